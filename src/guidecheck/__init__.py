@@ -1,0 +1,1 @@
+"""Run an HPC cluster's user guide on the cluster, as a pytest suite."""
