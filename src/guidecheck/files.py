@@ -1,0 +1,98 @@
+"""Text and YAML files as people save them, with errors that name the line."""
+
+import codecs
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from guidecheck.errors import InputError
+
+MAX_BYTES = 5_000_000
+MAX_YAML_VALUES = 200_000
+
+
+def read_text(path: Path) -> str:
+    """The file's text, with LF line ends. It must be UTF-8, or UTF-16 with a byte order mark."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(path, None, f"cannot be read ({error.strerror})", "Check its name and permissions.") from None
+    if len(data) > MAX_BYTES:
+        raise InputError(path, None, "is larger than 5 MB", "Split it, or leave it out.")
+    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+    try:
+        text = unix_newlines(data.decode(encoding))
+    except UnicodeDecodeError as error:
+        before = unix_newlines(error.object[: error.start].decode(encoding, "replace"))
+    else:
+        if "\0" not in text:  # UTF-16 without its mark decodes as UTF-8, with a NUL between letters
+            return text
+        before = text.partition("\0")[0]
+    raise InputError(path, before.count("\n") + 1, "is not UTF-8 text", "Save the file as UTF-8.")
+
+
+def unix_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def load_yaml(text: str, path: Path, first_line: int = 1) -> Any:
+    """The data of a YAML text that begins at that line of the file. `line_of` finds places in it."""
+    # Imported here: most pages have no YAML, and ruamel is slow to load.
+    from ruamel.yaml import YAML, YAMLError
+
+    text = "\n" * (first_line - 1) + text  # so that ruamel's line numbers are the file's
+    try:
+        # Aliases are counted on the bare nodes, before anything can expand them.
+        if "*" in text and _size(YAML().compose(text), {}) > MAX_YAML_VALUES:
+            raise InputError(path, first_line, "YAML aliases expand to too many values", "Use fewer aliases.")
+        return YAML().load(text)
+    except YAMLError as error:
+        raise _explain(error, text, path) from None
+    except RecursionError:
+        raise InputError(path, first_line, "YAML is nested too deeply", "Flatten it.") from None
+    except (ValueError, TypeError, LookupError, AssertionError) as error:  # as from 2026-13-45, or `!!int x`
+        raise InputError(path, None, f"bad YAML value ({error})", "Put it in quotes if it is text.") from None
+
+
+def line_of(data: Any, keys: Sequence[str | int]) -> int | None:
+    """The file line of the deepest of those nested keys that exists in `load_yaml`'s data."""
+    line = None
+    for key in keys:
+        in_list = isinstance(data, list) and isinstance(key, int) and 0 <= key < len(data)
+        if not (in_list or (isinstance(data, Mapping) and key in data)):
+            break
+        places = getattr(getattr(data, "lc", None), "data", None) or {}
+        if key in places:  # a key that came by `<<` has no place of its own
+            line = places[key][0] + 1
+        data = data[key]
+    return line
+
+
+def _size(node: Any, sizes: dict[int, int]) -> int:
+    """How many values a node holds once its aliases are expanded."""
+    if node is None or isinstance(node.value, str):
+        return 1
+    if id(node) not in sizes:
+        sizes[id(node)] = MAX_YAML_VALUES  # what it counts for if it holds itself
+        children = [child for item in node.value for child in (item if isinstance(item, tuple) else (item,))]
+        sizes[id(node)] = 1 + sum(_size(child, sizes) for child in children)
+    return sizes[id(node)]
+
+
+def _explain(error: Exception, text: str, path: Path) -> InputError:
+    problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
+    mark = getattr(error, "problem_mark", None)
+    if "end of stream" in problem or "<stream end>" in problem:
+        mark = getattr(error, "context_mark", None) or mark  # where the quote or bracket was opened
+    line = mark.line + 1 if mark else text.count("\n", 0, getattr(error, "position", 0)) + 1
+    source = "".join(text.split("\n")[line - 1 : line])
+    if "duplicate key" in problem:
+        cause = problem.removeprefix("found ").partition(" with value")[0]
+        return InputError(path, line, cause, "Keep one of the two.")
+    if "'\\t'" in problem or source.lstrip(" ").startswith("\t"):
+        return InputError(path, line, "YAML does not allow a tab here", "Use spaces.")
+    if "another document" in problem:
+        return InputError(path, line, "a second YAML document starts here", "Remove the '---' line.")
+    cure = "Check the indentation, and quote text that holds ': ' or starts with one of { [ * & ! % @."
+    return InputError(path, line, f"bad YAML ({problem})", cure)

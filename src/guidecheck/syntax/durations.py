@@ -1,0 +1,30 @@
+"""Lengths of time as people write them: 90s, 20m, 1h30m, 2d."""
+
+import math
+import re
+
+_UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+_NUMBER = r"[0-9]{1,12}(?:\.[0-9]+)?"
+_DURATION = re.compile("".join(rf"(?:({_NUMBER}) ?{unit} ?)?" for unit in _UNITS))
+
+
+def parse_duration(text: str) -> float:
+    """Seconds. A bare number is seconds already."""
+    word = text.strip().lower()
+    if re.fullmatch(_NUMBER, word):
+        return float(word)
+    if word and (match := _DURATION.fullmatch(word)):
+        return math.fsum(float(count) * size for count, size in zip(match.groups("0"), _UNITS.values(), strict=True))
+    raise ValueError(f"'{text}' is not a length of time such as 90s, 20m, 1h30m or 2d")
+
+
+def format_duration(seconds: float) -> str:
+    """The way back: to the millisecond under a minute, and to the second from there."""
+    if round(seconds, 3) < 60:
+        return f"{round(seconds, 3):g}s"
+    rest, text = round(seconds), ""
+    for unit, size in _UNITS.items():
+        count, rest = divmod(rest, size)
+        if count:
+            text += f"{count}{unit}"
+    return text
