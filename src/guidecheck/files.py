@@ -39,7 +39,8 @@ def unix_newlines(text: str) -> str:
 def load_yaml(text: str, path: Path, first_line: int = 1) -> Any:
     """The data of a YAML text that begins at that line of the file. `line_of` finds places in it."""
     # Imported here: most pages have no YAML, and ruamel is slow to load.
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 
     text = "\n" * (first_line - 1) + text  # so that ruamel's line numbers are the file's
     try:

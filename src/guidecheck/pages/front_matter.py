@@ -1,0 +1,90 @@
+"""The `guidecheck:` section of a page's front matter."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from guidecheck.errors import InputError, suggest
+from guidecheck.files import line_of, load_yaml
+from guidecheck.pages.comments import resembles_our_name
+
+# It must open with a key and hold no fence: otherwise the dashes are rules, with part of the page between them.
+_FRONT_MATTER = re.compile(
+    r"(\s*---[ \t]*\n)(?=(?:[ \t]*(?:#.*)?\n)*+[^:\n]+:)((?:(?!```|~~~|<!--).*\n)*?)(?:---|\.\.\.)[ \t]*$", re.MULTILINE
+)
+_UNCLOSED = re.compile(r"\s*---[ \t]*\n(?:.+\n)*?guidecheck:")
+_TOP_LEVEL_KEY = re.compile(r"^(?=[^\s#}])", re.MULTILINE)
+_KEYS = ("owner", "replace", "vars")
+
+
+def split_front_matter(text: str, path: Path, faults: list[InputError]) -> tuple[dict[str, Any], str]:
+    """Our section's values, and the text with blank lines in place of the front matter."""
+    if not (match := _FRONT_MATTER.match(text)):
+        if _UNCLOSED.match(text):
+            faults.append(InputError(path, 1, "the front matter is never closed", "End it with a --- line."))
+        return {}, text
+    body = "\n" * match[0].count("\n") + text[match.end() :]
+    if not _names_us(match[2]):
+        return {}, body
+    try:
+        data = _load(match[2], path, match[1].count("\n") + 1)
+    except InputError as fault:
+        faults.append(fault)
+        return {}, body
+    return _section(data, path, faults), body
+
+
+def _names_us(yaml: str) -> bool:
+    return any(map(resembles_our_name, re.findall(r"(?:^|[{,])[ \t\"']*([\w-]++)[\"']? *:", yaml, re.MULTILINE)))
+
+
+def _load(yaml: str, path: Path, first_line: int) -> Any:
+    try:
+        return load_yaml(yaml, path, first_line)
+    except InputError:
+        # What is wrong under someone else's key is not ours to report.
+        entries = _TOP_LEVEL_KEY.split(yaml)
+        ours = "".join(entry if _names_us(entry) else "\n" * entry.count("\n") for entry in entries)
+        return load_yaml(ours, path, first_line)
+
+
+def _section(data: Any, path: Path, faults: list[InputError]) -> dict[str, Any]:
+    def fault(keys: list[Any], cause: str, cure: str) -> None:
+        faults.append(InputError(path, line_of(data, keys) or 1, cause, cure))
+
+    if not isinstance(data, dict):
+        fault([], "the front matter is not a mapping", "Write it as 'key: value' lines, with a space after the colon.")
+        return {}
+    for key in data:
+        if key != "guidecheck" and resembles_our_name(str(key)):
+            fault([key], f"'{key}' in the front matter would be ignored", "Did you mean 'guidecheck'?")
+    section = data.get("guidecheck", {})
+    if not isinstance(section, dict):
+        fault(["guidecheck"], "'guidecheck' is not a mapping", f"Indent its keys below it: {', '.join(_KEYS)}.")
+        return {}
+    values: dict[str, Any] = {}
+    for key, value in section.items():
+        at = ["guidecheck", key]
+        if key not in _KEYS:
+            fault(at, f"unknown key '{key}' under 'guidecheck'", suggest(str(key), _KEYS))
+        elif key == "owner" and isinstance(value, str):
+            values[key] = str(value)
+        elif key == "owner":
+            fault(at, "'owner' is not text", "Give one name or address, in quotes.")
+        elif not isinstance(value, dict):
+            fault(at, f"'{key}' is not a mapping", "Indent 'name: value' lines below it.")
+        else:
+            values[key] = {}
+            for name, item in value.items():
+                if not (_is_text(name) and str(name)):
+                    fault([*at, name], f"a key under '{key}' is empty or not text", "Put it in quotes.")
+                elif key == "replace" and not _is_text(item):
+                    fault([*at, name], f"the replacement for '{name}' is not text", "Put it in quotes.")
+                else:
+                    values[key][str(name)] = str(item) if key == "replace" else item
+    return values
+
+
+def _is_text(value: object) -> bool:
+    """A plain integer reads back as it was typed; 3.10, 0755 and true do not."""
+    return isinstance(value, str) or type(value) is int
