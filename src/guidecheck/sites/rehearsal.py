@@ -1,7 +1,182 @@
-"""The `rehearsal:` section of a site file."""
+"""The `rehearsal:` section of a site file.
 
+Names from here end up in slurm.conf, in Lua and in file names, so each kind has a narrow alphabet.
+"""
+
+import re
+from graphlib import CycleError, TopologicalSorter
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
+
+from guidecheck.errors import suggest
 from guidecheck.sites.base import Model
+
+MAX_NODES = 64  # each is a process and a port
+
+# Folders that hold the rehearsal's own system.
+_SYSTEM = re.compile(r"/(bin|dev|etc|lib(32|64|x32)?|proc|rehearsal|run|sbin|sys|usr|var)(/|$)")
+# Settings that keep Slurm on loopback and within its own folder, or that `partitions` writes.
+_MANAGED = re.compile(
+    r"include|nodename|partitionname|frontendname|communicationparameters|topologyparam|auth.*|slurmd?user"
+    r"|(control|backup).*|.*(port|portrange|host|addr|pidfile|spooldir)|statesavelocation",
+    re.IGNORECASE,
+)
+
+
+def _like(pattern: str, what: str, rule: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text, re.ASCII):
+            raise ValueError(f"{text!r} is not {what}: {rule}")
+        return text
+
+    return AfterValidator(check)
+
+
+def _minutes(value: object) -> int | None:
+    """A time limit as a site file (90m) or Slurm (1-12:00:00) writes it, rounded up to minutes as Slurm does."""
+    text = str(value).strip().lower()
+    if value is None or text in ("unlimited", "infinite"):
+        return None
+    seconds = 0
+    if found := re.fullmatch(r"(\d{1,7}) ?([smhd]?)", text):
+        seconds = int(found[1]) * {"s": 1, "": 60, "m": 60, "h": 3600, "d": 86400}[found[2]]
+    elif found := re.fullmatch(r"(?:(\d{1,3})-)?(\d{1,4}):([0-5]\d):([0-5]\d)", text):
+        seconds = sum(int(part or 0) * unit for part, unit in zip(found.groups(), (86400, 3600, 60, 1), strict=True))
+    if not 0 < seconds <= 365 * 86400:
+        raise ValueError(f"{value!r} is not a time limit of up to a year: write 30m, 12h, 7d, 1-12:00:00 or unlimited")
+    return -(-seconds // 60)
+
+
+def _megabytes(value: object) -> int:
+    found = re.fullmatch(r"([1-9]\d{0,7}) ?(?:([MGT])I?B?)?", str(value).strip().upper())
+    if not found:
+        raise ValueError(f"{value!r} is not an amount of memory: write 4000M, 256G or 1T")
+    return int(found[1]) << 10 * "MGT".index(found[2] or "M")
+
+
+def _folder(text: str) -> str:
+    if _SYSTEM.match(text):
+        raise ValueError(f"{text!r} lies in the rehearsal's own system: choose a folder such as /scratch/$USER")
+    return text.rstrip("/")
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _alternatives(value: object) -> object:
+    value = _listed(value)
+    return [value] if isinstance(value, list) and value and not isinstance(value[0], list | tuple) else value
+
+
+def _bare(value: object) -> object:
+    """A key with nothing after it means all the defaults."""
+    return {} if value is None else value
+
+
+Name = Annotated[str, _like(r"\w[\w.-]{0,63}", "a name", "use up to 64 letters, digits, '_', '.' and '-'")]
+ModuleName = Annotated[
+    str,
+    _like(r"(?=.{1,120}$)\w[\w.+-]*(/\w[\w.+-]*)*", "a module's name", "write it like python/3.11.10, with no spaces"),
+]
+Variable = Annotated[str, _like(r"[A-Za-z_]\w*", "a variable's name", "use letters, digits and '_'")]
+Family = Annotated[str, _like(r"[A-Za-z]\w*", "a family's name", "use letters, digits and '_'")]
+Line = Annotated[str, _like(r"[^\x00-\x1f\ud800-\udfff]*", "one line of text", "remove its control characters")]
+Folder = Annotated[
+    str,
+    _like(r"(/(\w|\$USER\b)([\w.+@ -]|\$USER\b){0,99})+/?", "a folder", "write a full path like /scratch/$USER"),
+    AfterValidator(_folder),
+]
+Constraint = Annotated[
+    str, _like(r"\w[\w.-]*( *(==|<=|>=|!=|~=|<|>) *\d[\w.+!*]*,?)+", "a pip constraint", "write it like torch==2.13.0")
+]
+Setting = Annotated[str, _like(r"[A-Za-z][A-Za-z0-9]*", "a key of slurm.conf", "write it like MinJobAge")]
+SettingValue = Annotated[str, _like(r"[\w.,:=/%@+-]+", "a value for slurm.conf", "use no spaces, quotes or '#'")]
+
+
+class Partition(Model):
+    """A Slurm partition, with nodes of its own that are all alike."""
+
+    nodes: int = Field(default=1, ge=1, le=MAX_NODES)
+    cpus: int = Field(default=64, ge=1, le=1024)
+    memory: Annotated[int, BeforeValidator(_megabytes)] = 256 * 1024
+    gpus: dict[Name, Annotated[int, Field(ge=1, le=16)]] = {}
+    max_time: Annotated[int | None, BeforeValidator(_minutes)] = None
+    state: Literal["up", "down", "drain", "inactive"] = "up"
+    default: bool = False
+
+
+class Module(Model):
+    """An Lmod module."""
+
+    python: bool = False
+    env: dict[Variable, Line] = {}
+    paths: dict[Variable, Annotated[list[Line], BeforeValidator(_listed)]] = {}
+    # Each inner list is one chain of modules that, loaded in order, makes this one visible.
+    requires: Annotated[list[list[ModuleName]], BeforeValidator(_alternatives)] = []
+    loads: Annotated[list[ModuleName], BeforeValidator(_listed)] = []
+    family: Family | None = None
+
+    @property
+    def chains(self) -> list[list[str]]:
+        """Its places in the hierarchy. The empty chain is the top."""
+        return self.requires or [[]]
+
+
+class Pip(Model):
+    """What pip does differently on the rehearsal."""
+
+    constraints: Annotated[list[Constraint], BeforeValidator(_listed)] = []
 
 
 class Rehearsal(Model):
     """The stand-in cluster."""
+
+    partitions: dict[Name, Annotated[Partition, BeforeValidator(_bare)]] = Field(
+        default_factory=lambda: {"batch": Partition()}
+    )
+    modules: dict[ModuleName, Annotated[Module, BeforeValidator(_bare)]] = {}
+    folders: Annotated[list[Folder], BeforeValidator(_listed)] = []
+    pip: Pip = Field(default_factory=Pip)
+    accounting: bool = False
+    slurm: dict[Setting, SettingValue] = {}
+
+    @field_validator("partitions")
+    @classmethod
+    def _fit_together(cls, partitions: dict[str, Partition]) -> dict[str, Partition]:
+        if not partitions:
+            raise ValueError("name at least one partition, or leave this key out")
+        if any(name.lower() == "default" for name in partitions):
+            raise ValueError("Slurm does not allow a partition named 'default': give it another name")
+        if len(defaults := [name for name, partition in partitions.items() if partition.default]) > 1:
+            raise ValueError(f"only one partition can be the default, not {' and '.join(defaults)}")
+        if (nodes := sum(partition.nodes for partition in partitions.values())) > MAX_NODES:
+            raise ValueError(f"the partitions have {nodes} nodes in all, and a rehearsal holds {MAX_NODES}")
+        return partitions
+
+    @field_validator("modules")
+    @classmethod
+    def _can_be_loaded(cls, modules: dict[str, Module]) -> dict[str, Module]:
+        for name, module in modules.items():
+            for other in (*module.loads, *(link for chain in module.requires for link in chain)):
+                if other not in modules:
+                    raise ValueError(f"{name} needs {other}, which is not among the modules. {suggest(other, modules)}")
+            for *before, last in filter(None, module.requires):
+                if before not in modules[last].chains:
+                    raise ValueError(
+                        f"{name} requires {last} after [{', '.join(before)}], but that is not what {last} requires: "
+                        "list the whole chain, in the order of loading"
+                    )
+        try:
+            TopologicalSorter({name: module.loads for name, module in modules.items()}).prepare()
+        except CycleError as error:
+            raise ValueError(f"modules load each other in a circle: {', '.join(error.args[1])}") from None
+        return modules
+
+    @field_validator("slurm")
+    @classmethod
+    def _are_free(cls, settings: dict[str, str]) -> dict[str, str]:
+        for key in filter(_MANAGED.fullmatch, settings):
+            raise ValueError(f"the rehearsal sets {key} itself: remove it")
+        return settings

@@ -1,0 +1,161 @@
+"""Starting and stopping the rehearsal."""
+
+import re
+import select
+import subprocess
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Self
+
+from guidecheck.errors import SiteError, suggest
+from guidecheck.rehearsal import host, modules, parts, pip, slurm, ssh, system
+from guidecheck.rehearsal.layout import MODULES, RUN, USER, outside
+from guidecheck.rehearsal.ports import Ports
+from guidecheck.rehearsal.state import State
+from guidecheck.sites.rehearsal import Rehearsal
+
+_PATIENCE = 90  # seconds; only a start that is stuck comes near it
+
+# What bwrap may complain of, and the cure.
+_CURES = {
+    r"Unknown option --(ro-)?overlay": "This system's bubblewrap is too old: the rehearsal needs 0.11 or later.",
+    r"overlay": "It needs overlay mounts in a user namespace: Linux 5.11 or later, and nothing mounted below /usr.",
+    r"namespace|uid map|mount proc|make / slave|pivot_root": (
+        "This machine does not allow user namespaces. Allow them with `sudo sysctl user.max_user_namespaces=10000 "
+        "kernel.unprivileged_userns_clone=1`, on Ubuntu `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`, "
+        "or start the container with --privileged."
+    ),
+}
+
+
+class Cluster:
+    """sshd, munge, Slurm and Lmod in namespaces of their own, reached with `ssh -F ssh_config host`."""
+
+    user = USER
+
+    def __init__(self, name: str, spec: Rehearsal) -> None:
+        # ssh would read anything else as a pattern or an option.
+        self.host = re.sub(r"[^A-Za-z0-9_.-]|^-|^$", "_", name)
+        self.adaptations: list[str] = []
+        self._spec = spec
+        self._root: Path | None = None
+        self._running: ExitStack | None = None
+        self._keep = False
+
+    @property
+    def root(self) -> Path:
+        """The state folder: root/"home" is /home inside, and so on."""
+        if self._root is None:
+            raise RuntimeError("the cluster has not been started")
+        return self._root
+
+    @property
+    def ssh_config(self) -> Path:
+        return outside(self.root, f"{ssh.CLIENT}/ssh_config")
+
+    @property
+    def modules(self) -> Path:
+        """The modulefiles that require no other, as NAME/VERSION.lua. A change holds at once."""
+        return outside(self.root, MODULES)
+
+    def log(self, name: str) -> str:
+        """The log of sshd, munged, slurmctld, slurmdbd, mariadb, init, or a node (node01)."""
+        logs = {file.name: file for file in outside(self.root, f"{RUN}/log").iterdir()}
+        if name not in logs:
+            raise SiteError(f"The rehearsal has no log named {name!r}. {suggest(name, logs)}")
+        return logs[name].read_text(encoding="utf-8", errors="replace")
+
+    def start(self) -> Self:
+        """Return once sshd listens and every node is idle."""
+        if self._running:
+            return self
+        host.check()
+        self._keep = False
+        try:
+            with ExitStack() as stack:
+                self._await(self._launch(self._build(stack), stack))
+                self._running = stack.pop_all()
+        except OSError as error:
+            raise SiteError(
+                f"The rehearsal cannot start: {error}. It needs room, and the right to run programs, in its cache "
+                "(XDG_CACHE_HOME), and room in the temporary folder (TMPDIR)."
+            ) from error
+        return self
+
+    def stop(self, *, keep: bool = False) -> None:
+        """End every process and remove the state folder. With `keep`, the folder stays for a day."""
+        running, self._running, self._keep = self._running, None, keep
+        if running:
+            running.close()
+
+    def __enter__(self) -> Self:
+        return self.start()
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def _build(self, stack: ExitStack) -> list[str]:
+        """Write the cluster's files, and return the command that runs it."""
+        spec, cache = self._spec, host.cache()
+        tree = parts.unpacked(cache, parts.BASE + (parts.ACCOUNTING if spec.accounting else ()))
+        state = State()
+        stack.callback(lambda: state.release(keep=self._keep))
+        root = self._root = state.root
+        ports = Ports()
+        stack.callback(ports.release)
+
+        nodes = list(slurm.nodes(spec))
+        writable = system.configure(root, nodes, spec.folders)
+        ssh.configure(root, self.host, ports.sshd)
+        slurm.configure(root, spec, ports)
+        sources = pip.configure(root, spec.pip)
+        self.adaptations = modules.configure(root, spec, tree) + sources.adaptations
+        if any(partition.gpus for partition in spec.partitions.values()):
+            self.adaptations.append("Slurm grants GPUs, but none exists")
+        for folder in ("/etc", "/rehearsal", *writable):
+            host.hand_over(outside(root, folder))
+
+        options = system.options(root, tree, writable, pip.downloads(cache), sources.folders)
+        return [str(tree / "usr/bin/bwrap"), *options, "/bin/bash", "/etc/init.sh", *nodes]
+
+    def _launch(self, command: list[str], stack: ExitStack) -> subprocess.Popen[bytes]:
+        account = host.NOBODY if host.is_root() else None
+        with outside(self.root, f"{RUN}/log/init").open("xb") as log:
+            process = subprocess.Popen(
+                command,
+                # The cluster lives as long as this pipe is open. A parent-death signal would come as soon as the
+                # starting thread ends.
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                cwd="/",
+                env={"PATH": "/usr/bin:/usr/sbin"},
+                start_new_session=True,  # Ctrl-C must not reach it: jobs are yet to be cancelled
+                user=account,
+                group=account,
+                extra_groups=[] if account else None,
+            )
+        stack.callback(process.communicate)  # closes the pipe, and waits
+        return process
+
+    def _await(self, process: subprocess.Popen[bytes]) -> None:
+        assert process.stdout
+        poll = select.poll()
+        poll.register(process.stdout, select.POLLIN)
+        if not poll.poll(_PATIENCE * 1000):
+            last = max(outside(self.root, f"{RUN}/log").iterdir(), key=lambda log: log.stat().st_mtime).name
+            raise self._failure(f"it was not ready after {_PATIENCE} s. Is the machine overloaded?", last)
+        match process.stdout.readline().decode().split():
+            case ["ready"]:
+                return
+            case ["died", daemon]:
+                cure = "Check the site file's `rehearsal:` section."
+                if not self._spec.slurm:
+                    cure = f"If this machine's packages have changed, remove {host.cache()} and try again."
+                raise self._failure(f"{daemon} ended. {cure}", daemon)
+        process.wait()
+        cure = next((cure for sign, cure in _CURES.items() if re.search(sign, self.log("init"))), "")
+        raise self._failure(f"bubblewrap failed. {cure}".strip(), "init")
+
+    def _failure(self, cause: str, log: str) -> SiteError:
+        return SiteError(f"The rehearsal cannot start: {cause}\nThe end of {log}'s log:\n{host.tail(self.log(log))}")

@@ -1,0 +1,26 @@
+"""Names and places inside the cluster. The state folder mirrors them: /home inside is STATE/home outside."""
+
+from pathlib import Path
+
+USER = "student"
+UID = 1000  # not 0, or Slurm tries setgroups, which a user namespace forbids
+LOGIN_NODE = "login01"
+
+APPS = "/rehearsal/apps"  # read-only inside
+MODULES = f"{APPS}/modules"
+RUN = "/rehearsal/run"  # the daemons' keys, state and logs; init.sh names it too
+PIP_CACHE = "/rehearsal/run/pip"
+
+
+def outside(root: Path, path: str) -> Path:
+    """Where a path of the cluster lies on this machine."""
+    return root / path.lstrip("/")
+
+
+def write(root: Path, path: str, *lines: str, mode: int = 0o644) -> None:
+    """Write a file of the cluster, given its path inside."""
+    file = outside(root, path)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.touch(mode)
+    file.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8", errors="surrogateescape")
+    file.chmod(mode)

@@ -1,0 +1,64 @@
+"""A cluster's state folder, and the sweeping of those that their owners left behind."""
+
+import fcntl
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from guidecheck.rehearsal import host
+
+_PREFIX = "guidecheck-rehearsal-"
+_LOCK = ".alive"
+_KEPT_FOR = 24 * 3600
+
+
+class State:
+    """A new folder, marked as in use by a lock that the kernel drops when this process ends."""
+
+    def __init__(self) -> None:
+        base = Path(tempfile.gettempdir()).resolve()
+        if not host.reachable(base):
+            base = Path("/var/tmp")
+        _sweep(base)
+        self.root = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=base))
+        if host.is_root():
+            os.chown(self.root, -1, host.NOBODY)
+            self.root.chmod(0o710)
+        # Locked before it gets its name, so that no sweep finds it free.
+        draft = self.root / f"{_LOCK}.draft"
+        self._lock = draft.open("w")
+        fcntl.flock(self._lock, fcntl.LOCK_EX)
+        draft.rename(self.root / _LOCK)
+
+    def release(self, *, keep: bool) -> None:
+        """Remove the folder, or leave it to be swept after a day."""
+        with self._lock:
+            if keep:
+                (self.root / _LOCK).unlink(missing_ok=True)
+            else:
+                _remove(self.root)
+
+
+def _sweep(base: Path) -> None:
+    for folder in base.glob(f"{_PREFIX}*"):
+        with suppress(OSError):  # in use, or swept by someone else just now
+            found = folder.lstat()
+            if folder.is_symlink() or found.st_uid != os.geteuid():
+                continue
+            if (folder / _LOCK).exists():
+                with (folder / _LOCK).open("r+") as lock:
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    _remove(folder)
+            elif time.time() - found.st_mtime > _KEPT_FOR:
+                _remove(folder)
+
+
+def _remove(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists() and not host.is_root():  # a page made a folder read-only
+        subprocess.run(["chmod", "-R", "u+rwX", folder], capture_output=True)
+        shutil.rmtree(folder, ignore_errors=True)
