@@ -1,0 +1,67 @@
+"""Compares the output that a page shows with what a command really printed."""
+
+import re
+from collections.abc import Sequence
+
+_ELLIPSIS = re.compile(r"\[(?:\.\.\.|…)\]|\.{3,}|…")
+_ERASE_LINE = re.compile(r"\x1b\[[02]?K")
+_FIRST_COLUMN = re.compile(r"\x1b\[[01]?G")
+_TERMINAL_CODE = re.compile(
+    r"""\x1b\[[0-?]*[ -/]*[@-~]                       # colours and cursor movement
+      | \x1b[\]P^_][^\x07\x1b\n]*(?:\x07|\x1b\\)      # window titles and links
+      | \x1b[ -/]*[0-~]                               # character sets and modes
+      | [\x00-\x08\x0b-\x1f\x7f-\x9f]                 # every control character but tab and newline
+    """,
+    re.VERBOSE,
+)
+
+
+def clean(output: str) -> str:
+    """The output as plain text: what a terminal would be left showing."""
+    lines = _FIRST_COLUMN.sub("\r", output).split("\n")
+    return "\n".join(_overwritten(line) if "\r" in line else _TERMINAL_CODE.sub("", line) for line in lines)
+
+
+def first_missing(shown: Sequence[str], output: str) -> str | None:
+    """The first shown line that is not, in order, a whole line of the output."""
+    # Taking the earliest match is always best, so one pass over the output serves every shown line.
+    real = map(_spaced, clean(output).split("\n"))
+    for line in shown:
+        parts = _ELLIPSIS.split(_spaced(clean(line)))
+        if any(part.strip() for part in parts) and not any(_matches(parts, candidate) for candidate in real):
+            return line
+    return None
+
+
+def _overwritten(line: str) -> str:
+    """Each write covers the start of the one before it. Going backwards keeps a long progress bar linear."""
+    visible = ""
+    for write in reversed(line.split("\r")):
+        visible += _TERMINAL_CODE.sub("", write)[len(visible) :]
+        if _ERASE_LINE.search(write):
+            break
+    return visible
+
+
+def _spaced(line: str) -> str:
+    """One space around every word, so that `two ...` matches `two` but not `twofold`."""
+    return f" {' '.join(line.split())} "
+
+
+def _matches(parts: list[str], line: str) -> bool:
+    """Whether the line is these parts with anything between them."""
+    if len(parts) == 1:
+        return line == parts[0]
+    if not line.startswith(parts[0]):
+        return False
+    end = len(parts[0])
+    for number, part in enumerate(parts[1:], 2):
+        # Where an ellipsis stands for nothing, the spaces on its two sides are one.
+        earliest = end - 1 if part.startswith(" ") and line[end - 1] == " " else end
+        if number == len(parts):
+            return line.endswith(part, earliest)
+        start = line.find(part, earliest)
+        if start < 0:
+            break
+        end = start + len(part)
+    return False

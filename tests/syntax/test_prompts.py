@@ -1,0 +1,103 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from guidecheck.syntax.prompts import Exchange, split_prompts
+
+seeded = settings(derandomize=True, max_examples=300, deadline=None)
+PROMPTS = [
+    *("$ ", "$> ", "% ", "> ", "h$ ", "bash-4.2$ ", "~/src$ ", "  $ ", "$\xa0", "(env) $ ", "(env) [u@h d]$"),
+    *("[me@login01(x) ~]$ ", "[<user>@h ~]$", "[root@h ~]# ", "me@h:~> ", "me@h:~$ ", "me@h ~ % ", "<me>@h:/a/b> "),
+]
+COMMANDS = [
+    "ls",
+    "sbatch -A <account> job.sh",
+    "echo for if { # it's |",
+    'echo "it\'s" \\" ${#x} $((1<<2)) <<<a',
+    "srun \\\n  -n 2 \\\n  hostname",
+    "ls |\n  wc -l",
+    "true &&\n  echo done",
+    "echo 'a\n$ b'",
+    'x="$(echo "a\nb")"',
+    "cat > f <<'END'\n$ text\n> it's\n\nEND",
+    "cat <<-A <<B\n\ta\n\tA\nb\nB",
+    "for i in 1 2\ndo\n  if true; then echo done; fi\ndone",
+    "while read -r x; do\n  echo $x\ndone < f",
+    "case $x in\n  a) echo;;\nesac",
+    "f() {\n  echo }\n}",
+    "function f {\n  ls\n}",
+    "a=(\n  1\n)",
+]
+
+
+def pairs(text, label=""):
+    return [(each.command, *each.shown) for each in split_prompts(text, label)]
+
+
+@pytest.mark.parametrize("prompt", PROMPTS)
+def test_prompt_forms(prompt):
+    assert split_prompts(f"{prompt}echo $A > b\r\nout\r\n{prompt}pwd\r\n{prompt.rstrip()}\r\n") == [
+        Exchange(0, "echo $A > b", ("out",), False),
+        Exchange(2, "pwd", (), False),
+    ]
+
+
+@pytest.mark.parametrize("second", ["", "> "])
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_command_goes_on_until_bash_would_run_it(command, second):
+    typed = command.replace("\n", "\n" + second)
+    assert pairs(f"$ {typed}\nout\n$ pwd\n") == [(command, "out"), ("pwd",)]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [*COMMANDS, "", "$CC a.c", "# apt install x", "ls\n> empty", "scp a \\\n  me@h:~/$D", "> library(x)", "ls\n% x"],
+)
+def test_scripts_have_no_prompts(script):
+    assert split_prompts(script) is None
+
+
+def test_another_languages_comment_is_no_prompt():
+    assert split_prompts("% add them\nx = 1", "MATLAB") is None
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("# first\n\n$ a\nout\n\n# then\n$ b\n# kept", [("a", "out"), ("b", "# kept")]),
+        ("module load x\nHere's how:\n$ a", [("", "module load x", "Here's how:"), ("a",)]),
+        ("$ cat f\n#SBATCH -n 1\n$ b", [("cat f", "#SBATCH -n 1"), ("b",)]),
+        ("$ diff a b\n> new\n% Total", [("diff a b", "> new", "% Total")]),
+        ("$ sort a \\\n    > b", [("sort a \\\n    > b",)]),
+        ("$ cat <<E\n> quoted\nE", [("cat <<E\n> quoted\nE",)]),
+        ("$ echo 'oops\n$ pwd", [("echo 'oops",), ("pwd",)]),
+        ("$ for i in 1; do\n$ echo\n$ done", [("for i in 1; do\necho\ndone",)]),
+        ("$\nstray", [("", "stray")]),
+        (">>> print(x)\n...\n9", [("print(x)", "...", "9")]),
+        (">>> for i in x:\n...     print(i)\n...\n...\n9", [("for i in x:\n    print(i)", "...", "9")]),
+        (">>> if x:\n...     f()\n... else:\n...     g()\n1", [("if x:\n    f()\nelse:\n    g()", "1")]),
+        (">>> f(1,\n... 2)\n... 3", [("f(1,\n2)", "... 3")]),
+        (">>> f(1,\n  2)\n3", [("f(1,\n  2)", "3")]),
+        (">>> f(<n>,\n... 2)", [("f(<n>,\n2)",)]),
+    ],
+)
+def test_what_is_command_and_what_is_shown(text, expected):
+    assert pairs(text) == expected
+
+
+def test_python_inside_a_shell_session():
+    assert split_prompts("$ python3\n>>> 6 * 7\n42\n$ ls") == [
+        Exchange(0, "python3", (), False),
+        Exchange(1, "6 * 7", ("42",), True),
+        Exchange(3, "ls", (), False),
+    ]
+
+
+@seeded
+@given(st.lists(st.sampled_from(["$ ", ">>> ", "... ", "> ", "\n", "\n", *"'\"\\|(){}a ", "<<a", "if ", "fi"])))
+def test_every_line_of_a_command_is_on_its_line_of_the_page(pieces):
+    text = "".join(pieces)
+    lines = text.split("\n")
+    for exchange in split_prompts(text) or []:
+        for offset, typed in enumerate(exchange.command.split("\n")):
+            assert lines[exchange.line + offset].endswith(typed)
