@@ -1,0 +1,59 @@
+"""Where a project's pages are."""
+
+import os
+from pathlib import Path
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+from ruamel.yaml.nodes import MappingNode, Node
+
+from guidecheck.errors import InputError
+from guidecheck.files import read_text
+
+_PAGE_SUFFIXES = (".md", ".markdown")
+
+
+def find_docs_dir(root: Path) -> Path:
+    """mkdocs.yml's docs_dir, else site_docs/, else docs/."""
+    config = next((path for name in ("mkdocs.yml", "mkdocs.yaml") if (path := root / name).is_file()), None)
+    if config and (node := _docs_dir_node(config)):
+        line, name = node.start_mark.line + 1, _text(node)
+        if not name or not (root / name).is_dir():
+            raise InputError(config, line, f"docs_dir '{name}' is not a folder", "Name the folder of the pages.")
+        return Path(os.path.normpath(root / name))
+    return root / "site_docs" if (root / "site_docs").is_dir() else root / "docs"
+
+
+def glob_pages(folder: Path, pattern: str) -> set[Path]:
+    """The pages that a glob matches. A folder's name stands for every page below it."""
+    if pattern.endswith("**") or (folder / pattern).is_dir():
+        pattern = f"{pattern.rstrip('/').removesuffix('**') or '.'}/**/*"
+    return {
+        path
+        for path in folder.glob(pattern)
+        if path.suffix.lower() in _PAGE_SUFFIXES
+        and path.is_file()
+        # As in MkDocs, hidden files are no pages: they are editors' copies.
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    }
+
+
+def _docs_dir_node(config: Path) -> Node | None:
+    # Bare nodes build no object, so Python tags run nothing, and a duplicate key is no error.
+    try:
+        top = YAML().compose(read_text(config))
+    except YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        cause = f"bad YAML ({getattr(error, 'problem', 'unreadable')})"
+        raise InputError(config, mark.line + 1 if mark else None, cause, "Correct it: docs_dir is read here.") from None
+    entries = top.value if isinstance(top, MappingNode) else []
+    return next((value for key, value in reversed(entries) if key.value == "docs_dir"), None)
+
+
+def _text(node: Node) -> str:
+    if str(node.tag) != "!ENV":
+        return node.value if isinstance(node.value, str) else ""
+    # MkDocs' `!ENV NAME`, or `!ENV [NAME, OTHER, default]`.
+    names = [node.value] if isinstance(node.value, str) else [str(getattr(item, "value", "")) for item in node.value]
+    default = names.pop() if len(names) > 1 else ""
+    return next((os.environ[name] for name in names if name in os.environ), default)

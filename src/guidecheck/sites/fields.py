@@ -1,0 +1,88 @@
+"""The kinds of value that site files hold. A ValueError here reads "cause. Cure"."""
+
+import re
+import shlex
+from pathlib import PurePosixPath
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from guidecheck.sites import templates
+from guidecheck.syntax.durations import parse_duration
+
+T = TypeVar("T")
+
+_CLOCK = re.compile(r"(?:(\d+)-)?(\d+):([0-5]\d):([0-5]\d)")
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _words(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    # A template is one word, whatever spaces and quotes it holds: `--comment={{ user }}`.
+    pattern = r"\{\{.*?\}\}"
+    kept = iter(re.findall(pattern, value))
+    try:
+        words = shlex.split(re.sub(pattern, "\0", value))
+    except ValueError:
+        raise ValueError("a quote is not closed. Close it, or write a list with one item a word") from None
+    return [re.sub("\0", lambda _: next(kept, ""), word) for word in words]
+
+
+def _seconds(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    if clock := _CLOCK.fullmatch(value.strip()):
+        days, hours, minutes, seconds = map(int, clock.groups("0"))
+        return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+    return parse_duration(value)
+
+
+def _with_unit(value: object) -> object:
+    if isinstance(value, str) and value.strip().isdigit():
+        raise ValueError(f"{value} is minutes to Slurm and seconds to PBS. Give the unit, as in {value}m")
+    return value
+
+
+def _template(value: T) -> T:
+    try:
+        templates.check(value)
+    except templates.TemplateError as error:
+        raise ValueError(str(error)) from None
+    return value
+
+
+def _given(value: T) -> T:
+    if value is None:
+        raise ValueError('has no value. Write "" for empty text')
+    return value
+
+
+def _variable_name(name: str) -> str:
+    if not name.isidentifier():
+        raise ValueError("no template could use this name. Use letters, digits and _, and start with a letter")
+    return name
+
+
+def _glob(pattern: str) -> str:
+    path = PurePosixPath(pattern.removeprefix("!"))
+    if not path.parts or path.is_absolute() or ".." in path.parts:
+        raise ValueError(f"'{pattern}' is not below the docs folder. Write it like guide/*.md")
+    if any("**" in part and part != "**" for part in path.parts):
+        raise ValueError(f"in '{pattern}', ** must stand alone between slashes. Write it like **/*.md")
+    return pattern
+
+
+Many = Annotated[tuple[T, ...], BeforeValidator(_listed)]
+Text = Annotated[str, Field(min_length=1)]
+Template = Annotated[str, AfterValidator(_template)]
+Folder = Annotated[Text, AfterValidator(_template)]
+Words = Annotated[tuple[Template, ...], BeforeValidator(_words)]
+Glob = Annotated[str, AfterValidator(_glob)]
+Duration = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_seconds)]
+Walltime = Annotated[Duration, BeforeValidator(_with_unit)]
+VariableName = Annotated[str, AfterValidator(_variable_name)]
+Variable = Annotated[Any, AfterValidator(_given), AfterValidator(_template)]

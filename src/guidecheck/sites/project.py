@@ -1,0 +1,137 @@
+"""A folder with checks/sites/ in it: its sites, and the pages of each."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from guidecheck.errors import InputError, suggest
+from guidecheck.files import line_of
+from guidecheck.sites import templates
+from guidecheck.sites.docs_folder import find_docs_dir, glob_pages
+from guidecheck.sites.document import Document, merged
+from guidecheck.sites.site import Site
+from guidecheck.sites.validation import validate
+
+_FIRST_SITE = "Make checks/sites/NAME.yml with the line 'connect: ssh://HOST' (or 'connect: rehearsal')."
+
+
+@dataclass(frozen=True)
+class Project:
+    """Reads each file when it is first needed, so a fault in one site's file does not stop another site."""
+
+    root: Path
+
+    @classmethod
+    def find(cls, start: Path) -> "Project":
+        """The project that holds this file or folder."""
+        start = start.resolve()
+        for folder in (start, *start.parents):
+            if (folder / "checks" / "sites").is_dir():
+                return cls(folder)
+        raise InputError(start, None, "there is no checks/sites/ here or in any folder above", _FIRST_SITE)
+
+    @cached_property
+    def docs_dir(self) -> Path:
+        return find_docs_dir(self.root)
+
+    @property
+    def site_names(self) -> list[str]:
+        return sorted(self._site_files)
+
+    def select(self, names: Sequence[str]) -> list[str]:
+        """The sites that these names mean, each once, in order. `all` is every site."""
+        chosen = [each for name in names for each in ((self.site_names or [name]) if name == "all" else [name])]
+        for name in chosen:
+            self._site_file(name)
+        return list(dict.fromkeys(chosen))
+
+    def site(self, name: str, variables: Mapping[str, str] | None = None) -> Site:
+        """The site file, with checks/local.yml over it, and `variables` over its vars."""
+        document = Document.read(self._site_file(name))
+        site = _validated(name, document, document.values)
+        # The site file is good on its own, so whatever is wrong from here on is wrong in local.yml.
+        if self._local and (overrides := self._local.values.get(name)):
+            site = _validated(name, self._local, merged(document.values, overrides), at=[name])
+        for key, value in (variables or {}).items():
+            if not key.isidentifier():
+                raise InputError("--site-var", None, f"'{key}' is no variable's name", "Use letters, digits and _.")
+            templates.check(value)
+        return site.model_copy(update={"vars": {**site.vars, **(variables or {})}})
+
+    def pages(self, site: Site) -> tuple[list[Path], list[Path]]:
+        """The pages to run, and those only to probe."""
+        run = self._matching(site, "run", site.run)
+        return sorted(run), sorted(self._matching(site, "probe", site.probe) - run)
+
+    def _matching(self, site: Site, key: str, patterns: Sequence[str]) -> set[Path]:
+        named: set[Path] = set()
+        left_out: set[Path] = set()
+        for index, pattern in enumerate(patterns):
+            pages = glob_pages(self.docs_dir, pattern.removeprefix("!"))
+            if not pages:
+                cause = f"'{pattern}' matches no page in {self.docs_dir.name}/"
+                raise InputError(*self._place(site, key, index), cause, "Write it from that folder, or remove it.")
+            (left_out if pattern.startswith("!") else named).update(pages)
+        if patterns and not named:
+            raise InputError(*self._place(site, key, 0), f"{key} only leaves pages out", 'Add "**/*.md" to the list.')
+        return named - left_out
+
+    def _place(self, site: Site, key: str, index: int) -> tuple[Path, int | None]:
+        if self._local and key in (self._local.values.get(site.name) or {}):
+            return self._local.path, line_of(self._local.data, [site.name, key, index])
+        document = Document.read(self._site_file(site.name))
+        return document.path, line_of(document.data, [key, index])
+
+    def _site_file(self, name: str) -> Path:
+        if name not in self._site_files:
+            raise InputError(self.root / "checks" / "sites", None, *self._no_such_site(name))
+        path = self._site_files[name]
+        # The name goes into node ids and folder names.
+        if name == "all" or not re.fullmatch(r"\w[\w.-]*", name):
+            raise InputError(
+                path, None, f"a site cannot be called '{name}'", "Rename it, with letters, digits, - or _."
+            )
+        return path
+
+    def _no_such_site(self, name: str) -> tuple[str, str]:
+        return f"there is no site '{name}'", suggest(name, self._site_files) if self._site_files else _FIRST_SITE
+
+    @cached_property
+    def _site_files(self) -> dict[str, Path]:
+        return _yaml_files(self.root / "checks" / "sites", "[!.]*")
+
+    @cached_property
+    def _local(self) -> Document | None:
+        if not (path := _yaml_files(self.root / "checks", "local.*").get("local")):
+            return None
+        local = Document.read(path)
+        for name, overrides in local.values.items():
+            # A misspelt name must not pass: its owner would take a rehearsal for their own connection.
+            if name not in self._site_files:
+                raise InputError(path, line_of(local.data, [name]), *self._no_such_site(name))
+            if not isinstance(overrides, dict | None):
+                cause = f"{name} should hold keys of the site file"
+                raise InputError(
+                    path, line_of(local.data, [name]), cause, "Indent a line like 'connect: ...' below it."
+                )
+        return local
+
+
+def _yaml_files(folder: Path, pattern: str) -> dict[str, Path]:
+    files: dict[str, Path] = {}
+    for path in sorted(folder.glob(pattern)):
+        if path.suffix.lower() in (".yml", ".yaml") and files.setdefault(path.stem, path) != path:
+            raise InputError(path, None, f"{files[path.stem].name} is there too", "Keep one of the two.")
+    return files
+
+
+def _validated(name: str, document: Document, values: dict[str, Any], at: Sequence[str] = ()) -> Site:
+    if "name" in values:
+        line = line_of(document.data, [*at, "name"])
+        raise InputError(
+            document.path, line, "unknown key 'name'", "A site is named by its file. Did you mean 'title'?"
+        )
+    return validate(Site, document.data, document.path, values={**values, "name": name}, at=at)

@@ -1,0 +1,88 @@
+"""Turns pydantic's errors into one message with a file, a line, a cause and a cure."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from guidecheck.errors import InputError, suggest
+from guidecheck.files import line_of
+
+M = TypeVar("M", bound=BaseModel)
+Keys = Sequence[str | int]
+
+NOT_A_KEY = object()  # annotates a field that the program fills in, so that it is never suggested
+
+_WANTED = {
+    "model": "keys with values",
+    "dict": "keys with values",
+    "tuple": "a list",
+    "list": "a list",
+    "string": "text",
+    "int": "a whole number",
+    "float": "a number",
+    "bool": "true or false",
+}
+
+
+def validate(model: type[M], data: Any, path: Path, *, values: Any = None, at: Keys = ()) -> M:
+    """The model of `load_yaml`'s data, or an InputError for its first fault.
+
+    To validate only a part of the data, or something made from it, give that as `values`, and its keys as `at`.
+    """
+    try:
+        return model.model_validate(data if values is None else values)
+    except ValidationError as error:
+        # A misspelt key also makes the right one missing, and the misspelling is the better thing to say.
+        fault = min(
+            error.errors(), key=lambda each: (each["type"] == "missing", line_of(data, [*at, *each["loc"]]) or 0)
+        )
+    raise InputError(path, line_of(data, [*at, *fault["loc"]]) or 1, *_explain(model, fault))
+
+
+def _explain(model: type[BaseModel], fault: Mapping[str, Any]) -> tuple[str, str]:
+    kind, keys, value = fault["type"], fault["loc"], fault["input"]
+    # pydantic's locations also hold list indexes and its own labels, such as `[key]`.
+    name = ".".join(key for key in keys if isinstance(key, str) and not key.endswith("]")) or "the file"
+    if kind == "extra_forbidden":
+        known = _keys_at(model, keys[:-1])
+        return f"unknown key '{name}'", suggest(str(keys[-1]), known) if known else "Remove it."
+    if kind == "missing":
+        return f"the key '{name}' is missing", "Add it."
+    if kind == "value_error":
+        return f"{name}: {str(fault['ctx']['error']).rstrip('.')}.", ""
+    if kind == "literal_error":
+        choices = re.findall(r"'([^']*)'", fault["ctx"]["expected"])
+        return f"{name} cannot be {_described(value)}", suggest(str(value), choices) if choices else fault["msg"] + "."
+    if kind == "string_too_short":
+        return f"{name} holds empty text", "Fill it in, or remove it."
+    if kind.endswith(("_type", "_parsing", "_from_float")) and (wanted := _WANTED.get(kind.partition("_")[0])):
+        cure = "Put text in quotes." if wanted == "text" else ""
+        return f"{name} should be {wanted}, not {_described(value)}", cure
+    return f"{name} {fault['msg'].removeprefix('Input ')}, not {_described(value)}", ""
+
+
+def _described(value: object) -> str:
+    if isinstance(value, Mapping):
+        return "keys with values"
+    if isinstance(value, list | tuple):
+        return "a list"
+    return "empty" if value is None else repr(str(value)[:60])
+
+
+def _keys_at(model: type[BaseModel], keys: Keys) -> set[str]:
+    models = [model]
+    for key in keys:
+        # A key that names no field is a list's index, a mapping's key or a union's label.
+        fields = [f for each in models for name, f in each.model_fields.items() if key == (f.alias or name)]
+        models = [inner for field in fields for inner in _models_in(field.annotation)] or models
+    return {f.alias or name for each in models for name, f in each.model_fields.items() if NOT_A_KEY not in f.metadata}
+
+
+def _models_in(annotation: object) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _models_in(argument)
