@@ -7,7 +7,16 @@ from guidecheck.syntax.prompts import Exchange, split_prompts
 seeded = settings(derandomize=True, max_examples=300, deadline=None)
 PROMPTS = [
     *("$ ", "$> ", "% ", "> ", "h$ ", "bash-4.2$ ", "~/src$ ", "  $ ", "$\xa0", "(env) $ ", "(env) [u@h d]$"),
-    *("[me@login01(x) ~]$ ", "[<user>@h ~]$", "[root@h ~]# ", "me@h:~> ", "me@h:~$ ", "me@h ~ % ", "<me>@h:/a/b> "),
+    *(
+        "[me@login01(x) ~]$ ",
+        "[<user>@h ~]$",
+        "[root@h ~]# ",
+        "me@h:~> ",
+        "me@h> ",
+        "me@h:~$ ",
+        "me@h ~ % ",
+        "<me>@h:/a/b> ",
+    ),
 ]
 COMMANDS = [
     "ls",
