@@ -135,7 +135,7 @@ class Cluster:
                 group=account,
                 extra_groups=[] if account else None,
             )
-        stack.callback(process.communicate)  # closes the pipe, and waits
+        stack.callback(process.communicate, b"\n")  # a line ends it too, even if a forked child holds the pipe
         return process
 
     def _await(self, process: subprocess.Popen[bytes]) -> None:

@@ -1,7 +1,7 @@
 #!/bin/bash
 # Process 1 of the rehearsal: init.sh NODE...
-# It prints "ready", or "died NAME" for a daemon whose log is log/NAME. It ends when its standard input
-# does, which is when its owner stops it or dies. The kernel then ends every other process inside.
+# It prints "ready", or "died NAME" for a daemon whose log is log/NAME. It ends when its owner sends a line
+# or dies, closing its standard input. The kernel then ends every other process inside.
 
 cd /rehearsal/run || exit
 umask 022

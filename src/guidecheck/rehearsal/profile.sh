@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC1091
+# shellcheck shell=bash disable=SC1090,SC1091
 # The rehearsal's /etc/profile. It leaves PATH alone, so a login shell within a job keeps its modules.
 
 . /etc/rehearsal.env

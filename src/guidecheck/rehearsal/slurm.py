@@ -43,7 +43,7 @@ def _settings(spec: Rehearsal, ports: Ports) -> dict[str, object]:
         "SelectType": "select/cons_tres",
         "SelectTypeParameters": "CR_Core_Memory",
         "SlurmdParameters": "config_overrides",  # nodes claim more than this machine has
-        "SchedulerParameters": "batch_sched_delay=0,sched_min_interval=0,sched_interval=1",
+        "SchedulerParameters": "batch_sched_delay=0,sched_min_interval=0,sched_interval=1,bf_interval=1",
         "GresTypes": "gpu",
         # Without a default, a job takes a whole node's memory and no other runs beside it.
         "DefMemPerCPU": max(1, min(1000, *(each.memory // each.cpus for each in spec.partitions.values()))),

@@ -3,7 +3,9 @@
 Names from here end up in slurm.conf, in Lua and in file names, so each kind has a narrow alphabet.
 """
 
+import math
 import re
+from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Literal
 
@@ -11,6 +13,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from guidecheck.errors import suggest
 from guidecheck.sites.base import Model
+from guidecheck.syntax.durations import parse_duration
 
 MAX_NODES = 64  # each is a process and a port
 
@@ -38,14 +41,14 @@ def _minutes(value: object) -> int | None:
     text = str(value).strip().lower()
     if value is None or text in ("unlimited", "infinite"):
         return None
-    seconds = 0
-    if found := re.fullmatch(r"(\d{1,7}) ?([smhd]?)", text):
-        seconds = int(found[1]) * {"s": 1, "": 60, "m": 60, "h": 3600, "d": 86400}[found[2]]
-    elif found := re.fullmatch(r"(?:(\d{1,3})-)?(\d{1,4}):([0-5]\d):([0-5]\d)", text):
-        seconds = sum(int(part or 0) * unit for part, unit in zip(found.groups(), (86400, 3600, 60, 1), strict=True))
+    seconds = 0.0
+    if found := re.fullmatch(r"(?:(\d{1,3})-)?(\d{1,4}):([0-5]\d):([0-5]\d)", text):
+        text = "{}d{}h{}m{}s".format(*found.groups("0"))
+    with suppress(ValueError):
+        seconds = parse_duration(text if text[-1:].isalpha() else f"{text}m")  # to Slurm, a bare number is minutes
     if not 0 < seconds <= 365 * 86400:
         raise ValueError(f"{value!r} is not a time limit of up to a year: write 30m, 12h, 7d, 1-12:00:00 or unlimited")
-    return -(-seconds // 60)
+    return math.ceil(seconds / 60)
 
 
 def _megabytes(value: object) -> int:
@@ -101,7 +104,7 @@ class Partition(Model):
     nodes: int = Field(default=1, ge=1, le=MAX_NODES)
     cpus: int = Field(default=64, ge=1, le=1024)
     memory: Annotated[int, BeforeValidator(_megabytes)] = 256 * 1024
-    gpus: dict[Name, Annotated[int, Field(ge=1, le=16)]] = {}
+    gpus: dict[Name, Annotated[int, Field(ge=1, le=16)]] = Field(default_factory=dict)
     max_time: Annotated[int | None, BeforeValidator(_minutes)] = None
     state: Literal["up", "down", "drain", "inactive"] = "up"
     default: bool = False
@@ -111,11 +114,11 @@ class Module(Model):
     """An Lmod module."""
 
     python: bool = False
-    env: dict[Variable, Line] = {}
-    paths: dict[Variable, Annotated[list[Line], BeforeValidator(_listed)]] = {}
+    env: dict[Variable, Line] = Field(default_factory=dict)
+    paths: dict[Variable, Annotated[list[Line], BeforeValidator(_listed)]] = Field(default_factory=dict)
     # Each inner list is one chain of modules that, loaded in order, makes this one visible.
-    requires: Annotated[list[list[ModuleName]], BeforeValidator(_alternatives)] = []
-    loads: Annotated[list[ModuleName], BeforeValidator(_listed)] = []
+    requires: Annotated[list[list[ModuleName]], BeforeValidator(_alternatives)] = Field(default_factory=list)
+    loads: Annotated[list[ModuleName], BeforeValidator(_listed)] = Field(default_factory=list)
     family: Family | None = None
 
     @property
@@ -127,7 +130,7 @@ class Module(Model):
 class Pip(Model):
     """What pip does differently on the rehearsal."""
 
-    constraints: Annotated[list[Constraint], BeforeValidator(_listed)] = []
+    constraints: Annotated[list[Constraint], BeforeValidator(_listed)] = Field(default_factory=list)
 
 
 class Rehearsal(Model):
@@ -136,11 +139,11 @@ class Rehearsal(Model):
     partitions: dict[Name, Annotated[Partition, BeforeValidator(_bare)]] = Field(
         default_factory=lambda: {"batch": Partition()}
     )
-    modules: dict[ModuleName, Annotated[Module, BeforeValidator(_bare)]] = {}
-    folders: Annotated[list[Folder], BeforeValidator(_listed)] = []
+    modules: dict[ModuleName, Annotated[Module, BeforeValidator(_bare)]] = Field(default_factory=dict)
+    folders: Annotated[list[Folder], BeforeValidator(_listed)] = Field(default_factory=list)
     pip: Pip = Field(default_factory=Pip)
     accounting: bool = False
-    slurm: dict[Setting, SettingValue] = {}
+    slurm: dict[Setting, SettingValue] = Field(default_factory=dict)
 
     @field_validator("partitions")
     @classmethod
