@@ -1,6 +1,10 @@
 import os
 import tempfile
+import threading
+import uuid
 import zipfile
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
 import pytest
@@ -45,6 +49,29 @@ def test_a_page_installs_from_the_machines_sources_under_both_sets_of_constraint
     assert user.startswith("wavelib 1 /home/student/") and "/.local/" in user
     assert venv.startswith("wavelib 1 /home/student/") and "/v/lib/" in venv
     assert "pip is held to wavelib<3" in cluster.adaptations
+
+
+def test_a_download_is_cached_for_the_next_cluster(config, login, tmp_path):
+    asked = []
+
+    class Files(SimpleHTTPRequestHandler):
+        def end_headers(self):
+            asked.append(self.path)
+            self.send_header("Cache-Control", "max-age=600")
+            super().end_headers()
+
+    folder = tmp_path / uuid.uuid4().hex  # a name that no earlier run has cached
+    folder.mkdir()
+    wheel(folder, "1")
+    config.write_text("[global]\ntrusted-host=127.0.0.1\nno-index=1")
+    with HTTPServer(("127.0.0.1", 0), partial(Files, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/{folder.name}/wavelib-1-py3-none-any.whl"
+        for _ in range(2):
+            with Cluster("pip", Rehearsal()) as cluster:
+                assert "Successfully downloaded wavelib" in login(cluster, f"pip3 download {url}")
+        server.shutdown()
+    assert len(asked) == 1
 
 
 def test_the_environment_beats_the_install_section_which_beats_the_global_one(config, monkeypatch):
