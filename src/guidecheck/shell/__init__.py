@@ -1,0 +1,28 @@
+"""The lasting shell, over the system's ssh or on this machine. `shell.backend` puts testinfra on top of it."""
+
+from guidecheck.shell.link import LinkLost
+from guidecheck.shell.output import Output
+from guidecheck.shell.quoting import quote, quote_path, script, write_command
+from guidecheck.shell.relay import Done, Relay
+from guidecheck.shell.route import LoginRefused, Route, logged_in
+from guidecheck.shell.session import Outcome, SessionLost, Shell
+from guidecheck.shell.timer import TimedOut, Timer
+
+__all__ = [
+    "Done",
+    "LinkLost",
+    "LoginRefused",
+    "Outcome",
+    "Output",
+    "Relay",
+    "Route",
+    "SessionLost",
+    "Shell",
+    "TimedOut",
+    "Timer",
+    "logged_in",
+    "quote",
+    "quote_path",
+    "script",
+    "write_command",
+]

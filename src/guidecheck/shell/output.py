@@ -1,0 +1,58 @@
+"""What a command prints, in bounded memory."""
+
+from collections.abc import Callable
+
+from guidecheck.syntax.shown import clean
+
+_HEAD = 8_000
+_TAIL = 56_000
+_WINDOW = 1_000_000
+
+
+class Output:
+    """Keeps the start and the end. A reader is given all of it, as text, in pieces that end with a line."""
+
+    def __init__(self, *readers: Callable[[str], None], keep: int = _HEAD + _TAIL) -> None:
+        self._readers = readers
+        self._head = keep * _HEAD // (_HEAD + _TAIL)
+        self._keep = keep
+        self._kept = bytearray()
+        self._unread = bytearray()
+        self.size = 0
+
+    @property
+    def is_read(self) -> bool:
+        return bool(self._readers)
+
+    @property
+    def is_whole(self) -> bool:
+        return self.size == len(self._kept)
+
+    def write(self, data: bytes) -> None:
+        self.size += len(data)
+        self._kept += data
+        if len(self._kept) > self._keep:
+            del self._kept[self._head : self._head + len(self._kept) - self._keep]
+        if self._readers:
+            self._unread += data
+            if len(self._unread) > _WINDOW:
+                self._hand_over(self._unread.rfind(b"\n") + 1 or len(self._unread))
+
+    def flush(self) -> None:
+        if self._unread:
+            self._hand_over(len(self._unread))
+
+    def _hand_over(self, size: int) -> None:
+        text = clean(self._unread[:size].decode(errors="replace"))
+        del self._unread[:size]
+        for reader in self._readers:
+            reader(text)
+
+    def __bytes__(self) -> bytes:
+        if self.is_whole:
+            return bytes(self._kept)
+        gap = f"\n[... {self.size - len(self._kept):,} bytes left out ...]\n".encode()
+        return bytes(self._kept[: self._head] + gap + self._kept[self._head :])
+
+    def __str__(self) -> str:
+        return clean(bytes(self).decode(errors="replace"))

@@ -1,0 +1,35 @@
+"""Text for bash, on one line of plain ASCII, so that no locale or terminal setting can change it."""
+
+import re
+from functools import cache
+from importlib.resources import files
+
+_UNSAFE = re.compile(rb"[^ -~]|['\\!]")
+
+
+def quote(text: str | bytes) -> str:
+    data = text if isinstance(text, bytes) else text.encode(errors="surrogateescape")
+    return "$'" + _UNSAFE.sub(lambda match: b"\\%03o" % match[0][0], data).decode() + "'"
+
+
+def quote_path(path: str) -> str:
+    """Quote a path so that a leading `~` and `$VARIABLES` are expanded, and nothing else is."""
+    path = re.sub(r"^~(?=/|$)", "${HOME}", path)
+    parts = re.split(r"(\$[A-Za-z_]\w*|\$\{[A-Za-z_]\w*\})", path)
+    words = (f'"${{{part.strip("${}")}?is not set}}"' if index % 2 else quote(part) for index, part in enumerate(parts))
+    return "".join(words)
+
+
+def write_command(target: str, data: str | bytes) -> str:
+    """The command that writes `data` to `target`, which is already quoted."""
+    data = data if isinstance(data, bytes) else data.encode(errors="surrogateescape")
+    # As printf's format, the data may hold NUL, which no shell word can.
+    template = data.replace(b"%", b"%%").replace(b"\\", b"\\\\").replace(b"\0", b"\\000")
+    return f"builtin printf -- {quote(template)} >|{target}"
+
+
+@cache
+def script(package: str, name: str) -> str:
+    """One of our files for the cluster. Its comments stay at home."""
+    lines = files(f"guidecheck.{package}").joinpath(name).read_text().splitlines()
+    return "".join(f"{line}\n" for line in lines if line.startswith("#!") or not line.lstrip().startswith("#"))

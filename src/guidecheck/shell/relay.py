@@ -1,0 +1,133 @@
+"""One connection to a site, and the commands that run there beside the login shell."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from guidecheck.errors import SiteError
+from guidecheck.shell.link import RELAY, Link, LinkLost, Mark
+from guidecheck.shell.output import Output
+from guidecheck.shell.quoting import quote, script
+from guidecheck.shell.route import Route
+
+_WHOLE = 50_000_000
+
+
+@dataclass(frozen=True)
+class Done:
+    """A command's status, with its two streams apart."""
+
+    status: int
+    stdout_bytes: bytes
+    stderr_bytes: bytes
+
+    @property
+    def stdout(self) -> str:
+        return self.stdout_bytes.decode(errors="replace")
+
+    @property
+    def stderr(self) -> str:
+        return self.stderr_bytes.decode(errors="replace")
+
+
+@dataclass
+class Exchange:
+    """A command that has been sent. What comes before its first mark, or after its last, is not its output."""
+
+    number: int
+    output: Output
+    errors: Output = field(default_factory=lambda: Output(keep=_WHOLE))
+    target: Output | None = None
+    status: int | None = None
+
+    def take(self, mark: Mark) -> bool:
+        """Whether the mark is about this command."""
+        number, status, *_ = [*mark.fields(3), ""]
+        if number != str(self.number):
+            return False
+        if mark.kind in ("begin", "errors", "end"):
+            self.target = {"begin": self.output, "errors": self.errors}.get(mark.kind)
+        if mark.kind == "end":
+            self.status = int(status)
+        return True
+
+    def done(self) -> Done:
+        assert self.status is not None
+        return Done(self.status, bytes(self.output), bytes(self.errors))
+
+
+def whole_output() -> Output:
+    """For an answer that is parsed, not shown."""
+    return Output(keep=_WHOLE)
+
+
+def relay_source(token: str) -> str:
+    return f"token={token}; eval {quote(script('shell', 'relay.sh'))}"
+
+
+class Relay:
+    """Raises LoginRefused if the connection cannot be made."""
+
+    def __init__(self, route: Route) -> None:
+        self.route = route
+        #: Takes what arrives from the login shell.
+        self.listener: Callable[[bytes | Mark], None] = lambda event: None
+        self._exchange = Exchange(0, Output())
+        try:
+            self.link = Link(route.argv, route.environment)
+        except OSError as error:
+            raise route.refusal(f"{route.argv[0]}: {error.strerror}") from None
+        self.token = self.link.new_token()
+        self.link.send(relay_source(self.token))
+        try:
+            self.parent, self.user, self.home = self._greeting().fields(3)
+        except BaseException:
+            self.link.close(patience=0)
+            raise
+
+    def _greeting(self) -> Mark:
+        deadline = time.monotonic() + 90
+        try:
+            while time.monotonic() < deadline:
+                event = self.link.receive(1)
+                if event and isinstance(event[1], Mark):
+                    return event[1]
+        except LinkLost as error:
+            raise self.route.refusal(str(error).removeprefix("The connection was lost: ")) from None
+        raise self.route.refusal("no answer")
+
+    def pump(self, timeout: float) -> None:
+        """Deal with one thing that has arrived, or wait for one."""
+        if received := self.link.receive(timeout):
+            channel, event = received
+            if channel != RELAY:
+                self.listener(event)
+            elif isinstance(event, Mark):
+                self._exchange.take(event)
+            elif self._exchange.target:
+                self._exchange.target.write(event)
+
+    def wait(self, until: Callable[[], object], timeout: float) -> bool:
+        deadline = time.monotonic() + timeout
+        while not until() and (left := deadline - time.monotonic()) > 0:
+            self.pump(left)
+        return bool(until())
+
+    def run(self, command: str, output: Output | None = None, timeout: float = 120) -> Done:
+        """Run a command in the account's plain environment, whatever the login shell is doing."""
+        self._exchange = exchange = Exchange(self._exchange.number + 1, output or whole_output())
+        self.link.send(f"#! aside {exchange.number} {quote(command)}")
+        if not self.wait(lambda: exchange.status is not None, timeout):
+            self.link.close(patience=0)
+            raise LinkLost(f"The site did not answer for {timeout:.0f} s.")
+        return exchange.done()
+
+    def check(self, command: str, purpose: str) -> str:
+        """The output of a command that has to work."""
+        done = self.run(command)
+        if done.status:
+            raise SiteError(f"Cannot {purpose}: {done.stderr.strip().rpartition(': line ')[2].lstrip('0123456789: ')}")
+        return done.stdout
+
+    def close(self) -> None:
+        self.link.close()

@@ -1,0 +1,122 @@
+# shellcheck shell=bash disable=SC2154
+# The far end of a connection. It owns the connection's input, so that it can act while the shell is busy.
+#
+#   "#> TEXT"   a line for the login shell
+#   "#! TEXT"   a command of the relay's own
+#
+# Both are comments to bash, so a line meant for a nested session that has ended does nothing.
+# The login shell writes to standard output, the relay to standard error. Either may hold marks: one line
+# that begins with the byte 036 and $token, which the caller sets.
+
+mark() { printf '\036%s %s\n' "$token" "$*"; }
+
+# Run a command beside the login shell; then give its standard error, and its status.
+aside() {
+  local errors status
+  mark begin "$1"
+  { errors=$(eval "$2" 2>&1 >&3 </dev/null); } 3>&1
+  status=$?
+  mark errors "$1"
+  printf %s "$errors"
+  mark end "$1" "$status"
+} >&2
+
+# Start "$@" as the shell that "#>" lines go to.
+start() {
+  [[ -z ${to_shell-} ]] || exec {to_shell}>&-
+  exec {to_shell}> >(
+    trap : INT
+    GUIDECHECK_SHELL=$token "$@" 2>&1
+    mark ended $?
+  )
+}
+
+# A login in the folder $1, which is also its HOME. With $2, it begins from the environment that this
+# process was given, which is sshd's: what the account's own .bashrc exported since then stays out.
+login() {
+  local entry environment=() clear=()
+  if [[ -n ${2-} && -r /proc/$2/environ ]]; then
+    while IFS= read -r -d '' entry; do environment+=("$entry"); done <"/proc/$2/environ"
+    [[ ${#environment[@]} == 0 ]] || clear=(-i)
+  fi
+  cd "$1" || return
+  env "${clear[@]}" "${environment[@]}" HOME="$PWD" SHELL="$BASH" GUIDECHECK_SHELL="$token" \
+    "$BASH" --noediting -li
+}
+
+# Print the processes that have $1 in their environment or descend from process $2, sparing the trees of the rest.
+family() {
+  local tag=$1 root=$2 file line pid
+  local -A children=() seen=([$$]=1 [$BASHPID]=1)
+  shift 2
+  for pid in "$@"; do seen[$pid]=1; done
+  for file in /proc/[0-9]*/stat; do
+    if [[ -O $file ]] && read -r line <"$file"; then
+      # The name in brackets may hold anything. After it come the state and the parent.
+      pid=${line%% *} line=${line##*) }
+      [[ $line != Z* ]] || continue
+      line=${line#* }
+      children[${line%% *}]+=" $pid"
+    fi
+  done 2>/dev/null
+  # shellcheck disable=SC2046,SC2086
+  set -- ${children[$root]-} $(grep -lszxF -- "$tag" /proc/[0-9]*/environ | tr -dc '0-9\n')
+  while (($#)); do
+    pid=$1
+    shift
+    [[ -z ${seen[$pid]-} ]] || continue
+    seen[$pid]=1
+    echo "$pid"
+    # shellcheck disable=SC2086
+    set -- "$@" ${children[$pid]-}
+  done
+}
+
+# Send signal $1 to a step's processes and, if $2 is 1, interrupt its shell. The rest are the arguments of `family`.
+# Whoever got a gentler signal is remembered, since its parent may be gone by now.
+interrupt() {
+  [[ $1 != INT ]] || victims=
+  victims+=" $(family "${@:3}")"
+  [[ $2 != 1 ]] || kill -INT "$4"
+  # shellcheck disable=SC2086
+  kill "-$1" $victims
+} 2>/dev/null
+
+hang_up() {
+  local victims pid
+  trap '' HUP TERM
+  victims=$(family "GUIDECHECK_SHELL=$token" $$)
+  # srun and salloc give back their allocation on a gentle signal.
+  # shellcheck disable=SC2086
+  kill -HUP $victims
+  for _ in {1..50}; do
+    for pid in $victims; do
+      [[ -e /proc/$pid/exe ]] && sleep 0.02 && continue 2
+    done
+    return
+  done
+  # shellcheck disable=SC2086
+  kill -KILL $victims
+} 2>/dev/null
+
+trap hang_up EXIT
+trap exit HUP TERM
+trap : PIPE
+mark ready "$PPID" "${USER:-$(id -un)}" "$HOME"
+beat=600 request=
+while :; do
+  if IFS= read -r -t "$beat" part; then
+    request+=$part
+    case $request in
+    '#> '*) printf '%s\n' "${request:3}" 1>&"$to_shell" 2>/dev/null ;;
+    '#! '*) eval "${request:3}" ;;
+    esac
+    request=
+  elif (($? > 128)); then
+    # An empty line keeps a shell with a read-only TMOUT from logging out.
+    request+=$part
+    [[ -z ${to_shell-} ]] || echo 1>&"$to_shell" 2>/dev/null
+  else
+    exit 0
+  fi
+done

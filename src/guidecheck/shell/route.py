@@ -1,0 +1,145 @@
+"""The way to a site, and the one login that a run makes to it."""
+
+import os
+import select
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from guidecheck.errors import SiteError
+from guidecheck.sites import Connection
+
+# Quoted so that tcsh, zsh and fish read it as bash does. The `exit` keeps the account's shell alive as the
+# relay's parent, whose environment is still the one that sshd gave it.
+_READ_RELAY = 'IFS= read -r relay; eval "$relay"'
+_REMOTE = f"bash --norc -c '{_READ_RELAY}'; exit"
+_OPTIONS = (
+    "BatchMode=yes",
+    "ConnectTimeout=30",
+    "ServerAliveInterval=15",
+    "ServerAliveCountMax=4",
+    "ForwardAgent=no",
+    "ForwardX11=no",
+    "ClearAllForwardings=yes",
+    "RemoteCommand=none",
+    "RequestTTY=no",
+)
+# What a login on this machine begins with. The rest (a virtual environment, loaded modules, the variables of a
+# job that we run in) is one person's, and could make a page pass that fails for a new user.
+_KEPT = {"USER", "LOGNAME", "HOME", "LANG", "TZ", "TMPDIR", "SSH_AUTH_SOCK", "KRB5CCNAME", "XDG_RUNTIME_DIR"}
+_KEPT_STARTS = ("LC_", "SLURM_CONF", "PBS_CONF", "PIP_", "SSL_CERT_")
+_KEPT_ENDS = ("_PROXY", "_CA_BUNDLE")
+_CURES = {
+    "Host key verification failed": "Log in once by hand to check the host's key and accept it.",
+    "Permission denied": "guidecheck types no password or code: load a key into ssh-agent, or open a ControlMaster "
+    "connection by hand first.",
+    "Could not resolve": "Check the name in `connect`, and ssh's config.",
+    "bash": "The site needs bash 4.2 or later on its PATH.",
+}
+
+
+class LoginRefused(SiteError):
+    """It is never tried again: sites lock an account after a few refusals."""
+
+
+@dataclass(frozen=True)
+class Route:
+    """`host` is None for this machine. `options` suit ssh, scp and rsync's ssh alike."""
+
+    host: str | None = None
+    options: tuple[str, ...] = ()
+
+    @classmethod
+    def to(cls, connection: Connection, config: Path | None = None, identity: Path | None = None) -> "Route":
+        options = [
+            *(["-F", str(config.absolute())] if config else []),
+            *(["-i", str(identity.absolute())] if identity else []),
+            *(["-o", f"User={connection.user}"] if connection.user else []),
+            *(["-o", f"Port={connection.port}"] if connection.port else []),
+        ]
+        return cls(connection.host, tuple(options))
+
+    @property
+    def ssh_options(self) -> list[str]:
+        return [*self.options, *(word for option in _OPTIONS for word in ("-o", option))]
+
+    def ssh(self, *words: str) -> list[str]:
+        """The ssh command, with more options; a remote command goes after it."""
+        assert self.host
+        return ["ssh", *words, *self.ssh_options, "--", self.host]
+
+    @property
+    def argv(self) -> list[str]:
+        """The command that reads a relay from its input and becomes it."""
+        if self.host is None:
+            return ["bash", "--norc", "-c", _READ_RELAY]
+        return [*self.ssh("-o", "ControlMaster=no"), _REMOTE]
+
+    @property
+    def environment(self) -> dict[str, str] | None:
+        if self.host:
+            return None
+        kept = {
+            name: value
+            for name, value in os.environ.items()
+            if name in _KEPT or name.startswith(_KEPT_STARTS) or name.upper().endswith(_KEPT_ENDS)
+        }
+        return {**kept, "PATH": "/usr/local/bin:/usr/bin:/bin"}
+
+    def refusal(self, said: str) -> LoginRefused:
+        cure = next((cure for sign, cure in _CURES.items() if sign in said), "Try the same login by hand.")
+        lines = [line for line in said.splitlines() if line.strip("@ ")]
+        return LoginRefused(f"Cannot log in to {self.host or 'this machine'}: {' '.join(lines[-6:])}\n{cure}")
+
+
+@contextmanager
+def logged_in(route: Route) -> Iterator[Route]:
+    """Log in once, and give a route whose shells all share that connection. Raises LoginRefused.
+
+    A connection that the user already has open (as where MFA is required) is used, and left open.
+    """
+    if route.host is None or _has_master(route):
+        yield route
+        return
+    with ExitStack() as stack:
+        # Not TMPDIR, which may be too long for a socket's name.
+        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="guidecheck-", dir="/tmp"))
+        shared = replace(route, options=("-o", f"ControlPath={folder}/ssh", *route.options))
+        said = stack.enter_context(tempfile.TemporaryFile("w+", errors="replace"))
+        # `cat` holds the connection until our end of its input closes, as it does however we die.
+        master = subprocess.Popen(
+            [*shared.ssh("-o", "ControlMaster=yes", "-o", "ControlPersist=no"), "bash --norc -c 'echo logged-in; cat'"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=said,
+            bufsize=0,
+            start_new_session=True,
+        )
+        stack.enter_context(master)
+        stack.callback(master.terminate)
+        if not _answers(master):
+            said.seek(0)
+            raise route.refusal(said.read() or "no answer")
+        yield shared
+
+
+def _has_master(route: Route) -> bool:
+    try:
+        return subprocess.run(route.ssh("-O", "check"), capture_output=True, timeout=10, check=False).returncode == 0
+    except FileNotFoundError:
+        raise LoginRefused("There is no ssh command on this machine. Install OpenSSH's client.") from None
+    except subprocess.TimeoutExpired:
+        return False
+
+
+def _answers(master: "subprocess.Popen[bytes]") -> bool:
+    assert master.stdout
+    heard = b""
+    while b"logged-in\n" not in heard:
+        if not select.select([master.stdout], [], [], 90)[0] or not (data := master.stdout.read(4096)):
+            return False
+        heard = heard[-20:] + data
+    return True

@@ -1,0 +1,303 @@
+"""The lasting shell: one interactive login that takes statement after statement, and the sessions nested in it."""
+
+import itertools
+import shlex
+from collections import deque
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from guidecheck.errors import SiteError
+from guidecheck.shell.link import LinkLost, Mark
+from guidecheck.shell.output import Output
+from guidecheck.shell.quoting import quote, script
+from guidecheck.shell.relay import Done, Exchange, Relay, relay_source, whole_output
+from guidecheck.shell.timer import Timer
+from guidecheck.syntax.instrument import Instrumented, instrument
+
+#: Called over and over while a statement runs. It returns how long it may be left alone, or raises to end it.
+Attendant = Callable[[], float]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What came of a statement."""
+
+    status: int
+    #: Whether a command failed unguarded, and on which line if that is known.
+    failed: bool = False
+    line: int | None = None
+    #: Whether it ended the session that it ran in.
+    exited: bool = False
+
+
+@dataclass
+class _Statement(Exchange):
+    may_end_false: bool = False
+    failure: tuple[int, int] | None = None
+    exit_line: int | None = None
+    cut_short: bool = False
+
+    def outcome(self, exited: bool = False) -> Outcome:
+        assert self.status is not None
+        if self.failure:
+            return Outcome(self.failure[0], True, self.failure[1], exited)
+        failed = self.cut_short or (self.status != 0 and (exited or not self.may_end_false))
+        return Outcome(self.status, failed, self.exit_line, exited)
+
+
+@dataclass
+class _Level:
+    """The login shell, or a session inside it. A Python prompt has no relay of its own."""
+
+    token: str
+    kind: str = "shell"
+    pid: str = ""
+    spared: str | None = None
+    statement: _Statement | None = None
+    ended: int | None = None
+
+
+@dataclass
+class Shell:
+    """Statements raise LinkLost if the connection goes."""
+
+    relay: Relay
+    cwd: str = ""
+    #: The calls that shims have made, for the attendant to answer.
+    calls: deque[str] = field(default_factory=deque)
+    _levels: list[_Level] = field(default_factory=list)
+    _numbers: "itertools.count[int]" = field(default_factory=lambda: itertools.count(1))
+    _step: int = 0
+    _input: str | None = None
+    _pending: str = ""
+    _hello: str | None = None
+
+    def login(self, home: str) -> None:
+        """Start in the folder `home`, which is also $HOME."""
+        self.relay.listener = self._take
+        self._levels = [_Level(self.relay.token)]
+        self.cwd = home
+        parent = self.relay.parent if self.relay.route.host else ""
+        self._start(f"login {quote(home)} {parent}")
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self._levels) and self._levels[0].ended is None and self.relay.link.is_open
+
+    @property
+    def depth(self) -> int:
+        """How many sessions are open inside the login shell."""
+        return max(len(self._levels) - 1, 0)
+
+    @property
+    def in_python(self) -> bool:
+        return bool(self._levels) and self._levels[-1].kind == "python"
+
+    def begin_step(self, stdin: str | None = None) -> None:
+        """What starts from now on is ended together on a timeout, and reads `stdin`."""
+        self._step += 1
+        for level in self._levels:
+            level.spared = None
+        if stdin is not None or self._input is not None:
+            self._pending = f"__gc_input {quote(stdin) if stdin is not None else ''}; "
+        self._input = stdin
+
+    def run(
+        self,
+        text: str,
+        output: Output,
+        attendant: Attendant,
+        line: int = 1,
+        strict: bool = True,
+        tested: Iterable[str] = (),
+    ) -> Outcome:
+        """Run what a reader would type. If it opens a session, the statements that follow go there."""
+        if self.in_python:
+            statement = self._open(output)
+            self._send(f"#> {statement.number} {line} {text.encode().hex()}", self.depth)
+        else:
+            statement = self._send_statement(instrument(text, line, tested), output, line, strict)
+        return self._finish(statement, attendant)
+
+    def capture(self, command: str, timeout: float = 120) -> Done:
+        """Run a command in a subshell: it sees the shell's state, and changes none of it."""
+        self.begin_step()
+        statement = self._send_statement(Instrumented(f"__gc_apart {quote(command)}"), whole_output(), 1, False)
+        self._finish(statement, Timer(timeout).check)
+        return statement.done()
+
+    def leave(self, output: Output, attendant: Attendant) -> None:
+        """End the innermost nested session, as `exit` would."""
+        self.run("raise SystemExit" if self.in_python else "exit 0", output, attendant)
+
+    def _send(self, line: str, relays: int) -> None:
+        """Send a line through that many relays."""
+        self.relay.link.send("#> " * relays + line)
+
+    def _start(self, command: str) -> None:
+        level, depth = self._levels[-1], self.depth
+        level.statement = greeting = _Statement(0, Output(keep=2000))
+        greeting.target = greeting.output
+        self._send(f"#! start {command}", depth)
+        setup = script("shell", "watch.sh") + script("shell", "session.sh")
+        self._send(f"__gc_token={level.token}; eval {quote(setup)}", depth + 1)
+        self.relay.wait(lambda: level.pid or level.ended is not None, 120)
+        level.statement = None
+        if not level.pid:
+            self._levels.clear()
+            raise SiteError(
+                "The login shell did not get as far as its prompt. The site's profile must not ask a question, "
+                f"exit or start another shell. It printed: {str(greeting.output).strip()}"
+            )
+
+    def _open(self, output: Output) -> _Statement:
+        self._levels[-1].statement = statement = _Statement(next(self._numbers), output)
+        return statement
+
+    def _send_statement(self, code: Instrumented, output: Output, line: int, strict: bool) -> _Statement:
+        statement = self._open(output)
+        statement.may_end_false = code.may_end_false
+        # One group, so that an error in an expansion skips the end too. The empty line ends a trailing backslash.
+        group = f"{{ __gc_resume {line} && :; {code.text}\n\n{{ __gc_end $?; }} 2>/dev/null; }}"
+        begin = shlex.join([str(statement.number), str(self._step), "1" * strict, *code.functions])
+        self._send(f'{self._pending}__gc_begin {begin}; builtin eval {quote(group)} <&"$__gc_in"', self.depth + 1)
+        self._send("__gc_end $? cut", self.depth + 1)
+        self._pending = ""
+        return statement
+
+    def _finish(self, statement: _Statement, attendant: Attendant) -> Outcome:
+        level = self._levels[-1]
+        try:
+            while statement.status is None and level.ended is None:
+                if self._hello:
+                    self._enter(self._hello)
+                    return Outcome(0)
+                if self.lost_depth is not None:
+                    raise SessionLost(self._drop_lost())
+                self.relay.pump(attendant())
+            if level.ended is not None:
+                return self._exit(statement, attendant)
+        except (LinkLost, SessionLost):
+            raise
+        except BaseException:
+            self._interrupt()
+            raise
+        finally:
+            statement.output.flush()
+        return statement.outcome()
+
+    def _enter(self, hello: str) -> None:
+        """A program has taken over the shell's input, and waits to be told what to be."""
+        kind, _, command = hello.partition(" ")
+        self._hello = None
+        outer = self._levels[-1].statement
+        assert outer
+        outer.output.flush()
+        outer.target = outer.output = Output(keep=2000)
+        self._levels.append(level := _Level(self.relay.link.new_token(), kind))
+        if kind == "python":
+            self._send(f"#@ {level.token}", self.depth)
+        else:
+            self._send(f"#@ {relay_source(level.token)}", self.depth)
+            self._start(f'"$BASH" --noediting {command}')
+
+    def _exit(self, statement: _Statement, attendant: Attendant) -> Outcome:
+        """The session has ended. The statement that opened it now runs to its own end."""
+        level = self._levels[-1]
+        statement.status, statement.cut_short = level.ended, False
+        outcome = statement.outcome(exited=True)
+        if not self.depth:
+            return outcome
+        if level.kind == "shell":
+            self._send("#! exit 0", self.depth)
+        self._levels.pop()
+        outer = self._levels[-1].statement
+        assert outer
+        outer.target = outer.output = statement.output
+        self._finish(outer, attendant)
+        if outer.failure and not outcome.failed:
+            return outer.outcome(exited=True)
+        return outcome
+
+    @property
+    def lost_depth(self) -> int | None:
+        """The level whose statement has returned, though the session that it opened never ended."""
+        for depth, level in enumerate(self._levels[:-1]):
+            if level.ended is not None or (level.statement and level.statement.status is not None):
+                return depth
+        return None
+
+    def _drop_lost(self) -> str:
+        depth = self.lost_depth
+        assert depth is not None
+        kind, statement = self._levels[depth + 1].kind, self._levels[depth].statement
+        del self._levels[depth + 1 :]
+        return f"{kind}\n{statement.output if statement else ''}"
+
+    def _interrupt(self) -> None:
+        """End the step's processes. If the shell itself will not stop, it is given up."""
+        if self.in_python:
+            self._levels.pop()
+        level = self._levels[-1]
+        statement = level.statement
+        assert statement
+        tree = f"GUIDECHECK_STEP={level.token}.{self._step} {level.pid}"
+
+        def is_over() -> bool:
+            return statement.status is not None or level.ended is not None
+
+        try:
+            self.relay.wait(lambda: level.spared is not None or is_over(), 2)
+            for signal, patience in (("INT", 1.0), ("TERM", 2.0), ("KILL", 5.0)):
+                # The shell's signal is sent once more only while it is busy: at its prompt, it would drop a line.
+                self._send(f"#! interrupt {signal} {int(not is_over())} {tree} {level.spared or ''}", self.depth)
+                self.relay.wait(is_over, patience)
+            # An answer from the relay shows that the signals have been sent.
+            self.relay.run(":")
+            if not is_over():
+                self.relay.close()
+        except LinkLost:
+            self.relay.close()
+
+    def _take(self, event: bytes | Mark) -> None:
+        if isinstance(event, bytes):
+            statements = (level.statement for level in reversed(self._levels))
+            if target := next((each.target for each in statements if each and each.target), None):
+                target.write(event)
+        elif level := next((each for each in self._levels if each.token == event.token), None):
+            self._take_mark(level, event)
+
+    def _take_mark(self, level: _Level, mark: Mark) -> None:
+        statement = level.statement
+        match mark.kind:
+            case "call":
+                self.calls.append(mark.rest)
+            case "hello":
+                self._hello = mark.rest
+            case "ended":
+                level.ended = int(mark.rest)
+            case "prompt":
+                level.pid, idle_limit = mark.fields(2)
+                if idle_limit.isdigit() and int(idle_limit):
+                    self._send(f"#! beat={int(idle_limit) / 3:.2f}", self._levels.index(level))
+            case _ if statement is None or not statement.take(mark):
+                pass
+            case "begin" if level.spared is None:
+                level.spared = mark.rest.partition(" ")[2]
+            case "failed" if not statement.failure:
+                _, status, line = mark.fields(3)
+                statement.failure = (int(status), int(line))
+            case "exit":
+                statement.exit_line = int(mark.fields(3)[2])
+            case "end":
+                _, _, how, self.cwd = mark.fields(4)
+                statement.cut_short = how == "cut"
+
+
+class SessionLost(SiteError):
+    """A nested session ended without being asked to."""
+
+    def __init__(self, report: str) -> None:
+        self.kind, _, said = report.partition("\n")
+        name = "Python" if self.kind == "python" else "The interactive session"
+        super().__init__(f"{name} ended early. {said.strip()}".strip())

@@ -1,0 +1,78 @@
+# shellcheck shell=bash disable=SC2154
+# Readies an interactive bash to take statements. watch.sh is loaded with it, and $__gc_token is set.
+# A statement arrives as two lines, of which the second matters only if the first is cut short:
+#
+#   __gc_begin ...; eval '{ __gc_resume LINE && :; TEXT
+#   { __gc_end $?; } 2>/dev/null; }' <&$__gc_in
+#   __gc_end $? cut
+
+set +H +o history +m
+unset HISTFILE PROMPT_COMMAND MAILCHECK IGNOREEOF TMOUT 2>/dev/null
+PS1=' ' PS2=''
+# Nothing may wait for a terminal.
+export PAGER=cat GIT_PAGER=cat MANPAGER=cat SYSTEMD_PAGER=cat LMOD_PAGER=None MODULES_PAGER=cat GIT_TERMINAL_PROMPT=0
+exec {__gc_out}>&1 {__gc_in}</dev/null {__gc_commands}<&0
+export GUIDECHECK_MARKS="$__gc_token $$ $__gc_out $__gc_commands"
+__gc_open='' __gc_status=0 __gc_options='' __gc_strict=''
+
+__gc_mark() { builtin printf '\036%s %s\n' "$__gc_token" "$*" >&"$__gc_out"; }
+
+# The standard input of the statements that follow.
+__gc_input() {
+  exec {__gc_in}<&-
+  if (($#)); then exec {__gc_in}<<<"$1"; else exec {__gc_in}</dev/null; fi
+}
+
+# $1: the statement's number. $2: its step's. $3: whether to stop at a failure. The rest: functions that it defines.
+__gc_begin() {
+  local IFS=' ' running
+  __gc_open=$1 __gc_strict=$3 __gc_pid=$$
+  export GUIDECHECK_STEP=$__gc_token.$2
+  __gc_functions+="${*:4} "
+  # A module or a profile may have put something in front of the shims, or dropped them.
+  [[ -z ${GUIDECHECK_SHIMS-} || ${PATH-} == "$GUIDECHECK_SHIMS":* ]] ||
+    PATH=$GUIDECHECK_SHIMS:${PATH//"$GUIDECHECK_SHIMS":/}
+  # What already runs in the background is spared if this step has to be ended.
+  if [[ -r /proc/$$/task/$$/children ]]; then read -r running <"/proc/$$/task/$$/children"; else running=$(jobs -p); fi
+  __gc_mark begin "$1" "${running//$'\n'/ }"
+}
+
+# Give the page back its $? and its options, which are off between statements. $1 is the statement's line.
+__gc_resume() {
+  __gc_shift=$(($1 - BASH_LINENO[0]))
+  [[ -z $__gc_options ]] || set "-$__gc_options"
+  { return "$__gc_status"; } 2>/dev/null
+}
+
+__gc_end() {
+  [[ -n $__gc_open ]] || return 0
+  __gc_options=${-//[^exv]/}${__gc_errexit-} __gc_errexit=''
+  set +exv
+  local IFS=' ' number=$__gc_open
+  __gc_status=${__gc_cause:-$1} __gc_open='' __gc_cause=''
+  __gc_mark end "$number" "$__gc_status" "${2:-whole}" "${PWD//$'\n'/ }"
+}
+
+__gc_report() {
+  [[ -n $__gc_open && ($3 == exit || -n $__gc_strict || $- == *e*) ]] || return 0
+  __gc_mark "$3" "$__gc_open" "$1" "$2"
+  [[ $3 == failed ]] || return 0
+  # `set -e` would log the reader out. The step fails, and the shell is kept for the steps that clean up.
+  [[ $- != *e* ]] || __gc_errexit=e
+  set +e
+  __gc_cause=$1
+  kill -INT $$
+  [[ $BASHPID == "$$" ]] || builtin exit "$1"
+}
+
+# Run $1 in a subshell, with its standard error kept apart.
+__gc_apart() {
+  local __gc_errors __gc_code
+  { __gc_errors=$(eval "$1" 2>&1 >&3 3>&-) && :; } 3>&"$__gc_out"
+  __gc_code=$?
+  __gc_mark errors "$__gc_open"
+  builtin printf %s "$__gc_errors" >&"$__gc_out"
+  return "$__gc_code"
+}
+
+__gc_mark prompt "$$" "${TMOUT:-0}"

@@ -1,0 +1,27 @@
+"""A time limit that can stand still."""
+
+import time
+
+from guidecheck.errors import SiteError
+from guidecheck.syntax.durations import format_duration
+
+
+class TimedOut(SiteError):
+    """A timer has run out."""
+
+
+class Timer:
+    def __init__(self, limit: float) -> None:
+        self.limit = limit
+        self._deadline = time.monotonic() + limit
+
+    def extend(self, seconds: float) -> None:
+        """Give back time that does not count, such as a wait in the queue."""
+        self._deadline += seconds
+
+    def check(self) -> float:
+        """The time that is left."""
+        left = self._deadline - time.monotonic()
+        if left <= 0:
+            raise TimedOut(f"Still running after {format_duration(self.limit)}.")
+        return left

@@ -1,0 +1,170 @@
+"""Shell text as statements and the commands in them. tree-sitter finds them; only bash judges the syntax."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser
+
+# Commands that run their arguments as another command, and their options that take a value.
+_WRAPPERS = {
+    "builtin": "",
+    "command": "",
+    "env": "uC",
+    "exec": "a",
+    "nice": "n",
+    "nohup": "",
+    "sudo": "ugp",
+    "time": "fo",
+}
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+
+
+@dataclass(frozen=True)
+class Statement:
+    """What a reader types before pressing Enter. `line` counts from 0 in the text that held it."""
+
+    line: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Call:
+    """One simple command. Its words have lost their quotes, but nothing in them is expanded."""
+
+    words: tuple[str, ...]
+    sources: tuple[str, ...]
+    line: int
+    start: int
+    end: int
+    node: Node
+
+    @property
+    def name(self) -> str:
+        return self.words[0].rpartition("/")[2]
+
+    @property
+    def args(self) -> tuple[str, ...]:
+        return self.words[1:]
+
+
+@dataclass(frozen=True, order=True)
+class Edit:
+    """Put `text` in place of the bytes from `start` to `end`."""
+
+    start: int
+    end: int
+    text: str
+
+
+@cache
+def _parser() -> Parser:
+    return Parser(Language(tree_sitter_bash.language()))
+
+
+@lru_cache(maxsize=512)
+def parse(text: str) -> Node:
+    return _parser().parse(text.encode() + b"\n").root_node
+
+
+def source(node: Node) -> str:
+    return (node.text or b"").decode()
+
+
+def walk(root: Node) -> Iterator[Node]:
+    """Every node in the order of the text."""
+    stack = [root]
+    while stack:
+        node = stack.pop()
+        yield node
+        stack.extend(reversed(node.children))
+
+
+def understood(text: str) -> Iterator[Node]:
+    """The top-level nodes that can be trusted. A fault that may have opened a quote spoils all that follows."""
+    for node in parse(text).named_children:
+        if not node.has_error:
+            yield node
+        elif any(part.is_error and re.search(r"""['"`]|<<""", source(part)) for part in walk(node)):
+            return
+
+
+def split(text: str) -> list[Statement]:
+    """Cut at the line ends between top-level commands. Text that does not parse stays whole."""
+    root = parse(text)
+    if root.has_error:
+        return [Statement(0, text.rstrip("\n"))]
+    lines = text.split("\n")
+    spans: list[list[int]] = []
+    for node in root.named_children:
+        if node.type == "comment":
+            continue
+        first = node.start_point.row
+        last = first + source(node).rstrip("\n").count("\n")
+        if spans and (first <= spans[-1][1] or _continues(lines[spans[-1][1]])):
+            spans[-1][1] = last
+        else:
+            spans.append([first, last])
+    return [Statement(first, "\n".join(lines[first : last + 1])) for first, last in spans]
+
+
+def _continues(line: str) -> bool:
+    return (len(line) - len(line.rstrip("\\"))) % 2 == 1
+
+
+def unquote(node: Node) -> str:
+    text = source(node)
+    match node.type:
+        case "raw_string":
+            return text[1:-1]
+        case "string":
+            return re.sub(r'\\(["\\$`])', r"\1", text[1:-1])
+        case "word":
+            return re.sub(r"\\(.)", r"\1", text)
+        case "concatenation" | "command_name":
+            return "".join(unquote(child) for child in node.children)
+    return text
+
+
+def call(node: Node) -> Call | None:
+    """The command that a node runs, seen through `time`, `env` and the like."""
+    name = node.child_by_field_name("name") if node.type == "command" else None
+    if name is None:
+        return None
+    parts = _unwrap([name, *node.children_by_field_name("argument")])
+    return Call(
+        words=tuple(unquote(part) for part in parts),
+        sources=tuple(source(part) for part in parts),
+        line=parts[0].start_point.row,
+        start=parts[0].start_byte,
+        end=parts[-1].end_byte,
+        node=node,
+    )
+
+
+def _unwrap(parts: list[Node]) -> list[Node]:
+    words = [unquote(part) for part in parts]
+    if words[0] not in _WRAPPERS or words[:2] in (["command", "-v"], ["command", "-V"]):
+        return parts
+    index = 1
+    while index < len(words) and (words[index].startswith("-") or _ASSIGNMENT.match(words[index])):
+        takes_value = len(words[index]) == 2 and words[index][1] in _WRAPPERS[words[0]]
+        index += 2 if takes_value else 1
+    return _unwrap(parts[index:]) if index < len(parts) else parts
+
+
+@lru_cache(maxsize=512)
+def calls(text: str) -> tuple[Call, ...]:
+    """Every simple command, at any depth."""
+    return tuple(found for node in walk(parse(text)) if (found := call(node)))
+
+
+def apply(text: str, edits: Iterable[Edit]) -> str:
+    """Make the edits. Those at one place keep the order in which they are given."""
+    data, pieces, position = text.encode(), [], 0
+    for edit in sorted(edits, key=lambda edit: edit.start):
+        pieces += [data[position : edit.start], edit.text.encode()]
+        position = max(position, edit.end)
+    return b"".join([*pieces, data[position:]]).decode()
