@@ -1,0 +1,84 @@
+"""As much of a GPU build of torch as the GPU check uses. STAND_IN names what is wrong with the machine."""
+
+import os
+import sys
+import warnings
+from types import SimpleNamespace
+
+MODE = os.environ.get("STAND_IN", "")
+INIT_ERRORS = {
+    "no-gpu": "No CUDA GPUs are available",
+    "no-driver": "Found no NVIDIA driver on your system. Please check that you have an NVIDIA GPU",
+    "old-driver": "The NVIDIA driver on your system is too old (found version 11040). Please update your GPU driver",
+    "broken": "CUDA error: uncorrectable ECC error encountered",
+}
+
+__version__ = "2.4.0"
+version = SimpleNamespace(cuda=None, hip="6.1") if MODE == "rocm" else SimpleNamespace(cuda="12.4", hip=None)
+float32 = "float32"
+counts = [{"live": 0, "peak": 0, "all": 0} for _ in range(2)]
+
+
+class cuda:
+    owner = None
+
+    def init():
+        if MODE == "abort":
+            print("hipErrorNoBinaryForGpu: Unable to find code object", file=sys.stderr, flush=True)
+            os._exit(134)
+        if MODE in INIT_ERRORS:
+            raise RuntimeError(INIT_ERRORS[MODE])
+        warnings.warn("the stand-in has started", stacklevel=1)
+        cuda.owner = os.getpid()
+
+    def is_available():
+        return MODE not in INIT_ERRORS
+
+    def is_initialized():
+        return cuda.owner == os.getpid()
+
+    def device_count():
+        return 2 if cuda.is_available() else 0
+
+    def get_device_name(index):
+        return f"Model {index}"
+
+    def memory_stats(index):
+        count = counts[index]
+        if MODE == "async":
+            return {"allocated_bytes.all.peak": 512 * count["peak"]}
+        return {"allocation.all.allocated": count["all"], "allocation.all.peak": count["peak"]}
+
+
+class Tensor:
+    def __init__(self, values, device):
+        self.values, self.device, self.count = values, device, None
+        if device != "cpu":
+            cuda.init()
+            self.count = count = counts[int(device.partition(":")[2] or 0)]
+            count["all"] += 1
+            count["live"] += 1
+            count["peak"] = max(count["peak"], count["live"])
+
+    def __del__(self):
+        if self.count:
+            self.count["live"] -= 1
+
+    def to(self, device):
+        return Tensor(self.values, device)
+
+    def add(self, number):
+        result = Tensor([value + number + (MODE == "wrong") for value in self.values], self.device)
+        if MODE == "no-kernels" and self.count:
+            raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
+        return result
+
+    def sum(self):
+        return Tensor([sum(self.values)], self.device)
+
+    def item(self):
+        return self.values[0]
+
+
+def ones(size, dtype=None, device="cpu"):
+    return Tensor([1] * size, device)
