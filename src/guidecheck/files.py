@@ -1,6 +1,7 @@
 """Text and YAML files as people save them, with errors that name the line."""
 
 import codecs
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -97,3 +98,14 @@ def _explain(error: Exception, text: str, path: Path) -> InputError:
         return InputError(path, line, "a second YAML document starts here", "Remove the '---' line.")
     cure = "Check the indentation, and quote text that holds ': ' or starts with one of { [ * & ! % @."
     return InputError(path, line, f"bad YAML ({problem})", cure)
+
+
+def write_whole(path: Path, text: str) -> None:
+    """A reader finds the old file or the new one, never a part. Raises OSError."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,6 @@
+"""Results, and the record of a run."""
+
+from guidecheck.results.record import Record, SiteRecord
+from guidecheck.results.result import JobResult, Kind, Result, Status, Target
+
+__all__ = ["JobResult", "Kind", "Record", "Result", "SiteRecord", "Status", "Target"]

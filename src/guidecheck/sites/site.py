@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
+from guidecheck.errors import GuidecheckError
 from guidecheck.sites.base import Model
 from guidecheck.sites.connection import Connection, parse_connection
 from guidecheck.sites.fields import (
@@ -75,6 +76,19 @@ class Site(Model):
     @property
     def is_rehearsal(self) -> bool:
         return self.connection.kind == "rehearsal"
+
+    @property
+    def target(self) -> Literal["live", "rehearsal"]:
+        return "rehearsal" if self.is_rehearsal else "live"
+
+    def connected_by(self, url: str) -> "Site":
+        """The same site over the connection that --hosts gives, where a bare host means ssh."""
+        url = url if "://" in url or url == "rehearsal" else f"ssh://{url}"
+        try:
+            parse_connection(url)
+        except ValueError as error:
+            raise GuidecheckError(f"--hosts: {error}.") from None
+        return self.model_copy(update={"connect": url})
 
     @model_validator(mode="before")
     @classmethod

@@ -18,19 +18,27 @@ _TERMINAL_CODE = re.compile(
 
 def clean(output: str) -> str:
     """The output as plain text: what a terminal would be left showing."""
+    if output.replace("\n", "").replace("\t", "").isprintable():
+        return output
     lines = _FIRST_COLUMN.sub("\r", output).split("\n")
     return "\n".join(_overwritten(line) if "\r" in line else _TERMINAL_CODE.sub("", line) for line in lines)
 
 
 def first_missing(shown: Sequence[str], output: str) -> str | None:
     """The first shown line that is not, in order, a whole line of the output."""
+    found = count_found(shown, output)
+    return shown[found] if found < len(shown) else None
+
+
+def count_found(shown: Sequence[str], output: str) -> int:
+    """How many of the shown lines are there before one is missing. The rest may be sought in later output."""
     # Taking the earliest match is always best, so one pass over the output serves every shown line.
     real = map(_spaced, clean(output).split("\n"))
-    for line in shown:
+    for number, line in enumerate(shown):
         parts = _ELLIPSIS.split(_spaced(clean(line)))
         if any(part.strip() for part in parts) and not any(_matches(parts, candidate) for candidate in real):
-            return line
-    return None
+            return number
+    return len(shown)
 
 
 def _overwritten(line: str) -> str:

@@ -1,0 +1,118 @@
+"""What a reader does at a terminal, put so that it needs none."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from guidecheck.syntax import remote
+from guidecheck.syntax.options import Options, words_of
+from guidecheck.syntax.statements import Call, Edit, apply, calls
+
+_EDITORS = {"nano", "pico", "vi", "vim", "nvim", "emacs", "gedit", "micro", "$EDITOR", "${EDITOR}"}
+_FULL_SCREEN = {"htop", "btop", "nvtop", "nvitop", "tmux", "screen", "mc", "sview", "passwd", "ipython"}
+_WATCH = Options("n:interval= d:differences? q:equexit= x:exec t:no-title c:color b:beep e:errexit g:chgexit p:precise")
+_TAIL = Options("n:lines= c:bytes= f:follow? F s:sleep-interval= pid= retry q:quiet v:verbose")
+_PYTHON = re.compile(r"python[\d.]*")
+
+
+@dataclass
+class Adapted:
+    text: str
+    adaptations: list[str] = field(default_factory=list)
+    #: Why it cannot be run at all.
+    unchecked: str = ""
+    edits_file: str = ""
+    follows: bool = False
+    opens_python: bool = False
+    #: What it prints is a greeting, which no page is held to.
+    greets: bool = False
+
+
+def adapt(text: str, hosts: Collection[str]) -> Adapted:
+    adapted = Adapted(text)
+    edits = []
+    for call in calls(text):
+        if (replacement := _replacement(call, adapted, hosts)) is not None:
+            edits.append(Edit(call.start, call.end, replacement))
+    adapted.text = apply(text, edits)
+    return adapted
+
+
+def _replacement(call: Call, adapted: Adapted, hosts: Collection[str]) -> str | None:
+    name = call.name
+    files = [source for word, source in zip(call.args, call.sources[1:], strict=True) if word[:1] not in ("-", "+")]
+    asks_for_help = bool({"--version", "--help", "-V"} & set(call.args))
+    if name in remote.OPTIONS:
+        _check_hosts(call, adapted, hosts)
+    elif asks_for_help:
+        pass
+    elif name in _EDITORS and files:
+        adapted.edits_file = next(word for word in reversed(call.args) if word[:1] not in ("-", "+"))
+        return f"__gc_edit {files[-1]}"
+    elif name in _EDITORS or (name in _FULL_SCREEN and not files and _reads_keys(call)):
+        adapted.unchecked = f"`{name}` needs a person at a terminal."
+    elif name == "watch":
+        return _watch(call, adapted)
+    elif name == "tail":
+        return _tail(call, adapted)
+    elif name == "top" and not any(re.match(r"-\w*b", word) for word in call.args):
+        adapted.adaptations.append("top runs once")
+        return " ".join(["top -b -n 1", *call.sources[1:]])
+    elif _PYTHON.fullmatch(name) and set(call.args) <= {"-i", "-q", "-u"} and _reads_keys(call):
+        adapted.opens_python = adapted.greets = True
+        return f'{call.sources[0]} -u "$GUIDECHECK_STATE/prompt.py"'
+    elif name in ("bash", "$SHELL", "${SHELL}") and set(call.args) <= {"-i", "-l", "-li", "-il", "--login"}:
+        if _reads_keys(call):
+            flags = "-li" if "l" in "".join(call.args) else "-i"
+            return f'bash "$GUIDECHECK_STATE/nest.sh" {flags} <&"$__gc_commands"'
+    elif name in ("srun", "salloc", "qsub") and (name == "salloc" or {"--pty", "-I"} & set(call.args)):
+        adapted.greets = True
+    return None
+
+
+def _reads_keys(call: Call) -> bool:
+    """Whether its input is the terminal, and not a pipe, a file or a here-document."""
+    parent = call.node.parent
+    return parent is not None and parent.type in ("program", "list") and not call.node.child_by_field_name("redirect")
+
+
+def _check_hosts(call: Call, adapted: Adapted, hosts: Collection[str]) -> None:
+    found = remote.read_remote(call.name, call.args)
+    adapted.greets = call.name == "ssh" and not found.command
+    # A host in a variable is known only when the command runs.
+    if others := [host for host in found.hosts if host not in hosts and not re.search(r"[$`]", host)]:
+        adapted.unchecked = foreign_host(others[0])
+    elif found.hosts and call.name in ("sftp", "ssh-copy-id"):
+        adapted.unchecked = f"`{call.name}` is not followed: it needs a person, or changes the account's keys."
+
+
+def foreign_host(host: str) -> str:
+    return f"{host} is not among the site's `hosts`, and no other host is dialled."
+
+
+def _watch(call: Call, adapted: Adapted) -> str | None:
+    options, watched = _WATCH.parse(call.args, guess=False)
+    if not watched:
+        return None
+    adapted.adaptations.append("watch runs its command once")
+    words = " ".join(call.sources[-len(watched) :])
+    # watch joins its words and gives them to sh, which knows none of the shell's aliases.
+    return f"env {words}" if any(option.name == "exec" for option in options) else f"sh -c 'eval \"$*\"' watch {words}"
+
+
+def _tail(call: Call, adapted: Adapted) -> str | None:
+    # `-20f` is the old way to write `-n 20 -f`, and `-f` takes no value though `--follow` may.
+    words = [part for word in call.sources[1:] for part in _old_tail(word)]
+    options, files = _TAIL.parse(words, permute=True, guess=False)
+    if not {"follow", "F"} & {option.name for option in options}:
+        return None
+    adapted.follows = True
+    adapted.adaptations.append("tail -f reads the whole file, once the page's jobs have ended")
+    kept = words_of(options, without=["follow", "F", "lines", "bytes", "sleep-interval", "pid", "retry"])
+    return " ".join(["tail -n +1", *kept, *files])
+
+
+def _old_tail(word: str) -> list[str]:
+    if found := re.fullmatch(r"-(\d+)(f?)", word):
+        return ["-n", found[1], *(["-f"] if found[2] else [])]
+    return ["-f", f"-{word[2:]}"] if re.fullmatch(r"-f\w+", word) else [word]

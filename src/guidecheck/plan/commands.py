@@ -1,0 +1,105 @@
+"""From a shell block's text to the statements that are typed."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+
+from guidecheck.plan.by_hand import adapt
+from guidecheck.plan.filling import Filler
+from guidecheck.plan.listings import is_listing
+from guidecheck.plan.step import Command, Refusal
+from guidecheck.results import Status
+from guidecheck.syntax.placeholders import find_placeholders
+from guidecheck.syntax.prompts import Exchange, split_prompts
+from guidecheck.syntax.statements import split
+
+_BARE_PYTHON = re.compile(r"\s*(\S*/)?python[\d.]*(\s+-[iq])*\s*(#.*)?")
+_LEAVES_PYTHON = re.compile(r"\s*(exit|quit)\(\d*\)\s*")
+# A scheduler says this only when the job has to wait.
+_QUEUED = re.compile(r"\s*(srun|salloc): (job \S+ (queued and waiting|has been allocated)|Pending job allocation)")
+
+
+@dataclass
+class Script:
+    """A block's commands, and what was learnt in reading them."""
+
+    commands: list[Command] = field(default_factory=list)
+    adaptations: list[str] = field(default_factory=list)
+    refusal: Refusal | None = None
+    #: The file that its last command opens in an editor.
+    edits_file: str = ""
+
+
+def exchanges(text: str, label: str) -> list[Exchange]:
+    found = split_prompts(text, label)
+    if found is not None:
+        return found
+    if label == "pycon":
+        return [Exchange(0, text.rstrip("\n"), (), True)]
+    return list(_without_prompts(text))
+
+
+def _without_prompts(text: str) -> Iterator[Exchange]:
+    """What stands between a bare `python3` and `exit()` is typed to Python."""
+    lines = text.rstrip("\n").split("\n")
+    starts = {statement.line for statement in split(text)}
+    start, python = 0, bool(_LEAVES_PYTHON.fullmatch(lines[0]))
+    for number, line in enumerate(lines):
+        opens = not python and _BARE_PYTHON.fullmatch(line) and (number in starts or "<<" not in text)
+        if opens or (python and _LEAVES_PYTHON.fullmatch(line)) or number == len(lines) - 1:
+            yield Exchange(start, "\n".join(lines[start : number + 1]), (), python)
+            start, python = number + 1, not python
+
+
+def read_script(
+    found: list[Exchange], first_line: int, filler: Filler, hosts: Collection[str], compare: bool
+) -> Script:
+    script = Script()
+    for exchange in found:
+        line = first_line + exchange.line
+        text = filler.text(exchange.command, script.adaptations)
+        script.refusal = script.refusal or unfilled(text, line, shell=not exchange.python)
+        shown = tuple(filler.text(each, []) for each in exchange.shown if each.strip() and not _QUEUED.match(each))
+        if not exchange.command.strip():
+            if shown:
+                script.adaptations.append("the text that follows no command is not compared")
+        elif exchange.python:
+            script.commands.append(Command(text, line, exchange.command, shown if compare else (), python=True))
+        else:
+            _add_statements(script, exchange, text, line, shown if compare else (), hosts)
+        if shown and not compare:
+            script.adaptations.append("the output shown is only an illustration")
+    return script
+
+
+def _add_statements(
+    script: Script, exchange: Exchange, text: str, line: int, shown: tuple[str, ...], hosts: Collection[str]
+) -> None:
+    statements = split(text) if text.strip() else []
+    written = exchange.command.split("\n")
+    for statement in statements:
+        adapted = adapt(statement.text, hosts)
+        script.adaptations += adapted.adaptations
+        script.edits_file = adapted.edits_file
+        if adapted.unchecked:
+            script.refusal = Refusal(Status.UNCHECKED, adapted.unchecked)
+        own = shown if statement is statements[-1] else ()
+        if own and (adapted.greets or is_listing(statement.text)):
+            script.adaptations.append("the output shown changes from run to run, and is not compared")
+            own = ()
+        # A replacement that holds several lines stands on one line of the page.
+        offset = min(statement.line, len(written) - 1)
+        source = "\n".join(written[offset : offset + statement.text.count("\n") + 1])
+        script.commands.append(Command(adapted.text, line + offset, source, own, follows=adapted.follows))
+
+
+def unfilled(text: str, first_line: int, shell: bool) -> Refusal | None:
+    found = find_placeholders(text, shell)
+    if not found:
+        return None
+    names = ", ".join(dict.fromkeys(each.text for each in found))
+    message = (
+        f"Unfilled placeholder: {names}. Nothing in this step ran. "
+        "Give it a value under `replace`, in the site file or the page's front matter."
+    )
+    return Refusal(Status.FAILED, message, first_line + found[0].line)

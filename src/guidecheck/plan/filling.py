@@ -1,0 +1,73 @@
+"""From the page's text to what runs: placeholders, and the folders that stand in for the account's own."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from guidecheck.pages import Page
+from guidecheck.plan.step import JOB_ID
+from guidecheck.sites import Site, templates
+from guidecheck.syntax.placeholders import substitute
+
+
+@dataclass(frozen=True)
+class Account:
+    """What only a login can tell. The defaults serve for listing a page's steps."""
+
+    user: str = "USER"
+    real_home: str = "/home/USER"
+    home: str = "/home/USER"  # the page's own
+    #: Each spelling of an isolated folder, and the name of the page's own folder below it.
+    isolated: Mapping[str, str] = field(default_factory=dict)
+
+
+def variables(site: Site, account: Account, page: Page | None = None) -> dict[str, object]:
+    given = {"user": account.user, "site": site.name, "workspace": account.home, "job_id": JOB_ID}
+    # What one person sets for a site (local.yml, --site-var) wins over a page's defaults.
+    return templates.resolve({**given, **(page.vars if page else {}), **site.vars})
+
+
+class Filler:
+    """Notes each change that it makes in `adaptations`. Raises TemplateError."""
+
+    def __init__(self, site: Site, page: Page, account: Account) -> None:
+        self._site, self._page, self._account = site, page, account
+        self._table = {**site.replace, **page.replace}
+
+    @cached_property
+    def _variables(self) -> dict[str, object]:
+        return variables(self._site, self._account, self._page)
+
+    @cached_property
+    def _places(self) -> dict[str, str]:
+        account = self._account
+        homes = [account.real_home, f"/home/{account.user}", "/home/$USER", "/home/${USER}", f"~{account.user}"]
+        if account.home == account.real_home:
+            homes = []
+        # The page's own home maps to itself, since it often lies below one of the others.
+        places = {**dict.fromkeys(homes, account.home), account.home: account.home}
+        places |= {spelling: f"{spelling}/{name}" for spelling, name in account.isolated.items()}
+        return {spelling: place for spelling, place in places.items() if spelling.strip("/")}
+
+    @cached_property
+    def _place(self) -> re.Pattern[str]:
+        spellings = "|".join(map(re.escape, sorted(self._places, key=len, reverse=True)))
+        return re.compile(rf"(?:(?<![\w./}}~-])|(?<=\s-[A-Za-z])|(?<=file://))(?:{spellings})(?![\w-]|\.\w)")
+
+    def text(self, text: str, adaptations: list[str]) -> str:
+        table = {key: self.template(value) for key, value in self._table.items() if key in text}
+        text, used = substitute(text, table)
+        adaptations += [f"{key} stands for {value.replace(JOB_ID, 'the latest job')}" for key, value in used.items()]
+
+        def place(found: re.Match[str]) -> str:
+            meant = self._places[found[0]]
+            if meant != found[0]:
+                what = "this run's home" if meant == self._account.home else "a fresh folder below it"
+                adaptations.append(f"{found[0]} stands for {what}")
+            return meant
+
+        return self._place.sub(place, text)
+
+    def template(self, text: str) -> str:
+        return templates.render(text, self._variables) if "{{" in text or "{%" in text else text

@@ -1,0 +1,41 @@
+"""Commands whose output changes by the hour, so that what a page shows of it is only an example."""
+
+import re
+
+from guidecheck.syntax.statements import Call, calls
+
+_ALWAYS = {
+    *("squeue", "sinfo", "sacct", "sprio", "sshare", "sstat", "seff", "qstat", "pbsnodes"),
+    *("nvidia-smi", "rocm-smi", "top", "uptime", "date", "df", "quota"),
+    *("wget", "scp", "rsync", "watch"),
+}
+_INSTALLS = {"install", "create", "update", "upgrade", "download", "uninstall", "remove", "clone", "pull", "build"}
+_INSTALLER = re.compile(r"pip[\d.]*|pipx|uv|(micro)?mamba|conda|spack|git|apptainer|singularity|npm|cargo")
+
+
+def is_listing(statement: str) -> bool:
+    """It is enough that its last pipeline holds one: `cd lab && ls -l | head`."""
+    found = calls(statement)
+    data = statement.encode()
+    for call, following in reversed(list(zip(found, [*found[1:], None], strict=True))):
+        if following and re.search(rb"&&|;|\n|\|\|", data[call.end : following.start]):
+            break
+        if _changes(call):
+            return True
+    return False
+
+
+def _changes(call: Call) -> bool:
+    name, args = call.name, call.args
+    if name.startswith("python") and args[:1] == ("-m",) and args[1:]:
+        name, args = args[1], args[2:]
+    words = [arg for arg in args if not arg.startswith("-")]
+    if name in ("module", "ml"):
+        return words[:1] in (["av"], ["avail"], ["overview"])
+    if name == "ls":
+        return any(re.fullmatch(r"-[A-Za-z]*l[A-Za-z]*", arg) for arg in args)
+    if name in ("bash", "sh"):
+        return any(re.search(r"(?i)(mini|ana)(conda|forge)|install", word) for word in words[:1])
+    if name == "scontrol":
+        return words[:1] == ["show"]
+    return name in _ALWAYS or name == "ll" or bool(_INSTALLER.fullmatch(name) and _INSTALLS & set(words[:2]))

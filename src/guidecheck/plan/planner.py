@@ -1,0 +1,213 @@
+"""Blocks and a site in, steps out."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from dataclasses import fields, replace
+
+from guidecheck.errors import InputError
+from guidecheck.pages import Annotation, Block, Page
+from guidecheck.plan import roles
+from guidecheck.plan.commands import exchanges, read_script, unfilled
+from guidecheck.plan.filling import Account, Filler
+from guidecheck.plan.step import File, Plan, Refusal, Row, Step
+from guidecheck.results import Status
+from guidecheck.sites import Site
+from guidecheck.sites.templates import TemplateError
+from guidecheck.syntax.headers import DIRECTIVE
+
+_LARGEST_COPY = 5_000_000
+_NEEDS_A_COMMAND = ("expect", "expect_re", "reject", "exit", "input", "gpu", "metric", "walltime", "wait", "strict")
+_NEEDS_A_STEP = (*_NEEDS_A_COMMAND, "known", "always", "timeout", "retries")
+_EXAMPLE_JOB = re.compile(r"(?:Submitted batch job|Granted job allocation|srun: job|qsub: waiting for job) (\d+)")
+_BARE_JOB = re.compile(r"\s*(\d{2,})(?:\[\])?(?:[.;][\w.-]+)?\s*")
+
+
+def plan_page(page: Page, site: Site, account: Account | None = None) -> Plan:
+    """Which steps there are does not depend on `account`; what they type does. Raises InputError."""
+    if page.faults:
+        raise page.faults[0]
+    planner = _Planner(page, site, Filler(site, page, account or Account()))
+    for index, block in enumerate(page.blocks):
+        try:
+            planner.add(block, page.blocks[index + 1 : index + 2])
+        except TemplateError as error:
+            raise InputError(page.path, block.line, str(error)) from None
+    return Plan(page, tuple(planner.steps + planner.at_the_end), tuple(planner.rows))
+
+
+class _Planner:
+    def __init__(self, page: Page, site: Site, filler: Filler) -> None:
+        self.page, self.site, self.filler = page, site, filler
+        self.steps: list[Step] = []
+        self.at_the_end: list[Step] = []
+        self.rows: list[Row] = []
+        self._hosts = {host.lower() for host in site.hosts}
+        self._names = {block.annotation.id for block in page.blocks}
+        self._numbers: dict[str, int] = {}
+        self._edited = ""
+        self._digest = hashlib.sha256(repr((dict(page.replace), dict(page.vars))).encode())
+
+    def add(self, block: Block, following: Sequence[Block]) -> None:
+        if tab := roles.in_other_tab(block, self.site):
+            self.rows.append(Row(block.line, "none", f"the tab `{tab.title}` is not this site's"))
+            return
+        note = block.annotation
+        edited, self._edited = self._edited, ""
+        step: Step | str
+        if note.copy:
+            step = self._copy(block)
+        elif (command := note.hidden or note.instead) is not None:
+            step = self._run(block, self.filler.template(command), following, replaces=True)
+        elif name := note.file or roles.file_title(block) or edited:
+            step = self._write(block, name, by_editor=bool(edited))
+        else:
+            step = roles.why_no_step(block, self.site) or self._run(block, block.text, following)
+        if isinstance(step, str):
+            self._refuse_keys(block, _NEEDS_A_STEP, f"is not a step ({step})")
+            self.rows.append(Row(block.line, "none", step))
+        else:
+            self._add_step(replace(step, name=self._name(block), refusal=self._unchecked(block) or step.refusal))
+
+    def _add_step(self, step: Step) -> None:
+        block = step.block
+        # Only what differs from the default counts, so that a key added in a later release changes no digest.
+        said = sorted((key, repr(value)) for key, value in _given(block.annotation).items() if key != "line")
+        copied = step.file.data if step.file and block.annotation.copy else b""
+        self._digest.update(repr((block.label, block.title, block.text, said, copied)).encode())
+        step = replace(step, digest=self._digest.hexdigest()[:16], adaptations=tuple(dict.fromkeys(step.adaptations)))
+        self.steps.append(step)
+        self.rows.append(_row(step))
+        follower = Step("", block, step.annotation, parent=step.name, digest=step.digest)
+        followers = [] if step.annotation.wait else [replace(follower, name=f"{step.name}::job", kind="job")]
+        if step.annotation.gpu:
+            followers.append(replace(follower, name=f"{step.name}::gpu", kind="gpu"))
+        (self.steps if step.annotation.wait else self.at_the_end).extend(followers)
+
+    def _name(self, block: Block) -> str:
+        if block.annotation.id:
+            return block.annotation.id
+        while True:
+            number = self._numbers[block.heading] = self._numbers.get(block.heading, 0) + 1
+            name = block.heading if number == 1 else f"{block.heading}-{number}"
+            if name not in self._names:
+                self._names.add(name)
+                return name
+
+    def _unchecked(self, block: Block) -> Refusal | None:
+        note = block.annotation
+        if note.skip is not None:
+            return Refusal(Status.UNCHECKED, f"Skipped: {note.skip}")
+        if tab := roles.in_unmatched_tabs(block, self.site):
+            return Refusal(Status.UNCHECKED, f"None of the tabs {', '.join(tab.siblings)} is among the site's `tabs`.")
+        if note.needs and self.site.is_rehearsal:
+            what = "a GPU" if note.needs == "gpu" else "the live site"
+            return Refusal(Status.UNCHECKED, f"It needs {what}, and this is a rehearsal.")
+        return None
+
+    def _run(self, block: Block, text: str, following: Sequence[Block], replaces: bool = False) -> Step | str:
+        note = block.annotation
+        found = exchanges(text, "" if replaces else block.label)
+        script = read_script(found, block.first_line, self.filler, self._hosts, compare=not note.ignore_output)
+        if not script.commands and not script.refusal:
+            return "it holds no command"
+        if note.instead is not None:
+            script.adaptations.insert(0, f"in the block's place, this runs: {note.instead}")
+        elif note.hidden is not None:
+            script.adaptations.insert(0, f"a step that the page does not show runs: {note.hidden}")
+        if script.edits_file and note.skip is None:
+            if following and following[0].fenced and not _is_commands_after(script.edits_file, following[0]):
+                self._edited = script.edits_file
+                script.adaptations.append(f"in the editor's place, the next block is written to {script.edits_file}")
+            else:
+                reason = f"No block follows with what to type into {script.edits_file}."
+                script.refusal = script.refusal or Refusal(Status.UNCHECKED, reason)
+        shown = [line for exchange in exchanges(block.text, block.label) for line in exchange.shown]
+        for after in following:
+            shown += after.text.split("\n") if roles.why_no_step(after, self.site) and not after.title else []
+        return Step(
+            "",
+            block,
+            self._filled(note),
+            commands=tuple(script.commands),
+            refusal=script.refusal,
+            example_jobs=_example_jobs(shown),
+            adaptations=tuple(script.adaptations),
+        )
+
+    def _write(self, block: Block, name: str, by_editor: bool) -> Step:
+        self._refuse_keys(block, _NEEDS_A_COMMAND, f"only writes {name}")
+        adaptations: list[str] = []
+        name = self.filler.text(name, adaptations)
+        text = self.filler.text(block.text, adaptations)
+        is_shell = block.label in ("bash", "sh", "shell") or bool(DIRECTIVE.search(text))
+        refusal = unfilled(name, block.line, shell=True) or unfilled(text, block.first_line, is_shell)
+        # A reader adds to a start-up file; what an installer has put there must stay.
+        append = by_editor and bool(re.search(r"(^|/)\.(bashrc|bash_profile|profile)$", name))
+        file = File(name, text.encode(), append)
+        return Step("", block, block.annotation, file=file, refusal=refusal, adaptations=tuple(adaptations))
+
+    def _copy(self, block: Block) -> Step:
+        assert block.annotation.copy
+        folder = self.page.path.parent.resolve()
+        path = (folder / block.annotation.copy).resolve()
+        if not path.is_relative_to(folder):
+            cause, cure = "lies outside the page's folder", "Put it beside the page."
+        elif not path.is_file():
+            cause, cure = "is not there", "Name a file beside the page."
+        elif path.stat().st_size > _LARGEST_COPY:
+            cause, cure = f"is over {_LARGEST_COPY // 10**6} MB", "Keep it on the site, and copy it with hidden=."
+        else:
+            adaptations = (f"{path.name} is copied from beside the page",)
+            return Step("", block, block.annotation, file=File(path.name, path.read_bytes()), adaptations=adaptations)
+        raise InputError(self.page.path, block.line, f"{block.annotation.copy} {cause}", cure)
+
+    def _filled(self, note: Annotation) -> Annotation:
+        def fill(text: str) -> str:
+            return self.filler.text(self.filler.template(text), [])
+
+        return replace(
+            note,
+            expect=tuple(map(fill, note.expect)),
+            reject=tuple(map(fill, note.reject)),
+            input=note.input and fill(note.input),
+            gpu=note.gpu and fill(note.gpu),
+        )
+
+    def _refuse_keys(self, block: Block, keys: Sequence[str], because: str) -> None:
+        """A key that could never be checked would look as if it had been."""
+        if given := [key.replace("_", "-") for key in _given(block.annotation) if key in keys]:
+            cause = f"`{given[0]}` does nothing here, since the block {because}"
+            raise InputError(
+                self.page.path, block.annotation.line, cause, "Move it above the command that it is about."
+            )
+
+
+def _given(note: Annotation) -> dict[str, object]:
+    return {key.name: value for key in fields(note) if (value := getattr(note, key.name)) != key.default}
+
+
+def _is_commands_after(edited: str, block: Block) -> bool:
+    """Whether the block goes on with the guide, as `sbatch job.sh` does after `nano job.sh`."""
+    if block.annotation.file or roles.file_title(block) or block.text.startswith("#!") or DIRECTIVE.search(block.text):
+        return False
+    name = re.escape(edited.rpartition("/")[2])
+    uses_it = re.search(rf"(?m)^[^#\n]*[\s/]{name}(\s|$)", block.text) and block.label in roles.SHELL_LABELS
+    return bool(uses_it) or block.label in ("console", "pycon") or block.annotation.instead is not None
+
+
+def _example_jobs(shown: Sequence[str]) -> tuple[str, ...]:
+    announced = [match[1] for line in shown if (match := _EXAMPLE_JOB.search(line))]
+    return tuple(dict.fromkeys(announced or (match[1] for line in shown if (match := _BARE_JOB.fullmatch(line)))))
+
+
+def _row(step: Step) -> Row:
+    line, note = step.block.line, step.annotation
+    if step.refusal:
+        return Row(line, "unchecked" if step.refusal.status is Status.UNCHECKED else "fail", step.refusal.message)
+    if step.file:
+        return Row(line, "write", "; ".join([f"step {step.name} writes {step.file.name}", *step.adaptations]))
+    count = f"{len(step.commands)} command{'s' * (len(step.commands) != 1)}"
+    compared = ["its output is compared"] if any(command.shown for command in step.commands) else []
+    gpu = [f"{note.gpu} must use a GPU"] if note.gpu else []
+    return Row(line, "run", "; ".join([f"step {step.name} runs {count}", *compared, *gpu, *step.adaptations]))

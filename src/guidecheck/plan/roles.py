@@ -1,0 +1,50 @@
+"""Which blocks are steps."""
+
+import re
+
+from guidecheck.pages import Block, Tab
+from guidecheck.sites import Site
+from guidecheck.syntax.headers import is_job_script
+
+SHELL_LABELS = {"bash", "sh", "shell", "console", "pycon"}
+_FILE_NAME = re.compile(
+    r"(?!\w+://)(\S*[\w>}]\.[A-Za-z][\w+-]*|(\S*/)?\.\w[\w.-]*|[~.$]\S*/\S*\w|(\S*/)?[A-Z][a-z]+file)"
+)
+# Written to disk, a listing of a job's output would be read back as if the job had made it.
+_OUTPUT_NAME = re.compile(r".*\.(out|err|log|[oe]\d+)")
+
+
+def file_title(block: Block) -> str | None:
+    title = (block.title or "").strip()
+    # A placeholder in the name may hold spaces.
+    return (
+        title if _FILE_NAME.fullmatch(re.sub(r"<[^<>]+>", "x", title)) and not _OUTPUT_NAME.fullmatch(title) else None
+    )
+
+
+def why_no_step(block: Block, site: Site) -> str | None:
+    """For a block that writes no file."""
+    if _OUTPUT_NAME.fullmatch(block.title or "") and block.label not in ("bash", "sh", "shell"):
+        return f"{block.title} is named like a job's output; to write it, say file={block.title}"
+    if block.label not in SHELL_LABELS and block.label not in site.languages:
+        label = f"the label `{block.label}`" if block.label else "a fence with no label"
+        return f"{label} is not shell; if it should be, add it to the site's `languages`"
+    if is_job_script(block.text):
+        return 'a job script with no name; to write it, give the fence title="job.sh"'
+    return None
+
+
+def chosen_tab(tab: Tab, site: Site) -> int | None:
+    """Which of the set is this site's."""
+    if not site.tabs:
+        return 0
+    titles = [title.casefold() for title in tab.siblings]
+    return next((titles.index(name.casefold()) for name in site.tabs if name.casefold() in titles), None)
+
+
+def in_other_tab(block: Block, site: Site) -> Tab | None:
+    return next((tab for tab in block.tabs if chosen_tab(tab, site) not in (None, tab.index)), None)
+
+
+def in_unmatched_tabs(block: Block, site: Site) -> Tab | None:
+    return next((tab for tab in block.tabs if chosen_tab(tab, site) is None), None)

@@ -1,0 +1,72 @@
+"""A run's record: one JSON file, so that it is safe on NFS and runs merge by copying."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from guidecheck.errors import InputError
+from guidecheck.files import write_whole
+from guidecheck.results.result import JobResult, Result, Status, Target
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class SiteRecord:
+    title: str
+    target: Target
+    #: What held for every page, such as what a rehearsal stood in.
+    adaptations: tuple[str, ...] = ()
+    #: Code blocks on the pages that are not steps.
+    other_blocks: int = 0
+
+
+@dataclass(frozen=True)
+class Record:
+    run: str
+    started: str
+    finished: str
+    results: tuple[Result, ...]
+    sites: dict[str, SiteRecord] = field(default_factory=dict)
+    interrupted: bool = False
+
+    def write(self, path: Path) -> None:
+        write_whole(path, json.dumps({"format": FORMAT, **asdict(self)}, indent=1) + "\n")
+
+    @classmethod
+    def read(cls, path: Path) -> "Record":
+        try:
+            data = json.loads(path.read_bytes())
+            version = data["format"]
+            if version != FORMAT:
+                raise InputError(path, None, f"this record is in format {version}", "Upgrade guidecheck to read it.")
+            return _adapter().validate_python(data)
+        except OSError as error:
+            raise InputError(path, None, f"cannot read this record: {error.strerror}") from None
+        except (ValueError, ValidationError, KeyError, TypeError):
+            raise InputError(path, None, "this is not a whole record of a run", "Remove it.") from None
+
+
+@cache
+def _adapter() -> TypeAdapter[Record]:
+    return TypeAdapter(Record)
+
+
+def now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def to_json(result: Result) -> str:
+    """For the way from a worker. As ASCII, it can hold a file name that is not valid text."""
+    return json.dumps({**vars(result), "jobs": [vars(job) for job in result.jobs]})
+
+
+def from_json(text: str) -> Result:
+    data: dict[str, Any] = json.loads(text)
+    data["jobs"] = tuple(JobResult(**job) for job in data["jobs"])
+    return Result(**{**data, "status": Status(data["status"]), "adaptations": tuple(data["adaptations"])})

@@ -1,0 +1,52 @@
+"""What came of one item."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, Literal
+
+Kind = Literal["step", "job", "gpu", "probe", "task"]
+Target = Literal["live", "rehearsal"]
+
+
+class Status(StrEnum):
+    PASSED = "passed"  # seen to work
+    FAILED = "failed"  # the page or the check is wrong
+    ERROR = "error"  # could not tell
+    KNOWN = "known"  # failed, as declared
+    BLOCKED = "blocked"  # an earlier step did not pass
+    UNCHECKED = "unchecked"  # not run here
+
+    @property
+    def is_bad(self) -> bool:
+        return self in (Status.FAILED, Status.ERROR)
+
+
+@dataclass(frozen=True)
+class JobResult:
+    id: str
+    state: str
+    exit_code: int | None = None
+    node: str = ""
+    log: str = ""
+
+
+@dataclass(frozen=True)
+class Result:
+    id: str
+    site: str
+    target: Target
+    kind: Kind
+    path: str  # from the project's root
+    line: int  # of the command at fault, else of the block's fence
+    status: Status
+    message: str = ""
+    output: str = ""
+    adaptations: tuple[str, ...] = ()
+    jobs: tuple[JobResult, ...] = ()
+    digest: str = ""
+    command: str = ""  # the one at fault
+    seconds: float = 0
+    flaky: bool = False
+    workspace: str = ""  # where it was kept
+    metrics: dict[str, float] = field(default_factory=dict)
+    details: dict[str, Any] = field(default_factory=dict)
