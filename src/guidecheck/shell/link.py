@@ -124,6 +124,7 @@ class Link:
     def close(self, patience: float = 3) -> None:
         """The relay sees the end of its input, and ends everything that it started."""
         assert self._process.stdin and self._process.stdout and self._process.stderr
+        self._events.clear()
         self._channels = 0
         self._input = -1
         for pipe in (self._process.stdin, self._process.stdout, self._process.stderr):

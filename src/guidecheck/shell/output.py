@@ -12,7 +12,10 @@ _WINDOW = 1_000_000
 class Output:
     """Keeps the start and the end. A reader is given all of it, as text, in pieces that end with a line."""
 
-    def __init__(self, *readers: Callable[[str], None], keep: int = _HEAD + _TAIL) -> None:
+    def __init__(
+        self, *readers: Callable[[str], None], keep: int = _HEAD + _TAIL, also: "Output | None" = None
+    ) -> None:
+        self._also = also
         self._readers = readers
         self._head = keep * _HEAD // (_HEAD + _TAIL)
         self._keep = keep
@@ -29,6 +32,8 @@ class Output:
         return self.size == len(self._kept)
 
     def write(self, data: bytes) -> None:
+        if self._also:
+            self._also.write(data)
         self.size += len(data)
         self._kept += data
         if len(self._kept) > self._keep:

@@ -20,12 +20,12 @@ def quote_path(path: str) -> str:
     return "".join(words)
 
 
-def write_command(target: str, data: str | bytes) -> str:
+def write_command(target: str, data: str | bytes, append: bool = False) -> str:
     """The command that writes `data` to `target`, which is already quoted."""
     data = data if isinstance(data, bytes) else data.encode(errors="surrogateescape")
     # As printf's format, the data may hold NUL, which no shell word can.
     template = data.replace(b"%", b"%%").replace(b"\\", b"\\\\").replace(b"\0", b"\\000")
-    return f"builtin printf -- {quote(template)} >|{target}"
+    return f"builtin printf -- {quote(template)} {'>>' if append else '>|'}{target}"
 
 
 @cache

@@ -1,6 +1,7 @@
 """The way to a site, and the one login that a run makes to it."""
 
 import os
+import re
 import select
 import subprocess
 import tempfile
@@ -43,6 +44,13 @@ _CURES = {
 
 class LoginRefused(SiteError):
     """It is never tried again: sites lock an account after a few refusals."""
+
+    @property
+    def is_outage(self) -> bool:
+        """Whether the host was not even reached, so that no attempt was counted."""
+        return bool(
+            re.search(r"connect to host|Could not resolve|banner exchange|kex_exchange_identification", str(self))
+        )
 
 
 @dataclass(frozen=True)

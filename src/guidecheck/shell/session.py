@@ -62,6 +62,8 @@ class Shell:
     """Statements raise LinkLost if the connection goes."""
 
     relay: Relay
+    #: Run at the start of the login shell, and of every shell nested in it.
+    prelude: str = ""
     cwd: str = ""
     #: The calls that shims have made, for the attendant to answer.
     calls: deque[str] = field(default_factory=deque)
@@ -121,8 +123,8 @@ class Shell:
 
     def capture(self, command: str, timeout: float = 120) -> Done:
         """Run a command in a subshell: it sees the shell's state, and changes none of it."""
-        self.begin_step()
-        statement = self._send_statement(Instrumented(f"__gc_apart {quote(command)}"), whole_output(), 1, False)
+        code = Instrumented(f"__gc_apart {quote(command)}")
+        statement = self._send_statement(code, whole_output(), 1, False)
         self._finish(statement, Timer(timeout).check)
         return statement.done()
 
@@ -139,7 +141,8 @@ class Shell:
         level.statement = greeting = _Statement(0, Output(keep=2000))
         greeting.target = greeting.output
         self._send(f"#! start {command}", depth)
-        setup = script("shell", "watch.sh") + script("shell", "session.sh")
+        setup = script("shell", "watch.sh") + script("shell", "session.sh") + self.prelude
+        setup += '\n__gc_mark prompt "$$" "${TMOUT:-0}"'
         self._send(f"__gc_token={level.token}; eval {quote(setup)}", depth + 1)
         self.relay.wait(lambda: level.pid or level.ended is not None, 120)
         level.statement = None

@@ -29,9 +29,7 @@ __gc_begin() {
   __gc_open=$1 __gc_strict=$3 __gc_pid=$$
   export GUIDECHECK_STEP=$__gc_token.$2
   __gc_functions+="${*:4} "
-  # A module or a profile may have put something in front of the shims, or dropped them.
-  [[ -z ${GUIDECHECK_SHIMS-} || ${PATH-} == "$GUIDECHECK_SHIMS":* ]] ||
-    PATH=$GUIDECHECK_SHIMS:${PATH//"$GUIDECHECK_SHIMS":/}
+  __gc_refresh
   # What already runs in the background is spared if this step has to be ended.
   if [[ -r /proc/$$/task/$$/children ]]; then read -r running <"/proc/$$/task/$$/children"; else running=$(jobs -p); fi
   __gc_mark begin "$1" "${running//$'\n'/ }"
@@ -51,6 +49,7 @@ __gc_end() {
   local IFS=' ' number=$__gc_open
   __gc_status=${__gc_cause:-$1} __gc_open='' __gc_cause=''
   __gc_mark end "$number" "$__gc_status" "${2:-whole}" "${PWD//$'\n'/ }"
+  __gc_status=${__gc_before:-$__gc_status} __gc_before=''
 }
 
 __gc_report() {
@@ -65,14 +64,15 @@ __gc_report() {
   [[ $BASHPID == "$$" ]] || builtin exit "$1"
 }
 
-# Run $1 in a subshell, with its standard error kept apart.
+# Run $1 in a subshell, with its standard error kept apart. The page's $? and options stay as they were.
 __gc_apart() {
   local __gc_errors __gc_code
-  { __gc_errors=$(eval "$1" 2>&1 >&3 3>&-) && :; } 3>&"$__gc_out"
+  __gc_before=$__gc_status
+  set +exv
+  __gc_errexit=$__gc_options
+  { __gc_errors=$(set +u && eval "$1" 2>&1 >&3 3>&- </dev/null) && :; } 3>&"$__gc_out"
   __gc_code=$?
   __gc_mark errors "$__gc_open"
   builtin printf %s "$__gc_errors" >&"$__gc_out"
   return "$__gc_code"
 }
-
-__gc_mark prompt "$$" "${TMOUT:-0}"

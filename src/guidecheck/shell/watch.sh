@@ -4,9 +4,12 @@
 # It must work under `set -eu`, and on bash 4.2.
 
 __gc_pid=$BASHPID __gc_shift=0
-__gc_functions=" main "
+__gc_functions=" main ${__gc_own-} "
 # shellcheck disable=SC2016
 __gc_handler='{ __gc_error $? "$LINENO" "$BASH_COMMAND" && :; } 2>/dev/null'
+
+# Called when PATH may have changed. The runner puts its own in its place.
+__gc_refresh() { :; }
 
 __gc_return() { return "$1"; }
 
@@ -59,6 +62,7 @@ __gc_exit() {
 __gc_module() {
   local __gc_before=${LOADEDMODULES-} __gc_name __gc_names=()
   if [[ $- == *i* && $(type -t "$1") == alias ]]; then eval "$1" '"${@:2}"'; else "$@"; fi || return
+  __gc_refresh
   [[ $1 == ml ]] && __gc_name=load || __gc_name=
   shift
   while [[ ${1-} == -* ]]; do shift; done

@@ -1,0 +1,251 @@
+"""Slurm, with or without its accounting database."""
+
+import math
+import posixpath
+import re
+from collections.abc import Collection, Mapping, Sequence
+
+from guidecheck.cluster import slurm_request
+from guidecheck.cluster.scheduler import Answer, Ask, Cancellation, DryRun, Phase, Request, Submitted, Task, Terms
+from guidecheck.errors import SiteError
+from guidecheck.sites import Submit
+from guidecheck.syntax import slurm
+from guidecheck.syntax.options import words_of
+
+_ENDS = {
+    "COMPLETED": Phase.COMPLETED,
+    "FAILED": Phase.FAILED,
+    "OUT_OF_MEMORY": Phase.FAILED,
+    "TIMEOUT": Phase.TIMED_OUT,
+    "CANCELLED": Phase.CANCELLED,
+    "NODE_FAIL": Phase.LOST,
+    "BOOT_FAIL": Phase.LOST,
+    "PREEMPTED": Phase.LOST,
+    "DEADLINE": Phase.LOST,
+    "REVOKED": Phase.LOST,
+}
+# Any other state, such as REQUEUED or CONFIGURING, is a wait.
+_RUNNING = {"RUNNING", "SIGNALING", "RESIZING"}
+_ENDING = {"COMPLETING", "STAGE_OUT"}
+_HOPELESS = re.compile(
+    r"DependencyNeverSatisfied|Partition(TimeLimit|Config)|BadConstraints|(QOS|Assoc)Max\w*PerJob\w*"
+)
+_UNAVAILABLE = re.compile(
+    r"Unable to contact|Socket timed out|temporarily unavailable|Zero Bytes were transmitted|Connection refused"
+    r"|Communication connection failure|backup controller in standby|Max\w*Submit|System submissions disabled"
+    r"|Required partition not available|Protocol authentication error|Unexpected message received"
+)
+# --test-only says these of nodes that are only down or drained, for which a real job would wait.
+_UNSURE = re.compile(r"Requested node configuration is not available|Required node not available|nodes are busy")
+_FILTERS = {"account", "jobname", "me", "name", "nodelist", "partition", "qos", "reservation", "state", "user", "wckey"}
+# Names and folders may hold any printable character.
+_BETWEEN = "\x1f"
+
+
+class Slurm:
+    name = "slurm"
+    submitters: tuple[str, ...] = ("sbatch", "srun", "salloc")
+    canceller = "scancel"
+    name_of_stdin = "sbatch"
+
+    def __init__(self) -> None:
+        self._default_times: dict[str, float | None] = {}
+
+    def script_of(self, command: str, arguments: Sequence[str]) -> str | None:
+        if command != "sbatch":
+            return None
+        options, operands = slurm.SBATCH.parse(arguments)
+        if {"wrap", "help", "usage", "version"} & {option.name for option in options}:
+            return None
+        return operands[0] if operands else "-"
+
+    def request(self, command: str, arguments: Sequence[str], script: str, environment: Mapping[str, str]) -> Request:
+        return slurm_request.read(command, arguments, script, environment)
+
+    def dry_run(self, ask: Ask, request: Request, script_path: str | None) -> DryRun:
+        if request.command == "sbatch":
+            words = words_of(request.options, without=["quiet", "wait"])
+            argv = ["sbatch", "--test-only", *words, *([script_path] if script_path else request.operands)]
+        else:
+            # salloc has no dry run, so srun is asked in its place.
+            foreign = slurm.SALLOC.values.keys() - slurm.SRUN.values.keys()
+            words = words_of(request.options, without=["quiet", "pty", "x11", "immediate", *foreign])
+            argv = ["env", "-u", "SLURM_JOB_ID", "-u", "SLURM_JOBID", "srun", "--test-only", *words, "true"]
+        done = ask(argv)
+        said = (done.stderr + done.stdout).strip()
+        if done.status == 0:
+            nodes = re.search(r" on nodes (\S+)", said)
+            return DryRun(Answer.ACCEPTED, nodes=slurm.count_hosts(nodes[1]) if nodes else None)
+        if self.is_unavailable(said):
+            return DryRun(Answer.UNSURE if "partition not available" in said else Answer.UNAVAILABLE, said)
+        return DryRun(Answer.UNSURE if _UNSURE.search(said) else Answer.REFUSED, said)
+
+    def is_unavailable(self, message: str) -> bool:
+        return bool(_UNAVAILABLE.search(message))
+
+    def default_walltime(self, ask: Ask, request: Request, forced: Submit) -> float | None:
+        if not self._default_times:
+            for line in ask(["sinfo", "-a", "-h", "-o", "%P %L %l"]).stdout.splitlines():
+                if len(fields := line.split()) == 3:
+                    name, default, most = fields
+                    limit = slurm.parse_time(default) or slurm.parse_time(most)
+                    self._default_times |= dict.fromkeys({name.rstrip("*"), "" if name[-1] == "*" else name}, limit)
+        names = (forced.partition or request.values.get("partition", "")).split(",")
+        return min((limit for name in names if (limit := self._default_times.get(name))), default=None)
+
+    def command(self, request: Request, terms: Terms | None, operands: Sequence[str]) -> list[str]:
+        # A session runs over our pipes: no terminal, one task's input, and output that is not held back.
+        is_session = request.command == "srun" and request.shell is not None
+        dropped = ["pty", "label", "x11"] if request.shell is not None else []
+        words = words_of(request.options, without=[*dropped, *(["mail-type", "mail-user", "quiet"] if terms else [])])
+        if terms:
+            words += _imposed(request, terms)
+        if request.command == "salloc" and request.shell is not None:
+            # Or its shell would go on, on the login node, after the allocation has ended.
+            words.append("--kill-command=HUP")
+        if is_session:
+            # As --pty does, let only the first task be the shell.
+            first_only = '[ "${SLURM_PROCID:-0}" = 0 ] || exit 0; exec "$@"'
+            words += ["--unbuffered", "--input=0", "/bin/sh", "-c", first_only, "-"]
+        return [request.command, *words, *operands]
+
+    def submitted(self, output: str) -> Submitted | None:
+        found = re.search(r"^Submitted batch job (\d+)(?: on cluster (\S+))?|^(\d+)(?:;(\S+))?$", output, re.MULTILINE)
+        if not found:
+            return None
+        cluster = found[2] or found[4]
+        return Submitted(found[1] or found[3], {"SLURM_CLUSTERS": cluster} if cluster else {})
+
+    def tasks(self, ask: Ask, user: str, jobs: Collection[str]) -> list[Task]:
+        columns = _BETWEEN.join(["%i", "%A", "%T", "%r", "%M", "%B", "%k", "%Z"])
+        done = ask(["squeue", "-a", "-h", "-r", "-t", "all", "-u", user, "-o", columns])
+        if done.status:
+            raise SiteError(f"squeue failed: {done.stderr.strip()}")
+        rows = (line.split(_BETWEEN) for line in done.stdout.split("\n"))
+        return [_task(*row) for row in rows if len(row) == 8]
+
+    def recall(self, ask: Ask, job: str) -> list[Task]:
+        # Without accounting this fails, and nothing is known.
+        columns = "JobID,JobIDRaw,State,Elapsed,NodeList,ExitCode"
+        done = ask(["sacct", "-X", "-n", "-P", "-j", job, "-o", columns])
+        rows = [line.split("|") for line in done.stdout.splitlines() if line.count("|") == 5]
+        return [
+            # A state may be "CANCELLED by 1000".
+            _task(name, own_id, state.partition(" ")[0], "", elapsed, nodes, exit_code=_status(code))
+            for name, own_id, state, elapsed, nodes, code in rows
+        ]
+
+    def exit_code(self, ask: Ask, task: Task) -> int | None:
+        return _status(_details(ask, task).get("ExitCode", ""))
+
+    def logs(self, ask: Ask, request: Request | None, task: Task, folder: str, user: str) -> list[str]:
+        if request is None:
+            details = _details(ask, task)
+            values = {"output": details.get("StdOut", ""), "error": details.get("StdErr", "")}
+            name = details.get("JobName", "")
+        else:
+            values = dict(request.values)
+            script = posixpath.basename(request.operands[0]) if request.operands else self.name_of_stdin
+            name = values.get("job-name") or ("wrap" if "wrap" in values else script)
+        output = values.get("output") or ("slurm-%A_%a.out" if task.index else "slurm-%j.out")
+        # A batch script is step 4294967294 and, outside an array, index 4294967294.
+        fields = {"A": task.job, "a": task.index or "4294967294", "j": task.own_id, "J": task.own_id, "s": "batch"}
+        fields |= {"b": task.index[-1:], "N": task.node, "n": "0", "t": "0", "u": user, "x": name, "%": "%"}
+        folder = task.folder or posixpath.join(folder, values.get("chdir", ""))
+        patterns = dict.fromkeys([output, values.get("error") or output])
+        return [posixpath.join(folder, _expand(each, fields)) for each in patterns if each not in ("none", "/dev/null")]
+
+    def confine(self, arguments: Sequence[str], own: Collection[str], still_open: Collection[str]) -> Cancellation:
+        options, operands = slurm.SCANCEL.parse(arguments, permute=True)
+        named = [name for operand in operands for name in re.findall(r"(?:[^,\[]|\[[^\]]*\])+", operand)]
+        # What is no job's id is left in, for scancel to refuse.
+        foreign = [name for name in named if name[0].isdigit() and _job_of(name) not in own]
+        kept = [name for name in named if name not in foreign]
+        is_filtered = any(option.name in _FILTERS or not option.known for option in options)
+        if not named and not is_filtered:
+            return Cancellation(list(arguments))
+        targets = kept if named else list(still_open)
+        return Cancellation(
+            [*words_of(options, without=["interactive"]), *targets] if targets else None,
+            own=[_job_of(name) for name in targets],
+            foreign=foreign,
+            is_narrowed=not named,
+        )
+
+
+def _imposed(request: Request, terms: Terms) -> list[str]:
+    """Options that come last, and so win."""
+    words = [f"--comment={terms.tag}"]
+    if terms.walltime is not None:
+        words.append(f"--time={math.ceil(terms.walltime / 60)}")
+        if "time-min" in request.values:
+            words.append("--time-min=1")
+    if request.has_mail:
+        words.append("--mail-type=NONE")
+    exported = request.values.get("export", "ALL")
+    if request.command != "salloc" and "ALL" not in exported.upper().split(","):
+        # Otherwise the job would be given the account's real home, and read its profile.
+        kept = [] if exported.upper() in ("NONE", "NIL") else [exported]
+        words.append(f"--export={','.join([*kept, f'HOME={terms.home}'])}")
+    for name in ("account", "partition", "qos", "reservation"):
+        if value := getattr(terms.forced, name):
+            words.append(f"--{name}={value}")
+    return [*words, *terms.forced.args]
+
+
+def _job_of(name: str) -> str:
+    return re.split(r"[_+.]", name)[0]
+
+
+def _task(
+    name: str,
+    own_id: str,
+    state: str,
+    reason: str,
+    elapsed: str,
+    node: str,
+    tag: str = "",
+    folder: str = "",
+    *,
+    exit_code: int | None = None,
+) -> Task:
+    if state in _ENDS:
+        phase = _ENDS[state]
+    elif state in _RUNNING:
+        phase = Phase.RUNNING
+    elif state in _ENDING:
+        phase = Phase.ENDING
+    elif _HOPELESS.match(reason):
+        phase = Phase.HOPELESS
+    else:
+        phase = Phase.HELD if reason == "JobHeldUser" else Phase.QUEUED
+    if phase is Phase.FAILED and reason == "JobLaunchFailure":
+        phase = Phase.LOST
+    seconds = slurm.parse_time(elapsed) or 0
+    index = name.partition("_")[2]
+    return Task(_job_of(name), phase, state, index, own_id, reason, seconds, node, tag, folder, exit_code)
+
+
+def _status(code: str) -> int | None:
+    """As a shell would give `status:signal`."""
+    if not (found := re.fullmatch(r"(\d+):(\d+)", code)):
+        return None
+    return 128 + int(found[2]) if int(found[2]) and not int(found[1]) else int(found[1])
+
+
+def _details(ask: Ask, task: Task) -> dict[str, str]:
+    # For the last task of an array, its own id would name them all.
+    text = ask(["scontrol", "show", "job", f"{task.job}_{task.index}" if task.index else task.job]).stdout
+    paths = re.findall(r"^\s*(StdOut|StdErr)=(.*)$", text, re.MULTILINE)
+    return dict([*re.findall(r"\b(ExitCode)=(\S+)", text), *re.findall(r"\b(JobName)=(.*)", text), *paths])
+
+
+def _expand(pattern: str, fields: Mapping[str, str]) -> str:
+    if "\\" in pattern:
+        return pattern.replace("\\", "")
+
+    def field(found: re.Match[str]) -> str:
+        value = fields.get(found[2], found[0])
+        return value.zfill(min(int(found[1] or 0), 10)) if value.isdecimal() else value
+
+    return re.sub(r"%(\d*)(.)", field, pattern)

@@ -1,0 +1,109 @@
+"""What a call of sbatch, srun or salloc asks for."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+
+from guidecheck.cluster.scheduler import Request
+from guidecheck.syntax import slurm
+from guidecheck.syntax.headers import directive_lines, directives
+from guidecheck.syntax.options import last_values
+
+_PREFIXES = {"sbatch": "SBATCH_", "srun": "SLURM_", "salloc": "SALLOC_"}
+_VARIABLES = {
+    "ARRAY_INX": "array",
+    "ERROR": "error",
+    "EXPORT": "export",
+    "GPUS": "gpus",
+    "GPUS_PER_NODE": "gpus-per-node",
+    "GPUS_PER_TASK": "gpus-per-task",
+    "GRES": "gres",
+    "JOB_NAME": "job-name",
+    "NNODES": "nodes",
+    "NTASKS": "ntasks",
+    "OUTPUT": "output",
+    "PARTITION": "partition",
+    "TIMELIMIT": "time",
+    "WAIT": "wait",
+}
+_NO_JOB = {"help", "usage", "version", "test-only", "jobid", "no-allocate"}
+_SHELL = re.compile(r"(\S*/)?(ba|z|tc|c|k)?sh")
+
+
+def read(command: str, arguments: Sequence[str], script: str, environment: Mapping[str, str]) -> Request:
+    options, operands = slurm.OPTIONS[command].parse(arguments)
+    prefix = _PREFIXES[command]
+    values = {
+        **last_values(directives(script, "#SBATCH", slurm.SBATCH)),
+        **{name: environment[prefix + key] for key, name in _VARIABLES.items() if prefix + key in environment},
+        **last_values(options),
+    }
+    is_heterogeneous = ":" in arguments or any(
+        words[:1] in (["hetjob"], ["packjob"]) for _, words in directive_lines(script, "#SBATCH")
+    )
+    walltime = slurm.parse_time(values.get("time", ""))
+    gres = [entry.removeprefix("gres/") for entry in values.get("gres", "").split(",")]
+    per_socket = slurm.count_gpus(values.get("gpus-per-socket", "")) * _number(values, "sockets-per-node", 1)
+    return Request(
+        command=command,
+        options=tuple(options),
+        operands=tuple(operands),
+        values=values,
+        nodes=_nodes(values),
+        gpus_per_node=max(
+            slurm.count_gpus(",".join(entry for entry in gres if entry.partition(":")[0] == "gpu")),
+            slurm.count_gpus(values.get("gpus-per-node", "")),
+            per_socket,
+        ),
+        gpus=max(slurm.count_gpus(values.get("gpus", "")), _gpus_per_task(values) * _tasks(values)),
+        array=slurm.count_range(values.get("array", "")),
+        walltime=math.inf if walltime == 0 else walltime,  # To Slurm, 0 is no limit.
+        has_mail=values.get("mail-type", "NONE").upper() != "NONE",
+        is_no_job=bool(_NO_JOB & values.keys()) or (command == "srun" and "SLURM_JOB_ID" in environment),
+        waits=command != "sbatch" or "wait" in values,
+        is_attached=command != "sbatch",
+        shell=None
+        if command == "sbatch" or (_NO_JOB - {"jobid"}) & values.keys()
+        else _shell(command, values, operands),
+        unbounded="it is heterogeneous" if is_heterogeneous else "",
+    )
+
+
+def _number(values: Mapping[str, str], name: str, default: int = 0) -> int:
+    """Of a range such as `2-4`, the most."""
+    numbers = re.findall(r"(\d+)([kK]?)", values.get(name, ""))
+    return max((int(digits) * (1024 if kilo else 1) for digits, kilo in numbers), default=default)
+
+
+def _per_node(values: Mapping[str, str]) -> int:
+    return _number(values, "ntasks-per-node") or _number(values, "tasks-per-node")
+
+
+def _tasks(values: Mapping[str, str]) -> int:
+    return _number(values, "ntasks") or _number(values, "nodes", 1) * (_per_node(values) or 1)
+
+
+def _gpus_per_task(values: Mapping[str, str]) -> int:
+    tres = re.search(r"gres[/:]gpu(?::\w*[A-Za-z]\w*)?[:=](\d+)", values.get("tres-per-task", ""))
+    return int(tres[1]) if tres else slurm.count_gpus(values.get("gpus-per-task", ""))
+
+
+def _nodes(values: Mapping[str, str]) -> int | None:
+    if "nodes" in values:
+        return _number(values, "nodes", 1)
+    if _per_node(values):
+        return math.ceil(_tasks(values) / _per_node(values))
+    if "nodelist" in values:
+        return slurm.count_hosts(values["nodelist"])
+    return 1 if _tasks(values) == 1 and "gpus" not in values else None
+
+
+def _shell(command: str, values: Mapping[str, str], operands: Sequence[str]) -> str | None:
+    """`srun --pty bash`, `srun bash -i` and a bare `salloc` all hand the reader a shell."""
+    if not operands:
+        return "-i" if command == "salloc" and "no-shell" not in values else None
+    flags = operands[1:]
+    if _SHELL.fullmatch(operands[0]) and all(re.fullmatch(r"-[il]+|--(login|norc|noprofile)", flag) for flag in flags):
+        is_login = any(re.fullmatch(r"-i?l+i?|--login", flag) for flag in flags)
+        return "-li" if is_login else "-i"
+    return None
