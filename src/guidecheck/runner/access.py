@@ -1,0 +1,83 @@
+"""A run, and its way to one site."""
+
+import secrets
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from filelock import FileLock
+
+from guidecheck.shell import Done, LinkLost, LoginRefused, Output, Relay, Route
+from guidecheck.sites import Site
+
+_PAUSES = (0.5, 2, 5, 15, 40)
+
+
+@dataclass(frozen=True)
+class Run:
+    """What all the workers of a run share. `scratch` is a folder on this machine that goes when the run ends."""
+
+    id: str
+    root: Path
+    scratch: Path
+
+    @staticmethod
+    def new_id() -> str:
+        return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+
+
+@dataclass(frozen=True)
+class Access:
+    run: Run
+    site: Site
+    route: Route
+    #: Is told what goes on, for the live display.
+    tell: Callable[[str], None] = lambda activity: None
+
+    def shared(self, name: str) -> Path:
+        """A file of this site's that every worker sees."""
+        return self.run.scratch / f"{self.site.name}.{name}"
+
+    def connect(self) -> Relay:
+        """Once a login has been refused, no worker tries again."""
+        refusal = self.shared("refused")
+        with FileLock(self.shared("login.lock")):
+            if refusal.exists():
+                raise LoginRefused(refusal.read_text())
+            try:
+                return Relay(self.route)
+            except LoginRefused as error:
+                if not error.is_outage:
+                    refusal.write_text(str(error))
+                raise
+
+
+class Line:
+    """A connection for questions that may be asked twice: it is made anew if it is lost."""
+
+    def __init__(self, access: Access) -> None:
+        self._access = access
+        self.relay = access.connect()
+
+    def run(self, command: str, output: Output | None = None, patient: bool = True) -> Done:
+        for pause in _PAUSES if patient else (0,):
+            try:
+                return self._run(command, output)
+            except (LinkLost, LoginRefused) as error:
+                if isinstance(error, LoginRefused) and not error.is_outage:
+                    raise
+                self.relay.close()
+                self._access.tell("reconnecting")
+                time.sleep(pause)
+        return self._run(command, output)
+
+    def _run(self, command: str, output: Output | None) -> Done:
+        if not self.relay.link.is_open:
+            self.relay.close()
+            self.relay = self._access.connect()
+        return self.relay.run(command, output)
+
+    def close(self) -> None:
+        self.relay.close()

@@ -1,0 +1,131 @@
+"""Looks after a step while it runs: answers its shims, follows its jobs, and keeps its time."""
+
+import time
+from collections.abc import Callable
+
+from guidecheck.cluster import SCHEDULERS, Phase, Scheduler
+from guidecheck.results import Status
+from guidecheck.runner import transfers
+from guidecheck.runner.calls import Call
+from guidecheck.runner.job import Job
+from guidecheck.runner.submitting import Submitter
+from guidecheck.runner.trouble import Trouble
+from guidecheck.runner.visit import Visit
+from guidecheck.shell import Done, Timer
+
+
+class Attendant:
+    """Time in the queue does not count against `timer`. A job's own time does, as the scheduler gives it."""
+
+    def __init__(self, visit: Visit, timer: Timer, adaptations: list[str], walltime: float | None = None) -> None:
+        self._visit, self._tracker, self._timer = visit, visit.tracker, timer
+        self._adaptations = adaptations
+        self.submitter = Submitter(visit, adaptations, walltime)
+        #: The page's line that is running.
+        self.line: int | None = None
+        #: Called just before a job is submitted, with the folder that it is submitted from.
+        self.before_submit: Callable[[str], None] = lambda folder: None
+        self._ticked = time.monotonic()
+
+    def __call__(self) -> float:
+        """For a statement that is running."""
+        blocking = self._blocking()
+        self._keep_time(blocking)
+        while self._visit.shell.calls:
+            self._answer(*self._visit.shell.calls.popleft().split(" "))
+        rest = self._tracker.attend()
+        for job in blocking:
+            if job.trouble:
+                raise job.trouble
+        return min(rest, self._keep_time(self._blocking()))
+
+    def wait_for(self, jobs: Callable[[], list[Job]]) -> None:
+        """Until those jobs have ended. More may turn up meanwhile, as when one job submits another."""
+        self._ticked = time.monotonic()
+        while waiting := [job for job in jobs() if job.is_open]:
+            rest = self._tracker.attend()
+            for job in waiting:
+                if job.is_open and job.tasks and all(task.phase is Phase.HELD for task in job.tasks.values()):
+                    message = (
+                        f"Job {job.id} is held, and would never start. If a later step releases it, say wait=false."
+                    )
+                    self._tracker.give_up(job, Trouble(Status.FAILED, message, job.line))
+            left = self._keep_time(waiting)
+            if any(job.is_open for job in jobs()):
+                self._tracker.pause(min(rest, left))
+
+    def _blocking(self) -> list[Job]:
+        """The jobs that the running statement waits for. A session that has begun is not waited for."""
+        return [job for job in self._tracker.jobs if job.is_submitting and job.depth is None and not job.is_judged]
+
+    def _keep_time(self, jobs: list[Job]) -> float:
+        """How long until the step's time is likely to be up. Raises TimedOut once it is known to be."""
+        now = time.monotonic()
+        if jobs:
+            self._timer.extend(now - self._ticked - max(max(job.elapsed - job.charged, 0) for job in jobs))
+            for job in jobs:
+                job.charged = job.elapsed
+        self._ticked = now
+        left = self._timer.check()
+        unseen = max((job.likely_elapsed - job.elapsed for job in jobs), default=0)
+        if unseen > left + 1:
+            self._tracker.look(fresh=True)
+            return self._keep_time(jobs) if any(job.elapsed > job.charged for job in jobs) else 1
+        return left + 1 - unseen if jobs else left
+
+    def _answer(self, name: str, turn: str, status: str) -> None:
+        started = time.monotonic()
+        if turn != "0":
+            self._returned(name, int(status))
+            return
+        call = Call(self._visit.shell, self._visit.workspace.state, name)
+        for scheduler in (make() for make in SCHEDULERS.values()):
+            if call.command == scheduler.canceller:
+                self._cancel(call, scheduler)
+                return
+            if call.command in scheduler.submitters:
+                self.before_submit(call.folder)
+                job = self.submitter.submit(call, scheduler, self.line)
+                if job and job.is_submitting:
+                    self._visit.waiting_calls[name] = (call, job)
+                # Our own dry run, and a wait for a free place, are not the page's time.
+                self._ticked = time.monotonic()
+                self._timer.extend(self._ticked - started)
+                return
+        transfers.answer(call, self._visit, self._adaptations, self._timer.check())
+
+    def _returned(self, name: str, status: int) -> None:
+        """A command that lasts as long as its job has ended."""
+        if name in self._visit.waiting_calls:
+            call, job = self._visit.waiting_calls.pop(name)
+            self._tracker.look(fresh=True)
+            self._keep_time([job])
+            job.is_submitting = False
+            self._tracker.hasten()
+            if not job.id and job.is_attached:
+                # It never had an allocation, or has been forgotten. Either way its own status tells.
+                job.free_slot()
+                self._tracker.jobs.remove(job)
+            call.reply(f"exit {status}")
+
+    def _cancel(self, call: Call, scheduler: Scheduler) -> None:
+        jobs = self._tracker.jobs
+        if any(job.is_open and not job.id for job in jobs):
+            self._tracker.look(fresh=True)
+        still_open = [job.id for job in jobs if job.is_open and job.id]
+        confined = scheduler.confine(call.arguments, [job.id for job in jobs], still_open)
+        if confined.foreign and not confined.own:
+            message = (
+                f"{call.command} names job {confined.foreign[0]}, which the page did not submit, so it was not run. "
+                'Show that id in the output of the submit command, or map it to "{{ job_id }}" under `replace`.'
+            )
+            raise Trouble(Status.ERROR, message)
+        if confined.foreign or confined.is_narrowed:
+            self._adaptations.append(f"{call.command} reaches only the page's own jobs")
+        for job in jobs:
+            job.cancelled_by_page |= job.id in confined.own
+        self._tracker.hasten()
+        if confined.arguments is None:
+            call.finish(Done(0, b"", b""))
+        else:
+            call.let_through(confined.arguments)

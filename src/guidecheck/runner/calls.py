@@ -1,0 +1,68 @@
+"""Our side of a shim (shim.sh): a page's call of sbatch, ssh or the like, held until it is answered."""
+
+import os
+import time
+from collections.abc import Sequence
+
+from guidecheck.errors import SiteError
+from guidecheck.shell import Done, Shell, quote, write_command
+
+_PATIENCE = 300
+
+
+def words(argv: Sequence[str]) -> str:
+    """The shim's command for the real program."""
+    return " ".join(["real", *map(quote, argv)])
+
+
+class Call:
+    def __init__(self, shell: Shell, state: str, name: str) -> None:
+        self._shell = shell
+        self._folder = quote(f"{state}/calls/{name}")
+        self._turn = 0
+        self.id = name
+        fields = os.fsdecode(self._read("0.out")).split("\0")[:-1]
+        self.command, self.folder, self.token, count = fields[:4]
+        self.arguments = fields[4 : 4 + int(count)]
+        self.environment = {
+            name: value for name, _, value in (each.partition("=") for each in fields[4 + int(count) :])
+        }
+
+    def run(self, code: str) -> Done:
+        """Run shell code where the call was made: in its folder, with its environment and its input."""
+        turn = self._turn + 1
+        self.reply(f'(eval {quote(code)}) >"$call/{turn}.out" 2>"$call/{turn}.err"')
+        deadline = time.monotonic() + _PATIENCE
+        calls = self._shell.calls
+        while not (mark := next((each for each in calls if each.startswith(f"{self.id} {turn} ")), None)):
+            if time.monotonic() > deadline:
+                raise SiteError(f"{self.command} did not answer for {_PATIENCE} s.")
+            self._shell.relay.pump(1)
+        calls.remove(mark)
+        done = self._shell.relay.run(f"cd {self._folder} && cat {turn}.out && cat {turn}.err >&2")
+        return Done(int(mark.rpartition(" ")[2]), done.stdout_bytes, done.stderr_bytes)
+
+    def ask(self, argv: Sequence[str]) -> Done:
+        return self.run(f"{words(argv)} </dev/null")
+
+    def reply(self, code: str) -> None:
+        """Have the shim run this on its own streams. Unless it exits, the shim then calls again."""
+        self._turn += 1
+        draft = f"{self._folder}/draft"
+        command = f"{write_command(draft, code)} && mv {draft} {self._folder}/{self._turn}.sh"
+        self._shell.relay.check(command, "write in the workspace")
+
+    def let_through(self, arguments: Sequence[str] | None = None) -> None:
+        self.reply(f"{words([self.command, *(self.arguments if arguments is None else arguments)])}; exit")
+
+    def finish(self, done: Done) -> None:
+        """End the call as if it had printed this."""
+        self.reply(
+            f"printf %s {quote(done.stderr_bytes)} >&2; printf %s {quote(done.stdout_bytes)}; exit {done.status}"
+        )
+
+    def _read(self, name: str) -> bytes:
+        done = self._shell.relay.run(f"cat {self._folder}/{name}")
+        if done.status:
+            raise SiteError(f"The login node cannot see what a session wrote in the workspace: {done.stderr.strip()}")
+        return done.stdout_bytes

@@ -1,0 +1,53 @@
+"""What the steps of one page share while it is followed."""
+
+import re
+from dataclasses import dataclass, field
+
+from guidecheck.plan import Plan
+from guidecheck.runner.job_ids import JobIds
+from guidecheck.runner.visit import Visit
+from guidecheck.syntax.instrument import conditions
+
+
+@dataclass
+class Following:
+    visit: Visit
+    plan: Plan
+    #: The paths of the files that its blocks have written.
+    written: list[str] = field(default_factory=list)
+    #: Whether anything has run since the queue was last searched for jobs that got past the shims.
+    is_swept: bool = True
+    _texts: list[tuple[int, str]] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.ids = JobIds(self.visit.tracker.jobs)
+        commands = [command.text for step in self.plan.steps for command in step.commands if not command.python]
+        has_functions = any(re.search(r"\(\s*\)|function ", text) for text in commands)
+        #: The page's functions that it uses as conditions.
+        self.tested = {name for text in commands for name in conditions(text)} if has_functions else set()
+        files = [step.file.data.decode(errors="replace") for step in self.plan.steps if step.file]
+        #: Whether a job might be submitted in a way that no shim sees.
+        self.may_bypass = any(re.search(r"/(sbatch|qsub)\b|\bPATH=|env -", text) for text in (*commands, *files))
+
+    def remember(self, first_line: int, text: str) -> None:
+        """Some text of the page, as it went to the site. A job script may turn out to be in it."""
+        self._texts.append((first_line, text))
+
+    def locate(self, script: str, number: int) -> int | None:
+        """The page's line for a line of a job script: of those that read the same, the best match."""
+        lines = [line.strip() for line in script.split("\n")]
+        best: tuple[int, int] | None = None
+        for first_line, text in self._texts:
+            own = [line.strip() for line in text.split("\n")]
+            for index in range(len(own)):
+                start = index - (number - 1)
+                same = sum(
+                    0 <= start + at < len(own) and own[start + at] == line for at, line in enumerate(lines) if line
+                )
+                # A here-document may have expanded the line itself.
+                is_it = own[index] == lines[number - 1] or (
+                    start >= 0 and own[start] == lines[0] and same * 2 >= len(lines)
+                )
+                if is_it and (best is None or same >= best[0]):
+                    best = (same, first_line + index)
+        return best[1] if best else None

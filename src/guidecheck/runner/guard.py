@@ -1,0 +1,36 @@
+"""Keeps a page from visibly writing outside the folders that are its own. It is no sandbox."""
+
+from collections.abc import Callable, Iterable
+from pathlib import PurePosixPath
+
+from guidecheck.results import Status
+from guidecheck.runner.trouble import Trouble
+from guidecheck.shell import Done, script
+from guidecheck.syntax.writes import Shadow
+
+TEMPORARY = ("/tmp", "/var/tmp", "/dev")
+
+
+def is_within(path: str, folders: Iterable[str]) -> bool:
+    return any(PurePosixPath(path).is_relative_to(folder) for folder in folders)
+
+
+def check_writes(shadow: Shadow, run: Callable[[str], Done], own: Iterable[str], what: str = "step") -> None:
+    """`run` has the variables and the folder that the text would have. Raises Trouble."""
+    if not shadow.writes:
+        return
+    printed = run(f"{script('runner', 'guard.sh')}\n{shadow.text}").stdout
+    rows = [line.partition(" ") for line in printed.split("\n")]
+    places = [(int(number), path) for number, _, path in rows if number.isdecimal() and path.startswith("/")]
+    allowed = [*own, *TEMPORARY, *(path for number, path in places if number == 0 and path != "/")]
+    for number, path in places:
+        if not is_within(path, allowed):
+            raise outside(path, what, number)
+
+
+def outside(path: str, what: str, line: int | None = None) -> Trouble:
+    message = (
+        f"This {what} would change {path}, which is outside the run's workspace, so it was not run. "
+        "Add the folder to `isolate` in the site file, and the page gets a fresh one below it."
+    )
+    return Trouble(Status.ERROR, message, line)

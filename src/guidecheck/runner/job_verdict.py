@@ -1,0 +1,148 @@
+"""Whether a job that has ended did what the page says."""
+
+import re
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from guidecheck.cluster import Phase, Task
+from guidecheck.results import JobResult, Status
+from guidecheck.runner.job import Job
+from guidecheck.runner.tracker import over_cap
+from guidecheck.runner.trouble import Trouble, last_lines
+from guidecheck.runner.visit import Visit
+from guidecheck.shell import Output, quote
+
+# A shared file system may show a compute node's files late.
+_PAUSES = (0.2, 0.5, 1, 2, 4, 8, 15)
+_OUT_OF_MEMORY = re.compile(r"(?i)exceeded (job )?memory limit|oom[-_]kill")
+
+#: Gives the page's line for a line (from 1) of a job script, if the script is on the page.
+Locator = Callable[[str, int], int | None]
+
+
+@dataclass(frozen=True)
+class _Failure:
+    kind: str  # "failed", or "exit"
+    status: int
+    line: int
+
+
+@dataclass
+class Examiner:
+    visit: Visit
+    locate: Locator
+    adaptations: list[str]
+    #: Those that must see the whole of the job's output.
+    readers: tuple[Callable[[str], None], ...] = ()
+    strict: bool = True
+
+    def examine(self, job: Job) -> tuple[JobResult, Trouble | None]:
+        job.is_judged = True
+        tasks = sorted(job.tasks.values(), key=lambda task: task.phase is Phase.COMPLETED)
+        has_run = any(task.phase in (Phase.COMPLETED, Phase.FAILED) for task in tasks) and not job.trouble
+        log, missing = ("", []) if job.is_attached else self._log(job, tasks, has_run)
+        result = JobResult(
+            job.id, job.state, node=",".join(sorted({task.node for task in tasks} - {"", "n/a"})), log=log
+        )
+        if job.trouble:
+            return result, job.trouble
+        task = tasks[0]
+        if task.phase is Phase.FAILED:
+            code = task.exit_code if task.exit_code is not None else job.queue.scheduler.exit_code(job.queue.ask, task)
+            result = replace(result, exit_code=code)
+        elif task.phase is Phase.COMPLETED:
+            result = replace(result, exit_code=0)
+        trouble = self._by_state(job, task, result) or self._by_trace(job, task, result)
+        if not trouble and missing and has_run:
+            if self.readers:
+                trouble = Trouble(Status.ERROR, f"Job {job.id} left no {missing[0]}, so its output cannot be checked.")
+            self.adaptations.append(f"the job's output was not found at {missing[0]}")
+        return result, trouble
+
+    def _by_state(self, job: Job, task: Task, result: JobResult) -> Trouble | None:
+        if task.state == "OUT_OF_MEMORY" or (task.phase is not Phase.COMPLETED and _OUT_OF_MEMORY.search(result.log)):
+            return Trouble(Status.FAILED, f"Job {job.id} ran out of memory.{last_lines(result.log)}", job.line)
+        match task.phase:
+            case Phase.TIMED_OUT if job.cap:
+                return over_cap(job)
+            case Phase.TIMED_OUT:
+                return Trouble(Status.FAILED, f"Job {job.id} reached its own time limit ({task.state}).", job.line)
+            case Phase.CANCELLED if not job.cancelled_by_page:
+                return Trouble(Status.ERROR, f"Job {job.id} was cancelled, and not by the page.", job.line)
+            case Phase.LOST:
+                message = f"Job {job.id} ended as {task.state} ({task.reason}), which is not the page's doing."
+                return Trouble(Status.ERROR, message, job.line)
+        return None
+
+    def _by_trace(self, job: Job, task: Task, result: JobResult) -> Trouble | None:
+        if job.is_attached:
+            return None  # The command's own status has been judged.
+        failures = self._trace(job, task) if job.trace else []
+        if task.phase is Phase.FAILED:
+            failure = failures[0 if self.strict else -1] if failures else None
+            status = f" with status {result.exit_code}" if result.exit_code is not None else ""
+            return self._failed(
+                job, failure, f"Job {job.id} ended as {task.state}{status}", result, result.exit_code or 1
+            )
+        if failures is None:
+            message = (
+                f"Job {job.id} is {task.state}, but left no sign of having run its script. "
+                "Compute nodes must see the site's `workspace`, and be able to write there."
+            )
+            return Trouble(Status.ERROR, message, job.line)
+        if not job.trace and task.phase is Phase.COMPLETED:
+            self.adaptations.append("the job is judged by its exit status only, since no bash script of it was seen")
+        # What the page's own cancel killed has not failed.
+        counted = [
+            each for each in failures if each.kind == "failed" and not (job.cancelled_by_page and each.status > 128)
+        ]
+        if counted and self.strict:
+            return self._failed(job, counted[0], f"Job {job.id} is {task.state}", result, counted[0].status)
+        return None
+
+    def _failed(self, job: Job, failure: _Failure | None, lead: str, result: JobResult, code: int) -> Trouble:
+        lines = job.script.split("\n")
+        if failure is None or not 0 < failure.line <= len(lines):
+            return Trouble(Status.FAILED, f"{lead}.{last_lines(result.log)}", job.line, code=code)
+        command = lines[failure.line - 1].strip()
+        joint = ", but" if result.exit_code == 0 else ":"
+        message = f"{lead}{joint} line {failure.line} of its script, `{command}`, gave status {failure.status}."
+        line = self.locate(job.script, failure.line) or job.line
+        return Trouble(Status.FAILED, message + last_lines(result.log), line, command, code)
+
+    def _trace(self, job: Job, task: Task) -> list[_Failure] | None:
+        """None if a task that completed has left none."""
+        expected = sum(each.phase is Phase.COMPLETED for each in job.tasks.values())
+        for pause in (*_PAUSES, 0):
+            text = self.visit.line.run(f"cd {quote(job.trace)} && ls >/dev/null && head -qn 100 trace.*").stdout
+            if text.count("armed") >= expected:
+                found = re.findall(r"^(failed|exit) (\d+) (\d+)$", text, re.MULTILINE)
+                return [_Failure(kind, int(status), int(line)) for kind, status, line in found]
+            time.sleep(pause)
+        return None if task.phase is Phase.COMPLETED else []
+
+    def _log(self, job: Job, tasks: list[Task], has_run: bool) -> tuple[str, list[str]]:
+        """The job's output, the worst task's last, and the files that never appeared."""
+        scheduler, user = job.queue.scheduler, self.visit.account.user
+        started = [task for task in reversed(tasks) if task.elapsed or task.phase in (Phase.COMPLETED, Phase.FAILED)]
+        paths = [
+            path for task in started for path in scheduler.logs(job.queue.ask, job.request, task, job.folder, user)
+        ]
+        output = Output(*self.readers, keep=16_000)
+        missing = list(dict.fromkeys(paths))
+        for pause in (*_PAUSES, 0) if has_run and tasks[0].phase is Phase.COMPLETED else (0,):
+            missing = [path for path in missing if not self._read(path, output)]
+            if not missing:
+                break
+            time.sleep(pause)
+        return str(output), missing
+
+    def _read(self, path: str, output: Output) -> bool:
+        reader = "cat" if output.is_read else "tail -c 16000"
+        folder = quote(path.rpartition("/")[0] or "/")
+        done = self.visit.line.run(
+            f"[[ -e {quote(path)} ]] || ls {folder} >/dev/null; {reader} -- {quote(path)}", output
+        )
+        output.flush()
+        return done.status == 0

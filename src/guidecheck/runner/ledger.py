@@ -1,0 +1,80 @@
+"""What a run has left on a site, written down before it is made, so that it can be cleared after any death."""
+
+import json
+import os
+import socket
+import time
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from guidecheck.errors import InputError, SiteError
+from guidecheck.files import write_whole
+
+FORMAT = 1
+_LONGEST_SILENCE = 24 * 3600
+
+
+@dataclass
+class Entry:
+    """One page's visit. Its file is removed once nothing is left to clear."""
+
+    run: str
+    site: str
+    #: Every job's tag begins with this.
+    tag: str
+    #: The workspace comes first.
+    folders: list[str] = field(default_factory=list)
+    #: {"scheduler", "environment", "jobs"} for each cluster that a job was about to be sent to.
+    queues: list[dict[str, object]] = field(default_factory=list)
+    #: The site's address, so that a rehearsal's entry is never acted on elsewhere.
+    connect: str = ""
+    machine: str = field(default_factory=socket.gethostname)
+    pid: int = field(default_factory=os.getpid)
+    written: float = 0
+
+    @property
+    def may_be_alive(self) -> bool:
+        """Whether its run may still be going. Of one on another machine, only the entry's age tells."""
+        if time.time() - self.written > _LONGEST_SILENCE:
+            return False
+        try:
+            if self.machine == socket.gethostname():
+                os.kill(self.pid, 0)
+                return Path(f"/proc/{self.pid}/exe").exists() or not Path("/proc/self").exists()  # Not a zombie.
+        except OSError:
+            return False
+        return True
+
+
+class Ledger:
+    def __init__(self, root: Path) -> None:
+        self._folder = root / ".guidecheck" / "ledger"
+
+    def _path(self, entry: Entry) -> Path:
+        return self._folder / f"{entry.tag}.json"
+
+    def write(self, entry: Entry) -> None:
+        entry.written = time.time()
+        try:
+            write_whole(self._path(entry), json.dumps({"format": FORMAT, **asdict(entry)}, indent=1) + "\n")
+        except OSError as error:
+            raise SiteError(
+                f"Cannot write the ledger in {self._folder} ({error.strerror}), and nothing is done on a site "
+                "without it. Make room there."
+            ) from None
+
+    def strike(self, entry: Entry) -> None:
+        self._path(entry).unlink(missing_ok=True)
+
+    def entries(self, run: str = "") -> Iterator[Entry]:
+        for path in sorted(self._folder.glob(f"guidecheck-{run}*.json")):
+            try:
+                data = json.loads(path.read_bytes())
+                if (version := data.pop("format")) != FORMAT:
+                    raise InputError(path, None, f"this ledger is in format {version}", "Upgrade guidecheck.")
+                yield Entry(**data)
+            except FileNotFoundError:
+                continue
+            except (ValueError, KeyError, TypeError, AttributeError):
+                raise InputError(path, None, "this is not a ledger", "Remove it.") from None

@@ -1,0 +1,246 @@
+"""Follows one page on one site, and gives each of its steps a result."""
+
+import time
+import traceback
+from collections.abc import Callable
+from dataclasses import replace
+
+from guidecheck.errors import GuidecheckError, SiteError
+from guidecheck.plan import Plan, Step, plan_page
+from guidecheck.results import Result, Status
+from guidecheck.runner.access import Access
+from guidecheck.runner.attempt import Attempt
+from guidecheck.runner.following import Following
+from guidecheck.runner.sessions import AllocationLost
+from guidecheck.runner.submitting import Withheld
+from guidecheck.runner.trouble import Trouble
+from guidecheck.runner.visit import Visit
+from guidecheck.shell import LinkLost, Output, Timer, quote
+from guidecheck.sites import Site
+
+
+def blank_result(site: Site, path: str, step: Step) -> Result:
+    """A step's result before anything is known of it."""
+    return Result(
+        id=f"{path}::{site.name}::{step.name}",
+        site=site.name,
+        target=site.target,
+        kind=step.kind,
+        path=path,
+        line=step.block.line,
+        status=Status.BLOCKED,
+        digest=step.digest,
+    )
+
+
+class PageRun:
+    """Nothing is done on the site until a step needs it. `close` must follow."""
+
+    def __init__(self, access: Access, plan: Plan, path: str) -> None:
+        self._access, self._plan, self._path = access, plan, path
+        self._index = {step.name: index for index, step in enumerate(plan.steps)}
+        self._results: list[Result] = []
+        self._asked: set[str] = set()
+        self._visit: Visit | None = None
+        self._page: Following | None = None
+        self._attempts: dict[str, Attempt] = {}
+        #: The first result that stops the steps after it.
+        self._blocker: Result | None = None
+        self._withheld = ""
+        #: Set once not even the steps that clean up may run.
+        self._is_halted = False
+        self._last = max(
+            (index for index, step in enumerate(plan.steps) if step.kind == "step" and not step.refusal), default=0
+        )
+
+    def result(self, name: str) -> Result:
+        """Run the steps up to this one. If one fails that nobody asked for, this one fails in its place."""
+        index = self._index[name]
+        self._asked.add(name)
+        while len(self._results) <= index:
+            self._results.append(self._take(self._plan.steps[len(self._results)]))
+        result, blocker = self._results[index], self._blocker
+        if result.status is Status.BLOCKED and blocker and (cause := _name(blocker)) not in self._asked:
+            self._asked.add(cause)
+            message = f"The earlier step {cause} did not pass. {blocker.message}"
+            return replace(blocker, id=result.id, kind=result.kind, digest=result.digest, message=message)
+        return result
+
+    def close(self, clean_up: bool = True) -> list[Result]:
+        """Run the `always` steps that were not reached, and leave the site. Gives their results."""
+        results = []
+        try:
+            if clean_up and self._page:
+                results = [self._take(step) for step in self._plan.steps[len(self._results) :] if _is_always(step)]
+        finally:
+            if self._visit:
+                is_bad = any(result.status.is_bad for result in (*self._results, *results))
+                keep = is_bad and self._access.site.limits.keep > 0
+                self._visit.close(keep, is_swept=self._page is not None and self._page.is_swept)
+                self._visit = self._page = None
+        return results
+
+    def _take(self, step: Step) -> Result:
+        started = time.monotonic()
+        result = self._decide(step, blank_result(self._access.site, self._path, step))
+        if step.annotation.known is not None:
+            result = self._as_known(step, result)
+        if result.status is Status.FAILED and self._withheld:
+            message = f"It may need the job that {self._withheld} did not run. {result.message}"
+            result = replace(result, status=Status.BLOCKED, message=message)
+            self._blocker = self._blocker or result
+            self._asked.add(step.name)
+        if result.status.is_bad:
+            if self._visit and self._visit.workspace.real_root and self._access.site.limits.keep:
+                result = replace(result, workspace=self._visit.workspace.home)
+            if step.kind == "step":
+                self._blocker = self._blocker or result
+        return replace(result, seconds=round(time.monotonic() - started, 3))
+
+    def _decide(self, step: Step, blank: Result) -> Result:
+        parent = self._results[self._index[step.parent]] if step.parent else None
+        if step.refusal and step.refusal.status is Status.UNCHECKED:
+            return replace(blank, status=Status.UNCHECKED, message=step.refusal.message)
+        if parent and parent.status is Status.UNCHECKED:
+            return replace(blank, status=Status.UNCHECKED, message=parent.message)
+        if self._blocker and (self._is_halted or not _is_always(step)):
+            return replace(blank, message=f"The step {_name(self._blocker)} did not pass.")
+        if parent and parent.status is not Status.PASSED:
+            return replace(blank, message=f"The step {step.parent} did not pass.")
+        if step.refusal:
+            line = step.refusal.line or blank.line
+            typed = step.block.text.split("\n")[line - step.block.first_line :][:1] if step.refusal.line else []
+            return replace(
+                blank, status=step.refusal.status, message=step.refusal.message, line=line, command="".join(typed)
+            )
+        if step.kind == "gpu":
+            return self._gpu(step, blank)
+        if step.kind == "job":
+            return self._conclude(blank, step.parent, lambda: self._attempts[step.parent].finish())
+        return self._with_retries(step, blank)
+
+    def _with_retries(self, step: Step, blank: Result) -> Result:
+        folder = self._visit.shell.cwd if self._visit else ""
+        result = self._conclude(blank, step.name, lambda: self._attempt(step))
+        for number in range(2, step.annotation.retries + 2):
+            if (
+                not result.status.is_bad
+                or self._is_halted
+                or not self._visit
+                or not self._visit.line.relay.link.is_open
+            ):
+                break
+            first = result.message.partition("\n")[0]
+            result = self._conclude(blank, step.name, lambda: self._attempt(step, folder or None, is_retry=True))
+            if result.status is Status.PASSED:
+                return replace(result, flaky=True, message=f"Passed on try {number}. Before that: {first}")
+        return result
+
+    def _attempt(self, planned: Step, folder: str | None = None, is_retry: bool = False) -> None:
+        self._attempts.pop(planned.name, None)
+        page = self._page or self._arrive()
+        visit, index = page.visit, self._index[planned.name]
+        is_recovery = bool(self._blocker) or is_retry
+        if visit.shell.relay is not visit.line.relay or not visit.line.relay.link.is_open:
+            if not is_recovery:
+                raise SiteError("The connection was lost, and the shell's state with it, so the page cannot go on.")
+            folder = folder or visit.shell.cwd
+            visit.login()
+        elif is_recovery and not visit.shell.is_open:
+            folder = folder or visit.shell.cwd
+            visit.login()
+        if is_retry or folder:
+            visit.shell.run(f"cd {quote(folder or visit.workspace.home)}", Output(), Timer(60).check)
+        self._attempts[planned.name] = attempt = Attempt(page, page.plan.steps[index])
+        if refusal := page.plan.steps[index].refusal:
+            raise Trouble(refusal.status, refusal.message, refusal.line)
+        attempt.run(is_last=index == self._last)
+
+    def _arrive(self) -> Following:
+        self._is_halted = True
+        self._visit = Visit(self._access, self._plan.page.path.stem)
+        self._visit.open()
+        self._page = Following(self._visit, plan_page(self._plan.page, self._access.site, self._visit.account))
+        self._is_halted = False
+        return self._page
+
+    def _conclude(self, blank: Result, name: str, action: Callable[[], None]) -> Result:
+        result = replace(blank, status=Status.PASSED)
+        if trouble := self._trouble_in(action):
+            self._is_halted |= isinstance(trouble, AllocationLost)
+            self._withheld = self._withheld or (name if isinstance(trouble, Withheld) else "")
+            line = trouble.line or blank.line
+            result = replace(blank, status=trouble.status, message=trouble.message, line=line, command=trouble.command)
+        if not (attempt := self._attempts.get(name)):
+            return result
+        if trouble:
+            self._trouble_in(attempt.abandon)
+        return replace(
+            result,
+            output=str(attempt.output),
+            adaptations=tuple(dict.fromkeys(attempt.adaptations)),
+            jobs=tuple(attempt.jobs),
+            metrics=attempt.expectations.metrics,
+        )
+
+    def _trouble_in(self, action: Callable[[], object]) -> Trouble | None:
+        try:
+            action()
+        except Trouble as trouble:
+            return trouble
+        except GuidecheckError as error:
+            if isinstance(error, LinkLost) and self._visit:
+                self._visit.line.relay.close()
+            return Trouble(Status.ERROR, str(error))
+        except OSError as error:
+            return Trouble(Status.ERROR, f"On the machine that runs guidecheck: {error}.")
+        except Exception as error:
+            log = self._access.run.root / ".guidecheck" / "fault.log"
+            log.parent.mkdir(exist_ok=True)
+            log.write_text(traceback.format_exc())
+            return Trouble(Status.ERROR, f"A fault in guidecheck itself ({error!r}). Please report it, with {log}.")
+        return None
+
+    def _gpu(self, step: Step, blank: Result) -> Result:
+        proof = self._attempts[step.parent].proof
+        if proof is None:
+            return replace(
+                blank,
+                status=Status.UNCHECKED,
+                message="A rehearsal has no GPU, so the script's use of one is not checked.",
+            )
+        verdicts = []
+        if trouble := self._trouble_in(lambda: verdicts.append(proof.verdict())):
+            return replace(blank, status=trouble.status, message=trouble.message)
+        adaptations = (f"a check is put into the workspace's copy of {step.annotation.gpu}",)
+        verdict = verdicts[0]
+        return replace(
+            blank,
+            status=Status(verdict.status),
+            message=verdict.message,
+            details=verdict.details,
+            adaptations=adaptations,
+        )
+
+    def _as_known(self, step: Step, result: Result) -> Result:
+        """A step and the items that follow from it are one claim: something among them fails."""
+        why, owner = step.annotation.known, step.parent or step.name
+        if result.status is Status.FAILED:
+            return replace(result, status=Status.KNOWN, message=f"Known: {why}. {result.message}")
+        group = [each for each in self._plan.steps if owner in (each.name, each.parent)]
+        has_failed = any(
+            self._results[self._index[each.name]].status is Status.KNOWN for each in group[: group.index(step)]
+        )
+        if result.status is Status.PASSED and step is group[-1] and not has_failed:
+            return replace(
+                result, status=Status.FAILED, message=f'It is marked known="{why}", but it works now. Remove that.'
+            )
+        return result
+
+
+def _is_always(step: Step) -> bool:
+    return step.annotation.always and step.kind == "step"
+
+
+def _name(result: Result) -> str:
+    return result.id.removeprefix(f"{result.path}::{result.site}::")

@@ -1,0 +1,70 @@
+"""One cluster's queue, as all the workers of a run see it: they share its listings, and the right to submit."""
+
+import hashlib
+import json
+import time
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from filelock import BaseFileLock, FileLock, Timeout
+
+from guidecheck.cluster import SCHEDULERS, Phase, Task
+from guidecheck.files import write_whole
+from guidecheck.runner.access import Access, Line
+from guidecheck.shell import Done, quote
+
+#: The variables that choose a cluster, as `module swap cluster/x` sets them.
+CLUSTER = ("SLURM_CLUSTERS", "SLURM_CONF", "SLURM_CONF_SERVER", "PBS_DEFAULT", "PBS_SERVER", "PBS_CONF_FILE")
+#: With those, all that a scheduler's commands need of a shell's environment.
+ENVIRONMENT = ("PATH", "LD_LIBRARY_PATH", *CLUSTER)
+
+
+@dataclass(frozen=True)
+class Listing:
+    taken: float  # when it was asked for
+    tasks: list[Task] = field(default_factory=list)
+
+
+class Queue:
+    def __init__(self, access: Access, line: Line, scheduler: str, environment: Mapping[str, str]) -> None:
+        self._access, self._line = access, line
+        self.scheduler = SCHEDULERS[scheduler]()
+        self.environment = {name: environment[name] for name in ENVIRONMENT if environment.get(name)}
+        chosen = repr([scheduler, *map(self.environment.get, CLUSTER)])
+        self.key = hashlib.sha256(chosen.encode(errors="replace")).hexdigest()[:12]
+        #: Whether to wait out a lost connection. In clearing up, nobody wants that.
+        self.patient = True
+
+    def ask(self, argv: Sequence[str]) -> Done:
+        settings = [f"{name}={value}" for name, value in self.environment.items()]
+        command = " ".join(["timeout 100 env", *map(quote, [*settings, *argv])])
+        return self._line.run(command, patient=self.patient)
+
+    def listing(self, since: float, jobs: Collection[str]) -> Listing:
+        """One taken after `since`. If another worker has one, the scheduler is not asked."""
+        path = self._access.shared(f"{self.key}.json")
+        with FileLock(f"{path}.lock"):
+            if path.exists() and (kept := json.loads(path.read_bytes()))["taken"] > since:
+                tasks = [Task(**{**task, "phase": Phase(task["phase"])}) for task in kept["tasks"]]
+                # Some schedulers list a finished job only to those who name it.
+                if {task.job for task in tasks} >= set(jobs):
+                    return Listing(kept["taken"], tasks)
+            taken = time.time()
+            tasks = self.scheduler.tasks(self.ask, self._line.relay.user, jobs)
+            write_whole(path, json.dumps({"taken": taken, "tasks": [vars(task) for task in tasks]}))
+            return Listing(taken, tasks)
+
+    def cancel(self, jobs: Collection[str]) -> Done:
+        return self.ask([self.scheduler.canceller, *jobs])
+
+
+def take_slot(access: Access) -> BaseFileLock | None:
+    """One of the site's `limits.jobs` places, if one is free. It is freed by `release`, or by our death."""
+    for number in range(access.site.limits.jobs):
+        slot = FileLock(access.shared(f"slot{number}.lock"))
+        try:
+            slot.acquire(blocking=False)
+        except Timeout:
+            continue
+        return slot
+    return None

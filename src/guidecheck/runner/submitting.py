@@ -1,0 +1,198 @@
+"""Answers a page's call of sbatch, srun, salloc or qsub: dry-run it, hold it to the limits, note it, submit it."""
+
+import posixpath
+import time
+from dataclasses import dataclass, field
+
+from guidecheck.cluster import Answer, Request, Scheduler, Terms
+from guidecheck.errors import SiteError
+from guidecheck.results import Status
+from guidecheck.runner.calls import Call, words
+from guidecheck.runner.guard import check_writes
+from guidecheck.runner.job import Cap, Job
+from guidecheck.runner.trouble import Trouble, last_lines
+from guidecheck.runner.visit import Visit
+from guidecheck.shell import Done, quote, write_command
+from guidecheck.syntax.durations import format_duration
+from guidecheck.syntax.headers import first_command, is_bash
+from guidecheck.syntax.instrument import instrument
+from guidecheck.syntax.writes import Shadow, shadow
+
+_LARGEST_SCRIPT = 4_000_000
+
+
+@dataclass
+class Submitter:
+    """Serves one step. Raises Trouble where the call must not go on."""
+
+    visit: Visit
+    adaptations: list[str]
+    walltime: float | None = None
+    #: What the scheduler has refused. A script or a pipe may hide that from the shell.
+    refusals: list[Trouble] = field(default_factory=list)
+
+    def submit(self, call: Call, scheduler: Scheduler, line: int | None) -> Job | None:
+        path = scheduler.script_of(call.command, call.arguments)
+        script = ""
+        if path is not None:
+            done = call.run(f"head -c {_LARGEST_SCRIPT} -- {quote(path)}")
+            if done.status:
+                self._refused(call, call.ask([call.command, *call.arguments]), line)
+                return None
+            script = done.stdout_bytes.decode(errors="surrogateescape")
+        request = scheduler.request(call.command, call.arguments, script, call.environment)
+        if request.is_no_job:
+            self._let_through(call, scheduler, request, path, script)
+            return None
+        queue = self.visit.tracker.queue(scheduler.name, call.environment)
+        scheduler = queue.scheduler
+        # The scheduler names the job after the file, so the copy has the same name.
+        folder = f"{self.visit.workspace.state}/calls/{call.id}"
+        name = scheduler.name_of_stdin if path == "-" else posixpath.basename(path or "")
+        copy = f"{folder}/script/{name}" if path is not None else None
+        if copy:
+            self._write(copy, script)
+
+        trial = scheduler.dry_run(call.ask, request, copy)
+        forced = self.visit.forced
+        if trial.answer is Answer.UNAVAILABLE:
+            raise SiteError(f"The scheduler would not look at the request.{last_lines(trial.message)}")
+        # A real submission settles a doubt, unless what is forced would hide the answer.
+        if trial.answer is Answer.REFUSED or (trial.message and (forced.partition or forced.args)):
+            self._refused(call, Done(1, b"", trial.message.encode() + b"\n"), line)
+            return None
+        self._check_size(request, trial.nodes)
+        self._check_writes(call, script)
+
+        cap = self._cap(request.walltime or scheduler.default_walltime(call.ask, request, forced))
+        job = self.visit.tracker.announce(queue)
+        job.request, job.folder, job.line, job.script, job.cap = request, call.folder, line, script, cap
+        if copy:
+            self._watch(job, copy, folder)
+        terms = Terms(job.tag, self.visit.workspace.home, cap.seconds if cap else None, forced)
+        self._note_terms(request, terms)
+        operands = [copy, *request.operands[1:]] if copy else self._program(call, request)
+        code = f"GUIDECHECK_TAG={job.tag} {words(scheduler.command(request, terms, operands))}"
+        job.seen = job.waiting_since = time.time()
+        if request.waits:
+            self.visit.tracker.hasten()
+            call.reply(_with_input(code, request))
+        else:
+            self._submit_now(call, job, code, is_vouched_for=trial.answer is Answer.ACCEPTED)
+        return job
+
+    def _submit_now(self, call: Call, job: Job, code: str, is_vouched_for: bool) -> None:
+        tracker, scheduler = self.visit.tracker, job.queue.scheduler
+        done = call.run(f"{code} </dev/null")
+        job.seen, job.is_submitting = time.time(), False
+        if submitted := scheduler.submitted(done.stdout):
+            job.id = submitted.job
+            job.queue = tracker.queue(scheduler.name, {**call.environment, **submitted.environment})
+            tracker.note()
+            self.visit.line.relay.run(f"echo {quote(job.id)} >>{quote(self.visit.workspace.state)}/jobs")
+        elif done.status:
+            # "Socket timed out" may come though the job was queued. It is looked for by its tag, never sent again.
+            said = (done.stderr + done.stdout).strip()
+            if scheduler.is_unavailable(said):
+                tracker.give_up(job, Trouble(Status.ERROR, f"The scheduler did not take the job.{last_lines(said)}"))
+            elif is_vouched_for:
+                message = (
+                    f"The request is good, but was refused with the site's `submit` and `limits`.{last_lines(said)}"
+                )
+                tracker.give_up(job, Trouble(Status.ERROR, message))
+            if job.trouble:
+                job.is_judged = True
+                raise job.trouble
+            job.free_slot()
+            tracker.jobs.remove(job)
+            self._refused(call, done, job.line)
+            return
+        call.finish(done)
+
+    def _refused(self, call: Call, done: Done, line: int | None) -> None:
+        message = f"{call.command} refused the request.{last_lines(done.stderr + done.stdout)}"
+        self.refusals.append(Trouble(Status.FAILED, message, line, code=done.status or 1))
+        call.finish(done)
+
+    def _let_through(self, call: Call, scheduler: Scheduler, request: Request, path: str | None, script: str) -> None:
+        if request.shell is not None:
+            call.reply(
+                _with_input(words(scheduler.command(request, None, self._program(call, request))), request) + "; exit"
+            )
+        elif path == "-":
+            call.reply(f"printf %s {quote(script)} | {words([call.command, *call.arguments])}; exit")
+        else:
+            call.let_through()
+
+    def _program(self, call: Call, request: Request) -> list[str]:
+        if request.shell is None:
+            return list(request.operands)
+        self.adaptations.append("the interactive session runs without a terminal")
+        return ["bash", "--norc", f"{self.visit.workspace.state}/nest.sh", request.shell, call.token]
+
+    def _write(self, path: str, text: str) -> None:
+        command = f"mkdir -p {quote(posixpath.dirname(path))} && {write_command(quote(path), text)}"
+        self.visit.line.relay.check(command, "write in the workspace")
+
+    def _watch(self, job: Job, copy: str, folder: str) -> None:
+        """Have the script log what fails in it. Our part goes on its first command's line, so that lines hold."""
+        first = first_command(job.script)
+        if not is_bash(job.script) or first is None or not _is_text(job.script):
+            return
+        code = instrument(job.script)
+        lines = code.text.split("\n")
+        arguments = " ".join(map(quote, [f"{self.visit.workspace.state}/job.sh", folder, *code.functions]))
+        lines[first] = f". {arguments}; {lines[first]}"
+        self._write(copy, "\n".join(lines))
+        job.trace = folder
+
+    def _check_size(self, request: Request, planned_nodes: int | None) -> None:
+        limits = self.visit.site.limits
+        nodes = request.nodes or planned_nodes or 1
+        asked = {"nodes": nodes, "gpus": max(request.gpus, request.gpus_per_node * nodes), "array": request.array}
+        over = [
+            f"`limits.{name}` is {getattr(limits, name)}, and it asks for {count}"
+            for name, count in asked.items()
+            if count > getattr(limits, name)
+        ]
+        if reason := request.unbounded or "; ".join(over):
+            raise Withheld(Status.UNCHECKED, f"The job was only dry-run, and not refused: {reason}.")
+
+    def _check_writes(self, call: Call, script: str) -> None:
+        if _is_text(script):
+            try:
+                # A job has variables of its own, which cannot be known here.
+                partial = shadow(script, into=Shadow(["set -u"], is_partial=True))
+                check_writes(partial, call.run, self.visit.workspace.folders, "job")
+            except Trouble as trouble:
+                trouble.line = None
+                raise
+
+    def _cap(self, own: float | None) -> Cap | None:
+        limit = self.walltime or self.visit.site.limits.walltime
+        if own is not None and own <= limit:
+            return None
+        self.adaptations.append(f"the job's time limit is capped at {format_duration(limit)}")
+        return Cap(limit, is_the_pages=self.walltime is not None)
+
+    def _note_terms(self, request: Request, terms: Terms) -> None:
+        for name, value in terms.forced.model_dump(exclude_defaults=True).items():
+            if name == "args":
+                self.adaptations.append(f"the job is also given {' '.join(value)}")
+            elif request.values.get(name) != value:
+                self.adaptations.append(f"the job's {name} is set to {value}")
+        if request.has_mail:
+            self.adaptations.append("the job sends no mail")
+
+
+class Withheld(Trouble):
+    """A job that is too large to run here. The steps after it may miss what it would have made."""
+
+
+def _with_input(code: str, request: Request) -> str:
+    """A session reads the page's own line of commands."""
+    return code if request.shell is None else f'borrow "$commands" 8; {code} <&8'
+
+
+def _is_text(script: str) -> bool:
+    return script.encode(errors="replace").decode() == script

@@ -1,0 +1,115 @@
+"""Answers a page's ssh, scp and rsync. They reach the site over the run's own connection, and no other host.
+
+The page's shell stands for the reader's own machine too. So a copy goes from the site to a folder on this
+machine, and from there back to its place.
+"""
+
+import posixpath
+import re
+import shlex
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from guidecheck.plan.by_hand import foreign_host
+from guidecheck.results import Status
+from guidecheck.runner.calls import Call
+from guidecheck.runner.guard import TEMPORARY, is_within, outside
+from guidecheck.runner.trouble import Trouble
+from guidecheck.runner.visit import Visit
+from guidecheck.shell import Done, TimedOut, quote
+from guidecheck.syntax.options import Option
+from guidecheck.syntax.remote import Place, Remote, read_remote
+
+# Any other option that takes a value may name a file or a program, which would be one of this machine's.
+_HARMLESS_VALUES = {"exclude", "include", "chmod", "bwlimit", "max-size", "min-size", "info"}
+
+
+def answer(call: Call, visit: Visit, adaptations: list[str], time_left: float) -> None:
+    remote = read_remote(call.command, call.arguments)
+    own = {host.lower() for host in visit.site.hosts}
+    if others := [host for host in remote.hosts if host not in own]:
+        raise Trouble(Status.UNCHECKED, foreign_host(others[0]))
+    if not remote.hosts:
+        call.let_through()
+    elif remote.places:
+        adaptations.append(f"{call.command} goes over the run's own connection")
+        call.finish(_copy(call, remote, visit, time_left))
+    elif call.command != "ssh":
+        raise Trouble(Status.UNCHECKED, f"`{call.command}` is not followed.")
+    elif any(option.name in "LRDNWfO" for option in remote.options):
+        raise Trouble(Status.UNCHECKED, "A tunnel to the reader's own machine cannot be followed.")
+    elif remote.command:
+        adaptations.append("ssh to the site runs its command in the login that the run already has")
+        marks = 'GUIDECHECK_MARKS="$token $shell $marks $commands"'
+        call.reply(f'cd && {marks} "$BASH" -c {quote(" ".join(remote.command))}; exit')
+    else:
+        adaptations.append("ssh to the site is the login that the run has already made")
+        call.reply("exit 0")
+
+
+def _copy(call: Call, remote: Remote, visit: Visit, time_left: float) -> Done:
+    if not shutil.which(call.command):
+        raise Trouble(Status.UNCHECKED, f"There is no {call.command} on the machine that runs guidecheck. Install it.")
+    if len(remote.places) < 2:
+        return Done(1, b"", f"{call.command} needs a source and a target\n".encode())
+    *sources, target = (_absolute(place, call.folder, visit.workspace.home) for place in remote.places)
+    is_download = remote.places[-1].host is None
+    real = visit.line.relay.run(f"readlink -m -- {quote(target)}").stdout.rstrip("\n")
+    is_ours = is_within(real, [*visit.workspace.folders, *TEMPORARY])
+    if not is_ours and not is_download:
+        raise outside(real, "step")
+    copier = _Copier(call.command, visit, time_left)
+    options = _options(call.command, remote.options)
+    with tempfile.TemporaryDirectory(prefix="guidecheck-") as stage:
+        done = copier.run(options if is_download else _whole(call.command), copier.far(sources), stage + "/")
+        fetched = sorted(map(str, Path(stage).iterdir()))
+        if done.status or not is_ours or not fetched or re.match(r"[A-Za-z]:", remote.places[-1].path):
+            return done
+        if call.command == "rsync" and sources[0].endswith("/"):
+            fetched = [stage + "/"]
+        if not is_download:
+            return copier.run(options, fetched, *copier.far([target]))
+        # The reader's own folders are not the page's to make, and whether this part works is no matter.
+        visit.line.relay.run(f"mkdir -p -- {quote(posixpath.dirname(target))}")
+        copier.run(_whole(call.command), fetched, *copier.far([target]))
+        return done
+
+
+def _absolute(place: Place, folder: str, home: str) -> str:
+    path = re.sub(r"^~(/|$)", "", place.path) if place.host else place.path
+    return posixpath.join(home if place.host else folder, path)
+
+
+def _whole(command: str) -> list[str]:
+    return ["-rp"] if command == "scp" else ["-a"]
+
+
+def _options(command: str, options: Sequence[Option]) -> list[str]:
+    if command == "scp":
+        return [word for option in options if option.name in ("r", "p", "C") for word in option.words]
+    kept = (option for option in options if option.value is None or option.name in _HARMLESS_VALUES)
+    return [word for option in kept for word in option.words]
+
+
+class _Copier:
+    def __init__(self, command: str, visit: Visit, time_left: float) -> None:
+        self._command, self._route, self._time_left = command, visit.access.route, time_left
+
+    def far(self, paths: Sequence[str]) -> list[str]:
+        host = self._route.host
+        return [f"[{host}]:{path}" if ":" in host else f"{host}:{path}" for path in paths] if host else list(paths)
+
+    def run(self, options: Sequence[str], sources: Sequence[str], target: str) -> Done:
+        ssh = ["-o", "ControlMaster=no", *self._route.ssh_options]
+        through = ssh if self._command == "scp" else ["-e", shlex.join(["ssh", *ssh])]
+        argv = [self._command, *through, *options, "--", *sources, target]
+        try:
+            done = subprocess.run(
+                argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=self._time_left, check=False
+            )
+        except subprocess.TimeoutExpired:
+            raise TimedOut(f"{self._command} was still running.") from None
+        return Done(done.returncode, done.stdout[-20_000:], done.stderr[-20_000:])
