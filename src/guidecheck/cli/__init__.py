@@ -1,0 +1,28 @@
+"""The `guidecheck` command. Its exit status is 0 if all is fine, 1 for faults found, 2 for wrong usage."""
+
+import sys
+
+import typer
+
+from guidecheck.cli.clean import clean
+from guidecheck.cli.shell import shell
+from guidecheck.cli.steps import steps
+from guidecheck.errors import GuidecheckError, SiteError
+
+app = typer.Typer(
+    help="Check an HPC cluster's user guide. To follow its pages on a site, run: pytest --site NAME",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (steps, shell, clean):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except GuidecheckError as error:
+        print(f"guidecheck: {error}", file=sys.stderr)
+        sys.exit(1 if isinstance(error, SiteError) else 2)

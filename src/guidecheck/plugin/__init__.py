@@ -1,0 +1,42 @@
+"""The pytest plugin. It is loaded by every pytest, so without --site it imports nothing else of ours."""
+
+import argparse
+from collections.abc import Generator
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+_SITE_HELP = "run this site's pages and checks, and nothing else; repeats, and takes `all`"
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("guidecheck")
+    group.addoption("--guidecheck-site", dest="guidecheck_sites", action="append", metavar="NAME", help="as --site")
+    group.addoption("--site-var", action="append", metavar="KEY=VALUE", help="set a variable")
+    group.addoption("--site-results", metavar="DIR", help="where records are kept (default .guidecheck/results)")
+    group.addoption("--site-report", metavar="FILE", help="also write the run's record to FILE")
+    group.addoption("--site-strict", action="store_true", help="an unchecked item, or a rehearsal, fails the run")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(parser: pytest.Parser) -> Generator[None]:
+    yield
+    # Added last, so that a project which has a --site of its own keeps it.
+    with suppress(ValueError, argparse.ArgumentError):
+        group = parser.getgroup("guidecheck")
+        group.addoption("--site", dest="guidecheck_sites", action="append", metavar="NAME", help=_SITE_HELP)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if config.option.guidecheck_sites and not config.option.help:
+        from guidecheck.plugin.start import start
+
+        start(config)
+
+
+def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool | None:
+    """Without a site, the `host` of a test in checks/ would be this machine."""
+    if not config.option.guidecheck_sites and collection_path.name == "checks" and (collection_path / "sites").is_dir():
+        return True
+    return None

@@ -1,0 +1,37 @@
+"""guidecheck clean"""
+
+import tempfile
+from pathlib import Path
+
+import typer
+
+from guidecheck.cli.options import Hosts, SiteName, SshConfig, find_site
+from guidecheck.runner import Access, Ledger, Run, clear
+from guidecheck.shell import Route, logged_in
+
+
+def clean(site: SiteName, hosts: Hosts = None, ssh_config: SshConfig = None) -> None:
+    """Cancel the jobs and remove the workspaces that a killed run has left on a site."""
+    project, chosen = find_site(site, hosts)
+    ledger = Ledger(project.root)
+    due = []
+    for entry in (entry for entry in ledger.entries() if entry.site == site):
+        if entry.may_be_alive:
+            typer.echo(
+                f"Left alone: the run {entry.run} may still be going, as process {entry.pid} on {entry.machine}."
+            )
+        elif entry.connect == "rehearsal":
+            ledger.strike(entry)  # It ended with its run.
+        elif entry.connect != chosen.connect:
+            typer.echo(f"Left alone: the run {entry.run} used another connection. Add --hosts {entry.connect}")
+        else:
+            due.append(entry)
+    if not due:
+        typer.echo(f"Nothing to clean on {site}.")
+        return
+    with logged_in(Route.to(chosen.connection, ssh_config)) as route, tempfile.TemporaryDirectory() as scratch:
+        access = Access(Run(Run.new_id(), project.root, Path(scratch)), chosen, route)
+        for entry in due:
+            for job in clear(access, entry):
+                typer.echo(f"Cancelled job {job}.")
+            typer.echo(f"Removed {entry.folders[0]}.")

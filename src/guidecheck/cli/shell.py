@@ -1,0 +1,27 @@
+"""guidecheck shell"""
+
+import signal
+import subprocess
+from contextlib import ExitStack
+
+import typer
+
+from guidecheck.cli.options import Hosts, SiteName, SshConfig, find_site
+from guidecheck.rehearsal import Cluster
+from guidecheck.shell import Route
+
+
+def shell(site: SiteName, hosts: Hosts = None, ssh_config: SshConfig = None) -> None:
+    """Log in to a site. A rehearsal is started for it, and ends when you log out."""
+    _, chosen = find_site(site, hosts)
+    with ExitStack() as stack:
+        route = Route.to(chosen.connection, ssh_config)
+        if chosen.is_rehearsal:
+            cluster = stack.enter_context(Cluster(chosen.name, chosen.rehearsal))
+            route = Route(cluster.host, ("-F", str(cluster.ssh_config)))
+            typer.echo(f"This is a rehearsal of {chosen.title}, on this machine. It ends when you log out.", err=True)
+        # Ctrl-C is meant for what runs in the login.
+        stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, lambda *_: None))
+        argv = ["ssh", *route.options, "--", route.host] if route.host else ["bash", "-l"]
+        status = subprocess.run(argv, check=False).returncode
+    raise typer.Exit(1 if status else 0)

@@ -1,0 +1,55 @@
+"""guidecheck steps"""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from guidecheck.cli.options import find_site
+from guidecheck.errors import InputError
+from guidecheck.pages import read_page
+from guidecheck.plan import plan_page
+from guidecheck.sites import Site
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+def steps(
+    paths: Annotated[list[Path], typer.Argument(exists=True, metavar="PATH...", help="Pages, or folders of them.")],
+    site: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Use this site's placeholders, tabs and hosts.")
+    ] = None,
+    form: Annotated[Format, typer.Option("--format")] = Format.TEXT,
+) -> None:
+    """Show what would be done with each code block, and why. Nothing is run."""
+    chosen = find_site(site)[1] if site else Site(connect="local://")
+    rows, is_sound = [], True
+    for path in dict.fromkeys(page for given in paths for page in _pages(given)):
+        try:
+            rows += [{"path": str(path), **asdict(row)} for row in plan_page(read_page(path), chosen).rows]
+        except InputError as error:
+            typer.echo(error, err=True)
+            is_sound = False
+    if form is Format.JSON:
+        typer.echo(json.dumps(rows, indent=1))
+    else:
+        for row in rows:
+            typer.echo("{path}:{line}: {action}: {reason}".format(**row))
+    raise typer.Exit(0 if is_sound else 1)
+
+
+def _pages(path: Path) -> Iterator[Path]:
+    if not path.is_dir():
+        yield path
+        return
+    for page in sorted(path.rglob("*")):
+        is_hidden = any(part.startswith(".") for part in page.relative_to(path).parts)
+        if page.suffix.lower() in (".md", ".markdown") and page.is_file() and not is_hidden:
+            yield page

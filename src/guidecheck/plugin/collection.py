@@ -1,0 +1,73 @@
+"""Collects the selected sites' pages and nothing else, and keeps each page's steps together and in order."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from guidecheck.errors import suggest
+from guidecheck.plugin.nodes import PageFile, SiteItem
+from guidecheck.plugin.selection import Selection
+
+
+class Collection:
+    def __init__(self, config: pytest.Config, selection: Selection) -> None:
+        self._selection = selection
+        self._files = set(selection.pages)
+        self._folders = {folder for path in self._files for folder in path.parents}
+        #: For a file that was named only by node ids, the names after its path.
+        self._names: dict[Path, list[str]] = {}
+        if config.args_source is pytest.Config.ArgsSource.ARGS:
+            self._read_arguments(config)
+        else:
+            config.args[:] = [str(selection.project.docs_dir if self._files else selection.project.root / "checks")]
+
+    def _read_arguments(self, config: pytest.Config) -> None:
+        """pytest cannot select an item with `::` in its name, as `step::gpu` is, so we do the selecting."""
+        here = config.invocation_params.dir
+        given = [
+            (Path(os.path.normpath(here / path)), name)
+            for path, _, name in (arg.partition("::") for arg in config.args)
+        ]
+        whole = [path for path, name in given if not name]
+        for path, name in given:
+            if path.exists() and path not in self._files and path not in self._folders:
+                sites = ", ".join(self._selection.sites)
+                raise pytest.UsageError(
+                    f"{self._selection.relative(path)}: {sites} runs nothing there. Add it to `run`."
+                )
+            if name and not any(path.is_relative_to(other) for other in whole):
+                self._names.setdefault(path, []).append(name)
+        config.args[:] = dict.fromkeys(str(path) for path, _ in given)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        return None if collection_path in self._files or collection_path in self._folders else True
+
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+        return PageFile.from_parent(parent, path=file_path) if file_path in self._selection.pages else None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_modifyitems(self, session: pytest.Session, items: list[pytest.Item]) -> None:
+        ours = [item for item in items if isinstance(item, SiteItem)]
+        for path, names in self._names.items():
+            known = [item.local_name for item in ours if item.path == path]
+            for name in names:
+                if known and not any(_is_under(each, name) for each in known):
+                    raise pytest.UsageError(f"{self._selection.relative(path)} has no {name}. {suggest(name, known)}")
+        items[:] = [
+            item
+            for item in ours
+            if item.path not in self._names or any(_is_under(item.local_name, name) for name in self._names[item.path])
+        ]
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        """After --ff and any shuffling: pages may change places, but their steps may not."""
+        items = [item for item in session.items if isinstance(item, SiteItem)]
+        places = {parent: place for place, parent in enumerate(dict.fromkeys(item.parent for item in items))}
+        session.items[:] = sorted(items, key=lambda item: (places[item.parent], item.index))
+
+
+def _is_under(name: str, chosen: str) -> bool:
+    return name == chosen or name.startswith(f"{chosen}::")

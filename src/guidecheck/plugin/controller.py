@@ -1,0 +1,182 @@
+"""The part of a run that there is one of: it logs in, gathers the results, clears up and writes the record."""
+
+import json
+import shutil
+import tempfile
+from contextlib import ExitStack
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from guidecheck.errors import GuidecheckError
+from guidecheck.plugin import recap
+from guidecheck.plugin.display import Display
+from guidecheck.plugin.selection import Selection
+from guidecheck.plugin.worker import Opening, Worker
+from guidecheck.results import Record, Result, SiteRecord, Status
+from guidecheck.results.record import from_json, now
+from guidecheck.runner import Ledger, Run, clear
+from guidecheck.shell import Route, logged_in
+from guidecheck.sites import Site
+
+if TYPE_CHECKING:
+    from xdist.scheduler import LoadScopeScheduling
+
+    from guidecheck.rehearsal import Cluster
+
+
+class Controller:
+    def __init__(self, config: pytest.Config, selection: Selection, worker: Worker) -> None:
+        self._config, self._selection, self._worker = config, selection, worker
+        self._stack = ExitStack()
+        config.add_cleanup(self._stack.close)
+        self._run = Run(Run.new_id(), selection.project.root, Path(tempfile.mkdtemp(prefix="guidecheck-run-")))
+        self._stack.callback(shutil.rmtree, self._run.scratch, ignore_errors=True)
+        self._started = now()
+        self._openings: dict[str, Opening] = {}
+        self._clusters: dict[str, Cluster] = {}
+        self._results: dict[str, tuple[int, Result]] = {}
+        self._display = Display(config, self._run.scratch)
+        config.pluginmanager.register(self._display, "guidecheck-display")
+        self._record: Record | None = None
+        self._unasked: list[Result] = []
+        self._notes: list[str] = []
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self) -> None:
+        for site in self._selection.sites.values():
+            try:
+                self._openings[site.name] = self._open(site)
+            except GuidecheckError as error:
+                self._openings[site.name] = Opening(error=str(error))
+        self._worker.join(self._briefing())
+
+    def _open(self, site: Site) -> Opening:
+        if site.is_rehearsal:
+            from guidecheck.rehearsal import Cluster
+
+            cluster = self._clusters[site.name] = Cluster(site.name, site.rehearsal).start()
+            self._stack.callback(lambda: cluster.stop(keep=self._keeps_workspace(site)))
+            route, root = Route(cluster.host, ("-F", str(cluster.ssh_config))), str(cluster.root)
+        else:
+            config, identity = (self._config.getoption(name, None) for name in ("ssh_config", "ssh_identity_file"))
+            route, root = Route.to(site.connection, config and Path(config), identity and Path(identity)), ""
+        route = self._stack.enter_context(logged_in(route))
+        return Opening(route.host, route.options, root=root)
+
+    def _keeps_workspace(self, site: Site) -> bool:
+        return any(result.workspace for _, result in self._results.values() if result.site == site.name)
+
+    def _briefing(self) -> str:
+        sites = {name: asdict(opening) for name, opening in self._openings.items()}
+        run = self._run
+        return json.dumps(
+            {"run": run.id, "scratch": str(run.scratch), "sites": sites, "is_watched": self._display.is_live}
+        )
+
+    def pytest_report_header(self) -> list[str]:
+        return [recap.heading(site) for site in self._selection.sites.values()]
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput["guidecheck"] = self._briefing()
+
+    @pytest.hookimpl(optionalhook=True, tryfirst=True)
+    def pytest_xdist_make_scheduler(self, config: pytest.Config, log: Any) -> "LoadScopeScheduling":
+        from guidecheck.plugin.scheduling import PageScheduling
+
+        if config.getoption("failedfirst", False):
+            config.option.loadscopereorder = False
+        return PageScheduling(config, log)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_handlecrashitem(self, crashitem: str, report: pytest.TestReport) -> None:
+        path, name, *_ = crashitem.split("::")
+        if site := self._selection.sites.get(name):
+            message = "The worker that ran this died. The rest of its page was not run."
+            result = Result(crashitem, name, site.target, "step", path, 1, Status.ERROR, message)
+            self._results[crashitem] = (len(self._results), result)
+            report.when, report.longrepr = "setup", f"{path}: {message}"
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if text := getattr(report, "guidecheck", None):
+            result = from_json(text)
+            self._results[result.id] = (vars(report)["guidecheck_index"], result)
+            self._display.add(result)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        self._display.stop()
+        self._clear_up()
+        self._record = record = self._gather()
+        is_saved = not record.results or self._save(record)
+        if session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
+            objections = recap.objections(record, self._config.option.site_strict)
+            self._notes += objections
+            if session.exitstatus == pytest.ExitCode.OK and (objections or not is_saved):
+                session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+    def _clear_up(self) -> None:
+        """What a worker could not, because it was killed or lost its connection."""
+        ledger = Ledger(self._run.root)
+        for entry in ledger.entries(self._run.id):
+            site = self._selection.sites[entry.site]
+            try:
+                clear(self._worker.access(site), entry)
+            except GuidecheckError as error:
+                if site.is_rehearsal:
+                    ledger.strike(entry)
+                else:
+                    cure = f"Run `guidecheck clean --site {site.name}` once it can be reached."
+                    self._notes.append(f"Jobs or folders may be left on {site.name}: {error} {cure}")
+
+    def _gather(self) -> Record:
+        blocks: dict[str, dict[str, int]] = {name: {} for name in self._selection.sites}
+        for entry in (
+            json.loads(line) for log in self._run.scratch.glob("log-*") for line in log.read_text().splitlines()
+        ):
+            if "result" in entry:
+                self._unasked.append(result := from_json(entry["result"]))
+                self._results[result.id] = (entry["index"], result)
+            else:
+                blocks[entry["site"]][entry["page"]] = entry["blocks"]
+        names = list(self._selection.sites)
+        ordered = sorted(self._results.values(), key=lambda pair: (names.index(pair[1].site), pair[1].path, pair[0]))
+        sites = {
+            name: SiteRecord(
+                site.title,
+                site.target,
+                tuple(self._clusters[name].adaptations if name in self._clusters else ()),
+                sum(blocks[name].values()),
+            )
+            for name, site in self._selection.sites.items()
+        }
+        results = tuple(result for _, result in ordered)
+        return Record(
+            self._run.id, self._started, now(), results, sites, self._worker.is_interrupted and not self._stopped_early
+        )
+
+    @property
+    def _stopped_early(self) -> bool:
+        """Under xdist, -x ends a run as Ctrl-C does."""
+        return bool(getattr(self._config.pluginmanager.get_plugin("dsession"), "shouldstop", False))
+
+    def _save(self, record: Record) -> bool:
+        option, here = self._config.option, self._config.invocation_params.dir
+        folder = here / option.site_results if option.site_results else self._run.root / ".guidecheck" / "results"
+        is_saved = True
+        for path in (folder / f"{record.run}.json", *([here / option.site_report] if option.site_report else [])):
+            try:
+                record.write(path)
+                self._notes.append(f"Record: {self._selection.relative(path)}")
+            except OSError as error:
+                self._notes.append(f"Cannot write the record to {path}: {error.strerror}.")
+                is_saved = False
+        return is_saved
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        if self._record:
+            recap.write(terminalreporter, self._record, self._selection.probed, self._unasked, self._notes)

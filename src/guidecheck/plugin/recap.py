@@ -1,0 +1,71 @@
+"""The closing lines of a run, one block for each site."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import pytest
+
+from guidecheck.plugin.reports import describe
+from guidecheck.results import Record, Result, Status
+from guidecheck.sites import Site
+
+COLOURS = {Status.PASSED: "green", Status.FAILED: "red", Status.ERROR: "red"}
+_LISTED = 10
+
+
+def heading(site: Site) -> str:
+    where = "REHEARSAL on this machine, not the live site" if site.is_rehearsal else f"live, {site.connect}"
+    return f"site {site.name}: {where}"
+
+
+def objections(record: Record, is_strict: bool) -> list[str]:
+    """Why a run in which pytest saw no failure is still no success."""
+    counts = Counter(result.status for result in record.results)
+    found = []
+    if counts[Status.FAILED] or counts[Status.ERROR]:
+        found.append("A step that cleans up did not pass.")
+    elif not counts[Status.PASSED]:
+        found.append("Nothing passed, so this run is not a success.")
+    if is_strict and counts[Status.UNCHECKED]:
+        found.append(f"--site-strict: {counts[Status.UNCHECKED]} unchecked.")
+    if is_strict and any(site.target == "rehearsal" for site in record.sites.values()):
+        found.append("--site-strict: a rehearsal says nothing of the live site.")
+    return found
+
+
+def write(
+    reporter: pytest.TerminalReporter,
+    record: Record,
+    probed: Mapping[str, int],
+    unasked: Sequence[Result],
+    notes: Sequence[str],
+) -> None:
+    for result in unasked:
+        if result.status.is_bad:
+            reporter.write_sep("_", result.id, red=True, bold=True)
+            reporter.write_line(describe(result))
+    reporter.write_sep("=", "RECAP")
+    width = max(map(len, record.sites), default=0)
+    for name, site in record.sites.items():
+        results = [result for result in record.results if result.site == name]
+        counts = Counter(result.status for result in results)
+        reporter.write(f"{name:<{width}} :")
+        for status in Status:
+            reporter.write(f" {status}={counts[status]:<3}", **{COLOURS.get(status, "yellow"): bool(counts[status])})
+        flaky = sum(result.flaky for result in results)
+        reporter.write(f" not-steps={site.other_blocks}" + (f"  flaky={flaky}" if flaky else "") + "\n")
+        if site.target == "rehearsal":
+            reporter.write_line(
+                f"  REHEARSAL: this ran on a stand-in. It says nothing of {site.title} today.", yellow=True
+            )
+        details = [f"stood in: {adaptation}" for adaptation in site.adaptations]
+        unchecked = [result for result in results if result.status is Status.UNCHECKED]
+        details += [f"unchecked: {result.id}: {result.message}" for result in unchecked[:_LISTED]]
+        details += [f"unchecked: {len(unchecked) - _LISTED} more, in the record"] * (len(unchecked) > _LISTED)
+        details += [f"not checked: {probed[name]} pages under `probe`, since this release does not probe"] * bool(
+            probed[name]
+        )
+        for detail in details:
+            reporter.write_line(f"  {detail}")
+    for note in notes:
+        reporter.write_line(note)

@@ -1,0 +1,74 @@
+"""From a Result to pytest's report of it."""
+
+import textwrap
+from collections.abc import Generator
+
+import pytest
+
+from guidecheck.plugin.nodes import SiteItem
+from guidecheck.plugin.worker import WORKER
+from guidecheck.results import Result, Status
+from guidecheck.results.record import to_json
+
+_LINES = 25
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    if report.when != "call" or not isinstance(item, SiteItem) or (result := item.result) is None:
+        return report
+    # Any attribute of a report reaches the controller, as long as it is plain data.
+    vars(report).update(guidecheck=to_json(result), guidecheck_index=item.index)
+    report.duration = result.seconds
+    reason = _printable(result.message.partition("\n")[0])
+    if result.status.is_bad:
+        report.outcome, report.longrepr = "failed", describe(result)
+        if result.status is Status.ERROR:
+            report.when = "setup"  # What pytest and JUnit call an error.
+    elif result.status is Status.KNOWN:
+        report.outcome, report.longrepr, report.wasxfail = "skipped", describe(result), reason
+    elif result.status is not Status.PASSED:
+        report.outcome, report.longrepr = "skipped", (str(item.path), result.line, f"{result.status}: {reason}")
+    if result.target == "rehearsal":
+        item.user_properties.append(("target", "rehearsal"))
+    return report
+
+
+def pytest_runtest_teardown(item: pytest.Item, nextitem: pytest.Item | None) -> None:
+    """An xdist worker starts a page's last item only once it has been promised another page.
+
+    So that item is run here, ahead of its turn, and no page waits behind it while other workers are idle.
+    """
+    if item.config.stash[WORKER].is_one_of_many and isinstance(nextitem, SiteItem) and nextitem.parent is item.parent:
+        items = item.session.items
+        after = items[items.index(nextitem) + 1 :][:1]
+        if not any(other.parent is item.parent for other in after):
+            nextitem.runtest()
+
+
+def describe(result: Result) -> str:
+    """All that a maintainer needs to know of a failure."""
+    headline, _, rest = result.message.partition("\n")
+    parts = [f"{result.path}:{result.line}: {headline}"]
+    logs = "".join([result.output, *(job.log for job in result.jobs)])
+    if any(line.strip() not in logs for line in rest.split("\n")):
+        parts.append(textwrap.indent(rest, "    "))
+    sections = {"command": result.command, "output": _end(result.output)}
+    for job in result.jobs:
+        status = f", exit status {job.exit_code}" if job.exit_code is not None else ""
+        sections[f"job {job.id}: {job.state}{status}"] = _end(job.log) or "(no output)"
+    sections |= {"adaptations": "\n".join(result.adaptations), "workspace kept in": result.workspace}
+    parts += [f"\n{title}\n{textwrap.indent(text, '    ')}" for title, text in sections.items() if text.strip()]
+    if result.target == "rehearsal":
+        parts.append("\nThis was a rehearsal, not the live site.")
+    return _printable("\n".join(parts))
+
+
+def _end(text: str) -> str:
+    lines = [line[:400] for line in text.rstrip().split("\n")]
+    return "\n".join(["...", *lines[-_LINES:]] if len(lines) > _LINES else lines)
+
+
+def _printable(text: str) -> str:
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,25 @@
+"""How xdist shares out a run: a page at a time, and no page twice."""
+
+from xdist.scheduler import LoadScopeScheduling
+from xdist.workermanage import WorkerController
+
+
+class PageScheduling(LoadScopeScheduling):
+    def _split_scope(self, nodeid: str) -> str:
+        """The file and the site."""
+        return "::".join(nodeid.split("::")[:2])
+
+    def _reschedule(self, node: WorkerController) -> None:
+        # The base class hands out the next page when two items are left, where it may wait behind a long job.
+        if not self.workqueue or self._pending_of(self.assigned_work[node]) <= 1:
+            super()._reschedule(node)
+
+    def remove_node(self, node: WorkerController) -> str | None:
+        """The page that a dead worker was on is not begun again: its jobs would be submitted twice."""
+        work = self.assigned_work.pop(node, {})
+        unfinished = [scope for scope, items in work.items() if not all(items.values())]
+        for scope in unfinished[1:]:
+            self.workqueue[scope] = work[scope]
+        for other in self.assigned_work:
+            self._reschedule(other)
+        return next((item for scope in unfinished for item, is_done in work[scope].items() if not is_done), None)

@@ -1,0 +1,91 @@
+"""The part of a run in each process that runs items. Without xdist, that is the controller's own."""
+
+import json
+import os
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pytest
+
+from guidecheck.plugin.selection import Selection
+from guidecheck.results import Result, Status
+from guidecheck.results.record import to_json
+from guidecheck.runner import Access, Run
+from guidecheck.shell import Route
+from guidecheck.sites import Site
+
+WORKER = pytest.StashKey["Worker"]()
+
+
+@dataclass(frozen=True)
+class Opening:
+    """What came of the controller's login to a site."""
+
+    host: str | None = None
+    options: tuple[str, ...] = ()
+    error: str = ""
+    #: Where a rehearsal's folders are on this machine.
+    root: str = ""
+
+
+class Worker:
+    def __init__(self, selection: Selection) -> None:
+        self.selection = selection
+        self.is_interrupted = False
+        self.is_one_of_many = False
+        self._run: Run | None = None
+        self._openings: dict[str, Opening] = {}
+        self._is_watched = False
+        self._shown = ("", 0.0)
+
+    def join(self, briefing: str, is_one_of_many: bool = False) -> None:
+        """`briefing` is what Controller.briefing gives."""
+        data = json.loads(briefing)
+        self._run = Run(data["run"], self.selection.project.root, Path(data["scratch"]))
+        self._openings = {name: Opening(**opening) for name, opening in data["sites"].items()}
+        self._is_watched = data["is_watched"]
+        self.is_one_of_many = is_one_of_many
+
+    def access(self, site: Site) -> Access:
+        assert self._run
+        opening = self._openings[site.name]
+        route = Route(opening.host, tuple(opening.options))
+        return Access(self._run, site, route, lambda activity: self.show(self._shown[0], activity))
+
+    def unreached(self, blank: Result) -> Result | None:
+        """If the site could not be reached, the first item to ask is the error, and all others are blocked by it."""
+        assert self._run
+        if not (error := self._openings[blank.site].error):
+            return None
+        try:
+            (self._run.scratch / f"{blank.site}.reported").touch(exist_ok=False)
+        except FileExistsError:
+            return replace(blank, status=Status.BLOCKED, message="The site could not be reached.")
+        return replace(blank, status=Status.ERROR, message=error)
+
+    def as_seen_here(self, result: Result) -> Result:
+        root = self._openings[result.site].root
+        return replace(result, workspace=root + result.workspace) if root and result.workspace else result
+
+    def show(self, nodeid: str, activity: str = "") -> None:
+        """Tell the live display what this process is doing."""
+        if self._run and self._is_watched:
+            self._shown = (nodeid, self._shown[1] if nodeid == self._shown[0] else time.time())
+            (self._run.scratch / f"activity-{os.getpid()}").write_text(json.dumps([*self._shown, activity]))
+
+    def add_unasked(self, result: Result, index: int) -> None:
+        """The result of a step that cleaned up, though pytest had stopped or not selected it."""
+        self._log({"result": to_json(self.as_seen_here(result)), "index": index})
+
+    def note_blocks(self, site: Site, page: str, count: int) -> None:
+        if count:
+            self._log({"site": site.name, "page": page, "blocks": count})
+
+    def _log(self, entry: dict[str, object]) -> None:
+        if self._run:
+            with (self._run.scratch / f"log-{os.getpid()}").open("a") as file:
+                file.write(json.dumps(entry) + "\n")
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self.is_interrupted = True
