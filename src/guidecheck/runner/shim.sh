@@ -52,7 +52,7 @@ alone() {
   exit
 }
 
-[[ -n $token ]] && borrow "$marks" 9 || alone "$@"
+if [[ -z $token ]] || ! borrow "$marks" 9; then alone "$@"; fi
 
 call=$(mktemp -d "$state/calls/XXXXXXXX") || refuse "cannot write in the workspace"
 {

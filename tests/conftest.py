@@ -1,0 +1,63 @@
+from contextlib import contextmanager
+
+import pytest
+
+from guidecheck.rehearsal import Cluster
+from guidecheck.shell import Route, logged_in
+from guidecheck.sites import Rehearsal
+
+from support.harness import Guide, Remote
+
+SHARED = {
+    "partitions": {
+        "short": {"nodes": 2, "max_time": "1h"},
+        "gpu": {"gpus": {"a100": 4}, "max_time": "12h"},
+        "stopped": {"state": "down"},
+    },
+    "modules": {
+        "wavelib/5.1": {"env": {"WAVELIB": "5.1"}},
+        "wavelib/5.4": {"env": {"WAVELIB": "5.4"}},
+        "mpi-red/4": {"family": "mpi"},
+        "mpi-blue/4": {"family": "mpi"},
+        "latticer/2": {"requires": "mpi-red/4"},
+    },
+    "folders": ["/scratch/$USER"],
+}
+
+
+@contextmanager
+def started(spec):
+    with Cluster("standin", Rehearsal(**spec)) as cluster:
+        with logged_in(Route(cluster.host, ("-F", str(cluster.ssh_config)))) as route:
+            yield Remote(cluster, route)
+
+
+@pytest.fixture(scope="session")
+def remote():
+    """One cluster for each process. A test that changes or breaks a cluster uses `own_cluster`."""
+    with started(SHARED) as remote:
+        yield remote
+
+
+@pytest.fixture
+def own_cluster(request):
+    """Starts a cluster for this test alone: the shared one's `rehearsal:` section, with these keys over it."""
+
+    def start(**keys):
+        manager = started({**SHARED, **keys})
+        request.addfinalizer(lambda: manager.__exit__(None, None, None))
+        return manager.__enter__()
+
+    return start
+
+
+@pytest.fixture
+def guide(tmp_path, remote):
+    """A project whose site is the shared cluster."""
+    return Guide(tmp_path, remote)
+
+
+@pytest.fixture
+def local_guide(tmp_path):
+    """A project whose site is this machine, which has no scheduler."""
+    return Guide(tmp_path)
