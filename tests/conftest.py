@@ -27,9 +27,11 @@ SHARED = {
 
 @contextmanager
 def started(spec):
-    with Cluster("standin", Rehearsal(**spec)) as cluster:
-        with logged_in(Route(cluster.host, ("-F", str(cluster.ssh_config)))) as route:
-            yield Remote(cluster, route)
+    with (
+        Cluster("standin", Rehearsal(**spec)) as cluster,
+        logged_in(Route(cluster.host, ("-F", str(cluster.ssh_config)))) as route,
+    ):
+        yield Remote(cluster, route)
 
 
 @pytest.fixture(scope="session")

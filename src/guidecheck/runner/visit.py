@@ -18,7 +18,7 @@ from guidecheck.runner.queue import ENVIRONMENT, Queue
 from guidecheck.runner.tracker import Tracker
 from guidecheck.runner.trouble import last_lines
 from guidecheck.runner.workspace import Workspace
-from guidecheck.shell import Done, LinkLost, Output, Shell, Timer, quote, script
+from guidecheck.shell import Done, Output, Shell, Timer, quote, script
 from guidecheck.sites import Submit
 from guidecheck.sites.templates import render
 from guidecheck.syntax import remote
@@ -141,8 +141,7 @@ class Visit:
             with suppress(SiteError):
                 if not is_swept and self.entry.folders and self.queue():
                     self.tracker.note()
-            with suppress(LinkLost):
-                self.line.relay.run("hang_up")
+            self.line.relay.hang_up()
             self.line.run(":", patient=False)
             if not is_swept or not all(job.has_ended for job in self.tracker.jobs):
                 self._cancel()

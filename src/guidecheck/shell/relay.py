@@ -129,5 +129,9 @@ class Relay:
             raise SiteError(f"Cannot {purpose}: {done.stderr.strip().rpartition(': line ')[2].lstrip('0123456789: ')}")
         return done.stdout
 
+    def hang_up(self) -> None:
+        """End the login shell and all that it started. The connection stays."""
+        self.link.send("#! hang_up")
+
     def close(self) -> None:
         self.link.close()
