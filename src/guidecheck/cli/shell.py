@@ -10,6 +10,8 @@ from guidecheck.cli.options import Hosts, SiteName, SshConfig, find_site
 from guidecheck.rehearsal import Cluster
 from guidecheck.shell import Route
 
+_SSH_FAILED = 255
+
 
 def shell(site: SiteName, hosts: Hosts = None, ssh_config: SshConfig = None) -> None:
     """Log in to a site. A rehearsal is started for it, and ends when you log out."""
@@ -24,4 +26,5 @@ def shell(site: SiteName, hosts: Hosts = None, ssh_config: SshConfig = None) -> 
         stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, lambda *_: None))
         argv = ["ssh", *route.options, "--", route.host] if route.host else ["bash", "-l"]
         status = subprocess.run(argv, check=False).returncode
-    raise typer.Exit(1 if status else 0)
+    # Any other status is that of the last command typed.
+    raise typer.Exit(1 if route.host and status == _SSH_FAILED else 0)

@@ -36,6 +36,8 @@ class Collection:
                 raise pytest.UsageError(
                     f"{self._selection.relative(path)}: {sites} runs nothing there. Add it to `run`."
                 )
+            if name and path.is_dir():
+                raise pytest.UsageError(f"{self._selection.relative(path)} is a folder. Put a page before ::{name}.")
             if name and not any(path.is_relative_to(other) for other in whole):
                 self._names.setdefault(path, []).append(name)
         config.args[:] = dict.fromkeys(str(path) for path, _ in given)

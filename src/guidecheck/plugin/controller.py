@@ -13,17 +13,18 @@ import pytest
 from guidecheck.errors import GuidecheckError
 from guidecheck.plugin import recap
 from guidecheck.plugin.display import Display
+from guidecheck.plugin.lost import lost_results
+from guidecheck.plugin.reports import describe
 from guidecheck.plugin.selection import Selection
 from guidecheck.plugin.worker import Opening, Worker
-from guidecheck.results import Record, Result, SiteRecord, Status
-from guidecheck.results.record import from_json, now
+from guidecheck.results import Record, Result, SiteRecord
+from guidecheck.results.record import from_json, now, to_json
 from guidecheck.runner import Ledger, Run, clear
 from guidecheck.shell import Route, logged_in
 from guidecheck.sites import Site
 
 if TYPE_CHECKING:
-    from xdist.scheduler import LoadScopeScheduling
-
+    from guidecheck.plugin.scheduling import PageScheduling
     from guidecheck.rehearsal import Cluster
 
 
@@ -38,6 +39,7 @@ class Controller:
         self._openings: dict[str, Opening] = {}
         self._clusters: dict[str, Cluster] = {}
         self._results: dict[str, tuple[int, Result]] = {}
+        self._reported: set[str] = set()
         self._display = Display(config, self._run.scratch)
         config.pluginmanager.register(self._display, "guidecheck-display")
         self._record: Record | None = None
@@ -84,7 +86,7 @@ class Controller:
         node.workerinput["guidecheck"] = self._briefing()
 
     @pytest.hookimpl(optionalhook=True, tryfirst=True)
-    def pytest_xdist_make_scheduler(self, config: pytest.Config, log: Any) -> "LoadScopeScheduling":
+    def pytest_xdist_make_scheduler(self, config: pytest.Config, log: Any) -> "PageScheduling":
         from guidecheck.plugin.scheduling import PageScheduling
 
         if config.getoption("failedfirst", False):
@@ -92,18 +94,19 @@ class Controller:
         return PageScheduling(config, log)
 
     @pytest.hookimpl(optionalhook=True)
-    def pytest_handlecrashitem(self, crashitem: str, report: pytest.TestReport) -> None:
-        path, name, *_ = crashitem.split("::")
-        if site := self._selection.sites.get(name):
-            message = "The worker that ran this died. The rest of its page was not run."
-            result = Result(crashitem, name, site.target, "step", path, 1, Status.ERROR, message)
-            self._results[crashitem] = (len(self._results), result)
-            report.when, report.longrepr = "setup", f"{path}: {message}"
+    def pytest_handlecrashitem(self, report: pytest.TestReport, sched: "PageScheduling") -> None:
+        # A page's last item runs during the teardown of the one before it, which has its result by then.
+        lost = [nodeid for nodeid in sched.lost if nodeid not in self._reported] or sched.lost
+        (index, first), *rest = lost_results(self._selection, self._config.rootpath, lost)
+        self._results.update({result.id: (place, result) for place, result in rest})
+        report.nodeid, report.when, report.longrepr = lost[0], "setup", describe(first)
+        vars(report).update(guidecheck=to_json(first), guidecheck_index=index)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if text := getattr(report, "guidecheck", None):
             result = from_json(text)
             self._results[result.id] = (vars(report)["guidecheck_index"], result)
+            self._reported.add(report.nodeid)
             self._display.add(result)
 
     @pytest.hookimpl(trylast=True)
@@ -111,7 +114,7 @@ class Controller:
         self._display.stop()
         self._clear_up()
         self._record = record = self._gather()
-        is_saved = not record.results or self._save(record)
+        is_saved = self._save(record)
         if session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
             objections = recap.objections(record, self._config.option.site_strict)
             self._notes += objections
@@ -138,7 +141,9 @@ class Controller:
             json.loads(line) for log in self._run.scratch.glob("log-*") for line in log.read_text().splitlines()
         ):
             if "result" in entry:
-                self._unasked.append(result := from_json(entry["result"]))
+                result = from_json(entry["result"])
+                if "is_shown" not in entry:
+                    self._unasked.append(result)
                 self._results[result.id] = (entry["index"], result)
             else:
                 blocks[entry["site"]][entry["page"]] = entry["blocks"]
@@ -154,20 +159,16 @@ class Controller:
             for name, site in self._selection.sites.items()
         }
         results = tuple(result for _, result in ordered)
-        return Record(
-            self._run.id, self._started, now(), results, sites, self._worker.is_interrupted and not self._stopped_early
-        )
-
-    @property
-    def _stopped_early(self) -> bool:
-        """Under xdist, -x ends a run as Ctrl-C does."""
-        return bool(getattr(self._config.pluginmanager.get_plugin("dsession"), "shouldstop", False))
+        return Record(self._run.id, self._started, now(), results, sites, self._worker.is_interrupted)
 
     def _save(self, record: Record) -> bool:
         option, here = self._config.option, self._config.invocation_params.dir
         folder = here / option.site_results if option.site_results else self._run.root / ".guidecheck" / "results"
+        # A run that chose nothing is no part of history. Its report is written, or an older one would pass for it.
+        paths = [folder / f"{record.run}.json"] if record.results or record.interrupted else []
+        paths += [here / option.site_report] if option.site_report else []
         is_saved = True
-        for path in (folder / f"{record.run}.json", *([here / option.site_report] if option.site_report else [])):
+        for path in paths:
             try:
                 record.write(path)
                 self._notes.append(f"Record: {self._selection.relative(path)}")
@@ -177,6 +178,6 @@ class Controller:
         return is_saved
 
     @pytest.hookimpl(trylast=True)
-    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        if self._record:
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter, exitstatus: int) -> None:
+        if self._record and exitstatus != pytest.ExitCode.USAGE_ERROR:
             recap.write(terminalreporter, self._record, self._selection.probed, self._unasked, self._notes)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from guidecheck.plugin.recap import COLOURS
+from guidecheck.plugin.signals import Interrupted
 from guidecheck.results import Result
 
 if TYPE_CHECKING:
@@ -92,9 +93,9 @@ class Display:
             self._live = None
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_keyboard_interrupt(self) -> None:
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         self.stop()
-        if self._reporter and self._done < self._total:
+        if self._reporter and isinstance(excinfo.value, Interrupted):
             self._reporter.write_line("Stopping, and cancelling any open jobs.")
 
     def _render(self) -> "Text":

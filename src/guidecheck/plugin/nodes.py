@@ -17,10 +17,14 @@ from guidecheck.sites import Site
 
 class PageFile(pytest.File):
     def collect(self) -> Iterator[pytest.Collector]:
+        worker = self.config.stash[WORKER]
+        sites = worker.selection.pages[self.path]
         try:
             page = read_page(self.path)
-            plans = [(site, plan_page(page, site)) for site in self.config.stash[WORKER].selection.pages[self.path]]
+            plans = [(site, plan_page(page, site)) for site in sites]
         except GuidecheckError as error:
+            for site in sites:
+                worker.note_bad_page(site, worker.selection.relative(self.path), error)
             raise self.CollectError(str(error)) from None
         for site, plan in plans:
             yield PageOnSite.from_parent(self, name=site.name, site=site, plan=plan)

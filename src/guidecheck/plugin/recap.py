@@ -67,5 +67,7 @@ def write(
         )
         for detail in details:
             reporter.write_line(f"  {detail}")
+    if record.interrupted:
+        reporter.write_line("The run was interrupted. What it had not finished is not counted.", red=True)
     for note in notes:
         reporter.write_line(note)

@@ -1,10 +1,18 @@
 """How xdist shares out a run: a page at a time, and no page twice."""
 
+from typing import Any
+
+import pytest
 from xdist.scheduler import LoadScopeScheduling
 from xdist.workermanage import WorkerController
 
 
 class PageScheduling(LoadScopeScheduling):
+    def __init__(self, config: pytest.Config, log: Any) -> None:
+        super().__init__(config, log)
+        #: The items of the page that a dead worker was on, from the one that it had not finished.
+        self.lost: list[str] = []
+
     def _split_scope(self, nodeid: str) -> str:
         """The file and the site."""
         return "::".join(nodeid.split("::")[:2])
@@ -22,4 +30,5 @@ class PageScheduling(LoadScopeScheduling):
             self.workqueue[scope] = work[scope]
         for other in self.assigned_work:
             self._reschedule(other)
-        return next((item for scope in unfinished for item, is_done in work[scope].items() if not is_done), None)
+        self.lost = [item for scope in unfinished[:1] for item, is_done in work[scope].items() if not is_done]
+        return next(iter(self.lost), None)

@@ -1,9 +1,5 @@
 """Turns a pytest with --site into a run of sites."""
 
-import signal
-import threading
-from functools import partial
-
 import pytest
 
 from guidecheck.errors import GuidecheckError
@@ -11,6 +7,7 @@ from guidecheck.plugin import reports
 from guidecheck.plugin.collection import Collection
 from guidecheck.plugin.controller import Controller
 from guidecheck.plugin.selection import select
+from guidecheck.plugin.signals import Signals
 from guidecheck.plugin.worker import WORKER, Worker
 
 
@@ -23,17 +20,9 @@ def start(config: pytest.Config) -> None:
     config.pluginmanager.register(Collection(config, selection), "guidecheck-collection")
     config.pluginmanager.register(reports, "guidecheck-reports")
     config.pluginmanager.register(worker, "guidecheck-worker")
+    config.pluginmanager.register(signals := Signals(config), "guidecheck-signals")
     if hasattr(config, "workerinput"):
         worker.join(config.workerinput["guidecheck"], is_one_of_many=True)
+        signals.follow(worker.stop_file)
     elif not config.option.collectonly:
         config.pluginmanager.register(Controller(config, selection, worker), "guidecheck-controller")
-    # Jobs are cancelled on the way out, whichever signal asks for it. One that is ignored, as under nohup, stays so.
-    if threading.current_thread() is threading.main_thread():
-        for number in (signal.SIGTERM, signal.SIGHUP):
-            if signal.getsignal(number) is signal.SIG_DFL:
-                signal.signal(number, signal.default_int_handler)
-                config.add_cleanup(partial(_restore, number))
-
-
-def _restore(number: int) -> None:
-    signal.signal(number, signal.SIG_DFL)

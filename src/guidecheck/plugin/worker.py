@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from guidecheck.errors import GuidecheckError, InputError
 from guidecheck.plugin.selection import Selection
+from guidecheck.plugin.signals import Interrupted
 from guidecheck.results import Result, Status
 from guidecheck.results.record import to_json
 from guidecheck.runner import Access, Run
@@ -47,6 +49,11 @@ class Worker:
         self._is_watched = data["is_watched"]
         self.is_one_of_many = is_one_of_many
 
+    @property
+    def stop_file(self) -> Path:
+        assert self._run
+        return self._run.scratch / "stop"
+
     def access(self, site: Site) -> Access:
         assert self._run
         opening = self._openings[site.name]
@@ -78,6 +85,14 @@ class Worker:
         """The result of a step that cleaned up, though pytest had stopped or not selected it."""
         self._log({"result": to_json(self.as_seen_here(result)), "index": index})
 
+    def note_bad_page(self, site: Site, page: str, error: GuidecheckError) -> None:
+        """pytest reports it, but as no item. Without this, the record would show only the pages that are sound."""
+        line = error.line if isinstance(error, InputError) else None
+        result = Result(
+            f"{page}::{site.name}", site.name, site.target, "step", page, line or 1, Status.FAILED, str(error)
+        )
+        self._log({"result": to_json(result), "index": 0, "is_shown": True})
+
     def note_blocks(self, site: Site, page: str, count: int) -> None:
         if count:
             self._log({"site": site.name, "page": page, "blocks": count})
@@ -88,4 +103,6 @@ class Worker:
                 file.write(json.dumps(entry) + "\n")
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
-        self.is_interrupted = True
+        self.is_interrupted = isinstance(excinfo.value, Interrupted)
+        if self._run and not self.is_one_of_many:
+            self.stop_file.touch()

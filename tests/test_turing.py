@@ -1,0 +1,48 @@
+"""The shipped Turing page, through the real command, on its rehearsal."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support.harness import Guide
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture
+def project(tmp_path):
+    # Without checks/local.yml, which may point the site at the real cluster.
+    for folder in ("checks/sites", "site_docs"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    assert "\nconnect: rehearsal\n" in (tmp_path / "checks/sites/turing.yml").read_text()
+    return Guide(tmp_path)
+
+
+def test_the_page_works_from_login_to_scp(project):
+    run = project.pytest(sites=("turing",))
+    assert run.returncode == 0, run.output
+    assert [(each["kind"], each["status"]) for each in run.results if each["status"] != "passed"] == [
+        ("gpu", "unchecked")
+    ]
+    lines = (ROOT / "site_docs/turing/pytorch.md").read_text().splitlines()
+    assert [lines[run.results[end]["line"]].split()[0] for end in (0, -1)] == ["ssh", "scp"]
+    (job,) = (job for result in run.results for job in result["jobs"])
+    assert job["state"] == "COMPLETED"
+    assert "Using device: cpu\nLearned: y = 3.0x + 2.0\nJob finished" in job["log"]
+    assert {result["target"] for result in run.results} == {"rehearsal"} and "REHEARSAL" in run.output
+
+
+def test_with_its_python_retired_the_page_fails_at_that_line(project):
+    site = project.root / "checks/sites/turing.yml"
+    site.write_text(site.read_text().replace("python/3.11.10:", "python/3.12.1:"))
+    run = project.pytest(sites=("turing",))
+    try:
+        line = (ROOT / "site_docs/turing/pytorch.md").read_text().splitlines().index("module load python/3.11.10") + 1
+        assert (run.returncode, run.statuses[:2], set(run.statuses[2:])) == (1, ["passed", "failed"], {"blocked"})
+        assert f"site_docs/turing/pytorch.md:{line}: " in run.output
+        assert Path(run.results[1]["workspace"]).is_dir()
+    finally:
+        for folder in Path(run.results[1]["workspace"]).parents:
+            if folder.name.startswith("guidecheck-rehearsal-"):
+                shutil.rmtree(folder)
