@@ -97,7 +97,8 @@ class Attempt:
             data = text.encode()
         command = write_command('"$f"', data, append=file.append)
         done = self._visit.capture(
-            f'f={target}; command mkdir -p -- "$(dirname -- "$f")" && {command} && readlink -f -- "$f"'
+            f'f={target}; command -p mkdir -p -- "$(command -p dirname -- "$f")" && {command} && '
+            'command -p readlink -f -- "$f"'
         )
         if done.status:
             is_the_sites = re.search(r"No space left|quota exceeded", done.stderr)
@@ -177,7 +178,9 @@ class Attempt:
     def _failure(self, command: Command, outcome: Outcome, printed: str, is_final: bool) -> Trouble | None:
         refusals, self._attendant.submitter.refusals = self._attendant.submitter.refusals, []
         if not self._note.strict:
-            if not (is_final and outcome.status):
+            # `exit 3`, or a failure under the page's own `set -e`, is the block's last status wherever it stands.
+            ends_block = outcome.failed and (outcome.exited or (outcome.line is not None and not command.python))
+            if not (ends_block or (is_final and outcome.status)):
                 return None
         elif refusals and (outcome.failed or not _GUARDS.search(command.text)):
             return refusals[0]

@@ -150,7 +150,7 @@ class PageRun:
             folder = folder or visit.shell.cwd
             visit.login()
         if is_retry or folder:
-            visit.shell.run(f"cd {quote(folder or visit.workspace.home)}", Output(), Timer(60).check)
+            visit.shell.run(f"builtin cd {quote(folder or visit.workspace.home)}", Output(), Timer(60).check)
         self._attempts[planned.name] = attempt = Attempt(page, page.plan.steps[index])
         if refusal := page.plan.steps[index].refusal:
             raise Trouble(refusal.status, refusal.message, refusal.line)

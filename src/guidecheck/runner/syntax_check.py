@@ -15,8 +15,7 @@ def checked(commands: Sequence[Command], relay: Relay) -> list[Command]:
     """The commands, with any that tree-sitter had to leave whole cut into statements. Raises Trouble."""
     shell = [command for command in commands if not command.python]
     unsure = [command for command in shell if parse(command.text).has_error]
-    # bash reads a lone statement whole before it runs it.
-    if not unsure and (len(shell) < 2 or not _complaint("\n".join(command.text for command in shell), relay)):
+    if not unsure and not _complaint("\n".join(command.text for command in shell), relay):
         return list(commands)
     for command in shell:
         if complaint := _complaint(command.text, relay):

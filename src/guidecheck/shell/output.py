@@ -7,6 +7,7 @@ from guidecheck.syntax.shown import clean
 _HEAD = 8_000
 _TAIL = 56_000
 _WINDOW = 1_000_000
+_OVERLAP = 4096
 
 
 class Output:
@@ -41,15 +42,17 @@ class Output:
         if self._readers:
             self._unread += data
             if len(self._unread) > _WINDOW:
-                self._hand_over(self._unread.rfind(b"\n") + 1 or len(self._unread))
+                whole_lines = self._unread.rfind(b"\n") + 1
+                # The end of a line that has to be cut is read again, so that no word is lost in the cut.
+                self._hand_over(whole_lines or len(self._unread), again=0 if whole_lines else _OVERLAP)
 
     def flush(self) -> None:
         if self._unread:
             self._hand_over(len(self._unread))
 
-    def _hand_over(self, size: int) -> None:
+    def _hand_over(self, size: int, again: int = 0) -> None:
         text = clean(self._unread[:size].decode(errors="replace"))
-        del self._unread[:size]
+        del self._unread[: size - again]
         for reader in self._readers:
             reader(text)
 

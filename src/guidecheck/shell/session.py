@@ -34,7 +34,6 @@ class Outcome:
 class _Statement(Exchange):
     may_end_false: bool = False
     failure: tuple[int, int] | None = None
-    exit_line: int | None = None
     cut_short: bool = False
 
     def outcome(self, exited: bool = False) -> Outcome:
@@ -42,7 +41,7 @@ class _Statement(Exchange):
         if self.failure:
             return Outcome(self.failure[0], True, self.failure[1], exited)
         failed = self.cut_short or (self.status != 0 and (exited or not self.may_end_false))
-        return Outcome(self.status, failed, self.exit_line, exited)
+        return Outcome(self.status, failed, None, exited)
 
 
 @dataclass
@@ -161,10 +160,10 @@ class Shell:
         statement = self._open(output)
         statement.may_end_false = code.may_end_false
         # One group, so that an error in an expansion skips the end too. The empty line ends a trailing backslash.
-        group = f"{{ __gc_resume {line} && :; {code.text}\n\n{{ __gc_end $?; }} 2>/dev/null; }}"
+        group = f'{{ __gc_resume {line} && :; {code.text}\n\n{{ __gc_end "$?"; }} 2>/dev/null; }}'
         begin = shlex.join([str(statement.number), str(self._step), "1" * strict, *code.functions])
         self._send(f'{self._pending}__gc_begin {begin}; builtin eval {quote(group)} <&"$__gc_in"', self.depth + 1)
-        self._send("__gc_end $? cut", self.depth + 1)
+        self._send('__gc_end "$?" cut', self.depth + 1)
         self._pending = ""
         return statement
 
@@ -287,11 +286,9 @@ class Shell:
                 pass
             case "begin" if level.spared is None:
                 level.spared = mark.rest.partition(" ")[2]
-            case "failed" if not statement.failure:
+            case "failed" | "exit" if not statement.failure:
                 _, status, line = mark.fields(3)
                 statement.failure = (int(status), int(line))
-            case "exit":
-                statement.exit_line = int(mark.fields(3)[2])
             case "end":
                 _, _, how, self.cwd = mark.fields(4)
                 statement.cut_short = how == "cut"

@@ -8,10 +8,13 @@
 
 set +H +o history +m
 unset HISTFILE PROMPT_COMMAND MAILCHECK IGNOREEOF TMOUT 2>/dev/null
-PS1=' ' PS2=''
+# Start-up files take an empty prompt for a script's. This one is set, but prints nothing into a page's log.
+PS1='\[\]' PS2=''
 # Nothing may wait for a terminal.
 export PAGER=cat GIT_PAGER=cat MANPAGER=cat SYSTEMD_PAGER=cat LMOD_PAGER=None MODULES_PAGER=cat GIT_TERMINAL_PROMPT=0
-exec {__gc_out}>&1 {__gc_in}</dev/null {__gc_commands}<&0
+# Far from the descriptors that a page may open.
+__gc_out=247 __gc_in=248 __gc_commands=249
+exec 247>&1 248</dev/null 249<&0
 export GUIDECHECK_MARKS="$__gc_token $$ $__gc_out $__gc_commands"
 __gc_open='' __gc_status=0 __gc_options='' __gc_strict=''
 
@@ -19,8 +22,7 @@ __gc_mark() { builtin printf '\036%s %s\n' "$__gc_token" "$*" >&"$__gc_out"; }
 
 # The standard input of the statements that follow.
 __gc_input() {
-  exec {__gc_in}<&-
-  if (($#)); then exec {__gc_in}<<<"$1"; else exec {__gc_in}</dev/null; fi
+  if (($#)); then exec 248<<<"$1"; else exec 248</dev/null; fi
 }
 
 # $1: the statement's number. $2: its step's. $3: whether to stop at a failure. The rest: functions that it defines.
@@ -30,8 +32,16 @@ __gc_begin() {
   export GUIDECHECK_STEP=$__gc_token.$2
   __gc_functions+="${*:4} "
   __gc_refresh
+  # A sourced file may have taken our trap.
+  set -E +H +m +o history
+  builtin trap -- "$__gc_handler$__gc_theirs" ERR
+  builtin trap - INT
   # What already runs in the background is spared if this step has to be ended.
-  if [[ -r /proc/$$/task/$$/children ]]; then read -r running <"/proc/$$/task/$$/children"; else running=$(jobs -p); fi
+  if [[ -r /proc/$$/task/$$/children ]]; then
+    builtin read -r running <"/proc/$$/task/$$/children"
+  else
+    running=$(builtin jobs -p)
+  fi
   __gc_mark begin "$1" "${running//$'\n'/ }"
 }
 
@@ -53,14 +63,16 @@ __gc_end() {
 }
 
 __gc_report() {
-  [[ -n $__gc_open && ($3 == exit || -n $__gc_strict || $- == *e*) ]] || return 0
+  [[ -n $__gc_open && ($3 == exit || -n $__gc_strict || -o errexit) ]] || return 0
   __gc_mark "$3" "$__gc_open" "$1" "$2"
   [[ $3 == failed ]] || return 0
   # `set -e` would log the reader out. The step fails, and the shell is kept for the steps that clean up.
-  [[ $- != *e* ]] || __gc_errexit=e
+  [[ ! -o errexit ]] || __gc_errexit=e
   set +e
   __gc_cause=$1
-  kill -INT $$
+  # An interrupt drops the rest of the statement, unless the page has trapped it.
+  builtin trap - INT
+  builtin kill -INT "$$"
   [[ $BASHPID == "$$" ]] || builtin exit "$1"
 }
 

@@ -3,10 +3,10 @@
 # calls into the text. Whoever loads this defines `__gc_report STATUS LINE KIND`.
 # It must work under `set -eu`, and on bash 4.2.
 
-__gc_pid=$BASHPID __gc_shift=0
+__gc_pid=$BASHPID __gc_shift=0 __gc_theirs=''
 __gc_functions=" main ${__gc_own-} "
 # shellcheck disable=SC2016
-__gc_handler='{ __gc_error $? "$LINENO" "$BASH_COMMAND" && :; } 2>/dev/null'
+__gc_handler='{ __gc_error "$?" "$LINENO" "$BASH_COMMAND" && :; } 2>/dev/null'
 
 # Called when PATH may have changed. The runner puts its own in its place.
 __gc_refresh() { :; }
@@ -30,31 +30,32 @@ __gc_error() {
   [[ $BASHPID == "$__gc_pid" ]] || return "$1"
   # Under `set -e` any failure is the end. Otherwise a sourced file, or a function that came from one, counts
   # by its status alone; `((n++))` from 0 has not failed, nor has a writer whose reader left early.
-  [[ $- == *e* || ($1 != 141 && ! $3 =~ $counter) ]] || return "$1"
+  [[ -o errexit || ($1 != 141 && ! $3 =~ $counter) ]] || return "$1"
   for ((frame = 1; frame < ${#FUNCNAME[@]}; frame++)); do
     if [[ $__gc_functions != *" ${FUNCNAME[frame]} "* ]]; then
-      [[ $- == *e* ]] || return "$1"
+      [[ -o errexit ]] || return "$1"
       line=${BASH_LINENO[frame]}
     fi
   done
-  __gc_report "$1" $((line + __gc_shift)) failed
+  __gc_report "$1" "$((line + __gc_shift))" failed
   return "$1"
 }
 
 # The text's own ERR trap runs after ours.
 __gc_trap() {
+  local IFS=' '
   "$@" || return
-  [[ " ${*:2} " == *" ERR "* && $2 != -[lp] ]] || return 0
+  [[ " ${*:2} " == *" "[Ee][Rr][Rr]" "* && $2 != -[lp] ]] || return 0
   [[ $2 != -- ]] || shift
-  [[ $2 != - && $2 != ERR ]] || set -- trap ''
-  # shellcheck disable=SC2064
-  trap "$__gc_handler${2:+; $2}" ERR
+  [[ $2 != - && ${2^^} != ERR ]] || set -- trap ''
+  __gc_theirs=${2:+; $2}
+  builtin trap -- "$__gc_handler$__gc_theirs" ERR
 }
 
 __gc_exit() {
   local status=$?
   status=${2-$status}
-  [[ $status == 0 || $BASHPID != "$$" ]] || __gc_report "$status" $((BASH_LINENO[0] + __gc_shift)) exit
+  [[ $status == 0 || $BASHPID != "$$" ]] || __gc_report "$status" "$((BASH_LINENO[0] + __gc_shift))" exit
   builtin exit "$status"
 }
 
@@ -68,7 +69,7 @@ __gc_module() {
   while [[ ${1-} == -* ]]; do shift; done
   case ${1-} in
   load | add) shift ;;
-  swap | switch | sw) (($# < 2)) || shift $(($# - 1)) ;;
+  swap | switch | sw) (($# < 2)) || shift "$(($# - 1))" ;;
   av | avail | list | spider | purge | reset | restore | save | savelist | show | display | help | whatis | keyword | \
     key | search | use | unuse | unload | rm | del | update | refresh | reload | overview | ov | describe | disable | \
     is-* | try-* | load-any | load_any | category | tablelist | [rs]) return 0 ;;

@@ -118,7 +118,7 @@ class _Marker:
             self.may_end_false |= is_test and not safe
             safe = safe or is_test
             first, last = operand.members[0], operand.members[-1]
-            report = f" || __gc_failed $? {self.line(first)}"
+            report = f' || __gc_failed "$?" {self.line(first)}'
             if not safe and operator:
                 self.insert(first.start_byte, "{ ")
             for member in operand.members:
@@ -136,7 +136,7 @@ class _Marker:
         return self.first_line + node.start_point.row
 
     def arm(self, opener: Node) -> None:
-        self.insert(opener.end_byte, f" __gc_arm {self.line(opener)} && :; ")
+        self.insert(opener.end_byte, f" {{ __gc_arm {self.line(opener)} && :; }} 2>/dev/null; ")
 
     def arm_piped(self, node: Node) -> None:
         """A loop or a group at the end of a pipeline runs in a subshell."""
@@ -161,7 +161,9 @@ class _Marker:
                 if body and body.child_count and body.children[0].type == "{":
                     # An interactive bash counts a function's lines from its start. `local` must not lose $?.
                     count = f"local __gc_was=$? __gc_shift=$(({self.line(body)} - LINENO))"
-                    self.insert(body.children[0].end_byte, f' {count}; __gc_return "$__gc_was" && :; ')
+                    self.insert(
+                        body.children[0].end_byte, f' {{ {count}; __gc_return "$__gc_was" && :; }} 2>/dev/null; '
+                    )
             case "negated_command" | "test_command" | "process_substitution":
                 guarded = True
             case "subshell" | "command_substitution" if not guarded and not re.match(r"(\$\(|`)\s*<", source(node)):

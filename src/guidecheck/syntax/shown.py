@@ -25,20 +25,47 @@ def clean(output: str) -> str:
 
 
 def first_missing(shown: Sequence[str], output: str) -> str | None:
-    """The first shown line that is not, in order, a whole line of the output."""
+    """The first shown line that is not, in order, in the output. Lines may wrap, but never match in part."""
     found = count_found(shown, output)
     return shown[found] if found < len(shown) else None
 
 
 def count_found(shown: Sequence[str], output: str) -> int:
     """How many of the shown lines are there before one is missing. The rest may be sought in later output."""
-    # Taking the earliest match is always best, so one pass over the output serves every shown line.
-    real = map(_spaced, clean(output).split("\n"))
-    for number, line in enumerate(shown):
-        parts = _ELLIPSIS.split(_spaced(clean(line)))
-        if any(part.strip() for part in parts) and not any(_matches(parts, candidate) for candidate in real):
-            return number
-    return len(shown)
+    # The earliest match is taken, so one pass over the output serves every shown line.
+    real = [_spaced(line) for line in clean(output).split("\n")]
+    sought = [_spaced(clean(line)) for line in shown]
+    number = place = 0
+    while number < len(sought):
+        parts = _ELLIPSIS.split(sought[number])
+        if not any(part.strip() for part in parts):
+            number += 1
+            continue
+        for start in range(place, len(real)):
+            ends = (number + 1, start + 1) if _matches(parts, real[start]) else _rewrapped(sought, number, real, start)
+            if ends:
+                number, place = ends
+                break
+        else:
+            break
+    return number
+
+
+def _rewrapped(sought: list[str], number: int, real: list[str], place: int) -> tuple[int, int] | None:
+    """Where whole lines that hold the same words end on each side: `ls` fills a terminal's line, but not a pipe's."""
+    left, right = sought[number].lstrip(), real[place].lstrip()
+    while left and right and (left.startswith(right) or right.startswith(left)):
+        if left == right:
+            return number + 1, place + 1
+        if len(left) < len(right) and number + 1 < len(sought):
+            number += 1
+            left += sought[number].lstrip()
+        elif len(left) > len(right) and place + 1 < len(real):
+            place += 1
+            right += real[place].lstrip()
+        else:
+            break
+    return None
 
 
 def _overwritten(line: str) -> str:

@@ -3,10 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 
-import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
+
+from guidecheck.syntax.grammar import outline
+from guidecheck.syntax.grammar import parse as parse
+from guidecheck.syntax.grammar import walk as walk
 
 # Commands that run their arguments as another command, and their options that take a value.
 _WRAPPERS = {
@@ -59,32 +62,13 @@ class Edit:
     text: str
 
 
-@cache
-def _parser() -> Parser:
-    return Parser(Language(tree_sitter_bash.language()))
-
-
-@lru_cache(maxsize=512)
-def parse(text: str) -> Node:
-    return _parser().parse(text.encode() + b"\n").root_node
-
-
 def source(node: Node) -> str:
     return (node.text or b"").decode()
 
 
-def walk(root: Node) -> Iterator[Node]:
-    """Every node in the order of the text."""
-    stack = [root]
-    while stack:
-        node = stack.pop()
-        yield node
-        stack.extend(reversed(node.children))
-
-
 def understood(text: str) -> Iterator[Node]:
     """The top-level nodes that can be trusted. A fault that may have opened a quote spoils all that follows."""
-    for node in parse(text).named_children:
+    for node in outline(text).named_children:
         if not node.has_error:
             yield node
         elif any(part.is_error and re.search(r"""['"`]|<<""", source(part)) for part in walk(node)):
@@ -158,7 +142,7 @@ def _unwrap(parts: list[Node]) -> list[Node]:
 @lru_cache(maxsize=512)
 def calls(text: str) -> tuple[Call, ...]:
     """Every simple command, at any depth."""
-    return tuple(found for node in walk(parse(text)) if (found := call(node)))
+    return tuple(found for node in walk(outline(text)) if (found := call(node)))
 
 
 def apply(text: str, edits: Iterable[Edit]) -> str:

@@ -1,0 +1,114 @@
+"""tree-sitter's bash grammar, steered past the valid shell that it misreads.
+
+It is shown a text of the same length in which the hard parts are plain. The nodes still give the real text.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
+from itertools import pairwise
+
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser, Range
+
+# It takes `time {` for a simple command, and a line that begins `\rm` for more of the line before.
+_TIME = re.compile(rb"(?<![\w./$-])time(?: +-p)?(?=[ \t]+(?:\(|(?:\{|for|while|until|if|case)\s))")
+_UNALIASED = re.compile(rb"(?m)^([ \t]*)\\(?=\w)")
+# Parts that hold no command. What the group matches becomes one plain word.
+_OPAQUE = [
+    re.compile(pattern)
+    for pattern in (
+        rb"\$\(\(((?:[^()`\n]|(?<!\$)\([^()`\n]*\))+)\)\)",
+        rb"""\$\{([^{}()`'"\n]+)\}""",
+        rb"(?<![\w$])\[ ((?:[^][`()\n;&|]|\\[()])+) \]",
+        rb"(?<=[ /.])([!@+*?]\([^()\s$`]*\))",
+    )
+]
+_HERE = re.compile(rb"""(?<!<)<<(-?)[ \t]*(['"]?)\\?([A-Za-z_][\w.-]*)\2""")
+
+
+@cache
+def _language() -> Language:
+    return Language(tree_sitter_bash.language())
+
+
+def walk(root: Node) -> Iterator[Node]:
+    """Every node in the order of the text."""
+    stack = [root]
+    while stack:
+        node = stack.pop()
+        yield node
+        stack.extend(reversed(node.children))
+
+
+@lru_cache(maxsize=512)
+def parse(text: str) -> Node:
+    data = text.encode() + b"\n"
+    return _read(data, data)
+
+
+def outline(text: str) -> Node:
+    """As `parse`, but if that fails, the commands are sought without looking into their words or here-documents."""
+    root = parse(text)
+    if not root.has_error:
+        return root
+    data = text.encode() + b"\n"
+    plain = re.sub(rb"(\bfor \w+) (?=do\s)", rb"\1;", _without_here_documents(data).replace(b"<>", b">>"))
+    for pattern in _OPAQUE:
+        plain = pattern.sub(_blot, plain)
+    simpler = _read(data, plain)
+    return root if simpler.has_error else simpler
+
+
+def _blot(found: re.Match[bytes]) -> bytes:
+    return (
+        found.string[found.start() : found.start(1)] + b"x" * len(found[1]) + found.string[found.end(1) : found.end()]
+    )
+
+
+def _without_here_documents(data: bytes) -> bytes:
+    lines, awaited = [], list[re.Match[bytes]]()
+    for line in data.split(b"\n"):
+        if awaited:
+            if (line.lstrip(b"\t") if awaited[0][1] else line) == awaited[0][3]:
+                del awaited[0]
+            lines.append(b" " * len(line))
+        else:
+            awaited = [] if line.lstrip().startswith(b"#") else list(_HERE.finditer(line))
+            lines.append(_HERE.sub(lambda found: b"<".ljust(len(found[0]), b"x"), line))
+    return data if awaited else b"\n".join(lines)
+
+
+def _read(data: bytes, plain: bytes) -> Node:
+    shown = bytearray(_UNALIASED.sub(rb"\1_", _TIME.sub(lambda found: b" " * len(found[0]), plain)))
+    ends: list[int] = []
+    while True:
+        root = Parser(_language(), included_ranges=_ranges(data, ends)).parse(shown).root_node
+        missed = [] if root.has_error else [end for end in _missed_ends(root, shown) if end not in ends]
+        if not missed:
+            # The tree reads its nodes' text from this buffer.
+            shown[:] = data
+            return root
+        ends = sorted({*ends, *missed})
+        for end in missed:
+            shown[end] = ord(";")
+
+
+def _missed_ends(root: Node, shown: bytearray) -> Iterator[int]:
+    """After a pipeline of three, it may run on into the next line. These are the places where it should stop."""
+    for node in walk(root):
+        if node.type in ("command", "file_redirect", "redirected_statement", "declaration_command", "unset_command"):
+            for left, right in pairwise(child for child in node.children if child.type != "comment"):
+                gap = shown[left.end_byte : right.start_byte].replace(b"\\\n", b"")
+                if b"\n" in gap and shown[left.end_byte] in b" \t\n" and left.type != "heredoc_redirect":
+                    yield left.end_byte
+
+
+def _ranges(data: bytes, ends: Sequence[int]) -> list[Range]:
+    """A semicolon may stand where a line ended, so the count of lines is set right after each."""
+
+    def point(at: int) -> tuple[int, int]:
+        return data.count(b"\n", 0, at), at - data.rfind(b"\n", 0, at) - 1
+
+    cuts = [0, *(end + 1 for end in ends), len(data)]
+    return [Range(point(start), point(end), start, end) for start, end in pairwise(cuts)]
