@@ -9,13 +9,14 @@ from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator
 
 from guidecheck.errors import suggest
 from guidecheck.sites.base import Model
 from guidecheck.syntax.durations import parse_duration
 
 MAX_NODES = 64  # each is a process and a port
+MAX_CLUSTERS = 8  # besides the first
 
 # Folders that hold the rehearsal's own system.
 _SYSTEM = re.compile(r"/(bin|dev|etc|lib(32|64|x32)?|proc|rehearsal|run|sbin|sys|usr|var)(/|$)")
@@ -94,6 +95,11 @@ Folder = Annotated[
 Constraint = Annotated[
     str, _like(r"\w[\w.-]*( *(==|<=|>=|!=|~=|<|>) *\d[\w.+!*]*,?)+", "a pip constraint", "write it like torch==2.13.0")
 ]
+Package = Annotated[
+    str,
+    _like(r"\w[\w.-]*( *(==|<=|>=|!=|~=|<|>) *\d[\w.+!*]*,?)*", "a package", "write it like numpy or torch==2.13.0"),
+]
+ClusterName = Annotated[str, _like(r"[a-z][a-z0-9_]{0,31}", "a cluster's name", "use small letters, digits and '_'")]
 Setting = Annotated[str, _like(r"[A-Za-z][A-Za-z0-9]*", "a key of slurm.conf", "write it like MinJobAge")]
 SettingValue = Annotated[str, _like(r"[\w.,:=/%@+-]+", "a value for slurm.conf", "use no spaces, quotes or '#'")]
 
@@ -111,9 +117,11 @@ class Partition(Model):
 
 
 class Module(Model):
-    """An Lmod module."""
+    """A module, of Lmod or of Environment Modules."""
 
     python: bool = False
+    packages: Annotated[list[Package], BeforeValidator(_listed)] = Field(default_factory=list)
+    cluster: ClusterName | None = None
     env: dict[Variable, Line] = Field(default_factory=dict)
     paths: dict[Variable, Annotated[list[Line], BeforeValidator(_listed)]] = Field(default_factory=dict)
     # Each inner list is one chain of modules that, loaded in order, makes this one visible.
@@ -133,17 +141,19 @@ class Pip(Model):
     constraints: Annotated[list[Constraint], BeforeValidator(_listed)] = Field(default_factory=list)
 
 
-class Rehearsal(Model):
-    """The stand-in cluster."""
+def _pythons(modules: dict[str, Module], name: str) -> list[str]:
+    module = modules[name]
+    if module.python:
+        return [name]
+    return sorted({python for other in module.loads for python in _pythons(modules, other)})
+
+
+class Scheduler(Model):
+    """One Slurm: a controller and its nodes."""
 
     partitions: dict[Name, Annotated[Partition, BeforeValidator(_bare)]] = Field(
         default_factory=lambda: {"batch": Partition()}
     )
-    modules: dict[ModuleName, Annotated[Module, BeforeValidator(_bare)]] = Field(default_factory=dict)
-    folders: Annotated[list[Folder], BeforeValidator(_listed)] = Field(default_factory=list)
-    pip: Pip = Field(default_factory=Pip)
-    accounting: bool = False
-    slurm: dict[Setting, SettingValue] = Field(default_factory=dict)
 
     @field_validator("partitions")
     @classmethod
@@ -158,9 +168,40 @@ class Rehearsal(Model):
             raise ValueError(f"the partitions have {nodes} nodes in all, and a rehearsal holds {MAX_NODES}")
         return partitions
 
+
+class Rehearsal(Scheduler):
+    """The stand-in cluster."""
+
+    # Keys are checked in this order, each against those before it.
+    clusters: dict[ClusterName, Annotated[Scheduler, BeforeValidator(_bare)]] = Field(default_factory=dict)
+    module_system: Literal["lmod", "environment-modules"] = "lmod"
+    modules: dict[ModuleName, Annotated[Module, BeforeValidator(_bare)]] = Field(default_factory=dict)
+    default_modules: Annotated[list[ModuleName], BeforeValidator(_listed)] = Field(default_factory=list)
+    folders: Annotated[list[Folder], BeforeValidator(_listed)] = Field(default_factory=list)
+    pip: Pip = Field(default_factory=Pip)
+    conda: bool = False
+    compute_internet: bool = True
+    replace: dict[Annotated[str, Field(min_length=1)], str] = Field(default_factory=dict)
+    accounting: bool = False
+    slurm: dict[Setting, SettingValue] = Field(default_factory=dict)
+
+    def pythons(self, name: str) -> list[str]:
+        """The `python: true` modules that come with this one."""
+        return _pythons(self.modules, name)
+
+    @field_validator("clusters")
+    @classmethod
+    def _have_room(cls, clusters: dict[str, Scheduler], info: ValidationInfo) -> dict[str, Scheduler]:
+        if len(clusters) > MAX_CLUSTERS:
+            raise ValueError(f"a rehearsal holds {MAX_CLUSTERS} further clusters, not {len(clusters)}")
+        groups = [info.data.get("partitions", {}), *(cluster.partitions for cluster in clusters.values())]
+        if (nodes := sum(partition.nodes for group in groups for partition in group.values())) > MAX_NODES:
+            raise ValueError(f"the clusters have {nodes} nodes in all, and a rehearsal holds {MAX_NODES}")
+        return clusters
+
     @field_validator("modules")
     @classmethod
-    def _can_be_loaded(cls, modules: dict[str, Module]) -> dict[str, Module]:
+    def _can_be_loaded(cls, modules: dict[str, Module], info: ValidationInfo) -> dict[str, Module]:
         for name, module in modules.items():
             for other in (*module.loads, *(link for chain in module.requires for link in chain)):
                 if other not in modules:
@@ -175,7 +216,29 @@ class Rehearsal(Model):
             TopologicalSorter({name: module.loads for name, module in modules.items()}).prepare()
         except CycleError as error:
             raise ValueError(f"modules load each other in a circle: {', '.join(error.args[1])}") from None
+        clusters = info.data.get("clusters")  # missing if it has an error of its own
+        for name, module in modules.items():
+            if module.cluster and clusters is not None and module.cluster not in clusters:
+                raise ValueError(
+                    f"{name} names the cluster {module.cluster}, which is not among `clusters`. "
+                    f"{suggest(module.cluster, clusters)}"
+                )
+            if module.packages and not _pythons(modules, name):
+                raise ValueError(f"{name} has packages but no Python: add `python: true`, or `loads` a module with it")
         return modules
+
+    @field_validator("default_modules")
+    @classmethod
+    def _exist(cls, names: list[str], info: ValidationInfo) -> list[str]:
+        modules = info.data.get("modules")
+        if modules is None:  # it has an error of its own
+            return names
+        for place, name in enumerate(names):
+            if name not in modules:
+                raise ValueError(f"{name} is not among the modules. {suggest(name, modules)}")
+            if not any(set(chain) <= set(names[:place]) for chain in modules[name].chains):
+                raise ValueError(f"{name} requires {', '.join(modules[name].chains[0])}: list that before it")
+        return names
 
     @field_validator("slurm")
     @classmethod
