@@ -43,12 +43,13 @@ def test_a_record_that_cannot_be_written_fails_the_run(local_guide):
     ("file", "text", "args", "said"),
     [
         ("checks/sites/demo.yml", "connect: local://\nrnu: []\n", [], "checks/sites/demo.yml:2: "),
+        ("unused", "", ["site_docs::demo"], "site_docs is a folder"),
         ("site_docs/page.md", "# T\n\n" + block("true", "timeuot=1s"), [], "site_docs/page.md:3: "),
         ("checks/sites/two.yml", "connect: local://\n", ["--site=two", "--hosts=local://"], "exactly one site"),
         ("unused", "", ["--site-var=x"], "--site-var x=VALUE"),
         ("README.md", "", ["README.md"], "README.md: demo runs nothing there"),
     ],
-    ids=["site-file", "page", "hosts", "variable", "path"],
+    ids=["site-file", "folder", "page", "hosts", "variable", "path"],
 )
 def test_bad_input_is_named_without_a_traceback(local_guide, file, text, args, said):
     local_guide.page(block("true"))

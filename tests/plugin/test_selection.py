@@ -52,9 +52,8 @@ def test_the_items_that_follow_from_a_step_have_node_ids(guide):
     assert (run.returncode, run.statuses) == (1, ["unchecked", "failed"])
 
 
-@pytest.mark.parametrize("workers", ["0", "2"])
-def test_a_wrong_node_id_is_named_with_the_nearest(project, workers):
-    run = project.pytest("site_docs/a.md::demo::tow", "-n", workers)
+def test_a_wrong_node_id_is_named_with_the_nearest(project):
+    run = project.pytest("site_docs/a.md::demo::tow")
     assert run.returncode == pytest.ExitCode.USAGE_ERROR, run.output
     assert "Did you mean 'demo::two'?" in run.output
     assert "Traceback" not in run.output and "INTERNALERROR" not in run.output

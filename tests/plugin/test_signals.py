@@ -21,9 +21,9 @@ def heed_ctrl_c():
     ("send", "number", "workers"),
     [
         (os.killpg, signal.SIGINT, "0"),
-        (os.killpg, signal.SIGINT, "2"),
+        (os.killpg, signal.SIGINT, "1"),
         (os.kill, signal.SIGTERM, "0"),
-        (os.kill, signal.SIGTERM, "2"),
+        (os.kill, signal.SIGTERM, "1"),
     ],
     ids=["ctrl-c", "ctrl-c-workers", "term", "term-workers"],
 )

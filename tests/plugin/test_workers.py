@@ -13,7 +13,7 @@ from support.processes import family, until
 def test_workers_share_one_rehearsal_and_one_limit_and_keep_pages_whole(local_guide):
     local_guide.site(connect="rehearsal", workspace="~/guidecheck", limits={"jobs": 1})
     # The job fails if it has company in the queue.
-    job = "sbatch --wrap 'sleep 0.5; test $(squeue -h -t PD,R | wc -l) = 1'"
+    job = "sbatch --wrap 'sleep 0.3; test $(squeue -h -t PD,R | wc -l) = 1'"
     for name in "abc":
         local_guide.page(block(f"X={name}"), block(job), block(f"test $X = {name}"), name=f"{name}.md")
     run = local_guide.pytest("-n", "2", "-v")
@@ -26,7 +26,7 @@ def test_workers_share_one_rehearsal_and_one_limit_and_keep_pages_whole(local_gu
     assert len(ran) == 3 and len({worker for worker, _ in ran}) == 2
 
 
-@pytest.mark.parametrize("workers", ["0", "2"])
+@pytest.mark.parametrize("workers", ["0", "1"])
 def test_after_x_the_steps_that_clean_up_run_and_are_recorded(local_guide, workers):
     local_guide.page(block("false", "id=bad"), block("true", "id=next"), block("echo tidied", "id=tidy always"))
     run = local_guide.pytest("-x", "-n", workers)

@@ -113,7 +113,9 @@ class Controller:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         self._display.stop()
         self._clear_up()
-        self._record = record = self._gather()
+        self._record = record = self._gather(
+            self._worker.is_interrupted or session.exitstatus == pytest.ExitCode.INTERNAL_ERROR
+        )
         is_saved = self._save(record)
         if session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
             objections = recap.objections(record, self._config.option.site_strict)
@@ -135,7 +137,7 @@ class Controller:
                     cure = f"Run `guidecheck clean --site {site.name}` once it can be reached."
                     self._notes.append(f"Jobs or folders may be left on {site.name}: {error} {cure}")
 
-    def _gather(self) -> Record:
+    def _gather(self, is_interrupted: bool) -> Record:
         blocks: dict[str, dict[str, int]] = {name: {} for name in self._selection.sites}
         for entry in (
             json.loads(line) for log in self._run.scratch.glob("log-*") for line in log.read_text().splitlines()
@@ -159,7 +161,7 @@ class Controller:
             for name, site in self._selection.sites.items()
         }
         results = tuple(result for _, result in ordered)
-        return Record(self._run.id, self._started, now(), results, sites, self._worker.is_interrupted)
+        return Record(self._run.id, self._started, now(), results, sites, is_interrupted)
 
     def _save(self, record: Record) -> bool:
         option, here = self._config.option, self._config.invocation_params.dir

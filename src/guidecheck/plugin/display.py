@@ -87,16 +87,18 @@ class Display:
 
     def stop(self) -> None:
         self._is_on = False
-        if self._live:
-            self._live.stop()
-            self._live.console.file.close()
-            self._live = None
+        live, self._live = self._live, None
+        if live:
+            # The terminal may be gone, and that must not keep jobs from being cancelled.
+            with suppress(OSError), live.console.file:
+                live.stop()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         self.stop()
         if self._reporter and isinstance(excinfo.value, Interrupted):
-            self._reporter.write_line("Stopping, and cancelling any open jobs.")
+            with suppress(OSError):
+                self._reporter.write_line("Stopping, and cancelling any open jobs.")
 
     def _render(self) -> "Text":
         from rich.text import Text
