@@ -17,6 +17,8 @@ _BARE_PYTHON = re.compile(r"\s*(\S*/)?python[\d.]*(\s+-[iq])*\s*(#.*)?")
 _LEAVES_PYTHON = re.compile(r"\s*(exit|quit)\(\d*\)\s*")
 # A scheduler says this only when the job has to wait.
 _QUEUED = re.compile(r"\s*(srun|salloc): (job \S+ (queued and waiting|has been allocated)|Pending job allocation)")
+# What bash says of `command &` holds a process id.
+_BACKGROUND = re.compile(r"^\s*\[\d+\] \d+\s*$")
 
 
 @dataclass
@@ -60,6 +62,7 @@ def read_script(
         text = filler.text(exchange.command, script.adaptations)
         script.refusal = script.refusal or unfilled(text, line, shell=not exchange.python)
         shown = tuple(filler.text(each, []) for each in exchange.shown if each.strip() and not _QUEUED.match(each))
+        shown = tuple(_BACKGROUND.sub("[...] ...", each) for each in shown)
         if not exchange.command.strip():
             if shown:
                 script.adaptations.append("the text that follows no command is not compared")

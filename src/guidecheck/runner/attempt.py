@@ -171,7 +171,9 @@ class Attempt:
             sessions.check_allocations(self._visit, self._attendant)
             # `sbatch --wait` and srun fail with their job, which knows better why.
             self._judge_jobs(only_returned=True)
-            self._expect_failure(trouble)
+            # The first failure is the block's. What follows it still runs, as in `echo $?`.
+            if trouble.code is None or not self._has_failed_as_meant:
+                self._expect_failure(trouble)
         if trouble := shown.trouble(str(printed), command.line, command.source):
             raise trouble
 

@@ -1,5 +1,6 @@
 """What a command prints, in bounded memory."""
 
+import re
 from collections.abc import Callable
 
 from guidecheck.syntax.shown import clean
@@ -8,6 +9,8 @@ _HEAD = 8_000
 _TAIL = 56_000
 _WINDOW = 1_000_000
 _OVERLAP = 4096
+# An interactive bash that has no terminal says this whenever a signal ends its child. No reader sees it.
+_NO_TERMINAL = re.compile(rb"bash: \[\d+: \d+ \(\d+\)\] tcsetattr: .*\n")
 
 
 class Output:
@@ -51,7 +54,7 @@ class Output:
             self._hand_over(len(self._unread))
 
     def _hand_over(self, size: int, again: int = 0) -> None:
-        text = clean(self._unread[:size].decode(errors="replace"))
+        text = _text(bytes(self._unread[:size]))
         del self._unread[: size - again]
         for reader in self._readers:
             reader(text)
@@ -63,4 +66,8 @@ class Output:
         return bytes(self._kept[: self._head] + gap + self._kept[self._head :])
 
     def __str__(self) -> str:
-        return clean(bytes(self).decode(errors="replace"))
+        return _text(bytes(self))
+
+
+def _text(data: bytes) -> str:
+    return clean(_NO_TERMINAL.sub(b"", data).decode(errors="replace"))

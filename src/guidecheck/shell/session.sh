@@ -54,10 +54,12 @@ __gc_resume() {
 
 __gc_end() {
   [[ -n $__gc_open ]] || return 0
-  __gc_options=${-//[^exv]/}${__gc_errexit-} __gc_errexit=''
-  set +exv
+  __gc_options=${-//[^euxv]/}${__gc_errexit-} __gc_errexit=''
+  set +euxv
   local IFS=' ' number=$__gc_open
   __gc_status=${__gc_cause:-$1} __gc_open='' __gc_cause=''
+  # After `exec > >(tee log)`, the output goes a longer way than the mark.
+  [[ ! -p /dev/fd/1 || /dev/fd/1 -ef /dev/fd/$__gc_out ]] || command -p sleep 0.1
   __gc_mark end "$number" "$__gc_status" "${2:-whole}" "${PWD//$'\n'/ }"
   __gc_status=${__gc_before:-$__gc_status} __gc_before=''
 }
@@ -80,7 +82,7 @@ __gc_report() {
 __gc_apart() {
   local __gc_errors __gc_code
   __gc_before=$__gc_status
-  set +exv
+  set +euxv
   __gc_errexit=$__gc_options
   { __gc_errors=$(set +u && eval "$1" 2>&1 >&3 3>&- </dev/null) && :; } 3>&"$__gc_out"
   __gc_code=$?

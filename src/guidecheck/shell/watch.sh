@@ -29,8 +29,8 @@ __gc_error() {
   local frame line=$2 counter='^(\(\(|let ).*(\+\+|--|[^=!<>]=[^=])'
   [[ $BASHPID == "$__gc_pid" ]] || return "$1"
   # Under `set -e` any failure is the end. Otherwise a sourced file, or a function that came from one, counts
-  # by its status alone; `((n++))` from 0 has not failed, nor has a writer whose reader left early.
-  [[ -o errexit || ($1 != 141 && ! $3 =~ $counter) ]] || return "$1"
+  # by its status alone; `((n++))` from 0 has not failed.
+  [[ -o errexit || ! $3 =~ $counter ]] || return "$1"
   for ((frame = 1; frame < ${#FUNCNAME[@]}; frame++)); do
     if [[ $__gc_functions != *" ${FUNCNAME[frame]} "* ]]; then
       [[ -o errexit ]] || return "$1"
