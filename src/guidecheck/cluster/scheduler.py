@@ -63,10 +63,14 @@ class Request:
     array: int = 0
     walltime: float | None = None
     has_mail: bool = False
+    #: The script to submit, where options cannot undo what it asks for. Its lines keep their numbers.
+    script: str | None = None
     #: It makes no job of its own: --help, a dry run, a step within an allocation.
     is_no_job: bool = False
     #: The command lasts as long as the job.
     waits: bool = False
+    #: The reader has asked not to be told the job's id.
+    is_quiet: bool = False
     #: The job's output and status are the command's own.
     is_attached: bool = False
     #: The flags of the bash that the reader is given, if it opens a session.

@@ -78,7 +78,8 @@ class Slurm:
             return DryRun(Answer.ACCEPTED, nodes=slurm.count_hosts(nodes[1]) if nodes else None)
         if self.is_unavailable(said):
             return DryRun(Answer.UNSURE if "partition not available" in said else Answer.UNAVAILABLE, said)
-        return DryRun(Answer.UNSURE if _UNSURE.search(said) else Answer.REFUSED, said)
+        is_unsure = _UNSURE.search(said) and not ("configuration" in said and _all_nodes_are_up(ask, request))
+        return DryRun(Answer.UNSURE if is_unsure else Answer.REFUSED, said)
 
     def is_unavailable(self, message: str) -> bool:
         return bool(_UNAVAILABLE.search(message))
@@ -171,6 +172,12 @@ class Slurm:
             foreign=foreign,
             is_narrowed=not named,
         )
+
+
+def _all_nodes_are_up(ask: Ask, request: Request) -> bool:
+    partition = request.values.get("partition")
+    states = ask(["sinfo", "-a", "-h", "-o", "%T", *([f"--partition={partition}"] if partition else [])]).stdout.split()
+    return bool(states) and set(states) <= {"idle", "mixed", "allocated", "completing"}
 
 
 def _imposed(request: Request, terms: Terms) -> list[str]:

@@ -59,6 +59,8 @@ def read(command: str, arguments: Sequence[str], script: str, environment: Mappi
         array=slurm.count_range(values.get("array", "")),
         walltime=math.inf if walltime == 0 else walltime,  # To Slurm, 0 is no limit.
         has_mail=values.get("mail-type", "NONE").upper() != "NONE",
+        script=_without_mail(script),
+        is_quiet="quiet" in values and "parsable" not in values,
         is_no_job=bool(_NO_JOB & values.keys()) or (command == "srun" and "SLURM_JOB_ID" in environment),
         waits=command != "sbatch" or "wait" in values,
         is_attached=command != "sbatch",
@@ -67,6 +69,12 @@ def read(command: str, arguments: Sequence[str], script: str, environment: Mappi
         else _shell(command, values, operands),
         unbounded="it is heterogeneous" if is_heterogeneous else "",
     )
+
+
+def _without_mail(script: str) -> str:
+    """Slurm adds up every --mail-type, so a later NONE does not undo an earlier one."""
+    mail = r"""[ \t]--mail-[tu]\w*(=|[ \t]+)("[^"]*"|'[^']*'|\S*)"""
+    return re.sub(r"(?m)^#(SBATCH|SLURM)\b.*", lambda line: re.sub(mail, "", line[0]), script)
 
 
 def _number(values: Mapping[str, str], name: str, default: int = 0) -> int:

@@ -9,6 +9,7 @@ from guidecheck.plan import JOB_ID, Command, File, Step
 from guidecheck.results import JobResult, Status
 from guidecheck.runner import sessions
 from guidecheck.runner.attending import Attendant
+from guidecheck.runner.background import Background
 from guidecheck.runner.expecting import Expectations, Shown
 from guidecheck.runner.following import Following
 from guidecheck.runner.gpu_proof import GpuProof
@@ -42,6 +43,7 @@ class Attempt:
         self._limit = note.timeout or page.visit.site.limits.step + (note.walltime or 0)
         self._attendant = Attendant(page.visit, Timer(self._limit), self.adaptations, note.walltime)
         self._attendant.before_submit = self._place_proof
+        self._background = Background(page, self._attendant)
         self._command: Command | None = None
         self._has_failed_as_meant = False
 
@@ -54,6 +56,9 @@ class Attempt:
                 self._write(self._step.file)
             else:
                 self._type(self._step.commands)
+            self._background.settle(self._note.wait)
+            if self._note.strict and (refusals := self._attendant.submitter.refusals):
+                self._expect_failure(refusals[0])
             self._sweep(is_last)
             sessions.check_allocations(self._visit, self._attendant)
             self._judge_jobs()
@@ -125,7 +130,8 @@ class Attempt:
             self._reach(command)
             if writes.is_partial and index and not command.python:
                 check_writes(shadow(command.text, command.line), visit.capture, visit.workspace.folders)
-            self._run(command, is_final=index == len(commands) - 1)
+            with self._background.watching(command.text):
+                self._run(command, is_final=index == len(commands) - 1)
         self._command = None
 
     def _reach(self, command: Command) -> None:
@@ -163,6 +169,9 @@ class Attempt:
             if lost.kind == "python" or not sessions.allocations(self._visit):
                 raise Trouble(Status.FAILED, f"{lost}{last_lines(str(printed))}") from None
             outcome = Outcome(0)
+        if outcome.failed or not note.strict or _GUARDS.search(command.text):
+            for job in self._own_jobs():
+                job.status_was_seen |= job.line == command.line and not job.is_submitting
         if shell.depth > depth:
             sessions.note_depth(self._visit)
         elif outcome.exited:

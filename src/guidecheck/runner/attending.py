@@ -1,9 +1,10 @@
 """Looks after a step while it runs: answers its shims, follows its jobs, and keeps its time."""
 
+import re
 import time
 from collections.abc import Callable
 
-from guidecheck.cluster import SCHEDULERS, Phase, Scheduler
+from guidecheck.cluster import SCHEDULERS, Scheduler
 from guidecheck.results import Status
 from guidecheck.runner import transfers
 from guidecheck.runner.calls import Call
@@ -12,6 +13,8 @@ from guidecheck.runner.submitting import Submitter
 from guidecheck.runner.trouble import Trouble
 from guidecheck.runner.visit import Visit
 from guidecheck.shell import Done, Timer
+
+_HAS_ENDED = re.compile(r"Kill job error.*(Invalid job id specified|already complet)|Job has finished")
 
 
 class Attendant:
@@ -31,28 +34,39 @@ class Attendant:
         """For a statement that is running."""
         blocking = self._blocking()
         self._keep_time(blocking)
-        while self._visit.shell.calls:
-            self._answer(*self._visit.shell.calls.popleft().split(" "))
+        looks = self._tracker.looks
+        has_answered = self._answer_calls()
         rest = self._tracker.attend()
         for job in blocking:
             if job.trouble:
                 raise job.trouble
-        return min(rest, self._keep_time(self._blocking()))
+        rest = min(rest, self._keep_time(self._blocking()))
+        # Talking to the site reads the shell's marks too: a new call, or the statement's end, may be among them.
+        return 0 if has_answered or self._tracker.looks != looks else rest
 
     def wait_for(self, jobs: Callable[[], list[Job]]) -> None:
         """Until those jobs have ended. More may turn up meanwhile, as when one job submits another."""
         self._ticked = time.monotonic()
         while waiting := [job for job in jobs() if job.is_open]:
+            self._answer_calls()
             rest = self._tracker.attend()
             for job in waiting:
-                if job.is_open and job.tasks and all(task.phase is Phase.HELD for task in job.tasks.values()):
+                if job.is_open and job.is_held:
                     message = (
                         f"Job {job.id} is held, and would never start. If a later step releases it, say wait=false."
                     )
                     self._tracker.give_up(job, Trouble(Status.FAILED, message, job.line))
             left = self._keep_time(waiting)
             if any(job.is_open for job in jobs()):
-                self._tracker.pause(min(rest, left))
+                self._tracker.pause(min(rest, left), until=lambda: bool(self._visit.shell.calls))
+
+    def _answer_calls(self) -> bool:
+        """Whether there were any."""
+        calls = self._visit.shell.calls
+        has_calls = bool(calls)
+        while calls:
+            self._answer(*calls.popleft().split(" "))
+        return has_calls
 
     def _blocking(self) -> list[Job]:
         """The jobs that the running statement waits for. A session that has begun is not waited for."""
@@ -110,7 +124,7 @@ class Attendant:
 
     def _cancel(self, call: Call, scheduler: Scheduler) -> None:
         jobs = self._tracker.jobs
-        if any(job.is_open and not job.id for job in jobs):
+        if any(job.is_open and (not job.id or job.is_array) for job in jobs):
             self._tracker.look(fresh=True)
         still_open = [job.id for job in jobs if job.is_open and job.id]
         confined = scheduler.confine(call.arguments, [job.id for job in jobs], still_open)
@@ -122,10 +136,19 @@ class Attendant:
             raise Trouble(Status.ERROR, message)
         if confined.foreign or confined.is_narrowed:
             self._adaptations.append(f"{call.command} reaches only the page's own jobs")
+        done = Done(0, b"", b"") if confined.arguments is None else call.ask([call.command, *confined.arguments])
+        said = done.stderr.strip().splitlines()
+        if done.status and confined.own and said and all(map(_HAS_ENDED.search, said)):
+            # A reader would have cancelled it sooner, or would not have named it.
+            self._adaptations.append(f"{call.command} found a job already ended, which is not counted as a failure")
+            done = Done(0, done.stdout_bytes, b"")
+        for job in self._tracker.open:
+            if job.is_array and job.id in confined.own:
+                self._tracker.note_cancelled_tasks(job)
+        if confined.is_narrowed:
+            # A filter may have matched only some of them.
+            self._tracker.look(fresh=True)
         for job in jobs:
-            job.cancelled_by_page |= job.id in confined.own
+            job.cancelled_by_page |= job.id in confined.own and (job.is_stopping or not confined.is_narrowed)
         self._tracker.hasten()
-        if confined.arguments is None:
-            call.finish(Done(0, b"", b""))
-        else:
-            call.let_through(confined.arguments)
+        call.finish(done)

@@ -40,6 +40,8 @@ class Job:
     #: For a session that has begun: how deep it is nested in the page's shell.
     depth: int | None = None
     cancelled_by_page: bool = False
+    #: The page has failed by, or guarded against, its attached command's status. A pipe or a script may hide that.
+    status_was_seen: bool = False
     #: Why we gave it up.
     trouble: Trouble | None = None
     #: Only a listing taken after this says anything new of it.
@@ -67,6 +69,19 @@ class Job:
         return not self.is_open or any(task.phase is Phase.ENDING for task in self.tasks.values())
 
     @property
+    def is_stopping(self) -> bool:
+        return any(task.phase in (Phase.ENDING, Phase.CANCELLED) for task in self.tasks.values())
+
+    @property
+    def is_held(self) -> bool:
+        """Whether all that is left of it waits to be released."""
+        return {task.phase for task in self.tasks.values() if not task.phase.is_over} == {Phase.HELD}
+
+    @property
+    def is_array(self) -> bool:
+        return self.request is not None and self.request.array > 0
+
+    @property
     def is_attached(self) -> bool:
         return self.request is not None and self.request.is_attached
 
@@ -86,8 +101,13 @@ class Job:
     @property
     def state(self) -> str:
         """The scheduler's word for it; of an array, for the task that did worst."""
-        tasks = sorted(self.tasks.values(), key=lambda task: task.phase is Phase.COMPLETED)
-        return tasks[0].state if tasks else "UNKNOWN"
+        return self.worst_first[0].state if self.tasks else "UNKNOWN"
+
+    @property
+    def worst_first(self) -> list[Task]:
+        """A task that the page cancelled must not hide one that failed."""
+        ranks = {Phase.FAILED: 0, Phase.CANCELLED: 2, Phase.COMPLETED: 3}
+        return sorted(self.tasks.values(), key=lambda task: ranks.get(task.phase, 1))
 
     def free_slot(self) -> None:
         if self.slot:

@@ -39,7 +39,7 @@ class Examiner:
 
     def examine(self, job: Job) -> tuple[JobResult, Trouble | None]:
         job.is_judged = True
-        tasks = sorted(job.tasks.values(), key=lambda task: task.phase is Phase.COMPLETED)
+        tasks = job.worst_first
         has_run = any(task.phase in (Phase.COMPLETED, Phase.FAILED) for task in tasks) and not job.trouble
         log, missing = ("", []) if job.is_attached else self._log(job, tasks, has_run)
         result = JobResult(
@@ -48,17 +48,44 @@ class Examiner:
         if job.trouble:
             return result, job.trouble
         task = tasks[0]
+        if task.phase is Phase.LOST and task.state == "FAILED" and job.trace and self._has_begun(job, task):
+            # Some Slurms call it a failed launch when a signal ends the script.
+            task = replace(task, phase=Phase.FAILED)
         if task.phase is Phase.FAILED:
             code = task.exit_code if task.exit_code is not None else job.queue.scheduler.exit_code(job.queue.ask, task)
             result = replace(result, exit_code=code)
         elif task.phase is Phase.COMPLETED:
             result = replace(result, exit_code=0)
-        trouble = self._by_state(job, task, result) or self._by_trace(job, task, result)
+        trouble = (
+            self._by_cause(job, task, result) or self._by_state(job, task, result) or self._by_trace(job, task, result)
+        )
         if not trouble and missing and has_run:
             if self.readers:
                 trouble = Trouble(Status.ERROR, f"Job {job.id} left no {missing[0]}, so its output cannot be checked.")
             self.adaptations.append(f"the job's output was not found at {missing[0]}")
         return result, trouble
+
+    def _has_begun(self, job: Job, task: Task) -> bool:
+        return self.visit.line.run(f"test -e {quote(f'{job.trace}/trace.{task.own_id}')}").status == 0
+
+    def _by_cause(self, job: Job, task: Task, result: JobResult) -> Trouble | None:
+        """Ends that look like the site's doing, and are the page's."""
+        run = self.visit.line.run
+        if task.phase is Phase.CANCELLED and not job.cancelled_by_page:
+            # shim.sh notes each cancel from within a job: the job that asked, and the job that it named.
+            noted = run(f"cat {quote(self.visit.workspace.state)}/cancelled").stdout.splitlines()
+            if f"{job.id} {job.id}" in noted:
+                return Trouble(Status.FAILED, f"Job {job.id} cancelled itself.{last_lines(result.log)}", job.line)
+            job.cancelled_by_page = any(line.endswith(f" {job.id}") for line in noted)
+        elif task.phase in (Phase.FAILED, Phase.LOST) and not result.log and not job.is_attached:
+            for path in job.queue.scheduler.logs(job.queue.ask, job.request, task, job.folder, self.visit.account.user):
+                folder, _, name = path.rpartition("/")
+                if run(f"[[ -d {quote(folder)}/ && -w {quote(folder)}/ ]]").status:
+                    message = f"Job {job.id} could not write {name}: the folder {folder} is missing, or not writable."
+                    named = re.search(r"(?m)^#\w+.*\s(-[oe]|--output|--error)", job.script)
+                    line = named and self.locate(job.script, job.script.count("\n", 0, named.start()) + 1)
+                    return Trouble(Status.FAILED, message, line or job.line, code=1)
+        return None
 
     def _by_state(self, job: Job, task: Task, result: JobResult) -> Trouble | None:
         if task.state == "OUT_OF_MEMORY" or (task.phase is not Phase.COMPLETED and _OUT_OF_MEMORY.search(result.log)):
@@ -76,8 +103,11 @@ class Examiner:
         return None
 
     def _by_trace(self, job: Job, task: Task, result: JobResult) -> Trouble | None:
-        if job.is_attached:
-            return None  # The command's own status has been judged.
+        if job.is_attached and (job.is_session or job.status_was_seen or task.phase is not Phase.FAILED):
+            return None
+        if job.trace and not job.script:
+            job.script = self.visit.line.run(f"cat {quote(job.trace)}/original").stdout
+            self.adaptations.append("in a job that a job submitted, a failure on the left of `&&` is not seen")
         failures = self._trace(job, task) if job.trace else []
         if task.phase is Phase.FAILED:
             failure = failures[0 if self.strict else -1] if failures else None
@@ -126,23 +156,29 @@ class Examiner:
         """The job's output, the worst task's last, and the files that never appeared."""
         scheduler, user = job.queue.scheduler, self.visit.account.user
         started = [task for task in reversed(tasks) if task.elapsed or task.phase in (Phase.COMPLETED, Phase.FAILED)]
-        paths = [
-            path for task in started for path in scheduler.logs(job.queue.ask, job.request, task, job.folder, user)
-        ]
+        nodes = {
+            path: task.node
+            for task in started
+            for path in scheduler.logs(job.queue.ask, job.request, task, job.folder, user)
+        }
         output = Output(*self.readers, keep=16_000)
-        missing = list(dict.fromkeys(paths))
-        for pause in (*_PAUSES, 0) if has_run and tasks[0].phase is Phase.COMPLETED else (0,):
-            missing = [path for path in missing if not self._read(path, output)]
+        missing = list(nodes)
+        # A job may have moved its own log, so the long wait is only for output that has to be checked.
+        pauses = _PAUSES if self.readers else _PAUSES[:4]
+        for pause in (*pauses, 0) if has_run and tasks[0].phase is Phase.COMPLETED else (0,):
+            missing = [path for path in missing if not self._read(path, nodes[path], output)]
             if not missing:
                 break
             time.sleep(pause)
         return str(output), missing
 
-    def _read(self, path: str, output: Output) -> bool:
+    def _read(self, path: str, node: str, output: Output) -> bool:
         reader = "cat" if output.is_read else "tail -c 16000"
         folder = quote(path.rpartition("/")[0] or "/")
-        done = self.visit.line.run(
-            f"[[ -e {quote(path)} ]] || ls {folder} >/dev/null; {reader} -- {quote(path)}", output
-        )
+        # A name may hold the node's host name, which need not be the scheduler's name for it.
+        head, slash, name = path.rpartition("/")
+        pattern = quote(head + slash) + "*".join(map(quote, name.split(node) if node else [name]))
+        seek = f"set -- {quote(path)}; [[ -e $1 ]] || {{ ls {folder} >/dev/null; set -- {pattern}; }}"
+        done = self.visit.line.run(f'{seek}; [[ $# == 1 && -e $1 ]] && {reader} -- "$1"', output)
         output.flush()
         return done.status == 0

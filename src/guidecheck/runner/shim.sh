@@ -25,20 +25,80 @@ refuse() {
   exit 255
 }
 
+# A copy of the job script $1 in the folder $2, without mail. A bash script logs what fails in it.
+copy_script() {
+  mkdir "$2/script" && cat -- "$1" >"$2/original" || return
+  echo "${GUIDECHECK_TAG-}" >"$2/tag"
+  local line prelude='' functions mail='^(#SBATCH.*)[[:blank:]]--mail-(type|user)[= ]+[^[:blank:]]*(.*)'
+  if head -n 1 -- "$1" | grep -qw bash; then
+    functions=$(sed -nE 's/^\s*(function\s+([-_[:alnum:]]+)|([-_[:alnum:]]+)\s*\(\)).*/\2\3/p' -- "$1" | tr '\n' ' ')
+    printf -v prelude '. %q %q %s; ' "$state/job.sh" "$2" "$functions"
+  fi
+  while IFS= read -r line || [[ -n $line ]]; do
+    while [[ $line =~ $mail ]]; do line=${BASH_REMATCH[1]}${BASH_REMATCH[3]}; done
+    [[ -z $prelude || $line =~ ^[[:space:]]*(#|$) ]] || line=$prelude$line prelude='' watched=${2##*/}
+    printf '%s\n' "$line"
+  done <"$1" >"$2/script/${1##*/}"
+}
+
+submit_alone() {
+  local options=() forced=() word folder watched='' status
+  [[ ! -e $state/forced ]] || mapfile -t forced <"$state/forced"
+  # The options end at the script. Where none is found, ours go first.
+  while (($#)) && ! [[ -f $1 && $(head -c 2 -- "$1") == '#!' ]]; do
+    case $1 in
+    --mail-type | --mail-user) shift ;;
+    --mail-type=* | --mail-user=*) ;;
+    -[Jeio] | --job-name) options+=("$1" "${2-}") && shift ;;
+    *) options+=("$1") ;;
+    esac
+    shift
+  done
+  if (($#)) && folder=$(mktemp -d "$state/calls/XXXXXXXX") && copy_script "$1" "$folder"; then
+    set -- "${options[@]}" "${forced[@]}" "--comment=${GUIDECHECK_TAG-}+$watched" "$folder/script/${1##*/}" "${@:2}"
+  else
+    set -- "${forced[@]}" "--comment=${GUIDECHECK_TAG-}+" "${options[@]}" "$@"
+  fi
+  word=$(real sbatch "$@")
+  status=$?
+  [[ -z $word ]] || printf '%s\n' "$word"
+  [[ ! $word =~ ^(Submitted batch job )?([0-9]+) ]] || echo "${BASH_REMATCH[2]}" >>"$state/jobs"
+  exit "$status"
+}
+
+# A filter, such as `-u $USER`, is narrowed to the page's own jobs. An id of any other job is refused.
+cancel_alone() {
+  local word id last='' ids=() own=("${SLURM_ARRAY_JOB_ID:-${SLURM_JOB_ID:-${PBS_JOBID%%[.[]*}}}")
+  [[ ! -e $state/jobs ]] || mapfile -t -O 1 own <"$state/jobs"
+  for word in "$@"; do
+    if [[ $word == [0-9]* && $last != -[ARnpqsuw] && $last != --signal ]]; then
+      for id in ${word//,/ }; do
+        id=${id%%[_.[]*}
+        [[ $id != "${SLURM_JOB_ID-}" ]] || id=${own[0]}
+        [[ " ${own[*]} " == *" $id "* ]] || refuse "in a job, $name takes only the ids of the page's own jobs"
+        ids+=("$id")
+      done
+    fi
+    last=$word
+  done
+  if ((${#ids[@]} == 0)); then
+    [[ $name == scancel ]] || refuse "in a job, $name takes only the ids of the page's own jobs"
+    for id in "${own[@]}"; do echo "${own[0]} $id"; done >>"$state/cancelled"
+    # scancel fails, in silence, if one of the ids that we add has ended.
+    word=$(real scancel --quiet "$@" "${own[@]}" 2>&1) || [[ -z $word ]] || { echo "$word" >&2 && exit 1; }
+    exit 0
+  fi
+  for id in "${ids[@]}"; do echo "${own[0]} $id"; done >>"$state/cancelled"
+  real "$name" "$@"
+  exit
+}
+
 # In a job there is nobody to ask, so the rules are kept as well as they can be from here.
 alone() {
   local word named=''
   case $name in
-  sbatch) set -- "--comment=${GUIDECHECK_TAG-}+" --mail-type=NONE "$@" ;;
-  scancel | qdel)
-    for word in "$@"; do
-      [[ $word != -* ]] || continue
-      named=${word%%[_.[]*}
-      [[ $named == "${SLURM_JOB_ID-}" || $named == "${SLURM_ARRAY_JOB_ID-}" || $word == "${PBS_JOBID-}" ]] ||
-        grep -qsxF -- "$named" "$state/jobs" || refuse "in a job, $name takes only the ids of the page's own jobs"
-    done
-    [[ -n $named ]] || refuse "in a job, $name takes only the ids of the page's own jobs"
-    ;;
+  sbatch) submit_alone "$@" ;;
+  scancel | qdel) cancel_alone "$@" ;;
   ssh | scp | sftp | rsync | ssh-copy-id)
     [[ $name == ssh || $name == sftp || $name == ssh-copy-id || $* == *:* ]] || named=none
     for word in "$@"; do

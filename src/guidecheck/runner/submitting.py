@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass, field
 
 from guidecheck.cluster import Answer, Request, Scheduler, Terms
+from guidecheck.cluster.scheduler import DryRun
 from guidecheck.errors import SiteError
 from guidecheck.results import Status
 from guidecheck.runner.calls import Call, words
@@ -61,14 +62,15 @@ class Submitter:
         if trial.answer is Answer.REFUSED or (trial.message and (forced.partition or forced.args)):
             self._refused(call, Done(1, b"", trial.message.encode() + b"\n"), line)
             return None
-        self._check_size(request, trial.nodes)
+        self._check_size(request, trial)
         self._check_writes(call, script)
 
         cap = self._cap(request.walltime or scheduler.default_walltime(call.ask, request, forced))
         job = self.visit.tracker.announce(queue)
         job.request, job.folder, job.line, job.script, job.cap = request, call.folder, line, script, cap
         if copy:
-            self._watch(job, copy, folder)
+            self._write(copy, self._watched(job, request.script or script, folder))
+        self._leave_terms(job, folder)
         terms = Terms(job.tag, self.visit.workspace.home, cap.seconds if cap else None, forced)
         self._note_terms(request, terms)
         operands = [copy, *request.operands[1:]] if copy else self._program(call, request)
@@ -107,7 +109,7 @@ class Submitter:
             tracker.jobs.remove(job)
             self._refused(call, done, job.line)
             return
-        call.finish(done)
+        call.finish(Done(done.status, b"", done.stderr_bytes) if job.request and job.request.is_quiet else done)
 
     def _refused(self, call: Call, done: Done, line: int | None) -> None:
         message = f"{call.command} refused the request.{last_lines(done.stderr + done.stdout)}"
@@ -134,21 +136,29 @@ class Submitter:
         command = f"mkdir -p {quote(posixpath.dirname(path))} && {write_command(quote(path), text)}"
         self.visit.line.relay.check(command, "write in the workspace")
 
-    def _watch(self, job: Job, copy: str, folder: str) -> None:
+    def _watched(self, job: Job, script: str, folder: str) -> str:
         """Have the script log what fails in it. Our part goes on its first command's line, so that lines hold."""
-        first = first_command(job.script)
-        if not is_bash(job.script) or first is None or not _is_text(job.script):
-            return
-        code = instrument(job.script)
+        first = first_command(script)
+        if not is_bash(script) or first is None or not _is_text(script):
+            return script
+        code = instrument(script)
         lines = code.text.split("\n")
         arguments = " ".join(map(quote, [f"{self.visit.workspace.state}/job.sh", folder, *code.functions]))
         lines[first] = f". {arguments}; {lines[first]}"
-        self._write(copy, "\n".join(lines))
         job.trace = folder
+        return "\n".join(lines)
 
-    def _check_size(self, request: Request, planned_nodes: int | None) -> None:
+    def _leave_terms(self, job: Job, folder: str) -> None:
+        """For shim.sh and job.sh, in case the job submits another."""
+        forced = self.visit.forced
+        named = forced.model_dump(exclude_none=True, exclude={"args"})
+        options = [*(f"--{name}={value}" for name, value in named.items()), *forced.args]
+        self._write(f"{folder}/tag", f"{job.tag}\n")
+        self._write(f"{self.visit.workspace.state}/forced", "".join(f"{option}\n" for option in options))
+
+    def _check_size(self, request: Request, trial: DryRun) -> None:
         limits = self.visit.site.limits
-        nodes = request.nodes or planned_nodes or 1
+        nodes = request.nodes or trial.nodes or 1
         asked = {"nodes": nodes, "gpus": max(request.gpus, request.gpus_per_node * nodes), "array": request.array}
         over = [
             f"`limits.{name}` is {getattr(limits, name)}, and it asks for {count}"
@@ -156,7 +166,9 @@ class Submitter:
             if count > getattr(limits, name)
         ]
         if reason := request.unbounded or "; ".join(over):
-            raise Withheld(Status.UNCHECKED, f"The job was only dry-run, and not refused: {reason}.")
+            answer = "and not refused" if trial.answer is Answer.ACCEPTED else "which settled nothing"
+            message = f"The job was only dry-run, {answer}: {reason}.{last_lines(trial.message)}"
+            raise Withheld(Status.UNCHECKED, message)
 
     def _check_writes(self, call: Call, script: str) -> None:
         if _is_text(script):

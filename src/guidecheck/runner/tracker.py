@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -31,6 +31,8 @@ class Tracker:
         self.jobs: list[Job] = []
         #: The step that a job belongs to if nothing else tells.
         self.step = ""
+        #: How often the queue has been looked at.
+        self.looks = 0
         self._queues: dict[str, Queue] = {}
         self._numbers = itertools.count(1)
         self._gap = self._next_look = 0.0
@@ -52,6 +54,8 @@ class Tracker:
         while not (slot := take_slot(self._access)):
             if time.monotonic() > deadline:
                 raise SiteError(f"None of the {self._limits.jobs} places in `limits.jobs` became free.")
+            if sum(job.is_held for job in self.open if job.slot) >= self._limits.jobs:
+                raise SiteError(f"The page's held jobs fill all {self._limits.jobs} places. Raise `limits.jobs`.")
             self._access.tell(f"waiting for one of {self._limits.jobs} job places")
             self.pause(min(self.attend(), 0.2))
         job = Job(f"{self._entry.tag}:{next(self._numbers)}", queue, self.step, slot=slot, is_submitting=True)
@@ -80,15 +84,16 @@ class Tracker:
             self.look()
         return max(self._next_look - time.monotonic(), 0)
 
-    def pause(self, seconds: float) -> None:
+    def pause(self, seconds: float, until: Callable[[], bool] = lambda: False) -> None:
         """The shell is kept from filling its pipe meanwhile. A lost link is made anew by the next look."""
         try:
-            self._line.relay.wait(lambda: False, seconds)
+            self._line.relay.wait(until, seconds)
         except LinkLost:
             self._line.relay.close()
             time.sleep(min(seconds, 1))
 
     def look(self, fresh: bool = False) -> None:
+        self.looks += 1
         try:
             for queue in {job.queue for job in self.open}:
                 self.sweep(queue, fresh)
@@ -112,6 +117,15 @@ class Tracker:
             self._update(job, listing)
             if not job.is_open:
                 job.free_slot()
+
+    def note_cancelled_tasks(self, job: Job) -> None:
+        """An array's task that is cancelled before it begins may leave no record. Look just before the cancel."""
+        listed = {task.index for task in job.queue.listing(time.time(), [job.id]).tasks if task.job == job.id}
+        for index, task in job.tasks.items():
+            if index not in listed and task.phase in (Phase.QUEUED, Phase.HELD, Phase.HOPELESS):
+                job.tasks[index] = replace(task, phase=Phase.CANCELLED, state="CANCELLED")
+        if not job.is_open:
+            job.free_slot()
 
     def give_up(self, job: Job, trouble: Trouble) -> None:
         job.trouble = trouble
@@ -143,9 +157,15 @@ class Tracker:
         for task in listing.tasks:
             if task.job not in known and (task.tag.startswith(f"{self._entry.tag}:") or self._is_ours(task.folder)):
                 known.add(task.job)
-                step = next((job.step for job in self.jobs if job.tag == task.tag.rstrip("+")), self.step)
+                # shim.sh tags a job's own job with its parent's tag, and the folder of its script's copy.
+                tag, _, copy = task.tag.partition("+")
+                parent = next((job for job in self.jobs if job.tag == tag), None)
                 cap = Cap(self._limits.walltime, is_the_pages=False)
-                adopted.append(Job(task.tag, queue, step, folder=task.folder, id=task.job, cap=cap))
+                job = Job(task.tag, queue, self.step, folder=task.folder, id=task.job, cap=cap)
+                if parent:
+                    job.step, job.line, job.cap = parent.step, parent.line, parent.cap or cap
+                    job.trace = f"{self._entry.folders[0]}/state/calls/{copy}" if copy.isalnum() else ""
+                adopted.append(job)
         if adopted or any(job.id for job in unnamed):
             self.jobs += adopted
             self.note()
@@ -153,8 +173,8 @@ class Tracker:
 
     def _update(self, job: Job, listing: Listing) -> None:
         listed = _by_index(task for task in listing.tasks if task.job == job.id)
-        gone = [index for index, task in job.tasks.items() if index not in listed and not task.phase.is_over]
         job.tasks |= listed
+        gone = [index for index, task in job.tasks.items() if index not in listed and not task.phase.is_over]
         job.seen = listing.taken
         if not job.is_submitting and (gone or (all(task.phase.is_over for task in listed.values()) and job.is_open)):
             self._recall(job)
@@ -164,6 +184,9 @@ class Tracker:
 
     def _recall(self, job: Job) -> None:
         recalled = _by_index(job.queue.scheduler.recall(job.queue.ask, job.id)) if job.id else {}
+        if job.is_array:
+            # For a moment, accounting shows an array's last task without its index.
+            recalled.pop("", None)
         ended = {index: task for index, task in recalled.items() if task.phase.is_over}
         job.tasks |= ended
         job.misses += 1

@@ -1,0 +1,76 @@
+"""Sees a step's submissions through when it has put them in the background, as in `sbatch job.sh &`."""
+
+import posixpath
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from guidecheck.cluster import SCHEDULERS
+from guidecheck.runner.attending import Attendant
+from guidecheck.runner.following import Following
+from guidecheck.syntax.statements import understood, walk
+
+# What a subshell or a script leaves behind is not among the shell's jobs, so it is given this long to call.
+_GRACE = 0.5
+
+
+class Background:
+    def __init__(self, page: Following, attendant: Attendant) -> None:
+        self._page, self._visit, self._attendant = page, page.visit, attendant
+        self._processes: set[str] = set()
+        self._is_used = False
+
+    @contextmanager
+    def watching(self, text: str) -> Iterator[None]:
+        """Around a statement. Others' processes, such as a server's, are never waited for."""
+        if self._visit.shell.in_python or not self._submits_in_background(text):
+            yield
+            return
+        self._is_used = True
+        before = self._running()
+        yield
+        self._processes |= self._running() - before
+
+    def settle(self, wait: bool) -> None:
+        """Until those processes have ended or, with wait=false, until they are only waiting for their jobs."""
+        if not self._is_used:
+            return
+        shell, tracker = self._visit.shell, self._visit.tracker
+        quiet_since = time.monotonic()
+        while shell.is_open:
+            if shell.calls:
+                quiet_since = time.monotonic()
+            self._attendant()
+            if time.monotonic() - quiet_since > _GRACE and not shell.calls:
+                waiting = sum(job.is_submitting and job.step == tracker.step for job in tracker.jobs)
+                if len(self._processes & self._running()) <= (0 if wait else waiting):
+                    break
+                quiet_since = time.monotonic()
+            shell.relay.wait(lambda: bool(shell.calls), 0.1)
+
+    def _running(self) -> set[str]:
+        shell = self._visit.shell
+        if not shell.is_open or shell.in_python:
+            return set()
+        return set(shell.capture('for p in $(jobs -p); do kill -0 "$p" && echo "$p"; done').stdout.split())
+
+    def _submits_in_background(self, text: str) -> bool:
+        texts = [text, *(script for name, script in self._scripts() if name in text)]
+        submitters = "|".join(name for make in SCHEDULERS.values() for name in make().submitters)
+        if not any(re.search(rf"\b({submitters})\b", each) for each in texts):
+            return False
+        tops = (top for each in texts if "&" in each for top in understood(each))
+        return any(node.next_sibling and node.next_sibling.type == "&" for top in tops for node in walk(top))
+
+    def _scripts(self) -> Iterator[tuple[str, str]]:
+        """The names under which the page keeps commands for later: files, here-documents and functions."""
+        for step in self._page.plan.steps:
+            if step.file:
+                yield posixpath.basename(step.file.name), step.file.data.decode(errors="replace")
+            for command in step.commands:
+                first, _, rest = command.text.partition("\n")
+                if "<<" in first and (target := re.search(r">\s*['\"]?([^\s'\"<]+)", first)):
+                    yield posixpath.basename(target[1]), rest
+                elif function := re.match(r"\s*(?:function\s+([\w-]+)|([\w-]+)\s*\(\s*\))", first):
+                    yield function[1] or function[2], command.text
