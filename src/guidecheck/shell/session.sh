@@ -35,6 +35,7 @@ __gc_begin() {
   # A sourced file may have taken our trap.
   set -E +H +m +o history
   builtin trap -- "$__gc_handler$__gc_theirs" ERR
+  # The page's INT trap would keep a statement from being stopped. Within `eval`, bash 4 would make INT fatal.
   builtin trap - INT
   # What already runs in the background is spared if this step has to be ended.
   if [[ -r /proc/$$/task/$$/children ]]; then
@@ -72,8 +73,7 @@ __gc_report() {
   [[ ! -o errexit ]] || __gc_errexit=e
   set +e
   __gc_cause=$1
-  # An interrupt drops the rest of the statement, unless the page has trapped it.
-  builtin trap - INT
+  # An interrupt drops the rest of the statement.
   builtin kill -INT "$$"
   [[ $BASHPID == "$$" ]] || builtin exit "$1"
 }

@@ -160,7 +160,7 @@ class _Marker:
                 body = node.child_by_field_name("body")
                 if body and body.child_count and body.children[0].type == "{":
                     # An interactive bash counts a function's lines from its start. `local` must not lose $?.
-                    count = f"local __gc_was=$? __gc_shift=$(({self.line(body)} - LINENO))"
+                    count = f'builtin local __gc_was="$?" __gc_shift="$(({self.line(body)} - LINENO))"'
                     self.insert(
                         body.children[0].end_byte, f' {{ {count}; __gc_return "$__gc_was" && :; }} 2>/dev/null; '
                     )
