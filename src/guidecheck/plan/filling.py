@@ -58,6 +58,12 @@ class Filler:
     def text(self, text: str, adaptations: list[str]) -> str:
         table = {key: self.template(value) for key, value in self._table.items() if key in text}
         text, used = substitute(text, table)
+        # What a rehearsal stands in is laid over the page as a reader would have filled it.
+        stand_ins = self._site.rehearsal.replace if self._site.is_rehearsal else {}
+        text, stood_in = substitute(
+            text, {key: self.template(value) for key, value in stand_ins.items() if key in text}
+        )
+        adaptations += [f"on the rehearsal, `{value}` stands in for `{key}`" for key, value in stood_in.items()]
         adaptations += [f"{key} stands for {value.replace(JOB_ID, 'the latest job')}" for key, value in used.items()]
 
         def place(found: re.Match[str]) -> str:
