@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Self
 
 from guidecheck.errors import SiteError, suggest
-from guidecheck.rehearsal import host, modules, parts, pip, slurm, ssh, system
-from guidecheck.rehearsal.layout import MODULES, RUN, USER, outside
+from guidecheck.rehearsal import host, modules, offline, packages, parts, pip, slurm, ssh, system
+from guidecheck.rehearsal.layout import MODULES, RUN, USER, outside, provide
 from guidecheck.rehearsal.ports import Ports
 from guidecheck.rehearsal.state import State
+from guidecheck.rehearsal.store import Store
 from guidecheck.sites.rehearsal import Rehearsal
 
 _PATIENCE = 90  # seconds; only a start that is stuck comes near it
@@ -29,7 +30,7 @@ _CURES = {
 
 
 class Cluster:
-    """sshd, munge, Slurm and Lmod in namespaces of their own, reached with `ssh -F ssh_config host`."""
+    """sshd, munge, Slurm and modules in namespaces of their own, reached with `ssh -F ssh_config host`."""
 
     user = USER
 
@@ -55,11 +56,11 @@ class Cluster:
 
     @property
     def modules(self) -> Path:
-        """The modulefiles that require no other, as NAME/VERSION.lua. A change holds at once."""
+        """The modulefiles that require no other, as NAME/VERSION (with .lua for Lmod). A change holds at once."""
         return outside(self.root, MODULES)
 
     def log(self, name: str) -> str:
-        """The log of sshd, munged, slurmctld, slurmdbd, mariadb, init, or a node (node01)."""
+        """The log of sshd, munged, slurmctld, slurmctld-CLUSTER, slurmdbd, mariadb, init, or a node (node01)."""
         logs = {file.name: file for file in outside(self.root, f"{RUN}/log").iterdir()}
         if name not in logs:
             raise SiteError(f"The rehearsal has no log named {name!r}. {suggest(name, logs)}")
@@ -97,29 +98,31 @@ class Cluster:
     def _build(self, stack: ExitStack) -> list[str]:
         """Write the cluster's files, and return the command that runs it."""
         spec, cache = self._spec, host.cache()
-        tree = parts.unpacked(cache, parts.BASE + (parts.ACCOUNTING if spec.accounting else ()))
+        tree = parts.unpacked(cache, (*parts.BASE, spec.module_system, *(parts.ACCOUNTING if spec.accounting else ())))
         state = State()
         stack.callback(lambda: state.release(keep=self._keep))
         root = self._root = state.root
         ports = Ports()
         stack.callback(ports.release)
 
-        nodes = list(slurm.nodes(spec))
-        writable = system.configure(root, nodes, spec.folders)
+        nodes = slurm.nodes(spec)
+        writable = system.configure(root, [node.name for node in nodes], spec.folders)
         ssh.configure(root, self.host, ports.sshd)
         slurm.configure(root, spec, ports)
         sources = pip.configure(root, spec.pip)
         self.adaptations = modules.configure(root, spec, tree) + sources.adaptations
-        if any(partition.gpus for partition in spec.partitions.values()):
+        if any(node.partition.gpus for node in nodes):
             self.adaptations.append("Slurm grants GPUs, but none exists")
+        store = Store(cache, tree, spec.pip)
+        self.adaptations += packages.configure(root, spec, store)
+        wrapper = [] if spec.compute_internet else _cut_off(root, ports)
         for folder in ("/etc", "/rehearsal", *writable):
             host.hand_over(outside(root, folder))
 
-        options = system.options(root, tree, writable, pip.downloads(cache), sources.folders)
-        return [str(tree / "usr/bin/bwrap"), *options, "/bin/bash", "/etc/init.sh", *nodes]
+        options = system.options(root, tree, writable, pip.downloads(cache), sources.folders, store.mounts)
+        return [str(tree / "usr/bin/bwrap"), *options, "/bin/bash", "/etc/init.sh", *wrapper]
 
     def _launch(self, command: list[str], stack: ExitStack) -> subprocess.Popen[bytes]:
-        account = host.NOBODY if host.is_root() else None
         with outside(self.root, f"{RUN}/log/init").open("xb") as log:
             process = subprocess.Popen(
                 command,
@@ -131,9 +134,7 @@ class Cluster:
                 cwd="/",
                 env={"PATH": "/usr/bin:/usr/sbin"},
                 start_new_session=True,  # Ctrl-C must not reach it: jobs are yet to be cancelled
-                user=account,
-                group=account,
-                extra_groups=[] if account else None,
+                **host.account(),
             )
         stack.callback(process.communicate, b"\n")  # a line ends it too, even if a forked child holds the pipe
         return process
@@ -159,3 +160,14 @@ class Cluster:
 
     def _failure(self, cause: str, log: str) -> SiteError:
         return SiteError(f"The rehearsal cannot start: {cause}\nThe end of {log}'s log:\n{host.tail(self.log(log))}")
+
+
+def _cut_off(root: Path, ports: Ports) -> list[str]:
+    """The command through which a node reaches only Slurm."""
+    if not offline.possible():
+        raise SiteError(
+            "The rehearsal cannot start: `compute_internet: false` needs Linux 6.7 or later, with Landlock switched "
+            "on. Use such a machine, or remove that key."
+        )
+    provide(root, "offline.py", "/etc/offline.py")
+    return ["/usr/bin/python3", "-IS", "/etc/offline.py", str(ports.slurmdbd), str(ports.srun[-1])]

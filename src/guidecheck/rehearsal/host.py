@@ -7,6 +7,7 @@ import stat
 import subprocess
 from contextlib import suppress
 from pathlib import Path
+from typing import TypedDict
 
 from guidecheck.errors import SiteError
 
@@ -17,6 +18,17 @@ _SHARED = Path("/var/tmp")
 def is_root() -> bool:
     """Root's cluster runs as nobody: mapped from root, the user inside could read any file of the machine."""
     return os.geteuid() == 0
+
+
+class Account(TypedDict, total=False):
+    user: int
+    group: int
+    extra_groups: list[int]
+
+
+def account() -> Account:
+    """The options of `subprocess` that start a process as the account that runs the cluster."""
+    return Account(user=NOBODY, group=NOBODY, extra_groups=[]) if is_root() else Account()
 
 
 def reachable(path: Path) -> bool:

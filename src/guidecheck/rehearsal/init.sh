@@ -1,5 +1,5 @@
 #!/bin/bash
-# Process 1 of the rehearsal: init.sh NODE...
+# Process 1 of the rehearsal: init.sh [WRAPPER...], where WRAPPER is a command that each node is started through.
 # It prints "ready", or "died NAME" for a daemon whose log is log/NAME. It ends when its owner sends a line
 # or dies, closing its standard input. The kernel then ends every other process inside.
 
@@ -21,7 +21,7 @@ listens() {
 }
 
 idle() {
-  [ "$(sinfo --all --noheader --Node --format=%t | grep -cx idle)" = "$1" ]
+  [ "$(SLURM_CONF=$1 sinfo --all --noheader --Node --format=%t | grep -cx idle)" = "$(nodes "$1" | wc -l)" ]
 }
 
 accounting() {
@@ -36,19 +36,38 @@ accounting() {
   await listens DbdPort /etc/slurm/slurmdbd.conf
 }
 
+nodes() {
+  sed -n 's/^NodeName=\([^ ]*\).*/\1/p' "$1"
+}
+
+# slurm CONF [WRAPPER...]: start one cluster's controller and nodes.
+slurm() {
+  local state node
+  state=$(sed -n 's/^StateSaveLocation=//p' "$1")
+  mkdir -p "$state"
+  # The folder "state-NAME" belongs to the daemon "slurmctld-NAME".
+  SLURM_CONF=$1 daemon "slurmctld${state#"$PWD/state"}" slurmctld -D -c -i
+  # A node that finds no controller waits a second before it tries again.
+  await listens SlurmctldPort "$1"
+  for node in $(nodes "$1"); do
+    mkdir -p "spool/$node"
+    SLURM_CONF=$1 daemon "$node" "${@:2}" slurmd -D -N "$node"
+  done
+}
+
 start() {
-  mkdir -p state /run/munge "${@/#/spool/}"
+  local conf clusters
+  shopt -s nullglob
+  clusters=(/etc/slurm/slurm.conf /etc/slurm/clusters/*/slurm.conf)
+  mkdir -p /run/munge
   daemon sshd /usr/sbin/sshd -D -e
   # --force: munged mistrusts folders whose owner is not mapped into this namespace.
   daemon munged munged --foreground --force --key-file="$PWD/munge.key" --pid-file="$PWD/munged.pid" \
     --seed-file="$PWD/munge.seed"
   await test -S /run/munge/munge.socket.2
   if [ -e /etc/slurm/slurmdbd.conf ]; then accounting; fi
-  daemon slurmctld slurmctld -D -c -i
-  # A node that finds no controller waits a second before it tries again.
-  await listens SlurmctldPort /etc/slurm/slurm.conf
-  for node; do daemon "$node" slurmd -D -N "$node"; done
-  await idle $#
+  for conf in "${clusters[@]}"; do slurm "$conf" "$@"; done
+  for conf in "${clusters[@]}"; do await idle "$conf"; done
   await grep -q 'Server listening' log/sshd
   echo ready
 }

@@ -1,11 +1,13 @@
-"""Lmod's modulefiles, and the Python that some of them provide."""
+"""The modulefiles, and the Python that some of them provide."""
 
+import shlex
 import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from guidecheck.errors import SiteError
-from guidecheck.rehearsal.layout import APPS, MODULES, outside, write
+from guidecheck.rehearsal.dialects import DIALECTS
+from guidecheck.rehearsal.layout import APPS, MODULES, outside, slurm_conf, write
 from guidecheck.sites.rehearsal import Module, Rehearsal
 
 _PIP = "import runpy; runpy.run_module('pip', run_name='__main__', alter_sys=True)"
@@ -13,17 +15,27 @@ _PIP = "import runpy; runpy.run_module('pip', run_name='__main__', alter_sys=Tru
 
 def configure(root: Path, spec: Rehearsal, parts: Path) -> list[str]:
     """Write the modules, and return what they stand in for."""
+    dialect = DIALECTS[spec.module_system]
     outside(root, MODULES).mkdir(parents=True, exist_ok=True)
+    write(
+        root,
+        "/etc/modules.env",
+        *(f"export {name}={value}" for name, value in dialect.variables.items()),
+        f"load_default_modules() {{ {shlex.join(['module', 'load', *spec.default_modules])}; }}"
+        if spec.default_modules
+        else "load_default_modules() { :; }",
+    )
     levels = {tuple(chain) for module in spec.modules.values() for chain in module.requires}
     adaptations = []
     for name, module in spec.modules.items():
         for chain in module.chains:
             opens = (*chain, name) if (*chain, name) in levels else None
-            write(root, f"{_level(chain)}/{name}.lua", *_modulefile(name, module, opens))
+            calls = (dialect.call(*call) for call in _calls(name, module, opens))
+            write(root, f"{_level(chain)}/{name}{dialect.suffix}", *dialect.header, *calls)
         if module.python:
-            version = _python(root, _prefix(name), parts)
+            version = python(root, prefix(name), parts)
             adaptations.append(f"module {name} provides this machine's Python {version}")
-    if empty := [name for name, module in spec.modules.items() if not module.python]:
+    if empty := [name for name, each in spec.modules.items() if not (each.python or each.packages or each.cluster)]:
         names = ", ".join(empty) if len(empty) <= 5 else f"{', '.join(empty[:4])} and {len(empty) - 4} more"
         adaptations.append(f"modules that load but bring no software: {names}")
     return adaptations
@@ -36,36 +48,33 @@ def _level(chain: Sequence[str]) -> str:
     return f"{APPS}/hierarchy/{'/'.join(name.replace('/', '@') for name in chain)}/@modules"
 
 
-def _prefix(name: str) -> str:
+def prefix(name: str) -> str:
+    """Where a module's software lies."""
     return f"{APPS}/software/{name.replace('/', '@')}"
 
 
-def _modulefile(name: str, module: Module, opens: Sequence[str] | None) -> Iterator[str]:
+def _calls(name: str, module: Module, opens: Sequence[str] | None) -> Iterator[tuple[str, ...]]:
     if module.family:
-        yield _call("family", module.family)
+        yield "family", module.family
     for other in module.loads:
-        yield _call("depends_on", other)
+        yield "depends_on", other
     if opens:
-        yield _call("prepend_path", "MODULEPATH", _level(opens))
+        yield "prepend_path", "MODULEPATH", _level(opens)
     if module.python:
-        yield _call("prepend_path", "PATH", f"{_prefix(name)}/bin")
+        yield "prepend_path", "PATH", f"{prefix(name)}/bin"
+    if module.packages:
+        yield "prepend_path", "PATH", f"{prefix(name)}/packages/bin"
+        yield "prepend_path", "PYTHONPATH", f"{prefix(name)}/packages"
+    if module.cluster:
+        yield "setenv", "SLURM_CONF", slurm_conf(module.cluster)
     for variable, value in module.env.items():
-        yield _call("setenv", variable, value)
+        yield "setenv", variable, value
     for variable, folders in module.paths.items():
         for folder in reversed(folders):
-            yield _call("prepend_path", variable, folder)
+            yield "prepend_path", variable, folder
 
 
-def _call(function: str, *arguments: str) -> str:
-    """A Lua call. Decimal escapes keep any text a string, in every version of Lua."""
-    texts = (
-        "".join(chr(byte) if 32 <= byte < 127 and byte not in b'"\\' else f"\\{byte:03}" for byte in text.encode())
-        for text in arguments
-    )
-    return function + '("' + '", "'.join(texts) + '")'
-
-
-def _python(root: Path, prefix: str, parts: Path) -> str:
+def python(root: Path, prefix: str, parts: Path) -> str:
     """Make the system's Python an installation of its own, like a centre's, and return its version.
 
     It has pip and none of the machine's other packages, which would let a page pass without installing them.

@@ -12,9 +12,10 @@ from filelock import FileLock
 from guidecheck.rehearsal import host
 
 BASE = (
-    *("slurmctld", "slurmd", "slurm-client", "slurm-wlm-torque", "munge", "lmod", "openssh-server", "bubblewrap"),
+    *("slurmctld", "slurmd", "slurm-client", "slurm-wlm-torque", "munge", "openssh-server", "bubblewrap"),
     *("python3-venv", "python3-pip", "procps", "less", "rsync"),
 )
+# To these comes the package of the site's module system. The two systems conflict, so each has a tree of its own.
 ACCOUNTING = ("slurmdbd", "mariadb-server-core")
 
 _CURE = "It needs current package lists and a way to the package mirror. Run: sudo apt-get update"

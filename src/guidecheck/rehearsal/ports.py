@@ -4,7 +4,7 @@ import random
 import socket
 
 from guidecheck.errors import SiteError
-from guidecheck.sites.rehearsal import MAX_NODES
+from guidecheck.sites.rehearsal import MAX_CLUSTERS, MAX_NODES
 
 _SIZE = 200
 # Below the ports that the kernel hands out by itself, so no outgoing connection takes one meanwhile.
@@ -26,8 +26,9 @@ class Ports:
             except OSError:
                 self._claim.close()
                 continue
-            self.sshd, self.slurmctld, self.slurmdbd = range(first, first + 3)
-            self.nodes = range(first + 3, first + 3 + MAX_NODES)
+            self.sshd, self.slurmdbd = first, first + 1
+            self.controllers = range(first + 2, first + 3 + MAX_CLUSTERS)
+            self.nodes = range(self.controllers.stop, self.controllers.stop + MAX_NODES)
             self.srun = range(self.nodes.stop, first + _SIZE)
             return
         raise SiteError(

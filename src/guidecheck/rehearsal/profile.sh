@@ -2,13 +2,17 @@
 # The rehearsal's /etc/profile. It leaves PATH alone, so a login shell within a job keeps its modules.
 
 . /etc/rehearsal.env
+# Sets BASH_ENV, so that bash scripts know `module` too, as at most centres. Also defines load_default_modules.
+. /etc/modules.env
 
 export MODULEPATH=${MODULEPATH:-/rehearsal/apps/modules}
-# A cache would go on offering a module that was removed.
-export LMOD_IGNORE_CACHE=1
-# As at most centres, bash scripts know `module` too.
-export BASH_ENV=/usr/share/lmod/lmod/init/bash
 if [ -n "${BASH_VERSION-}" ]; then
   . "$BASH_ENV"
+  # Once only: a job that inherits its environment keeps what was swapped or unloaded.
+  if [ -z "${__REHEARSAL_LOGGED_IN-}" ]; then
+    export __REHEARSAL_LOGGED_IN=1
+    load_default_modules
+  fi
   case $- in *i*) PS1='[\u@\h \W]\$ ' ;; esac
 fi
+unset -f load_default_modules

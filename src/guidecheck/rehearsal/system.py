@@ -3,11 +3,10 @@
 import os
 import shlex
 from collections.abc import Iterable
-from importlib.resources import files
 from pathlib import Path
 
 from guidecheck.rehearsal import pip
-from guidecheck.rehearsal.layout import APPS, LOGIN_NODE, MODULES, RUN, UID, USER, outside, write
+from guidecheck.rehearsal.layout import APPS, LOGIN_NODE, MODULES, RUN, UID, USER, outside, provide, write
 
 # What programs in /usr need of the machine's /etc. The rest (profiles, users, a Slurm of its own) stays out.
 _BORROWED = (
@@ -31,7 +30,7 @@ def configure(root: Path, nodes: Iterable[str], folders: Iterable[str]) -> list[
         root, "/etc/rehearsal.env", *(f"export {name}={shlex.quote(value)}" for name, value in _network(root).items())
     )
     for script, place in (("profile.sh", "/etc/profile"), ("init.sh", "/etc/init.sh")):
-        write(root, place, files("guidecheck.rehearsal").joinpath(script).read_text(encoding="utf-8"))
+        provide(root, script, place)
     writable = [f"/home/{USER}", "/tmp", *(folder.replace("$USER", USER) for folder in folders)]
     for folder in (*writable, f"{RUN}/log", MODULES):
         outside(root, folder).mkdir(parents=True, exist_ok=True)
@@ -47,8 +46,14 @@ def _network(root: Path) -> dict[str, str]:
     return variables
 
 
-def options(root: Path, parts: Path, writable: list[str], shared: dict[str, Path], borrowed: list[Path]) -> list[str]:
-    """bwrap's options: `writable` are the cluster's own, `shared` outlive it, and `borrowed` are read-only."""
+def options(
+    root: Path, parts: Path, writable: list[str], shared: dict[str, Path], borrowed: list[Path], stored: dict[str, Path]
+) -> list[str]:
+    """bwrap's options.
+
+    `writable` are the cluster's own folders, and `shared` outlive it. `borrowed` and `stored` are read-only, the
+    first under their own names.
+    """
     words: list[object] = ["--unshare-user", "--uid", UID, "--gid", UID, "--unshare-pid", "--as-pid-1"]
     words += ["--unshare-ipc", "--unshare-uts", "--hostname", LOGIN_NODE, "--chdir", "/"]
     words += ["--overlay-src", "/usr", "--overlay-src", parts / "usr", "--ro-overlay", "/usr"]
@@ -66,6 +71,8 @@ def options(root: Path, parts: Path, writable: list[str], shared: dict[str, Path
         words += ["--ro-bind-try", path, f"/etc/{name}"]
     for folder, path in shared.items():
         words += ["--bind", path, folder]
+    for folder, path in stored.items():
+        words += ["--ro-bind", path, folder]
     for path in sorted(set(borrowed)):
         if not path.is_relative_to("/usr"):
             words += ["--ro-bind", path, path]
