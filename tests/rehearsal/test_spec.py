@@ -62,3 +62,20 @@ def test_any_text_is_a_positive_amount_or_refused(text, key):
         assert getattr(Partition.model_validate({key: text}), key) > 0
     except ValidationError as error:
         assert "write" in str(error)
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"modules": {"a/1": {"packages": "numpy"}}}, "has packages but no Python"),
+        ({"modules": {"a/1": {"python": True, "packages": "--index-url=x"}}}, "is not a package"),
+        ({"clusters": {"east": None}, "modules": {"a/1": {"cluster": "eest"}}}, "not among `clusters`.*east"),
+        ({"clusters": {"../x": None}}, "is not a cluster's name"),
+        ({"clusters": {"east": {"partitions": {"big": {"nodes": 64}}}}}, "65 nodes in all"),
+        ({"default_modules": "a/1"}, "not among the modules"),
+        ({"modules": {"a/1": None, "b/1": {"requires": "a/1"}}, "default_modules": "b/1"}, "list that before it"),
+    ],
+)
+def test_keys_that_do_not_fit_together_are_refused(keys, message):
+    with pytest.raises(ValueError, match=message):
+        Rehearsal.model_validate(keys)

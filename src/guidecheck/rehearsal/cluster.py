@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from guidecheck.errors import SiteError, suggest
-from guidecheck.rehearsal import host, modules, offline, packages, parts, pip, slurm, ssh, system
+from guidecheck.rehearsal import conda, host, modules, offline, packages, parts, pip, slurm, ssh, system
 from guidecheck.rehearsal.layout import MODULES, RUN, USER, outside, provide
 from guidecheck.rehearsal.ports import Ports
 from guidecheck.rehearsal.state import State
@@ -115,11 +115,16 @@ class Cluster:
             self.adaptations.append("Slurm grants GPUs, but none exists")
         store = Store(cache, tree, spec.pip)
         self.adaptations += packages.configure(root, spec, store)
+        shared = pip.downloads(cache)
+        if spec.conda:
+            self.adaptations += conda.configure(root, store)
+            shared |= conda.downloads(cache)
+            stack.callback(conda.keep_packages, root, cache)
         wrapper = [] if spec.compute_internet else _cut_off(root, ports)
         for folder in ("/etc", "/rehearsal", *writable):
             host.hand_over(outside(root, folder))
 
-        options = system.options(root, tree, writable, pip.downloads(cache), sources.folders, store.mounts)
+        options = system.options(root, tree, writable, shared, sources.folders, store.mounts)
         return [str(tree / "usr/bin/bwrap"), *options, "/bin/bash", "/etc/init.sh", *wrapper]
 
     def _launch(self, command: list[str], stack: ExitStack) -> subprocess.Popen[bytes]:
