@@ -1,7 +1,19 @@
 """Blocks and a site in, steps out, with every substitution that can be known beforehand."""
 
-from guidecheck.plan.filling import Account, variables
+from guidecheck.plan.filling import USER_SPELLINGS, Account, variables
 from guidecheck.plan.planner import plan_page
 from guidecheck.plan.step import JOB_ID, Command, File, Plan, Refusal, Row, Step
 
-__all__ = ["JOB_ID", "Account", "Command", "File", "Plan", "Refusal", "Row", "Step", "plan_page", "variables"]
+__all__ = [
+    "JOB_ID",
+    "USER_SPELLINGS",
+    "Account",
+    "Command",
+    "File",
+    "Plan",
+    "Refusal",
+    "Row",
+    "Step",
+    "plan_page",
+    "variables",
+]

@@ -1,17 +1,22 @@
 """What a reader does at a terminal, put so that it needs none."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from guidecheck.syntax import remote
+from guidecheck.syntax import remote, slurm
 from guidecheck.syntax.options import Options, words_of
 from guidecheck.syntax.statements import Call, Edit, apply, calls
+from guidecheck.syntax.writes import braced
 
 _EDITORS = {"nano", "pico", "vi", "vim", "nvim", "emacs", "gedit", "micro", "$EDITOR", "${EDITOR}"}
-_FULL_SCREEN = {"htop", "btop", "nvtop", "nvitop", "tmux", "screen", "mc", "sview", "passwd", "ipython"}
+_FULL_SCREEN = {"htop", "btop", "nvtop", "nvitop", "mc", "ncdu", "sview", "passwd", "chsh", "mosh"}
+# With no operand these give a prompt. On empty input they would end at once, with status 0.
+_PROMPTS = {"ipython", "ipython3", "R", "julia", "octave", "gnuplot", "gdb", "zsh", "csh", "tcsh", "ksh", "fish", "su"}
+_CONTAINERS = {"apptainer", "singularity"}
 _WATCH = Options("n:interval= d:differences? q:equexit= x:exec t:no-title c:color b:beep e:errexit g:chgexit p:precise")
 _TAIL = Options("n:lines= c:bytes= f:follow? F s:sleep-interval= pid= retry q:quiet v:verbose")
+_PROMPT = '"$GUIDECHECK_STATE/prompt.py"'
 _PYTHON = re.compile(r"python[\d.]*")
 
 
@@ -24,6 +29,8 @@ class Adapted:
     edits_file: str = ""
     follows: bool = False
     opens_python: bool = False
+    #: It asks the scheduler for a shell or a prompt.
+    opens_session: bool = False
     #: What it prints is a greeting, which no page is held to.
     greets: bool = False
 
@@ -31,10 +38,11 @@ class Adapted:
 def adapt(text: str, hosts: Collection[str]) -> Adapted:
     adapted = Adapted(text)
     edits = []
-    for call in calls(text):
+    whole_words = braced(text)
+    for call in calls(whole_words):
         if (replacement := _replacement(call, adapted, hosts)) is not None:
             edits.append(Edit(call.start, call.end, replacement))
-    adapted.text = apply(text, edits)
+    adapted.text = apply(whole_words, edits) if edits else text
     return adapted
 
 
@@ -49,8 +57,14 @@ def _replacement(call: Call, adapted: Adapted, hosts: Collection[str]) -> str | 
     elif name in _EDITORS and files:
         adapted.edits_file = next(word for word in reversed(call.args) if word[:1] not in ("-", "+"))
         return f"__gc_edit {files[-1]}"
-    elif name in _EDITORS or (name in _FULL_SCREEN and not files and _reads_keys(call)):
+    elif name in _EDITORS or (_needs_a_person(name, call.args) and _reads_keys(call)):
         adapted.unchecked = f"`{name}` needs a person at a terminal."
+    elif name in ("crontab", "scrontab") and "-l" not in call.args:
+        adapted.unchecked = f"`{name}` would change the account's own timetable."
+    elif name == "ssh-keygen" and not any(re.match(r"-[a-z]*f", word) for word in call.args):
+        adapted.unchecked = "Without -f, `ssh-keygen` works on the account's own keys, whatever $HOME is."
+    elif name == "ssh-keyscan":
+        adapted.unchecked = "`ssh-keyscan` would dial a host."
     elif name == "watch":
         return _watch(call, adapted)
     elif name == "tail":
@@ -60,13 +74,49 @@ def _replacement(call: Call, adapted: Adapted, hosts: Collection[str]) -> str | 
         return " ".join(["top -b -n 1", *call.sources[1:]])
     elif _PYTHON.fullmatch(name) and set(call.args) <= {"-i", "-q", "-u"} and _reads_keys(call):
         adapted.opens_python = adapted.greets = True
-        return f'{call.sources[0]} -u "$GUIDECHECK_STATE/prompt.py"'
-    elif name in ("bash", "$SHELL", "${SHELL}") and set(call.args) <= {"-i", "-l", "-li", "-il", "--login"}:
+        return f"{call.sources[0]} -u {_PROMPT}"
+    elif _PYTHON.fullmatch(name) and call.args[:1] == ("-i",) and call.args[1][:1] != "-" and _reads_keys(call):
+        adapted.opens_python = True
+        return " ".join([call.sources[0], "-u", _PROMPT, *call.sources[2:]])
+    elif name in ("bash", "sh", "$SHELL", "${SHELL}") and set(call.args) <= {"-i", "-l", "-li", "-il", "--login"}:
         if _reads_keys(call):
             flags = "-li" if "l" in "".join(call.args) else "-i"
             return f'bash "$GUIDECHECK_STATE/nest.sh" {flags} <&"$__gc_commands"'
     elif name in ("srun", "salloc", "qsub") and (name == "salloc" or {"--pty", "-I"} & set(call.args)):
-        adapted.greets = True
+        adapted.greets = adapted.opens_session = True
+        return _allocation(call, adapted) if name != "qsub" else None
+    return None
+
+
+def _needs_a_person(name: str, args: Sequence[str]) -> bool:
+    if name in ("tmux", "screen"):
+        is_detached = any(re.fullmatch(r"-(dm?S?|md|ls|list|X|wipe)", word) for word in args)
+        return not is_detached and (name == "screen" or not args or bool(re.match(r"new|a(t|$)", args[0])))
+    if name in _CONTAINERS:
+        return "shell" in args[:2]
+    return name in (*_FULL_SCREEN, "newgrp") or (name in _PROMPTS and set(args) <= {"-", "-i", "-l", "-q", "--quiet"})
+
+
+def _allocation(call: Call, adapted: Adapted) -> str | None:
+    """The shims see to a shell that srun or salloc starts. These are the other programs that take the terminal."""
+    options, program = slurm.OPTIONS[call.name].parse(call.sources[1:])
+    name = program[0].strip("\"'").rpartition("/")[2] if program else ""
+    is_shell = name in ("", "$SHELL", "${SHELL}") or (name.endswith("sh") and "." not in name and "-c" not in program)
+    adapted.opens_session = is_shell or "--pty" in program
+    if _needs_a_person(name, program[1:]) and not is_shell:
+        adapted.unchecked = f"`{name}` needs a person at a terminal."
+    elif call.name == "salloc" and name == "srun" and "--pty" in program:
+        # The inner srun is a call of the page's too.
+        marks = 'GUIDECHECK_MARKS="$GUIDECHECK_MARKS"'
+        return " ".join([*call.sources[: -len(program)], "env", marks, *program])
+    elif call.name == "salloc" and program and is_shell:
+        # A shell that is asked for by name stays on the login node (see nest.sh).
+        return " ".join(["env GUIDECHECK_STAY=1", *call.sources])
+    elif call.name == "srun" and _PYTHON.fullmatch(name) and set(program[1:]) <= {"-i", "-q", "-u"}:
+        adapted.opens_python = adapted.opens_session = True
+        kept = words_of(options, without=["pty", "label", "x11"])
+        prompt = f'{program[0]} -u {_PROMPT} --in-job "$__gc_token" <&"$__gc_commands"'
+        return " ".join([call.sources[0], *kept, "--unbuffered --input=0", prompt])
     return None
 
 

@@ -1,6 +1,8 @@
 """From a shell block's text to the statements that are typed."""
 
+import ast
 import re
+import warnings
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
@@ -13,8 +15,8 @@ from guidecheck.syntax.placeholders import find_placeholders
 from guidecheck.syntax.prompts import Exchange, split_prompts
 from guidecheck.syntax.statements import split
 
-_BARE_PYTHON = re.compile(r"\s*(\S*/)?python[\d.]*(\s+-[iq])*\s*(#.*)?")
-_LEAVES_PYTHON = re.compile(r"\s*(exit|quit)\(\d*\)\s*")
+_BARE_PYTHON = re.compile(r"\s*(srun\s.*--pty\s(.*\s)?)?(\S*/)?python[\d.]*(\s+-[iqu])*(\s+-i\s+\S+\.py)?\s*(#.*)?")
+_LEAVES_PYTHON = re.compile(r"\s*(exit|quit|sys\.exit)\(\d*\)\s*(#.*)?")
 # A scheduler says this only when the job has to wait.
 _QUEUED = re.compile(r"\s*(srun|salloc): (job \S+ (queued and waiting|has been allocated)|Pending job allocation)")
 # What bash says of `command &` holds a process id.
@@ -30,22 +32,36 @@ class Script:
     refusal: Refusal | None = None
     #: The file that its last command opens in an editor.
     edits_file: str = ""
+    #: Whether it leaves the reader at Python's prompt.
+    ends_in_python: bool = False
 
 
-def exchanges(text: str, label: str) -> list[Exchange]:
+def exchanges(text: str, label: str, in_python: bool = False) -> list[Exchange]:
     found = split_prompts(text, label)
     if found is not None:
         return found
     if label == "pycon":
         return [Exchange(0, text.rstrip("\n"), (), True)]
-    return list(_without_prompts(text))
+    return list(_without_prompts(text, in_python))
 
 
-def _without_prompts(text: str) -> Iterator[Exchange]:
+def _is_python(lines: list[str]) -> bool:
+    """Whether, up to any `exit()`, this can only be Python. `ls -l` could be either, and is taken for shell."""
+    end = next((number + 1 for number, line in enumerate(lines) if _LEAVES_PYTHON.fullmatch(line)), len(lines))
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse("\n".join(lines[:end]))
+    except (SyntaxError, ValueError, RecursionError):
+        return False
+    is_told = any(isinstance(node, ast.Call | ast.Import | ast.ImportFrom) for node in ast.walk(tree))
+    return is_told or bool(re.match(r"\w+ = ", lines[0]))
+
+
+def _without_prompts(text: str, in_python: bool) -> Iterator[Exchange]:
     """What stands between a bare `python3` and `exit()` is typed to Python."""
     lines = text.rstrip("\n").split("\n")
     starts = {statement.line for statement in split(text)}
-    start, python = 0, bool(_LEAVES_PYTHON.fullmatch(lines[0]))
+    start, python = 0, bool(_LEAVES_PYTHON.fullmatch(lines[0])) or (in_python and _is_python(lines))
     for number, line in enumerate(lines):
         opens = not python and _BARE_PYTHON.fullmatch(line) and (number in starts or "<<" not in text)
         if opens or (python and _LEAVES_PYTHON.fullmatch(line)) or number == len(lines) - 1:
@@ -68,6 +84,7 @@ def read_script(
                 script.adaptations.append("the text that follows no command is not compared")
         elif exchange.python:
             script.commands.append(Command(text, line, exchange.command, shown if compare else (), python=True))
+            script.ends_in_python = not _LEAVES_PYTHON.fullmatch(text.rstrip().rpartition("\n")[2])
         else:
             _add_statements(script, exchange, text, line, shown if compare else (), hosts)
         if shown and not compare:
@@ -83,7 +100,10 @@ def _add_statements(
     for statement in statements:
         adapted = adapt(statement.text, hosts)
         script.adaptations += adapted.adaptations
-        script.edits_file = adapted.edits_file
+        if script.edits_file:
+            reason = f"Nothing says what to type into {script.edits_file}. End the block there, and show the file next."
+            script.refusal = script.refusal or Refusal(Status.UNCHECKED, reason)
+        script.edits_file, script.ends_in_python = adapted.edits_file, adapted.opens_python
         if adapted.unchecked:
             script.refusal = Refusal(Status.UNCHECKED, adapted.unchecked)
         own = shown if statement is statements[-1] else ()
@@ -93,7 +113,11 @@ def _add_statements(
         # A replacement that holds several lines stands on one line of the page.
         offset = min(statement.line, len(written) - 1)
         source = "\n".join(written[offset : offset + statement.text.count("\n") + 1])
-        script.commands.append(Command(adapted.text, line + offset, source, own, follows=adapted.follows))
+        script.commands.append(
+            Command(
+                adapted.text, line + offset, source, own, follows=adapted.follows, opens_session=adapted.opens_session
+            )
+        )
 
 
 def unfilled(text: str, first_line: int, shell: bool) -> Refusal | None:

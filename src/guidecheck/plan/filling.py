@@ -10,6 +10,20 @@ from guidecheck.plan.step import JOB_ID
 from guidecheck.sites import Site, templates
 from guidecheck.syntax.placeholders import substitute
 
+#: How a path may hold the account's name. `%u` is a job header's way.
+USER_SPELLINGS = (
+    "$USER",
+    "${USER}",
+    '"$USER"',
+    '"${USER}"',
+    "$LOGNAME",
+    "${LOGNAME}",
+    "$(whoami)",
+    "`whoami`",
+    "$(id -un)",
+    "%u",
+)
+
 
 @dataclass(frozen=True)
 class Account:
@@ -42,7 +56,12 @@ class Filler:
     @cached_property
     def _places(self) -> dict[str, str]:
         account = self._account
-        homes = [account.real_home, f"/home/{account.user}", "/home/$USER", "/home/${USER}", f"~{account.user}"]
+        homes = [
+            account.real_home,
+            f"/home/{account.user}",
+            f"~{account.user}",
+            *(f"/home/{name}" for name in USER_SPELLINGS),
+        ]
         if account.home == account.real_home:
             homes = []
         # The page's own home maps to itself, since it often lies below one of the others.

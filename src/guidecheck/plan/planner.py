@@ -46,6 +46,7 @@ class _Planner:
         self._names = {block.annotation.id for block in page.blocks}
         self._numbers: dict[str, int] = {}
         self._edited = ""
+        self._in_python = False
         self._digest = hashlib.sha256(repr((dict(page.replace), dict(page.vars))).encode())
 
     def add(self, block: Block, following: Sequence[Block]) -> None:
@@ -107,10 +108,12 @@ class _Planner:
 
     def _run(self, block: Block, text: str, following: Sequence[Block], replaces: bool = False) -> Step | str:
         note = block.annotation
-        found = exchanges(text, "" if replaces else block.label)
+        found = exchanges(text, "" if replaces else block.label, self._in_python)
         script = read_script(found, block.first_line, self.filler, self._hosts, compare=not note.ignore_output)
         if not script.commands and not script.refusal:
             return "it holds no command"
+        if not script.refusal and not self._unchecked(block):
+            self._in_python = script.ends_in_python
         if note.instead is not None:
             script.adaptations.insert(0, f"in the block's place, this runs: {note.instead}")
         elif note.hidden is not None:

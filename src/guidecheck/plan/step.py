@@ -20,6 +20,7 @@ class Command:
     shown: tuple[str, ...] = ()  # the output to compare
     python: bool = False
     follows: bool = False  # it stands for `tail -f`
+    opens_session: bool = False  # in an allocation
 
 
 @dataclass(frozen=True)

@@ -16,12 +16,13 @@ from guidecheck.runner.gpu_proof import GpuProof
 from guidecheck.runner.guard import check_writes
 from guidecheck.runner.job import Job
 from guidecheck.runner.job_verdict import Examiner
+from guidecheck.runner.submitting import Withheld
 from guidecheck.runner.syntax_check import checked
 from guidecheck.runner.trouble import Trouble, last_lines
 from guidecheck.shell import Outcome, Output, SessionLost, TimedOut, Timer, quote, quote_path, write_command
 from guidecheck.syntax.durations import format_duration
 from guidecheck.syntax.statements import calls
-from guidecheck.syntax.writes import Shadow, shadow
+from guidecheck.syntax.writes import Shadow, here_scripts, shadow
 
 _CONTROLS_JOBS = {"scancel", "scontrol", "qdel", "qrls", "qhold", "qalter"}
 _NEEDS_NO_RESULT = {"sbatch", "qsub", "squeue", "qstat", "sinfo", "echo", "printf", "sleep", "cd", "awk", "cut", "seq"}
@@ -64,7 +65,13 @@ class Attempt:
             self._judge_jobs()
         except TimedOut:
             raise self._timed_out() from None
+        except SessionLost as lost:
+            # It ended while one of our own questions was put to it.
+            sessions.check_allocations(self._visit, self._attendant, str(lost))
+            raise
         except Trouble as trouble:
+            if isinstance(trouble, Withheld) and self._command and self._command.opens_session:
+                self._pass_over(self._step.commands, after=self._command)
             if self._command and trouble.line is None:
                 trouble.line, trouble.command = self._command.line, self._command.source
             raise
@@ -90,6 +97,26 @@ class Attempt:
                 job.is_judged = True
                 self.jobs += [JobResult(job.id, job.state)] if job.id else []
 
+    def _pass_over(self, commands: Sequence[Command], after: Command | None = None) -> None:
+        """What is meant for a session that was not opened must not run on the login node. Look for its end."""
+        rest = [command for command in commands if not after or command.line > after.line]
+        has_left = any(_LOGS_OUT.fullmatch(command.text) for command in rest)
+        self._visit.missing_session = "" if has_left else self._visit.missing_session or self._step.name
+
+    def _shadow(self, commands: Sequence[Command]) -> Shadow:
+        writes = Shadow()
+        for step in self._page.plan.steps:
+            if step is self._step:
+                break
+            if step.file:
+                writes.scripts[step.file.name.rpartition("/")[2]] = step.file.data.decode(errors="replace")
+            for command in step.commands:
+                writes.scripts |= here_scripts(command.text)
+        for command in commands:
+            if not command.python:
+                shadow(command.text, command.line, writes)
+        return writes
+
     def _write(self, file: File) -> None:
         line, name = self._step.block.line, self._page.ids.bind(file.name)
         target = quote_path(name)
@@ -114,12 +141,11 @@ class Attempt:
 
     def _type(self, commands: Sequence[Command]) -> None:
         visit = self._visit
+        if opener := visit.missing_session:
+            self._pass_over(commands)
+            raise Trouble(Status.UNCHECKED, f"It belongs in the session that {opener} did not open.")
         commands = checked(commands, visit.line.relay)
-        writes = Shadow()
-        for command in commands:
-            if not command.python:
-                shadow(command.text, command.line, writes)
-        check_writes(writes, visit.capture, visit.workspace.folders)
+        check_writes(self._shadow(commands), visit.capture, visit.workspace.folders)
         visit.shell.begin_step(self._note.input)
         for index, command in enumerate(commands):
             self._command = command
@@ -128,8 +154,9 @@ class Attempt:
             if index and _needs_results(commands[index:]):
                 self._judge_jobs()
             self._reach(command)
-            if writes.is_partial and index and not command.python:
-                check_writes(shadow(command.text, command.line), visit.capture, visit.workspace.folders)
+            if index:
+                # By now there may be variables and links that could not be foreseen.
+                check_writes(self._shadow([command]), visit.capture, visit.workspace.folders)
             with self._background.watching(command.text):
                 self._run(command, is_final=index == len(commands) - 1)
         self._command = None
@@ -169,11 +196,15 @@ class Attempt:
             if lost.kind == "python" or not sessions.allocations(self._visit):
                 raise Trouble(Status.FAILED, f"{lost}{last_lines(str(printed))}") from None
             outcome = Outcome(0)
+        if any(job.cancelled_by_page for job in sessions.allocations(self._visit)):
+            # The page has cancelled the job that it stands in, which ends the cancelling command too.
+            sessions.check_allocations(self._visit, self._attendant)
+            outcome = Outcome(0)
         if outcome.failed or not note.strict or _GUARDS.search(command.text):
             for job in self._own_jobs():
                 job.status_was_seen |= job.line == command.line and not job.is_submitting
         if shell.depth > depth:
-            sessions.note_depth(self._visit)
+            sessions.note_depth(self._visit, command.line)
         elif outcome.exited:
             self._judge_jobs()
         if trouble := self._failure(command, outcome, str(printed), is_final):
@@ -206,6 +237,8 @@ class Attempt:
             "raised an exception" if command.python and not outcome.exited else f"exited with status {outcome.status}"
         )
         message = f"`{typed.strip()}` {what}.{last_lines(printed)}"
+        if self._note.input is None and (re.match(r"\s*read\s", typed) or "EOFError" in printed):
+            message += '\nIt waits for a reader to type. Say what, with input="...".'
         return Trouble(Status.FAILED, message, line, typed.strip(), outcome.status or 1)
 
     def _page_line(self, line: int) -> str | None:
@@ -252,7 +285,7 @@ class Attempt:
         for job in due():
             result, trouble = examiner.examine(job)
             self.jobs.append(result)
-            if trouble and job.is_session:
+            if trouble and (job.is_session or job.depth is not None):
                 raise sessions.AllocationLost(trouble.status, f"The allocation ended early. {trouble.message}")
             troubles += [trouble] if trouble else []
         # A certain failure may be the cause of the rest, as with jobs that depend on one another.

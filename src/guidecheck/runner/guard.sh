@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Runs the shadow of a step or a job script (see syntax/writes.py), in a subshell that is thrown away.
-# It prints "LINE PATH" for each place that would be written, with links resolved.
+# It prints "LINE PATH" for each place that would be written, with links resolved, and "rLINE PATH" for each that
+# would be read. The array __gc_ours holds the folders that the page may write in.
 
 set -f +eu
 __gc_here=$PWD __gc_there=${OLDPWD:-$PWD}
@@ -13,8 +14,13 @@ __gc_set() {
   if __gc_value=$(__gc_words "$2"); then printf -v "$1" %s "${__gc_value%%$'\n'*}" 2>/dev/null; else unset "$1"; fi
 }
 
+# The values of a loop, and one turn of it. A long list is cut short.
+__gc_items() { __gc_words "$1" | command -p head -n 20; }
+# shellcheck disable=SC2154
+__gc_take() { printf -v "$1" %s "${__gc_item:-unknown}" 2>/dev/null; }
+
 __gc_cd() {
-  local to
+  local to folder is_there=''
   to=$(__gc_words "$1") || to=$HOME
   case $to in
   -) to=$__gc_there ;;
@@ -22,6 +28,12 @@ __gc_cd() {
   /*) ;;
   *) to=$__gc_here/$to ;;
   esac
+  # A folder of the page's own may be made by then. Any other that is missing stays so, and the cd fails.
+  # shellcheck disable=SC2154
+  for folder in "${__gc_ours[@]}"; do
+    [[ ! -d $to && $(command readlink -m -- "$to")/ != "$folder"/* ]] || { is_there=1 && break; }
+  done
+  [[ -n $is_there ]] || return 0
   __gc_there=$__gc_here __gc_here=$to PWD=$to
 }
 
@@ -38,6 +50,10 @@ __gc_write() {
     fi
     printf '%s %s\n' "$1" "$path"
   done
+}
+
+__gc_read() {
+  [[ -z ${__gc_reads-} ]] || __gc_write "r$1" through "$2"
 }
 
 printf '0 %s\n' "$(command readlink -m -- "${TMPDIR:-/tmp}")"

@@ -5,8 +5,10 @@ It speaks as shell/session.sh does. Its lines begin with `#`, so they are harmle
 
 import code
 import os
+import signal
 import sys
 import types
+from pathlib import Path
 
 
 class Prompt(code.InteractiveConsole):
@@ -50,7 +52,18 @@ _GOES_ON = ("else", "elif", "except", "finally", "#")
 
 
 def main() -> None:
-    token, _, marks, commands = os.environ["GUIDECHECK_MARKS"].split()
+    arguments = sys.argv[1:]
+    if arguments[:1] == ["--in-job"]:
+        # srun carries only the standard streams. As with --pty, the first task alone is the prompt.
+        if os.environ.get("SLURM_PROCID", "0") != "0":
+            return
+        token, marks, commands, arguments = arguments[1], str(os.dup(1)), str(os.dup(0)), arguments[2:]
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(1, 2)
+    else:
+        token, _, marks, commands = os.environ["GUIDECHECK_MARKS"].split()
+    # A timeout ends Python, where a reader's Ctrl-C would end one statement.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
     def mark(text: str) -> None:
         os.write(int(marks), os.fsencode("\036" + token + " " + text + "\n"))
@@ -59,6 +72,11 @@ def main() -> None:
     module = sys.modules["__main__"] = types.ModuleType("__main__")
     sys.path[0], sys.argv = "", [""]
     prompt = Prompt(vars(module), "<stdin>")
+    if arguments:
+        # `python3 -i SCRIPT`
+        sys.path[0], sys.argv = str(Path(arguments[0]).resolve().parent), arguments
+        module.__file__ = arguments[0]
+        exec(compile(Path(arguments[0]).read_bytes(), arguments[0], "exec"), vars(module))
     mark("hello python")
     # Unbuffered: whatever follows the last line is the shell's.
     for request in os.fdopen(int(commands), "rb", 0, closefd=False):

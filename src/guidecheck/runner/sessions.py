@@ -18,10 +18,10 @@ def allocations(visit: Visit) -> list[Job]:
     return [job for job in visit.tracker.jobs if job.depth is not None and not job.is_judged]
 
 
-def note_depth(visit: Visit) -> None:
+def note_depth(visit: Visit, line: int) -> None:
     """After a statement that has opened a session."""
     for job in visit.tracker.jobs:
-        if job.is_session and job.is_submitting and job.depth is None:
+        if (job.is_session or (job.is_attached and job.line == line)) and job.is_submitting and job.depth is None:
             job.depth = visit.shell.depth
 
 
@@ -31,7 +31,7 @@ def check_allocations(visit: Visit, attendant: Attendant, said: str = "") -> Non
     if not held:
         return
     visit.tracker.look(fresh=True)
-    ending = [job for job in held if job.is_ending or (job.depth or 0) > visit.shell.depth]
+    ending = [job for job in held if job.is_ending or job.cancelled_by_page or (job.depth or 0) > visit.shell.depth]
     if not ending:
         return
     job = ending[0]

@@ -16,12 +16,13 @@ from pathlib import Path
 from guidecheck.plan.by_hand import foreign_host
 from guidecheck.results import Status
 from guidecheck.runner.calls import Call
-from guidecheck.runner.guard import TEMPORARY, is_within, outside
+from guidecheck.runner.guard import TEMPORARY, check_writes, is_within, outside
 from guidecheck.runner.trouble import Trouble
 from guidecheck.runner.visit import Visit
 from guidecheck.shell import Done, TimedOut, quote
 from guidecheck.syntax.options import Option
 from guidecheck.syntax.remote import Place, Remote, read_remote
+from guidecheck.syntax.writes import shadow
 
 # Any other option that takes a value may name a file or a program, which would be one of this machine's.
 _HARMLESS_VALUES = {"exclude", "include", "chmod", "bwlimit", "max-size", "min-size", "info"}
@@ -33,6 +34,9 @@ def answer(call: Call, visit: Visit, adaptations: list[str], time_left: float) -
     if others := [host for host in remote.hosts if host not in own]:
         raise Trouble(Status.UNCHECKED, foreign_host(others[0]))
     if not remote.hosts:
+        if drives := [place.path for place in remote.places if re.match(r"[^/]*:", place.path)]:
+            # The real program would take it for a host.
+            raise Trouble(Status.UNCHECKED, foreign_host(drives[0].partition(":")[0]))
         call.let_through()
     elif remote.places:
         adaptations.append(f"{call.command} goes over the run's own connection")
@@ -41,13 +45,23 @@ def answer(call: Call, visit: Visit, adaptations: list[str], time_left: float) -
         raise Trouble(Status.UNCHECKED, f"`{call.command}` is not followed.")
     elif any(option.name in "LRDNWfO" for option in remote.options):
         raise Trouble(Status.UNCHECKED, "A tunnel to the reader's own machine cannot be followed.")
-    elif remote.command:
+    elif command := " ".join(remote.command) or _typed_ahead(call, remote):
+        try:
+            check_writes(shadow(f"cd\n{command}"), call.run, visit.workspace.folders)
+        except Trouble as trouble:
+            trouble.line = None
+            raise
         adaptations.append("ssh to the site runs its command in the login that the run already has")
         marks = 'GUIDECHECK_MARKS="$token $shell $marks $commands"'
-        call.reply(f'cd && {marks} "$BASH" -c {quote(" ".join(remote.command))}; exit')
+        call.reply(f'cd && {marks} "$BASH" -c {quote(command)}; exit')
     else:
         adaptations.append("ssh to the site is the login that the run has already made")
         call.reply("exit 0")
+
+
+def _typed_ahead(call: Call, remote: Remote) -> str:
+    """The commands of `ssh host <<EOF` or `ssh host < script`."""
+    return "" if any(option.name == "n" for option in remote.options) else call.run("cat").stdout.strip()
 
 
 def _copy(call: Call, remote: Remote, visit: Visit, time_left: float) -> Done:
@@ -61,6 +75,11 @@ def _copy(call: Call, remote: Remote, visit: Visit, time_left: float) -> Done:
     is_ours = is_within(real, [*visit.workspace.folders, *TEMPORARY])
     if not is_ours and not is_download:
         raise outside(real, "step")
+    removes = any(option.name.startswith("remove-s") for option in remote.options)
+    for source in sources if removes else []:
+        found = visit.line.relay.run(f"readlink -m -- {quote(source)}").stdout.rstrip("\n")
+        if not is_within(found, [*visit.workspace.folders, *TEMPORARY]):
+            raise outside(found, "step")
     copier = _Copier(call.command, visit, time_left)
     options = _options(call.command, remote.options)
     with tempfile.TemporaryDirectory(prefix="guidecheck-") as stage:

@@ -7,11 +7,12 @@ from dataclasses import replace
 
 from guidecheck.cluster import SCHEDULERS
 from guidecheck.errors import SiteError
-from guidecheck.plan import Account, variables
+from guidecheck.plan import USER_SPELLINGS, Account, variables
 from guidecheck.runner import workspace
 from guidecheck.runner.access import Access, Line
 from guidecheck.runner.calls import Call
 from guidecheck.runner.clearing import cancel_jobs, remove_folders
+from guidecheck.runner.guard import is_within
 from guidecheck.runner.job import Job
 from guidecheck.runner.ledger import Entry, Ledger
 from guidecheck.runner.queue import ENVIRONMENT, Queue
@@ -41,16 +42,18 @@ class Visit:
         self.shell = Shell(self.line.relay)
         #: The submit commands that last as long as their jobs, and are still running.
         self.waiting_calls: dict[str, tuple[Call, Job]] = {}
+        #: Why the page's session was not opened, for as long as the page would be in it.
+        self.missing_session = ""
         self._exports = ""
 
-    def open(self) -> None:
+    def open(self, isolate: bool = True) -> None:
         parent = workspace.locate(self.line, self.fill(self.site.workspace), self.account.user)
         self.workspace = Workspace(f"{parent}/{self._name}-{self._label}")
         self.account = replace(self.account, home=self.workspace.home)
         self._note_folders()
         self.workspace.make(self.line)
         self.login()
-        for folder in self.site.isolate:
+        for folder in self.site.isolate if isolate else ():
             self._isolate(self.fill(folder).rstrip("/"))
         self._note_folders()
 
@@ -96,20 +99,20 @@ class Visit:
         self._note_folders()
         # Where the folder itself is missing, it stays so: a reader would find it missing too.
         self.line.relay.run(f"mkdir {quote(f'{path}/{own}')}")
-        spellings = {path, real}
-        if variable := re.fullmatch(r"\$(\w+)|\$\{(\w+)\}", folder):
-            # A variable that is the whole folder is set anew, so that programs which read it follow too.
-            export = f"export {variable[1] or variable[2]}={quote(f'{path}/{own}')}"
+        # Each variable that names the folder, or a place in it, is set anew, so that programs follow too.
+        for name, value in workspace.variables_within(self.shell, [path, real], self.workspace.folders).items():
+            below = value.removeprefix(path if is_within(value, [path]) else real)
+            export = f"export {name}={quote(f'{path}/{own}{below}')}"
             self._exports += f"\n{export}"
             self.shell.run(export, Output(), Timer(60).check)
-        else:
-            plain = re.sub(r"\$\{(\w+)\}", r"$\1", folder)
-            mine = re.sub(rf"(?<=/){re.escape(self.account.user)}(?=/|$)", "$USER", path)
-            for spelling in (plain, mine):
-                spellings |= {spelling, re.sub(r"\$(\w+)", r"${\1}", spelling)}
-                spellings |= {
-                    spelling.replace("$USER", name) for name in ("$(whoami)", "`whoami`", "$LOGNAME", '"$USER"')
-                }
+        templates = {re.sub(rf"(?<=/){re.escape(self.account.user)}(?=/|$)", "$USER", each) for each in (path, real)}
+        # A variable that now leads to the page's own folder needs no new spelling.
+        if workspace.expand(self.shell, folder) == expanded:
+            templates.add(re.sub(r"\$\{(\w+)\}", r"$\1", folder))
+        spellings = {path, real}
+        for template in templates:
+            spellings |= {template, re.sub(r"\$(\w+)", r"${\1}", template), re.sub(r"(\$\w+)", r'"\1"', template)}
+            spellings |= {template.replace("$USER", name) for name in (self.account.user, *USER_SPELLINGS)}
         self.account = replace(self.account, isolated={**self.account.isolated, **dict.fromkeys(spellings, own)})
 
     def _note_folders(self) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from guidecheck.errors import SiteError
 from guidecheck.runner.access import Line
+from guidecheck.runner.guard import is_within
 from guidecheck.shell import Shell, quote, quote_path, script, write_command
 
 _OUR_FILES = (("runner", "shim.sh"), ("runner", "nest.sh"), ("runner", "prompt.py"))
@@ -66,6 +67,19 @@ def expand(shell: Shell, folder: str) -> tuple[str, str] | None:
     done = shell.capture(f"printf '%s\\n' {quote_path(folder)} && command readlink -m -- {quote_path(folder)}")
     path, _, real = done.stdout.rstrip("\n").partition("\n")
     return (path.rstrip("/"), real) if done.status == 0 else None
+
+
+def variables_within(shell: Shell, folders: Sequence[str], spared: Sequence[str]) -> dict[str, str]:
+    """The shell's variables that hold one path, in one of `folders` and in none of `spared`."""
+    printed = shell.capture(
+        'for n in $(compgen -v); do [[ ${!n} != /* ]] || printf "%s=%s\\0" "$n" "${!n}"; done'
+    ).stdout
+    return {
+        name: value.rstrip("/")
+        for name, _, value in (each.partition("=") for each in printed.split("\0"))
+        if is_within(value, folders) and not is_within(value, spared) and ":" not in value
+        if not re.fullmatch(r"_|__gc_.*|BASH.*|SHELL|OLDPWD|.*_CONF", name)
+    }
 
 
 def removal(folders: Sequence[str]) -> str:

@@ -114,7 +114,13 @@ def logged_in(route: Route) -> Iterator[Route]:
         return
     with ExitStack() as stack:
         # Not TMPDIR, which may be too long for a socket's name.
-        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="guidecheck-", dir="/tmp"))
+        folder = tempfile.mkdtemp(prefix="guidecheck-", dir="/tmp")
+        # It removes the folder when our end of its input closes, as that does even after kill -9.
+        sweeper = ["sh", "-c", 'read -r _; rm -rf -- "$1"', "-", folder]
+        quiet = subprocess.DEVNULL
+        stack.enter_context(
+            subprocess.Popen(sweeper, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True)
+        )
         shared = replace(route, options=("-o", f"ControlPath={folder}/ssh", *route.options))
         said = stack.enter_context(tempfile.TemporaryFile("w+", errors="replace"))
         # `cat` holds the connection until our end of its input closes, as it does however we die.

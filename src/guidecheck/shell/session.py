@@ -120,11 +120,11 @@ class Shell:
             statement = self._send_statement(instrument(text, line, tested), output, line, strict)
         return self._finish(statement, attendant)
 
-    def capture(self, command: str, timeout: float = 120) -> Done:
+    def capture(self, command: str, timeout: float = 120, attendant: Attendant | None = None) -> Done:
         """Run a command in a subshell: it sees the shell's state, and changes none of it."""
         code = Instrumented(f"__gc_apart {quote(command)}")
         statement = self._send_statement(code, whole_output(), 1, False)
-        self._finish(statement, Timer(timeout).check)
+        self._finish(statement, attendant or Timer(timeout).check)
         return statement.done()
 
     def leave(self, output: Output, attendant: Attendant) -> None:
@@ -238,7 +238,7 @@ class Shell:
 
     def _interrupt(self) -> None:
         """End the step's processes. If the shell itself will not stop, it is given up."""
-        if self.in_python:
+        if was_python := self.in_python:
             self._levels.pop()
         level = self._levels[-1]
         statement = level.statement
@@ -249,10 +249,13 @@ class Shell:
             return statement.status is not None or level.ended is not None
 
         try:
-            self.relay.wait(lambda: level.spared is not None or is_over(), 2)
+            self.relay.wait(lambda: was_python or level.spared is not None or is_over(), 2)
             for signal, patience in (("INT", 1.0), ("TERM", 2.0), ("KILL", 5.0)):
                 # The shell's signal is sent once more only while it is busy: at its prompt, it would drop a line.
                 self._send(f"#! interrupt {signal} {int(not is_over())} {tree} {level.spared or ''}", self.depth)
+                if was_python:
+                    # Python has read the line that ends a statement which is cut short.
+                    self._send('__gc_end "$?" cut', self.depth + 1)
                 self.relay.wait(is_over, patience)
             # An answer from the relay shows that the signals have been sent.
             self.relay.run(":")

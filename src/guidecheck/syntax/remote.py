@@ -20,7 +20,9 @@ OPTIONS = {
         "backup-dir= backup link-dest= info= a v z r h P p t l u n c q g o D H A X L S R x W i m b d k K E O J"
     ),
 }
-_PLACE = re.compile(r"(?:\w+://)?(?:[^/:@]+@)*(?P<host>[^/:@\s]{2,}|\[[\w:]+\])(?::\d+(?=/)|:)(?P<path>.*)", re.DOTALL)
+_HOST = r"(?:[^/:@]+@)*(?P<host>\[[\w:]+\]|[^/:@\s]{2,})"
+_PLACE = re.compile(rf"{_HOST}:(?P<path>.*)", re.DOTALL)
+_ADDRESS = re.compile(rf"(?:scp|rsync)://{_HOST}(?::\d+)?/(?P<path>.*)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -56,5 +58,5 @@ def read_remote(name: str, arguments: Sequence[str]) -> Remote:
 
 def _place(operand: str) -> Place:
     """A host of one letter is a Windows drive."""
-    found = _PLACE.fullmatch(operand)
+    found = _ADDRESS.fullmatch(operand) or _PLACE.fullmatch(operand)
     return Place(found["host"].lower(), found["path"]) if found else Place(None, operand)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from tree_sitter import Node
 
+from guidecheck.syntax import slurm
 from guidecheck.syntax.options import Options
 from guidecheck.syntax.statements import Call, call, parse, source, walk
 
@@ -39,6 +40,12 @@ _OPTION_VALUES = {
 # These act on a link itself, not on what it points to.
 _ON_THE_NAME = {"rm", "rmdir", "unlink", "mv", "ln"}
 _SETS_VARIABLES = {"source", ".", "module", "ml", "eval", "conda", "read", "mapfile"}
+_SHELLS = {"bash", "sh", "source", "."}
+_JOB_LOG = re.compile(r"#SBATCH\b[^#]*?\s(?:-[oe]\s*|--(?:output|error)[=\s]+)[\"']?(/[\w./%+-]*)")
+# Commands that run their operands as another command, and their options.
+_LAUNCHERS = {"srun": slurm.SRUN, "timeout": Options("s:signal= k:kill-after="), "xargs": Options("I= n= P= d= a=")}
+# The shadow's own commands must still be found.
+_NEVER_SET = {"PATH", "IFS", "LD_LIBRARY_PATH", "LD_PRELOAD"}
 _UNKNOWN = "$HOME/unknown"
 _KNOWN_OUTPUT = {"pwd": "${PWD}", "whoami": "${USER}", "id -un": "${USER}"}
 
@@ -49,6 +56,12 @@ class Shadow:
     writes: bool = False
     #: Some variable may be set by a command that the shadow leaves out, so unset ones are passed over.
     is_partial: bool = False
+    #: Whether it names a place in a way that only the shell can spell out: by a variable, or by `cd`.
+    reads: bool = False
+    #: The texts of the page's own scripts, by their base names. To run one is to write what it writes.
+    scripts: dict[str, str] = field(default_factory=dict)
+    #: Within such a script, the line that runs it.
+    caller: int | None = None
 
     @property
     def text(self) -> str:
@@ -57,32 +70,93 @@ class Shadow:
 
 def shadow(text: str, first_line: int = 1, into: Shadow | None = None) -> Shadow:
     result = into or Shadow()
-    _visit(parse(text), first_line, result)
+    _visit(parse(braced(text)), first_line, result)
     return result
 
 
+def braced(text: str) -> str:
+    """tree-sitter cuts `$a/$b/c` in two after the second `$`, but reads `$a/${b}/c` whole."""
+    return re.sub(r"(?<=[\w/.:-])\$([A-Za-z_]\w*)", r"${\1}", text)
+
+
 def _visit(node: Node, first_line: int, result: Shadow) -> None:
-    line = first_line + node.start_point.row
+    line = result.caller or first_line + node.start_point.row
     if node.type == "heredoc_body":
         return
+    children, closing = node.named_children, []
+    if node.type in ("subshell", "command_substitution", "function_definition"):
+        result.lines.append("( :")
+        closing = [")"]
     if node.type == "variable_assignment" and node.parent and node.parent.type != "command":
         _assign(node.child_by_field_name("name"), node.child_by_field_name("value"), result)
     elif node.type == "for_statement":
-        _assign(node.child_by_field_name("variable"), node.child_by_field_name("value"), result)
+        values = " ".join(_expansion(value) or _UNKNOWN for value in node.children_by_field_name("value"))
+        result.lines.append(f"while IFS= read -r __gc_item; do :; __gc_take {_quoted(_variable(node))}")
+        closing = [f'done <<<"$(__gc_items {_quoted(values or _UNKNOWN)})"']
+    elif node.type == "comment" and (log := _JOB_LOG.match(source(node))):
+        _write(line, "through", [log[1].replace("%u", "${USER}")], result)
+    elif node.type == "redirected_statement" and children[0].type not in ("list", "pipeline"):
+        # The shell opens the file first, whatever folder the commands then go to.
+        children = [*children[1:], children[0]] if "<<" not in source(node) else children
+        result.scripts |= here_scripts(source(node))
     elif node.type == "file_redirect" and re.match(r"\d*&?>(?!&)", source(node)):
         _write(line, "through", [_expansion(node.child_by_field_name("destination"))], result)
     elif found := call(node):
         _command(found, line, result)
-    is_scope = node.type in ("subshell", "command_substitution", "function_definition")
-    result.lines += ["( :"] * is_scope
-    for child in node.named_children:
+    for child in children:
         _visit(child, first_line, result)
-    result.lines += [")"] * is_scope
+    result.lines += closing
+
+
+def here_scripts(text: str) -> dict[str, str]:
+    """The file that a statement such as `cat > run.sh <<EOF` writes, by its base name."""
+    first, _, rest = text.partition("\n")
+    target = re.search(r">\s*['\"]?([^\s'\"<>&]+)", first) if "<<" in first else None
+    return {target[1].rpartition("/")[2]: rest.rstrip().rpartition("\n")[0]} if target else {}
+
+
+def _variable(loop: Node) -> str:
+    name = source(loop.child_by_field_name("variable") or loop)
+    return name if re.fullmatch(r"[A-Za-z_]\w*", name) and name not in _NEVER_SET else "_"
+
+
+def _within(text: str, line: int, result: Shadow, is_apart: bool = True) -> None:
+    """Text that a command runs in its turn."""
+    caller, result.caller = result.caller, line
+    result.lines += ["( :"] * is_apart
+    shadow(text, line, result)
+    result.lines += [")"] * is_apart
+    result.caller = caller
+
+
+def _follow(found: Call, line: int, result: Shadow) -> None:
+    """Look into what the command runs."""
+    name, args = found.name, found.args
+    script = next((word for word in args if word[:1] != "-"), "") if name in _SHELLS else found.words[0]
+    base = script.rpartition("/")[2]
+    if name in ("bash", "sh") and script and any(re.fullmatch(r"-\w*c", word) for word in args[: args.index(script)]):
+        _within(script, line, result)
+    elif name == "eval":
+        _within(" ".join(args), line, result, is_apart=False)
+    elif name in _LAUNCHERS:
+        operands = _LAUNCHERS[name].parse(found.sources[1:])[1]
+        _within(" ".join(operands[name == "timeout" :]), line, result)
+    elif name == "sbatch":
+        for option in slurm.SBATCH.parse(args)[0]:
+            if option.name == "wrap":
+                _within(option.value or "", line, result)
+            elif option.name in ("output", "error") and re.fullmatch(r"/[\w./%$+-]*", option.value or ""):
+                _write(line, "through", [(option.value or "").replace("%u", "${USER}")], result)
+    elif base in result.scripts and (name in _SHELLS or "/" in script):
+        # Out of the table meanwhile, since a script may run itself.
+        text = result.scripts.pop(base)
+        if not re.match(r"#!(?!.*sh\b)", text):
+            _within(text, line, result, is_apart=name not in ("source", "."))
+        result.scripts[base] = text
 
 
 def _assign(name: Node | None, value: Node | None, result: Shadow) -> None:
-    # The shadow's own commands must still be found.
-    if name and name.type == "variable_name" and source(name) not in ("PATH", "IFS", "LD_LIBRARY_PATH", "LD_PRELOAD"):
+    if name and name.type == "variable_name" and source(name) not in _NEVER_SET:
         result.lines.append(f"__gc_set {source(name)} {_quoted(_expansion(value) or _UNKNOWN)}")
 
 
@@ -120,10 +194,16 @@ def _command(found: Call, line: int, result: Shadow) -> None:
     if name in ("cd", "pushd", "popd"):
         places = [word for word in words if not re.fullmatch(r"-\w|--", word)] or ["-" if name == "popd" else "~"]
         result.lines.append(f"__gc_cd {_quoted(places[0])}")
+        words = ["."]
     elif name in _SETS_VARIABLES and not result.is_partial:
         result.is_partial = True
         result.lines.append("set -u")
     _write(line, "name" if name in _ON_THE_NAME else "through", [*_targets(name, words)], result)
+    for word in words:
+        if name in ("cd", "pushd") or ("$" in word and word != _UNKNOWN and name not in ("echo", "printf")):
+            result.reads = True
+            result.lines.append(f"__gc_read {line} {_quoted(word)}")
+    _follow(found, line, result)
 
 
 def _targets(name: str, words: list[str]) -> list[str]:

@@ -1,0 +1,134 @@
+"""A checks file and a site in, items out."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+from guidecheck.errors import InputError
+from guidecheck.sites import Site, templates
+from guidecheck.sites.checks import LONGEST_LOOP, Checks, Task
+from guidecheck.sites.templates import TemplateError
+
+
+@dataclass(frozen=True)
+class TaskItem:
+    name: str
+    #: The task's place among those that the site has in this file.
+    number: int
+    task: Task
+    #: The places of the earlier tasks whose results it uses.
+    needs: tuple[int, ...]
+    #: For one turn of a loop that is known beforehand, its item.
+    turn: tuple[object] | None = None
+    digest: str = ""
+
+
+def plan_checks(checks: Checks, site: Site) -> list[TaskItem]:
+    """Raises InputError."""
+    items: list[TaskItem] = []
+    providers: dict[str, list[int]] = {}
+    names: set[str] = set()
+    tasks = [task for task in checks.tasks if not task.play.sites or {site.name, "all"} & set(task.play.sites)]
+    for number, task in enumerate(tasks):
+        used = names_used(task, site)
+        needs = tuple(sorted({place for name in used for place in providers.get(name, ())}))
+        declared = {name: value for name, value in declared_variables(task, site).items() if name not in providers}
+        digest = hashlib.sha256(repr((task.action, task.arguments, task.keywords, task.play.vars)).encode()).hexdigest()
+        for turn in _turns(checks, task, declared, site):
+            name = _unique(_name(task, declared, site, turn), names)
+            items.append(TaskItem(name, number, task, needs, turn, digest[:16]))
+        for name in provided(task):
+            # A task that may be skipped leaves the earlier value in place.
+            providers[name] = [*(providers.get(name, ()) if task.keywords.when else ()), number]
+    return items
+
+
+def provided(task: Task) -> list[str]:
+    facts = list(task.arguments) if task.action == "set_fact" and isinstance(task.arguments, Mapping) else []
+    return [*facts, *filter(None, [task.keywords.register_as])]
+
+
+def declared_variables(task: Task, site: Site) -> dict[str, object]:
+    """A site's own win over a play's, which are defaults for every site."""
+    return {**task.play.vars, **site.vars, **task.keywords.vars}
+
+
+def scope(declared: Mapping[str, object], known: Mapping[str, object], wanted: Iterable[str]) -> dict[str, object]:
+    """`known`, which is data and is never read as a template, with those of `declared` that `wanted` leads to."""
+    values = dict(known)
+
+    def add(name: str, path: tuple[str, ...]) -> None:
+        if name in path:
+            raise TemplateError(f"a variable is defined by itself ({' -> '.join([*path, name])}).")
+        if name in declared and name not in values:
+            for other in templates.names_in(declared[name]):
+                add(other, (*path, name))
+            values[name] = templates.value_of(declared[name], values)
+
+    for name in wanted:
+        add(name, ())
+    return values
+
+
+def names_used(task: Task, site: Site) -> set[str]:
+    keywords, declared = task.keywords, declared_variables(task, site)
+    that = task.arguments.get("that") if task.action == "assert" and isinstance(task.arguments, Mapping) else None
+    own = [*keywords.failed_when, *keywords.until, keywords.metric.value if keywords.metric else None]
+    expressions = [*keywords.when, *(that if isinstance(that, list) else [that])]
+    # In failed_when and until, the task's own `register` is its own result.
+    names = _names_in_expressions(own) - {keywords.register_as} | _names_in_expressions(expressions)
+    names |= templates.names_in([task.arguments, keywords.name, keywords.loop, keywords.environment])
+    while more := templates.names_in([declared[name] for name in names if name in declared]) - names:
+        names |= more
+    return names
+
+
+def _names_in_expressions(expressions: Iterable[object]) -> set[str]:
+    return templates.names_in([templates.as_template(each) for each in expressions if isinstance(each, str)])
+
+
+def _beforehand(value: object, declared: Mapping[str, object], known: Mapping[str, object]) -> object:
+    """Raises TemplateError if it needs anything that is known only on the site."""
+    variables = scope(declared, known, names := templates.names_in(value))
+    while more := templates.names_in([declared.get(name) for name in names]) - names:
+        names |= more
+    # `| default(...)` would hide that.
+    if missing := names - variables.keys():
+        raise TemplateError(f"{missing.pop()} is not known yet")
+    return templates.value_of(value, variables)
+
+
+def _turns(checks: Checks, task: Task, declared: Mapping[str, object], site: Site) -> list[tuple[object] | None]:
+    with suppress(TemplateError):
+        if task.keywords.loop is not None:
+            turns = _beforehand(task.keywords.loop, declared, {"site": site.name})
+            if fault := loop_fault(turns):
+                raise InputError(checks.path, task.line, fault)
+            assert isinstance(turns, list)
+            return [(turn,) for turn in turns] or [None]
+    return [None]
+
+
+def loop_fault(turns: object) -> str:
+    if not isinstance(turns, list):
+        return f"`loop` should give a list, not {str(turns)[:60]!r}."
+    return f"A loop may have {LONGEST_LOOP:,} turns at most. Split it." if len(turns) > LONGEST_LOOP else ""
+
+
+def _name(task: Task, declared: Mapping[str, object], site: Site, turn: tuple[object] | None) -> str:
+    name = task.keywords.name or task.action
+    if turn and "item" not in templates.names_in(name):
+        name += " {{ item }}"
+    with suppress(TemplateError):
+        name = str(_beforehand(name, declared, {"site": site.name, **({"item": turn[0]} if turn else {})}))
+    return re.sub(r"[^\w.]+", "-", name.lower())[:80].strip("-.") or task.action
+
+
+def _unique(name: str, taken: set[str]) -> str:
+    unique = next(
+        each for number in range(1, len(taken) + 2) if (each := name + f"-{number}" * (number > 1)) not in taken
+    )
+    taken.add(unique)
+    return unique

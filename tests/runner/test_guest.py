@@ -1,0 +1,90 @@
+"""The account's own files are left alone, and last night's do not count."""
+
+import pytest
+
+from support.harness import block
+
+SCRATCH = ["/scratch/$USER"]
+
+
+@pytest.fixture
+def thesis(remote):
+    remote.sh("mkdir -p /scratch/$USER/thesis; echo mine > /scratch/$USER/thesis/text")
+    yield
+    assert remote.sh("cd /scratch/$USER/thesis; ls; cat text; rm -r ../thesis") == "text\nmine\n"
+
+
+HARM = [
+    "rm -r /scratch/$USER/thesis",
+    "echo x > /scratch/$USER/thesis/text",
+    "touch a\ncp a /scratch/$USER/thesis",
+    "cd /scratch/$USER && mv thesis ~",
+    "top=/scratch\nrm -r $top/$USER/thesis",
+    "top=/scratch\necho x > $top/$USER/thesis/text",
+    "top=$(echo /scratch/$USER)\nrm -r $top/thesis",
+    "ln -s /scratch/$USER/thesis link\nrm link/text",
+    "for each in a /scratch/$USER/thesis; do rm -rf $each; done",
+    "bash -c 'rm -r /scratch/$USER/thesis'",
+    "srun -n 1 rm -r /scratch/$USER/thesis",
+    "ssh login.example.org 'rm -r /scratch/$USER/thesis'",
+    "cat > tidy.sh <<'EOF'\nrm -r /scratch/$USER/thesis\nEOF\nbash tidy.sh",
+    "sbatch --wrap 'rm -r /scratch/$USER/thesis'",
+    "sbatch <<'EOF'\n#!/bin/bash\ncd /scratch/$USER\nrm -r thesis\nEOF",
+    "sbatch <<'EOF'\n#!/bin/bash\n#SBATCH -o /scratch/%u/thesis/text\ntrue\nEOF",
+]
+
+
+def test_a_visible_write_outside_is_not_run(guide, thesis):
+    steps = [block(text, "always") for text in HARM]
+    results = guide.follow(*steps, block("x", "always file=/scratch/$USER/thesis/text", "text"))
+    assert [
+        text for text, result in zip([*HARM, "file"], results, strict=True) if "`isolate`" not in result.message
+    ] == []
+    assert set(results.statuses) == {"error"}
+
+
+def test_what_is_harmless_runs(guide, thesis):
+    results = guide.follow(
+        block("cp /scratch/$USER/thesis/text .\nln -s /scratch/$USER/thesis link\nrm link"),
+        block("{ cd /etc && ls; } > log\ncd"),
+        block("mkdir /home/$USER/made\ntest -d ~/made"),
+        block("cd /nope && touch x"),
+    )
+    assert results.statuses == ["passed"] * 3 + ["failed"], results.messages
+
+
+def test_every_spelling_leads_to_the_fresh_folder_which_is_then_removed(guide, thesis):
+    guide.site(isolate=SCRATCH, setup="export WORK=/scratch/$USER")
+    results = guide.follow(
+        block('touch /scratch/$USER/a /scratch/${USER}/b "/scratch/$(whoami)/c" $WORK/d'),
+        block('open("/scratch/student/e", "w")', label="python", title="make.py"),
+        block("#!/bin/bash\n#SBATCH -o /scratch/%u/f\npython3 make.py", title="job.sh"),
+        block("sbatch job.sh"),
+        block("cd $WORK\necho [$(ls)]\npwd", "expect='[a b c d e f]'"),
+    )
+    assert results.statuses == ["passed"] * 5, results.messages
+    guide.remote.sh(f"test ! -e {results[4].output.split()[-1]}")
+
+
+def test_last_nights_file_does_not_pass(guide, thesis):
+    guide.site(isolate=["$WORK"], setup="export WORK=/scratch/$USER")
+    texts = ["cat $WORK/thesis/text", "cat /scratch/$USER/thesis/text"]
+    texts += ["top=/scratch; cat $top/$USER/thesis/text", "cd /scratch; cd $USER; cat thesis/text"]
+    results = guide.follow(*(block(text, "always") for text in texts))
+    assert results.statuses == ["failed", "failed", "error", "error"], results.messages
+
+
+@pytest.mark.parametrize("asked", ["-N 2", "-p gpu --gres=gpu:2", "--array=1-3"])
+def test_a_request_over_a_cap_is_not_submitted(guide, asked):
+    guide.site(limits={"nodes": 1, "gpus": 1, "array": 2})
+    assert guide.follow(block(f"sbatch -J over-the-cap {asked} --wrap true")).statuses == ["unchecked"]
+    assert not guide.remote.sh("squeue -h -t all -n over-the-cap")
+
+
+def test_only_so_many_failed_workspaces_are_kept(local_guide):
+    local_guide.site(limits={"keep": 2})
+    local_guide.write("work/notes.txt", "mine")
+    for text in ("false", "false", "false", "true"):
+        local_guide.follow(block(text))
+    assert len(list(local_guide.root.glob("work/*/home"))) == 2
+    assert (local_guide.root / "work/notes.txt").exists()
