@@ -2,9 +2,13 @@
 
 from collections.abc import Callable
 
+from guidecheck.cluster.inventory import Inventory
+from guidecheck.cluster.pbs import Pbs
 from guidecheck.cluster.scheduler import Answer, Ask, Phase, Request, Scheduler, Task, Terms
 from guidecheck.cluster.slurm import Slurm
+from guidecheck.cluster.slurm_inventory import SlurmInventory
 
-SCHEDULERS: dict[str, Callable[[], Scheduler]] = {"slurm": Slurm}
+SCHEDULERS: dict[str, Callable[[], Scheduler]] = {"slurm": Slurm, "pbs": Pbs}
+INVENTORIES: dict[str, Callable[[], Inventory]] = {"slurm": SlurmInventory}
 
-__all__ = ["SCHEDULERS", "Answer", "Ask", "Phase", "Request", "Scheduler", "Task", "Terms"]
+__all__ = ["INVENTORIES", "SCHEDULERS", "Answer", "Ask", "Phase", "Request", "Scheduler", "Task", "Terms"]

@@ -101,6 +101,8 @@ class DryRun:
     answer: Answer
     message: str = ""
     nodes: int | None = None
+    #: An adaptation to record, such as that there is no dry run.
+    note: str = ""
 
 
 @dataclass(frozen=True)
@@ -108,6 +110,8 @@ class Submitted:
     job: str
     #: Variables that point the scheduler's commands at the cluster that took the job.
     environment: Mapping[str, str] = field(default_factory=dict)
+    #: The id in full, where it may bear a server's name.
+    printed: str = ""
 
 
 @dataclass(frozen=True)
@@ -160,5 +164,7 @@ class Scheduler(Protocol):
 
     def logs(self, ask: Ask, request: Request | None, task: Task, folder: str, user: str) -> list[str]:
         """The paths of its output and errors. `folder` is where it was submitted."""
+
+    def cancel(self, ask: Ask, jobs: Collection[str]) -> Done: ...
 
     def confine(self, arguments: Sequence[str], own: Collection[str], still_open: Collection[str]) -> Cancellation: ...

@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from guidecheck.cluster import slurm_request
 from guidecheck.cluster.scheduler import Answer, Ask, Cancellation, DryRun, Phase, Request, Submitted, Task, Terms
 from guidecheck.errors import SiteError
+from guidecheck.shell import Done
 from guidecheck.sites import Submit
 from guidecheck.syntax import slurm
 from guidecheck.syntax.options import words_of
@@ -155,6 +156,9 @@ class Slurm:
         folder = task.folder or posixpath.join(folder, values.get("chdir", ""))
         patterns = dict.fromkeys([output, values.get("error") or output])
         return [posixpath.join(folder, _expand(each, fields)) for each in patterns if each not in ("none", "/dev/null")]
+
+    def cancel(self, ask: Ask, jobs: Collection[str]) -> Done:
+        return ask([self.canceller, *jobs])
 
     def confine(self, arguments: Sequence[str], own: Collection[str], still_open: Collection[str]) -> Cancellation:
         options, operands = slurm.SCANCEL.parse(arguments, permute=True)

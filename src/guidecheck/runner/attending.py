@@ -14,7 +14,9 @@ from guidecheck.runner.trouble import Trouble
 from guidecheck.runner.visit import Visit
 from guidecheck.shell import Done, Timer
 
-_HAS_ENDED = re.compile(r"Kill job error.*(Invalid job id specified|already complet)|Job has finished")
+_HAS_ENDED = re.compile(
+    r"Kill job error.*(Invalid job id specified|already complet)|Job has finished|invalid state for job - COMPLETE"
+)
 
 
 class Attendant:
@@ -123,7 +125,9 @@ class Attendant:
             call.reply(f"exit {status}")
 
     def _cancel(self, call: Call, scheduler: Scheduler) -> None:
-        jobs = self._tracker.jobs
+        is_qdel = call.command == "qdel"
+        # After `module swap cluster/x`, the same number is another job.
+        jobs = [job for job in self._tracker.jobs if not is_qdel or job.queue.is_chosen_by(call.environment)]
         if any(job.is_open and (not job.id or job.is_array) for job in jobs):
             self._tracker.look(fresh=True)
         still_open = [job.id for job in jobs if job.is_open and job.id]
@@ -138,7 +142,12 @@ class Attendant:
             self._adaptations.append(f"{call.command} reaches only the page's own jobs")
         done = Done(0, b"", b"") if confined.arguments is None else call.ask([call.command, *confined.arguments])
         said = done.stderr.strip().splitlines()
-        if done.status and confined.own and said and all(map(_HAS_ENDED.search, said)):
+        has_ended = bool(said) and all(map(_HAS_ENDED.search, said))
+        if is_qdel and done.status and not said and not done.stdout.strip():
+            # Slurm's qdel fails in silence, and counts the jobs that had ended in its status.
+            self._tracker.look(fresh=True)
+            has_ended = sum(job.has_ended for job in jobs if job.id in confined.own) >= done.status
+        if done.status and confined.own and has_ended:
             # A reader would have cancelled it sooner, or would not have named it.
             self._adaptations.append(f"{call.command} found a job already ended, which is not counted as a failure")
             done = Done(0, done.stdout_bytes, b"")
@@ -149,6 +158,6 @@ class Attendant:
             # A filter may have matched only some of them.
             self._tracker.look(fresh=True)
         for job in jobs:
-            job.cancelled_by_page |= job.id in confined.own and (job.is_stopping or not confined.is_narrowed)
+            job.cancelled_by_page |= job.id in confined.own and (job.is_stopping or is_qdel or not confined.is_narrowed)
         self._tracker.hasten()
         call.finish(done)

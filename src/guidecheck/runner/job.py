@@ -28,6 +28,8 @@ class Job:
     request: Request | None = None
     folder: str = ""
     id: str = ""
+    #: The id as qsub printed it, which may bear the server's name.
+    full_id: str = ""
     line: int | None = None
     script: str = ""
     #: Where its script logs the commands that fail; "" if it is not watched.

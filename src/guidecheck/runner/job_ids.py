@@ -8,6 +8,9 @@ from guidecheck.runner.job import Job
 
 # A short number could be anything, so it is an id only where it looks like one.
 _LIKE_AN_ID = r"(?:(?<=\w[-_.])|(?<=\.[oe])|(?<=job )|(?<=-j )|(?<=scancel )|(?<=qdel )|(?<=qstat )|(?<=[Ii][Dd]=)|^)"
+# `123456.server` is an id where it stands alone, or follows a command of PBS. Elsewhere it may be a file's name.
+_TAKES_IDS = re.compile(r"(\b(q(stat|del|hold|rls|alter|sig|peek)|tracejob)\s|\bdepend=)[^|;&<>]*$|^\s*(\w+=)?$")
+_SERVER = r"(?P<index>\[\d*\])?(?P<server>\.[A-Za-z][\w.-]*)?"
 
 
 class JobIds:
@@ -19,19 +22,27 @@ class JobIds:
         self._examples[step] = examples
 
     def bind(self, text: str, adaptations: list[str] | None = None) -> str:
-        ids = [job.id for job in self._jobs if job.id]
+        ids = [job.id.removesuffix("[]") for job in self._jobs if job.id]
         if not ids:
             return text
         real = {JOB_ID: ids[-1]}
+        servers = {}
         for step, examples in self._examples.items():
-            real |= zip(examples, (job.id for job in self._jobs if job.step == step and job.id), strict=False)
+            for example, job in zip(examples, (job for job in self._jobs if job.step == step and job.id), strict=False):
+                real[example] = job.id.removesuffix("[]")
+                if job.full_id:
+                    servers[example] = job.full_id.removeprefix(job.id)
         pattern = "|".join(
             rf"{'' if len(each) > 3 else _LIKE_AN_ID}(?<!\d){each}(?!\d)" for each in real if each != JOB_ID
         )
 
         def swap(found: re.Match[str]) -> str:
-            if adaptations is not None and found[0] != JOB_ID:
-                adaptations.append(f"the example job {found[0]} stands for the real one")
-            return real[found[0]]
+            example, server = found["id"], found["server"] or ""
+            if adaptations is not None and example != JOB_ID:
+                adaptations.append(f"the example job {example} stands for the real one")
+            before = text[: found.start()].rpartition("\n")[2]
+            if server and example in servers and _TAKES_IDS.search(before) and not re.match(r"\.(out|err|log)", server):
+                server = servers[example]
+            return real[example] + (found["index"] or "") + server
 
-        return re.sub(f"{JOB_ID}|{pattern}".rstrip("|"), swap, text)
+        return re.sub(f"(?P<id>{JOB_ID}{'|' if pattern else ''}{pattern}){_SERVER}", swap, text)

@@ -54,8 +54,11 @@ class Queue:
             write_whole(path, json.dumps({"taken": taken, "tasks": [vars(task) for task in tasks]}))
             return Listing(taken, tasks)
 
+    def is_chosen_by(self, environment: Mapping[str, str]) -> bool:
+        return all(self.environment.get(name, "") == environment.get(name, "") for name in CLUSTER)
+
     def cancel(self, jobs: Collection[str]) -> Done:
-        return self.ask([self.scheduler.canceller, *jobs])
+        return self.scheduler.cancel(self.ask, jobs)
 
 
 def take_slot(access: Access) -> BaseFileLock | None:

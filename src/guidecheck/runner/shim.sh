@@ -30,9 +30,13 @@ copy_script() {
   mkdir "$2/script" && cat -- "$1" >"$2/original" || return
   echo "${GUIDECHECK_TAG-}" >"$2/tag"
   local line prelude='' functions mail='^(#SBATCH.*)[[:blank:]]--mail-(type|user)[= ]+[^[:blank:]]*(.*)'
+  [[ $name != qsub ]] || mail='^(#PBS.*)[[:blank:]]-(m|M)[[:blank:]]*[^[:blank:]]+(.*)'
   if head -n 1 -- "$1" | grep -qw bash; then
     functions=$(sed -nE 's/^\s*(function\s+([-_[:alnum:]]+)|([-_[:alnum:]]+)\s*\(\)).*/\2\3/p' -- "$1" | tr '\n' ' ')
     printf -v prelude '. %q %q %s; ' "$state/job.sh" "$2" "$functions"
+  fi
+  if [[ $name == qsub && -e $state/pbs_start.sh ]] && ! head -n 1 -- "$1" | grep '^#!' | grep -qvwE '(ba|da|k|z)?sh'; then
+    printf -v prelude '. %q; %s' "$state/pbs_start.sh" "$prelude"
   fi
   while IFS= read -r line || [[ -n $line ]]; do
     while [[ $line =~ $mail ]]; do line=${BASH_REMATCH[1]}${BASH_REMATCH[3]}; done
@@ -66,6 +70,28 @@ submit_alone() {
   exit "$status"
 }
 
+# The job is found by its folder, and is held to the time limit from outside.
+qsub_alone() {
+  local options=() forced=() word folder watched='' status
+  [[ ! -e $state/forced.qsub ]] || mapfile -t forced <"$state/forced.qsub"
+  while (($#)) && [[ ! -f $1 ]]; do
+    case $1 in
+    -[mM]) shift ;;
+    -[Neo]) options+=("$1" "${2-}") && shift ;;
+    *) options+=("$1") ;;
+    esac
+    shift
+  done
+  if (($#)) && folder=$(mktemp -d "$state/calls/XXXXXXXX") && copy_script "$1" "$folder"; then
+    set -- "$folder/script/${1##*/}" "${@:2}"
+  fi
+  word=$(real qsub "${options[@]}" -m n "${forced[@]}" "$@")
+  status=$?
+  [[ -z $word ]] || printf '%s\n' "$word"
+  [[ ! $word =~ ^[0-9]+ ]] || echo "${BASH_REMATCH[0]}" >>"$state/jobs"
+  exit "$status"
+}
+
 # A filter, such as `-u $USER`, is narrowed to the page's own jobs. An id of any other job is refused.
 cancel_alone() {
   local word id last='' ids=() own=("${SLURM_ARRAY_JOB_ID:-${SLURM_JOB_ID:-${PBS_JOBID%%[.[]*}}}")
@@ -79,6 +105,7 @@ cancel_alone() {
         ids+=("$id")
       done
     fi
+    [[ $name != qdel || ${word,,} != all ]] || refuse "in a job, $name takes only the ids of the page's own jobs"
     last=$word
   done
   if ((${#ids[@]} == 0)); then
@@ -98,6 +125,7 @@ alone() {
   local word named=''
   case $name in
   sbatch) submit_alone "$@" ;;
+  qsub) qsub_alone "$@" ;;
   scancel | qdel) cancel_alone "$@" ;;
   ssh | scp | sftp | rsync | ssh-copy-id)
     [[ $name == ssh || $name == sftp || $name == ssh-copy-id || $* == *:* ]] || named=none

@@ -8,12 +8,14 @@ from guidecheck.cluster import Answer, Request, Scheduler, Terms
 from guidecheck.cluster.scheduler import DryRun
 from guidecheck.errors import SiteError
 from guidecheck.results import Status
+from guidecheck.runner import pbs_start
 from guidecheck.runner.calls import Call, words
 from guidecheck.runner.guard import check_writes
 from guidecheck.runner.job import Cap, Job
 from guidecheck.runner.trouble import Trouble, last_lines
 from guidecheck.runner.visit import Visit
 from guidecheck.shell import Done, quote, write_command
+from guidecheck.sites import Submit
 from guidecheck.syntax.durations import format_duration
 from guidecheck.syntax.headers import first_command, is_bash
 from guidecheck.syntax.instrument import instrument
@@ -31,6 +33,10 @@ class Submitter:
     walltime: float | None = None
     #: What the scheduler has refused. A script or a pipe may hide that from the shell.
     refusals: list[Trouble] = field(default_factory=list)
+    #: In place of the site's `submit`.
+    forced: Submit | None = None
+    #: Whether a script that writes outside the workspace is refused.
+    is_guarded: bool = True
 
     def submit(self, call: Call, scheduler: Scheduler, line: int | None) -> Job | None:
         path = scheduler.script_of(call.command, call.arguments)
@@ -45,6 +51,7 @@ class Submitter:
         if request.is_no_job:
             self._let_through(call, scheduler, request, path, script)
             return None
+        request = pbs_start.with_names(request) if self._stands_in(request) else request
         queue = self.visit.tracker.queue(scheduler.name, call.environment)
         scheduler = queue.scheduler
         # The scheduler names the job after the file, so the copy has the same name.
@@ -55,26 +62,30 @@ class Submitter:
             self._write(copy, script)
 
         trial = scheduler.dry_run(call.ask, request, copy)
-        forced = self.visit.forced
+        forced = self.forced or self.visit.forced
         if trial.answer is Answer.UNAVAILABLE:
             raise SiteError(f"The scheduler would not look at the request.{last_lines(trial.message)}")
         # A real submission settles a doubt, unless what is forced would hide the answer.
         if trial.answer is Answer.REFUSED or (trial.message and (forced.partition or forced.args)):
             self._refused(call, Done(1, b"", trial.message.encode() + b"\n"), line)
             return None
+        self.adaptations += [trial.note] if trial.note else []
         self._check_size(request, trial)
-        self._check_writes(call, script)
+        if self.is_guarded:
+            self._check_writes(call, script)
 
         cap = self._cap(request.walltime or scheduler.default_walltime(call.ask, request, forced))
         job = self.visit.tracker.announce(queue)
         job.request, job.folder, job.line, job.script, job.cap = request, call.folder, line, script, cap
         if copy:
-            self._write(copy, self._watched(job, request.script or script, folder))
+            self._write(copy, self._prepared(job, request, folder))
         self._leave_terms(job, folder)
         terms = Terms(job.tag, self.visit.workspace.home, cap.seconds if cap else None, forced)
         self._note_terms(request, terms)
         operands = [copy, *request.operands[1:]] if copy else self._program(call, request)
         code = f"GUIDECHECK_TAG={job.tag} {words(scheduler.command(request, terms, operands))}"
+        if self._stands_in(request) and not ("V" in request.values or request.values["v"]):
+            code = f"SBATCH_EXPORT=NONE {code}"
         job.seen = job.waiting_since = time.time()
         if request.waits:
             self.visit.tracker.hasten()
@@ -88,10 +99,11 @@ class Submitter:
         done = call.run(f"{code} </dev/null")
         job.seen, job.is_submitting = time.time(), False
         if submitted := scheduler.submitted(done.stdout):
-            job.id = submitted.job
+            job.id, job.full_id = submitted.job, submitted.printed
             job.queue = tracker.queue(scheduler.name, {**call.environment, **submitted.environment})
             tracker.note()
-            self.visit.line.relay.run(f"echo {quote(job.id)} >>{quote(self.visit.workspace.state)}/jobs")
+            number = quote(job.id.removesuffix("[]"))
+            self.visit.line.relay.run(f"echo {number} >>{quote(self.visit.workspace.state)}/jobs")
         elif done.status:
             # "Socket timed out" may come though the job was queued. It is looked for by its tag, never sent again.
             said = (done.stderr + done.stdout).strip()
@@ -136,10 +148,33 @@ class Submitter:
         command = f"mkdir -p {quote(posixpath.dirname(path))} && {write_command(quote(path), text)}"
         self.visit.line.relay.check(command, "write in the workspace")
 
+    def _stands_in(self, request: Request) -> bool:
+        """Whether a rehearsal's qsub is to behave like a site's PBS."""
+        return request.command == "qsub" and self.visit.site.is_rehearsal and self.visit.site.scheduler == "pbs"
+
+    def _prepared(self, job: Job, request: Request, folder: str) -> str:
+        """The script as it is submitted."""
+        script = request.script or job.script
+        if request.command != "qsub":
+            return self._watched(job, script, folder) if is_bash(script) else script
+        start, stands_in = f"{self.visit.workspace.state}/pbs_start.sh", self._stands_in(request)
+        self.adaptations += [pbs_start.STAND_IN] if stands_in else []
+        # Earlier jobs may be reading it.
+        self._write(f"{start}.new", pbs_start.start_file(self.visit.workspace.home, stands_in))
+        self.visit.line.relay.check(f"mv {quote(start)}.new {quote(start)}", "write in the workspace")
+        shell = pbs_start.shell_of(request, script)
+        if pbs_start.is_bourne(shell):
+            return pbs_start.started(self._watched(job, script, folder) if shell == "bash" else script, start)
+        if "S" in request.values:
+            self.adaptations.append(f"under -S {shell}, the job starts in the account's real home")
+            return script
+        self._write(f"{folder}/program", script)
+        return pbs_start.launcher(script, start, f"{folder}/program")
+
     def _watched(self, job: Job, script: str, folder: str) -> str:
         """Have the script log what fails in it. Our part goes on its first command's line, so that lines hold."""
         first = first_command(script)
-        if not is_bash(script) or first is None or not _is_text(script):
+        if first is None or not _is_text(script):
             return script
         code = instrument(script)
         lines = code.text.split("\n")
@@ -150,9 +185,14 @@ class Submitter:
 
     def _leave_terms(self, job: Job, folder: str) -> None:
         """For shim.sh and job.sh, in case the job submits another."""
-        forced = self.visit.forced
+        forced = self.forced or self.visit.forced
         named = forced.model_dump(exclude_none=True, exclude={"args"})
         options = [*(f"--{name}={value}" for name, value in named.items()), *forced.args]
+        if job.request and job.request.command == "qsub":
+            letters = {"-A": forced.account, "-q": forced.partition}
+            pairs = [word for letter, value in letters.items() if value for word in (letter, value)]
+            listed = "".join(f"{word}\n" for word in (*pairs, *forced.args))
+            self._write(f"{self.visit.workspace.state}/forced.qsub", listed)
         self._write(f"{folder}/tag", f"{job.tag}\n")
         self._write(f"{self.visit.workspace.state}/forced", "".join(f"{option}\n" for option in options))
 
