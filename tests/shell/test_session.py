@@ -206,7 +206,7 @@ def test_the_environment_of_pytest_stays_out(monkeypatch, tmp_path):
 
 def test_testinfra_sees_the_shells_state_but_not_its_aliases(shell):
     run(shell, "mkdir lab; cd lab; echo text >f; export RATE=7; alias cat='cat -n'")
-    host = host_for("here", lambda: shell)
+    host = host_for("here", shell.capture)
     assert host.file("f").content_string == "text\n"
     assert host.check_output("echo $RATE %s", "a  b") == "7 a  b"
     assert host.run("echo no >&2; exit 255").rc == 255

@@ -37,6 +37,17 @@ def pytest_configure(config: pytest.Config) -> None:
 
 def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool | None:
     """Without a site, the `host` of a test in checks/ would be this machine."""
-    if not config.option.guidecheck_sites and collection_path.name == "checks" and (collection_path / "sites").is_dir():
+    if not config.option.guidecheck_sites and _is_checks(collection_path):
         return True
     return None
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    """Nor may such a test run because its file was named."""
+    if not config.option.guidecheck_sites and (checks := [item for item in items if _is_checks(item.path.parent)]):
+        config.hook.pytest_deselected(items=checks)
+        items[:] = [item for item in items if not _is_checks(item.path.parent)]
+
+
+def _is_checks(folder: Path) -> bool:
+    return folder.name == "checks" and (folder / "sites").is_dir()

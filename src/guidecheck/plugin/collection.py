@@ -6,21 +6,22 @@ from pathlib import Path
 import pytest
 
 from guidecheck.errors import suggest
-from guidecheck.plugin.nodes import PageFile, SiteItem
+from guidecheck.plugin.nodes import SiteFile, SiteItem
 from guidecheck.plugin.selection import Selection
 
 
 class Collection:
     def __init__(self, config: pytest.Config, selection: Selection) -> None:
         self._selection = selection
-        self._files = set(selection.pages)
+        self._files = {*selection.pages, *selection.checks, *selection.tests}
         self._folders = {folder for path in self._files for folder in path.parents}
         #: For a file that was named only by node ids, the names after its path.
         self._names: dict[Path, list[str]] = {}
         if config.args_source is pytest.Config.ArgsSource.ARGS:
             self._read_arguments(config)
         else:
-            config.args[:] = [str(selection.project.docs_dir if self._files else selection.project.root / "checks")]
+            folders = [selection.project.root / "checks", *([selection.project.docs_dir] if selection.pages else [])]
+            config.args[:] = map(str, folders)
 
     def _read_arguments(self, config: pytest.Config) -> None:
         """pytest cannot select an item with `::` in its name, as `step::gpu` is, so we do the selecting."""
@@ -47,29 +48,33 @@ class Collection:
         return None if collection_path in self._files or collection_path in self._folders else True
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-        return PageFile.from_parent(parent, path=file_path) if file_path in self._selection.pages else None
+        return SiteFile.from_parent(parent, path=file_path) if self._selection.sites_of(file_path) else None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, session: pytest.Session, items: list[pytest.Item]) -> None:
-        ours = [item for item in items if isinstance(item, SiteItem)]
+        ours = [item for item in items if isinstance(item, SiteItem) or item.path in self._selection.tests]
         for path, names in self._names.items():
-            known = [item.local_name for item in ours if item.path == path]
+            known = [_local_name(item) for item in ours if item.path == path]
             for name in names:
                 if known and not any(_is_under(each, name) for each in known):
                     raise pytest.UsageError(f"{self._selection.relative(path)} has no {name}. {suggest(name, known)}")
         items[:] = [
             item
             for item in ours
-            if item.path not in self._names or any(_is_under(item.local_name, name) for name in self._names[item.path])
+            if item.path not in self._names
+            or any(_is_under(_local_name(item), name) for name in self._names[item.path])
         ]
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         """After --ff and any shuffling: pages may change places, but their steps may not."""
-        items = [item for item in session.items if isinstance(item, SiteItem)]
-        places = {parent: place for place, parent in enumerate(dict.fromkeys(item.parent for item in items))}
-        session.items[:] = sorted(items, key=lambda item: (places[item.parent], item.index))
+        places = {parent: place for place, parent in enumerate(dict.fromkeys(item.parent for item in session.items))}
+        session.items.sort(key=lambda item: (places[item.parent], item.index if isinstance(item, SiteItem) else 0))
+
+
+def _local_name(item: pytest.Item) -> str:
+    return item.nodeid.partition("::")[2]
 
 
 def _is_under(name: str, chosen: str) -> bool:
-    return name == chosen or name.startswith(f"{chosen}::")
+    return name == chosen or name.startswith((f"{chosen}::", f"{chosen}["))

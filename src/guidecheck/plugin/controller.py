@@ -97,6 +97,8 @@ class Controller:
     def pytest_handlecrashitem(self, report: pytest.TestReport, sched: "PageScheduling") -> None:
         # A page's last item runs during the teardown of the one before it, which has its result by then.
         lost = [nodeid for nodeid in sched.lost if nodeid not in self._reported] or sched.lost
+        if lost[0].partition("::")[0].endswith(".py"):
+            return
         (index, first), *rest = lost_results(self._selection, self._config.rootpath, lost)
         self._results.update({result.id: (place, result) for place, result in rest})
         report.nodeid, report.when, report.longrepr = lost[0], "setup", describe(first)

@@ -19,6 +19,11 @@ class Selection:
     pages: dict[Path, list[Site]]
     #: For each site, how many pages it names only under `probe`.
     probed: dict[str, int]
+    checks: list[Path]
+    tests: list[Path]
+
+    def sites_of(self, path: Path) -> list[Site]:
+        return list(self.sites.values()) if path in self.checks else self.pages.get(path, [])
 
     def relative(self, path: Path) -> str:
         """A docs folder may lie outside the project."""
@@ -47,7 +52,7 @@ def select(config: pytest.Config) -> Selection:
         probed[site.name] = len(only_probed)
         for path in run:
             pages.setdefault(path, []).append(site)
-    return Selection(project, sites, pages, probed)
+    return Selection(project, sites, pages, probed, project.checks_files, project.test_files)
 
 
 def _project(config: pytest.Config) -> Project:

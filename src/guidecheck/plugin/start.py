@@ -18,6 +18,11 @@ def start(config: pytest.Config) -> None:
         raise pytest.UsageError(str(error)) from None
     worker = config.stash[WORKER] = Worker(selection)
     config.pluginmanager.register(Collection(config, selection), "guidecheck-collection")
+    if selection.tests:
+        from guidecheck.plugin.python_tests import PythonTests
+
+        config.addinivalue_line("markers", "sites(*names): run this test of checks/ only on these sites")
+        config.pluginmanager.register(PythonTests(worker), "guidecheck-python-tests")
     config.pluginmanager.register(reports, "guidecheck-reports")
     config.pluginmanager.register(worker, "guidecheck-worker")
     config.pluginmanager.register(signals := Signals(config), "guidecheck-signals")

@@ -50,3 +50,8 @@ class Result:
     workspace: str = ""  # where it was kept
     metrics: dict[str, float] = field(default_factory=dict)
     details: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        """Within its file and site."""
+        return self.id.removeprefix(f"{self.path}::{self.site}::")

@@ -1,21 +1,21 @@
 """Follows one page on one site, and gives each of its steps a result."""
 
 import time
-import traceback
 from collections.abc import Callable
 from dataclasses import replace
 
-from guidecheck.errors import GuidecheckError, SiteError
+from guidecheck.errors import SiteError
 from guidecheck.plan import Plan, Step, plan_page
 from guidecheck.results import Result, Status
 from guidecheck.runner.access import Access
 from guidecheck.runner.attempt import Attempt
 from guidecheck.runner.following import Following
+from guidecheck.runner.module_advice import module_advice
 from guidecheck.runner.sessions import AllocationLost
 from guidecheck.runner.submitting import Withheld
-from guidecheck.runner.trouble import Trouble
+from guidecheck.runner.trouble import Trouble, trouble_in
 from guidecheck.runner.visit import Visit
-from guidecheck.shell import LinkLost, Output, Timer, quote
+from guidecheck.shell import Output, Timer, quote
 from guidecheck.sites import Site
 
 
@@ -175,6 +175,7 @@ class PageRun:
             return result
         if trouble:
             self._trouble_in(attempt.abandon)
+            result = replace(result, message=result.message + self._advice(trouble, attempt))
         return replace(
             result,
             output=str(attempt.output),
@@ -183,23 +184,16 @@ class PageRun:
             metrics=attempt.expectations.metrics,
         )
 
+    def _advice(self, trouble: Trouble, attempt: Attempt) -> str:
+        """The failure stands as it is if the site cannot be asked."""
+        visit, advice = self._visit, []
+        if visit and trouble.status is Status.FAILED and trouble.code is not None:
+            output = "\n".join([str(attempt.output), *(job.log for job in attempt.jobs)])
+            self._trouble_in(lambda: advice.append(module_advice(trouble.command, output, visit.capture)))
+        return "".join(advice)
+
     def _trouble_in(self, action: Callable[[], object]) -> Trouble | None:
-        try:
-            action()
-        except Trouble as trouble:
-            return trouble
-        except GuidecheckError as error:
-            if isinstance(error, LinkLost) and self._visit:
-                self._visit.line.relay.close()
-            return Trouble(Status.ERROR, str(error))
-        except OSError as error:
-            return Trouble(Status.ERROR, f"On the machine that runs guidecheck: {error}.")
-        except Exception as error:
-            log = self._access.run.root / ".guidecheck" / "fault.log"
-            log.parent.mkdir(exist_ok=True)
-            log.write_text(traceback.format_exc())
-            return Trouble(Status.ERROR, f"A fault in guidecheck itself ({error!r}). Please report it, with {log}.")
-        return None
+        return trouble_in(action, self._access.run.root)
 
     def _gpu(self, step: Step, blank: Result) -> Result:
         proof = self._attempts[step.parent].proof

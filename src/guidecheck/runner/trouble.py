@@ -1,5 +1,10 @@
 """Why something did not pass."""
 
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+
+from guidecheck.errors import GuidecheckError
 from guidecheck.results import Status
 
 
@@ -15,6 +20,24 @@ class Trouble(Exception):
         self.line = line
         self.command = command
         self.code = code
+
+
+def trouble_in(action: Callable[[], object], root: Path) -> Trouble | None:
+    """Whatever goes wrong becomes one item's result, so that the run goes on and clears up."""
+    try:
+        action()
+    except Trouble as trouble:
+        return trouble
+    except GuidecheckError as error:
+        return Trouble(Status.ERROR, str(error))
+    except OSError as error:
+        return Trouble(Status.ERROR, f"On the machine that runs guidecheck: {error}.")
+    except Exception as error:
+        log = root / ".guidecheck" / "fault.log"
+        log.parent.mkdir(exist_ok=True)
+        log.write_text(traceback.format_exc())
+        return Trouble(Status.ERROR, f"A fault in guidecheck or an action ({error!r}). Please report it, with {log}.")
+    return None
 
 
 def last_lines(output: str, count: int = 8) -> str:

@@ -94,15 +94,16 @@ class Visit:
         if expanded is None:
             raise SiteError(f"`isolate` names {folder}, but a variable in it is not set on the site.")
         path, real = expanded
+        if is_within(real, self.workspace.folders):
+            return
         own = self.entry.tag
         self.workspace.isolated += [f"{path}/{own}", f"{real}/{own}"]
         self._note_folders()
         # Where the folder itself is missing, it stays so: a reader would find it missing too.
         self.line.relay.run(f"mkdir {quote(f'{path}/{own}')}")
-        # Each variable that names the folder, or a place in it, is set anew, so that programs follow too.
-        for name, value in workspace.variables_within(self.shell, [path, real], self.workspace.folders).items():
-            below = value.removeprefix(path if is_within(value, [path]) else real)
-            export = f"export {name}={quote(f'{path}/{own}{below}')}"
+        # Each variable that names the folder is set anew, so that programs which read it follow too.
+        for name in workspace.variables_naming(self.shell, [path, real]):
+            export = f"export {name}={quote(f'{path}/{own}')}"
             self._exports += f"\n{export}"
             self.shell.run(export, Output(), Timer(60).check)
         templates = {re.sub(rf"(?<=/){re.escape(self.account.user)}(?=/|$)", "$USER", each) for each in (path, real)}

@@ -7,17 +7,17 @@ from testinfra.backend.base import BaseBackend, CommandResult
 from testinfra.host import Host
 
 from guidecheck.shell.quoting import quote
-from guidecheck.shell.session import Shell
+from guidecheck.shell.relay import Done
 
 
 class Backend(BaseBackend):
-    """Commands see the shell's folder and variables. `shell` is asked each time, so it may log in again."""
+    """`capture` runs a command in the shell, as `Shell.capture` does, so it sees the shell's folder and variables."""
 
     NAME = "guidecheck"
 
-    def __init__(self, name: str, shell: Callable[[], Shell], timeout: float) -> None:
+    def __init__(self, name: str, capture: Callable[[str, float], Done], timeout: float) -> None:
         super().__init__(name)
-        self._shell = shell
+        self._capture = capture
         self._timeout = timeout
         self._encoding = "utf-8"  # Or testinfra would ask a Python on the site.
 
@@ -27,15 +27,15 @@ class Backend(BaseBackend):
             raise TypeError(f"run() takes a timeout, but not {', '.join(kwargs)}")
         command = self.get_command(command, *args)
         # A shell of its own, because the aliases of a page or a profile would spoil what testinfra parses.
-        done = self._shell().capture(f'"$BASH" --norc -c {quote(command)}', timeout)
+        done = self._capture(f'"$BASH" --norc -c {quote(command)}', timeout)
         return self.result(done.status, self.encode(command), done.stdout_bytes, done.stderr_bytes)
 
     def decode(self, data: bytes) -> str:
         return data.decode(errors="replace")
 
 
-def host_for(name: str, shell: Callable[[], Shell], timeout: float = 600) -> Host:
-    backend = Backend(name, shell, timeout)
+def host_for(name: str, capture: Callable[[str, float], Done], timeout: float = 600) -> Host:
+    backend = Backend(name, capture, timeout)
     host = Host(backend)
     backend.set_host(host)
     return host

@@ -13,7 +13,10 @@ class TimedOut(SiteError):
 class Timer:
     def __init__(self, limit: float) -> None:
         self.limit = limit
-        self._deadline = time.monotonic() + limit
+        self.restart()
+
+    def restart(self) -> None:
+        self._deadline = time.monotonic() + self.limit
 
     def extend(self, seconds: float) -> None:
         """Give back time that does not count, such as a wait in the queue."""

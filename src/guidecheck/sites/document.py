@@ -34,6 +34,12 @@ class Document:
         return cls(path, data, values)
 
 
+def typed_values(text: str, path: Path) -> Any:
+    """Plain data in which true, false and plain numbers have their types. `text` must have passed `load_yaml`."""
+    node = YAML().compose(text)
+    return None if node is None else _plain(node, path, typed=True)
+
+
 def merged(base: Any, over: Any) -> Any:
     """Mappings are merged key by key. Anything else, a list too, is replaced."""
     if isinstance(base, dict) and isinstance(over, dict):

@@ -19,7 +19,7 @@ def _listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
-def _words(value: object) -> object:
+def split_words(value: object) -> object:
     if not isinstance(value, str):
         return value
     # A template is one word, whatever spaces and quotes it holds: `--comment={{ user }}`.
@@ -80,7 +80,7 @@ Many = Annotated[tuple[T, ...], BeforeValidator(_listed)]
 Text = Annotated[str, Field(min_length=1)]
 Template = Annotated[str, AfterValidator(_template)]
 Folder = Annotated[Text, AfterValidator(_template)]
-Words = Annotated[tuple[Template, ...], BeforeValidator(_words)]
+Words = Annotated[tuple[Template, ...], BeforeValidator(split_words)]
 Glob = Annotated[str, AfterValidator(_glob)]
 Duration = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_seconds)]
 Walltime = Annotated[Duration, BeforeValidator(_with_unit)]

@@ -41,6 +41,14 @@ class Project:
     def site_names(self) -> list[str]:
         return sorted(self._site_files)
 
+    @property
+    def checks_files(self) -> list[Path]:
+        return [path for name, path in _yaml_files(self.root / "checks", "[!.]*").items() if name != "local"]
+
+    @property
+    def test_files(self) -> list[Path]:
+        return sorted((self.root / "checks").glob("test_*.py"))
+
     def select(self, names: Sequence[str]) -> list[str]:
         """The sites that these names mean, each once, in order. `all` is every site."""
         chosen = [each for name in names for each in ((self.site_names or [name]) if name == "all" else [name])]

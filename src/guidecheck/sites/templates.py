@@ -1,16 +1,19 @@
 """Jinja templates in the values of site and checks files."""
 
-import shlex
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, lru_cache
 from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING
 
 from guidecheck.errors import GuidecheckError
+from guidecheck.sites import filters
 
 if TYPE_CHECKING:
     import jinja2
+
+_ONE_EXPRESSION = re.compile(r"\{\{((?:(?!\{\{|\}\}).)*)\}\}", re.DOTALL)
 
 
 class TemplateError(GuidecheckError):
@@ -25,9 +28,35 @@ def render(text: str, variables: Mapping[str, object]) -> str:
         return _compile(text).render(variables)
 
 
+def value_of(value: object, variables: Mapping[str, object]) -> object:
+    """As `render`, at any depth, but a text that is one `{{ ... }}` keeps its type. The result is never read again."""
+    if isinstance(value, Mapping):
+        return {key: value_of(item, variables) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [value_of(item, variables) for item in value]
+    if not isinstance(value, str):
+        return value
+    if not (whole := _ONE_EXPRESSION.fullmatch(value)):
+        return render(value, variables)
+    with _explained(value):
+        result = _expression(whole[1])(variables)
+        result = list(result) if isinstance(result, Iterator | range) else result
+        repr(result)  # Raises if any part of it is undefined.
+        return result
+
+
+def as_template(expression: str) -> str:
+    """`when` and its like hold an expression, with or without the braces."""
+    return expression.strip() if _ONE_EXPRESSION.fullmatch(expression.strip()) else f"{{{{ {expression} }}}}"
+
+
+def holds(expression: str, variables: Mapping[str, object]) -> bool:
+    return filters.truth(value_of(as_template(expression), variables))
+
+
 def resolve(variables: Mapping[str, object]) -> dict[str, object]:
     """The variables, with those that use other variables filled in."""
-    needs = {name: _names_in(value) & variables.keys() for name, value in variables.items()}
+    needs = {name: names_in(value) & variables.keys() for name, value in variables.items()}
     resolved = dict(variables)
     try:
         for name in TopologicalSorter(needs).static_order():
@@ -57,7 +86,8 @@ def _templates_in(value: object) -> Iterator[str]:
             yield from _templates_in(item)
 
 
-def _names_in(value: object) -> set[str]:
+def names_in(value: object) -> set[str]:
+    """The variables that the templates in a value read."""
     names: set[str] = set()
     for text in _templates_in(value):
         from jinja2.meta import find_undeclared_variables
@@ -88,13 +118,19 @@ def _environment() -> "jinja2.Environment":
     environment = ImmutableSandboxedEnvironment(
         undefined=Undefined, keep_trailing_newline=True, comment_start_string="\0#"
     )
-    environment.filters["quote"] = lambda value: shlex.quote(str(value))
+    environment.filters.update(filters.FILTERS)
+    environment.tests.update(filters.TESTS)
     return environment
 
 
 @lru_cache(maxsize=512)
 def _compile(text: str) -> "jinja2.Template":
     return _environment().from_string(text)
+
+
+@lru_cache(maxsize=512)
+def _expression(text: str) -> Callable[[Mapping[str, object]], object]:
+    return _environment().compile_expression(text, undefined_to_none=False)
 
 
 @contextmanager

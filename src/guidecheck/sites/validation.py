@@ -35,17 +35,21 @@ def validate(model: type[M], data: Any, path: Path, *, values: Any = None, at: K
     try:
         return model.model_validate(data if values is None else values)
     except ValidationError as error:
-        # A misspelt key also makes the right one missing, and the misspelling is the better thing to say.
-        fault = min(
-            error.errors(), key=lambda each: (each["type"] == "missing", line_of(data, [*at, *each["loc"]]) or 0)
-        )
-    raise InputError(path, line_of(data, [*at, *fault["loc"]]) or 1, *_explain(model, fault))
+        raise first_fault(model, error.errors(), data, path, at) from None
+
+
+def first_fault(
+    model: type[BaseModel], faults: Sequence[Mapping[str, Any]], data: Any, path: Path, at: Keys
+) -> InputError:
+    # A misspelt key also makes the right one missing, and the misspelling is the better thing to say.
+    fault = min(faults, key=lambda each: (each["type"] == "missing", line_of(data, [*at, *each["loc"]]) or 0))
+    return InputError(path, line_of(data, [*at, *fault["loc"]]) or 1, *_explain(model, fault))
 
 
 def _explain(model: type[BaseModel], fault: Mapping[str, Any]) -> tuple[str, str]:
     kind, keys, value = fault["type"], fault["loc"], fault["input"]
     # pydantic's locations also hold list indexes and its own labels, such as `[key]`.
-    name = ".".join(key for key in keys if isinstance(key, str) and not key.endswith("]")) or "the file"
+    name = ".".join(key for key in keys if isinstance(key, str) and not key.endswith("]")) or "this"
     if kind == "extra_forbidden":
         known = _keys_at(model, keys[:-1])
         return f"unknown key '{name}'", suggest(str(keys[-1]), known) if known else "Remove it."

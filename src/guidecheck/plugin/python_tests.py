@@ -1,0 +1,95 @@
+"""checks/test_*.py: ordinary testinfra tests, whose `host` is the site."""
+
+from collections.abc import Generator, Iterator
+from dataclasses import replace
+
+import pytest
+from testinfra.host import Host
+
+from guidecheck.errors import GuidecheckError, SiteError, suggest
+from guidecheck.plugin.reports import describe
+from guidecheck.plugin.worker import Worker
+from guidecheck.results import Result, Status
+from guidecheck.results.record import to_json
+from guidecheck.runner.actions import Context
+from guidecheck.runner.trouble import Trouble
+from guidecheck.runner.visit import Visit
+from guidecheck.shell import Done
+from guidecheck.shell.backend import host_for
+
+_SITE = "_guidecheck_site"
+
+
+class PythonTests:
+    """Registered after testinfra, so that its `host` wins over the one that means this machine."""
+
+    def __init__(self, worker: Worker) -> None:
+        self._worker, self._selection = worker, worker.selection
+
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        if _SITE not in metafunc.fixturenames:
+            return
+        marker, known = metafunc.definition.get_closest_marker("sites"), self._selection.project.site_names
+        for name in marker.args if marker else ():
+            if name not in known:
+                pytest.fail(f"{metafunc.definition.nodeid}: there is no site '{name}'. {suggest(name, known)}", False)
+        names = [name for name in self._selection.sites if not marker or name in marker.args]
+        metafunc.parametrize(_SITE, names, indirect=True, scope="module")
+
+    @pytest.fixture(scope="module", name=_SITE)
+    def site(self, request: pytest.FixtureRequest) -> str:
+        return str(request.param)
+
+    @pytest.fixture(scope="module")
+    def host(self, _guidecheck_site: str) -> Iterator[Host]:
+        """testinfra's host, for the site."""
+        site = self._selection.sites[_guidecheck_site]
+        blank = Result("", site.name, site.target, "task", "", 1, Status.BLOCKED)
+        if unreached := self._worker.unreached(blank):
+            if unreached.status is Status.BLOCKED:
+                pytest.skip(unreached.message)
+            raise SiteError(unreached.message)
+        visit = Visit(self._worker.access(site), "tests")
+
+        def capture(command: str, timeout: float) -> Done:
+            return Context(visit, "tests", timeout).run(command)
+
+        try:
+            visit.open(isolate=False)
+            yield host_for(site.name, capture, site.limits.step)
+        finally:
+            visit.close(is_swept=not visit.tracker.jobs)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        name = (
+            item.callspec.params.get(_SITE) if isinstance(item, pytest.Function) and hasattr(item, "callspec") else None
+        )
+        if name not in self._selection.sites or (report.passed and report.when != "call"):
+            return report
+        site, path = self._selection.sites[str(name)], self._selection.relative(item.path)
+        error = call.excinfo.value if call.excinfo else None
+        line = (item.location[1] or 0) + 1
+        status = _status(report, error)
+        result = Result(f"{path}::{item.nodeid.partition('::')[2]}", site.name, site.target, "task", path, line, status)
+        result = replace(result, message=str(error or ""), seconds=round(report.duration, 3))
+        if isinstance(error, GuidecheckError | Trouble):
+            report.longrepr = describe(result)
+            if status is Status.ERROR:
+                report.outcome, report.when = "failed", "setup"
+                vars(report).pop("wasxfail", None)
+        vars(report).update(guidecheck=to_json(result), guidecheck_index=line)
+        return report
+
+
+def _status(report: pytest.TestReport, error: BaseException | None) -> Status:
+    if isinstance(error, GuidecheckError) or (isinstance(error, Trouble) and error.status is not Status.FAILED):
+        return Status.ERROR
+    if report.skipped:
+        return Status.KNOWN if hasattr(report, "wasxfail") else Status.UNCHECKED
+    if report.passed:
+        return Status.PASSED
+    return Status.FAILED if report.when == "call" else Status.ERROR

@@ -1,0 +1,53 @@
+"""What an action is."""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from guidecheck.results import JobResult, Status
+from guidecheck.runner.actions.context import Context
+from guidecheck.runner.trouble import last_lines
+from guidecheck.shell import Done
+from guidecheck.sites.base import Model
+
+
+@dataclass
+class Outcome:
+    """What an action saw."""
+
+    #: Why what it saw is wrong; "" if it is right. A task's `failed_when` takes this judgement's place.
+    failure: str = ""
+    #: What `register` keeps.
+    values: dict[str, Any] = field(default_factory=dict)
+    output: str = ""
+    #: Said of a pass.
+    remark: str = ""
+    #: ERROR or UNCHECKED, with `failure` as the reason, if it saw nothing that could be judged.
+    unseen: Status | None = None
+    jobs: list[JobResult] = field(default_factory=list)
+    metrics: dict[str, float] = field(default_factory=dict)
+    details: dict[str, Any] = field(default_factory=dict)
+    #: For a sweep: each node's own outcome.
+    nodes: dict[str, "Outcome"] = field(default_factory=dict)
+
+    @classmethod
+    def of_command(cls, done: Done, what: str = "The command") -> "Outcome":
+        """It fails with a status other than 0, and registers rc, stdout, stderr and their lines."""
+        stdout, stderr = done.stdout.rstrip("\r\n"), done.stderr.rstrip("\r\n")
+        values = {"rc": done.status, "stdout": stdout, "stderr": stderr}
+        values |= {"stdout_lines": stdout.splitlines(), "stderr_lines": stderr.splitlines()}
+        output = "\n".join(filter(None, [stdout, stderr]))
+        failure = f"{what} exited with status {done.status}.{last_lines(output)}" if done.status else ""
+        return cls(failure, values, output)
+
+
+class Action(Model):
+    """Its fields are its keys in a checks file. They are checked at collection, and given with templates filled in."""
+
+    #: The key that a bare value stands for, as `shell: ls` does.
+    short_for: ClassVar[str] = ""
+    #: The keys that hold expressions, and so are given as written.
+    expressions: ClassVar[tuple[str, ...]] = ()
+
+    def run(self, context: Context) -> Outcome:
+        """Raise guidecheck.errors.SiteError where the site gives no answer: the task is then an `error`."""
+        raise NotImplementedError

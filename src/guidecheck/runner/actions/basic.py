@@ -1,0 +1,80 @@
+"""shell, module, assert and set_fact."""
+
+from typing import Annotated, ClassVar
+
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+
+from guidecheck.runner.actions.action import Action, Outcome
+from guidecheck.runner.actions.context import Context
+from guidecheck.runner.module_advice import module_advice
+from guidecheck.runner.trouble import last_lines
+from guidecheck.shell import quote
+from guidecheck.sites import templates
+from guidecheck.sites.checks import Conditions, as_text
+from guidecheck.sites.fields import Many, Text
+
+Command = Annotated[Text, BeforeValidator(as_text)]
+_NOT_LOADED = "guidecheck: cannot load "
+
+
+class Shell(Action):
+    """A command, judged by its last exit status."""
+
+    short_for: ClassVar[str] = "cmd"
+    cmd: Command
+
+    def run(self, context: Context) -> Outcome:
+        return Outcome.of_command(context.run(self.cmd))
+
+
+class Module(Action):
+    """Modules that must load, in order, and a command that must then work."""
+
+    short_for: ClassVar[str] = "load"
+    load: Annotated[Many[Text], Field(min_length=1)]
+    then: Command | None = None
+
+    def run(self, context: Context) -> Outcome:
+        names = [name for entry in self.load for name in entry.split()]
+        if not names:
+            return Outcome("`load` names no module.")
+        loads = (
+            f"__gc_module module load {name} || {{ s=$?; echo {quote(_NOT_LOADED)}{name} >&2; exit $s; }}\n"
+            for name in map(quote, names)
+        )
+        done = context.run("".join(loads) + (self.then or ""))
+        outcome = Outcome.of_command(done, f"`{self.then}`")
+        if done.status and _NOT_LOADED in done.stderr:
+            said, _, name = done.stderr.strip().rpartition(_NOT_LOADED)
+            advice = module_advice(f"module load {name}", said, context.visit.capture)
+            outcome.failure = f"The module {name} does not load.{advice or last_lines(said)}"
+        return outcome
+
+
+class Assert(Action):
+    """Expressions that must all be true."""
+
+    expressions: ClassVar[tuple[str, ...]] = ("that",)
+    that: Annotated[Conditions, Field(min_length=1)]
+    fail_msg: str = ""
+
+    def run(self, context: Context) -> Outcome:
+        for expression in self.that:
+            if not templates.holds(expression, context.variables):
+                return Outcome(self.fail_msg or f"`{expression}` is false.")
+        return Outcome()
+
+
+class SetFact(Action):
+    """Variables for the tasks that follow."""
+
+    model_config = ConfigDict(extra="allow")
+
+    @model_validator(mode="after")
+    def _has_names(self) -> "SetFact":
+        if not self.model_extra or not all(name.isidentifier() for name in self.model_extra):
+            raise ValueError("give it names made of letters, digits and _, each with its value")
+        return self
+
+    def run(self, context: Context) -> Outcome:
+        return Outcome(values=dict(self.model_extra or {}))

@@ -1,0 +1,78 @@
+"""An action's way to the site."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from guidecheck.results import JobResult
+from guidecheck.runner.attending import Attendant
+from guidecheck.runner.job import Job
+from guidecheck.runner.job_verdict import Examiner
+from guidecheck.runner.trouble import Trouble
+from guidecheck.runner.visit import Visit
+from guidecheck.shell import Done, Timer, quote
+
+if TYPE_CHECKING:
+    from testinfra.host import Host
+
+
+class Context:
+    """Serves one try of one task."""
+
+    def __init__(
+        self,
+        visit: Visit,
+        name: str,
+        limit: float,
+        variables: Mapping[str, object] | None = None,
+        environment: Mapping[str, str] | None = None,
+    ) -> None:
+        self.visit, self.site = visit, visit.site
+        self.variables = variables or {}
+        #: Each difference from what the task says. They are kept in its result.
+        self.adaptations: list[str] = []
+        self.jobs: list[JobResult] = []
+        self.timer = Timer(limit)
+        self.attendant = Attendant(visit, self.timer, self.adaptations)
+        # A check is the site's own, and may look at, or write to, any folder.
+        self.attendant.submitter.is_guarded = False
+        self._exports = "".join(f"export {key}={quote(value)}\n" for key, value in (environment or {}).items())
+        self._name = visit.tracker.step = name
+
+    def run(self, command: str) -> Done:
+        """Run a command in a login shell of its own state. A job that it submits is waited for, and must pass."""
+        done = self.start(command)
+        if jobs := self.unjudged():
+            self.attendant.wait_for(self.unjudged)
+            troubles = [trouble for job in self.unjudged() or jobs if (trouble := self.examine(job)[1])]
+            if troubles:
+                raise troubles[0]
+        return done
+
+    def start(self, command: str) -> Done:
+        """As `run`, but any job is left to the caller."""
+        if not self.visit.shell.is_open:
+            self.visit.login()
+        self.visit.shell.begin_step()
+        return self.visit.shell.capture(self._exports + command, attendant=self.attendant)
+
+    @cached_property
+    def host(self) -> "Host":
+        """testinfra's, for the site."""
+        from guidecheck.shell.backend import host_for
+
+        return host_for(self.site.name, lambda command, timeout: self.run(command))
+
+    def unjudged(self) -> list[Job]:
+        return [job for job in self.visit.tracker.jobs if job.step == self._name and not job.is_judged]
+
+    def examine(self, job: Job) -> tuple[JobResult, Trouble | None]:
+        result, trouble = Examiner(self.visit, lambda script, line: None, self.adaptations).examine(job)
+        self.jobs.append(result)
+        return result, trouble
+
+    def abandon(self, trouble: Trouble) -> None:
+        for job in self.unjudged():
+            job.is_judged = True
+            if job.is_open:
+                self.visit.tracker.give_up(job, trouble)

@@ -1,0 +1,85 @@
+"""partition."""
+
+import math
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import BeforeValidator, NonNegativeInt
+
+from guidecheck.cluster import INVENTORIES
+from guidecheck.cluster.inventory import Inventory, Partition
+from guidecheck.errors import SiteError
+from guidecheck.runner.actions.action import Action, Outcome
+from guidecheck.runner.actions.context import Context
+from guidecheck.runner.queue import Queue
+from guidecheck.sites.fields import Many, Text
+from guidecheck.syntax.durations import format_duration, parse_duration
+from guidecheck.syntax.slurm import parse_time
+
+
+def _time_limit(value: object) -> object:
+    """As Slurm writes one, where a bare number is minutes, or with a unit."""
+    return parse_time(str(value)) or parse_duration(str(value))
+
+
+TimeLimit = Annotated[float, BeforeValidator(_time_limit, json_schema_input_type=str | int)]
+
+
+def scheduler_of(context: Context) -> tuple[Inventory, Queue]:
+    if not context.visit.shell.is_open:
+        context.visit.login()
+    if not (queue := context.visit.queue()):
+        raise SiteError("The site has no scheduler on its PATH. If a module brings one, load it in the site's `setup`.")
+    return INVENTORIES[queue.scheduler.name](), queue
+
+
+def no_such(name: str | None, partitions: list[Partition]) -> Outcome:
+    what = f"no partition {name}" if name else "no default partition"
+    return Outcome(f"There is {what}. These exist: {', '.join(each.name for each in partitions)}.")
+
+
+class PartitionCheck(Action):
+    """A partition that must exist, with these properties."""
+
+    short_for: ClassVar[str] = "name"
+    name: Text
+    state: (
+        Annotated[Literal["up", "down", "drain", "inactive"], BeforeValidator(lambda word: str(word).lower())] | None
+    ) = None
+    min_nodes: NonNegativeInt | None = None
+    max_time: TimeLimit | None = None
+    gres: Many[Text] = ()
+
+    def run(self, context: Context) -> Outcome:
+        inventory, queue = scheduler_of(context)
+        partitions = inventory.partitions(queue.ask)
+        if not (found := next((each for each in partitions if each.name == self.name), None)):
+            return no_such(self.name, partitions)
+        up = [node for node in found.nodes if node.is_up]
+        gres = sorted({entry for node in found.nodes for entry in node.gres})
+        wrong = []
+        if self.state not in (None, found.state):
+            wrong.append(f"it is {found.state}, not {self.state}")
+        if len(up) < (self.min_nodes or 0):
+            down = "".join(f", {node.name} is {node.state}" for node in found.nodes if not node.is_up)
+            wrong.append(f"{len(up)} nodes are up, and {self.min_nodes} should be{down[:500]}")
+        if self.max_time not in (None, found.max_time):
+            wrong.append(f"its time limit is {_limit(found.max_time)}, not {_limit(self.max_time or 0)}")
+        for wanted in self.gres:
+            if not any(_offers(entry, wanted) for entry in gres):
+                wrong.append(f"no node has {wanted} ({', '.join(gres) or 'none has any gres'})")
+        values = {"name": found.name, "state": found.state, "min_nodes": len(up), "nodes": [node.name for node in up]}
+        values |= {"max_time": found.max_time, "gres": gres}
+        output = f"{found.name}: {found.state}, {len(up)} of {len(found.nodes)} nodes up, {_limit(found.max_time)}"
+        return Outcome(f"Partition {self.name}: {'; '.join(wrong)}." if wrong else "", values, output)
+
+
+def _limit(seconds: float) -> str:
+    return "unlimited" if seconds == math.inf else format_duration(seconds)
+
+
+def _offers(entry: str, wanted: str) -> bool:
+    """`gpu:a100:4` offers what a job could ask of it: `gpu`, `gpu:a100`, `gpu:2` or `gpu:a100:4`."""
+    *names, count = entry.split(":")
+    parts = wanted.split(":")
+    least = int(parts.pop()) if parts[-1].isdecimal() else 1
+    return names[: len(parts)] == parts and int(count) >= least

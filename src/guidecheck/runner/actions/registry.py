@@ -1,0 +1,94 @@
+"""The actions that there are: ours, testinfra's resources, and those that other packages add."""
+
+from collections.abc import Mapping
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from guidecheck.errors import GuidecheckError, InputError
+from guidecheck.runner.actions.action import Action
+from guidecheck.runner.actions.basic import Assert, Module, SetFact, Shell
+from guidecheck.runner.actions.jobs import JobCheck, Torch
+from guidecheck.runner.actions.partition import PartitionCheck
+from guidecheck.runner.actions.resources import RESOURCES, resource_action
+from guidecheck.sites import templates, validate
+from guidecheck.sites.checks import KEYWORDS, Checks, Task, read_checks
+from guidecheck.sites.validation import first_fault
+
+OWN: dict[str, type[Action]] = {
+    "assert": Assert,
+    "job": JobCheck,
+    "module": Module,
+    "partition": PartitionCheck,
+    "set_fact": SetFact,
+    "shell": Shell,
+    "torch": Torch,
+}
+
+
+@cache
+def _added() -> dict[str, EntryPoint]:
+    taken = {*OWN, *RESOURCES, *KEYWORDS}
+    return {point.name: point for point in entry_points(group="guidecheck.actions") if point.name not in taken}
+
+
+def action_names() -> list[str]:
+    return sorted({*OWN, *RESOURCES, *_added()})
+
+
+def action_class(name: str) -> type[Action]:
+    if name in OWN:
+        return OWN[name]
+    if name in RESOURCES:
+        return resource_action(name)
+    point = _added()[name]
+    try:
+        found = point.load()
+    except Exception as error:
+        raise GuidecheckError(f"the action '{name}' cannot be loaded from {point.value}: {error!r}") from None
+    if not (isinstance(found, type) and issubclass(found, Action)):
+        raise GuidecheckError(f"the action '{name}', {point.value}, is no subclass of guidecheck.runner.actions.Action")
+    return found
+
+
+def load_checks(path: Path, sites: list[str]) -> Checks:
+    """A checks file, with its actions' keys checked as far as they hold no template. Raises InputError."""
+    checks = read_checks(path, sites, action_names())
+    for task in checks.tasks:
+        try:
+            action = action_class(task.action)
+        except GuidecheckError as error:
+            raise InputError(path, task.line, str(error)) from None
+        try:
+            action.model_validate(_keys(action, task.arguments))
+        except ValidationError as error:
+            if faults := [fault for fault in error.errors() if not _must_wait(action, fault)]:
+                raise first_fault(action, faults, checks.data, path, [*task.at, task.action]) from None
+    return checks
+
+
+def build(checks: Checks, task: Task, variables: Mapping[str, object]) -> Action:
+    """The task's action, with its templates filled in."""
+    action = action_class(task.action)
+    values = _keys(action, task.arguments)
+    if isinstance(values, dict):
+        values = {
+            key: each if key in action.expressions else templates.value_of(each, variables)
+            for key, each in values.items()
+        }
+    return validate(action, checks.data, checks.path, values=values, at=[*task.at, task.action])
+
+
+def _keys(action: type[Action], arguments: Any) -> Any:
+    if arguments is None:
+        return {}
+    return {action.short_for: arguments} if action.short_for and not isinstance(arguments, dict) else arguments
+
+
+def _must_wait(action: type[Action], fault: Mapping[str, Any]) -> bool:
+    """Whether the value at fault holds a template, and so can be judged only once that is filled in."""
+    is_of_a_value = fault["type"] not in ("missing", "extra_forbidden") and bool(fault["loc"])
+    return is_of_a_value and fault["loc"][0] not in action.expressions and "{{" in str(fault["input"])

@@ -1,0 +1,98 @@
+"""testinfra's resources as actions: its argument, then attributes and the values that they must have."""
+
+import inspect
+import re
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, ClassVar
+
+from pydantic import create_model
+
+from guidecheck.errors import SiteError
+from guidecheck.runner.actions.action import Action, Outcome
+from guidecheck.runner.actions.context import Context
+from guidecheck.sites.fields import Text
+
+#: Each resource's argument, and what must be true of it when no attribute is given.
+RESOURCES = {
+    "block_device": ("device", "size"),
+    "file": ("path", "exists"),
+    "group": ("name", "exists"),
+    "interface": ("name", "exists"),
+    "mount_point": ("path", "exists"),
+    "package": ("name", "is_installed"),
+    "pip": ("name", "is_installed"),
+    "service": ("name", "is_running"),
+    "socket": ("spec", "is_listening"),
+    "sysctl": ("name", "value"),
+    "system_info": ("", "type"),
+    "user": ("name", "exists"),
+}
+_TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
+
+
+class Resource(Action):
+    resource: ClassVar[str]
+
+    def run(self, context: Context) -> Outcome:
+        key, default = RESOURCES[self.resource]
+        wanted = self.model_dump(exclude_unset=True, by_alias=True)
+        argument = wanted.pop(key, "")
+        subject = f"{self.resource} {argument}".strip()
+        values: dict[str, Any] = {}
+        for name in wanted or [default]:
+            try:
+                values[name] = self._look(context, argument, name, wanted.get(name))
+            except NotImplementedError:
+                raise SiteError(f"testinfra cannot tell the {name} of {subject} on this system.") from None
+            except (AssertionError, RuntimeError, ValueError, TypeError, LookupError) as error:
+                # This is how testinfra says that a command failed, as `stat` does for a missing file.
+                said = re.search(r"stderr=b?(['\"])(.*)\1", str(error))
+                return Outcome(f"Cannot read the {name} of {subject}: {said[2] if said else error}", values)
+        wrong = [
+            f"{name} is {_shown(name, values[name])}, and should be {value}"
+            for name, value in wanted.items()
+            if not _agrees(name, values[name], True if name == "contains" else value)
+        ]
+        if not wanted and values[default] is False:
+            wrong = [f"{default} is False"]
+        output = "\n".join(f"{name}: {_shown(name, value)}" for name, value in values.items())
+        return Outcome(f"{subject}: {'; '.join(wrong)}." if wrong else "", values, output)
+
+    def _look(self, context: Context, argument: str, name: str, wanted: object) -> object:
+        module = getattr(context.host, self.resource)
+        if self.resource == "sysctl":
+            return module(argument)
+        found = getattr(module(argument) if argument else module, name)
+        return found(str(wanted)) if name == "contains" else found
+
+
+@cache
+def resource_action(resource: str) -> type[Action]:
+    from testinfra.modules import get_module_class
+
+    key, _ = RESOURCES[resource]
+    members = inspect.getmembers(get_module_class(resource), lambda member: isinstance(member, property))
+    names = [name for name, _ in members if name[0] != "_"] + {"file": ["contains"], "sysctl": ["value"]}.get(
+        resource, []
+    )
+    fields: dict[str, Any] = dict.fromkeys(names, (Any, None)) | ({key: (Text, ...)} if key else {})
+    action = create_model(resource, __base__=Resource, __doc__=f"testinfra's {resource}.", **fields)
+    action.resource, action.short_for = resource, key
+    return action
+
+
+def _agrees(name: str, found: object, wanted: object) -> bool:
+    if name == "mode" and isinstance(found, int):
+        return f"{found:o}" == (str(wanted).removeprefix("0o").lstrip("0") or "0")
+    if isinstance(found, bool):
+        return found is _TRUTHS.get(str(wanted).lower())
+    if isinstance(found, list | tuple | set):
+        return {str(each) for each in (wanted if isinstance(wanted, list) else [wanted])} <= set(map(str, found))
+    if isinstance(wanted, Mapping):
+        return found == wanted
+    return (found.decode(errors="replace") if isinstance(found, bytes) else str(found)).split() == str(wanted).split()
+
+
+def _shown(name: str, value: object) -> str:
+    return f"0{value:o}" if name == "mode" and isinstance(value, int) else str(value)[:300]

@@ -1,0 +1,200 @@
+"""A checks file: plays of tasks. An action's own keys are checked by whoever knows the actions."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from guidecheck.errors import InputError, suggest
+from guidecheck.files import line_of, load_yaml, read_text
+from guidecheck.pages import Metric
+from guidecheck.sites import templates
+from guidecheck.sites.base import Model
+from guidecheck.sites.document import typed_values
+from guidecheck.sites.fields import Duration, Many, Template, Text, Variable, VariableName
+from guidecheck.sites.validation import validate
+
+LONGEST_LOOP = 10_000
+# As markers, these would change how pytest runs the item.
+_PYTESTS_OWN = {"filterwarnings", "parametrize", "skip", "skipif", "tryfirst", "trylast", "usefixtures", "xfail"}
+_GIVEN = {"item", "job_id", "site", "user", "workspace"}
+
+
+def as_text(value: object) -> object:
+    """`false` is a command and an expression, though YAML reads it as a truth value."""
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+def _conditions(value: object) -> object:
+    return [as_text(each) for each in (value if isinstance(value, list | tuple) else [value])]
+
+
+def _expression(text: str) -> str:
+    if "{{" in templates.as_template(text)[2:]:
+        raise ValueError("this is an expression already. Leave out the {{ }} within it")
+    try:
+        templates.check(templates.as_template(text))
+    except templates.TemplateError as error:
+        raise ValueError(str(error).partition(" For a literal")[0]) from None
+    return text
+
+
+def _tag(tag: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][\w-]*", tag, re.ASCII):
+        raise ValueError(f"'{tag}' cannot be a pytest marker. Use letters, digits, _ and -")
+    if tag in _PYTESTS_OWN | {"xdist_group", "sites", "and", "or", "not"}:
+        raise ValueError(f"'{tag}' means something to pytest itself. Choose another tag")
+    return tag
+
+
+def _free_name(name: str) -> str:
+    if name in _GIVEN:
+        raise ValueError(f"'{name}' is one of guidecheck's own variables. Choose another name")
+    return name
+
+
+def _loop(value: object) -> object:
+    if not isinstance(value, list) and "{{" not in str(value):
+        raise ValueError('should be a list, or a template that gives one, such as "{{ pythons }}"')
+    if isinstance(value, list) and len(value) > LONGEST_LOOP:
+        raise ValueError(f"a loop may have {LONGEST_LOOP:,} turns at most. Split it")
+    return value
+
+
+Expression = Annotated[Text, AfterValidator(_expression)]
+Conditions = Annotated[tuple[Expression, ...], BeforeValidator(_conditions)]
+Tags = Many[Annotated[str, AfterValidator(_tag)]]
+Number = Annotated[float, Field(allow_inf_nan=False)]
+
+
+class Figure(Model):
+    """A number to keep in history: read from the output by `regex`, or given by the expression `value`."""
+
+    name: Text
+    regex: Text | None = None
+    value: Expression | None = None
+    reference: Number | None = None
+    tolerance: Annotated[str, Field(pattern=r"^\d+(\.\d+)?%?$")] | None = None
+    min: Number | None = None
+    max: Number | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_on_a_page(cls, data: object) -> object:
+        return dict(zip(("name", "regex"), data.split("=", 1), strict=False)) if isinstance(data, str) else data
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> "Figure":
+        if (self.reference is None) != (self.tolerance is None):
+            raise ValueError("reference and tolerance go together. Give both")
+        if self.regex and self.value:
+            raise ValueError("regex and value are two ways to the figure. Keep one")
+        try:
+            if self.regex and re.compile(self.regex).groups != 1:
+                raise ValueError("regex must have exactly one (group), around the figure")
+        except re.error as error:
+            raise ValueError(f"regex is not a regular expression ({error})") from None
+        return self
+
+    @property
+    def bounds(self) -> Metric:
+        tolerance = float((self.tolerance or "0").rstrip("%"))
+        if (self.tolerance or "").endswith("%"):
+            tolerance *= abs(self.reference or 0) / 100
+        return Metric(self.name, self.regex or "", self.reference, tolerance, self.min, self.max)
+
+
+class Keywords(Model):
+    """What any task may have beside its action."""
+
+    name: Template = ""
+    vars: dict[VariableName, Variable] = Field(default_factory=dict)
+    when: Conditions = ()
+    loop: Annotated[Variable | None, BeforeValidator(_loop)] = None
+    # A model may not have a field called `register`.
+    register_as: Annotated[VariableName, AfterValidator(_free_name)] | None = Field(default=None, alias="register")
+    failed_when: Conditions = ()
+    until: Conditions = ()
+    retries: int | None = Field(default=None, ge=0, le=1000)
+    delay: Annotated[Duration | Annotated[int, Field(ge=0, le=0)], Field(union_mode="left_to_right")] = 5.0
+    ignore_errors: bool = False
+    tags: Tags = ()
+    environment: dict[VariableName, Annotated[Template, BeforeValidator(as_text)]] = Field(default_factory=dict)
+    timeout: Duration | None = None
+    metric: Figure | None = None
+
+
+class Play(Model):
+    """Tasks, and the sites that they are for."""
+
+    name: str = ""
+    sites: Many[Text] = ()
+    vars: dict[VariableName, Variable] = Field(default_factory=dict)
+    tags: Tags = ()
+    tasks: list[dict[str, Any]] = Field(min_length=1)
+
+
+@dataclass(frozen=True)
+class Task:
+    play: Play
+    keywords: Keywords
+    action: str
+    #: The action's value as written, templates and all.
+    arguments: Any
+    #: The keys that lead to the task in its file.
+    at: tuple[str | int, ...]
+    line: int
+
+
+@dataclass(frozen=True)
+class Checks:
+    path: Path
+    #: As `load_yaml` gives it, for finding lines.
+    data: Any
+    tasks: tuple[Task, ...]
+
+
+KEYWORDS = {field.alias or name for name, field in Keywords.model_fields.items()}
+
+
+def read_checks(path: Path, sites: Collection[str], actions: Collection[str]) -> Checks:
+    """Raises InputError."""
+    text = read_text(path)
+    data = load_yaml(text, path)
+    plays = typed_values(text, path) or []
+    if not isinstance(plays, list):
+        raise InputError(path, 1, "should be a list of plays", "Begin each with '- name: ...', and give it `tasks`.")
+    tasks = []
+    for number, values in enumerate(plays):
+        play = validate(Play, data, path, values={} if values is None else values, at=[number])
+        for name in play.sites:
+            if name not in (*sites, "all"):
+                raise InputError(
+                    path, line_of(data, [number, "sites"]), f"there is no site '{name}'", suggest(name, sites)
+                )
+        tasks += [_task(path, data, play, (number, "tasks", index), actions) for index in range(len(play.tasks))]
+    return Checks(path, data, tuple(tasks))
+
+
+def _task(path: Path, data: Any, play: Play, at: tuple[int, str, int], actions: Collection[str]) -> Task:
+    values: Mapping[str, Any] = play.tasks[at[2]]
+    line = line_of(data, at) or 1
+    others = [key for key in values if key not in KEYWORDS]
+    for key in others:
+        if key not in actions:
+            cause = f"unknown keyword or action '{key}'"
+            raise InputError(path, line_of(data, [*at, key]), cause, suggest(key, [*KEYWORDS, *actions]))
+    if not others:
+        raise InputError(path, line, "this task has no action", f"Give it one of: {', '.join(sorted(actions))}.")
+    if len(others) > 1:
+        cause = f"this task has two actions, {others[0]} and {others[1]}"
+        raise InputError(path, line_of(data, [*at, others[1]]), cause, "Make it two tasks.")
+    keywords = validate(Keywords, data, path, values={key: values[key] for key in values if key in KEYWORDS}, at=at)
+    try:
+        templates.check(values[others[0]])
+    except templates.TemplateError as error:
+        raise InputError(path, line_of(data, [*at, others[0]]), str(error)) from None
+    return Task(play, keywords, others[0], values[others[0]], at, line)
