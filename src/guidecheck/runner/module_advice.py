@@ -1,0 +1,55 @@
+"""What to do about a module that did not load."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from guidecheck.cluster.environment_modules import EnvironmentModules
+from guidecheck.cluster.lmod import Lmod
+from guidecheck.cluster.modules import Catalogue, ModuleSystem, advise
+from guidecheck.shell import Done
+from guidecheck.syntax.modules import is_literal, module_calls
+from guidecheck.syntax.statements import calls
+
+#: Runs shell code in a subshell of a login, as `Shell.capture` does.
+Capture = Callable[[str], Done]
+
+# Lmod comes first, since it sets the other's variables too.
+_SYSTEMS: tuple[ModuleSystem, ...] = (Lmod(), EnvironmentModules())
+# watch.sh says this. It has the names as the shell expanded them, and what a job had loaded by then.
+_NOT_LOADED = re.compile(r"^guidecheck: not loaded: (.+) \(loaded: (.*)\)$", re.MULTILINE)
+
+
+def ask_catalogue(capture: Capture) -> Catalogue:
+    """One question to the site. The catalogue is empty where there is no module system that we know."""
+    branches = (f"if {system.sign}; then echo '= {system.name}'\n{system.question}\n" for system in _SYSTEMS)
+    name, _, answer = capture(f"{'el'.join(branches)}fi").stdout.partition("\n")
+    return next((system.read(answer) for system in _SYSTEMS if name == f"= {system.name}"), Catalogue())
+
+
+def module_advice(command: str, output: str, capture: Capture) -> str:
+    """Lines to follow the message of a command that failed. The site is asked only if that was a load."""
+    wanted, loaded = _failed_load(command, output)
+    if not wanted:
+        return ""
+    catalogue, lines = ask_catalogue(capture), []
+    for place, name in enumerate(wanted):
+        # Lmod loads none of a command's modules if one fails, so those before it only look missing.
+        if advice := advise(name, catalogue, [*loaded, *wanted[:place]]):
+            lines.append(f"\n{advice.text}")
+    return "".join(dict.fromkeys(lines))
+
+
+def _failed_load(command: str, output: str) -> tuple[Sequence[str], Sequence[str]]:
+    """The modules that did not load, and those that were loaded then."""
+    if not re.search(r"(?<![\w./-])(module|ml)\s", command):
+        return (), ()
+    named = [name for call in module_calls(command) for name in call.loads]
+    reports = [(wanted.split(), loaded.split()) for wanted, loaded in _NOT_LOADED.findall(output)]
+    if own := [report for report in reports if set(report[0]) & set(named)]:
+        return own[-1]
+    # The line may be a piece of a longer statement, or hold variables.
+    if reports and (not named or command.endswith("\\") or not all(map(is_literal, named))):
+        return reports[-1]
+    # The page sent the report elsewhere. With another command on the line, that one may have failed.
+    is_alone = len(calls(command)) == len(module_calls(command))
+    return [name for name in named if is_alone and is_literal(name)], ()

@@ -1,0 +1,85 @@
+"""What a `module` or `ml` command loads, unloads or swaps. shell/watch.sh reads a command by the same rules."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from guidecheck.syntax.statements import calls
+
+# Lmod takes any start of these that is not ambiguous.
+_LOADS = re.compile(r"lo|loa|load|ad|add")
+_SWAPS = re.compile(r"sw|swa|swap|swi|swit|switc|switch")
+_UNLOADS = re.compile(r"unl|unlo|unloa|unload|rm|remove|del|delete|erase")
+_TRIES = re.compile(r"try([-_]?(load|add))?|(load|add)[-_]any")
+_CLEARS = re.compile(r"purge|reset|restore|r|clear")
+#: The subcommands of either module system. `ml` loads any other word.
+_SUBCOMMANDS = re.compile(
+    r"load|add|sw|swap|switch|unload|rm|remove|del|delete|try([-_]?(load|add))?|(load|add)[-_]any|purge|reset|restore"
+    r"|[rs]|clear|av|avail|available|list|spider|save(list|rm|show)?|show|display|help|whatis|keyword|key|search"
+    r"|apropos|use|unuse|update|refresh|reload|overview|ov|describe|mcc|disable|is-.+|isloaded|isAvail|info-loaded"
+    r"|category|tablelist|[gs]etdefault|listdefault|[gls]d|sl|aliases|stash(pop|rm|show|clear|list)?|paths?|source"
+    r"|config|state|test|edit|lint|(append|prepend|remove)-path|sh-to-mod|mod-to-sh|cache(build|clear)"
+    r"|init(add|prepend|rm|switch|list|clear)"
+)
+_TAKES_VALUE = {"-w", "--width", "--style", "--spider_timeout", "--spider-timeout", "--tag", "-o", "--output"}
+_ONLY_PRINTS = {"-h", "-H", "-?", "--help", "-V", "--version", "--show", "--config", "--check_syntax", "--checkSyntax"}
+_SHORT_OPTION = re.compile(r"-[DIdqtTrvsfiajlLSC]|-vv|-DD")
+
+
+@dataclass(frozen=True)
+class ModuleCall:
+    """A swap unloads one module and loads another. Names are as written: nothing in them is expanded."""
+
+    line: int  # from 0, in the text that held it
+    loads: tuple[str, ...] = ()
+    unloads: tuple[str, ...] = ()
+    is_swap: bool = False
+    #: A module that is missing is no fault, as with `try-load`.
+    is_optional: bool = False
+    #: What was loaded before is forgotten, as with `purge` and `restore`.
+    clears: bool = False
+
+
+def module_calls(text: str) -> list[ModuleCall]:
+    """Every `module` and `ml` command in some shell text, in order. One that only looks loads and unloads nothing."""
+    return [read_call(call.words, call.line) for call in calls(text) if call.words[0] in ("module", "ml")]
+
+
+def read_call(words: Sequence[str], line: int = 0) -> ModuleCall:
+    if _ONLY_PRINTS.intersection(words):
+        return ModuleCall(line)
+    operands, minus = _operands(words[1:])
+    if words[0] == "ml" and not (operands and _SUBCOMMANDS.fullmatch(operands[0])):
+        operands.insert(0, "load")
+    action, names = (operands[0], tuple(operands[1:])) if operands else ("", ())
+    if _LOADS.fullmatch(action):
+        return ModuleCall(line, names, tuple(minus))
+    if _TRIES.fullmatch(action):
+        return ModuleCall(line, names, is_optional=True)
+    if _SWAPS.fullmatch(action):
+        return ModuleCall(line, names[-1:], names[:-1], is_swap=True)
+    if _UNLOADS.fullmatch(action):
+        return ModuleCall(line, unloads=names)
+    return ModuleCall(line, clears=bool(_CLEARS.fullmatch(action)))
+
+
+def is_literal(name: str) -> bool:
+    """Whether the shell leaves it as it is."""
+    return not re.search(r"[$`*?{\[]", name)
+
+
+def _operands(words: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The words that are neither options nor variants, and the names written as `-name`."""
+    operands: list[str] = []
+    minus = []
+    rest = iter(words)
+    for word in rest:
+        if word in _TAKES_VALUE:
+            next(rest, None)
+        elif word.startswith("@") and operands:
+            operands[-1] += word
+        elif re.match(r"-\w", word) and not _SHORT_OPTION.fullmatch(word):
+            minus.append(word[1:])
+        elif word.strip("/") and not word.startswith(("-", "+", "~", "@")) and "=" not in word:
+            operands.append(word.rstrip("/"))
+    return operands, minus
