@@ -1,10 +1,12 @@
 """The account's own files are left alone, and last night's do not count."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
 from support.harness import block
-
-SCRATCH = ["/scratch/$USER"]
 
 
 @pytest.fixture
@@ -48,13 +50,14 @@ def test_what_is_harmless_runs(guide, thesis):
         block("cp /scratch/$USER/thesis/text .\nln -s /scratch/$USER/thesis link\nrm link"),
         block("{ cd /etc && ls; } > log\ncd"),
         block("mkdir /home/$USER/made\ntest -d ~/made"),
+        block("srun bash -c 'touch $SLURM_SUBMIT_DIR/by-job'"),
         block("cd /nope && touch x"),
     )
-    assert results.statuses == ["passed"] * 3 + ["failed"], results.messages
+    assert results.statuses == ["passed"] * 4 + ["failed"], results.messages
 
 
 def test_every_spelling_leads_to_the_fresh_folder_which_is_then_removed(guide, thesis):
-    guide.site(isolate=SCRATCH, setup="export WORK=/scratch/$USER")
+    guide.site(isolate=["/scratch/$USER", "$WORK"], setup="export WORK=/scratch/$USER")
     results = guide.follow(
         block('touch /scratch/$USER/a /scratch/${USER}/b "/scratch/$(whoami)/c" $WORK/d'),
         block('open("/scratch/student/e", "w")', label="python", title="make.py"),
@@ -88,3 +91,18 @@ def test_only_so_many_failed_workspaces_are_kept(local_guide):
         local_guide.follow(block(text))
     assert len(list(local_guide.root.glob("work/*/home"))) == 2
     assert (local_guide.root / "work/notes.txt").exists()
+
+
+def test_the_control_folder_goes_even_after_a_kill(remote):
+    code = f"""
+import os
+from guidecheck.shell import Route, logged_in
+with logged_in(Route({remote.cluster.host!r}, ("-F", {str(remote.cluster.ssh_config)!r}))) as route:
+    print(route.options[1], flush=True)
+    os.kill(os.getpid(), 9)
+"""
+    printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
+    folder = Path(printed.strip().removeprefix("ControlPath=")).parent
+    assert folder.name.startswith("guidecheck-")
+    subprocess.run(["sh", "-c", 'while [ -e "$1" ]; do sleep 0.05; done', "-", folder], timeout=20)
+    assert not folder.exists()

@@ -81,6 +81,14 @@ def test_pythons_prompt_on_a_node(guide):
     assert results.statuses == ["passed"] * 3, results.messages
 
 
+def test_nothing_runs_after_pythons_allocation_is_cancelled(guide):
+    cancel = "os.system('$(PATH=${PATH#*:}; which scancel) $SLURM_JOB_ID; sleep 20')"
+    results = guide.follow(
+        block("srun --pty python3"), block(f">>> import os\n>>> {cancel}", label="pycon"), block("true", "always")
+    )
+    assert results.statuses == ["passed", "error", "blocked"], results.messages
+
+
 def test_python_without_prompts_goes_on_into_the_next_block(local_guide):
     results = local_guide.follow(
         block("echo 'top = 3' > start.py\npython3 -i start.py"),

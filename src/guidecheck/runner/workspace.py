@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 
 from guidecheck.errors import SiteError
 from guidecheck.runner.access import Line
-from guidecheck.runner.guard import is_within
 from guidecheck.shell import Shell, quote, quote_path, script, write_command
 
 _OUR_FILES = (("runner", "shim.sh"), ("runner", "nest.sh"), ("runner", "prompt.py"))
@@ -69,17 +68,11 @@ def expand(shell: Shell, folder: str) -> tuple[str, str] | None:
     return (path.rstrip("/"), real) if done.status == 0 else None
 
 
-def variables_within(shell: Shell, folders: Sequence[str], spared: Sequence[str]) -> dict[str, str]:
-    """The shell's variables that hold one path, in one of `folders` and in none of `spared`."""
-    printed = shell.capture(
-        'for n in $(compgen -v); do [[ ${!n} != /* ]] || printf "%s=%s\\0" "$n" "${!n}"; done'
-    ).stdout
-    return {
-        name: value.rstrip("/")
-        for name, _, value in (each.partition("=") for each in printed.split("\0"))
-        if is_within(value, folders) and not is_within(value, spared) and ":" not in value
-        if not re.fullmatch(r"_|__gc_.*|BASH.*|SHELL|OLDPWD|.*_CONF", name)
-    }
+def variables_naming(shell: Shell, paths: Sequence[str]) -> list[str]:
+    """The shell's variables whose value is one of these paths."""
+    listing = 'for n in $(compgen -v); do [[ ${!n} != /* ]] || printf "%s=%s\\0" "$n" "${!n}"; done'
+    pairs = (each.partition("=") for each in shell.capture(listing).stdout.split("\0"))
+    return [name for name, _, value in pairs if value.rstrip("/") in paths and name not in ("_", "PWD", "OLDPWD")]
 
 
 def removal(folders: Sequence[str]) -> str:

@@ -16,6 +16,7 @@ from guidecheck.syntax.instrument import Instrumented, instrument
 
 #: Called over and over while a statement runs. It returns how long it may be left alone, or raises to end it.
 Attendant = Callable[[], float]
+_CUT = '__gc_end "$?" cut'
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class _Statement(Exchange):
     may_end_false: bool = False
     failure: tuple[int, int] | None = None
     cut_short: bool = False
+    #: A session that it opened has read the line that would end it if it were cut short.
+    has_lost_its_end: bool = False
 
     def outcome(self, exited: bool = False) -> Outcome:
         assert self.status is not None
@@ -163,7 +166,7 @@ class Shell:
         group = f'{{ __gc_resume {line} && :; {code.text}\n\n{{ __gc_end "$?"; }} 2>/dev/null; }}'
         begin = shlex.join([str(statement.number), str(self._step), "1" * strict, *code.functions])
         self._send(f'{self._pending}__gc_begin {begin}; builtin eval {quote(group)} <&"$__gc_in"', self.depth + 1)
-        self._send('__gc_end "$?" cut', self.depth + 1)
+        self._send(_CUT, self.depth + 1)
         self._pending = ""
         return statement
 
@@ -176,7 +179,7 @@ class Shell:
                     return Outcome(0)
                 if self.lost_depth is not None:
                     raise SessionLost(self._drop_lost())
-                self.relay.pump(attendant())
+                self.relay.pump(min(attendant(), self._end_failed_openers()))
             if level.ended is not None:
                 return self._exit(statement, attendant)
         except (LinkLost, SessionLost):
@@ -188,12 +191,21 @@ class Shell:
             statement.output.flush()
         return statement.outcome()
 
+    def _end_failed_openers(self) -> float:
+        """Send their last line again, and say how soon to repeat that: a dying srun may swallow it too."""
+        for depth, level in enumerate(self._levels):
+            if (each := level.statement) and each.has_lost_its_end and each.failure and each.status is None:
+                self._send(_CUT, depth + 1)
+                return 0.3
+        return 3600
+
     def _enter(self, hello: str) -> None:
         """A program has taken over the shell's input, and waits to be told what to be."""
         kind, _, command = hello.partition(" ")
         self._hello = None
         outer = self._levels[-1].statement
         assert outer
+        outer.has_lost_its_end = True
         outer.output.flush()
         outer.target = outer.output = Output(keep=2000)
         self._levels.append(level := _Level(self.relay.link.new_token(), kind))
@@ -255,7 +267,7 @@ class Shell:
                 self._send(f"#! interrupt {signal} {int(not is_over())} {tree} {level.spared or ''}", self.depth)
                 if was_python:
                     # Python has read the line that ends a statement which is cut short.
-                    self._send('__gc_end "$?" cut', self.depth + 1)
+                    self._send(_CUT, self.depth + 1)
                 self.relay.wait(is_over, patience)
             # An answer from the relay shows that the signals have been sent.
             self.relay.run(":")

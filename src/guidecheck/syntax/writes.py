@@ -120,10 +120,10 @@ def _variable(loop: Node) -> str:
     return name if re.fullmatch(r"[A-Za-z_]\w*", name) and name not in _NEVER_SET else "_"
 
 
-def _within(text: str, line: int, result: Shadow, is_apart: bool = True) -> None:
-    """Text that a command runs in its turn."""
+def _within(text: str, line: int, result: Shadow, is_apart: bool = True, is_job: bool = False) -> None:
+    """Text that a command runs in its turn. A job has variables of its own, so unset ones are passed over."""
     caller, result.caller = result.caller, line
-    result.lines += ["( :"] * is_apart
+    result.lines += ["( :"] * is_apart + ["set -u"] * is_job
     shadow(text, line, result)
     result.lines += [")"] * is_apart
     result.caller = caller
@@ -140,11 +140,11 @@ def _follow(found: Call, line: int, result: Shadow) -> None:
         _within(" ".join(args), line, result, is_apart=False)
     elif name in _LAUNCHERS:
         operands = _LAUNCHERS[name].parse(found.sources[1:])[1]
-        _within(" ".join(operands[name == "timeout" :]), line, result)
+        _within(" ".join(operands[name == "timeout" :]), line, result, is_job=name == "srun")
     elif name == "sbatch":
         for option in slurm.SBATCH.parse(args)[0]:
             if option.name == "wrap":
-                _within(option.value or "", line, result)
+                _within(option.value or "", line, result, is_job=True)
             elif option.name in ("output", "error") and re.fullmatch(r"/[\w./%$+-]*", option.value or ""):
                 _write(line, "through", [(option.value or "").replace("%u", "${USER}")], result)
     elif base in result.scripts and (name in _SHELLS or "/" in script):
@@ -195,7 +195,7 @@ def _command(found: Call, line: int, result: Shadow) -> None:
         places = [word for word in words if not re.fullmatch(r"-\w|--", word)] or ["-" if name == "popd" else "~"]
         result.lines.append(f"__gc_cd {_quoted(places[0])}")
         words = ["."]
-    elif name in _SETS_VARIABLES and not result.is_partial:
+    elif name in _SETS_VARIABLES:
         result.is_partial = True
         result.lines.append("set -u")
     _write(line, "name" if name in _ON_THE_NAME else "through", [*_targets(name, words)], result)
