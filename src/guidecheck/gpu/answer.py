@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 
 class Usage(BaseModel, strict=True):
@@ -12,6 +12,21 @@ class Usage(BaseModel, strict=True):
     allocations: int
     peak_allocations: int
     peak_bytes: int
+
+
+class Measure(BaseModel, strict=True):
+    """One test. With neither field set, its result was not a number."""
+
+    error: float | None = None
+    unable: str | None = None  # why the device cannot do it
+
+
+class Proof(BaseModel, strict=True):
+    """The tests of one device."""
+
+    device: str
+    tests: dict[str, Measure]
+    gflops: float | None = Field(default=None, gt=0, allow_inf_nan=False)
 
 
 class Answer(BaseModel, strict=True):
@@ -26,15 +41,29 @@ class Answer(BaseModel, strict=True):
     build: str | None = None
     driver: str | None = None
     usage: list[Usage] = []
-    devices: list[str] = []
+    used: list[str] = []  # the names of the GPUs in `usage`
+    placings: int | None = None  # see idle.py
+    view: str | None = None  # shared by the processes that see the same GPUs, of which one examines them
+    examined: bool = False
+    device: Literal["cuda", "cpu"] = "cuda"
+    devices: list[str] = []  # the name of each one that is visible
+    proofs: list[Proof] = []
+    all_reduce: Measure | None = None
+    at: str | None = None  # the device, or "all_reduce", at which the tests stopped
+    broken: str | None = None  # why torch could not be imported
     fault: str | None = None  # why a GPU did not work
     trouble: str | None = None  # why the check did not
 
     @property
+    def places(self) -> dict[str, str]:
+        """The name of each device, by torch's word for it."""
+        return {"cpu" if self.device == "cpu" else f"cuda:{index}": name for index, name in enumerate(self.devices)}
+
+    @property
     def computed(self) -> bool:
         """An operand and a result exist at once. `torch.zeros(1).cuda()`, or a discarded `x.to(gpu)`, is one tensor."""
-        worked = self.finished and bool(self.devices) and not self.fault and not self.trouble
-        return worked and any(gpu.peak_allocations >= 2 for gpu in self.usage)
+        only_placed = self.placings is not None and sum(gpu.allocations for gpu in self.usage) <= self.placings
+        return self.finished and not only_placed and any(gpu.peak_allocations >= 2 for gpu in self.usage)
 
     @property
     def uncounted(self) -> bool:

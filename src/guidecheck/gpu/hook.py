@@ -10,11 +10,12 @@ from importlib.resources import files
 from itertools import accumulate
 
 from guidecheck.errors import GuidecheckError
+from guidecheck.gpu.idle import placings
 
 # Run in a namespace of its own, so that the script gains no name. Whatever goes wrong, the script goes on.
 _LOADER = """try:
  with open(path, 'rb') as file: exec(compile(file.read(), path, 'exec'))
- watch(path, folder)
+ watch(path, folder, placings)
 except Exception: pass"""
 _FREE_LINE = re.compile(rb"(?!#!|.*coding[:=])[ \t]*(#.*)?[\r\n]+")
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -30,12 +31,12 @@ def check_source() -> str:
 
 def hooked(source: bytes, check_path: str, answers_dir: str) -> bytes:
     """The script, made to leave a `*.json` file in `answers_dir` for each process that runs it."""
-    names = {"__name__": "guidecheck_gpu", "path": check_path, "folder": answers_dir}
-    hook = f"exec({_LOADER!a}, {names!a})"
     try:
         encoding, _ = tokenize.detect_encoding(io.BytesIO(source).readline)
         text = source.decode(encoding)
         module = _parse(text)
+        names = {"__name__": "guidecheck_gpu", "path": check_path, "folder": answers_dir, "placings": placings(module)}
+        hook = f"exec({_LOADER!a}, {names!a})"
         data = text.encode()  # ast counts columns in bytes of UTF-8
         lines = data.splitlines(keepends=True)
         starts = [0, *accumulate(map(len, lines))]

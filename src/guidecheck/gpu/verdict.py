@@ -1,4 +1,4 @@
-"""From the answers of a script's processes to one verdict, with its cure."""
+"""From the check's answer, or those of a script's processes, to one verdict, with its cure."""
 
 import re
 from collections.abc import Sequence
@@ -7,7 +7,9 @@ from typing import Literal
 
 from pydantic import JsonValue, ValidationError
 
+from guidecheck.gpu import proof
 from guidecheck.gpu.answer import Answer
+from guidecheck.gpu.check import CROWDED
 
 _Status = Literal["passed", "failed", "error"]
 _Finding = tuple[_Status, str]
@@ -24,6 +26,36 @@ class Verdict:
     status: _Status
     message: str
     details: dict[str, JsonValue] = field(default_factory=dict)
+    metrics: dict[str, float] = field(default_factory=dict)
+
+
+def judge_check(stdout: str) -> Verdict:
+    """`stdout` is that of check.py, run by itself. A scheduler's epilogue may follow the answer."""
+    lines = [line for line in stdout.splitlines() if line.lstrip().startswith('{"format"')]
+    if not lines:
+        return Verdict("error", "The PyTorch check gave no answer. It needs Python 3.8 or later; see the output.")
+    try:
+        answer = Answer.model_validate_json(lines[-1])
+    except ValidationError:
+        return Verdict("error", "The answer of the PyTorch check is cut off or garbled. Check the workspace's quota.")
+    return _verdict(_weigh_check(answer), [answer])
+
+
+def _weigh_check(answer: Answer) -> _Finding:
+    # The machine itself is on trial here, so its faults are failures.
+    if found := _fault(answer, hardware="failed"):
+        return found
+    if not (answer.finished and answer.examined):
+        return "error", "The PyTorch check did not finish."
+    if not answer.torch:
+        return "failed", _not_installed(answer)
+    devices = ", ".join(answer.devices)
+    return "passed", f"torch {answer.torch} ({answer.build}) computes correctly on {devices}.{proof.untested([answer])}"
+
+
+def _verdict(finding: _Finding, answers: Sequence[Answer]) -> Verdict:
+    speeds = [each.gflops for answer in answers for each in answer.proofs if each.gflops]
+    return Verdict(*finding, _details(answers), {"matmul_gflops": float(f"{min(speeds):.4g}")} if speeds else {})
 
 
 def judge(answers: Sequence[str]) -> Verdict:
@@ -38,19 +70,24 @@ def judge(answers: Sequence[str]) -> Verdict:
         read = [Answer.model_validate_json(text) for text in answers]
     except ValidationError:
         return Verdict("error", "An answer of the GPU check is cut off or garbled. Check the workspace's quota.")
-    return Verdict(*_weigh(read), _details(read))
+    return _verdict(_weigh(read), read)
 
 
 def _weigh(answers: Sequence[Answer]) -> _Finding:
     mains = [answer for answer in answers if not answer.child]
     # One task on a good node does not make up for another that fell back to the CPU.
-    if faults := [found for answer in answers if (found := _fault(answer))]:
+    if faults := [found for answer in answers if (found := _fault(answer, hardware="error"))]:
         return min(faults, key=lambda found: found[0] != "failed")
     if not mains or not all(answer.finished for answer in mains):
         return "error", "The script was killed, or is still running, so it has not said whether it used a GPU."
     if workers := [answer for answer in answers if answer.computed]:
-        devices = ", ".join(sorted({name for answer in workers for name in answer.devices}))
-        return "passed", f"The script computed on {devices}, with torch {workers[0].torch} ({workers[0].build})."
+        if host := _unexamined(answers):
+            return "error", f"The script used a GPU on {host}, but the tests of its numbers did not run there."
+        devices = ", ".join(sorted({name for answer in workers for name in answer.used}))
+        return "passed", (
+            f"The script computed on {devices}, with torch {workers[0].torch} ({workers[0].build}), "
+            f"and every visible GPU gave the right numbers.{proof.untested(answers)}"
+        )
     if any(answer.uncounted for answer in answers):
         return "error", (
             "PyTorch's allocator has no counts, so GPU use cannot be seen. Leave out PYTORCH_NO_CUDA_MEMORY_CACHING, "
@@ -64,10 +101,29 @@ def _weigh(answers: Sequence[Answer]) -> _Finding:
     return "failed", _why_unused(answers, mains[0])
 
 
-def _fault(answer: Answer) -> _Finding | None:
-    """What kept this process from a GPU, if anything did."""
+def _unexamined(answers: Sequence[Answer]) -> str | None:
+    """A host with a GPU that was seen or used, and that nobody tested."""
+    for answer in answers:
+        peers = [peer for peer in answers if peer.examined and peer.host == answer.host and peer.device == "cuda"]
+        tested = {name for peer in peers for name in peer.devices}
+        if set(answer.used) - tested or (answer.usage and not tested):
+            return answer.host
+        if answer.view and answer.view not in {peer.view for peer in peers}:
+            return answer.host
+    return None
+
+
+def _fault(answer: Answer, hardware: _Status) -> _Finding | None:
+    """What kept this process from the right numbers, if anything did. A faulty machine gets the status `hardware`."""
     torch = f"torch {answer.torch} ({answer.build})"
-    if answer.build == "CPU":
+    if wrong := proof.wrong(answer):
+        return hardware, f"Wrong numbers on {answer.host}, with {torch}. {wrong} Tell the site's staff."
+    if answer.broken:
+        return "failed", (
+            f"torch cannot be imported by {answer.python}: {answer.broken}. "
+            "Load the modules that it was built with, or install it again."
+        )
+    if answer.build == "CPU" and answer.device == "cuda":
         return "failed", (
             f"torch {answer.torch} is a CPU-only build. Install a CUDA or ROCm build, or load the site's GPU module."
         )
@@ -82,29 +138,34 @@ def _fault(answer: Answer) -> _Finding | None:
             f"or have the driver updated. PyTorch said: {said}"
         )
     if _NO_KERNELS.search(fault):
-        device = answer.devices[-1] if answer.devices else "this GPU"
+        device = answer.places.get(answer.at or "", "this GPU")
         return (
             "failed",
             f"{torch} has no kernels for {device}. Install a build that supports it, or ask for another GPU.",
         )
     if _NO_DRIVER.search(fault) and {"SLURM_JOB_GPUS", "SLURM_STEP_GPUS"} & set(answer.environment):
-        return "error", f"The job was granted a GPU, but {answer.host} has no working driver. Tell the site's staff."
-    looked = answer.torch and answer.finished and not answer.child
+        return hardware, f"The job was granted a GPU, but {answer.host} has no working driver. Tell the site's staff."
+    looked = answer.torch and answer.examined
     if _NO_DRIVER.search(fault) or _NO_GPU.search(fault) or (looked and not fault and not answer.devices):
         masks = "".join(f", {name}={value!r}" for name, value in answer.environment.items() if "VISIBLE" in name)
         return "failed", (
             f"No GPU was granted to the script (on {answer.host}{masks}). Run it in a job that asks for one, "
             "as with --gres=gpu:1 on a partition with GPUs, and leave CUDA_VISIBLE_DEVICES as the scheduler sets it."
         )
+    where = f"{proof.label(answer, answer.at) if answer.at else 'The GPU'} on {answer.host}"
+    if any(words in fault for words in CROWDED):
+        return "error", f"{where} could not be tested, as a GPU is full or held by another process: {said}"
     if fault:
-        return "error", f"The GPU on {answer.host} did not work with {torch}: {said}"
+        return hardware, f"{where} did not work with {torch}: {said}"
+    if looked and (missing := proof.missing(answer)):
+        return "error", f"The answer from {answer.host} leaves out {missing}, so it proves nothing."
     return None
 
 
 def _why_unused(answers: Sequence[Answer], main: Answer) -> str:
     cure = "Move the model and its data there, and keep the result: x = x.to('cuda')."
     if any(answer.usage for answer in answers):
-        return f"The script put a tensor on a GPU, but computed no other from it. {cure}"
+        return f"The script put data on a GPU, but computed no other tensor from it. {cure}"
     if any(answer.torch for answer in answers):
         devices = ", ".join(sorted({name for answer in answers for name in answer.devices}))
         there = f"A GPU was there ({devices}), but the script never touched it."
@@ -114,15 +175,20 @@ def _why_unused(answers: Sequence[Answer], main: Answer) -> str:
             "The script never imported torch, or the import failed. "
             "Look at its output, and check that `gpu=` names the script that uses PyTorch."
         )
+    return _not_installed(main)
+
+
+def _not_installed(answer: Answer) -> str:
     return (
-        f"torch is not installed for {main.python}. "
+        f"torch is not installed for {answer.python}. "
         "Install it, and load its module or activate its environment in the job too."
     )
 
 
 def _details(answers: Sequence[Answer]) -> dict[str, JsonValue]:
-    best = max(answers, key=lambda answer: (answer.computed, bool(answer.devices), bool(answer.torch)))
+    best = max(answers, key=lambda answer: (bool(answer.devices), answer.computed, bool(answer.torch)))
     details: dict[str, JsonValue] = {"torch": best.torch, "build": best.build, "driver": best.driver}
-    details["devices"] = [*sorted({name for answer in answers for name in answer.devices})]
+    details["devices"] = [name for answer in answers for name in answer.devices]
     details["hosts"] = [*sorted({answer.host for answer in answers})]
-    return {key: value for key, value in details.items() if value}
+    details["tests"] = [row for answer in answers for row in proof.table(answer)]
+    return details
