@@ -9,6 +9,13 @@ import pytest
 from support.harness import block
 
 PYTHON = shlex.quote(sys.executable)  # it has the CPU build of torch
+# For the stand-in, which has little of torch: whatever else is asked of it runs a kernel.
+ANY_WORK = """
+def __getattr__(name):
+    if name.startswith("_"):
+        raise AttributeError(name)
+    return lambda *_, **__: ones(1, device="cuda").add(1)
+"""
 
 
 def job(*lines):
@@ -100,7 +107,7 @@ class TestSissa:
     @pytest.mark.parametrize(("machine", "text"), [("no-gpu", "No GPU was granted"), ("no-kernels", "no kernels")])
     def test_no_gpu_is_requested_or_the_build_has_dropped_it(self, local_guide, machine, text):
         """Both need a GPU build, so a stand-in for torch plays it."""
-        stand_in = (Path(__file__).parent / "support/stand_in_torch.py").read_text()
+        stand_in = (Path(__file__).parent / "support/stand_in_torch.py").read_text() + ANY_WORK
         results = local_guide.follow(
             block(stand_in, label="python", title="torch.py"),
             block("import torch\n\nprint(torch.cuda.is_available())", label="python", title="ask.py"),
