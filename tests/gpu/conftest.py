@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import subprocess
@@ -22,6 +23,29 @@ class Bench:
 
     def stand_in(self):
         shutil.copy(Path(__file__).parents[1] / "support/stand_in_torch.py", self.folder / "torch.py")
+        # The stand-in cannot compute, so it supplies the measurements. test_numbers.py takes real ones.
+        self.amend(
+            "_settle = lambda torch: None\n"
+            "_Trial = lambda torch, place, seed: torch.Trial(place, BOUNDS)\n"
+            "_all_reduce_on_gpus = lambda *_: {'error': 0.0}\n"
+            "_memory_left = lambda: float(os.environ.get('MEMORY_LEFT', 'inf'))\n"
+        )
+
+    def amend(self, code):
+        ending = 'if __name__ == "__main__":'
+        self.check.write_text(self.check.read_text().replace(ending, code + ending))
+
+    def trials(self):
+        """Each GPU that the stand-in was tested on, and whether by the script's own process."""
+        return (self.folder / "trials").read_text().splitlines()
+
+    def alone(self, *options, flags=(), **env):
+        """The verdict on check.py, run by itself."""
+        env = {**os.environ, "PYTHONPATH": str(self.folder), **env}
+        command = [sys.executable, *flags, self.check, *options]
+        done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=120, check=True)
+        self.answer = json.loads(done.stdout.splitlines()[-1])
+        return gpu.judge_check(done.stdout)
 
     def plain(self, source, flags=(), **env):
         (self.folder / "train.py").write_bytes(source if isinstance(source, bytes) else source.encode())

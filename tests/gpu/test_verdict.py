@@ -65,7 +65,7 @@ def test_a_script_that_computed_passes_however_it_ends(bench, ending):
     bench.stand_in()
     before = bench.plain(COMPUTES + ending, ["-B"])
     assert bench.run(COMPUTES + ending, ["-B"]) == before
-    assert len(list(bench.answers.iterdir())) == 1
+    assert len(bench.texts()) == 1
     assert_verdict(bench.verdict(), "passed", "computed on Model 1")
 
 
@@ -74,7 +74,8 @@ def test_details(bench, mode, build):
     bench.stand_in()
     bench.run(COMPUTES, STAND_IN=mode)
     details = json.loads(json.dumps(bench.verdict().details))
-    assert (details["torch"], details["build"], details["devices"]) == ("2.4.0", build, ["Model 1"])
+    assert (details["torch"], details["build"], details["devices"]) == ("2.4.0", build, ["Model 0", "Model 1"])
+    assert bench.verdict().metrics == {"matmul_gflops": 700}
 
 
 @pytest.mark.parametrize(
@@ -84,6 +85,7 @@ def test_details(bench, mode, build):
         ("torch.cuda.init(); print(torch.cuda.get_device_name(0))", "never touched it"),
         ("torch.ones(1).to('cuda')", "computed no other"),
         ("x = torch.ones(4); x.to('cuda'); x.to('cuda'); x.add(1)", "computed no other"),
+        ("x = torch.ones(4).to('cuda'); y = torch.ones(4, device='cuda'); print(x.device)", "computed no other"),
     ],
 )
 def test_a_gpu_that_did_no_work_is_no_pass(bench, code, words):
@@ -100,9 +102,10 @@ def test_a_gpu_that_did_no_work_is_no_pass(bench, code, words):
         ({"STAND_IN": "no-driver"}, "failed", "--gres=gpu:1"),
         ({"STAND_IN": "no-driver", "SLURM_JOB_GPUS": "0"}, "error", "no working driver"),
         ({"STAND_IN": "old-driver"}, "failed", "too old for torch 2.4.0 (CUDA 12.4)"),
-        ({"STAND_IN": "no-kernels"}, "failed", "no kernels for Model 1"),
+        ({"STAND_IN": "no-kernels"}, "failed", "no kernels for Model 0"),
         ({"STAND_IN": "broken"}, "error", "ECC"),
-        ({"STAND_IN": "wrong"}, "error", "wrong numbers"),
+        ({"STAND_IN": "wrong"}, "error", "cuda:0 (Model 0) failed float32_matmul (error 0.25, bound 3.81e-06)"),
+        ({"STAND_IN": "full"}, "error", "full or held by another process"),
         ({"STAND_IN": "async"}, "error", "no counts"),
     ],
 )
@@ -123,6 +126,38 @@ def test_work_in_a_child_counts(bench, method):
     bench.stand_in()
     assert bench.run(CHILD.format(method=method, work=WORK, then=""))[0] == 0
     assert_verdict(bench.verdict(), "passed", "Model 1")
+    assert bench.trials() == ["cuda:0 apart", "cuda:1 apart"]
+
+
+def test_a_parent_without_torch_tests_the_gpus_for_its_child(bench):
+    bench.stand_in()
+    source = CHILD.replace("time, torch", "time").format(method="fork", work=f"import torch; {WORK}", then="")
+    assert bench.run(source)[0] == 0
+    assert_verdict(bench.verdict(), "passed", "Model 1")
+
+
+def test_the_last_task_to_end_tests_each_gpu_once(bench):
+    bench.stand_in()
+    tasks = """
+import subprocess
+if len(sys.argv) == 1:
+    for task in [subprocess.Popen([sys.executable, "train.py", "task"]) for _ in range(3)]:
+        task.wait()
+    print(os.path.exists("trials"))
+"""
+    assert bench.run(COMPUTES + tasks)[:2] == (0, "False\n")
+    assert bench.trials() == ["cuda:0 apart", "cuda:1 apart"]
+    assert_verdict(bench.verdict(), "passed", "right numbers")
+    unexamined = [text for text in bench.texts() if not json.loads(text).get("examined")]
+    assert_verdict(gpu.judge(unexamined), "error", "did not run")
+
+
+@pytest.mark.parametrize("env", [{"STAND_IN": "exclusive"}, {"MEMORY_LEFT": "1e9"}])
+def test_where_a_second_process_has_no_room_the_script_runs_the_tests(bench, env):
+    bench.stand_in()
+    bench.run(COMPUTES, **env)
+    assert bench.trials() == ["cuda:0 within", "cuda:1 within"]
+    assert_verdict(bench.verdict(), "passed", "right numbers")
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])
@@ -144,7 +179,7 @@ def test_a_killed_script_is_an_error(bench):
 def test_one_task_on_the_cpu_fails_the_job(bench):
     bench.stand_in()
     bench.run(FALLS_BACK)
-    bench.run(FALLS_BACK, STAND_IN="no-gpu")
+    bench.run(FALLS_BACK, STAND_IN="no-gpu", CUDA_VISIBLE_DEVICES="")
     assert_verdict(bench.verdict(), "failed", "No GPU was granted")
 
 

@@ -1,8 +1,10 @@
 """As much of a GPU build of torch as the GPU check uses. STAND_IN names what is wrong with the machine."""
 
+import contextlib
 import os
 import sys
 import warnings
+from pathlib import Path
 from types import SimpleNamespace
 
 MODE = os.environ.get("STAND_IN", "")
@@ -30,6 +32,12 @@ class cuda:
             raise RuntimeError(INIT_ERRORS[MODE])
         warnings.warn("the stand-in has started", stacklevel=1)
         cuda.owner = os.getpid()
+
+    def device(place):
+        return contextlib.nullcontext()
+
+    def empty_cache():
+        pass
 
     def is_available():
         return MODE not in INIT_ERRORS
@@ -68,7 +76,7 @@ class Tensor:
         return Tensor(self.values, device)
 
     def add(self, number):
-        result = Tensor([value + number + (MODE == "wrong") for value in self.values], self.device)
+        result = Tensor([value + number for value in self.values], self.device)
         if MODE == "no-kernels" and self.count:
             raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
         return result
@@ -78,6 +86,27 @@ class Tensor:
 
     def item(self):
         return self.values[0]
+
+
+class Trial:
+    def __init__(self, place, bounds):
+        self.place, self.bounds = place, bounds
+
+    def run(self, proof):
+        apart = "--worker" in sys.argv
+        if MODE == "full" or (MODE == "exclusive" and apart):
+            raise RuntimeError(
+                "CUDA error: " + ("out of memory" if MODE == "full" else "device is busy or unavailable")
+            )
+        if MODE == "hang":
+            os.read(os.pipe()[0], 1)
+        with Path(__file__).with_name("trials").open("a") as log:
+            print(self.place, "apart" if apart else "within", file=log)
+        ones(1, device=self.place).add(1)
+        proof["tests"] = {test: {"error": 0.0} for test in self.bounds}
+        proof["gflops"] = 900.0 if self.place == "cuda:0" else 700.0
+        if MODE == "wrong" and self.place == "cuda:0":
+            proof["tests"]["float32_matmul"]["error"] = 0.25
 
 
 def ones(size, dtype=None, device="cpu"):

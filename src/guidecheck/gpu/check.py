@@ -321,6 +321,8 @@ def examine(torch: Any, device: str = "cuda", seed: int = 0, tell: Any = lambda 
         elif len(places) > 1:
             found["all_reduce"] = _all_reduce_on_gpus(torch, len(places), seed)
         found["at"] = None
+    except (AttributeError, TypeError, ImportError, NotImplementedError, MemoryError, OSError) as error:
+        found["trouble"] = f"{type(error).__name__}: {error}"  # this file does not suit the torch, or the host is full
     except Exception as error:
         found["fault"] = str(error).strip() or type(error).__name__
     return found
