@@ -2,24 +2,22 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 
-from guidecheck.errors import SiteError
-from guidecheck.plan import JOB_ID, Command, File, Step
-from guidecheck.results import JobResult, Status
+from guidecheck.plan import Command, Step
+from guidecheck.results import Status
 from guidecheck.runner import sessions
 from guidecheck.runner.attending import Attendant
 from guidecheck.runner.background import Background
-from guidecheck.runner.expecting import Expectations, Shown
+from guidecheck.runner.expecting import Expectations, MeantFailure, Shown
 from guidecheck.runner.following import Following
 from guidecheck.runner.gpu_proof import GpuProof
 from guidecheck.runner.guard import check_writes
-from guidecheck.runner.job import Job
-from guidecheck.runner.job_verdict import Examiner
+from guidecheck.runner.step_jobs import StepJobs
 from guidecheck.runner.submitting import Withheld
 from guidecheck.runner.syntax_check import checked
 from guidecheck.runner.trouble import Trouble, last_lines
-from guidecheck.shell import Outcome, Output, SessionLost, TimedOut, Timer, quote, quote_path, write_command
+from guidecheck.runner.writing import write_file
+from guidecheck.shell import Outcome, Output, SessionLost, TimedOut, Timer
 from guidecheck.syntax.durations import format_duration
 from guidecheck.syntax.statements import calls
 from guidecheck.syntax.writes import Shadow, here_scripts, shadow
@@ -37,7 +35,6 @@ class Attempt:
         self._page, self._visit, self._step = page, page.visit, step
         self._note = note = step.annotation
         self.adaptations = list(step.adaptations)
-        self.jobs: list[JobResult] = []
         self.expectations = Expectations(note, page.ids.bind)
         self.output = Output(*self.expectations.readers)
         self.proof = GpuProof(page.visit, note.gpu) if note.gpu and not page.visit.site.is_rehearsal else None
@@ -46,7 +43,8 @@ class Attempt:
         self._attendant.before_submit = self._place_proof
         self._background = Background(page, self._attendant)
         self._command: Command | None = None
-        self._has_failed_as_meant = False
+        self._meant = MeantFailure(note.exit)
+        self.jobs = StepJobs(page, step, self._attendant, self._meant, self.expectations.readers, self.adaptations)
 
     def run(self, is_last: bool) -> None:
         """With wait=false, this leaves the step's batch jobs, and what is expected of the output, to `finish`."""
@@ -54,15 +52,15 @@ class Attempt:
         self._page.ids.expect(self._step.name, self._step.example_jobs)
         try:
             if self._step.file:
-                self._write(self._step.file)
+                write_file(self._page, self._step, self.adaptations)
             else:
                 self._type(self._step.commands)
             self._background.settle(self._note.wait)
             if self._note.strict and (refusals := self._attendant.submitter.refusals):
-                self._expect_failure(refusals[0])
-            self._sweep(is_last)
+                self._meant.check(refusals[0])
+            self.jobs.sweep(is_last, self.output)
             sessions.check_allocations(self._visit, self._attendant)
-            self._judge_jobs()
+            self.jobs.judge()
         except TimedOut:
             raise self._timed_out() from None
         except SessionLost as lost:
@@ -81,21 +79,12 @@ class Attempt:
     def finish(self) -> None:
         self._visit.tracker.step = self._step.name
         try:
-            if not self._own_jobs(judged_too=True):
+            if not self.jobs.own(judged_too=True):
                 raise Trouble(Status.FAILED, "The step says wait=false, but submitted no job.")
-            self._judge_jobs(everything=True)
+            self.jobs.judge(everything=True)
         except TimedOut:
             raise self._timed_out() from None
         self._conclude()
-
-    def abandon(self) -> None:
-        """Cancel what it has left in the queue. A session that has begun stays, for the steps that clean up."""
-        for job in self._own_jobs():
-            if job.depth is None or job.depth > self._visit.shell.depth:
-                if job.is_open:
-                    self._visit.tracker.give_up(job, Trouble(Status.BLOCKED, "Its step did not pass."))
-                job.is_judged = True
-                self.jobs += [JobResult(job.id, job.state)] if job.id else []
 
     def _pass_over(self, commands: Sequence[Command], after: Command | None = None) -> None:
         """What is meant for a session that was not opened must not run on the login node. Look for its end."""
@@ -117,28 +106,6 @@ class Attempt:
                 shadow(command.text, command.line, writes)
         return writes
 
-    def _write(self, file: File) -> None:
-        line, name = self._step.block.line, self._page.ids.bind(file.name)
-        target = quote_path(name)
-        writes = Shadow([f"__gc_write {line} through {quote(target)}"], writes=True)
-        check_writes(writes, self._visit.capture, self._visit.workspace.folders)
-        data = file.data
-        if self._step.block.fenced:
-            text = self._bind(data.decode(), line)
-            self._page.remember(self._step.block.first_line, text)
-            data = text.encode()
-        command = write_command('"$f"', data, append=file.append)
-        done = self._visit.capture(
-            f'f={target}; command -p mkdir -p -- "$(command -p dirname -- "$f")" && {command} && '
-            'command -p readlink -f -- "$f"'
-        )
-        if done.status:
-            is_the_sites = re.search(r"No space left|quota exceeded", done.stderr)
-            raise Trouble(
-                Status.ERROR if is_the_sites else Status.FAILED, f"Cannot write {name}.{last_lines(done.stderr)}"
-            )
-        self._page.written.append(done.stdout.rstrip("\n"))
-
     def _type(self, commands: Sequence[Command]) -> None:
         visit = self._visit
         if opener := visit.missing_session:
@@ -152,7 +119,7 @@ class Attempt:
             if command.follows:
                 self._attendant.wait_for(lambda: [job for job in visit.tracker.jobs if job.depth is None])
             if index and _needs_results(commands[index:]):
-                self._judge_jobs()
+                self.jobs.judge()
             self._reach(command)
             if index:
                 # By now there may be variables and links that could not be foreseen.
@@ -179,7 +146,7 @@ class Attempt:
 
     def _run(self, command: Command, is_final: bool) -> None:
         shell, note = self._visit.shell, self._note
-        text = self._bind(command.text, command.line)
+        text = self._page.bind(command.text, command.line, self.adaptations)
         if _LOGS_OUT.fullmatch(text):
             text = "exit()" if shell.in_python else "exit 0"
         self._page.remember(command.line, text)
@@ -201,19 +168,19 @@ class Attempt:
             sessions.check_allocations(self._visit, self._attendant)
             outcome = Outcome(0)
         if outcome.failed or not note.strict or _GUARDS.search(command.text):
-            for job in self._own_jobs():
+            for job in self.jobs.own():
                 job.status_was_seen |= job.line == command.line and not job.is_submitting
         if shell.depth > depth:
             sessions.note_depth(self._visit, command.line)
         elif outcome.exited:
-            self._judge_jobs()
+            self.jobs.judge()
         if trouble := self._failure(command, outcome, str(printed), is_final):
             sessions.check_allocations(self._visit, self._attendant)
             # `sbatch --wait` and srun fail with their job, which knows better why.
-            self._judge_jobs(only_returned=True)
+            self.jobs.judge(only_returned=True)
             # The first failure is the block's. What follows it still runs, as in `echo $?`.
-            if trouble.code is None or not self._has_failed_as_meant:
-                self._expect_failure(trouble)
+            if trouble.code is None or not self._meant.was_seen:
+                self._meant.check(trouble)
         if trouble := shown.trouble(str(printed), command.line, command.source):
             raise trouble
 
@@ -230,7 +197,7 @@ class Attempt:
             return None
         lines = command.source.split("\n")
         line = outcome.line or command.line
-        typed = lines[line - command.line] if 0 <= line - command.line < len(lines) else self._page_line(line)
+        typed = lines[line - command.line] if 0 <= line - command.line < len(lines) else self._page.typed_at(line)
         if typed is None:
             line, typed = command.line, lines[0]
         what = (
@@ -241,83 +208,14 @@ class Attempt:
             message += '\nIt waits for a reader to type. Say what, with input="...".'
         return Trouble(Status.FAILED, message, line, typed.strip(), outcome.status or 1)
 
-    def _page_line(self, line: int) -> str | None:
-        """A line of another statement, as in a function that the page defined earlier."""
-        for step in self._page.plan.steps:
-            for command in step.commands:
-                if 0 <= line - command.line <= command.source.count("\n"):
-                    return command.source.split("\n")[line - command.line]
-        return None
-
-    def _expect_failure(self, trouble: Trouble) -> None:
-        meant = self._note.exit
-        if trouble.code is None or not meant:
-            raise trouble
-        if meant not in ("nonzero", trouble.code):
-            trouble.message = f"The step should fail with status {meant}, not {trouble.code}. {trouble.message}"
-            raise trouble
-        self._has_failed_as_meant = True
-
-    def _own_jobs(self, judged_too: bool = False) -> list[Job]:
-        """Those that it submitted, and the allocation of any session that it has left."""
-        depth = self._visit.shell.depth
-        return [
-            job
-            for job in self._visit.tracker.jobs
-            if (judged_too or not job.is_judged) and (job.step == self._step.name or (job.depth or 0) > depth)
-        ]
-
-    def _judge_jobs(self, everything: bool = False, only_returned: bool = False) -> None:
-        def due() -> list[Job]:
-            jobs = [job for job in self._own_jobs() if (job.depth or 0) > self._visit.shell.depth or job.depth is None]
-            if everything or (self._note.wait and not only_returned):
-                return jobs
-            return [job for job in jobs if job.request and job.request.waits and not job.is_submitting]
-
-        if not due():
-            return
-        self._attendant.wait_for(due)
-        self._page.is_swept = True
-        examiner = Examiner(
-            self._visit, self._page.locate, self.adaptations, self.expectations.readers, self._note.strict
-        )
-        troubles = []
-        for job in due():
-            result, trouble = examiner.examine(job)
-            self.jobs.append(result)
-            if trouble and (job.is_session or job.depth is not None):
-                raise sessions.AllocationLost(trouble.status, f"The allocation ended early. {trouble.message}")
-            troubles += [trouble] if trouble else []
-        # A certain failure may be the cause of the rest, as with jobs that depend on one another.
-        for trouble in sorted(troubles, key=lambda trouble: trouble.code is None):
-            self._expect_failure(trouble)
-
-    def _sweep(self, is_last: bool) -> None:
-        """Look for jobs that got past the shims."""
-        if self._page.is_swept or any(job.is_open for job in self._own_jobs()):
-            return
-        is_likely = self._page.may_bypass or (not self._own_jobs(True) and b"Submitted batch job" in bytes(self.output))
-        if (is_likely or is_last) and (queue := self._visit.queue()):
-            with suppress(*([] if is_likely else [SiteError])):
-                self._visit.tracker.sweep(queue)
-                self._page.is_swept = True
-
     def _conclude(self) -> None:
-        if self._note.exit and not self._has_failed_as_meant:
+        if self._note.exit and not self._meant.was_seen:
             raise Trouble(Status.FAILED, f"The step should fail (exit={self._note.exit}), but did not.")
         self.output.flush()
         if self.expectations.readers:
-            printed = "\n".join([str(self.output), *(job.log for job in self.jobs)])
+            printed = "\n".join([str(self.output), *(job.log for job in self.jobs.results)])
             if trouble := self.expectations.trouble(printed):
                 raise trouble
-
-    def _bind(self, text: str, line: int) -> str:
-        text = self._page.ids.bind(text, self.adaptations)
-        if JOB_ID in text:
-            raise Trouble(
-                Status.FAILED, "This needs the id of the page's latest job, but none has been submitted.", line
-            )
-        return text
 
     def _place_proof(self, folder: str) -> None:
         if self.proof:

@@ -34,6 +34,23 @@ class Shown:
         return Trouble(Status.FAILED, message, line, command)
 
 
+class MeantFailure:
+    """A step's `exit=`."""
+
+    def __init__(self, status: int | str | None) -> None:
+        self._status = status
+        self.was_seen = False
+
+    def check(self, trouble: Trouble) -> None:
+        """Raises it, unless it is the failure that is meant."""
+        if trouble.code is None or not self._status:
+            raise trouble
+        if self._status not in ("nonzero", trouble.code):
+            trouble.message = f"The step should fail with status {self._status}, not {trouble.code}. {trouble.message}"
+            raise trouble
+        self.was_seen = True
+
+
 class Expectations:
     """A step's `expect`, `expect-re`, `reject` and `metric`."""
 

@@ -3,8 +3,10 @@
 import re
 from dataclasses import dataclass, field
 
-from guidecheck.plan import Plan
+from guidecheck.plan import JOB_ID, Plan
+from guidecheck.results import Status
 from guidecheck.runner.job_ids import JobIds
+from guidecheck.runner.trouble import Trouble
 from guidecheck.runner.visit import Visit
 from guidecheck.syntax.instrument import conditions
 
@@ -28,6 +30,23 @@ class Following:
         files = [step.file.data.decode(errors="replace") for step in self.plan.steps if step.file]
         #: Whether a job might be submitted in a way that no shim sees.
         self.may_bypass = any(re.search(r"/(sbatch|qsub)\b|\bPATH=|env -", text) for text in (*commands, *files))
+
+    def bind(self, text: str, line: int, adaptations: list[str]) -> str:
+        """The text with real job ids. Raises Trouble."""
+        text = self.ids.bind(text, adaptations)
+        if JOB_ID in text:
+            raise Trouble(
+                Status.FAILED, "This needs the id of the page's latest job, but none has been submitted.", line
+            )
+        return text
+
+    def typed_at(self, line: int) -> str | None:
+        """What the page has on a line of any statement, as in a function that it defined earlier."""
+        for step in self.plan.steps:
+            for command in step.commands:
+                if 0 <= line - command.line <= command.source.count("\n"):
+                    return command.source.split("\n")[line - command.line]
+        return None
 
     def remember(self, first_line: int, text: str) -> None:
         """Some text of the page, as it went to the site. A job script may turn out to be in it."""

@@ -60,7 +60,7 @@ class PageRun:
         while len(self._results) <= index:
             self._results.append(self._take(self._plan.steps[len(self._results)]))
         result, blocker = self._results[index], self._blocker
-        if result.status is Status.BLOCKED and blocker and (cause := _name(blocker)) not in self._asked:
+        if result.status is Status.BLOCKED and blocker and (cause := blocker.name) not in self._asked:
             self._asked.add(cause)
             message = f"The earlier step {cause} did not pass. {blocker.message}"
             return replace(blocker, id=result.id, kind=result.kind, digest=result.digest, message=message)
@@ -104,7 +104,7 @@ class PageRun:
         if parent and parent.status is Status.UNCHECKED:
             return replace(blank, status=Status.UNCHECKED, message=parent.message)
         if self._blocker and (self._is_halted or not _is_always(step)):
-            return replace(blank, message=f"The step {_name(self._blocker)} did not pass.")
+            return replace(blank, message=f"The step {self._blocker.name} did not pass.")
         if parent and parent.status is not Status.PASSED:
             return replace(blank, message=f"The step {step.parent} did not pass.")
         if step.refusal:
@@ -174,13 +174,13 @@ class PageRun:
         if not (attempt := self._attempts.get(name)):
             return result
         if trouble:
-            self._trouble_in(attempt.abandon)
+            self._trouble_in(attempt.jobs.abandon)
             result = replace(result, message=result.message + self._advice(trouble, attempt))
         return replace(
             result,
             output=str(attempt.output),
             adaptations=tuple(dict.fromkeys(attempt.adaptations)),
-            jobs=tuple(attempt.jobs),
+            jobs=tuple(attempt.jobs.results),
             metrics=attempt.expectations.metrics,
         )
 
@@ -188,7 +188,7 @@ class PageRun:
         """The failure stands as it is if the site cannot be asked."""
         visit, advice = self._visit, []
         if visit and trouble.status is Status.FAILED and trouble.code is not None:
-            output = "\n".join([str(attempt.output), *(job.log for job in attempt.jobs)])
+            output = "\n".join([str(attempt.output), *(job.log for job in attempt.jobs.results)])
             self._trouble_in(lambda: advice.append(module_advice(trouble.command, output, visit.capture)))
         return "".join(advice)
 
@@ -234,7 +234,3 @@ class PageRun:
 
 def _is_always(step: Step) -> bool:
     return step.annotation.always and step.kind == "step"
-
-
-def _name(result: Result) -> str:
-    return result.id.removeprefix(f"{result.path}::{result.site}::")

@@ -1,0 +1,35 @@
+"""The step that writes a file."""
+
+import re
+
+from guidecheck.plan import Step
+from guidecheck.results import Status
+from guidecheck.runner.following import Following
+from guidecheck.runner.guard import check_writes
+from guidecheck.runner.trouble import Trouble, last_lines
+from guidecheck.shell import quote, quote_path, write_command
+from guidecheck.syntax.writes import Shadow
+
+
+def write_file(page: Following, step: Step, adaptations: list[str]) -> None:
+    """Raises Trouble."""
+    assert step.file
+    file = step.file
+    line, name = step.block.line, page.ids.bind(file.name)
+    target = quote_path(name)
+    writes = Shadow([f"__gc_write {line} through {quote(target)}"], writes=True)
+    check_writes(writes, page.visit.capture, page.visit.workspace.folders)
+    data = file.data
+    if step.block.fenced:
+        text = page.bind(data.decode(), line, adaptations)
+        page.remember(step.block.first_line, text)
+        data = text.encode()
+    command = write_command('"$f"', data, append=file.append)
+    done = page.visit.capture(
+        f'f={target}; command -p mkdir -p -- "$(command -p dirname -- "$f")" && {command} && '
+        'command -p readlink -f -- "$f"'
+    )
+    if done.status:
+        is_the_sites = re.search(r"No space left|quota exceeded", done.stderr)
+        raise Trouble(Status.ERROR if is_the_sites else Status.FAILED, f"Cannot write {name}.{last_lines(done.stderr)}")
+    page.written.append(done.stdout.rstrip("\n"))
