@@ -19,3 +19,7 @@ validation:
 nav:
   - Home: index.md
   - Turing (WPI): turing/pytorch.md
+  - Noctua 2 (Paderborn): noctua2/pytorch.md
+  - HPC-UGent: ugent/pytorch.md
+  - SISSA: sissa/pytorch.md
+  - Sulis: sulis/pytorch.md

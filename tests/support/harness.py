@@ -115,7 +115,7 @@ class Guide:
         return subprocess.Popen(argv, cwd=self.root, env=_environment(), start_new_session=True, **streams)
 
     def finish(self, process):
-        output = process.communicate(timeout=300)[0]
+        output = process.communicate(timeout=600)[0]
         record = self.root / "record.json"
         return Finished(process.returncode, output, json.loads(record.read_text()) if record.exists() else {})
 

@@ -1,4 +1,4 @@
-"""The shipped Turing page, through the real command, on its rehearsal."""
+"""The shipped pages, through the real command, on their rehearsals."""
 
 import shutil
 from pathlib import Path
@@ -19,7 +19,7 @@ def project(tmp_path):
     return Guide(tmp_path)
 
 
-def test_the_page_works_from_login_to_scp(project):
+def test_the_turing_page_works_from_login_to_scp(project):
     run = project.pytest(sites=("turing",))
     assert run.returncode == 0, run.output
     assert [(each["kind"], each["status"]) for each in run.results if each["status"] != "passed"] == [
@@ -31,6 +31,19 @@ def test_the_page_works_from_login_to_scp(project):
     assert job["state"] == "COMPLETED"
     assert "Using device: cpu\nLearned: y = 3.0x + 2.0\nJob finished" in job["log"]
     assert {result["target"] for result in run.results} == {"rehearsal"} and "REHEARSAL" in run.output
+
+
+@pytest.mark.parametrize("site", ["noctua2", "sissa", "sulis", "ugent"])
+def test_a_site_completes_a_pytorch_job(project, site):
+    assert "\nconnect: rehearsal\n" in (project.root / f"checks/sites/{site}.yml").read_text()
+    run = project.pytest(sites=(site,))
+    assert run.returncode == 0, run.output
+    steps = [result["status"] for result in run.results if result["kind"] == "step"]
+    assert steps.count("passed") >= 0.8 * len(steps)
+    # The step that a GPU item follows is the one whose job runs the PyTorch script.
+    names = {result["id"] for result in run.results}
+    computing = [result for result in run.results if f"{result['id']}::gpu" in names and result["status"] == "passed"]
+    assert [job["exit_code"] for job in computing[0]["jobs"]] == [0]
 
 
 def test_with_its_python_retired_the_page_fails_at_that_line(project):
