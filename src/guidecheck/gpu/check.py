@@ -420,6 +420,7 @@ def main() -> None:
     if options.worker:
         _work(options.device, seed)
     answer = {**_blank(), "device": options.device, "seed": seed, "environment": _environment(), "examined": True}
+    answer["host"] = os.environ.get("SLURMD_NODENAME", answer["host"])  # the name by which the staff would drain it
     try:
         answer.update(_examine_apart(os.path.abspath(__file__), options.device, seed))
     except Exception as error:
