@@ -5,6 +5,7 @@ import sys
 import typer
 
 from guidecheck.cli.clean import clean
+from guidecheck.cli.schema import schema
 from guidecheck.cli.shell import shell
 from guidecheck.cli.steps import steps
 from guidecheck.errors import GuidecheckError, SiteError
@@ -16,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (steps, shell, clean):
+for command in (steps, shell, clean, schema):
     app.command()(command)
 
 
