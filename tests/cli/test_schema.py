@@ -74,6 +74,7 @@ GOOD = [
     task("job: {script: x, nodes: '{{ n }}', gpus: '2', time: 5m, args: -c 4}"),
     task("torch: "),
     task("torch: {device: '{{ device }}'}"),
+    task("torch: {device: '{% if a %}cpu{% else %}cuda{% endif %}'}"),
     task("assert: {that: true}"),
     task("set_fact: {anything: [1]}"),
     task("file: /etc"),

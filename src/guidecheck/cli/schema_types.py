@@ -10,7 +10,7 @@ from guidecheck.cli.schema_words import description
 Schema = dict[str, Any]
 
 TEXT: Schema = {"type": ["string", "number", "boolean"]}
-TEMPLATE: Schema = {"type": "string", "pattern": r"\{\{"}
+TEMPLATE: Schema = {"type": "string", "pattern": r"\{[{%]"}
 _NUMBER = r"^\s*[-+]?[0-9_.]+([eE][-+]?[0-9]+)?\s*$"
 _DURATION = r"^\s*[0-9][-0-9.:dhmsDHMS\s]*$"
 _TRUTHS = ["true", "false", "yes", "no", "on", "off", "t", "f", "y", "n", "1", "0"]
