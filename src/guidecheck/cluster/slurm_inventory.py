@@ -34,11 +34,12 @@ class SlurmInventory:
             "nodelist": order.node,
             "nodes": order.nodes if order.node or order.nodes > 1 else None,
             "gres": order.gpus and f"gpu:{order.gpus}",
-            "time": order.time and math.ceil(order.time / 60),
-            "output": order.stdout.replace("%", "%%"),
-            "error": order.stderr.replace("%", "%%"),
+            "time": order.time and ("UNLIMITED" if order.time == math.inf else math.ceil(order.time / 60)),
         }
-        return ["sbatch", *(f"--{name}={value}" for name, value in options.items() if value), *order.args, order.script]
+        # These come last, and so win: the answer is read from them.
+        logs = [f"--output={order.stdout.replace('%', '%%')}", f"--error={order.stderr.replace('%', '%%')}"]
+        named = [f"--{name}={value}" for name, value in options.items() if value]
+        return ["sbatch", *named, *order.args, *logs, order.script]
 
 
 def _sinfo(ask: Ask, *options: str, fields: int) -> list[list[str]]:

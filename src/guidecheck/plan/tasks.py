@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from guidecheck.errors import InputError
+from guidecheck.files import line_of
 from guidecheck.sites import Site, templates
 from guidecheck.sites.checks import LONGEST_LOOP, Checks, Task
 from guidecheck.sites.templates import TemplateError
@@ -72,16 +73,24 @@ def scope(declared: Mapping[str, object], known: Mapping[str, object], wanted: I
     return values
 
 
+def names_in_action(task: Task) -> set[str]:
+    that = task.arguments.get("that") if task.action == "assert" and isinstance(task.arguments, Mapping) else None
+    expressions = _names_in_expressions(that if isinstance(that, list) else [that])
+    return expressions | templates.names_in([task.arguments, task.keywords.environment])
+
+
 def names_used(task: Task, site: Site) -> set[str]:
     keywords, declared = task.keywords, declared_variables(task, site)
-    that = task.arguments.get("that") if task.action == "assert" and isinstance(task.arguments, Mapping) else None
     own = [*keywords.failed_when, *keywords.until, keywords.metric.value if keywords.metric else None]
-    expressions = [*keywords.when, *(that if isinstance(that, list) else [that])]
     # In failed_when and until, the task's own `register` is its own result.
-    names = _names_in_expressions(own) - {keywords.register_as} | _names_in_expressions(expressions)
-    names |= templates.names_in([task.arguments, keywords.name, keywords.loop, keywords.environment])
+    names = _with_those_behind(_names_in_expressions(own), declared) - {keywords.register_as}
+    others = names_in_action(task) | _names_in_expressions(keywords.when) | templates.names_in(keywords.loop)
+    return names | _with_those_behind(others, declared)
+
+
+def _with_those_behind(names: set[str], declared: Mapping[str, object]) -> set[str]:
     while more := templates.names_in([declared[name] for name in names if name in declared]) - names:
-        names |= more
+        names = names | more
     return names
 
 
@@ -92,10 +101,8 @@ def _names_in_expressions(expressions: Iterable[object]) -> set[str]:
 def _beforehand(value: object, declared: Mapping[str, object], known: Mapping[str, object]) -> object:
     """Raises TemplateError if it needs anything that is known only on the site."""
     variables = scope(declared, known, names := templates.names_in(value))
-    while more := templates.names_in([declared.get(name) for name in names]) - names:
-        names |= more
     # `| default(...)` would hide that.
-    if missing := names - variables.keys():
+    if missing := _with_those_behind(names, declared) - variables.keys():
         raise TemplateError(f"{missing.pop()} is not known yet")
     return templates.value_of(value, variables)
 
@@ -105,7 +112,7 @@ def _turns(checks: Checks, task: Task, declared: Mapping[str, object], site: Sit
         if task.keywords.loop is not None:
             turns = _beforehand(task.keywords.loop, declared, {"site": site.name})
             if fault := loop_fault(turns):
-                raise InputError(checks.path, task.line, fault)
+                raise InputError(checks.path, line_of(checks.data, [*task.at, "loop"]), fault)
             assert isinstance(turns, list)
             return [(turn,) for turn in turns] or [None]
     return [None]

@@ -52,7 +52,11 @@ class PythonTests:
         visit = Visit(self._worker.access(site), "tests")
 
         def capture(command: str, timeout: float) -> Done:
-            return Context(visit, "tests", timeout).run(command)
+            context = Context(visit, "tests", timeout)
+            try:
+                return context.run(command)
+            finally:
+                context.abandon(Trouble(Status.BLOCKED, "Its command has ended."))
 
         try:
             visit.open(isolate=False)
@@ -74,7 +78,9 @@ class PythonTests:
         error = call.excinfo.value if call.excinfo else None
         line = (item.location[1] or 0) + 1
         status = _status(report, error)
-        result = Result(f"{path}::{item.nodeid.partition('::')[2]}", site.name, site.target, "task", path, line, status)
+        within = [each.lineno + 1 for each in call.excinfo.traceback if each.path == item.path] if call.excinfo else []
+        name = f"{path}::{item.nodeid.partition('::')[2]}"
+        result = Result(name, site.name, site.target, "task", path, [line, *within][-1], status)
         result = replace(result, message=str(error or ""), seconds=round(report.duration, 3))
         if isinstance(error, GuidecheckError | Trouble):
             report.longrepr = describe(result)

@@ -33,6 +33,9 @@ def summed_up(nodes: dict[str, Outcome]) -> Outcome:
     if len(unseen) == len(nodes):
         is_withheld = all(each.unseen is Status.UNCHECKED and "dry-run" in each.failure for each in nodes.values())
         outcome.unseen = Status.UNCHECKED if is_withheld else Status.ERROR
+    elif not wrong and any(each.unseen is Status.ERROR for each in unseen.values()):
+        # A node that took its job and hung, or lost it, is neither down nor busy. It may be the bad one.
+        outcome.unseen = Status.ERROR
     if wrong or outcome.unseen:
         outcome.failure = "\n".join(lines)
     else:

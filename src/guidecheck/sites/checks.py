@@ -29,7 +29,9 @@ def as_text(value: object) -> object:
 
 
 def _conditions(value: object) -> object:
-    return [as_text(each) for each in (value if isinstance(value, list | tuple) else [value])]
+    listed = value if isinstance(value, list | tuple) else [value]
+    # Ansible's YAML reads these two as truth values.
+    return [{"yes": "true", "no": "false"}.get(str(each).lower(), as_text(each)) for each in listed]
 
 
 def _expression(text: str) -> str:
@@ -50,7 +52,7 @@ def _tag(tag: str) -> str:
     return tag
 
 
-def _free_name(name: str) -> str:
+def free_name(name: str) -> str:
     if name in _GIVEN:
         raise ValueError(f"'{name}' is one of guidecheck's own variables. Choose another name")
     return name
@@ -67,6 +69,7 @@ def _loop(value: object) -> object:
 Expression = Annotated[Text, AfterValidator(_expression)]
 Conditions = Annotated[tuple[Expression, ...], BeforeValidator(_conditions)]
 Tags = Many[Annotated[str, AfterValidator(_tag)]]
+FreeName = Annotated[VariableName, AfterValidator(free_name)]
 Number = Annotated[float, Field(allow_inf_nan=False)]
 
 
@@ -111,11 +114,11 @@ class Keywords(Model):
     """What any task may have beside its action."""
 
     name: Template = ""
-    vars: dict[VariableName, Variable] = Field(default_factory=dict)
+    vars: dict[FreeName, Variable] = Field(default_factory=dict)
     when: Conditions = ()
     loop: Annotated[Variable | None, BeforeValidator(_loop)] = None
     # A model may not have a field called `register`.
-    register_as: Annotated[VariableName, AfterValidator(_free_name)] | None = Field(default=None, alias="register")
+    register_as: FreeName | None = Field(default=None, alias="register")
     failed_when: Conditions = ()
     until: Conditions = ()
     retries: int | None = Field(default=None, ge=0, le=1000)
@@ -132,7 +135,7 @@ class Play(Model):
 
     name: str = ""
     sites: Many[Text] = ()
-    vars: dict[VariableName, Variable] = Field(default_factory=dict)
+    vars: dict[FreeName, Variable] = Field(default_factory=dict)
     tags: Tags = ()
     tasks: list[dict[str, Any]] = Field(min_length=1)
 
@@ -155,6 +158,8 @@ class Checks:
     #: As `load_yaml` gives it, for finding lines.
     data: Any
     tasks: tuple[Task, ...]
+    #: Each word that stands in the file as `.word` or `['word']`.
+    attributes_read: frozenset[str] = frozenset()
 
 
 KEYWORDS = {field.alias or name for name, field in Keywords.model_fields.items()}
@@ -176,7 +181,7 @@ def read_checks(path: Path, sites: Collection[str], actions: Collection[str]) ->
                     path, line_of(data, [number, "sites"]), f"there is no site '{name}'", suggest(name, sites)
                 )
         tasks += [_task(path, data, play, (number, "tasks", index), actions) for index in range(len(play.tasks))]
-    return Checks(path, data, tuple(tasks))
+    return Checks(path, data, tuple(tasks), frozenset(re.findall(r"""[.'"](\w+)""", text)))
 
 
 def _task(path: Path, data: Any, play: Play, at: tuple[int, str, int], actions: Collection[str]) -> Task:
@@ -193,8 +198,10 @@ def _task(path: Path, data: Any, play: Play, at: tuple[int, str, int], actions: 
         cause = f"this task has two actions, {others[0]} and {others[1]}"
         raise InputError(path, line_of(data, [*at, others[1]]), cause, "Make it two tasks.")
     keywords = validate(Keywords, data, path, values={key: values[key] for key in values if key in KEYWORDS}, at=at)
-    try:
-        templates.check(values[others[0]])
-    except templates.TemplateError as error:
-        raise InputError(path, line_of(data, [*at, others[0]]), str(error)) from None
-    return Task(play, keywords, others[0], values[others[0]], at, line)
+    action, arguments = others[0], values[others[0]]
+    for key, value in arguments.items() if isinstance(arguments, dict) else [("", arguments)]:
+        try:
+            templates.check(value)
+        except templates.TemplateError as error:
+            raise InputError(path, line_of(data, [*at, action, *filter(None, [key])]), str(error)) from None
+    return Task(play, keywords, action, arguments, at, line)

@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING
 
-from guidecheck.errors import GuidecheckError
+from guidecheck.errors import GuidecheckError, suggest
 from guidecheck.sites import filters
 
 if TYPE_CHECKING:
@@ -51,7 +51,10 @@ def as_template(expression: str) -> str:
 
 
 def holds(expression: str, variables: Mapping[str, object]) -> bool:
-    return filters.truth(value_of(as_template(expression), variables))
+    value = value_of(as_template(expression), variables)
+    if callable(value):  # It would always count as true.
+        raise TemplateError(f"{expression!r} is a function, not its answer. Add ( ) to call it.")
+    return filters.truth(value)
 
 
 def resolve(variables: Mapping[str, object]) -> dict[str, object]:
@@ -141,7 +144,10 @@ def _explained(text: str) -> Iterator[None]:
         yield
     except jinja2.TemplateSyntaxError as error:
         cause = (error.message or "").rstrip(".")
-        raise TemplateError(f"bad template {text!r} ({cause}). For a literal {{{{ write {{{{ '{{{{' }}}}.") from None
+        cure = "For a literal {{ write {{ '{{' }}."
+        if unknown := re.fullmatch(r"No (filter|test) named '(.*)'", cause):
+            cure = suggest(unknown[2], _environment().filters if unknown[1] == "filter" else _environment().tests)
+        raise TemplateError(f"bad template {text!r} ({cause}). {cure}") from None
     except Exception as error:  # an expression can raise anything: 1 / 0, "a" + 1
         name = str(error).removesuffix(" is undefined").strip("'")
         if isinstance(error, jinja2.UndefinedError) and name.isidentifier():

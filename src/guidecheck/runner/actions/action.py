@@ -28,6 +28,8 @@ class Outcome:
     details: dict[str, Any] = field(default_factory=dict)
     #: For a sweep: each node's own outcome.
     nodes: dict[str, "Outcome"] = field(default_factory=dict)
+    #: Whether `failure` stands, whatever the task's `failed_when` says.
+    is_final: bool = False
 
     @classmethod
     def of_command(cls, done: Done, what: str = "The command") -> "Outcome":

@@ -10,7 +10,7 @@ from guidecheck.runner.module_advice import module_advice
 from guidecheck.runner.trouble import last_lines
 from guidecheck.shell import quote
 from guidecheck.sites import templates
-from guidecheck.sites.checks import Conditions, as_text
+from guidecheck.sites.checks import Conditions, as_text, free_name
 from guidecheck.sites.fields import Many, Text
 
 Command = Annotated[Text, BeforeValidator(as_text)]
@@ -36,8 +36,9 @@ class Module(Action):
 
     def run(self, context: Context) -> Outcome:
         names = [name for entry in self.load for name in entry.split()]
-        if not names:
-            return Outcome("`load` names no module.")
+        if not names or any(name.startswith("-") for name in names):
+            # To `module load`, that is an option, or a module to unload.
+            return Outcome(f"`load` should name modules, not {' '.join(self.load)!r}.", is_final=True)
         loads = (
             f"__gc_module module load {name} || {{ s=$?; echo {quote(_NOT_LOADED)}{name} >&2; exit $s; }}\n"
             for name in map(quote, names)
@@ -74,6 +75,8 @@ class SetFact(Action):
     def _has_names(self) -> "SetFact":
         if not self.model_extra or not all(name.isidentifier() for name in self.model_extra):
             raise ValueError("give it names made of letters, digits and _, each with its value")
+        for name in self.model_extra:
+            free_name(name)
         return self
 
     def run(self, context: Context) -> Outcome:

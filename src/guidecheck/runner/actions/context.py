@@ -1,16 +1,18 @@
 """An action's way to the site."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from guidecheck.errors import SiteError
 from guidecheck.results import JobResult
 from guidecheck.runner.attending import Attendant
 from guidecheck.runner.job import Job
 from guidecheck.runner.job_verdict import Examiner
 from guidecheck.runner.trouble import Trouble
 from guidecheck.runner.visit import Visit
-from guidecheck.shell import Done, Timer, quote
+from guidecheck.shell import Done, Shell, Timer, quote
 
 if TYPE_CHECKING:
     from testinfra.host import Host
@@ -29,6 +31,10 @@ class Context:
     ) -> None:
         self.visit, self.site = visit, visit.site
         self.variables = variables or {}
+        #: The action's keys before their templates were filled in.
+        self.written = ""
+        #: The attributes that later templates may ask of what the task registers.
+        self.attributes_read: frozenset[str] = frozenset()
         #: Each difference from what the task says. They are kept in its result.
         self.adaptations: list[str] = []
         self.jobs: list[JobResult] = []
@@ -41,8 +47,15 @@ class Context:
 
     def run(self, command: str) -> Done:
         """Run a command in a login shell of its own state. A job that it submits is waited for, and must pass."""
+        refusals = self.attendant.submitter.refusals
+        refusals.clear()
         done = self.start(command)
+        if refusals and not done.status:
+            raise refusals[0]  # A pipe or a later command has hidden it.
         if jobs := self.unjudged():
+            for job in jobs:
+                # The caller judges a failed `srun` by its status, and may expect it.
+                job.status_was_seen = bool(done.status)
             self.attendant.wait_for(self.unjudged)
             troubles = [trouble for job in self.unjudged() or jobs if (trouble := self.examine(job)[1])]
             if troubles:
@@ -51,10 +64,21 @@ class Context:
 
     def start(self, command: str) -> Done:
         """As `run`, but any job is left to the caller."""
+        shell = self.open_shell()
+        shell.begin_step()
+        done = shell.capture(self._exports + command, attendant=self.attendant)
+        if not shell.is_open:
+            raise SiteError("The login shell was ended while the command ran.")
+        return done
+
+    def open_shell(self) -> Shell:
+        """No task needs what an earlier one left in it, so one that has been lost since is begun anew."""
+        with suppress(SiteError):
+            if self.visit.shell.is_open:
+                self.visit.shell.capture(":")
         if not self.visit.shell.is_open:
             self.visit.login()
-        self.visit.shell.begin_step()
-        return self.visit.shell.capture(self._exports + command, attendant=self.attendant)
+        return self.visit.shell
 
     @cached_property
     def host(self) -> "Host":

@@ -25,8 +25,7 @@ TimeLimit = Annotated[float, BeforeValidator(_time_limit, json_schema_input_type
 
 
 def scheduler_of(context: Context) -> tuple[Inventory, Queue]:
-    if not context.visit.shell.is_open:
-        context.visit.login()
+    context.open_shell()
     if not (queue := context.visit.queue()):
         raise SiteError("The site has no scheduler on its PATH. If a module brings one, load it in the site's `setup`.")
     return INVENTORIES[queue.scheduler.name](), queue
@@ -34,7 +33,7 @@ def scheduler_of(context: Context) -> tuple[Inventory, Queue]:
 
 def no_such(name: str | None, partitions: list[Partition]) -> Outcome:
     what = f"no partition {name}" if name else "no default partition"
-    return Outcome(f"There is {what}. These exist: {', '.join(each.name for each in partitions)}.")
+    return Outcome(f"There is {what}. These exist: {', '.join(each.name for each in partitions)}.", is_final=True)
 
 
 class PartitionCheck(Action):

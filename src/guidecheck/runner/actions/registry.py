@@ -1,5 +1,6 @@
 """The actions that there are: ours, testinfra's resources, and those that other packages add."""
 
+import re
 from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
@@ -91,4 +92,6 @@ def _keys(action: type[Action], arguments: Any) -> Any:
 def _must_wait(action: type[Action], fault: Mapping[str, Any]) -> bool:
     """Whether the value at fault holds a template, and so can be judged only once that is filled in."""
     is_of_a_value = fault["type"] not in ("missing", "extra_forbidden") and bool(fault["loc"])
-    return is_of_a_value and fault["loc"][0] not in action.expressions and "{{" in str(fault["input"])
+    return (
+        is_of_a_value and fault["loc"][0] not in action.expressions and bool(re.search(r"\{[{%]", str(fault["input"])))
+    )

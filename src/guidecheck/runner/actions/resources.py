@@ -3,14 +3,17 @@
 import inspect
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from typing import Any, ClassVar
 
 from pydantic import create_model
 
 from guidecheck.errors import SiteError
+from guidecheck.results import Status
 from guidecheck.runner.actions.action import Action, Outcome
 from guidecheck.runner.actions.context import Context
+from guidecheck.runner.trouble import Trouble
 from guidecheck.sites.fields import Text
 
 #: Each resource's argument, and what must be true of it when no attribute is given.
@@ -28,6 +31,8 @@ RESOURCES = {
     "system_info": ("", "type"),
     "user": ("name", "exists"),
 }
+# This is how testinfra says that a command failed, as `stat` does for a missing file.
+_UNREADABLE = (AssertionError, RuntimeError, ValueError, TypeError, LookupError)
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 
 
@@ -38,6 +43,8 @@ class Resource(Action):
         key, default = RESOURCES[self.resource]
         wanted = self.model_dump(exclude_unset=True, by_alias=True)
         argument = wanted.pop(key, "")
+        if key == "path":
+            argument = _expanded(argument, context)
         subject = f"{self.resource} {argument}".strip()
         values: dict[str, Any] = {}
         for name in wanted or [default]:
@@ -45,8 +52,7 @@ class Resource(Action):
                 values[name] = self._look(context, argument, name, wanted.get(name))
             except NotImplementedError:
                 raise SiteError(f"testinfra cannot tell the {name} of {subject} on this system.") from None
-            except (AssertionError, RuntimeError, ValueError, TypeError, LookupError) as error:
-                # This is how testinfra says that a command failed, as `stat` does for a missing file.
+            except _UNREADABLE as error:
                 said = re.search(r"stderr=b?(['\"])(.*)\1", str(error))
                 return Outcome(f"Cannot read the {name} of {subject}: {said[2] if said else error}", values)
         wrong = [
@@ -57,6 +63,10 @@ class Resource(Action):
         if not wanted and values[default] is False:
             wrong = [f"{default} is False"]
         output = "\n".join(f"{name}: {_shown(name, value)}" for name, value in values.items())
+        # Each attribute costs a command, so only those that the file mentions are registered.
+        for name in context.attributes_read & type(self).model_fields.keys() - {*values, "contains"}:
+            with suppress(*_UNREADABLE):
+                values[name] = argument if name == key else self._look(context, argument, name, None)
         return Outcome(f"{subject}: {'; '.join(wrong)}." if wrong else "", values, output)
 
     def _look(self, context: Context, argument: str, name: str, wanted: object) -> object:
@@ -65,6 +75,20 @@ class Resource(Action):
             return module(argument)
         found = getattr(module(argument) if argument else module, name)
         return found(str(wanted)) if name == "contains" else found
+
+
+def _expanded(path: str, context: Context) -> str:
+    """`~` and `$NAME` mean what they do in a shell, if the task's author wrote them. testinfra would quote them."""
+
+    def value(found: re.Match[str]) -> str:
+        name = found[1] or found[2] or "HOME"
+        if found[0] not in context.written:
+            return found[0]
+        if not (text := context.run(f'printf %s "${{{name}-}}"').stdout):
+            raise Trouble(Status.FAILED, f"The path {path} names ${name}, which is not set on the site.")
+        return text
+
+    return re.sub(r"^~(?=/|$)|\$([A-Za-z_]\w*)|\$\{([A-Za-z_]\w*)\}", value, path, flags=re.ASCII)
 
 
 @cache
@@ -76,7 +100,8 @@ def resource_action(resource: str) -> type[Action]:
     names = [name for name, _ in members if name[0] != "_"] + {"file": ["contains"], "sysctl": ["value"]}.get(
         resource, []
     )
-    fields: dict[str, Any] = dict.fromkeys(names, (Any, None)) | ({key: (Text, ...)} if key else {})
+    fields: dict[str, Any] = {name: (bool if name == "exists" or name[:3] == "is_" else Any, None) for name in names}
+    fields |= {key: (Text, ...)} if key else {}
     action = create_model(resource, __base__=Resource, __doc__=f"testinfra's {resource}.", **fields)
     action.resource, action.short_for = resource, key
     return action

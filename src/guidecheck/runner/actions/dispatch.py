@@ -1,0 +1,80 @@
+"""The jobs of one task, a few at a time."""
+
+import secrets
+import time
+from dataclasses import replace
+
+from guidecheck.cluster.inventory import Inventory, Order
+from guidecheck.results import Status
+from guidecheck.runner.actions.action import Outcome
+from guidecheck.runner.actions.context import Context
+from guidecheck.runner.job import Job
+from guidecheck.runner.queue import Queue
+from guidecheck.runner.trouble import Trouble
+from guidecheck.shell import Done, quote, write_command
+
+
+class Dispatch:
+    """Submits orders as a user would, so that they are dry-run, capped and noted like a page's jobs."""
+
+    def __init__(self, context: Context, inventory: Inventory, queue: Queue, script: str) -> None:
+        self._context, self._inventory, self._queue = context, inventory, queue
+        self._folder = f"{context.visit.workspace.state}/task-{secrets.token_hex(3)}"
+        write = write_command(quote(f"{self._folder}/guidecheck"), script.rstrip() + "\n")
+        context.visit.line.relay.check(f"mkdir {quote(self._folder)} && {write}", "write in the workspace")
+
+    def run(self, orders: dict[str, Order], patience: float | None = None) -> dict[str, Outcome]:
+        context, tracker = self._context, self._context.visit.tracker
+        outcomes: dict[str, Outcome] = {}
+        waiting, running = list(orders), dict[str, Job]()
+
+        def until_one_ends() -> list[Job]:
+            for job in running.values():
+                if patience and job.is_open and not job.is_running and time.time() - job.waiting_since > patience:
+                    tracker.give_up(job, Trouble(Status.UNCHECKED, f"busy: its job did not start in {patience:.0f} s"))
+            return list(running.values()) if all(job.is_open for job in running.values()) else []
+
+        while waiting or running:
+            while waiting and len(running) < context.site.limits.jobs:
+                name = waiting.pop(0)
+                started = self._start(name, orders[name])
+                if isinstance(started, Job):
+                    running[name] = started
+                else:
+                    outcomes[name] = started
+            context.attendant.wait_for(until_one_ends)
+            for name in [name for name, job in running.items() if not job.is_open]:
+                outcomes[name] = self._finish(name, running.pop(name))
+                outcomes[name].values["gpus"] = orders[name].gpus
+                # The time limit is each node's, not the sweep's.
+                context.timer.restart()
+        return outcomes
+
+    def _start(self, name: str, order: Order) -> Job | Outcome:
+        context, stem = self._context, f"{self._folder}/{name}"
+        order = replace(order, script=f"{self._folder}/guidecheck", stdout=f"{stem}.out", stderr=f"{stem}.err")
+        before = context.unjudged()
+        try:
+            done = context.start(" ".join(map(quote, self._inventory.submission(self._queue.ask, order))))
+        except Trouble as trouble:
+            unseen = None if trouble.status is Status.FAILED else trouble.status
+            return Outcome(trouble.message, unseen=unseen, is_final=True)
+        if new := [job for job in context.unjudged() if job not in before]:
+            return new[0]
+        refused = Outcome.of_command(done, "The submit command")
+        return replace(refused, failure=refused.failure or "No job was submitted.", is_final=True)
+
+    def _finish(self, name: str, job: Job) -> Outcome:
+        result, trouble = self._context.examine(job)
+        if name and trouble and "`limits.queue_wait`" in trouble.message:
+            return Outcome("busy: its job did not start in time", unseen=Status.UNCHECKED, jobs=[result])
+        if trouble and trouble.status is not Status.FAILED:
+            return Outcome(trouble.message, unseen=trouble.status, jobs=[result])
+        stem = quote(f"{self._folder}/{name}")
+        printed = self._context.visit.line.run(f"tail -c 1000000 {stem}.err >&2; cat {stem}.out")
+        if printed.status and not trouble:
+            return Outcome(f"Job {job.id} left no output file to read.", unseen=Status.ERROR, jobs=[result])
+        status = result.exit_code or (trouble.code or 1 if trouble else 0)
+        outcome = Outcome.of_command(Done(status, printed.stdout_bytes, printed.stderr_bytes))
+        outcome.values |= {"state": result.state, "id": result.id}
+        return replace(outcome, failure=trouble.message if trouble else "", jobs=[result], is_final=bool(job.trouble))

@@ -1,0 +1,56 @@
+from guidecheck.results import Status
+from guidecheck.runner.actions import Outcome
+from guidecheck.runner.sweep import summed_up
+
+from support.checks import as_named
+from support.harness import Guide
+
+
+def test_eight_nodes(tmp_path, own_cluster):
+    remote = own_cluster(partitions={"all": {"nodes": 8, "cpus": 2}})
+    guide = Guide(tmp_path, remote)
+    guide.site(limits={"jobs": 2, "queue_wait": "4s"})
+    nodes = remote.sh("sinfo -hN -o %N").split()
+    bad, drained, full, mixed = nodes[2:6]
+    remote.sh(f"scontrol update nodename={drained} state=drain reason=fan")
+    remote.sh(f"sbatch -w {full} --exclusive --wrap 'sleep 99'; sbatch -w {mixed} --wrap 'sleep 99'")
+    remote.sh("until [ $(squeue -ht R | wc -l) = 2 ]; do sleep 0.1; done")
+    found = as_named(
+        guide,
+        f"""
+        - name: failed sweep
+          job:
+            nodes: each
+            args: --exclusive
+            script: |
+              squeue -h -n guidecheck -t PD,R | wc -l
+              test $SLURMD_NODENAME != {bad}
+          metric: {{name: at_once, max: 2}}
+        """,
+    )["sweep"]
+    verdicts = {name: node["status"] for name, node in found.details["nodes"].items()}
+    unseen = dict.fromkeys([drained, full, mixed], "unchecked")
+    assert verdicts == dict.fromkeys(nodes, "passed") | {bad: "failed"} | unseen, found.message
+    assert f"Failed: {bad}. Not checked: {drained}, {full}, {mixed}." in found.message
+    assert "fan" in found.message
+    assert len(found.metrics) == 4
+    assert min(found.metrics.values()) >= 1
+    assert remote.sh("squeue -h -t PD,R -o %j").split() == ["wrap", "wrap"]
+
+
+def timed(speed, device="A100"):
+    return Outcome(metrics={"matmul_gflops": speed}, details={"devices": [device]})
+
+
+def test_a_slow_node_is_pointed_out_among_its_own_kind():
+    outcome = summed_up({"a": timed(100), "b": timed(98), "c": timed(40), "d": timed(30, "T4")})
+    assert not outcome.failure
+    assert outcome.remark.startswith("4 of 4 nodes passed. Slow: c.\n")
+
+
+def test_no_answer_is_no_pass():
+    down, hung = Outcome("down", unseen=Status.UNCHECKED), Outcome("hung", unseen=Status.ERROR)
+    assert summed_up({"a": Outcome(), "b": down}).remark.startswith("1 of 2 nodes passed. Not checked: b.")
+    assert summed_up({"a": down}).unseen is Status.ERROR
+    assert summed_up({"a": Outcome(), "b": hung}).unseen is Status.ERROR
+    assert summed_up({"a": Outcome("wrong"), "b": hung}).unseen is None
