@@ -33,6 +33,10 @@ def plan_page(page: Page, site: Site, account: Account | None = None) -> Plan:
             planner.add(block, page.blocks[index + 1 : index + 2])
         except TemplateError as error:
             raise InputError(page.path, block.line, str(error)) from None
+    if not planner.steps:
+        # Or a page that is never checked would go unnoticed among those that pass.
+        refusal = Refusal(Status.UNCHECKED, "No block of this page is a step. `guidecheck steps` says why.")
+        planner.steps.append(Step("no-steps", Block(1, 1, ""), Annotation(), refusal=refusal))
     return Plan(page, tuple(planner.steps + planner.at_the_end), tuple(planner.rows))
 
 

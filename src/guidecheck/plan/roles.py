@@ -5,7 +5,9 @@ import re
 from guidecheck.pages import Block, Tab
 from guidecheck.sites import Site
 from guidecheck.syntax.headers import is_job_script
+from guidecheck.syntax.prompts import split_prompts
 
+NAMELESS_SCRIPT = 'a job script with no name; to write it, give the fence title="job.sh"'
 SHELL_LABELS = {"bash", "sh", "shell", "console", "pycon"}
 _FILE_NAME = re.compile(
     r"(?!\w+://)(\S*[\w>}]\.[A-Za-z][\w+-]*|(\S*/)?\.\w[\w.-]*|[~.$]\S*/\S*\w|(\S*/)?[A-Z][a-z]+file)"
@@ -17,9 +19,14 @@ _OUTPUT_NAME = re.compile(r".*\.(out|err|log|[oe]\d+)")
 def file_title(block: Block) -> str | None:
     title = (block.title or "").strip()
     # A placeholder in the name may hold spaces.
-    return (
-        title if _FILE_NAME.fullmatch(re.sub(r"<[^<>]+>", "x", title)) and not _OUTPUT_NAME.fullmatch(title) else None
-    )
+    if not _FILE_NAME.fullmatch(re.sub(r"<[^<>]+>", "x", title)) or _OUTPUT_NAME.fullmatch(title):
+        return None
+    # The title of a transcript says where it was typed, and a host's name looks like a file's.
+    return None if block.label in SHELL_LABELS and _is_transcript(block) else title
+
+
+def _is_transcript(block: Block) -> bool:
+    return split_prompts(block.text, block.label) is not None
 
 
 def why_no_step(block: Block, site: Site) -> str | None:
@@ -29,8 +36,8 @@ def why_no_step(block: Block, site: Site) -> str | None:
     if block.label not in SHELL_LABELS and block.label not in site.languages:
         label = f"the label `{block.label}`" if block.label else "a fence with no label"
         return f"{label} is not shell; if it should be, add it to the site's `languages`"
-    if is_job_script(block.text):
-        return 'a job script with no name; to write it, give the fence title="job.sh"'
+    if is_job_script(block.text) and not _is_transcript(block):
+        return NAMELESS_SCRIPT
     return None
 
 

@@ -30,7 +30,9 @@ class Shown:
         if not self._sought:
             return None
         instead = f"It printed:{last_lines(printed)}" if printed.strip() else "It printed nothing."
-        message = f"The page shows `{self._bind(self._sought[0]).strip()}`, which the command did not print. {instead}"
+        sought = self._bind(self._sought[0]).strip()
+        where = " at that place" if count_found([sought], printed) else ""
+        message = f"The page shows `{sought}`, which the command did not print{where}. {instead}"
         return Trouble(Status.FAILED, message, line, command)
 
 

@@ -127,6 +127,8 @@ class Examiner:
         counted = [
             each for each in failures if each.kind == "failed" and not (job.cancelled_by_page and each.status > 128)
         ]
+        if not counted and not job.cancelled_by_page:
+            counted = _failed_in_background(job.script, result.log)
         if counted and self.strict:
             return self._failed(job, counted[0], f"Job {job.id} is {task.state}", result, counted[0].status)
         return None
@@ -182,3 +184,12 @@ class Examiner:
         done = self.visit.line.run(f'{seek}; [[ $# == 1 && -e $1 ]] && {reader} -- "$1"', output)
         output.flush()
         return done.status == 0
+
+
+def _failed_in_background(script: str, log: str) -> list[_Failure]:
+    """A bare `wait` forgets how `srun ... &` ended, but srun says so. Which one it was is not known."""
+    lines = script.split("\n")
+    started = [number for number, line in enumerate(lines, 1) if re.fullmatch(r"\s*srun\s[^|#]*[^&>]&\s*(#.*)?", line)]
+    is_guarded = any(re.search(r"\b(if|while|until|!)\s+(srun|wait)\b|\b(srun|wait)\s.*\|\|", line) for line in lines)
+    said = re.search(r"^srun: error: .*: Exited with exit code (\d+)$", log, re.MULTILINE)
+    return [_Failure("failed", int(said[1]), started[0])] if started and said and not is_guarded else []

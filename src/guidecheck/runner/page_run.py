@@ -10,6 +10,7 @@ from guidecheck.results import Result, Status
 from guidecheck.runner.access import Access
 from guidecheck.runner.attempt import Attempt
 from guidecheck.runner.following import Following
+from guidecheck.runner.hints import hint
 from guidecheck.runner.module_advice import module_advice
 from guidecheck.runner.sessions import AllocationLost
 from guidecheck.runner.submitting import Withheld
@@ -175,7 +176,8 @@ class PageRun:
             return result
         if trouble:
             self._trouble_in(attempt.jobs.abandon)
-            result = replace(result, message=result.message + self._advice(trouble, attempt))
+            cure = hint(trouble, self._plan.steps[self._index[name]], self._plan, self._access.site.is_rehearsal)
+            result = replace(result, message=result.message + (self._advice(trouble, attempt) or cure))
         return replace(
             result,
             output=str(attempt.output),
@@ -213,6 +215,7 @@ class PageRun:
             status=Status(verdict.status),
             message=verdict.message,
             details=verdict.details,
+            metrics=verdict.metrics,
             adaptations=adaptations,
         )
 

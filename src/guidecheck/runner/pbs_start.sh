@@ -7,6 +7,17 @@ if [ -n "$__gc_stands_in" ]; then
   . /etc/profile
   export PBS_O_WORKDIR="${SLURM_SUBMIT_DIR-}" PBS_O_HOME="$__gc_home" PBS_JOBID="${SLURM_JOB_ID-}"
   export PBS_JOBNAME="${SLURM_JOB_NAME-}" PBS_QUEUE="${SLURM_JOB_PARTITION-}"
+  export PBS_NODEFILE="$__gc_home/../state/nodes.$PBS_JOBID"
+  # A line for each task, as PBS has one for each processor. Slurm writes 2(x3) for three nodes with two each.
+  scontrol show hostnames | awk -v counts="${SLURM_TASKS_PER_NODE:-1}" '
+    BEGIN {
+      groups = split(counts, group, ",")
+      for (g = 1; g <= groups; g++) {
+        split(group[g], part, /[(x)]+/)
+        for (n = 0; n < (part[2] ? part[2] : 1); n++) tasks[++nodes] = part[1]
+      }
+    }
+    { for (t = 0; t < tasks[NR]; t++) print }' >"$PBS_NODEFILE"
   if [ -n "${SLURM_ARRAY_TASK_ID-}" ]; then
     export PBS_ARRAYID="$SLURM_ARRAY_TASK_ID" PBS_ARRAY_INDEX="$SLURM_ARRAY_TASK_ID"
   fi

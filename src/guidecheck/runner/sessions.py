@@ -23,6 +23,7 @@ def note_depth(visit: Visit, line: int) -> None:
     for job in visit.tracker.jobs:
         if (job.is_session or (job.is_attached and job.line == line)) and job.is_submitting and job.depth is None:
             job.depth = visit.shell.depth
+            visit.tracker.look(fresh=True)  # For its id, which the next command may need.
 
 
 def check_allocations(visit: Visit, attendant: Attendant, said: str = "") -> None:

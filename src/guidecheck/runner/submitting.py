@@ -150,7 +150,7 @@ class Submitter:
 
     def _stands_in(self, request: Request) -> bool:
         """Whether a rehearsal's qsub is to behave like a site's PBS."""
-        return request.command == "qsub" and self.visit.site.is_rehearsal and self.visit.site.scheduler == "pbs"
+        return request.command == "qsub" and self.visit.site.is_rehearsal and self.visit.site.scheduler in ("pbs", None)
 
     def _prepared(self, job: Job, request: Request, folder: str) -> str:
         """The script as it is submitted."""
