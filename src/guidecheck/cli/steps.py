@@ -1,7 +1,6 @@
 """guidecheck steps"""
 
 import json
-from collections.abc import Iterator
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
@@ -11,7 +10,7 @@ import typer
 
 from guidecheck.cli.options import find_site
 from guidecheck.errors import InputError
-from guidecheck.pages import read_page
+from guidecheck.pages import find_pages, read_page
 from guidecheck.plan import plan_page
 from guidecheck.sites import Site
 
@@ -31,7 +30,7 @@ def steps(
     """Show what would be done with each code block, and why. Nothing is run."""
     chosen = find_site(site)[1] if site else Site(connect="local://")
     rows, is_sound = [], True
-    for path in dict.fromkeys(page for given in paths for page in _pages(given)):
+    for path in dict.fromkeys(page for given in paths for page in find_pages(given)):
         try:
             rows += [{"path": str(path), **asdict(row)} for row in plan_page(read_page(path), chosen).rows]
         except InputError as error:
@@ -43,13 +42,3 @@ def steps(
         for row in rows:
             typer.echo("{path}:{line}: {action}: {reason}".format(**row))
     raise typer.Exit(0 if is_sound else 1)
-
-
-def _pages(path: Path) -> Iterator[Path]:
-    if not path.is_dir():
-        yield path
-        return
-    for page in sorted(path.rglob("*")):
-        is_hidden = any(part.startswith(".") for part in page.relative_to(path).parts)
-        if page.suffix.lower() in (".md", ".markdown") and page.is_file() and not is_hidden:
-            yield page

@@ -32,7 +32,7 @@ def build_annotation(settings: Sequence[Setting], path: Path, faults: list[Input
     for key, text, line in settings:
         if key not in READERS:
             faults.append(InputError(path, line, f"unknown annotation key '{key}'", suggest(key, READERS)))
-        elif key in lines and key not in _REPEATING:
+        elif key in lines and key not in (*_REPEATING, "nolint"):
             faults.append(InputError(path, line, f"'{key}' is given twice for this block", "Keep one."))
         elif text is None and key != "always":
             faults.append(InputError(path, line, f"'{key}' has no value", f'Write {key}="...".'))
@@ -43,6 +43,8 @@ def build_annotation(settings: Sequence[Setting], path: Path, faults: list[Input
             except ValueError as error:
                 faults.append(InputError(path, line, f"bad value for '{key}': {error}"))
             else:
+                if key == "nolint" and isinstance(value, tuple):
+                    value = (*values.get(key, ()), *value)
                 values[key] = (*values.get(key, ()), value) if key in _REPEATING else value
     faults.extend(InputError(path, lines[key], cause, cure) for key, cause, cure in _conflicts(values, lines))
     bounds = {bound: values.pop(bound, None) for bound in _BOUNDS}

@@ -47,6 +47,7 @@ class Annotation:
     walltime: float | None = None  # seconds
     retries: int = 0
     metric: Metric | None = None
+    nolint: tuple[str, ...] = ()  # the names of lint rules
 
 
 @dataclass(frozen=True)
@@ -60,9 +61,9 @@ class Tab:
 
 @dataclass(frozen=True)
 class Block:
-    """A fenced code block, or a `hidden=` or `copy=` comment, which stands for a step that has none."""
+    """A code block, or a `hidden=` or `copy=` comment, which stands for a step that has none."""
 
-    line: int  # of the opening fence
+    line: int  # of the opening fence, tag or directive; of the text, where nothing opens it
     first_line: int  # of the text
     text: str
     label: str = ""
@@ -70,7 +71,19 @@ class Block:
     heading: str = "step"  # the slug of the nearest heading above
     tabs: tuple[Tab, ...] = ()  # outermost first
     annotation: Annotation = Annotation()
-    fenced: bool = True
+    fenced: bool = True  # False only for a `hidden=` or `copy=` comment
+    unresolved: tuple[str, ...] = ()  # macros and includes in it that could not be expanded, as written
+    source: str = ""  # "file:line" of a block that stands in an included file
+    lines: tuple[int, ...] = ()  # the page's line for each line of the text; empty if they run on from `first_line`
+    altered: frozenset[int] = frozenset()  # the lines of the text, from 0, that the page's file does not hold
+
+    def line_at(self, offset: int) -> int:
+        """The page's line for a line of the text, counted from 0. For included text, that is the include's."""
+        return self.lines[min(offset, len(self.lines) - 1)] if self.lines else self.first_line + offset
+
+    def is_verbatim(self, offset: int) -> bool:
+        """Whether that line stands in the page's file as it is, after the indentation of whatever encloses it."""
+        return offset not in self.altered
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,10 @@ def _name(value: str) -> str:
     return value
 
 
+def _names(value: str) -> tuple[str, ...]:
+    return tuple(_name(name) for name in _text(value.replace(",", " ")).split())
+
+
 def _choice(*words: str) -> Callable[[str], str]:
     def read(value: str) -> str:
         if value.lower() not in words:
@@ -98,6 +102,7 @@ READERS: dict[str, Callable[[str], object]] = {
     **dict.fromkeys(("timeout", "walltime"), _duration),
     **dict.fromkeys(("reference", "min", "max"), _number),
     "id": _name,
+    "nolint": _names,
     "input": str,
     "needs": _choice("gpu", "live"),
     "output": _choice("ignore"),

@@ -9,8 +9,7 @@ from ruamel.yaml.nodes import MappingNode, Node
 
 from guidecheck.errors import InputError
 from guidecheck.files import read_text
-
-_PAGE_SUFFIXES = (".md", ".markdown")
+from guidecheck.pages import PAGE_SUFFIXES
 
 
 def find_docs_dir(root: Path) -> Path:
@@ -31,7 +30,7 @@ def glob_pages(folder: Path, pattern: str) -> set[Path]:
     return {
         path
         for path in folder.glob(pattern)
-        if path.suffix.lower() in _PAGE_SUFFIXES
+        if path.suffix.lower() in PAGE_SUFFIXES
         and path.is_file()
         # As in MkDocs, hidden files are no pages: they are editors' copies.
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
