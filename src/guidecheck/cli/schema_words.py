@@ -21,7 +21,12 @@ _WORDS: dict[type, dict[str, str]] = {
         "replace": "Literal text on a page, and what runs in its place.",
         "submit": "What is forced on every job.",
         "limits": "How much a run may ask of the site.",
+        "lint": "What `guidecheck lint --site` should know of this site.",
         "rehearsal": "The stand-in cluster for `connect: rehearsal`.",
+    },
+    site.Lint: {
+        "options": "Scheduler options that are this site's own, such as --uenv.",
+        "off": "Rules to switch off.",
     },
     site.Submit: {
         "account": "The account that every job is charged to.",

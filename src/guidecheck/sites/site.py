@@ -1,9 +1,10 @@
 """A site file's keys."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
+from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from guidecheck.errors import GuidecheckError
 from guidecheck.sites.base import Model
@@ -22,6 +23,12 @@ from guidecheck.sites.fields import (
 )
 from guidecheck.sites.rehearsal import Rehearsal
 from guidecheck.sites.validation import NOT_A_KEY
+
+
+def _option_name(name: str) -> str:
+    if not re.fullmatch(r"-{0,2}\w[\w-]*=?", name):
+        raise ValueError(f"'{name}' is not the name of an option. Write a list like [--uenv, --view]")
+    return name.lstrip("-").removesuffix("=")
 
 
 class Submit(Model):
@@ -48,6 +55,13 @@ class Limits(Model):
     keep: NonNegativeInt = 3
 
 
+class Lint(Model):
+    """The scheduler options that are a centre's own, and the rules that it switches off."""
+
+    options: Many[Annotated[str, AfterValidator(_option_name)]] = ()
+    off: Many[Text] = ()
+
+
 class Site(Model):
     """One cluster. Its templates are checked, but not yet filled in."""
 
@@ -67,6 +81,7 @@ class Site(Model):
     replace: dict[Text, Template] = Field(default_factory=dict)
     submit: Submit = Field(default_factory=Submit)
     limits: Limits = Field(default_factory=Limits)
+    lint: Lint = Field(default_factory=Lint)
     rehearsal: Rehearsal = Field(default_factory=Rehearsal)
 
     @property

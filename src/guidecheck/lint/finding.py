@@ -1,0 +1,27 @@
+"""What lint reports."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+Severity = Literal["error", "warning"]
+
+
+@dataclass(frozen=True)
+class Correction:
+    """A certain cure: put `new` for the first `old` in the finding's line of the file."""
+
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    """An error is a fault on any cluster; a warning is a likely one."""
+
+    path: Path
+    line: int
+    rule: str
+    severity: Severity
+    message: str
+    correction: Correction | None = None

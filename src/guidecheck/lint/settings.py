@@ -1,0 +1,44 @@
+"""A project's own lint settings, which need no site file."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from guidecheck.errors import InputError, suggest
+from guidecheck.files import line_of
+from guidecheck.lint.names import RULES
+from guidecheck.sites.base import Model
+from guidecheck.sites.document import Document
+from guidecheck.sites.site import Lint
+from guidecheck.sites.validation import validate
+
+_FILE_NAMES = ("guidecheck.yml", "guidecheck.yaml")
+
+
+class _File(Model):
+    lint: Lint | None = None
+
+
+def project_settings(start: Path) -> Lint:
+    """The `lint:` key of the nearest guidecheck.yml at or above this file or folder, within its repository."""
+    start = start.resolve()
+    for folder in (start, *start.parents):
+        for path in (folder / name for name in _FILE_NAMES):
+            if path.is_file():
+                return _read(path)
+        if (folder / ".git").exists():
+            break
+    return Lint()
+
+
+def unknown_rules(names: Iterable[str]) -> list[tuple[str, str]]:
+    """A cause and a cure for each name that is no rule's."""
+    return [(f"there is no lint rule '{name}'", suggest(name, RULES)) for name in names if name not in RULES]
+
+
+def _read(path: Path) -> Lint:
+    document = Document.read(path)
+    settings = validate(_File, document.data, path, values=document.values).lint or Lint()
+    for index, name in enumerate(settings.off):
+        for cause, cure in unknown_rules([name]):
+            raise InputError(path, line_of(document.data, ["lint", "off", index]), cause, cure)
+    return settings
