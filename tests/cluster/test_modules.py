@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 
 from guidecheck.cluster.environment_modules import EnvironmentModules
 from guidecheck.cluster.lmod import Lmod
-from guidecheck.cluster.modules import Advice, Catalogue, advise
 from guidecheck.rehearsal import Cluster
 from guidecheck.runner.module_advice import ask_catalogue, module_advice
 from guidecheck.shell import Done, Route, logged_in
 from guidecheck.sites import Rehearsal
+from guidecheck.syntax.catalogue import Advice, Catalogue, advise
 
 from support.harness import Guide, Remote, block
 

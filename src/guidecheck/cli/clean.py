@@ -1,13 +1,9 @@
 """guidecheck clean"""
 
-import tempfile
-from pathlib import Path
-
 import typer
 
-from guidecheck.cli.options import Hosts, SiteName, SshConfig, find_site
-from guidecheck.runner import Access, Ledger, Run, clear
-from guidecheck.shell import Route, logged_in
+from guidecheck.cli.options import Hosts, SiteName, SshConfig, find_site, reached
+from guidecheck.runner import Ledger, clear
 
 
 def clean(site: SiteName, hosts: Hosts = None, ssh_config: SshConfig = None) -> None:
@@ -29,8 +25,7 @@ def clean(site: SiteName, hosts: Hosts = None, ssh_config: SshConfig = None) -> 
     if not due:
         typer.echo(f"Nothing to clean on {site}.")
         return
-    with logged_in(Route.to(chosen.connection, ssh_config)) as route, tempfile.TemporaryDirectory() as scratch:
-        access = Access(Run(Run.new_id(), project.root, Path(scratch)), chosen, route)
+    with reached(project, chosen, ssh_config) as access:
         for entry in due:
             for job in clear(access, entry):
                 typer.echo(f"Cancelled job {job}.")

@@ -1,11 +1,17 @@
-"""Options that several commands share."""
+"""Options that several commands share, and the way to the site that they name."""
 
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from guidecheck.sites import Project, Site
+
+if TYPE_CHECKING:
+    from guidecheck.runner import Access
 
 SiteName = Annotated[str, typer.Option("--site", metavar="NAME", help="A site of checks/sites/.")]
 Hosts = Annotated[str | None, typer.Option(metavar="URL", help="Another connection, such as ssh://me@host.")]
@@ -16,3 +22,20 @@ def find_site(name: str, hosts: str | None = None) -> tuple[Project, Site]:
     project = Project.find(Path.cwd())
     site = project.site(name)
     return project, site.connected_by(hosts) if hosts else site
+
+
+@contextmanager
+def reached(project: Project, site: Site, ssh_config: Path | None = None) -> Iterator["Access"]:
+    """Start the site's rehearsal, if it is one, and log in once. Raises SiteError if either fails."""
+    # Imported here, since the commands that only read pages must start quickly.
+    from guidecheck.rehearsal import Cluster
+    from guidecheck.runner import Access, Run
+    from guidecheck.shell import Route, logged_in
+
+    with ExitStack() as stack:
+        route = Route.to(site.connection, ssh_config)
+        if site.is_rehearsal:
+            cluster = stack.enter_context(Cluster(site.name, site.rehearsal))
+            route = Route(cluster.host, ("-F", str(cluster.ssh_config)))
+        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="guidecheck-run-"))
+        yield Access(Run(Run.new_id(), project.root, Path(scratch)), site, stack.enter_context(logged_in(route)))

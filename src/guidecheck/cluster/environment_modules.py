@@ -2,8 +2,8 @@
 
 import re
 
-from guidecheck.cluster.modules import Catalogue, Chain
 from guidecheck.shell import script
+from guidecheck.syntax.catalogue import Catalogue, Chain
 
 # `name(@)` is an alias, `name/1(default:old)` has other names for its version, and `<L>` is a tag.
 _LISTED = re.compile(r"(\w[^\s(]*(?<![/:]))(?:\((.*)\))?(?: <.*>)?\s*")

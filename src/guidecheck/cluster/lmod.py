@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from guidecheck.cluster.modules import Catalogue, Chain
 from guidecheck.shell import script
+from guidecheck.syntax.catalogue import Catalogue, Chain
 
 # Folders end in `/` or `:`. An alias is `name(@target)`.
 _LISTED = re.compile(r"^(\w[^\s(]*(?<![/:]))(\(@.*\))?(?: <.*>)?[ \t]*$", re.MULTILINE)

@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 
 from guidecheck.cluster.environment_modules import EnvironmentModules
 from guidecheck.cluster.lmod import Lmod
-from guidecheck.cluster.modules import Catalogue, ModuleSystem, advise
+from guidecheck.cluster.modules import ModuleSystem
 from guidecheck.shell import Done
+from guidecheck.syntax.catalogue import Catalogue, advise
 from guidecheck.syntax.modules import is_literal, module_calls
 from guidecheck.syntax.statements import calls
 

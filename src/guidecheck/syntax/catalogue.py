@@ -1,0 +1,127 @@
+"""The names of a site's modules, and the advice that follows from them."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+
+#: The modules that, loaded in this order, make another visible. It is empty at the top of a hierarchy.
+Chain = tuple[str, ...]
+
+_MOST_VERSIONS, _MOST_CHAINS = 20, 4
+_VERSION = re.compile(r"[vVrR]?\d")
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """Every module of a site, visible or not."""
+
+    #: By full name. One with no chain at all exists, but what makes it visible is not known.
+    modules: Mapping[str, tuple[Chain, ...]] = field(default_factory=dict)
+    aliases: frozenset[str] = frozenset()
+
+    def named(self, name: str) -> list[str]:
+        """The modules that a name, with or without its version, can mean. Oldest first."""
+        return sorted((each for each in self.modules if _means(name, each)), key=_order)
+
+
+@dataclass(frozen=True)
+class Advice:
+    text: str
+    #: The name to load in place of the wanted one, if that does not exist.
+    replacement: str | None = None
+    #: What to load before it.
+    prerequisites: Chain = ()
+
+
+def advise(wanted: str, catalogue: Catalogue, loaded: Collection[str] = ()) -> Advice | None:
+    """Why a module cannot be loaded. None if the catalogue shows no reason."""
+    name = wanted.replace("@", "/").rstrip("/").removesuffix("/default")
+    if not catalogue.modules or name in catalogue.aliases or name.startswith(("/", ".")):
+        return None
+    if catalogue.named(name):
+        ways = _ways(name, catalogue, loaded)
+        return Advice(f"{wanted} is not visible yet: {_first(ways)}.", None, ways[0]) if ways else None
+    lead = f"There is no module {wanted}."
+    if meant := _respelled(name, catalogue):
+        text = f"{lead} Did you mean {meant}?"
+    elif versions := _versions(name, catalogue):
+        meant = nearest_version(name, versions)
+        start = max(0, min(versions.index(meant) - _MOST_VERSIONS // 2, len(versions) - _MOST_VERSIONS))
+        shown = versions[start : start + _MOST_VERSIONS]
+        more = f" and {len(versions) - len(shown)} more" if len(shown) < len(versions) else ""
+        text = f"{lead} These versions exist: {', '.join(shown)}{more}."
+    elif meant := _closest(name, catalogue):
+        text = f"{lead} Did you mean {meant}?"
+    else:
+        return Advice(f"There is no module {wanted}, nor any with a name like it.")
+    ways = _ways(meant, catalogue, loaded)
+    return Advice(f"{text} For {meant}, {_first(ways)}.", meant, ways[0]) if ways else Advice(text, meant)
+
+
+def nearest_version(wanted: str, names: Iterable[str]) -> str:
+    """Of those that share the most leading numbers with it, the next newer one, or else the newest."""
+    own = _order(wanted.partition("/")[2])
+    keys = {name: _order(name.partition("/")[2]) for name in names}
+    shared = {name: sum(own[:end] == key[:end] for end in range(1, len(own) + 1)) for name, key in keys.items()}
+    most = max(shared.values())
+    closest = sorted((name for name in keys if shared[name] == most), key=_order)
+    return next((name for name in closest if keys[name] >= own), closest[-1])
+
+
+def _means(name: str, module: str) -> bool:
+    return module == name or module.startswith(f"{name}/")
+
+
+def _order(name: str) -> list[tuple[int, str]]:
+    """5.10 comes after 5.9."""
+    return [(int(digits or -1), word) for digits, word in re.findall(r"([0-9]{1,18})|([a-z]+)", name.lower())]
+
+
+def _ways(name: str, catalogue: Catalogue, loaded: Collection[str]) -> list[Chain]:
+    """What each way to the module still lacks, the shortest first. Empty if one lacks nothing."""
+    chains = [chain for module in reversed(catalogue.named(name)) for chain in catalogue.modules[module]]
+    ways = [tuple(link for link in chain if not any(_means(each, link) for each in loaded)) for chain in chains]
+    return sorted(dict.fromkeys(ways), key=len) if all(ways) else []
+
+
+def _first(ways: list[Chain]) -> str:
+    others = "".join(f", or else {' '.join(way)}" for way in ways[1:_MOST_CHAINS])
+    return f"load {' '.join(ways[0])} first{others}"
+
+
+def _paths(catalogue: Catalogue) -> dict[str, str]:
+    """Every full name and every folder of one, by its spelling in small letters."""
+    names = (name.split("/") for name in sorted({*catalogue.modules, *catalogue.aliases}))
+    paths = ("/".join(parts[:end]) for parts in names for end in range(1, len(parts) + 1))
+    return {path.lower(): path for path in paths}
+
+
+def _respelled(name: str, catalogue: Catalogue) -> str | None:
+    """The same name, but for its case, and for folders that are doubled, surplus or missing."""
+    paths, parts = _paths(catalogue), name.lower().split("/")
+    tails = ["/".join(parts[start:]) for start in range(len(parts)) if not (start and _VERSION.match(parts[start]))]
+    for spelling in (tails[0], "/".join(dict.fromkeys(parts)), *tails[1:]):
+        if spelling in paths:
+            return paths[spelling]
+    return next((path for small, path in paths.items() if small.endswith(f"/{tails[0]}")), None)
+
+
+def _versions(name: str, catalogue: Catalogue) -> list[str]:
+    parts = name.split("/")
+    for end in range(len(parts) - 1, 0, -1):
+        package = "/".join(parts[:end])
+        meant = package if catalogue.named(package) else _respelled(package, catalogue)
+        if not meant and _VERSION.match(parts[end]) and not any(map(_VERSION.match, parts[1:end])):
+            meant = _closest(package, catalogue)
+        found = catalogue.named(meant) if meant else []
+        # A folder such as tools/ holds packages, not versions.
+        if meant and any(_VERSION.match(each[len(meant) + 1 :]) or each == meant for each in found):
+            return found
+    return []
+
+
+def _closest(name: str, catalogue: Catalogue) -> str | None:
+    paths = _paths(catalogue)
+    close = get_close_matches(name.lower(), paths, n=1, cutoff=0.75)
+    return paths[close[0]] if close else None
