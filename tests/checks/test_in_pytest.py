@@ -60,7 +60,7 @@ def test_host_is_each_site(guide):
     for name in ("demo", "other"):
         guide.site(name, setup=f"export PLACE={name}", run=[])
     guide.write("checks/test_site.py", TESTS)
-    run = guide.pytest("-n", "2", sites=["all"])
+    run = guide.pytest("-n", "2", "-W", "error::pytest.PytestWarning", sites=["all"])
     assert {each["id"].partition("::")[2]: (each["status"], each["line"]) for each in run.results} == {
         "test_place[demo]": ("passed", 6),
         "test_place[other]": ("passed", 6),

@@ -23,6 +23,7 @@ def test_conditions_and_what_depends_on_a_failure(local_guide):
         - {name: passed own var, shell: echo 5, register: m, vars: {v: "{{ m.stdout | int }}"}, failed_when: v != 5}
         - {name: failed misspelt, assert: {that: good.stdot != 'x'}}
         - {name: failed undefined when, shell: "true", when: nothing}
+        - {name: failed list, assert: {that: "{{ [true, false] }}"}}
         - {name: failed uncalled, assert: {that: good.stdout.isdigit}}
         - {name: failed message, assert: {that: [true, 1 > 2], fail_msg: "{{ good.rc }}"}}
         """,
@@ -60,6 +61,7 @@ def test_loops(local_guide):
         - {name: passed list, shell: seq 3, register: seq}
         - {name: failed late, shell: "test {{ item }} != 2", loop: "{{ seq.stdout_lines }}"}
         - {name: passed partly, shell: "test {{ item }} != 2", loop: "{{ seq.stdout_lines }}", when: item != '2'}
+        - {name: unchecked guarded, shell: "false", loop: "{{ absent }}", when: absent is defined}
         - {name: unchecked empty, shell: "false", loop: []}
         - {name: failed text, shell: "true", loop: "{{ seq.stdout }}"}
         - {name: passed sum, set_fact: {sum: "{{ sum | default(0) + item }}"}, loop: [1, 2]}

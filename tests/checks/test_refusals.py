@@ -40,6 +40,7 @@ def planned(guide, text):
         ("shell: ls\n  when: a ==", 5, "bad template"),
         ("shell: ls\n  when: a is sucseeded", 5, "succeeded"),
         ("assert:\n    that: a = 1", 5, "bad template"),
+        ("""assert: {that: "'1 == 2'"}""", 4, "always"),
         ("assert: {that: []}", 4, "that"),
         ("shell: ls\n  loop: pythons", 5, "list"),
         ("shell: ls\n  loop: '{{ 3 }}'", 5, "list"),

@@ -1,3 +1,5 @@
+from guidecheck import gpu
+
 from support.checks import as_named
 from support.harness import Guide
 
@@ -21,3 +23,16 @@ def test_real_torch(tmp_path, own_cluster):
     assert "module load absent" in found["setup"].message
     assert found["silent"].output == "nothing"
     assert "CPU-only build" in found["no-gpu"].message
+
+
+def test_a_gpu_that_was_given_and_is_not_seen(guide, monkeypatch):
+    monkeypatch.setattr(gpu, "check_source", lambda: "")
+    monkeypatch.setattr(gpu, "judge_check", lambda stdout: gpu.Verdict("passed", "", {"devices": ["A100"] * 3}, {}))
+    found = as_named(
+        guide,
+        """
+        - {name: failed four, torch: {partition: gpu, gpus: all}}
+        - {name: passed three, torch: {partition: gpu, gpus: 3}}
+        """,
+    )
+    assert found["four"].message == "The job was given 4 GPUs, but torch sees 3."

@@ -8,7 +8,7 @@ from testinfra.host import Host
 
 from guidecheck.errors import GuidecheckError, SiteError, suggest
 from guidecheck.plugin.reports import describe
-from guidecheck.plugin.worker import Worker
+from guidecheck.plugin.worker import WORKER, Worker
 from guidecheck.results import Result, Status
 from guidecheck.results.record import to_json
 from guidecheck.runner.actions import Context
@@ -24,7 +24,7 @@ class PythonTests:
     """Registered after testinfra, so that its `host` wins over the one that means this machine."""
 
     def __init__(self, worker: Worker) -> None:
-        self._worker, self._selection = worker, worker.selection
+        self._selection = worker.selection
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         if _SITE not in metafunc.fixturenames:
@@ -37,19 +37,22 @@ class PythonTests:
         metafunc.parametrize(_SITE, names, indirect=True, scope="module")
 
     @pytest.fixture(scope="module", name=_SITE)
-    def site(self, request: pytest.FixtureRequest) -> str:
+    @staticmethod
+    def site(request: pytest.FixtureRequest) -> str:
         return str(request.param)
 
     @pytest.fixture(scope="module")
-    def host(self, _guidecheck_site: str) -> Iterator[Host]:
+    @staticmethod
+    def host(request: pytest.FixtureRequest, _guidecheck_site: str) -> Iterator[Host]:
         """testinfra's host, for the site."""
-        site = self._selection.sites[_guidecheck_site]
+        worker = request.config.stash[WORKER]
+        site = worker.selection.sites[_guidecheck_site]
         blank = Result("", site.name, site.target, "task", "", 1, Status.BLOCKED)
-        if unreached := self._worker.unreached(blank):
+        if unreached := worker.unreached(blank):
             if unreached.status is Status.BLOCKED:
                 pytest.skip(unreached.message)
             raise SiteError(unreached.message)
-        visit = Visit(self._worker.access(site), "tests")
+        visit = Visit(worker.access(site), "tests")
 
         def capture(command: str, timeout: float) -> Done:
             context = Context(visit, "tests", timeout)

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -39,6 +40,10 @@ class Turn:
         try:
             items = self._value(self.item.task.keywords.loop)
         except TemplateError as error:
+            # `when: mounts is defined` may guard the loop itself.
+            with suppress(TemplateError):
+                if not self._holds(self.item.task.keywords.when):
+                    raise Trouble(Status.UNCHECKED, self._not_wanted()) from None
             raise self._undefined(error) from None
         if fault := loop_fault(items):
             raise Trouble(Status.FAILED, fault)
@@ -76,7 +81,7 @@ class Turn:
         limit, context, outcome = keywords.timeout or site.limits.step, None, Outcome()
         try:
             if not self._holds(keywords.when):
-                return Outcome(f"`when` is false: {' and '.join(keywords.when)}", unseen=Status.UNCHECKED), [], True
+                return Outcome(self._not_wanted(), unseen=Status.UNCHECKED), [], True
             variables = scope(declared_variables(task, site), self.known, names_in_action(task))
             environment = {key: templates.render(value, variables) for key, value in keywords.environment.items()}
             action = build(self.checks, task, variables)
@@ -162,6 +167,9 @@ class Turn:
         if outcome and (name := task.keywords.register_as):
             known[name] = {**outcome.values, "failed": bool(outcome.failure), "skipped": False}
         return scope(declared_variables(task, self.visit.site), known, templates.names_in(template))
+
+    def _not_wanted(self) -> str:
+        return f"`when` is false: {' and '.join(self.item.task.keywords.when)}"
 
     def _undefined(self, error: Exception) -> Trouble:
         if self.skipped:

@@ -37,6 +37,8 @@ def _conditions(value: object) -> object:
 def _expression(text: str) -> str:
     if "{{" in templates.as_template(text)[2:]:
         raise ValueError("this is an expression already. Leave out the {{ }} within it")
+    if re.fullmatch(r"""\s*('[^']*'|"[^"]*")\s*""", text):
+        raise ValueError("in two pairs of quotes this is text, which would always count as true. Keep one pair")
     try:
         templates.check(templates.as_template(text))
     except templates.TemplateError as error:

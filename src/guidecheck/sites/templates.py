@@ -54,6 +54,8 @@ def holds(expression: str, variables: Mapping[str, object]) -> bool:
     value = value_of(as_template(expression), variables)
     if callable(value):  # It would always count as true.
         raise TemplateError(f"{expression!r} is a function, not its answer. Add ( ) to call it.")
+    if isinstance(value, list) and value and all(isinstance(each, bool) for each in value):
+        return all(value)  # As when the list is written in YAML.
     return filters.truth(value)
 
 

@@ -71,7 +71,7 @@ class Dispatch:
         if trouble and trouble.status is not Status.FAILED:
             return Outcome(trouble.message, unseen=trouble.status, jobs=[result])
         stem = quote(f"{self._folder}/{name}")
-        printed = self._context.visit.line.run(f"tail -c 1000000 {stem}.err >&2; cat {stem}.out")
+        printed = self._context.visit.line.run(f"tail -c 1000000 {stem}.err >&2 2>/dev/null; cat {stem}.out")
         if printed.status and not trouble:
             return Outcome(f"Job {job.id} left no output file to read.", unseen=Status.ERROR, jobs=[result])
         status = result.exit_code or (trouble.code or 1 if trouble else 0)
