@@ -50,7 +50,7 @@ class PbsInventory:
 
     def submission(self, ask: Ask, order: Order) -> list[str]:
         dialect = self._dialect(ask)
-        if isinstance(dialect, Native) and dialect._flavour is OPENPBS:
+        if isinstance(dialect, Native) and dialect.flavour is OPENPBS:
             chunk = f"select={order.nodes}" + f":vnode={order.node}" * bool(order.node)
             resources = [chunk + f":ngpus={order.gpus}" * bool(order.gpus)]
             # Or several chunks may share one node.

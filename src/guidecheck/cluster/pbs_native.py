@@ -42,7 +42,7 @@ OPENPBS = Flavour(walltime=-29, memory=(-26, -27), own_faults=(-24, -25, -28), h
 
 class Native:
     def __init__(self, flavour: Flavour) -> None:
-        self._flavour = flavour
+        self.flavour = flavour
         self._history = flavour.history
         self._queues: dict[str, dict[str, str]] = {}
 
@@ -81,8 +81,8 @@ class Native:
             words += ["-S", "/bin/bash"]
         if forced.reservation:
             # To OpenPBS, a reservation is a queue.
-            words += ["-l", f"advres={forced.reservation}"] if self._flavour is TORQUE else ["-q", forced.reservation]
-        typed, rest = typed_options(request, operands, permute=self._flavour is TORQUE, without="v")
+            words += ["-l", f"advres={forced.reservation}"] if self.flavour is TORQUE else ["-q", forced.reservation]
+        typed, rest = typed_options(request, operands, permute=self.flavour is TORQUE, without="v")
         is_program = request.operands and not request.script
         return ["qsub", *typed, *imposed(terms), *words, *forced.args, *(["--"] if is_program else []), *rest]
 
@@ -113,7 +113,7 @@ class Native:
         paths = []
         joined = known.get("join_path", values.get("j", ""))
         for letter in {"oe": "o", "eo": "e"}.get(joined, "oe"):
-            default = default_log(request, task, letter, self._flavour.separator)
+            default = default_log(request, task, letter, self.flavour.separator)
             path = known.get("output_path" if letter == "o" else "error_path") or values.get(letter) or default
             path = re.sub(r"^[\w.-]+:", "", path).replace("^array_index^", task.index)
             path = re.sub(r"\$PBS_JOBID|\$\{PBS_JOBID\}", task.own_id, path)
@@ -172,7 +172,7 @@ class Native:
         if not re.fullmatch(r"-?\d+", text := attributes.get("exit_status", "")):
             has_begun = {"start_time", "stime", "exec_host"} & attributes.keys()
             return (Phase.LOST if has_begun else Phase.CANCELLED), "no exit status is given", None
-        status, flavour = int(text), self._flavour
+        status, flavour = int(text), self.flavour
         limit = pbs.parse_time(attributes.get("resource_list.walltime", ""))
         is_stopped = status - _SIGNALLED in (_KILL, _TERM)
         if status == flavour.walltime or (is_stopped and limit and elapsed >= limit):
