@@ -9,32 +9,34 @@ from ruamel.yaml.nodes import MappingNode, Node
 
 from guidecheck.errors import InputError
 from guidecheck.files import read_text
-from guidecheck.pages import PAGE_SUFFIXES
+from guidecheck.pages import find_pages
+
+_SOURCES = (".", "source", "doc", "doc/source", "src")
+_SETTINGS = ("conf.py", "_config.yml", "_config.yaml")
 
 
 def find_docs_dir(root: Path) -> Path:
-    """mkdocs.yml's docs_dir, else site_docs/, else docs/."""
+    """mkdocs.yml's docs_dir, else site_docs/, else docs/, else the folder of Sphinx's or Jekyll's settings."""
     config = next((path for name in ("mkdocs.yml", "mkdocs.yaml") if (path := root / name).is_file()), None)
     if config and (node := _docs_dir_node(config)):
         line, name = node.start_mark.line + 1, _text(node)
         if not name or not (root / name).is_dir():
             raise InputError(config, line, f"docs_dir '{name}' is not a folder", "Name the folder of the pages.")
         return Path(os.path.normpath(root / name))
-    return root / "site_docs" if (root / "site_docs").is_dir() else root / "docs"
+    named = [root / name for name in ("site_docs", "docs") if (root / name).is_dir()]
+    marked = [root / name for name in _SOURCES if any((root / name / mark).is_file() for mark in _SETTINGS)]
+    return [*named, *marked, root / "docs"][0]
 
 
 def glob_pages(folder: Path, pattern: str) -> set[Path]:
     """The pages that a glob matches. A folder's name stands for every page below it."""
     if pattern.endswith("**") or (folder / pattern).is_dir():
         pattern = f"{pattern.rstrip('/').removesuffix('**') or '.'}/**/*"
-    return {
-        path
-        for path in folder.glob(pattern)
-        if path.suffix.lower() in PAGE_SUFFIXES
-        and path.is_file()
-        # As in MkDocs, hidden files are no pages: they are editors' copies.
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    }
+    matches = set(folder.glob(pattern))
+    # A search for pages leaves out hidden files, built sites and environments. It enters no link, but a glob may.
+    links = {folder / each for path in matches for each in path.relative_to(folder).parents[:-1]}
+    tops = [folder, *(link for link in links if link.is_symlink() and not link.name.startswith("."))]
+    return matches.intersection(page for top in tops for page in find_pages(top))
 
 
 def _docs_dir_node(config: Path) -> Node | None:

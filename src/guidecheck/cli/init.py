@@ -1,0 +1,92 @@
+"""guidecheck init"""
+
+import os
+import re
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from guidecheck.errors import GuidecheckError, InputError
+from guidecheck.pages import find_pages, read_page
+from guidecheck.sites import Project, parse_connection
+
+_IGNORED = (".guidecheck/", "checks/local.yml")
+
+
+def init(
+    site: Annotated[str, typer.Option(metavar="NAME", help="What to call the site.")] = "mycluster",
+    connect: Annotated[
+        str, typer.Option(metavar="URL", help="ssh://[user@]host, local:// or rehearsal.")
+    ] = "rehearsal",
+) -> None:
+    """Write a first site file for the docs in this repository. Nothing is contacted or overwritten."""
+    from guidecheck.plan.first_site import first_site
+    from guidecheck.plan.survey import Survey
+
+    if site == "all" or not re.fullmatch(r"\w[\w.-]*", site):
+        raise GuidecheckError(f"--site: a site cannot be called '{site}'. Use letters, digits, - or _.")
+    connect = connect if "://" in connect or connect == "rehearsal" else f"ssh://{connect}"
+    try:
+        is_rehearsal = parse_connection(connect).kind == "rehearsal"
+    except ValueError as error:
+        raise GuidecheckError(f"--connect: {error}.") from None
+    project, pages = _project(Path.cwd())
+    path = project.root / "checks" / "sites" / f"{site}.yml"
+    if site in project.site_names:
+        raise InputError(path.parent, None, f"the site '{site}' exists already", "Edit it, or give another --site.")
+    survey = Survey()
+    for page in pages:
+        try:
+            survey.add(read_page(page))
+        except InputError as error:
+            typer.echo(error, err=True)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8") as file:
+            file.write(first_site(survey, site, connect))
+        added = _ignore(project.root / ".gitignore")
+    except OSError as error:
+        place = error.filename or path
+        raise InputError(place, None, f"cannot be written ({error.strerror})", "Check its folder.") from None
+
+    docs, shown = shlex.quote(os.path.relpath(project.docs_dir)), os.path.relpath(path)
+    typer.echo(f"Wrote {shown}. Pages in {docs}: {survey.pages}. Code blocks: {survey.blocks}.")
+    if added:
+        typer.echo(f"Added {' and '.join(added)} to .gitignore.")
+    typer.echo(f"\nNext, with no login:\n  guidecheck lint {docs}")
+    if is_rehearsal:
+        typer.echo(f"Then set `connect: ssh://HOST` in {shown}: a rehearsal has none of your modules or partitions.")
+    typer.echo(f"With a login, and no job:\n  guidecheck doctor --site {site}\n  pytest --site {site}")
+    typer.echo(f"To see the corrections:\n  guidecheck fix --site {site}")
+
+
+def _project(start: Path) -> tuple[Project, list[Path]]:
+    """The project whose docs folder is here, or that we stand in."""
+    for folder in (start, *start.parents):
+        project = Project(folder)
+        docs = project.docs_dir
+        if (folder == start or start.is_relative_to(docs)) and docs.is_dir() and (pages := find_pages(docs)):
+            return project, pages
+        if (folder / ".git").exists():
+            break
+    raise InputError(
+        start,
+        None,
+        "found no pages in docs/, nor by a mkdocs.yml, conf.py or _config.yml",
+        "Go to the top of the docs' repository, or name their folder in mkdocs.yml, as `docs_dir: FOLDER`.",
+    )
+
+
+def _ignore(path: Path) -> list[str]:
+    """Append what is missing, with the file's own line ends."""
+    held = path.read_bytes() if path.exists() else b""
+    lines = {line.strip().strip("/") for line in held.decode("utf-8-sig", "replace").splitlines()}
+    missing = [entry for entry in _IGNORED if entry.strip("/") not in lines]
+    if missing:
+        end = "\r\n" if b"\r\n" in held else "\n"
+        lead = end if held and not held.endswith(b"\n") else ""
+        with path.open("ab") as file:
+            file.write((lead + end.join(missing) + end).encode())
+    return missing

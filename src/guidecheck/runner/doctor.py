@@ -1,0 +1,171 @@
+"""Whether a site is fit for a run, part by part. What fails names its cure."""
+
+import posixpath
+import secrets
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+
+from guidecheck.errors import GuidecheckError, SiteError
+from guidecheck.results import Status
+from guidecheck.runner import workspace
+from guidecheck.runner.access import Access
+from guidecheck.runner.actions.context import Context
+from guidecheck.runner.actions.jobs import JobCheck
+from guidecheck.runner.doctor_scheduler import scheduler_checks
+from guidecheck.runner.module_advice import ask_catalogue
+from guidecheck.runner.trouble import Trouble, last_lines, trouble_in
+from guidecheck.runner.visit import Visit
+from guidecheck.shell import quote
+
+_TOOLS = "cat chmod env grep head mkdir mktemp mv readlink rm sed sleep stat tail timeout tr"
+_LEAST_ROOM_MB = 100
+_ELSEWHERE = "Set `workspace` to a folder that compute nodes share, such as /scratch/$USER/guidecheck."
+
+Verdicts = Iterator[tuple[Status, str]]
+
+
+@dataclass(frozen=True)
+class Check:
+    part: str
+    status: Status  # passed, failed or unchecked
+    message: str
+
+
+def without_login(error: SiteError) -> Generator[Check, None, None]:
+    yield Check("login", Status.FAILED, str(error))
+    yield from _unchecked("It needs a login.", "shell", "scheduler", "modules", "workspace")
+
+
+def examine(access: Access, needs_modules: bool, with_job: bool) -> Generator[Check, None, None]:
+    """Close it if it is not read to its end."""
+    with ExitStack() as stack:
+        try:
+            visit = Visit(access, "doctor")
+        except SiteError as error:
+            yield from without_login(error)
+            return
+        stack.callback(_leave, visit, new_folders := list[str]())
+        yield Check(
+            "login", Status.PASSED, f"Logged in to {access.route.host or 'this machine'} as {visit.account.user}."
+        )
+        trouble = trouble_in(lambda: _open(visit, new_folders), access.run.root)
+        no_workspace = None if visit.workspace.real_root else trouble
+        opened = visit
+        if no_workspace:
+            # The other parts can be checked from any folder.
+            opened = Visit(replace(access, site=access.site.model_copy(update={"workspace": "/tmp"})), "doctor")
+            stack.callback(_leave, opened, [])
+            trouble = trouble_in(lambda: opened.open(isolate=False), access.run.root)
+        if trouble:
+            cure = "\nCorrect `setup` in the site file." * ("`setup`" in trouble.message)
+            yield Check("shell", Status.FAILED, trouble.message + cure)
+            yield from _unchecked("It needs a shell.", "scheduler", "modules")
+        else:
+            yield from _part("shell", _shell(opened))
+            yield from _part("scheduler", scheduler_checks(opened))
+            yield from _part("modules", _modules(opened, needs_modules))
+        if no_workspace:
+            yield Check("workspace", Status.FAILED, no_workspace.message)
+        else:
+            yield from _part("workspace", _workspace(visit, has_shell=not trouble, with_job=with_job))
+
+
+def _unchecked(why: str, *parts: str) -> list[Check]:
+    return [Check(part, Status.UNCHECKED, why) for part in parts]
+
+
+def _part(part: str, verdicts: Verdicts) -> Iterator[Check]:
+    try:
+        yield from (Check(part, *verdict) for verdict in verdicts)
+    except (GuidecheckError, Trouble) as error:
+        yield Check(part, Status.FAILED, str(error))
+
+
+def _open(visit: Visit, new_folders: list[str]) -> None:
+    folder = workspace.locate(visit.line, visit.fill(visit.site.workspace), visit.account.user)
+    while folder.strip("/") and visit.line.run(f"test -e {quote(folder)}").status:
+        new_folders.append(folder)
+        folder = posixpath.dirname(folder)
+    visit.open(isolate=False)
+
+
+def _leave(visit: Visit, new_folders: list[str]) -> None:
+    visit.close(is_swept=not visit.tracker.jobs)
+    if new_folders:
+        # rmdir spares a folder that another run has begun to use.
+        with suppress(SiteError):
+            visit.line.run(f"rmdir -- {' '.join(map(quote, new_folders))}", patient=False)
+        visit.line.close()
+
+
+def _shell(visit: Visit) -> Verdicts:
+    asked = f'echo "${{BASH_VERSINFO[@]:0:2}}"; for tool in {_TOOLS}; do type -P $tool >/dev/null || echo $tool; done'
+    major, minor, *missing = visit.shell.capture(asked).stdout.split()
+    if (int(major), int(minor)) < (4, 2):
+        yield Status.FAILED, f"bash is {major}.{minor}.\nPut bash 4.2 or later first on the account's PATH."
+    elif missing:
+        yield Status.FAILED, f"Not on the login's PATH: {', '.join(missing)}.\nAdd their folder to PATH in `setup`."
+    else:
+        setup = ", and `setup` works" * bool(visit.site.setup)
+        yield Status.PASSED, f"bash {major}.{minor} with the usual tools. The profile reaches its prompt{setup}."
+
+
+def _modules(visit: Visit, is_needed: bool) -> Verdicts:
+    if visit.shell.capture("type module").status:
+        cure = "Source the module system's start-up file in `setup`, such as /etc/profile.d/modules.sh."
+        if is_needed:
+            yield Status.FAILED, f"A login has no `module` command, and pages load modules.\n{cure}"
+        else:
+            yield Status.UNCHECKED, "A login has no `module` command, and no page says `module load`."
+    elif (listed := visit.shell.capture("module list")).status:
+        said = last_lines(listed.stdout + listed.stderr)
+        yield Status.FAILED, f"`module list` fails.{said}\nTry it by hand, and tell the site's staff."
+    elif count := len(ask_catalogue(visit.shell.capture).modules):
+        yield Status.PASSED, f"`module` works. Modules found: {count}."
+    else:
+        cure = "If they are in a folder of their own, set `setup: module use FOLDER`."
+        yield Status.FAILED if is_needed else Status.UNCHECKED, f"`module` lists no modules.\n{cure}"
+
+
+def _workspace(visit: Visit, has_shell: bool, with_job: bool) -> Verdicts:
+    folder, trial = posixpath.dirname(visit.workspace.root), quote(f"{visit.workspace.state}/room")
+    # A quota does not show in df, and on NFS not before the file is closed.
+    written = visit.line.run(f"head -c 1000000 /dev/zero >{trial} && rm {trial}")
+    room = visit.line.run(f"stat -f -c '%a %S' {quote(folder)}").stdout.split()
+    free = int(room[0]) * int(room[1]) // 10**6 if len(room) == 2 and all(map(str.isdecimal, room)) else None
+    if written.status:
+        yield Status.FAILED, f"Cannot write 1 MB in {folder}.{last_lines(written.stderr)}\nMake room. {_ELSEWHERE}"
+    elif free is None:
+        yield Status.UNCHECKED, f"{folder} can be written, but its free room cannot be read."
+    elif free < _LEAST_ROOM_MB:
+        yield Status.FAILED, f"{folder} has only {free} MB free.\nMake room. {_ELSEWHERE}"
+    else:
+        yield Status.PASSED, f"{folder} can be written. Its file system has {free / 1000:.1f} GB free."
+    for template in visit.site.isolate if has_shell else ():
+        found = workspace.expand(visit.shell, visit.fill(template))
+        if not found or visit.line.run(f"test -d {quote(found[0])} -a -w {quote(found[0])}").status:
+            yield Status.FAILED, f"`isolate` names {template}, which is no folder that can be written.\nCorrect it."
+    if not (has_shell and visit.queue()):
+        yield Status.UNCHECKED, "Whether compute nodes see it was not checked: that needs a scheduler."
+    elif not with_job:
+        yield Status.UNCHECKED, "Whether compute nodes see it was not checked: that needs a job. Add --job."
+    else:
+        yield _seen_by_a_job(visit)
+
+
+def _seen_by_a_job(visit: Visit) -> tuple[Status, str]:
+    token, path = secrets.token_hex(8), quote(f"{visit.workspace.home}/seen")
+    visit.line.relay.check(f"echo {token} >{path}", "write in the workspace")
+    context = Context(visit, "doctor", visit.site.limits.step)
+    # The job's own request is dry-run before `submit` is laid over it, so it must hold what the site asks for.
+    args = visit.forced.args
+    if (queue := visit.queue()) and queue.scheduler.name == "slurm":
+        named = visit.forced.model_dump(exclude_none=True, exclude={"args"})
+        args = (*(f"--{key}={value}" for key, value in named.items()), *args)
+    check = JobCheck.model_validate({"script": f"cat {path}\necho >>{path}", "time": "1m", "args": list(args)})
+    outcome = check.run(context)
+    if not outcome.failure and token in outcome.values["stdout"]:
+        return Status.PASSED, f"Job {outcome.values['id']} read and wrote it on a compute node."
+    cure = f"\n{_ELSEWHERE}" if outcome.jobs and "queue_wait" not in outcome.failure else ""
+    return Status.FAILED, f"No job was seen to read and write it. {outcome.failure}{cure}"

@@ -1,0 +1,90 @@
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from typer.testing import CliRunner
+
+from guidecheck.cli import app
+from guidecheck.files import load_yaml
+from guidecheck.plan.first_site import first_site
+from guidecheck.plan.survey import Survey
+from guidecheck.sites import Project
+
+from support.harness import block
+
+PAGE = (
+    block("ssh <username>@heron.example.org\nscp a <username>@other.example.org:\nsbatch -A <project> a.sh")
+    + block("module load a", label="sl") * 2
+    + block("module load a", label="") * 2
+    + block("print(1)", label="python")
+    + '=== "Egret"\n\n    ```bash\n    ls\n    ```\n\n=== "Heron"\n\n    ```bash\n    ls\n    ```\n'
+)
+
+
+@pytest.fixture
+def init(tmp_path, monkeypatch):
+    (tmp_path / ".git").mkdir()
+
+    def run(files, *options, folder="."):
+        for name, text in files.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_bytes(text.encode())
+        monkeypatch.chdir(tmp_path / folder)
+        return CliRunner().invoke(app, ["init", *options])
+
+    return run
+
+
+def test_it_takes_what_is_sure_and_suggests_the_rest(init, tmp_path):
+    done = init({"docs/a.md": PAGE, ".gitignore": "site\r\n/.guidecheck"}, "--site=heron", folder="docs")
+    assert done.exit_code == 0 and "guidecheck doctor --site heron" in done.stdout
+    site = Project(tmp_path).site("heron")
+    assert (site.connect, site.run, site.hosts) == ("rehearsal", (), ("heron.example.org",))
+    assert (site.languages, site.tabs, site.replace) == (("sl",), ("Heron",), {"<username>": "{{ user }}"})
+    text = (tmp_path / "checks/sites/heron.yml").read_text()
+    for suggestion in ('# - "other.example.org"  # 1 block', '# "<project>": "{{ project }}"', '# - ""  # shell in 2'):
+        assert suggestion in text
+    assert "python" not in text
+    assert (tmp_path / ".gitignore").read_bytes() == b"site\r\n/.guidecheck\r\nchecks/local.yml\r\n"
+
+
+@pytest.mark.parametrize(
+    ("others", "page"),
+    [
+        ({"mkdocs.yml": "docs_dir: text"}, "text/a.md"),
+        ({"_config.yml": "", "_site/b.md": "", "venv/pyvenv.cfg": "", "venv/c.md": ""}, "start/a.markdown"),
+        ({"conf.py": "raise SystemExit", "_build/b.rst": ""}, "a.rst"),
+        ({"source/conf.py": "", "README.md": ""}, "source/a.rst"),
+    ],
+)
+def test_it_probes_every_page_of_each_layout(init, tmp_path, others, page):
+    assert init({**others, page: "Words.\n"}, "--connect=ada@login.example.org").exit_code == 0
+    project = Project(tmp_path)
+    site = project.site("mycluster")
+    assert (site.connect, project.pages(site)) == ("ssh://ada@login.example.org", ([], [tmp_path / page]))
+
+
+@pytest.mark.parametrize(
+    ("files", "options", "said"),
+    [
+        ({"docs/a.md": "", "checks/sites/mycluster.yaml": "mine"}, [], "exists already"),
+        ({"README.md": ""}, [], "found no pages"),
+        ({"docs/a.md": ""}, ["--site=../up"], "cannot be called"),
+        ({"docs/a.md": ""}, ["--connect=ssh://ada:secret@login.example.org"], "password"),
+    ],
+)
+def test_a_refusal_writes_nothing(init, tmp_path, files, options, said):
+    assert said in str(init(files, *options).exception)
+    assert {
+        str(path.relative_to(tmp_path)): path.read_text() for path in tmp_path.rglob("*") if path.is_file()
+    } == files
+
+
+@settings(derandomize=True, max_examples=150, deadline=None)
+@given(st.text(st.characters() | st.sampled_from("\"\\\n\r#:'{\x85\u2028"), min_size=1, max_size=20))
+def test_any_page_text_stays_text(text):
+    counts = Counter([text, f"{text}\nconnect: local://"])
+    data = load_yaml(first_site(Survey(tabs=counts, placeholders=Counter([f"x{text}"])), text, "rehearsal"), Path("s"))
+    assert (data["connect"], data["tabs"], data["replace"]) == ("rehearsal", [text], None)
