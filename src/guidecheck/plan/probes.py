@@ -1,0 +1,202 @@
+"""Blocks and a site in, probes out: what can be asked of a page without running it."""
+
+import hashlib
+import posixpath
+import re
+from dataclasses import replace
+
+from guidecheck.pages import Block, Page
+from guidecheck.plan import roles
+from guidecheck.plan.filling import Account, Filler
+from guidecheck.plan.probes_model import Gap, ModuleProbe, PageCall, Probe, Reach, RequestProbe
+from guidecheck.plan.probes_modules import read_module_command
+from guidecheck.plan.probes_requests import PLACES, SUBMITTERS, Asked, headers, submit_line
+from guidecheck.plan.probes_text import Passage, Typed, passages
+from guidecheck.sites import Site
+from guidecheck.sites.templates import TemplateError
+
+__all__ = ["ModuleProbe", "PageCall", "Probe", "RequestProbe", "plan_probes"]
+
+_WORTH_READING = re.compile(
+    r"(?m)\b(module|ml|sbatch|srun|salloc|qsub|source|eb|uenv|spack)\b|MODULEPATH|#(SBATCH|PBS|BSUB|\$)|(^|\s)\. "
+)
+_ON_PURPOSE = "The page shows it failing."
+
+
+def plan_probes(page: Page, site: Site, account: Account | None = None) -> list[Probe]:
+    """In page order. A page with faults is planned as far as it could be read."""
+    planner = _Planner(site, Filler(site, page, account or Account()))
+    keys = (*site.replace, *page.replace)
+    for block in page.blocks:
+        text = block.annotation.hidden or block.annotation.instead or block.text
+        if not roles.in_other_tab(block, site) and (_WORTH_READING.search(text) or any(key in text for key in keys)):
+            planner.add(block)
+    return _named(planner.probes, hashlib.sha256(repr((dict(page.replace), dict(page.vars))).encode()).hexdigest())
+
+
+class _Planner:
+    def __init__(self, site: Site, filler: Filler) -> None:
+        self._site, self._filler = site, filler
+        self.probes: list[Probe] = []
+        self._history: list[PageCall] = []
+        self._gaps: list[Gap] = []
+        #: Each header so far, and its place among the probes.
+        self._headers: list[tuple[Asked, int]] = []
+        self._in_allocation = False
+
+    def add(self, block: Block) -> None:
+        filled: list[str] = []
+        try:
+            found = [(passage, list(passage.commands())) for passage in passages(block, self._filler, filled)]
+        except TemplateError as error:
+            self.probes.append(ModuleProbe(block=block, line=block.line, unchecked=f"It cannot be filled in: {error}"))
+            return
+        first = len(self.probes)
+        unchecked = _why_unchecked(block, self._site)
+        for passage, commands in found:
+            self._add_requests(block, passage, commands)
+        self._add_modules(block, found, is_asked=not unchecked)
+        self.probes[first:] = [
+            replace(
+                probe,
+                unchecked=unchecked or probe.unchecked,
+                adaptations=tuple(dict.fromkeys([*filled, *probe.adaptations])),
+            )
+            for probe in self.probes[first:]
+        ]
+
+    def _add_modules(self, block: Block, found: list[tuple[Passage, list[Typed]]], is_asked: bool) -> None:
+        calls: list[PageCall] = []
+        loads, adaptations = [], []
+        for passage, commands in found:
+            rows = zip(passage.text, passage.lines, strict=True)
+            self._gaps += [Gap(line, Reach.ANYTHING) for text, line in rows if re.search(r"\bMODULEPATH\b.?[=/]", text)]
+            is_script = passage.is_script
+            for typed in commands:
+                reading = read_module_command(typed, is_script)
+                loads += [typed.lines[0]] * reading.is_load
+                if reading.reach:
+                    self._gaps.append(Gap(typed.lines[0], reading.reach))
+                if reading.left_out:
+                    adaptations.append(f"`{reading.left_out}` is left out: it is for the reader to fill in")
+                if reading.call:
+                    calls.append(replace(reading.call, may_fail=True) if passage.shows_error else reading.call)
+        if loads:
+            nothing = "" if any(each.call.loads for each in calls) else "It names no module literally."
+            self.probes.append(
+                ModuleProbe(
+                    block=block,
+                    line=loads[0],
+                    unchecked=nothing,
+                    adaptations=tuple(adaptations),
+                    calls=tuple(calls),
+                    before=_still_holding(self._history),
+                    history=tuple(self._history),
+                    gaps=tuple(self._gaps),
+                )
+            )
+        if is_asked:
+            self._history += calls
+        else:
+            self._gaps += [
+                Gap(each.line, Reach.ANYTHING if "use" in each.words else Reach.PREREQUISITE) for each in calls
+            ]
+
+    def _add_requests(self, block: Block, passage: Passage, commands: list[Typed]) -> None:
+        for header in headers(passage):
+            self._headers.append((header, len(self.probes)))
+            is_whole = passage.has_shebang or (header.has("partition", "q") and not _repeats(header))
+            self.probes.append(_request(block, header, None, is_whole))
+        for typed in commands:
+            command = typed.words[0].rpartition("/")[2]
+            # In a job script, srun starts a step and asks for nothing.
+            if command not in SUBMITTERS or (command == "srun" and passage.is_script) or _is_prose(typed):
+                continue
+            for asked in submit_line(typed):
+                if passage.shows_error:
+                    asked.unchecked = _ON_PURPOSE
+                self._add_line(block, asked, passage)
+
+    def _add_line(self, block: Block, asked: Asked, passage: Passage) -> None:
+        header, is_whole = None, asked.has("partition", "q")
+        if asked.command in ("sbatch", "qsub") and "wrap" not in asked.left_out and "I" not in asked.left_out:
+            header = self._script_of(asked)
+            if not asked.options and self._headers and not asked.left_out:
+                return  # The header's own probe is all that there is to ask.
+            is_whole = is_whole or header is not None
+        elif asked.command == "srun":
+            is_whole = is_whole or (not self._in_allocation and (passage.has_prompt or asked.has("pty")))
+        else:
+            is_whole = True
+        self._in_allocation |= asked.command == "salloc" or asked.has("pty")
+        self.probes.append(_request(block, header, asked, is_whole))
+
+    def _script_of(self, asked: Asked) -> Asked | None:
+        """The header that it submits, if the page has named it. The line may complete that, or the last unnamed one."""
+        name = posixpath.basename(asked.script)
+        own = [pair for pair in reversed(self._headers) if pair[0].command == asked.command and not pair[0].unchecked]
+        named = [pair for pair in own if name and posixpath.basename(pair[0].script) == name]
+        for header, place in (named or [pair for pair in own if not pair[0].script])[:1]:
+            probe = self.probes[place]
+            if isinstance(probe, RequestProbe) and asked.has(*PLACES) and not header.has("partition", "q"):
+                self.probes[place] = replace(probe, is_partial=True)
+        return named[0][0] if named else None
+
+
+def _request(block: Block, header: Asked | None, line: Asked | None, is_whole: bool) -> RequestProbe:
+    parts = [part for part in (header, line) if part]
+    own = parts[-1]
+    left_out = tuple(name for part in parts for name in part.left_out)
+    is_empty = not own.options and (bool(own.left_out) or own.command not in ("srun", "salloc"))
+    return RequestProbe(
+        block=block,
+        line=own.line,
+        unchecked=own.unchecked or ("It has no option that can be asked about." if is_empty else ""),
+        adaptations=tuple(each for part in parts for each in part.adaptations),
+        command=own.command,
+        options=tuple(option for part in parts for option in part.options),
+        directives=len(header.options) if header else 0,
+        left_out=left_out,
+        is_partial=not is_whole or bool(PLACES.intersection(left_out)),
+    )
+
+
+def _repeats(header: Asked) -> bool:
+    """Such a fragment lists alternatives."""
+    names = [option.name for option in header.options if option.name != "l"]
+    return len(set(names)) < len(names)
+
+
+def _is_prose(typed: Typed) -> bool:
+    return typed.words[1:2] in (("=",), ("is",), ("and",), ("or",), ("command",), ("-",), ("will",))
+
+
+def _why_unchecked(block: Block, site: Site) -> str:
+    note = block.annotation
+    if note.skip is not None:
+        return f"Skipped: {note.skip}"
+    if tab := roles.in_unmatched_tabs(block, site):
+        return f"None of the tabs {', '.join(tab.siblings)} is among the site's `tabs`."
+    if note.needs and site.is_rehearsal:
+        return f"It needs {'a GPU' if note.needs == 'gpu' else 'the live site'}, and this is a rehearsal."
+    return "The block is meant to fail." if note.exit else ""
+
+
+def _still_holding(history: list[PageCall]) -> tuple[PageCall, ...]:
+    last = max((place for place, each in enumerate(history) if each.call.clears), default=0)
+    paths = [each for each in history[:last] if {"use", "unuse"}.intersection(each.words)]
+    return (*paths, *history[last:])
+
+
+def _named(probes: list[Probe], seed: str) -> list[Probe]:
+    """Each from its heading or `id`, never its line, as in `set-up::modules` and `set-up::sbatch-2`."""
+    places = {id(probe.block): place for place, probe in enumerate(probes)}
+    digest, counts, named = hashlib.sha256(seed.encode()), dict[str, int](), []
+    for probe in sorted(probes, key=lambda probe: (places[id(probe.block)], probe.line)):
+        note = probe.block.annotation
+        stem = f"{note.id or probe.block.heading}::{probe.command if isinstance(probe, RequestProbe) else 'modules'}"
+        counts[stem] = counts.get(stem, 0) + 1
+        digest.update(repr((stem, probe.block.text, note.hidden, note.instead)).encode())
+        name = stem if counts[stem] == 1 else f"{stem}-{counts[stem]}"
+        named.append(replace(probe, name=name, digest=digest.hexdigest()[:16]))
+    return named

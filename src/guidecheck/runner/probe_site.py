@@ -1,0 +1,177 @@
+"""The questions that probes put to a site. Each is asked once a run, whichever page or worker has it first."""
+
+import hashlib
+import json
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+from filelock import FileLock
+
+from guidecheck.cluster import SCHEDULERS
+from guidecheck.errors import GuidecheckError, SiteError
+from guidecheck.files import write_whole
+from guidecheck.runner.access import Access, Run
+from guidecheck.runner.module_advice import ask_catalogue
+from guidecheck.runner.visit import Visit
+from guidecheck.shell import Done, Output, Timer, quote, script, write_command
+from guidecheck.syntax.catalogue import Catalogue
+
+Words = tuple[str, ...]
+#: The module commands that have worked so far in a shell. The empty one is a fresh login.
+State = tuple[Words, ...]
+
+#: The least time between two questions to a live scheduler, from all workers together, in seconds.
+GAP = 0.2
+_LOADED = "\nguidecheck: loaded: "
+_NOT_SAVED = 125
+_lasting: dict[str, dict[str, "Prober"]] = {}
+
+
+@dataclass(frozen=True)
+class Loading:
+    worked: bool
+    output: str
+    loaded: Sequence[str] = ()
+
+
+class Prober:
+    """One login shell, opened when it is first needed. Raises SiteError."""
+
+    def __init__(self, access: Access) -> None:
+        self.access = access
+        self.schedulers = {
+            command: each for each in (make() for make in SCHEDULERS.values()) for command in each.submitters
+        }
+        self._visit: Visit | None = None
+        self._refusal = ""
+        self._answers: dict[str, Any] = {}
+        self._catalogues: dict[State, Catalogue] = {}
+        #: The states whose environments lie in this shell's workspace.
+        self._saved: set[State] = set()
+
+    @property
+    def visit(self) -> Visit:
+        if self._refusal:
+            raise SiteError(self._refusal)
+        if self._visit and self._visit.shell.is_open:
+            return self._visit
+        self.close()
+        try:
+            self._visit = visit = Visit(self.access, "probes")
+            visit.open(isolate=False)
+            visit.shell.run(f"eval {quote(script('runner', 'probe.sh'))}", Output(), Timer(60).check)
+        except GuidecheckError as error:
+            # Or a login that does not work would be tried again for every page.
+            self._refusal = str(error)
+            raise
+        return visit
+
+    def close(self) -> None:
+        visit, self._visit, self._saved = self._visit, None, set()
+        if visit:
+            visit.close(is_swept=True)
+
+    def once(self, question: object, ask: Callable[[], Any]) -> Any:
+        """The answer must be plain data."""
+        key = _key(question)
+        if key not in self._answers:
+            path = self.access.shared(f"probe-{key}")
+            with FileLock(f"{path}.lock"):
+                if not path.exists():
+                    write_whole(path, json.dumps(ask()))
+                self._answers[key] = json.loads(path.read_bytes())
+        return self._answers[key]
+
+    def has(self, command: str) -> bool:
+        return bool(self.once(["has", command], lambda: not self._capture(f"type -t {quote(command)}").status))
+
+    def load(self, state: State, words: Words) -> Loading:
+        return Loading(**self.once(["module", state, words], lambda: vars(self._load(state, words))))
+
+    def _load(self, state: State, words: Words) -> Loading:
+        self._restore(state)
+        after = (*state, words)
+        done = self._capture(_command("__gc_probe_module", _key(state) if state else "", _key(after), *words))
+        if done.status == _NOT_SAVED:
+            raise SiteError(f"Cannot write in the workspace: {done.stderr.strip()}")
+        if done.status:
+            return Loading(False, done.stdout + done.stderr)
+        self._saved.add(after)
+        output, _, loaded = done.stdout.rpartition(_LOADED)
+        return Loading(True, output, loaded.replace(":", " ").split())
+
+    def _restore(self, state: State) -> None:
+        """Another worker may have been the one to get there."""
+        self.visit  # noqa: B018 (a new shell has saved nothing)
+        start = next((end for end in range(len(state), 0, -1) if state[:end] in self._saved), 0)
+        for end in range(start, len(state)):
+            if not self._load(state[:end], state[end]).worked:
+                raise SiteError(f"`{' '.join(state[end])}` worked earlier in this run, and now does not.")
+
+    def catalogue(self, state: State) -> Catalogue:
+        """Every module there is, with the folders that the page has added."""
+        uses = tuple(words for words in state if "use" in words)
+
+        def ask() -> dict[str, Any]:
+            first = "".join(f"{_command('__gc_module', *words)} >/dev/null 2>&1; " for words in uses)
+            found = ask_catalogue(lambda code: self._capture(first + code))
+            return {"modules": dict(found.modules), "aliases": sorted(found.aliases)}
+
+        if uses not in self._catalogues:
+            answer = self.once(["catalogue", uses], ask)
+            modules = {name: tuple(map(tuple, chains)) for name, chains in answer["modules"].items()}
+            self._catalogues[uses] = Catalogue(modules, frozenset(answer["aliases"]))
+        return self._catalogues[uses]
+
+    def write_header(self, text: str) -> str:
+        """Gives the file's path."""
+        path = f"{self.visit.workspace.state}/header.sh"
+        self.visit.line.relay.check(write_command(quote(path), text), "write in the workspace")
+        return path
+
+    def ask(self, argv: Sequence[str]) -> Done:
+        """Run one of the scheduler's commands, in its turn."""
+        if not self.access.site.is_rehearsal:
+            last = self.access.shared("probe-last")
+            with FileLock(f"{last}.lock"):
+                with suppress(FileNotFoundError, ValueError):
+                    time.sleep(min(GAP, max(0, float(last.read_text()) + GAP - time.time())))
+                last.write_text(str(time.time()))
+        done = self._capture(_command("__gc_probe_ask", *argv))
+        if done.status == 124:
+            raise SiteError("The scheduler did not answer within 100 s.")
+        return done
+
+    def _capture(self, command: str) -> Done:
+        shell = self.visit.shell
+        shell.begin_step()
+        return shell.capture(command, self.access.site.limits.step)
+
+
+@contextmanager
+def lasting_probers(run: Run) -> Iterator[None]:
+    """Within this, all the pages of the run share one Prober for each site."""
+    _lasting[run.id] = {}
+    try:
+        yield
+    finally:
+        for prober in _lasting.pop(run.id).values():
+            prober.close()
+
+
+def lasting_prober(access: Access) -> Prober | None:
+    probers = _lasting.get(access.run.id)
+    if probers is not None and access.site.name not in probers:
+        probers[access.site.name] = Prober(access)
+    return probers[access.site.name] if probers else None
+
+
+def _key(question: object) -> str:
+    return hashlib.sha256(json.dumps(question).encode()).hexdigest()[:24]
+
+
+def _command(function: str, *words: str) -> str:
+    return " ".join([function, *map(quote, words)])
