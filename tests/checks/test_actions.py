@@ -20,7 +20,7 @@ def test_modules_and_partitions(guide):
         - {name: passed registered, assert: {that: [p.state == 'up', p.min_nodes == 1, p.max_time == 43200]}}
         - {name: passed unlimited, partition: {name: stopped, state: down, max_time: unlimited}}
         - {name: failed stopped, partition: {name: stopped, state: up}}
-        - {name: passed only exists, partition: stopped}
+        - {name: passed only exists, partition: short}
         - {name: failed few, partition: {name: short, min_nodes: 3}}
         - {name: failed limit, partition: {name: short, max_time: 2h}}
         - {name: failed gres, partition: {name: gpu, gres: "gpu:h100"}}
@@ -92,3 +92,21 @@ def test_jobs(guide):
 def test_without_a_scheduler_nothing_of_one_passes(local_guide):
     local_guide.site(scheduler="none")
     as_named(local_guide, "- {name: error job, job: 'true'}\n- {name: error partition, partition: short}")
+
+
+def test_what_is_down_or_missing_is_said_plainly(guide):
+    found = as_named(
+        guide,
+        """
+        - {name: failed down, partition: stopped}
+        - {name: error no queue, job: {script: "true", partition: stopped}}
+        - {name: failed unexcused, module: {load: nosuch, then: echo hi}, register: m, failed_when: "'X' in m.stdout"}
+        - {name: passed real home, file: {path: "~{{ user }}", is_directory: true}}
+        - {name: failed mount, mount_point: {path: /gpfs, filesystem: gpfs}}
+        - {name: failed group, group: {name: nosuch, gid: 4}}
+        - {name: failed line, job: {script: "false"}}
+        """,
+    )
+    assert found["mount"].message == "mount_point /gpfs is not mounted."
+    assert found["group"].message == "group nosuch does not exist."
+    assert "line 1 of its script" in found["line"].message

@@ -18,6 +18,8 @@ from guidecheck.sites.fields import Duration, Many, Template, Text, Variable, Va
 from guidecheck.sites.validation import validate
 
 LONGEST_LOOP = 10_000
+_NO_PART = {"become", "become_user", "block", "changed_when", "check_mode", "debug", "delegate_to", "no_log", "notify"}
+_INSTEAD = {"command": "shell", "raw": "shell", "stat": "file", "mount": "mount_point", "with_items": "loop"}
 # As markers, these would change how pytest runs the item.
 _PYTESTS_OWN = {"filterwarnings", "parametrize", "skip", "skipif", "tryfirst", "trylast", "usefixtures", "xfail"}
 _GIVEN = {"item", "job_id", "site", "user", "workspace"}
@@ -186,6 +188,14 @@ def read_checks(path: Path, sites: Collection[str], actions: Collection[str]) ->
     return Checks(path, data, tuple(tasks), frozenset(re.findall(r"""[.'"](\w+)""", text)))
 
 
+def _cure(key: str, actions: Collection[str]) -> str:
+    """For one of Ansible's words, the nearest of ours may mean something quite different."""
+    word = key.rpartition(".")[2]
+    if word in _NO_PART:
+        return "Checks have no such thing. Remove it."
+    return f"Write '{_INSTEAD[word]}'." if word in _INSTEAD else suggest(word, [*KEYWORDS, *actions])
+
+
 def _task(path: Path, data: Any, play: Play, at: tuple[int, str, int], actions: Collection[str]) -> Task:
     values: Mapping[str, Any] = play.tasks[at[2]]
     line = line_of(data, at) or 1
@@ -193,7 +203,7 @@ def _task(path: Path, data: Any, play: Play, at: tuple[int, str, int], actions: 
     for key in others:
         if key not in actions:
             cause = f"unknown keyword or action '{key}'"
-            raise InputError(path, line_of(data, [*at, key]), cause, suggest(key, [*KEYWORDS, *actions]))
+            raise InputError(path, line_of(data, [*at, key]), cause, _cure(key, actions))
     if not others:
         raise InputError(path, line, "this task has no action", f"Give it one of: {', '.join(sorted(actions))}.")
     if len(others) > 1:

@@ -60,6 +60,8 @@ def _explain(model: type[BaseModel], fault: Mapping[str, Any]) -> tuple[str, str
     if kind == "literal_error":
         choices = re.findall(r"'([^']*)'", fault["ctx"]["expected"])
         return f"{name} cannot be {_described(value)}", suggest(str(value), choices) if choices else fault["msg"] + "."
+    if kind == "too_short":
+        return f"{name} is empty", "Fill it in, or remove it."
     if kind == "string_too_short":
         return f"{name} holds empty text", "Fill it in, or remove it."
     if kind.endswith(("_type", "_parsing", "_from_float")) and (wanted := _WANTED.get(kind.partition("_")[0])):

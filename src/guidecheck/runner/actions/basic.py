@@ -49,6 +49,7 @@ class Module(Action):
             said, _, name = done.stderr.strip().rpartition(_NOT_LOADED)
             advice = module_advice(f"module load {name}", said, context.visit.capture)
             outcome.failure = f"The module {name} does not load.{advice or last_lines(said)}"
+            outcome.is_final = self.then is not None  # `failed_when` is then about a command that never ran.
         return outcome
 
 

@@ -1,5 +1,6 @@
 """The jobs of one task, a few at a time."""
 
+import re
 import secrets
 import time
 from dataclasses import replace
@@ -20,7 +21,8 @@ class Dispatch:
     def __init__(self, context: Context, inventory: Inventory, queue: Queue, script: str) -> None:
         self._context, self._inventory, self._queue = context, inventory, queue
         self._folder = f"{context.visit.workspace.state}/task-{secrets.token_hex(3)}"
-        write = write_command(quote(f"{self._folder}/guidecheck"), script.rstrip() + "\n")
+        self._added = "" if script.startswith("#!") else "#!/bin/bash\n"
+        write = write_command(quote(f"{self._folder}/guidecheck"), self._added + script.rstrip() + "\n")
         context.visit.line.relay.check(f"mkdir {quote(self._folder)} && {write}", "write in the workspace")
 
     def run(self, orders: dict[str, Order], patience: float | None = None) -> dict[str, Outcome]:
@@ -77,4 +79,9 @@ class Dispatch:
         status = result.exit_code or (trouble.code or 1 if trouble else 0)
         outcome = Outcome.of_command(Done(status, printed.stdout_bytes, printed.stderr_bytes))
         outcome.values |= {"state": result.state, "id": result.id}
-        return replace(outcome, failure=trouble.message if trouble else "", jobs=[result], is_final=bool(job.trouble))
+        failure = trouble.message if trouble else ""
+        if self._added:
+            failure = re.sub(
+                r"(?<=line )\d+(?= of its script)", lambda number: str(int(number[0]) - 1), failure, count=1
+            )
+        return replace(outcome, failure=failure, jobs=[result], is_final=bool(job.trouble))

@@ -41,25 +41,24 @@ class Submitted(Action):
 
     def submit(self, context: Context, script: str, gpus: int | Literal["all"]) -> Outcome:
         inventory, queue = scheduler_of(context)
-        dispatch = Dispatch(context, inventory, queue, script if script.startswith("#!") else f"#!/bin/bash\n{script}")
+        dispatch = Dispatch(context, inventory, queue, script)
         if self.partition:
             # A check of one partition says nothing if it runs on another.
             context.attendant.submitter.forced = context.visit.forced.model_copy(update={"partition": None})
         name = self.partition or context.visit.forced.partition
         order = Order("", "", "", name, time=self.time, args=self.args)
         nodes: tuple[Node, ...] = ()
-        if self.nodes == "each" or gpus == "all":
+        if self.partition or self.nodes == "each" or gpus == "all":
             partitions = inventory.partitions(queue.ask)
-            if not (
-                found := next((each for each in partitions if (each.name == name if name else each.is_default)), None)
-            ):
+            named = [each for each in partitions if (each.name in name.split(",") if name else each.is_default)]
+            if not (found := min(named, key=lambda each: each.state != "up", default=None)):
                 return no_such(name, partitions)
             nodes, order = found.nodes, replace(order, partition=found.name)
             if gpus == "all" and not any(node.gpus for node in nodes):
                 return Outcome(f"No node of {found.name} has a GPU.", is_final=True)
-            if self.nodes == "each" and found.state != "up":
+            if found.state != "up":
                 return Outcome(
-                    f"The partition {found.name} is {found.state}, so no node was checked.", unseen=Status.ERROR
+                    f"The partition {found.name} is {found.state}, so no job can run there.", unseen=Status.ERROR
                 )
         if self.nodes != "each":
             count = max(node.gpus for node in nodes) if gpus == "all" else gpus
@@ -118,7 +117,7 @@ class Torch(Submitted):
             script = f"set -e\n{self.setup}\n{check}"
             return _judged(Outcome.of_command(context.run(f'"$BASH" -c {quote(script)}'), "`setup`"), self.device)
         gpus = int(self.device == "cuda") if self.gpus is None else self.gpus
-        outcome = self.submit(context, f"#!/bin/bash\n{self.setup}\n{check}", gpus)
+        outcome = self.submit(context, f"{self.setup}\n{check}", gpus)
         outcome.nodes = {name: _judged(each, self.device) for name, each in outcome.nodes.items()}
         return outcome if outcome.nodes else _judged(outcome, self.device)
 

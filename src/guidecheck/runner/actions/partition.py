@@ -43,7 +43,7 @@ class PartitionCheck(Action):
     name: Text
     state: (
         Annotated[Literal["up", "down", "drain", "inactive"], BeforeValidator(lambda word: str(word).lower())] | None
-    ) = None
+    ) = "up"
     min_nodes: NonNegativeInt | None = None
     max_time: TimeLimit | None = None
     gres: Many[Text] = ()
@@ -54,7 +54,7 @@ class PartitionCheck(Action):
         if not (found := next((each for each in partitions if each.name == self.name), None)):
             return no_such(self.name, partitions)
         up = [node for node in found.nodes if node.is_up]
-        gres = sorted({entry for node in found.nodes for entry in node.gres})
+        gres = sorted({entry for node in up for entry in node.gres})
         wrong = []
         if self.state not in (None, found.state):
             wrong.append(f"it is {found.state}, not {self.state}")
@@ -65,7 +65,7 @@ class PartitionCheck(Action):
             wrong.append(f"its time limit is {_limit(found.max_time)}, not {_limit(self.max_time or 0)}")
         for wanted in self.gres:
             if not any(_offers(entry, wanted) for entry in gres):
-                wrong.append(f"no node has {wanted} ({', '.join(gres) or 'none has any gres'})")
+                wrong.append(f"no node that is up has {wanted} ({', '.join(gres) or 'none has any gres'})")
         values = {"name": found.name, "state": found.state, "min_nodes": len(up), "nodes": [node.name for node in up]}
         values |= {"max_time": found.max_time, "gres": gres}
         output = f"{found.name}: {found.state}, {len(up)} of {len(found.nodes)} nodes up, {_limit(found.max_time)}"

@@ -53,15 +53,18 @@ class Resource(Action):
             except NotImplementedError:
                 raise SiteError(f"testinfra cannot tell the {name} of {subject} on this system.") from None
             except _UNREADABLE as error:
-                said = re.search(r"stderr=b?(['\"])(.*)\1", str(error))
-                return Outcome(f"Cannot read the {name} of {subject}: {said[2] if said else error}", values)
+                return Outcome(self._absence(context, argument) or _unreadable(error, f"{name} of {subject}"), values)
         wrong = [
-            f"{name} is {_shown(name, values[name])}, and should be {value}"
+            f"no line matches the regular expression {value}"
+            if name == "contains"
+            else f"{name} is {_shown(name, values[name])}, and should be {value}"
             for name, value in wanted.items()
             if not _agrees(name, values[name], True if name == "contains" else value)
         ]
         if not wanted and values[default] is False:
             wrong = [f"{default} is False"]
+        elif wrong and default not in wanted and (absence := self._absence(context, argument)):
+            return Outcome(absence, values)
         output = "\n".join(f"{name}: {_shown(name, value)}" for name, value in values.items())
         # Each attribute costs a command, so only those that the file mentions are registered.
         for name in context.attributes_read & type(self).model_fields.keys() - {*values, "contains"}:
@@ -69,12 +72,29 @@ class Resource(Action):
                 values[name] = argument if name == key else self._look(context, argument, name, None)
         return Outcome(f"{subject}: {'; '.join(wrong)}." if wrong else "", values, output)
 
+    def _absence(self, context: Context, argument: str) -> str:
+        """The plainest cause of a wrong attribute: the thing is not there."""
+        default = RESOURCES[self.resource][1]
+        with suppress(*_UNREADABLE, NotImplementedError):
+            if default in ("exists", "is_installed") and not self._look(context, argument, default, None):
+                what = {"mount_point": "is not mounted", "package": "is not installed", "pip": "is not installed"}
+                return f"{self.resource} {argument} {what.get(self.resource, 'does not exist')}."
+        return ""
+
     def _look(self, context: Context, argument: str, name: str, wanted: object) -> object:
         module = getattr(context.host, self.resource)
         if self.resource == "sysctl":
             return module(argument)
         found = getattr(module(argument) if argument else module, name)
         return found(str(wanted)) if name == "contains" else found
+
+
+def _unreadable(error: Exception, what: str) -> str:
+    said = re.search(r"stderr=b?(['\"])(.*)\1", str(error))
+    message = f"Cannot read the {what}: {said[2] if said else error}"
+    if "command not found" in message:
+        raise SiteError(message)
+    return message
 
 
 def _expanded(path: str, context: Context) -> str:
@@ -88,6 +108,8 @@ def _expanded(path: str, context: Context) -> str:
             raise Trouble(Status.FAILED, f"The path {path} names ${name}, which is not set on the site.")
         return text
 
+    if context.written.count("~") and (home := re.match(r"~[A-Za-z_][\w.-]*(?=/|$)", path, re.ASCII)):
+        path = context.run(f"printf %s {home[0]}").stdout + path[home.end() :]
     return re.sub(r"^~(?=/|$)|\$([A-Za-z_]\w*)|\$\{([A-Za-z_]\w*)\}", value, path, flags=re.ASCII)
 
 
