@@ -5,6 +5,10 @@ import sys
 import typer
 
 from guidecheck.cli.clean import clean
+from guidecheck.cli.doctor import doctor
+from guidecheck.cli.fix import fix
+from guidecheck.cli.init import init
+from guidecheck.cli.lint import lint
 from guidecheck.cli.schema import schema
 from guidecheck.cli.shell import shell
 from guidecheck.cli.steps import steps
@@ -17,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (steps, shell, clean, schema):
+for command in (lint, init, doctor, fix, steps, shell, clean, schema):
     app.command()(command)
 
 

@@ -1,0 +1,101 @@
+"""guidecheck fix"""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from os.path import relpath
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from guidecheck.cli.options import Hosts, SshConfig, find_site, reached
+from guidecheck.errors import GuidecheckError, InputError, SiteError
+from guidecheck.lint import lint_page, project_settings
+from guidecheck.lint.corrections import corrected
+from guidecheck.lint.source import Source
+from guidecheck.pages import find_pages
+from guidecheck.sites import Project, Site
+
+
+def fix(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(exists=True, metavar="[PATH...]", help="Pages, or folders of them. Default: the docs folder."),
+    ] = None,
+    site: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Log in to this site, and replace its retired modules too.")
+    ] = None,
+    write: Annotated[bool, typer.Option("--write", help="Change the pages.")] = False,
+    hosts: Hosts = None,
+    ssh_config: SshConfig = None,
+) -> None:
+    """Print a diff of the corrections that are certain. Nothing else on a page changes."""
+    if not site and (hosts or ssh_config):
+        raise GuidecheckError("--hosts and --ssh-config say how to reach a site. Name it with --site.")
+    project, chosen = find_site(site, hosts) if site else (_project(), None)
+    places = paths or [project.docs_dir]
+    # A page that two links lead to is changed once.
+    pages = {page.resolve(): page for place in places if place.exists() for page in find_pages(place)}
+    if not pages:
+        raise InputError(places[0], None, "holds no page", "Name a folder of Markdown or reST files.")
+    changed = faults = 0
+    with ExitStack() as stack:
+        renew = _renewer(stack, project, chosen, ssh_config) if chosen else lambda source: source
+        for path in pages.values():
+            try:
+                source = renew(_linted(Source.read(path), chosen))
+                if diff := source.diff():
+                    if write:
+                        source.write()
+                    typer.echo(diff, nl=False)
+                    changed += 1
+            except (InputError, SiteError) as error:
+                is_this_pages = isinstance(error, InputError) and error.path == path
+                if not is_this_pages and not isinstance(error, SiteError):
+                    raise  # The settings are wrong.
+                typer.echo(error if is_this_pages else f"{relpath(path)}: {error}", err=True)
+                faults += 1
+    count = f"{changed} of {len(pages)} page{'s' * (len(pages) != 1)}"
+    summary = f"Changed {count}." if write else f"{count} would change. Add --write, or give the diff to `git apply`."
+    typer.echo(
+        (summary if changed else "Nothing to fix.") + f" Left after an error: {faults}." * bool(faults), err=True
+    )
+    raise typer.Exit(1 if faults or (changed and not write) else 0)
+
+
+def _project() -> Project:
+    """Lint's corrections need no site file."""
+    try:
+        return Project.find(Path.cwd())
+    except InputError:
+        return Project(Path.cwd())
+
+
+def _tell(path: Path, line: int, text: str) -> None:
+    typer.echo(f"{relpath(path)}:{line}: {text}", err=True)
+
+
+def _linted(source: Source, site: Site | None) -> Source:
+    settings = project_settings(source.path.parent)
+    source, cured = corrected(source, lambda page: lint_page(page, site, settings.off, settings.options))
+    for finding in cured:
+        _tell(source.path, finding.line, f"{finding.message} [{finding.rule}]")
+    return source
+
+
+def _renewer(stack: ExitStack, project: Project, site: Site, ssh_config: Path | None) -> Callable[[Source], Source]:
+    from guidecheck.runner.probe_site import lasting_probers
+    from guidecheck.runner.renewal import renewed
+
+    # Any other page may be about another cluster, where the old version is right.
+    own = {page.resolve() for pages in project.pages(site) for page in pages}
+    if site.is_rehearsal:
+        typer.echo(f"site {site.name}: modules are tried on a rehearsal, not on the cluster.", err=True)
+    access = stack.enter_context(reached(project, site, ssh_config))
+    stack.enter_context(lasting_probers(access.run))
+
+    def renew(source: Source) -> Source:
+        return renewed(access, source, partial(_tell, source.path)) if source.path.resolve() in own else source
+
+    return renew

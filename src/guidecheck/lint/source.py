@@ -1,0 +1,86 @@
+"""A page's file, changed within its lines so that every other byte stays."""
+
+import codecs
+import difflib
+import io
+import os
+import re
+import shutil
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from guidecheck.errors import InputError
+from guidecheck.files import read_text
+from guidecheck.pages import Page, parse_page
+
+_ENCODINGS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    original: bytes
+    #: Each with its own end. A byte order mark is the first one's first character.
+    lines: tuple[str, ...]
+
+    @classmethod
+    def read(cls, path: Path) -> "Source":
+        read_text(path)  # For its errors.
+        data = path.read_bytes()
+        return cls(path, data, tuple(io.StringIO(data.decode(_encoding(data)), newline="")))
+
+    @property
+    def data(self) -> bytes:
+        return "".join(self.lines).encode(_encoding(self.original))
+
+    @property
+    def page(self) -> Page:
+        return parse_page("".join(self.lines), self.path)
+
+    def spliced(self, line: int, start: int, old: str, new: str) -> "Source":
+        """With `new` for the `old` that begins at that column of that line."""
+        text = self.lines[line - 1]
+        text = text[:start] + new + text[start + len(old) :]
+        lines = "".join([*self.lines[: line - 1], text, *self.lines[line:]])
+        return replace(self, lines=tuple(io.StringIO(lines, newline="")))
+
+    def diff(self) -> bytes:
+        """For `git apply` in the current folder. Git ends a line at LF alone, and patches a link's target."""
+        name = os.fsencode(os.path.relpath(self.path.resolve()))
+        before, after = (io.BytesIO(data).readlines() for data in (self.original, self.data))
+        lines = difflib.diff_bytes(difflib.unified_diff, before, after, _header(b"a/" + name), _header(b"b/" + name))
+        return b"".join(line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines)
+
+    def write(self) -> None:
+        """A reader finds the old file or the new one, never a part."""
+        real = self.path.resolve()
+        try:
+            with tempfile.TemporaryDirectory(prefix=".guidecheck-", dir=real.parent) as folder:
+                draft = Path(folder, "draft")
+                draft.write_bytes(self.data)
+                shutil.copymode(real, draft)
+                if real.read_bytes() != self.original:
+                    raise InputError(self.path, None, "has changed since it was read, and is left alone", "Run again.")
+                draft.replace(real)
+        except OSError as error:
+            raise InputError(self.path, None, f"cannot be written ({error.strerror})", "Check its folder.") from None
+
+
+def is_editable(page: Page, line: int) -> bool:
+    """Whether no include or macro has made any of the code that is reported at this line."""
+    return all(
+        block.is_verbatim(offset) and not block.source
+        for block in page.blocks
+        for offset in range(len(block.text.removesuffix("\n").split("\n")))
+        if block.line_at(offset) == line
+    )
+
+
+def _encoding(data: bytes) -> str:
+    return _ENCODINGS.get(data[:2], "utf-8")
+
+
+def _header(name: bytes) -> bytes:
+    escaped = re.sub(rb'["\\\x00-\x1f]', lambda found: b"\\%03o" % found[0][0], name)
+    return b'"%s"' % escaped if escaped != name else name + b"\t" * (b" " in name)
