@@ -25,3 +25,18 @@ class Finding:
     severity: Severity
     message: str
     correction: Correction | None = None
+
+
+@dataclass(frozen=True)
+class Flaw:
+    """What a rule yields: a finding whose line counts from 0 in its block."""
+
+    line: int
+    rule: str
+    severity: Severity
+    message: str
+    correction: Correction | None = None
+
+
+def error_if(is_certain: object) -> Severity:
+    return "error" if is_certain else "warning"

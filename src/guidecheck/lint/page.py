@@ -1,14 +1,106 @@
 """Every rule, over every block of a page."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 
-from guidecheck.lint.finding import Finding
-from guidecheck.pages import Page
+from guidecheck.errors import GuidecheckError
+from guidecheck.lint import conflicts, directives, option_names, option_values, shebangs, typography
+from guidecheck.lint.finding import Finding, Flaw, error_if
+from guidecheck.lint.requests import headers, submit_lines
+from guidecheck.lint.script_names import Reading, script_names
+from guidecheck.lint.scripts import scripts_of
+from guidecheck.lint.settings import unknown_rules
+from guidecheck.pages import Block, Page
 from guidecheck.sites import Site
+
+_OF_A_SCRIPT = (
+    shebangs.malformed_shebang,
+    shebangs.late_shebang,
+    directives.after_a_command,
+    directives.misspelt_prefix,
+    typography.typography,
+    typography.text_after_backslash,
+    typography.missing_backslash,
+    typography.backslash_at_end,
+)
+_OF_A_REQUEST = (directives.indented, directives.typography, conflicts.exclusive_options, conflicts.counts_disagree)
+# One slip in an option upsets several of these, so a line gets the errors of only the first that has any.
+_OF_OPTIONS = (
+    option_names.one_dash,
+    option_names.spaced_equals,
+    option_values.resource_names,
+    directives.stray_text,
+    option_names.missing_value,
+    option_values.variables,
+    option_values.malformed_values,
+    conflicts.repeated_options,
+)
+_ABOUT_MARKUP = re.compile(r"this (code block|comment) is|lists or quotes")
 
 
 def lint_page(
     page: Page, site: Site | None = None, off: Collection[str] = (), options: Collection[str] = ()
 ) -> list[Finding]:
     """The findings in line order. `off` and `options` add to the site's own."""
-    return [Finding(page.path, fault.line or 1, "annotation", "error", fault.cause) for fault in page.faults]
+    off, options = {*off, *(site.lint.off if site else ())}, {*options, *(site.lint.options if site else ())}
+    for cause, cure in unknown_rules(sorted(off)):
+        raise GuidecheckError(f"{cause}. {cure}")
+    readings = [
+        Reading(block, script, [*headers(script), *submit_lines(script)])
+        for block in page.blocks
+        for script in scripts_of(block, site.languages if site else ())
+    ]
+    flaws = [(each.block, flaw) for each in readings for flaw in _flaws(each, options)]
+    findings = [
+        _placed(page, block, flaw)
+        for block, flaw in (*flaws, *script_names(readings, page.blocks))
+        if block.annotation.skip is None and flaw.rule not in block.annotation.nolint
+    ]
+    kept = (finding for finding in (*_page_faults(page), *findings) if finding.rule not in off)
+    return sorted(_once(kept), key=lambda finding: finding.line)
+
+
+def _flaws(reading: Reading, own: Collection[str]) -> Iterator[Flaw]:
+    for script_rule in _OF_A_SCRIPT:
+        yield from script_rule(reading.script)
+    for request in reading.requests:
+        for rule in _OF_A_REQUEST:
+            yield from rule(request)
+        spoilt: set[int] = set()
+        for found in (option_names.unknown_names(request, own), *(rule(request) for rule in _OF_OPTIONS)):
+            fresh = [flaw for flaw in found if flaw.line not in spoilt]
+            spoilt.update(flaw.line for flaw in fresh if flaw.severity == "error")
+            yield from fresh
+
+
+def _placed(page: Page, block: Block, flaw: Flaw) -> Finding:
+    if block.annotation.exit not in (None, 0):  # it is meant to fail, perhaps for this very reason
+        flaw = replace(flaw, severity="warning", correction=None)
+    text = "".join(block.text.split("\n")[flaw.line : flaw.line + 1])
+    is_plain = flaw.correction and block.is_verbatim(flaw.line) and text.count(flaw.correction.old) == 1
+    message = f"{flaw.message} (In {block.source}.)" if block.source else flaw.message
+    line = block.line_at(flaw.line)
+    return Finding(page.path, line, flaw.rule, flaw.severity, message, flaw.correction if is_plain else None)
+
+
+def _page_faults(page: Page) -> Iterator[Finding]:
+    for fault in page.faults:
+        # Builders differ in what they make of bad markup.
+        is_markup = _ABOUT_MARKUP.match(fault.cause)
+        message = f"{fault.cause}. {fault.cure}".strip()
+        rule = "markup" if is_markup else "annotation"
+        yield Finding(page.path, fault.line or 1, rule, error_if(not is_markup), message)
+    for block in page.blocks:
+        for cause, cure in unknown_rules(block.annotation.nolint):
+            yield Finding(page.path, block.annotation.line or block.line, "annotation", "error", f"{cause}. {cure}")
+
+
+def _once(findings: Iterator[Finding]) -> Iterator[Finding]:
+    """An option that may be the site's own is worth one warning a page."""
+    seen: set[tuple[int, str]] = set()
+    for finding in findings:
+        is_doubt = finding.rule == "unknown-option" and finding.severity == "warning"
+        if (key := (0 if is_doubt else finding.line, finding.message)) not in seen:
+            seen.add(key)
+            yield finding

@@ -1,0 +1,75 @@
+"""Lint's time, against markdown-it-py's for only parsing the same pages, and at ten times the pages."""
+
+import argparse
+import random
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from markdown_it import MarkdownIt
+
+from guidecheck.lint import lint_page
+from guidecheck.pages import find_pages, read_page
+
+ROUNDS = 3
+WORDS = "the job runs on a `node` with **one** [queue](queues.md) and writes its output to your project folder"
+
+
+def section(dice: random.Random) -> str:
+    """Prose and a block. One block in eight is a job script, and one in four a transcript, as in centres' guides."""
+    number = dice.randrange(1, 10**6)
+    job = f"#!/bin/bash\n#SBATCH --account=<project>\n#SBATCH -J run{number}\n#SBATCH --time=0:{number % 60}:00\n"
+    job += f"#SBATCH --nodes=2  # two\n#SBATCH --mem={number}K\n\nmodule load tool/{number}\nsrun -n 2 ./tool in.dat"
+    transcript = f"$ sbatch run{number}.sh\nSubmitted batch job {number}\n$ ls\nslurm-{number}.out"
+    commands = f'module load tool/{number}\nexport OUT="$HOME/{number}"\ntool --fast \\\n    --out "$OUT"'
+    code = dice.choice([job, *[transcript] * 2, *[commands] * 5])
+    lines = [" ".join(dice.choices(WORDS.split(), k=14)) for _ in range(7)]
+    return "## Part {}\n\n{}\n{}\n{}\n\n- {}\n- {}\n\n{}\n{}\n\n```bash\n{}\n```\n\n".format(number, *lines, code)
+
+
+def generate(folder: Path, count: int) -> list[Path]:
+    dice = random.Random(1)
+    for number in range(count):
+        (folder / f"{number}.md").write_text("".join(section(dice) for _ in range(6)))
+    return find_pages(folder)
+
+
+def lint(pages: list[Path]) -> None:
+    for path in pages:
+        lint_page(read_page(path))
+
+
+def parse(pages: list[Path]) -> None:
+    parser = MarkdownIt()
+    for path in pages:
+        parser.parse(path.read_text(encoding="utf-8"))
+
+
+def seconds(work: Callable[[list[Path]], None], pages: list[Path]) -> float:
+    start = time.process_time()
+    work(pages)
+    return time.process_time() - start
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path, help="Markdown pages to use in place of generated ones")
+    folder = parser.parse_args().folder
+    with tempfile.TemporaryDirectory() as scratch:
+        few = find_pages(folder) if folder else generate(Path(scratch), 500)[::10]
+        few = [path for path in few if path.suffix.lower() != ".rst" and path.is_file()]
+        if not few:
+            parser.error(f"there is no Markdown page in {folder}")
+        many = few * 10 if folder else find_pages(Path(scratch))
+        rounds = [(seconds(parse, few), seconds(lint, few)) for _ in range(ROUNDS)]
+        parsing, linting = map(min, zip(*rounds, strict=True))
+        against, growth = linting / parsing, seconds(lint, many) / linting
+    print(f"{len(few)} pages: lint takes {against:.2f} times as long as markdown-it-py's parse (at most 2)")
+    print(f"{len(many)} pages: lint takes {growth:.1f} times as long as for {len(few)} (linear is 10; at most 13)")
+    return int(against > 2 or growth > 13)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,87 @@
+"""guidecheck lint"""
+
+import json
+from collections.abc import Callable, Iterator
+from enum import StrEnum
+from functools import cache
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from guidecheck.cli.options import find_site
+from guidecheck.errors import InputError
+from guidecheck.lint import Finding, lint_page, project_settings
+from guidecheck.lint.settings import unknown_rules
+from guidecheck.pages import Page, find_pages, read_page
+from guidecheck.sites import Site
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    GITHUB = "github"
+
+
+def lint(
+    paths: Annotated[list[Path], typer.Argument(exists=True, metavar="PATH...", help="Pages, or folders of them.")],
+    site: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Use this site's own options, and its snapshot if it has one.")
+    ] = None,
+    form: Annotated[Format, typer.Option("--format")] = Format.TEXT,
+) -> None:
+    """Find what is wrong in code blocks on any cluster. Nothing is run, and no site is contacted."""
+    chosen, offline = _site_and_its_rules(site) if site else (None, lambda _: [])
+    pages = list(dict.fromkeys(page for given in paths for page in find_pages(given)))
+    if not pages:
+        raise InputError(paths[0], None, "holds no page", "Name a folder of Markdown or reST files.")
+    findings = list(_findings(pages, chosen, offline))
+    errors = sum(finding.severity == "error" for finding in findings)
+    if form is Format.JSON:
+        typer.echo(json.dumps([_row(finding) for finding in findings], indent=1))
+    else:
+        for finding in findings:
+            typer.echo(_for_github(finding) if form is Format.GITHUB else _TEXT.format(**_row(finding)))
+        counts = _count(errors, "error"), _count(len(findings) - errors, "warning"), _count(len(pages), "page")
+        typer.echo("{} and {} in {}".format(*counts))
+    raise typer.Exit(1 if errors else 0)
+
+
+_TEXT = "{path}:{line}: {severity}: {message} [{rule}]"
+
+
+def _site_and_its_rules(name: str) -> tuple[Site, Callable[[Page], list[Finding]]]:
+    project, site = find_site(name)
+    for cause, cure in unknown_rules(site.lint.off):
+        raise InputError(project.root / "checks" / "sites", None, f"{cause}, which {name} switches off", cure)
+    return site, lambda _: []
+
+
+def _findings(pages: list[Path], site: Site | None, offline: Callable[[Page], list[Finding]]) -> Iterator[Finding]:
+    settings_of = cache(project_settings)
+    for path in pages:
+        settings = settings_of(path.parent)
+        off = {*settings.off, *(site.lint.off if site else ())}
+        try:
+            page = read_page(path)
+        except InputError as error:
+            found = [Finding(path, error.line or 1, "markup", "error", f"the file {error.cause}. {error.cure}")]
+        else:
+            found = [*lint_page(page, site, off, settings.options), *offline(page)]
+        yield from sorted((finding for finding in found if finding.rule not in off), key=lambda finding: finding.line)
+
+
+def _row(finding: Finding) -> dict[str, object]:
+    return {"path": str(finding.path)} | {key: getattr(finding, key) for key in ("line", "rule", "severity", "message")}
+
+
+def _for_github(finding: Finding) -> str:
+    """A workflow command, in which these characters would end a field or start another command."""
+    escapes = {ord(character): f"%{ord(character):02X}" for character in "%\r\n"}
+    path = str(finding.path).translate(escapes | {ord(":"): "%3A", ord(","): "%2C"})
+    place = f"file={path},line={finding.line},title={finding.rule}"
+    return f"::{finding.severity} {place}::{finding.message.translate(escapes)}"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"

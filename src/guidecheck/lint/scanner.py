@@ -1,0 +1,99 @@
+"""Shell text as commands and words.
+
+Lint reads text that is broken, or only half shell, where a real grammar gives up or takes `<name>` for two
+redirections. This scanner never fails, and reads a damaged line as its author meant it.
+"""
+
+import re
+from dataclasses import dataclass, field
+
+from guidecheck.lint.blanks import BRACKETED
+
+ODD_SPACES = "\u00a0\u2002\u2003\u2007\u2009\u200a\u202f\u3000"
+INVISIBLE = "\u00ad\u200b\u2060\ufeff"
+
+_TOKEN = re.compile(
+    rf"""(?P<newline>\n) | (?P<space>[ \t]+)
+    | (?P<comment>(?<![^\s;&|(])\#.*)
+    | (?P<joint>\\(?:[ \t{ODD_SPACES}]+(?:\#.*)?)?(?:\n|\Z))
+    | (?P<blank>{BRACKETED})
+    | (?P<here>(?<!<)<<(?P<tabs>-?)[ \t]*(?P<quote>['"\\]?)(?P<end>[A-Za-z_!][\w.-]*)['"]?)
+    | (?P<redirect>(?:(?<!\S)\d|&)?[<>]+&?)
+    | (?P<separator>\$\(|[;&|()`])
+    | (?P<half>"[^"“”\n]*[“”](?![^"\n]*")(?![^“”\n]*”) | '[^'‘’\n]*[‘’](?![^'\n]*')(?!\w))
+    | (?P<string>"(?:[^"\\\n]|\\.)*" | '[^'\n]*' | (?<![^\W_])(?:"(?:[^"\\]|\\[\s\S])*" | '[^']*'))
+    | (?P<curly>[“”„][^"“”\n]*["“”] | (?<!\w)[‘’][^'‘’\n]*['‘’])
+    | (?P<plain>\$\{{[^}}\n]*\}} | \\. | [^\s\\'"“”„‘’<>;&|()`$\[{{]+ | .)""",
+    re.VERBOSE,
+)
+
+
+@dataclass
+class Word:
+    """`parts` are its pieces, each with its kind: plain, blank, string, curly, or half (closed by a curly quote)."""
+
+    line: int
+    parts: list[tuple[str, str]]
+
+    @property
+    def source(self) -> str:
+        return "".join(text for _, text in self.parts)
+
+    @property
+    def value(self) -> str:
+        return "".join(text[1:-1] if kind in ("string", "half", "curly") else text for kind, text in self.parts)
+
+
+@dataclass
+class HereDocument:
+    line: int
+    text: str
+    expands: bool
+
+
+@dataclass
+class Command:
+    words: list[Word] = field(default_factory=list)
+    target: str | None = None  # of `>`
+    here: HereDocument | None = None
+    joints: list[tuple[int, str]] = field(default_factory=list)  # each continuation's line, and its text from `\` on
+    opens_line: bool = True
+    last_line: int = 0
+
+
+def scan(text: str, line: int = 0) -> list[Command]:
+    """Every simple command of a text that begins on that line."""
+    commands, awaited = [Command()], list[tuple[Command, re.Match[str]]]()
+    word: Word | None = None
+    redirect, at = "", 0
+    while token := _TOKEN.match(text, at):
+        kind, source, at, command = token.lastgroup or "", token[0], token.end(), commands[-1]
+        if kind in ("plain", "blank", "string", "curly", "half"):
+            if word is None:
+                word = Word(line, [])
+                if not redirect:
+                    command.words.append(word)
+            word.parts.append((kind, source))
+            if redirect == ">":
+                command.target = word.value
+            command.last_line = line
+        else:
+            redirect = source if kind == "redirect" else redirect if kind == "space" and word is None else ""
+            word = None
+            if kind == "joint":
+                command.joints.append((line, source.removesuffix("\n")))
+            elif kind == "here":
+                awaited.append((command, token))
+            elif kind in ("newline", "separator"):
+                commands.append(Command(opens_line=kind == "newline"))
+        line += source.count("\n")
+        while kind == "newline" and awaited:
+            owner, opener = awaited.pop(0)
+            if end := re.compile(rf"^[ \t]*{re.escape(opener['end'])}[ \t]*$\n?", re.MULTILINE).search(text, at):
+                body, after = text[at : end.start()], end.end()
+            else:
+                body, after = text[at:], len(text)
+            body = re.sub(r"(?m)^\t+", "", body) if opener["tabs"] else body
+            owner.here = HereDocument(line, body, expands=not opener["quote"])
+            line, at = line + text.count("\n", at, after), after
+    return [command for command in commands if command.words]

@@ -1,0 +1,44 @@
+"""A script's first line."""
+
+import re
+from collections.abc import Iterator
+
+from guidecheck.lint.blanks import is_elision
+from guidecheck.lint.finding import Correction, Flaw, error_if
+from guidecheck.lint.scripts import Script
+
+_FIRST_LINE = re.compile(
+    r"(?P<mark>#!|!#|#[ \t]+!|##!|[#!]|#1)(?P<gap> ?)(?P<path>/?(?:usr/)?(?:local/)?bin/)"
+    r"(?P<program>env[ /]\S+|\w*sh\b|python[\d.]*|perl)"
+)
+_SBATCH = re.compile(r"(?m)^#SBATCH\b")
+
+
+def malformed_shebang(script: Script) -> Iterator[Flaw]:
+    text = script.text.lstrip()
+    if not (found := _FIRST_LINE.match(text)) or "\n" not in text.rstrip():
+        return
+    line = script.line + script.text.count("\n", 0, len(script.text) - len(text))
+    program = found["program"].replace("env/", "env ")
+    right = f"#!{found['gap'] * (found['mark'] == '#!')}/{found['path'].lstrip('/')}{program}"
+    if found[0] != right:
+        # Anywhere but in a Slurm job, a first line that is only a comment leaves the script to a default shell.
+        is_certain = found["mark"] in ("!", "!#", "#!") or _SBATCH.search(text)
+        message = f"`{found[0]}` is no shebang that works, so the script's interpreter is not found. Write `{right}`."
+        yield Flaw(line, "shebang", error_if(is_certain), message, Correction(found[0], right))
+    elif re.search(r"#(SBATCH|PBS|\$) +-", text.partition("\n")[0]):
+        yield Flaw(
+            line, "shebang", "error", "a directive on the shebang's line is not read. Give it a line of its own."
+        )
+
+
+def late_shebang(script: Script) -> Iterator[Flaw]:
+    if script.text.startswith("#!") or "#!/" not in script.text or not _SBATCH.search(script.text):
+        return
+    at = next((number for number, line in enumerate(script.lines) if line.lstrip().startswith("#!/")), None)
+    above = [line for line in script.lines[:at] if line.strip()]
+    if at is not None and all(line.startswith("#") and not is_elision(line) for line in above):
+        # A comment above is often a caption, which a reader may know to leave out.
+        is_certain = not above or script.name or any(map(_SBATCH.match, above))
+        message = "sbatch refuses a script unless `#!` is its very first text. Remove what stands before it."
+        yield Flaw(script.line + at, "shebang", error_if(is_certain), message)

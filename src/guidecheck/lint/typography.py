@@ -1,0 +1,105 @@
+"""What a word processor does to a command, and continuations that do not continue."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from guidecheck.lint.finding import Correction, Flaw, error_if
+from guidecheck.lint.scanner import INVISIBLE, ODD_SPACES, Word
+from guidecheck.lint.scripts import Script, is_common_command
+
+_DASHES = "‐‑‒–—―−"
+_QUOTES = str.maketrans("“”„‘’", '"""\'\'')
+_SPACES = str.maketrans(ODD_SPACES, " " * len(ODD_SPACES), INVISIBLE)
+_LEADING_DASH = re.compile(rf"(?<!\S)(-?[{_DASHES}][{_DASHES}-]?)(?=([A-Za-z0-9][\w-]*))")
+_INNER_DASH = re.compile(rf"(?<=\w)[{_DASHES}](?=\w)")
+_BROKEN_JOINT = re.compile(rf"\\[ \t{ODD_SPACES}]|\\\s*\Z|\n\s*--?[A-Za-z]")
+# These take one dash before a long name, so a typographic dash may stand for one or for two.
+_TWO_DASHES = re.compile(r"s(batch|run|alloc|queue|info|acct|control|cancel)|#SBATCH|module|pip3?|conda|git")
+
+
+def typography(script: Script) -> Iterator[Flaw]:
+    if script.text.isascii():
+        return
+    for command in script.commands:
+        program = command.words[0].value
+        for word in command.words:
+            yield from mistyped(word, program, script.is_sure_of(command))
+
+
+def mistyped(word: Word, program: str, is_sure: bool = True) -> Iterator[Flaw]:
+    """At most one flaw, whose correction mends the whole word."""
+    if (source := word.source).isascii():
+        return
+    kinds, parts, is_certain = set[str](), [], True
+    for kind, text in word.parts:
+        if kind in ("curly", "half") and is_sure:
+            kinds.add("quote")
+            text = text[0].translate(_QUOTES) + text[1:-1] + text[-1].translate(_QUOTES)
+        elif kind == "plain" and is_sure and (spaced := text.translate(_SPACES)) != text:
+            kinds.add("space" if len(spaced) == len(text) else "invisible character")
+            text = spaced
+        elif kind == "plain" and is_sure and text in "“”„":
+            kinds.add("quote")
+            text, is_certain = '"', False
+        parts.append(text)
+    mended = "".join(parts)
+    if program not in ("echo", "printf") and word.parts[0][0] == "plain":
+        while found := _LEADING_DASH.search(mended):
+            is_long = len(found[1]) > 1 or len(found[2]) > 1
+            is_certain &= len(found[1]) > 1 or not is_long or bool(_TWO_DASHES.fullmatch(program))
+            kinds.add("dash")
+            mended = mended[: found.start()] + "-" * (1 + is_long) + mended[found.end() :]
+        is_request = _TWO_DASHES.fullmatch(program) or program.startswith("#")
+        if len(word.parts) == 1 and (mended.startswith("-") or is_request) and _INNER_DASH.search(mended):
+            kinds.add("dash")
+            mended = _INNER_DASH.sub("-", mended)
+    if kinds:
+        what = " and ".join(f"an {kind}" if " " in kind else f"a typographic {kind}" for kind in sorted(kinds))
+        shown = re.sub(f"[{ODD_SPACES}{INVISIBLE}]", lambda found: f"<U+{ord(found[0]):04X}>", source)
+        cure = f"Write `{mended}`." if is_certain else f"Retype it, probably as `{mended}`."
+        message = f"`{shown}` has {what}, which is read as a letter. {cure}"
+        yield Flaw(word.line, "typography", "error", message, Correction(source, mended) if is_certain else None)
+
+
+def text_after_backslash(script: Script) -> Iterator[Flaw]:
+    if not _BROKEN_JOINT.search(script.text):
+        return
+    for command in script.commands:
+        for line, joint in command.joints:
+            goes_on = command.last_line > line
+            # A numbered marker is not shown to the reader as text.
+            if joint == "\\" or not goes_on or re.search(r"#\s*\(\d+\)", joint):
+                continue
+            if "#" in joint:
+                message = "a comment follows the backslash, so the command ends here. Move the comment above it."
+                yield Flaw(line, "continuation", error_if(script.is_sure_of(command)), message)
+            else:
+                message = "spaces follow the backslash, so the command ends here. Remove them."
+                yield Flaw(line, "continuation", "error", message, Correction(joint, "\\"))
+
+
+def missing_backslash(script: Script) -> Iterator[Flaw]:
+    if not _BROKEN_JOINT.search(script.text):
+        return
+    for before, after in pairwise(script.scanned):
+        option = after.words[0]
+        if not (after.opens_line and re.fullmatch(r"--?[A-Za-z][\w-]*(=.*)?", option.source)):
+            continue
+        gap = script.lines[before.last_line - script.line : option.line - script.line]
+        is_script = script.text.startswith("#!")
+        is_cut = any(line == before.last_line for line, _ in before.joints)
+        is_adjacent = len(gap) == 1 and (before.joints or after.joints or is_script)
+        if before in script.commands and not before.here and (is_cut or is_adjacent):
+            cure = "Remove the lines between." if is_cut else "End this line with a backslash."
+            message = f"the command ends here, so `{option.source}` below is run as another. {cure}"
+            is_certain = is_script or is_common_command(before.words[0].source) or script.kind != "plain"
+            yield Flaw(before.last_line, "continuation", error_if(is_certain), message)
+
+
+def backslash_at_end(script: Script) -> Iterator[Flaw]:
+    if script.text.rstrip().endswith("\\") and script.commands and (last := script.commands[-1]).joints:
+        line = last.joints[-1][0]
+        if line >= last.last_line:
+            message = "nothing follows this backslash, so the shell waits for more. Remove it."
+            yield Flaw(line, "continuation", "warning", message)
