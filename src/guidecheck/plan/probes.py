@@ -29,7 +29,8 @@ def plan_probes(page: Page, site: Site, account: Account | None = None) -> list[
     keys = (*site.replace, *page.replace)
     for block in page.blocks:
         text = block.annotation.hidden or block.annotation.instead or block.text
-        if not roles.in_other_tab(block, site) and (_WORTH_READING.search(text) or any(key in text for key in keys)):
+        is_worth_it = _WORTH_READING.search(text) or block.unresolved or any(key in text for key in keys)
+        if is_worth_it and not roles.in_other_tab(block, site):
             planner.add(block)
     return _named(planner.probes, hashlib.sha256(repr((dict(page.replace), dict(page.vars))).encode()).hexdigest())
 
@@ -53,8 +54,11 @@ class _Planner:
             return
         first = len(self.probes)
         unchecked = _why_unchecked(block, self._site)
+        # A macro or an include that has a line to itself may hold anything.
+        unread = [n for n, line in enumerate(block.text.split("\n")) if line.strip() in block.unresolved]
+        self._gaps += [Gap(block.line_at(offset), Reach.PACKAGE) for offset in unread]
         for passage, commands in found:
-            self._add_requests(block, passage, commands)
+            self._add_requests(block, passage, commands, is_all_read=not unread)
         self._add_modules(block, found, is_asked=not unchecked)
         self.probes[first:] = [
             replace(
@@ -102,10 +106,11 @@ class _Planner:
                 Gap(each.line, Reach.ANYTHING if "use" in each.words else Reach.PREREQUISITE) for each in calls
             ]
 
-    def _add_requests(self, block: Block, passage: Passage, commands: list[Typed]) -> None:
+    def _add_requests(self, block: Block, passage: Passage, commands: list[Typed], is_all_read: bool) -> None:
         for header in headers(passage):
             self._headers.append((header, len(self.probes)))
-            is_whole = passage.has_shebang or (header.has("partition", "q") and not _repeats(header))
+            is_placed = header.has("partition", "q") and not _repeats(header)
+            is_whole = is_placed or (passage.has_shebang and is_all_read)
             self.probes.append(_request(block, header, None, is_whole))
         for typed in commands:
             command = typed.words[0].rpartition("/")[2]

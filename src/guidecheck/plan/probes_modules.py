@@ -53,17 +53,17 @@ def read_module_command(typed: Typed, in_script: bool) -> Reading:
         kept, reach = not is_emptied and not (doubtful and call.is_swap), Reach.PREREQUISITE
     else:
         return Reading(reach=Reach.PACKAGE if action in ("source", "sh-to-mod") else None)
-    pairs = [
+    pairs = [(words[0], typed.lines[0])] + [
         (word, line)
-        for word, line in zip(words, typed.lines, strict=True)
+        for word, line in zip(words[1:], typed.lines[1:], strict=True)
         if word not in doubtful and (not word.startswith("-") or word in _FLAGS or word[1:] in call.unloads)
     ]
     sent = tuple(word for word, _ in pairs)
     asked = read_call(sent)
     may_fail = typed.is_guarded or call.is_optional
     page_call = PageCall(typed.lines[0], sent, asked, tuple(line for _, line in pairs), may_fail, in_script)
-    # With a word gone, `ml` might read the next as a subcommand.
-    kept = kept and bool(asked.loads) == bool(call.loads)
+    # With a word gone, the next might be read as a subcommand.
+    kept = kept and bool(asked.loads) == bool(call.loads) and bool(asked.unloads) == bool(call.unloads)
     left_out = shown(doubtful if kept else words)
     return Reading(page_call if kept else None, bool(call.loads), left_out, reach if left_out else None)
 
@@ -77,14 +77,17 @@ def _is_doubtful(word: str, names: tuple[str, ...]) -> bool:
 
 
 def _is_stand_in(name: str) -> bool:
-    parts = name.split("/")
-    # As a folder, `modules` and `packages` are real.
-    return any(_STAND_IN.fullmatch(part) and part not in ("modules", "modulefiles", "packages") for part in parts)
+    real = ("module", "modulefile", "package", "pkg") if name.startswith("/") else ()
+    return any(_STAND_IN.fullmatch(part) and part not in real for part in name.split("/"))
 
 
 def _reach_of_other(words: tuple[str, ...]) -> Reach | None:
     """Installers make modules of the reader's own."""
-    if words[0] in ("eb", "uenv") or (words[0] == "spack" and {"install", "module"}.intersection(words)):
+    if (
+        words[0] == "eb"
+        or words[:2] in (("uenv", "start"), ("uenv", "view"))
+        or (words[0] == "spack" and {"install", "module"}.intersection(words))
+    ):
         return Reach.ANYTHING
     if words[0] in ("source", ".") and words[1:] and not _ORDINARY_SOURCE.search(words[1]):
         return Reach.PACKAGE

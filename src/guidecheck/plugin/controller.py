@@ -184,4 +184,4 @@ class Controller:
     @pytest.hookimpl(trylast=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter, exitstatus: int) -> None:
         if self._record and exitstatus != pytest.ExitCode.USAGE_ERROR:
-            recap.write(terminalreporter, self._record, self._selection.probed, self._unasked, self._notes)
+            recap.write(terminalreporter, self._record, self._unasked, self._notes)

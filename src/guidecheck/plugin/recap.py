@@ -1,16 +1,18 @@
 """The closing lines of a run, one block for each site."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import pytest
 
 from guidecheck.plugin.reports import describe
 from guidecheck.results import Record, Result, Status
+from guidecheck.results.causes import causes
 from guidecheck.sites import Site
 
 COLOURS = {Status.PASSED: "green", Status.FAILED: "red", Status.ERROR: "red"}
 _LISTED = 10
+_CAUSES, _PLACES = 20, 3
 
 
 def heading(site: Site) -> str:
@@ -36,7 +38,6 @@ def objections(record: Record, is_strict: bool) -> list[str]:
 def write(
     reporter: pytest.TerminalReporter,
     record: Record,
-    probed: Mapping[str, int],
     unasked: Sequence[Result],
     notes: Sequence[str],
 ) -> None:
@@ -59,15 +60,33 @@ def write(
                 f"  REHEARSAL: this ran on a stand-in. It says nothing of {site.title} today.", yellow=True
             )
         details = [f"stood in: {adaptation}" for adaptation in site.adaptations]
-        unchecked = [result for result in results if result.status is Status.UNCHECKED]
-        details += [f"unchecked: {result.id}: {result.message}" for result in unchecked[:_LISTED]]
-        details += [f"unchecked: {len(unchecked) - _LISTED} more, in the record"] * (len(unchecked) > _LISTED)
-        details += [f"not checked: {probed[name]} pages under `probe`, since this release does not probe"] * bool(
-            probed[name]
-        )
-        for detail in details:
+        for detail in (*details, *_unchecked(results), *_causes(results)):
             reporter.write_line(f"  {detail}")
     if record.interrupted:
         reporter.write_line("The run was interrupted. What it had not finished is not counted.", red=True)
     for note in notes:
         reporter.write_line(note)
+
+
+def _unchecked(results: Sequence[Result]) -> list[str]:
+    """A whole guide has many probes that are unchecked for one reason, so those share a line."""
+    groups: dict[tuple[str, str], list[Result]] = {}
+    for result in results:
+        if result.status is Status.UNCHECKED:
+            key = ("", result.message.partition("\n")[0]) if result.kind == "probe" else (result.id, result.message)
+            groups.setdefault(key, []).append(result)
+    ordered = sorted(groups.items(), key=lambda group: -len(group[1]))
+    lines = [
+        f"unchecked: {first.id}{f' and {len(others)} more' if others else ''}: {reason}"
+        for (_, reason), (first, *others) in ordered[:_LISTED]
+    ]
+    rest = sum(len(group) for _, group in ordered[_LISTED:])
+    return lines + [f"unchecked: {rest} more, in the record"] * bool(rest)
+
+
+def _causes(results: Sequence[Result]) -> list[str]:
+    found, lines = causes(results), []
+    for cause in found[:_CAUSES]:
+        places = ", ".join(f"{path}:{line}" for path, line in cause.places[:_PLACES])
+        lines += [str(cause), f"    {places}{', ...' * (len(cause.places) > _PLACES)}"]
+    return lines + [f"{len(found) - _CAUSES} more causes, in the record"] * (len(found) > _CAUSES)

@@ -15,12 +15,13 @@ _NOT_OURS = ("connection", "sudo", "sudo_user", "ansible_inventory", "ssh_extra_
 class Selection:
     project: Project
     sites: dict[str, Site]
-    #: Each page that is run, and the sites that it is run on.
+    #: Each page that is run or probed, and its sites.
     pages: dict[Path, list[Site]]
-    #: For each site, how many pages it names only under `probe`.
-    probed: dict[str, int]
+    #: For each site, the pages that are probed and not run.
+    probed: dict[str, set[Path]]
     checks: list[Path]
     tests: list[Path]
+    may_submit: bool = True
 
     def sites_of(self, path: Path) -> list[Site]:
         return list(self.sites.values()) if path in self.checks else self.pages.get(path, [])
@@ -45,14 +46,22 @@ def select(config: pytest.Config) -> Selection:
         if len(names) != 1 or "," in hosts:
             raise GuidecheckError("--hosts takes one connection, for exactly one site. For more, use checks/local.yml.")
         sites = {names[0]: sites[names[0]].connected_by(hosts)}
+    may_submit = config.option.site_depth == "run"
+    if not may_submit:
+        sites = {name: _without_jobs(site) for name, site in sites.items()}
     pages: dict[Path, list[Site]] = {}
     probed = {}
     for site in sites.values():
         run, only_probed = project.pages(site)
-        probed[site.name] = len(only_probed)
-        for path in run:
+        probed[site.name] = {*only_probed, *(() if may_submit else run)}
+        for path in (*run, *only_probed):
             pages.setdefault(path, []).append(site)
-    return Selection(project, sites, pages, probed, project.checks_files, project.test_files)
+    return Selection(project, sites, pages, probed, project.checks_files, project.test_files, may_submit)
+
+
+def _without_jobs(site: Site) -> Site:
+    """Every job is over this limit, so whatever a check or a test may submit is only dry-run, and is `unchecked`."""
+    return site.model_copy(update={"limits": site.limits.model_copy(update={"nodes": 0})})
 
 
 def _project(config: pytest.Config) -> Project:

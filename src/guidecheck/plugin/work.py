@@ -1,15 +1,18 @@
 """What is to be done with one file on one site, whichever kind of file it is."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
 
+from guidecheck.errors import GuidecheckError
 from guidecheck.pages import Page, read_page
 from guidecheck.plan import plan_page
+from guidecheck.plan.probes import plan_probes
 from guidecheck.plugin.selection import Selection
-from guidecheck.results import Result
+from guidecheck.results import Result, Status
 from guidecheck.runner import Access, PageRun, blank_result
+from guidecheck.runner.probe_run import ProbeRun, blank_probe_result
 from guidecheck.sites import Site
 
 
@@ -34,9 +37,46 @@ def work_in(selection: Selection, path: Path, sites: Sequence[Site]) -> list[Wor
     """Raises GuidecheckError if the file is wrong."""
     name = selection.relative(path)
     if path in selection.checks:
-        return _checks(path, name, sites, selection.project.site_names)
-    page = read_page(path)
-    return [_steps(page, name, site) for site in sites]
+        return _checks(path, name, sites, selection.project.site_names, selection.may_submit)
+    is_probed = {site.name: path in selection.probed[site.name] for site in sites}
+    try:
+        page = read_page(path)
+        return [(_probes if is_probed[site.name] else _steps)(page, name, site) for site in sites]
+    except Exception as error:
+        if not all(is_probed.values()):
+            raise
+        # One page among a guide's hundreds must not stop the others.
+        return [_unread(name, site, error) for site in sites]
+
+
+@dataclass(frozen=True)
+class _Settled:
+    """A run in which some results are known beforehand."""
+
+    results: dict[str, Result]
+    rest: Running | None = None
+
+    def result(self, name: str) -> Result:
+        return self.rest.result(name) if self.rest and name not in self.results else self.results[name]
+
+    def close(self, clean_up: bool = True) -> list[Result]:
+        return self.rest.close(clean_up) if self.rest else []
+
+
+def _probes(page: Page, name: str, site: Site) -> Work:
+    probes = plan_probes(page, site)
+    blanks = [blank_probe_result(site, name, probe) for probe in probes]
+    others = len(page.blocks) - len({id(probe.block) for probe in probes})
+    return Work(site, blanks, lambda access: ProbeRun(access, page, name, probes), other_blocks=others)
+
+
+def _unread(name: str, site: Site, error: Exception) -> Work:
+    cause = (
+        str(error) if isinstance(error, GuidecheckError) else f"A fault in guidecheck ({error!r}). Please report it."
+    )
+    message = f"The page could not be probed. {cause}"
+    result = Result(f"{name}::{site.name}::page", site.name, site.target, "probe", name, 1, Status.ERROR, message)
+    return Work(site, [result], lambda access: _Settled({"page": result}))
 
 
 def _steps(page: Page, name: str, site: Site) -> Work:
@@ -45,7 +85,7 @@ def _steps(page: Page, name: str, site: Site) -> Work:
     return Work(site, blanks, lambda access: PageRun(access, plan, name), other_blocks=plan.other_blocks)
 
 
-def _checks(path: Path, name: str, sites: Sequence[Site], site_names: list[str]) -> list[Work]:
+def _checks(path: Path, name: str, sites: Sequence[Site], site_names: list[str], may_submit: bool) -> list[Work]:
     # Imported here, so that a project of pages alone starts sooner.
     from guidecheck.plan.tasks import plan_checks
     from guidecheck.runner.actions.registry import load_checks
@@ -57,6 +97,15 @@ def _checks(path: Path, name: str, sites: Sequence[Site], site_names: list[str])
         items = plan_checks(checks, site)
         blanks = [blank_task_result(site, name, item) for item in items]
         tags = {item.name: (*item.task.play.tags, *item.task.keywords.tags) for item in items}
-        return Work(site, blanks, lambda access: ChecksRun(access, checks, items, name), tags)
+        withheld: set[int] = set()
+        for item in () if may_submit else items:
+            if item.task.action in ("job", "torch") or withheld.intersection(item.needs):
+                withheld.add(item.number)
+        settled = {
+            item.name: replace(blank, status=Status.UNCHECKED, message="It needs a job, and the depth is `probe`.")
+            for item, blank in zip(items, blanks, strict=True)
+            if item.number in withheld
+        }
+        return Work(site, blanks, lambda access: _Settled(settled, ChecksRun(access, checks, items, name)), tags)
 
     return [work(site) for site in sites]

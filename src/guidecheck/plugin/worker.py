@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from guidecheck.plugin.signals import Interrupted
 from guidecheck.results import Result, Status
 from guidecheck.results.record import to_json
 from guidecheck.runner import Access, Run
+from guidecheck.runner.probe_site import lasting_probers
 from guidecheck.shell import Route
 from guidecheck.sites import Site
 
@@ -40,6 +42,7 @@ class Worker:
         self._openings: dict[str, Opening] = {}
         self._is_watched = False
         self._shown = ("", 0.0)
+        self._stack = ExitStack()
 
     def join(self, briefing: str, is_one_of_many: bool = False) -> None:
         """`briefing` is what Controller.briefing gives."""
@@ -48,6 +51,7 @@ class Worker:
         self._openings = {name: Opening(**opening) for name, opening in data["sites"].items()}
         self._is_watched = data["is_watched"]
         self.is_one_of_many = is_one_of_many
+        self._stack.enter_context(lasting_probers(self._run))
 
     @property
     def stop_file(self) -> Path:
@@ -101,6 +105,9 @@ class Worker:
         if self._run:
             with (self._run.scratch / f"log-{os.getpid()}").open("a") as file:
                 file.write(json.dumps(entry) + "\n")
+
+    def pytest_sessionfinish(self) -> None:
+        self._stack.close()
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         self.is_interrupted = isinstance(excinfo.value, Interrupted)

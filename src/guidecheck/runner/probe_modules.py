@@ -58,11 +58,12 @@ class _Shell:
 
     def _narrow(self, each: PageCall) -> None:
         """The command fails as a whole, so its modules are loaded one by one."""
-        names, count, output = each.call.loads, len(self.failures), self.output
+        names, output, is_found = each.call.loads, self.output, False
         for name in names:
             if len(names) == 1 or not self._run(("module", "load", name)):
                 self._fail(each, name)
-        if len(self.failures) == count:
+                is_found = True
+        if not is_found:
             self.failures.append(_Failure(each, names[-1], output, self.state, self.loaded))
 
     def _run(self, words: Words) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from guidecheck.cluster.scheduler import Answer, DryRun
 from guidecheck.plan.probes_model import RequestProbe
@@ -10,7 +11,7 @@ from guidecheck.results import Status
 from guidecheck.runner.probe_site import Prober
 from guidecheck.runner.probe_verdict import Verdict
 from guidecheck.runner.trouble import last_lines
-from guidecheck.syntax.options import Option, words_of
+from guidecheck.syntax.options import Option, last_values, words_of
 
 # Refusals that nothing in the rest of a request could cure.
 _CERTAIN = re.compile(
@@ -44,7 +45,8 @@ def probe_request(prober: Prober, probe: RequestProbe) -> Verdict:
         status, message = Status.ERROR, f"The scheduler would not look at the request.{said}"
     elif trial.answer is Answer.UNSURE:
         status = Status.UNCHECKED if probe.is_partial else Status.ERROR
-        message = f"The scheduler cannot say while its nodes or the partition are down.{said}"
+        wanted = " ".join(words_of(options if probe.is_partial else asker.narrow(options, trial))) or "the request"
+        message = f"No node that is up can serve {wanted}. One that is down might.{said}"
     elif _OF_ACCOUNT.search(trial.message) and not _CERTAIN.search(trial.message):
         message = f"The scheduler wants an account that may use it. Set `submit.account` in the site file.{said}"
     elif probe.is_partial and not _CERTAIN.search(trial.message):
@@ -59,6 +61,9 @@ def _refused(probe: RequestProbe, needed: Sequence[Option], trial: DryRun, notes
     is_certain = _CERTAIN.search(trial.message) or (needed and needed[0].name == "time")
     if not is_certain and any(map(_SIZES.fullmatch, probe.left_out)):
         return Verdict(Status.UNCHECKED, f"It is refused, but part of its size was left out.{said}", adaptations=notes)
+    if needed and needed[0].name and not needed[0].known and not is_certain:
+        message = f"--{needed[0].name} is the site's own option, and may need the reader's files.{said}"
+        return Verdict(Status.UNCHECKED, message, needed[0].line, adaptations=notes)
     reason = re.sub(r"^(\w+: )?(error: )?(allocation failure: )?", "", trial.message.strip().partition("\n")[0])
     if not needed:
         details = {"cause": f"{probe.command} refuses the request", "cure": reason}
@@ -85,7 +90,18 @@ class _Asker:
         words = [*(["-A", self.account] if self.account else [])]
         words += words_of(each for each in options if each not in self._directives)
         answer = self._prober.once([self._command, rows, words], lambda: vars(self._ask(rows, words)))
-        return DryRun(**{**answer, "answer": Answer(answer["answer"])})
+        trial = DryRun(**{**answer, "answer": Answer(answer["answer"])})
+        if trial.answer is Answer.UNSURE and "node configuration" in trial.message and self._are_up(options):
+            return replace(trial, answer=Answer.REFUSED)
+        return trial
+
+    def _are_up(self, options: Sequence[Option]) -> bool:
+        """Whether all the nodes are up that the request could get. If so, none that is down explains a refusal."""
+        values = last_values(options)
+        partition = values.get("partition") or values.get("q")
+        argv = ["sinfo", "-h", "-o", "%T", f"--partition={partition}" if partition else "-a"]
+        states = self._prober.once(argv, lambda: self._prober.ask(argv).stdout.split())
+        return bool(states) and set(states) <= {"idle", "mixed", "allocated", "completing"}
 
     def _ask(self, rows: list[str], words: list[str]) -> DryRun:
         prober, command = self._prober, self._command
@@ -116,11 +132,11 @@ class _Asker:
         if len(needed) < 2:
             return needed
 
-        def rank(option: Option) -> tuple[bool, bool, bool]:
+        def rank(option: Option) -> tuple[bool, bool, bool, int]:
             cures = self.dry_run([each for each in needed if each is not option]).answer is not Answer.REFUSED
-            return not cures, option.name in PLACES, not is_named(option)
+            return not cures, option.name in PLACES, not is_named(option), -needed.index(option)
 
-        return sorted(needed[::-1], key=rank)
+        return sorted(needed, key=rank)
 
 
 def _quoted(word: str) -> str:

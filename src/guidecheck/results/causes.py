@@ -1,0 +1,37 @@
+"""Failed probes, grouped by what is wrong: one retired module is one line, however many pages name it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from guidecheck.results.result import Result, Status
+
+
+@dataclass(frozen=True)
+class Cause:
+    site: str
+    what: str
+    cure: str
+    #: Each page and line at which it shows.
+    places: tuple[tuple[str, int], ...]
+
+    @property
+    def pages(self) -> list[str]:
+        return list(dict.fromkeys(path for path, _ in self.places))
+
+    def __str__(self) -> str:
+        count = len(self.pages)
+        return f"{self.what}: {count} page{'s' * (count != 1)}" + (f"; {self.cure}" if self.cure else "")
+
+
+def causes(results: Iterable[Result]) -> list[Cause]:
+    """The one that touches most pages comes first. A result that names no cause is in none."""
+    places: dict[tuple[str, str], dict[tuple[str, int], None]] = {}
+    cures: dict[tuple[str, str], str] = {}
+    for result in results:
+        if result.status is Status.FAILED and "cause" in result.details:
+            for fault in (result.details, *result.details.get("others", ())):
+                key = (result.site, fault["cause"])
+                places.setdefault(key, {})[result.path, fault.get("line", result.line)] = None
+                cures[key] = cures.get(key) or fault.get("cure", "")
+    found = [Cause(site, what, cures[site, what], tuple(own)) for (site, what), own in places.items()]
+    return sorted(found, key=lambda cause: (-len(cause.pages), cause.site, cause.what))

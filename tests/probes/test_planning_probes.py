@@ -1,0 +1,85 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from guidecheck.pages import Block, Page, read_page
+from guidecheck.plan.probes import ModuleProbe, plan_probes
+from guidecheck.sites import Site
+
+from support.harness import block
+
+
+@pytest.fixture
+def plan(tmp_path):
+    def plan(*blocks, **keys):
+        (path := tmp_path / "page.md").write_text("# Guide\n\n" + "".join(blocks))
+        return plan_probes(read_page(path), Site(connect="local://", **keys))
+
+    return plan
+
+
+def sent(probe):
+    parts = probe.calls if isinstance(probe, ModuleProbe) else probe.options
+    return [" ".join(part.words) for part in parts]
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        ("module load a/1 && touch x", ["module load a/1"]),
+        ("$ ml a\nmodule load shown-in-output", ["ml a"]),
+        ("module load a <my module> $B $(touch x) c/X.Y.Z modulename", ["module load a"]),
+        ("module load mysql {{ python }}", ["module load mysql"]),
+        ("module save x\nmodule sh-to-mod bash y\nmodule source z\nmodule load a", ["module load a"]),
+        ("module use /apps/new\nmodule use ~/own\nmodule load a", ["module use /apps/new", "module load a"]),
+        ("Then (as ever:\nmodule load a", ["module load a"]),
+        ("cat >j.sh <<EOF\n#!/bin/bash\nmodule load a\nEOF\ncat <<EOF\nmodule load b\nEOF", ["module load a"]),
+        ("#SBATCH -A t01 --time=5 (1)\n#SBATCH -N N -p <queue>\n#SBATCH -d afterok:12", ["--time=5"]),
+        ("#SBATCH --reservation=course --mem=1G # memory\n#SBATCH --time=hh:mm:ss\n#SBATCH ...", ["--mem=1G"]),
+        ("srun -p gpu --prolog=/bin/x --mem=$M ./a.out -n 4", ["-p gpu"]),
+        ("sbatch --wrap 'touch x' -t 5", ["-t 5"]),
+    ],
+)
+def test_only_literal_words_are_sent(plan, text, wanted):
+    (probe,) = plan(block(text, label="text"))
+    assert (sent(probe), probe.unchecked) == (wanted, "")
+
+
+@pytest.mark.parametrize("text", ["module load <name>", "module load $X", "#SBATCH -A [budget code]", "#$ -l h_rt=1"])
+def test_a_block_with_nothing_to_ask_is_unchecked(plan, text):
+    (probe,) = plan(block(text))
+    assert probe.unchecked
+
+
+@pytest.mark.parametrize("text", ["module avail", "ml = 3", "sbatch --help", "# module load a", "echo module load a"])
+def test_a_block_that_claims_nothing_has_no_probe(plan, text):
+    assert plan(block(text)) == []
+
+
+def test_words_keep_their_lines_and_srun_in_a_script_is_no_request(plan):
+    script = "#!/bin/bash\n#SBATCH -t 5\nmodule load a \\\n  b\nsrun -n 4 app"
+    header, modules, line = plan(block(script, title="j.sh"), block("sbatch \\\n -p gpu j.sh"))
+    assert [probe.name for probe in (header, modules, line)] == ["guide::sbatch", "guide::modules", "guide::sbatch-2"]
+    assert modules.calls[0].line_of("b") == 7
+    assert [option.line for option in line.options] == [5, 13]
+    assert (header.is_partial, line.is_partial) == (True, False)
+
+
+def test_a_purge_ends_earlier_loads_and_other_tabs_are_not_read(plan):
+    tabs = "".join(f'=== "{name}"\n\n    ```\n    module load {name}\n    ```\n\n' for name in ("one", "two"))
+    probes = plan(block("module use /x\nml a\nmodule purge"), tabs, block("ml c"), tabs=["two"])
+    assert [" ".join(each.words) for each in probes[-1].before] == ["module use /x", "module purge", "module load two"]
+
+
+PIECES = (
+    "module load|module use|module swap|ml|#SBATCH|#PBS|srun|sbatch|qsub|-p|--time=|-a|a/1|/x|:|\n|\n$|\\\n|<<E|\nE\n"
+    "|$X|$(id)|`id`|<x y>|{{ m }}|'|\"|(|é|&&|#!/bin/bash"
+)
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(st.lists(st.sampled_from(PIECES.split("|")), max_size=14))
+def test_no_text_crashes_or_sends_an_expansion(pieces):
+    page = Page(None, (Block(1, 2, " ".join(pieces)),))
+    for probe in plan_probes(page, Site(connect="local://")):
+        assert not set("$`{").intersection("".join(sent(probe)))

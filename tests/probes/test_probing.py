@@ -1,0 +1,115 @@
+import pytest
+
+from guidecheck.pages import read_page
+from guidecheck.runner import Access, Run, probe_site
+from guidecheck.runner.probe_run import ProbeRun
+from guidecheck.shell import Shell
+from guidecheck.sites import Project
+
+from support.harness import Guide, Results, block
+
+
+@pytest.fixture(scope="module")
+def probe(tmp_path_factory, remote):
+    """Probes pages as one run does: in one shell, and with its answers kept."""
+    guide = Guide(tmp_path_factory.mktemp("probes"), remote)
+    (scratch := guide.root / "scratch").mkdir()
+    access = Access(Run(Run.new_id(), guide.root, scratch), Project(guide.root).site("demo"), remote.route)
+
+    def probe(*blocks):
+        blocks = [each if "```" in each else block(each) for each in blocks]
+        run = ProbeRun(access, read_page(guide.page(*blocks)), "page.md")
+        return Results(map(run.result, run.names))
+
+    with pytest.MonkeyPatch.context() as patch, probe_site.lasting_probers(access.run):
+        patch.setattr(probe_site, "GAP", 0)
+        yield probe
+
+
+def header(*directives):
+    return "\n".join(["#!/bin/bash", *(f"#SBATCH {each}" for each in directives)])
+
+
+@pytest.mark.parametrize(
+    ("blocks", "wanted"),
+    [
+        (["ml mpi-red/4", "ml latticer/2"], "passed passed"),
+        (["ml mpi-red/4", "module purge", "ml latticer/2"], "passed failed"),
+        (["ml mpi-red/4", "module unload mpi-red\nml latticer/2"], "passed failed"),
+        (["ml mpi-blue/4", "module swap mpi-blue mpi-red\nml latticer/2"], "passed passed"),
+        (["ml mpi-red/4", "#!/bin/bash\nml mpi-blue/4", "ml latticer/2"], "passed passed passed"),
+        (["ml mpi-red/3", "ml latticer/2", "ml wavelib/3.2", "ml wavelib"], "failed blocked failed passed"),
+        (["ml wavelib/3.2", "ml latticer/2"], "failed failed"),
+        (["ml $MPI", "ml latticer/2", "ml wavelib/3.2"], "unchecked unchecked failed"),
+        (["module use $HOME/modules\nml own/1"], "unchecked"),
+        (["module swap wavelib/5.1 wavelib/5.4", "module swap wavelib wavelib/3.2"], "passed failed"),
+        (["ml wavelib/3.2 || ml wavelib/5.1", "module try-load wavelib/3.2"], "passed unchecked"),
+        (["module load wavelib/3.2 || exit 1"], "failed"),
+        ([block("ml wavelib/3.2", 'known="retired"'), block("ml wavelib/3.2", 'skip="old"')], "known unchecked"),
+        ([header("-A project_2001", "--reservation=course", "-d afterok:123456", "-t 5")], "passed"),
+        (["#SBATCH --gres=gpu:1", "#SBATCH -p gone", "srun -N 64 ./app"], "unchecked failed unchecked"),
+        ([header("-p <partition>", "--gres=gpu:1")], "unchecked"),
+        ([header("--gres=gpu:1"), "sbatch -p gpu job.sh"], "unchecked passed"),
+        (["salloc -p gpu --gres=gpu:1", "srun -p gone --pty bash", "salloc -p gone"], "passed failed failed"),
+    ],
+)
+def test_verdicts(probe, blocks, wanted):
+    results = probe(*blocks)
+    assert results.statuses == wanted.split(), results.messages
+
+
+def test_each_module_at_fault_is_named(probe):
+    (result,) = probe("module load mpi-red/4 \\\n  wavelib/3.2\nml Latticer/2")
+    assert (result.kind, result.line, result.details["module"]) == ("probe", 5, "wavelib/3.2")
+    assert (result.details["cause"], result.details["replacement"]) == ("wavelib/3.2 is gone", "wavelib/5.1")
+    assert [(each["line"], each["replacement"]) for each in result.details["others"]] == [(6, "latticer/2")]
+
+
+@pytest.mark.parametrize(
+    "fault",
+    ["--time=13:00:00", "--gres=gpu:a100:9", "--mem=1.5G", "--cpus_per_task=2", "--time=01: 30:00", "--mem=900T"],
+)
+def test_the_directive_at_fault_is_named(probe, fault):
+    (result,) = probe(header("-p gpu", fault, "-N 1"))
+    assert (str(result.status), result.line) == ("failed", 6), result.message
+
+
+def test_a_question_is_asked_once(probe, monkeypatch):
+    page = ("ml wavelib/5.4\nml wavelib/9", header("-t 7"))
+    first = probe(*page)
+    monkeypatch.setattr(Shell, "capture", lambda *_: pytest.fail("asked again"))
+    assert probe(*page).statuses == first.statuses == ["failed", "passed"]
+
+
+def test_the_scheduler_is_asked_at_a_bounded_rate(probe, monkeypatch):
+    pauses = []
+    probe(header("-t 11"))
+    monkeypatch.setattr(probe_site, "GAP", 1000)
+    monkeypatch.setattr(probe_site.time, "sleep", pauses.append)
+    probe(header("-t 12"))
+    assert max(pauses) > 900
+
+
+CHECKS = """
+- name: Jobs
+  tasks:
+    - {name: a job, job: {script: "true"}, register: done}
+    - {name: its result, assert: {that: "done.rc == 0"}}
+    - {name: by hand, shell: sbatch --wrap true}
+    - {name: no job, shell: "true"}
+"""
+
+
+def test_a_whole_guide_at_probe_depth(guide, remote):
+    mark = f"/tmp/{guide.root.name}-ran"
+    guide.site(run=["a.md"], probe=["*.md"])
+    guide.page(block(f"ml wavelib/3.2; touch {mark}\nsbatch -t 5 --wrap 'touch {mark}'"), name="a.md")
+    guide.page(block("ml wavelib/3.2", "no-such-key=1", label="text"), name="b.md")
+    guide.write("site_docs/c.md", "").write_bytes(b"\xff\x00\xfe```\n")
+    guide.write("checks/jobs.yml", CHECKS)
+    state = f"squeue -h -t all -o %i | sort -n | tail -1; ls -d {mark} ~/guidecheck/*-probes 2>/dev/null | wc -l"
+    before = remote.sh(state)
+    done = guide.pytest("--site-depth", "probe", "-n", "2")
+    assert done.statuses == ["unchecked"] * 3 + ["passed", "failed", "passed", "failed", "error"], done.output
+    assert "wavelib/3.2 is gone: 2 pages; 5.1 and 5.4 exist\n      site_docs/a.md:4, site_docs/b.md:5" in done.output
+    assert remote.sh(state) == before
