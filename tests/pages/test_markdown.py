@@ -61,7 +61,9 @@ PIECES += ['=== "A"', "!!! note", "/// tab | B", "///", "<!-- guidecheck: ", "id
 def test_any_text_gives_a_page_with_true_lines(text):
     page, lines = parse_page(text, PATH), text.split("\n")
     for block in page.blocks:
-        assert "```" in lines[block.line - 1] or "~~~" in lines[block.line - 1]
+        assert block.line == block.first_line or any(x in lines[block.line - 1] for x in ("```", "~~~", "<pre>"))
+        for offset, line in enumerate(block.text.splitlines()):
+            assert line.strip() in lines[block.line_at(offset) - 1] or not block.is_verbatim(offset)
         assert block.text == "" or block.text.endswith("\n")
     assert all(1 <= fault.line <= len(lines) for fault in page.faults)
 
@@ -172,3 +174,49 @@ def test_a_page_saved_on_windows(tmp_path):
     path.write_text(text, encoding="utf-16", newline="\r\n")
     assert read_page(path) == parse_page(text, path)
     assert read_page(path).blocks[0].line == 6
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("Type:\n\n    ls\n\n      pwd\n\nDone.\n", [(3, "", "ls\n\n  pwd\n")]),
+        ("# Top\n\tls\n", [(2, "", "ls\n")]),
+        ("1. Type:\n\n        ls\n", [(3, "", "ls\n")]),
+        ("!!! note\n    Type:\n\n        ls\n", [(4, "", "ls\n")]),
+        ("Type:\n\n    :::bash\n    ls\n", [(3, "bash", "ls\n")]),
+        ("One\n    paragraph.\n", []),
+        ("- Item\n\n    More.\n", []),
+        ("- Item\nthat goes on\n\n    More.\n", []),
+        ("Term\n:   Meaning\n\n    More.\n", []),
+        ("[^1]: Note\n\n    More.\n", []),
+        ("<div>\n\n    <img>\n</div>\n", []),
+        ("<pre>\n$ <b>ls</b> <dir> &amp;&amp; pwd\n</pre>\n", [(1, "", "$ ls <dir> && pwd\n")]),
+        ('<PRE><code class="language-sh">ls<br>pwd</code></PRE>\n', [(1, "sh", "ls\npwd\n")]),
+        ("````{note}\n```{code-block} bash\n:linenos:\n\nls\n```\n````\n", [(2, "bash", "ls\n")]),
+        ("```{eval-rst}\n.. code:: sh\n\n   ls\n```\n", [(2, "sh", "ls\n")]),
+        ("```{toctree}\nindex\n```\n", []),
+    ],
+)
+def test_other_forms_of_code(text, found):
+    assert [(block.line, block.label, block.text) for block in blocks(text)] == found
+
+
+def test_a_decoded_line_is_not_verbatim():
+    (block,) = blocks("<pre>\nls\na &gt; b\n</pre>\n")
+    assert [(block.line_at(n), block.is_verbatim(n)) for n in (0, 1)] == [(2, True), (3, False)]
+
+
+def test_myst_tabs_and_captions():
+    item = ":::{{tab-item}} {}\n```{{code-block}} bash\n---\ncaption: 'job.sh'\n---\nls\n```\n:::\n"
+    found = blocks(f"::::{{tab-set}}\n{item.format('A')}\n{item.format('B')}::::\n")
+    assert [(block.title, block.first_line, block.tabs) for block in found] == [
+        ("job.sh", 7, (Tab("A", ("A", "B"), 0),)),
+        ("job.sh", 16, (Tab("B", ("A", "B"), 1),)),
+    ]
+
+
+@pytest.mark.parametrize("opening", ["```sh", "~~~", "````"])
+def test_an_unclosed_fence_loses_no_other_block(opening):
+    page = parse_page(f"{FENCE}{opening}\npwd\n\n{FENCE}{FENCE}", PATH)
+    assert [block.line for block in page.blocks] == [1, 4, 7, 10]
+    assert [fault.line for fault in page.faults] == [4]

@@ -10,8 +10,9 @@ import typer
 
 from guidecheck.cli.options import find_site
 from guidecheck.errors import InputError
-from guidecheck.pages import find_pages, read_page
+from guidecheck.pages import Page, find_pages, read_page
 from guidecheck.plan import plan_page
+from guidecheck.plan.step import Row
 from guidecheck.sites import Site
 
 
@@ -31,11 +32,17 @@ def steps(
     chosen = find_site(site)[1] if site else Site(connect="local://")
     rows, is_sound = [], True
     for path in dict.fromkeys(page for given in paths for page in find_pages(given)):
+        page = Page(path)
         try:
-            rows += [{"path": str(path), **asdict(row)} for row in plan_page(read_page(path), chosen).rows]
+            page = read_page(path)
+            found = plan_page(page, chosen).rows
         except InputError as error:
-            typer.echo(error, err=True)
+            for fault in page.faults or [error]:
+                typer.echo(fault, err=True)
             is_sound = False
+            reason = f"the page cannot be followed: line {error.line}: {error.cause}"
+            found = tuple(Row(block.line, "none", reason) for block in page.blocks)
+        rows += [{"path": str(path), **asdict(row)} for row in found]
     if form is Format.JSON:
         typer.echo(json.dumps(rows, indent=1))
     else:

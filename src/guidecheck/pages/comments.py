@@ -12,9 +12,9 @@ _ANNOTATION = re.compile(r"<!--\s*guidecheck:((?:(?!-->).)*)-->")
 _SETTING = re.compile(r"""([\w-]+)(?:=(?:"([^"]*)"|'([^']*)'|([^\s"'“”‘’]*)))?(?:\s+|$)""")
 # The start of any kind of comment, also with the dashes that an editor makes; then a word that is used like ours.
 _LOOKALIKE = re.compile(
-    r"(?:<!?[-–—]++|<!|\{#|\]:\s*(?:#|<>)\s*[(\"'])\s*+(guide[ _-]?\w+|\w++)"
+    r"(?:<!?[-–—]++|<!|^%|\{#|\]:\s*(?:#|<>)\s*[(\"'])\s*+(guide[ _-]?\w+|\w++)"
     r"(?=\s*:|\s+(?:[\w-]+=|(?:always|skip)\s*-->))",
-    re.IGNORECASE,
+    re.IGNORECASE | re.MULTILINE,
 )
 FORM = "Write <!-- guidecheck: key=value ... --> on one line of its own, with no --> in a value."
 
@@ -32,7 +32,7 @@ def annotation_body(comment: str) -> str | None:
 
 
 def resembles_our_name(word: str) -> bool:
-    return SequenceMatcher(None, word.lower(), "guidecheck").ratio() >= 0.85
+    return 8 <= len(word) <= 13 and SequenceMatcher(None, word.lower(), "guidecheck").ratio() >= 0.85
 
 
 def lookalikes(text: str, path: Path, line: int) -> Iterator[InputError]:

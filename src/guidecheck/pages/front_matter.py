@@ -34,6 +34,10 @@ def split_front_matter(text: str, path: Path, faults: list[InputError]) -> tuple
     return _section(data, path, faults), body
 
 
+def front_matter_of(text: str) -> str:
+    return match[2] if (match := _FRONT_MATTER.match(text)) else ""
+
+
 def _names_us(yaml: str) -> bool:
     return any(map(resembles_our_name, re.findall(r"(?:^|[{,])[ \t\"']*([\w-]++)[\"']? *:", yaml, re.MULTILINE)))
 

@@ -3,28 +3,33 @@
 markdown-it supplies lists and block quotes. The other rules are here because CommonMark's differ from MkDocs':
 it takes whatever is indented for code, hides fences inside HTML, and closes an open fence without a word.
 
-Tokens: fence, comment, heading, prose (a line), open and close (an admonition or a tab), slashes (a `///` line),
+Tokens: fence, indented, pre, comment, heading, prose, open and close (an admonition or a tab), slashes (a `///` line),
 and markdown-it's own. One that is malformed has a cause and a cure in meta["fault"].
 """
 
 import re
 from functools import cache
+from itertools import accumulate
 from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
-_FENCE = re.compile(r"(`{3,}+(?!.*`)|~{3,}+)\s*(.*)")
+_FENCE = re.compile(r"(`{3,}+(?!.*`)|~{3,}+|:{3,}+(?=\s*\{[a-z][\w:-]*\}))\s*(.*)")
 _TAB = re.compile(r"===([+!]{0,2})\s+[\"'](.*)[\"']")
 _ADMONITION = re.compile(r"(?:!!!|\?\?\?\+?)\s*[\w\"]")
 _SLASHES = re.compile(r"(/{3,})\s*(?:([\w-]+)\s*(?:\|\s*(.*))?)?")
+# What makes the indented lines below it prose: a definition, a footnote, a list's item, an open HTML element.
+_HOLDS_PROSE = re.compile(r":\s|\[\^[^]]+\]:|[-*+]\s|\d+[.)]\s|!!!|\?\?\?|===|<(?:div|details|figure|table|[ou]l|p)\b")
+_PRE = re.compile(r"<pre[\s>]", re.IGNORECASE)
 _CODE_SPAN = re.compile(r"(?<!`)(`++).+?(?<!`)\1(?!`)")
 
 
 def tokenize(text: str) -> list[Token]:
     tokens: list[Token] = []
-    _parser().block.parse(text, _parser(), {}, tokens)
+    state = _state(text, tokens)
+    _parser().block.tokenize(state, 0, state.lineMax)
     return tokens
 
 
@@ -33,13 +38,27 @@ def without_code(text: str) -> str:
     return _CODE_SPAN.sub("", text)
 
 
+def _state(text: str, tokens: list[Token]) -> StateBlock:
+    """markdown-it finds the lines a character at a time, which would take longer than all the rest of reading."""
+    state = StateBlock("", _parser(), {}, tokens)
+    lines = text.split("\n")[:-1]
+    state.src, state.lineMax = text, len(lines)
+    state.bMarks = [0, *accumulate([len(line) + 1 for line in lines])]
+    state.eMarks = [mark - 1 for mark in state.bMarks[1:]] + [len(text)]
+    state.tShift = [len(line) - len(line.lstrip(" \t")) for line in lines] + [0]
+    state.sCount = [len(line[:n].expandtabs(4)) if n else 0 for line, n in zip(lines, state.tShift, strict=False)] + [0]
+    state.bsCount = [0] * len(state.bMarks)
+    return state
+
+
 @cache
 def _parser() -> MarkdownIt:
     # At its nesting limit markdown-it drops text in silence, so Python's recursion limit must come first.
     parser = MarkdownIt("zero", {"maxNesting": 10**6}).enable(["blockquote", "hr", "list"])
     rules = parser.block.ruler
-    for rule in (_fence, _comment, _container, _slashes, _preformatted, _heading):
+    for rule in (_fence, _comment, _container, _slashes, _preformatted, _indented, _heading):
         rules.before("paragraph", rule.__name__, rule)
+    rules.before("blockquote", "plain", _plain)
     rules.at("paragraph", _prose)
     return parser
 
@@ -72,6 +91,8 @@ def _fence(state: StateBlock, start: int, limit: int, _silent: bool) -> bool:
                 break
         end += 1
     if not closed:
+        # The blocks below it are still blocks, whatever their markers.
+        end = next((line for line in range(start + 1, end) if _FENCE.fullmatch(_text(state, line))), end)
         fault = ("this code block is never closed", f"End it with {marker} on a line of its own.")
     code = state.getLines(start + 1, end, indent, True)
     return _emit(state, "fence", start, end + closed, code, info=opening[2], fault=fault)
@@ -125,13 +146,52 @@ def _slashes(state: StateBlock, start: int, limit: int, _silent: bool) -> bool:
 
 
 def _preformatted(state: StateBlock, start: int, limit: int, _silent: bool) -> bool:
-    """Keeps `#SBATCH` in a <pre> from being read as a heading."""
-    if re.match(r"<pre[\s>]", _text(state, start)):
+    if _PRE.match(_text(state, start)):
         for end in range(start, limit):
-            if _FENCE.match(_text(state, end)):
+            text = _text(state, end)
+            if _FENCE.match(text) or (end > start and _PRE.match(text)):
                 break
-            if "</pre>" in _text(state, end):
-                return _emit(state, "prose", start, end + 1, state.getLines(start, end + 1, 0, False))
+            if "</pre>" in text.lower():
+                return _emit(state, "pre", start, end + 1, state.getLines(start, end + 1, state.sCount[start], True))
+    return False
+
+
+def _indented(state: StateBlock, start: int, limit: int, _silent: bool) -> bool:
+    indent = state.blkIndent + 4
+    if state.sCount[start] < indent or _follows_prose(state, start) or _is_held(state, start):
+        return False
+    end = start + 1
+    for line in range(end, limit):
+        if text := _text(state, line):
+            if (
+                state.sCount[line] < indent
+                or _FENCE.fullmatch(text)
+                or text.startswith(("<!--", "<pre", '=== "', "!!! "))
+            ):
+                break
+            end = line + 1
+    return _emit(state, "indented", start, end, state.getLines(start, end, indent, True))
+
+
+def _follows_prose(state: StateBlock, start: int) -> bool:
+    return bool(state.tokens) and state.tokens[-1].type == "prose" and not state.isEmpty(start - 1)
+
+
+def _is_held(state: StateBlock, start: int) -> bool:
+    """Whether the paragraph that this line is indented below makes it prose."""
+    in_paragraph = False
+    for line in range(start - 1, max(start - 200, -1), -1):
+        if state.isEmpty(line):
+            if in_paragraph:
+                break
+        elif state.sCount[line] < state.blkIndent:
+            break
+        elif state.sCount[line] < state.blkIndent + 4:
+            in_paragraph = True
+            if _FENCE.match(text := _text(state, line)):
+                break
+            if _HOLDS_PROSE.match(text) and not text.startswith("===="):
+                return text.startswith("<") or state.sCount[start] < state.sCount[line] + 8
     return False
 
 
@@ -141,10 +201,22 @@ def _heading(state: StateBlock, start: int, limit: int, _silent: bool) -> bool:
         return False
     if text.startswith("#"):
         return _emit(state, "heading", start, start + 1, text.strip("#").strip())
-    after_prose = state.tokens and state.tokens[-1].type == "prose" and not state.isEmpty(start - 1)
-    if not after_prose and start + 1 < limit and re.fullmatch(r"=+|-+", _text(state, start + 1)):
+    if not _follows_prose(state, start) and start + 1 < limit and re.fullmatch(r"=+|-+", _text(state, start + 1)):
         return _emit(state, "heading", start, start + 2, text)
     return False
+
+
+def _plain(state: StateBlock, start: int, limit: int, _silent: bool) -> bool:
+    """A short cut past the other rules, for a run of lines that none of them could match."""
+    end = start
+    while end < limit and 0 <= state.sCount[end] - state.blkIndent < 4:
+        text = _text(state, end)
+        if not (text[:1].isalpha() or text.startswith(("|", "[", "**", "!["))) or "<!--" in text or text[:3] == "***":
+            break
+        end += 1
+    if end == start or (end < limit and _text(state, end).startswith(("=", "-"))):  # which may underline a heading
+        return False
+    return _emit(state, "prose", start, end, state.src[state.bMarks[start] : state.eMarks[end - 1]])
 
 
 def _prose(state: StateBlock, start: int, _limit: int, _silent: bool) -> bool:

@@ -1,5 +1,7 @@
-"""A Markdown page -> its Blocks and its faults."""
+"""A page -> its Blocks and its faults."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,15 +10,23 @@ from markdown_it.token import Token
 from guidecheck.errors import InputError
 from guidecheck.files import read_text, unix_newlines
 from guidecheck.pages.annotations import build_annotation
+from guidecheck.pages.code import scan_markdown
 from guidecheck.pages.comments import Setting, annotation_body, lookalikes, split_settings
-from guidecheck.pages.front_matter import split_front_matter
-from guidecheck.pages.markdown import tokenize, without_code
+from guidecheck.pages.directives import Directives
+from guidecheck.pages.front_matter import front_matter_of, split_front_matter
+from guidecheck.pages.includes import Includer
+from guidecheck.pages.macros import expand_macros, may_have_macros
+from guidecheck.pages.markdown import without_code
 from guidecheck.pages.model import Block, Page
-from guidecheck.pages.names import label_and_title, slug
+from guidecheck.pages.names import slug
+from guidecheck.pages.rst import scan_rst
+from guidecheck.pages.snippets import expand_snippets
+from guidecheck.pages.source import Line, numbered
 from guidecheck.pages.tabs import Frame, TabTracker, tabs_of
 
 # A reader sees nothing where a list ends, so an annotation reaches past that to its block.
 _LIST_ENDS = ("list_item_close", "bullet_list_close", "ordered_list_close")
+_MAY_COMMENT = re.compile(r"[<#%]")
 
 
 def read_page(path: Path) -> Page:
@@ -27,19 +37,27 @@ def read_page(path: Path) -> Page:
 def parse_page(text: str, path: Path) -> Page:
     """Never raises for what the text holds: see `Page.faults`."""
     faults: list[InputError] = []
-    values, body = split_front_matter(unix_newlines(text).removeprefix("\ufeff") + "\n", path, faults)
+    text = unix_newlines(text).removeprefix("\ufeff") + "\n"
+    is_rst = path.suffix.lower() == ".rst"
+    values, body = ({}, text) if is_rst else split_front_matter(text, path, faults)
+    lines, includer = numbered(body), Includer(path)
+    reader = _Reader(path, lines, faults)
     try:
-        tokens = tokenize(body.rstrip() + "\n")
+        if not is_rst and may_have_macros(body):
+            lines = expand_macros(lines, front_matter_of(text), includer)
+        if not is_rst and ("8<" in body or lines is not reader.lines):
+            lines = expand_snippets(lines, includer)
+        reader.read((scan_rst if is_rst else scan_markdown)(lines, Directives(includer)))
     except RecursionError:
-        tokens = []
         faults.append(InputError(path, None, "lists or quotes are nested too deeply", "Flatten them."))
-    blocks = _Reader(path, faults).read(tokens)
+    blocks = tuple(replace(block, tabs=tabs_of(frames)) if frames else block for block, frames in reader.found)
     return Page(path, blocks, faults=tuple(sorted(faults, key=lambda fault: fault.line or 0)), **values)
 
 
 class _Reader:
-    def __init__(self, path: Path, faults: list[InputError]) -> None:
+    def __init__(self, path: Path, lines: list[Line], faults: list[InputError]) -> None:
         self.path = path
+        self.lines = lines  # as the file has them
         self.faults = faults
         self.heading = ""
         self.tabs = TabTracker()
@@ -47,23 +65,46 @@ class _Reader:
         self.ids: dict[str, int] = {}
         self.found: list[tuple[Block, tuple[Frame, ...]]] = []
 
-    def read(self, tokens: list[Token]) -> tuple[Block, ...]:
+    def read(self, tokens: Iterable[Token]) -> None:
         for token in tokens:
-            self.tabs.follow(token)
-            line = token.map[0] + 1 if token.map else 0
+            line = token.meta["at"].number
             if fault := token.meta.get("fault"):
                 self.faults.append(InputError(self.path, line, *fault))
-            if token.type == "fence":
-                self._add(Block(line, line + 1, token.content, *label_and_title(token.meta["info"])))
+            if token.type == "fault":
+                continue
+            self.tabs.follow(token)
+            if token.type == "code":
+                self._add(self._block(token.meta["at"], token.meta["lines"], token.meta["label"], token.meta["title"]))
+            elif token.type == "annotation":
+                self._annotation(token.content, line)
             elif token.type == "comment":
                 self._comment(token.content, line)
             elif token.type not in _LIST_ENDS:
                 self._drop_pending()
-                self.faults.extend(lookalikes(without_code(token.content), self.path, line))
+                if _MAY_COMMENT.search(token.content):
+                    self.faults.extend(lookalikes(without_code(token.content), self.path, line))
                 if token.type == "heading":
                     self.heading = token.content
         self._drop_pending()
-        return tuple(replace(block, tabs=tabs_of(frames)) for block, frames in self.found)
+
+    def _block(self, at: Line, lines: list[Line], label: str, title: str | None) -> Block:
+        numbers = tuple(line.number for line in lines)
+        first = numbers[0] if lines else at.number + 1
+        return Block(
+            at.number,
+            first,
+            "".join([f"{line.text}\n" for line in lines]),
+            label,
+            title,
+            unresolved=tuple(dict.fromkeys(each for line in (at, *lines) for each in line.unresolved)),
+            source=at.source,
+            lines=() if numbers == tuple(range(first, first + len(lines))) else numbers,
+            altered=frozenset(
+                offset
+                for offset, line in enumerate(lines)
+                if not (line.verbatim and line.text in self.lines[line.number - 1].text)
+            ),
+        )
 
     def _comment(self, text: str, line: int) -> None:
         if (body := annotation_body(text)) is None:
@@ -71,7 +112,10 @@ class _Reader:
             # Another tool's one-line comment may stand between. A longer one may hide the block that was meant.
             if "\n" in text or not text.endswith("-->"):
                 self._drop_pending()
-            return
+        else:
+            self._annotation(body, line)
+
+    def _annotation(self, body: str, line: int) -> None:
         settings = split_settings(body, self.path, line, self.faults)
         if any(setting.key in ("hidden", "copy") for setting in settings):
             self._drop_pending("Put a hidden= or copy= step's keys in its one comment, and a block's just above it.")
@@ -84,13 +128,15 @@ class _Reader:
         annotation = build_annotation(self.pending, self.path, self.faults)
         if annotation.id:
             line = next(setting.line for setting in self.pending if setting.key == "id")
-            if (first := self.ids.setdefault(annotation.id, line)) != line:
+            is_taken = annotation.id in self.ids  # two blocks of one included file have the same line
+            first = self.ids.setdefault(annotation.id, line)
+            if is_taken:
                 cause = f"the id '{annotation.id}' is already used on line {first}"
                 self.faults.append(InputError(self.path, line, cause, "Choose another."))
         self.pending = []
         self.found.append((replace(block, heading=slug(self.heading), annotation=annotation), tuple(self.tabs.frames)))
 
-    def _drop_pending(self, cure: str = "Put it just above a fenced block, at the same indentation.") -> None:
+    def _drop_pending(self, cure: str = "Put it just above a code block, at the same indentation.") -> None:
         if self.pending:
             line = self.pending[0].line
             self.faults.append(InputError(self.path, line, "no code block follows this annotation", cure))

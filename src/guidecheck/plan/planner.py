@@ -15,10 +15,12 @@ from guidecheck.results import Status
 from guidecheck.sites import Site
 from guidecheck.sites.templates import TemplateError
 from guidecheck.syntax.headers import DIRECTIVE
+from guidecheck.syntax.placeholders import substitute
 
 _LARGEST_COPY = 5_000_000
 _NEEDS_A_COMMAND = ("expect", "expect_re", "reject", "exit", "input", "gpu", "metric", "walltime", "wait", "strict")
 _NEEDS_A_STEP = (*_NEEDS_A_COMMAND, "known", "always", "timeout", "retries")
+_NOT_RUN = ("line", "nolint")  # of an annotation, these change nothing that runs
 _EXAMPLE_JOB = re.compile(r"(?:Submitted batch job|Granted job allocation|srun: job|qsub: waiting for job) (\d+)")
 _BARE_JOB = re.compile(r"\s*(\d{2,})(?:\[\])?(?:[.;][\w.-]+)?\s*")
 
@@ -76,8 +78,9 @@ class _Planner:
 
     def _add_step(self, step: Step) -> None:
         block = step.block
+        step = _on_page_lines(step)
         # Only what differs from the default counts, so that a key added in a later release changes no digest.
-        said = sorted((key, repr(value)) for key, value in _given(block.annotation).items() if key != "line")
+        said = sorted((key, repr(value)) for key, value in _given(block.annotation).items() if key not in _NOT_RUN)
         copied = step.file.data if step.file and block.annotation.copy else b""
         self._digest.update(repr((block.label, block.title, block.text, said, copied)).encode())
         step = replace(step, digest=self._digest.hexdigest()[:16], adaptations=tuple(dict.fromkeys(step.adaptations)))
@@ -105,10 +108,23 @@ class _Planner:
             return Refusal(Status.UNCHECKED, f"Skipped: {note.skip}")
         if tab := roles.in_unmatched_tabs(block, self.site):
             return Refusal(Status.UNCHECKED, f"None of the tabs {', '.join(tab.siblings)} is among the site's `tabs`.")
+        if note.instead is None and (left := self._unresolved(block)):
+            cure = "If it has a fixed value, give that under `replace`."
+            return Refusal(Status.UNCHECKED, f"This macro or include cannot be expanded: {', '.join(left)}. {cure}")
         if note.needs and self.site.is_rehearsal:
             what = "a GPU" if note.needs == "gpu" else "the live site"
             return Refusal(Status.UNCHECKED, f"It needs {what}, and this is a rehearsal.")
         return None
+
+    def _unresolved(self, block: Block) -> list[str]:
+        """The block's macros and includes that `replace` does not fill."""
+        if not block.unresolved:
+            return []
+        text = f"{block.title or ''}\n{block.text}"
+        table = {**self.site.replace, **self.page.replace}
+        left, _ = substitute(text, {key: "" for key in table if any(each in key for each in block.unresolved)})
+        # One that is not in the text encloses the block, as an `if` does.
+        return [each for each in block.unresolved if each in left or each not in text]
 
     def _run(self, block: Block, text: str, following: Sequence[Block], replaces: bool = False) -> Step | str:
         note = block.annotation
@@ -188,6 +204,17 @@ class _Planner:
             raise InputError(
                 self.page.path, block.annotation.line, cause, "Move it above the command that it is about."
             )
+
+
+def _on_page_lines(step: Step) -> Step:
+    """Lines are first counted through the block's text, which an include makes longer than it is on the page."""
+    block, refusal = step.block, step.refusal
+    if not block.lines:
+        return step
+    if refusal and refusal.line and refusal.line >= block.first_line:
+        refusal = replace(refusal, line=block.line_at(refusal.line - block.first_line))
+    commands = tuple(replace(each, line=block.line_at(each.line - block.first_line)) for each in step.commands)
+    return replace(step, commands=commands, refusal=refusal)
 
 
 def _given(note: Annotation) -> dict[str, object]:

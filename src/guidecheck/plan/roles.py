@@ -34,7 +34,7 @@ def why_no_step(block: Block, site: Site) -> str | None:
     if _OUTPUT_NAME.fullmatch(block.title or "") and block.label not in ("bash", "sh", "shell"):
         return f"{block.title} is named like a job's output; to write it, say file={block.title}"
     if block.label not in SHELL_LABELS and block.label not in site.languages:
-        label = f"the label `{block.label}`" if block.label else "a fence with no label"
+        label = f"the label `{block.label}`" if block.label else "a block with no label"
         return f"{label} is not shell; if it should be, add it to the site's `languages`"
     if is_job_script(block.text) and not _is_transcript(block):
         return NAMELESS_SCRIPT

@@ -1,0 +1,61 @@
+"""Reading the files that a page includes: only the project's own, and only so much."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from guidecheck.errors import InputError
+from guidecheck.files import read_text
+from guidecheck.pages.source import Line
+from guidecheck.pages.tree import Tree, find_tree, inside
+
+MAX_DEPTH = 8
+MAX_FILES = 500
+MAX_CHARACTERS = 2_000_000  # that includes and macros may add to one page
+
+
+class Unresolved(Exception):
+    """An include or a macro cannot be expanded."""
+
+
+class Includer:
+    """One page's includes."""
+
+    def __init__(self, page: Path) -> None:
+        self.page = page
+        self._depth = self._files = self._characters = 0
+
+    @cached_property
+    def tree(self) -> Tree:
+        """Looked for only when needed: most pages include nothing."""
+        return find_tree(self.page)
+
+    def spend(self, characters: int) -> None:
+        self._characters += characters
+        if self._characters > MAX_CHARACTERS:
+            raise Unresolved
+
+    def folder_of(self, line: Line) -> Path:
+        """Of the file that holds the line."""
+        return (self.tree.root / line.source.rpartition(":")[0] if line.source else self.page).parent
+
+    @contextmanager
+    def opened(self, name: str, folders: Iterable[Path], at: Line) -> Iterator[list[Line]]:
+        """The lines of the first such file. Expand their own includes before leaving, so that depth is counted."""
+        path = next(filter(None, (inside(self.tree.root, folder / name) for folder in folders)), None)
+        self._files += 1
+        if not path or self._depth >= MAX_DEPTH or self._files > MAX_FILES or self._characters > MAX_CHARACTERS:
+            raise Unresolved
+        try:
+            text = read_text(path)
+        except InputError:
+            raise Unresolved from None
+        self.spend(len(text))
+        shown = path.relative_to(self.tree.root)
+        lines = enumerate(text.removesuffix("\n").split("\n"), 1)
+        self._depth += 1
+        try:
+            yield [Line(line, at.number, False, at.unresolved, f"{shown}:{number}") for number, line in lines]
+        finally:
+            self._depth -= 1

@@ -1,0 +1,93 @@
+"""Lines that remember where they came from, so that includes and macros leave the page's line numbers true."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from markdown_it.token import Token
+
+
+class Line(NamedTuple):
+    text: str
+    number: int  # on the page; for included text, the include's own
+    verbatim: bool = True
+    unresolved: tuple[str, ...] = ()
+    source: str = ""  # "file:line" of included text
+
+    def saying(self, text: str) -> "Line":
+        return Line(text, *self[1:])
+
+    def failing(self, written: str) -> "Line":
+        return self._replace(unresolved=(*self.unresolved, written))
+
+
+def numbered(text: str) -> list[Line]:
+    return [Line(line, number) for number, line in enumerate(text.split("\n"), 1)]
+
+
+def indent_of(text: str) -> int:
+    return len(text) - len(text.lstrip(" \t"))
+
+
+def dedented(lines: Sequence[Line], most: int | None = None) -> list[Line]:
+    """Less their common indentation, or up to `most` characters of each one's own."""
+    if most is None:
+        most = min((indent_of(line.text) for line in lines if line.text.strip()), default=0)
+    return [line.saying(line.text[min(most, indent_of(line.text)) :]) for line in lines]
+
+
+def trimmed(lines: Sequence[Line]) -> list[Line]:
+    """Less the blank lines at either end."""
+    full = [index for index, line in enumerate(lines) if line.text.strip()]
+    return list(lines[full[0] : full[-1] + 1]) if full else []
+
+
+def token(kind: str, at: Line, content: str = "", **meta: Any) -> Token:
+    """One of the tokens that `markdown.py` describes. A `code` token has `lines`, `label` and `title`."""
+    return Token(kind, "", 0, content=content, meta={"at": at, **meta})
+
+
+class Rewriter:
+    """Builds the expanded lines while walking through the given ones."""
+
+    def __init__(self, lines: list[Line]) -> None:
+        self._given, self._index = lines, 0
+        self._done: list[Line] = []
+        self._line = lines[0].saying("")
+
+    @property
+    def at(self) -> Line:
+        return self._given[self._index]
+
+    def copy(self, text: str, unresolved: Sequence[str]) -> None:
+        for number, part in enumerate(text.split("\n")):
+            if number:
+                self._index += 1
+                self._next(self.at.saying(""))
+            if part:
+                self._append(part, tuple(unresolved))
+
+    def skip(self, text: str) -> None:
+        self._index += text.count("\n")
+        self._line = self._line._replace(verbatim=False)
+
+    def insert(self, lines: list[Line]) -> None:
+        # Text that is included at an indentation stays within the list, tab or block that it stands in.
+        indent = "" if self._line.text.strip() else self._line.text
+        for number, line in enumerate(lines):
+            if number:
+                self._done.append(self._line)
+                self._line = line._replace(text=indent, verbatim=False)
+            self._line = self._line._replace(verbatim=False, source=line.source)
+            self._append(line.text, line.unresolved)
+
+    def finish(self) -> list[Line]:
+        self._next(self._line)
+        return self._done
+
+    def _append(self, text: str, unresolved: tuple[str, ...]) -> None:
+        self._line = self._line._replace(text=self._line.text + text, unresolved=self._line.unresolved + unresolved)
+
+    def _next(self, line: Line) -> None:
+        if self._line.text.strip() or self._line.verbatim or self._line.source:  # else it held only a tag
+            self._done.append(self._line)
+        self._line = line
