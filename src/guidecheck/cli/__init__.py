@@ -11,6 +11,7 @@ from guidecheck.cli.init import init
 from guidecheck.cli.lint import lint
 from guidecheck.cli.schema import schema
 from guidecheck.cli.shell import shell
+from guidecheck.cli.snapshot import snapshot
 from guidecheck.cli.steps import steps
 from guidecheck.errors import GuidecheckError, SiteError
 
@@ -21,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (lint, init, doctor, fix, steps, shell, clean, schema):
+for command in (lint, init, doctor, fix, steps, shell, snapshot, clean, schema):
     app.command()(command)
 
 

@@ -36,6 +36,8 @@ def reached(project: Project, site: Site, ssh_config: Path | None = None) -> Ite
         route = Route.to(site.connection, ssh_config)
         if site.is_rehearsal:
             cluster = stack.enter_context(Cluster(site.name, site.rehearsal))
+            for note in cluster.twin_notes:
+                typer.echo(f"Rehearsal: {note}", err=True)
             route = Route(cluster.host, ("-F", str(cluster.ssh_config)))
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="guidecheck-run-"))
         yield Access(Run(Run.new_id(), project.root, Path(scratch)), site, stack.enter_context(logged_in(route)))

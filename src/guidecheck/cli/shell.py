@@ -22,6 +22,8 @@ def shell(site: SiteName, hosts: Hosts = None, ssh_config: SshConfig = None) -> 
             cluster = stack.enter_context(Cluster(chosen.name, chosen.rehearsal))
             route = Route(cluster.host, ("-F", str(cluster.ssh_config)))
             typer.echo(f"This is a rehearsal of {chosen.title}, on this machine. It ends when you log out.", err=True)
+            for note in cluster.twin_notes:
+                typer.echo(f"  stood in: {note}", err=True)
         # Ctrl-C is meant for what runs in the login.
         stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, lambda *_: None))
         argv = ["ssh", *route.options, "--", route.host] if route.host else ["bash", "-l"]

@@ -10,10 +10,12 @@ from typing import Self
 from guidecheck.errors import SiteError, suggest
 from guidecheck.rehearsal import conda, host, modules, offline, packages, parts, pip, slurm, ssh, system
 from guidecheck.rehearsal.layout import MODULES, RUN, USER, outside, provide
+from guidecheck.rehearsal.nodes import nodes, scaling
 from guidecheck.rehearsal.ports import Ports
 from guidecheck.rehearsal.state import State
 from guidecheck.rehearsal.store import Store
 from guidecheck.sites.rehearsal import Rehearsal
+from guidecheck.sites.twin import Twin, as_built
 
 _PATIENCE = 90  # seconds; only a start that is stuck comes near it
 
@@ -38,7 +40,9 @@ class Cluster:
         # ssh would read anything else as a pattern or an option.
         self.host = re.sub(r"[^A-Za-z0-9_.-]|^-|^$", "_", name)
         self.adaptations: list[str] = []
-        self._spec = spec
+        self._spec = as_built(spec)
+        #: What it is a twin of, and how it differs from that. Empty if it is none.
+        self.twin_notes = [*self._spec.notes, *scaling(self._spec)] if isinstance(self._spec, Twin) else []
         self._root: Path | None = None
         self._running: ExitStack | None = None
         self._keep = False
@@ -105,13 +109,13 @@ class Cluster:
         ports = Ports()
         stack.callback(ports.release)
 
-        nodes = slurm.nodes(spec)
-        writable = system.configure(root, [node.name for node in nodes], spec.folders)
+        running = nodes(spec)
+        writable = system.configure(root, [node.name for node in running], spec.folders)
         ssh.configure(root, self.host, ports.sshd)
         slurm.configure(root, spec, ports)
         sources = pip.configure(root, spec.pip)
-        self.adaptations = modules.configure(root, spec, tree) + sources.adaptations
-        if any(node.partition.gpus for node in nodes):
+        self.adaptations = self.twin_notes + modules.configure(root, spec, tree) + sources.adaptations
+        if any(name.startswith("gpu") for node in running for name in node.group.gres):
             self.adaptations.append("Slurm grants GPUs, but none exists")
         store = Store(cache, tree, spec.pip)
         self.adaptations += packages.configure(root, spec, store)
@@ -156,7 +160,9 @@ class Cluster:
                 return
             case ["died", daemon]:
                 cure = "Check the site file's `rehearsal:` section."
-                if not self._spec.slurm:
+                if self.twin_notes:
+                    cure = "Check the site's snapshot, and its `rehearsal:` section."
+                elif not self._spec.slurm:
                     cure = f"If this machine's packages have changed, remove {host.cache()} and try again."
                 raise self._failure(f"{daemon} ended. {cure}", daemon)
         process.wait()

@@ -22,7 +22,7 @@ def _lua(function: str, *arguments: str) -> str:
     return function + '("' + '", "'.join(texts) + '")'
 
 
-def _tcl(function: str, *arguments: str) -> str:
+def tcl(function: str, *arguments: str) -> str:
     texts = (re.sub(r'[][{}"$\\]', r"\\\g<0>", text) for text in arguments)
     return function.replace("_", "-") + ' "' + '" "'.join(texts) + '"'
 
@@ -30,5 +30,5 @@ def _tcl(function: str, *arguments: str) -> str:
 DIALECTS = {
     # A cache would go on offering a module that was removed.
     "lmod": Dialect(".lua", (), _lua, {"BASH_ENV": "/usr/share/lmod/lmod/init/bash", "LMOD_IGNORE_CACHE": "1"}),
-    "environment-modules": Dialect("", ("#%Module",), _tcl, {"BASH_ENV": "/usr/share/modules/init/bash"}),
+    "environment-modules": Dialect("", ("#%Module",), tcl, {"BASH_ENV": "/usr/share/modules/init/bash"}),
 }

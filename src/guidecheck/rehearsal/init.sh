@@ -21,7 +21,8 @@ listens() {
 }
 
 idle() {
-  [ "$(SLURM_CONF=$1 sinfo --all --noheader --Node --format=%t | grep -cx idle)" = "$(nodes "$1" | wc -l)" ]
+  [ "$(SLURM_CONF=$1 sinfo --all --noheader --Node --nodes="$(nodes "$1" | paste -sd,)" --format='%t %N' | sort -u |
+    grep -c '^idle ')" = "$(nodes "$1" | wc -l)" ]
 }
 
 accounting() {
@@ -42,17 +43,24 @@ nodes() {
 
 # slurm CONF [WRAPPER...]: start one cluster's controller and nodes.
 slurm() {
-  local state node
+  local state node own=${1%/*}/controller/slurm.conf
   state=$(sed -n 's/^StateSaveLocation=//p' "$1")
   mkdir -p "$state"
   # The folder "state-NAME" belongs to the daemon "slurmctld-NAME".
-  SLURM_CONF=$1 daemon "slurmctld${state#"$PWD/state"}" slurmctld -D -c -i
+  [ -e "$own" ] || own=$1
+  SLURM_CONF=$own daemon "slurmctld${state#"$PWD/state"}" slurmctld -D -c -i
   # A node that finds no controller waits a second before it tries again.
   await listens SlurmctldPort "$1"
   for node in $(nodes "$1"); do
     mkdir -p "spool/$node"
     SLURM_CONF=$1 daemon "$node" "${@:2}" slurmd -D -N "$node"
   done
+}
+
+# A job gets only the nodes that run. dry_run.sh lets a dry run count a twin's spare ones too.
+reserve_spares() {
+  scontrol create reservation ReservationName=spares StartTime=now Duration=UNLIMITED Users="$(id -un)" Flags=FLEX \
+    Nodes="$(nodes /etc/slurm/spares.conf | paste -sd,)"
 }
 
 start() {
@@ -68,6 +76,7 @@ start() {
   if [ -e /etc/slurm/slurmdbd.conf ]; then accounting; fi
   for conf in "${clusters[@]}"; do slurm "$conf" "$@"; done
   for conf in "${clusters[@]}"; do await idle "$conf"; done
+  if [ -e /etc/slurm/spares.conf ]; then reserve_spares >log/spares 2>&1 || echo "died spares"; fi
   await grep -q 'Server listening' log/sshd
   echo ready
 }

@@ -1,14 +1,18 @@
 """The modulefiles, and the Python that some of them provide."""
 
+import hashlib
+import re
 import shlex
 import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from guidecheck.errors import SiteError
-from guidecheck.rehearsal.dialects import DIALECTS
+from guidecheck.rehearsal.dialects import DIALECTS, tcl
 from guidecheck.rehearsal.layout import APPS, MODULES, outside, slurm_conf, write
 from guidecheck.sites.rehearsal import Module, Rehearsal
+from guidecheck.sites.snapshot import SavedModule
+from guidecheck.sites.twin import Twin
 
 _PIP = "import runpy; runpy.run_module('pip', run_name='__main__', alter_sys=True)"
 
@@ -21,31 +25,86 @@ def configure(root: Path, spec: Rehearsal, parts: Path) -> list[str]:
         root,
         "/etc/modules.env",
         *(f"export {name}={value}" for name, value in dialect.variables.items()),
-        f"load_default_modules() {{ {shlex.join(['module', 'load', *spec.default_modules])}; }}"
-        if spec.default_modules
-        else "load_default_modules() { :; }",
+        f"load_default_modules() {{ {_at_login(spec)}; }}",
     )
     levels = {tuple(chain) for module in spec.modules.values() for chain in module.requires}
+    saved = spec.saved if isinstance(spec, Twin) else {}
+    folders = {name[: found.start()] for name in spec.modules for found in re.finditer("/", name)}
+    rules: dict[str, list[str]] = {MODULES: []}
     adaptations = []
     for name, module in spec.modules.items():
         for chain in module.chains:
             opens = (*chain, name) if (*chain, name) in levels else None
-            calls = (dialect.call(*call) for call in _calls(name, module, opens))
-            write(root, f"{_level(chain)}/{name}{dialect.suffix}", *dialect.header, *calls)
+            calls = list(_calls(name, module, opens))
+            if name in saved:
+                calls = _with_saved(calls, saved[name], spec.module_system)
+                for folder, rule in _rules(name, saved[name], spec.module_system):
+                    rules.setdefault(f"{_level(chain)}{folder}", []).append(rule)
+            # A site may have both `x` and `x/1`, in two folders. In one, a file and a folder cannot share a name.
+            if dialect.suffix or name not in folders:
+                file = outside(root, f"{_level(chain)}/{name}{dialect.suffix}")
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_text("\n".join([*dialect.header, *(dialect.call(*call) for call in calls), ""]), "utf-8")
+                file.chmod(0o644)
         if module.python:
             version = python(root, prefix(name), parts)
             adaptations.append(f"module {name} provides this machine's Python {version}")
+    for alias, target in spec.aliases.items() if isinstance(spec, Twin) else ():
+        is_version = target in spec.modules and alias.rpartition("/")[0] == target.rpartition("/")[0] != ""
+        rule = (
+            tcl("module_version", target, alias.rpartition("/")[2])
+            if is_version
+            else tcl("module_alias", alias, target)
+        )
+        for chain in spec.modules[target].chains if is_version else [[]]:
+            rules.setdefault(_level(chain), []).append(rule)
+    for level, lines in rules.items():
+        if lines:
+            write(root, f"{level}/.modulerc", "#%Module", *lines)
     if empty := [name for name, each in spec.modules.items() if not (each.python or each.packages or each.cluster)]:
         names = ", ".join(empty) if len(empty) <= 5 else f"{', '.join(empty[:4])} and {len(empty) - 4} more"
         adaptations.append(f"modules that load but bring no software: {names}")
     return adaptations
 
 
+def _at_login(spec: Rehearsal) -> str:
+    if not spec.default_modules:
+        return ":"
+    if not isinstance(spec, Twin):
+        return shlex.join(["module", "load", *spec.default_modules])
+    # A site lists a module after those that it loaded, though it may be the one that made them visible.
+    names = sorted(spec.default_modules, key=lambda name: min(map(len, spec.modules.get(name, Module()).chains)))
+    return shlex.join(["module", "load", *names])
+
+
+def _with_saved(calls: list[tuple[str, ...]], saved: SavedModule, system: str) -> list[tuple[str, ...]]:
+    """Its loads come last, since it may be the one that makes them visible."""
+    return [
+        *(("conflict", name) for name in saved.conflicts),
+        *calls,
+        *(("depends_on", name) for name in saved.loads),
+        *(("prereq_any" if system == "lmod" and names[1:] else "prereq", *names) for names in saved.prereqs if names),
+    ]
+
+
+def _rules(name: str, saved: SavedModule, system: str) -> Iterator[tuple[str, str]]:
+    """Lines for a .modulerc, which both systems read in Tcl, each with its folder below the level's."""
+    if saved.default and "/" in name:
+        yield f"/{name.rpartition('/')[0]}", tcl("module_version", name, "default")
+    if saved.hidden and "/." not in f"/{name}":
+        yield "", tcl("hide_version" if system == "lmod" else "module_hide", name)
+
+
 def _level(chain: Sequence[str]) -> str:
     """The folder of the modules that this chain makes visible. Lmod searches downwards, so levels never nest."""
     if not chain:
         return MODULES
-    return f"{APPS}/hierarchy/{'/'.join(name.replace('/', '@') for name in chain)}/@modules"
+    # MODULEPATH cannot hold every name.
+    links = (
+        name.replace("/", "@") if re.fullmatch(r"[\w.+/-]{1,120}", name) else hashlib.sha256(name.encode()).hexdigest()
+        for name in chain
+    )
+    return f"{APPS}/hierarchy/{'/'.join(links)}/@modules"
 
 
 def prefix(name: str) -> str:

@@ -11,6 +11,7 @@ if [ -n "${BASH_VERSION-}" ]; then
   # Once only: a job that inherits its environment keeps what was swapped or unloaded.
   if [ -z "${__REHEARSAL_LOGGED_IN-}" ]; then
     export __REHEARSAL_LOGGED_IN=1
+    if [ -d /rehearsal/apps/bin ]; then PATH=/rehearsal/apps/bin:$PATH; fi
     load_default_modules
   fi
   case $- in *i*) PS1='[\u@\h \W]\$ ' ;; esac

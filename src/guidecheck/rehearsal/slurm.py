@@ -2,49 +2,54 @@
 
 import secrets
 from pathlib import Path
-from typing import NamedTuple
 
-from guidecheck.rehearsal.layout import LOGIN_NODE, RUN, USER, outside, slurm_conf, write
+from guidecheck.cluster.capacity import LIMITS
+from guidecheck.rehearsal.layout import APPS, LOGIN_NODE, RUN, USER, outside, provide, slurm_conf, write
+from guidecheck.rehearsal.nodes import Node, nodes, shares
 from guidecheck.rehearsal.ports import Ports
-from guidecheck.sites.rehearsal import Partition, Rehearsal, Scheduler
+from guidecheck.sites.rehearsal import Rehearsal, Scheduler
+from guidecheck.sites.snapshot import NodeGroup
+from guidecheck.sites.twin import Twin
 
 _LOOPBACK = "NoCtldInAddrAny,NoInAddrAny"
-
-
-class Node(NamedTuple):
-    number: int  # from 1, across all clusters
-    cluster: str | None
-    owner: str  # its partition's name
-    partition: Partition
-
-    @property
-    def name(self) -> str:
-        return f"node{self.number:02}"
+# A twin's other nodes are cloud nodes that are switched off: Slurm counts them, and never calls them.
+# init.sh reserves them, so that no job is sent there.
+_SPARES = {
+    "SuspendProgram": "/bin/true",
+    "ResumeProgram": "/bin/true",
+    "SuspendTime": 365 * 86400,
+    "DebugFlags": "NO_CONF_HASH",
+    "PrivateData": "cloud",  # despite its name, this shows them in sinfo
+}
 
 
 def _clusters(spec: Rehearsal) -> list[tuple[str | None, Scheduler]]:
     return [(None, spec), *spec.clusters.items()]
 
 
-def nodes(spec: Rehearsal) -> list[Node]:
-    """The nodes of every cluster."""
-    places = [
-        (cluster, owner, partition)
-        for cluster, scheduler in _clusters(spec)
-        for owner, partition in scheduler.partitions.items()
-        for _ in range(partition.nodes)
-    ]
-    return [Node(number, *place) for number, place in enumerate(places, 1)]
-
-
 def configure(root: Path, spec: Rehearsal, ports: Ports) -> None:
     for (cluster, scheduler), port in zip(_clusters(spec), ports.controllers, strict=False):
         own = [node for node in nodes(spec) if node.cluster == cluster]
-        ours = _identity(cluster, port) | _settings(spec, scheduler, ports)
+        spares = {} if cluster else _spares(spec)
+        groups = [*(node.group for node in own), *spares.values()]
+        ours = _identity(cluster, port) | _settings(spec, groups, ports) | (_SPARES if spares else {})
         # A site's setting replaces ours of the same name, whatever its case. Only the first cluster can be renamed.
         theirs = {key: value for key, value in spec.slurm.items() if not (cluster and key.lower() == "clustername")}
         settings = {key.lower(): f"{key}={value}" for key, value in (*ours.items(), *theirs.items())}
-        write(root, slurm_conf(cluster), *settings.values(), *_nodes(own, ports), *_partitions(scheduler, own))
+        lines = [_node(node.name, node.group, ports.nodes[node.number - 1]) for node in own]
+        if spares:
+            write(
+                root,
+                "/etc/slurm/spares.conf",
+                *(f"{_node(*spare, ports.nodes[-1])} State=CLOUD" for spare in spares.items()),
+            )
+            # The controller would read a gres.conf beside its own file once for each spare node.
+            write(root, "/etc/slurm/controller/slurm.conf", f"Include {slurm_conf(None)}")
+            for command in ("sbatch", "srun"):
+                provide(root, "dry_run.sh", f"{APPS}/bin/{command}")
+            lines.append("Include /etc/slurm/spares.conf")
+        members = {node.name: node.group for node in own} | spares
+        write(root, slurm_conf(cluster), *settings.values(), *lines, *_partitions(scheduler, members))
         write(root, str(Path(slurm_conf(cluster)).with_name("gres.conf")), *_gres(root, own))
     write(root, f"{RUN}/munge.key", secrets.token_hex(64), mode=0o600)
     if spec.accounting:
@@ -61,7 +66,7 @@ def _identity(cluster: str | None, port: int) -> dict[str, object]:
     }
 
 
-def _settings(spec: Rehearsal, scheduler: Scheduler, ports: Ports) -> dict[str, object]:
+def _settings(spec: Rehearsal, groups: list[NodeGroup], ports: Ports) -> dict[str, object]:
     settings: dict[str, object] = {
         "SlurmctldHost": f"{LOGIN_NODE}(127.0.0.1)",
         "SrunPortRange": f"{ports.srun[0]}-{ports.srun[-1]}",
@@ -75,9 +80,9 @@ def _settings(spec: Rehearsal, scheduler: Scheduler, ports: Ports) -> dict[str, 
         "SelectTypeParameters": "CR_Core_Memory",
         "SlurmdParameters": "config_overrides",  # nodes claim more than this machine has
         "SchedulerParameters": "batch_sched_delay=0,sched_min_interval=0,sched_interval=1,bf_interval=1",
-        "GresTypes": "gpu",
+        "GresTypes": ",".join(sorted({"gpu", *(name.partition(":")[0] for each in groups for name in _offered(each))})),
         # Without a default, a job takes a whole node's memory and no other runs beside it.
-        "DefMemPerCPU": max(1, min(1000, *(each.memory // each.cpus for each in scheduler.partitions.values()))),
+        "DefMemPerCPU": max(1, min([1000, *((each.memory or 1) // (each.cpus or 1) for each in groups)])),
         # Without cgroups, Slurm holds a job to its memory by looking once a second.
         "JobAcctGatherType": "jobacct_gather/linux",
         "JobAcctGatherFrequency": "task=1",
@@ -97,37 +102,57 @@ def _settings(spec: Rehearsal, scheduler: Scheduler, ports: Ports) -> dict[str, 
     return settings
 
 
-def _nodes(own: list[Node], ports: Ports) -> list[str]:
-    lines = []
-    for node in own:
-        partition, port = node.partition, ports.nodes[node.number - 1]
-        gres = ",".join(f"gpu:{kind}:{count}" for kind, count in partition.gpus.items())
-        line = f"NodeName={node.name} NodeAddr=127.0.0.1 Port={port} CPUs={partition.cpus}"
-        line += f" RealMemory={partition.memory}"
-        lines.append(f"{line} Gres={gres}" if gres else line)
-    return lines
+def _spares(spec: Rehearsal) -> dict[str, NodeGroup]:
+    parts = enumerate(shares(spec), 1)
+    return {f"spare{number}-[1-{more}]": group for number, (group, _, more) in parts if more}
 
 
-def _partitions(spec: Scheduler, own: list[Node]) -> list[str]:
+def _offered(group: NodeGroup) -> dict[str, int]:
+    """Shares of a GPU need a real one."""
+    return {name: count for name, count in group.gres.items() if name.partition(":")[0] not in ("mps", "shard")}
+
+
+def _node(name: str, group: NodeGroup, port: int) -> str:
+    line = f"NodeName={name} NodeAddr=127.0.0.1 Port={port} CPUs={group.cpus} RealMemory={group.memory}"
+    if group.layout:
+        sockets, cores, threads = group.layout
+        if group.cpus in (sockets * cores, sockets * cores * threads):
+            line += f" Sockets={sockets} CoresPerSocket={cores} ThreadsPerCore={threads}"
+    if gres := _offered(group):
+        line += f" Gres={','.join(f'{kind}:{count}' for kind, count in gres.items())}"
+    return f"{line} Features={','.join(group.features)}" if group.features else line
+
+
+def _partitions(spec: Scheduler, members: dict[str, NodeGroup]) -> list[str]:
     default = max(spec.partitions, key=lambda name: spec.partitions[name].default)  # the first, if none says so
-    return [
-        f"PartitionName={name} Nodes={','.join(node.name for node in own if node.owner == name)} "
-        f"MaxTime={partition.max_time or 'UNLIMITED'} State={partition.state.upper()} "
-        f"Default={'YES' if name == default else 'NO'}"
-        for name, partition in spec.partitions.items()
-    ]
+    lines = []
+    for name, partition in spec.partitions.items():
+        own = ",".join(node for node, group in members.items() if name in group.partitions)
+        saved = spec.limits.get(name) if isinstance(spec, Twin) else None
+        limits = "".join(f" {word}={limit}" for key, word in LIMITS.items() if (limit := getattr(saved, key, None)))
+        lines.append(
+            f'PartitionName={name} Nodes="{own}" MaxTime={partition.max_time or "UNLIMITED"} '
+            f"State={partition.state.upper()} Default={'YES' if name == default else 'NO'}{limits}"
+        )
+    return lines
 
 
 def _gres(root: Path, own: list[Node]) -> list[str]:
     """Slurm wants a device file for each typed GPU, and takes the GPU's number from its name."""
     lines = []
     for node in own:
-        kinds = [kind for kind, count in node.partition.gpus.items() for _ in range(count)]
-        for number, kind in enumerate(kinds):
-            device = f"/etc/slurm/gpu{number}"
-            if not outside(root, device).is_symlink():
-                outside(root, device).symlink_to("/dev/null")
-            lines.append(f"NodeName={node.name} Name=gpu Type={kind} File={device} Flags=nvidia_gpu_env")
+        gpus = 0
+        for entry, count in _offered(node.group).items():
+            name, _, kind = entry.partition(":")
+            line = f"NodeName={node.name} Name={name}" + (f" Type={kind}" if kind else "")
+            if name != "gpu":
+                lines.append(f"{line} Count={count} Flags=CountOnly")
+                continue
+            for number in range(gpus, gpus := gpus + min(count, 1024)):
+                device = f"/etc/slurm/gpu{number}"
+                if not outside(root, device).is_symlink():
+                    outside(root, device).symlink_to("/dev/null")
+                lines.append(f"{line} File={device} Flags=nvidia_gpu_env")
     return lines
 
 

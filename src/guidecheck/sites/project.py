@@ -67,7 +67,13 @@ class Project:
             if not key.isidentifier():
                 raise InputError("--site-var", None, f"'{key}' is no variable's name", "Use letters, digits and _.")
             templates.check(value)
+        if (snapshot := self.snapshot_file(name)).exists():
+            site = site.model_copy(update={"rehearsal": site.rehearsal.over(snapshot)})
         return site.model_copy(update={"vars": {**site.vars, **(variables or {})}})
+
+    def snapshot_file(self, name: str) -> Path:
+        """Where a site's snapshot lies, if it has one."""
+        return self.root / "checks" / "snapshots" / f"{name}.json"
 
     def pages(self, site: Site) -> tuple[list[Path], list[Path]]:
         """The pages to run, and those only to probe."""

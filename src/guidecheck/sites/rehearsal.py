@@ -7,9 +7,10 @@ import math
 import re
 from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
-from typing import Annotated, Literal
+from pathlib import Path
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, ValidationInfo, field_validator
 
 from guidecheck.errors import suggest
 from guidecheck.sites.base import Model
@@ -184,6 +185,18 @@ class Rehearsal(Scheduler):
     replace: dict[Annotated[str, Field(min_length=1)], str] = Field(default_factory=dict)
     accounting: bool = False
     slurm: dict[Setting, SettingValue] = Field(default_factory=dict)
+
+    _snapshot_file: Path | None = PrivateAttr(default=None)
+
+    @property
+    def snapshot_file(self) -> Path | None:
+        """The snapshot that this is laid over. It is read only when the rehearsal starts."""
+        return self._snapshot_file
+
+    def over(self, snapshot_file: Path | None) -> Self:
+        copy = self.model_copy()
+        copy._snapshot_file = snapshot_file
+        return copy
 
     def pythons(self, name: str) -> list[str]:
         """The `python: true` modules that come with this one."""

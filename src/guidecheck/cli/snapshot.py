@@ -1,0 +1,100 @@
+"""guidecheck snapshot"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import typer
+
+from guidecheck.cli.options import Hosts, SiteName, SshConfig, find_site, reached
+from guidecheck.errors import GuidecheckError, InputError, SiteError
+from guidecheck.files import write_whole
+from guidecheck.lint.offline import partitions_named, probes_of, snapshot_of
+from guidecheck.pages import read_page
+from guidecheck.plan.probes import ModuleProbe, Probe
+from guidecheck.sites import Project, Site
+from guidecheck.sites.snapshot import Snapshot
+from guidecheck.sites.snapshot_changes import changes, loss
+
+_MOST_UNUSED = 40
+
+
+def snapshot(site: SiteName, hosts: Hosts = None, ssh_config: SshConfig = None) -> None:
+    """Save a site's partitions, limits, GPUs and modules to checks/snapshots/, and say what changed."""
+    from guidecheck.runner.snapshot import take_snapshot
+
+    project, chosen = find_site(site, hosts)
+    path, old = project.snapshot_file(site), snapshot_of(project, chosen)
+    shown = path.relative_to(project.root)
+    if chosen.is_rehearsal and old and old.target == "live":
+        raise GuidecheckError(
+            f"{shown} is of the live site, and a rehearsal must not replace it. Add --hosts ssh://USER@HOST."
+        )
+    try:
+        # A twin would only give back what it was built from.
+        with reached(
+            project, chosen.model_copy(update={"rehearsal": chosen.rehearsal.over(None)}), ssh_config
+        ) as access:
+            new = take_snapshot(access)
+        if old and (lost := loss(old, new)):
+            raise SiteError(f"The site shows only {lost}. If that is right, remove {shown} and try again.")
+    except SiteError as error:
+        raise SiteError(f"{error}\nNothing was saved.") from None
+    if old and old.text() == new.text():
+        typer.echo(f"Nothing has changed since {shown} was saved.")
+        return
+    try:
+        write_whole(path, new.text())
+    except OSError as error:
+        raise InputError(path, None, f"cannot be written ({error.strerror})", "Check its folder.") from None
+    nodes = sum(group.count for group in new.nodes)
+    typer.echo(f"Saved {shown}. Partitions: {len(new.partitions)}, nodes: {nodes}, modules: {len(new.modules)}.")
+    if chosen.is_rehearsal:
+        typer.echo("It is of a REHEARSAL, not of the live site. For that, add --hosts ssh://USER@HOST.")
+    if old:
+        _report(project, chosen, old, new)
+
+
+def _report(project: Project, site: Site, old: Snapshot, new: Snapshot) -> None:
+    places: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for page in sorted(page for pages in project.pages(site) for page in pages):
+        name = page.relative_to(project.root) if page.is_relative_to(project.root) else page
+        try:
+            probes = probes_of(read_page(page), site)
+        except InputError as error:
+            typer.echo(f"Not read: {error}")
+            continue
+        for probe in probes:
+            for kind, used, line in sorted({*_uses(probe, old), *_uses(probe, new)}, key=lambda use: use[2]):
+                places[kind, used].append(f"{name}:{line}")
+    found = changes(old, new)
+    unused = [change for change in found if (change.kind, change.name) not in places]
+    for change in found:
+        if lines := places.get((change.kind, change.name)):
+            typer.echo("\n  ".join([str(change), *dict.fromkeys(lines)]))
+    if unused:
+        typer.echo("No page names these:")
+        for change in sorted(unused, key=lambda change: change.what == "new")[:_MOST_UNUSED]:
+            typer.echo(f"  {change}")
+    if len(unused) > _MOST_UNUSED:
+        typer.echo(f"  and {len(unused) - _MOST_UNUSED} more, which the file's diff shows")
+
+
+def _uses(probe: Probe, snapshot: Snapshot) -> Iterator[tuple[str, str, int]]:
+    """What it depends on, and on which line."""
+    if isinstance(probe, ModuleProbe):
+        for each in probe.calls:
+            for name in each.call.loads:
+                line, due, seen = each.line_of(name), [name], set()
+                while due:
+                    if (wanted := due.pop()) not in seen:
+                        seen.add(wanted)
+                        yield "alias", wanted, line
+                        meant = [module for module in snapshot.meanings(wanted) if module in snapshot.modules]
+                        for module in [module for module in meant if snapshot.modules[module].default] or meant:
+                            yield "module", module, line
+                            due += snapshot.modules[module].loads
+        return
+    named = list(partitions_named(probe))
+    defaults = [(name, probe.line) for name, partition in snapshot.partitions.items() if partition.default]
+    for name, line in named or ([] if probe.is_partial else defaults):
+        yield "partition", name, line

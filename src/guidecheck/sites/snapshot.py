@@ -1,0 +1,136 @@
+"""What a site offered when it was last asked: checks/snapshots/SITE.json."""
+
+import json
+import re
+from collections import defaultdict
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeInt, PositiveInt, StringConstraints, ValidationError
+
+from guidecheck.errors import InputError
+from guidecheck.sites.base import Model
+from guidecheck.syntax.catalogue import Catalogue, Chain
+
+FORMAT = 1
+
+# Anyone who can open a pull request can edit the file, and its names end up in slurm.conf and in paths.
+WORD = r"[\w+][\w.+@:-]{0,99}"
+_PART = r"(?:[^\x00-\x20/.]|\.[^\x00-\x20/.])[^\x00-\x20/]{0,199}"
+MODULE_NAME = rf"{_PART}(?:/{_PART}){{0,9}}"
+Word = Annotated[str, StringConstraints(pattern=f"^{WORD}$")]
+ModuleName = Annotated[str, StringConstraints(pattern=f"^{MODULE_NAME}$")]
+
+_AGAIN = "Restore it from git, or remove it and run `guidecheck snapshot` again."
+
+
+class SavedPartition(Model):
+    """Times are in minutes and memory in megabytes. None is no limit."""
+
+    default: bool = False
+    state: Literal["up", "down", "drain", "inactive"] = "up"
+    max_time: NonNegativeInt | None = None
+    min_nodes: NonNegativeInt | None = None
+    max_nodes: NonNegativeInt | None = None
+    max_cpus_per_node: NonNegativeInt | None = None
+    max_memory_per_node: NonNegativeInt | None = None
+    max_memory_per_cpu: NonNegativeInt | None = None
+
+
+class NodeGroup(Model):
+    """Nodes that are all alike. Their names and states change too often to be kept."""
+
+    partitions: tuple[Word, ...]
+    count: int = Field(ge=1, le=1_000_000)
+    #: None where the scheduler does not say.
+    cpus: PositiveInt | None = None
+    memory: PositiveInt | None = None
+    #: Sockets, cores in a socket, threads in a core.
+    layout: tuple[PositiveInt, PositiveInt, PositiveInt] | None = None
+    #: `gpu:a100`, `gpu` or `lscratch`, and how many each node has.
+    gres: dict[Word, PositiveInt] = Field(default_factory=dict)
+    features: tuple[Word, ...] = ()
+
+
+class SavedModule(Model):
+    #: Its places in the hierarchy. The empty chain is the top.
+    requires: tuple[tuple[ModuleName, ...], ...] = ((),)
+    default: bool = False
+    hidden: bool = False
+    family: Word | None = None
+    loads: tuple[ModuleName, ...] = ()
+    #: Of each group, one must be loaded.
+    prereqs: tuple[tuple[ModuleName, ...], ...] = ()
+    conflicts: tuple[ModuleName, ...] = ()
+
+
+class Snapshot(Model):
+    target: Literal["live", "rehearsal"]
+    scheduler: Literal["slurm", "pbs", "none"]
+    module_system: Literal["lmod", "environment-modules", "none"]
+    partitions: dict[Word, SavedPartition]
+    nodes: tuple[NodeGroup, ...]
+    default_modules: tuple[ModuleName, ...]
+    aliases: dict[ModuleName, ModuleName]
+    modules: dict[ModuleName, SavedModule]
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        """As the site would give it. Hidden modules can be loaded, so they stand among the aliases."""
+        shown: dict[str, tuple[Chain, ...]] = {
+            name: module.requires for name, module in self.modules.items() if not module.hidden
+        }
+        return Catalogue(shown, frozenset(self.aliases.keys() | (self.modules.keys() - shown.keys())))
+
+    def meanings(self, name: str) -> list[str]:
+        """The modules that `module load NAME` may choose from. Both systems take gcc/12 for gcc/12.2."""
+        if name not in self.modules and name not in self.aliases:
+            # Of Environment Modules' gcc@12:14, only the package is looked up.
+            name = re.sub(r"@.*[:,].*|[/@](default|latest)$", "", name).replace("@", "/")
+        if name in self.aliases:
+            return self._by_start.get(self.aliases[name], [name])
+        return [name] if name in self.modules else self._by_start.get(name, [])
+
+    @cached_property
+    def _by_start(self) -> dict[str, list[str]]:
+        starts = defaultdict(list)
+        for name in self.modules:
+            for found in re.finditer(r"/|$|[.-](?=[^/]*$)" if "/" in name else "$", name):
+                starts[name[: found.start()]].append(name)
+        return dict(starts)
+
+    def text(self) -> str:
+        """JSON with a line for each partition, group of nodes and module, so that a diff reads well."""
+        parts = [f'"format": {FORMAT}']
+        for key, value in self.model_dump(mode="json", exclude_defaults=True).items():
+            if value and isinstance(value, dict):
+                rows = ",\n".join(f"  {json.dumps(name)}: {json.dumps(value[name])}" for name in sorted(value))
+                parts.append(f'"{key}": {{\n{rows}\n }}')
+            elif value and isinstance(value, list):
+                rows = ",\n".join(f"  {json.dumps(each)}" for each in value)
+                parts.append(f'"{key}": [\n{rows}\n ]')
+            else:
+                parts.append(f'"{key}": {json.dumps(value)}')
+        return "{\n " + ",\n ".join(parts) + "\n}\n"
+
+
+def read_snapshot(path: Path) -> Snapshot:
+    try:
+        data = json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(path, None, f"cannot be read ({error.strerror})", "Check its permissions.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(path, getattr(error, "lineno", None), "is cut off, or is not JSON", _AGAIN) from None
+    version = data.pop("format", None) if isinstance(data, dict) else None
+    if type(version) is not int or version < 1:
+        raise InputError(path, 1, "is not a snapshot: it names no format", _AGAIN)
+    if version > FORMAT:
+        raise InputError(path, 1, f"has format {version}, and this release reads {FORMAT}", "Upgrade guidecheck.")
+    try:
+        return Snapshot.model_validate(data)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = " > ".join(map(str, fault["loc"]))
+        cause = "not a usable name" if fault["type"] == "string_pattern_mismatch" else fault["msg"].lower()
+        raise InputError(path, None, f"is damaged at {place!r}: {cause}", _AGAIN) from None

@@ -1,0 +1,117 @@
+"""A rehearsal built from a site's snapshot, with the site file's `rehearsal:` section laid over it."""
+
+from collections.abc import Collection
+from typing import Any
+
+from guidecheck.sites.base import Model
+from guidecheck.sites.rehearsal import Module, Partition, Rehearsal
+from guidecheck.sites.snapshot import NodeGroup, SavedModule, SavedPartition, Snapshot, read_snapshot
+
+_OF_NODES = {"nodes", "cpus", "memory", "gpus"}
+
+
+class Twin(Rehearsal):
+    """It is never validated as a site file is: a real site is larger, and its names are odder."""
+
+    #: They take the place of each partition's own nodes.
+    groups: list[NodeGroup]
+    limits: dict[str, SavedPartition]
+    #: What the site's modulefiles do, beyond what `modules` says.
+    saved: dict[str, SavedModule]
+    aliases: dict[str, str]
+    #: For every report.
+    notes: list[str]
+
+
+def as_built(section: Rehearsal) -> Rehearsal:
+    """The twin, if the section's site has a snapshot."""
+    path = section.snapshot_file
+    return twin(read_snapshot(path), section, f"checks/snapshots/{path.name}") if path else section
+
+
+def twin(snapshot: Snapshot, section: Rehearsal, source: str) -> Twin:
+    of = "the site as it was saved" if snapshot.target == "live" else "another rehearsal"
+    notes = [f"a twin of {of}, built from {source}"]
+    own = section.partitions if "partitions" in section.model_fields_set or not snapshot.partitions else {}
+    partitions, groups = _partitions(snapshot, own)
+    if snapshot.partitions and not any(partition.default for partition in partitions.values()):
+        notes.append(f"the site has no default partition: here a job that names none goes to {next(iter(partitions))}")
+    for kind, mine, saved in (("partitions", own, snapshot.partitions), ("modules", section.modules, snapshot.modules)):
+        if added := [name for name in mine if name not in saved]:
+            notes.append(f"`rehearsal:` adds {kind} that the snapshot lacks: {_some(added)}")
+    if changed := [name for name in own if name in snapshot.partitions and own[name].model_fields_set]:
+        notes.append(f"`rehearsal:` changes the snapshot's partitions: {_some(changed)}")
+    values: dict[str, Any] = {"default_modules": list(snapshot.default_modules)}
+    if snapshot.module_system != "none":
+        values["module_system"] = snapshot.module_system
+    values = dict(section) | values | _given(section)
+    values |= {"partitions": partitions, "modules": _modules(snapshot, section)}
+    saved_modules = dict(snapshot.modules)
+    for name, module in section.modules.items():
+        if name in saved_modules and "loads" in module.model_fields_set:
+            saved_modules[name] = saved_modules[name].model_copy(update={"loads": ()})
+    return Twin.model_construct(
+        **values, groups=groups, limits=snapshot.partitions, saved=saved_modules, aliases=snapshot.aliases, notes=notes
+    )
+
+
+def group_of(name: str, partition: Partition) -> NodeGroup:
+    """A partition's own nodes."""
+    gres = {f"gpu:{kind}": count for kind, count in partition.gpus.items()}
+    return NodeGroup.model_construct(
+        partitions=(name,), count=partition.nodes, cpus=partition.cpus, memory=partition.memory, gres=gres
+    )
+
+
+def _partitions(snapshot: Snapshot, own: dict[str, Partition]) -> tuple[dict[str, Partition], list[NodeGroup]]:
+    has_default = any(partition.default for partition in own.values())
+    partitions = {
+        name: Partition.model_construct(max_time=each.max_time, state=each.state, default=each.default > has_default)
+        for name, each in sorted(snapshot.partitions.items())
+    }
+    groups = list(snapshot.nodes)
+    for name, partition in own.items():
+        given = _given(partition)
+        if name not in partitions or given.keys() & _OF_NODES:
+            # It gets nodes of its own. What the section leaves unsaid is as in most of the site's.
+            group = group_of(name, partition)
+            if theirs := [each for each in groups if name in each.partitions]:
+                keys = {"count": "nodes", "cpus": "cpus", "memory": "memory", "gres": "gpus"}
+                said = {key: getattr(group, key) for key, word in keys.items() if word in given}
+                group = max(theirs, key=lambda each: each.count).model_copy(update={**said, "partitions": (name,)})
+            groups = [*(_without(each, name) for each in groups), group]
+        partitions[name] = partitions.get(name, partition).model_copy(update=given)
+    if snapshot.scheduler == "pbs":
+        # A routing queue has no nodes, and hands its jobs to those that have.
+        bare = tuple(name for name in partitions if not any(name in each.partitions for each in groups))
+        groups = [each.model_copy(update={"partitions": each.partitions + bare}) for each in groups]
+    return partitions, [each for each in groups if partitions.keys() & each.partitions]
+
+
+def _modules(snapshot: Snapshot, section: Rehearsal) -> dict[str, Module]:
+    blank = Module()
+    modules = {
+        name: blank.model_copy(update={"requires": [list(chain) for chain in each.requires], "family": each.family})
+        for name, each in snapshot.modules.items()
+    }
+    for name, module in section.modules.items():
+        modules[name] = modules.get(name, module).model_copy(update=_given(module))
+    # Each link of a chain must lie where the links before it lead, or the chain's end could not be reached.
+    for chain in {tuple(chain) for module in modules.values() for chain in module.requires}:
+        for place, link in enumerate(chain):
+            known, before = modules[link].chains if link in modules else [], list(chain[:place])
+            if before not in known:
+                modules[link] = modules.get(link, blank).model_copy(update={"requires": [*known, before]})
+    return modules
+
+
+def _without(group: NodeGroup, name: str) -> NodeGroup:
+    return group.model_copy(update={"partitions": tuple(each for each in group.partitions if each != name)})
+
+
+def _given(model: Model) -> dict[str, Any]:
+    return {key: getattr(model, key) for key in model.model_fields_set}
+
+
+def _some(names: Collection[str]) -> str:
+    return ", ".join(list(names)[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")

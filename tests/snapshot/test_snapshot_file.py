@@ -1,0 +1,86 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from guidecheck.errors import InputError
+from guidecheck.lint.offline import offline_findings, snapshot_of
+from guidecheck.pages import read_page
+from guidecheck.sites import Project, Rehearsal
+from guidecheck.sites.snapshot import read_snapshot
+from guidecheck.sites.snapshot_changes import changes, loss
+from guidecheck.sites.twin import twin
+
+from support.harness import block
+
+SAMPLE = Path(__file__).with_name("format-1.json")  # never edited: every release must open it
+TEXT = SAMPLE.read_text()
+
+
+def test_format_1_opens_however_it_was_saved(tmp_path):
+    (tmp_path / "s.json").write_text("\ufeff" + TEXT, newline="\r\n")
+    assert read_snapshot(tmp_path / "s.json").text() == TEXT
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (TEXT[:400], "is cut off"),
+        ("", "is cut off"),
+        ("[]", "is not a snapshot"),
+        (TEXT.replace('"format": 1', '"format": 2'), "has format 2.*Upgrade"),
+        ('{"format": 1}', "is damaged at 'target'"),
+        (TEXT.replace('"mpi/4"', '"../mpi"'), "not a usable name"),
+        (TEXT.replace('"old":', '"old\\nInclude x":'), "not a usable name"),
+    ],
+    ids=range(7),
+)
+def test_a_bad_file_is_a_clear_error(tmp_path, text, said):
+    (tmp_path / "s.json").write_text(text)
+    with pytest.raises(InputError, match=said):
+        read_snapshot(tmp_path / "s.json")
+
+
+def test_changes_and_losses(tmp_path):
+    data = json.loads(TEXT)
+    data["partitions"]["cpu"]["max_time"] = 120
+    data["nodes"][0]["count"] = 100
+    (tmp_path / "s.json").write_text(json.dumps(data))
+    old, new = read_snapshot(SAMPLE), read_snapshot(tmp_path / "s.json")
+    assert str(changes(old, new)[0]).startswith("partition cpu: max_time was 10h, is 2h; nodes was 3000 x")
+    assert (loss(old, new), loss(new, old), changes(old, old)) == ("400 of 3300 nodes", "", [])
+
+
+def test_the_section_is_laid_over_the_snapshot():
+    section = Rehearsal(
+        partitions={"gpu": {"nodes": 2}, "cpu": {"max_time": 5}}, modules={"mpi/4": {"python": True}, "x": {}}
+    )
+    built = twin(read_snapshot(SAMPLE), section, "s.json")
+    assert (built.partitions["cpu"].max_time, built.partitions["cpu"].default) == (5, True)
+    assert [(group.count, group.gres) for group in built.groups if "gpu" in group.partitions] == [(2, {"gpu:a100": 4})]
+    assert (built.modules["mpi/4"].python, built.modules["mpi/4"].requires) == (True, [["gcc/12.2"]])
+    assert "`rehearsal:` adds modules that the snapshot lacks: x" in built.notes
+
+
+def test_names_are_checked_offline(local_guide):
+    project = Project(local_guide.root)
+    site = project.site("demo")
+    assert snapshot_of(project, site) is None
+    local_guide.write("checks/snapshots/demo.json", TEXT)
+    page = local_guide.page(
+        block("module load gcc/12 mpi waves wavelib/4.0 wavelib/default $MINE\nml wavelib/3.2 wavelib/5.10"),
+        block("#!/bin/bash\n#SBATCH -p cpu,gpus\nmodule try-load nope"),
+        block("module load nope", 'skip="no"'),
+        block("module load nope\nsrun -p nope x", "nolint=unknown-module"),
+        block("module use ~/mine\nmodule load mine"),
+    )
+    found = offline_findings(read_page(page), site, snapshot_of(project, site))
+    assert [(each.line, each.rule, each.severity) for each in found] == [
+        (5, "unknown-module", "error"),
+        (5, "unknown-module", "error"),
+        (10, "unknown-partition", "error"),
+        (22, "unknown-partition", "error"),
+        (27, "unknown-module", "warning"),
+    ]
+    assert found[0].message == "There is no module wavelib/3.2. These versions exist: wavelib/5.1, wavelib/5.4."
+    assert found[2].message == "There is no partition gpus. Did you mean 'gpu'?"
