@@ -22,6 +22,8 @@ _ADMONITION = re.compile(r"(?:!!!|\?\?\?\+?)\s*[\w\"]")
 _SLASHES = re.compile(r"(/{3,})\s*(?:([\w-]+)\s*(?:\|\s*(.*))?)?")
 # What makes the indented lines below it prose: a definition, a footnote, a list's item, an open HTML element.
 _HOLDS_PROSE = re.compile(r":\s|\[\^[^]]+\]:|[-*+]\s|\d+[.)]\s|!!!|\?\?\?|===|<(?:div|details|figure|table|[ou]l|p)\b")
+_PLAIN = re.compile(r"((?:[-*+]|\d{1,9}\.) +)?(?:[^\W\d_]|[|[]|\*\*\w|!\[|`[^`])")
+_UNDERLINE = re.compile(r"=+|-+")
 _PRE = re.compile(r"<pre[\s>]", re.IGNORECASE)
 _CODE_SPAN = re.compile(r"(?<!`)(`++).+?(?<!`)\1(?!`)")
 
@@ -201,22 +203,23 @@ def _heading(state: StateBlock, start: int, limit: int, _silent: bool) -> bool:
         return False
     if text.startswith("#"):
         return _emit(state, "heading", start, start + 1, text.strip("#").strip())
-    if not _follows_prose(state, start) and start + 1 < limit and re.fullmatch(r"=+|-+", _text(state, start + 1)):
+    if not _follows_prose(state, start) and start + 1 < limit and _UNDERLINE.fullmatch(_text(state, start + 1)):
         return _emit(state, "heading", start, start + 2, text)
     return False
 
 
 def _plain(state: StateBlock, start: int, limit: int, _silent: bool) -> bool:
-    """A short cut past the other rules, for a run of lines that none of them could match."""
-    end = start
-    while end < limit and 0 <= state.sCount[end] - state.blkIndent < 4:
-        text = _text(state, end)
-        if not (text[:1].isalpha() or text.startswith(("|", "[", "**", "!["))) or "<!--" in text or text[:3] == "***":
+    """A short cut past the other rules, for a run of prose and of list items that hold nothing else."""
+    line = end = start
+    while line < limit and 0 <= state.sCount[line] - state.blkIndent < 4:
+        text, after = _text(state, line), state.skipEmptyLines(line + 1)
+        if not (match := _PLAIN.match(text)) or "<!--" in text:
             break
-        end += 1
-    if end == start or (end < limit and _text(state, end).startswith(("=", "-"))):  # which may underline a heading
-        return False
-    return _emit(state, "prose", start, end, state.src[state.bMarks[start] : state.eMarks[end - 1]])
+        holds_more = match[1] and state.sCount[after] > state.sCount[line]
+        if after < limit and (holds_more or (after == line + 1 and _UNDERLINE.fullmatch(_text(state, after)))):
+            break
+        line, end = after, line + 1
+    return end > start and _emit(state, "prose", start, end, state.src[state.bMarks[start] : state.eMarks[end - 1]])
 
 
 def _prose(state: StateBlock, start: int, _limit: int, _silent: bool) -> bool:
