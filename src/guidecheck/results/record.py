@@ -34,6 +34,8 @@ class Record:
     results: tuple[Result, ...]
     sites: dict[str, SiteRecord] = field(default_factory=dict)
     interrupted: bool = False
+    #: Whether each file in it has all of its items there, at full depth. None if the record does not say.
+    whole: bool | None = None
 
     def write(self, path: Path) -> None:
         write_whole(path, json.dumps({"format": FORMAT, **asdict(self)}, indent=1) + "\n")
@@ -45,7 +47,7 @@ class Record:
             version = data["format"]
             if version != FORMAT:
                 raise InputError(path, None, f"this record is in format {version}", "Upgrade guidecheck to read it.")
-            return _adapter().validate_python(data)
+            return _adapter().validate_python({"run": path.stem, "finished": data["started"], **data})
         except OSError as error:
             raise InputError(path, None, f"cannot read this record: {error.strerror}") from None
         except (ValueError, ValidationError, KeyError, TypeError):

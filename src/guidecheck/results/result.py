@@ -50,6 +50,8 @@ class Result:
     workspace: str = ""  # where it was kept
     metrics: dict[str, float] = field(default_factory=dict)
     details: dict[str, Any] = field(default_factory=dict)
+    #: For a metric that has any: its `reference` and absolute `tolerance`, its `min`, its `max`.
+    bounds: dict[str, dict[str, float]] = field(default_factory=dict)
 
     @property
     def name(self) -> str:

@@ -1,0 +1,281 @@
+"""What a folder of records says of each page and item over time.
+
+Live runs and rehearsals never mix. Where `target` is left out, it is "live" if any live run said something of that
+page, and "rehearsal" if none did. A `path` is from the project's root, and dates are in UTC.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from itertools import islice, pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from guidecheck.errors import InputError
+from guidecheck.results.index import LETTERS, Index, read_index
+from guidecheck.results.record import Record
+from guidecheck.results.result import Result, Status, Target
+
+_TARGETS: tuple[Target, Target] = ("live", "rehearsal")
+
+
+@dataclass(frozen=True)
+class Latest:
+    """What is known of a page: each item's newest result that said something."""
+
+    results: tuple[Result, ...]
+    #: Of the oldest of them, since a page is only as fresh as that.
+    date: datetime
+    target: Target
+    #: Each result's own, by item name.
+    dates: dict[str, datetime]
+    #: Every run that they come from is known to have left items out.
+    is_partial: bool = False
+
+
+@dataclass(frozen=True)
+class Run:
+    """One run on one site."""
+
+    id: str
+    date: datetime
+    site: str
+    target: Target
+    counts: Counter[Status]
+    file: Path
+
+
+class Point(NamedTuple):
+    date: datetime
+    value: float
+    status: Status
+
+
+@dataclass(frozen=True)
+class Flakiness:
+    """Of an item's last 30 verdicts since it was edited."""
+
+    runs: int = 0
+    #: Changes between passing and failing.
+    flips: int = 0
+    #: Passes that needed a retry.
+    retried: int = 0
+
+    @property
+    def is_flaky(self) -> bool:
+        """To break once and be mended is not flaky."""
+        return self.retried > 0 or self.flips > 2
+
+
+class _Visit(NamedTuple):
+    """One page in one run."""
+
+    file: str
+    date: datetime
+    whole: bool | None
+    items: list[list[str]]  # name, id, digest
+    letters: str
+
+    def each(self) -> Iterator[tuple[str, str]]:
+        return zip((item[0] for item in self.items), self.letters, strict=True)
+
+    def tells(self, letter: str) -> bool:
+        """An error says nothing of the page. Nor does what it blocked, or what a shallow run left unchecked."""
+        return letter in "prfk" or (letter == "b" and "f" in self.letters) or (letter == "u" and bool(self.whole))
+
+    @property
+    def is_silent(self) -> bool:
+        return not self.letters.strip("ebu") and bool(self.letters.strip("u"))
+
+
+class History:
+    """Reads nothing until it is asked, and then sees the folder as it was at that moment. It need not exist."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = Path(folder)
+        self._read: dict[str, dict[tuple[str, str, str], Result]] = {}
+
+    @property
+    def skipped(self) -> list[InputError]:
+        """Files that are cut off, or from a newer release."""
+        return self._index.skipped
+
+    def pages(self) -> list[tuple[str, str]]:
+        """The site and path of every page and checks file in any record."""
+        return sorted({(site, path) for site, _, path in self._visits})
+
+    def target(self, site: str, path: str) -> Target:
+        """The one that is meant where none is given."""
+        seen = [each for each in _TARGETS if (site, each, path) in self._visits]
+        told = (each for each in seen if not all(visit.is_silent for visit in self._of(site, path, each)))
+        return next(told, seen[0] if seen else "live")
+
+    def latest(
+        self, site: str, path: str, target: Target | None = None, names: Collection[str] | None = None
+    ) -> Latest | None:
+        """None if no run said anything. `names` are the page's items today; without them, the records' are taken.
+
+        A run that could not tell, or that left an item out, leaves that item's earlier result standing.
+        """
+        target = target or self.target(site, path)
+        visits = self._of(site, path, target)
+        chosen = _newest(visits, _names(visits) if names is None else names)
+        found = {name: self._results(visit.file).get((site, path, name)) for name, (visit, _) in chosen.items()}
+        results = tuple(result for result in found.values() if result)
+        if all(result.status in (Status.ERROR, Status.BLOCKED) for result in results):
+            return None
+        dates = {name: visit.date for name, (visit, _) in chosen.items()}
+        told = [visit.date for visit, letter in chosen.values() if letter in "prfk"] or list(dates.values())
+        return Latest(results, min(told), target, dates, all(visit.whole is False for visit, _ in chosen.values()))
+
+    def failing_since(
+        self, site: str, path: str, target: Target | None = None, names: Collection[str] | None = None
+    ) -> datetime | None:
+        """The first failure since the page, or the item with that id, last worked. None if it is not failing."""
+        visits, names = self._subject(site, path, target, names)
+        if not any(letter == "f" for _, letter in _newest(visits, names).values()):
+            return None
+        since, broken = None, set[str]()
+        for visit in reversed(visits):
+            if broken or "f" in visit.letters:
+                since = since if broken else visit.date
+                letters = dict(visit.each())
+                broken -= {name for name, letter in letters.items() if letter != "b" and visit.tells(letter)}
+                broken |= {name for name in names if letters.get(name) == "f"}
+        return since
+
+    def last_passed(self, site: str, path: str, target: Target | None = None) -> datetime | None:
+        """The newest run in which the whole page, or the item with that id, was seen to work."""
+        visits, names = self._subject(site, path, target, None)
+        for place, visit in enumerate(visits):
+            letters = dict(visit.each())
+            if "::" in path:
+                is_pass = any(letters.get(name) in ("p", "r") for name in names)
+            else:
+                is_pass = not set(visit.letters) & set("feb") and bool(set(visit.letters) & set("pr"))
+                is_pass = is_pass and visit.whole is not False and letters.keys() >= set(_names(visits[place:]))
+            if is_pass:
+                return visit.date
+        return None
+
+    def runs(self, n: int, site: str | None = None) -> list[Run]:
+        """The last `n`, oldest first. A record of several sites is a run for each."""
+        return list(islice(self._runs(site), n))[::-1]
+
+    def series(self, item: str, metric: str, target: Target | None = None) -> list[Point]:
+        """A figure of the item with that id, oldest first."""
+        points = []
+        for visit, letter, _ in self._verdicts(item, target):
+            if (value := self._index.entries[visit.file]["metrics"].get(item, {}).get(metric)) is not None:
+                points.append(Point(visit.date, value, LETTERS[letter]))
+        return points[::-1]
+
+    def flakiness(self, item: str, target: Target | None = None) -> Flakiness:
+        verdicts = list(islice((each for each in self._verdicts(item, target) if each[1] in "prf"), 30))
+        letters = [letter for _, letter, digest in verdicts if digest == verdicts[0][2]]
+        flips = sum((one == "f") != (other == "f") for one, other in pairwise(letters))
+        return Flakiness(len(letters), flips, letters.count("r"))
+
+    def _runs(self, only: str | None) -> Iterator[Run]:
+        for file, date in self._files:
+            entry, letters = self._index.entries[file], dict[tuple[str, Target], str]()
+            for place, word in zip(entry["pages"], entry["letters"].split(), strict=True):
+                site, target, *_ = self._index.layouts[place]
+                if only in (None, site):
+                    letters[site, target] = letters.get((site, target), "") + word
+            for (site, target), word in letters.items():
+                yield Run(entry["run"], date, site, target, Counter(map(LETTERS.__getitem__, word)), self.folder / file)
+
+    def _verdicts(self, item: str, target: Target | None) -> Iterator[tuple[_Visit, str, str]]:
+        """Newest first, each with its letter and digest."""
+        if item in self._items:
+            site, path, _ = self._items[item]
+            layout, place = None, None
+            for visit in self._of(site, path, target):
+                if visit.items is not layout:
+                    layout = visit.items
+                    place = next((place for place, each in enumerate(layout) if each[1] == item), None)
+                if place is not None:
+                    yield visit, visit.letters[place], visit.items[place][2]
+
+    def _subject(
+        self, site: str, subject: str, target: Target | None, names: Collection[str] | None
+    ) -> tuple[list[_Visit], Collection[str]]:
+        if "::" in subject and subject in self._items:
+            _, subject, name = self._items[subject]
+            names = [name]
+        visits = self._of(site, subject, target)
+        return visits, _names(visits) if names is None else names
+
+    def _of(self, site: str, path: str, target: Target | None) -> list[_Visit]:
+        return self._visits.get((site, target or self.target(site, path), path), [])
+
+    def _results(self, file: str) -> dict[tuple[str, str, str], Result]:
+        if file not in self._read:
+            try:
+                results = Record.read(self.folder / file).results
+            except InputError as error:  # It was pruned since the folder was listed.
+                self.skipped.append(error)
+                results = ()
+            self._read[file] = {(each.site, each.path, each.name): each for each in results}
+        return self._read[file]
+
+    @cached_property
+    def _index(self) -> Index:
+        return read_index(self.folder)
+
+    @cached_property
+    def _files(self) -> list[tuple[str, datetime]]:
+        """Newest first. A record that was copied in under two names counts once."""
+        runs = {(each["started"], each["run"]): file for file, each in self._index.entries.items()}
+        return [(runs[key], datetime.fromisoformat(key[0])) for key in sorted(runs, reverse=True)]
+
+    @cached_property
+    def _visits(self) -> dict[tuple[str, str, str], list[_Visit]]:
+        """Newest first."""
+        visits: dict[tuple[str, str, str], list[_Visit]] = {}
+        for file, date in self._files:
+            entry = self._index.entries[file]
+            for place, letters in zip(entry["pages"], entry["letters"].split(), strict=True):
+                site, target, path, items = self._index.layouts[place]
+                visits.setdefault((site, target, path), []).append(_Visit(file, date, entry["whole"], items, letters))
+        return visits
+
+    @cached_property
+    def _items(self) -> dict[str, tuple[str, str, str]]:
+        return {item: (site, path, name) for site, _, path, items in self._index.layouts for name, item, _ in items}
+
+
+def _names(visits: list[_Visit]) -> list[str]:
+    """A page's items as the records show them: back to the last whole run, or to an edit."""
+    digests: dict[str, str] = {}
+    layout = None
+    for visit in visits:
+        if visit.is_silent:
+            continue
+        if visit.items is not layout:
+            layout = visit.items
+            if any(digests.get(name, digest) != digest for name, _, digest in layout):
+                break
+            digests = {name: digest for name, _, digest in layout} | digests
+        if visit.whole:
+            break
+    return list(digests)
+
+
+def _newest(visits: list[_Visit], names: Collection[str]) -> dict[str, tuple[_Visit, str]]:
+    """For each name, the newest run that said something of it; or else the newest that held it."""
+    chosen: dict[str, tuple[_Visit, str]] = {}
+    wanted = set(names)
+    for visit in visits:
+        for name, letter in visit.each():
+            if name in wanted and visit.tells(letter):
+                wanted.remove(name)
+                chosen[name] = (visit, letter)
+            elif name in wanted:
+                chosen.setdefault(name, (visit, letter))
+        if not wanted:
+            break
+    return {name: chosen[name] for name in names if name in chosen}

@@ -1,0 +1,107 @@
+"""What may be said of a page today."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from typing import Literal
+
+from guidecheck.results.history import History
+from guidecheck.results.result import Result, Status, Target
+
+State = Literal["verified", "failing", "rehearsed", "stale", "changed", "never"]
+_SEEN = (Status.PASSED, Status.FAILED, Status.KNOWN)
+
+
+@dataclass(frozen=True)
+class Standing:
+    """`never` means never followed to its end: it covers a page that was only probed, or run in part. See `label`."""
+
+    state: State
+    #: Of the oldest result that it rests on; for a failing page, of the failure last seen.
+    date: datetime | None = None
+    #: When a failing page broke.
+    since: datetime | None = None
+    #: Items that passed, failed or are known to fail, out of all the page's.
+    checked: int = 0
+    total: int = 0
+    #: By item name. Only those whose digest still matches.
+    results: dict[str, Result] = field(default_factory=dict)
+    failing: Result | None = None
+    #: A rehearsal too can be failing, stale or changed.
+    target: Target | None = None
+    #: Its results are probes: nothing on the page was run.
+    probed: bool = False
+
+    @property
+    def label(self) -> str:
+        """The state in a reader's words, which claim no more than was seen."""
+        if self.state == "verified":
+            is_full = all(result.status is Status.PASSED for result in self.results.values())
+            return "Verified" if is_full and self.checked == self.total else "Verified in part"
+        if self.state == "rehearsed":
+            return "Probed in rehearsal only" if self.probed else "Rehearsed only"
+        words = {"failing": "Failing", "stale": "Stale", "changed": "Changed since checked"}.get(self.state)
+        if not words and self.checked:
+            words = "Probed only" if self.probed else "Not checked to its end"
+        return words + " (rehearsal)" * (self.target == "rehearsal") if words else "Never checked"
+
+
+def standing(
+    history: History,
+    site: str,
+    path: str,
+    digests: Mapping[str, str],
+    now: datetime,
+    stale_after: timedelta = timedelta(days=7),
+) -> Standing:
+    """`digests` are those of the page's items today, by name, in page order; `now` has a time zone.
+
+    `verified` needs a fresh, live result with a matching digest for every item, a pass among them, and none that
+    failed or could not be told. Rehearsals count only where live runs have checked nothing.
+    """
+    live = _on("live", history, site, path, digests, now, stale_after)
+    if live.state != "never" or live.checked:
+        return live
+    rehearsed = _on("rehearsal", history, site, path, digests, now, stale_after)
+    return rehearsed if rehearsed.state != "never" or (rehearsed.results and not live.results) else live
+
+
+def _on(
+    target: Target,
+    history: History,
+    site: str,
+    path: str,
+    digests: Mapping[str, str],
+    now: datetime,
+    stale_after: timedelta,
+) -> Standing:
+    # A page that cannot be read has no items, and one failed result without a digest.
+    digests, total = digests or {f"{path}::{site}": ""}, len(digests)
+    if not total and (last := history.latest(site, path, target)) and last.results[-1].name not in digests:
+        return Standing("never")
+    latest = history.latest(site, path, target, digests)
+    if not latest:
+        other = history.latest(site, path, target)
+        if total and other and any(each.kind != "probe" and each.status in _SEEN for each in other.results):
+            return Standing("changed", other.date, total=total, target=target)
+        return Standing("never", total=total)
+    results = {each.name: each for each in latest.results if each.digest == digests[each.name]}
+    statuses = [each.status for each in results.values()]
+    checked = sum(status in _SEEN for status in statuses)
+    probed = all(each.kind == "probe" for each in latest.results)
+    found = Standing("never", latest.date, None, checked, total, results, None, target, probed)
+    if failing := next((each for each in results.values() if each.status is Status.FAILED), None):
+        since = history.failing_since(site, path, target, digests)
+        return replace(found, state="failing", date=latest.dates[failing.name], since=since, failing=failing)
+    if not any(each.status in _SEEN for each in latest.results):
+        return found
+    if len(results) < len(latest.results) or (len(results) < total and not latest.is_partial):
+        return replace(found, state="changed")
+    if len(results) < total or Status.PASSED not in statuses or {Status.ERROR, Status.BLOCKED} & set(statuses):
+        return found
+    # A date well ahead comes from a wrong clock, and would stay fresh for as long as it is ahead.
+    if not -timedelta(days=1) <= now - latest.date <= stale_after:
+        return replace(found, state="stale")
+    if target == "rehearsal":
+        return replace(found, state="rehearsed")
+    return found if probed else replace(found, state="verified")
