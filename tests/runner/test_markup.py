@@ -57,3 +57,10 @@ def test_qsub_on_a_rehearsal_behaves_as_pbs_with_no_scheduler_named(local_guide)
     )
     run = local_guide.pytest()
     assert run.statuses == ["passed", "passed"], run.output
+
+
+def test_a_failure_in_an_included_script_is_at_the_includes_line(guide):
+    guide.write("mkdocs.yml", "site_name: x\ndocs_dir: site_docs\nmarkdown_extensions: [pymdownx.snippets]\n")
+    guide.write("body.sh", "true\ntrue\nfalse\ntrue\n")
+    results = guide.follow(block('#!/bin/bash\n--8<-- "body.sh"', title="job.sh"), block("sbatch job.sh"))
+    assert (results.statuses, results[1].line) == (["passed", "failed"], 5)

@@ -149,7 +149,7 @@ class Attempt:
         text = self._page.bind(command.text, command.line, self.adaptations)
         if _LOGS_OUT.fullmatch(text):
             text = "exit()" if shell.in_python else "exit 0"
-        self._page.remember(command.line, text)
+        self._page.remember(self._step.block, text, command.line)
         self._page.is_swept = False
         self._place_proof(shell.cwd)
         self._attendant.line = command.line

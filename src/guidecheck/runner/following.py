@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
+from guidecheck.pages import Block
 from guidecheck.plan import JOB_ID, Plan
 from guidecheck.results import Status
 from guidecheck.runner.job_ids import JobIds
@@ -19,7 +20,7 @@ class Following:
     written: list[str] = field(default_factory=list)
     #: Whether anything has run since the queue was last searched for jobs that got past the shims.
     is_swept: bool = True
-    _texts: list[tuple[int, str]] = field(default_factory=list)
+    _texts: list[tuple[list[int], str]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.ids = JobIds(self.visit.tracker.jobs)
@@ -48,15 +49,19 @@ class Following:
                     return command.source.split("\n")[line - command.line]
         return None
 
-    def remember(self, first_line: int, text: str) -> None:
-        """Some text of the page, as it went to the site. A job script may turn out to be in it."""
-        self._texts.append((first_line, text))
+    def remember(self, block: Block, text: str, line: int | None = None) -> None:
+        """Some text of the page, as it went to the site: a block, or its statement on `line`.
+
+        A job script may turn out to be in it.
+        """
+        lines = [block.line_at(offset) for offset in range(block.text.count("\n") + 1)]
+        self._texts.append((lines[lines.index(line) :] if line in lines else lines, text))
 
     def locate(self, script: str, number: int) -> int | None:
         """The page's line for a line of a job script: of those that read the same, the best match."""
         lines = [line.strip() for line in script.split("\n")]
         best: tuple[int, int] | None = None
-        for first_line, text in self._texts:
+        for numbers, text in self._texts:
             own = [line.strip() for line in text.split("\n")]
             for index in range(len(own)):
                 start = index - (number - 1)
@@ -68,5 +73,5 @@ class Following:
                     start >= 0 and own[start] == lines[0] and same * 2 >= len(lines)
                 )
                 if is_it and (best is None or same >= best[0]):
-                    best = (same, first_line + index)
+                    best = (same, numbers[min(index, len(numbers) - 1)])
         return best[1] if best else None

@@ -110,7 +110,7 @@ class PageRun:
             return replace(blank, message=f"The step {step.parent} did not pass.")
         if step.refusal:
             line = step.refusal.line or blank.line
-            typed = step.block.text.split("\n")[line - step.block.first_line :][:1] if step.refusal.line else []
+            typed = [text for at, text in enumerate(step.block.text.split("\n")) if step.block.line_at(at) == line][:1]
             return replace(
                 blank, status=step.refusal.status, message=step.refusal.message, line=line, command="".join(typed)
             )
