@@ -3,7 +3,7 @@ import pytest
 from guidecheck.pages import read_page
 from guidecheck.runner import Access, Run, probe_site
 from guidecheck.runner.probe_run import ProbeRun
-from guidecheck.shell import Shell
+from guidecheck.shell import Route, Shell
 from guidecheck.sites import Project
 
 from support.harness import Guide, Results, block
@@ -113,3 +113,28 @@ def test_a_whole_guide_at_probe_depth(guide, remote):
     assert done.statuses == ["unchecked"] * 3 + ["passed", "failed", "passed", "failed", "error"], done.output
     assert "wavelib/3.2 is gone: 2 pages; 5.1 and 5.4 exist\n      site_docs/a.md:4, site_docs/b.md:5" in done.output
     assert remote.sh(state) == before
+
+
+QSTAT = """#!/bin/sh
+case "$*" in
+--version) echo "pbs_version = 22.05" ;;
+*gone*) echo "qstat: Unknown queue gone" >&2; exit 170 ;;
+*) printf 'Queue: workq\\n    resources_max.walltime = 01:00:00\\n' ;;
+esac
+"""
+
+
+def test_a_scheduler_with_no_dry_run_says_so(local_guide):
+    guide = local_guide
+    guide.write("bin/qstat", QSTAT).chmod(0o755)
+    guide.write("bin/qsub", f"#!/bin/sh\ntouch {guide.root}/submitted\n").chmod(0o755)
+    guide.site(setup=f"PATH={guide.root}/bin:$PATH")
+    page = guide.page(block("#PBS -q workq"), block("#PBS -N x\n#PBS -q gone"), block("qsub -I -q workq"))
+    access = Access(Run(Run.new_id(), guide.root, guide.root), Project(guide.root).site("demo"), Route())
+    run = ProbeRun(access, read_page(page), "page.md")
+    results = Results(map(run.result, run.names))
+    run.close()
+    assert (results.statuses, results[1].line) == (["unchecked", "failed", "unchecked"], 9), results.messages
+    assert "PBS has no dry run" in results[0].message
+    assert not (guide.root / "submitted").exists()
+    assert not list((guide.root / "work").iterdir())

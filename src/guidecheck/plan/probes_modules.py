@@ -77,8 +77,10 @@ def _is_doubtful(word: str, names: tuple[str, ...]) -> bool:
 
 
 def _is_stand_in(name: str) -> bool:
-    real = ("module", "modulefile", "package", "pkg") if name.startswith("/") else ()
-    return any(_STAND_IN.fullmatch(part) and part not in real for part in name.split("/"))
+    parts = name.split("/")
+    # As folders, and in the plural, these are real.
+    real = r"(?i)(module(file)?|package|pkg)s" + "?" * name.startswith("/")
+    return any(_STAND_IN.fullmatch(part) and not re.fullmatch(real, part) for part in parts)
 
 
 def _reach_of_other(words: tuple[str, ...]) -> Reach | None:

@@ -149,7 +149,8 @@ def _excuse(prober: Prober, probe: ModuleProbe, failure: _Failure, failures: Seq
 
 
 def _failed(prober: Prober, faults: Sequence[_Failure]) -> Verdict:
-    messages, details = [], []
+    messages: list[str] = []
+    details = []
     for fault in faults:
         advice = _advice(prober, fault)
         where = f"Line {fault.line}: " if messages else ""

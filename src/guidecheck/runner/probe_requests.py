@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from guidecheck.cluster.scheduler import Answer, DryRun
+from guidecheck.errors import SiteError
 from guidecheck.plan.probes_model import RequestProbe
 from guidecheck.plan.probes_requests import PLACES
 from guidecheck.results import Status
@@ -111,7 +112,12 @@ class _Asker:
         # The scheduler reads the directives itself, from a script that holds nothing else.
         header = "\n".join(["#!/bin/bash", *rows, "true\n"])
         path = prober.write_header(header)
-        return scheduler.dry_run(prober.ask, scheduler.request(command, [*words, path], header, {}), path)
+        try:
+            return scheduler.dry_run(prober.ask, scheduler.request(command, [*words, path], header, {}), path)
+        except SiteError as error:
+            if "Grid Engine" not in str(error):
+                raise
+            return DryRun(Answer.UNSURE, note="this qsub is Grid Engine's")
 
     def narrow(self, options: Sequence[Option], refusal: DryRun) -> list[Option]:
         """The fewest options that get the same refusal, the one most at fault first."""

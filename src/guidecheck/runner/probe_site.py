@@ -16,7 +16,7 @@ from guidecheck.files import write_whole
 from guidecheck.runner.access import Access, Run
 from guidecheck.runner.module_advice import ask_catalogue
 from guidecheck.runner.visit import Visit
-from guidecheck.shell import Done, Output, Timer, quote, script, write_command
+from guidecheck.shell import Done, Output, TimedOut, Timer, quote, script, write_command
 from guidecheck.syntax.catalogue import Catalogue
 
 Words = tuple[str, ...]
@@ -35,6 +35,8 @@ class Loading:
     worked: bool
     output: str
     loaded: Sequence[str] = ()
+    #: Kept as an answer, or every page that names the module would wait for it again.
+    is_hung: bool = False
 
 
 class Prober:
@@ -89,12 +91,18 @@ class Prober:
         return bool(self.once(["has", command], lambda: not self._capture(f"type -t {quote(command)}").status))
 
     def load(self, state: State, words: Words) -> Loading:
-        return Loading(**self.once(["module", state, words], lambda: vars(self._load(state, words))))
+        loading = Loading(**self.once(["module", state, words], lambda: vars(self._load(state, words))))
+        if loading.is_hung:
+            raise SiteError(f"`{' '.join(words)}` did not end within the site's `limits.step`.")
+        return loading
 
     def _load(self, state: State, words: Words) -> Loading:
         self._restore(state)
         after = (*state, words)
-        done = self._capture(_command("__gc_probe_module", _key(state) if state else "", _key(after), *words))
+        try:
+            done = self._capture(_command("__gc_probe_module", _key(state) if state else "", _key(after), *words))
+        except TimedOut:
+            return Loading(False, "", is_hung=True)
         if done.status == _NOT_SAVED:
             raise SiteError(f"Cannot write in the workspace: {done.stderr.strip()}")
         if done.status:
