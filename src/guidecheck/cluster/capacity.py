@@ -44,8 +44,7 @@ _Answer = tuple[dict[str, SavedPartition], dict[str, dict[str, Any]], Mapping[st
 
 def _slurm(ask: Ask) -> _Answer:
     partitions = {}
-    for line in _lines(ask, "scontrol", "-a", "-o", "show", "partition"):
-        said = dict(re.findall(r"(\w+)=(\S*)", line))
+    for said in _shown(ask, "partition"):
         if name := said.get("PartitionName"):
             limits = {key: int(said[word]) or None for key, word in LIMITS.items() if said.get(word, "").isdecimal()}
             partitions[name] = SavedPartition(
@@ -54,20 +53,21 @@ def _slurm(ask: Ask) -> _Answer:
                 max_time=_minutes(parse_time(said.get("MaxTime", ""))),
                 **limits,
             )
-    nodes, members = {}, defaultdict(set)
-    for line in _lines(ask, "sinfo", "-a", "-h", "-N", "-e", "-o", "%R|%N|%c|%m|%z|%G|%f"):
-        if found := re.fullmatch(r"(.+?)\|(.+?)\|(\d+)\|(\d+)\|(.*?)\|(.*?)\|(.*)", line):
-            owner, name, cpus, memory, layout, gres, features = found.groups()
-            members[name].add(owner)
-            nodes[name] = {
-                "cpus": int(cpus) or None,
-                "memory": int(memory) or None,
-                "layout": layout.split(":") if re.fullmatch(r"[1-9]\d*(:[1-9]\d*){2}", layout) else None,
-                "gres": _gres(re.sub(r"\([^)]*\)", "", gres).split(",")),
-                "features": sorted(word for word in features.split(",") if re.fullmatch(WORD, word)),
+    nodes, members = {}, {}
+    # `sinfo -N` takes many seconds over thousands of nodes.
+    for said in _shown(ask, "node"):
+        if "NodeName" in said and said.get("Partitions"):
+            layout = [said.get(key, "0") for key in ("Sockets", "CoresPerSocket", "ThreadsPerCore")]
+            members[said["NodeName"]] = set(said["Partitions"].split(","))
+            nodes[said["NodeName"]] = {
+                "cpus": said.get("CPUTot"),
+                "memory": said.get("RealMemory"),
+                "layout": None if "0" in layout else layout,
+                "gres": _gres(re.sub(r"\([^)]*\)", "", said.get("Gres", "")).split(",")),
+                "features": sorted(filter(re.compile(WORD).fullmatch, said.get("AvailableFeatures", "").split(","))),
             }
     if unknown := {owner for owners in members.values() for owner in owners} - partitions.keys():
-        raise SiteError(f"sinfo lists the partition {min(unknown)}, but scontrol does not.")
+        raise SiteError(f"A node is in the partition {min(unknown)}, which the scheduler did not list.")
     return partitions, nodes, members
 
 
@@ -83,11 +83,12 @@ def _pbs(ask: Ask) -> _Answer:
     return partitions, {node.name: {"gres": _gres(node.gres)} for queue in queues for node in queue.nodes}, members
 
 
-def _lines(ask: Ask, *argv: str) -> list[str]:
-    done = ask(argv)
+def _shown(ask: Ask, what: str) -> list[dict[str, Any]]:
+    done = ask(["scontrol", "-a", "-o", "show", what])
     if done.status:
-        raise SiteError(f"{argv[0]} failed: {done.stderr.strip()}")
-    return done.stdout.splitlines()
+        raise SiteError(f"scontrol failed: {(done.stderr or done.stdout).strip()[-500:]}")
+    # The first of a key counts: a node's Reason, near the end, is free text.
+    return [dict(reversed(re.findall(r"(\w+)=(\S*)", line))) for line in done.stdout.splitlines()]
 
 
 def _minutes(seconds: float | None) -> int | None:

@@ -16,7 +16,7 @@ from guidecheck.syntax.catalogue import Chain
 
 Capture = Callable[[str], Done]
 
-_LISTED = re.compile(r"([^\s(]+(?<![/:]))(?:\((.*)\))?(?: <(.*)>)?\s*")
+_LISTED = re.compile(r"(\S+?(?<![/:]))(?:\(([^()]*)\))?(?: <(.*)>)?\s*")
 _LUA = re.compile(r"""\s*(\w+)\s*\(((?:\s*(?:"[^"\\]*"|'[^'\\]*')\s*,?)+)\)\s*;?\s*(?:--.*)?""")
 _TCL = re.compile(r"\s*(module\s+\w+|[\w-]+)\s+([^$\[#;\\]+)(?:;?\s*#.*)?")
 _LOADS = ("load", "always_load", "depends_on", "module_load", "module_add")
@@ -147,7 +147,7 @@ def _merged(files: Iterable[_File]) -> dict[str, SavedModule]:
         named[file.name].append(file)
     modules = {}
     for name, own in named.items():
-        shared = {
+        shared: dict[str, Any] = {
             key: [each for each in dict.fromkeys(getattr(own[0], key)) if all(each in getattr(f, key) for f in own)]
             for key in ("loads", "prereqs", "conflicts")
         }

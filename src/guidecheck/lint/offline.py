@@ -41,7 +41,7 @@ def partitions_named(probe: RequestProbe) -> Iterator[tuple[str, int]]:
         return
     for option in probe.options:
         if option.name == ("q" if probe.command == "qsub" else "partition") and "@" not in (option.value or ""):
-            yield from ((name, option.line) for name in (option.value or "").split(",") if name)
+            yield from ((name, option.line or probe.line) for name in (option.value or "").split(",") if name)
 
 
 def _modules(page: Page, probe: ModuleProbe, snapshot: Snapshot) -> Iterator[Finding]:
