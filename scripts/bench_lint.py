@@ -63,9 +63,12 @@ def main() -> int:
         if not few:
             parser.error(f"there is no Markdown page in {folder}")
         many = few * 10 if folder else find_pages(Path(scratch))
-        rounds = [(seconds(parse, few), seconds(lint, few)) for _ in range(ROUNDS)]
-        parsing, linting = map(min, zip(*rounds, strict=True))
-        against, growth = linting / parsing, seconds(lint, many) / linting
+        for work in (parse, lint):  # so that no round pays for compiling patterns
+            work(few)
+        # Taken in turn, so that a busy spell of the machine falls on all three.
+        rounds = [(seconds(parse, few), seconds(lint, few), seconds(lint, many)) for _ in range(ROUNDS)]
+        parsing, linting, tenfold = map(sum, zip(*rounds, strict=True))
+        against, growth = linting / parsing, tenfold / linting
     print(f"{len(few)} pages: lint takes {against:.2f} times as long as markdown-it-py's parse (at most 2)")
     print(f"{len(many)} pages: lint takes {growth:.1f} times as long as for {len(few)} (linear is 10; at most 13)")
     return int(against > 2 or growth > 13)

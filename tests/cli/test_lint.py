@@ -53,3 +53,12 @@ def test_an_unreadable_page_is_an_error_and_the_others_are_read(local_guide):
 
 def test_a_folder_with_no_page_is_not_a_pass(local_guide):
     assert local_guide.cli("lint", "checks").returncode == 2
+
+
+def test_a_site_with_a_snapshot_has_its_names_checked(local_guide):
+    local_guide.page(block("module load wavelib/3.2\nsrun -p shrot hostname"))
+    kinds = {"format": 1, "target": "live", "scheduler": "slurm", "module_system": "lmod"}
+    names = {"partitions": {"short": {}}, "modules": {"wavelib/5.4": {}}, "aliases": {}}
+    local_guide.write("checks/snapshots/demo.json", json.dumps(kinds | names | {"nodes": [], "default_modules": []}))
+    rows = json.loads(local_guide.cli("lint", "site_docs", "--site=demo", "--format=json").stdout)
+    assert [(row["line"], row["rule"]) for row in rows] == [(4, "unknown-module"), (5, "unknown-partition")]

@@ -53,6 +53,9 @@ REFUSED = table("""
     #SBATCH --ntasks=$N | directive-variable
     #SBATCH --mail-type=FINISH | option-value
     #SBATCH --time | option-value
+    #SBATCH --no-requeue=1 | option-syntax
+    #SBATCH --account=<project> charged for it | directive-text
+    #SBATCH — time=5 | typography
     #SBATCH –-time=5 | typography
     #SBATCH --job-name=“a” | typography
     #SBTACH --time=5 | directive-prefix
@@ -125,6 +128,8 @@ def test_what_only_looks_wrong(line):
         (job("#SBATCH -N 2", "#SBATCH --nodes=1"), [(3, "repeated-option", "warning")]),
         (job("  #SBATCH -t 5"), [(2, "directive-position", "error")]),
         (job("# SBATCH -t 5"), [(2, "directive-prefix", "warning")]),
+        (job("#SBATCH --mail-type=END,FINISH"), [(2, "option-value", "warning")]),
+        ("#!/bin/bsh\nls", [(1, "shebang", "error")]),
         (job("# sbatch -t 5 job.sh"), []),
         (job("#SBATCH -o $HOME/a"), [(2, "directive-variable", "warning")]),
         ("\n" + job("#SBATCH -t 5"), [(2, "shebang", "error")]),

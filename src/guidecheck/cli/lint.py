@@ -12,9 +12,12 @@ import typer
 from guidecheck.cli.options import find_site
 from guidecheck.errors import InputError
 from guidecheck.lint import Finding, lint_page, project_settings
+from guidecheck.lint.offline import offline_findings, snapshot_of
 from guidecheck.lint.settings import unknown_rules
 from guidecheck.pages import Page, find_pages, read_page
 from guidecheck.sites import Site
+
+_TEXT = "{path}:{line}: {severity}: {message} [{rule}]"
 
 
 class Format(StrEnum):
@@ -47,14 +50,12 @@ def lint(
     raise typer.Exit(1 if errors else 0)
 
 
-_TEXT = "{path}:{line}: {severity}: {message} [{rule}]"
-
-
 def _site_and_its_rules(name: str) -> tuple[Site, Callable[[Page], list[Finding]]]:
     project, site = find_site(name)
     for cause, cure in unknown_rules(site.lint.off):
         raise InputError(project.root / "checks" / "sites", None, f"{cause}, which {name} switches off", cure)
-    return site, lambda _: []
+    snapshot = snapshot_of(project, site)
+    return site, lambda page: offline_findings(page, site, snapshot) if snapshot else []
 
 
 def _findings(pages: list[Path], site: Site | None, offline: Callable[[Page], list[Finding]]) -> Iterator[Finding]:

@@ -78,8 +78,9 @@ def stray_text(request: Request) -> Iterator[Flaw]:
         last = directive.options[-1] if directive.options else None
         if not directive.operands or is_marked(directive.operands[0]) or (last and not last.known):
             continue
-        if last and (last.value in ("", "=") or is_marked(last.value or "")):
-            continue  # `spaced_equals` says it better; or a blank of several words
+        value = last.value if last else None
+        if value in ("", "=") or (value and is_marked(value) and not value.endswith((">", "]"))):
+            continue  # `misplaced_equals` says it better; or a blank of several words
         stray = " ".join(directive.operands)
         if last:
             cure = "Put `#` before a remark, and quotes round a value with spaces."

@@ -91,13 +91,15 @@ def one_dash(request: Request) -> Iterator[Flaw]:
             yield Flaw(option.line or 0, "option-syntax", "error", message, Correction(f" -{name}", f" --{name}"))
 
 
-def spaced_equals(request: Request) -> Iterator[Flaw]:
+def misplaced_equals(request: Request) -> Iterator[Flaw]:
     for option in request.options:
         typed, value, line = option.words[0], option.value, option.line or 0
         after = next((each.operands for each in request.directives if each.line == line), [])
         if not option.known or value is None:
             continue
-        if len(option.words) > 1 and value.startswith("="):
+        if request.dialect in slurm.OPTIONS and not slurm.OPTIONS[request.dialect].values[option.name]:
+            yield Flaw(line, "option-syntax", "error", f"`--{option.name}` takes no value. Remove `={value}`.")
+        elif len(option.words) > 1 and value.startswith("="):
             old, joint = f"{typed} =" + " " * (value == "="), "=" if typed.startswith("--") else " "
             message = f"`{typed}` takes the `=` after the space for its value. Write `{typed}{joint}VALUE`."
             yield Flaw(line, "option-syntax", "error", message, Correction(old, typed + joint))

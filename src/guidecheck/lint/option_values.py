@@ -93,6 +93,7 @@ _RESOURCES = {
     **dict.fromkeys(("ncpus", "ngpus", "mpiprocs", "ompthreads"), _form(r"\d+", "a whole number")),
     "ppn": _form(r"\d+|all|half", "a whole number"),
 }
+_COMMONEST = {"walltime", "select"}
 # qsub itself fills these in, in the names of output files.
 _FILLED = re.compile(r"\$\{?(PBS_\w+|HOME|USER|JOB_ID|JOB_NAME|HOSTNAME|TASK_ID)\b")
 
@@ -119,8 +120,17 @@ def malformed_values(request: Request) -> Iterator[Flaw]:
             if not form or form.accepts(value) or re.search(r"[$`]", value) or form.is_blank(value):
                 continue
             if value or (request.directives and request.is_whole):
-                message = f"`{value}` is refused for `{name}`. Write {form.wanted}."
+                cause = f"`{value}` is refused for `{name}`" if value else f"`{name}` lacks a value"
+                message = f"{cause}. Write {form.wanted}."
                 yield Flaw(option.line or 0, "option-value", "error", message)
+
+
+def unknown_events(request: Request) -> Iterator[Flaw]:
+    for option in request.options:
+        for event in (option.value or "").split(",") if option.name == "mail-type" else ():
+            if event.isalpha() and not re.fullmatch(_EVENTS, event.upper()) and not stands_for_choice(event):
+                message = f"`{event}` is no event, so no mail is sent for it. Write BEGIN, END, FAIL or ALL."
+                yield Flaw(option.line or 0, "option-value", "warning", message)
 
 
 def variables(request: Request) -> Iterator[Flaw]:
@@ -141,7 +151,6 @@ def resource_names(request: Request) -> Iterator[Flaw]:
             if found := re.match(r"(walltime|h_rt|select|nodes|mem):", name):
                 message = f"`{name}` has a colon where `=` belongs. Write `{found[1]}={name[found.end() :]}`."
                 yield Flaw(option.line or 0, "option-syntax", "error", message)
-            elif not form and len(name) < 10 and (near := get_close_matches(name, ("walltime", "select"), 1, 0.83)):
-                if near[0] != name:
-                    message = f"qsub has no resource `{name}`. Did you mean `{near[0]}`?"
-                    yield Flaw(option.line or 0, "unknown-option", "error", message)
+            elif not form and len(name) < 10 and (near := get_close_matches(name, _COMMONEST - {name}, 1, 0.83)):
+                message = f"qsub has no resource `{name}`. Did you mean `{near[0]}`?"
+                yield Flaw(option.line or 0, "unknown-option", "error", message)

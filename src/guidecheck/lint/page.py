@@ -28,12 +28,13 @@ _OF_A_REQUEST = (directives.indented, directives.typography, conflicts.exclusive
 # One slip in an option upsets several of these, so a line gets the errors of only the first that has any.
 _OF_OPTIONS = (
     option_names.one_dash,
-    option_names.spaced_equals,
+    option_names.misplaced_equals,
     option_values.resource_names,
     directives.stray_text,
     option_names.missing_value,
     option_values.variables,
     option_values.malformed_values,
+    option_values.unknown_events,
     conflicts.repeated_options,
 )
 _ABOUT_MARKUP = re.compile(r"this (code block|comment) is|lists or quotes")

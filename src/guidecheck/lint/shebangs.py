@@ -9,7 +9,7 @@ from guidecheck.lint.scripts import Script
 
 _FIRST_LINE = re.compile(
     r"(?P<mark>#!|!#|#[ \t]+!|##!|[#!]|#1)(?P<gap> ?)(?P<path>/?(?:usr/)?(?:local/)?bin/)"
-    r"(?P<program>env[ /]\S+|\w*sh\b|python[\d.]*|perl)"
+    r"(?P<program>env[ /]\S+|\w*sh\b|b[as]\w+|python[\d.]*|perl)"
 )
 _SBATCH = re.compile(r"(?m)^#SBATCH\b")
 
@@ -21,7 +21,9 @@ def malformed_shebang(script: Script) -> Iterator[Flaw]:
     line = script.line + script.text.count("\n", 0, len(script.text) - len(text))
     program = found["program"].replace("env/", "env ")
     right = f"#!{found['gap'] * (found['mark'] == '#!')}/{found['path'].lstrip('/')}{program}"
-    if found[0] != right:
+    if (mistyped := re.fullmatch(r"(env )?(bsh|bahs|bsah|basg|bassh|bas|batch)", program)) and found["mark"] == "#!":
+        yield Flaw(line, "shebang", "error", f"there is no interpreter `{mistyped[2]}`. Did you mean `bash`?")
+    elif found[0] != right:
         # Anywhere but in a Slurm job, a first line that is only a comment leaves the script to a default shell.
         is_certain = found["mark"] in ("!", "!#", "#!") or _SBATCH.search(text)
         message = f"`{found[0]}` is no shebang that works, so the script's interpreter is not found. Write `{right}`."

@@ -50,6 +50,9 @@ def mistyped(word: Word, program: str, is_sure: bool = True) -> Iterator[Flaw]:
             is_certain &= len(found[1]) > 1 or not is_long or bool(_TWO_DASHES.fullmatch(program))
             kinds.add("dash")
             mended = mended[: found.start()] + "-" * (1 + is_long) + mended[found.end() :]
+        if program.startswith("#") and mended and not mended.strip(_DASHES + "-"):
+            kinds.add("dash")
+            mended, is_certain = "--", False
         is_request = _TWO_DASHES.fullmatch(program) or program.startswith("#")
         if len(word.parts) == 1 and (mended.startswith("-") or is_request) and _INNER_DASH.search(mended):
             kinds.add("dash")
@@ -58,7 +61,7 @@ def mistyped(word: Word, program: str, is_sure: bool = True) -> Iterator[Flaw]:
         what = " and ".join(f"an {kind}" if " " in kind else f"a typographic {kind}" for kind in sorted(kinds))
         shown = re.sub(f"[{ODD_SPACES}{INVISIBLE}]", lambda found: f"<U+{ord(found[0]):04X}>", source)
         cure = f"Write `{mended}`." if is_certain else f"Retype it, probably as `{mended}`."
-        message = f"`{shown}` has {what}, which is read as a letter. {cure}"
+        message = f"`{shown}` has {what}, which is read as a letter. {cure if mended else 'Remove it.'}"
         yield Flaw(word.line, "typography", "error", message, Correction(source, mended) if is_certain else None)
 
 
