@@ -77,7 +77,9 @@ def _pbs(ask: Ask) -> _Answer:
         for node in queue.nodes:
             members[node.name].add(queue.name)
     partitions = {
-        queue.name: SavedPartition(default=queue.is_default, state=queue.state, max_time=_minutes(queue.max_time))
+        queue.name: SavedPartition.model_validate(
+            {"default": queue.is_default, "state": queue.state, "max_time": _minutes(queue.max_time)}
+        )
         for queue in queues
     }
     return partitions, {node.name: {"gres": _gres(node.gres)} for queue in queues for node in queue.nodes}, members
