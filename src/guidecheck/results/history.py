@@ -106,9 +106,12 @@ class History:
         """The site and path of every page and checks file in any record."""
         return sorted({(site, path) for site, _, path in self._visits})
 
+    def targets(self, site: str, path: str) -> list[Target]:
+        return [each for each in _TARGETS if (site, each, path) in self._visits]
+
     def target(self, site: str, path: str) -> Target:
         """The one that is meant where none is given."""
-        seen = [each for each in _TARGETS if (site, each, path) in self._visits]
+        seen = self.targets(site, path)
         told = (each for each in seen if not all(visit.is_silent for visit in self._of(site, path, each)))
         return next(told, seen[0] if seen else "live")
 
@@ -163,6 +166,10 @@ class History:
     def runs(self, n: int, site: str | None = None) -> list[Run]:
         """The last `n`, oldest first. A record of several sites is a run for each."""
         return list(islice(self._runs(site), n))[::-1]
+
+    def metrics(self, item: str) -> list[str]:
+        """The names of all the figures that the item with that id has given."""
+        return sorted({name for entry in self._index.entries.values() for name in entry["metrics"].get(item, ())})
 
     def series(self, item: str, metric: str, target: Target | None = None) -> list[Point]:
         """A figure of the item with that id, oldest first."""

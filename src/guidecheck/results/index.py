@@ -5,7 +5,6 @@ in, replaced or removed at any time. An index that is missing, damaged or cannot
 """
 
 import json
-import os
 import zlib
 from contextlib import suppress
 from dataclasses import dataclass
@@ -60,7 +59,7 @@ def _files(folder: Path) -> dict[str, list[int]]:
     files = {}
     with suppress(FileNotFoundError, NotADirectoryError):
         try:
-            names = sorted(os.listdir(folder))
+            names = sorted(path.name for path in folder.iterdir())
         except PermissionError as error:
             raise InputError(folder, None, f"cannot be read ({error.strerror})", "Check its permissions.") from None
         for name in names:

@@ -1,0 +1,64 @@
+"""A site's status for other pages and programs: a badge, and the same as JSON."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping
+from datetime import datetime
+
+from guidecheck.publish.status_marks import text
+from guidecheck.results import Result
+from guidecheck.results.standing import Standing
+
+_COLOURS = {"verified": "#1a7f37", "failing": "#cf222e", "stale": "#9a6700", "changed": "#9a6700"}
+
+
+def summary(pages: Mapping[str, Standing], failed_checks: list[Result]) -> tuple[str, str]:
+    """A state, and its words. A site is `verified` only if each page that is followed there is, and no check fails."""
+    failed = [each.target for each in pages.values() if each.state == "failing"]
+    if failed := failed + [each.target for each in failed_checks]:
+        live = failed.count("live")
+        return "failing", f"{live} failing" if live else f"{len(failed)} failing in rehearsal"
+    followed = [each for each in pages.values() if each.total and not each.probed]
+    counts = Counter(each.state for each in followed or pages.values() if each.total)
+    state = next((each for each in ("stale", "changed", "never", "rehearsed") if counts[each]), "never")
+    if verified := counts["verified"]:
+        total = sum(bool(each.total) for each in pages.values())
+        return "verified" if verified == len(followed) else state, f"{verified} of {total} pages verified"
+    labels = Counter(each.label for each in pages.values() if each.state != "never" or each.checked)
+    return state, labels.most_common(1)[0][0].lower() if labels else "never checked"
+
+
+def badge(site: str, state: str, words: str) -> str:
+    left, right = (7 * len(each) + 14 for each in (site, words))
+    said = text(f"{site}: {words}")
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{left + right}" height="20" role="img" aria-label="{said}">'
+        f'<title>{said}</title><rect width="{left}" height="20" fill="#444"/>'
+        f'<rect x="{left}" width="{right}" height="20" fill="{_COLOURS.get(state, "#636c76")}"/>'
+        '<g fill="#fff" font-family="Verdana,DejaVu Sans,sans-serif" font-size="11" text-anchor="middle">'
+        f'<text x="{left / 2}" y="14">{text(site)}</text><text x="{left + right / 2}" y="14">{text(words)}</text>'
+        "</g></svg>\n"
+    )
+
+
+def as_json(site: str, pages: Mapping[str, Standing], failed_checks: list[Result]) -> str:
+    state, words = summary(pages, failed_checks)
+    rows = [
+        {
+            "path": path,
+            "state": each.state,
+            "label": each.label,
+            "target": each.target,
+            "date": _stamp(each.date),
+            "since": _stamp(each.since),
+            "checked": each.checked,
+            "total": each.total,
+        }
+        for path, each in pages.items()
+    ]
+    data = {"format": 1, "site": site, "state": state, "summary": words, "pages": rows}
+    return json.dumps({**data, "failed_checks": [each.id for each in failed_checks]}, indent=1) + "\n"
+
+
+def _stamp(date: datetime | None) -> str | None:
+    return f"{date:%Y-%m-%dT%H:%M:%SZ}" if date else None

@@ -1,0 +1,33 @@
+"""The sites side by side, for a home page."""
+
+from pathlib import PurePosixPath
+
+from guidecheck.publish.status_marks import Standings, UrlOf, day, link, style, table, tally, text
+from guidecheck.sites import Project
+
+_SCHEDULERS = {"slurm": "Slurm", "pbs": "PBS", "none": "None"}
+
+
+def comparison(project: Project, standings: Standings, url_of: UrlOf) -> str:
+    """Markdown. `url_of` gives the target of a Markdown link to the page at that path, or "" for no link."""
+    rows = []
+    for name in project.site_names:
+        site = project.site(name)
+        pages = {path: each for (own, path), each in sorted(standings.items()) if own == name and each.total}
+        live = [each.date for each in pages.values() if each.date and each.checked and each.target == "live"]
+        links = [link(_short(path), url_of(path)) for path in sorted(pages, key=lambda path: pages[path].probed)[:6]]
+        rows.append(
+            [
+                f"**{text(site.title)}**",
+                tally(pages.values()),
+                day(max(live, default=None)) or "Never",
+                _SCHEDULERS.get(site.scheduler or "", ""),
+                ", ".join(links) + (f" and {len(pages) - len(links)} more" if len(pages) > len(links) else ""),
+            ]
+        )
+    return f"{style()}\n\n{table(['Site', 'Today', 'Last checked live', 'Scheduler', 'Pages'], rows)}\n"
+
+
+def _short(path: str) -> str:
+    page = PurePosixPath(path)
+    return page.parent.name if page.stem in ("index", "README") else page.stem

@@ -1,0 +1,194 @@
+"""The status page, and each site's badge and JSON."""
+
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from guidecheck.publish import badges
+from guidecheck.publish.plots import limits, plot
+from guidecheck.publish.status_marks import (
+    SIGNS,
+    Standings,
+    UrlOf,
+    day,
+    link,
+    mark,
+    standing_mark,
+    status_mark,
+    style,
+    table,
+    tally,
+    text,
+)
+from guidecheck.results import Result, Status
+from guidecheck.results.causes import Cause, causes
+from guidecheck.results.history import History, Latest, Run
+from guidecheck.results.standing import Standing
+from guidecheck.sites import Project
+
+_RUNS, _PLOTS, _PLACES = 30, 48, 20
+_KEY = (
+    "Oldest first: ✓ passed, ✗ something failed, ? could not tell, ○ nothing was checked. "
+    "A dashed box is a rehearsal, which says nothing of the real site."
+)
+
+
+@dataclass(frozen=True)
+class _Site:
+    name: str
+    title: str
+    pages: dict[str, Standing]
+    checks: list[Latest]
+
+    @property
+    def results(self) -> list[Result]:
+        return [*(result for page in self.pages.values() for result in page.results.values()), *self.tasks]
+
+    @property
+    def tasks(self) -> list[Result]:
+        return [result for latest in self.checks for result in latest.results]
+
+
+def generate(history: History, project: Project, standings: Standings, url_of: UrlOf) -> dict[str, str]:
+    """The text of status.md, status/SITE.svg and status/SITE.json.
+
+    `url_of` gives the target of a Markdown link from status.md to the page at that path, or "" for no link.
+    The page brings its own style.
+    """
+    checks = [path.relative_to(project.root).as_posix() for path in (*project.checks_files, *project.test_files)]
+    sites = [
+        _Site(
+            name,
+            project.site(name).title,
+            {path: each for (own, path), each in sorted(standings.items()) if own == name and path not in checks},
+            [latest for path in checks if (latest := history.latest(name, path))],
+        )
+        for name in project.site_names
+    ]
+    parts = ["# Status", style(), _overview(history, sites), *_failures(sites, url_of)]
+    files = {}
+    for site in sites:
+        parts += [f"## {text(site.title)}", _strip(history.runs(_RUNS, site.name)), _pages(site, project, url_of)]
+        parts += [*_checks(site), *_sweeps(site), *_figures(history, site)]
+        failed = [result for result in site.tasks if result.status is Status.FAILED]
+        files[f"status/{site.name}.svg"] = badges.badge(site.name, *badges.summary(site.pages, failed))
+        files[f"status/{site.name}.json"] = badges.as_json(site.name, site.pages, failed)
+    if history.skipped:
+        parts.append("## Records that could not be read")
+        parts.append(table(["File", "Why"], ([text(each.path.name), text(each.cause)] for each in history.skipped)))
+    return {"status.md": "\n\n".join(filter(None, parts)) + "\n", **files}
+
+
+def _overview(history: History, sites: list[_Site]) -> str:
+    rows = []
+    for site in sites:
+        last = "".join(f"{mark(*_verdict(run))}<br>{_when(run)}" for run in history.runs(1, site.name))
+        rows.append([text(site.title), tally(each for each in site.pages.values() if each.total), last or "None"])
+    return table(["Site", "Pages", "Last run"], rows)
+
+
+def _verdict(run: Run) -> tuple[str, str]:
+    if run.counts[Status.FAILED]:
+        return "bad", f"{run.counts[Status.FAILED]} failed"
+    if run.counts[Status.ERROR] or run.counts[Status.BLOCKED]:
+        return "unsure", "could not tell"
+    return ("good", f"{run.counts[Status.PASSED]} passed") if run.counts[Status.PASSED] else ("plain", "none checked")
+
+
+def _when(run: Run) -> str:
+    return f"{run.date:%Y-%m-%d %H:%M} UTC" + ", rehearsal" * (run.target == "rehearsal")
+
+
+def _strip(runs: list[Run]) -> str:
+    if not runs:
+        return "No run is recorded."
+    boxes = []
+    for run in runs:
+        tone, words = _verdict(run)
+        said = text(f"{_when(run)}: {words}")
+        look = f'class="gc-tone-{tone} gc-run-{run.target}"'
+        boxes.append(f'<span {look} role="img" title="{said}" aria-label="{said}">{SIGNS[tone]}</span>')
+    span = f"Runs from {day(runs[0].date)} to {day(runs[-1].date)}."
+    return f'<div class="gc-strip">{"".join(boxes)}</div>\n\n<small>{span} {_KEY}</small>'
+
+
+def _pages(site: _Site, project: Project, url_of: UrlOf) -> str:
+    rows = []
+    for path, each in sorted(site.pages.items(), key=lambda page: (page[1].state != "failing", page[1].probed)):
+        if each.total or each.failing:
+            full = project.root / path
+            name = full.relative_to(project.docs_dir).as_posix() if full.is_relative_to(project.docs_dir) else path
+            when = f"since {day(each.since)}" if each.since else day(each.date)
+            rows.append([link(name, url_of(path)), standing_mark(each), when, f"{each.checked} of {each.total}"])
+    return table(["Page", "State", "Date", "Checked"], rows)
+
+
+def _failures(sites: list[_Site], url_of: UrlOf) -> list[str]:
+    rows = []
+    for site in sites:
+        for target in ("live", "rehearsal"):
+            for cause in _causes([each for each in site.results if each.target == target]):
+                places = [
+                    link(f"{PurePosixPath(path).name}:{line}", url_of(path) if path in site.pages else "")
+                    for path, line in cause.places[:_PLACES]
+                ]
+                rest = len(cause.places) - len(places)
+                what = text(cause.what) + (f"<br>{text(cause.cure)}" if cause.cure else "")
+                where = ", ".join(places) + f" and {rest} more" * bool(rest)
+                rows.append([what, text(site.title) + " (rehearsal)" * (target == "rehearsal"), where])
+    return ["## Failures by cause", table(["Cause", "Site", "Where"], rows)] if rows else []
+
+
+def _causes(results: list[Result]) -> list[Cause]:
+    """A failure that names no cause goes with those whose message begins with the same line."""
+    others: dict[tuple[str, str], list[tuple[str, int]]] = {}
+    for each in results:
+        if each.status is Status.FAILED and "cause" not in each.details:
+            others.setdefault((each.site, each.message.partition("\n")[0]), []).append((each.path, each.line))
+    found = causes(results) + [Cause(site, what, "", tuple(places)) for (site, what), places in others.items()]
+    return sorted(found, key=lambda cause: -len(cause.pages))
+
+
+def _checks(site: _Site) -> list[str]:
+    rows = [
+        [
+            text(each.name.rpartition(f"{each.path}::")[2]),
+            status_mark(each.status, each.target == "rehearsal"),
+            day(latest.dates[each.name]),
+            text(each.message.partition("\n")[0]),
+        ]
+        for latest in site.checks
+        for each in latest.results
+    ]
+    return ["### Checks", table(["Check", "Result", "Date", "Note"], rows)] if rows else []
+
+
+def _sweeps(site: _Site) -> list[str]:
+    parts = []
+    for result in site.tasks:
+        if isinstance(nodes := result.details.get("nodes"), dict):
+            rows = [
+                [
+                    text(name),
+                    status_mark(Status(node["status"]), result.target == "rehearsal"),
+                    text(node.get("message", "")),
+                ]
+                for name, node in nodes.items()
+                if isinstance(node, dict) and node.get("status") in list(Status)
+            ]
+            parts += [f"### Nodes: {text(result.name)}", table(["Node", "Result", "Note"], rows)]
+    return parts
+
+
+def _figures(history: History, site: _Site) -> list[str]:
+    # A sweep has a figure for every node, so those that failed, and those with a reference, come first.
+    metrics = [(result, name) for result in site.results for name in result.metrics]
+    metrics.sort(key=lambda pair: (pair[0].status is not Status.FAILED, pair[1] not in pair[0].bounds))
+    figures = []
+    for result, name in metrics[:_PLOTS]:
+        bounds = result.bounds.get(name, {})
+        head = text(f"{name}: {result.metrics[name]:.6g}")
+        source = f"{PurePosixPath(result.path).name}, {result.name}" + " (rehearsal)" * (result.target == "rehearsal")
+        drawing = plot(name, history.series(result.id, name, result.target), bounds)
+        figures.append(f"<div><p><b>{head}</b> ({text(limits(bounds))})<br>{text(source)}</p>{drawing}</div>")
+    rest = f"{len(metrics) - _PLOTS} more are not drawn: see `guidecheck history`." if len(metrics) > _PLOTS else ""
+    return ["### Figures", f'<div class="gc-plots">{"".join(figures)}</div>', rest] if figures else []

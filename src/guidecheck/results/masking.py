@@ -1,0 +1,72 @@
+"""Takes what is private out of results, since records are published."""
+
+import json
+import re
+import shlex
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+from urllib.parse import quote
+
+from guidecheck.results.result import Result
+
+#: A node's verdict in a sweep is one of our own words.
+_OURS = ("status",)
+
+
+class Mask:
+    """`run` is a run's id, which every workspace has in its name. `parents` are the folders that hold workspaces."""
+
+    def __init__(
+        self, secrets: Iterable[str] = (), users: Iterable[str] = (), parents: Iterable[str] = (), run: str = ""
+    ) -> None:
+        self._secrets = _any_of(spelling for secret in secrets for spelling in _spellings(secret))
+        rules = {}
+        if run:
+            own = rf"{re.escape(run)}-[0-9a-f]{{4}}"
+            # Where links lead elsewhere, a scheduler reports a parent that nobody has named.
+            start = rf"""(?:{_any_of(parents) or "(?!)"}|(?<![\w/.~-])~?(?:/[^\s/:;,='"`()<>]+)*?)"""
+            rules["workspace"] = rf"{start}/{own}-[A-Za-z0-9-]*(?:/home(?![\w.-]))?"
+            rules["run"] = rf"guidecheck-{own}"
+        if names := _any_of(users):
+            rules["user"] = rf"(?:(?<![^\W_])|(?<=\[[0-9]m)|(?<=[0-9]{{2}}m))(?:{names})(?![^\W_])"
+        self._others = "|".join(f"(?P<{name}>{pattern})" for name, pattern in rules.items())
+
+    def text(self, text: str) -> str:
+        """Secrets go first, as one may hold the account's name. The rest is one pass, so no mask is masked again."""
+        parts = re.split(self._secrets, text) if self._secrets else [text]
+        if self._others:
+            parts = [re.sub(self._others, lambda found: f"<{found.lastgroup}>", part) for part in parts]
+        return "<secret>".join(parts)
+
+    def result(self, result: Result) -> Result:
+        """Its id, path and digest stay as they are, and so do the names of its metrics: history goes by those."""
+        return replace(
+            result,
+            message=self.text(result.message),
+            output=self.text(result.output),
+            command=self.text(result.command),
+            workspace=self.text(result.workspace),
+            adaptations=tuple(map(self.text, result.adaptations)),
+            jobs=tuple(replace(job, log=self.text(job.log), node=self.text(job.node)) for job in result.jobs),
+            details=self._data(result.details),
+        )
+
+    def _data(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: each if key in _OURS else self._data(each) for key, each in value.items()}
+        if isinstance(value, list | tuple):
+            return [self._data(each) for each in value]
+        return self.text(value) if isinstance(value, str) else value
+
+
+def _spellings(secret: str) -> set[str]:
+    """As it is, line by line, and as a shell, Python, JSON and a URL would quote it."""
+    quoted = shlex.quote(secret)
+    whole = {secret, quoted[1:-1] if quoted != secret else secret, repr(secret)[1:-1], json.dumps(secret)[1:-1]}
+    whole |= {quote(secret, safe="", errors="replace"), secret.replace("'", r"'\''")}
+    return {each.strip() for each in (*whole, *secret.splitlines())} if secret.strip() else set()
+
+
+def _any_of(texts: Iterable[str]) -> str:
+    return "|".join(map(re.escape, sorted(filter(None, set(texts)), key=len, reverse=True)))

@@ -1,0 +1,52 @@
+"""All that history says of a page and its items, as plain data."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import asdict
+from datetime import datetime
+from typing import Any
+
+from guidecheck.results.history import History
+from guidecheck.results.result import Result
+
+
+def timelines(history: History, site: str, path: str, item: str = "") -> Iterator[dict[str, Any]]:
+    """One for the live site and one for its rehearsal, where they have run. `item` is a node id, or its start."""
+    for target in history.targets(site, path):
+        latest = history.latest(site, path, target)
+        items = [
+            _item(history, result, latest.dates[result.name])
+            for result in (latest.results if latest else ())
+            if latest and (item in ("", result.id) or result.id.startswith((f"{item}::", f"{item}[")))
+        ]
+        if items or not item:
+            yield {
+                "site": site,
+                "path": path,
+                "target": target,
+                "last_passed": history.last_passed(site, path, target),
+                "failing_since": history.failing_since(site, path, target),
+                "flaky": any(each["flaky"] for each in items),
+                "items": items,
+            }
+
+
+def _item(history: History, result: Result, date: datetime) -> dict[str, Any]:
+    flakiness = history.flakiness(result.id, result.target)
+    series = {name: history.series(result.id, name, result.target) for name in history.metrics(result.id)}
+    return {
+        "id": result.id,
+        "name": result.name,
+        "status": result.status,
+        "date": date,
+        "message": result.message,
+        "last_passed": history.last_passed(result.site, result.id, result.target),
+        "failing_since": history.failing_since(result.site, result.id, result.target),
+        "flaky": flakiness.is_flaky,
+        **asdict(flakiness),
+        "metrics": {
+            name: [point._asdict() for point in points if math.isfinite(point.value)]
+            for name, points in series.items()
+            if points
+        },
+    }
