@@ -7,8 +7,10 @@ import typer
 from guidecheck.cli.clean import clean
 from guidecheck.cli.doctor import doctor
 from guidecheck.cli.fix import fix
+from guidecheck.cli.history import history
 from guidecheck.cli.init import init
 from guidecheck.cli.lint import lint
+from guidecheck.cli.nightly import nightly
 from guidecheck.cli.schema import schema
 from guidecheck.cli.shell import shell
 from guidecheck.cli.snapshot import snapshot
@@ -22,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (lint, init, doctor, fix, steps, shell, snapshot, clean, schema):
+for command in (lint, init, doctor, fix, steps, shell, snapshot, nightly, history, clean, schema):
     app.command()(command)
 
 

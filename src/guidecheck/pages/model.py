@@ -19,6 +19,12 @@ class Metric:
     min: float | None = None
     max: float | None = None
 
+    @property
+    def limits(self) -> dict[str, float]:
+        """Those that are set."""
+        given = {"reference": self.reference, "tolerance": self.tolerance, "min": self.min, "max": self.max}
+        return {key: value for key, value in given.items() if value is not None}
+
 
 @dataclass(frozen=True)
 class Annotation:

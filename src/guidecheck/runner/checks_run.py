@@ -152,4 +152,5 @@ def _of_turns(turns: Sequence[tuple[object, Result]], blank: Result) -> Result:
         jobs=tuple(job for result in results for job in result.jobs),
         flaky=any(result.flaky for result in results),
         metrics={f"{name}.{item}": value for item, result in turns for name, value in result.metrics.items()},
+        bounds={f"{name}.{item}": value for item, result in turns for name, value in result.bounds.items()},
     )

@@ -178,12 +178,14 @@ class PageRun:
             self._trouble_in(attempt.jobs.abandon)
             cure = hint(trouble, self._plan.steps[self._index[name]], self._plan, self._access.site.is_rehearsal)
             result = replace(result, message=result.message + (self._advice(trouble, attempt) or cure))
+        metric = self._plan.steps[self._index[name]].annotation.metric
         return replace(
             result,
             output=str(attempt.output),
             adaptations=tuple(dict.fromkeys(attempt.adaptations)),
             jobs=tuple(attempt.jobs.results),
             metrics=attempt.expectations.metrics,
+            bounds={metric.name: metric.limits} if metric and metric.limits else {},
         )
 
     def _advice(self, trouble: Trouble, attempt: Attempt) -> str:

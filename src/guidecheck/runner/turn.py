@@ -71,6 +71,7 @@ class Turn:
             jobs=tuple(outcome.jobs),
             flaky=status is Status.PASSED and tries > 1 and not keywords.until,
             metrics=outcome.metrics,
+            bounds=_bounds(keywords.metric, outcome),
             details=outcome.details,
         )
         return result, outcome.values if self.item.task.action == "set_fact" else {**outcome.values, "attempts": tries}
@@ -175,3 +176,10 @@ class Turn:
         if self.skipped:
             return Trouble(Status.UNCHECKED, f"It uses the result of {self.skipped}, which was not run.")
         return Trouble(Status.FAILED, f"The task cannot be worked out: {error}")
+
+
+def _bounds(figure: Figure | None, outcome: Outcome) -> dict[str, dict[str, float]]:
+    """In a sweep, the figure is there once for each node, as NAME.NODE."""
+    if not figure or not (limits := figure.bounds.limits):
+        return {}
+    return {name: limits for name in outcome.metrics if f"{name}.".startswith(f"{figure.name}.")}
