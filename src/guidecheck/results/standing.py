@@ -77,7 +77,9 @@ def _on(
 ) -> Standing:
     # A page that cannot be read has no items, and one failed result without a digest.
     digests, total = digests or {f"{path}::{site}": ""}, len(digests)
-    if not total and (last := history.latest(site, path, target)) and last.results[-1].name not in digests:
+    last = None if total else history.latest(site, path, target)
+    # Once it is mended to a page without steps, no run mentions it again.
+    if last and (last.results[-1].name not in digests or now - last.date > stale_after):
         return Standing("never")
     latest = history.latest(site, path, target, digests)
     if not latest:
