@@ -1,4 +1,5 @@
 from support.checks import play
+from support.harness import Guide
 
 ACTION = """
 from guidecheck.runner.actions import Action, Outcome
@@ -79,3 +80,14 @@ def test_host_is_never_this_machine(guide):
     assert not (guide.root / "ran").exists()
     run = guide.pytest("checks/test_site.py::test_place", f"--hosts=ssh://{guide.remote.cluster.host}")
     assert (run.returncode, run.statuses) == (0, ["passed"]), run.output
+
+
+def test_the_recap_names_the_nodes_that_a_sweep_missed(tmp_path, own_cluster):
+    remote = own_cluster()
+    remote.sh("scontrol update nodename=node02 state=drain reason=repair")
+    guide = Guide(tmp_path, remote)
+    guide.site(run=[])
+    guide.write("checks/site.yml", "- tasks:\n    - job: {script: 'true', partition: short, nodes: each}\n")
+    run = guide.pytest("--site-strict")
+    assert (run.statuses, run.returncode) == (["passed"], 1)
+    assert "1 of 2 nodes passed. Not checked: node02." in run.output

@@ -180,7 +180,8 @@ class Slurm:
 
 def _all_nodes_are_up(ask: Ask, request: Request) -> bool:
     partition = request.values.get("partition")
-    states = ask(["sinfo", "-a", "-h", "-o", "%T", *([f"--partition={partition}"] if partition else [])]).stdout.split()
+    # With both -a and --partition, sinfo prints nothing.
+    states = ask(["sinfo", "-h", "-o", "%T", f"--partition={partition}" if partition else "-a"]).stdout.split()
     return bool(states) and set(states) <= {"idle", "mixed", "allocated", "completing"}
 
 

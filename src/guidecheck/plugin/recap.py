@@ -30,6 +30,9 @@ def objections(record: Record, is_strict: bool) -> list[str]:
         found.append("Nothing passed, so this run is not a success.")
     if is_strict and counts[Status.UNCHECKED]:
         found.append(f"--site-strict: {counts[Status.UNCHECKED]} unchecked.")
+    nodes = [node for sweep in _passed_sweeps(record.results) for node in sweep.details["nodes"].values()]
+    if is_strict and (missed := sum(node["status"] != Status.PASSED for node in nodes)):
+        found.append(f"--site-strict: {missed} nodes were not checked.")
     if is_strict and any(site.target == "rehearsal" for site in record.sites.values()):
         found.append("--site-strict: a rehearsal says nothing of the live site.")
     return found
@@ -60,12 +63,18 @@ def write(
                 f"  REHEARSAL: this ran on a stand-in. It says nothing of {site.title} today.", yellow=True
             )
         details = [f"stood in: {adaptation}" for adaptation in site.adaptations]
+        details += [f"{result.id}: {result.message.splitlines()[0]}" for result in _passed_sweeps(results)]
         for detail in (*details, *_unchecked(results), *_causes(results)):
             reporter.write_line(f"  {detail}")
     if record.interrupted:
         reporter.write_line("The run was interrupted. What it had not finished is not counted.", red=True)
     for note in notes:
         reporter.write_line(note)
+
+
+def _passed_sweeps(results: Sequence[Result]) -> list[Result]:
+    """Their messages name the nodes that were slow or not checked, which a plain pass would hide."""
+    return [result for result in results if result.status is Status.PASSED and "nodes" in result.details]
 
 
 def _unchecked(results: Sequence[Result]) -> list[str]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 from guidecheck.cluster.scheduler import Answer, DryRun
 from guidecheck.errors import SiteError
@@ -12,7 +11,7 @@ from guidecheck.results import Status
 from guidecheck.runner.probe_site import Prober
 from guidecheck.runner.probe_verdict import Verdict
 from guidecheck.runner.trouble import last_lines
-from guidecheck.syntax.options import Option, last_values, words_of
+from guidecheck.syntax.options import Option, words_of
 
 # Refusals that nothing in the rest of a request could cure.
 _CERTAIN = re.compile(
@@ -91,18 +90,7 @@ class _Asker:
         words = [*(["-A", self.account] if self.account else [])]
         words += words_of(each for each in options if each not in self._directives)
         answer = self._prober.once([self._command, rows, words], lambda: vars(self._ask(rows, words)))
-        trial = DryRun(**{**answer, "answer": Answer(answer["answer"])})
-        if trial.answer is Answer.UNSURE and "node configuration" in trial.message and self._are_up(options):
-            return replace(trial, answer=Answer.REFUSED)
-        return trial
-
-    def _are_up(self, options: Sequence[Option]) -> bool:
-        """Whether all the nodes are up that the request could get. If so, none that is down explains a refusal."""
-        values = last_values(options)
-        partition = values.get("partition") or values.get("q")
-        argv = ["sinfo", "-h", "-o", "%T", f"--partition={partition}" if partition else "-a"]
-        states = self._prober.once(argv, lambda: self._prober.ask(argv).stdout.split())
-        return bool(states) and set(states) <= {"idle", "mixed", "allocated", "completing"}
+        return DryRun(**{**answer, "answer": Answer(answer["answer"])})
 
     def _ask(self, rows: list[str], words: list[str]) -> DryRun:
         prober, command = self._prober, self._command
