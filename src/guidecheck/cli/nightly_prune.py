@@ -1,0 +1,24 @@
+"""Removes old records, but none that a page's standing rests on."""
+
+import sys
+from datetime import datetime
+from pathlib import Path
+
+from guidecheck.results.history import History
+
+
+def prune(folder: Path, before: datetime) -> None:
+    """A file that cannot be read as a record is left alone."""
+    history = History(folder)
+    runs = history.runs(sys.maxsize)
+    if not any(run.date < before for run in runs):
+        return
+    needed: set[datetime | None] = set()
+    for site, path in history.pages():
+        for target in {run.target for run in runs if run.site == site}:
+            if latest := history.latest(site, path, target):
+                needed.update(latest.dates.values())
+            needed |= {history.last_passed(site, path, target), history.failing_since(site, path, target)}
+    for run in runs:
+        if run.date < before and run.date not in needed:
+            run.file.unlink(missing_ok=True)

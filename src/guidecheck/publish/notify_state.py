@@ -1,0 +1,89 @@
+"""What one night remembers for the next: what people have been told, and what is still to be sent."""
+
+import hashlib
+import json
+from collections.abc import Collection
+from pathlib import Path
+
+from pydantic import AwareDatetime, BaseModel
+
+from guidecheck.errors import InputError
+from guidecheck.files import write_whole
+from guidecheck.sites.snapshot import Snapshot, read_snapshot
+
+FORMAT = 1
+
+
+class Notice(BaseModel):
+    title: str
+    body: str
+    #: As the page names it. It is only ever looked up, never used as an address.
+    owner: str | None = None
+    #: Digests of the addresses that have it already. The addresses themselves hold passwords.
+    reached: list[str] = []
+
+
+class PageState(BaseModel):
+    #: Items whose failure has been announced.
+    failing: list[str] = []
+    #: When the page last passed, with that night's snapshot and what its GPU items saw.
+    passed: AwareDatetime | None = None
+    snapshot: str = ""
+    facts: dict[str, str] = {}
+
+
+class SiteState(BaseModel):
+    #: When the site last answered, or else when it was first tried.
+    checked: AwareDatetime
+    #: Its silence has been announced.
+    is_silent: bool = False
+    pages: dict[str, PageState] = {}
+
+
+class State(BaseModel):
+    #: By "NAME live" or "NAME rehearsal", since a rehearsal mends nothing on the live site.
+    sites: dict[str, SiteState] = {}
+    unsent: list[Notice] = []
+
+    @classmethod
+    def read(cls, path: Path) -> "State":
+        try:
+            data = json.loads(path.read_bytes())
+            if (version := data["format"]) != FORMAT:
+                raise InputError(path, None, f"this file is in format {version}", "Upgrade guidecheck.")
+            return cls.model_validate(data)
+        except FileNotFoundError:
+            return cls()
+        except OSError as error:
+            raise InputError(path, None, f"cannot be read ({error.strerror})", "Check its permissions.") from None
+        except (ValueError, KeyError, TypeError):
+            raise InputError(path, None, "is damaged", "Remove it: failing pages are then announced again.") from None
+
+    def write(self, path: Path) -> None:
+        write_whole(path, json.dumps({"format": FORMAT, **self.model_dump(mode="json")}, indent=1) + "\n")
+
+
+class Snapshots:
+    """Snapshots named by their content, so that nights on which a site is the same share one."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._read: dict[str, Snapshot | None] = {"": None}
+
+    def add(self, text: str) -> str:
+        name = hashlib.sha256(text.encode()).hexdigest()[:16]
+        write_whole(self._folder / f"{name}.json", text)
+        return name
+
+    def get(self, name: str) -> Snapshot | None:
+        if name not in self._read:
+            try:
+                self._read[name] = read_snapshot(self._folder / f"{name}.json")
+            except InputError:
+                self._read[name] = None
+        return self._read[name]
+
+    def keep_only(self, names: Collection[str]) -> None:
+        for path in self._folder.glob("*.json"):
+            if path.stem not in names:
+                path.unlink()

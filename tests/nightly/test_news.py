@@ -1,0 +1,96 @@
+"""What counts as a change, and who hears of it."""
+
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+
+from guidecheck.errors import InputError
+from guidecheck.publish.changes import page_news, site_news
+from guidecheck.publish.notify import Addresses, deliver, read_addresses
+from guidecheck.publish.notify_state import Notice, SiteState, Snapshots, State
+from guidecheck.results import Result, Status
+
+NOW = datetime(2026, 1, 31, 2, tzinfo=UTC)
+
+
+def night(state, statuses, **details):
+    results = [
+        Result(f"a.md::demo::s{line}", "demo", "live", "step", "a.md", line, Status(status), "why", details=details)
+        for line, status in enumerate(statuses.split())
+    ]
+    return page_news("demo", state, results, Snapshots(Path()), "", lambda path: None, NOW)
+
+
+@pytest.mark.parametrize(
+    ("nights", "titles"),
+    [
+        (["passed", "error", "blocked", "passed"], ["", "", "", ""]),
+        (["failed", "failed", "error", "failed", "passed", "passed"], ["Broken", "", "", "", "Mended", ""]),
+        (["failed passed", "failed failed", "passed failed"], ["Broken", "Broken", "Partly mended"]),
+        (["passed failed", "error blocked", "passed unchecked"], ["Broken", "", "No longer counted as failing"]),
+        (["passed failed", "passed"], ["Broken", "Mended"]),
+    ],
+)
+def test_each_change_is_told_once(nights, titles):
+    state = SiteState(checked=NOW)
+    assert ["".join(each.title.split(":")[0] for each in night(state, statuses)) for statuses in nights] == titles
+
+
+def test_a_failure_comes_with_what_changed_since_the_last_pass():
+    state = SiteState(checked=NOW)
+    night(state, "passed", driver="550", torch="2.5", nodes={"g1": {"driver": "535"}})
+    night(state, "error", driver="560", torch="2.5")
+    (notice,) = night(state, "failed", driver="570", torch="2.5", nodes={"g1": {"driver": "570"}})
+    assert "driver (s0): was 550, is 570" in notice.body and "driver (g1): was 535, is 570" in notice.body
+    assert "torch" not in notice.body and "could not be compared" in notice.body
+
+
+def test_a_long_silence_is_told_once_and_so_is_its_end():
+    state = SiteState(checked=NOW)
+    told = {day: site_news("demo", state, day > 5, "refused", NOW + timedelta(days=day)) for day in range(1, 8)}
+    assert {day: each.title for day in told for each in told[day]} == {
+        3: "Not checked since 2026-01-31: demo",
+        6: "Checked again: demo",
+    }
+
+
+def test_what_could_not_be_sent_goes_next_time_and_only_where_it_is_missing(inbox, tmp_path):
+    addresses, path = Addresses([f"{inbox.url}/a", f"{inbox.url}/secret"]), tmp_path / "state.json"
+    inbox.down.add("/secret")
+    State(unsent=deliver([Notice(title="one", body="1"), Notice(title="two", body="2")], addresses)).write(path)
+    inbox.down.clear()
+    assert deliver(State.read(path).unsent, addresses) == [] and "secret" not in path.read_text()
+    assert [(each["path"], each["message"].split()) for each in inbox.messages] == [
+        (place, ["one", "1", "two", "2"]) for place in ("/a", "/secret")
+    ]
+
+
+def test_a_page_cannot_choose_an_address(inbox):
+    deliver([Notice(title="t", body="b", owner=f"{inbox.url}/chosen")], Addresses([f"{inbox.url}/default"]))
+    assert [each["path"] for each in inbox.messages] == ["/default"]
+
+
+@pytest.mark.parametrize(
+    ("text", "root", "said"),
+    [
+        ("\nowners:\n  ml: nosuch://hunter2@example.org", "project", "notify.yml:3: address 1 is not a URL"),
+        ("owner: {}", "project", "Did you mean 'owners'?"),
+        ("- a", "project", "is not a list of addresses"),
+        ("", ".", "lies in the project"),
+    ],
+)
+def test_a_bad_file_of_addresses_is_refused(tmp_path, text, root, said):
+    (path := tmp_path / "notify.yml").write_text(text)
+    with pytest.raises(InputError) as caught:
+        read_addresses({"GUIDECHECK_NOTIFY_FILE": str(path)}, tmp_path / root)
+    assert said in str(caught.value) and "hunter2" not in str(caught.value)
+
+
+def test_format_1_is_read_and_a_later_one_is_refused(tmp_path):
+    state = State.read(Path(__file__).with_name("state-format-1.json"))
+    assert state.sites["demo live"].pages["docs/a.md"].failing == ["load"] and state.unsent[0].owner == "ml"
+    for text, said in [('{"format": 2}', "Upgrade"), ('{"format": 1, "sit', "damaged")]:
+        (tmp_path / "state.json").write_text(text)
+        with pytest.raises(InputError, match=said):
+            State.read(tmp_path / "state.json")

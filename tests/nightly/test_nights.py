@@ -1,0 +1,83 @@
+"""The command itself, as cron runs it."""
+
+import json
+import os
+import re
+import subprocess
+
+from support.harness import BIN, block
+from support.processes import until
+
+MKDOCS = "site_name: Demo\ndocs_dir: site_docs\nplugins: [guidecheck]\nmarkdown_extensions: [pymdownx.superfences]\n"
+
+
+def test_three_nights_give_two_notifications_and_the_right_guide(local_guide, inbox, monkeypatch, tmp_path_factory):
+    guide = local_guide
+    guide.write("mkdocs.yml", MKDOCS)
+    guide.write(
+        "site_docs/page.md", "---\nguidecheck: {owner: Waves}\n---\n# Waves\n\n" + block("module load wave/5.1")
+    )
+    (addresses := tmp_path_factory.mktemp("outside") / "notify.yml").write_text(f"owners: {{waves: '{inbox.url}/w'}}")
+    monkeypatch.setenv("GUIDECHECK_NOTIFY", f"{inbox.url}/default")
+    monkeypatch.setenv("GUIDECHECK_NOTIFY_FILE", str(addresses))
+
+    def night(*modules):
+        rehearsal = {"modules": {name: {} for name in modules}}
+        guide.site(connect="rehearsal", workspace="~/guidecheck", rehearsal=rehearsal, limits={"keep": 0})
+        done = guide.cli("nightly", "--allow-rehearsal")
+        page = guide.root / ".guidecheck/guide/page/index.html"
+        assert page.exists(), done.stderr
+        return done, re.sub(r"<[^>]*>", "", page.read_text())
+
+    done, page = night("wave/5.1")
+    assert (done.returncode, done.stdout, done.stderr, inbox.messages) == (0, "", "", [])
+    assert "Rehearsed only" in page and "Failing" not in page
+
+    done, page = night("wave/5.4")
+    assert done.returncode == 1 and "Failing" in page and "Rehearsed only" not in page
+    (broken,) = inbox.messages
+    assert (broken["path"], broken["title"]) == ("/w", "Broken: site_docs/page.md on demo (rehearsal)")
+    for text in ("site_docs/page.md:7: module load wave/5.1", "module wave/5.1: gone", "module wave/5.4: new"):
+        assert text in broken["message"]
+
+    done, page = night("wave/5.1", "wave/5.4")
+    assert done.returncode == 0 and "Rehearsed only" in page and "Failing" not in page
+    assert [each["title"].split(":")[0] for each in inbox.messages] == ["Broken", "Mended"]
+    assert len(list(guide.root.glob(".guidecheck/results/2*.json"))) == 3
+    assert len(list(guide.root.glob(".guidecheck/guide.guidecheck-builds/*"))) == 1
+
+
+def test_trouble_in_one_place_stops_nothing_else(local_guide, monkeypatch):
+    guide = local_guide
+    guide.page(block('test -z "$SLURM_JOB_ID$SBATCH_ACCOUNT"'))
+    guide.page(block("true", "no-such-key=1"), name="bad.md")
+    guide.site("away", connect="ssh://away.example.org", run=["page.md"])
+    guide.write("checks/sites/typo.yml", "conect: local://\n")
+    # This ssh dials nothing.
+    config = guide.write("ssh_config", "ProxyCommand false\n")
+    monkeypatch.setenv("SLURM_JOB_ID", "7")
+    monkeypatch.setenv("SBATCH_ACCOUNT", "cron")
+    done = guide.cli("nightly", f"--ssh-config={config}")
+    records = [json.loads(path.read_text()) for path in guide.root.glob(".guidecheck/results/2*.json")]
+    assert {(each["site"], each["path"], each["status"]) for record in records for each in record["results"]} == {
+        ("demo", "site_docs/page.md", "passed"),
+        ("demo", "site_docs/bad.md", "failed"),
+        ("away", "site_docs/page.md", "error"),
+    }
+    assert done.returncode == 1 and "typo.yml:1" in done.stderr and "Cannot log in" in done.stderr
+    assert re.findall("^Broken: .*", done.stdout, re.M) == ["Broken: site_docs/bad.md on demo"]
+
+
+def test_a_second_run_leaves_and_sigterm_cancels_the_jobs_of_the_first(guide):
+    guide.page(block("sbatch -J nightly --wrap 'sleep 300'"))
+    words = ["nightly", f"--ssh-config={guide.remote.cluster.ssh_config}"]
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+    with subprocess.Popen([BIN / "guidecheck", *words], cwd=guide.root, env=environment, stderr=-1) as first:
+        try:
+            until(lambda: guide.remote.sh("squeue -h -n nightly"))
+            second = guide.cli(*words)
+        finally:
+            first.terminate()
+        assert b"Stopped by a signal" in first.communicate()[1] and first.returncode == 1
+    assert second.returncode == 1 and "Another nightly run" in second.stderr
+    assert not guide.remote.sh("squeue -h -t PD,R -n nightly")

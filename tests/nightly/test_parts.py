@@ -1,0 +1,81 @@
+"""Refusals, clearing up, pruning and the swap, without a run."""
+
+import sys
+from datetime import UTC, datetime
+
+import pytest
+from typer.testing import CliRunner
+
+from guidecheck.cli import app
+from guidecheck.cli.nightly_guide import find_guide, publish
+from guidecheck.cli.nightly_prune import prune
+from guidecheck.cli.nightly_site import REFUSED, Settings, run_site
+from guidecheck.errors import GuidecheckError
+from guidecheck.results import Record, Result, Status
+from guidecheck.runner.ledger import Entry, Ledger
+from guidecheck.sites import Project
+
+
+@pytest.mark.parametrize(
+    ("words", "missing", "said"),
+    [
+        ([], None, "--allow-rehearsal"),
+        (["--allow-rehearsal"], "apprise", "guidecheck[notify]"),
+        (["--allow-rehearsal"], "mkdocs", "guidecheck[docs]"),
+        (["--allow-rehearsal", "--guide=checks"], None, "was not made by guidecheck"),
+    ],
+)
+def test_it_refuses_before_anything_runs(local_guide, inbox, monkeypatch, words, missing, said):
+    local_guide.site(connect="rehearsal")
+    local_guide.write("mkdocs.yml", "site_name: Demo\n")
+    monkeypatch.chdir(local_guide.root)
+    monkeypatch.setenv("GUIDECHECK_NOTIFY", inbox.url)
+    if missing:
+        monkeypatch.setitem(sys.modules, missing, None)
+    error = CliRunner().invoke(app, ["nightly", *words]).exception
+    assert isinstance(error, GuidecheckError) and said in str(error)
+    assert not (local_guide.root / ".guidecheck").exists()
+
+
+class Scripted:
+    """Stands for the night's processes: each ends with `status`, and a build writes `text`."""
+
+    def __init__(self, status, text=""):
+        self.status, self.text, self.started = status, text, []
+
+    def run(self, module, log, more=None):
+        self.started.append(module)
+        if module[0] == "mkdocs":
+            (log.parent / module[-1] / "index.html").write_text(self.text)
+        return self.status
+
+
+def test_leftovers_are_cleared_first_and_a_refused_login_is_the_last(local_guide):
+    project = Project(local_guide.root)
+    Ledger(project.root).write(Entry("run", "demo", "guidecheck-run"))
+    settings, children = Settings(project, project.root / "results", None, None), Scripted(REFUSED)
+    settings.folder.mkdir()
+    assert run_site(settings, children, project.site("demo")).troubles
+    assert [words[-1] for words in children.started] == ["clean"]
+
+
+def test_a_failed_build_leaves_the_old_guide_and_only_builds_are_removed(tmp_path):
+    (tmp_path / "mkdocs.yml").write_text("site_name: Demo\n")
+    guide = find_guide(tmp_path, tmp_path / "www" / "guide")
+    guide.log.parent.mkdir(parents=True)
+    (guide.builds / "mine").mkdir(parents=True)
+    for status, text, shown in [(0, "one", "one"), (1, "half", "one"), (0, "two", "two")]:
+        assert bool(publish(guide, tmp_path, Scripted(status, text))) == bool(status)
+        assert (guide.link / "index.html").read_text() == shown
+        assert {path.name for path in guide.builds.iterdir()} == {"mine", guide.link.resolve().name}
+
+
+def test_pruning_keeps_the_last_result_the_last_pass_and_the_first_failure(tmp_path):
+    statuses = ["passed", "passed", "failed", "failed", "failed", "error", "error"]
+    for day, status in enumerate(statuses, 1):
+        result = Result("a.md::demo::x", "demo", "live", "step", "a.md", 1, Status(status), digest="d")
+        date = f"2026-01-0{day}T02:00:00Z"
+        Record(str(day), date, date, (result,)).write(tmp_path / f"{day}.json")
+    (tmp_path / "notes.json").write_text("{}")
+    prune(tmp_path, datetime(2026, 1, 7, tzinfo=UTC))
+    assert sorted(path.stem for path in tmp_path.glob("[!.]*.json")) == ["2", "3", "5", "7", "notes"]
