@@ -54,8 +54,8 @@ def test_with_its_python_retired_the_page_fails_at_that_line(project):
         line = (ROOT / "site_docs/turing/pytorch.md").read_text().splitlines().index("module load python/3.11.10") + 1
         assert (run.returncode, run.statuses[:2], set(run.statuses[2:])) == (1, ["passed", "failed"], {"blocked"})
         assert f"site_docs/turing/pytorch.md:{line}: " in run.output
-        assert Path(run.results[1]["workspace"]).is_dir()
+        assert Path(run.kept).is_dir()
     finally:
-        for folder in Path(run.results[1]["workspace"]).parents:
+        for folder in Path(run.kept).parents:
             if folder.name.startswith("guidecheck-rehearsal-"):
                 shutil.rmtree(folder)

@@ -63,6 +63,11 @@ class Finished:
     def statuses(self):
         return [result["status"] for result in self.results]
 
+    @property
+    def kept(self):
+        """The first workspace that the terminal says was kept."""
+        return self.output.split("workspace kept in\n")[1].partition("\n")[0].strip()
+
 
 class Guide:
     """One site, `demo`: on `remote` if that is given, else on local://."""

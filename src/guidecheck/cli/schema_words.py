@@ -18,6 +18,7 @@ _WORDS: dict[type, dict[str, str]] = {
         "languages": 'More fence labels that mean shell. "" is no label.',
         "tabs": "Of a set of tabs, the one whose blocks are steps. Default: the first.",
         "vars": "Variables for templates.",
+        "secrets": "The names of those vars whose values are masked in records and reports.",
         "replace": "Literal text on a page, and what runs in its place.",
         "submit": "What is forced on every job.",
         "limits": "How much a run may ask of the site.",

@@ -4,14 +4,14 @@ import json
 import shutil
 import tempfile
 from contextlib import ExitStack
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from guidecheck.errors import GuidecheckError
-from guidecheck.plugin import recap
+from guidecheck.plugin import masks, recap
 from guidecheck.plugin.display import Display
 from guidecheck.plugin.lost import lost_results
 from guidecheck.plugin.reports import describe
@@ -19,7 +19,7 @@ from guidecheck.plugin.selection import Selection
 from guidecheck.plugin.worker import Opening, Worker
 from guidecheck.results import Record, Result, SiteRecord
 from guidecheck.results.record import from_json, now, to_json
-from guidecheck.runner import Ledger, Run, clear
+from guidecheck.runner import Access, Ledger, Run, clear
 from guidecheck.shell import Route, logged_in
 from guidecheck.sites import Site
 
@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 class Controller:
     def __init__(self, config: pytest.Config, selection: Selection, worker: Worker) -> None:
         self._config, self._selection, self._worker = config, selection, worker
+        for site in selection.sites.values():
+            masks.check_secrets(site)
         self._stack = ExitStack()
         config.add_cleanup(self._stack.close)
         self._run = Run(Run.new_id(), selection.project.root, Path(tempfile.mkdtemp(prefix="guidecheck-run-")))
@@ -66,7 +68,8 @@ class Controller:
             config, identity = (self._config.getoption(name, None) for name in ("ssh_config", "ssh_identity_file"))
             route, root = Route.to(site.connection, config and Path(config), identity and Path(identity)), ""
         route = self._stack.enter_context(logged_in(route))
-        return Opening(route.host, route.options, root=root)
+        user, parent = masks.ask_account(Access(self._run, site, route))
+        return Opening(route.host, route.options, root=root, user=user, parent=parent)
 
     def _keeps_workspace(self, site: Site) -> bool:
         return any(result.workspace for _, result in self._results.values() if result.site == site.name)
@@ -104,9 +107,13 @@ class Controller:
         report.nodeid, report.when, report.longrepr = lost[0], "setup", describe(first)
         vars(report).update(guidecheck=to_json(first), guidecheck_index=index)
 
+    @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        masks.mask_report(report, self._worker.secrets)
         if text := getattr(report, "guidecheck", None):
             result = from_json(text)
+            if result.path.endswith(".py"):  # The workers have masked all others.
+                result = self._worker.secrets.result(result)
             self._results[result.id] = (vars(report)["guidecheck_index"], result)
             self._reported.add(report.nodeid)
             self._display.add(result)
@@ -118,7 +125,7 @@ class Controller:
         self._record = record = self._gather(
             self._worker.is_interrupted or session.exitstatus == pytest.ExitCode.INTERNAL_ERROR
         )
-        is_saved = self._save(record)
+        is_saved = self._save(self._masked(replace(record, whole=self._is_whole(session))))
         if session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
             objections = recap.objections(record, self._config.option.site_strict)
             self._notes += objections
@@ -165,6 +172,28 @@ class Controller:
         results = tuple(result for _, result in ordered)
         return Record(self._run.id, self._started, now(), results, sites, is_interrupted)
 
+    def _is_whole(self, session: pytest.Session) -> bool:
+        """Whether nothing was asked for that leaves some of a file's items out."""
+        choices = ("keyword", "markexpr", "deselect", "lf", "stepwise")
+        is_chosen = any(self._config.getoption(name, None) for name in choices) or any(
+            "::" in arg for arg in self._config.option.file_or_dir
+        )
+        is_cut = session.testsfailed and self._config.getoption("maxfail", None)
+        has_ended = session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
+        return self._selection.may_submit and has_ended and not is_chosen and not is_cut
+
+    def _masked(self, record: Record) -> Record:
+        """The terminal is the account's owner's, but a record is published."""
+        own = {}
+        for name, opening in self._openings.items():
+            parents = [opening.parent, opening.root + opening.parent] if opening.parent else []
+            own[name] = masks.record_mask(self._selection.sites[name], record.run, opening.user, parents, opening.error)
+        sites = {
+            name: replace(site, adaptations=tuple(map(own[name].text, site.adaptations))) if name in own else site
+            for name, site in record.sites.items()
+        }
+        return replace(record, results=tuple(own[each.site].result(each) for each in record.results), sites=sites)
+
     def _save(self, record: Record) -> bool:
         option, here = self._config.option, self._config.invocation_params.dir
         folder = here / option.site_results if option.site_results else self._run.root / ".guidecheck" / "results"
@@ -184,4 +213,4 @@ class Controller:
     @pytest.hookimpl(trylast=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter, exitstatus: int) -> None:
         if self._record and exitstatus != pytest.ExitCode.USAGE_ERROR:
-            recap.write(terminalreporter, self._record, self._unasked, self._notes)
+            recap.write(terminalreporter, self._record, self._unasked, [*map(self._worker.secrets.text, self._notes)])

@@ -10,9 +10,11 @@ from pathlib import Path
 import pytest
 
 from guidecheck.errors import GuidecheckError, InputError
+from guidecheck.plugin.masks import secrets_of
 from guidecheck.plugin.selection import Selection
 from guidecheck.plugin.signals import Interrupted
 from guidecheck.results import Result, Status
+from guidecheck.results.masking import Mask
 from guidecheck.results.record import to_json
 from guidecheck.runner import Access, Run
 from guidecheck.runner.probe_site import lasting_probers
@@ -31,6 +33,9 @@ class Opening:
     error: str = ""
     #: Where a rehearsal's folders are on this machine.
     root: str = ""
+    #: The account's name, and the folder of its workspaces.
+    user: str = ""
+    parent: str = ""
 
 
 class Worker:
@@ -40,6 +45,7 @@ class Worker:
         self.is_one_of_many = False
         self._run: Run | None = None
         self._openings: dict[str, Opening] = {}
+        self.secrets = Mask()
         self._is_watched = False
         self._shown = ("", 0.0)
         self._stack = ExitStack()
@@ -49,6 +55,10 @@ class Worker:
         data = json.loads(briefing)
         self._run = Run(data["run"], self.selection.project.root, Path(data["scratch"]))
         self._openings = {name: Opening(**opening) for name, opening in data["sites"].items()}
+        sites = self.selection.sites
+        self.secrets = Mask(
+            text for name, each in self._openings.items() for text in secrets_of(sites[name], each.user)
+        )
         self._is_watched = data["is_watched"]
         self.is_one_of_many = is_one_of_many
         self._stack.enter_context(lasting_probers(self._run))
@@ -76,14 +86,16 @@ class Worker:
         return replace(blank, status=Status.ERROR, message=error)
 
     def as_seen_here(self, result: Result) -> Result:
-        root = self._openings[result.site].root
+        root, result = self._openings[result.site].root, self.secrets.result(result)
         return replace(result, workspace=root + result.workspace) if root and result.workspace else result
 
     def show(self, nodeid: str, activity: str = "") -> None:
         """Tell the live display what this process is doing."""
         if self._run and self._is_watched:
             self._shown = (nodeid, self._shown[1] if nodeid == self._shown[0] else time.time())
-            (self._run.scratch / f"activity-{os.getpid()}").write_text(json.dumps([*self._shown, activity]))
+            (self._run.scratch / f"activity-{os.getpid()}").write_text(
+                json.dumps([*self._shown, self.secrets.text(activity)])
+            )
 
     def add_unasked(self, result: Result, index: int) -> None:
         """The result of a step that cleaned up, though pytest had stopped or not selected it."""

@@ -49,7 +49,7 @@ def plot(name: str, points: Sequence[Point], bounds: Mapping[str, float]) -> str
     parts.append(f'<circle cx="{x(last)}" cy="{y(last.value)}" r="2.5" fill="#3d8bfd"/>')
     if crosses := "".join(f"M{x(p)} {y(p.value)}m-4 -4l8 8m0 -8l-8 8" for p in points if p.status is Status.FAILED):
         parts.append(f'<path d="{crosses}" stroke="#f5222d" stroke-width="2"/>')
-    labels = [(_LEFT - 6, y(value) + 4, "end", f"{value:.4g}") for value in sorted({low, high})]
+    labels = [(_LEFT - 6, y(value) + 4, "end", _short(value)) for value in sorted({low, high})]
     labels += [(_LEFT, 124, "start", day(first.date)), (_RIGHT, 124, "end", day(last.date))]
     parts += [
         f'<text x="{across}" y="{down:.1f}" text-anchor="{anchor}" font-size="11" fill="currentColor">{words}</text>'
@@ -57,3 +57,8 @@ def plot(name: str, points: Sequence[Point], bounds: Mapping[str, float]) -> str
     ]
     said = text(f"{name}: {last.value:.6g} on {day(last.date)}, {limits(bounds)}")
     return f'<svg viewBox="0 0 320 130" role="img" aria-label="{said}">{"".join(parts)}</svg>'
+
+
+def _short(value: float) -> str:
+    """It must fit in the margin."""
+    return f"{value:.0f}" if 1e3 <= abs(value) < 1e6 else f"{value:.4g}" if 0.01 <= abs(value) < 1e3 else f"{value:.2g}"

@@ -81,7 +81,10 @@ def generate(history: History, project: Project, standings: Standings, url_of: U
 def _overview(history: History, sites: list[_Site]) -> str:
     rows = []
     for site in sites:
-        last = "".join(f"{mark(*_verdict(run))}<br>{_when(run)}" for run in history.runs(1, site.name))
+        last = ""
+        for run in history.runs(1, site.name):
+            tone, words = _verdict(run)
+            last = f"{mark('plain' if (tone, run.target) == ('good', 'rehearsal') else tone, words)}<br>{_when(run)}"
         rows.append([text(site.title), tally(each for each in site.pages.values() if each.total), last or "None"])
     return table(["Site", "Pages", "Last run"], rows)
 
@@ -91,7 +94,9 @@ def _verdict(run: Run) -> tuple[str, str]:
         return "bad", f"{run.counts[Status.FAILED]} failed"
     if run.counts[Status.ERROR] or run.counts[Status.BLOCKED]:
         return "unsure", "could not tell"
-    return ("good", f"{run.counts[Status.PASSED]} passed") if run.counts[Status.PASSED] else ("plain", "none checked")
+    if not run.counts[Status.PASSED]:
+        return "plain", "none checked"
+    return "good", f"{run.counts[Status.PASSED]} passed"
 
 
 def _when(run: Run) -> str:

@@ -78,6 +78,7 @@ class Site(Model):
     languages: Many[str] = ()
     tabs: Many[Text] = ()
     vars: dict[VariableName, Variable] = Field(default_factory=dict)
+    secrets: Many[VariableName] = ()
     replace: dict[Text, Template] = Field(default_factory=dict)
     submit: Submit = Field(default_factory=Submit)
     limits: Limits = Field(default_factory=Limits)
