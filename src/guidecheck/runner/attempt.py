@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from guidecheck.errors import SiteError
 from guidecheck.plan import Command, Step
 from guidecheck.results import Status
 from guidecheck.runner import sessions
@@ -18,6 +19,7 @@ from guidecheck.runner.syntax_check import checked
 from guidecheck.runner.trouble import Trouble, last_lines
 from guidecheck.runner.writing import write_file
 from guidecheck.shell import Outcome, Output, SessionLost, TimedOut, Timer
+from guidecheck.shell.session import DIED_IDLE
 from guidecheck.syntax.durations import format_duration
 from guidecheck.syntax.statements import calls
 from guidecheck.syntax.writes import Shadow, here_scripts, shadow
@@ -132,6 +134,8 @@ class Attempt:
         """Be at the prompt that the command is typed at."""
         visit = self._visit
         if not visit.shell.is_open:
+            if not visit.shell.was_left:
+                raise SiteError(DIED_IDLE)
             self.adaptations.append("the page has logged out, so a new login begins")
             visit.login()
             visit.shell.begin_step(self._note.input)

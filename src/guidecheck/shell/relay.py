@@ -39,6 +39,7 @@ class Exchange:
     errors: Output = field(default_factory=lambda: Output(keep=_WHOLE))
     target: Output | None = None
     status: int | None = None
+    has_begun: bool = False
 
     def take(self, mark: Mark) -> bool:
         """Whether the mark is about this command."""
@@ -47,6 +48,7 @@ class Exchange:
             return False
         if mark.kind in ("begin", "errors", "end"):
             self.target = {"begin": self.output, "errors": self.errors}.get(mark.kind)
+        self.has_begun |= mark.kind == "begin"
         if mark.kind == "end":
             self.status = int(status)
         return True

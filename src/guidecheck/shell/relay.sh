@@ -99,6 +99,9 @@ hang_up() {
   kill -KILL $victims
 } 2>/dev/null
 
+# An empty line keeps a shell with a read-only TMOUT from logging out.
+nudge() { [[ -z ${to_shell-} ]] || echo 1>&"$to_shell"; } 2>/dev/null
+
 trap hang_up EXIT
 trap exit HUP TERM
 trap : PIPE
@@ -109,13 +112,15 @@ while :; do
     request+=$part
     case $request in
     '#> '*) printf '%s\n' "${request:3}" 1>&"$to_shell" 2>/dev/null ;;
-    '#! '*) eval "${request:3}" ;;
+    '#! '*)
+      eval "${request:3}"
+      [[ $beat == 600 ]] || nudge
+      ;;
     esac
     request=
   elif (($? > 128)); then
-    # An empty line keeps a shell with a read-only TMOUT from logging out.
     request+=$part
-    [[ -z ${to_shell-} ]] || echo 1>&"$to_shell" 2>/dev/null
+    nudge
   else
     exit 0
   fi

@@ -16,6 +16,7 @@ from guidecheck.syntax.instrument import Instrumented, instrument
 
 #: Called over and over while a statement runs. It returns how long it may be left alone, or raises to end it.
 Attendant = Callable[[], float]
+DIED_IDLE = "The login shell was ended while it was idle, and its state is lost. Does the site end idle logins?"
 _CUT = '__gc_end "$?" cut'
 
 
@@ -69,6 +70,8 @@ class Shell:
     cwd: str = ""
     #: The calls that shims have made, for the attendant to answer.
     calls: deque[str] = field(default_factory=deque)
+    #: Whether a statement, such as `exit`, has ended the login shell.
+    was_left: bool = False
     _levels: list[_Level] = field(default_factory=list)
     _numbers: "itertools.count[int]" = field(default_factory=lambda: itertools.count(1))
     _step: int = 0
@@ -80,7 +83,7 @@ class Shell:
         """Start in the folder `home`, which is also $HOME."""
         self.relay.listener = self._take
         self._levels = [_Level(self.relay.token)]
-        self.cwd = home
+        self.cwd, self.was_left = home, False
         parent = self.relay.parent if self.relay.route.host else ""
         self._start(f"login {quote(home)} {parent}")
 
@@ -221,6 +224,9 @@ class Shell:
         statement.status, statement.cut_short = level.ended, False
         outcome = statement.outcome(exited=True)
         if not self.depth:
+            if not statement.has_begun:
+                raise SiteError(DIED_IDLE)
+            self.was_left = True
             return outcome
         if level.kind == "shell":
             self._send("#! exit 0", self.depth)
@@ -229,6 +235,8 @@ class Shell:
         assert outer
         outer.target = outer.output = statement.output
         self._finish(outer, attendant)
+        if not statement.has_begun:
+            raise SessionLost(f"{level.kind}\n")
         if outer.failure and not outcome.failed:
             return outer.outcome(exited=True)
         return outcome
