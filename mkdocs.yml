@@ -5,9 +5,21 @@ theme:
   name: material
   font: false
   features: [content.code.copy]
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+      toggle: {icon: material/weather-night, name: Switch to dark mode}
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+      toggle: {icon: material/weather-sunny, name: Switch to light mode}
+
+plugins:
+  - search
+  - guidecheck
 
 markdown_extensions:
   - admonition
+  - guidecheck  # Zensical ignores the plugin, and needs this
   - pymdownx.highlight
   - pymdownx.superfences
   - toc: {permalink: true}

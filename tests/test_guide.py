@@ -1,5 +1,6 @@
 """The guides that ship with the project."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -15,11 +16,18 @@ PROJECT = Project.find(ROOT)
 
 def test_the_guide_builds_strictly(tmp_path):
     command = [sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", tmp_path]
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    no_records = {**os.environ, "GUIDECHECK_RESULTS": str(tmp_path / "none")}
+    done = subprocess.run(command, cwd=ROOT, env=no_records, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     html = (tmp_path / "turing/pytorch/index.html").read_text()
     assert '<span class="filename">job.sh</span>' in html
     assert "```" not in html
+    assert "Never checked" in html
+    assert html.count(" data-block>") + html.count(" data-block ") == html.count("<pre>")
+    assert "<!-- guidecheck" not in html
+    assert "never checked" in (tmp_path / "index.html").read_text()
+    assert 'href="../turing/pytorch/"' in (tmp_path / "status/index.html").read_text()
+    assert (tmp_path / "status/turing.svg").is_file()
 
 
 @pytest.mark.parametrize("name", PROJECT.select(["all"]))

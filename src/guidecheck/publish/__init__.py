@@ -1,0 +1,1 @@
+"""Records in, the published guide and its notifications out."""

@@ -1,0 +1,112 @@
+"""What stands below a page's title: whether it works today, and the reader's fields."""
+
+import html
+import json
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import timedelta
+
+from guidecheck.publish.guide import Check, Report
+from guidecheck.publish.marks import anchor, item_marks
+from guidecheck.publish.markup import asset, day, sign, text
+from guidecheck.publish.reading import placeholders
+from guidecheck.results.standing import Standing
+
+_LOOKS = {
+    "verified": ("good", "✓"),
+    "failing": ("bad", "✗"),
+    "rehearsed": ("trial", "◐"),
+    "stale": ("doubt", "!"),
+    "changed": ("doubt", "!"),
+    "never": ("plain", "–"),
+}
+_LABELS = {"user": "Your user name"}
+
+
+def banner(report: Report, stale_after: timedelta) -> str:
+    if report.fault:
+        words = "A mistake in this page's source keeps it from being checked."
+        lines = [_line("never", "Cannot be checked", f". {words}")]
+    else:
+        lines = [_standing(report, check, stale_after) for check in report.checks if check.items]
+    lines = lines or [_line("never", "Never checked", ". None of this page's code blocks is tried on a cluster.")]
+    unshown = [mark for block in report.page.blocks if not block.fenced for mark in item_marks(report, block)]
+    if unshown:
+        lines += ['<div class="gc-marks">Steps that the check adds to the page:', *unshown, "</div>"]
+    table = placeholders(report.page, [check.site for check in report.checks])
+    data = f'data-placeholders="{html.escape(json.dumps(table))}"'
+    return f'<aside class="gc-banner" {data} data-search-exclude>{"".join(lines)}{_fields(table)}</aside>'
+
+
+def expiry(standings: Iterable[Standing], stale_after: timedelta) -> str:
+    """A warning for a table of standings. The browser shows it once a page that the table calls verified is stale."""
+    dates = [each.date for each in standings if each.date and each.state == "verified"]
+    if not dates:
+        return ""
+    words = "<p><strong>Out of date.</strong> Some of these results are now stale. Each page gives its own state.</p>"
+    data = f'data-expires="{(min(dates) + stale_after).isoformat()}" data-search-exclude hidden'
+    return f'<aside {data}><div class="admonition warning">{words}</div></aside>\n{asset("expiry.js")}\n'
+
+
+def _standing(report: Report, check: Check, stale_after: timedelta) -> str:
+    standing = check.standing
+    ageing = ""
+    if standing.date and standing.checked and standing.state in ("verified", "rehearsed", "never"):
+        # The page carries what it will have to say if it is never built again.
+        stale = _standing(report, replace(check, standing=replace(standing, state="stale")), stale_after)
+        ageing = f' data-stale-at="{(standing.date + stale_after).isoformat()}"><template>{stale}</template'
+    return _line(standing.state, standing.label, f"{_story(check)} {_count(report, check)}{_cause(check)}", ageing)
+
+
+def _line(state: str, label: str, rest: str, ageing: str = "") -> str:
+    tone, symbol = _LOOKS[state]
+    words = f"<strong>{sign(symbol)}{label}</strong>{rest}"
+    return f'<div class="gc-standing gc-{tone}" data-state="{state}"{ageing}>{words}</div>'
+
+
+def _story(check: Check) -> str:
+    """It goes on from the standing's label."""
+    standing, site, date = check.standing, text(check.site.title), day(check.standing.date)
+    place = f"a stand-in for {site}" if standing.target == "rehearsal" else site
+    probed = " Only its modules and job requests were tried." * standing.probed
+    match standing.state:
+        case "verified":
+            return f" on {site}, {date}."
+        case "failing":
+            return f" on {place} since {day(standing.since or standing.date)}. Last tried on {date}.{probed}"
+        case "rehearsed":
+            return f", {date}: tried on {place}, not on the cluster itself.{probed}"
+        case "stale":
+            return f". It was last checked on {place} on {date}, and may no longer work.{probed}"
+        case "changed":
+            return f". The page was edited after its last check on {place}, on {date}."
+    return f" on {place}, {date}.{probed}" if standing.checked else f" on {site}."
+
+
+def _count(report: Report, check: Check) -> str:
+    blocks = [block for block in report.page.blocks if block.fenced]
+    checked, others = sum(map(check.has_checked, blocks)), sum(not check.on(block) for block in blocks)
+    words = f"{checked} of {len(blocks)} code block{'s' * (len(blocks) != 1)} checked"
+    if others and not check.standing.probed and check.standing.checked:
+        words += f"; {others} {'is not a step' if others == 1 else 'are not steps'}"
+    gpus = [result for result in check.standing.results.values() if result.kind == "gpu"]
+    return f"{words}." + " The GPU was not checked." * any(result.status == "unchecked" for result in gpus)
+
+
+def _cause(check: Check) -> str:
+    if not (failing := check.standing.failing):
+        return ""
+    first = failing.message.strip().partition("\n")[0]
+    link = f'<a href="#{anchor(check, failing.name)}">Go to the step that failed</a>'
+    return f' {link}.<samp class="gc-cause">{text(first, 400)}</samp>'
+
+
+def _fields(table: dict[str, list[str]]) -> str:
+    names = sorted({name for parts in table.values() for name in parts[1::2]}, key=lambda name: (name != "user", name))
+    fields = [
+        f"<label>{text(_LABELS.get(name, 'Your ' + name.replace('_', ' ').removeprefix('your ')))}"
+        f'<input name="{text(name)}" autocomplete="off" autocapitalize="none" spellcheck="false"></label>'
+        for name in names
+    ]
+    note = "<small>This fills in the commands below, and stays in your browser.</small>"
+    return f'<div class="gc-fields" hidden>{"".join(fields)}{note}</div>' if fields else ""

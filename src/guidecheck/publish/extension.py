@@ -1,0 +1,131 @@
+"""The Python-Markdown extension: a page's banner and marks, under any builder that tells which page it is."""
+
+import html
+import logging
+import re
+from collections.abc import Callable
+from datetime import timedelta
+from functools import lru_cache
+from pathlib import Path
+from time import time
+from typing import Any
+from xml.etree.ElementTree import Element
+
+from markdown import Extension, Markdown
+from markdown.postprocessors import Postprocessor
+from markdown.preprocessors import Preprocessor
+from markdown.treeprocessors import Treeprocessor
+
+from guidecheck.errors import GuidecheckError
+from guidecheck.publish.banner import banner
+from guidecheck.publish.guide import RESULTS, STALE_AFTER, Guide, Report
+from guidecheck.publish.marks import marks
+from guidecheck.publish.markup import asset
+from guidecheck.publish.placing import place_blocks
+from guidecheck.publish.reading import commands
+
+# Under this name, a warning fails `mkdocs build --strict`.
+log = logging.getLogger("mkdocs.plugins.guidecheck")
+_ANNOTATION = re.compile(r"^([ \t>]*(?:(?:[-*+]|\d+[.)])[ \t]+)*)<!--\s*guidecheck:.*-->\s*$")
+
+
+class GuidecheckExtension(Extension):
+    def __init__(self, **options: Any) -> None:
+        self.config = {
+            "results": [RESULTS, "The folder of records, from the project's root"],
+            "stale_after": [STALE_AFTER, "The age at which a result is stale"],
+        }
+        super().__init__(**options)
+        #: The plugin sets this, so that one reading of the project serves a whole build.
+        self.guide: Guide | None = None
+        self.reports: dict[Path, Report] = {}
+
+    def extendMarkdown(self, md: Markdown) -> None:
+        # After fences are set aside (25), so that one which shows an annotation keeps it.
+        md.preprocessors.register(_DropAnnotations(md), "guidecheck", 24)
+        finish = _Finish(md, lambda body: self._decorate(md, body))
+        md.treeprocessors.register(_Arm(finish), "guidecheck", -100)
+        md.postprocessors.register(finish, "guidecheck", -100)
+
+    def _decorate(self, md: Markdown, body: str) -> str:
+        if not (path := _source(md)):
+            return body
+        try:
+            guide = self.guide or _guide(path, self.getConfig("results"), str(self.getConfig("stale_after")))
+        except GuidecheckError as error:
+            # MkDocs would show any other exception as a traceback.
+            raise SystemExit(f"guidecheck: {error}") from None
+        report = self.reports.get(path.resolve()) or guide.report(path)
+        if report.fault:
+            log.warning("guidecheck: %s", report.fault)
+        return decorated(body, report, guide.stale_after)
+
+
+def decorated(body: str, report: Report, stale_after: timedelta) -> str:
+    """A page's HTML, with its banner and marks. A page with no code is left as it is."""
+    if not report.page.blocks and not report.fault:
+        return body
+    pieces, at = [], 0
+    for block, place in place_blocks(body, report.page.blocks):
+        typed = commands(place.text if block.unresolved else block.text, block.label)
+        data = " data-block" + (f' data-commands="{html.escape(typed)}"' if typed else "")
+        own = body[place.start : place.mark] + marks(report, block, place.text) + body[place.mark : place.end]
+        pieces += [body[at : place.start], f"<div{data}{own[4:]}" if own[:4] == "<div" else f"<div{data}>{own}</div>"]
+        at = place.end
+    body = "".join([*pieces, body[at:]])
+    # Only a title at the very top: one further down may lie inside something else.
+    top = title.end() if (title := re.match(r"(?s)(?:\s|<!--(?:(?!-->).)*-->)*<h1\b.*?</h1>", body)) else 0
+    return body[:top] + asset("guide.css") + banner(report, stale_after) + body[top:] + asset("guide.js")
+
+
+class _DropAnnotations(Preprocessor):
+    def run(self, lines: list[str]) -> list[str]:
+        return [_ANNOTATION.sub(lambda found: found[1] if found[1].strip() else "", line) for line in lines]
+
+
+class _Finish(Postprocessor):
+    """Postprocessors also run on headings, for the table of contents. This one waits for the whole page."""
+
+    def __init__(self, md: Markdown, change: Callable[[str], str]) -> None:
+        super().__init__(md)
+        self.is_armed = False
+        self._change = change
+
+    def run(self, text: str) -> str:
+        is_armed, self.is_armed = self.is_armed, False
+        return self._change(text) if is_armed else text
+
+
+class _Arm(Treeprocessor):
+    def __init__(self, finish: _Finish) -> None:
+        super().__init__()
+        self._finish = finish
+
+    def run(self, root: Element) -> None:
+        self._finish.is_armed = True
+
+
+def _source(md: Markdown) -> Path | None:
+    """The page's file. None for a generated page, and for a part of one that another plugin renders."""
+    context: Any
+    name: Path | str | None
+    if "rendering_context" in md.preprocessors:  # Zensical
+        context = md.preprocessors["rendering_context"]
+        name = Path(context.config["root_dir"], context.config["docs_dir"], context.page.path)
+    elif "relpath" in md.treeprocessors:  # MkDocs
+        context = md.treeprocessors["relpath"]
+        name = None if context.file.generated_by else context.file.abs_src_path
+    else:
+        return None
+    return Path(name).absolute() if name and Path(name).is_file() else None
+
+
+def _guide(page: Path, results: str, stale_after: str) -> Guide:
+    """With no plugin, nothing says when a build begins. So a reading of the project is used for a few seconds."""
+    root = next((folder for folder in page.parents if (folder / "checks" / "sites").is_dir()), page.parent)
+    return _recent_guide(root, results, stale_after, int(time() // 5))
+
+
+@lru_cache(maxsize=1)
+def _recent_guide(root: Path, results: str, stale_after: str, _moment: int) -> Guide:
+    return Guide(root, results, stale_after)

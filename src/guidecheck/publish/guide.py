@@ -1,0 +1,90 @@
+"""A project's pages, and what the records say of each."""
+
+import os
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from guidecheck.errors import GuidecheckError, InputError
+from guidecheck.pages import Block, Page, read_page
+from guidecheck.plan import Step, plan_page
+from guidecheck.plan.probes import Probe, plan_probes
+from guidecheck.results import Result, Status
+from guidecheck.results.history import History
+from guidecheck.results.standing import Standing, standing
+from guidecheck.sites import Project, Site
+from guidecheck.syntax.durations import parse_duration
+
+RESULTS = ".guidecheck/results"
+STALE_AFTER = "7d"
+
+
+@dataclass(frozen=True)
+class Check:
+    """One page on one site."""
+
+    site: Site
+    items: tuple[Step | Probe, ...]
+    standing: Standing
+
+    def on(self, block: Block) -> list[tuple[Step | Probe, Result | None]]:
+        return [(item, self.standing.results.get(item.name)) for item in self.items if item.block is block]
+
+    def has_checked(self, block: Block) -> bool:
+        seen = (Status.PASSED, Status.FAILED, Status.KNOWN)
+        return any(result and result.status in seen for _, result in self.on(block))
+
+
+@dataclass(frozen=True)
+class Report:
+    page: Page
+    checks: tuple[Check, ...]
+    #: Why it cannot be checked as it stands.
+    fault: InputError | None = None
+
+
+class Guide:
+    """Raises GuidecheckError if an option or a site file is wrong."""
+
+    def __init__(self, start: Path, results: str = RESULTS, stale_after: str = STALE_AFTER) -> None:
+        self.project = Project.find(start)
+        given = os.environ.get("GUIDECHECK_RESULTS")
+        self.history = History(Path(given).absolute() if given else self.project.root / results)
+        self.now = datetime.now(UTC)
+        try:
+            self.stale_after = timedelta(seconds=parse_duration(stale_after))
+            self.now + self.stale_after
+        except (ValueError, OverflowError):
+            raise GuidecheckError(f"stale_after: '{stale_after}' is no length of time. Write 36h or 7d.") from None
+        #: Each page's sites, and whether it is run there or only probed.
+        self._sites: dict[Path, list[tuple[Site, bool]]] = {}
+        self._names: dict[Path, str] = {}
+        for site in map(self.project.site, self.project.site_names):
+            run, probed = self.project.pages(site)
+            for path, is_run in [*((path, True) for path in run), *((path, False) for path in probed)]:
+                self._sites.setdefault(path.resolve(), []).append((site, is_run))
+                self._names[path.resolve()] = Path(os.path.relpath(path, self.project.root)).as_posix()
+
+    @property
+    def pages(self) -> dict[Path, str]:
+        """Those that a site names, each with its path in the records."""
+        return self._names
+
+    def report(self, path: Path) -> Report:
+        path = path.resolve()
+        fault = None
+        try:
+            page = read_page(self.project.root / self._names[path] if path in self._names else path)
+        except InputError as error:
+            page, fault = Page(path), error
+        checks = []
+        for site, is_run in self._sites.get(path, ()):
+            items: tuple[Step | Probe, ...] = ()
+            try:
+                items = plan_page(page, site).steps if is_run else tuple(plan_probes(page, site))
+            except InputError as error:
+                fault = fault or error
+            digests = {item.name: item.digest for item in items}
+            found = standing(self.history, site.name, self._names[path], digests, self.now, self.stale_after)
+            checks.append(Check(site, items, found))
+        return Report(page, tuple(checks), fault if checks else None)

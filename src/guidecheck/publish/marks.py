@@ -1,0 +1,116 @@
+"""What stands below a block: how each of its items did, and what it printed."""
+
+import html
+import posixpath
+from collections.abc import Iterator
+
+from guidecheck.pages import Block
+from guidecheck.plan import Step, roles
+from guidecheck.plan.probes import Probe, RequestProbe
+from guidecheck.publish.guide import Check, Report
+from guidecheck.publish.markup import sign, text
+from guidecheck.results import Result, Status
+from guidecheck.syntax.durations import format_duration
+
+_LONGEST_OUTPUT = 8000
+_LOOKS = {
+    Status.PASSED: ("good", "✓", "Passed"),
+    Status.FAILED: ("bad", "✗", "Failed"),
+    Status.ERROR: ("doubt", "?", "Could not be checked"),
+    Status.KNOWN: ("doubt", "!", "Known to fail"),
+    Status.BLOCKED: ("plain", "–", "Not reached"),
+    Status.UNCHECKED: ("plain", "–", "Not checked"),
+}
+
+
+def marks(report: Report, block: Block, shown: str) -> str:
+    """`shown` is the block's text as the builder rendered it."""
+    parts = [_download(report, block, shown), *item_marks(report, block)]
+    return f'<aside class="gc-marks" data-search-exclude>{"".join(parts)}</aside>' if any(parts) else ""
+
+
+def item_marks(report: Report, block: Block) -> Iterator[str]:
+    for check in report.checks:
+        site = f"{text(check.site.title)}: " if len(report.checks) > 1 else ""
+        for item, result in check.on(block):
+            if result:
+                yield _mark(site, item, result, anchor(check, item.name))
+            elif check.standing.state == "changed" and not (isinstance(item, Step) and item.parent):
+                words = f"{sign('–')}{site}{_subject(item)}Not checked since the page changed"
+                yield f'<div class="gc-flat gc-aside">{words}</div>'
+
+
+def anchor(check: Check, name: str) -> str:
+    return html.escape(f"gc-{check.site.name}-{name.replace('::', '--')}")
+
+
+def _subject(item: Step | Probe) -> str:
+    if isinstance(item, Step):
+        return {"job": "Job: ", "gpu": "GPU: "}.get(item.kind, "")
+    return "Dry run of the request: " if isinstance(item, RequestProbe) else "Modules: "
+
+
+def _mark(site: str, item: Step | Probe, result: Result, name: str) -> str:
+    tone, symbol, word = _LOOKS[result.status]
+    was_run = result.status not in (Status.BLOCKED, Status.UNCHECKED)
+    if result.target == "rehearsal" and was_run:
+        tone, word = "trial" if tone == "good" else tone, f"{word} in rehearsal"
+    notes = _hardware(result)
+    notes += [_time(result.seconds)] if was_run and result.seconds else []
+    notes += ["needed a retry"] * result.flaky
+    if count := len(result.adaptations):
+        notes.append(f"{count} adaptation{'s' * (count != 1)}")
+    summary = f'<span class="gc-word">{sign(symbol)}{site}{_subject(item)}{word}</span>'
+    summary += "".join(f'<span class="gc-aside"> · {note}</span>' for note in notes)
+    is_wrong = result.status in (Status.FAILED, Status.KNOWN)
+    # The cause stands outside the fold, where a reader cannot miss it.
+    cause = f'<samp class="gc-cause gc-{tone}">{text(result.message)}</samp>' if is_wrong and result.message else ""
+    body = "".join(_body(item, result, "" if is_wrong else result.message))
+    if not body:
+        return f'<div class="gc-flat gc-{tone}" id="{name}">{summary}</div>{cause}'
+    return f'<details class="gc-mark gc-{tone}" id="{name}"><summary>{summary}</summary>{body}</details>{cause}'
+
+
+def _body(item: Step | Probe, result: Result, message: str) -> Iterator[str]:
+    if message:
+        yield f"<p>{text(message)}</p>"
+    if result.output.strip():
+        yield _output(result.output)
+    elif result.status is Status.PASSED and isinstance(item, Step) and item.kind == "step":
+        yield "<p>The file was written.</p>" if item.file else "<p>It printed nothing.</p>"
+    for job in result.jobs[:8]:
+        yield f"<p>Job {text(job.id)}: {text(job.state)}{f' on {text(job.node)}' if job.node else ''}</p>"
+        if job.log.strip():
+            yield _output(job.log)
+    if result.adaptations:
+        yield "<p>What differed from the page:</p><ul>"
+        yield from (f"<li>{text(each, 500)}</li>" for each in result.adaptations[:40])
+        yield "</ul>"
+
+
+def _output(printed: str) -> str:
+    return f'<pre class="gc-output" tabindex="0"><samp>{text(printed, _LONGEST_OUTPUT)}</samp></pre>'
+
+
+def _time(seconds: float) -> str:
+    return "under 0.1s" if seconds < 0.1 else format_duration(round(seconds, 1))
+
+
+def _hardware(result: Result) -> list[str]:
+    details = result.details if result.kind == "gpu" else {}
+    devices = [str(each) for each in details.get("devices") or ()]
+    named = [f"{devices.count(each)} × {each}" if devices.count(each) > 1 else each for each in dict.fromkeys(devices)]
+    versions = [f"{key} {details[key]}" for key in ("driver", "torch") if details.get(key)]
+    return [text(each, 200) for each in named + versions]
+
+
+def _download(report: Report, block: Block, shown: str) -> str:
+    steps = (item for check in report.checks for item, _ in check.on(block) if isinstance(item, Step))
+    # A step's own name for the file has the test account's values in it, so it is the last resort.
+    name = block.annotation.file or roles.file_title(block) or next((s.file.name for s in steps if s.file), "")
+    if not (name := posixpath.basename(name)):
+        return ""
+    # The page's own text keeps its tabs, which a Makefile needs.
+    content = shown.rstrip("\n") + "\n" if block.unresolved else block.text
+    data = f'data-name="{html.escape(name)}" data-text="{html.escape(content)}"'
+    return f'<button class="gc-button gc-download" {data} hidden>Download</button>'

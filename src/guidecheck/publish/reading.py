@@ -1,0 +1,59 @@
+"""What a reader does with a page: fills in its placeholders, and copies its commands."""
+
+import re
+from collections.abc import Sequence
+
+from guidecheck.pages import Page
+from guidecheck.plan.roles import SHELL_LABELS
+from guidecheck.sites import Site
+from guidecheck.syntax.placeholders import find_placeholders
+from guidecheck.syntax.prompts import split_prompts
+
+_VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
+_BRACKETED = re.compile(r"<[^\W\d][^<>]*>")
+_OF_THE_RUN = re.compile(r"\{[{%].*\b(site|workspace|job_id)\b")
+_USUAL = {
+    "user": re.compile(r"(your_?|my_?)?(user|login)(_?(name|id))?"),
+    "project": re.compile(r"(your_?|my_?)?project(_?(name|id))?"),
+}
+
+
+def placeholders(page: Page, sites: Sequence[Site]) -> dict[str, list[str]]:
+    """What takes each one's place: literal text and the names of the reader's fields by turns, text first.
+
+    The values in site files are the test account's, so none is given away.
+    """
+    text = "\n".join(f"{block.title or ''}\n{block.text}" for block in page.blocks)
+    table = {key: value for site in sites for key, value in site.replace.items()} | dict(page.replace)
+    found: dict[str, list[str]] = {}
+    for key, value in table.items():
+        parts = _VARIABLE.split(value)
+        if key not in text or _OF_THE_RUN.search(value):
+            continue
+        is_variable = parts[::2] == ["", ""]
+        if is_variable and parts[1] in _USUAL:
+            found[key] = parts
+        elif _BRACKETED.fullmatch(key) or [each.text for each in find_placeholders(key)] == [key]:
+            found[key] = parts if is_variable else ["", _field(key), ""]
+        elif parts[1:] and set(parts[1::2]) <= set(_USUAL) and all(literal in key for literal in parts[::2]):
+            found[key] = parts
+    for block in page.blocks:
+        for each in find_placeholders(block.text, shell=block.label in (*SHELL_LABELS, "", "text")):
+            if each.text not in table and _field(each.text) in _USUAL:
+                found[each.text] = ["", _field(each.text), ""]
+    return found
+
+
+def _field(placeholder: str) -> str:
+    name = "_".join(re.findall(r"[^\W_]+", placeholder.lower()))
+    return next((field for field, pattern in _USUAL.items() if pattern.fullmatch(name)), name)
+
+
+def commands(text: str, label: str) -> str | None:
+    """A transcript without its prompts and output. None for a block that is to be copied as it stands."""
+    typed = []
+    for exchange in split_prompts(text, label) or ():
+        # Python's prompt needs an empty line after an indented one.
+        is_open = exchange.python and exchange.command.rpartition("\n")[2][:1].isspace()
+        typed += [exchange.command + "\n" * is_open] if exchange.command else []
+    return "\n".join(typed) or None
