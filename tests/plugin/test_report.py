@@ -37,6 +37,7 @@ def test_junit_tells_failure_from_error_from_skipped(local_guide):
     }
     assert [suite.get(count) for count in ("tests", "failures", "errors", "skipped")] == ["5", "1", "1", "2"]
     assert Path(run.kept).is_dir()
+    assert run.record["whole"]
 
 
 def test_a_terminal_shows_what_is_running_and_what_is_queued(guide):

@@ -43,9 +43,9 @@ def test_a_run_shows_no_secret_and_records_no_account(local_guide):
     local_guide.write(
         "checks/test_it.py", "def test_it(host):\n    print(word := 'hun' + 'ter2')\n    assert not word\n"
     )
-    run = local_guide.pytest("--junitxml=junit.xml", "--site-var=token=hunter2")
+    run = local_guide.pytest("--junitxml=junit.xml", "--site-var=token=hunter2", "site_docs/page.md::demo", "checks")
     (stored,) = (local_guide.root / ".guidecheck/results").glob("*.json")
-    assert (run.statuses, run.record["whole"]) == (["failed", "failed"], True)
+    assert (run.statuses, run.record["whole"]) == (["failed", "failed"], False)
     assert json.loads(stored.read_text()) == run.record
     for text in (run.output, (local_guide.root / "junit.xml").read_text(), stored.read_text()):
         assert "hunter2" not in text

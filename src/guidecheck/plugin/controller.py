@@ -1,6 +1,7 @@
 """The part of a run that there is one of: it logs in, gathers the results, clears up and writes the record."""
 
 import json
+import os
 import shutil
 import tempfile
 from contextlib import ExitStack
@@ -175,9 +176,10 @@ class Controller:
     def _is_whole(self, session: pytest.Session) -> bool:
         """Whether nothing was asked for that leaves some of a file's items out."""
         choices = ("keyword", "markexpr", "deselect", "lf", "stepwise")
-        is_chosen = any(self._config.getoption(name, None) for name in choices) or any(
-            "::" in arg for arg in self._config.option.file_or_dir
-        )
+        # Collection has rewritten pytest's own list of paths by now. `@FILE` may hold node ids.
+        given = [*map(str, self._config.invocation_params.args), *self._config.getini("addopts")]
+        is_named = any("::" in arg or arg.startswith("@") for arg in (*given, os.environ.get("PYTEST_ADDOPTS", "")))
+        is_chosen = is_named or any(self._config.getoption(name, None) for name in choices)
         is_cut = session.testsfailed and self._config.getoption("maxfail", None)
         has_ended = session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
         return self._selection.may_submit and has_ended and not is_chosen and not is_cut
