@@ -5,6 +5,10 @@ set -eu
 cd -- "${1:?Give the folder of the project.}"
 shift
 
+# scrontab sets none of these, and cron not all.
+USER=$(id -un)
+export HOME=~ USER LOGNAME=$USER PATH
+
 # The addresses, if there are any: see docs/nightly.md.
 if [ -f "$HOME/.config/guidecheck/notify.yml" ]; then
     export GUIDECHECK_NOTIFY_FILE="$HOME/.config/guidecheck/notify.yml"

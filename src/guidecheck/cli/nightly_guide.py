@@ -52,13 +52,13 @@ def find_guide(root: Path, place: Path | None) -> Guide | None:
 def publish(guide: Guide, results: Path, children: Children) -> str:
     """What went wrong, if anything did."""
     build = guide.builds / Run.new_id()
+    # Material's banner would crowd the cause out of a failed build's last lines.
+    variables = {"GUIDECHECK_RESULTS": str(results), "NO_MKDOCS_2_WARNING": "1"}
     try:
         build.mkdir(parents=True)
         try:
             guide.log.write_text("")
-            status = children.run(
-                ["mkdocs", "build", "-d", str(build)], guide.log, {"GUIDECHECK_RESULTS": str(results)}
-            )
+            status = children.run(["mkdocs", "build", "-d", str(build)], guide.log, variables)
             if status:
                 return f"The guide could not be built, so the old one stays.\n{last_words(guide.log)}\nSee {guide.log}"
             guide.check()  # Hours have passed since the first look.
