@@ -11,11 +11,13 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+from bench_tools import Bench, Unmeasured
+
 from guidecheck.pages import read_page
 from guidecheck.plan import plan_page
 from guidecheck.sites import Project
 
-PAGES, STEPS, NIGHTS, ROUNDS = 100, 10, 365, 2
+PAGES, STEPS, NIGHTS = 100, 10, 365
 
 
 def make_project(root: Path) -> list[dict[str, Any]]:
@@ -55,27 +57,25 @@ def build(root: Path, records: str) -> float:
     environment = {**os.environ, "GUIDECHECK_RESULTS": str(root / records)}
     done = subprocess.run([sys.executable, "-m", "mkdocs", "build"], cwd=root, env=environment, capture_output=True)
     if done.returncode or json.loads((root / "site/status/demo.json").read_text())["state"] == "never":
-        sys.exit(f"The guide was not built from the records.\n{done.stderr.decode()}")
+        raise Unmeasured(f"The guide was not built from the records.\n{done.stderr.decode()}")
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
-def main() -> int:
+def history(bench: Bench) -> bool:
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
         results = make_project(root)
         for age in range(NIGHTS):
             write_night(root / "year", results, age)
         cold, one, year = build(root, "year"), 0.0, 0.0
-        for _ in range(ROUNDS):
+        for _ in range(bench.rounds):
             # As each morning: the newest record is not in the index yet.
             for folder in ("night", "year"):
                 write_night(root / folder, results, 0)
-            one += build(root, "night") / ROUNDS
-            year += build(root, "year") / ROUNDS
-    print(f"{NIGHTS} nights of {len(results)} results: the guide takes {year / one:.2f} times one night's (at most 2)")
-    print(f"The first build, which makes the index, takes {cold / one:.2f} times one night's ({one:.1f} s)")
-    return int(year > 2 * one)
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+            one += build(root, "night") / bench.rounds
+            year += build(root, "year") / bench.rounds
+    print(
+        f"  {NIGHTS} nights of {len(results)} results: the guide takes {year / one:.2f} times one night's (at most 2)"
+    )
+    print(f"  The first build, which makes the index, takes {cold / one:.2f} times one night's ({one:.1f} s)")
+    return year <= 2 * one

@@ -1,19 +1,17 @@
 """Lint's time, against markdown-it-py's for only parsing the same pages, and at ten times the pages."""
 
-import argparse
 import random
-import sys
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 
+from bench_tools import Bench, Unmeasured
 from markdown_it import MarkdownIt
 
 from guidecheck.lint import lint_page
 from guidecheck.pages import find_pages, read_page
 
-ROUNDS = 3
 WORDS = "the job runs on a `node` with **one** [queue](queues.md) and writes its output to your project folder"
 
 
@@ -53,26 +51,20 @@ def seconds(work: Callable[[list[Path]], None], pages: list[Path]) -> float:
     return time.process_time() - start
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
-    parser.add_argument("folder", nargs="?", type=Path, help="Markdown pages to use in place of generated ones")
-    folder = parser.parse_args().folder
+def lint_row(bench: Bench) -> bool:
+    folder = bench.pages
     with tempfile.TemporaryDirectory() as scratch:
         few = find_pages(folder) if folder else generate(Path(scratch), 500)[::10]
         few = [path for path in few if path.suffix.lower() != ".rst" and path.is_file()]
         if not few:
-            parser.error(f"there is no Markdown page in {folder}")
+            raise Unmeasured(f"There is no Markdown page in {folder}.")
         many = few * 10 if folder else find_pages(Path(scratch))
         for work in (parse, lint):  # so that no round pays for compiling patterns
             work(few)
         # Taken in turn, so that a busy spell of the machine falls on all three.
-        rounds = [(seconds(parse, few), seconds(lint, few), seconds(lint, many)) for _ in range(ROUNDS)]
+        rounds = [(seconds(parse, few), seconds(lint, few), seconds(lint, many)) for _ in range(bench.rounds)]
         parsing, linting, tenfold = map(sum, zip(*rounds, strict=True))
         against, growth = linting / parsing, tenfold / linting
-    print(f"{len(few)} pages: lint takes {against:.2f} times as long as markdown-it-py's parse (at most 2)")
-    print(f"{len(many)} pages: lint takes {growth:.1f} times as long as for {len(few)} (linear is 10; at most 13)")
-    return int(against > 2 or growth > 13)
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+    print(f"  {len(few)} pages: lint takes {against:.2f} times as long as markdown-it-py's parse (at most 2)")
+    print(f"  {len(many)} pages: lint takes {growth:.1f} times as long as for {len(few)} (linear is 10; at most 13)")
+    return against <= 2 and growth <= 13

@@ -1,0 +1,129 @@
+"""The rows that need the rehearsal. It is started beforehand, and both sides reach it over ssh."""
+
+import re
+import shutil
+import subprocess
+import time
+from functools import partial
+from pathlib import Path
+
+import testinfra
+from bench_tools import Bench, Cost, Unmeasured, peers, pytest, run, transcript
+
+from guidecheck.rehearsal import Cluster
+from guidecheck.sites import Rehearsal
+
+_AT_ONCE = 4
+
+_REFRAME_SITE = f"""
+partition = dict(name="batch", scheduler="squeue", launcher="local", environs=["builtin"], max_jobs={_AT_ONCE})
+site_configuration = dict(systems=[dict(name="demo", hostnames=[".*"], partitions=[partition])])
+"""
+_REFRAME_TESTS = """
+import reframe as rfm
+import reframe.utility.sanity as sn
+
+@rfm.simple_test
+class Job(rfm.RunOnlyRegressionTest):
+    number = parameter(range(20))
+    valid_systems = valid_prog_environs = ["*"]
+    executable = "echo done"
+
+    @sanity_function
+    def has_run(self):
+        return sn.assert_found("done", self.stdout)
+"""
+_JOB_PAGE = """```bash title="job.sh"
+#!/bin/bash
+echo done
+```
+
+<!-- guidecheck: expect=done -->
+```bash
+sbatch job.sh
+```
+"""
+
+
+def _project(bench: Bench, cluster: Cluster, name: str, files: dict[str, str], **site: object) -> Path:
+    return bench.project(name, files, connect=f"ssh://{cluster.host}", workspace="~/guidecheck", **site)
+
+
+def _ssh(cluster: Cluster, command: str) -> list[str]:
+    return ["ssh", "-F", str(cluster.ssh_config), cluster.host, command]
+
+
+def ssh(bench: Bench) -> bool:
+    """A step is a whole pytest item: read, planned, run, compared and recorded."""
+    with Cluster("bench", Rehearsal()) as cluster:
+        host = testinfra.get_host(f"ssh://{cluster.host}", ssh_config=str(cluster.ssh_config))
+
+        def command() -> Cost:
+            start = time.perf_counter()
+            if any(host.run(f"echo {number}").stdout != f"{number}\n" for number in range(5)):
+                raise Unmeasured("testinfra did not give a command's output.")
+            return Cost((time.perf_counter() - start) / 5, 0)
+
+        def page(count: int) -> partial[Cost]:
+            root = _project(bench, cluster, str(count), {"site_docs/page.md": transcript(count)}, run=["*.md"])
+            return partial(pytest, root, count, f"--ssh-config={cluster.ssh_config}")
+
+        few, many, theirs = bench.best(page(20), page(520), command)
+    step = (many.seconds - few.seconds) / 500
+    ratio = theirs.seconds / step
+    print(f"  a step: {step * 1000:.1f} ms, {ratio:.0f} times faster than testinfra's", end=" ")
+    print(f"{theirs.seconds * 1000:.0f} ms (at least 50)")
+    return ratio >= 50
+
+
+def jobs(bench: Bench) -> bool:
+    with Cluster("bench", Rehearsal(partitions={"batch": {"nodes": _AT_ONCE}})) as cluster:
+        # ReFrame has to run on the login node, where the system's Python is the only one.
+        home = cluster.root / "home" / cluster.user
+        (packages,) = peers().glob("lib/*/site-packages")
+        shutil.copytree(packages, home / "peers", ignore=shutil.ignore_patterns("ansible*", "pip"))
+        shutil.copy(peers() / "bin/reframe", home / "start_reframe")
+        (home / "suite").mkdir()
+        (home / "suite/settings.py").write_text(_REFRAME_SITE)
+        (home / "suite/jobs.py").write_text(_REFRAME_TESTS)
+        reframe = "PYTHONPATH=peers python3 start_reframe -C suite/settings.py -c suite/jobs.py --nocolor -r"
+        files = {f"site_docs/{number}.md": _JOB_PAGE for number in range(20)}
+        root = _project(bench, cluster, "jobs", files, run=["*.md"], limits={"jobs": _AT_ONCE})
+        asked: dict[str, list[int]] = {"ours": [], "theirs": []}
+
+        def counted(whose: str, work: partial[Cost]) -> Cost:
+            before, cost = _queries(cluster), work()
+            asked[whose].append(_queries(cluster) - before)
+            return cost
+
+        ours, theirs = bench.best(
+            partial(counted, "ours", partial(pytest, root, 40, f"--ssh-config={cluster.ssh_config}", f"-n{_AT_ONCE}")),
+            partial(counted, "theirs", partial(run, _ssh(cluster, reframe), root, "Ran 20/20 test case(s)")),
+        )
+    ratio, our_queries, their_queries = ours.seconds / theirs.seconds, min(asked["ours"]), min(asked["theirs"])
+    print(f"  20 jobs: {ours.seconds:.1f} s, {ratio:.2f} times ReFrame's {theirs.seconds:.1f} s (at most 1)")
+    print(f"  queries about jobs: {our_queries}, against ReFrame's {their_queries} (no more)")
+    return ratio <= 1 and our_queries <= their_queries
+
+
+def _queries(cluster: Cluster) -> int:
+    """As the controller counts them, whichever command asked."""
+    said = subprocess.run(_ssh(cluster, "bash -lc sdiag"), capture_output=True, text=True)
+    if said.returncode:
+        raise Unmeasured(f"sdiag failed: {said.stderr}")
+    return sum(map(int, re.findall(r"REQUEST_JOB_(?:INFO\w*|USER_INFO|STATE) .*? count:(\d+)", said.stdout)))
+
+
+def probes(bench: Bench) -> bool:
+    with Cluster("bench", Rehearsal(modules={f"tool{number}/1.0": {} for number in range(100)})) as cluster:
+        files = {
+            f"site_docs/{n}.md": f"# Page {n}\n\n```bash\nmodule load tool{n % 100}/1.0\n```\n" for n in range(1000)
+        }
+        root = _project(bench, cluster, "probes", files, probe=["*.md"])
+        loop = "bash -lc 'for n in {0..99}; do (module load tool$n/1.0) || exit; done'"
+        ours, theirs = bench.best(
+            partial(pytest, root, 1000, f"--ssh-config={cluster.ssh_config}"), partial(run, _ssh(cluster, loop), root)
+        )
+    ratio = ours.seconds / theirs.seconds
+    print(f"  1,000 pages: {ours.seconds:.1f} s, {ratio:.2f} times the loop's {theirs.seconds:.1f} s (at most 1.5)")
+    return ratio <= 1.5
