@@ -106,3 +106,25 @@ def test_what_an_include_or_a_macro_made_is_never_edited(fix, guide):
     done = fix(*on_site(guide), "--write")
     assert (page.read_text(), snippet.read_text()) == before
     assert done.stderr.count("Change it where it comes from") == 2, done.stderr
+
+
+def test_the_version_chosen_suits_the_rest_of_the_page(fix, own_cluster, tmp_path):
+    names = ["tf/2.9-cpu", "tf/2.15-gpu", "GCC/10.2", "GCC/12.3", "wave/5.1", "wave/5.10"]
+    guide = Guide(tmp_path, own_cluster(modules={name: {} for name in names} | {"mpi/4": {"requires": "GCC/10.2"}}))
+    cases = [
+        (["ml tf/{}-gpu"], "2.8", "2.15"),
+        (["ml tf/{}-rocm"], "2.8", "2.8"),
+        (["ml GCC/{}\nml mpi/4"], "11.1", "10.2"),
+        (["ml GCC/{}", "ml mpi/4"], "11.1", "10.2"),
+        (["ml {}/12.3"], "gcc", "GCC"),
+        (["ml wave/{0}\nmodule swap wave/{0} wave/5.10"], "4.9", "5.1"),
+        (["ml wave/{0}", "module unload wave/{0}"], "4.9", "5.1"),
+        (["module swap wave/{} wave/5.10"], "4.9", "5.1"),
+        (["if module is-avail wave/{0}; then ml wave/{0}; fi"], "2.0", "2.0"),
+    ]
+    texts = ["".join(map(block, blocks)) for blocks, _, _ in cases]
+    pages = [guide.page(text.format(cases[n][1]), name=f"{n}.md") for n, text in enumerate(texts)]
+    said = fix(*on_site(guide), "--write").stderr
+    for page, text, (_, _, new) in zip(pages, texts, cases, strict=True):
+        assert page.read_text().endswith(text.format(new)), said
+    assert "gcc/12.3 has the wrong case" in said and "same variant" in said and "not written" not in said

@@ -253,3 +253,39 @@ def test_any_text_gives_findings_on_its_own_lines(text, label):
         assert finding.rule in RULES
         line = page.split("\n")[finding.line - 1]
         assert finding.correction is None or finding.correction.old in line
+
+
+@pytest.mark.parametrize("line", ["/bin/bash -l # login", "/bin/sh # plain", "/bin/bash -l -e", "/usr/bin/env bash -l"])
+def test_a_shebang_takes_one_argument(line):
+    assert verdicts(block(f"#!{line}\nhostname")) == [(1, "shebang", "error")]
+
+
+@pytest.mark.parametrize(
+    "line", ["/bin/bash -le  ", "/usr/bin/env -S bash -l", "/bin/bash -l # (1)!", "/usr/bin/perl -w -T"]
+)
+def test_a_shebang_that_works_is_passed_over(line):
+    assert verdicts(block(f"#!{line}\nhostname")) == []
+
+
+@pytest.mark.parametrize("line", ["#!/bin/bash\u00a0-l", "#!/bin/bash \u2013l", "#!/bin/bash -l\u00a0"])
+def test_typography_in_a_shebang_is_corrected(line):
+    (finding,) = lint(block(f"{line}\nhostname"))
+    assert (finding.correction.old, finding.correction.new) == (line, "#!/bin/bash -l")
+
+
+def test_a_second_column_is_no_indented_directive():
+    assert verdicts(block(job("#SBATCH -N 1      #SBATCH -N 1", " " * 18 + "#SBATCH -c 2"))) == []
+    assert verdicts(block(job("#SBATCH -N 1      #SBATCH -N 1", "  #SBATCH -c 2")))[0][1] == "directive-position"
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("#$\u00a0-l h_rt=1:00:00", "Write `#$ -l h_rt=1:00:00`."),
+        ("module\u00a0load a b", "Write `module load a b`."),
+        ("#SBATCH -M --cluster iris", "`-M` takes `--cluster` as its value"),
+    ],
+)
+def test_a_message_gives_the_cause_and_the_whole_line(line, said):
+    (finding,) = lint(block(job("#$ -cwd", line)))
+    assert said in finding.message

@@ -84,3 +84,43 @@ def test_no_text_crashes_or_sends_an_expansion(pieces):
     page = Page(None, (Block(1, 2, " ".join(pieces)),))
     for probe in plan_probes(page, Site(connect="local://")):
         assert not set("$`{").intersection("".join(sent(probe)))
+
+
+@pytest.mark.parametrize(
+    ("text", "may_fail"),
+    [
+        ("if module is-avail a/2; then module load a/2; fi", [True]),
+        ("case $HOSTNAME in\n a*) module load a;;\nesac\nml b", [True, False]),
+        ("Then (as ever:\nif [ -d x ]; then\n ml a\nfi\nml b", [True, False]),
+        ("[ -d x ] && ml a\ncd x && ml b", [True, False]),
+    ],
+)
+def test_a_load_under_a_condition_may_fail(plan, text, may_fail):
+    (probe,) = plan(block(text))
+    assert [each.may_fail for each in probe.calls] == may_fail
+
+
+@pytest.mark.parametrize(
+    ("texts", "wanted"),
+    [
+        (["export SBATCH_PARTITION=gpu\nsbatch -t 5 j.sh"], ["-t 5", "--partition=gpu"]),
+        (['export SALLOC_QOS="long"', "salloc -t 5"], ["-t 5", "--qos=long"]),
+        (["export SBATCH_PARTITION=gpu", "#!/bin/bash\n#SBATCH -t 5"], ["-t 5", "--partition=gpu"]),
+        (["SLURM_PARTITION=gpu srun -t 5 true"], ["-t 5", "--partition=gpu"]),
+        (["export SBATCH_PARTITION=gpu\nsbatch -p short j.sh"], ["-p short"]),
+        (["export SBATCH_PARTITION=gpu\nsalloc -t 5"], ["-t 5"]),
+        (["export SBATCH_PARTITION=$P\nsbatch -t 5 j.sh"], ["-t 5"]),
+        (["export SBATCH_PARTITION=gpu\nunset SBATCH_PARTITION\nsbatch -t 5 j.sh"], ["-t 5"]),
+    ],
+)
+def test_slurms_variables_count_as_options(plan, texts, wanted):
+    assert sent(plan(*map(block, texts))[-1]) == wanted
+
+
+def test_what_follows_a_login_elsewhere_is_not_this_sites(plan):
+    away, hosts = "ssh me@other.example.org\nml a\nsalloc -t 5", ["login.example.org"]
+    assert ["other.example.org" in each.unchecked for each in plan(block(away), hosts=hosts)] == [True, True]
+    assert sent(plan(block(away + "\nexit\nml b"), hosts=hosts)[0]) == ["ml b"]
+    assert sent(plan(block(away))[0]) == ["ml a"]
+    for line in ("ssh Login.example.org", "ssh other.example.org ls", "ssh -N -L 1:a:1 other.example.org"):
+        assert sent(plan(block(f"{line}\nml a"), hosts=hosts)[0]) == ["ml a"]

@@ -35,24 +35,26 @@ def _applies(finding: Finding, source: Source, page: Page) -> bool:
     return cure.old != cure.new and cure.old in source.lines[line - 1] and is_editable(page, line)
 
 
-def with_module(source: Source, line: int, old: str, new: str) -> Source | None:
-    """With `new` for `old` in the command on that line that loads it. None if the file does not hold it there."""
+def with_module(source: Source, line: int, old: str, new: str, only_unloads: bool = False) -> Source | None:
+    """With `new` for `old` in the module command on that line. None if the file does not hold it there."""
     page = source.page
-    before = _loads(page, line)
+    before = _names(page, line, only_unloads)
     # The name may stand in a comment or a longer name too. The parser tells which one is loaded.
     for found in re.finditer(re.escape(old), source.lines[line - 1]) if is_editable(page, line) else ():
         changed = source.spliced(line, found.start(), old, new)
-        after = _loads(changed.page, line)
+        after = _names(changed.page, line, only_unloads)
         if after.count(old) == before.count(old) - 1 and after.count(new) == before.count(new) + 1:
             return changed
     return None
 
 
-def _loads(page: Page, line: int) -> list[str]:
-    """What is loaded by the block that holds this line."""
+def _names(page: Page, line: int, only_unloads: bool) -> list[str]:
+    """What is unloaded, swapped or loaded by the block that holds this line."""
     texts = []
     for block in page.blocks:
         if block.line_at(0) <= line <= block.line_at(block.text.removesuffix("\n").count("\n")):
             exchanges = split_prompts(block.text, block.label)
             texts += [block.text] if exchanges is None else [each.command for each in exchanges]
-    return [name for text in texts for call in module_calls(text) for name in call.loads]
+    calls = [call for text in texts for call in module_calls(text)]
+    names = [name for call in calls if only_unloads or call.is_swap for name in call.unloads]
+    return names if only_unloads else names + [name for call in calls for name in call.loads]

@@ -64,8 +64,7 @@ def indented(request: Request) -> Iterator[Flaw]:
 
 def typography(request: Request) -> Iterator[Flaw]:
     for directive in request.directives:
-        for word in directive.words:
-            yield from mistyped(word, directive.prefix)
+        yield from mistyped(directive.words, directive.text, directive.prefix)
 
 
 def stray_text(request: Request) -> Iterator[Flaw]:
@@ -82,6 +81,11 @@ def stray_text(request: Request) -> Iterator[Flaw]:
         if value in ("", "=") or (value and is_marked(value) and not value.endswith((">", "]"))):
             continue  # `misplaced_equals` says it better; or a blank of several words
         stray = " ".join(directive.operands)
+        if last and last.words[1:] and re.match(r"--?[A-Za-z]", last.words[1]):
+            name, taken = last.words[:2]
+            message = f"`{name}` takes `{taken}` as its value, so `{stray}` is left over and refused."
+            yield Flaw(line, "directive-text", "error", f"{message} Give `{name}` a value, or remove one of the two.")
+            continue
         if last:
             cure = "Put `#` before a remark, and quotes round a value with spaces."
         elif re.match(r"(?i)\W*(option|flag|directive|param|arg|key|other|more|etc)", stray):

@@ -49,7 +49,9 @@ def _modules(page: Page, probe: ModuleProbe, snapshot: Snapshot) -> Iterator[Fin
         return
     uses = [each.line for each in (*probe.history, *probe.calls) if "use" in each.words]
     for each in probe.calls:
-        for name in () if each.may_fail or each.call.is_optional else each.call.loads:
+        # Environment Modules lets a swap name a module that is not there.
+        swapped = each.call.unloads if each.call.is_swap and snapshot.module_system == "lmod" else ()
+        for name in () if each.may_fail or each.call.is_optional else (*swapped, *each.call.loads):
             if snapshot.meanings(name) or not (advice := advise(name, snapshot.catalogue)):
                 continue
             line = each.line_of(name)

@@ -16,6 +16,8 @@ from guidecheck.sites import Site
 
 _OF_A_SCRIPT = (
     shebangs.malformed_shebang,
+    shebangs.mistyped_shebang,
+    shebangs.crowded_shebang,
     shebangs.late_shebang,
     directives.after_a_command,
     directives.misspelt_prefix,

@@ -15,6 +15,7 @@ Dialect = Literal["sbatch", "srun", "salloc", "pbs", "grid engine"]
 DIRECTIVE = re.compile(r"([ \t]*)(#SBATCH(?=\s|-|$)|#PBS(?=\s)|#\$(?=\s))(.*)")
 _DIALECTS: dict[str, Dialect] = {"#SBATCH": "sbatch", "#PBS": "pbs", "#$": "grid engine"}
 _SUBMITS = re.compile(r"sbatch|srun|salloc|qsub")
+_SECOND_COLUMN = re.compile(r"\S {2,}(?=#(?:SBATCH|PBS|\$) +-|#!/)")
 _MARKER = re.compile(r"\s(?:\(\d+\)!?|<\d+>|[①-⑳❶-❿]|\\)\s*$")
 # A directive is no shell command: these mean nothing in it.
 _PLAIN = str.maketrans(";&|()`", "\ue000\ue001\ue002\ue003\ue004\ue005")
@@ -29,6 +30,7 @@ class Directive:
     words: list[Word]
     options: list[Option]
     operands: list[str]
+    text: str
 
 
 @dataclass
@@ -68,14 +70,24 @@ def headers(script: Script) -> Iterator[Request]:
 
 
 def own_lines(script: Script) -> Iterator[tuple[int, str]]:
-    """The lines that are in no here-document and no string, each with its line in the block."""
-    inner: set[int] = set()
+    """The lines that are in no here-document, string or second column, each with its line in the block."""
+    inner = set(_in_second_column(script))
     for command in script.scanned if _may_nest(script.text) else ():
         if here := command.here:
             inner.update(range(here.line, here.line + here.text.count("\n") + 1))
         for word in command.words:
             inner.update(range(word.line + 1, word.line + word.source.count("\n") + 1))
     return ((number, text) for number, text in enumerate(script.lines, script.line) if number not in inner)
+
+
+def _in_second_column(script: Script) -> Iterator[int]:
+    """Where scripts are set side by side, the lines on which the first has nothing."""
+    if not re.search(r"(?:  |\t)#[SP$!]", script.text):
+        return
+    lines = [line.expandtabs() for line in script.lines]
+    if starts := [found.end() for line in lines if (found := _SECOND_COLUMN.search(line))]:
+        margin = " " * (min(starts) - 2)
+        yield from (number for number, line in enumerate(lines, script.line) if line.startswith(margin))
 
 
 def _may_nest(text: str) -> bool:
@@ -97,7 +109,8 @@ def _directive(found: re.Match[str], line: int, dialect: Dialect) -> Directive:
     # What a word processor has changed is reported as that, and cannot be read further.
     is_readable = all(text.isascii() or kind == "string" for word in words for kind, text in word.parts)
     options, operands = _parse(dialect, values, permute=True) if is_readable else ([], [])
-    return Directive(line, found[1], found[2], words, [replace(option, line=line) for option in options], operands)
+    placed = [replace(option, line=line) for option in options]
+    return Directive(line, found[1], found[2], words, placed, operands, found[0])
 
 
 def submit_lines(script: Script) -> Iterator[Request]:

@@ -6,11 +6,15 @@ from collections.abc import Iterator
 from guidecheck.lint.blanks import is_elision
 from guidecheck.lint.finding import Correction, Flaw, error_if
 from guidecheck.lint.scripts import Script
+from guidecheck.lint.typography import retyped, visible
 
 _FIRST_LINE = re.compile(
     r"(?P<mark>#!|!#|#[ \t]+!|##!|[#!]|#1)(?P<gap> ?)(?P<path>/?(?:usr/)?(?:local/)?bin/)"
     r"(?P<program>env[ /]\S+|\w*sh\b|b[as]\w+|python[\d.]*|perl)"
 )
+_ARGUMENTS = re.compile(r"#! ?/\S*/(?P<program>env|(?:ba|da|z|k)?sh)[ \t]+(?P<rest>\S.*)")
+# What the reader is not given to copy: a numbered marker, or a second column.
+_ASIDE = re.compile(r"\s+(#\s*)?(\(\d+\)!?|<\d+>)$|\s+(\|\s*)?#(!|SBATCH|PBS|\$ ).*")
 _SBATCH = re.compile(r"(?m)^#SBATCH\b")
 
 
@@ -32,6 +36,36 @@ def malformed_shebang(script: Script) -> Iterator[Flaw]:
         yield Flaw(
             line, "shebang", "error", "a directive on the shebang's line is not read. Give it a line of its own."
         )
+
+
+def _first_line(script: Script) -> tuple[int, str]:
+    text = script.text.lstrip()
+    return script.line + script.text.count("\n", 0, len(script.text) - len(text)), text.partition("\n")[0]
+
+
+def mistyped_shebang(script: Script) -> Iterator[Flaw]:
+    line, text = _first_line(script)
+    right = text if text.isascii() else retyped(text)
+    if right != text and re.match(r"#! */", right):
+        message = f"`{visible(text)}` has a typographic character, which is read as a letter. Write `{right.rstrip()}`."
+        yield Flaw(line, "typography", "error", message, Correction(text, right.rstrip()))
+
+
+def crowded_shebang(script: Script) -> Iterator[Flaw]:
+    """Linux hands the interpreter all the rest of the line as one argument."""
+    line, text = _first_line(script)
+    if not (found := _ARGUMENTS.match(_ASIDE.sub("", text.rstrip()))) or "\n" not in script.text.strip():
+        return
+    words, is_env = found["rest"].split(), found["program"] == "env"
+    if (is_env and words[0].startswith("-")) or not any(word[0] in "#-" for word in words[words[0][0] != "#" :]):
+        return
+    if any(word.startswith("#") for word in words):
+        cure = "Give the comment a line of its own."
+    else:
+        cure = "Write `env -S`." if is_env else "Keep one option, and give the others to `set` below."
+    message = f"`{found['program']}` gets `{found['rest']}` as one argument, so the script does not start. {cure}"
+    # With -S, qsub chooses the shell itself.
+    yield Flaw(line, "shebang", error_if(not re.search(r"(?m)^#(PBS|\$) +-S\b", script.text)), message)
 
 
 def late_shebang(script: Script) -> Iterator[Flaw]:

@@ -1,7 +1,7 @@
 """What a word processor does to a command, and continuations that do not continue."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from guidecheck.lint.finding import Correction, Flaw, error_if
@@ -22,15 +22,44 @@ def typography(script: Script) -> Iterator[Flaw]:
     if script.text.isascii():
         return
     for command in script.commands:
-        program = command.words[0].value
-        for word in command.words:
-            yield from mistyped(word, program, script.is_sure_of(command))
+        for line in dict.fromkeys(word.line for word in command.words):
+            words = [word for word in command.words if word.line == line]
+            text = "".join(script.lines[line - script.line :][:1])
+            yield from mistyped(words, text, command.words[0].value, script.is_sure_of(command))
 
 
-def mistyped(word: Word, program: str, is_sure: bool = True) -> Iterator[Flaw]:
-    """At most one flaw, whose correction mends the whole word."""
-    if (source := word.source).isascii():
-        return
+def visible(text: str) -> str:
+    return re.sub(f"[{ODD_SPACES}{INVISIBLE}]", lambda found: f"<U+{ord(found[0]):04X}>", text)
+
+
+def retyped(text: str) -> str:
+    """With plain spaces, and plain dashes before options."""
+    return _LEADING_DASH.sub(
+        lambda found: "-" * (1 + (len(found[1]) > 1 or len(found[2]) > 2)), text.translate(_SPACES)
+    )
+
+
+def mistyped(words: Sequence[Word], text: str, program: str, is_sure: bool = True) -> Iterator[Flaw]:
+    """At most one flaw for each word of a line. Its correction mends the word, and its message shows the whole line."""
+    readings = [(word, *_mended(word, program, is_sure)) for word in words if not word.source.isascii()]
+    for word, _, mended, _ in readings:
+        text = text.replace(word.source, mended, 1)
+    is_all_certain = all(is_certain for *_, is_certain in readings)
+    cure = f"Write `{text.strip()}`." if is_all_certain else f"Retype it, probably as `{text.strip()}`."
+    for word, kinds, mended, is_certain in readings:
+        if kinds:
+            what = " and ".join(f"an {kind}" if " " in kind else f"a typographic {kind}" for kind in sorted(kinds))
+            shown = visible(
+                program * (program.startswith("#") and word is words[0] and word.source[0].isspace()) + word.source
+            )
+            message = f"`{shown}` has {what}, which is read as a letter. {cure if mended else 'Remove it.'}"
+            yield Flaw(
+                word.line, "typography", "error", message, Correction(word.source, mended) if is_certain else None
+            )
+
+
+def _mended(word: Word, program: str, is_sure: bool) -> tuple[set[str], str, bool]:
+    """What is wrong with it, what was meant, and whether that is certain."""
     kinds, parts, is_certain = set[str](), [], True
     for kind, text in word.parts:
         if kind in ("curly", "half") and is_sure:
@@ -57,12 +86,7 @@ def mistyped(word: Word, program: str, is_sure: bool = True) -> Iterator[Flaw]:
         if len(word.parts) == 1 and (mended.startswith("-") or is_request) and _INNER_DASH.search(mended):
             kinds.add("dash")
             mended = _INNER_DASH.sub("-", mended)
-    if kinds:
-        what = " and ".join(f"an {kind}" if " " in kind else f"a typographic {kind}" for kind in sorted(kinds))
-        shown = re.sub(f"[{ODD_SPACES}{INVISIBLE}]", lambda found: f"<U+{ord(found[0]):04X}>", source)
-        cure = f"Write `{mended}`." if is_certain else f"Retype it, probably as `{mended}`."
-        message = f"`{shown}` has {what}, which is read as a letter. {cure if mended else 'Remove it.'}"
-        yield Flaw(word.line, "typography", "error", message, Correction(source, mended) if is_certain else None)
+    return kinds, mended, is_certain
 
 
 def text_after_backslash(script: Script) -> Iterator[Flaw]:

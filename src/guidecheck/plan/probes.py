@@ -8,6 +8,7 @@ from dataclasses import replace
 from guidecheck.pages import Block, Page
 from guidecheck.plan import roles
 from guidecheck.plan.filling import Account, Filler
+from guidecheck.plan.probes_context import Setting, Whereabouts, assigned, exports, with_settings
 from guidecheck.plan.probes_model import Gap, ModuleProbe, PageCall, Probe, Reach, RequestProbe
 from guidecheck.plan.probes_modules import read_module_command
 from guidecheck.plan.probes_requests import PLACES, SUBMITTERS, Asked, headers, submit_line
@@ -15,35 +16,48 @@ from guidecheck.plan.probes_text import Passage, Typed, passages
 from guidecheck.sites import Site
 from guidecheck.sites.templates import TemplateError
 
-__all__ = ["ModuleProbe", "PageCall", "Probe", "RequestProbe", "plan_probes"]
+__all__ = ["ModuleProbe", "PageCall", "Probe", "RequestProbe", "page_calls", "plan_probes"]
 
 _WORTH_READING = re.compile(
     r"(?m)\b(module|ml|sbatch|srun|salloc|qsub|source|eb|uenv|spack)\b|MODULEPATH|#(SBATCH|PBS|BSUB|\$)|(^|\s)\. "
+    r"|\b(SBATCH|SALLOC|SLURM)_"
 )
 _ON_PURPOSE = "The page shows it failing."
 
 
 def plan_probes(page: Page, site: Site, account: Account | None = None) -> list[Probe]:
     """In page order. A page with faults is planned as far as it could be read."""
-    planner = _Planner(site, Filler(site, page, account or Account()))
+    seed = hashlib.sha256(repr((dict(page.replace), dict(page.vars))).encode()).hexdigest()
+    return _named(_planned(page, site, account or Account()).probes, seed)
+
+
+def page_calls(page: Page, site: Site) -> list[PageCall]:
+    """The page's module commands that are meant for this site, those that only unload included."""
+    return _planned(page, site, Account()).history
+
+
+def _planned(page: Page, site: Site, account: Account) -> "_Planner":
+    planner = _Planner(site, Filler(site, page, account))
     keys = (*site.replace, *page.replace)
     for block in page.blocks:
         text = block.annotation.hidden or block.annotation.instead or block.text
         is_worth_it = _WORTH_READING.search(text) or block.unresolved or any(key in text for key in keys)
         if is_worth_it and not roles.in_other_tab(block, site):
             planner.add(block)
-    return _named(planner.probes, hashlib.sha256(repr((dict(page.replace), dict(page.vars))).encode()).hexdigest())
+    return planner
 
 
 class _Planner:
     def __init__(self, site: Site, filler: Filler) -> None:
         self._site, self._filler = site, filler
         self.probes: list[Probe] = []
-        self._history: list[PageCall] = []
+        self.history: list[PageCall] = []
         self._gaps: list[Gap] = []
         #: Each header so far, and its place among the probes.
         self._headers: list[tuple[Asked, int]] = []
         self._in_allocation = False
+        self._settings: list[Setting] = []
+        self._where = Whereabouts((), ())
 
     def add(self, block: Block) -> None:
         filled: list[str] = []
@@ -53,6 +67,7 @@ class _Planner:
             self.probes.append(ModuleProbe(block=block, line=block.line, unchecked=f"It cannot be filled in: {error}"))
             return
         first = len(self.probes)
+        self._where = Whereabouts((typed for _, commands in found for typed in commands), self._site.hosts)
         unchecked = _why_unchecked(block, self._site)
         # A macro or an include that has a line to itself may hold anything.
         unread = [n for n, line in enumerate(block.text.split("\n")) if line.strip() in block.unresolved]
@@ -71,7 +86,7 @@ class _Planner:
 
     def _add_modules(self, block: Block, found: list[tuple[Passage, list[Typed]]], is_asked: bool) -> None:
         calls: list[PageCall] = []
-        loads, adaptations = [], []
+        loads, adaptations, elsewhere = [], [], ""
         for passage, commands in found:
             rows = zip(passage.text, passage.lines, strict=True)
             self._gaps += [Gap(line, Reach.ANYTHING) for text, line in rows if re.search(r"\bMODULEPATH\b.?[=/]", text)]
@@ -79,6 +94,10 @@ class _Planner:
             for typed in commands:
                 reading = read_module_command(typed, is_script)
                 loads += [typed.lines[0]] * reading.is_load
+                if why := self._where.why_elsewhere(typed.lines[0]):
+                    elsewhere = why
+                    adaptations += [f"line {typed.lines[0]} is left out: it is for another host"] * reading.is_load
+                    continue
                 if reading.reach:
                     self._gaps.append(Gap(typed.lines[0], reading.reach))
                 if reading.left_out:
@@ -86,7 +105,7 @@ class _Planner:
                 if reading.call:
                     calls.append(replace(reading.call, may_fail=True) if passage.shows_error else reading.call)
         if loads:
-            nothing = "" if any(each.call.loads for each in calls) else "It names no module literally."
+            nothing = "" if any(each.call.loads for each in calls) else elsewhere or "It names no module literally."
             self.probes.append(
                 ModuleProbe(
                     block=block,
@@ -94,21 +113,27 @@ class _Planner:
                     unchecked=nothing,
                     adaptations=tuple(adaptations),
                     calls=tuple(calls),
-                    before=_still_holding(self._history),
-                    history=tuple(self._history),
+                    before=_still_holding(self.history),
+                    history=tuple(self.history),
                     gaps=tuple(self._gaps),
                 )
             )
         if is_asked:
-            self._history += calls
+            self.history += calls
         else:
             self._gaps += [
                 Gap(each.line, Reach.ANYTHING if "use" in each.words else Reach.PREREQUISITE) for each in calls
             ]
 
     def _add_requests(self, block: Block, passage: Passage, commands: list[Typed], is_all_read: bool) -> None:
-        for header in headers(passage):
-            self._headers.append((header, len(self.probes)))
+        earlier = self._settings
+        settings = [*earlier, *(each for each in exports(passage) if not self._where.why_elsewhere(each.line))]
+        # What a script exports ends with it.
+        self._settings = earlier if passage.is_script else settings
+        for written in headers(passage):
+            written.unchecked = self._where.why_elsewhere(written.line) or written.unchecked
+            self._headers.append((written, len(self.probes)))
+            header = with_settings(written, earlier) if written.options else written
             is_placed = header.has("partition", "q") and not _repeats(header)
             is_whole = is_placed or (passage.has_shebang and is_all_read)
             self.probes.append(_request(block, header, None, is_whole))
@@ -117,7 +142,10 @@ class _Planner:
             # In a job script, srun starts a step and asks for nothing.
             if command not in SUBMITTERS or (command == "srun" and passage.is_script) or _is_prose(typed):
                 continue
-            for asked in submit_line(typed):
+            line = typed.lines[0]
+            holding = [*(each for each in settings if each.line <= line), *assigned(typed.assignments, line)]
+            for asked in (with_settings(part, holding) for part in submit_line(typed)):
+                asked.unchecked = self._where.why_elsewhere(line) or asked.unchecked
                 if passage.shows_error:
                     asked.unchecked = _ON_PURPOSE
                 self._add_line(block, asked, passage)

@@ -19,6 +19,8 @@ _BLANK = re.compile(r"\$?\{\{.*?\}\}|\{%.*?%\}|(?<!<)<[^\W\d][^<>|\n]*(?:\|[^<>|
 _MASK = re.compile(r"\$\{BLANK_([0-9a-f]+)\}")
 _HERE = re.compile(r"""(?<!<)<<-?\s*\\?(['"]?)([A-Za-z_][\w.-]*)\1""")
 _MARKER = re.compile(r"[ \t]+\(\d+\)!?[ \t]*$")
+_BRANCHES = {"if_statement", "case_statement"}
+_TEST = re.compile(r"\[|\(\(|!|(test|grep|type|which|hash|command -v|(module|ml) is-?[\w-]+)\s|.*\|\s*grep\s")
 _COMPLAINT = re.compile(r"(?i)\berror\b|cannot be loaded|unable to locate|\binvalid\b")
 
 
@@ -28,7 +30,10 @@ class Typed:
 
     words: tuple[str, ...]
     lines: tuple[int, ...]
+    #: It may not run at all, or the page goes on if it fails.
     is_guarded: bool = False
+    #: The `NAME=value` words before it.
+    assignments: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -56,12 +61,17 @@ class Passage:
             yield from (_typed(call, self.lines) for call in calls(text))
             return
         # Output, prose or another language stands among the commands, so each line is read alone.
-        start = 0
+        start = depth = 0
         for end, line in enumerate(self.text, 1):
             if not line.endswith("\\") or end == len(self.text):
                 piece = "\n".join(self.text[start:end]).removesuffix("\\")
                 if not parse(piece).has_error:
-                    yield from (_typed(call, self.lines[start:end]) for call in calls(piece))
+                    found = (_typed(call, self.lines[start:end]) for call in calls(piece))
+                    yield from (replace(typed, is_guarded=True) if depth else typed for typed in found)
+                elif re.match(r"\s*(if\s.*(;\s*then|\]|\))|case\s.*\sin)\s*(#.*)?$", piece):
+                    depth += 1
+                if depth and re.match(r"\s*(fi|esac|endif)\b", piece):
+                    depth -= 1
                 start = end
 
 
@@ -129,7 +139,21 @@ def _around_here_documents(whole: Passage) -> Iterator[Passage]:
 def _typed(call: Call, lines: Sequence[int]) -> Typed:
     parts = [call.node, *call.node.children_by_field_name("argument")][-len(call.words) :]
     rows = [call.line, *(part.start_point.row for part in parts[1:])]
-    return Typed(call.words, tuple(lines[min(row, len(lines) - 1)] for row in rows), _is_guarded(call.node))
+    before = (source(part) for part in call.node.children if part.end_byte <= call.start)
+    assignments = tuple(word for word in before if re.match(r"\w+=", word))
+    places = tuple(lines[min(row, len(lines) - 1)] for row in rows)
+    return Typed(call.words, places, _is_conditional(call.node) or _is_guarded(call.node), assignments)
+
+
+def _is_conditional(node: Node) -> bool:
+    """Whether it runs only if a test says so. `module purge && module load x` is no test."""
+    while parent := node.parent:
+        if parent.type in _BRANCHES:
+            return True
+        if parent.type == "list" and node != parent.children[0] and _TEST.match(source(parent.children[0])):
+            return True
+        node = parent
+    return False
 
 
 def _is_guarded(node: Node) -> bool:

@@ -157,7 +157,8 @@ def _failed(prober: Prober, faults: Sequence[_Failure]) -> Verdict:
         messages.append(where + (advice.text if advice else f"{fault.module} did not load.{last_lines(fault.output)}"))
         cause, cure = _cause(fault.module, advice, prober.catalogue(fault.state))
         found = {"cause": cause, "cure": cure, "module": fault.module, "replacement": advice and advice.replacement}
-        details.append({**{key: value for key, value in found.items() if value}, "line": fault.line})
+        alike = {"alternatives": list(advice.alternatives)} if advice and advice.alternatives else {}
+        details.append({**{key: value for key, value in found.items() if value}, **alike, "line": fault.line})
     first, others = faults[0], {"others": details[1:]} if details[1:] else {}
     command = " ".join(first.call.words)
     return Verdict(Status.FAILED, "\n".join(messages), first.line, command, first.output, details=details[0] | others)
@@ -171,7 +172,7 @@ def _cause(name: str, advice: Advice | None, catalogue: Catalogue) -> tuple[str,
     if not advice.replacement:
         return f"{name} does not exist", ""
     package = _package(name)
-    if _package(advice.replacement) != package or package == name:
+    if _package(advice.replacement) != package or package == name or advice.replacement.lower() == name.lower():
         return f"{name} does not exist", f"{advice.replacement} does"
     *older, newest = [each.removeprefix(f"{package}/") for each in catalogue.named(package)][-_MOST_VERSIONS:]
     return f"{name} is gone", f"{', '.join(older)} and {newest} exist" if older else f"{newest} exists"

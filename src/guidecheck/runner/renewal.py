@@ -1,47 +1,110 @@
 """Puts the nearest version in the place of a retired module, where the site shows that it loads."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
+from dataclasses import dataclass, field
 
 from guidecheck.errors import SiteError
 from guidecheck.lint.corrections import with_module
 from guidecheck.lint.source import Source
-from guidecheck.plan.probes import ModuleProbe, plan_probes
+from guidecheck.plan.probes import ModuleProbe, page_calls, plan_probes
 from guidecheck.results import Result, Status
 from guidecheck.runner.access import Access
 from guidecheck.runner.probe_run import ProbeRun
 
-Change = tuple[int, str, str]  # the line, the old name and the new
 # One retired module may hide the next, as a compiler does its libraries.
 _MOST_ROUNDS = 10
 
 
+@dataclass(frozen=True)
+class _Retired:
+    line: int
+    name: str
+    #: What might take its place, nearest first.
+    alternatives: tuple[str, ...]
+
+    @property
+    def fault(self) -> str:
+        is_miscased = self.name.lower() in map(str.lower, self.alternatives)
+        return f"{self.name} {'has the wrong case' if is_miscased else 'is gone'}"
+
+
+@dataclass
+class _Trial:
+    """A page with one block's retired modules replaced, and what its probes then say."""
+
+    source: Source
+    results: dict[str, Result]
+    changes: dict[_Retired, str] = field(default_factory=dict)
+    withheld: dict[_Retired, str] = field(default_factory=dict)
+
+    def unwell(self, names: list[str]) -> list[Result]:
+        return [self.results[name] for name in names if self.results[name].status is not Status.PASSED]
+
+
 def renewed(access: Access, source: Source, tell: Callable[[int, str], None]) -> Source:
     """`tell` hears of each change, and of each that is withheld. Raises SiteError."""
-    results = _probed(access, source)
-    for name in list(results):
-        trial, after, changes = source, results, list[Change]()
-        for _ in range(_MOST_ROUNDS):
-            count = len(changes)
-            for line, old, new in _retired(after[name]):
-                if changed := with_module(trial, line, old, new):
-                    trial = changed
-                    changes.append((line, old, new))
-                else:
-                    tell(line, f"{old} is gone, but is not written on this line. Change it where it comes from.")
-            if len(changes) == count:
-                break
-            after = _probed(access, trial)
-        needed = [name, *(other for other, result in results.items() if result.status is Status.PASSED)]
-        if unwell := next((after[each] for each in needed if after[each].status is not Status.PASSED), None):
-            why = f"line {unwell.line} would be {unwell.status}: " + unwell.message.partition("\n")[0]
-            for line, old, new in changes:
-                tell(line, f"{old} is gone, and is left as it is. With {new}, {why}")
+    now = _Trial(source, _probed(access, source))
+    for name in list(now.results):
+        needed = [name, *(other for other, result in now.results.items() if result.status is Status.PASSED)]
+        trial = _best(access, now, name, needed)
+        for old, why in trial.withheld.items():
+            tell(old.line, f"{old.fault}, but {why}")
+        if unwell := trial.unwell(needed):
+            verb = "fails" if unwell[0].status is Status.FAILED else "cannot be checked"
+            why = f"line {unwell[0].line} {verb}: " + unwell[0].message.partition("\n")[0]
+            for old, new in trial.changes.items():
+                tell(old.line, f"{old.fault}, and is left as it is. With {new}, {why}")
         else:
-            source, results = trial, after
-            for line, old, new in changes:
-                tell(line, f"{old} is gone. {new} loads in its place.")
+            now = trial
+            for old, new in trial.changes.items():
+                tell(old.line, f"{old.fault}. {new} loads in its place.")
+    return now.source
+
+
+def _best(access: Access, start: _Trial, name: str, needed: list[str]) -> _Trial:
+    """The nearest versions, unless another version of one module lets more of the page load."""
+    best = nearest = _tried(access, start, name, {})
+    everything = list(start.results)
+    choices = [{old.name: other} for old in nearest.changes for other in old.alternatives[1:]]
+    for choice in choices:
+        # What is itself retired has its own turn.
+        left = [each for each in best.unwell(everything) if each.status is Status.FAILED and not any(_retired(each))]
+        if not left and not best.unwell(needed):
+            break
+        trial = _tried(access, start, name, choice)
+        is_better = best.unwell(needed) or len(trial.unwell(everything)) < len(best.unwell(everything))
+        if is_better and not trial.unwell(needed):
+            best = trial
+    return best
+
+
+def _tried(access: Access, start: _Trial, name: str, chosen: Mapping[str, str]) -> _Trial:
+    trial = _Trial(start.source, start.results)
+    for _ in range(_MOST_ROUNDS):
+        before = trial.source
+        for old in _retired(trial.results[name]):
+            if not old.alternatives:
+                trial.withheld[old] = "no other version is clearly the same variant. Choose one yourself."
+                continue
+            new = chosen.get(old.name, old.alternatives[0])
+            if changed := with_module(trial.source, old.line, old.name, new):
+                trial.source = _with_unloads(access, changed, old, new)
+                trial.changes[old] = new
+            elif not with_module(before, old.line, old.name, new):  # Or else it was changed along with its load.
+                trial.withheld[old] = "is not written on this line. Change it where it comes from."
+        if trial.source is before:
+            break
+        trial.results = _probed(access, trial.source)
+    return trial
+
+
+def _with_unloads(access: Access, source: Source, old: _Retired, new: str) -> Source:
+    """A later swap or unload has to name what is now loaded."""
+    for each in page_calls(source.page, access.site):
+        if old.name in each.call.unloads and each.line >= old.line:
+            source = with_module(source, each.line_of(old.name), old.name, new, only_unloads=True) or source
     return source
 
 
@@ -57,13 +120,13 @@ def _probed(access: Access, source: Source) -> dict[str, Result]:
     return results
 
 
-def _retired(result: Result) -> Iterator[Change]:
+def _retired(result: Result) -> Iterator[_Retired]:
     """A module with only a like name may be other software, so it takes a person to choose that."""
     if result.status is Status.FAILED:
         for fault in (result.details, *result.details.get("others", ())):
             old, new = fault.get("module"), fault.get("replacement")
             if old and new and old != _package(old) and _package(old).lower() == _package(new).lower():
-                yield fault["line"], old, new
+                yield _Retired(fault["line"], old, tuple(fault.get("alternatives", ())))
 
 
 def _package(name: str) -> str:

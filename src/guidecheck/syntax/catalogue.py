@@ -8,8 +8,13 @@ from difflib import get_close_matches
 #: The modules that, loaded in this order, make another visible. It is empty at the top of a hierarchy.
 Chain = tuple[str, ...]
 
-_MOST_VERSIONS, _MOST_CHAINS = 20, 4
+_MOST_VERSIONS, _MOST_CHAINS, _MOST_ALTERNATIVES = 20, 4, 5
 _VERSION = re.compile(r"[vVrR]?\d")
+#: Words that number a release, and say nothing of how it was built.
+_RELEASE = re.compile(
+    r"[a-z]|rc|alpha|beta|dev|pre|post|final|patch|pl|sp|update|rev|lts|stable"
+    r"|jan|feb|mar|apr|may|june?|july?|aug|sept?|oct|nov|dec"
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,8 @@ class Advice:
     replacement: str | None = None
     #: What to load before it.
     prerequisites: Chain = ()
+    #: The versions that are built as the wanted one was, nearest first.
+    alternatives: tuple[str, ...] = ()
 
 
 def advise(wanted: str, catalogue: Catalogue, loaded: Collection[str] = ()) -> Advice | None:
@@ -43,10 +50,12 @@ def advise(wanted: str, catalogue: Catalogue, loaded: Collection[str] = ()) -> A
         ways = _ways(name, catalogue, loaded)
         return Advice(f"{wanted} is not visible yet: {_first(ways)}.", None, ways[0]) if ways else None
     lead = f"There is no module {wanted}."
+    alike: tuple[str, ...] = ()
     if meant := _respelled(name, catalogue):
-        text = f"{lead} Did you mean {meant}?"
+        text, alike = f"{lead} Did you mean {meant}?", (meant,)
     elif versions := _versions(name, catalogue):
-        meant = nearest_version(name, versions)
+        alike = _nearest_first(name, _same_variant(name, versions))
+        meant = alike[0] if alike else nearest_version(name, versions)
         start = max(0, min(versions.index(meant) - _MOST_VERSIONS // 2, len(versions) - _MOST_VERSIONS))
         shown = versions[start : start + _MOST_VERSIONS]
         more = f" and {len(versions) - len(shown)} more" if len(shown) < len(versions) else ""
@@ -56,7 +65,9 @@ def advise(wanted: str, catalogue: Catalogue, loaded: Collection[str] = ()) -> A
     else:
         return Advice(f"There is no module {wanted}, nor any with a name like it.")
     ways = _ways(meant, catalogue, loaded)
-    return Advice(f"{text} For {meant}, {_first(ways)}.", meant, ways[0]) if ways else Advice(text, meant)
+    if ways:
+        return Advice(f"{text} For {meant}, {_first(ways)}.", meant, ways[0], alike)
+    return Advice(text, meant, (), alike)
 
 
 def nearest_version(wanted: str, names: Iterable[str]) -> str:
@@ -67,6 +78,30 @@ def nearest_version(wanted: str, names: Iterable[str]) -> str:
     most = max(shared.values())
     closest = sorted((name for name in keys if shared[name] == most), key=_order)
     return next((name for name in closest if keys[name] >= own), closest[-1])
+
+
+def _nearest_first(wanted: str, names: list[str]) -> tuple[str, ...]:
+    """The nearest, and then its neighbours on either side."""
+    if not names:
+        return ()
+    start = names.index(nearest_version(wanted, names))
+    is_newer = _order(names[start]) > _order(wanted)
+    places = sorted(range(len(names)), key=lambda at: (abs(at - start), (at > start) == is_newer))
+    return tuple(names[at] for at in places[:_MOST_ALTERNATIVES])
+
+
+def _same_variant(wanted: str, names: list[str]) -> list[str]:
+    """Those with its variant words. Further words will do only if they leave no choice, as `cpu` or `gpu` would."""
+    own = _variant(wanted)
+    keeping = [name for name in names if _variant(name) >= own]
+    same = [name for name in keeping if _variant(name) == own]
+    return same or (keeping if len(set(map(_variant, keeping))) == 1 else [])
+
+
+def _variant(name: str) -> frozenset[str]:
+    """The words in its version, such as `gpu`, `cuda` or a toolchain's name."""
+    version = "".join(re.split(r"/(?=[vVrR]?\d)", name, maxsplit=1)[1:]) or name.partition("/")[2]
+    return frozenset(word for word in re.findall(r"[a-z]+", version.lower()) if not _RELEASE.fullmatch(word))
 
 
 def _means(name: str, module: str) -> bool:
