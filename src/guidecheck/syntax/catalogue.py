@@ -38,7 +38,7 @@ class Advice:
     #: What to load before it.
     prerequisites: Chain = ()
     #: The versions that are built as the wanted one was, nearest first.
-    alternatives: tuple[str, ...] = ()
+    alternatives: tuple[str, ...] = field(default=(), compare=False)
 
 
 def advise(wanted: str, catalogue: Catalogue, loaded: Collection[str] = ()) -> Advice | None:
