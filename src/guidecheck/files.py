@@ -10,6 +10,7 @@ from guidecheck.errors import InputError
 
 MAX_BYTES = 5_000_000
 MAX_YAML_VALUES = 200_000
+MAX_YAML_DEPTH = 50
 
 
 def read_text(path: Path) -> str:
@@ -48,7 +49,10 @@ def load_yaml(text: str, path: Path, first_line: int = 1) -> Any:
         # Aliases are counted on the bare nodes, before anything can expand them.
         if "*" in text and _size(YAML().compose(text), {}) > MAX_YAML_VALUES:
             raise InputError(path, first_line, "YAML aliases expand to too many values", "Use fewer aliases.")
-        return YAML().load(text)
+        data = YAML().load(text)
+        if _is_too_deep(data):
+            raise RecursionError
+        return data
     except YAMLError as error:
         raise _explain(error, text, path) from None
     except RecursionError:
@@ -69,6 +73,14 @@ def line_of(data: Any, keys: Sequence[str | int]) -> int | None:
             line = places[key][0] + 1
         data = data[key]
     return line
+
+
+def _is_too_deep(data: Any) -> bool:
+    level = [data]
+    for _ in range(MAX_YAML_DEPTH + 1):
+        holders = (each for each in level if isinstance(each, dict | list))
+        level = [item for each in holders for item in (each.values() if isinstance(each, dict) else each)]
+    return bool(level)
 
 
 def _size(node: Any, sizes: dict[int, int]) -> int:

@@ -4,9 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from guidecheck.syntax.shown import clean, first_missing
+from guidecheck.syntax.shown import clean, count_found
 
 seeded = settings(derandomize=True, max_examples=200, deadline=None)
+
+
+def first_missing(shown, output):
+    return next(iter(shown[count_found(shown, output) :]), None)
 
 
 @pytest.mark.parametrize(

@@ -23,15 +23,24 @@ from guidecheck.pages.rst import scan_rst
 from guidecheck.pages.snippets import expand_snippets
 from guidecheck.pages.source import Line, numbered
 from guidecheck.pages.tabs import Frame, TabTracker, tabs_of
+from guidecheck.syntax.limits import excess
 
 # A reader sees nothing where a list ends, so an annotation reaches past that to its block.
 _LIST_ENDS = ("list_item_close", "bullet_list_close", "ordered_list_close")
 _MAY_COMMENT = re.compile(r"[<#%]")
 
 
+class _BeyondLimit(InputError):
+    """A part of the page was left unread, so even a probe or lint must not go on as if it were whole."""
+
+
 def read_page(path: Path) -> Page:
-    """Raises InputError only if the file cannot be read as text. All else that is wrong is in `Page.faults`."""
-    return parse_page(read_text(path), path)
+    """Raises InputError only if the file is no text, or is beyond a limit. All else is in `Page.faults`."""
+    page = parse_page(read_text(path), path)
+    for fault in page.faults:
+        if isinstance(fault, _BeyondLimit):
+            raise fault
+    return page
 
 
 def parse_page(text: str, path: Path) -> Page:
@@ -49,7 +58,7 @@ def parse_page(text: str, path: Path) -> Page:
             lines = expand_snippets(lines, includer)
         reader.read((scan_rst if is_rst else scan_markdown)(lines, Directives(includer)))
     except RecursionError:
-        faults.append(InputError(path, None, "lists or quotes are nested too deeply", "Flatten them."))
+        faults.append(_BeyondLimit(path, None, "has lists or quotes that are nested too deeply", "Flatten them."))
     blocks = tuple(replace(block, tabs=tabs_of(frames)) if frames else block for block, frames in reader.found)
     return Page(path, blocks, faults=tuple(sorted(faults, key=lambda fault: fault.line or 0)), **values)
 
@@ -134,6 +143,13 @@ class _Reader:
                 cause = f"the id '{annotation.id}' is already used on line {first}"
                 self.faults.append(InputError(self.path, line, cause, "Choose another."))
         self.pending = []
+        if beyond := excess(block.text):
+            if annotation.skip is None:
+                cure = 'Split it, or put <!-- guidecheck: skip="why" --> above it.'
+                self.faults.append(
+                    _BeyondLimit(self.path, block.line_at(beyond[0]), f"has a code block {beyond[1]}", cure)
+                )
+            block = replace(block, text="")  # so that nothing else tries to read it
         self.found.append((replace(block, heading=slug(self.heading), annotation=annotation), tuple(self.tabs.frames)))
 
     def _drop_pending(self, cure: str = "Put it just above a code block, at the same indentation.") -> None:

@@ -76,7 +76,7 @@ def _tolerance(value: str) -> tuple[float, bool]:
 def _compile(value: str) -> re.Pattern[str]:
     try:
         return re.compile(value)
-    except (re.error, OverflowError) as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"'{value}' is not a regular expression ({error})") from None
 
 

@@ -102,7 +102,7 @@ class Figure(Model):
         try:
             if self.regex and re.compile(self.regex).groups != 1:
                 raise ValueError("regex must have exactly one (group), around the figure")
-        except re.error as error:
+        except (re.error, OverflowError, RecursionError) as error:
             raise ValueError(f"regex is not a regular expression ({error})") from None
         return self
 

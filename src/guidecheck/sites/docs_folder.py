@@ -43,7 +43,7 @@ def _docs_dir_node(config: Path) -> Node | None:
     # Bare nodes build no object, so Python tags run nothing, and a duplicate key is no error.
     try:
         top = YAML().compose(read_text(config))
-    except YAMLError as error:
+    except (YAMLError, RecursionError, ValueError, AssertionError) as error:
         mark = getattr(error, "problem_mark", None)
         cause = f"bad YAML ({getattr(error, 'problem', 'unreadable')})"
         raise InputError(config, mark.line + 1 if mark else None, cause, "Correct it: docs_dir is read here.") from None

@@ -24,8 +24,14 @@ def render(text: str, variables: Mapping[str, object]) -> str:
     """The text with its templates filled in. Every variable that it reads must be defined."""
     if not _has_template(text):
         return text
+    from guidecheck.sites.sandbox import check_size
+
     with _explained(text):
-        return _compile(text).render(variables)
+        pieces, size = [], 0
+        for piece in _compile(text).generate(variables):
+            check_size(size := size + len(piece))
+            pieces.append(piece)
+        return "".join(pieces)
 
 
 def value_of(value: object, variables: Mapping[str, object]) -> object:
@@ -113,19 +119,9 @@ def _render_all(value: object, variables: Mapping[str, object]) -> object:
 @cache
 def _environment() -> "jinja2.Environment":
     # Imported here: Jinja is slow to load, and many sites have no template.
-    from jinja2 import StrictUndefined
-    from jinja2.sandbox import ImmutableSandboxedEnvironment
+    from guidecheck.sites.sandbox import Sandbox
 
-    class Undefined(StrictUndefined):
-        __repr__ = StrictUndefined._fail_with_undefined_error  # or `{{ [missing] }}` would print a word
-
-    # Jinja's comments are turned off, because `{#` is also in the shell's `${#array[@]}`.
-    environment = ImmutableSandboxedEnvironment(
-        undefined=Undefined, keep_trailing_newline=True, comment_start_string="\0#"
-    )
-    environment.filters.update(filters.FILTERS)
-    environment.tests.update(filters.TESTS)
-    return environment
+    return Sandbox()
 
 
 @lru_cache(maxsize=512)
@@ -142,14 +138,20 @@ def _expression(text: str) -> Callable[[Mapping[str, object]], object]:
 def _explained(text: str) -> Iterator[None]:
     import jinja2
 
+    from guidecheck.sites.sandbox import turns
+
+    turns.set(0)
     try:
         yield
     except jinja2.TemplateSyntaxError as error:
         cause = (error.message or "").rstrip(".")
         cure = "For a literal {{ write {{ '{{' }}."
         if unknown := re.fullmatch(r"No (filter|test) named '(.*)'", cause):
-            cure = suggest(unknown[2], _environment().filters if unknown[1] == "filter" else _environment().tests)
+            known = _environment().filters if unknown[1] == "filter" else _environment().tests
+            cure = suggest(unknown[2], (name for name in known if not name.startswith("_")))
         raise TemplateError(f"bad template {text!r} ({cause}). {cure}") from None
+    except RecursionError:
+        raise TemplateError(f"the template {text[:200]!r} is nested too deeply, or calls itself without end.") from None
     except Exception as error:  # an expression can raise anything: 1 / 0, "a" + 1
         name = str(error).removesuffix(" is undefined").strip("'")
         if isinstance(error, jinja2.UndefinedError) and name.isidentifier():

@@ -28,7 +28,7 @@ _HERE = re.compile(rb"""(?<!<)<<(-?)[ \t]*(['"]?)\\?([A-Za-z_][\w.-]*)\2""")
 
 
 @cache
-def _language() -> Language:
+def language() -> Language:
     return Language(tree_sitter_bash.language())
 
 
@@ -83,7 +83,7 @@ def _read(data: bytes, plain: bytes) -> Node:
     shown = bytearray(_UNALIASED.sub(rb"\1_", _TIME.sub(lambda found: b" " * len(found[0]), plain)))
     ends: list[int] = []
     while True:
-        root = Parser(_language(), included_ranges=_ranges(data, ends)).parse(shown).root_node
+        root = Parser(language(), included_ranges=_ranges(data, ends)).parse(shown).root_node
         missed = [] if root.has_error else [end for end in _missed_ends(root, shown) if end not in ends]
         if not missed:
             # The tree reads its nodes' text from this buffer.

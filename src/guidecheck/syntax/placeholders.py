@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import cache
 
-import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node, Parser
+
+from guidecheck.syntax.grammar import language
 
 _CANDIDATE = re.compile(
     r"""(?P<macro>  \{\{\ *[A-Za-z_][\w.]*(?:\ *[|(][^{}\n]{0,80})?\ *\}\} )
@@ -114,15 +114,10 @@ def _angle_counts(found: re.Match[str], place: _Place) -> bool:
     return capitals or place is _Place.VALUE or "your" in word.lower()
 
 
-@cache
-def _bash() -> Language:
-    return Language(tree_sitter_bash.language())
-
-
 def _parse(text: str) -> Node:
     """The syntax tree of the text as it would be once filled in, with one byte for each character."""
     filled = _CANDIDATE.sub(lambda found: "x" * len(found[0]) if found.lastgroup in _BRACKETED else found[0], text)
-    return Parser(_bash()).parse(re.sub(r"[^\n -~\t]", "x", filled.replace("\r", " ")).encode()).root_node
+    return Parser(language()).parse(re.sub(r"[^\n -~\t]", "x", filled.replace("\r", " ")).encode()).root_node
 
 
 def _outwards(node: Node | None) -> Iterator[Node]:

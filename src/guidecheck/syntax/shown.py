@@ -24,14 +24,8 @@ def clean(output: str) -> str:
     return "\n".join(_overwritten(line) if "\r" in line else _TERMINAL_CODE.sub("", line) for line in lines)
 
 
-def first_missing(shown: Sequence[str], output: str) -> str | None:
-    """The first shown line that is not, in order, in the output. Lines may wrap, but never match in part."""
-    found = count_found(shown, output)
-    return shown[found] if found < len(shown) else None
-
-
 def count_found(shown: Sequence[str], output: str) -> int:
-    """How many of the shown lines are there before one is missing. The rest may be sought in later output."""
+    """How many shown lines are there, in order, before one is missing. Lines may wrap, but never match in part."""
     # The earliest match is taken, so one pass over the output serves every shown line.
     real = [_spaced(line) for line in clean(output).split("\n")]
     sought = [_spaced(clean(line)) for line in shown]

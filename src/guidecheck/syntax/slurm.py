@@ -44,7 +44,7 @@ def parse_time(text: str) -> float | None:
     """Seconds, from M, M:S, H:M:S, D-H, D-H:M or D-H:M:S. None if it is none of these."""
     if text.upper() in ("UNLIMITED", "INFINITE", "-1"):
         return float("inf")
-    if not (found := re.fullmatch(r"(?:(\d+)-)?(\d+(?::\d+){0,2})", text, re.ASCII)):
+    if not (found := re.fullmatch(r"(?:(\d{1,30})-)?(\d{1,30}(?::\d{1,30}){0,2})", text, re.ASCII)):
         return None
     parts = [int(part) for part in found[2].split(":")]
     units = (3600, 60, 1) if found[1] or len(parts) == 3 else (60, 1)
@@ -53,7 +53,7 @@ def parse_time(text: str) -> float | None:
 
 def count_range(text: str) -> int:
     """How many numbers `1-9:2,20%4` names."""
-    spans = re.findall(r"(\d+)(?:-(\d+))?(?::(\d+))?", text.partition("%")[0])
+    spans = re.findall(r"(\d{1,30})(?:-(\d{1,30}))?(?::(\d{1,30}))?", text.partition("%")[0])
     return sum(max((int(last or first) - int(first)) // max(int(step or 1), 1) + 1, 0) for first, last, step in spans)
 
 
@@ -71,4 +71,4 @@ def count_hosts(text: str) -> int:
 def count_gpus(text: str) -> int:
     """How many `2`, `a100:2` or `a100,v100:2` asks for."""
     counts = (entry.rpartition(":")[2] for entry in text.split(",") if entry)
-    return sum(int(count) if count.isdecimal() else 1 for count in counts)
+    return sum(int(count[:30]) if count.isdecimal() else 1 for count in counts)

@@ -130,13 +130,16 @@ def call(node: Node) -> Call | None:
 
 def _unwrap(parts: list[Node]) -> list[Node]:
     words = [unquote(part) for part in parts]
-    if words[0] not in _WRAPPERS or words[:2] in (["command", "-v"], ["command", "-V"]):
-        return parts
-    index = 1
-    while index < len(words) and (words[index].startswith("-") or _ASSIGNMENT.match(words[index])):
-        takes_value = len(words[index]) == 2 and words[index][1] in _WRAPPERS[words[0]]
-        index += 2 if takes_value else 1
-    return _unwrap(parts[index:]) if index < len(parts) else parts
+    start = 0
+    while words[start] in _WRAPPERS and words[start : start + 2] not in (["command", "-v"], ["command", "-V"]):
+        index = start + 1
+        while index < len(words) and (words[index].startswith("-") or _ASSIGNMENT.match(words[index])):
+            takes_value = len(words[index]) == 2 and words[index][1] in _WRAPPERS[words[start]]
+            index += 2 if takes_value else 1
+        if index >= len(words):
+            break
+        start = index
+    return parts[start:]
 
 
 @lru_cache(maxsize=512)

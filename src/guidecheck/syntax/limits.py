@@ -1,0 +1,29 @@
+"""How much code one block may hold. Beyond this, reading it as shell would take minutes or exhaust Python's stack."""
+
+import re
+
+from guidecheck.syntax.grammar import parse
+
+MAX_LINES = 20_000
+MAX_LINE_LENGTH = 100_000
+MAX_PIPES = 1_000  # on one line
+MAX_DEPTH = 200  # of the syntax tree: each && adds one level, and each nested command up to four
+_DEEPENS = re.compile(r"[({[|]|&&|\b(?:if|do|case)\b")
+
+
+def excess(text: str) -> tuple[int, str] | None:
+    """The line, from 0, at which the text goes beyond a limit, and in what way."""
+    lines = text.removesuffix("\n").split("\n")
+    if len(lines) > MAX_LINES:
+        return 0, f"of more than {MAX_LINES:,} lines"
+    for number, line in enumerate(lines):
+        if len(line) > MAX_LINE_LENGTH:
+            return number, f"with a line of more than {MAX_LINE_LENGTH:,} characters"
+        if line.count("|") > MAX_PIPES:
+            return number, f"with a line of more than {MAX_PIPES:,} pipes"
+    if len(_DEEPENS.findall(text)) < MAX_DEPTH // 5:  # so most blocks need no parsing
+        return None
+    level = [parse(text)]
+    for _ in range(MAX_DEPTH):
+        level = [child for node in level for child in node.children]
+    return (min(level[0].start_point.row, len(lines) - 1), "that is nested or chained too deeply") if level else None
