@@ -127,8 +127,9 @@ def test_an_odd_block_within_the_limits_is_read(tmp_path, site, code):
 
 def test_yaml_may_nest_fifty_deep(tmp_path):
     assert load_yaml("- " * 50 + "x", tmp_path)
-    with pytest.raises(InputError, match="too deeply"):
-        load_yaml("- " * 51 + "x", tmp_path)
+    for text in ("- " * 51 + "x", "[" * 100_000):
+        with pytest.raises(InputError, match="too deeply"):
+            load_yaml(text, tmp_path)
 
 
 def doubling(start, step):

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from guidecheck.errors import InputError
 MAX_BYTES = 5_000_000
 MAX_YAML_VALUES = 200_000
 MAX_YAML_DEPTH = 50
+_MANY_BRACKETS = re.compile(r"(?:[\[{] *+){200}")
 
 
 def read_text(path: Path) -> str:
@@ -46,6 +48,8 @@ def load_yaml(text: str, path: Path, first_line: int = 1) -> Any:
 
     text = "\n" * (first_line - 1) + text  # so that ruamel's line numbers are the file's
     try:
+        if _MANY_BRACKETS.search(text):  # ruamel would take seconds to get that deep
+            raise RecursionError
         # Aliases are counted on the bare nodes, before anything can expand them.
         if "*" in text and _size(YAML().compose(text), {}) > MAX_YAML_VALUES:
             raise InputError(path, first_line, "YAML aliases expand to too many values", "Use fewer aliases.")
