@@ -1,6 +1,7 @@
 """The pytest plugin. It is loaded by every pytest, so without --site it imports nothing else of ours."""
 
 import argparse
+import gc
 from collections.abc import Generator
 from contextlib import suppress
 from pathlib import Path
@@ -32,8 +33,13 @@ def pytest_load_initial_conftests(parser: pytest.Parser) -> Generator[None]:
 
 def pytest_configure(config: pytest.Config) -> None:
     if config.option.guidecheck_sites and not config.option.help:
-        from guidecheck.plugin.start import start
+        from guidecheck.plugin.importing import quickly
 
+        with quickly():
+            from guidecheck.plugin.start import start
+
+            # Modules last as long as the process, so the collector need never walk through them.
+            gc.freeze()
         start(config)
 
 

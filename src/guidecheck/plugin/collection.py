@@ -1,5 +1,6 @@
 """Collects the selected sites' pages and nothing else, and keeps each page's steps together and in order."""
 
+import gc
 import os
 from pathlib import Path
 
@@ -70,6 +71,8 @@ class Collection:
         """After --ff and any shuffling: pages may change places, but their steps may not."""
         places = {parent: place for place, parent in enumerate(dict.fromkeys(item.parent for item in session.items))}
         session.items.sort(key=lambda item: (places[item.parent], item.index if isinstance(item, SiteItem) else 0))
+        # What has been collected lasts for the run too. Left out, it makes no later sweep for garbage longer.
+        gc.freeze()
 
 
 def _local_name(item: pytest.Item) -> str:

@@ -14,6 +14,7 @@ import pytest
 from guidecheck.errors import GuidecheckError
 from guidecheck.plugin import masks, recap
 from guidecheck.plugin.display import Display
+from guidecheck.plugin.importing import quickly
 from guidecheck.plugin.lost import lost_results
 from guidecheck.plugin.reports import describe
 from guidecheck.plugin.selection import Selection
@@ -60,7 +61,8 @@ class Controller:
 
     def _open(self, site: Site) -> Opening:
         if site.is_rehearsal:
-            from guidecheck.rehearsal import Cluster
+            with quickly():
+                from guidecheck.rehearsal import Cluster
 
             cluster = self._clusters[site.name] = Cluster(site.name, site.rehearsal).start()
             self._stack.callback(lambda: cluster.stop(keep=self._keeps_workspace(site)))

@@ -9,6 +9,7 @@ from guidecheck.errors import GuidecheckError
 from guidecheck.pages import Page, read_page
 from guidecheck.plan import plan_page
 from guidecheck.plan.probes import plan_probes
+from guidecheck.plugin.importing import quickly
 from guidecheck.plugin.selection import Selection
 from guidecheck.results import Result, Status
 from guidecheck.runner import Access, PageRun, blank_result
@@ -87,9 +88,10 @@ def _steps(page: Page, name: str, site: Site) -> Work:
 
 def _checks(path: Path, name: str, sites: Sequence[Site], site_names: list[str], may_submit: bool) -> list[Work]:
     # Imported here, so that a project of pages alone starts sooner.
-    from guidecheck.plan.tasks import plan_checks
-    from guidecheck.runner.actions.registry import load_checks
-    from guidecheck.runner.checks_run import ChecksRun, blank_task_result
+    with quickly():
+        from guidecheck.plan.tasks import plan_checks
+        from guidecheck.runner.actions.registry import load_checks
+        from guidecheck.runner.checks_run import ChecksRun, blank_task_result
 
     checks = load_checks(path, site_names)
 

@@ -1,0 +1,24 @@
+"""Importing is a large part of a short run."""
+
+import gc
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def quickly() -> Iterator[None]:
+    """Around imports of our own modules, and never of a user's, whose asserts pytest must still rewrite."""
+    # pytest would compile a plugin's modules anew, and in every run if it cannot write beside them.
+    hooks = [(place, each) for place, each in enumerate(sys.meta_path) if type(each).__module__.startswith("_pytest.")]
+    for _, hook in hooks:
+        sys.meta_path.remove(hook)
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        for place, hook in hooks:
+            sys.meta_path.insert(place, hook)
+        if was_collecting:
+            gc.enable()
