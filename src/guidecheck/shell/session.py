@@ -133,13 +133,18 @@ class Shell:
         self._finish(statement, attendant or Timer(timeout).check)
         return statement.done()
 
+    def ping(self) -> None:
+        """Wait for the shell to answer. Nothing in it changes, and it starts no process."""
+        statement = self._send_statement(Instrumented("__gc_before=$__gc_status"), whole_output(), 1, False)
+        self._finish(statement, Timer(120).check)
+
     def leave(self, output: Output, attendant: Attendant) -> None:
         """End the innermost nested session, as `exit` would."""
         self.run("raise SystemExit" if self.in_python else "exit 0", output, attendant)
 
-    def _send(self, line: str, relays: int) -> None:
-        """Send a line through that many relays."""
-        self.relay.link.send("#> " * relays + line)
+    def _send(self, line: str, relays: int, *more: str) -> None:
+        """Send a line through that many relays, and any more in the same packet."""
+        self.relay.link.send("\n".join("#> " * relays + each for each in (line, *more)))
 
     def _start(self, command: str) -> None:
         level, depth = self._levels[-1], self.depth
@@ -168,8 +173,7 @@ class Shell:
         # One group, so that an error in an expansion skips the end too. The empty line ends a trailing backslash.
         group = f'{{ __gc_resume {line} && :; {code.text}\n\n{{ __gc_end "$?"; }} 2>/dev/null; }}'
         begin = shlex.join([str(statement.number), str(self._step), "1" * strict, *code.functions])
-        self._send(f'{self._pending}__gc_begin {begin}; builtin eval {quote(group)} <&"$__gc_in"', self.depth + 1)
-        self._send(_CUT, self.depth + 1)
+        self._send(f'{self._pending}__gc_begin {begin}; builtin eval {quote(group)} <&"$__gc_in"', self.depth + 1, _CUT)
         self._pending = ""
         return statement
 

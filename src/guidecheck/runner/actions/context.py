@@ -75,7 +75,7 @@ class Context:
         """No task needs what an earlier one left in it, so one that has been lost since is begun anew."""
         with suppress(SiteError):
             if self.visit.shell.is_open:
-                self.visit.shell.capture(":")
+                self.visit.shell.ping()
         if not self.visit.shell.is_open:
             self.visit.login()
         return self.visit.shell

@@ -1,0 +1,13 @@
+from contextlib import closing
+
+from guidecheck.shell import Output, Relay, Route, Shell, Timer
+
+
+def test_a_ping_leaves_the_status_and_the_options(tmp_path):
+    with closing(Relay(Route())) as relay:
+        shell, output = Shell(relay), Output()
+        shell.login(str(tmp_path))
+        shell.run("set -u; (exit 7)", Output(), Timer(20).check, strict=False)
+        shell.ping()
+        shell.run("echo $? ${-//[^u]/}", output, Timer(20).check)
+    assert str(output).split() == ["7", "u"]
