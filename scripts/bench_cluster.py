@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 import time
+from collections import Counter
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +15,12 @@ from guidecheck.rehearsal import Cluster
 from guidecheck.sites import Rehearsal
 
 _AT_ONCE = 4
+_REQUESTS = {
+    "jobs": r"JOB_INFO\w*|JOB_USER_INFO|JOB_STATE",
+    "nodes": r"NODE_INFO\w*",
+    "dry": "JOB_WILL_RUN",
+    "submitted": "SUBMIT_BATCH_JOB",
+}
 
 _REFRAME_SITE = f"""
 partition = dict(name="batch", scheduler="squeue", launcher="local", environs=["builtin"], max_jobs={_AT_ONCE})
@@ -89,29 +96,41 @@ def jobs(bench: Bench) -> bool:
         reframe = "PYTHONPATH=peers python3 start_reframe -C suite/settings.py -c suite/jobs.py --nocolor -r"
         files = {f"site_docs/{number}.md": _JOB_PAGE for number in range(20)}
         root = _project(bench, cluster, "jobs", files, run=["*.md"], limits={"jobs": _AT_ONCE})
-        asked: dict[str, list[int]] = {"ours": [], "theirs": []}
+        asked: dict[str, list[Counter[str]]] = {"guidecheck": [], "ReFrame": []}
 
         def counted(whose: str, work: partial[Cost]) -> Cost:
-            before, cost = _queries(cluster), work()
-            asked[whose].append(_queries(cluster) - before)
+            before, cost = _requests(cluster), work()
+            asked[whose].append(_requests(cluster) - before)
             return cost
 
         ours, theirs = bench.best(
-            partial(counted, "ours", partial(pytest, root, 40, f"--ssh-config={cluster.ssh_config}", f"-n{_AT_ONCE}")),
-            partial(counted, "theirs", partial(run, _ssh(cluster, reframe), root, "Ran 20/20 test case(s)")),
+            partial(
+                counted, "guidecheck", partial(pytest, root, 40, f"--ssh-config={cluster.ssh_config}", f"-n{_AT_ONCE}")
+            ),
+            partial(counted, "ReFrame", partial(run, _ssh(cluster, reframe), root, "Ran 20/20 test case(s)")),
         )
-    ratio, our_queries, their_queries = ours.seconds / theirs.seconds, min(asked["ours"]), min(asked["theirs"])
+    ratio, queries = ours.seconds / theirs.seconds, []
     print(f"  20 jobs: {ours.seconds:.1f} s, {ratio:.2f} times ReFrame's {theirs.seconds:.1f} s (at most 1)")
-    print(f"  queries about jobs: {our_queries}, against ReFrame's {their_queries} (no more)")
-    return ratio <= 1 and our_queries <= their_queries
+    for whose, rounds in asked.items():
+        fewest = min(rounds, key=lambda each: each["jobs"] + each["nodes"])
+        if fewest["submitted"] != 20 or not fewest["jobs"]:
+            raise Unmeasured(f"sdiag's counts cannot be right: {fewest}")
+        queries.append(fewest["jobs"] + fewest["nodes"])
+        print(f"  {whose}: {fewest['jobs']} queries of jobs, {fewest['nodes']} of nodes; {fewest['dry']} dry runs")
+    return ratio <= 1 and queries[0] <= queries[1]
 
 
-def _queries(cluster: Cluster) -> int:
+def _requests(cluster: Cluster) -> Counter[str]:
     """As the controller counts them, whichever command asked."""
     said = subprocess.run(_ssh(cluster, "bash -lc sdiag"), capture_output=True, text=True)
     if said.returncode:
         raise Unmeasured(f"sdiag failed: {said.stderr}")
-    return sum(map(int, re.findall(r"REQUEST_JOB_(?:INFO\w*|USER_INFO|STATE) .*? count:(\d+)", said.stdout)))
+    return Counter(
+        {
+            kind: sum(map(int, re.findall(rf"REQUEST_(?:{names}) .*? count:(\d+)", said.stdout)))
+            for kind, names in _REQUESTS.items()
+        }
+    )
 
 
 def probes(bench: Bench) -> bool:
