@@ -60,7 +60,8 @@ def options(
     for name in ("bin", "sbin", "lib", "lib64"):
         words += ["--symlink", f"usr/{name}", f"/{name}"]
     # This /dev holds no GPU, whatever the machine has.
-    words += ["--dev", "/dev", "--proc", "/proc", "--ro-bind", "/sys", "/sys", "--tmpfs", "/run"]
+    words += ["--dev", "/dev", "--proc", "/proc", "--ro-bind", "/sys", "/sys"]
+    words += ["--size", 16 << 20, "--tmpfs", "/run"]  # it holds only sockets, in this machine's memory
     for folder in ("/etc", RUN, *writable):
         words += ["--bind", outside(root, folder), folder]
     words += ["--bind", root / "tmp", "/var/tmp", "--ro-bind", outside(root, APPS), APPS]

@@ -229,7 +229,12 @@ class Attempt:
         command = self._command
         what = f"`{command.source.strip().splitlines()[0]}` was" if command else "The step's job was"
         lead = f"{what} still running after {format_duration(self._limit)}"
-        if self._note.timeout:
+        if self._visit.shell.relay.was_lost:
+            status, message = (
+                Status.ERROR,
+                "The connection was lost, so it is not known whether the step ended in time.",
+            )
+        elif self._note.timeout:
             status, message = Status.FAILED, f"{lead}, the step's own timeout."
         else:
             status, message = Status.ERROR, f"{lead}, the site's `limits.step`. Give the step a longer timeout=."

@@ -14,4 +14,5 @@ if [[ -z ${GUIDECHECK_TAG-} && -e $1/tag ]]; then
   export GUIDECHECK_TAG PATH=${1%/*/*}/bin:$PATH
 fi
 
-__gc_report() { echo "$3 $1 $2" >>"$__gc_log"; }
+# On a full disk, a log that lacks a failure would be a pass. With no log, the job is an error.
+__gc_report() { echo "$3 $1 $2" >>"$__gc_log" || command -p rm -f -- "$__gc_log"; }

@@ -156,6 +156,8 @@ class PageRun:
         if refusal := page.plan.steps[index].refusal:
             raise Trouble(refusal.status, refusal.message, refusal.line)
         attempt.run(is_last=index == self._last)
+        if planned.annotation.exit and (full := visit.workspace.lack_of_room(visit.line)):
+            raise SiteError(f"{full} So the step's failure shows nothing.")
 
     def _arrive(self) -> Following:
         self._is_halted = True
@@ -168,6 +170,7 @@ class PageRun:
     def _conclude(self, blank: Result, name: str, action: Callable[[], None]) -> Result:
         result = replace(blank, status=Status.PASSED)
         if trouble := self._trouble_in(action):
+            self._trouble_in(lambda: self._blame_disk(trouble))
             self._is_halted |= isinstance(trouble, AllocationLost)
             self._withheld = self._withheld or (name if isinstance(trouble, Withheld) else "")
             line = trouble.line or blank.line
@@ -187,6 +190,12 @@ class PageRun:
             metrics=attempt.expectations.metrics,
             bounds={metric.name: metric.limits} if metric and metric.limits else {},
         )
+
+    def _blame_disk(self, trouble: Trouble) -> None:
+        """On a full disk anything may fail, and a job cannot even say why."""
+        visit = self._visit
+        if visit and trouble.status is Status.FAILED and (full := visit.workspace.lack_of_room(visit.line)):
+            trouble.status, trouble.message = Status.ERROR, f"{full} That may be the cause. {trouble.message}"
 
     def _advice(self, trouble: Trouble, attempt: Attempt) -> str:
         """The failure stands as it is if the site cannot be asked."""

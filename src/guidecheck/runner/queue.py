@@ -4,6 +4,7 @@ import hashlib
 import json
 import time
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from filelock import BaseFileLock, FileLock, Timeout
@@ -51,7 +52,9 @@ class Queue:
                     return Listing(kept["taken"], tasks)
             taken = time.time()
             tasks = self.scheduler.tasks(self.ask, self._line.relay.user, jobs)
-            write_whole(path, json.dumps({"taken": taken, "tasks": [vars(task) for task in tasks]}))
+            # With this machine's disk full, jobs must still be found and cancelled.
+            with suppress(OSError):
+                write_whole(path, json.dumps({"taken": taken, "tasks": [vars(task) for task in tasks]}))
             return Listing(taken, tasks)
 
     def is_chosen_by(self, environment: Mapping[str, str]) -> bool:

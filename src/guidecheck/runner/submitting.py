@@ -1,6 +1,7 @@
 """Answers a page's call of sbatch, srun, salloc or qsub: dry-run it, hold it to the limits, note it, submit it."""
 
 import posixpath
+import re
 import time
 from dataclasses import dataclass, field
 
@@ -21,6 +22,7 @@ from guidecheck.syntax.headers import first_command, is_bash
 from guidecheck.syntax.instrument import instrument
 from guidecheck.syntax.writes import Shadow, shadow
 
+_NO_ANSWER = re.compile(r"Socket timed out|Zero Bytes were transmitted|Unexpected message received")
 _LARGEST_SCRIPT = 4_000_000
 
 
@@ -107,7 +109,12 @@ class Submitter:
         elif done.status:
             # "Socket timed out" may come though the job was queued. It is looked for by its tag, never sent again.
             said = (done.stderr + done.stdout).strip()
-            if scheduler.is_unavailable(said):
+            if _NO_ANSWER.search(said):
+                tracker.seek(job)
+                fate = f"Job {job.id} was queued all the same, and is cancelled" if job.id else "No job was seen"
+                message = f"The scheduler did not answer the submission. {fate}.{last_lines(said)}"
+                tracker.give_up(job, Trouble(Status.ERROR, message))
+            elif scheduler.is_unavailable(said):
                 tracker.give_up(job, Trouble(Status.ERROR, f"The scheduler did not take the job.{last_lines(said)}"))
             elif is_vouched_for:
                 message = (

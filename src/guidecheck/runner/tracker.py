@@ -127,6 +127,21 @@ class Tracker:
         if not job.is_open:
             job.free_slot()
 
+    def seek(self, job: Job) -> None:
+        """Wait for a scheduler that may have queued a job without saying so. A busy one deals with requests late."""
+        deadline = time.monotonic() + min(_SILENCE, self._limits.queue_wait)
+        answers, gap = 0, min(_FIRST_GAP, self._limits.poll)
+        while not job.id and answers < _MISSES and time.monotonic() < deadline:
+            self._access.tell("asking whether the job was queued")
+            self.pause(gap)
+            try:
+                self._find(job, job.queue.listing(time.time(), ()))
+                answers += 1
+            except (LinkLost, LoginRefused):
+                raise
+            except SiteError:
+                gap = min(gap * 1.5, self._limits.poll)
+
     def give_up(self, job: Job, trouble: Trouble) -> None:
         job.trouble = trouble
         with suppress(SiteError):

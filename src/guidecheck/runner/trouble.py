@@ -2,6 +2,7 @@
 
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from guidecheck.errors import GuidecheckError
@@ -34,8 +35,9 @@ def trouble_in(action: Callable[[], object], root: Path) -> Trouble | None:
         return Trouble(Status.ERROR, f"On the machine that runs guidecheck: {error}.")
     except Exception as error:
         log = root / ".guidecheck" / "fault.log"
-        log.parent.mkdir(exist_ok=True)
-        log.write_text(traceback.format_exc())
+        with suppress(OSError):
+            log.parent.mkdir(exist_ok=True)
+            log.write_text(traceback.format_exc())
         return Trouble(Status.ERROR, f"A fault in guidecheck or an action ({error!r}). Please report it, with {log}.")
     return None
 

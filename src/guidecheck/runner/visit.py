@@ -156,7 +156,7 @@ class Visit:
             else:
                 remove_folders(self.line, self.entry)
             self._ledger.strike(self.entry)
-        except SiteError:
+        except (SiteError, OSError):
             pass
         finally:
             for job in self.tracker.jobs:

@@ -47,6 +47,13 @@ class Workspace:
         purpose = f"make the workspace {self.root} (set `workspace` in the site file to a folder that you can write)"
         self.real_root = line.relay.check(" && ".join(commands), purpose).rstrip("\n")
 
+    def lack_of_room(self, line: Line) -> str:
+        """A sentence that says so if nothing more can be written here, else ""."""
+        trial = quote(f"{self.state}/room")
+        done = line.run(f"LC_ALL=C head -c 65536 /dev/urandom 2>&1 >{trial}; rm -f {trial}", patient=False)
+        found = re.search(r"No space left on device|Disk quota exceeded", done.stdout + done.stderr)
+        return f"The site's `workspace` is full ({found[0]})." if found else ""
+
 
 def locate(line: Line, folder: str, user: str) -> str:
     """The absolute path of the site file's `workspace`. Its variables may be those of a login."""

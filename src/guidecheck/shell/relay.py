@@ -74,6 +74,8 @@ class Relay:
         self.route = route
         #: Takes what arrives from the login shell.
         self.listener: Callable[[bytes | Mark], None] = lambda event: None
+        #: Whether the connection ended or fell silent, as opposed to being closed by us.
+        self.was_lost = False
         self._exchange = Exchange(0, Output())
         try:
             self.link = Link(route.argv, route.environment)
@@ -100,7 +102,12 @@ class Relay:
 
     def pump(self, timeout: float) -> None:
         """Deal with one thing that has arrived, or wait for one."""
-        if received := self.link.receive(timeout):
+        try:
+            received = self.link.receive(timeout)
+        except LinkLost:
+            self.was_lost = True
+            raise
+        if received:
             channel, event = received
             if channel != RELAY:
                 self.listener(event)
@@ -120,6 +127,7 @@ class Relay:
         self._exchange = exchange = Exchange(self._exchange.number + 1, output or whole_output())
         self.link.send(f"#! aside {exchange.number} {quote(command)}")
         if not self.wait(lambda: exchange.status is not None, timeout):
+            self.was_lost = True
             self.link.close(patience=0)
             raise LinkLost(f"The site did not answer for {timeout:.0f} s.")
         return exchange.done()

@@ -6,8 +6,9 @@ import select
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from guidecheck.errors import SiteError
@@ -19,14 +20,18 @@ _READ_RELAY = 'IFS= read -r relay; eval "$relay"'
 _REMOTE = f"bash --norc -c '{_READ_RELAY}'; exit"
 _OPTIONS = (
     "BatchMode=yes",
-    "ConnectTimeout=30",
-    "ServerAliveInterval=15",
-    "ServerAliveCountMax=4",
     "ForwardAgent=no",
     "ForwardX11=no",
     "ClearAllForwardings=yes",
     "RemoteCommand=none",
     "RequestTTY=no",
+)
+# ssh would wait for ever on a dead link. Each group is given unless the user's config sets its first option.
+_PATIENCE = (("ConnectTimeout=30",), ("ServerAliveInterval=15", "ServerAliveCountMax=4"))
+# ssh never got as far as a key, or got past it: a shared connection that dies takes its sessions with no word.
+_OUTAGE = re.compile(
+    r"connect to host|Could not resolve|banner exchange|kex_exchange_identification"
+    r"|: The connection was lost\.\n|Timeout, server \S+ not responding|client_loop: send disconnect"
 )
 # What a login on this machine begins with. The rest (a virtual environment, loaded modules, the variables of a
 # job that we run in) is one person's, and could make a page pass that fails for a new user.
@@ -34,6 +39,8 @@ _KEPT = {"USER", "LOGNAME", "HOME", "LANG", "TZ", "TMPDIR", "SSH_AUTH_SOCK", "KR
 _KEPT_STARTS = ("LC_", "SLURM_CONF", "PBS_CONF", "PIP_", "SSL_CERT_")
 _KEPT_ENDS = ("_PROXY", "_CA_BUNDLE")
 _CURES = {
+    "IDENTIFICATION HAS CHANGED": "The host's key has changed. Ask the site whether it should have, before you "
+    "replace it in known_hosts.",
     "Host key verification failed": "Log in once by hand to check the host's key and accept it.",
     "Permission denied": "guidecheck types no password or code: load a key into ssh-agent, or open a ControlMaster "
     "connection by hand first.",
@@ -47,10 +54,8 @@ class LoginRefused(SiteError):
 
     @property
     def is_outage(self) -> bool:
-        """Whether the host was not even reached, so that no attempt was counted."""
-        return bool(
-            re.search(r"connect to host|Could not resolve|banner exchange|kex_exchange_identification", str(self))
-        )
+        """Whether the link failed rather than the login, so that no refusal was counted."""
+        return bool(_OUTAGE.search(str(self)))
 
 
 @dataclass(frozen=True)
@@ -72,7 +77,19 @@ class Route:
 
     @property
     def ssh_options(self) -> list[str]:
-        return [*self.options, *(word for option in _OPTIONS for word in ("-o", option))]
+        return [*self.options, *(word for option in (*_OPTIONS, *self._patience) for word in ("-o", option))]
+
+    @cached_property
+    def _patience(self) -> list[str]:
+        settings = ""
+        if self.host:
+            # In batch mode, Debian's ssh has an interval of its own, which would pass for the user's.
+            argv = ["ssh", "-G", "-o", "BatchMode=no", *self.options, "--", self.host]
+            with suppress(OSError, subprocess.TimeoutExpired):
+                done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=10, check=False)
+                settings = done.stdout.decode(errors="replace")
+        chosen = re.findall(r"^(\w+) [1-9]", settings, re.MULTILINE)
+        return [option for group in _PATIENCE if group[0].partition("=")[0].lower() not in chosen for option in group]
 
     def ssh(self, *words: str) -> list[str]:
         """The ssh command, with more options; a remote command goes after it."""
