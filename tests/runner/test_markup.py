@@ -64,3 +64,7 @@ def test_a_failure_in_an_included_script_is_at_the_includes_line(guide):
     guide.write("body.sh", "true\ntrue\nfalse\ntrue\n")
     results = guide.follow(block('#!/bin/bash\n--8<-- "body.sh"', title="job.sh"), block("sbatch job.sh"))
     assert (results.statuses, results[1].line) == (["passed", "failed"], 5)
+
+
+def test_output_shown_for_a_statement_with_no_command_fails(local_guide):
+    assert local_guide.follow(block("$ x=1\nfoo", label="console")).statuses == ["failed"]

@@ -39,7 +39,7 @@ _OF_OPTIONS = (
     option_values.unknown_events,
     conflicts.repeated_options,
 )
-_ABOUT_MARKUP = re.compile(r"this (code block|comment) is|lists or quotes")
+_ABOUT_MARKUP = re.compile(r"this (code block|comment) is")
 
 
 def lint_page(

@@ -1,6 +1,7 @@
 """Commands whose output changes by the hour, so that what a page shows of it is only an example."""
 
 import re
+from itertools import zip_longest
 
 from guidecheck.syntax.statements import Call, calls
 
@@ -17,7 +18,7 @@ def is_listing(statement: str) -> bool:
     """It is enough that its last pipeline holds one: `cd lab && ls -l | head`."""
     found = calls(statement)
     data = statement.encode()
-    for call, following in reversed(list(zip(found, [*found[1:], None], strict=True))):
+    for call, following in reversed(list(zip_longest(found, found[1:]))):
         if following and re.search(rb"&&|;|\n|\|\|", data[call.end : following.start]):
             break
         if _changes(call):

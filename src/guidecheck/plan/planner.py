@@ -82,7 +82,9 @@ class _Planner:
         # Only what differs from the default counts, so that a key added in a later release changes no digest.
         said = sorted((key, repr(value)) for key, value in _given(block.annotation).items() if key not in _NOT_RUN)
         copied = step.file.data if step.file and block.annotation.copy else b""
-        self._digest.update(repr((block.label, block.title, block.text, said, copied)).encode())
+        # The site's replacements count as written. Their variables are one person's, and differ between machines.
+        replaced = sorted(entry for entry in self.site.replace.items() if entry[0] in block.text)
+        self._digest.update(repr((block.label, block.title, block.text, said, copied, replaced)).encode())
         step = replace(step, digest=self._digest.hexdigest()[:16], adaptations=tuple(dict.fromkeys(step.adaptations)))
         self.steps.append(step)
         self.rows.append(_row(step))

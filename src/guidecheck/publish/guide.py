@@ -85,6 +85,7 @@ class Guide:
             except InputError as error:
                 fault = fault or error
             digests = {item.name: item.digest for item in items}
-            found = standing(self.history, site.name, self._names[path], digests, self.now, self.stale_after)
+            hidden = [item.name for item in items if not item.block.fenced]
+            found = standing(self.history, site.name, self._names[path], digests, self.now, self.stale_after, hidden)
             checks.append(Check(site, items, found))
         return Report(page, tuple(checks), fault if checks else None)

@@ -51,7 +51,7 @@ class State(BaseModel):
             data = json.loads(path.read_bytes())
             if (version := data["format"]) != FORMAT:
                 raise InputError(path, None, f"this file is in format {version}", "Upgrade guidecheck.")
-            return cls.model_validate(data)
+            return cls(sites=data["sites"], unsent=data["unsent"])
         except FileNotFoundError:
             return cls()
         except OSError as error:

@@ -10,8 +10,9 @@ from urllib.parse import quote
 
 from guidecheck.results.result import Result
 
-#: A node's verdict in a sweep is one of our own words.
-_OURS = ("status",)
+#: A node's verdict in a sweep, and an earlier step's name and digest, are our own words.
+_OURS = ("status", "earlier")
+_SHORTEST_PIECE, _LONGEST_CUT = 4, 400
 
 
 class Mask:
@@ -20,7 +21,13 @@ class Mask:
     def __init__(
         self, secrets: Iterable[str] = (), users: Iterable[str] = (), parents: Iterable[str] = (), run: str = ""
     ) -> None:
-        self._secrets = _any_of(spelling for secret in secrets for spelling in _spellings(secret))
+        spellings = {spelling for secret in secrets for spelling in _spellings(secret)}
+        # A long line is shortened for a message, and long output loses its middle. Either may cut a secret in two.
+        cuts = [
+            (each, at) for each in spellings if len(each) <= _LONGEST_CUT for at in range(_SHORTEST_PIECE, len(each))
+        ]
+        heads, tails = _any_of(each[:at] for each, at in cuts), _any_of(each[-at:] for each, at in cuts)
+        self._secrets = _any_of(spellings) + (f"|(?m:(?:{heads})$|^(?:{tails}))" if cuts else "")
         rules = {}
         if run:
             own = rf"{re.escape(run)}-[0-9a-f]{{4}}"

@@ -1,11 +1,11 @@
 """What may be said of a page today."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Literal
 
-from guidecheck.results.history import History
+from guidecheck.results.history import History, Latest
 from guidecheck.results.result import Result, Status, Target
 
 State = Literal["verified", "failing", "rehearsed", "stale", "changed", "never"]
@@ -53,13 +53,18 @@ def standing(
     digests: Mapping[str, str],
     now: datetime,
     stale_after: timedelta = timedelta(days=7),
+    hidden: Collection[str] = (),
 ) -> Standing:
     """`digests` are those of the page's items today, by name, in page order; `now` has a time zone.
 
     `verified` needs a fresh, live result with a matching digest for every item, a pass among them, and none that
-    failed or could not be told. Rehearsals count only where live runs have checked nothing.
+    failed or could not be told. Rehearsals count only where live runs have checked nothing. `hidden` names the steps
+    that readers do not see, whose passes alone verify nothing.
     """
     live = _on("live", history, site, path, digests, now, stale_after)
+    passes = {name for name, result in live.results.items() if result.status is Status.PASSED}
+    if live.state == "verified" and passes <= set(hidden):
+        return replace(live, state="never")
     if live.state != "never" or live.checked:
         return live
     rehearsed = _on("rehearsal", history, site, path, digests, now, stale_after)
@@ -88,13 +93,19 @@ def _on(
             return Standing("changed", other.date, total=total, target=target)
         return Standing("never", total=total)
     results = {each.name: each for each in latest.results if each.digest == digests[each.name]}
+    dates = dict(latest.dates)
+    for name, (failure, date) in _failures_in_place_of(history.latest(site, path, target), digests).items():
+        if date >= dates.get(name, date):
+            results = {key: each for key, each in results.items() if "earlier" not in each.details} | {name: failure}
+            dates[name] = date
     statuses = [each.status for each in results.values()]
     checked = sum(status in _SEEN for status in statuses)
     probed = all(each.kind == "probe" for each in latest.results)
     found = Standing("never", latest.date, None, checked, total, results, None, target, probed)
     if failing := next((each for each in results.values() if each.status is Status.FAILED), None):
         since = history.failing_since(site, path, target, digests)
-        return replace(found, state="failing", date=latest.dates[failing.name], since=since, failing=failing)
+        date = dates[failing.name]
+        return replace(found, state="failing", date=date, since=since or date, failing=failing)
     if not any(each.status in _SEEN for each in latest.results):
         return found
     if len(results) < len(latest.results) or (len(results) < total and not latest.is_partial):
@@ -107,3 +118,16 @@ def _on(
     if target == "rehearsal":
         return replace(found, state="rehearsed")
     return found if probed else replace(found, state="verified")
+
+
+def _failures_in_place_of(latest: Latest | None, digests: Mapping[str, str]) -> dict[str, tuple[Result, datetime]]:
+    """A step that was chosen alone fails in the place of an earlier one. That failure is the earlier step's."""
+    found = {}
+    for result in latest.results if latest else ():
+        earlier = result.details.get("earlier")
+        if latest and earlier and result.status is Status.FAILED and digests.get(earlier["name"]) == earlier["digest"]:
+            own = replace(
+                result, id=result.id.removesuffix(result.name) + earlier["name"], digest=earlier["digest"], details={}
+            )
+            found[own.name] = (own, latest.dates[result.name])
+    return found
