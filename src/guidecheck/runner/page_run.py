@@ -64,7 +64,10 @@ class PageRun:
         if result.status is Status.BLOCKED and blocker and (cause := blocker.name) not in self._asked:
             self._asked.add(cause)
             message = f"The earlier step {cause} did not pass. {blocker.message}"
-            return replace(blocker, id=result.id, kind=result.kind, digest=result.digest, message=message)
+            details = {"earlier": {"name": cause, "digest": blocker.digest}}
+            return replace(
+                blocker, id=result.id, kind=result.kind, digest=result.digest, message=message, details=details
+            )
         return result
 
     def close(self, clean_up: bool = True) -> list[Result]:
