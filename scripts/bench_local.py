@@ -105,7 +105,7 @@ def growth(bench: Bench) -> bool:
 
     projects = [(pages(1, transcript(count)), count) for count in (1, 200, 2000)]
     projects += [(pages(count, transcript(1)), count) for count in (10, 100)]
-    projects += [(output(megabytes), 1) for megabytes in (30, 300)]
+    projects += [(output(megabytes), 1) for megabytes in (300, 3000)]
     start, *costs = bench.best(
         *(
             partial(pytest, bench.project(str(place), files, run=["*.md"]), passed)
@@ -113,7 +113,7 @@ def growth(bench: Bench) -> bool:
         )
     )
     is_met = True
-    for what, few, many in zip(("200 steps", "10 pages", "30 MB of output"), costs[::2], costs[1::2], strict=True):
+    for what, few, many in zip(("200 steps", "10 pages", "300 MB of output"), costs[::2], costs[1::2], strict=True):
         ratio = (many.seconds - start.seconds) / max(few.seconds - start.seconds, 0.001)
         print(
             f"  ten times {what}: {ratio:.1f} times the time (at most 13; {start.seconds:.2f} s to start,"
