@@ -96,8 +96,8 @@ class Attempt:
 
     def _shadow(self, commands: Sequence[Command]) -> Shadow:
         writes = Shadow()
-        for step in self._page.plan.steps:
-            if step is self._step:
+        for step in self._page.saving_steps:
+            if step is self._step or step.block.line > self._step.block.line:
                 break
             if step.file:
                 writes.scripts[step.file.name.rpartition("/")[2]] = step.file.data.decode(errors="replace")
@@ -113,7 +113,8 @@ class Attempt:
         if opener := visit.missing_session:
             self._pass_over(commands)
             raise Trouble(Status.UNCHECKED, f"It belongs in the session that {opener} did not open.")
-        commands = checked(commands, visit.line.relay)
+        if not self._page.is_sound:
+            commands = checked(commands, visit.line.relay)
         check_writes(self._shadow(commands), visit.capture, visit.workspace.folders)
         visit.shell.begin_step(self._note.input)
         for index, command in enumerate(commands):

@@ -1,6 +1,5 @@
 """Sees a step's submissions through when it has put them in the background, as in `sbatch job.sh &`."""
 
-import posixpath
 import re
 import time
 from collections.abc import Iterator
@@ -56,21 +55,9 @@ class Background:
         return set(shell.capture('for p in $(jobs -p); do kill -0 "$p" && echo "$p"; done').stdout.split())
 
     def _submits_in_background(self, text: str) -> bool:
-        texts = [text, *(script for name, script in self._scripts() if name in text)]
+        texts = [text, *(script for name, script in self._page.scripts if name in text)]
         submitters = "|".join(name for make in SCHEDULERS.values() for name in make().submitters)
         if not any(re.search(rf"\b({submitters})\b", each) for each in texts):
             return False
         tops = (top for each in texts if "&" in each for top in understood(each))
         return any(node.next_sibling and node.next_sibling.type == "&" for top in tops for node in walk(top))
-
-    def _scripts(self) -> Iterator[tuple[str, str]]:
-        """The names under which the page keeps commands for later: files, here-documents and functions."""
-        for step in self._page.plan.steps:
-            if step.file:
-                yield posixpath.basename(step.file.name), step.file.data.decode(errors="replace")
-            for command in step.commands:
-                first, _, rest = command.text.partition("\n")
-                if "<<" in first and (target := re.search(r">\s*['\"]?([^\s'\"<]+)", first)):
-                    yield posixpath.basename(target[1]), rest
-                elif function := re.match(r"\s*(?:function\s+([\w-]+)|([\w-]+)\s*\(\s*\))", first):
-                    yield function[1] or function[2], command.text

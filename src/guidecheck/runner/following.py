@@ -1,12 +1,16 @@
 """What the steps of one page share while it is followed."""
 
+import posixpath
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from guidecheck.pages import Block
-from guidecheck.plan import JOB_ID, Plan
+from guidecheck.plan import JOB_ID, Plan, Step
 from guidecheck.results import Status
 from guidecheck.runner.job_ids import JobIds
+from guidecheck.runner.syntax_check import is_sound
 from guidecheck.runner.trouble import Trouble
 from guidecheck.runner.visit import Visit
 from guidecheck.syntax.instrument import conditions
@@ -24,6 +28,7 @@ class Following:
 
     def __post_init__(self) -> None:
         self.ids = JobIds(self.visit.tracker.jobs)
+        self.scripts = list(self._scripts())
         commands = [command.text for step in self.plan.steps for command in step.commands if not command.python]
         has_functions = any(re.search(r"\(\s*\)|function ", text) for text in commands)
         #: The page's functions that it uses as conditions.
@@ -31,6 +36,28 @@ class Following:
         files = [step.file.data.decode(errors="replace") for step in self.plan.steps if step.file]
         #: Whether a job might be submitted in a way that no shim sees.
         self.may_bypass = any(re.search(r"/(sbatch|qsub)\b|\bPATH=|env -", text) for text in (*commands, *files))
+
+    @cached_property
+    def is_sound(self) -> bool:
+        """Whether the whole page is well formed, so that no step need be checked by itself."""
+        return is_sound([command for step in self.plan.steps for command in step.commands], self.visit.line.relay)
+
+    @cached_property
+    def saving_steps(self) -> list[Step]:
+        """Those that may save a script, as a file block or a here-document."""
+        return [step for step in self.plan.steps if step.file or any("<<" in each.text for each in step.commands)]
+
+    def _scripts(self) -> Iterator[tuple[str, str]]:
+        """The names under which the page keeps commands for later: files, here-documents and functions."""
+        for step in self.plan.steps:
+            if step.file:
+                yield posixpath.basename(step.file.name), step.file.data.decode(errors="replace")
+            for command in step.commands:
+                first, _, rest = command.text.partition("\n")
+                if "<<" in first and (target := re.search(r">\s*['\"]?([^\s'\"<]+)", first)):
+                    yield posixpath.basename(target[1]), rest
+                elif function := re.match(r"\s*(?:function\s+([\w-]+)|([\w-]+)\s*\(\s*\))", first):
+                    yield function[1] or function[2], command.text
 
     def bind(self, text: str, line: int, adaptations: list[str]) -> str:
         """The text with real job ids. Raises Trouble."""

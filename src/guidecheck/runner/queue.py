@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from guidecheck.cluster import SCHEDULERS, Phase, Task
+from guidecheck.cluster import SCHEDULERS, Ask, Phase, Task
 from guidecheck.files import write_whole
 from guidecheck.runner.access import Access, Line
 from guidecheck.shell import Done, quote
@@ -40,6 +40,20 @@ class Queue:
         settings = [f"{name}={value}" for name, value in self.environment.items()]
         command = " ".join(["timeout 100 env", *map(quote, [*settings, *argv])])
         return self._line.run(command, patient=self.patient)
+
+    def remembering(self, ask: Ask) -> Ask:
+        """For what does not change during a run: each question is put once, by whichever worker comes first."""
+
+        def ask_once(argv: Sequence[str]) -> Done:
+            path = self._access.shared(f"{self.key}.{hashlib.sha256(repr(argv).encode()).hexdigest()[:12]}")
+            with FileLock(f"{path}.lock"):
+                if path.exists():
+                    return Done(0, path.read_bytes(), b"")
+                if (done := ask(argv)).status == 0:
+                    write_whole(path, done.stdout)
+                return done
+
+        return ask_once
 
     def listing(self, since: float, jobs: Collection[str]) -> Listing:
         """One taken after `since`. If another worker has one, the scheduler is not asked."""

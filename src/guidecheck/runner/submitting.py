@@ -76,7 +76,7 @@ class Submitter:
         if self.is_guarded:
             self._check_writes(call, script)
 
-        cap = self._cap(request.walltime or scheduler.default_walltime(call.ask, request, forced))
+        cap = self._cap(request.walltime or scheduler.default_walltime(queue.remembering(call.ask), request, forced))
         job = self.visit.tracker.announce(queue)
         job.request, job.folder, job.line, job.script, job.cap = request, call.folder, line, script, cap
         if copy:

@@ -11,12 +11,18 @@ from guidecheck.shell import Relay, quote, script
 from guidecheck.syntax.statements import parse
 
 
+def is_sound(commands: Sequence[Command], relay: Relay) -> bool:
+    """Whether both tree-sitter and bash can read them all. It takes one question, however many they are."""
+    texts = [command.text for command in commands if not command.python]
+    return not any(parse(text).has_error for text in texts) and not _complaint("\n\n".join(texts), relay)
+
+
 def checked(commands: Sequence[Command], relay: Relay) -> list[Command]:
     """The commands, with any that tree-sitter had to leave whole cut into statements. Raises Trouble."""
+    if is_sound(commands, relay):
+        return list(commands)
     shell = [command for command in commands if not command.python]
     unsure = [command for command in shell if parse(command.text).has_error]
-    if not unsure and not _complaint("\n".join(command.text for command in shell), relay):
-        return list(commands)
     for command in shell:
         if complaint := _complaint(command.text, relay):
             found = re.search(r"line (\d+): (.*)", complaint)
