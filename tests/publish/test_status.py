@@ -3,14 +3,15 @@ from xml.etree import ElementTree
 
 import pytest
 from markdown import markdown
-from support.harness import block
-from support.records import PAGE, night, result, steps, write_record
 
 from guidecheck.publish.home import comparison
 from guidecheck.publish.status import generate
 from guidecheck.results.history import History
 from guidecheck.results.standing import standing
 from guidecheck.sites import Project
+
+from support.harness import block
+from support.records import PAGE, night, result, steps, write_record
 
 HOSTILE = '<script>x</script> | [a](b) *c* `d` {: .e} "\x1b[31m\n# f'
 CHECKS = {"path": "checks/nodes.yml", "kind": "task"}
