@@ -38,6 +38,6 @@ def reached(project: Project, site: Site, ssh_config: Path | None = None) -> Ite
             cluster = stack.enter_context(Cluster(site.name, site.rehearsal))
             for note in cluster.twin_notes:
                 typer.echo(f"Rehearsal: {note}", err=True)
-            route = Route(cluster.host, ("-F", str(cluster.ssh_config)))
+            route = cluster.route
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="guidecheck-run-"))
         yield Access(Run(Run.new_id(), project.root, Path(scratch)), site, stack.enter_context(logged_in(route)))

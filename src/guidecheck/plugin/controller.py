@@ -66,7 +66,7 @@ class Controller:
 
             cluster = self._clusters[site.name] = Cluster(site.name, site.rehearsal).start()
             self._stack.callback(lambda: cluster.stop(keep=self._keeps_workspace(site)))
-            route, root = Route(cluster.host, ("-F", str(cluster.ssh_config))), str(cluster.root)
+            route, root = cluster.route, str(cluster.root)
         else:
             config, identity = (self._config.getoption(name, None) for name in ("ssh_config", "ssh_identity_file"))
             route, root = Route.to(site.connection, config and Path(config), identity and Path(identity)), ""

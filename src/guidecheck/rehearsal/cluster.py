@@ -14,6 +14,7 @@ from guidecheck.rehearsal.nodes import nodes, scaling
 from guidecheck.rehearsal.ports import Ports
 from guidecheck.rehearsal.state import State
 from guidecheck.rehearsal.store import Store
+from guidecheck.shell import Route
 from guidecheck.sites.rehearsal import Rehearsal
 from guidecheck.sites.twin import Twin, as_built
 
@@ -57,6 +58,10 @@ class Cluster:
     @property
     def ssh_config(self) -> Path:
         return outside(self.root, f"{ssh.CLIENT}/ssh_config")
+
+    @property
+    def route(self) -> Route:
+        return Route(self.host, ("-F", str(self.ssh_config)))
 
     @property
     def modules(self) -> Path:

@@ -14,6 +14,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, Valida
 
 from guidecheck.errors import suggest
 from guidecheck.sites.base import Model
+from guidecheck.sites.fields import listed
 from guidecheck.syntax.durations import parse_duration
 
 MAX_NODES = 64  # each is a process and a port
@@ -66,12 +67,8 @@ def _folder(text: str) -> str:
     return text.rstrip("/")
 
 
-def _listed(value: object) -> object:
-    return [value] if isinstance(value, str) else value
-
-
 def _alternatives(value: object) -> object:
-    value = _listed(value)
+    value = listed(value)
     return [value] if isinstance(value, list) and value and not isinstance(value[0], list | tuple) else value
 
 
@@ -121,13 +118,13 @@ class Module(Model):
     """A module, of Lmod or of Environment Modules."""
 
     python: bool = False
-    packages: Annotated[list[Package], BeforeValidator(_listed)] = Field(default_factory=list)
+    packages: Annotated[list[Package], BeforeValidator(listed)] = Field(default_factory=list)
     cluster: ClusterName | None = None
     env: dict[Variable, Line] = Field(default_factory=dict)
-    paths: dict[Variable, Annotated[list[Line], BeforeValidator(_listed)]] = Field(default_factory=dict)
+    paths: dict[Variable, Annotated[list[Line], BeforeValidator(listed)]] = Field(default_factory=dict)
     # Each inner list is one chain of modules that, loaded in order, makes this one visible.
     requires: Annotated[list[list[ModuleName]], BeforeValidator(_alternatives)] = Field(default_factory=list)
-    loads: Annotated[list[ModuleName], BeforeValidator(_listed)] = Field(default_factory=list)
+    loads: Annotated[list[ModuleName], BeforeValidator(listed)] = Field(default_factory=list)
     family: Family | None = None
 
     @property
@@ -139,7 +136,7 @@ class Module(Model):
 class Pip(Model):
     """What pip does differently on the rehearsal."""
 
-    constraints: Annotated[list[Constraint], BeforeValidator(_listed)] = Field(default_factory=list)
+    constraints: Annotated[list[Constraint], BeforeValidator(listed)] = Field(default_factory=list)
 
 
 def _pythons(modules: dict[str, Module], name: str) -> list[str]:
@@ -177,8 +174,8 @@ class Rehearsal(Scheduler):
     clusters: dict[ClusterName, Annotated[Scheduler, BeforeValidator(_bare)]] = Field(default_factory=dict)
     module_system: Literal["lmod", "environment-modules"] = "lmod"
     modules: dict[ModuleName, Annotated[Module, BeforeValidator(_bare)]] = Field(default_factory=dict)
-    default_modules: Annotated[list[ModuleName], BeforeValidator(_listed)] = Field(default_factory=list)
-    folders: Annotated[list[Folder], BeforeValidator(_listed)] = Field(default_factory=list)
+    default_modules: Annotated[list[ModuleName], BeforeValidator(listed)] = Field(default_factory=list)
+    folders: Annotated[list[Folder], BeforeValidator(listed)] = Field(default_factory=list)
     pip: Pip = Field(default_factory=Pip)
     conda: bool = False
     compute_internet: bool = True
