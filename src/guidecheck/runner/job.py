@@ -32,6 +32,8 @@ class Job:
     full_id: str = ""
     line: int | None = None
     script: str = ""
+    #: How many lines we put before the script that the user wrote.
+    lines_added: int = 0
     #: Where its script logs the commands that fail; "" if it is not watched.
     trace: str = ""
     cap: Cap | None = None

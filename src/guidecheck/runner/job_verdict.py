@@ -139,7 +139,8 @@ class Examiner:
             return Trouble(Status.FAILED, f"{lead}.{last_lines(result.log)}", job.line, code=code)
         command = lines[failure.line - 1].strip()
         joint = ", but" if result.exit_code == 0 else ":"
-        message = f"{lead}{joint} line {failure.line} of its script, `{command}`, gave status {failure.status}."
+        number = failure.line - job.lines_added
+        message = f"{lead}{joint} line {number} of its script, `{command}`, gave status {failure.status}."
         line = self.locate(job.script, failure.line) or job.line
         return Trouble(Status.FAILED, message + last_lines(result.log), line, command, code)
 
