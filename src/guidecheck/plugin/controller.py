@@ -20,6 +20,7 @@ from guidecheck.plugin.reports import describe
 from guidecheck.plugin.selection import Selection
 from guidecheck.plugin.worker import Opening, Worker
 from guidecheck.results import Record, Result, SiteRecord
+from guidecheck.results.machines import machines
 from guidecheck.results.record import from_json, now, to_json
 from guidecheck.runner import Access, Ledger, Run, clear
 from guidecheck.shell import Route, logged_in
@@ -169,6 +170,7 @@ class Controller:
                 site.target,
                 tuple(self._clusters[name].adaptations if name in self._clusters else ()),
                 sum(blocks[name].values()),
+                machines(self._selection.project, site, self._config.getoption("hosts", None)),
             )
             for name, site in self._selection.sites.items()
         }

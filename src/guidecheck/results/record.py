@@ -24,6 +24,8 @@ class SiteRecord:
     adaptations: tuple[str, ...] = ()
     #: Code blocks on the pages that are not steps.
     other_blocks: int = 0
+    #: Digests of the host that a live run used, and of the one that each file named. See machines.py.
+    machines: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

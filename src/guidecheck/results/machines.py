@@ -1,0 +1,61 @@
+"""Which machine a live run checked, so that its verdicts end when `connect` is pointed at another.
+
+One cluster has many addresses: an alias, a second login node, local:// under scrontab. So two runs' addresses are never
+compared. A record notes what each file said at the time, and counts until one of those same files says otherwise.
+"""
+
+import hashlib
+from collections.abc import Mapping
+
+from guidecheck.errors import InputError
+from guidecheck.sites import Project, Site
+from guidecheck.sites.connection import parse_connection
+from guidecheck.sites.document import Document
+
+_USED, _SITE_FILE = "used", "site file"
+
+
+def machines(project: Project, site: Site, hosts: str | None) -> dict[str, str]:
+    """For a record. `site` is as the run had it, and `hosts` is the option."""
+    if site.is_rehearsal:
+        return {}
+    used = _machine(site.connect)
+    shared, own = _in_files(project, site.name) or (used, used)
+    if not hosts:  # The files may have been edited since the run began.
+        shared, own = used if shared == own else shared, used
+    return {_USED: used, _SITE_FILE: shared, _own_file(project): own}
+
+
+def named_today(project: Project, name: str) -> dict[str, str]:
+    """The machine that each file names for that site. A rehearsal is none, and so disputes no record."""
+    shared, own = _in_files(project, name) or ("", "")
+    named = {_SITE_FILE: shared, _own_file(project): own if own != shared else ""}
+    return {file: machine for file, machine in named.items() if machine}
+
+
+def has_moved(noted: Mapping[str, str], today: Mapping[str, str]) -> bool:
+    """Whether a file names another machine than it did then, and not the one that the run used."""
+    return any(file in noted and machine not in (noted[file], noted.get(_USED)) for file, machine in today.items())
+
+
+def _in_files(project: Project, name: str) -> tuple[str, str] | None:
+    """By the site file alone, and with checks/local.yml over it. A fault in them is for others to report."""
+    try:
+        own = project.site(name).connect
+        files = (project.root / "checks" / "sites").iterdir()
+        file = next(each for each in files if each.stem == name and each.suffix.lower() in (".yml", ".yaml"))
+        return _machine(Document.read(file).values["connect"]), _machine(own)
+    except InputError:
+        return None
+
+
+def _own_file(project: Project) -> str:
+    """Each copy of a project has its own local.yml. The folder's number tells them apart; its path would name a user."""
+    return f"local.yml {project.root.stat().st_ino}"
+
+
+def _machine(url: str) -> str:
+    """Records are published, so this is a digest, and the user is no part of it."""
+    to = parse_connection(url)
+    address = f"{to.kind} {(to.host or '').lower()} {to.port or 22}"
+    return "" if to.kind == "rehearsal" else hashlib.sha256(address.encode()).hexdigest()[:12]
