@@ -1,38 +1,42 @@
 """Runs the examples of docs/checks.md."""
 
 import json
+import os
 import re
 import tomllib
-from pathlib import Path
 
 from jsonschema import Draft7Validator
-from ruamel.yaml import YAML
+from manual.examples import PAGES, examples
 
 from guidecheck.runner.actions.registry import OWN, RESOURCES
 from guidecheck.sites.checks import KEYWORDS
 from guidecheck.sites.filters import FILTERS, TESTS
 
-MANUAL = (Path(__file__).parent.parent / "docs/checks.md").read_text()
+ACTION = examples("checks.md", action="class FreeSpace", entry="[project.entry-points")
+PLAYS = examples(
+    "checks.md", first="After maintenance", filters="name: Filters", nodes="nodes: each", room="name: Room"
+)
 
 
-def fences(label):
-    return re.findall(rf"```{label}\n(.*?)```", MANUAL, re.DOTALL)
-
-
-def install_the_action(guide, monkeypatch):
-    [(group, points)] = tomllib.loads(fences("toml")[0])["project"]["entry-points"].items()
+def install(action, entry, guide, monkeypatch):
+    [(group, points)] = tomllib.loads(entry.text)["project"]["entry-points"].items()
     [(name, target)] = points.items()
-    guide.write("lib/site_actions.py", fences("python")[1])
+    guide.write("lib/site_actions.py", action.text)
     guide.write("lib/site_actions-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: site-actions\nVersion: 1\n")
     guide.write("lib/site_actions-1.dist-info/entry_points.txt", f"[{group}]\n{name} = {target}\n")
     monkeypatch.setenv("PYTHONPATH", str(guide.root / "lib"))
 
 
-def test_the_examples_pass_and_the_action_can_fail(guide, monkeypatch):
-    install_the_action(guide, monkeypatch)
+@ACTION
+@PLAYS
+@examples("checks.md", test="import pytest")
+def test_the_examples_pass_and_the_action_can_fail(
+    guide, monkeypatch, action, entry, first, filters, nodes, room, test
+):
+    install(action, entry, guide, monkeypatch)
     guide.site(run=[])
-    guide.write("checks/manual.yml", "".join(fences("yaml")))
-    guide.write("checks/test_manual.py", fences("python")[0])
+    guide.write("checks/manual.yml", first.text + filters.text + nodes.text + room.text)
+    guide.write("checks/test_manual.py", test.text)
     guide.write(
         "checks/wrong.yml", "- tasks:\n  - free_space: {path: ., min_gb: 1e12}\n  - free_space: {path: /nope}\n"
     )
@@ -50,18 +54,30 @@ def test_the_examples_pass_and_the_action_can_fail(guide, monkeypatch):
     assert "df exited with status 1" in missing["message"]
 
 
-def test_the_schema_knows_an_installed_action(local_guide, monkeypatch):
-    install_the_action(local_guide, monkeypatch)
+@ACTION
+@PLAYS
+def test_the_schema_knows_an_installed_action(local_guide, monkeypatch, action, entry, first, filters, nodes, room):
+    install(action, entry, local_guide, monkeypatch)
     printed = local_guide.cli("schema", "checks").stdout
     validator = Draft7Validator(json.loads(printed))
 
-    validator.validate(YAML(typ="safe").load("".join(fences("yaml"))))
+    validator.validate(first.yaml + filters.yaml + nodes.yaml + room.yaml)
     validator.validate([{"tasks": [{"free_space": {"path": "/", "min_gb": "{{ least }}"}}]}])
     assert not validator.is_valid([{"tasks": [{"free_space": {"path": "/", "min_tb": 1}}]}])
     assert "The least that passes." in printed
 
 
 def test_the_manual_names_every_keyword_action_and_filter():
-    prose = re.sub(r"```.*?```", "", MANUAL, flags=re.DOTALL)
+    prose = re.sub(r"```.*?```", "", PAGES["checks.md"].read_text(), flags=re.DOTALL)
     named = set(" ".join(re.findall(r"`([^`]+)`", prose)).split())
     assert {*KEYWORDS, *OWN, *RESOURCES, *FILTERS, *TESTS} - named == set()
+
+
+@examples("checks.md", commands="guidecheck schema checks", comment="yaml-language-server")
+def test_an_editor_finds_the_schema_from_a_checks_file(reader, commands, comment):
+    reader.types(commands)
+    schema = json.loads(
+        (reader.root / os.path.normpath("checks/" + comment.text.split("$schema=")[1].strip())).read_text()
+    )
+    assert Draft7Validator(schema).is_valid([{"tasks": [{"shell": "true"}]}])
+    assert not Draft7Validator(schema).is_valid([{"tasks": [{"shel": "true"}]}])

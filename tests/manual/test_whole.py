@@ -1,0 +1,38 @@
+"""What must hold of the manual as a whole."""
+
+import re
+import runpy
+import tomllib
+from pathlib import Path
+
+from manual.examples import PAGES, ROOT, TESTED, read
+from typer.testing import CliRunner
+
+from guidecheck.cli import app
+
+
+def test_every_example_is_tested_or_says_why_not():
+    # Loaded here, so that this holds whichever tests were chosen.
+    for path in Path(__file__).parent.glob("test_*.py"):
+        runpy.run_path(str(path))
+    tested = {(each.page, each.block.line) for each in TESTED}
+    left = [
+        f"{PAGES[name].relative_to(ROOT)}:{block.line}"
+        for name in PAGES
+        for block in read(name).blocks
+        if (name, block.line) not in tested and not block.annotation.skip
+    ]
+    assert not left, 'Give each to a test with @examples, or write <!-- guidecheck: skip="why" --> above it.'
+
+
+def test_lint_finds_nothing():
+    done = CliRunner().invoke(app, ["lint", str(ROOT / "docs"), str(ROOT / "README.md")])
+    assert (done.exit_code, done.output) == (0, f"0 errors and 0 warnings in {len(PAGES)} pages\n")
+
+
+def test_the_extras_to_install_exist():
+    """Installing needs the network, so those lines are not run."""
+    named = re.findall(r"pip install \S+\[(.*?)\]", "".join(path.read_text() for path in PAGES.values()))
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+    assert named
+    assert set(",".join(named).split(",")) <= set(extras)
