@@ -62,6 +62,15 @@ def test_a_page_is_as_stale_as_its_oldest_result_and_an_edit_ends_its_claim(tmp_
     assert standing(records, "demo", PAGE, {"renamed": "x"}, night(3)).state == "changed"
 
 
+@pytest.mark.parametrize(
+    ("nights", "shown"),
+    [("pfb -p-", "ppu"), ("ebb p--", "puu"), ("fbb --p", "fup"), ("pfb p--", "pfb"), ("fbp", "fbp"), ("pub", "pub")],
+)
+def test_a_step_is_not_reached_only_while_something_is_in_its_way(tmp_path, nights, shown):
+    found = standing(history(tmp_path, nights), "demo", PAGE, DIGESTS, night(5))
+    assert "".join(each.status[0] for each in found.results.values()) == shown and found.state != "verified"
+
+
 def test_probes_verify_nothing_and_erase_nothing(tmp_path):
     write_record(tmp_path, 1, [result("modules", kind="probe")], whole=False)
     assert standing(History(tmp_path), "demo", PAGE, {"modules": "modules"}, night(1)).label == "Probed only"
@@ -131,6 +140,17 @@ def test_the_index_follows_the_folder(tmp_path, monkeypatch):
     index.unlink()
     index.mkdir()
     assert statuses() == "pp"
+
+
+def test_the_index_takes_text_that_is_not_valid_and_no_fault_in_a_record_verifies(tmp_path):
+    write_record(tmp_path, 0, steps("ppf", output="\udcff"), whole=True)
+    assert standing(History(tmp_path), "demo", PAGE, DIGESTS, night(1)).state == "failing"
+    text = (path := write_record(tmp_path, 1, steps("ppp"), whole=True)).read_text()
+    for good, bad in [('"format": 1', '"format": 2'), ('"step"', '"dance"'), ('"output": ""', '"output": []')]:
+        path.write_text(text.replace(good, bad))
+        records = History(tmp_path)
+        assert standing(records, "demo", PAGE, DIGESTS, night(1)).state != "verified"
+        assert [error.path for error in records.skipped] == [path]
 
 
 def test_no_folder_is_no_history(tmp_path):

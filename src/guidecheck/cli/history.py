@@ -29,14 +29,15 @@ def history(
     from guidecheck.results.history import History
     from guidecheck.results.timeline import timelines
 
+    project: Project | None
     try:
         project = Project.find(Path.cwd())
         root, sites = project.root, project.site_names
     except InputError:
         if not results:
             raise
-        root, sites = Path.cwd(), []
-    records = History(results or root / ".guidecheck" / "results")
+        project, root, sites = None, Path.cwd(), []
+    records = History(results or root / ".guidecheck" / "results", project)
     if site not in (None, "all", *(sites := sorted({*sites, *(name for name, _ in records.pages())}))):
         raise GuidecheckError(f"There is no site '{site}'. {suggest(str(site), sites) if sites else ''}")
     file, separator, rest = subject.partition("::")

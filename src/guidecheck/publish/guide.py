@@ -9,9 +9,9 @@ from guidecheck.errors import GuidecheckError, InputError
 from guidecheck.pages import Block, Page, read_page
 from guidecheck.plan import Step, plan_page
 from guidecheck.plan.probes import Probe, plan_probes
-from guidecheck.results import Result, Status
+from guidecheck.results import Result
 from guidecheck.results.history import History
-from guidecheck.results.standing import Standing, standing
+from guidecheck.results.standing import SEEN, Standing, standing
 from guidecheck.sites import Project, Site
 from guidecheck.syntax.durations import parse_duration
 
@@ -31,8 +31,7 @@ class Check:
         return [(item, self.standing.results.get(item.name)) for item in self.items if item.block is block]
 
     def has_checked(self, block: Block) -> bool:
-        seen = (Status.PASSED, Status.FAILED, Status.KNOWN)
-        return any(result and result.status in seen for _, result in self.on(block))
+        return any(result and result.status in SEEN for _, result in self.on(block))
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ class Guide:
     def __init__(self, start: Path, results: str = RESULTS, stale_after: str = STALE_AFTER) -> None:
         self.project = Project.find(start)
         given = os.environ.get("GUIDECHECK_RESULTS")
-        self.history = History(Path(given).absolute() if given else self.project.root / results)
+        self.history = History(Path(given).absolute() if given else self.project.root / results, self.project)
         self.now = datetime.now(UTC)
         try:
             self.stale_after = timedelta(seconds=parse_duration(stale_after))

@@ -9,12 +9,16 @@ from importlib.resources import files
 from guidecheck.syntax.shown import clean
 
 # Python-Markdown keeps its own business between control characters, and the rest would reorder the text.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(words: object) -> str:
+    return _UNPRINTABLE.sub("", clean(str(words)))
 
 
 def text(words: object, most: int = 2000) -> str:
     """Escaped, without terminal codes, and cut in the middle: a log's end says most."""
-    plain = _UNPRINTABLE.sub("", clean(str(words))).strip("\n")
+    plain = printable(words).strip("\n")
     if len(plain) > most:
         head, tail = most // 4, most - most // 4
         plain = f"{plain[:head]}\n[... {len(plain) - most:,} characters left out ...]\n{plain[-tail:]}"

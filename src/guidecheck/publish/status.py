@@ -20,7 +20,7 @@ from guidecheck.publish.status_marks import (
     text,
 )
 from guidecheck.results import Result, Status
-from guidecheck.results.causes import Cause, causes
+from guidecheck.results.causes import all_causes
 from guidecheck.results.history import History, Latest, Run
 from guidecheck.results.standing import Standing
 from guidecheck.sites import Project
@@ -131,7 +131,7 @@ def _failures(sites: list[_Site], url_of: UrlOf) -> list[str]:
     rows = []
     for site in sites:
         for target in ("live", "rehearsal"):
-            for cause in _causes([each for each in site.results if each.target == target]):
+            for cause in all_causes([each for each in site.results if each.target == target]):
                 places = [
                     link(f"{PurePosixPath(path).name}:{line}", url_of(path) if path in site.pages else "")
                     for path, line in cause.places[:_PLACES]
@@ -141,16 +141,6 @@ def _failures(sites: list[_Site], url_of: UrlOf) -> list[str]:
                 where = ", ".join(places) + f" and {rest} more" * bool(rest)
                 rows.append([what, text(site.title) + " (rehearsal)" * (target == "rehearsal"), where])
     return ["## Failures by cause", table(["Cause", "Site", "Where"], rows)] if rows else []
-
-
-def _causes(results: list[Result]) -> list[Cause]:
-    """A failure that names no cause goes with those whose message begins with the same line."""
-    others: dict[tuple[str, str], list[tuple[str, int]]] = {}
-    for each in results:
-        if each.status is Status.FAILED and "cause" not in each.details:
-            others.setdefault((each.site, each.message.partition("\n")[0]), []).append((each.path, each.line))
-    found = causes(results) + [Cause(site, what, "", tuple(places)) for (site, what), places in others.items()]
-    return sorted(found, key=lambda cause: -len(cause.pages))
 
 
 def _checks(site: _Site) -> list[str]:

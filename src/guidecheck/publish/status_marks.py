@@ -7,6 +7,7 @@ from datetime import datetime
 from importlib.resources import files
 from urllib.parse import quote
 
+from guidecheck.publish.markup import printable
 from guidecheck.results import Status
 from guidecheck.results.standing import Standing
 
@@ -17,12 +18,11 @@ UrlOf = Callable[[str], str]
 SIGNS = {"good": "✓", "bad": "✗", "unsure": "?", "plain": "○"}
 _STATES = {"verified": "good", "failing": "bad", "stale": "unsure", "changed": "unsure"}
 _STATUSES = {Status.PASSED: "good", Status.FAILED: "bad", Status.ERROR: "unsure"}
-_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 def text(value: object, most: int = 300) -> str:
     """One line that stays text in Markdown, HTML and SVG alike."""
-    line = " ".join(_CODES.sub("", str(value)).split())
+    line = " ".join(printable(value).split())
     line = line if len(line) <= most else line[: most - 1] + "…"
     return re.sub(r"""[!"#$&'*+:<=>@\[\\\]^_`{|}~]""", lambda found: f"&#{ord(found[0])};", line)
 

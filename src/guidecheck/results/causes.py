@@ -1,4 +1,4 @@
-"""Failed probes, grouped by what is wrong: one retired module is one line, however many pages name it."""
+"""Failures, grouped by what is wrong: one retired module is one line, however many pages name it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -35,3 +35,13 @@ def causes(results: Iterable[Result]) -> list[Cause]:
                 cures[key] = cures.get(key) or fault.get("cure", "")
     found = [Cause(site, what, cures[site, what], tuple(own)) for (site, what), own in places.items()]
     return sorted(found, key=lambda cause: (-len(cause.pages), cause.site, cause.what))
+
+
+def all_causes(results: list[Result]) -> list[Cause]:
+    """As `causes`, but a failure that names none goes with those whose message begins with the same line."""
+    others: dict[tuple[str, str], list[tuple[str, int]]] = {}
+    for each in results:
+        if each.status is Status.FAILED and "cause" not in each.details:
+            others.setdefault((each.site, each.message.partition("\n")[0]), []).append((each.path, each.line))
+    found = causes(results) + [Cause(site, what, "", tuple(places)) for (site, what), places in others.items()]
+    return sorted(found, key=lambda cause: -len(cause.pages))

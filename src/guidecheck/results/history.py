@@ -11,12 +11,15 @@ from datetime import datetime
 from functools import cached_property
 from itertools import islice, pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from guidecheck.errors import InputError
 from guidecheck.results.index import LETTERS, Index, read_index
+from guidecheck.results.machines import has_moved, named_today
 from guidecheck.results.record import Record
 from guidecheck.results.result import Result, Status, Target
+from guidecheck.results.visits import Visit, item_names, newest
+from guidecheck.sites import Project
 
 _TARGETS: tuple[Target, Target] = ("live", "rehearsal")
 
@@ -69,32 +72,16 @@ class Flakiness:
         return self.retried > 0 or self.flips > 2
 
 
-class _Visit(NamedTuple):
-    """One page in one run."""
-
-    file: str
-    date: datetime
-    whole: bool | None
-    items: list[list[str]]  # name, id, digest
-    letters: str
-
-    def each(self) -> Iterator[tuple[str, str]]:
-        return zip((item[0] for item in self.items), self.letters, strict=True)
-
-    def tells(self, letter: str) -> bool:
-        """An error says nothing of the page. Nor does what it blocked, or what a shallow run left unchecked."""
-        return letter in "prfk" or (letter == "b" and "f" in self.letters) or (letter == "u" and bool(self.whole))
-
-    @property
-    def is_silent(self) -> bool:
-        return not self.letters.strip("ebu") and bool(self.letters.strip("u"))
-
-
 class History:
-    """Reads nothing until it is asked, and then sees the folder as it was at that moment. It need not exist."""
+    """Reads nothing until it is asked, and then sees the folder as it was at that moment. It need not exist.
 
-    def __init__(self, folder: Path) -> None:
+    Given the `project`, it leaves out the live runs of a site whose `connect` has since been pointed elsewhere.
+    """
+
+    def __init__(self, folder: Path, project: Project | None = None) -> None:
         self.folder = Path(folder)
+        self._project = project
+        self._machines: dict[str, dict[str, str]] = {}
         self._read: dict[str, dict[tuple[str, str, str], Result]] = {}
 
     @property
@@ -124,7 +111,7 @@ class History:
         """
         target = target or self.target(site, path)
         visits = self._of(site, path, target)
-        chosen = _newest(visits, _names(visits) if names is None else names)
+        chosen = newest(visits, item_names(visits) if names is None else names)
         found = {name: self._results(visit.file).get((site, path, name)) for name, (visit, _) in chosen.items()}
         results = tuple(result for result in found.values() if result)
         if all(result.status in (Status.ERROR, Status.BLOCKED) for result in results):
@@ -138,7 +125,7 @@ class History:
     ) -> datetime | None:
         """The first failure since the page, or the item with that id, last worked. None if it is not failing."""
         visits, names = self._subject(site, path, target, names)
-        if not any(letter == "f" for _, letter in _newest(visits, names).values()):
+        if not any(letter == "f" for _, letter in newest(visits, names).values()):
             return None
         since, broken = None, set[str]()
         for visit in reversed(visits):
@@ -158,7 +145,7 @@ class History:
                 is_pass = any(letters.get(name) in ("p", "r") for name in names)
             else:
                 is_pass = not set(visit.letters) & set("feb") and bool(set(visit.letters) & set("pr"))
-                is_pass = is_pass and visit.whole is not False and letters.keys() >= set(_names(visits[place:]))
+                is_pass = is_pass and visit.whole is not False and letters.keys() >= set(item_names(visits[place:]))
             if is_pass:
                 return visit.date
         return None
@@ -188,14 +175,24 @@ class History:
     def _runs(self, only: str | None) -> Iterator[Run]:
         for file, date in self._files:
             entry, letters = self._index.entries[file], dict[tuple[str, Target], str]()
-            for place, word in zip(entry["pages"], entry["letters"].split(), strict=True):
-                site, target, *_ = self._index.layouts[place]
+            for (site, target, _, _), word in self._pages_in(entry):
                 if only in (None, site):
                     letters[site, target] = letters.get((site, target), "") + word
             for (site, target), word in letters.items():
                 yield Run(entry["run"], date, site, target, Counter(map(LETTERS.__getitem__, word)), self.folder / file)
 
-    def _verdicts(self, item: str, target: Target | None) -> Iterator[tuple[_Visit, str, str]]:
+    def _pages_in(self, entry: dict[str, Any]) -> list[tuple[Any, str]]:
+        """The layout and the letters of each page that still counts."""
+        moved = {site for site, noted in entry["machines"].items() if has_moved(noted, self._named_today(site))}
+        pages = zip(map(self._index.layouts.__getitem__, entry["pages"]), entry["letters"].split(), strict=True)
+        return [page for page in pages if page[0][0] not in moved]
+
+    def _named_today(self, site: str) -> dict[str, str]:
+        if site not in self._machines:
+            self._machines[site] = named_today(self._project, site) if self._project else {}
+        return self._machines[site]
+
+    def _verdicts(self, item: str, target: Target | None) -> Iterator[tuple[Visit, str, str]]:
         """Newest first, each with its letter and digest."""
         if item in self._items:
             site, path, _ = self._items[item]
@@ -209,21 +206,21 @@ class History:
 
     def _subject(
         self, site: str, subject: str, target: Target | None, names: Collection[str] | None
-    ) -> tuple[list[_Visit], Collection[str]]:
+    ) -> tuple[list[Visit], Collection[str]]:
         if "::" in subject and subject in self._items:
             _, subject, name = self._items[subject]
             names = [name]
         visits = self._of(site, subject, target)
-        return visits, _names(visits) if names is None else names
+        return visits, item_names(visits) if names is None else names
 
-    def _of(self, site: str, path: str, target: Target | None) -> list[_Visit]:
+    def _of(self, site: str, path: str, target: Target | None) -> list[Visit]:
         return self._visits.get((site, target or self.target(site, path), path), [])
 
     def _results(self, file: str) -> dict[tuple[str, str, str], Result]:
         if file not in self._read:
             try:
                 results = Record.read(self.folder / file).results
-            except InputError as error:  # It was pruned since the folder was listed.
+            except InputError as error:  # It was pruned since the folder was listed, or is wrong beyond its outline.
                 self.skipped.append(error)
                 results = ()
             self._read[file] = {(each.site, each.path, each.name): each for each in results}
@@ -240,49 +237,15 @@ class History:
         return [(runs[key], datetime.fromisoformat(key[0])) for key in sorted(runs, reverse=True)]
 
     @cached_property
-    def _visits(self) -> dict[tuple[str, str, str], list[_Visit]]:
+    def _visits(self) -> dict[tuple[str, str, str], list[Visit]]:
         """Newest first."""
-        visits: dict[tuple[str, str, str], list[_Visit]] = {}
+        visits: dict[tuple[str, str, str], list[Visit]] = {}
         for file, date in self._files:
             entry = self._index.entries[file]
-            for place, letters in zip(entry["pages"], entry["letters"].split(), strict=True):
-                site, target, path, items = self._index.layouts[place]
-                visits.setdefault((site, target, path), []).append(_Visit(file, date, entry["whole"], items, letters))
+            for (site, target, path, items), letters in self._pages_in(entry):
+                visits.setdefault((site, target, path), []).append(Visit(file, date, entry["whole"], items, letters))
         return visits
 
     @cached_property
     def _items(self) -> dict[str, tuple[str, str, str]]:
         return {item: (site, path, name) for site, _, path, items in self._index.layouts for name, item, _ in items}
-
-
-def _names(visits: list[_Visit]) -> list[str]:
-    """A page's items as the records show them: back to the last whole run, or to an edit."""
-    digests: dict[str, str] = {}
-    layout = None
-    for visit in visits:
-        if visit.is_silent:
-            continue
-        if visit.items is not layout:
-            layout = visit.items
-            if any(digests.get(name, digest) != digest for name, _, digest in layout):
-                break
-            digests = {name: digest for name, _, digest in layout} | digests
-        if visit.whole:
-            break
-    return list(digests)
-
-
-def _newest(visits: list[_Visit], names: Collection[str]) -> dict[str, tuple[_Visit, str]]:
-    """For each name, the newest run that said something of it; or else the newest that held it."""
-    chosen: dict[str, tuple[_Visit, str]] = {}
-    wanted = set(names)
-    for visit in visits:
-        for name, letter in visit.each():
-            if name in wanted and visit.tells(letter):
-                wanted.remove(name)
-                chosen[name] = (visit, letter)
-            elif name in wanted:
-                chosen.setdefault(name, (visit, letter))
-        if not wanted:
-            break
-    return {name: chosen[name] for name in names if name in chosen}

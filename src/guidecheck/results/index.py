@@ -6,6 +6,7 @@ in, replaced or removed at any time. An index that is missing, damaged or cannot
 
 import json
 import zlib
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -14,13 +15,15 @@ from typing import Any
 
 from guidecheck.errors import InputError
 from guidecheck.files import write_whole
-from guidecheck.results.record import Record
-from guidecheck.results.result import Result, Status
+from guidecheck.results.outline import Row, read_outline
+from guidecheck.results.result import Status
 
 NAME = ".index"
-_VERSION = 1
+_VERSION = 2
 #: One for each result. `r` is a pass on a retry.
 LETTERS = {status.value[0]: status for status in Status} | {"r": Status.PASSED}
+#: A layout's site, target and path, and its items' ids and digests.
+_Key = tuple[str, str, str, tuple[tuple[str, str], ...]]
 
 
 @dataclass(frozen=True)
@@ -36,12 +39,12 @@ def read_index(folder: Path) -> Index:
     """Up to date with the folder."""
     layouts, stored = _stored(folder)
     entries, skipped, is_changed = {}, [], False
-    places: dict[str, int] = {}
+    places: dict[_Key, int] = {}
     for name, stamp in _files(folder).items():
         if name in stored and stored[name]["stamp"] == stamp:
             entries[name] = stored[name]
             continue
-        places = places or {json.dumps(layout): place for place, layout in enumerate(layouts)}
+        places = places or {_key(*layout): place for place, layout in enumerate(layouts)}
         try:
             entries[name] = {"stamp": stamp, **_entry(folder / name, layouts, places)}
             is_changed = True
@@ -83,34 +86,40 @@ def _stored(folder: Path) -> tuple[list[Any], dict[str, dict[str, Any]]]:
     return [], {}
 
 
-def _entry(path: Path, layouts: list[Any], places: dict[str, int]) -> dict[str, Any]:
-    record = Record.read(path)
+def _entry(path: Path, layouts: list[Any], places: dict[_Key, int]) -> dict[str, Any]:
+    record = read_outline(path)
     try:
-        started = datetime.fromisoformat(record.started)
+        started = datetime.fromisoformat(record["started"])
         started = started.replace(tzinfo=started.tzinfo or UTC).astimezone(UTC)
     except (ValueError, OverflowError):
         raise InputError(path, None, "this record's `started` is no date", "Remove it.") from None
-    pages: dict[tuple[str, str, str], list[Result]] = {}
-    for result in record.results:
-        pages.setdefault((result.site, result.target, result.path), []).append(result)
+    pages: dict[tuple[str, str, str], list[Row]] = defaultdict(list)
+    for row in record["results"]:
+        pages[row["site"], row["target"], row["path"]].append(row)
     used = []
-    for key, results in pages.items():
-        layout = [*key, [[each.name, each.id, each.digest] for each in results]]
-        used.append(places.setdefault(json.dumps(layout), len(layouts)))
+    for (site, target, page), rows in pages.items():
+        items = tuple([(row["id"], row.get("digest", "")) for row in rows])
+        used.append(places.setdefault((site, target, page, items), len(layouts)))
         if used[-1] == len(layouts):
-            layouts.append(layout)
+            named = [[item.removeprefix(f"{page}::{site}::"), item, digest] for item, digest in items]
+            layouts.append([site, target, page, named])
     return {
-        "run": record.run,
+        "run": record.get("run", path.stem),
         "started": started.isoformat(),
-        "whole": False if record.interrupted else record.whole,
+        "whole": False if record.get("interrupted") else record.get("whole"),
+        "machines": {name: site.machines for name, site in record.get("sites", {}).items() if site.machines},
         "pages": used,
-        "letters": " ".join("".join(map(_letter, results)) for results in pages.values()),
-        "metrics": {result.id: result.metrics for result in record.results if result.metrics},
+        "letters": " ".join("".join(map(_letter, rows)) for rows in pages.values()),
+        "metrics": {row["id"]: row["metrics"] for row in record["results"] if row.get("metrics")},
     }
 
 
-def _letter(result: Result) -> str:
-    return "r" if result.flaky and result.status is Status.PASSED else result.status.value[0]
+def _key(site: str, target: str, page: str, items: list[list[str]]) -> _Key:
+    return site, target, page, tuple((item, digest) for _, item, digest in items)
+
+
+def _letter(row: Row) -> str:
+    return "r" if row.get("flaky") and row["status"] is Status.PASSED else row["status"][0]
 
 
 def _in_use(layouts: list[Any], entries: dict[str, dict[str, Any]]) -> list[Any]:

@@ -50,7 +50,7 @@ def _in_files(project: Project, name: str) -> tuple[str, str] | None:
 
 
 def _own_file(project: Project) -> str:
-    """Each copy of a project has its own local.yml. The folder's number tells them apart; its path would name a user."""
+    """Each copy of a project has its own local.yml. Its inode tells them apart; its path would name a user."""
     return f"local.yml {project.root.stat().st_ino}"
 
 

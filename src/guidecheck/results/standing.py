@@ -1,6 +1,6 @@
 """What may be said of a page today."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Literal
@@ -9,7 +9,8 @@ from guidecheck.results.history import History, Latest
 from guidecheck.results.result import Result, Status, Target
 
 State = Literal["verified", "failing", "rehearsed", "stale", "changed", "never"]
-_SEEN = (Status.PASSED, Status.FAILED, Status.KNOWN)
+#: The statuses of an item that was really tried.
+SEEN = (Status.PASSED, Status.FAILED, Status.KNOWN)
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ def _on(
     latest = history.latest(site, path, target, digests)
     if not latest:
         other = history.latest(site, path, target)
-        if total and other and any(each.kind != "probe" and each.status in _SEEN for each in other.results):
+        if total and other and any(each.kind != "probe" and each.status in SEEN for each in other.results):
             return Standing("changed", other.date, total=total, target=target)
         return Standing("never", total=total)
     results = {each.name: each for each in latest.results if each.digest == digests[each.name]}
@@ -99,14 +100,16 @@ def _on(
             results = {key: each for key, each in results.items() if "earlier" not in each.details} | {name: failure}
             dates[name] = date
     statuses = [each.status for each in results.values()]
-    checked = sum(status in _SEEN for status in statuses)
+    checked = sum(status in SEEN for status in statuses)
     probed = all(each.kind == "probe" for each in latest.results)
-    found = Standing("never", latest.date, None, checked, total, results, None, target, probed)
+    found = Standing(
+        "never", latest.date, None, checked, total, _unblocked(results, dates, digests), None, target, probed
+    )
     if failing := next((each for each in results.values() if each.status is Status.FAILED), None):
         since = history.failing_since(site, path, target, digests)
         date = dates[failing.name]
         return replace(found, state="failing", date=date, since=since or date, failing=failing)
-    if not any(each.status in _SEEN for each in latest.results):
+    if not any(each.status in SEEN for each in latest.results):
         return found
     if len(results) < len(latest.results) or (len(results) < total and not latest.is_partial):
         return replace(found, state="changed")
@@ -118,6 +121,20 @@ def _on(
     if target == "rehearsal":
         return replace(found, state="rehearsed")
     return found if probed else replace(found, state="verified")
+
+
+def _unblocked(results: Mapping[str, Result], dates: Mapping[str, datetime], order: Iterable[str]) -> dict[str, Result]:
+    """A run of part of a page can clear the way to a step, or pass beyond it. That step is then merely unchecked."""
+    found, names = dict(results), [name for name in order if name in results]
+    for place, name in enumerate(names):
+        if results[name].status is Status.BLOCKED:
+            before, after = names[:place], names[place + 1 :]
+            is_held = any(results[each].status.is_bad for each in before)
+            is_cleared = not is_held and any(dates[each] > dates[name] for each in before)
+            if is_cleared or any(dates[each] > dates[name] and results[each].status is Status.PASSED for each in after):
+                message = "The latest run covered only a part of the page, and left this out."
+                found[name] = replace(results[name], status=Status.UNCHECKED, message=message)
+    return found
 
 
 def _failures_in_place_of(latest: Latest | None, digests: Mapping[str, str]) -> dict[str, tuple[Result, datetime]]:

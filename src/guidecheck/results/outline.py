@@ -1,0 +1,56 @@
+"""A record without its text. That is all that the index needs, and it is read in a quarter of the time."""
+
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+from typing import NotRequired
+
+from pydantic import TypeAdapter, ValidationError
+from typing_extensions import TypedDict  # pydantic refuses typing's own before Python 3.12
+
+from guidecheck.results.record import FORMAT, Record, SiteRecord
+from guidecheck.results.result import Kind, Status, Target
+
+
+class Row(TypedDict):
+    """Of a Result."""
+
+    id: str
+    site: str
+    target: Target
+    kind: Kind
+    path: str
+    line: int
+    status: Status
+    digest: NotRequired[str]
+    flaky: NotRequired[bool]
+    metrics: NotRequired[dict[str, float]]
+
+
+class Outline(TypedDict):
+    """Of a Record."""
+
+    format: object
+    started: str
+    results: list[Row]
+    run: NotRequired[str]
+    sites: NotRequired[dict[str, SiteRecord]]
+    interrupted: NotRequired[bool]
+    whole: NotRequired[bool | None]
+
+
+def read_outline(path: Path) -> Outline:
+    """Raises InputError. A result is published only from the whole record, which is checked in full when it is read."""
+    try:
+        outline = _adapter().validate_json(path.read_bytes())
+        if outline["format"] == FORMAT:
+            return outline
+    except (OSError, ValidationError):
+        pass
+    # The full reader says what is wrong. It also takes text that is not valid Unicode, which the quick one refuses.
+    return _adapter().validate_python({"format": FORMAT, **asdict(Record.read(path))})
+
+
+@cache
+def _adapter() -> TypeAdapter[Outline]:
+    return TypeAdapter(Outline)
