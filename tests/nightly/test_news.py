@@ -11,7 +11,10 @@ from guidecheck.publish.notify import Addresses, deliver, read_addresses
 from guidecheck.publish.notify_state import Notice, SiteState, Snapshots, State
 from guidecheck.results import Result, Status
 
+from support.records import PAGE, result
+
 NOW = datetime(2026, 1, 31, 2, tzinfo=UTC)
+STUCK = "Not checked for 3 nights"
 
 
 def night(state, statuses, **details):
@@ -19,7 +22,11 @@ def night(state, statuses, **details):
         Result(f"a.md::demo::s{line}", "demo", "live", "step", "a.md", line, Status(status), "why", details=details)
         for line, status in enumerate(statuses.split())
     ]
-    return page_news("demo", state, results, Snapshots(Path()), "", lambda path: None, NOW)
+    return news(state, *results)
+
+
+def news(state, *results):
+    return page_news("demo", state, results, Snapshots(Path()), "", lambda path: "ml", NOW)
 
 
 @pytest.mark.parametrize(
@@ -29,12 +36,64 @@ def night(state, statuses, **details):
         (["failed", "failed", "error", "failed", "passed", "passed"], ["Broken", "", "", "", "Mended", ""]),
         (["failed passed", "failed failed", "passed failed"], ["Broken", "Broken", "Partly mended"]),
         (["passed failed", "error blocked", "passed unchecked"], ["Broken", "", "No longer counted as failing"]),
-        (["passed failed", "passed"], ["Broken", "Mended"]),
+        (["passed failed", "passed"], ["Broken", "No longer counted as failing"]),
+        (["failed failed", "failed unchecked"], ["Broken", "No longer counted as failing"]),
+        (["passed error blocked"] * 5 + ["passed passed passed"] * 2, ["", "", STUCK, "", "", "Checked again", ""]),
+        (["passed error"] * 2 + ["passed passed"] + ["passed error"] * 2, [""] * 5),
+        (["passed error blocked", "passed passed error"] * 3, ["", "", STUCK, "", "", ""]),
+        (["passed error passed", "passed passed error"] * 3, [""] * 6),
+        (["passed error"] * 3 + ["passed failed", "passed passed"], ["", "", STUCK, "Broken", "Mended"]),
+        (["passed error"] * 3 + ["passed unchecked"], ["", "", STUCK, "No longer tried"]),
+        (["passed error"] * 3 + ["error blocked", "passed passed"], ["", "", STUCK, "", "Checked again"]),
+        (["failed blocked"] * 4, ["Broken", "", "", ""]),
+        (["error blocked"] * 4, [""] * 4),  # That is news of the site.
     ],
 )
 def test_each_change_is_told_once(nights, titles):
     state = SiteState(checked=NOW)
     assert ["".join(each.title.split(":")[0] for each in night(state, statuses)) for statuses in nights] == titles
+
+
+def test_each_check_that_stays_in_error_is_told_with_its_cause_across_restarts(tmp_path):
+    path, told = tmp_path / "state.json", []
+    State(sites={"demo": SiteState(checked=NOW)}).write(path)
+    for letters in ["pep"] * 3 + ["pee"] * 4 + ["pep"]:
+        state = State.read(path)
+        tasks = [result(name, each, kind="task", message="full") for name, each in zip("abc", letters, strict=True)]
+        told += [(each.owner, each.body.split("\n")[1:]) for each in news(state.sites["demo"], *tasks)]
+        state.write(path)
+    assert told == [("ml", [f"{PAGE}:1: b", "full"]), ("ml", [f"{PAGE}:1: c", "full"]), ("ml", ["c: passed"])]
+
+
+@pytest.mark.parametrize(
+    ("left", "said"),
+    [
+        ([result("other")], "load: removed or renamed, and not seen to work"),
+        ([result("load", digest="the second step's")], "load: a step under its heading was removed"),
+        ([result("load", path="other.md")], "load: removed or renamed, and not seen to work"),
+    ],
+    ids=["step", "the-next-takes-its-name", "page"],
+)
+def test_to_delete_what_fails_mends_nothing(left, said):
+    state = SiteState(checked=NOW)
+    news(state, result("load", "failed"), result("load-2", "blocked"))
+    (notice,) = news(state, *left)
+    assert notice.title == f"No longer counted as failing: {PAGE} on demo" and said in notice.body
+    assert news(state, *left) == []
+
+
+def test_a_step_that_passes_as_it_stands_is_mended_whatever_was_removed_below_it():
+    state = SiteState(checked=NOW)
+    news(state, result("load", "failed"), result("load-2", "blocked"))
+    assert news(state, result("load"))[0].title.startswith("Mended")
+
+
+def test_a_page_that_cannot_be_read_gives_its_place_once_and_can_be_mended():
+    state, message = SiteState(checked=NOW), f"{PAGE}:3: unknown annotation key 'idd'"
+    (broken,) = news(state, Result(f"{PAGE}::demo", "demo", "live", "step", PAGE, 3, Status.FAILED, message))
+    assert broken.body.count(PAGE) == 1 and message in broken.body
+    (mended,) = news(state, result("load"))
+    assert mended.title.startswith("Mended") and "can be read again" in mended.body
 
 
 def test_a_failure_comes_with_what_changed_since_the_last_pass():

@@ -66,6 +66,7 @@ def test_trouble_in_one_place_stops_nothing_else(local_guide, monkeypatch):
     }
     assert done.returncode == 1 and "typo.yml:1" in done.stderr and "Cannot log in" in done.stderr
     assert re.findall("^Broken: .*", done.stdout, re.M) == ["Broken: site_docs/bad.md on demo"]
+    assert done.stdout.count("site_docs/bad.md:") == done.stderr.count("site_docs/bad.md:") == 1
 
 
 def test_a_second_run_leaves_and_sigterm_cancels_the_jobs_of_the_first(guide):

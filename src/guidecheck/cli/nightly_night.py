@@ -9,15 +9,12 @@ from pathlib import Path
 
 from guidecheck.cli.nightly_children import Children, alone
 from guidecheck.cli.nightly_guide import find_guide, publish
+from guidecheck.cli.nightly_news import note_news, tell
 from guidecheck.cli.nightly_prune import prune
 from guidecheck.cli.nightly_site import Outcome, Settings, run_site
 from guidecheck.errors import GuidecheckError, InputError, SiteError
-from guidecheck.pages import read_page
-from guidecheck.publish.changes import is_checked, page_news, site_news
-from guidecheck.publish.notify import Addresses, deliver, read_addresses
-from guidecheck.publish.notify_state import SiteState, Snapshots, State
-from guidecheck.results import Status
-from guidecheck.results.history import History
+from guidecheck.publish.notify import read_addresses
+from guidecheck.publish.notify_state import State
 from guidecheck.sites import Site
 
 
@@ -27,7 +24,7 @@ def run_night(settings: Settings, names: list[str], allow_rehearsal: bool, place
     addresses = read_addresses(os.environ, settings.project.root)
     guide = find_guide(settings.project.root, place)
     with alone(settings.folder / "lock", settings.project.root) as children:
-        state = State.read(settings.folder / "state.json")
+        state = State.read(settings.state_file)
         with ThreadPoolExecutor(len(names)) as pool:
             outcomes += pool.map(partial(run_site, settings, children), sites)
         _end_if_stopped(children)
@@ -42,8 +39,8 @@ def run_night(settings: Settings, names: list[str], allow_rehearsal: bool, place
         for trouble in troubles:
             print(trouble, file=sys.stderr)
         _end_if_stopped(children)
-        _note_news(settings, state, outcomes)
-        return _tell(settings, state, addresses) and not troubles
+        note_news(settings, state, outcomes)
+        return tell(settings, state, addresses) and not troubles
 
 
 def _end_if_stopped(children: Children) -> None:
@@ -69,39 +66,3 @@ def _read_sites(settings: Settings, names: list[str], allow_rehearsal: bool) -> 
             "Set `connect` in checks/local.yml, or add --allow-rehearsal."
         )
     return sites, unread
-
-
-def _note_news(settings: Settings, state: State, outcomes: list[Outcome]) -> None:
-    now, snapshots = datetime.now(UTC).replace(microsecond=0), Snapshots(settings.folder / "snapshots")
-    history, owner_of = History(settings.results), partial(_owner, settings.project.root)
-    for outcome in outcomes:
-        where = outcome.site + " (rehearsal)" * (outcome.target == "rehearsal")
-        # A run by hand checks the site as well as a night does.
-        runs = history.runs(sys.maxsize, outcome.site)
-        dates = [run.date for run in runs if run.target == outcome.target and run.counts[Status.PASSED]]
-        own = state.sites.setdefault(f"{outcome.site} {outcome.target}", SiteState(checked=max(dates, default=now)))
-        own.checked = max([own.checked, *dates])
-        snapshot = snapshots.add(outcome.snapshot) if outcome.snapshot else ""
-        state.unsent += site_news(where, own, is_checked(outcome.results), "\n".join(outcome.troubles), now)
-        state.unsent += page_news(where, own, outcome.results, snapshots, snapshot, owner_of, now)
-    # Before anything is sent, so that a death while sending loses nothing.
-    state.write(settings.folder / "state.json")
-    snapshots.keep_only({page.snapshot for site in state.sites.values() for page in site.pages.values()})
-
-
-def _owner(root: Path, path: str) -> str | None:
-    try:
-        return None if path.endswith((".yml", ".yaml", ".py")) else read_page(root / path).owner
-    except InputError:
-        return None
-
-
-def _tell(settings: Settings, state: State, addresses: Addresses) -> bool:
-    for notice in state.unsent:
-        if not addresses.of(notice.owner):
-            print(f"{notice.title}\n{notice.body}\n")
-    state.unsent = deliver(state.unsent, addresses)
-    state.write(settings.folder / "state.json")
-    for notice in state.unsent:
-        print(f"Could not be sent, and will be tried again on the next run: {notice.title}", file=sys.stderr)
-    return not state.unsent

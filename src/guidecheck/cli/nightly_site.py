@@ -7,6 +7,7 @@ from pathlib import Path
 from guidecheck.cli.nightly_children import Children, last_words
 from guidecheck.errors import GuidecheckError
 from guidecheck.publish.changes import is_checked
+from guidecheck.publish.news_words import cause
 from guidecheck.results import Record, Result, Target
 from guidecheck.runner import Ledger
 from guidecheck.sites import Project, Site
@@ -25,6 +26,10 @@ class Settings:
     @property
     def folder(self) -> Path:
         return self.project.root / ".guidecheck" / "nightly"
+
+    @property
+    def state_file(self) -> Path:
+        return self.folder / "state.json"
 
 
 @dataclass
@@ -83,10 +88,6 @@ def _test(settings: Settings, children: Children, outcome: Outcome, scratch: Pat
     record = Record.read(report) if report.exists() else None
     if record and not record.interrupted:
         outcome.results = record.results
-    bad = [
-        f"{each.path}:{each.line}: {each.status}: {each.message.strip()}"
-        for each in outcome.results
-        if each.status.is_bad
-    ]
+    bad = [f"{each.path}:{each.line}: {each.status}: {cause(each)}" for each in outcome.results if each.status.is_bad]
     if bad or status or not outcome.results:
         outcome.troubles += [*(bad or [f"pytest ended with status {status}.\n{last_words(log)}"]), f"See {log}"]

@@ -1,24 +1,26 @@
-"""What is news after a night: what broke, what was mended, and which site has gone unchecked."""
+"""What is news after a night: what broke, what was mended, and what has gone unchecked."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime, timedelta
-from itertools import groupby
 
+from guidecheck.publish.news_words import cut, dated, facts, is_unread, since_last_pass, troubles
 from guidecheck.publish.notify_state import Notice, PageState, SiteState, Snapshots
 from guidecheck.results import Result, Status
-from guidecheck.sites.snapshot_changes import changes
+from guidecheck.results.standing import SEEN
 
 #: Long enough for a weekend's outage, and well short of the week after which pages go stale.
 LONGEST_SILENCE = timedelta(days=3)
-_FACTS = ("torch", "build", "driver", "devices")
-_MOST_LINES = 12
+_NIGHTS = LONGEST_SILENCE.days
 _UNSURE = (Status.FAILED, Status.ERROR, Status.BLOCKED)
+_GONE = "removed or renamed, and not seen to work"
+#: A title, and the lines below it.
+_News = tuple[str, list[str]]
 
 
 def is_checked(results: Sequence[Result]) -> bool:
-    """Whether the site itself answered. A page that cannot be read fails without it, and has no item's name."""
-    seen = (Status.PASSED, Status.FAILED, Status.KNOWN)
-    return any(each.status in seen and each.id != f"{each.path}::{each.site}" for each in results)
+    """Whether the site itself answered. A page that cannot be read fails without it."""
+    return any(each.status in SEEN and not is_unread(each) for each in results)
 
 
 def site_news(where: str, state: SiteState, is_heard: bool, why: str, now: datetime) -> list[Notice]:
@@ -29,7 +31,7 @@ def site_news(where: str, state: SiteState, is_heard: bool, why: str, now: datet
     if state.is_silent or now - state.checked < LONGEST_SILENCE:
         return []
     state.is_silent = True
-    return [Notice(title=f"Not checked since {state.checked:%Y-%m-%d}: {where}", body=_cut(why))]
+    return [Notice(title=f"Not checked since {state.checked:%Y-%m-%d}: {where}", body=cut(why))]
 
 
 def page_news(
@@ -42,72 +44,79 @@ def page_news(
     now: datetime,
 ) -> list[Notice]:
     """Brings `state` up to date. `results` are a whole run's, and `snapshot` names tonight's, if one was taken."""
+    # A night on which the site did not answer is news of the site, not of each of its pages.
+    is_heard = is_checked(results)
+    pages: dict[str, dict[str, Result]] = {path: {} for path in state.pages if is_heard}
+    for result in results:
+        pages.setdefault(result.path, {})[result.name] = result
     notices = []
-    for path, group in groupby(sorted(results, key=lambda each: each.path), lambda each: each.path):
-        page, own = state.pages.setdefault(path, PageState()), {each.name: each for each in group}
-        is_clear = not any(each.status in _UNSURE for each in own.values())
+    for path, own in sorted(pages.items()):
+        page, tonight = state.pages.setdefault(path, PageState()), list(own.values())
+        is_clear = not any(each.status in _UNSURE for each in tonight)
         broke = [each for name, each in own.items() if each.status is Status.FAILED and name not in page.failing]
-        # An error, or a blocked step, says nothing either way. Nor does the absence of one from a page in trouble.
+        # An error mends nothing, nor does a step's absence from a page in trouble.
         ended = [name for name in page.failing if (own[name].status not in _UNSURE if name in own else is_clear)]
-        page.failing = [name for name in page.failing if name not in ended] + [each.name for each in broke]
+        news = [_ending(ended, page, own, is_clear)] if ended else []
         if broke:
-            lines = [line for each in broke[:_MOST_LINES] for line in _failure(each)]
-            lines += [f"and {len(broke) - _MOST_LINES} more"] * (len(broke) > _MOST_LINES)
-            lines += _since_last_pass(page, list(own.values()), snapshots, snapshot)
-            title = "Broken"
-        else:
-            lines = [f"{name}: {own[name].status if name in own else 'no longer there'}" for name in ended]
-            is_seen = any(each.status is Status.PASSED for each in own.values()) and all(
-                own[name].status is Status.PASSED for name in ended if name in own
-            )
-            title = "Partly mended" if not is_clear else "Mended" if is_seen else "No longer counted as failing"
-        if lines:
-            body = "\n".join([f"On {now:%Y-%m-%d}:", *lines])
-            notices.append(Notice(title=f"{title}: {path} on {where}", body=body, owner=owner_of(path)))
-        if is_clear and any(each.status is Status.PASSED for each in own.values()):
-            page.passed, page.snapshot, page.facts = now, snapshot, _facts(list(own.values()))
+            news = [("Broken", troubles(broke) + since_last_pass(page, tonight, snapshots, snapshot))]
+        page.failing = [name for name in page.failing if name not in ended] + [each.name for each in broke]
+        if is_heard:
+            stuck, freed = _stuck(page, own), _freed(page, own)
+            news = (news or freed) + stuck  # A verdict says by itself that the page is checked again.
+        notices += [
+            Notice(title=f"{title}: {path} on {where}", body=dated(now, lines), owner=owner_of(path))
+            for title, lines in news
+        ]
+        if any(each.status is Status.FAILED for each in tonight):
+            page.digests = {name: each.digest for name, each in own.items()}
+        if is_clear and any(each.status is Status.PASSED for each in tonight):
+            page.passed, page.snapshot, page.facts = now, snapshot, facts(tonight)
     return notices
 
 
-def _failure(result: Result) -> list[str]:
-    return [f"{result.path}:{result.line}: {_cut(result.command or result.name)}", _cut(result.message)]
+def _ending(ended: list[str], page: PageState, own: Mapping[str, Result], is_clear: bool) -> _News:
+    """Only what was seen to work is mended."""
+    lines, mended = [], 0
+    # Steps are numbered under their heading, so the one after a deleted step takes its name.
+    shortened = {_heading(name) for name in page.digests if name not in own}
+    for name in ended:
+        if any(name == f"{each.path}::{each.site}" for each in own.values()):
+            lines.append("The page can be read again.")
+            mended += any(each.status is Status.PASSED for each in own.values())
+        elif name not in own:
+            lines.append(f"{name}: {_GONE}")
+        elif _heading(name) in shortened and page.digests.get(name) != own[name].digest:
+            lines.append(f"{name}: a step under its heading was removed. Now so named: {own[name].status}")
+        else:
+            lines.append(f"{name}: {own[name].status}")
+            mended += own[name].status is Status.PASSED
+    if not mended:
+        return "No longer counted as failing", lines
+    return "Mended" if is_clear and mended == len(ended) else "Partly mended", lines
 
 
-def _since_last_pass(page: PageState, results: list[Result], snapshots: Snapshots, snapshot: str) -> list[str]:
-    if not page.passed:
-        return ["It has not passed on any night so far."]
-    found = [
-        f"{name}: was {page.facts[name]}, is {value}"
-        for name, value in _facts(results).items()
-        if page.facts.get(name, value) != value
-    ]
-    old, new = snapshots.get(page.snapshot), snapshots.get(snapshot)
-    if old and new:
-        said = " ".join(f"{each.command} {each.message}" for each in results if each.status is Status.FAILED)
-        # An upgrade changes hundreds of modules. Those of the packages that the failure names come first.
-        found += map(
-            str, sorted(changes(old, new), key=lambda each: (each.name.split("/")[0] not in said, each.what == "new"))
-        )
-    head = f"Since it last passed, on {page.passed:%Y-%m-%d}:"
-    lines = found[:_MOST_LINES] + [f"and {len(found) - _MOST_LINES} more"] * (len(found) > _MOST_LINES)
-    if not (old and new):
-        lines.append("the site's modules and partitions could not be compared")
-    return [head, *(f"  {line}" for line in lines or ["the site's modules and partitions are the same"])]
+def _heading(name: str) -> str:
+    return re.sub(r"(-\d+)+(?=::|$)", "", name)
 
 
-def _facts(results: list[Result]) -> dict[str, str]:
-    """What the GPU items saw, on each node of a sweep too."""
-    found = {}
-    for result in results:
-        nodes = result.details.get("nodes")
-        for node, details in [("", result.details), *(nodes.items() if isinstance(nodes, dict) else ())]:
-            for key in _FACTS:
-                if isinstance(details, dict) and (value := details.get(key)):
-                    text = ", ".join(sorted(set(map(str, value)))) if isinstance(value, list) else str(value)
-                    found[f"{key} ({node or result.name})"] = text
-    return found
+def _stuck(page: PageState, own: Mapping[str, Result]) -> list[_News]:
+    """Counts tonight for each item that an error kept from a verdict, and gives news of those that reach the limit."""
+    errors = [each for each in own.values() if each.status is Status.ERROR]
+    unsure = (Status.ERROR, Status.BLOCKED) if errors else ()
+    page.unchecked = {name: page.unchecked.get(name, 0) + 1 for name, each in own.items() if each.status in unsure}
+    due = [name for name, nights in page.unchecked.items() if nights >= _NIGHTS and name not in page.stuck]
+    # Tasks stand alone, but a page is one piece of news however far down the error moves.
+    is_news = due and (not page.stuck or any(each.kind == "task" and each.name in due for each in errors))
+    page.stuck += due
+    causes = [each for each in errors if each.name in due] or errors
+    return [(f"Not checked for {_NIGHTS} nights", troubles(causes))] if is_news else []
 
 
-def _cut(text: str) -> str:
-    text = text.strip().encode(errors="replace").decode()
-    return text if len(text) <= 800 else f"{text[:800]} ..."
+def _freed(page: PageState, own: Mapping[str, Result]) -> list[_News]:
+    """Of what was announced as unchecked. A page's steps are freed only together."""
+    is_held = any(own[name].kind != "task" for name in page.unchecked)
+    freed = [name for name in page.stuck if name not in page.unchecked and not is_held]
+    page.stuck = [name for name in page.stuck if name not in freed]
+    lines = [f"{name}: {own[name].status if name in own else _GONE}" for name in freed]
+    is_tried = any(own[name].status in (*SEEN, Status.BLOCKED) for name in freed if name in own)
+    return [("Checked again" if is_tried else "No longer tried", lines)] if freed else []

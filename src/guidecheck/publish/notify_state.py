@@ -26,6 +26,11 @@ class Notice(BaseModel):
 class PageState(BaseModel):
     #: Items whose failure has been announced.
     failing: list[str] = []
+    #: Of all its items, on the last night that one failed.
+    digests: dict[str, str] = {}
+    #: For how many nights in a row an error has kept each item from a verdict, and which of those were announced.
+    unchecked: dict[str, int] = {}
+    stuck: list[str] = []
     #: When the page last passed, with that night's snapshot and what its GPU items saw.
     passed: AwareDatetime | None = None
     snapshot: str = ""
