@@ -1,7 +1,10 @@
 """The manual's site files and other settings, each put to use."""
 
 from contextlib import chdir
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import pytest
 from bs4 import BeautifulSoup
 from manual.examples import examples
 
@@ -63,17 +66,22 @@ def test_several_clusters(own_cluster, tmp_path, site):
     follow_on(own_cluster, tmp_path, site, before, after)
 
 
+@pytest.fixture
+def wheels():
+    """Not in tmp_path: started by root, a rehearsal runs as `nobody`, who cannot reach that."""
+    with TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)
+        Path(folder, "torch.whl").touch()
+        yield folder
+
+
 @examples("rehearsal.md", command="PIP_FIND_LINKS")
-def test_pip_finds_local_wheels(own_cluster, tmp_path, monkeypatch, command):
-    wheels = tmp_path / "wheels"
-    wheels.mkdir()
-    (wheels / "torch.whl").touch()
-    guide = Guide(tmp_path)
-    guide.site(replace={"/opt/wheels": str(wheels)})
-    results = guide.follow(block(command.text), block("printenv PIP_FIND_LINKS"))
+def test_pip_finds_local_wheels(own_cluster, local_guide, monkeypatch, wheels, command):
+    local_guide.site(replace={"/opt/wheels": wheels})
+    results = local_guide.follow(block(command.text), block("printenv PIP_FIND_LINKS"))
     assert results.statuses == ["passed", "passed"], results.messages
     monkeypatch.setenv("PIP_FIND_LINKS", results[1].output.strip())
-    assert "torch.whl" in own_cluster().sh("echo $PIP_FIND_LINKS; ls $PIP_FIND_LINKS")
+    assert "torch.whl" in own_cluster().sh("ls $(sed -n 's|^find-links = file://||p' /etc/pip.conf)")
 
 
 @examples("rehearsal.md", site="conda: true")
