@@ -52,7 +52,7 @@ def examples(page, /, **words):
     """Gives a test each named example as an argument, and counts those as tested."""
     chosen = [Example(page, each) for each in words.values()]
     TESTED.update(chosen)
-    return pytest.mark.parametrize(list(words), [chosen], ids=[page])
+    return pytest.mark.parametrize(list(words), [chosen], ids=[pytest.HIDDEN_PARAM])
 
 
 def section(page, heading):
