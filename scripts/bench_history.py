@@ -67,8 +67,10 @@ def history(bench: Bench) -> bool:
         results = make_project(root)
         for age in range(NIGHTS):
             write_night(root / "year", results, age)
-        cold, one, year = build(root, "year"), 0.0, 0.0
+        cold = one = year = 0.0
         for _ in range(bench.rounds):
+            (root / "year/.index").unlink(missing_ok=True)
+            cold += build(root, "year") / bench.rounds
             # As each morning: the newest record is not in the index yet.
             for folder in ("night", "year"):
                 write_night(root / folder, results, 0)
@@ -78,4 +80,4 @@ def history(bench: Bench) -> bool:
         f"  {NIGHTS} nights of {len(results)} results: the guide takes {year / one:.2f} times one night's (at most 2)"
     )
     print(f"  The first build, which makes the index, takes {cold / one:.2f} times one night's ({one:.1f} s)")
-    return year <= 2 * one
+    return max(year, cold) <= 2 * one

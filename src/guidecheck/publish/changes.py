@@ -86,7 +86,7 @@ def _ending(ended: list[str], page: PageState, own: Mapping[str, Result], is_cle
         elif name not in own:
             lines.append(f"{name}: {_GONE}")
         elif _heading(name) in shortened and page.digests.get(name) != own[name].digest:
-            lines.append(f"{name}: a step under its heading was removed. Now so named: {own[name].status}")
+            lines.append(f"{name}: a step under its heading was removed, so this may be another: {own[name].status}")
         else:
             lines.append(f"{name}: {own[name].status}")
             mended += own[name].status is Status.PASSED

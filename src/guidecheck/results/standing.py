@@ -102,9 +102,8 @@ def _on(
     statuses = [each.status for each in results.values()]
     checked = sum(status in SEEN for status in statuses)
     probed = all(each.kind == "probe" for each in latest.results)
-    found = Standing(
-        "never", latest.date, None, checked, total, _unblocked(results, dates, digests), None, target, probed
-    )
+    shown = _unblocked(results, dates, digests)
+    found = Standing("never", latest.date, None, checked, total, shown, None, target, probed)
     if failing := next((each for each in results.values() if each.status is Status.FAILED), None):
         since = history.failing_since(site, path, target, digests)
         date = dates[failing.name]
