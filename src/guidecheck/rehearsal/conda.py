@@ -1,7 +1,6 @@
 """Real conda, from conda-forge and no other channel."""
 
 import json
-import os
 import platform
 import shutil
 from contextlib import suppress
@@ -51,11 +50,7 @@ def configure(root: Path, store: Store) -> list[str]:
 
 def downloads(cache: Path) -> dict[str, Path]:
     """The channel's index, by its path inside. conda locks and refreshes it by itself."""
-    folder = cache / "conda-index"
-    folder.mkdir(mode=0o700, exist_ok=True)
-    if host.is_root():
-        os.lchown(folder, host.NOBODY, host.NOBODY)
-    return {f"{_FETCHED}/cache": folder}
+    return {f"{_FETCHED}/cache": host.shared_folder(cache / "conda-index")}
 
 
 def keep_packages(root: Path, cache: Path) -> None:

@@ -28,7 +28,6 @@ def tcl(function: str, *arguments: str) -> str:
 
 
 DIALECTS = {
-    # A cache would go on offering a module that was removed.
-    "lmod": Dialect(".lua", (), _lua, {"BASH_ENV": "/usr/share/lmod/lmod/init/bash", "LMOD_IGNORE_CACHE": "1"}),
+    "lmod": Dialect(".lua", (), _lua, {"BASH_ENV": "/usr/share/lmod/lmod/init/bash"}),
     "environment-modules": Dialect("", ("#%Module",), tcl, {"BASH_ENV": "/usr/share/modules/init/bash"}),
 }

@@ -44,8 +44,18 @@ def hand_over(folder: Path) -> None:
     """Give a tree that was just written to the account that runs the cluster."""
     if is_root():
         # Deepest first: nobody may change a folder while root still works in it.
-        for path in reversed([folder, *folder.rglob("*")]):
-            os.lchown(path, NOBODY, NOBODY)
+        for parent, folders, files in os.walk(folder, topdown=False):
+            for name in (*files, *folders):
+                os.lchown(f"{parent}/{name}", NOBODY, NOBODY)
+        os.lchown(folder, NOBODY, NOBODY)
+
+
+def shared_folder(folder: Path) -> Path:
+    """Make a folder of the cache in which every cluster may write."""
+    folder.mkdir(mode=0o700, exist_ok=True)
+    if is_root():
+        os.lchown(folder, NOBODY, NOBODY)
+    return folder
 
 
 def cache() -> Path:

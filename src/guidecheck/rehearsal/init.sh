@@ -63,6 +63,13 @@ reserve_spares() {
     Nodes="$(nodes /etc/slurm/spares.conf | paste -sd,)"
 }
 
+# The cache that lmodrc.lua names. Nobody waits for it: until it is whole, Lmod reads the modulefiles.
+spider_cache() {
+  mkdir spider && touch spider/begun &&
+    HOME=/ nice /usr/share/lmod/lmod/libexec/spider -o spiderT /rehearsal/apps/modules >spider/draft &&
+    mv spider/draft spider/spiderT.lua
+}
+
 start() {
   local conf clusters
   shopt -s nullglob
@@ -79,6 +86,7 @@ start() {
   if [ -e /etc/slurm/spares.conf ]; then reserve_spares >log/spares 2>&1 || echo "died spares"; fi
   await grep -q 'Server listening' log/sshd
   echo ready
+  if [ -e /etc/lmodrc.lua ]; then spider_cache >log/spider 2>&1; fi
 }
 
 start "$@" </dev/null &

@@ -1,5 +1,7 @@
 """Names and places inside the cluster. The state folder mirrors them: /home inside is STATE/home outside."""
 
+import os
+from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 
@@ -9,6 +11,7 @@ LOGIN_NODE = "login01"
 
 APPS = "/rehearsal/apps"  # read-only inside
 MODULES = f"{APPS}/modules"
+HIERARCHY = f"{APPS}/hierarchy"  # lmodrc.lua names these two too
 RUN = "/rehearsal/run"  # the daemons' keys, state and logs; init.sh names it too
 PIP_CACHE = "/rehearsal/run/pip"
 
@@ -25,11 +28,18 @@ def outside(root: Path, path: str) -> Path:
 
 def write(root: Path, path: str, *lines: str, mode: int = 0o644) -> None:
     """Write a file of the cluster, given its path inside."""
-    file = outside(root, path)
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.touch(mode)
-    file.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8", errors="surrogateescape")
-    file.chmod(mode)
+    write_all(root, {path: lines}, mode)
+
+
+def write_all(root: Path, texts: Mapping[str, Sequence[str]], mode: int = 0o644) -> None:
+    """As `write`, for each path. A twin has tens of thousands, over which pathlib would take seconds."""
+    places = {f"{root}/{path}": lines for path, lines in texts.items()}
+    for folder in {place.rpartition("/")[0] for place in places}:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    for place, lines in places.items():
+        with os.fdopen(os.open(place, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "wb") as file:
+            file.write("".join(f"{line}\n" for line in lines).encode(errors="surrogateescape"))
+            os.fchmod(file.fileno(), mode)
 
 
 def provide(root: Path, script: str, path: str) -> None:

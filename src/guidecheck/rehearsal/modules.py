@@ -9,46 +9,60 @@ from pathlib import Path
 
 from guidecheck.errors import SiteError
 from guidecheck.rehearsal.dialects import DIALECTS, tcl
-from guidecheck.rehearsal.layout import APPS, MODULES, outside, slurm_conf, write
+from guidecheck.rehearsal.layout import APPS, HIERARCHY, MODULES, outside, provide, slurm_conf, write, write_all
 from guidecheck.sites.rehearsal import Module, Rehearsal
 from guidecheck.sites.snapshot import SavedModule
 from guidecheck.sites.twin import Twin
 
 _PIP = "import runpy; runpy.run_module('pip', run_name='__main__', alter_sys=True)"
+_CACHED_FROM = 500  # modules; Lmod reads fewer about as fast as it reads a cache
 
 
 def configure(root: Path, spec: Rehearsal, parts: Path) -> list[str]:
     """Write the modules, and return what they stand in for."""
+    for folder in (MODULES, HIERARCHY):
+        outside(root, folder).mkdir(parents=True, exist_ok=True)
+    exports = [f"export {name}={value}" for name, value in DIALECTS[spec.module_system].variables.items()]
+    if spec.module_system == "lmod" and len(spec.modules) >= _CACHED_FROM:
+        provide(root, "lmodrc.lua", "/etc/lmodrc.lua")
+    elif spec.module_system == "lmod":
+        exports.append("export LMOD_IGNORE_CACHE=1")  # The user's own would go on offering a module that was removed.
+    write(root, "/etc/modules.env", *exports, f"load_default_modules() {{ {_at_login(spec)}; }}")
+    write_all(root, _files(spec))
+    adaptations = [
+        f"module {name} provides this machine's Python {python(root, prefix(name), parts)}"
+        for name, module in spec.modules.items()
+        if module.python
+    ]
+    if empty := [name for name, each in spec.modules.items() if not (each.python or each.packages or each.cluster)]:
+        names = ", ".join(empty) if len(empty) <= 5 else f"{', '.join(empty[:4])} and {len(empty) - 4} more"
+        adaptations.append(f"modules that load but bring no software: {names}")
+    return adaptations
+
+
+def _files(spec: Rehearsal) -> dict[str, list[str]]:
+    """The lines of each modulefile and each .modulerc."""
     dialect = DIALECTS[spec.module_system]
-    outside(root, MODULES).mkdir(parents=True, exist_ok=True)
-    write(
-        root,
-        "/etc/modules.env",
-        *(f"export {name}={value}" for name, value in dialect.variables.items()),
-        f"load_default_modules() {{ {_at_login(spec)}; }}",
-    )
     levels = {tuple(chain) for module in spec.modules.values() for chain in module.requires}
     saved = spec.saved if isinstance(spec, Twin) else {}
     folders = {name[: found.start()] for name in spec.modules for found in re.finditer("/", name)}
-    rules: dict[str, list[str]] = {MODULES: []}
-    adaptations = []
+    files: dict[str, list[str]] = {}
+
+    def add_rule(file: str, rule: str) -> None:
+        files.setdefault(file, [] if file.endswith(".lua") else ["#%Module"]).append(rule)
+
     for name, module in spec.modules.items():
         for chain in module.chains:
+            level = _level(chain)
             opens = (*chain, name) if (*chain, name) in levels else None
             calls = list(_calls(name, module, opens))
             if name in saved:
                 calls = _with_saved(calls, saved[name], spec.module_system)
-                for folder, rule in _rules(name, saved[name], spec.module_system):
-                    rules.setdefault(f"{_level(chain)}{folder}", []).append(rule)
+                for file, rule in _rules(name, saved[name], spec.module_system):
+                    add_rule(f"{level}/{file}", rule)
             # A site may have both `x` and `x/1`, in two folders. In one, a file and a folder cannot share a name.
             if dialect.suffix or name not in folders:
-                file = outside(root, f"{_level(chain)}/{name}{dialect.suffix}")
-                file.parent.mkdir(parents=True, exist_ok=True)
-                file.write_text("\n".join([*dialect.header, *(dialect.call(*call) for call in calls), ""]), "utf-8")
-                file.chmod(0o644)
-        if module.python:
-            version = python(root, prefix(name), parts)
-            adaptations.append(f"module {name} provides this machine's Python {version}")
+                files[f"{level}/{name}{dialect.suffix}"] = [*dialect.header, *(dialect.call(*call) for call in calls)]
     for alias, target in spec.aliases.items() if isinstance(spec, Twin) else ():
         is_version = target in spec.modules and alias.rpartition("/")[0] == target.rpartition("/")[0] != ""
         rule = (
@@ -57,14 +71,8 @@ def configure(root: Path, spec: Rehearsal, parts: Path) -> list[str]:
             else tcl("module_alias", alias, target)
         )
         for chain in spec.modules[target].chains if is_version else [[]]:
-            rules.setdefault(_level(chain), []).append(rule)
-    for level, lines in rules.items():
-        if lines:
-            write(root, f"{level}/.modulerc", "#%Module", *lines)
-    if empty := [name for name, each in spec.modules.items() if not (each.python or each.packages or each.cluster)]:
-        names = ", ".join(empty) if len(empty) <= 5 else f"{', '.join(empty[:4])} and {len(empty) - 4} more"
-        adaptations.append(f"modules that load but bring no software: {names}")
-    return adaptations
+            add_rule(f"{_level(chain)}/.modulerc", rule)
+    return files
 
 
 def _at_login(spec: Rehearsal) -> str:
@@ -88,11 +96,13 @@ def _with_saved(calls: list[tuple[str, ...]], saved: SavedModule, system: str) -
 
 
 def _rules(name: str, saved: SavedModule, system: str) -> Iterator[tuple[str, str]]:
-    """Lines for a .modulerc, which both systems read in Tcl, each with its folder below the level's."""
+    """Lines for a .modulerc, each with its file below the level's folder."""
     if saved.default and "/" in name:
-        yield f"/{name.rpartition('/')[0]}", tcl("module_version", name, "default")
+        # Both systems read Tcl, but at each command Lmod would start a tclsh for each package.
+        dialect = DIALECTS[system]
+        yield f"{name.rpartition('/')[0]}/.modulerc{dialect.suffix}", dialect.call("module_version", name, "default")
     if saved.hidden and "/." not in f"/{name}":
-        yield "", tcl("hide_version" if system == "lmod" else "module_hide", name)
+        yield ".modulerc", tcl("hide_version" if system == "lmod" else "module_hide", name)
 
 
 def _level(chain: Sequence[str]) -> str:
@@ -104,7 +114,7 @@ def _level(chain: Sequence[str]) -> str:
         name.replace("/", "@") if re.fullmatch(r"[\w.+/-]{1,120}", name) else hashlib.sha256(name.encode()).hexdigest()
         for name in chain
     )
-    return f"{APPS}/hierarchy/{'/'.join(links)}/@modules"
+    return f"{HIERARCHY}/{'/'.join(links)}/@modules"
 
 
 def prefix(name: str) -> str:

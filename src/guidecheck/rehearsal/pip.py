@@ -107,9 +107,4 @@ def copy_in(root: Path, file: Path) -> str:
 
 def downloads(cache: Path) -> dict[str, Path]:
     """The parts of pip's cache that outlive a cluster, by their path inside. Wheels that a page built do not."""
-    folders = {f"{PIP_CACHE}/{name}": cache / f"pip-{name}" for name in ("http", "http-v2")}
-    for folder in folders.values():
-        folder.mkdir(mode=0o700, exist_ok=True)
-        if host.is_root():
-            os.lchown(folder, host.NOBODY, host.NOBODY)
-    return folders
+    return {f"{PIP_CACHE}/{name}": host.shared_folder(cache / f"pip-{name}") for name in ("http", "http-v2")}
