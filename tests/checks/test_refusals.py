@@ -30,6 +30,8 @@ def planned(guide, text):
         ("torch:\n    nodes: 2", 5, "each"),
         ("file:\n    path: /\n    is_dir: true", 6, "is_directory"),
         ("file:\n    path: /\n    exists: ture", 6, "true"),
+        ("file: {path: /etc/passwd, contains: [a, b]}", 4, "contains should be text"),
+        ("file: {path: /etc/passwd, contains: ''}", 4, "empty"),
         ("file: {exists: true}", 4, "path"),
         ("shell: ls\n  tags: [skip]", 5, "pytest"),
         ("shell: ls\n  tags: [a b]", 5, "marker"),
@@ -57,6 +59,7 @@ def test_a_wrong_task(local_guide, lines, line, says):
         planned(local_guide, play(f"- name: A\n  {lines}"))
     assert (raised.value.path.name, raised.value.line) == ("site.yml", line), str(raised.value)
     assert says in str(raised.value).partition("site.yml")[2]
+    assert len(str(raised.value).splitlines()) == 1
 
 
 @pytest.mark.parametrize(
@@ -81,3 +84,31 @@ def test_a_file_as_windows_saves_it(local_guide):
     text = play("- name: A\n  shell: |\n    a\n    b") + play("- shell: ls", "  sites: other\n")
     [clean], [saved] = planned(local_guide, text), planned(local_guide, "\ufeff" + text.replace("\n", "\r\n"))
     assert saved == clean
+
+
+def test_all_of_a_files_mistakes_are_told_at_once(local_guide):
+    tasks = """
+        - shel: ls
+          regster: r
+        - partition: {nme: a, state: upp}
+          timeout: soon
+        - shell: "{{ a"
+        - ls
+        - shell: ls
+        """
+    with pytest.raises(InputError) as raised:
+        planned(local_guide, play(tasks, "  sites: [dmeo]\n") + play("- job: {script: ls, nodes: every}"))
+    expected = {"'demo'": 2, "'shell'": 4, "'register'": 5, "'name'": 6, "'up'": 6, "soon": 7, "bad template": 8}
+    expected |= {"keys with values": 9, "each": 13}
+    said = str(raised.value).splitlines()
+    assert len(said) == len(expected), said
+    for words, line in expected.items():
+        assert any(f"site.yml:{line}: " in each and words in each for each in said), (words, said)
+    assert [error.line for error in raised.value.errors] == list(expected.values())
+
+
+def test_a_flood_of_mistakes_is_cut_short(local_guide):
+    with pytest.raises(InputError) as raised:
+        planned(local_guide, play("- shel: ls\n" * 50))
+    *shown, last = str(raised.value).splitlines()
+    assert (len(shown), last) == (20, "And 30 more. Mend these, and run it again.")

@@ -1,12 +1,12 @@
 """A checks file: plays of tasks. An action's own keys are checked by whoever knows the actions."""
 
 import re
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
 from guidecheck.errors import InputError, suggest
 from guidecheck.files import line_of, load_yaml, read_text
@@ -15,7 +15,7 @@ from guidecheck.sites import templates
 from guidecheck.sites.base import Model
 from guidecheck.sites.document import typed_values
 from guidecheck.sites.fields import Duration, Many, Template, Text, Variable, VariableName
-from guidecheck.sites.validation import validate
+from guidecheck.sites.validation import Keys, M, every_fault, raise_all
 
 LONGEST_LOOP = 10_000
 _NO_PART = {"become", "become_user", "block", "changed_when", "check_mode", "debug", "delegate_to", "no_log", "notify"}
@@ -166,25 +166,21 @@ class Checks:
     attributes_read: frozenset[str] = frozenset()
 
 
-KEYWORDS = {field.alias or name for name, field in Keywords.model_fields.items()}
+KEYWORDS = {each.alias or name for name, each in Keywords.model_fields.items()}
+#: Gives the mistakes in an action's own keys, from its name, its value, the file's data and the keys that lead to it.
+Judge = Callable[[str, Any, Any, Keys], Iterable[InputError]]
 
 
-def read_checks(path: Path, sites: Collection[str], actions: Collection[str]) -> Checks:
-    """Raises InputError."""
+def read_checks(path: Path, sites: Collection[str], actions: Collection[str], judge: Judge = lambda *_: ()) -> Checks:
+    """Raises InputError, which tells all of the file's mistakes."""
     text = read_text(path)
     data = load_yaml(text, path)
     plays = typed_values(text, path) or []
     if not isinstance(plays, list):
         raise InputError(path, 1, "should be a list of plays", "Begin each with '- name: ...', and give it `tasks`.")
-    tasks = []
-    for number, values in enumerate(plays):
-        play = validate(Play, data, path, values={} if values is None else values, at=[number])
-        for name in play.sites:
-            if name not in (*sites, "all"):
-                raise InputError(
-                    path, line_of(data, [number, "sites"]), f"there is no site '{name}'", suggest(name, sites)
-                )
-        tasks += [_task(path, data, play, (number, "tasks", index), actions) for index in range(len(play.tasks))]
+    reader = _Reader(path, data, sites, actions, judge)
+    tasks = [task for number, play in enumerate(plays) for task in reader.play({} if play is None else play, number)]
+    raise_all(reader.errors)
     return Checks(path, data, tuple(tasks), frozenset(re.findall(r"""[.'"](\w+)""", text)))
 
 
@@ -196,24 +192,56 @@ def _cure(key: str, actions: Collection[str]) -> str:
     return f"Write '{_INSTEAD[word]}'." if word in _INSTEAD else suggest(word, [*KEYWORDS, *actions])
 
 
-def _task(path: Path, data: Any, play: Play, at: tuple[int, str, int], actions: Collection[str]) -> Task:
-    values: Mapping[str, Any] = play.tasks[at[2]]
-    line = line_of(data, at) or 1
-    others = [key for key in values if key not in KEYWORDS]
-    for key in others:
-        if key not in actions:
-            cause = f"unknown keyword or action '{key}'"
-            raise InputError(path, line_of(data, [*at, key]), cause, _cure(key, actions))
-    if not others:
-        raise InputError(path, line, "this task has no action", f"Give it one of: {', '.join(sorted(actions))}.")
-    if len(others) > 1:
-        cause = f"this task has two actions, {others[0]} and {others[1]}"
-        raise InputError(path, line_of(data, [*at, others[1]]), cause, "Make it two tasks.")
-    keywords = validate(Keywords, data, path, values={key: values[key] for key in values if key in KEYWORDS}, at=at)
-    action, arguments = others[0], values[others[0]]
-    for key, value in arguments.items() if isinstance(arguments, dict) else [("", arguments)]:
+@dataclass
+class _Reader:
+    """Notes each mistake, and reads on."""
+
+    path: Path
+    data: Any
+    sites: Collection[str]
+    actions: Collection[str]
+    judge: Judge
+    errors: list[InputError] = field(default_factory=list)
+
+    def play(self, values: Any, number: int) -> Iterator[Task]:
+        play = self._model(Play, values, [number])
+        given = values if isinstance(values, dict) else {}
+        sites, tasks = given.get("sites"), given.get("tasks")
+        for name in play.sites if play else sites if isinstance(sites, list) else [sites]:
+            if name and isinstance(name, str) and name not in (*self.sites, "all"):
+                self._note([number, "sites"], f"there is no site '{name}'", suggest(name, self.sites))
+        for index, task in enumerate(tasks if isinstance(tasks, list) else ()):
+            if isinstance(task, dict):
+                at = (number, "tasks", index)
+                keywords = self._model(Keywords, {key: task[key] for key in task if key in KEYWORDS}, at)
+                if (action := self._action(task, at)) and play and keywords:
+                    yield Task(play, keywords, action, task[action], at, line_of(self.data, at) or 1)
+
+    def _action(self, task: Mapping[str, Any], at: Keys) -> str | None:
+        named = [key for key in task if key in self.actions]
+        unknown = [key for key in task if key not in KEYWORDS and key not in named]
+        for key in unknown:
+            self._note([*at, key], f"unknown keyword or action '{key}'", _cure(key, self.actions))
+        if not named and not unknown:
+            self._note(at, "this task has no action", f"Give it one of: {', '.join(sorted(self.actions))}.")
+        if len(named) > 1:
+            self._note([*at, named[1]], f"this task has two actions, {named[0]} and {named[1]}", "Make it two tasks.")
+        for action in named:
+            arguments = task[action]
+            for key, value in arguments.items() if isinstance(arguments, dict) else [("", arguments)]:
+                try:
+                    templates.check(value)
+                except templates.TemplateError as error:
+                    self._note([*at, action, *filter(None, [key])], str(error))
+            self.errors += self.judge(action, arguments, self.data, [*at, action])
+        return next(iter(named), None)
+
+    def _model(self, model: type[M], values: Any, at: Keys) -> M | None:
         try:
-            templates.check(value)
-        except templates.TemplateError as error:
-            raise InputError(path, line_of(data, [*at, action, *filter(None, [key])]), str(error)) from None
-    return Task(play, keywords, action, arguments, at, line)
+            return model.model_validate(values)
+        except ValidationError as error:
+            self.errors += every_fault(model, error.errors(), self.data, self.path, at)
+            return None
+
+    def _note(self, keys: Keys, cause: str, cure: str = "") -> None:
+        self.errors.append(InputError(self.path, line_of(self.data, keys) or 1, cause, cure))

@@ -1,7 +1,7 @@
 """Turns pydantic's errors into one message with a file, a line, a cause and a cure."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -15,6 +15,7 @@ Keys = Sequence[str | int]
 
 NOT_A_KEY = object()  # annotates a field that the program fills in, so that it is never suggested
 
+_MOST_SHOWN = 20
 _WANTED = {
     "model": "keys with values",
     "dict": "keys with values",
@@ -25,6 +26,28 @@ _WANTED = {
     "float": "a number",
     "bool": "true or false",
 }
+
+
+class InputErrors(InputError):
+    """Several mistakes in one file, a line of text for each. Its own `line`, `cause` and `cure` are the first's."""
+
+    def __init__(self, errors: Sequence[InputError]) -> None:
+        super().__init__(errors[0].path, errors[0].line, errors[0].cause, errors[0].cure)
+        self.errors = tuple(errors)
+        self.args = (self.errors,)  # what a copy or a pickle is made from
+
+    def __str__(self) -> str:
+        lines = [str(error) for error in self.errors[:_MOST_SHOWN]]
+        if more := len(self.errors) - len(lines):
+            lines.append(f"And {more} more. Mend these, and run it again.")
+        return "\n".join(lines)
+
+
+def raise_all(errors: Iterable[InputError]) -> None:
+    """If there are any, in the order of their lines. A YAML alias may have repeated one."""
+    distinct = sorted({str(error): error for error in errors}.values(), key=lambda error: error.line or 0)
+    if distinct:
+        raise InputErrors(distinct) if distinct[1:] else distinct[0]
 
 
 def validate(model: type[M], data: Any, path: Path, *, values: Any = None, at: Keys = ()) -> M:
@@ -44,6 +67,19 @@ def first_fault(
     # A misspelt key also makes the right one missing, and the misspelling is the better thing to say.
     fault = min(faults, key=lambda each: (each["type"] == "missing", line_of(data, [*at, *each["loc"]]) or 0))
     return InputError(path, line_of(data, [*at, *fault["loc"]]) or 1, *_explain(model, fault))
+
+
+def every_fault(
+    model: type[BaseModel], faults: Sequence[Mapping[str, Any]], data: Any, path: Path, at: Keys
+) -> list[InputError]:
+    """One error a mistake, though pydantic has one for each form that a value might have taken."""
+    misspelt = {fault["loc"][:-1] for fault in faults if fault["type"] == "extra_forbidden"}
+    places: dict[object, list[Mapping[str, Any]]] = {}
+    for fault in faults:
+        keys, is_of_a_key = fault["loc"], fault["type"] in ("missing", "extra_forbidden")
+        if not (fault["type"] == "missing" and keys[:-1] in misspelt):
+            places.setdefault(keys if is_of_a_key else (keys[:1], line_of(data, [*at, *keys])), []).append(fault)
+    return [first_fault(model, each, data, path, at) for each in places.values()]
 
 
 def _explain(model: type[BaseModel], fault: Mapping[str, Any]) -> tuple[str, str]:

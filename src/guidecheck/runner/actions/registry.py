@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from guidecheck.errors import GuidecheckError, InputError
+from guidecheck.files import line_of
 from guidecheck.runner.actions.action import Action
 from guidecheck.runner.actions.basic import Assert, Module, SetFact, Shell
 from guidecheck.runner.actions.jobs import JobCheck, Torch
@@ -17,7 +18,7 @@ from guidecheck.runner.actions.partition import PartitionCheck
 from guidecheck.runner.actions.resources import RESOURCES, resource_action
 from guidecheck.sites import templates, validate
 from guidecheck.sites.checks import KEYWORDS, Checks, Task, read_checks
-from guidecheck.sites.validation import first_fault
+from guidecheck.sites.validation import Keys, every_fault
 
 OWN: dict[str, type[Action]] = {
     "assert": Assert,
@@ -57,18 +58,21 @@ def action_class(name: str) -> type[Action]:
 
 def load_checks(path: Path, sites: list[str]) -> Checks:
     """A checks file, with its actions' keys checked as far as they hold no template. Raises InputError."""
-    checks = read_checks(path, sites, action_names())
-    for task in checks.tasks:
+
+    def judge(name: str, arguments: Any, data: Any, at: Keys) -> list[InputError]:
         try:
-            action = action_class(task.action)
+            action = action_class(name)
         except GuidecheckError as error:
-            raise InputError(path, task.line, str(error)) from None
+            return [InputError(path, line_of(data, at[:-1]), str(error))]
         try:
-            action.model_validate(_keys(action, task.arguments))
+            action.model_validate(_keys(action, arguments))
         except ValidationError as error:
-            if faults := [fault for fault in error.errors() if not _must_wait(action, fault)]:
-                raise first_fault(action, faults, checks.data, path, [*task.at, task.action]) from None
-    return checks
+            return every_fault(
+                action, [each for each in error.errors() if not _must_wait(action, each)], data, path, at
+            )
+        return []
+
+    return read_checks(path, sites, action_names(), judge)
 
 
 def build(checks: Checks, task: Task, variables: Mapping[str, object]) -> Action:

@@ -12,6 +12,7 @@ from pydantic import create_model
 from guidecheck.errors import SiteError
 from guidecheck.results import Status
 from guidecheck.runner.actions.action import Action, Outcome
+from guidecheck.runner.actions.basic import Command
 from guidecheck.runner.actions.context import Context
 from guidecheck.runner.trouble import Trouble
 from guidecheck.sites.fields import Text
@@ -119,10 +120,10 @@ def resource_action(resource: str) -> type[Action]:
 
     key, _ = RESOURCES[resource]
     members = inspect.getmembers(get_module_class(resource), lambda member: isinstance(member, property))
-    names = [name for name, _ in members if name[0] != "_"] + {"file": ["contains"], "sysctl": ["value"]}.get(
-        resource, []
-    )
+    names = [name for name, _ in members if name[0] != "_"] + ["value"] * (resource == "sysctl")
     fields: dict[str, Any] = {name: (bool if name == "exists" or name[:3] == "is_" else Any, None) for name in names}
+    # Read as a regular expression, a list's brackets or an empty text would match nearly any line.
+    fields |= {"contains": (Command, None)} if resource == "file" else {}
     fields |= {key: (Text, ...)} if key else {}
     action = create_model(resource, __base__=Resource, __doc__=f"testinfra's {resource}.", **fields)
     action.resource, action.short_for = resource, key
@@ -135,7 +136,8 @@ def _agrees(name: str, found: object, wanted: object) -> bool:
     if isinstance(found, bool):
         return found is _TRUTHS.get(str(wanted).lower())
     if isinstance(found, list | tuple | set):
-        return {str(each) for each in (wanted if isinstance(wanted, list) else [wanted])} <= set(map(str, found))
+        entries = {str(each) for each in (wanted if isinstance(wanted, list) else [wanted])}
+        return entries <= set(map(str, found)) if entries else not found
     if isinstance(wanted, Mapping):
         return found == wanted
     return (found.decode(errors="replace") if isinstance(found, bytes) else str(found)).split() == str(wanted).split()
