@@ -54,3 +54,25 @@ def test_no_answer_is_no_pass():
     assert summed_up({"a": down}).unseen is Status.ERROR
     assert summed_up({"a": Outcome(), "b": hung}).unseen is Status.ERROR
     assert summed_up({"a": Outcome("wrong"), "b": hung}).unseen is None
+
+
+def test_words_in_a_reason_decide_nothing():
+    assert summed_up({"a": Outcome("drained: dry-run of an upgrade", unseen=Status.UNCHECKED)}).unseen is Status.ERROR
+
+
+def test_a_sweep_that_is_too_large_is_unchecked(guide):
+    guide.site(limits={"gpus": 1})
+    found = as_named(guide, "- {name: unchecked large, job: {script: ls, partition: gpu, gpus: 2, nodes: each}}")
+    assert "`limits.gpus`" in found["large"].message
+
+
+def test_a_list_of_partitions_is_taken_whole(tmp_path, own_cluster):
+    found = as_named(
+        Guide(tmp_path, own_cluster(partitions={"a": {"nodes": 1}, "b": {"nodes": 1}})),
+        """
+        - {name: failed second, job: {script: test $SLURM_JOB_PARTITION = a, partition: "a,b", nodes: each}}
+        - {name: failed misspelt, job: {script: ls, partition: "a,c"}}
+        """,
+    )
+    assert found["second"].message.startswith("1 of 2 nodes passed. Failed: node02.")
+    assert found["misspelt"].message.startswith("There is no partition c.")

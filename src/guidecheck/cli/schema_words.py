@@ -122,6 +122,7 @@ _WORDS: dict[type, dict[str, str]] = {
         "min_nodes": "How many nodes must be up, at least.",
         "max_time": "The time limit that it must have, such as 12h.",
         "gres": "What some node must offer, such as gpu:a100:4.",
+        "before": "Commands that choose the cluster, such as module swap cluster/NAME.",
     },
     jobs.Submitted: {
         "partition": "Where it runs.",
@@ -129,6 +130,7 @@ _WORDS: dict[type, dict[str, str]] = {
         "time": "The job's time limit, such as 5m. A bare number is minutes.",
         "args": "More options for the submission.",
         "nodes": "A number, or each for a verdict on every node of the partition.",
+        "before": "Commands that run before each submission, such as module swap cluster/NAME.",
     },
     jobs.JobCheck: {"script": "The job's commands."},
     jobs.Torch: {"setup": "Commands that make PyTorch available in the job.", "device": "Default: cuda."},

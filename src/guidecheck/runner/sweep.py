@@ -4,6 +4,7 @@ from statistics import median
 
 from guidecheck.results import Status
 from guidecheck.runner.actions import Outcome
+from guidecheck.runner.actions.dispatch import OnlyDryRun
 
 _SLOW = 0.6
 _SPEED = "matmul_gflops"
@@ -31,7 +32,7 @@ def summed_up(nodes: dict[str, Outcome]) -> Outcome:
     }
     outcome.output = "\n".join(f"{name}: {_status(each)}" for name, each in nodes.items())
     if len(unseen) == len(nodes):
-        is_withheld = all(each.unseen is Status.UNCHECKED and "dry-run" in each.failure for each in nodes.values())
+        is_withheld = all(isinstance(each, OnlyDryRun) for each in nodes.values())
         outcome.unseen = Status.UNCHECKED if is_withheld else Status.ERROR
     elif not wrong and any(each.unseen is Status.ERROR for each in unseen.values()):
         # A node that took its job and hung, or lost it, is neither down nor busy. It may be the bad one.

@@ -1,6 +1,5 @@
 """The jobs of one task, a few at a time."""
 
-import re
 import secrets
 import time
 from dataclasses import replace
@@ -8,18 +7,25 @@ from dataclasses import replace
 from guidecheck.cluster.inventory import Inventory, Order
 from guidecheck.results import Status
 from guidecheck.runner.actions.action import Outcome
+from guidecheck.runner.actions.before import prelude
 from guidecheck.runner.actions.context import Context
 from guidecheck.runner.job import Job
 from guidecheck.runner.queue import Queue
+from guidecheck.runner.submitting import Withheld
 from guidecheck.runner.trouble import Trouble
 from guidecheck.shell import Done, quote, write_command
+
+
+class OnlyDryRun(Outcome):
+    """That of a job which is too large for the site's `limits`."""
 
 
 class Dispatch:
     """Submits orders as a user would, so that they are dry-run, capped and noted like a page's jobs."""
 
-    def __init__(self, context: Context, inventory: Inventory, queue: Queue, script: str) -> None:
+    def __init__(self, context: Context, inventory: Inventory, queue: Queue, script: str, before: str = "") -> None:
         self._context, self._inventory, self._queue = context, inventory, queue
+        self._prelude = prelude(before)
         self._folder = f"{context.visit.workspace.state}/task-{secrets.token_hex(3)}"
         self._added = "" if script.startswith("#!") else "#!/bin/bash\n"
         write = write_command(quote(f"{self._folder}/guidecheck"), self._added + script.rstrip() + "\n")
@@ -55,13 +61,17 @@ class Dispatch:
     def _start(self, name: str, order: Order) -> Job | Outcome:
         context, stem = self._context, f"{self._folder}/{name}"
         order = replace(order, script=f"{self._folder}/guidecheck", stdout=f"{stem}.out", stderr=f"{stem}.err")
-        before = context.unjudged()
+        earlier = context.unjudged()
         try:
-            done = context.start(" ".join(map(quote, self._inventory.submission(self._queue.ask, order))))
+            command = self._inventory.submission(self._queue.ask, order)
+            done = context.start(self._prelude + " ".join(map(quote, command)))
+        except Withheld as trouble:
+            return OnlyDryRun(trouble.message, unseen=trouble.status, is_final=True)
         except Trouble as trouble:
             unseen = None if trouble.status is Status.FAILED else trouble.status
             return Outcome(trouble.message, unseen=unseen, is_final=True)
-        if new := [job for job in context.unjudged() if job not in before]:
+        if new := [job for job in context.unjudged() if job not in earlier]:
+            new[0].lines_added = self._added.count("\n")
             return new[0]
         refused = Outcome.of_command(done, "The submit command")
         return replace(refused, failure=refused.failure or "No job was submitted.", is_final=True)
@@ -80,8 +90,4 @@ class Dispatch:
         outcome = Outcome.of_command(Done(status, printed.stdout_bytes, printed.stderr_bytes))
         outcome.values |= {"state": result.state, "id": result.id}
         failure = trouble.message if trouble else ""
-        if self._added:
-            failure = re.sub(
-                r"(?<=line )\d+(?= of its script)", lambda number: str(int(number[0]) - 1), failure, count=1
-            )
         return replace(outcome, failure=failure, jobs=[result], is_final=bool(job.trouble))

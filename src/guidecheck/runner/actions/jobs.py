@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import BeforeValidator, field_validator
 
 from guidecheck import gpu
-from guidecheck.cluster.inventory import Node, Order
+from guidecheck.cluster.inventory import Order, Partition
 from guidecheck.results import Status
 from guidecheck.runner.actions.action import Action, Outcome
 from guidecheck.runner.actions.basic import Command
@@ -38,45 +38,51 @@ class Submitted(Action):
     time: TimeLimit | None = None
     args: Annotated[tuple[str, ...], BeforeValidator(split_words, json_schema_input_type=str | list[str])] = ()
     nodes: Annotated[int | Literal["each"], _count_or("each", 1)] = 1
+    before: str = ""
 
     def submit(self, context: Context, script: str, gpus: int | Literal["all"]) -> Outcome:
-        inventory, queue = scheduler_of(context)
-        dispatch = Dispatch(context, inventory, queue, script)
+        inventory, queue = scheduler_of(context, self.before)
+        dispatch = Dispatch(context, inventory, queue, script, self.before)
         if self.partition:
             # A check of one partition says nothing if it runs on another.
             context.attendant.submitter.forced = context.visit.forced.model_copy(update={"partition": None})
         name = self.partition or context.visit.forced.partition
         order = Order("", "", "", name, time=self.time, args=self.args)
-        nodes: tuple[Node, ...] = ()
+        chosen: list[Partition] = []
         if self.partition or self.nodes == "each" or gpus == "all":
             partitions = inventory.partitions(queue.ask)
             named = [each for each in partitions if (each.name in name.split(",") if name else each.is_default)]
-            if not (found := min(named, key=lambda each: each.state != "up", default=None)):
-                return no_such(name, partitions)
-            nodes, order = found.nodes, replace(order, partition=found.name)
-            if gpus == "all" and not any(node.gpus for node in nodes):
+            missing = set(self.partition.split(",") if self.partition else ()) - {each.name for each in named}
+            if missing or not named:
+                return no_such(min(missing, default=name), partitions)
+            # To a job, a list means any of them. A sweep that names several covers them all.
+            is_of_all = self.partition and self.nodes == "each"
+            chosen = named if is_of_all else [min(named, key=lambda each: each.state != "up")]
+            order = replace(order, partition=chosen[0].name)
+        for found in chosen:
+            if gpus == "all" and not any(node.gpus for node in found.nodes):
                 return Outcome(f"No node of {found.name} has a GPU.", is_final=True)
             if found.state != "up":
-                return Outcome(
-                    f"The partition {found.name} is {found.state}, so no job can run there.", unseen=Status.ERROR
-                )
-        if self.nodes != "each":
-            count = max(node.gpus for node in nodes) if gpus == "all" else gpus
-            return dispatch.run({"": replace(order, nodes=self.nodes, gpus=count)})[""]
-        # A node that should have GPUs and reports none is asked for one, and refuses.
-        orders = {
-            node.name: replace(order, node=node.name, gpus=(node.gpus or 1) if gpus == "all" else gpus)
-            for node in nodes
-            if node.is_up and not node.is_full
-        }
-        outcomes = dispatch.run(orders, patience=_BUSY_AFTER)
-        return Outcome(
-            nodes={
-                node.name: outcomes.get(node.name) or Outcome(node.state, unseen=Status.UNCHECKED) for node in nodes
-            },
-            failure="" if nodes else f"The partition {order.partition} has no nodes.",
-            is_final=True,
-        )
+                message = f"The partition {found.name} is {found.state}, so no job can run there."
+                return Outcome(message, unseen=Status.ERROR)
+        if self.nodes == "each":
+            return _sweep(dispatch, order, chosen, gpus)
+        count = max(node.gpus for node in chosen[0].nodes) if gpus == "all" else gpus
+        return dispatch.run({"": replace(order, nodes=self.nodes, gpus=count)})[""]
+
+
+def _sweep(dispatch: Dispatch, order: Order, partitions: list[Partition], gpus: int | Literal["all"]) -> Outcome:
+    if empty := [each.name for each in partitions if not each.nodes]:
+        return Outcome(f"The partition {empty[0]} has no nodes.", is_final=True)
+    # A node that should have GPUs and reports none is asked for one, and refuses.
+    orders = {
+        node.name: replace(order, partition=each.name, node=node.name, gpus=(node.gpus or 1) if gpus == "all" else gpus)
+        for each in partitions
+        for node in each.nodes
+        if node.is_up and not node.is_full
+    }
+    unasked = {node.name: Outcome(node.state, unseen=Status.UNCHECKED) for each in partitions for node in each.nodes}
+    return Outcome(nodes=unasked | dispatch.run(orders, patience=_BUSY_AFTER), is_final=True)
 
 
 class JobCheck(Submitted):

@@ -7,8 +7,8 @@ from pydantic import BeforeValidator, NonNegativeInt
 
 from guidecheck.cluster import INVENTORIES
 from guidecheck.cluster.inventory import Inventory, Partition
-from guidecheck.errors import SiteError
 from guidecheck.runner.actions.action import Action, Outcome
+from guidecheck.runner.actions.before import queue_after
 from guidecheck.runner.actions.context import Context
 from guidecheck.runner.queue import Queue
 from guidecheck.sites.fields import Many, Text
@@ -24,10 +24,8 @@ def _time_limit(value: object) -> object:
 TimeLimit = Annotated[float, BeforeValidator(_time_limit, json_schema_input_type=str | int)]
 
 
-def scheduler_of(context: Context) -> tuple[Inventory, Queue]:
-    context.open_shell()
-    if not (queue := context.visit.queue()):
-        raise SiteError("The site has no scheduler on its PATH. If a module brings one, load it in the site's `setup`.")
+def scheduler_of(context: Context, before: str = "") -> tuple[Inventory, Queue]:
+    queue = queue_after(context, before)
     return INVENTORIES[queue.scheduler.name](), queue
 
 
@@ -47,9 +45,10 @@ class PartitionCheck(Action):
     min_nodes: NonNegativeInt | None = None
     max_time: TimeLimit | None = None
     gres: Many[Text] = ()
+    before: str = ""
 
     def run(self, context: Context) -> Outcome:
-        inventory, queue = scheduler_of(context)
+        inventory, queue = scheduler_of(context, self.before)
         partitions = inventory.partitions(queue.ask)
         if not (found := next((each for each in partitions if each.name == self.name), None)):
             return no_such(self.name, partitions)
