@@ -27,3 +27,9 @@ def test_a_bad_page_is_named_and_the_others_are_listed(local_guide):
     assert done.returncode == 1
     assert "bad.md:3" in done.stderr
     assert "page.md:3: run" in done.stdout
+
+
+def test_a_folder_without_pages_is_refused(local_guide):
+    local_guide.write("empty/notes.txt", "")
+    done = local_guide.cli("steps", "empty")
+    assert (done.returncode, "holds no page" in done.stderr) == (2, True)

@@ -3,11 +3,12 @@
 import typer
 
 from guidecheck.cli.options import Hosts, SiteName, SshConfig, find_site, reached
-from guidecheck.runner import Ledger, clear
 
 
 def clean(site: SiteName, hosts: Hosts = None, ssh_config: SshConfig = None) -> None:
     """Cancel the jobs and remove the workspaces that a killed run has left on a site."""
+    from guidecheck.runner import Ledger, clear
+
     project, chosen = find_site(site, hosts)
     ledger = Ledger(project.root)
     due = []

@@ -9,12 +9,11 @@ from typing import Annotated
 
 import typer
 
-from guidecheck.cli.options import Hosts, SshConfig, find_site, reached
+from guidecheck.cli.options import Hosts, SshConfig, find_site, pages_in, reached
 from guidecheck.errors import GuidecheckError, InputError, SiteError
 from guidecheck.lint import lint_page, project_settings
 from guidecheck.lint.corrections import corrected
 from guidecheck.lint.source import Source
-from guidecheck.pages import find_pages
 from guidecheck.sites import Project, Site
 
 
@@ -34,11 +33,8 @@ def fix(
     if not site and (hosts or ssh_config):
         raise GuidecheckError("--hosts and --ssh-config say how to reach a site. Name it with --site.")
     project, chosen = find_site(site, hosts) if site else (_project(), None)
-    places = paths or [project.docs_dir]
     # A page that two links lead to is changed once.
-    pages = {page.resolve(): page for place in places if place.exists() for page in find_pages(place)}
-    if not pages:
-        raise InputError(places[0], None, "holds no page", "Name a folder of Markdown or reST files.")
+    pages = {page.resolve(): page for page in pages_in(paths or [project.docs_dir])}
     changed = faults = 0
     with ExitStack() as stack:
         renew = _renewer(stack, project, chosen, ssh_config) if chosen else lambda source: source

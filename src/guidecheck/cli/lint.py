@@ -9,12 +9,12 @@ from typing import Annotated
 
 import typer
 
-from guidecheck.cli.options import find_site
+from guidecheck.cli.options import Paths, find_site, pages_in
 from guidecheck.errors import InputError
 from guidecheck.lint import Finding, lint_page, project_settings
 from guidecheck.lint.offline import offline_findings, snapshot_of
 from guidecheck.lint.settings import unknown_rules
-from guidecheck.pages import Page, find_pages, read_page
+from guidecheck.pages import Page, read_page
 from guidecheck.sites import Site
 
 _TEXT = "{path}:{line}: {severity}: {message} [{rule}]"
@@ -27,7 +27,7 @@ class Format(StrEnum):
 
 
 def lint(
-    paths: Annotated[list[Path], typer.Argument(exists=True, metavar="PATH...", help="Pages, or folders of them.")],
+    paths: Paths,
     site: Annotated[
         str | None, typer.Option(metavar="NAME", help="Use this site's own options, and its snapshot if it has one.")
     ] = None,
@@ -35,9 +35,7 @@ def lint(
 ) -> None:
     """Find what is wrong in code blocks on any cluster. Nothing is run, and no site is contacted."""
     chosen, offline = _site_and_its_rules(site) if site else (None, lambda _: [])
-    pages = list(dict.fromkeys(page for given in paths for page in find_pages(given)))
-    if not pages:
-        raise InputError(paths[0], None, "holds no page", "Name a folder of Markdown or reST files.")
+    pages = pages_in(paths)
     findings = list(_findings(pages, chosen, offline))
     errors = sum(finding.severity == "error" for finding in findings)
     if form is Format.JSON:

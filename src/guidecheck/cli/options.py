@@ -8,14 +8,24 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from guidecheck.errors import InputError
+from guidecheck.pages import find_pages
 from guidecheck.sites import Project, Site
 
 if TYPE_CHECKING:
     from guidecheck.runner import Access
 
+Paths = Annotated[list[Path], typer.Argument(exists=True, metavar="PATH...", help="Pages, or folders of them.")]
 SiteName = Annotated[str, typer.Option("--site", metavar="NAME", help="A site of checks/sites/.")]
 Hosts = Annotated[str | None, typer.Option(metavar="URL", help="Another connection, such as ssh://me@host.")]
 SshConfig = Annotated[Path | None, typer.Option(exists=True, dir_okay=False, help="Another config file for ssh.")]
+
+
+def pages_in(places: list[Path]) -> list[Path]:
+    """Each once. To find none is an error, or a wrong folder would pass for a sound one."""
+    if pages := list(dict.fromkeys(page for place in places if place.exists() for page in find_pages(place))):
+        return pages
+    raise InputError(places[0], None, "holds no page", "Name a folder of Markdown or reST files.")
 
 
 def find_site(name: str, hosts: str | None = None) -> tuple[Project, Site]:

@@ -7,7 +7,6 @@ from typing import Annotated, Any
 import typer
 
 from guidecheck.cli.schema_types import TEMPLATE, TEXT, Schema, any_of, schema_of
-from guidecheck.runner.actions.registry import action_class, action_names
 from guidecheck.sites import Site
 from guidecheck.sites.checks import Keywords, Play
 
@@ -47,6 +46,8 @@ def _local(definitions: Schema) -> Schema:
 
 
 def _checks(definitions: Schema) -> Schema:
+    from guidecheck.runner.actions.registry import action_names
+
     play, task = schema_of(Play, definitions), schema_of(Keywords, definitions)
     keys = task["properties"]
     keys["metric"] = any_of(keys["metric"], {"type": "string"})
@@ -58,6 +59,8 @@ def _checks(definitions: Schema) -> Schema:
 
 
 def _action(name: str, definitions: Schema) -> Schema:
+    from guidecheck.runner.actions.registry import action_class
+
     action = action_class(name)
     own: Schema = {}
     whole = _with_templates(schema_of(action, own, prefix=f"{name}."))

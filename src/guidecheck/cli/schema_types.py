@@ -5,8 +5,6 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 
-from guidecheck.cli.schema_words import description
-
 Schema = dict[str, Any]
 
 TEXT: Schema = {"type": ["string", "number", "boolean"]}
@@ -64,6 +62,9 @@ class _AsWritten(GenerateJsonSchema):
         return {}
 
     def model_schema(self, schema: Any) -> Schema:
+        # Imported here: it brings in every action, which `guidecheck lint` should not wait for.
+        from guidecheck.cli.schema_words import description
+
         found = super().model_schema(schema)
         found.pop("title", None)
         for key, each in found.get("properties", {}).items():

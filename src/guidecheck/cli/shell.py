@@ -7,14 +7,15 @@ from contextlib import ExitStack
 import typer
 
 from guidecheck.cli.options import Hosts, SiteName, SshConfig, find_site
-from guidecheck.rehearsal import Cluster
-from guidecheck.shell import Route
 
 _SSH_FAILED = 255
 
 
 def shell(site: SiteName, hosts: Hosts = None, ssh_config: SshConfig = None) -> None:
     """Log in to a site. A rehearsal is started for it, and ends when you log out."""
+    from guidecheck.rehearsal import Cluster
+    from guidecheck.shell import Route
+
     _, chosen = find_site(site, hosts)
     with ExitStack() as stack:
         route = Route.to(chosen.connection, ssh_config)

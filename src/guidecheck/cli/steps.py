@@ -3,14 +3,13 @@
 import json
 from dataclasses import asdict
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from guidecheck.cli.options import find_site
+from guidecheck.cli.options import Paths, find_site, pages_in
 from guidecheck.errors import InputError
-from guidecheck.pages import Page, find_pages, read_page
+from guidecheck.pages import Page, read_page
 from guidecheck.plan import plan_page
 from guidecheck.plan.step import Row
 from guidecheck.sites import Site
@@ -22,7 +21,7 @@ class Format(StrEnum):
 
 
 def steps(
-    paths: Annotated[list[Path], typer.Argument(exists=True, metavar="PATH...", help="Pages, or folders of them.")],
+    paths: Paths,
     site: Annotated[
         str | None, typer.Option(metavar="NAME", help="Use this site's placeholders, tabs and hosts.")
     ] = None,
@@ -31,7 +30,7 @@ def steps(
     """Show what would be done with each code block, and why. Nothing is run."""
     chosen = find_site(site)[1] if site else Site(connect="local://")
     rows, is_sound = [], True
-    for path in dict.fromkeys(page for given in paths for page in find_pages(given)):
+    for path in pages_in(paths):
         page = Page(path)
         try:
             page = read_page(path)

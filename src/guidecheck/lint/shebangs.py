@@ -22,7 +22,7 @@ def malformed_shebang(script: Script) -> Iterator[Flaw]:
     text = script.text.lstrip()
     if not (found := _FIRST_LINE.match(text)) or "\n" not in text.rstrip():
         return
-    line = script.line + script.text.count("\n", 0, len(script.text) - len(text))
+    line, first = _first_line(script)
     program = found["program"].replace("env/", "env ")
     right = f"#!{found['gap'] * (found['mark'] == '#!')}/{found['path'].lstrip('/')}{program}"
     if (mistyped := re.fullmatch(r"(env )?(bsh|bahs|bsah|basg|bassh|bas|batch)", program)) and found["mark"] == "#!":
@@ -32,7 +32,7 @@ def malformed_shebang(script: Script) -> Iterator[Flaw]:
         is_certain = found["mark"] in ("!", "!#", "#!") or _SBATCH.search(text)
         message = f"`{found[0]}` is no shebang that works, so the script's interpreter is not found. Write `{right}`."
         yield Flaw(line, "shebang", error_if(is_certain), message, Correction(found[0], right))
-    elif re.search(r"#(SBATCH|PBS|\$) +-", text.partition("\n")[0]):
+    elif re.search(r"#(SBATCH|PBS|\$) +-", first):
         yield Flaw(
             line, "shebang", "error", "a directive on the shebang's line is not read. Give it a line of its own."
         )
