@@ -1,7 +1,7 @@
 """Blocks and a site in, steps out, with every substitution that can be known beforehand."""
 
 from guidecheck.plan.filling import USER_SPELLINGS, Account, variables
-from guidecheck.plan.planner import plan_page
+from guidecheck.plan.planner import plan_again, plan_page
 from guidecheck.plan.step import JOB_ID, Command, File, Plan, Refusal, Row, Step
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "Refusal",
     "Row",
     "Step",
+    "plan_again",
     "plan_page",
     "variables",
 ]

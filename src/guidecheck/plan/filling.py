@@ -48,6 +48,8 @@ class Filler:
     def __init__(self, site: Site, page: Page, account: Account) -> None:
         self._site, self._page, self._account = site, page, account
         self._table = {**site.replace, **page.replace}
+        #: Every text that it has been given.
+        self.seen: set[str] = set()
 
     @cached_property
     def _variables(self) -> dict[str, object]:
@@ -74,7 +76,12 @@ class Filler:
         spellings = "|".join(map(re.escape, sorted(self._places, key=len, reverse=True)))
         return re.compile(rf"(?:(?<![\w./}}~-])|(?<=\s-[A-Za-z])|(?<=file://))(?:{spellings})(?![\w-]|\.\w)")
 
+    def leaves_alone(self, text: str) -> bool:
+        adaptations: list[str] = []
+        return not templates.has_template(text) and self.text(text, adaptations) == text and not adaptations
+
     def text(self, text: str, adaptations: list[str]) -> str:
+        self.seen.add(text)
         table = {key: self.template(value) for key, value in self._table.items() if key in text}
         text, used = substitute(text, table)
         # What a rehearsal stands in is laid over the page as a reader would have filled it.
@@ -95,4 +102,5 @@ class Filler:
         return self._place.sub(place, text)
 
     def template(self, text: str) -> str:
-        return templates.render(text, self._variables) if "{{" in text or "{%" in text else text
+        self.seen.add(text)
+        return templates.render(text, self._variables) if templates.has_template(text) else text

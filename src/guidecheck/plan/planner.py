@@ -3,7 +3,8 @@
 import hashlib
 import re
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from contextlib import suppress
+from dataclasses import replace
 
 from guidecheck.errors import InputError
 from guidecheck.pages import Annotation, Block, Page
@@ -11,7 +12,7 @@ from guidecheck.plan import roles
 from guidecheck.plan.commands import exchanges, read_script, unfilled
 from guidecheck.plan.filling import Account, Filler
 from guidecheck.plan.step import File, Plan, Refusal, Row, Step
-from guidecheck.results import Status
+from guidecheck.results import Kind, Status
 from guidecheck.sites import Site
 from guidecheck.sites.templates import TemplateError
 from guidecheck.syntax.headers import DIRECTIVE
@@ -21,6 +22,7 @@ _LARGEST_COPY = 5_000_000
 _NEEDS_A_COMMAND = ("expect", "expect_re", "reject", "exit", "input", "gpu", "metric", "walltime", "wait", "strict")
 _NEEDS_A_STEP = (*_NEEDS_A_COMMAND, "known", "always", "timeout", "retries")
 _NOT_RUN = ("line", "nolint")  # of an annotation, these change nothing that runs
+_UNSAID = vars(Annotation())
 _EXAMPLE_JOB = re.compile(r"(?:Submitted batch job|Granted job allocation|srun: job|qsub: waiting for job) (\d+)")
 _BARE_JOB = re.compile(r"\s*(\d{2,})(?:\[\])?(?:[.;][\w.-]+)?\s*")
 
@@ -39,7 +41,15 @@ def plan_page(page: Page, site: Site, account: Account | None = None) -> Plan:
         # Or a page that is never checked would go unnoticed among those that pass.
         refusal = Refusal(Status.UNCHECKED, "No block of this page is a step. `guidecheck steps` says why.")
         planner.steps.append(Step("no-steps", Block(1, 1, ""), Annotation(), refusal=refusal))
-    return Plan(page, tuple(planner.steps + planner.at_the_end), tuple(planner.rows))
+    return Plan(page, tuple(planner.steps + planner.at_the_end), tuple(planner.rows), frozenset(planner.filler.seen))
+
+
+def plan_again(plan: Plan, site: Site, account: Account) -> Plan:
+    """The same page, for the account that has now logged in. Raises InputError."""
+    with suppress(TemplateError):
+        if plan.fillable is not None and all(map(Filler(site, plan.page, account).leaves_alone, plan.fillable)):
+            return plan
+    return plan_page(plan.page, site, account)
 
 
 class _Planner:
@@ -88,11 +98,12 @@ class _Planner:
         step = replace(step, digest=self._digest.hexdigest()[:16], adaptations=tuple(dict.fromkeys(step.adaptations)))
         self.steps.append(step)
         self.rows.append(_row(step))
-        follower = Step("", block, step.annotation, parent=step.name, digest=step.digest)
-        followers = [] if step.annotation.wait else [replace(follower, name=f"{step.name}::job", kind="job")]
-        if step.annotation.gpu:
-            followers.append(replace(follower, name=f"{step.name}::gpu", kind="gpu"))
-        (self.steps if step.annotation.wait else self.at_the_end).extend(followers)
+        note = step.annotation
+        kinds: list[Kind] = [] if note.wait else ["job"]
+        if note.gpu:
+            kinds.append("gpu")
+        followers = [Step(f"{step.name}::{kind}", block, note, kind, step.name, digest=step.digest) for kind in kinds]
+        (self.steps if note.wait else self.at_the_end).extend(followers)
 
     def _name(self, block: Block) -> str:
         if block.annotation.id:
@@ -147,7 +158,8 @@ class _Planner:
             else:
                 reason = f"No block follows with what to type into {script.edits_file}."
                 script.refusal = script.refusal or Refusal(Status.UNCHECKED, reason)
-        shown = [line for exchange in exchanges(block.text, block.label) for line in exchange.shown]
+        as_written = exchanges(block.text, block.label) if replaces else found
+        shown = [line for exchange in as_written for line in exchange.shown]
         for after in following:
             shown += after.text.split("\n") if roles.why_no_step(after, self.site) and not after.title else []
         return Step(
@@ -191,6 +203,8 @@ class _Planner:
         def fill(text: str) -> str:
             return self.filler.text(self.filler.template(text), [])
 
+        if not (note.expect or note.reject or note.input or note.gpu):
+            return note
         return replace(
             note,
             expect=tuple(map(fill, note.expect)),
@@ -220,7 +234,7 @@ def _on_page_lines(step: Step) -> Step:
 
 
 def _given(note: Annotation) -> dict[str, object]:
-    return {key.name: value for key in fields(note) if (value := getattr(note, key.name)) != key.default}
+    return {key: value for key, value in vars(note).items() if value != _UNSAID[key]}
 
 
 def _is_commands_after(edited: str, block: Block) -> bool:

@@ -71,6 +71,8 @@ class Plan:
     page: Page
     steps: tuple[Step, ...]
     rows: tuple[Row, ...]
+    #: Each text of the page in which something might have been filled in.
+    fillable: frozenset[str] | None = None
 
     @property
     def other_blocks(self) -> int:

@@ -48,6 +48,8 @@ class Mask:
 
     def result(self, result: Result) -> Result:
         """Its id, path and digest stay as they are, and so do the names of its metrics: history goes by those."""
+        if not self._secrets and not self._others:
+            return result
         return replace(
             result,
             message=self.text(result.message),

@@ -1,7 +1,7 @@
 """A run's record: one JSON file, so that it is safe on NFS and runs merge by copying."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -40,7 +40,10 @@ class Record:
     whole: bool | None = None
 
     def write(self, path: Path) -> None:
-        write_whole(path, json.dumps({"format": FORMAT, **asdict(self)}, indent=1) + "\n")
+        """A result to a line, for grep and diff."""
+        head = json.dumps({"format": FORMAT, **asdict(replace(self, results=()))}, indent=1)
+        rows = ",".join(f"\n  {to_json(result)}" for result in self.results)
+        write_whole(path, head.replace('\n "results": []', f'\n "results": [{rows}\n ]', 1) + "\n")
 
     @classmethod
     def read(cls, path: Path) -> "Record":
@@ -66,7 +69,7 @@ def now() -> str:
 
 
 def to_json(result: Result) -> str:
-    """For the way from a worker. As ASCII, it can hold a file name that is not valid text."""
+    """As ASCII, it can hold a file name that is not valid text."""
     return json.dumps({**vars(result), "jobs": [vars(job) for job in result.jobs]})
 
 

@@ -11,7 +11,6 @@ from guidecheck.runner.attending import Attendant
 from guidecheck.runner.background import Background
 from guidecheck.runner.expecting import Expectations, MeantFailure, Shown
 from guidecheck.runner.following import Following
-from guidecheck.runner.gpu_proof import GpuProof
 from guidecheck.runner.guard import check_writes
 from guidecheck.runner.step_jobs import StepJobs
 from guidecheck.runner.submitting import Withheld
@@ -39,7 +38,11 @@ class Attempt:
         self.adaptations = list(step.adaptations)
         self.expectations = Expectations(note, page.ids.bind)
         self.output = Output(*self.expectations.readers)
-        self.proof = GpuProof(page.visit, note.gpu) if note.gpu and not page.visit.site.is_rehearsal else None
+        self.proof = None
+        if note.gpu and not page.visit.site.is_rehearsal:
+            from guidecheck.runner.gpu_proof import GpuProof  # Few steps need it, and it is slow to import.
+
+            self.proof = GpuProof(page.visit, note.gpu)
         self._limit = note.timeout or page.visit.site.limits.step + (note.walltime or 0)
         self._attendant = Attendant(page.visit, Timer(self._limit), self.adaptations, note.walltime)
         self._attendant.before_submit = self._place_proof

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from guidecheck.errors import SiteError
-from guidecheck.plan import Plan, Step, plan_page
+from guidecheck.plan import Plan, Step, plan_again
 from guidecheck.results import Result, Status
 from guidecheck.runner.access import Access
 from guidecheck.runner.attempt import Attempt
@@ -166,7 +166,7 @@ class PageRun:
         self._is_halted = True
         self._visit = Visit(self._access, self._plan.page.path.stem)
         self._visit.open()
-        self._page = Following(self._visit, plan_page(self._plan.page, self._access.site, self._visit.account))
+        self._page = Following(self._visit, plan_again(self._plan, self._access.site, self._visit.account))
         self._is_halted = False
         return self._page
 

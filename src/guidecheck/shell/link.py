@@ -69,8 +69,11 @@ class Link:
         return f"{self._secret}{self._tokens}"
 
     def send(self, line: str) -> None:
-        self._unsent += line.encode() + b"\n"
-        self._write()
+        self.write(line.encode() + b"\n")
+
+    def write(self, data: bytes) -> None:
+        self._unsent += data
+        self._flush()
 
     def receive(self, timeout: float) -> tuple[int, bytes | Mark] | None:
         """The next piece of output or mark, with its channel; None if nothing has come yet."""
@@ -81,7 +84,7 @@ class Link:
             self._read(min(timeout, 0.005) if self._unsent else timeout)
         return self._events.popleft() if self._events else None
 
-    def _write(self) -> None:
+    def _flush(self) -> None:
         try:
             del self._unsent[: os.write(self._input, self._unsent)]
         except BlockingIOError:
@@ -91,7 +94,7 @@ class Link:
 
     def _read(self, timeout: float) -> None:
         if self._unsent:
-            self._write()
+            self._flush()
         for key, _ in self._selector.select(max(timeout, 0)):
             if data := os.read(key.fd, 1 << 16):
                 self._split(key.data, self._partial[key.data] + data)

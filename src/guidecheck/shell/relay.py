@@ -100,6 +100,10 @@ class Relay:
             raise self.route.refusal(str(error).removeprefix("The connection was lost: ")) from None
         raise self.route.refusal("no answer")
 
+    def send(self, request: str) -> None:
+        """It must be ASCII, as what `quote` gives is."""
+        self.link.write(b"#= %d\n%s" % (len(request), request.encode("ascii")))
+
     def pump(self, timeout: float) -> None:
         """Deal with one thing that has arrived, or wait for one."""
         try:
@@ -125,7 +129,7 @@ class Relay:
     def run(self, command: str, output: Output | None = None, timeout: float = 120) -> Done:
         """Run a command in the account's plain environment, whatever the login shell is doing."""
         self._exchange = exchange = Exchange(self._exchange.number + 1, output or whole_output())
-        self.link.send(f"#! aside {exchange.number} {quote(command)}")
+        self.send(f"#! aside {exchange.number} {quote(command)}")
         if not self.wait(lambda: exchange.status is not None, timeout):
             self.was_lost = True
             self.link.close(patience=0)
@@ -141,7 +145,7 @@ class Relay:
 
     def hang_up(self) -> None:
         """End the login shell and all that it started. The connection stays."""
-        self.link.send("#! hang_up")
+        self.send("#! hang_up")
 
     def close(self) -> None:
         self.link.close()

@@ -3,8 +3,9 @@
 #
 #   "#> TEXT"   a line for the login shell
 #   "#! TEXT"   a command of the relay's own
+#   "#= SIZE"   the next SIZE bytes are one of those two, in ASCII. bash reads a line byte by byte, but this at once.
 #
-# Both are comments to bash, so a line meant for a nested session that has ended does nothing.
+# The first two are comments to bash, so a line meant for a nested session that has ended does nothing.
 # The login shell writes to standard output, the relay to standard error. Either may hold marks: one line
 # that begins with the byte 036 and $token, which the caller sets.
 
@@ -83,15 +84,15 @@ interrupt() {
 } 2>/dev/null
 
 hang_up() {
-  local victims pid
+  local victims pid pause
   trap '' HUP TERM
   victims=$(family "GUIDECHECK_SHELL=$token" $$)
   # srun and salloc give back their allocation on a gentle signal.
   # shellcheck disable=SC2086
   kill -HUP $victims
-  for _ in {1..50}; do
+  for pause in 0.001 0.002 0.004 0.008 0.02 0.04 0.08 0.1{,,,,,,,}; do
     for pid in $victims; do
-      [[ -e /proc/$pid/exe ]] && sleep 0.02 && continue 2
+      [[ -e /proc/$pid/exe ]] && sleep "$pause" && continue 2
     done
     return
   done
@@ -102,6 +103,15 @@ hang_up() {
 # An empty line keeps a shell with a read-only TMOUT from logging out.
 nudge() { [[ -z ${to_shell-} ]] || echo 1>&"$to_shell"; } 2>/dev/null
 
+# Set $request to the next $1 bytes. A TMOUT in the environment may cut a read short.
+take() {
+  request=
+  while ((${#request} < $1)); do
+    IFS= read -r -N $(($1 - ${#request})) part || (($? > 128)) || exit 0
+    request+=$part
+  done
+}
+
 trap hang_up EXIT
 trap exit HUP TERM
 trap : PIPE
@@ -110,6 +120,7 @@ beat=600 request=
 while :; do
   if IFS= read -r -t "$beat" part; then
     request+=$part
+    [[ $request != '#= '* ]] || take "${request:3}"
     case $request in
     '#> '*) printf '%s\n' "${request:3}" 1>&"$to_shell" 2>/dev/null ;;
     '#! '*)

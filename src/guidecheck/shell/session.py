@@ -1,7 +1,6 @@
 """The lasting shell: one interactive login that takes statement after statement, and the sessions nested in it."""
 
 import itertools
-import shlex
 from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -144,7 +143,7 @@ class Shell:
 
     def _send(self, line: str, relays: int, *more: str) -> None:
         """Send a line through that many relays, and any more in the same packet."""
-        self.relay.link.send("\n".join("#> " * relays + each for each in (line, *more)))
+        self.relay.send("#> " * relays + line + "".join(f"\n{'#> ' * (relays - 1)}{each}" for each in more))
 
     def _start(self, command: str) -> None:
         level, depth = self._levels[-1], self.depth
@@ -172,7 +171,7 @@ class Shell:
         statement.may_end_false = code.may_end_false
         # One group, so that an error in an expansion skips the end too. The empty line ends a trailing backslash.
         group = f'{{ __gc_resume {line} && :; {code.text}\n\n{{ __gc_end "$?"; }} 2>/dev/null; }}'
-        begin = shlex.join([str(statement.number), str(self._step), "1" * strict, *code.functions])
+        begin = " ".join([str(statement.number), str(self._step), "1" if strict else "''", *map(quote, code.functions)])
         self._send(f'{self._pending}__gc_begin {begin}; builtin eval {quote(group)} <&"$__gc_in"', self.depth + 1, _CUT)
         self._pending = ""
         return statement

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 _FORMS = "ssh://[user@]host[:port], local:// or rehearsal"
@@ -19,6 +20,7 @@ class Connection:
     port: int | None = None
 
 
+@cache
 def parse_connection(url: str) -> Connection:
     """Raises ValueError, whose text never repeats the URL: it may hold a password."""
     scheme, _, rest = url.strip().partition("://")

@@ -22,7 +22,7 @@ class TemplateError(GuidecheckError):
 
 def render(text: str, variables: Mapping[str, object]) -> str:
     """The text with its templates filled in. Every variable that it reads must be defined."""
-    if not _has_template(text):
+    if not has_template(text):
         return text
     from guidecheck.sites.sandbox import check_size
 
@@ -85,12 +85,12 @@ def check(value: object) -> None:
             _compile(text)
 
 
-def _has_template(text: str) -> bool:
+def has_template(text: str) -> bool:
     return "{{" in text or "{%" in text
 
 
 def _templates_in(value: object) -> Iterator[str]:
-    if isinstance(value, str) and _has_template(value):
+    if isinstance(value, str) and has_template(value):
         yield value
     elif isinstance(value, Mapping | list | tuple):
         for item in value.values() if isinstance(value, Mapping) else value:

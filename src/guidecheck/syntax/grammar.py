@@ -11,6 +11,8 @@ from itertools import pairwise
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser, Range
 
+#: How many statements are kept once read. A page's are read when it is planned, and several times as they run.
+REMEMBERED = 4096
 # It takes `time {` for a simple command, and a line that begins `\rm` for more of the line before.
 _TIME = re.compile(rb"(?<![\w./$-])time(?: +-p)?(?=[ \t]+(?:\(|(?:\{|for|while|until|if|case)\s))")
 _UNALIASED = re.compile(rb"(?m)^([ \t]*)\\(?=\w)")
@@ -41,7 +43,7 @@ def walk(root: Node) -> Iterator[Node]:
         stack.extend(reversed(node.children))
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=REMEMBERED)
 def parse(text: str) -> Node:
     data = text.encode() + b"\n"
     return _read(data, data)
@@ -84,7 +86,8 @@ def _read(data: bytes, plain: bytes) -> Node:
     ends: list[int] = []
     while True:
         root = Parser(language(), included_ranges=_ranges(data, ends)).parse(shown).root_node
-        missed = [] if root.has_error else [end for end in _missed_ends(root, shown) if end not in ends]
+        is_one_line = b"\n" not in data[:-1]
+        missed = [] if root.has_error or is_one_line else [end for end in _missed_ends(root, shown) if end not in ends]
         if not missed:
             # The tree reads its nodes' text from this buffer.
             shown[:] = data

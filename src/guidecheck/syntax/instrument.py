@@ -34,18 +34,22 @@ class Instrumented:
 
 def instrument(text: str, first_line: int = 1, tested: Iterable[str] = ()) -> Instrumented:
     """`tested` names functions that are used as a condition elsewhere: what fails in those is their answer."""
-    marker = _Marker(first_line, {*tested, *conditions(text)})
-    for node in understood(text):
-        marker.visit(node, guarded=False)
+    marker = _marked(text, first_line, set())
+    if marker.functions:
+        marker = _marked(text, first_line, {*tested, *marker.guarded_names})
     return Instrumented(apply(text, marker.edits), tuple(marker.functions), marker.may_end_false)
 
 
 def conditions(text: str) -> set[str]:
     """The names of the commands whose failure the text guards against."""
-    marker = _Marker(1, set())
+    return _marked(text, 1, set()).guarded_names
+
+
+def _marked(text: str, first_line: int, tested: set[str]) -> "_Marker":
+    marker = _Marker(first_line, tested)
     for node in understood(text):
         marker.visit(node, guarded=False)
-    return marker.guarded_names
+    return marker
 
 
 @dataclass

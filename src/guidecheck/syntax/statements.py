@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from tree_sitter import Node
 
-from guidecheck.syntax.grammar import outline
+from guidecheck.syntax.grammar import REMEMBERED, outline
 from guidecheck.syntax.grammar import parse as parse
 from guidecheck.syntax.grammar import walk as walk
 
@@ -106,21 +106,25 @@ def unquote(node: Node) -> str:
         case "string":
             return re.sub(r'\\(["\\$`])', r"\1", text[1:-1])
         case "word":
-            return re.sub(r"\\(.)", r"\1", text)
+            return re.sub(r"\\(.)", r"\1", text) if "\\" in text else text
         case "concatenation" | "command_name":
             return "".join(unquote(child) for child in node.children)
     return text
 
 
+@lru_cache(maxsize=REMEMBERED)
 def call(node: Node) -> Call | None:
     """The command that a node runs, seen through `time`, `env` and the like."""
     name = node.child_by_field_name("name") if node.type == "command" else None
     if name is None:
         return None
-    parts = _unwrap([name, *node.children_by_field_name("argument")])
+    parts = [name, *node.children_by_field_name("argument")]
+    words = tuple(map(unquote, parts))
+    start = _past_wrappers(words)
+    parts = parts[start:]
     return Call(
-        words=tuple(unquote(part) for part in parts),
-        sources=tuple(source(part) for part in parts),
+        words=words[start:],
+        sources=tuple(map(source, parts)),
         line=parts[0].start_point.row,
         start=parts[0].start_byte,
         end=parts[-1].end_byte,
@@ -128,10 +132,9 @@ def call(node: Node) -> Call | None:
     )
 
 
-def _unwrap(parts: list[Node]) -> list[Node]:
-    words = [unquote(part) for part in parts]
+def _past_wrappers(words: tuple[str, ...]) -> int:
     start = 0
-    while words[start] in _WRAPPERS and words[start : start + 2] not in (["command", "-v"], ["command", "-V"]):
+    while words[start] in _WRAPPERS and words[start : start + 2] not in (("command", "-v"), ("command", "-V")):
         index = start + 1
         while index < len(words) and (words[index].startswith("-") or _ASSIGNMENT.match(words[index])):
             takes_value = len(words[index]) == 2 and words[index][1] in _WRAPPERS[words[start]]
@@ -139,10 +142,10 @@ def _unwrap(parts: list[Node]) -> list[Node]:
         if index >= len(words):
             break
         start = index
-    return parts[start:]
+    return start
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=REMEMBERED)
 def calls(text: str) -> tuple[Call, ...]:
     """Every simple command, at any depth."""
     return tuple(found for node in walk(outline(text)) if (found := call(node)))

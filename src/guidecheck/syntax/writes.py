@@ -6,6 +6,7 @@ expands words. `runner/guard.sh` runs it.
 
 import re
 from dataclasses import dataclass, field
+from functools import cache
 
 from tree_sitter import Node
 
@@ -46,6 +47,7 @@ _JOB_LOG = re.compile(r"#SBATCH\b[^#]*?\s(?:-[oe]\s*|--(?:output|error)[=\s]+)[\
 _LAUNCHERS = {"srun": slurm.SRUN, "timeout": Options("s:signal= k:kill-after="), "xargs": Options("I= n= P= d= a=")}
 # The shadow's own commands must still be found.
 _NEVER_SET = {"PATH", "IFS", "LD_LIBRARY_PATH", "LD_PRELOAD"}
+_options = cache(Options)
 _UNKNOWN = "$HOME/unknown"
 _KNOWN_OUTPUT = {"pwd": "${PWD}", "whoami": "${USER}", "id -un": "${USER}"}
 
@@ -209,7 +211,7 @@ def _command(found: Call, line: int, result: Shadow) -> None:
 def _targets(name: str, words: list[str]) -> list[str]:
     name = re.sub(r"^pip[\d.]+$", "pip", re.sub(r"^(micro)?mamba$", "conda", name))
     spec, default = _OPTION_VALUES.get(name, (_EVERY_OPERAND.get(name) or _LAST_OPERAND.get(name, ""), ""))
-    options, operands = Options(spec).parse(words, permute=True, guess=False)
+    options, operands = _options(spec).parse(words, permute=True, guess=False)
     folders = [option.value for option in options if option.name == "target-directory" and option.value]
     if name in _EVERY_OPERAND:
         return operands + folders
