@@ -135,7 +135,7 @@ def test_the_shipped_files_are_accepted():
 
 
 def test_the_manuals_site_files_are_accepted():
-    """tests/test_manual_checks.py has its checks files."""
+    """tests/manual/test_checks.py has its checks files."""
     texts = [
         text if re.search(r"^connect:", text, re.MULTILINE) else site(text)[1]
         for page in ROOT.glob("docs/*.md")

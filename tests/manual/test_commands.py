@@ -115,7 +115,6 @@ def test_a_good_night_is_quiet(reader, commands):
     reader.site()
     reader.page(LOAD)
     reader.write("mkdocs.yml", "site_name: Demo\ndocs_dir: site_docs\nplugins: [guidecheck]\n")
-    # What the first line installs from the network is here already.
-    assert reader.types(commands, replace={"pip install": "true"}) == ""
+    assert reader.types(commands) == ""
     assert "Verified" in (reader.root / ".guidecheck/guide/page/index.html").read_text()
     assert (reader.root / ".guidecheck/nightly/demo.log").is_file()

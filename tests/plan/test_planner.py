@@ -4,7 +4,7 @@ import pytest
 
 from guidecheck.errors import InputError
 from guidecheck.pages import read_page
-from guidecheck.plan import plan_page
+from guidecheck.plan import Account, plan_again, plan_page
 from guidecheck.sites import Site
 
 from support.harness import block
@@ -61,3 +61,38 @@ def test_a_digest_covers_the_steps_before_but_not_the_prose(plan):
 def test_a_key_that_cannot_be_honoured_is_an_error(plan, text):
     with pytest.raises(InputError, match=r"page\.md:1"):
         plan(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "is_refused"),
+    [
+        ("ls <DIR>", "/srv/your-wheels/maxxx", False),
+        ("ls <DIR>", "<STILL_BLANK>", True),
+        ("ls /path/to/<DIR>", "data", True),
+        ("ls <DIR> your_file", "data", True),
+    ],
+)
+def test_a_filled_in_value_is_no_placeholder(plan, text, value, is_refused):
+    steps = plan(block(text), block(text, title="job.sh"), replace={"<DIR>": value}).steps
+    assert [bool(step.refusal) for step in steps] == [is_refused] * 2
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        block("ls"),
+        block("ls /home/$USER /users/ada /scratch/ada"),
+        block("ls <USER>"),
+        block("$ pwd\n/users/ada", label="console"),
+        block("ls", "expect='{{ user }}'"),
+        block("ls", "instead='ls {{ workspace }}'"),
+        block("/scratch/ada", title="notes.txt"),
+    ],
+)
+def test_to_plan_again_is_to_plan_for_that_account(plan, part):
+    site = Site(connect="local://", replace={"<USER>": "{{ user }}"})
+    account = Account("ada", "/users/ada", "/users/ada/your-first-job/home", {"/scratch/ada": "own"})
+    first = plan(part, replace=site.replace)
+    again = plan_again(first, site, account)
+    assert again.steps == plan_page(first.page, site, account).steps
+    assert not again.steps[0].refusal

@@ -76,7 +76,7 @@ def read_script(
     for exchange in found:
         line = first_line + exchange.line
         text = filler.text(exchange.command, script.adaptations)
-        script.refusal = script.refusal or unfilled(text, line, shell=not exchange.python)
+        script.refusal = script.refusal or unfilled(text, exchange.command, line, shell=not exchange.python)
         shown = tuple(filler.text(each, []) for each in exchange.shown if each.strip() and not _QUEUED.match(each))
         shown = tuple(_BACKGROUND.sub("[...] ...", each) for each in shown)
         if not exchange.command.strip():
@@ -120,8 +120,12 @@ def _add_statements(
         )
 
 
-def unfilled(text: str, first_line: int, shell: bool) -> Refusal | None:
+def unfilled(text: str, written: str, first_line: int, shell: bool) -> Refusal | None:
+    """What was filled in is real, even a path with `your-` or `xxx` in it. Only brackets still mark a blank there."""
     found = find_placeholders(text, shell)
+    if found and text != written:
+        own = {each.text for each in find_placeholders(written, shell)}
+        found = [each for each in found if each.text[0] in "<{[" or any(blank in each.text for blank in own)]
     if not found:
         return None
     names = ", ".join(dict.fromkeys(each.text for each in found))

@@ -175,10 +175,10 @@ class _Planner:
     def _write(self, block: Block, name: str, by_editor: bool) -> Step:
         self._refuse_keys(block, _NEEDS_A_COMMAND, f"only writes {name}")
         adaptations: list[str] = []
-        name = self.filler.text(name, adaptations)
+        written, name = name, self.filler.text(name, adaptations)
         text = self.filler.text(block.text, adaptations)
         is_shell = block.label in ("bash", "sh", "shell") or bool(DIRECTIVE.search(text))
-        refusal = unfilled(name, block.line, shell=True) or unfilled(text, block.first_line, is_shell)
+        refusal = unfilled(name, written, block.line, True) or unfilled(text, block.text, block.first_line, is_shell)
         # A reader adds to a start-up file; what an installer has put there must stay.
         append = by_editor and bool(re.search(r"(^|/)\.(bashrc|bash_profile|profile)$", name))
         file = File(name, text.encode(), append)

@@ -167,5 +167,5 @@ def _seen_by_a_job(visit: Visit) -> tuple[Status, str]:
     outcome = check.run(context)
     if not outcome.failure and token in outcome.values["stdout"]:
         return Status.PASSED, f"Job {outcome.values['id']} read and wrote it on a compute node."
-    cure = f"\n{_ELSEWHERE}" if outcome.jobs and "queue_wait" not in outcome.failure else ""
+    cure = f"\n{_ELSEWHERE}" if any(job.node for job in outcome.jobs) else ""
     return Status.FAILED, f"No job was seen to read and write it. {outcome.failure}{cure}"

@@ -14,7 +14,7 @@ from guidecheck.runner.guard import is_within
 from guidecheck.runner.job import Cap, Job
 from guidecheck.runner.ledger import Entry, Ledger
 from guidecheck.runner.queue import Listing, Queue, take_slot
-from guidecheck.runner.trouble import Trouble
+from guidecheck.runner.trouble import NotStarted, Trouble
 from guidecheck.shell import LinkLost, LoginRefused
 from guidecheck.syntax.durations import format_duration
 
@@ -229,7 +229,7 @@ class Tracker:
                 f"Job {job.id} did not start within {format_duration(self._limits.queue_wait)} ({reason}), and was "
                 "cancelled. That says nothing of the page. `limits.queue_wait` sets how long to wait."
             )
-            self.give_up(job, Trouble(Status.ERROR, message, job.line))
+            self.give_up(job, NotStarted(Status.ERROR, message, job.line))
 
     def _until_limit(self, job: Job) -> float:
         if job.is_running:

@@ -23,6 +23,10 @@ class Trouble(Exception):
         self.code = code
 
 
+class NotStarted(Trouble):
+    """A job that waited in the queue for the whole of `limits.queue_wait`."""
+
+
 def trouble_in(action: Callable[[], object], root: Path) -> Trouble | None:
     """Whatever goes wrong becomes one item's result, so that the run goes on and clears up."""
     try:

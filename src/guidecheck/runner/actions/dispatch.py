@@ -12,7 +12,7 @@ from guidecheck.runner.actions.context import Context
 from guidecheck.runner.job import Job
 from guidecheck.runner.queue import Queue
 from guidecheck.runner.submitting import Withheld
-from guidecheck.runner.trouble import Trouble
+from guidecheck.runner.trouble import NotStarted, Trouble
 from guidecheck.shell import Done, quote, write_command
 
 
@@ -78,7 +78,7 @@ class Dispatch:
 
     def _finish(self, name: str, job: Job) -> Outcome:
         result, trouble = self._context.examine(job)
-        if name and trouble and "`limits.queue_wait`" in trouble.message:
+        if name and isinstance(trouble, NotStarted):
             return Outcome("busy: its job did not start in time", unseen=Status.UNCHECKED, jobs=[result])
         if trouble and trouble.status is not Status.FAILED:
             return Outcome(trouble.message, unseen=trouble.status, jobs=[result])
