@@ -212,3 +212,18 @@ def test_testinfra_sees_the_shells_state_but_not_its_aliases(shell):
     assert host.run("echo no >&2; exit 255").rc == 255
     with pytest.raises(TimedOut):
         host.run("sleep 300", timeout=0.2)
+
+
+def test_the_pages_err_trap_hears_only_the_pages_failures(shell, tmp_path):
+    for text in ("trap 'echo >>fired' ERR", "true", "echo fine"):
+        run(shell, text)
+    shell.capture("true")
+    assert not (tmp_path / "fired").exists()
+    run(shell, "false", strict=False)
+    assert (tmp_path / "fired").exists()
+
+
+def test_a_long_statement_with_accents_arrives_whole(shell):
+    text = "é" * 70_000
+    run(shell, f"größe() {{ printf %s {text} | wc -c; }}")
+    assert run(shell, "größe")[1] == "140000\n"

@@ -39,7 +39,7 @@ __gc_begin() {
   builtin trap - INT
   # What already runs in the background is spared if this step has to be ended.
   if [[ -r /proc/$$/task/$$/children ]]; then
-    builtin read -r running <"/proc/$$/task/$$/children"
+    builtin read -r running <"/proc/$$/task/$$/children" || : # It has no line end, and the ERR trap is slow.
   else
     running=$(builtin jobs -p)
   fi
