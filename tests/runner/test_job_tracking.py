@@ -65,3 +65,14 @@ def test_a_forgotten_job_is_read_from_accounting_or_is_an_error(
     )
     assert results.statuses[2:] == statuses, results.messages
     assert ("vanished" in results.messages) is not accounting
+
+
+def test_scancel_does_not_reach_the_same_number_on_another_cluster(guide, own_cluster):
+    guide.remote = own_cluster(clusters={"far": {"partitions": {"distant": {}}}}, modules={"far/1": {"cluster": "far"}})
+    owners = guide.remote.sh("module load far; sbatch --parsable --hold --wrap true").strip()
+    results = guide.follow(
+        block("job=$(sbatch --parsable --hold --wrap true); echo is $job", f'wait=false expect="is {owners}"'),
+        block("module load far\nscancel $job"),
+    )
+    assert results.statuses[1] == "error" and "did not submit" in results.messages
+    assert guide.remote.sh("module load far; squeue -h -o '%i %T'").split() == [owners, "PENDING"]

@@ -13,6 +13,8 @@ from guidecheck.runner.submitting import Submitter
 from guidecheck.runner.trouble import Trouble
 from guidecheck.runner.visit import Visit
 from guidecheck.shell import Done, Timer
+from guidecheck.syntax import slurm
+from guidecheck.syntax.options import last_values
 
 _HAS_ENDED = re.compile(
     r"Kill job error.*(Invalid job id specified|already complet)|Job has finished|invalid state for job - COMPLETE"
@@ -124,10 +126,20 @@ class Attendant:
                 self._tracker.jobs.remove(job)
             call.reply(f"exit {status}")
 
+    def _within_reach(self, call: Call) -> list[Job]:
+        """After `module swap cluster/x`, or with `-M x`, the same number is another job."""
+        jobs, environment = self._tracker.jobs, dict(call.environment)
+        # Within an allocation, Slurm sets these by itself.
+        implied = ["SLURM_CONF", "SLURM_CONF_SERVER"] if any(job.is_attached for job in jobs) else []
+        if call.command == "scancel":
+            implied.append("SLURM_CLUSTERS")
+            if named := last_values(slurm.SCANCEL.parse(call.arguments, permute=True)[0]).get("clusters"):
+                environment["SLURM_CLUSTERS"] = named
+        return [job for job in jobs if job.queue.is_chosen_by(environment, implied)]
+
     def _cancel(self, call: Call, scheduler: Scheduler) -> None:
         is_qdel = call.command == "qdel"
-        # After `module swap cluster/x`, the same number is another job.
-        jobs = [job for job in self._tracker.jobs if not is_qdel or job.queue.is_chosen_by(call.environment)]
+        jobs = self._within_reach(call)
         if any(job.is_open and (not job.id or job.is_array) for job in jobs):
             self._tracker.look(fresh=True)
         still_open = [job.id for job in jobs if job.is_open and job.id]

@@ -71,8 +71,10 @@ class Queue:
                 write_whole(path, json.dumps({"taken": taken, "tasks": [vars(task) for task in tasks]}))
             return Listing(taken, tasks)
 
-    def is_chosen_by(self, environment: Mapping[str, str]) -> bool:
-        return all(self.environment.get(name, "") == environment.get(name, "") for name in CLUSTER)
+    def is_chosen_by(self, environment: Mapping[str, str], implied: Collection[str] = ()) -> bool:
+        """A variable in `implied` that only one side sets may be naming the other's default."""
+        pairs = {name: (self.environment.get(name, ""), environment.get(name, "")) for name in CLUSTER}
+        return all(pair[0] == pair[1] or (name in implied and "" in pair) for name, pair in pairs.items())
 
     def cancel(self, jobs: Collection[str]) -> Done:
         return self.scheduler.cancel(self.ask, jobs)
