@@ -138,3 +138,22 @@ def test_a_scheduler_with_no_dry_run_says_so(local_guide):
     assert "PBS has no dry run" in results[0].message
     assert not (guide.root / "submitted").exists()
     assert not list((guide.root / "work").iterdir())
+
+
+MODULE = """module() {
+  echo "$2" >>%s
+  case $2 in gone) return 1 ;; hangs) sleep 60 ;; needs-a) [[ $LOADEDMODULES == *a ]] || return 1 ;; esac
+  export LOADEDMODULES=${LOADEDMODULES:+$LOADEDMODULES:}$2
+}"""
+
+
+def test_loads_that_are_done_ahead_get_the_verdicts_of_those_done_alone(local_guide, tmp_path):
+    local_guide.site(run=[], probe=["*.md"], setup=MODULE % (tmp_path / "asked"), limits={"step": "2s"})
+    pages = ["a needs-a", "needs-a", "gone", "b", "c", "hangs", "d", "b", "unwanted"]
+    for number, names in enumerate(pages):
+        local_guide.page(*(block(f"module load {name}") for name in names.split()), name=f"page{number}.md")
+    done = local_guide.pytest("-k", "not page8")
+    assert " ".join(done.statuses) == "passed passed failed failed passed passed error passed passed", done.output
+    asked = (tmp_path / "asked").read_text().split()
+    assert set(asked[:4]) == {"a", "needs-a", "gone", "b"}
+    assert (asked.count("a"), asked.count("b"), asked.count("unwanted")) == (1, 1, 0)

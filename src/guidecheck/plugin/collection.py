@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from guidecheck.errors import suggest
-from guidecheck.plugin.nodes import SiteFile, SiteItem
+from guidecheck.plugin.nodes import OnSite, SiteFile, SiteItem
 from guidecheck.plugin.selection import Selection
 
 
@@ -71,6 +71,9 @@ class Collection:
         """After --ff and any shuffling: pages may change places, but their steps may not."""
         places = {parent: place for place, parent in enumerate(dict.fromkeys(item.parent for item in session.items))}
         session.items.sort(key=lambda item: (places[item.parent], item.index if isinstance(item, SiteItem) else 0))
+        for item in session.items:
+            if isinstance(item.parent, OnSite):
+                item.parent.foresee(item.name)
         # What has been collected lasts for the run too. Left out, it makes no later sweep for garbage longer.
         gc.freeze()
 

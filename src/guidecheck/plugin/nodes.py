@@ -45,6 +45,11 @@ class OnSite(pytest.Collector):
                 item.add_marker(tag)
             yield item
 
+    def foresee(self, name: str) -> None:
+        """That item has been chosen, and will be asked for."""
+        if words := self._work.first_loads.get(name):
+            self._worker.foresee(self._work.site, words)
+
     def result(self, blank: Result) -> Result:
         if unreached := self._worker.unreached(blank):
             return unreached

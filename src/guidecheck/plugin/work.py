@@ -1,4 +1,7 @@
-"""What is to be done with one file on one site, whichever kind of file it is."""
+"""What is to be done with one file on one site, whichever kind of file it is.
+
+What only probes or checks need is imported when it is needed, so that a run without them starts sooner.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,12 +11,10 @@ from typing import Protocol
 from guidecheck.errors import GuidecheckError
 from guidecheck.pages import Page, read_page
 from guidecheck.plan import plan_page
-from guidecheck.plan.probes import plan_probes
 from guidecheck.plugin.importing import quickly
 from guidecheck.plugin.selection import Selection
 from guidecheck.results import Result, Status
 from guidecheck.runner import Access, PageRun, blank_result
-from guidecheck.runner.probe_run import ProbeRun, blank_probe_result
 from guidecheck.sites import Site
 
 
@@ -32,6 +33,8 @@ class Work:
     begin: Callable[[Access], Running]
     tags: dict[str, tuple[str, ...]] = field(default_factory=dict)
     other_blocks: int = 0
+    #: For each probe, the load that it begins with.
+    first_loads: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
 
 def work_in(selection: Selection, path: Path, sites: Sequence[Site]) -> list[Work]:
@@ -65,10 +68,15 @@ class _Settled:
 
 
 def _probes(page: Page, name: str, site: Site) -> Work:
+    with quickly():
+        from guidecheck.plan.probes import plan_probes
+        from guidecheck.runner.probe_run import ProbeRun, blank_probe_result, first_load
+
     probes = plan_probes(page, site)
     blanks = [blank_probe_result(site, name, probe) for probe in probes]
     others = len(page.blocks) - len({id(probe.block) for probe in probes})
-    return Work(site, blanks, lambda access: ProbeRun(access, page, name, probes), other_blocks=others)
+    loads = {probe.name: words for probe in probes if (words := first_load(probe))}
+    return Work(site, blanks, lambda access: ProbeRun(access, page, name, probes), {}, others, loads)
 
 
 def _unread(name: str, site: Site, error: Exception) -> Work:
@@ -87,7 +95,6 @@ def _steps(page: Page, name: str, site: Site) -> Work:
 
 
 def _checks(path: Path, name: str, sites: Sequence[Site], site_names: list[str], may_submit: bool) -> list[Work]:
-    # Imported here, so that a project of pages alone starts sooner.
     with quickly():
         from guidecheck.plan.tasks import plan_checks
         from guidecheck.runner.actions.registry import load_checks

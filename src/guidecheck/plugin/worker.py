@@ -17,7 +17,7 @@ from guidecheck.results import Result, Status
 from guidecheck.results.masking import Mask
 from guidecheck.results.record import to_json
 from guidecheck.runner import Access, Run
-from guidecheck.runner.probe_site import lasting_probers
+from guidecheck.runner.probe_site import Words, lasting_prober, lasting_probers
 from guidecheck.shell import Route
 from guidecheck.sites import Site
 
@@ -73,6 +73,11 @@ class Worker:
         opening = self._openings[site.name]
         route = Route(opening.host, tuple(opening.options))
         return Access(self._run, site, route, lambda activity: self.show(self._shown[0], activity))
+
+    def foresee(self, site: Site, load: Words) -> None:
+        """One of many workers does not know which items will be its own."""
+        if self._run and not self.is_one_of_many and (prober := lasting_prober(self.access(site))):
+            prober.foreseen[load] = None
 
     def unreached(self, blank: Result) -> Result | None:
         """If the site could not be reached, the first item to ask is the error, and all others are blocked by it."""

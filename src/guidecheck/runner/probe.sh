@@ -15,6 +15,18 @@ __gc_probe_module() {
   printf '\nguidecheck: loaded: %s\n' "${LOADEDMODULES-}"
 }
 
+# Run each argument, a call of that function, side by side. Print what each printed, if it worked, and then a NUL.
+__gc_probe_several() {
+  local __gc_number __gc_answer=$GUIDECHECK_STATE/answer
+  for ((__gc_number = 1; __gc_number <= $#; __gc_number++)); do
+    { (eval "${!__gc_number}") >|"$__gc_answer-$__gc_number" || : >|"$__gc_answer-$__gc_number"; } &
+  done
+  wait
+  for ((__gc_number = 1; __gc_number <= $#; __gc_number++)); do
+    printf '%s\0' "$(<"$__gc_answer-$__gc_number")"
+  done
+}
+
 # Run one of the scheduler's own commands, past the shims.
 __gc_probe_ask() {
   # shellcheck disable=SC2086

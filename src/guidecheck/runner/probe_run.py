@@ -9,7 +9,7 @@ from guidecheck.results import Result, Status
 from guidecheck.runner.access import Access
 from guidecheck.runner.probe_modules import probe_modules
 from guidecheck.runner.probe_requests import probe_request
-from guidecheck.runner.probe_site import Prober, lasting_prober
+from guidecheck.runner.probe_site import Prober, Words, lasting_prober
 from guidecheck.runner.probe_verdict import Verdict
 from guidecheck.runner.trouble import trouble_in
 from guidecheck.sites import Site
@@ -19,6 +19,13 @@ def blank_probe_result(site: Site, path: str, probe: Probe) -> Result:
     """A probe's result before anything is known of it."""
     name = f"{path}::{site.name}::{probe.name}"
     return Result(name, site.name, site.target, "probe", path, probe.block.line, Status.BLOCKED, digest=probe.digest)
+
+
+def first_load(probe: Probe) -> Words:
+    """The load that it will ask of a fresh login, if it begins with one."""
+    if not isinstance(probe, ModuleProbe) or probe.unchecked:
+        return ()
+    return next((each.words if each.call.loads else () for each in (*probe.history, *probe.calls)), ())
 
 
 class ProbeRun:

@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from filelock import FileLock
@@ -25,8 +27,9 @@ State = tuple[Words, ...]
 
 #: The least time between two questions to a live scheduler, from all workers together, in seconds.
 GAP = 0.2
-_LOADED = "\nguidecheck: loaded: "
+_LOADED = "\nguidecheck: loaded:"
 _NOT_SAVED = 125
+_AT_ONCE, _PATIENCE_AHEAD = 4, 30
 _lasting: dict[str, dict[str, "Prober"]] = {}
 
 
@@ -53,6 +56,9 @@ class Prober:
         self._catalogues: dict[State, Catalogue] = {}
         #: The states whose environments lie in this shell's workspace.
         self._saved: set[State] = set()
+        #: Loads that later probes will ask of a fresh login, in their order. They are done a few at once.
+        self.foreseen: dict[Words, None] = {}
+        self._done_ahead: dict[Words, Loading] = {}
 
     @property
     def visit(self) -> Visit:
@@ -72,7 +78,7 @@ class Prober:
         return visit
 
     def close(self) -> None:
-        visit, self._visit, self._saved = self._visit, None, set()
+        visit, self._visit, self._saved, self._done_ahead = self._visit, None, set(), {}
         if visit:
             visit.close(is_swept=True)
 
@@ -97,18 +103,38 @@ class Prober:
         return loading
 
     def _load(self, state: State, words: Words) -> Loading:
+        if not state and words in self.foreseen:
+            self._load_ahead(words)
+        if not state and words in self._done_ahead:
+            return self._done_ahead.pop(words)
         self._restore(state)
-        after = (*state, words)
         try:
-            done = self._capture(_command("__gc_probe_module", _key(state) if state else "", _key(after), *words))
+            done = self._capture(_loading(state, words))
         except TimedOut:
             return Loading(False, "", is_hung=True)
         if done.status == _NOT_SAVED:
             raise SiteError(f"Cannot write in the workspace: {done.stderr.strip()}")
         if done.status:
             return Loading(False, done.stdout + done.stderr)
-        self._saved.add(after)
-        output, _, loaded = done.stdout.rpartition(_LOADED)
+        return self._worked((*state, words), done.stdout)
+
+    def _load_ahead(self, words: Words) -> None:
+        """Only what works counts. What fails or hangs is asked again alone, so no load is blamed for another."""
+        del self.foreseen[words]
+        several = [words, *islice(self.foreseen, _AT_ONCE - 1)]
+        for each in several[1:]:
+            del self.foreseen[each]
+        if len(several) > 1:
+            with suppress(TimedOut):
+                command = _command("__gc_probe_several", *(_loading((), each) for each in several))
+                answers = self._capture(command, _PATIENCE_AHEAD).stdout.split("\0")
+                for each, printed in zip(several, answers, strict=False):
+                    if _LOADED in printed:
+                        self._done_ahead[each] = self._worked((each,), printed)
+
+    def _worked(self, state: State, printed: str) -> Loading:
+        self._saved.add(state)
+        output, _, loaded = printed.rpartition(_LOADED)
         return Loading(True, output, loaded.replace(":", " ").split())
 
     def _restore(self, state: State) -> None:
@@ -153,10 +179,10 @@ class Prober:
             raise SiteError("The scheduler did not answer within 100 s.")
         return done
 
-    def _capture(self, command: str) -> Done:
+    def _capture(self, command: str, patience: float = math.inf) -> Done:
         shell = self.visit.shell
         shell.begin_step()
-        return shell.capture(command, self.access.site.limits.step)
+        return shell.capture(command, min(patience, self.access.site.limits.step))
 
 
 @contextmanager
@@ -179,6 +205,10 @@ def lasting_prober(access: Access) -> Prober | None:
 
 def _key(question: object) -> str:
     return hashlib.sha256(json.dumps(question).encode()).hexdigest()[:24]
+
+
+def _loading(state: State, words: Words) -> str:
+    return _command("__gc_probe_module", _key(state) if state else "", _key((*state, words)), *words)
 
 
 def _command(function: str, *words: str) -> str:
