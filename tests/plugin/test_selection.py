@@ -119,3 +119,9 @@ def test_the_plugin_works_without_xdist_or_a_cache(project):
     command = [sys.executable, "-m", "pytest", "--site=demo", "-p", "no:xdist", "-p", "no:cacheprovider", "-q"]
     done = subprocess.run(command, cwd=project.root, capture_output=True, text=True)
     assert done.returncode == 0 and "4 passed" in done.stdout, done.stdout + done.stderr
+
+
+def test_without_a_site_a_test_below_checks_is_not_run_even_by_name(project):
+    project.write("checks/deep/test_host.py", "def test_host(host): assert host.file('/').exists")
+    run = project.pytest("checks/deep/test_host.py", sites=())
+    assert run.returncode != 0 and "passed" not in run.output, run.output

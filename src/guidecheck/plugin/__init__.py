@@ -52,9 +52,10 @@ def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     """Nor may such a test run because its file was named."""
-    if not config.option.guidecheck_sites and (checks := [item for item in items if _is_checks(item.path.parent)]):
-        config.hook.pytest_deselected(items=checks)
-        items[:] = [item for item in items if not _is_checks(item.path.parent)]
+    paths = () if config.option.guidecheck_sites else {item.path for item in items}
+    if checks := {path for path in paths if "checks" in path.parts and any(map(_is_checks, path.parents))}:
+        config.hook.pytest_deselected(items=[item for item in items if item.path in checks])
+        items[:] = [item for item in items if item.path not in checks]
 
 
 def _is_checks(folder: Path) -> bool:
