@@ -3,16 +3,23 @@
 import re
 import shutil
 import subprocess
+import tempfile
 import time
 from collections import Counter
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
 import testinfra
 from bench_tools import Bench, Cost, Unmeasured, peers, pytest, run, transcript
 
+from guidecheck.pages import read_page
+from guidecheck.plan import plan_page
 from guidecheck.rehearsal import Cluster
-from guidecheck.sites import Rehearsal
+from guidecheck.results import Status
+from guidecheck.runner import Access, PageRun, Run
+from guidecheck.shell import logged_in
+from guidecheck.sites import Project, Rehearsal
 
 _AT_ONCE = 4
 _REQUESTS = {
@@ -35,6 +42,7 @@ class Job(rfm.RunOnlyRegressionTest):
     number = parameter(range(20))
     valid_systems = valid_prog_environs = ["*"]
     executable = "echo done"
+    time_limit = "1m"
 
     @sanity_function
     def has_run(self):
@@ -42,6 +50,7 @@ class Job(rfm.RunOnlyRegressionTest):
 """
 _JOB_PAGE = """```bash title="job.sh"
 #!/bin/bash
+#SBATCH --time=1
 echo done
 ```
 
@@ -61,7 +70,7 @@ def _ssh(cluster: Cluster, command: str) -> list[str]:
 
 
 def ssh(bench: Bench) -> bool:
-    """A step is a whole pytest item: read, planned, run, compared and recorded."""
+    """Neither side has pytest in its time. What a step costs as a pytest item, with its record, is shown too."""
     with Cluster("bench", Rehearsal()) as cluster:
         host = testinfra.get_host(f"ssh://{cluster.host}", ssh_config=str(cluster.ssh_config))
 
@@ -71,16 +80,32 @@ def ssh(bench: Bench) -> bool:
                 raise Unmeasured("testinfra did not give a command's output.")
             return Cost((time.perf_counter() - start) / 5, 0)
 
-        def page(count: int) -> partial[Cost]:
-            root = _project(bench, cluster, str(count), {"site_docs/page.md": transcript(count)}, run=["*.md"])
-            return partial(pytest, root, count, f"--ssh-config={cluster.ssh_config}")
+        def page(count: int) -> Path:
+            return _project(bench, cluster, str(count), {"site_docs/page.md": transcript(count)}, run=["*.md"])
 
-        few, many, theirs = bench.best(page(20), page(520), command)
-    step = (many.seconds - few.seconds) / 500
-    ratio = theirs.seconds / step
-    print(f"  a step: {step * 1000:.1f} ms, {ratio:.0f} times faster than testinfra's", end=" ")
+        items = [partial(pytest, page(count), count, f"--ssh-config={cluster.ssh_config}") for count in (20, 2020)]
+        step, theirs, few, many = bench.best(partial(_step, page(500), cluster), command, *items)
+    ratio, item = theirs.seconds / step.seconds, (many.seconds - few.seconds) / 2000
+    print(f"  a step: {step.seconds * 1000:.1f} ms, {ratio:.0f} times faster than testinfra's", end=" ")
     print(f"{theirs.seconds * 1000:.0f} ms (at least 50)")
+    print(f"  as a pytest item, from reading to the record: {item * 1000:.1f} ms, {theirs.seconds / item:.0f} times")
     return ratio >= 50
+
+
+def _step(root: Path, cluster: Cluster) -> Cost:
+    """The mean of a page's steps but the first, which logs in. Each is guarded, run and compared."""
+    site = Project(root).site("demo")
+    plan = plan_page(read_page(root / "site_docs/page.md"), site)
+    with tempfile.TemporaryDirectory() as scratch, logged_in(cluster.route) as route:
+        page = PageRun(Access(Run(Run.new_id(), root, Path(scratch)), site, route), plan, "page.md")
+        with closing(page):
+            page.result(plan.steps[0].name)
+            start = time.perf_counter()
+            results = [page.result(step.name) for step in plan.steps[1:]]
+            seconds = time.perf_counter() - start
+    if any(result.status is not Status.PASSED for result in results):
+        raise Unmeasured("A step did not pass.")
+    return Cost(seconds / len(results), 0)
 
 
 def jobs(bench: Bench) -> bool:

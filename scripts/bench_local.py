@@ -13,17 +13,20 @@ def steps(bench: Bench) -> bool:
     root = bench.project("steps", files, run=["*.md"])
     byexample = [peers() / "bin/byexample", "-l", "shell", "--pretty", "none", "theirs.md"]
     bare = bench.project("bare", {"test_bare.py": _EMPTY_TESTS})
-    ours, theirs, floor = bench.best(
+    loaded = bench.project("loaded", {"test_bare.py": _EMPTY_TESTS, "conftest.py": _LIBRARIES})
+    ours, theirs, *floors = bench.best(
         partial(pytest, root, 200),
         partial(run, byexample, root, "Pass: 200 Fail: 0"),
-        partial(run, [*pytest_command(), "-pno:guidecheck"], bare, " 200 passed in "),
+        *(partial(run, [*pytest_command(), "-pno:guidecheck"], each, " 200 passed in ") for each in (bare, loaded)),
     )
     ratio = ours.seconds / theirs.seconds
     print(f"  200 steps: {ours.seconds:.2f} s, {ratio:.2f} times byexample's {theirs.seconds:.2f} s (at most 1.5)")
-    print(f"  pytest alone, with 200 empty tests: {floor.seconds / theirs.seconds:.2f} times byexample's")
+    for what, floor in zip(("alone", "and the libraries that a page needs"), floors, strict=True):
+        print(f"  pytest {what}, with 200 empty tests: {floor.seconds / theirs.seconds:.2f} times byexample's")
     return ratio <= 1.5
 
 
+_LIBRARIES = "import filelock, markdown_it, ruamel.yaml, tree_sitter\nfrom pydantic import BaseModel, Field\n"
 _EMPTY_TESTS = "".join(f"def test_{number}(): pass\n" for number in range(200))
 
 
