@@ -1,4 +1,4 @@
-"""The check's arithmetic, with real torch. Faults are injected by wrapping torch."""
+"""The check's arithmetic, with real torch, on the CPU and on any real GPU. Faults are injected by wrapping torch."""
 
 import contextlib
 import json
@@ -13,6 +13,11 @@ from guidecheck.gpu import check
 
 # The all-reduce forks, and the test runner has threads.
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+
+
+@pytest.fixture(params=["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"])
+def device(request):
+    return request.param
 
 
 def judged(device="cpu", seed=0):
@@ -51,8 +56,8 @@ def flip(tensor, bit=0):
 
 
 @pytest.mark.parametrize("seed", range(1, 5))
-def test_no_false_alarm(seed):
-    verdict = judged(seed=seed)
+def test_no_false_alarm(device, seed):
+    verdict = judged(device, seed)
     assert verdict.status == "passed", verdict.message
 
 
@@ -64,40 +69,40 @@ def test_no_false_alarm(seed):
         (torch.bfloat16, {"bfloat16_integer_matmul"}),
     ],
 )
-def test_the_lowest_bit_of_one_value(monkeypatch, dtype, tests):
+def test_the_lowest_bit_of_one_value(device, monkeypatch, dtype, tests):
     spoil(monkeypatch, torch, "matmul", flip, dtype)
-    assert caught(judged()) >= tests
+    assert caught(judged(device)) >= tests
 
 
 @pytest.mark.parametrize("value", [0, float("nan"), float("inf")])
-def test_a_tile_of_zeros_or_nan(monkeypatch, value):
+def test_a_tile_of_zeros_or_nan(device, monkeypatch, value):
     for dtype in (torch.float32, torch.float16, torch.bfloat16):
         spoil(monkeypatch, torch, "matmul", lambda result: result[16:24, 32:40].fill_(value), dtype)
-    assert caught(judged()) >= {"float32_matmul", "float16_matmul", "bfloat16_matmul"}
+    assert caught(judged(device)) >= {"float32_matmul", "float16_matmul", "bfloat16_matmul"}
 
 
-def test_tf32_passed_off_as_float32(monkeypatch):
+def test_tf32_passed_off_as_float32(device, monkeypatch):
     real = torch.matmul
     monkeypatch.setattr(torch, "matmul", lambda a, b: real(a.half().to(a.dtype), b.half().to(b.dtype)))
-    assert caught(judged()) == {"float32_matmul"}
+    assert caught(judged(device)) == {"float32_matmul"}
     monkeypatch.setenv("TORCH_ALLOW_TF32_CUBLAS_OVERRIDE", "1")
-    assert judged().status == "passed"
+    assert judged(device).status == "passed"
 
 
-def test_a_wrong_convolution(monkeypatch):
+def test_a_wrong_convolution(device, monkeypatch):
     spoil(monkeypatch, torch.nn.functional, "conv2d", lambda result: result[1, 2, 3, 4].add_(0.01))
-    assert caught(judged()) == {"convolution"}
+    assert caught(judged(device)) == {"convolution"}
 
 
 @pytest.mark.parametrize(("factor", "also"), [(1.0002, set()), (0, {"training"}), (float("nan"), {"training"})])
-def test_a_wrong_gradient(monkeypatch, factor, also):
+def test_a_wrong_gradient(device, monkeypatch, factor, also):
     spoil(monkeypatch, torch.autograd, "grad", lambda slope: slope.mul_(factor))
-    assert caught(judged()) == {"input_gradient", "weight_gradient", *also}
+    assert caught(judged(device)) == {"input_gradient", "weight_gradient", *also}
 
 
-def test_a_copy_with_one_stuck_bit(monkeypatch):
+def test_a_copy_with_one_stuck_bit(device, monkeypatch):
     spoil(monkeypatch, torch.Tensor, "copy_", lambda words: words[77].bitwise_or_(1 << 9), torch.int32)
-    assert caught(judged()) == {"copy"}
+    assert caught(judged(device)) == {"copy"}
 
 
 def test_a_wrong_all_reduce_on_one_rank(monkeypatch):
@@ -112,11 +117,11 @@ def test_a_wrong_all_reduce_on_one_rank(monkeypatch):
     assert caught(judged()) == {"all_reduce"}
 
 
-def test_the_defaults_that_a_script_left_do_not_matter():
+def test_the_defaults_that_a_script_left_do_not_matter(device):
     torch.set_default_dtype(torch.float64)
     try:
         with torch.no_grad(), torch.device("meta"):
-            verdict = judged()
+            verdict = judged(device)
     finally:
         torch.set_default_dtype(torch.float32)
     assert verdict.status == "passed", verdict.message
