@@ -70,13 +70,14 @@ def _without_prompts(text: str, in_python: bool) -> Iterator[Exchange]:
 
 
 def read_script(
-    found: list[Exchange], first_line: int, filler: Filler, hosts: Collection[str], compare: bool
+    found: list[Exchange], first_line: int, filler: Filler, hosts: Collection[str], compare: bool, template: str = ""
 ) -> Script:
+    """`template` is the annotation that the commands come from, if they do."""
     script = Script()
     for exchange in found:
         line = first_line + exchange.line
         text = filler.text(exchange.command, script.adaptations)
-        script.refusal = script.refusal or unfilled(text, exchange.command, line, shell=not exchange.python)
+        script.refusal = script.refusal or unfilled(text, template or exchange.command, line, not exchange.python)
         shown = tuple(filler.text(each, []) for each in exchange.shown if each.strip() and not _QUEUED.match(each))
         shown = tuple(_BACKGROUND.sub("[...] ...", each) for each in shown)
         if not exchange.command.strip():

@@ -84,18 +84,24 @@ class _Planner:
             self._refuse_keys(block, _NEEDS_A_STEP, f"is not a step ({step})")
             self.rows.append(Row(block.line, "none", step))
         else:
-            self._add_step(replace(step, name=self._name(block), refusal=self._unchecked(block) or step.refusal))
+            self._add_step(step)
 
     def _add_step(self, step: Step) -> None:
         block = step.block
-        step = _on_page_lines(step)
         # Only what differs from the default counts, so that a key added in a later release changes no digest.
         said = sorted((key, repr(value)) for key, value in _given(block.annotation).items() if key not in _NOT_RUN)
         copied = step.file.data if step.file and block.annotation.copy else b""
         # The site's replacements count as written. Their variables are one person's, and differ between machines.
         replaced = sorted(entry for entry in self.site.replace.items() if entry[0] in block.text)
         self._digest.update(repr((block.label, block.title, block.text, said, copied, replaced)).encode())
-        step = replace(step, digest=self._digest.hexdigest()[:16], adaptations=tuple(dict.fromkeys(step.adaptations)))
+        step = replace(
+            step,
+            name=self._name(block),
+            refusal=self._unchecked(block) or step.refusal,
+            digest=self._digest.hexdigest()[:16],
+            adaptations=tuple(dict.fromkeys(step.adaptations)),
+        )
+        step = _on_page_lines(step)
         self.steps.append(step)
         self.rows.append(_row(step))
         note = step.annotation
@@ -142,7 +148,8 @@ class _Planner:
     def _run(self, block: Block, text: str, following: Sequence[Block], replaces: bool = False) -> Step | str:
         note = block.annotation
         found = exchanges(text, "" if replaces else block.label, self._in_python)
-        script = read_script(found, block.first_line, self.filler, self._hosts, compare=not note.ignore_output)
+        template = (note.hidden or note.instead or "") if replaces else ""
+        script = read_script(found, block.first_line, self.filler, self._hosts, not note.ignore_output, template)
         if not script.commands and not script.refusal:
             return "it holds no command"
         if not script.refusal and not self._unchecked(block):

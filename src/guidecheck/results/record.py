@@ -42,8 +42,8 @@ class Record:
     def write(self, path: Path) -> None:
         """A result to a line, for grep and diff."""
         head = json.dumps({"format": FORMAT, **asdict(replace(self, results=()))}, indent=1)
-        rows = ",".join(f"\n  {to_json(result)}" for result in self.results)
-        write_whole(path, head.replace('\n "results": []', f'\n "results": [{rows}\n ]', 1) + "\n")
+        rows = ",".join(f"\n  {to_json(result)}" for result in self.results) + "\n " * bool(self.results)
+        write_whole(path, head.replace('\n "results": []', f'\n "results": [{rows}]', 1) + "\n")
 
     @classmethod
     def read(cls, path: Path) -> "Record":

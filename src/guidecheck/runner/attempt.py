@@ -21,7 +21,7 @@ from guidecheck.shell import Outcome, Output, SessionLost, TimedOut, Timer
 from guidecheck.shell.session import DIED_IDLE
 from guidecheck.syntax.durations import format_duration
 from guidecheck.syntax.statements import calls
-from guidecheck.syntax.writes import Shadow, here_scripts, shadow
+from guidecheck.syntax.writes import Shadow, shadow
 
 _CONTROLS_JOBS = {"scancel", "scontrol", "qdel", "qrls", "qhold", "qalter"}
 _NEEDS_NO_RESULT = {"sbatch", "qsub", "squeue", "qstat", "sinfo", "echo", "printf", "sleep", "cd", "awk", "cut", "seq"}
@@ -98,14 +98,7 @@ class Attempt:
         self._visit.missing_session = "" if has_left else self._visit.missing_session or self._step.name
 
     def _shadow(self, commands: Sequence[Command]) -> Shadow:
-        writes = Shadow()
-        for step in self._page.saving_steps:
-            if step is self._step or step.block.line > self._step.block.line:
-                break
-            if step.file:
-                writes.scripts[step.file.name.rpartition("/")[2]] = step.file.data.decode(errors="replace")
-            for command in step.commands:
-                writes.scripts |= here_scripts(command.text)
+        writes = Shadow(scripts=self._page.saved_before(self._step))
         for command in commands:
             if not command.python:
                 shadow(command.text, command.line, writes)

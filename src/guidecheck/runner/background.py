@@ -56,6 +56,8 @@ class Background:
 
     def _submits_in_background(self, text: str) -> bool:
         texts = [text, *(script for name, script in self._page.scripts if name in text)]
+        if not any("&" in each for each in texts):
+            return False
         submitters = "|".join(name for make in SCHEDULERS.values() for name in make().submitters)
         if not any(re.search(rf"\b({submitters})\b", each) for each in texts):
             return False

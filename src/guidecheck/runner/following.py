@@ -14,6 +14,7 @@ from guidecheck.runner.syntax_check import is_sound
 from guidecheck.runner.trouble import Trouble
 from guidecheck.runner.visit import Visit
 from guidecheck.syntax.instrument import conditions
+from guidecheck.syntax.writes import here_scripts
 
 
 @dataclass
@@ -42,21 +43,25 @@ class Following:
         """Whether the whole page is well formed, so that no step need be checked by itself."""
         return is_sound([command for step in self.plan.steps for command in step.commands], self.visit.line.relay)
 
+    def saved_before(self, step: Step) -> dict[str, str]:
+        """The texts of the files that the steps before this one save, by their base names."""
+        texts: dict[str, str] = {}
+        for other, saved in self._savers:
+            if other is step or other.block.line > step.block.line:
+                break
+            texts |= saved
+        return texts
+
     @cached_property
-    def saving_steps(self) -> list[Step]:
-        """Those that may save a script, as a file block or a here-document."""
-        return [step for step in self.plan.steps if step.file or any("<<" in each.text for each in step.commands)]
+    def _savers(self) -> list[tuple[Step, dict[str, str]]]:
+        return [(step, saved) for step in self.plan.steps if (saved := _saved_by(step))]
 
     def _scripts(self) -> Iterator[tuple[str, str]]:
         """The names under which the page keeps commands for later: files, here-documents and functions."""
         for step in self.plan.steps:
-            if step.file:
-                yield posixpath.basename(step.file.name), step.file.data.decode(errors="replace")
+            yield from _saved_by(step).items()
             for command in step.commands:
-                first, _, rest = command.text.partition("\n")
-                if "<<" in first and (target := re.search(r">\s*['\"]?([^\s'\"<]+)", first)):
-                    yield posixpath.basename(target[1]), rest
-                elif function := re.match(r"\s*(?:function\s+([\w-]+)|([\w-]+)\s*\(\s*\))", first):
+                if function := re.match(r"\s*(?:function\s+([\w-]+)|([\w-]+)\s*\(\s*\))", command.text):
                     yield function[1] or function[2], command.text
 
     def bind(self, text: str, line: int, adaptations: list[str]) -> str:
@@ -102,3 +107,11 @@ class Following:
                 if is_it and (best is None or same >= best[0]):
                     best = (same, numbers[min(index, len(numbers) - 1)])
         return best[1] if best else None
+
+
+def _saved_by(step: Step) -> dict[str, str]:
+    """As a file block, or in here-documents."""
+    saved = {posixpath.basename(step.file.name): step.file.data.decode(errors="replace")} if step.file else {}
+    for command in step.commands:
+        saved |= here_scripts(command.text)
+    return saved

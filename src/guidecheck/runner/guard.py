@@ -18,9 +18,11 @@ def is_within(path: str, folders: Iterable[str]) -> bool:
 
 def check_writes(shadow: Shadow, run: Callable[[str], Done], own: Sequence[str], what: str = "step") -> None:
     """`run` has the variables and the folder that the text would have. Raises Trouble."""
+    if not shadow.writes and not shadow.reads:
+        return
     # The page's folder below an isolated one is named after the run.
     isolated = [str(path.parent) for path in map(PurePosixPath, own) if re.match(r"guidecheck-\d", path.name)]
-    if not shadow.writes and not (shadow.reads and isolated):
+    if not shadow.writes and not isolated:
         return
     settings = f"__gc_ours=({' '.join(map(quote, [*own, *TEMPORARY]))}) __gc_reads={'1' * bool(isolated)}"
     printed = run(f"{settings}\n{script('runner', 'guard.sh')}\n{shadow.text}").stdout

@@ -171,7 +171,7 @@ class PageRun:
         return self._page
 
     def _conclude(self, blank: Result, name: str, action: Callable[[], None]) -> Result:
-        result = replace(blank, status=Status.PASSED)
+        result = blank
         if trouble := self._trouble_in(action):
             self._trouble_in(lambda: self._blame_disk(trouble))
             self._is_halted |= isinstance(trouble, AllocationLost)
@@ -179,7 +179,7 @@ class PageRun:
             line = trouble.line or blank.line
             result = replace(blank, status=trouble.status, message=trouble.message, line=line, command=trouble.command)
         if not (attempt := self._attempts.get(name)):
-            return result
+            return result if trouble else replace(blank, status=Status.PASSED)
         if trouble:
             self._trouble_in(attempt.jobs.abandon)
             cure = hint(trouble, self._plan.steps[self._index[name]], self._plan, self._access.site.is_rehearsal)
@@ -187,6 +187,7 @@ class PageRun:
         metric = self._plan.steps[self._index[name]].annotation.metric
         return replace(
             result,
+            status=trouble.status if trouble else Status.PASSED,
             output=str(attempt.output),
             adaptations=tuple(dict.fromkeys(attempt.adaptations)),
             jobs=tuple(attempt.jobs.results),

@@ -112,10 +112,14 @@ def unquote(node: Node) -> str:
     return text
 
 
-@lru_cache(maxsize=REMEMBERED)
 def call(node: Node) -> Call | None:
     """The command that a node runs, seen through `time`, `env` and the like."""
-    name = node.child_by_field_name("name") if node.type == "command" else None
+    return _call(node) if node.type == "command" else None
+
+
+@lru_cache(maxsize=REMEMBERED)
+def _call(node: Node) -> Call | None:
+    name = node.child_by_field_name("name")
     if name is None:
         return None
     parts = [name, *node.children_by_field_name("argument")]

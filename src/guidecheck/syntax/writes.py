@@ -7,6 +7,7 @@ expands words. `runner/guard.sh` runs it.
 import re
 from dataclasses import dataclass, field
 from functools import cache
+from shlex import quote
 
 from tree_sitter import Node
 
@@ -47,6 +48,7 @@ _JOB_LOG = re.compile(r"#SBATCH\b[^#]*?\s(?:-[oe]\s*|--(?:output|error)[=\s]+)[\
 _LAUNCHERS = {"srun": slurm.SRUN, "timeout": Options("s:signal= k:kill-after="), "xargs": Options("I= n= P= d= a=")}
 # The shadow's own commands must still be found.
 _NEVER_SET = {"PATH", "IFS", "LD_LIBRARY_PATH", "LD_PRELOAD"}
+_PIP = re.compile(r"pip[\d.]+")
 _options = cache(Options)
 _UNKNOWN = "$HOME/unknown"
 _KNOWN_OUTPUT = {"pwd": "${PWD}", "whoami": "${USER}", "id -un": "${USER}"}
@@ -78,13 +80,13 @@ def shadow(text: str, first_line: int = 1, into: Shadow | None = None) -> Shadow
 
 def braced(text: str) -> str:
     """tree-sitter cuts `$a/$b/c` in two after the second `$`, but reads `$a/${b}/c` whole."""
-    return re.sub(r"(?<=[\w/.:-])\$([A-Za-z_]\w*)", r"${\1}", text)
+    return re.sub(r"(?<=[\w/.:-])\$([A-Za-z_]\w*)", r"${\1}", text) if "$" in text else text
 
 
 def _visit(node: Node, first_line: int, result: Shadow) -> None:
-    line = result.caller or first_line + node.start_point.row
-    if node.type == "heredoc_body":
+    if node.type in ("heredoc_body", "word", "number", "raw_string"):
         return
+    line = result.caller or first_line + node.start_point.row
     children, closing = node.named_children, []
     if node.type in ("subshell", "command_substitution", "function_definition"):
         result.lines.append("( :")
@@ -93,8 +95,8 @@ def _visit(node: Node, first_line: int, result: Shadow) -> None:
         _assign(node.child_by_field_name("name"), node.child_by_field_name("value"), result)
     elif node.type == "for_statement":
         values = " ".join(_expansion(value) or _UNKNOWN for value in node.children_by_field_name("value"))
-        result.lines.append(f"while IFS= read -r __gc_item; do :; __gc_take {_quoted(_variable(node))}")
-        closing = [f'done <<<"$(__gc_items {_quoted(values or _UNKNOWN)})"']
+        result.lines.append(f"while IFS= read -r __gc_item; do :; __gc_take {quote(_variable(node))}")
+        closing = [f'done <<<"$(__gc_items {quote(values or _UNKNOWN)})"']
     elif node.type == "comment" and (log := _JOB_LOG.match(source(node))):
         _write(line, "through", [log[1].replace("%u", "${USER}")], result)
     elif node.type == "redirected_statement" and children[0].type not in ("list", "pipeline"):
@@ -159,7 +161,7 @@ def _follow(found: Call, line: int, result: Shadow) -> None:
 
 def _assign(name: Node | None, value: Node | None, result: Shadow) -> None:
     if name and name.type == "variable_name" and source(name) not in _NEVER_SET:
-        result.lines.append(f"__gc_set {source(name)} {_quoted(_expansion(value) or _UNKNOWN)}")
+        result.lines.append(f"__gc_set {source(name)} {quote(_expansion(value) or _UNKNOWN)}")
 
 
 def _expansion(node: Node | None) -> str | None:
@@ -167,6 +169,8 @@ def _expansion(node: Node | None) -> str | None:
     if node is None or node.has_error or node.type in ("array", "process_substitution"):
         return None
     text = source(node)
+    if text.isalnum():
+        return text
     for part in walk(node):
         if part.type in ("command_substitution", "arithmetic_expansion"):
             known = _KNOWN_OUTPUT.get(source(part).strip("$()` "))
@@ -176,15 +180,11 @@ def _expansion(node: Node | None) -> str | None:
     return None if re.search(r"\$[(\[]|`|[<>]\(|\$\{[^}]*[\[@?]|\$[\d@*]|\$\{\d", text) else text
 
 
-def _quoted(text: str) -> str:
-    return "'" + text.replace("'", "'\\''") + "'"
-
-
 def _write(line: int, how: str, words: list[str | None], result: Shadow) -> None:
     for word in words:
         if word and not re.match(r"""["']?/(dev|proc/self)/|-$""", word):
             result.writes = True
-            result.lines.append(f"__gc_write {line} {how} {_quoted(word)}")
+            result.lines.append(f"__gc_write {line} {how} {quote(word)}")
 
 
 def _command(found: Call, line: int, result: Shadow) -> None:
@@ -195,7 +195,7 @@ def _command(found: Call, line: int, result: Shadow) -> None:
         name, words = words[1], words[2:]
     if name in ("cd", "pushd", "popd"):
         places = [word for word in words if not re.fullmatch(r"-\w|--", word)] or ["-" if name == "popd" else "~"]
-        result.lines.append(f"__gc_cd {_quoted(places[0])}")
+        result.lines.append(f"__gc_cd {quote(places[0])}")
         words = ["."]
     elif name in _SETS_VARIABLES:
         result.is_partial = True
@@ -204,12 +204,12 @@ def _command(found: Call, line: int, result: Shadow) -> None:
     for word in words:
         if name in ("cd", "pushd") or ("$" in word and word != _UNKNOWN and name not in ("echo", "printf")):
             result.reads = True
-            result.lines.append(f"__gc_read {line} {_quoted(word)}")
+            result.lines.append(f"__gc_read {line} {quote(word)}")
     _follow(found, line, result)
 
 
 def _targets(name: str, words: list[str]) -> list[str]:
-    name = re.sub(r"^pip[\d.]+$", "pip", re.sub(r"^(micro)?mamba$", "conda", name))
+    name = "conda" if name in ("mamba", "micromamba") else "pip" if _PIP.fullmatch(name) else name
     spec, default = _OPTION_VALUES.get(name, (_EVERY_OPERAND.get(name) or _LAST_OPERAND.get(name, ""), ""))
     options, operands = _options(spec).parse(words, permute=True, guess=False)
     folders = [option.value for option in options if option.name == "target-directory" and option.value]
