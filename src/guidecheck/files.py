@@ -13,6 +13,7 @@ MAX_BYTES = 5_000_000
 MAX_YAML_VALUES = 200_000
 MAX_YAML_DEPTH = 50
 _MANY_BRACKETS = re.compile(r"(?:[\[{] *+){200}")
+_MERGE_KEY = re.compile(r"<<\s*[:#]|[!:]merge\b")
 
 
 def read_text(path: Path) -> str:
@@ -42,6 +43,11 @@ def unix_newlines(text: str) -> str:
 
 def load_yaml(text: str, path: Path, first_line: int = 1) -> Any:
     """The data of a YAML text that begins at that line of the file. `line_of` finds places in it."""
+    return parse_yaml(text, path, first_line)[0]
+
+
+def parse_yaml(text: str, path: Path, first_line: int = 1) -> tuple[Any, Any]:
+    """`load_yaml`'s data, and the bare nodes, which hold each value as it was written. Both are None for no YAML."""
     # Imported here: most pages have no YAML, and ruamel is slow to load.
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
@@ -50,13 +56,18 @@ def load_yaml(text: str, path: Path, first_line: int = 1) -> Any:
     try:
         if _MANY_BRACKETS.search(text):  # ruamel would take seconds to get that deep
             raise RecursionError
+        yaml = YAML()
+        top = yaml.compose(text)
         # Aliases are counted on the bare nodes, before anything can expand them.
-        if "*" in text and _size(YAML().compose(text), {}) > MAX_YAML_VALUES:
+        if "*" in text and _size(top, {}) > MAX_YAML_VALUES:
             raise InputError(path, first_line, "YAML aliases expand to too many values", "Use fewer aliases.")
-        data = YAML().load(text)
+        if top is None:
+            return None, None
+        # Building the data takes the merge keys out of the nodes, so with those it gets nodes of its own.
+        data = YAML().load(text) if _MERGE_KEY.search(text) else yaml.constructor.construct_document(top)
         if _is_too_deep(data):
             raise RecursionError
-        return data
+        return data, top
     except YAMLError as error:
         raise _explain(error, text, path) from None
     except RecursionError:

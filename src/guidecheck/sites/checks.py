@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
 from guidecheck.errors import InputError, suggest
-from guidecheck.files import line_of, load_yaml, read_text
+from guidecheck.files import line_of, parse_yaml, read_text
 from guidecheck.pages import Metric
 from guidecheck.sites import templates
 from guidecheck.sites.base import Model
@@ -174,8 +174,8 @@ Judge = Callable[[str, Any, Any, Keys], Iterable[InputError]]
 def read_checks(path: Path, sites: Collection[str], actions: Collection[str], judge: Judge = lambda *_: ()) -> Checks:
     """Raises InputError, which tells all of the file's mistakes."""
     text = read_text(path)
-    data = load_yaml(text, path)
-    plays = typed_values(text, path) or []
+    data, top = parse_yaml(text, path)
+    plays = typed_values(top, path) or []
     if not isinstance(plays, list):
         raise InputError(path, 1, "should be a list of plays", "Begin each with '- name: ...', and give it `tasks`.")
     reader = _Reader(path, data, sites, actions, judge)

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from guidecheck.errors import InputError
-from guidecheck.files import load_yaml, read_text
+from guidecheck.files import parse_yaml, read_text
 
 _STANDARD = "tag:yaml.org,2002:"
 # Elsewhere the model knows what type it wants, and reads that from the text.
@@ -26,18 +25,16 @@ class Document:
 
     @classmethod
     def read(cls, path: Path) -> "Document":
-        text = read_text(path)
-        data = load_yaml(text, path)
-        values = {} if data is None else _plain(YAML().compose(text), path, typed=False)
+        data, top = parse_yaml(read_text(path), path)
+        values = {} if data is None else _plain(top, path, typed=False)
         if not isinstance(values, dict):
             raise InputError(path, 1, "should hold keys with values", "Write lines like 'key: value'.")
         return cls(path, data, values)
 
 
-def typed_values(text: str, path: Path) -> Any:
-    """Plain data in which true, false and plain numbers have their types. `text` must have passed `load_yaml`."""
-    node = YAML().compose(text)
-    return None if node is None else _plain(node, path, typed=True)
+def typed_values(top: Node | None, path: Path) -> Any:
+    """Plain data from `parse_yaml`'s nodes, in which true, false and plain numbers have their types."""
+    return None if top is None else _plain(top, path, typed=True)
 
 
 def merged(base: Any, over: Any) -> Any:
