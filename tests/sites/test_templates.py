@@ -2,7 +2,7 @@ import shlex
 
 import pytest
 
-from guidecheck.sites.templates import TemplateError, render, resolve
+from guidecheck.sites.templates import TemplateError, holds, render, resolve
 
 
 def test_shell_text_around_a_template_is_kept():
@@ -35,3 +35,10 @@ def test_variables_use_each_other_in_any_order():
 def test_a_circle_of_variables():
     with pytest.raises(TemplateError, match="a -> b -> a"):
         resolve({"a": "{{ b }}", "b": "{{ a }}"})
+
+
+@pytest.mark.parametrize("word", ["off", "No", "0"])
+def test_a_search_that_finds_something_holds_whatever_it_finds(word):
+    assert holds(f"out | regex_search('{word}')", {"out": f"ECC: {word}"})
+    assert not holds(f"out | regex_search('{word}')", {"out": "ECC: on"})
+    assert not holds(f"out | regex_search('{word}') | bool", {"out": f"ECC: {word}"})

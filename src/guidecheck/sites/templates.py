@@ -62,7 +62,15 @@ def holds(expression: str, variables: Mapping[str, object]) -> bool:
         raise TemplateError(f"{expression!r} is a function, not its answer. Add ( ) to call it.")
     if isinstance(value, list) and value and all(isinstance(each, bool) for each in value):
         return all(value)  # As when the list is written in YAML.
-    return filters.truth(value)
+    # That a search found `off` or `0` does not make it false.
+    return filters.truth(value) or (bool(value) and _ends_in_search(expression))
+
+
+def _ends_in_search(expression: str) -> bool:
+    from jinja2 import nodes
+
+    outermost = next(_environment().parse(as_template(expression)).find_all(nodes.Expr))
+    return isinstance(outermost, nodes.Filter) and outermost.name == "regex_search"
 
 
 def resolve(variables: Mapping[str, object]) -> dict[str, object]:
