@@ -82,3 +82,10 @@ def test_a_shadow_runs_nothing_of_its_text(tmp_path_factory, text):
     folder = tmp_path_factory.mktemp("shadow")
     assert run(text, folder).returncode != 2
     assert not list(folder.iterdir())
+
+
+@pytest.mark.parametrize(
+    "text", ["curl -fsSLo /x/a URL", "wget -qO /x/a URL", "unzip -qd /x/a b.zip", "rsync -a b /x/a --exclude .git"]
+)
+def test_options_do_not_hide_the_place(tmp_path, text):
+    assert [row.partition(" ")[2] for row in run(text, tmp_path).stdout.splitlines()[1:]] == ["/x/a"]

@@ -11,7 +11,7 @@ from shlex import quote
 
 from tree_sitter import Node
 
-from guidecheck.syntax import slurm
+from guidecheck.syntax import remote, slurm
 from guidecheck.syntax.options import Options
 from guidecheck.syntax.statements import Call, call, parse, source, walk
 
@@ -32,10 +32,11 @@ _EVERY_OPERAND = {
 }
 _LAST_OPERAND = {"cp": "t:target-directory= S=", "install": "t:target-directory= m= o= g=", "ln": "t:target-directory="}
 _AFTER_THE_FIRST = {"chmod", "chown", "chgrp", "setfacl"}
+# The flags are named so that a value is still found after them, as in `curl -Lo FILE`.
 _OPTION_VALUES = {
-    "wget": ("O:output-document= P:directory-prefix=", "."),
-    "curl": ("o:output= output-dir=", ""),
-    "unzip": ("d=", "."),
+    "wget": ("O:output-document= P:directory-prefix= c N q v", "."),
+    "curl": ("o:output= output-dir= f J k L O s S v", ""),
+    "unzip": ("d= j n o q u", "."),
     "pip": ("t:target= prefix= root=", ""),
     "conda": ("p:prefix=", ""),
 }
@@ -230,8 +231,9 @@ def _targets(name: str, words: list[str]) -> list[str]:
 
 def _odd_targets(name: str, words: list[str], operands: list[str]) -> list[str]:
     match name:
-        case "rsync" if len(operands) > 1 and not any(":" in word for word in operands):
-            return operands[-1:]
+        case "rsync":
+            places = remote.OPTIONS[name].parse(words, True, guess=False)[1]
+            return places[-1:] if len(places) > 1 and not any(":" in word for word in places) else []
         case "dd":
             return [word[3:] for word in words if word.startswith("of=")]
         case "sed" if any(re.match(r"-[a-zA-Z]*i|--in-place", word) for word in words):
