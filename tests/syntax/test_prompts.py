@@ -3,6 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from guidecheck.syntax.prompts import Exchange, split_prompts
+from guidecheck.syntax.unfinished import CommandReader
 
 seeded = settings(derandomize=True, max_examples=300, deadline=None)
 PROMPTS = [
@@ -110,3 +111,11 @@ def test_every_line_of_a_command_is_on_its_line_of_the_page(pieces):
     for exchange in split_prompts(text) or []:
         for offset, typed in enumerate(exchange.command.split("\n")):
             assert lines[exchange.line + offset].endswith(typed)
+
+
+@pytest.mark.parametrize("line", ["$ if x", "for x"])
+def test_commands_that_never_end_are_not_each_followed_to_the_end_of_the_block(monkeypatch, line):
+    read, wants_more = [], CommandReader.wants_more
+    monkeypatch.setattr(CommandReader, "wants_more", lambda self, line: read.append(line) or wants_more(self, line))
+    assert split_prompts(f"{line}\n" * 400 + "$ ls")[-1].command == "ls"
+    assert len(read) < 400 * 40
