@@ -96,3 +96,59 @@ def test_to_plan_again_is_to_plan_for_that_account(plan, part):
     again = plan_again(first, site, account)
     assert again.steps == plan_page(first.page, site, account).steps
     assert not again.steps[0].refusal
+
+
+def test_python_i_with_its_input_from_a_pipe_is_left_alone(plan):
+    assert typed(plan(block("echo 1 | python3 -i"))) == ["echo 1 | python3 -i"]
+
+
+@pytest.mark.parametrize(
+    "command", ["srun --pty ./a.out", "salloc -N1 ./mesh", "salloc bash run.sh", "srun gcc -I inc a.c", "srun -I id"]
+)
+def test_the_output_of_a_program_in_an_allocation_is_compared(plan, command):
+    shown = "salloc: Granted job allocation 7\nsalloc: Nodes n1 are ready for job\n42\nsalloc: Relinquishing job"
+    (found,) = plan(block(f"$ {command}\n{shown}")).steps[0].commands
+    assert (found.shown, found.opens_session) == (("42",), False)
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["qsub -I -V", "qsub -IX", "salloc", "salloc zsh", "salloc srun --pty bash", "srun --pty /bin/bash --rcfile x"],
+)
+def test_the_greeting_of_a_session_is_not_compared(plan, command):
+    (found,) = plan(block(f"$ {command}\nWelcome")).steps[0].commands
+    assert (found.shown, found.opens_session) == ((), True)
+
+
+@pytest.mark.parametrize(
+    ("command", "shown"),
+    [
+        ("srun --gres gpu:1 nvidia-smi", ()),
+        ("salloc -G 1 srun --pty nvidia-smi", ()),
+        ("ssh login.example.org 'squeue --me'", ()),
+        ("srun -J date cat a", ("42",)),
+        ("ssh login.example.org cat date", ("42",)),
+    ],
+)
+def test_a_listing_is_one_wherever_it_runs(plan, command, shown):
+    assert plan(block(f"$ {command}\n42"), hosts=["login.example.org"]).steps[0].commands[0].shown == shown
+
+
+def test_watch_runs_once_whatever_options_its_command_has(plan):
+    assert typed(plan(block("watch nvcc --version")))[0].startswith("sh -c")
+
+
+def test_what_follows_an_editor_is_the_next_block_of_the_sites_own_tabs(plan):
+    def tabs(*blocks):
+        return [f'=== "{number}"\n\n' + textwrap.indent(each, "    ") for number, each in enumerate(blocks)]
+
+    steps = plan(*tabs(block("nano a.py"), block("vi a.py")), block("print(1)", label="python")).steps
+    assert [(step.refusal, step.file and step.file.name) for step in steps] == [(None, None), (None, "a.py")]
+    steps = plan(*tabs(block("nano a.py"), block("print(1)", label="python")), block("python a.py")).steps
+    assert steps[0].refusal
+    assert [command.text for command in steps[1].commands] == ["python a.py"]
+
+
+def test_a_copy_that_cannot_be_read_is_an_error_of_the_page(plan):
+    with pytest.raises(InputError, match="cannot be read"):
+        plan(f"<!-- guidecheck: copy={'a' * 300} -->\n")

@@ -124,3 +124,9 @@ def test_what_follows_a_login_elsewhere_is_not_this_sites(plan):
     assert sent(plan(block(away))[0]) == ["ml a"]
     for line in ("ssh Login.example.org", "ssh other.example.org ls", "ssh -N -L 1:a:1 other.example.org"):
         assert sent(plan(block(f"{line}\nml a"), hosts=hosts)[0]) == ["ml a"]
+
+
+def test_what_was_filled_in_is_no_placeholder(plan):
+    text = "#SBATCH -p <queue>\n#SBATCH -q your-qos\n#SBATCH -C <kind>\nmodule load <tool> your-other"
+    found = plan(block(text), replace={"<queue>": "xxxl", "<tool>": "your-tool/1", "<kind>": "[your kind]"})
+    assert [sent(probe) for probe in found] == [["-p xxxl"], ["module load your-tool/1"]]

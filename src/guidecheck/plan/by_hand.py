@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from guidecheck.syntax import remote, slurm
+from guidecheck.syntax import pbs, remote, slurm
 from guidecheck.syntax.options import Options, words_of
 from guidecheck.syntax.statements import Call, Edit, apply, calls
 from guidecheck.syntax.writes import braced
@@ -18,6 +18,9 @@ _WATCH = Options("n:interval= d:differences? q:equexit= x:exec t:no-title c:colo
 _TAIL = Options("n:lines= c:bytes= f:follow? F s:sleep-interval= pid= retry q:quiet v:verbose")
 _PROMPT = '"$GUIDECHECK_STATE/prompt.py"'
 _PYTHON = re.compile(r"python[\d.]*")
+_PYTHON_FLAGS = {"-i", "-q", "-u"}
+_SHELL = re.compile(r"(ba|da|z|k|t?c|fi)?sh|\$SHELL|\$\{SHELL\}")
+_SHELL_OPTIONS = Options("rcfile= init-file= o= O=")
 
 
 @dataclass
@@ -52,6 +55,10 @@ def _replacement(call: Call, adapted: Adapted, hosts: Collection[str]) -> str | 
     asks_for_help = bool({"--version", "--help", "-V"} & set(call.args))
     if name in remote.OPTIONS:
         _check_hosts(call, adapted, hosts)
+    elif name == "watch":
+        return _watch(call, adapted)
+    elif name == "qsub":
+        adapted.greets = adapted.opens_session = any(option.name == "I" for option in pbs.parse_qsub(call.args)[0])
     elif asks_for_help:
         pass
     elif name in _EDITORS and files:
@@ -65,26 +72,25 @@ def _replacement(call: Call, adapted: Adapted, hosts: Collection[str]) -> str | 
         adapted.unchecked = "Without -f, `ssh-keygen` works on the account's own keys, whatever $HOME is."
     elif name == "ssh-keyscan":
         adapted.unchecked = "`ssh-keyscan` would dial a host."
-    elif name == "watch":
-        return _watch(call, adapted)
     elif name == "tail":
         return _tail(call, adapted)
     elif name == "top" and not any(re.match(r"-\w*b", word) for word in call.args):
         adapted.adaptations.append("top runs once")
         return " ".join(["top -b -n 1", *call.sources[1:]])
-    elif _PYTHON.fullmatch(name) and set(call.args) <= {"-i", "-q", "-u"} and _reads_keys(call):
+    elif _PYTHON.fullmatch(name) and set(call.args) <= _PYTHON_FLAGS and _reads_keys(call):
         adapted.opens_python = adapted.greets = True
         return f"{call.sources[0]} -u {_PROMPT}"
-    elif _PYTHON.fullmatch(name) and call.args[:1] == ("-i",) and call.args[1][:1] != "-" and _reads_keys(call):
+    elif _PYTHON.fullmatch(name) and _reads_keys(call) and call.args[0] == "-i" and call.args[1][:1] != "-":
         adapted.opens_python = True
         return " ".join([call.sources[0], "-u", _PROMPT, *call.sources[2:]])
     elif name in ("bash", "sh", "$SHELL", "${SHELL}") and set(call.args) <= {"-i", "-l", "-li", "-il", "--login"}:
         if _reads_keys(call):
             flags = "-li" if "l" in "".join(call.args) else "-i"
             return f'bash "$GUIDECHECK_STATE/nest.sh" {flags} <&"$__gc_commands"'
-    elif name in ("srun", "salloc", "qsub") and (name == "salloc" or {"--pty", "-I"} & set(call.args)):
-        adapted.greets = adapted.opens_session = True
-        return _allocation(call, adapted) if name != "qsub" else None
+    elif name == "salloc" or (name == "srun" and "--pty" in call.args):
+        replacement = _allocation(call, adapted)
+        adapted.greets = adapted.opens_session
+        return replacement
     return None
 
 
@@ -100,9 +106,9 @@ def _needs_a_person(name: str, args: Sequence[str]) -> bool:
 def _allocation(call: Call, adapted: Adapted) -> str | None:
     """The shims see to a shell that srun or salloc starts. These are the other programs that take the terminal."""
     options, program = slurm.OPTIONS[call.name].parse(call.sources[1:])
-    name = program[0].strip("\"'").rpartition("/")[2] if program else ""
-    is_shell = name in ("", "$SHELL", "${SHELL}") or (name.endswith("sh") and "." not in name and "-c" not in program)
-    adapted.opens_session = is_shell or "--pty" in program
+    name, is_shell = _name_of(program), _is_shell(program)
+    innermost = slurm.SRUN.parse(program[program.index("--pty") :])[1] if "--pty" in program else program
+    adapted.opens_session = _is_prompt(innermost)
     if _needs_a_person(name, program[1:]) and not is_shell:
         adapted.unchecked = f"`{name}` needs a person at a terminal."
     elif call.name == "salloc" and name == "srun" and "--pty" in program:
@@ -112,12 +118,27 @@ def _allocation(call: Call, adapted: Adapted) -> str | None:
     elif call.name == "salloc" and program and is_shell:
         # A shell that is asked for by name stays on the login node (see nest.sh).
         return " ".join(["env GUIDECHECK_STAY=1", *call.sources])
-    elif call.name == "srun" and _PYTHON.fullmatch(name) and set(program[1:]) <= {"-i", "-q", "-u"}:
-        adapted.opens_python = adapted.opens_session = True
+    elif call.name == "srun" and _PYTHON.fullmatch(name) and adapted.opens_session:
+        adapted.opens_python = True
         kept = words_of(options, without=["pty", "label", "x11"])
         prompt = f'{program[0]} -u {_PROMPT} --in-job "$__gc_token" <&"$__gc_commands"'
         return " ".join([call.sources[0], *kept, "--unbuffered --input=0", prompt])
     return None
+
+
+def _name_of(program: Sequence[str]) -> str:
+    return program[0].strip("\"'").rpartition("/")[2] if program else ""
+
+
+def _is_shell(program: Sequence[str]) -> bool:
+    return not program or (bool(_SHELL.fullmatch(_name_of(program))) and "-c" not in program)
+
+
+def _is_prompt(program: Sequence[str]) -> bool:
+    """Whether it waits for commands, and does not run a script and end."""
+    if _PYTHON.fullmatch(_name_of(program)):
+        return set(program[1:]) <= _PYTHON_FLAGS
+    return _is_shell(program) and not _SHELL_OPTIONS.parse(program[1:], guess=False)[1]
 
 
 def _reads_keys(call: Call) -> bool:

@@ -11,14 +11,17 @@ from guidecheck.plan.filling import Filler
 from guidecheck.plan.listings import is_listing
 from guidecheck.plan.step import Command, Refusal
 from guidecheck.results import Status
-from guidecheck.syntax.placeholders import find_placeholders
+from guidecheck.syntax.placeholders import find_unfilled
 from guidecheck.syntax.prompts import Exchange, split_prompts
 from guidecheck.syntax.statements import split
 
 _BARE_PYTHON = re.compile(r"\s*(srun\s.*--pty\s(.*\s)?)?(\S*/)?python[\d.]*(\s+-[iqu])*(\s+-i\s+\S+\.py)?\s*(#.*)?")
 _LEAVES_PYTHON = re.compile(r"\s*(exit|quit|sys\.exit)\(\d*\)\s*(#.*)?")
-# A scheduler says this only when the job has to wait.
-_QUEUED = re.compile(r"\s*(srun|salloc): (job \S+ (queued and waiting|has been allocated)|Pending job allocation)")
+# What a scheduler says of an allocation's progress depends on the queue.
+_QUEUED = re.compile(
+    r"\s*(srun|salloc): (job \S+ (queued and waiting|has been allocated)|(Pending|Granted|Relinquishing) job"
+    r"|Waiting for resource|Nodes \S+ are ready)"
+)
 # What bash says of `command &` holds a process id.
 _BACKGROUND = re.compile(r"^\s*\[\d+\] \d+\s*$")
 
@@ -122,12 +125,7 @@ def _add_statements(
 
 
 def unfilled(text: str, written: str, first_line: int, shell: bool) -> Refusal | None:
-    """What was filled in is real, even a path with `your-` or `xxx` in it. Only brackets still mark a blank there."""
-    found = find_placeholders(text, shell)
-    if found and text != written:
-        own = {each.text for each in find_placeholders(written, shell)}
-        found = [each for each in found if each.text[0] in "<{[" or any(blank in each.text for blank in own)]
-    if not found:
+    if not (found := find_unfilled(text, written, shell)):
         return None
     names = ", ".join(dict.fromkeys(each.text for each in found))
     message = (

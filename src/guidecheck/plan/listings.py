@@ -1,9 +1,11 @@
 """Commands whose output changes by the hour, so that what a page shows of it is only an example."""
 
 import re
+from collections.abc import Sequence
 from itertools import zip_longest
 
-from guidecheck.syntax.statements import Call, calls
+from guidecheck.syntax import remote, slurm
+from guidecheck.syntax.statements import calls
 
 _ALWAYS = {
     *("squeue", "sinfo", "sacct", "sprio", "sshare", "sstat", "seff", "qstat", "pbsnodes"),
@@ -21,13 +23,18 @@ def is_listing(statement: str) -> bool:
     for call, following in reversed(list(zip_longest(found, found[1:]))):
         if following and re.search(rb"&&|;|\n|\|\|", data[call.end : following.start]):
             break
-        if _changes(call):
+        if _changes(call.words):
             return True
     return False
 
 
-def _changes(call: Call) -> bool:
-    name, args = call.name, call.args
+def _changes(command: Sequence[str]) -> bool:
+    name, args = command[0].rpartition("/")[2], tuple(command[1:])
+    if name in ("srun", "salloc"):
+        program = slurm.OPTIONS[name].parse(args)[1]
+        return bool(program) and _changes(program)
+    if name == "ssh":
+        return is_listing(" ".join(remote.read_remote(name, args).command))
     if name.startswith("python") and args[:1] == ("-m",) and args[1:]:
         name, args = args[1], args[2:]
     words = [arg for arg in args if not arg.startswith("-")]

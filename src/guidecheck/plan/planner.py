@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import pairwise
 
 from guidecheck.errors import InputError
 from guidecheck.pages import Annotation, Block, Page
@@ -32,9 +33,12 @@ def plan_page(page: Page, site: Site, account: Account | None = None) -> Plan:
     if page.faults:
         raise page.faults[0]
     planner = _Planner(page, site, Filler(site, page, account or Account()))
-    for index, block in enumerate(page.blocks):
+    # What follows a block is the next one that this site's reader sees.
+    seen = [block for block in page.blocks if not roles.in_other_tab(block, site)]
+    following = {id(block): [after] for block, after in pairwise(seen)}
+    for block in page.blocks:
         try:
-            planner.add(block, page.blocks[index + 1 : index + 2])
+            planner.add(block, following.get(id(block), ()))
         except TemplateError as error:
             raise InputError(page.path, block.line, str(error)) from None
     if not planner.steps:
@@ -73,7 +77,7 @@ class _Planner:
         edited, self._edited = self._edited, ""
         step: Step | str
         if note.copy:
-            step = self._copy(block)
+            step = self._copy(block, note.copy)
         elif (command := note.hidden or note.instead) is not None:
             step = self._run(block, self.filler.template(command), following, replaces=True)
         elif name := note.file or roles.file_title(block) or edited:
@@ -122,22 +126,12 @@ class _Planner:
                 return name
 
     def _unchecked(self, block: Block) -> Refusal | None:
-        note = block.annotation
-        if note.skip is not None:
-            return Refusal(Status.UNCHECKED, f"Skipped: {note.skip}")
-        if tab := roles.in_unmatched_tabs(block, self.site):
-            return Refusal(Status.UNCHECKED, f"None of the tabs {', '.join(tab.siblings)} is among the site's `tabs`.")
-        if note.instead is None and (left := self._unresolved(block)):
-            cure = "If it has a fixed value, give that under `replace`."
-            return Refusal(Status.UNCHECKED, f"This macro or include cannot be expanded: {', '.join(left)}. {cure}")
-        if note.needs and self.site.is_rehearsal:
-            what = "a GPU" if note.needs == "gpu" else "the live site"
-            return Refusal(Status.UNCHECKED, f"It needs {what}, and this is a rehearsal.")
-        return None
+        reason = roles.why_unchecked(block, self.site, self._unresolved(block))
+        return Refusal(Status.UNCHECKED, reason) if reason else None
 
     def _unresolved(self, block: Block) -> list[str]:
         """The block's macros and includes that `replace` does not fill."""
-        if not block.unresolved:
+        if not block.unresolved or block.annotation.instead is not None:
             return []
         text = f"{block.title or ''}\n{block.text}"
         table = {**self.site.replace, **self.page.replace}
@@ -191,20 +185,11 @@ class _Planner:
         file = File(name, text.encode(), append)
         return Step("", block, block.annotation, file=file, refusal=refusal, adaptations=tuple(adaptations))
 
-    def _copy(self, block: Block) -> Step:
-        assert block.annotation.copy
-        folder = self.page.path.parent.resolve()
-        path = (folder / block.annotation.copy).resolve()
-        if not path.is_relative_to(folder):
-            cause, cure = "lies outside the page's folder", "Put it beside the page."
-        elif not path.is_file():
-            cause, cure = "is not there", "Name a file beside the page."
-        elif path.stat().st_size > _LARGEST_COPY:
-            cause, cure = f"is over {_LARGEST_COPY // 10**6} MB", "Keep it on the site, and copy it with hidden=."
-        else:
-            adaptations = (f"{path.name} is copied from beside the page",)
-            return Step("", block, block.annotation, file=File(path.name, path.read_bytes()), adaptations=adaptations)
-        raise InputError(self.page.path, block.line, f"{block.annotation.copy} {cause}", cure)
+    def _copy(self, block: Block, name: str) -> Step:
+        file = _beside(self.page, name, block.line)
+        return Step(
+            "", block, block.annotation, file=file, adaptations=(f"{file.name} is copied from beside the page",)
+        )
 
     def _filled(self, note: Annotation) -> Annotation:
         def fill(text: str) -> str:
@@ -227,6 +212,23 @@ class _Planner:
             raise InputError(
                 self.page.path, block.annotation.line, cause, "Move it above the command that it is about."
             )
+
+
+def _beside(page: Page, name: str, line: int) -> File:
+    folder = page.path.parent.resolve()
+    try:
+        path = (folder / name).resolve()
+        if not path.is_relative_to(folder):
+            cause, cure = "lies outside the page's folder", "Put it beside the page."
+        elif not path.is_file():
+            cause, cure = "is not there", "Name a file beside the page."
+        elif path.stat().st_size > _LARGEST_COPY:
+            cause, cure = f"is over {_LARGEST_COPY // 10**6} MB", "Keep it on the site, and copy it with hidden=."
+        else:
+            return File(path.name, path.read_bytes())
+    except (OSError, RuntimeError) as error:  # the second for a link that leads to itself
+        cause, cure = f"cannot be read ({getattr(error, 'strerror', error)})", "Check its name and permissions."
+    raise InputError(page.path, line, f"{name} {cause}", cure)
 
 
 def _on_page_lines(step: Step) -> Step:

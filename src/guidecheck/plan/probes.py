@@ -23,6 +23,7 @@ _WORTH_READING = re.compile(
     r"|\b(SBATCH|SALLOC|SLURM)_"
 )
 _ON_PURPOSE = "The page shows it failing."
+_MEANT_TO_FAIL = "The block is meant to fail."
 
 
 def plan_probes(page: Page, site: Site, account: Account | None = None) -> list[Probe]:
@@ -68,7 +69,7 @@ class _Planner:
             return
         first = len(self.probes)
         self._where = Whereabouts((typed for _, commands in found for typed in commands), self._site.hosts)
-        unchecked = _why_unchecked(block, self._site)
+        unchecked = roles.why_unchecked(block, self._site) or (_MEANT_TO_FAIL if block.annotation.exit else "")
         # A macro or an include that has a line to itself may hold anything.
         unread = [n for n, line in enumerate(block.text.split("\n")) if line.strip() in block.unresolved]
         self._gaps += [Gap(block.line_at(offset), Reach.PACKAGE) for offset in unread]
@@ -202,17 +203,6 @@ def _repeats(header: Asked) -> bool:
 
 def _is_prose(typed: Typed) -> bool:
     return typed.words[1:2] in (("=",), ("is",), ("and",), ("or",), ("command",), ("-",), ("will",))
-
-
-def _why_unchecked(block: Block, site: Site) -> str:
-    note = block.annotation
-    if note.skip is not None:
-        return f"Skipped: {note.skip}"
-    if tab := roles.in_unmatched_tabs(block, site):
-        return f"None of the tabs {', '.join(tab.siblings)} is among the site's `tabs`."
-    if note.needs and site.is_rehearsal:
-        return f"It needs {'a GPU' if note.needs == 'gpu' else 'the live site'}, and this is a rehearsal."
-    return "The block is meant to fail." if note.exit else ""
 
 
 def _still_holding(history: list[PageCall]) -> tuple[PageCall, ...]:

@@ -1,12 +1,12 @@
 """Job headers and submit lines, with only those options that may go to the site."""
 
 import re
-import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from guidecheck.plan.probes_text import Passage, Typed, shown
 from guidecheck.syntax import pbs, slurm
+from guidecheck.syntax.headers import directive_words
 from guidecheck.syntax.options import Option
 
 SUBMITTERS = ("sbatch", "srun", "salloc", "qsub")
@@ -67,7 +67,7 @@ def headers(passage: Passage) -> list[Asked]:
         if text.startswith("#!"):
             current, is_past_header = {}, False
         elif directive := _DIRECTIVE.match(text):
-            prefix, words = directive[1], _words(directive[2])
+            prefix, words = directive[1], directive_words(directive[2])
             if words[:1] in (["hetjob"], ["packjob"]):
                 current = {}
                 continue
@@ -105,13 +105,6 @@ def submit_line(typed: Typed) -> Iterator[Asked]:
             asked.unchecked = "It is a step of a job that is already running."
         yield asked
         start = end + 1
-
-
-def _words(text: str) -> list[str]:
-    try:
-        return shlex.split(text, comments=True)
-    except ValueError:
-        return text.split()
 
 
 def _parse(command: str, words: Sequence[str], permute: bool) -> tuple[list[Option], list[str]]:

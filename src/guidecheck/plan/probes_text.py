@@ -10,7 +10,7 @@ from guidecheck.pages import Block
 from guidecheck.plan import roles
 from guidecheck.plan.filling import Filler
 from guidecheck.syntax.headers import DIRECTIVE
-from guidecheck.syntax.placeholders import find_placeholders
+from guidecheck.syntax.placeholders import find_unfilled
 from guidecheck.syntax.prompts import split_prompts
 from guidecheck.syntax.statements import Call, calls, parse, source
 
@@ -20,6 +20,7 @@ _MASK = re.compile(r"\$\{BLANK_([0-9a-f]+)\}")
 _HERE = re.compile(r"""(?<!<)<<-?\s*\\?(['"]?)([A-Za-z_][\w.-]*)\1""")
 _MARKER = re.compile(r"[ \t]+\(\d+\)!?[ \t]*$")
 _BRANCHES = {"if_statement", "case_statement"}
+_WITH_CONDITION = {"if_statement", "while_statement", "c_style_for_statement", "ternary_expression"}
 _TEST = re.compile(r"\[|\(\(|!|(test|grep|type|which|hash|command -v|(module|ml) is-?[\w-]+)\s|.*\|\s*grep\s")
 _COMPLAINT = re.compile(r"(?i)\berror\b|cannot be loaded|unable to locate|\binvalid\b")
 
@@ -102,17 +103,23 @@ def passages(block: Block, filler: Filler, adaptations: list[str]) -> Iterator[P
         ]
         has_prompt = exchanges is not None and not is_listing
         complains = has_prompt and any(map(_COMPLAINT.search, output))
-        whole = Passage(_masked([row for row, _ in rows]), tuple(line for _, line in rows), name, has_prompt, complains)
+        masked = _masked([row for row, _ in rows], own or command)
+        whole = Passage(masked, tuple(line for _, line in rows), name, has_prompt, complains)
         yield from _around_here_documents(whole)
 
 
-def _masked(rows: list[str]) -> tuple[str, ...]:
+def _masked(rows: list[str], written: str) -> tuple[str, ...]:
     def mask(text: str) -> str:
         return f"${{BLANK_{text.encode(errors='replace').hex()}}}"
 
-    # Spaces after a backslash are for lint to find.
-    rows = [_BLANK.sub(lambda found: mask(found[0]), row.rstrip()) for row in rows]
-    for blank in find_placeholders("\n".join(rows)):
+    def plain(row: str) -> str:
+        # Spaces after a backslash are for lint to find.
+        return _BLANK.sub(lambda found: mask(found[0]), row.rstrip())
+
+    is_filled = "\n".join(rows) != written
+    rows = list(map(plain, rows))
+    text = "\n".join(rows)
+    for blank in find_unfilled(text, "\n".join(map(plain, written.split("\n"))) if is_filled else text):
         rows[blank.line] = rows[blank.line].replace(blank.text, mask(blank.text), 1)
     return tuple(rows)
 
@@ -163,7 +170,10 @@ def _is_guarded(node: Node) -> bool:
             return not re.search(r"\b(exit|return|die)\b", source(parent.children[-1]))
         if parent.type == "list" and parent.children[1].type == "||":
             return True
-        if parent.type == "negated_command" or node in parent.children_by_field_name("condition"):
+        if parent.type == "negated_command":
+            return True
+        # Only these are asked: to search a whole block's children for each of them would take quadratic time.
+        if parent.type in _WITH_CONDITION and node in parent.children_by_field_name("condition"):
             return True
         node = parent
     return False

@@ -1,6 +1,7 @@
 """Which blocks are steps."""
 
 import re
+from collections.abc import Sequence
 
 from guidecheck.pages import Block, Tab
 from guidecheck.sites import Site
@@ -53,5 +54,16 @@ def in_other_tab(block: Block, site: Site) -> Tab | None:
     return next((tab for tab in block.tabs if chosen_tab(tab, site) not in (None, tab.index)), None)
 
 
-def in_unmatched_tabs(block: Block, site: Site) -> Tab | None:
-    return next((tab for tab in block.tabs if chosen_tab(tab, site) is None), None)
+def why_unchecked(block: Block, site: Site, unresolved: Sequence[str] = ()) -> str:
+    """Why the block is neither run nor probed on this site, or ""."""
+    note = block.annotation
+    if note.skip is not None:
+        return f"Skipped: {note.skip}"
+    if tab := next((tab for tab in block.tabs if chosen_tab(tab, site) is None), None):
+        return f"None of the tabs {', '.join(tab.siblings)} is among the site's `tabs`."
+    if unresolved:
+        cure = "If it has a fixed value, give that under `replace`."
+        return f"This macro or include cannot be expanded: {', '.join(unresolved)}. {cure}"
+    if note.needs and site.is_rehearsal:
+        return f"It needs {'a GPU' if note.needs == 'gpu' else 'the live site'}, and this is a rehearsal."
+    return ""

@@ -30,7 +30,7 @@ def plan_checks(checks: Checks, site: Site) -> list[TaskItem]:
     """Raises InputError."""
     items: list[TaskItem] = []
     providers: dict[str, list[int]] = {}
-    names: set[str] = set()
+    names: dict[str, int] = {}
     tasks = [task for task in checks.tasks if not task.play.sites or {site.name, "all"} & set(task.play.sites)]
     for number, task in enumerate(tasks):
         used = names_used(task, site)
@@ -133,9 +133,11 @@ def _name(task: Task, declared: Mapping[str, object], site: Site, turn: tuple[ob
     return re.sub(r"[^\w.]+", "-", name.lower())[:80].strip("-.") or task.action
 
 
-def _unique(name: str, taken: set[str]) -> str:
-    unique = next(
-        each for number in range(1, len(taken) + 2) if (each := name + f"-{number}" * (number > 1)) not in taken
-    )
-    taken.add(unique)
+def _unique(name: str, taken: dict[str, int]) -> str:
+    """`taken` holds each name so far, with the last number that was put after it."""
+    unique = name
+    while unique in taken:
+        taken[name] += 1
+        unique = f"{name}-{taken[name]}"
+    taken[unique] = 1
     return unique

@@ -37,10 +37,15 @@ def directive_lines(script: str, prefix: str) -> Iterator[tuple[int, list[str]]]
     """The words of each directive that the scheduler reads: in column 0, before the first command."""
     for number, line in enumerate(script.split("\n")[: first_command(script)]):
         if line.startswith(prefix):
-            try:
-                yield number, shlex.split(line.removeprefix(prefix), comments=True)
-            except ValueError:
-                yield number, line.removeprefix(prefix).split()
+            yield number, directive_words(line.removeprefix(prefix))
+
+
+def directive_words(text: str) -> list[str]:
+    """Of what follows the prefix. With a quote left open, they are cut at every space."""
+    try:
+        return shlex.split(text, comments=True)
+    except ValueError:
+        return text.split()
 
 
 def directives(script: str, prefix: str, table: Options) -> list[Option]:

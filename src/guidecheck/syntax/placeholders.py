@@ -72,6 +72,18 @@ def find_placeholders(text: str, shell: bool = True) -> list[Placeholder]:
     ]
 
 
+def find_unfilled(text: str, written: str, shell: bool = True) -> list[Placeholder]:
+    """Those that are left in `text`, which is `written` after filling in.
+
+    What was filled in is real, even a path with `your-` or `xxx` in it. Only brackets still mark a blank there.
+    """
+    found = find_placeholders(text, shell)
+    if not found or text == written:
+        return found
+    own = {each.text for each in find_placeholders(written, shell)}
+    return [each for each in found if each.text[0] in "<{[" or any(blank in each.text for blank in own)]
+
+
 def _counts(found: re.Match[str], place: _Place) -> bool:
     text, word = found.string, found[0]
     yours = "your" in word.lower()
