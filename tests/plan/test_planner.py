@@ -152,3 +152,17 @@ def test_what_follows_an_editor_is_the_next_block_of_the_sites_own_tabs(plan):
 def test_a_copy_that_cannot_be_read_is_an_error_of_the_page(plan):
     with pytest.raises(InputError, match="cannot be read"):
         plan(f"<!-- guidecheck: copy={'a' * 300} -->\n")
+
+
+@pytest.mark.parametrize(
+    ("title", "text", "action"),
+    [
+        ("login.example.org", "ls", "run"),
+        ("ada@example.org", "ls", "run"),
+        ("water.com", "ls", "write"),
+        ("run.gpu.sh", "ls", "write"),
+        ("run.gpu.de", "#!/bin/bash\nls", "write"),
+    ],
+)
+def test_a_title_that_names_a_host_names_no_file(plan, title, text, action):
+    assert [row.action for row in plan(block(text, title=title)).rows] == [action]

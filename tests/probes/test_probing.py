@@ -45,6 +45,8 @@ def header(*directives):
         (["module swap wavelib/5.1 wavelib/5.4", "module swap wavelib wavelib/3.2"], "passed failed"),
         (["ml wavelib/3.2 || ml wavelib/5.1", "module try-load wavelib/3.2"], "passed unchecked"),
         (["module load wavelib/3.2 || exit 1"], "failed"),
+        (["module load wavelib/3.2\n$ echo ok"], "failed"),
+        (["srun –p gone hostname"], "unchecked"),
         ([block("ml wavelib/3.2", 'known="retired"'), block("ml wavelib/3.2", 'skip="old"')], "known unchecked"),
         ([header("-A project_2001", "--reservation=course", "-d afterok:123456", "-t 5")], "passed"),
         (["#SBATCH --gres=gpu:1", "#SBATCH -p gone", "srun -N 64 ./app"], "unchecked failed unchecked"),

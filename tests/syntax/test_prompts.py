@@ -75,7 +75,7 @@ def test_another_languages_comment_is_no_prompt():
     ("text", "expected"),
     [
         ("# first\n\n$ a\nout\n\n# then\n$ b\n# kept", [("a", "out"), ("b", "# kept")]),
-        ("module load x\nHere's how:\n$ a", [("", "module load x", "Here's how:"), ("a",)]),
+        ("Welcome\nHere's how:\n$ a", [("", "Welcome", "Here's how:"), ("a",)]),
         ("$ cat f\n#SBATCH -n 1\n$ b", [("cat f", "#SBATCH -n 1"), ("b",)]),
         ("$ diff a b\n> new\n% Total", [("diff a b", "> new", "% Total")]),
         ("$ sort a \\\n    > b", [("sort a \\\n    > b",)]),
@@ -119,3 +119,19 @@ def test_commands_that_never_end_are_not_each_followed_to_the_end_of_the_block(m
     monkeypatch.setattr(CommandReader, "wants_more", lambda self, line: read.append(line) or wants_more(self, line))
     assert split_prompts(f"{line}\n" * 400 + "$ ls")[-1].command == "ls"
     assert len(read) < 400 * 40
+
+
+@pytest.mark.parametrize(
+    ("text", "commands"),
+    [
+        ("module load a\n$ echo ok\nok", ["module load a", "echo ok"]),
+        ("# First\ncd lab\nsbatch \\\n  job.sh\nSubmitted batch job 7\n$ ls", ["cd lab", "sbatch \\\n  job.sh", "ls"]),
+        ("cat >a <<EOF\ncd b\nEOF\n$ ls", ["cat >a <<EOF\ncd b\nEOF", "ls"]),
+        ("python3 -q\n>>> 1 + 1\n2", ["python3 -q", "1 + 1"]),
+        ("Last login: today\ncd lab\n$ ls", ["", "ls"]),
+        ("salloc: Granted job allocation 7\n$ ls", ["", "ls"]),
+        ("cd to the folder, then\n$ ls", ["", "ls"]),
+    ],
+)
+def test_a_command_above_the_first_prompt_is_not_dropped(text, commands):
+    assert [each.command for each in split_prompts(text)] == commands

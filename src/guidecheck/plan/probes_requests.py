@@ -101,6 +101,10 @@ def submit_line(typed: Typed) -> Iterator[Asked]:
         # What stands where the script should may stand for options.
         if operands[1:] and _NOT_LITERAL.search(operands[0]) and not asked.has("partition", "q"):
             asked.left_out.append("partition")
+        if re.match("[\u2010-\u2015\u2212]", asked.script):
+            asked.unchecked = (
+                f"`{asked.script}` begins with a typographic dash, so it is no option. `lint` has the cure."
+            )
         if asked.has("jobid", "het-group"):
             asked.unchecked = "It is a step of a job that is already running."
         yield asked

@@ -15,6 +15,10 @@ _FILE_NAME = re.compile(
 )
 # Written to disk, a listing of a job's output would be read back as if the job had made it.
 _OUTPUT_NAME = re.compile(r".*\.(out|err|log|[oe]\d+)")
+# Of the countries, those whose endings no shell script has.
+_HOST_NAME = re.compile(
+    r"(?i)(\S+@)?([\w-]+\.)+(edu|org|gov|com|net|eu|uk|de|fr|it|be|nl|ch|at|se|no|fi|dk|es|cz|lu|ie|ca|au|nz|jp|cn|br)"
+)
 
 
 def file_title(block: Block) -> str | None:
@@ -23,7 +27,15 @@ def file_title(block: Block) -> str | None:
     if not _FILE_NAME.fullmatch(re.sub(r"<[^<>]+>", "x", title)) or _OUTPUT_NAME.fullmatch(title):
         return None
     # The title of a transcript says where it was typed, and a host's name looks like a file's.
-    return None if block.label in SHELL_LABELS and _is_transcript(block) else title
+    if block.label in SHELL_LABELS and (_is_transcript(block) or _names_a_host(title, block)):
+        return None
+    return title
+
+
+def _names_a_host(title: str, block: Block) -> bool:
+    """Gaussian's input is `water.com`, so it takes a user or three parts."""
+    is_script = block.text.startswith("#!") or is_job_script(block.text)
+    return bool(_HOST_NAME.fullmatch(title)) and ("@" in title or title.count(".") > 1) and not is_script
 
 
 def _is_transcript(block: Block) -> bool:

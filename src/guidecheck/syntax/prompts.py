@@ -29,6 +29,11 @@ _SHELL_MORE = re.compile(r">(?:\s|$)")
 _WEAK = re.compile(r"\s*([%>])\s+(?![\w.]+\(|[\w.]+\s*<-|[\w.]+\s+=\s)\S")
 _NOT_SHELL = {"bibtex", "diff", "erlang", "latex", "markdown", "matlab", "md", "octave", "prolog", "r", "rout", "tex"}
 _ASIDE = re.compile(r"\s*(?:$|#(?![!$]|SBATCH|PBS|BSUB))")
+# No banner or output begins like these. `cd to the folder` is prose.
+_UNPROMPTED = re.compile(
+    r"(?:module|ml|export|source|cd|mkdir|cp|mv|ln|cat|chmod|tar|wget|curl|git|make|pip3?|conda|mamba|python3?"
+    r"|sbatch|srun|salloc|qsub|ssh|scp|rsync) +(?!(?:to|into|the|your|is|and)\s)\S.*(?<!:)$"
+)
 _MOST_UNENDED, _SHORT_REACH = 10, 20
 
 
@@ -60,6 +65,8 @@ def split_prompts(text: str, label: str = "") -> list[Exchange] | None:
     at = _first_prompt(lines, shell)
     if at is None:
         return None
+    if _supply_prompts(lines, at):
+        at = next(number for number, line in enumerate(lines) if not _ASIDE.match(line))
     reach = _Reach(len(lines))
     before = [number for number in range(at) if not _ASIDE.match(lines[number])]
     exchanges = [Exchange(before[0], "", tuple(lines[number] for number in before), False)] if before else []
@@ -76,6 +83,20 @@ def split_prompts(text: str, label: str = "") -> list[Exchange] | None:
             exchanges.append(Exchange(at, "\n".join(typed), tuple(shown), python))
         at = end
     return exchanges
+
+
+def _supply_prompts(lines: list[str], first_prompt: int) -> bool:
+    """If the block begins with a command that lacks its prompt, give one to each such command above the first."""
+    at = next(number for number, line in enumerate(lines) if not _ASIDE.match(line))
+    if at == first_prompt or not _UNPROMPTED.match(lines[at]):
+        return False
+    while at < first_prompt:
+        if _UNPROMPTED.match(lines[at]):
+            typed = _until_complete(lines[at], lines[at + 1 : first_prompt]) or lines[at:first_prompt]
+            lines[at] = f"$ {lines[at]}"
+            at += len(typed) - 1
+        at += 1
+    return True
 
 
 def _shell_prompt(lines: list[str], label: str) -> re.Pattern[str]:
