@@ -1,4 +1,5 @@
 import os
+import signal
 import tracemalloc
 from pathlib import Path
 
@@ -227,3 +228,18 @@ def test_a_long_statement_with_accents_arrives_whole(shell):
     text = "é" * 70_000
     run(shell, f"größe() {{ printf %s {text} | wc -c; }}")
     assert run(shell, "größe")[1] == "140000\n"
+
+
+def test_a_signal_that_the_run_ignores_is_not_ignored_by_the_page(tmp_path):
+    # As under nohup, or in a script's background.
+    before = {number: signal.signal(number, signal.SIG_IGN) for number in (signal.SIGHUP, signal.SIGINT)}
+    try:
+        shell = Shell(Relay(Route()))
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+    try:
+        shell.login(str(tmp_path))
+        assert run(shell, "grep SigIgn /proc/self/status")[1].endswith("0\n")  # The last digit holds both.
+    finally:
+        shell.relay.close()

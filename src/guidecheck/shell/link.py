@@ -4,6 +4,7 @@ import os
 import re
 import secrets
 import selectors
+import signal
 import subprocess
 from collections import deque
 from collections.abc import Mapping, Sequence
@@ -13,6 +14,7 @@ from dataclasses import dataclass
 from guidecheck.errors import SiteError
 
 SHELL, RELAY = 1, 2
+_ENDING = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
 
 
 class LinkLost(SiteError):
@@ -30,6 +32,12 @@ class Mark:
         return self.rest.split(" ", count - 1)
 
 
+def _heed_signals() -> None:
+    """What nohup or a script's `&` has us ignore, a reader's login heeds. bash itself cannot undo that."""
+    for number in _ENDING:
+        signal.signal(number, signal.SIG_DFL)
+
+
 class Link:
     """Each of its two channels, SHELL and RELAY, has its own queue. Neither holds more than one read."""
 
@@ -43,6 +51,8 @@ class Link:
             env=environment,
             bufsize=0,
             start_new_session=True,
+            # Only where it is needed, since it makes a process slower to start.
+            preexec_fn=_heed_signals if signal.SIG_IGN in map(signal.getsignal, _ENDING) else None,
         )
         assert self._process.stdin and self._process.stdout and self._process.stderr
         self._input = self._process.stdin.fileno()
