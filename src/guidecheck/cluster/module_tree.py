@@ -9,12 +9,11 @@ from posixpath import normpath
 from typing import Any
 
 from guidecheck.cluster.environment_modules import EnvironmentModules
+from guidecheck.cluster.modules import Capture
 from guidecheck.errors import SiteError
-from guidecheck.shell import Done, quote, script
+from guidecheck.shell import quote, script
 from guidecheck.sites.snapshot import MODULE_NAME, WORD, SavedModule
 from guidecheck.syntax.catalogue import Chain
-
-Capture = Callable[[str], Done]
 
 _LISTED = re.compile(r"(\S+?(?<![/:]))(?:\(([^()]*)\))?(?: <(.*)>)?\s*")
 _LUA = re.compile(r"""\s*(\w+)\s*\(((?:\s*(?:"[^"\\]*"|'[^'\\]*')\s*,?)+)\)\s*;?\s*(?:--.*)?""")

@@ -1,8 +1,13 @@
 """What guidecheck asks of a module system, whichever it is."""
 
+from collections.abc import Callable
 from typing import Protocol
 
+from guidecheck.shell import Done
 from guidecheck.syntax.catalogue import Catalogue
+
+#: Runs shell code in a subshell of a login, as `Shell.capture` does.
+Capture = Callable[[str], Done]
 
 
 class ModuleSystem(Protocol):

@@ -20,11 +20,8 @@ _UNAVAILABLE = re.compile(
 )
 
 
-class Pbs:
-    name = "pbs"
-    submitters: tuple[str, ...] = ("qsub",)
-    canceller = "qdel"
-    name_of_stdin = "STDIN"
+class Detecting:
+    """Asks the site only once which PBS it has."""
 
     def __init__(self) -> None:
         self._found: Native | Wrapper | None = None
@@ -32,6 +29,13 @@ class Pbs:
     def _dialect(self, ask: Ask) -> Native | Wrapper:
         self._found = self._found or detect(ask)
         return self._found
+
+
+class Pbs(Detecting):
+    name = "pbs"
+    submitters: tuple[str, ...] = ("qsub",)
+    canceller = "qdel"
+    name_of_stdin = "STDIN"
 
     def script_of(self, command: str, arguments: Sequence[str]) -> str | None:
         options, operands = pbs.parse_qsub(arguments)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 
 from guidecheck.cluster.inventory import Node, Order, Partition
-from guidecheck.cluster.pbs import detect
+from guidecheck.cluster.pbs import Detecting
 from guidecheck.cluster.pbs_native import OPENPBS, Native
 from guidecheck.cluster.pbs_wrappers import SlurmsWrapper, Wrapper
 from guidecheck.cluster.scheduler import Ask
@@ -22,14 +22,7 @@ _UP = {"free", "job-sharing", "provisioning", "sleep", "time-shared", "wait-prov
 _STATES = {(True, True): "up", (True, False): "down", (False, True): "drain", (False, False): "inactive"}
 
 
-class PbsInventory:
-    def __init__(self) -> None:
-        self._found: Native | Wrapper | None = None
-
-    def _dialect(self, ask: Ask) -> Native | Wrapper:
-        self._found = self._found or detect(ask)
-        return self._found
-
+class PbsInventory(Detecting):
     def partitions(self, ask: Ask) -> list[Partition]:
         if isinstance(self._dialect(ask), Wrapper):
             return SlurmInventory().partitions(ask)

@@ -1,18 +1,14 @@
 """What to do about a module that did not load."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from guidecheck.cluster.environment_modules import EnvironmentModules
 from guidecheck.cluster.lmod import Lmod
-from guidecheck.cluster.modules import ModuleSystem
-from guidecheck.shell import Done
+from guidecheck.cluster.modules import Capture, ModuleSystem
 from guidecheck.syntax.catalogue import Catalogue, advise
 from guidecheck.syntax.modules import is_literal, module_calls
 from guidecheck.syntax.statements import calls
-
-#: Runs shell code in a subshell of a login, as `Shell.capture` does.
-Capture = Callable[[str], Done]
 
 # Lmod comes first, since it sets the other's variables too.
 _SYSTEMS: tuple[ModuleSystem, ...] = (Lmod(), EnvironmentModules())

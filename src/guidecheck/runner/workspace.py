@@ -9,7 +9,7 @@ from guidecheck.errors import SiteError
 from guidecheck.runner.access import Line
 from guidecheck.shell import Shell, quote, quote_path, script, write_command
 
-_OUR_FILES = (("runner", "shim.sh"), ("runner", "nest.sh"), ("runner", "prompt.py"))
+_OUR_FILES = ("shim.sh", "nest.sh", "prompt.py")
 
 
 @dataclass
@@ -39,7 +39,7 @@ class Workspace:
         commands = [
             f"mkdir -p {quote(posixpath.dirname(self.root))}",
             f"mkdir -m 700 {root} {quote(self.home)} {state} {state}/bin {state}/calls",
-            *(write_command(f"{state}/{name}", script(package, name)) for package, name in _OUR_FILES),
+            *(write_command(f"{state}/{name}", script("runner", name)) for name in _OUR_FILES),
             write_command(f"{state}/job.sh", script("runner", "job.sh") + script("shell", "watch.sh")),
             f"cd {root}",
             "pwd -P",
