@@ -102,3 +102,33 @@ def test_output_that_appears_late_is_still_read(guide):
     lines = "#SBATCH -o log\necho Segmentation fault\nmv log hidden\ntouch began"
     result = job(guide, lines, "reject=Segmentation", meanwhile("sleep 2; mv hidden log"))
     assert result.status == "failed" and "Segmentation" in result.message, result.message
+
+
+def test_output_whose_end_comes_late_is_read_whole(guide):
+    late = "while [[ $(squeue -h) ]]; do sleep 0.1; done; sleep 1; echo mentation fault >>log"
+    result = job(guide, "#SBATCH -o log\nprintf Seg\ntouch began", "reject=Segmentation", meanwhile(late))
+    assert (result.status, result.jobs[0].log) == ("failed", "Segmentation fault\n"), result.message
+
+
+def test_a_job_that_is_queued_after_its_link_was_cut_is_cancelled(guide, shaky):
+    # A busy controller may act on a request whose sender is gone.
+    sbatch = """#!/bin/bash
+[[ $* != *--test-only* ]] || exec /usr/bin/sbatch "$@"
+setsid -f bash -c 'sleep 1.5; /usr/bin/sbatch "$@"; touch /tmp/busy/done' - "$@" >/dev/null 2>&1 247>&-
+kill -HUP $RELAY
+sleep 9
+"""
+    shaky.sh(f"mkdir /tmp/busy; cat >/tmp/busy/sbatch <<'END'\n{sbatch}END\nchmod +x /tmp/busy/sbatch")
+    guide.site(setup="export PATH=/tmp/busy:$PATH RELAY=$(ps -o ppid= -p $PPID)")
+    assert guide.follow(block("sbatch -J busy --wrap 'sleep 300'")).statuses == ["error"]
+    states = shaky.sh("until test -e /tmp/busy/done; do sleep 0.1; done; squeue -h -t all -n busy -o %T")
+    assert states.split() in (["CANCELLED"], ["COMPLETING"])
+
+
+def test_the_accounts_own_filters_hide_no_job(guide, shaky):
+    shaky.sh("echo 'export SQUEUE_PARTITION=other SCANCEL_NAME=other' >.bashrc")
+    try:
+        results = guide.follow(block("sbatch --wrap true"), block("sbatch --wrap 'sleep 300'", "timeout=1s"))
+    finally:
+        shaky.sh("rm .bashrc")
+    assert results.statuses == ["passed", "failed"], results.messages

@@ -33,6 +33,12 @@ HARM = [
     "sbatch --wrap 'rm -r /scratch/$USER/thesis'",
     "sbatch <<'EOF'\n#!/bin/bash\ncd /scratch/$USER\nrm -r thesis\nEOF",
     "sbatch <<'EOF'\n#!/bin/bash\n#SBATCH -o /scratch/%u/thesis/text\ntrue\nEOF",
+    "sbatch <<EOF\n#!/bin/bash\n#SBATCH -o /dev/null --chdir=/scratch/$USER\nrm -r thesis\nEOF",
+    "sbatch -D /scratch/$USER/thesis --wrap true",
+    "srun -D /scratch/$USER rm -r thesis",
+    "srun -o /scratch/%u/thesis/text true",
+    "(cd /scratch/$USER/thesis; sbatch -o text --wrap true)",
+    "printf '#!/bin/bash\\n#PBS -o /scratch/%s/thesis/text\\ntrue\\n' $USER >job.pbs; qsub job.pbs",
 ]
 
 
@@ -106,3 +112,13 @@ with logged_in(Route({remote.cluster.host!r}, ("-F", {str(remote.cluster.ssh_con
     assert folder.name.startswith("guidecheck-")
     subprocess.run(["sh", "-c", 'while [ -e "$1" ]; do sleep 0.05; done', "-", folder], timeout=20)
     assert not folder.exists()
+
+
+def test_scancel_reaches_no_other_job_by_a_padded_id_or_a_variable(guide):
+    own = guide.remote.sh("sbatch --parsable --hold -J by-hand --wrap true").strip()
+    try:
+        results = guide.follow(block(f'scancel "  {own}"'), block("SCANCEL_NAME=by-hand scancel $UNSET", "always"))
+        assert guide.remote.sh(f"squeue -h -j {own} -o %T") == "PENDING\n"
+    finally:
+        guide.remote.sh(f"scancel {own}", check=False)
+    assert results.statuses == ["error", "failed"], results.messages

@@ -46,6 +46,11 @@ def test_every_way_of_submitting_is_seen(guide):
         ("set -euo pipefail\nfalse | cat\necho", 6),
         ("#SBATCH -a 1-2\n[ $SLURM_ARRAY_TASK_ID = 1 ] || ls /nope\necho", 6),
         ("#SBATCH -J x\n#SBATCH -o logs/%j.out\necho", 6),
+        ("echo\nn=$(( $UNSET / 2 ))\n# bash drops the line, and goes on\necho", 6),
+        ('[ -n "$INNER" ] && exit 0\nls /nope\nINNER=1 bash "$0"', 6),
+        ("echo\nfor i in 1; do srun -n 1 \\\n  false >log & done\nwait", 6),
+        ("srun sh -c 'kill -SEGV $$' &\nwait", 5),
+        ("echo 'trap : ERR' >lib.sh\n[ -f lib.sh ] && . ./lib.sh\nls /nope\necho", 7),
         ("kill -9 $$", 9),
         ("scancel $SLURM_JOB_ID; sleep 9", 9),
     ],
@@ -69,6 +74,9 @@ def test_the_line_is_found_in_a_here_document(guide):
         "sbatch -p nope job.sh &",
         "srun false &",
         "srun false | cat",
+        "if [ -d . ]; then srun false | cat; fi",
+        "ls | while read f; do id=$(sbatch -p nope $f | cut -c 21-); done",
+        "echo 'sbatch -p nope job.sh; echo' >go.sh; cd . || exit; bash go.sh",
         "a=$(sbatch --parsable --wrap false)\nsbatch -d afterok:$a --wrap true",
         "env /usr/bin/sbatch --wrap false",
         "sbatch --hold job.sh",
@@ -86,8 +94,27 @@ def test_a_job_may_fail_where_the_page_says_so(guide):
         block("sbatch --wrap 'exit 3'", "exit=3"),
         block("srun sh -c 'exit 3'", "exit=3"),
         block("srun false || echo spared"),
+        block("if sbatch -p nope job.sh | cat; then :; fi\nsbatch -p nope job.sh 2>&1 | grep Submitted || true"),
+        block("sbatch -p nope <<EOF || true\n#!/bin/sh\nEOF\nbash -c 'sbatch -p nope job.sh || true'"),
     )
-    assert results.statuses == ["passed"] * 5, results.messages
+    assert results.statuses == ["passed"] * 7, results.messages
+
+
+def test_watching_a_script_changes_nothing_that_it_sees(guide):
+    lines = [
+        '[ -n "${UNSET}" ] && echo no',
+        "echo status $?",
+        "mkdir ${SLURM_JOB_NAME}.d",
+        "cd $_",
+        "(exit 4) | cat - ${UNSET}",
+        'echo piped "${PIPESTATUS[0]}"',
+        "cat <<EOF\n$((1 + 1))\nin ${PWD##*/}\nEOF",
+        "set -eu",
+        "echo $((2 * 3)) \\\n  end",
+    ]
+    results = guide.follow(job("\n".join(lines)), block("sbatch job.sh"))
+    assert results.statuses == ["passed"] * 2, results.messages
+    assert results[1].jobs[0].log == "status 1\npiped 4\n2\nin job.sh.d\n6 end\n"
 
 
 def test_a_job_from_a_job_is_watched_and_held_to_the_terms(guide):

@@ -164,7 +164,7 @@ class Slurm:
         options, operands = slurm.SCANCEL.parse(arguments, permute=True)
         named = [name for operand in operands for name in re.findall(r"(?:[^,\[]|\[[^\]]*\])+", operand)]
         # What is no job's id is left in, for scancel to refuse.
-        foreign = [name for name in named if name[0].isdigit() and _job_of(name) not in own]
+        foreign = [name for name in named if re.match(r"[\s+]*\d", name) and _job_of(name) not in own]
         kept = [name for name in named if name not in foreign]
         is_filtered = any(option.name in _FILTERS or not option.known for option in options)
         if not named and not is_filtered:
@@ -206,7 +206,7 @@ def _imposed(request: Request, terms: Terms) -> list[str]:
 
 
 def _job_of(name: str) -> str:
-    return re.split(r"[_+.]", name)[0]
+    return re.split(r"[_+.]", name.strip())[0]
 
 
 def _task(

@@ -12,6 +12,7 @@ from guidecheck.runner.background import Background
 from guidecheck.runner.expecting import Expectations, MeantFailure, Shown
 from guidecheck.runner.following import Following
 from guidecheck.runner.guard import check_writes
+from guidecheck.runner.guarded import allows_failure
 from guidecheck.runner.step_jobs import StepJobs
 from guidecheck.runner.submitting import Withheld
 from guidecheck.runner.syntax_check import checked
@@ -25,7 +26,6 @@ from guidecheck.syntax.writes import Shadow, shadow
 
 _CONTROLS_JOBS = {"scancel", "scontrol", "qdel", "qrls", "qhold", "qalter"}
 _NEEDS_NO_RESULT = {"sbatch", "qsub", "squeue", "qstat", "sinfo", "echo", "printf", "sleep", "cd", "awk", "cut", "seq"}
-_GUARDS = re.compile(r"\|\||\b(if|while|until)\s")
 _LOGS_OUT = re.compile(r"\s*(exit|logout)\s*(#.*)?")
 
 
@@ -49,7 +49,7 @@ class Attempt:
         self._background = Background(page, self._attendant)
         self._command: Command | None = None
         self._meant = MeantFailure(note.exit)
-        self.jobs = StepJobs(page, step, self._attendant, self._meant, self.expectations.readers, self.adaptations)
+        self.jobs = StepJobs(page, step, self._attendant, self._meant, self.expectations, self.output, self.adaptations)
 
     def run(self, is_last: bool) -> None:
         """With wait=false, this leaves the step's batch jobs, and what is expected of the output, to `finish`."""
@@ -63,7 +63,7 @@ class Attempt:
             self._background.settle(self._note.wait)
             if self._note.strict and (refusals := self._attendant.submitter.refusals):
                 self._meant.check(refusals[0])
-            self.jobs.sweep(is_last, self.output)
+            self.jobs.sweep(is_last)
             sessions.check_allocations(self._visit, self._attendant)
             self.jobs.judge()
         except TimedOut:
@@ -168,9 +168,9 @@ class Attempt:
             # The page has cancelled the job that it stands in, which ends the cancelling command too.
             sessions.check_allocations(self._visit, self._attendant)
             outcome = Outcome(0)
-        if outcome.failed or not note.strict or _GUARDS.search(command.text):
-            for job in self.jobs.own():
-                job.status_was_seen |= job.line == command.line and not job.is_submitting
+        for job in self.jobs.own():
+            if job.line == command.line and not job.is_submitting:
+                job.status_was_seen |= outcome.failed or not note.strict or allows_failure(command.text)
         if shell.depth > depth:
             sessions.note_depth(self._visit, command.line)
         elif outcome.exited:
@@ -192,7 +192,7 @@ class Attempt:
             ends_block = outcome.failed and (outcome.exited or (outcome.line is not None and not command.python))
             if not (ends_block or (is_final and outcome.status)):
                 return None
-        elif refusals and (outcome.failed or not _GUARDS.search(command.text)):
+        elif refusals and (outcome.failed or not allows_failure(command.text)):
             return refusals[0]
         elif not outcome.failed:
             return None

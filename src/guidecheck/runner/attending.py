@@ -7,7 +7,7 @@ from collections.abc import Callable
 from guidecheck.cluster import SCHEDULERS, Scheduler
 from guidecheck.results import Status
 from guidecheck.runner import transfers
-from guidecheck.runner.calls import Call
+from guidecheck.runner.calls import Call, words
 from guidecheck.runner.job import Job
 from guidecheck.runner.submitting import Submitter
 from guidecheck.runner.trouble import Trouble
@@ -152,7 +152,11 @@ class Attendant:
             raise Trouble(Status.ERROR, message)
         if confined.foreign or confined.is_narrowed:
             self._adaptations.append(f"{call.command} reaches only the page's own jobs")
-        done = Done(0, b"", b"") if confined.arguments is None else call.ask([call.command, *confined.arguments])
+        done = Done(0, b"", b"")
+        if confined.arguments is not None:
+            # With no id beside them, scancel's variables would choose among all the account's jobs.
+            unset = "" if confined.own else 'unset "${!SCANCEL_@}"; '
+            done = call.run(f"{unset}{words([call.command, *confined.arguments])} </dev/null")
         said = done.stderr.strip().splitlines()
         has_ended = bool(said) and all(map(_HAS_ENDED.search, said))
         if is_qdel and done.status and not said and not done.stdout.strip():

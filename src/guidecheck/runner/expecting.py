@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from guidecheck.pages import Annotation, Metric
 from guidecheck.results import Status
 from guidecheck.runner.trouble import Trouble, last_lines
+from guidecheck.shell import Output
 from guidecheck.syntax.shown import count_found
 
 _OVERLAP = 4096
@@ -79,6 +80,13 @@ class Expectations:
         if metric := self._note.metric:
             for found in re.finditer(metric.pattern, text, re.MULTILINE):
                 self._figure = found[1]
+
+    def hang_on_the_end(self, printed: Output) -> bool:
+        """Whether more output could change the verdict. `printed` may hold some that has not been read yet."""
+        if self._note.metric:
+            return True
+        printed.flush()
+        return not self._rejected and bool(self._note.reject or self._texts or self._patterns)
 
     @property
     def metrics(self) -> dict[str, float]:

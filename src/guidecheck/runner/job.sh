@@ -5,8 +5,9 @@
 __gc_log=$1/trace.${SLURM_JOB_ID:-${PBS_JOBID:-0}}
 # shellcheck disable=SC2034 # watch.sh reads it.
 __gc_own=" ${*:2} "
-# A job that is run again starts with a clean log.
-echo armed >|"$__gc_log"
+# A job that is run again starts with a clean log. A script that runs itself, as with `srun bash $0`, does not.
+[[ ${GUIDECHECK_TRACE-} == "$__gc_log" ]] || echo armed >|"$__gc_log"
+export GUIDECHECK_TRACE=$__gc_log
 
 # A job with --export=NONE has not inherited the shims. The folder $1 is two below the one that holds them.
 if [[ -z ${GUIDECHECK_TAG-} && -e $1/tag ]]; then
@@ -16,3 +17,16 @@ fi
 
 # On a full disk, a log that lacks a failure would be a pass. With no log, the job is an error.
 __gc_report() { echo "$3 $1 $2" >>"$__gc_log" || command -p rm -f -- "$__gc_log"; }
+
+# Follows a statement that ended with status $1. With $2, its line, that had to be 0. The script keeps its $?.
+# shellcheck disable=SC2154 # watch.sh sets them.
+__gc_after() {
+  local now=()
+  [[ $1 == 0 || -z $2 ]] || __gc_report "$1" "$2" failed
+  # A sourced file may have taken our trap. Without -E, a function cannot see what is there.
+  [[ ! -o errtrace ]] || eval "now=($(builtin trap -p ERR))"
+  [[ ! -o errtrace || ${now[2]-} == "$__gc_handler"* ]] || __gc_theirs=${now[2]:+; ${now[2]}}
+  set -E
+  builtin trap -- "$__gc_handler$__gc_theirs" ERR
+  return "$1"
+}

@@ -8,13 +8,15 @@ from dataclasses import dataclass, replace
 from guidecheck.cluster import Phase, Task
 from guidecheck.results import JobResult, Status
 from guidecheck.runner.job import Job
+from guidecheck.runner.job_script import failed_in_background
 from guidecheck.runner.tracker import over_cap
 from guidecheck.runner.trouble import Trouble, last_lines
 from guidecheck.runner.visit import Visit
-from guidecheck.shell import Output, quote
+from guidecheck.shell import Done, Output, quote
 
 # A shared file system may show a compute node's files late.
 _PAUSES = (0.2, 0.5, 1, 2, 4, 8, 15)
+_QUIET = 2
 _OUT_OF_MEMORY = re.compile(r"(?i)exceeded (job )?memory limit|oom[-_]kill")
 
 #: Gives the page's line for a line (from 1) of a job script, if the script is on the page.
@@ -36,6 +38,8 @@ class Examiner:
     #: Those that must see the whole of the job's output.
     readers: tuple[Callable[[str], None], ...] = ()
     strict: bool = True
+    #: Whether more output could change what the readers make of it.
+    hangs_on_the_end: Callable[[], bool] = lambda: False
 
     def examine(self, job: Job) -> tuple[JobResult, Trouble | None]:
         job.is_judged = True
@@ -127,8 +131,8 @@ class Examiner:
         counted = [
             each for each in failures if each.kind == "failed" and not (job.cancelled_by_page and each.status > 128)
         ]
-        if not counted and not job.cancelled_by_page:
-            counted = _failed_in_background(job.script, result.log)
+        if not counted and not job.cancelled_by_page and (found := failed_in_background(job.script, result.log)):
+            counted = [_Failure("failed", *found)]
         if counted and self.strict:
             return self._failed(job, counted[0], f"Job {job.id} is {task.state}", result, counted[0].status)
         return None
@@ -173,24 +177,33 @@ class Examiner:
             if not missing:
                 break
             time.sleep(pause)
+        found = {path: node for path, node in nodes.items() if path not in missing}
+        if found and self.hangs_on_the_end() and self._settled_size(job, found, output.size) != output.size:
+            output = Output(*self.readers, keep=16_000)
+            missing += [path for path, node in found.items() if not self._read(path, node, output)]
         return str(output), missing
 
+    def _settled_size(self, job: Job, files: dict[str, str], size: int) -> int:
+        """Wait until they have stopped growing. Jobs that ended together share the first wait."""
+        time.sleep(min(max(job.seen + _QUIET - time.time(), 0), _QUIET))
+        for _ in range(int(sum(_PAUSES) / _QUIET)):
+            # To open a file makes NFS ask for its size anew.
+            counts = (self._with_file(path, node, "wc -c").stdout.strip() for path, node in files.items())
+            size, before = sum(int(count) for count in counts if count.isdecimal()), size
+            if size == before:
+                break
+            time.sleep(_QUIET)
+        return size
+
     def _read(self, path: str, node: str, output: Output) -> bool:
-        reader = "cat" if output.is_read else "tail -c 16000"
+        done = self._with_file(path, node, "cat" if output.is_read else "tail -c 16000", output)
+        output.flush()
+        return done.status == 0
+
+    def _with_file(self, path: str, node: str, reader: str, output: Output | None = None) -> Done:
         folder = quote(path.rpartition("/")[0] or "/")
         # A name may hold the node's host name, which need not be the scheduler's name for it.
         head, slash, name = path.rpartition("/")
         pattern = quote(head + slash) + "*".join(map(quote, name.split(node) if node else [name]))
         seek = f"set -- {quote(path)}; [[ -e $1 ]] || {{ ls {folder} >/dev/null; set -- {pattern}; }}"
-        done = self.visit.line.run(f'{seek}; [[ $# == 1 && -e $1 ]] && {reader} -- "$1"', output)
-        output.flush()
-        return done.status == 0
-
-
-def _failed_in_background(script: str, log: str) -> list[_Failure]:
-    """A bare `wait` forgets how `srun ... &` ended, but srun says so. Which one it was is not known."""
-    lines = script.split("\n")
-    started = [number for number, line in enumerate(lines, 1) if re.fullmatch(r"\s*srun\s[^|#]*[^&>]&\s*(#.*)?", line)]
-    is_guarded = any(re.search(r"\b(if|while|until|!)\s+(srun|wait)\b|\b(srun|wait)\s.*\|\|", line) for line in lines)
-    said = re.search(r"^srun: error: .*: Exited with exit code (\d+)$", log, re.MULTILINE)
-    return [_Failure("failed", int(said[1]), started[0])] if started and said and not is_guarded else []
+        return self.visit.line.run(f'{seek}; [[ $# == 1 && -e $1 ]] && {reader} <"$1"', output)

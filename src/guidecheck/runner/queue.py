@@ -18,6 +18,8 @@ from guidecheck.shell import Done, quote
 CLUSTER = ("SLURM_CLUSTERS", "SLURM_CONF", "SLURM_CONF_SERVER", "PBS_DEFAULT", "PBS_SERVER", "PBS_CONF_FILE")
 #: With those, all that a scheduler's commands need of a shell's environment.
 ENVIRONMENT = ("PATH", "LD_LIBRARY_PATH", *CLUSTER)
+# The account's own .bashrc may set these. They would hide our jobs from a listing, or spare them in a cancel.
+_UNSET = f"unset ${{!SQUEUE_@}} ${{!SCANCEL_@}} ${{!SINFO_@}} ${{!SACCT_@}} {' '.join(CLUSTER)};"
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Queue:
 
     def ask(self, argv: Sequence[str]) -> Done:
         settings = [f"{name}={value}" for name, value in self.environment.items()]
-        command = " ".join(["timeout 100 env", *map(quote, [*settings, *argv])])
+        command = " ".join([_UNSET, "timeout 100 env", *map(quote, [*settings, *argv])])
         return self._line.run(command, patient=self.patient)
 
     def remembering(self, ask: Ask) -> Ask:

@@ -1,6 +1,5 @@
 """The jobs of one try at one step: which they are, when they are due, and what came of them."""
 
-from collections.abc import Callable
 from contextlib import suppress
 
 from guidecheck.errors import SiteError
@@ -8,7 +7,7 @@ from guidecheck.plan import Step
 from guidecheck.results import JobResult, Status
 from guidecheck.runner import sessions
 from guidecheck.runner.attending import Attendant
-from guidecheck.runner.expecting import MeantFailure
+from guidecheck.runner.expecting import Expectations, MeantFailure
 from guidecheck.runner.following import Following
 from guidecheck.runner.job import Job
 from guidecheck.runner.job_verdict import Examiner
@@ -23,11 +22,20 @@ class StepJobs:
         step: Step,
         attendant: Attendant,
         meant: MeantFailure,
-        readers: tuple[Callable[[str], None], ...],
+        expectations: Expectations,
+        printed: Output,
         adaptations: list[str],
     ) -> None:
         self._page, self._visit, self._step, self._note = page, page.visit, step, step.annotation
-        self._attendant, self._meant, self._readers, self._adaptations = attendant, meant, readers, adaptations
+        self._attendant, self._meant, self._printed = attendant, meant, printed
+        self._examiner = Examiner(
+            page.visit,
+            page.locate,
+            adaptations,
+            expectations.readers,
+            self._note.strict,
+            lambda: expectations.hang_on_the_end(printed),
+        )
         self.results: list[JobResult] = []
 
     def own(self, judged_too: bool = False) -> list[Job]:
@@ -50,10 +58,9 @@ class StepJobs:
             return
         self._attendant.wait_for(due)
         self._page.is_swept = True
-        examiner = Examiner(self._visit, self._page.locate, self._adaptations, self._readers, self._note.strict)
         troubles = []
         for job in due():
-            result, trouble = examiner.examine(job)
+            result, trouble = self._examiner.examine(job)
             self.results.append(result)
             if trouble and (job.is_session or job.depth is not None):
                 raise sessions.AllocationLost(trouble.status, f"The allocation ended early. {trouble.message}")
@@ -62,11 +69,11 @@ class StepJobs:
         for trouble in sorted(troubles, key=lambda trouble: trouble.code is None):
             self._meant.check(trouble)
 
-    def sweep(self, is_last: bool, printed: Output) -> None:
+    def sweep(self, is_last: bool) -> None:
         """Look for jobs that got past the shims."""
         if self._page.is_swept or any(job.is_open for job in self.own()):
             return
-        is_likely = self._page.may_bypass or (not self.own(True) and b"Submitted batch job" in bytes(printed))
+        is_likely = self._page.may_bypass or (not self.own(True) and b"Submitted batch job" in bytes(self._printed))
         if (is_likely or is_last) and (queue := self._visit.queue()):
             with suppress(*([] if is_likely else [SiteError])):
                 self._visit.tracker.sweep(queue)

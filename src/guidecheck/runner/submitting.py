@@ -11,16 +11,15 @@ from guidecheck.errors import SiteError
 from guidecheck.results import Status
 from guidecheck.runner import pbs_start
 from guidecheck.runner.calls import Call, words
-from guidecheck.runner.guard import check_writes
+from guidecheck.runner.guard import check_call, job_shadow
 from guidecheck.runner.job import Cap, Job
+from guidecheck.runner.job_script import watched
 from guidecheck.runner.trouble import Trouble, last_lines
 from guidecheck.runner.visit import Visit
 from guidecheck.shell import Done, quote, write_command
 from guidecheck.sites import Submit
 from guidecheck.syntax.durations import format_duration
 from guidecheck.syntax.headers import first_command, is_bash
-from guidecheck.syntax.instrument import instrument
-from guidecheck.syntax.writes import Shadow, shadow
 
 _NO_ANSWER = re.compile(r"Socket timed out|Zero Bytes were transmitted|Unexpected message received")
 _LARGEST_SCRIPT = 4_000_000
@@ -73,8 +72,9 @@ class Submitter:
             return None
         self.adaptations += [trial.note] if trial.note else []
         self._check_size(request, trial)
-        if self.is_guarded:
-            self._check_writes(call, script)
+        if self.is_guarded and _is_text(" ".join([script, *call.arguments])):
+            own = self.visit.workspace.folders
+            check_call(job_shadow(request, script, call.folder, self.visit.account.user, own), call.run, own, "job")
 
         cap = self._cap(request.walltime or scheduler.default_walltime(queue.remembering(call.ask), request, forced))
         job = self.visit.tracker.announce(queue)
@@ -179,16 +179,11 @@ class Submitter:
         return pbs_start.launcher(script, start, f"{folder}/program")
 
     def _watched(self, job: Job, script: str, folder: str) -> str:
-        """Have the script log what fails in it. Our part goes on its first command's line, so that lines hold."""
         first = first_command(script)
         if first is None or not _is_text(script):
             return script
-        code = instrument(script)
-        lines = code.text.split("\n")
-        arguments = " ".join(map(quote, [f"{self.visit.workspace.state}/job.sh", folder, *code.functions]))
-        lines[first] = f". {arguments}; {lines[first]}"
         job.trace = folder
-        return "\n".join(lines)
+        return watched(script, first, self.visit.workspace.state, folder)
 
     def _leave_terms(self, job: Job, folder: str) -> None:
         """For shim.sh and job.sh, in case the job submits another."""
@@ -216,16 +211,6 @@ class Submitter:
             answer = "and not refused" if trial.answer is Answer.ACCEPTED else "which settled nothing"
             message = f"The job was only dry-run, {answer}: {reason}.{last_lines(trial.message)}"
             raise Withheld(Status.UNCHECKED, message)
-
-    def _check_writes(self, call: Call, script: str) -> None:
-        if _is_text(script):
-            try:
-                # A job has variables of its own, which cannot be known here.
-                partial = shadow(script, into=Shadow(["set -u"], is_partial=True))
-                check_writes(partial, call.run, self.visit.workspace.folders, "job")
-            except Trouble as trouble:
-                trouble.line = None
-                raise
 
     def _cap(self, own: float | None) -> Cap | None:
         limit = self.walltime or self.visit.site.limits.walltime

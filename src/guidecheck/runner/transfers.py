@@ -16,7 +16,7 @@ from pathlib import Path
 from guidecheck.plan.by_hand import foreign_host
 from guidecheck.results import Status
 from guidecheck.runner.calls import Call
-from guidecheck.runner.guard import TEMPORARY, check_writes, is_within, outside
+from guidecheck.runner.guard import TEMPORARY, check_call, is_within, outside
 from guidecheck.runner.trouble import Trouble
 from guidecheck.runner.visit import Visit
 from guidecheck.shell import Done, TimedOut, quote
@@ -46,11 +46,7 @@ def answer(call: Call, visit: Visit, adaptations: list[str], time_left: float) -
     elif any(option.name in "LRDNWfO" for option in remote.options):
         raise Trouble(Status.UNCHECKED, "A tunnel to the reader's own machine cannot be followed.")
     elif command := " ".join(remote.command) or _typed_ahead(call, remote):
-        try:
-            check_writes(shadow(f"cd\n{command}"), call.run, visit.workspace.folders)
-        except Trouble as trouble:
-            trouble.line = None
-            raise
+        check_call(shadow(f"cd\n{command}"), call.run, visit.workspace.folders)
         adaptations.append("ssh to the site runs its command in the login that the run already has")
         marks = 'GUIDECHECK_MARKS="$token $shell $marks $commands"'
         call.reply(f'cd && {marks} "$BASH" -c {quote(command)}; exit')

@@ -2,6 +2,7 @@
 
 import re
 import secrets
+import time
 from contextlib import suppress
 from dataclasses import replace
 
@@ -24,6 +25,8 @@ from guidecheck.sites import Submit
 from guidecheck.sites.templates import render
 from guidecheck.syntax import remote
 from guidecheck.syntax.statements import split
+
+_IN_FLIGHT = 3
 
 
 class Visit:
@@ -164,6 +167,9 @@ class Visit:
             self.line.close()
 
     def _cancel(self) -> None:
+        if any(not job.id and not job.is_attached for job in self.tracker.jobs):
+            # Its submit command was cut short, and a busy scheduler may be about to queue it all the same.
+            time.sleep(_IN_FLIGHT)
         try:
             cancel_jobs(self.access, self.line, self.entry)
         except SiteError:

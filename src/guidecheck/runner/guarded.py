@@ -1,0 +1,42 @@
+"""Whether a statement allows for its job to be refused, or to fail."""
+
+import re
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from guidecheck.cluster import SCHEDULERS
+from guidecheck.syntax.statements import calls
+
+_GUARDS = re.compile(r"\|\||\b(if|while|until)\s")
+_SUBMITS_NOTHING = {":", "[", "cd", "command", "grep", "mkdir", "read", "test", "true", "type", "which"}
+_CHAINS = ("list", "pipeline", "redirected_statement", "heredoc_redirect")
+
+
+def allows_failure(text: str) -> bool:
+    """`sbatch x || y` does, and `while read f; do sbatch $f | cut; done` does not."""
+    if not _GUARDS.search(text):
+        return False
+    submitters = {name for make in SCHEDULERS.values() for name in make().submitters}
+    if direct := [each for each in calls(text) if each.name in submitters]:
+        return any(_is_tested(each.node) for each in direct)
+    # Any other program may be the one that submits, and `bash -c` may hold a guard of its own.
+    others = (each for each in calls(text) if each.name not in _SUBMITS_NOTHING)
+    return any(_is_tested(each.node) or _GUARDS.search(" ".join(each.args)) for each in others)
+
+
+def _is_tested(node: Node) -> bool:
+    while parent := node.parent:
+        ends = {"||"} if parent.type in _CHAINS else {"then"} if parent.type != "while_statement" else {"do_group"}
+        later = (part for child in parent.children if child.start_byte > node.start_byte for part in _links(child))
+        if parent.type == "function_definition" or any(part.type in ends for part in later):
+            return True
+        node = parent
+    return False
+
+
+def _links(node: Node) -> Iterator[Node]:
+    """tree-sitter may nest the rest of a list inside a pipeline or a here-document."""
+    yield node
+    for child in node.children if node.type in _CHAINS else ():
+        yield from _links(child)

@@ -1,0 +1,48 @@
+"""A bash job script: the copy that logs what fails in it, and what only its output tells."""
+
+import re
+import signal
+from itertools import pairwise
+
+from guidecheck.shell import quote
+from guidecheck.syntax.instrument import instrument
+from guidecheck.syntax.statements import calls, split
+
+# After an error in an expansion, as in `$(( $UNSET / 2 ))`, bash drops the statement, and no trap hears of it.
+# A sourced file, or `set +E`, may leave our trap deaf to what follows.
+_ESCAPES_THE_TRAP = re.compile(r"\$(\(\(|[{\[])|(^|[\s;])(source\s|\.\s|set\s+\+)")
+_LOOKS_BACK = re.compile(r"\$\{?_\b|PIPESTATUS")
+_TESTS_A_STEP = re.compile(r"\b(if|while|until|!)[ \t]+(srun|wait)\b|\b(srun|wait)[ \t](.|\\\n)*\|\|")
+_CRASHES = {
+    "Aborted": signal.SIGABRT,
+    "Bus error": signal.SIGBUS,
+    "Floating point exception": signal.SIGFPE,
+    "Illegal instruction": signal.SIGILL,
+    "Segmentation fault": signal.SIGSEGV,
+}
+_STEP_FAILED = re.compile(rf"(?m)^srun: error: .*: (?:Exited with exit code (\d+)$|({'|'.join(_CRASHES)}))")
+
+
+def watched(script: str, first: int, state: str, folder: str) -> str:
+    """Our parts go on lines that are there, so that numbers hold. `first` is the index of its first command's."""
+    code = instrument(script)
+    lines = code.text.split("\n")
+    for one, following in pairwise(split(script)):
+        may_escape = _ESCAPES_THE_TRAP.search(one.text) or any(name in one.text for name in code.functions)
+        if may_escape and not _LOOKS_BACK.search(following.text):
+            line = "''" if instrument(one.text).may_end_false else one.line + 1
+            lines[following.line] = f'{{ __gc_after "$?" {line} && :; }} 2>/dev/null; {lines[following.line]}'
+    lines[first] = f". {' '.join(map(quote, [f'{state}/job.sh', folder, *code.functions]))}; {lines[first]}"
+    return "\n".join(lines)
+
+
+def failed_in_background(script: str, log: str) -> tuple[int, int] | None:
+    """A status and a line. A bare `wait` forgets how `srun ... &` ended, but srun says so, though not which one."""
+    if not (said := _STEP_FAILED.search(log)) or _TESTS_A_STEP.search(script):
+        return None
+    for each in calls(script.encode(errors="replace").decode()):
+        parent = each.node.parent
+        whole = parent if parent and parent.type == "redirected_statement" else each.node
+        if each.name == "srun" and whole.next_sibling and whole.next_sibling.type == "&":
+            return int(said[1] or 128 + _CRASHES[said[2]]), each.line + 1
+    return None
