@@ -1,6 +1,5 @@
 """Options that several commands share, and the way to the site that they name."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -39,15 +38,16 @@ def reached(project: Project, site: Site, ssh_config: Path | None = None) -> Ite
     """Start the site's rehearsal, if it is one, and log in once. Raises SiteError if either fails."""
     # Imported here, since the commands that only read pages must start quickly.
     from guidecheck.rehearsal import Cluster
+    from guidecheck.results.scratch import scratch
     from guidecheck.runner import Access, Run
     from guidecheck.shell import Route, logged_in
 
     with ExitStack() as stack:
         route = Route.to(site.connection, ssh_config)
         if site.is_rehearsal:
-            cluster = stack.enter_context(Cluster(site.name, site.rehearsal))
+            cluster = stack.enter_context(Cluster.of(site))
             for note in cluster.twin_notes:
                 typer.echo(f"Rehearsal: {note}", err=True)
             route = cluster.route
-        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="guidecheck-run-"))
-        yield Access(Run(Run.new_id(), project.root, Path(scratch)), site, stack.enter_context(logged_in(route)))
+        folder = stack.enter_context(scratch("run")).folder
+        yield Access(Run(Run.new_id(), project.root, folder), site, stack.enter_context(logged_in(route)))

@@ -20,7 +20,7 @@ def shell(site: SiteName, hosts: Hosts = None, ssh_config: SshConfig = None) -> 
     with ExitStack() as stack:
         route = Route.to(chosen.connection, ssh_config)
         if chosen.is_rehearsal:
-            cluster = stack.enter_context(Cluster(chosen.name, chosen.rehearsal))
+            cluster = stack.enter_context(Cluster.of(chosen))
             route = cluster.route
             typer.echo(f"This is a rehearsal of {chosen.title}, on this machine. It ends when you log out.", err=True)
             for note in cluster.twin_notes:

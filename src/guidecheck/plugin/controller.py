@@ -2,8 +2,6 @@
 
 import json
 import os
-import shutil
-import tempfile
 from contextlib import ExitStack
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -22,6 +20,7 @@ from guidecheck.plugin.worker import Opening, Worker
 from guidecheck.results import Record, Result, SiteRecord
 from guidecheck.results.machines import machines
 from guidecheck.results.record import from_json, now, to_json
+from guidecheck.results.scratch import scratch
 from guidecheck.runner import Access, Ledger, Run, clear
 from guidecheck.shell import Route, logged_in
 from guidecheck.sites import Site
@@ -38,8 +37,7 @@ class Controller:
             masks.check_secrets(site)
         self._stack = ExitStack()
         config.add_cleanup(self._stack.close)
-        self._run = Run(Run.new_id(), selection.project.root, Path(tempfile.mkdtemp(prefix="guidecheck-run-")))
-        self._stack.callback(shutil.rmtree, self._run.scratch, ignore_errors=True)
+        self._run = Run(Run.new_id(), selection.project.root, self._stack.enter_context(scratch("run")).folder)
         self._started = now()
         self._openings: dict[str, Opening] = {}
         self._clusters: dict[str, Cluster] = {}
@@ -65,7 +63,7 @@ class Controller:
             with quickly():
                 from guidecheck.rehearsal import Cluster
 
-            cluster = self._clusters[site.name] = Cluster(site.name, site.rehearsal).start()
+            cluster = self._clusters[site.name] = Cluster.of(site).start()
             self._stack.callback(lambda: cluster.stop(keep=self._keeps_workspace(site)))
             route, root = cluster.route, str(cluster.root)
         else:

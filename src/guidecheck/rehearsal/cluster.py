@@ -9,12 +9,14 @@ from typing import Self
 
 from guidecheck.errors import SiteError, suggest
 from guidecheck.rehearsal import conda, host, modules, offline, packages, parts, pip, slurm, ssh, system
+from guidecheck.rehearsal.folders import named_folders
 from guidecheck.rehearsal.layout import MODULES, RUN, USER, outside, provide
 from guidecheck.rehearsal.nodes import nodes, scaling
 from guidecheck.rehearsal.ports import Ports
 from guidecheck.rehearsal.state import State
 from guidecheck.rehearsal.store import Store
 from guidecheck.shell import Route
+from guidecheck.sites import Site
 from guidecheck.sites.rehearsal import Rehearsal
 from guidecheck.sites.twin import Twin, as_built
 
@@ -47,6 +49,14 @@ class Cluster:
         self._root: Path | None = None
         self._running: ExitStack | None = None
         self._keep = False
+
+    @classmethod
+    def of(cls, site: Site) -> "Cluster":
+        """A twin also gets the folders that the site file names, since a snapshot holds no path."""
+        spec = site.rehearsal
+        if spec.snapshot_file:
+            spec = spec.model_copy(update={"folders": [*spec.folders, *named_folders(site)]})
+        return cls(site.name, spec)
 
     @property
     def root(self) -> Path:

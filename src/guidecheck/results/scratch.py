@@ -1,0 +1,61 @@
+"""A run's temporary folder on this machine, and the removal of those whose runs were killed."""
+
+import fcntl
+import os
+import shutil
+import socket
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+_LOCK = ".alive"
+
+
+class Scratch(NamedTuple):
+    folder: Path
+    #: The folder is in use for as long as any process has this open.
+    lock: int
+
+
+@contextmanager
+def scratch(kind: Literal["run", "nightly"]) -> Iterator[Scratch]:
+    folder = Path(tempfile.mkdtemp(prefix=f"guidecheck-{kind}-"))
+    try:
+        with (folder / _LOCK).open("w") as lock:
+            # Signed only once it is locked, so that no sweep takes it for dead. Some file systems have no locks.
+            with suppress(OSError):
+                fcntl.flock(lock, fcntl.LOCK_SH)
+                os.write(lock.fileno(), socket.gethostname().encode())
+            yield Scratch(folder, lock.fileno())
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def sweep() -> list[Path]:
+    """Removes only what this user made on this machine, and nobody holds. Gives the folders that went."""
+    base, removed = Path(tempfile.gettempdir()), []
+    for folder in sorted([*base.glob("guidecheck-run-*"), *base.glob("guidecheck-nightly-*")]):
+        with suppress(OSError):  # in use, not ours, or swept by someone else just now
+            if folder.is_symlink() or folder.lstat().st_uid != os.geteuid():
+                continue
+            with (folder / _LOCK).open("rb+") as lock:
+                if lock.read() != socket.gethostname().encode():
+                    continue
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if not any(is_running(log.name.removeprefix("log-")) for log in folder.glob("log-*")):
+                shutil.rmtree(folder)
+                removed.append(folder)
+    return removed
+
+
+def is_running(pid: str) -> bool:
+    """Of a process of this machine. One that has ended, and only waits for its parent, is not."""
+    try:
+        os.kill(int(pid), 0)
+    except PermissionError:
+        return True
+    except (OSError, ValueError, OverflowError):
+        return False
+    return Path(f"/proc/{pid}/exe").exists() or not Path("/proc/self").exists()
