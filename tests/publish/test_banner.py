@@ -115,3 +115,15 @@ def test_a_centres_own_status_page_stays(guide):
     own = (guide.root / "site/status/index.html").read_text()
     assert "Outages" in own and '<a href="../guide-status/">status page</a>' in own
     assert "Never checked" in (guide.root / "site/guide-status/index.html").read_text()
+
+
+def test_a_fence_with_a_title_is_code_with_the_plugin_alone_and_the_extension_names_the_cure(tmp_path, caplog):
+    guide = Published(tmp_path, '# Page\n\n```bash title="job.sh"\n#!/bin/bash\nhostname\n```\n\n' + PAGE)
+    guide.record()
+    guide.write("mkdocs.yml", "site_name: Demo\ndocs_dir: site_docs\nplugins: [guidecheck]\n")
+    page = guide.build()
+    assert page.select_one("[data-block] code").text == "#!/bin/bash\nhostname\n"
+    assert "a-note-for-the-checker" not in str(page)
+    guide.write("mkdocs.yml", "site_name: Demo\ndocs_dir: site_docs\nmarkdown_extensions: [guidecheck]\n")
+    guide.build(strict=False)
+    assert "page.md:3: a fence with a title" in caplog.text and "list pymdownx.superfences" in caplog.text

@@ -1,7 +1,7 @@
 """guidecheck steps"""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from enum import StrEnum
 from typing import Annotated
 
@@ -9,8 +9,9 @@ import typer
 
 from guidecheck.cli.options import Paths, find_site, pages_in
 from guidecheck.errors import InputError
+from guidecheck.lint.unrun import unrun_scripts
 from guidecheck.pages import Page, read_page
-from guidecheck.plan import plan_page
+from guidecheck.plan import Plan, plan_page
 from guidecheck.plan.step import Row
 from guidecheck.sites import Site
 
@@ -34,7 +35,7 @@ def steps(
         page = Page(path)
         try:
             page = read_page(path)
-            found = plan_page(page, chosen).rows
+            found = _rows(plan_page(page, chosen), chosen)
         except InputError as error:
             for fault in page.faults or [error]:
                 typer.echo(fault, err=True)
@@ -48,3 +49,14 @@ def steps(
         for row in rows:
             typer.echo("{path}:{line}: {action}: {reason}".format(**row))
     raise typer.Exit(0 if is_sound else 1)
+
+
+def _rows(plan: Plan, site: Site) -> tuple[Row, ...]:
+    # There is a row for each block. Included blocks may share a line.
+    unrun = {id(each.block): each.words.replace(" was ", " is ").lower() for each in unrun_scripts(plan, site)}
+    return tuple(
+        replace(row, reason=f"{row.reason}; {unrun[id(block)]}, so the page can be verified only in part")
+        if id(block) in unrun
+        else row
+        for block, row in zip(plan.page.blocks, plan.rows, strict=True)
+    )

@@ -23,7 +23,9 @@ def summary(pages: Mapping[str, Standing], failed_checks: list[Result]) -> tuple
     state = next((each for each in ("stale", "changed", "never", "rehearsed") if counts[each]), "never")
     if verified := counts["verified"]:
         total = sum(bool(each.total) for each in pages.values())
-        return "verified" if verified == len(followed) else state, f"{verified} of {total} pages verified"
+        partly = sum(each.state == "verified" and each.label != "Verified" for each in followed)
+        words = f"{verified} of {total} pages verified" + f", {partly} in part" * bool(partly)
+        return "verified" if verified == len(followed) else state, words
     labels = Counter(each.label for each in pages.values() if each.state != "never" or each.checked)
     return state, labels.most_common(1)[0][0].lower() if labels else "never checked"
 
@@ -51,7 +53,7 @@ def as_json(site: str, pages: Mapping[str, Standing], failed_checks: list[Result
             "target": each.target,
             "date": _stamp(each.date),
             "since": _stamp(each.since),
-            "checked": each.checked,
+            "checked": each.tried,
             "total": each.total,
         }
         for path, each in pages.items()

@@ -89,6 +89,8 @@ def _count(report: Report, check: Check) -> str:
     words = f"{checked} of {len(blocks)} code block{'s' * (len(blocks) != 1)} checked"
     if others and not check.standing.probed and check.standing.checked:
         words += f"; {others} {'is not a step' if others == 1 else 'are not steps'}"
+    if check.unrun and not check.standing.probed and check.standing.checked:
+        words += f". {len(check.unrun)} script{' was' if len(check.unrun) == 1 else 's were'} never run"
     gpus = [result for result in check.standing.results.values() if result.kind == "gpu"]
     return f"{words}." + " The GPU was not checked." * any(result.status == "unchecked" for result in gpus)
 

@@ -1,11 +1,11 @@
 """What is news after a night: what broke, what was mended, and what has gone unchecked."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 
 from guidecheck.publish.news_words import cut, dated, facts, is_unread, since_last_pass, troubles
-from guidecheck.publish.notify_state import Notice, PageState, SiteState, Snapshots
+from guidecheck.publish.notify_state import Notice, PageState, SiteState, Snapshots, State
 from guidecheck.results import Result, Status
 from guidecheck.results.standing import SEEN
 
@@ -34,6 +34,16 @@ def site_news(where: str, state: SiteState, is_heard: bool, why: str, now: datet
     return [Notice(title=f"Not checked since {state.checked:%Y-%m-%d}: {where}", body=cut(why))]
 
 
+def fault_news(state: State, began: str, ended: str, fault: str, now: datetime) -> list[Notice]:
+    """Brings `state` up to date. `began` and `ended` are titles, and `fault` is empty if there is none tonight."""
+    if bool(fault) == (began in state.faults):
+        return []
+    state.faults = [*state.faults, began] if fault else [each for each in state.faults if each != began]
+    return [
+        Notice(title=began, body=dated(now, [cut(fault)])) if fault else Notice(title=ended, body=f"On {now:%Y-%m-%d}.")
+    ]
+
+
 def page_news(
     where: str,
     state: SiteState,
@@ -42,8 +52,12 @@ def page_news(
     snapshot: str,
     owner_of: Callable[[str], str | None],
     now: datetime,
+    followed_in: Callable[[str], Collection[str]] = lambda path: (),
 ) -> list[Notice]:
-    """Brings `state` up to date. `results` are a whole run's, and `snapshot` names tonight's, if one was taken."""
+    """Brings `state` up to date. `results` are a whole run's, and `snapshot` names tonight's, if one was taken.
+
+    `followed_in` names a page's probes whose blocks were run tonight instead, and passed.
+    """
     # A night on which the site did not answer is news of the site, not of each of its pages.
     is_heard = is_checked(results)
     pages: dict[str, dict[str, Result]] = {path: {} for path in state.pages if is_heard}
@@ -56,7 +70,7 @@ def page_news(
         broke = [each for name, each in own.items() if each.status is Status.FAILED and name not in page.failing]
         # An error mends nothing, nor does a step's absence from a page in trouble.
         ended = [name for name in page.failing if (own[name].status not in _UNSURE if name in own else is_clear)]
-        news = [_ending(ended, page, own, is_clear)] if ended else []
+        news = [_ending(ended, page, own, is_clear, followed_in(path))] if ended else []
         if broke:
             news = [("Broken", troubles(broke) + since_last_pass(page, tonight, snapshots, snapshot))]
         page.failing = [name for name in page.failing if name not in ended] + [each.name for each in broke]
@@ -74,7 +88,9 @@ def page_news(
     return notices
 
 
-def _ending(ended: list[str], page: PageState, own: Mapping[str, Result], is_clear: bool) -> _News:
+def _ending(
+    ended: list[str], page: PageState, own: Mapping[str, Result], is_clear: bool, followed: Collection[str]
+) -> _News:
     """Only what was seen to work is mended."""
     lines, mended = [], 0
     # Steps are numbered under their heading, so the one after a deleted step takes its name.
@@ -83,6 +99,9 @@ def _ending(ended: list[str], page: PageState, own: Mapping[str, Result], is_cle
         if any(name == f"{each.path}::{each.site}" for each in own.values()):
             lines.append("The page can be read again.")
             mended += any(each.status is Status.PASSED for each in own.values())
+        elif name in followed:
+            lines.append(f"{name}: its block is now run, not probed, and passed")
+            mended += 1
         elif name not in own:
             lines.append(f"{name}: {_GONE}")
         elif _heading(name) in shortened and page.digests.get(name) != own[name].digest:

@@ -27,6 +27,10 @@ from guidecheck.publish.reading import commands
 # Under this name, a warning fails `mkdocs build --strict`.
 log = logging.getLogger("mkdocs.plugins.guidecheck")
 _ANNOTATION = re.compile(r"^([ \t>]*(?:(?:[-*+]|\d+[.)])[ \t]+)*)<!--\s*guidecheck:.*-->\s*$")
+_NO_TITLES = (
+    "a fence with a title is not shown as code without pymdownx.superfences. "
+    "Run `pip install pymdown-extensions`, and list pymdownx.superfences under markdown_extensions."
+)
 
 
 class GuidecheckExtension(Extension):
@@ -58,6 +62,8 @@ class GuidecheckExtension(Extension):
         report = self.reports.get(path.resolve()) or guide.report(path)
         if report.fault:
             log.warning("guidecheck: %s", report.fault)
+        if (titled := next((each for each in report.page.blocks if each.title), None)) and not _reads_titles(md):
+            log.warning("guidecheck: %s:%s: %s", path, titled.line, _NO_TITLES)
         return decorated(body, report, guide.stale_after)
 
 
@@ -103,6 +109,10 @@ class _Arm(Treeprocessor):
 
     def run(self, root: Element) -> None:
         self._finish.is_armed = True
+
+
+def _reads_titles(md: Markdown) -> bool:
+    return any(type(each).__module__.endswith("superfences") for each in md.registeredExtensions)
 
 
 def _source(md: Markdown) -> Path | None:

@@ -1,17 +1,18 @@
 """A project's pages, and what the records say of each."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from guidecheck.errors import GuidecheckError, InputError
+from guidecheck.lint.unrun import Unrun, followed_probes, unrun_scripts
 from guidecheck.pages import Block, Page, read_page
-from guidecheck.plan import Step, plan_page
+from guidecheck.plan import Plan, Step, plan_page
 from guidecheck.plan.probes import Probe, plan_probes
-from guidecheck.results import Result
+from guidecheck.results import Result, Status
 from guidecheck.results.history import History
-from guidecheck.results.standing import SEEN, Standing, standing
+from guidecheck.results.standing import SEEN, Standing, after_probes, standing
 from guidecheck.sites import Project, Site
 from guidecheck.syntax.durations import parse_duration
 
@@ -26,12 +27,20 @@ class Check:
     site: Site
     items: tuple[Step | Probe, ...]
     standing: Standing
+    unrun: tuple[Unrun, ...] = ()
+    #: Of a page that is run, those whose failure still stands.
+    probes: tuple[Probe, ...] = ()
 
     def on(self, block: Block) -> list[tuple[Step | Probe, Result | None]]:
-        return [(item, self.standing.results.get(item.name)) for item in self.items if item.block is block]
+        items = (*self.items, *self.probes)
+        return [(item, self.standing.results.get(item.name)) for item in items if item.block is block]
+
+    def why_unrun(self, block: Block) -> str:
+        return next((each.words for each in self.unrun if each.block is block), "")
 
     def has_checked(self, block: Block) -> bool:
-        return any(result and result.status in SEEN for _, result in self.on(block))
+        seen = (Status.FAILED, Status.KNOWN) if self.why_unrun(block) else SEEN
+        return any(result and result.status in seen for _, result in self.on(block))
 
 
 @dataclass(frozen=True)
@@ -79,12 +88,27 @@ class Guide:
         checks = []
         for site, is_run in self._sites.get(path, ()):
             items: tuple[Step | Probe, ...] = ()
+            plan = None
             try:
-                items = plan_page(page, site).steps if is_run else tuple(plan_probes(page, site))
+                plan = plan_page(page, site) if is_run else None
+                items = plan.steps if plan else tuple(plan_probes(page, site))
             except InputError as error:
                 fault = fault or error
             digests = {item.name: item.digest for item in items}
             hidden = [item.name for item in items if not item.block.fenced]
             found = standing(self.history, site.name, self._names[path], digests, self.now, self.stale_after, hidden)
-            checks.append(Check(site, items, found))
+            checks.append(self._followed(plan, site, self._names[path], found) if plan else Check(site, items, found))
         return Report(page, tuple(checks), fault if checks else None)
+
+    def _followed(self, plan: Plan, site: Site, path: str, found: Standing) -> Check:
+        """Adds what the results of the steps cannot say."""
+        unrun, probes = unrun_scripts(plan, site, found.results), []
+        if self.history.ever_failed(site.name, path, "live") - {step.name for step in plan.steps}:
+            probes = plan_probes(plan.page, site)
+            followed = followed_probes(plan, site, probes, found.results)
+            digests = {probe.name: probe.digest for probe in probes}
+            found = after_probes(found, self.history, site.name, path, digests, followed)
+        found = replace(found, unrun=tuple(each.step for each in unrun))
+        return Check(
+            site, plan.steps, found, tuple(unrun), tuple(each for each in probes if each.name in found.results)
+        )

@@ -32,9 +32,12 @@ def marks(report: Report, block: Block, shown: str) -> str:
 def item_marks(report: Report, block: Block) -> Iterator[str]:
     for check in report.checks:
         site = f"{text(check.site.title)}: " if len(report.checks) > 1 else ""
+        unrun = check.why_unrun(block)
+        if unrun and not any(isinstance(item, Step) for item, _ in check.on(block)):
+            yield f'<div class="gc-flat gc-doubt"><span class="gc-word">{sign("!")}{site}{unrun}</span></div>'
         for item, result in check.on(block):
             if result:
-                yield _mark(site, item, result, anchor(check, item.name))
+                yield _mark(site, item, result, anchor(check, item.name), unrun)
             elif check.standing.state == "changed" and not (isinstance(item, Step) and item.parent):
                 words = f"{sign('–')}{site}{_subject(item)}Not checked since the page changed"
                 yield f'<div class="gc-flat gc-aside">{words}</div>'
@@ -50,11 +53,13 @@ def _subject(item: Step | Probe) -> str:
     return "Dry run of the request: " if isinstance(item, RequestProbe) else "Modules: "
 
 
-def _mark(site: str, item: Step | Probe, result: Result, name: str) -> str:
+def _mark(site: str, item: Step | Probe, result: Result, name: str, unrun: str) -> str:
     tone, symbol, word = _LOOKS[result.status]
     was_run = result.status not in (Status.BLOCKED, Status.UNCHECKED)
     if result.target == "rehearsal" and was_run:
         tone, word = "trial" if tone == "good" else tone, f"{word} in rehearsal"
+    if unrun and result.status is Status.PASSED and result.kind == "step":
+        tone, symbol, word = "doubt", "!", unrun + " (rehearsal)" * (result.target == "rehearsal")
     notes = _hardware(result)
     notes += [_time(result.seconds)] if was_run and result.seconds else []
     notes += ["needed a retry"] * result.flaky

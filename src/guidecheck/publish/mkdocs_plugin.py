@@ -1,6 +1,7 @@
 """The MkDocs plugin: switches the extension on, and adds what an extension cannot, such as the status page."""
 
 import re
+from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import quote
 
@@ -43,6 +44,9 @@ class GuidecheckPlugin(BasePlugin[_Options]):  # type: ignore[no-untyped-call]
         except GuidecheckError as error:
             raise PluginError(f"guidecheck: {error}") from None
         others = [each for each in config.markdown_extensions if each != "guidecheck"]
+        # Without it, a fence that has a title, or stands in a list, is not read as a fence.
+        if find_spec("pymdownx") and not {"pymdownx.superfences", "pymdownx.extra"} & set(map(str, others)):
+            others.append("pymdownx.superfences")
         config.markdown_extensions = [*others, self._extension]  # type: ignore[list-item]
 
     def on_files(self, files: Files, /, *, config: MkDocsConfig) -> None:

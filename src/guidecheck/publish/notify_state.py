@@ -49,6 +49,8 @@ class State(BaseModel):
     #: By "NAME live" or "NAME rehearsal", since a rehearsal mends nothing on the live site.
     sites: dict[str, SiteState] = {}
     unsent: list[Notice] = []
+    #: The titles under which it was announced that a site cannot be run, or the guide built.
+    faults: list[str] = []
 
     @classmethod
     def read(cls, path: Path) -> "State":
@@ -56,7 +58,7 @@ class State(BaseModel):
             data = json.loads(path.read_bytes())
             if (version := data["format"]) != FORMAT:
                 raise InputError(path, None, f"this file is in format {version}", "Upgrade guidecheck.")
-            return cls(sites=data["sites"], unsent=data["unsent"])
+            return cls(sites=data["sites"], unsent=data["unsent"], faults=data.get("faults", []))
         except FileNotFoundError:
             return cls()
         except OSError as error:

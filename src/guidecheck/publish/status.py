@@ -123,7 +123,7 @@ def _pages(site: _Site, project: Project, url_of: UrlOf) -> str:
             full = project.root / path
             name = full.relative_to(project.docs_dir).as_posix() if full.is_relative_to(project.docs_dir) else path
             when = f"since {day(each.since)}" if each.since else day(each.date)
-            rows.append([link(name, url_of(path)), standing_mark(each), when, f"{each.checked} of {each.total}"])
+            rows.append([link(name, url_of(path)), standing_mark(each), when, f"{each.tried} of {each.total}"])
     return table(["Page", "State", "Date", "Checked"], rows)
 
 

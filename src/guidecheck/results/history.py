@@ -136,6 +136,11 @@ class History:
                 broken |= {name for name in names if letters.get(name) == "f"}
         return since
 
+    def ever_failed(self, site: str, path: str, target: Target) -> set[str]:
+        """The names of the page's items that failed in any run."""
+        visits = (visit for visit in self._of(site, path, target) if "f" in visit.letters)
+        return {name for visit in visits for name, letter in visit.each() if letter == "f"}
+
     def last_passed(self, site: str, path: str, target: Target | None = None) -> datetime | None:
         """The newest run in which the whole page, or the item with that id, was seen to work."""
         visits, names = self._subject(site, path, target, None)

@@ -32,13 +32,22 @@ class Standing:
     target: Target | None = None
     #: Its results are probes: nothing on the page was run.
     probed: bool = False
+    #: For each script that is shown and never used, the step that saves it, or "".
+    unrun: tuple[str, ...] = ()
+
+    @property
+    def tried(self) -> int:
+        """As `checked`, less the steps that saved a script which was never used."""
+        return self.checked - sum(
+            each.status is Status.PASSED for name, each in self.results.items() if name in self.unrun
+        )
 
     @property
     def label(self) -> str:
         """The state in a reader's words, which claim no more than was seen."""
         if self.state == "verified":
             is_full = all(result.status is Status.PASSED for result in self.results.values())
-            return "Verified" if is_full and self.checked == self.total else "Verified in part"
+            return "Verified" if is_full and self.checked == self.total and not self.unrun else "Verified in part"
         if self.state == "rehearsed":
             return "Probed in rehearsal only" if self.probed else "Rehearsed only"
         words = {"failing": "Failing", "stale": "Stale", "changed": "Changed since checked"}.get(self.state)
@@ -70,6 +79,32 @@ def standing(
         return live
     rehearsed = _on("rehearsal", history, site, path, digests, now, stale_after)
     return rehearsed if rehearsed.state != "never" or (rehearsed.results and not live.results) else live
+
+
+def after_probes(
+    found: Standing, history: History, site: str, path: str, digests: Mapping[str, str], followed: Collection[str]
+) -> Standing:
+    """The standing of a page that is run, given the live probes of it that have failed. `digests` are the probes'.
+
+    A probe can fail where the page works, so a later run of the page overrules it. That shows nothing of a block which
+    the run does not try: unless `followed` names the probe, its failure stays beside the block.
+    """
+    latest = history.latest(site, path, "live", digests)
+    results = latest.results if latest else ()
+    failed = {each.name: each for each in results if each.status is Status.FAILED and each.digest == digests[each.name]}
+    if not latest or not failed or (found.state, found.target) == ("failing", "live"):
+        return found
+    ran = found.date if found.target == "live" and (found.checked or found.state != "never") else None
+    newer = [name for name in failed if not ran or latest.dates[name] >= ran]
+    if not ran:
+        found = Standing("never", checked=len(failed), total=max(found.total, len(failed)), target="live", probed=True)
+    shown = {name: each for name, each in failed.items() if name in newer or name not in followed}
+    found = replace(found, results=found.results | shown)
+    if not newer:
+        return found
+    date, since = latest.dates[newer[0]], history.failing_since(site, path, "live", newer)
+    since = since if since and (not ran or since >= ran) else date
+    return replace(found, state="failing", date=date, since=since, failing=failed[newer[0]])
 
 
 def _on(

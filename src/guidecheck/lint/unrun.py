@@ -1,0 +1,167 @@
+"""The scripts that a page shows and that none of its steps uses. To save a script says nothing of whether it works."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+from guidecheck.pages import Block
+from guidecheck.plan import Plan, Step, roles
+from guidecheck.plan.probes import Probe
+from guidecheck.results import Result, Status
+from guidecheck.sites import Site
+from guidecheck.syntax.headers import is_job_script
+from guidecheck.syntax.statements import calls
+
+_PROGRAM = re.compile(r".*\.(sh|bash|sbatch|slurm|pbs|py|[Rr]|jl|pl)")
+# Start-up files, and what tools find without being told.
+_FOUND_UNNAMED = re.compile(r"(.*/)?(\.[^/]*|[^/]*\.d/[^/]*|(__\w+__|setup|conftest|test_\w+)\.py)")
+_SUBMITS = re.compile(r"\w*(sub|batch)|.*submit.*")  # a centre's own wrapper too
+_SHELLS = ("bash", "sh", "zsh", "source", ".")
+_COPIES = ("cp", "mv", "ln", "install")
+_ONLY_HANDLES = re.compile(
+    r"cat|less|more|head|tail|ls|stat|file|wc|[ef]?grep|diff|sed|tee|echo|printf|test|\[|ch(mod|grp|own)|touch|rm|man"
+    r"|nano|vim?|emacs|dos2unix|shellcheck|git|tar|zip|scp|rsync|cp|mv|ln|install|cd|mkdir"
+)
+_HERE = re.compile(r"(?ms)^([^\n]*<<-?[ \t]*['\"\\]?(\w+)[^\n]*)\n(.*?)^\t*\2$")
+_WRITES = re.compile(r"(?:(?<![\d>])>|\btee\s)\s*['\"]?([^\s'\"<>|;&]+)")
+_VARIABLE = re.compile(r"\$\{[^}]*\}|\$\w+")
+_WORD = re.compile(r"[\w.*?/~+@-]+")
+
+
+@dataclass(frozen=True)
+class Unrun:
+    block: Block
+    #: The step that saves it, if any does.
+    step: str
+    words: str
+
+
+@dataclass
+class _Saved:
+    step: Step
+    #: Its own, and those of its copies.
+    names: list[str]
+    text: str
+    is_used: bool = False
+    is_job: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.is_job = is_job_script(self.text)
+
+    @property
+    def is_script(self) -> bool:
+        name = self.names[0]
+        is_program = self.text.startswith("#!") or bool(_PROGRAM.fullmatch(name))
+        return self.is_job or (is_program and not _FOUND_UNNAMED.fullmatch(name))
+
+
+def unrun_scripts(plan: Plan, site: Site, results: Mapping[str, Result] | None = None) -> list[Unrun]:
+    """`results`, by item name, overrule the plan on which steps are left unchecked."""
+    disk, found = _Disk(), []
+    for step in plan.steps:
+        # What a rehearsal leaves out is still run on the live site.
+        is_for_live = step.annotation.needs and step.annotation.skip is None
+        outcome = (results or {}).get(step.name) or (None if is_for_live else step.refusal)
+        if not outcome or outcome.status is not Status.UNCHECKED:
+            disk.follow(step)
+    for each in disk.saved:
+        if each.is_script and not each.is_used and each.step.block.fenced:
+            words = f"The script was saved but never {'submitted' if each.is_job else 'run'}"
+            found.append(Unrun(each.step.block, each.step.name, words))
+    steps, texts = {id(step.block) for step in plan.steps}, {each.text.strip() for each in disk.saved}
+    for block in plan.page.blocks:
+        is_only_shown = id(block) not in steps and not roles.in_other_tab(block, site)
+        if is_only_shown and is_job_script(block.text) and block.text.strip() not in texts:
+            found.append(Unrun(block, "", "The job script was never saved or submitted"))
+    return found
+
+
+def followed_probes(plan: Plan, site: Site, probes: list[Probe], results: Mapping[str, Result]) -> set[str]:
+    """The names of the probes whose block these results of a full run show to work."""
+    passed = [step for step in plan.steps if step.name in results and results[step.name].status is Status.PASSED]
+    blocks = {id(step.block) for step in passed} - {id(each.block) for each in unrun_scripts(plan, site, results)}
+    return {probe.name for probe in probes if id(probe.block) in blocks}
+
+
+class _Disk:
+    """The files that the steps so far have saved, and which of them a command has used."""
+
+    def __init__(self) -> None:
+        self.saved: list[_Saved] = []
+        self._present: dict[str, _Saved] = {}
+        self._typed = ""
+
+    def follow(self, step: Step) -> None:
+        if step.file:
+            self._save(step, step.file.name, step.file.data.decode(errors="replace"))
+        for command in step.commands:
+            text = command.text
+            for here in _HERE.finditer(command.text):
+                if (target := _WRITES.search(here[1])) and re.search(r"\b(cat|tee)\b", here[1]):
+                    self._save(step, target[1], here[3])
+                    text = text.replace(here[0], "")
+                else:
+                    self._read(here[3], is_shell=False)
+            self._read(text, is_shell=not command.python)
+
+    def _save(self, step: Step, name: str, text: str) -> None:
+        """One that is written over was used by then, or never is."""
+        self.saved.append(_Saved(step, [name], text))
+        self._present[posixpath.normpath(name)] = self.saved[-1]
+
+    def _read(self, text: str, is_shell: bool) -> None:
+        if all(each.is_used for each in self._present.values()):
+            return
+        self._typed += f"\n{text}"
+        if not is_shell:
+            words = _WORD.findall(text)
+            self._use(words, jobs_too=any(map(_SUBMITS.fullmatch, words)))
+            return
+        for call in calls(text):
+            programs = [posixpath.basename(word) for word in call.words]
+            words = [word for each in call.words for word in _WORD.findall(_VARIABLE.sub("*", each))]
+            if _ONLY_HANDLES.fullmatch(call.name):
+                copies = call.args[-1:] if call.name in _COPIES else _WRITES.findall(text)
+                for each in self._named(words):
+                    each.names += copies
+            elif "--test-only" not in words and not (call.name in _SHELLS and call.args[:1] == ("-n",)):
+                submits = any(_SUBMITS.fullmatch(word) for word in programs)
+                starts = submits or any(word in (*_SHELLS, "srun") for word in programs)
+                if starts and call.args[-1:] and _VARIABLE.fullmatch(call.args[-1]):
+                    words += self._values(call.args[-1].strip("${}"))
+                elif submits and re.search(r"<|\|\s*(xargs\b.*)?" + re.escape(call.words[0]), text):
+                    words += _WORD.findall(text)  # The script comes on standard input.
+                self._use(words[:1], jobs_too=True)
+                self._use(words + ["Makefile", "Snakefile"] * call.name.endswith("make"), jobs_too=starts)
+
+    def _values(self, variable: str) -> list[str]:
+        given = re.findall(rf"\b{re.escape(variable)}(?:=|\s+in\s)([^;\n]*)", self._typed)
+        return _WORD.findall(given[-1]) if given else []
+
+    def _use(self, words: list[str], jobs_too: bool) -> None:
+        for each in list(self._named(words)):
+            if not each.is_used and (jobs_too or not each.is_job):
+                each.is_used = True
+                is_shell = re.match(r"#!.*sh\b", each.text) or each.is_job or each.names[0].endswith("sh")
+                with suppress(RecursionError):
+                    self._read(each.text, bool(is_shell))
+
+    def _named(self, words: list[str]) -> Iterator[_Saved]:
+        for word in dict.fromkeys(words):
+            last = posixpath.basename(word)
+            if not last.strip("*?"):
+                continue
+            found = [each for each in self._present.values() if any(_is_named(name, last) for name in each.names)]
+            if "*" not in last and len(found) > 1:
+                # Of namesakes in several folders, one command uses one.
+                same = [each for each in found if posixpath.normpath(word) == posixpath.normpath(each.names[0])]
+                found = (same or [each for each in found if not each.is_used])[-1:]
+            yield from found
+
+
+def _is_named(path: str, word: str) -> bool:
+    name = posixpath.basename(path)
+    return fnmatchcase(name, word) or (name.endswith(".py") and name[:-3] in word.split(".") and word[-3:] != ".sh")
