@@ -128,3 +128,11 @@ def test_the_version_chosen_suits_the_rest_of_the_page(fix, own_cluster, tmp_pat
     for page, text, (_, _, new) in zip(pages, texts, cases, strict=True):
         assert page.read_text().endswith(text.format(new)), said
     assert "gcc/12.3 has the wrong case" in said and "same variant" in said and "not written" not in said
+
+
+def test_it_says_how_many_errors_it_could_not_mend(fix, tmp_path):
+    (tmp_path / "docs").mkdir()
+    (tmp_path / "docs/a.md").write_text(block("!/bin/bash\n#SBATCH --partion=gpu\nhostname"))
+    left = "Could not mend 1 lint error: see `guidecheck lint`.\n"
+    assert fix("--write").stderr.endswith(f"Changed 1 of 1 page. {left}")
+    assert fix().stderr == left

@@ -1,6 +1,6 @@
 """guidecheck fix"""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from functools import partial
 from os.path import relpath
@@ -13,7 +13,9 @@ from guidecheck.cli.options import Hosts, SshConfig, find_site, pages_in, reache
 from guidecheck.errors import GuidecheckError, InputError, SiteError
 from guidecheck.lint import lint_page, project_settings
 from guidecheck.lint.corrections import corrected
+from guidecheck.lint.finding import Finding
 from guidecheck.lint.source import Source
+from guidecheck.pages import Page
 from guidecheck.sites import Project, Site
 
 
@@ -35,7 +37,7 @@ def fix(
     project, chosen = find_site(site, hosts) if site else (_project(), None)
     # A page that two links lead to is changed once.
     pages = {page.resolve(): page for page in pages_in(paths or [project.docs_dir])}
-    changed = faults = 0
+    changed = faults = left = 0
     with ExitStack() as stack:
         renew = _renewer(stack, project, chosen, ssh_config) if chosen else lambda source: source
         for path in pages.values():
@@ -46,6 +48,7 @@ def fix(
                         source.write()
                     typer.echo(diff, nl=False)
                     changed += 1
+                left += sum(each.severity == "error" for each in _linter(source, chosen)(source.page))
             except (InputError, SiteError) as error:
                 is_this_pages = isinstance(error, InputError) and error.path == path
                 if not is_this_pages and not isinstance(error, SiteError):
@@ -54,9 +57,9 @@ def fix(
                 faults += 1
     count = f"{changed} of {len(pages)} page{'s' * (len(pages) != 1)}"
     summary = f"Changed {count}." if write else f"{count} would change. Add --write, or give the diff to `git apply`."
-    typer.echo(
-        (summary if changed else "Nothing to fix.") + f" Left after an error: {faults}." * bool(faults), err=True
-    )
+    words = [summary] if changed else ["Nothing to fix."] * (not left)
+    words += [f"Could not mend {left} lint error{'s' * (left != 1)}: see `guidecheck lint`."] * bool(left)
+    typer.echo(" ".join(words + [f"Left after an error: {faults}."] * bool(faults)), err=True)
     raise typer.Exit(1 if faults or (changed and not write) else 0)
 
 
@@ -72,9 +75,13 @@ def _tell(path: Path, line: int, text: str) -> None:
     typer.echo(f"{relpath(path)}:{line}: {text}", err=True)
 
 
-def _linted(source: Source, site: Site | None) -> Source:
+def _linter(source: Source, site: Site | None) -> Callable[[Page], Iterable[Finding]]:
     settings = project_settings(source.path.parent)
-    source, cured = corrected(source, lambda page: lint_page(page, site, settings.off, settings.options))
+    return lambda page: lint_page(page, site, settings.off, settings.options)
+
+
+def _linted(source: Source, site: Site | None) -> Source:
+    source, cured = corrected(source, _linter(source, site))
     for finding in cured:
         _tell(source.path, finding.line, f"{finding.message} [{finding.rule}]")
     return source
