@@ -121,3 +121,16 @@ def test_the_twin_of_a_large_site_counts_all_its_nodes(local_guide, capsys):
         loaded = sh("module load wavelib 'c++tools/1.0~rc,(é)'; echo $LOADEDMODULES; srun -N2 printenv SLURM_NODELIST")
     assert loaded.split() == ["gcc/12.2:StdEnv:wavelib/5.1:c++tools/1.0~rc,(é)", "node[01-02]", "node[01-02]"]
     assert "8 of the site's 3300 nodes run jobs; dry runs count all" in capsys.readouterr().err
+
+
+def test_only_a_twin_has_the_folders_that_the_site_file_names(local_guide):
+    isolate = ["/scratch/$USER", "/data/{{ project }}/${USER}", "/proj/$GROUP/x", "$WORK", "/usr/x", "~/x"]
+    local_guide.site(isolate=isolate, workspace="/work/{{ user }}/checks", vars={"project": "p1"})
+    wanted = ["/scratch/student", "/data/p1/student", "/proj", "/work/student/checks"]
+    for has_snapshot in (False, True):
+        if has_snapshot:
+            shutil.copy(SAMPLE, local_guide.write("checks/snapshots/demo.json", ""))
+        project = Project(local_guide.root)
+        with reached(project, project.site("demo").connected_by("rehearsal")) as access:
+            found = Remote(None, access.route).sh(f"for f in {' '.join(wanted)}; do ! test -w $f || echo $f; done")
+        assert found.split() == wanted * has_snapshot
