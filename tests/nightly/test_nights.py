@@ -3,10 +3,17 @@
 import json
 import os
 import re
+import signal
 import subprocess
 
+from guidecheck.cli.nightly_news import note_news
+from guidecheck.cli.nightly_site import Outcome, Settings
+from guidecheck.publish.notify_state import State
+from guidecheck.sites import Project
+
 from support.harness import BIN, block
-from support.processes import until
+from support.processes import family, is_alive, until
+from support.records import result
 
 MKDOCS = "site_name: Demo\ndocs_dir: site_docs\nplugins: [guidecheck]\nmarkdown_extensions: [pymdownx.superfences]\n"
 
@@ -80,5 +87,42 @@ def test_a_second_run_leaves_and_sigterm_cancels_the_jobs_of_the_first(guide):
         finally:
             first.terminate()
         assert b"Stopped by a signal" in first.communicate()[1] and first.returncode == 1
-    assert second.returncode == 1 and "Another nightly run" in second.stderr
+    assert second.returncode == 1 and f"still going, as process {first.pid} " in second.stderr
     assert not guide.remote.sh("squeue -h -t PD,R -n nightly")
+
+
+def test_a_killed_night_stops_its_pytest_which_cancels_its_jobs(guide, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(guide.root))
+    guide.page(block("sbatch -J killed --wrap 'sleep 300'"))
+    config = f"--ssh-config={guide.remote.cluster.ssh_config}"
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+    with subprocess.Popen([BIN / "guidecheck", "nightly", config], cwd=guide.root, env=environment) as night:
+        try:
+            until(lambda: guide.remote.sh("squeue -h -n killed"))
+            child = family(night.pid)[0]
+            os.kill(child, signal.SIGSTOP)  # So that it is still there for the next night.
+        finally:
+            night.kill()
+    try:
+        assert f"was killed, and is still clearing up, as process {child} " in guide.cli("nightly", config).stderr
+    finally:
+        os.kill(child, signal.SIGCONT)
+    until(lambda: not is_alive(child))
+    assert not guide.remote.sh("squeue -h -t PD,R -n killed")
+    (left,) = guide.root.glob("guidecheck-nightly-*")
+    assert guide.cli("clean", "--site=demo", config).returncode == 0 and not left.exists()
+
+
+def test_staff_are_told_that_a_site_cannot_be_run_and_when_it_can(local_guide, inbox, monkeypatch):
+    monkeypatch.setenv("GUIDECHECK_NOTIFY", inbox.url)
+    local_guide.write("mkdocs.yml", MKDOCS)
+    local_guide.page(block("true"), name="renamed.md")
+    local_guide.site(run=["page.md"])
+    assert local_guide.cli("nightly").returncode == 1
+    (told,) = inbox.messages
+    for words in ("Cannot be run: demo", "The guide cannot be published", "'page.md' matches no page"):
+        assert words in told["message"]
+    settings = Settings(Project(local_guide.root), local_guide.root / "results", None, None)
+    state = State.read(settings.state_file)
+    note_news(settings, state, [Outcome("demo", "live", (result(),))], "")
+    assert [each.title for each in state.unsent] == ["Runs again: demo", "The guide is published again"]

@@ -1,6 +1,8 @@
 """Refusals, clearing up, pruning and the swap, without a run."""
 
+import socket
 import sys
+import tempfile
 from datetime import UTC, datetime
 
 import pytest
@@ -8,12 +10,19 @@ from typer.testing import CliRunner
 
 from guidecheck.cli import app
 from guidecheck.cli.nightly_guide import find_guide, publish
+from guidecheck.cli.nightly_news import note_news
 from guidecheck.cli.nightly_prune import prune
-from guidecheck.cli.nightly_site import REFUSED, Settings, run_site
+from guidecheck.cli.nightly_site import REFUSED, Outcome, Settings, run_site
 from guidecheck.errors import GuidecheckError
+from guidecheck.publish.notify_state import State
 from guidecheck.results import Record, Result, Status
 from guidecheck.runner.ledger import Entry, Ledger
 from guidecheck.sites import Project
+
+from support.harness import block
+from support.records import result
+
+BANNER = '<aside class="gc-banner">'
 
 
 @pytest.mark.parametrize(
@@ -43,7 +52,7 @@ class Scripted:
     def __init__(self, status, text=""):
         self.status, self.text, self.started = status, text, []
 
-    def run(self, module, log, more=None):
+    def run(self, module, log, more=None, held=()):
         self.started.append(module)
         if module[0] == "mkdocs":
             (log.parent / module[-1] / "index.html").write_text(self.text)
@@ -65,8 +74,8 @@ def test_a_failed_build_leaves_the_old_guide_and_only_builds_are_removed(tmp_pat
     guide.log.parent.mkdir(parents=True)
     (guide.builds / "mine").mkdir(parents=True)
     for status, text, shown in [(0, "one", "one"), (1, "half", "one"), (0, "two", "two")]:
-        assert bool(publish(guide, tmp_path, Scripted(status, text))) == bool(status)
-        assert (guide.link / "index.html").read_text() == shown
+        assert bool(publish(guide, tmp_path, Scripted(status, BANNER + text))) == bool(status)
+        assert (guide.link / "index.html").read_text() == BANNER + shown
         assert {path.name for path in guide.builds.iterdir()} == {"mine", guide.link.resolve().name}
 
 
@@ -79,3 +88,35 @@ def test_pruning_keeps_the_last_result_the_last_pass_and_the_first_failure(tmp_p
     (tmp_path / "notes.json").write_text("{}")
     prune(tmp_path, datetime(2026, 1, 7, tzinfo=UTC))
     assert sorted(path.stem for path in tmp_path.glob("[!.]*.json")) == ["2", "3", "5", "7", "notes"]
+
+
+def test_a_guide_that_shows_no_results_replaces_none(tmp_path):
+    (tmp_path / "mkdocs.yml").write_text("site_name: Demo\n")
+    guide = find_guide(tmp_path, None)
+    guide.log.parent.mkdir(parents=True)
+    assert not publish(guide, tmp_path, Scripted(0, BANNER))
+    assert "Add `guidecheck` to `plugins`" in publish(guide, tmp_path, Scripted(0, "bare"))
+    assert (guide.link / "index.html").read_text() == BANNER
+
+
+def test_a_lone_sites_bad_file_is_told_once_and_dead_folders_go(local_guide, inbox, monkeypatch):
+    local_guide.write("checks/sites/demo.yml", "conect: local://\n")
+    dead = local_guide.write("guidecheck-run-dead/.alive", socket.gethostname()).parent
+    monkeypatch.setattr(tempfile, "tempdir", str(local_guide.root))
+    monkeypatch.chdir(local_guide.root)
+    monkeypatch.setenv("GUIDECHECK_NOTIFY", inbox.url)
+    for _ in range(2):
+        assert isinstance(CliRunner().invoke(app, ["nightly"]).exception, GuidecheckError)
+    (told,) = inbox.messages
+    assert told["title"] == "Cannot be run: demo" and "demo.yml:1" in told["message"]
+    assert not dead.exists()
+
+
+@pytest.mark.parametrize(("label", "title"), [("bash", "Mended"), ("text", "No longer counted as failing")])
+def test_a_failed_probe_is_mended_by_a_run_of_its_block(local_guide, label, title):
+    local_guide.page(block("true"), block("module load wave/1", label=label))
+    settings, state = Settings(Project(local_guide.root), local_guide.root / "results", None, None), State()
+    ran = [result("guide"), result("guide-2")][: 1 + (label == "bash")]
+    for results in ([result("guide::modules", "failed", kind="probe")], ran):
+        note_news(settings, state, [Outcome("demo", "live", tuple(results))])
+    assert [each.title.split(":")[0] for each in state.unsent] == ["Broken", title]

@@ -1,5 +1,7 @@
 """guidecheck clean"""
 
+from pathlib import Path
+
 import typer
 
 from guidecheck.cli.options import Hosts, SiteName, SshConfig, find_site, reached
@@ -7,27 +9,38 @@ from guidecheck.cli.options import Hosts, SiteName, SshConfig, find_site, reache
 
 def clean(site: SiteName, hosts: Hosts = None, ssh_config: SshConfig = None) -> None:
     """Cancel the jobs and remove the workspaces that a killed run has left on a site."""
+    if not clear_up(site, hosts, ssh_config):
+        raise typer.Exit(1)
+
+
+def clear_up(site: str, hosts: str | None, ssh_config: Path | None) -> bool:
+    """Whether nothing is left on the site."""
+    from guidecheck.results.scratch import sweep
     from guidecheck.runner import Ledger, clear
 
     project, chosen = find_site(site, hosts)
     ledger = Ledger(project.root)
-    due = []
+    due, left = [], []
     for entry in (entry for entry in ledger.entries() if entry.site == site):
         if entry.may_be_alive:
-            typer.echo(
-                f"Left alone: the run {entry.run} may still be going, as process {entry.pid} on {entry.machine}."
-            )
+            where = f"as process {entry.pid} on {entry.machine}"
+            left.append(f"the run {entry.run} may still be going, {where}. Let it end, or stop that process.")
         elif entry.connect == "rehearsal":
             ledger.strike(entry)  # It ended with its run.
         elif entry.connect != chosen.connect:
-            typer.echo(f"Left alone: the run {entry.run} used another connection. Add --hosts {entry.connect}")
+            left.append(f"the run {entry.run} used another connection. Add --hosts {entry.connect}")
         else:
             due.append(entry)
-    if not due:
+    for reason in dict.fromkeys(left):
+        typer.echo(f"Left alone: {reason}")
+    for folder in sweep():
+        typer.echo(f"Removed {folder}, which a dead run left on this machine.")
+    if due:
+        with reached(project, chosen, ssh_config) as access:
+            for entry in due:
+                for job in clear(access, entry):
+                    typer.echo(f"Cancelled job {job}.")
+                typer.echo(f"Removed {entry.folders[0]}.")
+    elif not left:
         typer.echo(f"Nothing to clean on {site}.")
-        return
-    with reached(project, chosen, ssh_config) as access:
-        for entry in due:
-            for job in clear(access, entry):
-                typer.echo(f"Cancelled job {job}.")
-            typer.echo(f"Removed {entry.folders[0]}.")
+    return not left

@@ -13,6 +13,9 @@ from guidecheck.files import read_text
 from guidecheck.runner import Run
 
 _BUILD = re.compile(r"\d{8}-\d{6}-[0-9a-f]{4}(\.link)?")
+_NO_PLUGIN = (
+    "The new guide would show no results, so it was not published. Add `guidecheck` to `plugins` in mkdocs.yml."
+)
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,8 @@ def publish(guide: Guide, results: Path, children: Children) -> str:
             status = children.run(["mkdocs", "build", "-d", str(build)], guide.log, variables)
             if status:
                 return f"The guide could not be built, so the old one stays.\n{last_words(guide.log)}\nSee {guide.log}"
+            if not _shows_results(build):
+                return _NO_PLUGIN
             guide.check()  # Hours have passed since the first look.
             (draft := build.with_suffix(".link")).symlink_to(build.relative_to(guide.link.parent))
             draft.replace(guide.link)
@@ -71,6 +76,12 @@ def publish(guide: Guide, results: Path, children: Children) -> str:
     except OSError as error:
         return f"Cannot publish the guide: {error.filename}: {error.strerror}."
     return ""
+
+
+def _shows_results(build: Path) -> bool:
+    """The build is asked, since mkdocs.yml may inherit its plugins. The extension alone gives only banners."""
+    is_status = (b'"failed_checks"' in path.read_bytes() for path in build.glob("status/*.json"))
+    return any(is_status) or any(b'<aside class="gc-banner"' in path.read_bytes() for path in build.rglob("*.html"))
 
 
 def _sweep(guide: Guide) -> None:

@@ -7,15 +7,19 @@ from pathlib import Path
 
 from guidecheck.cli.nightly_site import Outcome, Settings
 from guidecheck.errors import InputError
+from guidecheck.lint.unrun import followed_probes
 from guidecheck.pages import read_page
-from guidecheck.publish.changes import is_checked, page_news, site_news
+from guidecheck.plan import plan_page
+from guidecheck.plan.probes import plan_probes
+from guidecheck.publish.changes import fault_news, is_checked, page_news, site_news
 from guidecheck.publish.notify import Addresses, deliver
 from guidecheck.publish.notify_state import SiteState, Snapshots, State
 from guidecheck.results import Status
 from guidecheck.results.history import History
 
 
-def note_news(settings: Settings, state: State, outcomes: list[Outcome]) -> None:
+def note_news(settings: Settings, state: State, outcomes: list[Outcome], unbuilt: str | None = None) -> None:
+    """`unbuilt` is what went wrong with the guide, if one was to be built."""
     now, snapshots = datetime.now(UTC).replace(microsecond=0), Snapshots(settings.folder / "snapshots")
     history, owner_of = History(settings.results, settings.project), partial(_owner, settings.project.root)
     for outcome in outcomes:
@@ -27,10 +31,27 @@ def note_news(settings: Settings, state: State, outcomes: list[Outcome]) -> None
         own.checked = max([own.checked, *dates])
         snapshot = snapshots.add(outcome.snapshot) if outcome.snapshot else ""
         state.unsent += site_news(where, own, is_checked(outcome.results), "\n".join(outcome.troubles), now)
-        state.unsent += page_news(where, own, outcome.results, snapshots, snapshot, owner_of, now)
+        if outcome.fault or outcome.results:
+            titles = f"Cannot be run: {outcome.site}", f"Runs again: {outcome.site}"
+            state.unsent += fault_news(state, *titles, outcome.fault, now)
+        followed_in = partial(_followed, settings, outcome)
+        state.unsent += page_news(where, own, outcome.results, snapshots, snapshot, owner_of, now, followed_in)
+    if unbuilt is not None:
+        state.unsent += fault_news(state, "The guide cannot be published", "The guide is published again", unbuilt, now)
     # Before anything is sent, so that a death while sending loses nothing.
     state.write(settings.state_file)
     snapshots.keep_only({page.snapshot for site in state.sites.values() for page in site.pages.values()})
+
+
+def _followed(settings: Settings, outcome: Outcome, path: str) -> set[str]:
+    steps = {each.name: each for each in outcome.results if each.path == path and each.kind == "step"}
+    if not steps:
+        return set()
+    try:
+        page, site = read_page(settings.project.root / path), settings.project.site(outcome.site)
+        return followed_probes(plan_page(page, site), site, plan_probes(page, site), steps)
+    except InputError:
+        return set()
 
 
 def _owner(root: Path, path: str) -> str | None:

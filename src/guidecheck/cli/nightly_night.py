@@ -15,6 +15,7 @@ from guidecheck.cli.nightly_site import Outcome, Settings, run_site
 from guidecheck.errors import GuidecheckError, InputError, SiteError
 from guidecheck.publish.notify import read_addresses
 from guidecheck.publish.notify_state import State
+from guidecheck.results.scratch import sweep
 from guidecheck.sites import Site
 
 
@@ -25,6 +26,7 @@ def run_night(settings: Settings, names: list[str], allow_rehearsal: bool, place
     guide = find_guide(settings.project.root, place)
     with alone(settings.folder / "lock", settings.project.root) as children:
         state = State.read(settings.state_file)
+        sweep()
         with ThreadPoolExecutor(len(names)) as pool:
             outcomes += pool.map(partial(run_site, settings, children), sites)
         _end_if_stopped(children)
@@ -34,13 +36,16 @@ def run_night(settings: Settings, names: list[str], allow_rehearsal: bool, place
         except OSError as error:
             troubles.append(f"Cannot prune {error.filename}: {error.strerror}.")
         # The guide comes first, so that whoever is told finds it up to date.
-        if guide and (trouble := publish(guide, settings.results, children)):
-            troubles.append(trouble)
+        if unbuilt := publish(guide, settings.results, children) if guide else "":
+            troubles.append(unbuilt)
         for trouble in troubles:
             print(trouble, file=sys.stderr)
         _end_if_stopped(children)
-        note_news(settings, state, outcomes)
-        return tell(settings, state, addresses) and not troubles
+        note_news(settings, state, outcomes, unbuilt if guide else None)
+        is_told = tell(settings, state, addresses)
+    if len(names) == 1 and not sites:
+        raise GuidecheckError(f"Nothing was run, since the settings of {names[0]} are wrong.")
+    return is_told and not troubles
 
 
 def _end_if_stopped(children: Children) -> None:
@@ -55,9 +60,7 @@ def _read_sites(settings: Settings, names: list[str], allow_rehearsal: bool) -> 
         try:
             site = settings.project.site(name)
         except InputError as error:
-            if len(names) == 1:
-                raise
-            unread.append(Outcome(name, "live", troubles=[str(error)]))
+            unread.append(Outcome(name, "live", troubles=[str(error)], fault=str(error)))
         else:
             sites.append(site.connected_by(settings.hosts) if settings.hosts else site)
     if not allow_rehearsal and (rehearsals := [site.name for site in sites if site.is_rehearsal]):

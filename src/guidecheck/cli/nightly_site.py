@@ -1,6 +1,6 @@
 """One site's night. Each has a pytest of its own, so that nothing wrong with one can stop another."""
 
-import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from guidecheck.errors import GuidecheckError
 from guidecheck.publish.changes import is_checked
 from guidecheck.publish.news_words import cause
 from guidecheck.results import Record, Result, Target
+from guidecheck.results.scratch import Scratch, scratch
 from guidecheck.runner import Ledger
 from guidecheck.sites import Project, Site
 
@@ -41,26 +42,27 @@ class Outcome:
     #: The text of the site's snapshot, if one could be taken.
     snapshot: str = ""
     troubles: list[str] = field(default_factory=list)
+    #: What on our own side, such as a mistake in the site file, kept the run from its end.
+    fault: str = ""
 
 
 def run_site(settings: Settings, children: Children, site: Site) -> Outcome:
     outcome, log = Outcome(site.name, site.target), settings.folder / f"{site.name}.log"
     log.write_text("")
 
-    def errand(*words: str) -> int:
+    def errand(*words: str, held: Sequence[int] = ()) -> int:
         way = [site.name, settings.hosts or "", str(settings.ssh_config or "")]
-        return children.run(["guidecheck.cli.nightly_errand", *way, *words], log)
+        return children.run(["guidecheck.cli.nightly_errand", *way, *words], log, held=held)
 
     if _has_leftovers(settings.project, site) and (status := errand("clean")):
         outcome.troubles.append(f"Cannot clear up after an earlier run. {last_words(log)}")
         if status == REFUSED:  # A second refusal could lock the account.
             return outcome
-    with tempfile.TemporaryDirectory(prefix="guidecheck-nightly-") as name:
-        scratch = Path(name)
-        _test(settings, children, outcome, scratch, log)
+    with scratch("nightly") as own:
+        _test(settings, children, outcome, own, log)
         # It only adds to a notice, which says so if it is missing. A site may well have no modules or scheduler.
-        if is_checked(outcome.results) and not errand("snapshot", str(scratch / "snapshot")):
-            outcome.snapshot = (scratch / "snapshot").read_text()
+        if is_checked(outcome.results) and not errand("snapshot", str(own.folder / "snapshot"), held=[own.lock]):
+            outcome.snapshot = (own.folder / "snapshot").read_text()
     return outcome
 
 
@@ -71,23 +73,25 @@ def _has_leftovers(project: Project, site: Site) -> bool:
         return True  # The errand says what is wrong.
 
 
-def _test(settings: Settings, children: Children, outcome: Outcome, scratch: Path, log: Path) -> None:
-    report = scratch / "record.json"
+def _test(settings: Settings, children: Children, outcome: Outcome, own: Scratch, log: Path) -> None:
+    report = own.folder / "record.json"
     options = [
         f"--guidecheck-site={outcome.site}",
         f"--site-results={settings.results}",
         f"--site-report={report}",
         "--continue-on-collection-errors",
         "--maxfail=0",  # whatever the project's own settings say
-        f"--override-ini=cache_dir={scratch}/cache",
+        f"--override-ini=cache_dir={own.folder}/cache",
         "--color=no",
         *([f"--hosts={settings.hosts}"] if settings.hosts else []),
         *([f"--ssh-config={settings.ssh_config}"] if settings.ssh_config else []),
     ]
-    status = children.run(["pytest", *options], log)
+    status = children.run(["pytest", *options], log, held=[own.lock])
     record = Record.read(report) if report.exists() else None
     if record and not record.interrupted:
         outcome.results = record.results
+    else:
+        outcome.fault = last_words(log) or f"pytest ended with status {status}."
     bad = [f"{each.path}:{each.line}: {each.status}: {cause(each)}" for each in outcome.results if each.status.is_bad]
     if bad or status or not outcome.results:
         outcome.troubles += [*(bad or [f"pytest ended with status {status}.\n{last_words(log)}"]), f"See {log}"]

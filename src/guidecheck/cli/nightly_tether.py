@@ -1,0 +1,21 @@
+"""Runs a module as `python -m` does, and sends it SIGTERM if the night that started it dies.
+
+It is run by its path, with a pipe's descriptor first, and imports nothing of ours: pytest must be the first to.
+"""
+
+import os
+import runpy
+import signal
+import sys
+import threading
+
+
+def _watch(pipe: int, main: int) -> None:
+    os.read(pipe, 1)  # Nothing is ever written. It ends when the night's end of the pipe is closed.
+    signal.pthread_kill(main, signal.SIGTERM)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_watch, args=(int(sys.argv[1]), threading.get_ident()), daemon=True).start()
+    del sys.argv[:2]
+    runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
