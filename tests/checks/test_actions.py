@@ -110,3 +110,14 @@ def test_what_is_down_or_missing_is_said_plainly(guide):
     assert found["mount"].message == "mount_point /gpfs is not mounted."
     assert found["group"].message == "group nosuch does not exist."
     assert "line 1 of its script" in found["line"].message
+
+
+def test_a_job_that_a_command_submits_past_the_shims_is_judged(guide):
+    as_named(
+        guide,
+        """
+        - {name: failed in words, shell: env /usr/bin/sbatch --wrap false}
+        - {name: failed as a number, shell: env /usr/bin/sbatch --parsable --wrap false}
+        - {name: passed a good one, shell: env /usr/bin/sbatch --wrap true}
+        """,
+    )

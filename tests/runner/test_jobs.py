@@ -134,3 +134,8 @@ def test_output_is_found_under_any_name(guide):
         block("sbatch job.sh", "reject=err"),
     )
     assert results.statuses == ["passed"] * 3 + ["failed"], results.messages
+
+
+def test_each_job_that_gets_past_the_shims_belongs_to_its_own_step(guide):
+    results = guide.follow(block("env /usr/bin/sbatch --wrap true"), block("env /usr/bin/sbatch --wrap false"))
+    assert results.statuses == ["passed", "failed"], results.messages

@@ -170,11 +170,13 @@ class Tracker:
         adopted = []
         known = set(_ids(self.jobs))
         for task in listing.tasks:
-            if task.job not in known and (task.tag.startswith(f"{self._entry.tag}:") or self._is_ours(task.folder)):
+            is_tagged = task.tag.startswith(f"{self._entry.tag}:")
+            if task.job not in known and (is_tagged or self._is_ours(task.folder)):
                 known.add(task.job)
                 # shim.sh tags a job's own job with its parent's tag, and the folder of its script's copy.
                 tag, _, copy = task.tag.partition("+")
-                parent = next((job for job in self.jobs if job.tag == tag), None)
+                # Jobs that got past the shims have no tag of ours, and are no kin for having the same.
+                parent = next((job for job in self.jobs if is_tagged and job.tag == tag), None)
                 cap = Cap(self._limits.walltime, is_the_pages=False)
                 job = Job(task.tag, queue, self.step, folder=task.folder, id=task.job, cap=cap)
                 if parent:

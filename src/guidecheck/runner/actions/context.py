@@ -1,5 +1,6 @@
 """An action's way to the site."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
@@ -52,6 +53,8 @@ class Context:
         done = self.start(command)
         if refusals and not done.status:
             raise refusals[0]  # A pipe or a later command has hidden it.
+        if not self.unjudged() and _shows_a_job(command, done) and (queue := self.visit.queue()):
+            self.visit.tracker.sweep(queue)
         if jobs := self.unjudged():
             for job in jobs:
                 # The caller judges a failed `srun` by its status, and may expect it.
@@ -100,3 +103,9 @@ class Context:
             job.is_judged = True
             if job.is_open:
                 self.visit.tracker.give_up(job, trouble)
+
+
+def _shows_a_job(command: str, done: Done) -> bool:
+    """Whether one may have got past the shims, as from a site's script that calls sbatch by its full path."""
+    names_submitter = re.search(r"/(sbatch|qsub)\s", command) and re.fullmatch(rb"\d+([.;\[]\S+)?\n", done.stdout_bytes)
+    return bool(names_submitter) or b"Submitted batch job" in done.stdout_bytes
