@@ -12,7 +12,7 @@ def test_it_clears_what_a_killed_run_left_and_nothing_else(guide, monkeypatch):
         job, folder = until(lambda: remote.sh("squeue -h -n orphan -o '%i %Z'")).split()
         early = guide.cli(*clean)
         process.kill()
-    assert early.returncode == 1 and f"as process {process.pid} " in early.stdout and "Nothing" not in early.stdout
+    assert early.returncode == 0 and f"as process {process.pid} " in early.stdout and "Nothing" not in early.stdout
     assert remote.sh("squeue -h -t PD,R -n orphan") and list(guide.root.glob("guidecheck-run-*"))
     done = guide.cli(*clean)
     assert done.returncode == 0 and f"Cancelled job {job}." in done.stdout, done.stderr

@@ -1,7 +1,5 @@
 """guidecheck clean"""
 
-from pathlib import Path
-
 import typer
 
 from guidecheck.cli.options import Hosts, SiteName, SshConfig, find_site, reached
@@ -9,12 +7,6 @@ from guidecheck.cli.options import Hosts, SiteName, SshConfig, find_site, reache
 
 def clean(site: SiteName, hosts: Hosts = None, ssh_config: SshConfig = None) -> None:
     """Cancel the jobs and remove the workspaces that a killed run has left on a site."""
-    if not clear_up(site, hosts, ssh_config):
-        raise typer.Exit(1)
-
-
-def clear_up(site: str, hosts: str | None, ssh_config: Path | None) -> bool:
-    """Whether nothing is left on the site."""
     from guidecheck.results.scratch import sweep
     from guidecheck.runner import Ledger, clear
 
@@ -43,4 +35,3 @@ def clear_up(site: str, hosts: str | None, ssh_config: Path | None) -> bool:
                 typer.echo(f"Removed {entry.folders[0]}.")
     elif not left:
         typer.echo(f"Nothing to clean on {site}.")
-    return not left

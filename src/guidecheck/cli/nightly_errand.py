@@ -4,7 +4,7 @@ import signal
 import sys
 from pathlib import Path
 
-from guidecheck.cli.clean import clear_up
+from guidecheck.cli.clean import clean
 from guidecheck.cli.nightly_site import REFUSED
 from guidecheck.cli.options import find_site, reached
 from guidecheck.errors import GuidecheckError
@@ -17,7 +17,7 @@ def main(name: str, hosts: str, config: str, errand: str, file: str = "") -> int
     ssh_config = Path(config) if config else None
     try:
         if errand == "clean":
-            clear_up(name, hosts, ssh_config)  # A run by hand may be going on, which is no trouble.
+            clean(name, hosts, ssh_config)
         else:
             with reached(*find_site(name, hosts), ssh_config) as access:
                 Path(file).write_text(take_snapshot(access).text())

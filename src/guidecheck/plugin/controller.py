@@ -89,8 +89,6 @@ class Controller:
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput["guidecheck"] = self._briefing()
-        # A worker outlives our `kill -9` while it cancels its jobs. Its log keeps the folder from a sweep till then.
-        (self._run.scratch / f"log-{node.gateway._rinfo().pid}").touch()
 
     @pytest.hookimpl(optionalhook=True, tryfirst=True)
     def pytest_xdist_make_scheduler(self, config: pytest.Config, log: Any) -> "PageScheduling":

@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -61,6 +61,9 @@ class Worker:
         )
         self._is_watched = data["is_watched"]
         self.is_one_of_many = is_one_of_many
+        # A worker outlives the controller's `kill -9` while it cancels its jobs. Its log keeps the folder till then.
+        with suppress(OSError):
+            (self._run.scratch / f"log-{os.getpid()}").touch()
         self._stack.enter_context(lasting_probers(self._run))
 
     @property
