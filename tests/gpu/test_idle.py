@@ -10,6 +10,7 @@ IDLE = {
     "a = torch.randn(3, 3).cuda()": 1,
     "b = torch.ones(3, device='cuda' if torch.cuda.is_available() else 'cpu')": 1,
     "def main():\n    c = a.to('cuda')\nif __name__ == '__main__':\n    main()": 1,
+    "net = torch.nn.Sequential(torch.nn.Linear(4, 4), torch.nn.ReLU()).cuda()": 1,
     "print(f'on {a.device}')": 0,
 }
 BUSY = [
@@ -20,6 +21,8 @@ BUSY = [
     "a[b]",
     "a.sum()",
     "net(a)",
+    "torch.nn.Linear(4, 4)(a)",
+    "torch.nn.functional.relu(a)",
     "(f or g)(a)",
     "import train",
     "from x import y",

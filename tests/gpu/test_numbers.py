@@ -120,7 +120,7 @@ def test_a_wrong_all_reduce_on_one_rank(monkeypatch):
 def test_the_defaults_that_a_script_left_do_not_matter(device):
     torch.set_default_dtype(torch.float64)
     try:
-        with torch.no_grad(), torch.device("meta"):
+        with torch.inference_mode(), torch.device("meta"):
             verdict = judged(device)
     finally:
         torch.set_default_dtype(torch.float32)

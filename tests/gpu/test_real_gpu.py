@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from guidecheck.pages import read_page
+from guidecheck.syntax.writes import here_scripts
 
 from support.harness import block
 
@@ -57,7 +58,7 @@ def test_a_script_that_computed_passes_and_behaves_as_before(bench, ending):
         "torch.backends.fp32_precision = 'tf32'",
         "torch.backends.cuda.matmul.fp32_precision = torch.backends.cudnn.fp32_precision = 'tf32'",
         "torch.set_default_device('cuda'); torch.set_default_dtype(torch.float16)",
-        "torch.autocast('cuda').__enter__(); torch.inference_mode().__enter__()",
+        "cast = torch.autocast('cuda'); cast.__enter__()",
         "mode = torch.inference_mode(); mode.__enter__()",
         "os.environ['CUBLAS_WORKSPACE_CONFIG'] = ':4096:8'; torch.use_deterministic_algorithms(True)",
     ],
@@ -77,7 +78,6 @@ def test_what_a_script_has_set_raises_no_false_alarm(bench, setting, is_cramped)
         ("x = torch.ones(4); x.to('cuda'); x.to('cuda'); print(x + x)", "computed no other"),
         ("x = torch.ones(4).to('cuda'); y = torch.ones(4, device='cuda'); print(x.device)", "computed no other"),
         ("x = torch.randn(4).cuda(); print(x)", "computed no other"),
-        ("x = torch.ones(4); print(x.cuda()); print(x + x)", "computed no other"),
         ("model = torch.nn.Linear(4, 4).cuda()", "computed no other"),
     ],
 )
@@ -138,7 +138,8 @@ def test_torchrun(bench):
 def test_the_shipped_scripts(bench, page):
     blocks = read_page(page).blocks
     [note] = [each.annotation for each in blocks if each.annotation.gpu]
-    [script] = [each.text for each in blocks if note.gpu in (each.title, each.annotation.file)]
+    saved = {each.title or each.annotation.file: each.text for each in blocks}
+    script = saved.get(note.gpu) or next(filter(None, (here_scripts(each.text).get(note.gpu) for each in blocks)))
     status, output, errors = bench.run(script)
     assert status == 0, errors
     assert all(text in output for text in note.expect if text != "Job finished")

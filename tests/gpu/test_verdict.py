@@ -84,6 +84,7 @@ def test_details(bench, mode, build):
         ("print(torch.cuda.is_available())", "A GPU was there (Model 0, Model 1), but the script never touched it"),
         ("torch.cuda.init(); print(torch.cuda.get_device_name(0))", "never touched it"),
         ("torch.ones(1).to('cuda')", "computed no other"),
+        ("print(torch.ones(1).to('cuda'))", "computed no other"),
         ("x = torch.ones(4); x.to('cuda'); x.to('cuda'); x.add(1)", "computed no other"),
         ("x = torch.ones(4).to('cuda'); y = torch.ones(4, device='cuda'); print(x.device)", "computed no other"),
     ],
@@ -106,6 +107,7 @@ def test_a_gpu_that_did_no_work_is_no_pass(bench, code, words):
         ({"STAND_IN": "broken"}, "error", "ECC"),
         ({"STAND_IN": "wrong"}, "error", "cuda:0 (Model 0) failed float32_matmul (error 0.25, bound 3.81e-06)"),
         ({"STAND_IN": "full"}, "error", "full or held by another process"),
+        ({"STAND_IN": "spoilt", "MEMORY_LEFT": "0"}, "error", "the script left an error behind"),
         ({"STAND_IN": "async"}, "error", "no counts"),
     ],
 )

@@ -62,8 +62,8 @@ class Answer(BaseModel, strict=True):
     @property
     def computed(self) -> bool:
         """An operand and a result exist at once. `torch.zeros(1).cuda()`, or a discarded `x.to(gpu)`, is one tensor."""
-        only_placed = self.placings is not None and sum(gpu.allocations for gpu in self.usage) <= self.placings
-        return self.finished and not only_placed and any(gpu.peak_allocations >= 2 for gpu in self.usage)
+        # With `placings`, the counts are no guide: to print a tensor takes several more.
+        return self.finished and not self.placings and any(gpu.peak_allocations >= 2 for gpu in self.usage)
 
     @property
     def uncounted(self) -> bool:

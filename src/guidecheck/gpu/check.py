@@ -312,7 +312,8 @@ def examine(torch: Any, device: str = "cuda", seed: int = 0, tell: Any = lambda 
             found["at"] = place
             found["proofs"].append({"device": place, "tests": {}})
             tell(found)
-            with contextlib.nullcontext() if place == "cpu" else torch.cuda.device(place):
+            chosen = contextlib.nullcontext() if place == "cpu" else torch.cuda.device(place)
+            with chosen, torch.inference_mode(False):  # a script may have left it on
                 _Trial(torch, place, seed).run(found["proofs"][-1])
         found["at"] = "all_reduce"
         tell(found)
@@ -475,19 +476,30 @@ def _memory_left(groups: str = "/proc/self/cgroup", root: str = "/sys/fs/cgroup"
     return limit - 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
+def _examine_within(torch: Any) -> dict[str, Any]:
+    """A script's own CUDA error lasts as long as its process, and would pass for the GPU's."""
+    try:
+        for gpu in _usage(torch):
+            torch.cuda.synchronize(gpu["index"])
+    except RuntimeError as error:
+        said = str(error).strip().partition("\n")[0]
+        return {"trouble": f"the script left an error behind ({said}), and there is no room for a second process."}
+    return examine(torch)
+
+
 def _examine_after_script(torch: Any, path: str) -> dict[str, Any]:
     holds_gpu = torch is not None and torch.cuda.is_initialized()
     if holds_gpu:
-        with contextlib.suppress(Exception):  # a script's own CUDA error lasts as long as its process
+        with contextlib.suppress(Exception):
             torch.cuda.empty_cache()
         if _memory_left() < _ROOM:  # a second torch could get the page's job killed
-            return examine(torch)
+            return _examine_within(torch)
     found = _examine_apart(path)
     if not any(words in found.get("fault", "") for words in CROWDED):
         return found
     # Exclusive mode, or no room for a second context. The script's other tasks need a moment to let go of theirs.
     time.sleep(2)
-    return examine(torch) if holds_gpu else _examine_apart(path)
+    return _examine_within(torch) if holds_gpu else _examine_apart(path)
 
 
 def _called_from(*files: str) -> bool:

@@ -6,7 +6,7 @@ Anything that is not listed here may compute, so a script that does is never tak
 
 import ast
 
-_MODULES = {"torch", "torch.cuda", "os", "sys", "time"}
+_MODULES = {"torch", "torch.cuda", "torch.nn", "os", "sys", "time"}
 _MOVES = {"to", "cuda"}
 _CALLS = {
     *_MOVES,
@@ -34,6 +34,13 @@ def placings(module: ast.Module) -> int | None:
                 return None
             case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)) if name in known:
                 count += name in _MOVES or any(keyword.arg == "device" for keyword in node.keywords)
+            case ast.Call(func=ast.Attribute(value=owner, attr=name)) if _is_layer(owner, name):
+                count += any(keyword.arg == "device" for keyword in node.keywords)
             case _ if isinstance(node, ast.Call) or not isinstance(node, _SYNTAX):
                 return None
     return count
+
+
+def _is_layer(owner: ast.expr, name: str) -> bool:
+    """To build a model is not to run it."""
+    return ast.unparse(owner) in ("nn", "torch.nn") and name[0].isupper()
