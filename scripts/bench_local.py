@@ -2,8 +2,8 @@
 
 import json
 import sys
-from dataclasses import replace
 from functools import partial
+from statistics import median
 
 from bench_tools import Bench, peers, pytest, pytest_command, run, transcript
 
@@ -82,17 +82,22 @@ sys.exit(status)
 
 def idle(bench: Bench) -> bool:
     root = bench.project("idle", {"test_one.py": "def test_one(): pass\n"})
-    commands = (
-        pytest_command(),
-        [*pytest_command(), "-pno:guidecheck"],
-        [sys.executable, "-Wignore", "-c", _OWN_TIME, *pytest_command()[1:]],
-    )
-    ours, bare, _ = replace(bench, rounds=3 * bench.rounds).best(
-        *(partial(run, c, root, " 1 passed") for c in commands)
-    )
+
+    def milliseconds(*argv: str) -> float:
+        return run(argv, root, " 1 passed").seconds * 1000
+
+    # One lucky run would decide a best-of. In pairs that take turns to go first, the machine's moods cancel.
+    differences, bare = [], []
+    for number in range(20 * bench.rounds):
+        flags = ((), ("-pno:guidecheck",))[:: 1 if number % 2 else -1]
+        pair = {each: milliseconds(*pytest_command(), *each) for each in flags}
+        bare.append(pair["-pno:guidecheck",])
+        differences.append(pair[()] - bare[-1])
+    for _ in range(bench.rounds):
+        milliseconds(sys.executable, "-Wignore", "-c", _OWN_TIME, *pytest_command()[1:])
     own = min(map(float, (root / "spent").read_text().split())) * 1000
-    added = (ours.seconds - bare.seconds) * 1000
-    print(f"  pytest without --site: {added:+.0f} ms on {bare.seconds * 1000:.0f} ms (at most 20)")
+    added = median(differences)
+    print(f"  pytest without --site: {added:+.0f} ms on {median(bare):.0f} ms (at most 20)")
     print(f"  the plugin's import and hooks, timed from within: {own:.1f} ms")
     return max(added, own) <= 20
 

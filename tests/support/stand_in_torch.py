@@ -39,6 +39,10 @@ class cuda:
     def empty_cache():
         pass
 
+    def synchronize(index):
+        if MODE == "spoilt":
+            raise RuntimeError("CUDA error: device-side assert triggered\nCompile with...")
+
     def is_available():
         return MODE not in INIT_ERRORS
 
@@ -58,6 +62,10 @@ class cuda:
         return {"allocation.all.allocated": count["all"], "allocation.all.peak": count["peak"]}
 
 
+def inference_mode(mode):
+    return contextlib.nullcontext()
+
+
 class Tensor:
     def __init__(self, values, device):
         self.values, self.device, self.count = values, device, None
@@ -71,6 +79,9 @@ class Tensor:
     def __del__(self):
         if self.count:
             self.count["live"] -= 1
+
+    def __repr__(self):
+        return str(self.add(0).values)
 
     def to(self, device):
         return Tensor(self.values, device)
