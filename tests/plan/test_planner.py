@@ -166,3 +166,9 @@ def test_a_copy_that_cannot_be_read_is_an_error_of_the_page(plan):
 )
 def test_a_title_that_names_a_host_names_no_file(plan, title, text, action):
     assert [row.action for row in plan(block(text, title=title)).rows] == [action]
+
+
+def test_timings_and_sshs_farewell_are_not_held_to_the_letter(plan):
+    text = "$ time make\nbuilt\nreal\t0m1.003s\n$ exit\nConnection to login.example.org closed."
+    [step] = plan(block(text, label="console")).steps
+    assert [command.shown for command in step.commands] == [("built", "real ..."), ()]

@@ -47,6 +47,7 @@ def status(guide):
         (JOB, 1),
         (HERE, 1),
         (TRAIN, 1),
+        (TRAIN + block("x = 1  # see train.py", label="python", title="a.py") + block("python a.py"), 1),
         (TRAIN + JOB, 2),
         (JOB + block("cat job.sh; chmod +x job.sh; echo sbatch job.sh  # sbatch job.sh"), 1),
         (JOB + block("bash -n job.sh; sbatch --test-only job.sh"), 1),

@@ -47,6 +47,7 @@ def test_every_way_of_submitting_is_seen(guide):
         ("#SBATCH -a 1-2\n[ $SLURM_ARRAY_TASK_ID = 1 ] || ls /nope\necho", 6),
         ("#SBATCH -J x\n#SBATCH -o logs/%j.out\necho", 6),
         ("echo\nn=$(( $UNSET / 2 ))\n# bash drops the line, and goes on\necho", 6),
+        ("echo\necho ${SLURM JOB}\necho", 6),
         ('[ -n "$INNER" ] && exit 0\nls /nope\nINNER=1 bash "$0"', 6),
         ("echo\nfor i in 1; do srun -n 1 \\\n  false >log & done\nwait", 6),
         ("srun sh -c 'kill -SEGV $$' &\nwait", 5),
@@ -139,3 +140,9 @@ def test_output_is_found_under_any_name(guide):
 def test_each_job_that_gets_past_the_shims_belongs_to_its_own_step(guide):
     results = guide.follow(block("env /usr/bin/sbatch --wrap true"), block("env /usr/bin/sbatch --wrap false"))
     assert results.statuses == ["passed", "failed"], results.messages
+
+
+def test_a_shown_id_is_that_of_the_job_that_printed_it(guide):
+    text = "$ first=$(sbatch --parsable --wrap true)\n$ sbatch -J second --wrap true\nSubmitted batch job 1002\n"
+    results = guide.follow(block(text + "$ squeue -h -t all -j 1002 -o %j\n", "expect=second", "console"))
+    assert results.statuses == ["passed"], results.messages

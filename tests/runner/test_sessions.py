@@ -117,3 +117,9 @@ def test_exec_bash_keeps_only_what_is_exported(local_guide):
         block("lost=1; export kept=2\nexec bash"), block('echo "[$lost$kept]"\nexit', "expect=[2]"), block("true")
     )
     assert results.statuses == ["passed"] * 3, results.messages
+
+
+def test_a_page_may_cancel_its_salloc(guide):
+    text = "$ salloc -t 2\n$ scancel $SLURM_JOB_ID\nsalloc: Job allocation 31 has been revoked."
+    results = guide.follow(block(text, label="console"), block(NO_JOB))
+    assert results.statuses == ["passed"] * 2, results.messages

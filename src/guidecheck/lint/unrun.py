@@ -117,7 +117,7 @@ class _Disk:
             return
         self._typed += f"\n{text}"
         if not is_shell:
-            words = _WORD.findall(text)
+            words = _WORD.findall(re.sub(r"(?m)(^|\s)# .*", "", text))
             self._use(words, jobs_too=any(map(_SUBMITS.fullmatch, words)))
             return
         for call in calls(text):

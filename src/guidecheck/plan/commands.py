@@ -22,6 +22,9 @@ _QUEUED = re.compile(
     r"\s*(srun|salloc): (job \S+ (queued and waiting|has been allocated)|(Pending|Granted|Relinquishing) job"
     r"|Waiting for resource|Nodes \S+ are ready)"
 )
+# ssh says this only on a terminal.
+_FAREWELL = re.compile(r"\s*Connection to \S+ closed\.\s*$")
+_TIMING = re.compile(r"^\s*(real|user|sys)\s+\d+m[\d.,]+s\s*$")
 # What bash says of `command &` holds a process id.
 _BACKGROUND = re.compile(r"^\s*\[\d+\] \d+\s*$")
 
@@ -82,7 +85,8 @@ def read_script(
         text = filler.text(exchange.command, script.adaptations)
         script.refusal = script.refusal or unfilled(text, template or exchange.command, line, not exchange.python)
         shown = tuple(filler.text(each, []) for each in exchange.shown if each.strip() and not _QUEUED.match(each))
-        shown = tuple(_BACKGROUND.sub("[...] ...", each) for each in shown)
+        shown = tuple(_BACKGROUND.sub("[...] ...", each) for each in shown if not _FAREWELL.match(each))
+        shown = tuple(_TIMING.sub(r"\1 ...", each) for each in shown)
         if not exchange.command.strip():
             if shown:
                 script.adaptations.append("the text that follows no command is not compared")

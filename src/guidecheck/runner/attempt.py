@@ -167,7 +167,8 @@ class Attempt:
         if any(job.cancelled_by_page for job in sessions.allocations(self._visit)):
             # The page has cancelled the job that it stands in, which ends the cancelling command too.
             sessions.check_allocations(self._visit, self._attendant)
-            outcome = Outcome(0)
+            outcome, shown = Outcome(0), Shown((), self._page.ids.bind)
+            self.adaptations += ["what a cancelled session prints last is not compared"] * bool(command.shown)
         for job in self.jobs.own():
             if job.line == command.line and not job.is_submitting:
                 job.status_was_seen |= outcome.failed or not note.strict or allows_failure(command.text)

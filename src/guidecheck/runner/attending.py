@@ -153,7 +153,11 @@ class Attendant:
         if confined.foreign or confined.is_narrowed:
             self._adaptations.append(f"{call.command} reaches only the page's own jobs")
         done = Done(0, b"", b"")
-        if confined.arguments is not None:
+        held = next((job for job in jobs if job.depth is not None and job.id in confined.own), None)
+        if held and confined.arguments:
+            # The shim stands in that allocation, and would end with it before it could answer.
+            done = held.queue.ask([call.command, *confined.arguments])
+        elif confined.arguments is not None:
             # With no id beside them, scancel's variables would choose among all the account's jobs.
             unset = "" if confined.own else 'unset "${!SCANCEL_@}"; '
             done = call.run(f"{unset}{words([call.command, *confined.arguments])} </dev/null")

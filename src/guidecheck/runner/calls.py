@@ -35,6 +35,8 @@ class Call:
         deadline = time.monotonic() + _PATIENCE
         calls = self._shell.calls
         while not (mark := next((each for each in calls if each.startswith(f"{self.id} {turn} ")), None)):
+            if self._shell.lost_depth is not None or not self._shell.is_open:
+                raise SiteError(f"The shell ended while {self.command} ran in it.")
             if time.monotonic() > deadline:
                 raise SiteError(f"{self.command} did not answer for {_PATIENCE} s.")
             self._shell.relay.pump(1)

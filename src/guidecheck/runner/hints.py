@@ -18,6 +18,8 @@ def hint(trouble: Trouble, step: Step, plan: Plan, is_rehearsal: bool) -> str:
         return "\nIf this block only shows output, label it `text`."
     if message.startswith("The page shows"):
         return "\nWrite ... for a part that varies, or say output=ignore if the output is only an illustration."
+    if ", but line " in message.partition("\n")[0] and trouble.code not in (None, 126, 127):
+        return "\nIf the script allows for that, guard the command (`|| true`, `|| rc=$?`), or say strict=false."
     if "still running" in message and any(
         call.name in ("scancel", "qdel") for each in later for call in calls(each.text)
     ):

@@ -21,6 +21,12 @@ class JobIds:
     def expect(self, step: str, examples: Sequence[str]) -> None:
         self._examples[step] = examples
 
+    def _announced(self, step: str, count: int) -> list[Job]:
+        """If the page shows fewer ids than the step has jobs, those of `id=$(sbatch --parsable x)` are the unshown."""
+        jobs = [job for job in self._jobs if job.step == step and job.id]
+        loud = [job for job in jobs if not (job.request and "parsable" in job.request.values)]
+        return loud if len(jobs) > count and len(loud) >= count else jobs
+
     def bind(self, text: str, adaptations: list[str] | None = None) -> str:
         ids = [job.id.removesuffix("[]") for job in self._jobs if job.id]
         if not ids:
@@ -28,7 +34,7 @@ class JobIds:
         real = {JOB_ID: ids[-1]}
         servers = {}
         for step, examples in self._examples.items():
-            for example, job in zip(examples, (job for job in self._jobs if job.step == step and job.id), strict=False):
+            for example, job in zip(examples, self._announced(step, len(examples)), strict=False):
                 real[example] = job.id.removesuffix("[]")
                 if job.full_id:
                     servers[example] = job.full_id.removeprefix(job.id)

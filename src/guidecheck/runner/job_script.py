@@ -6,11 +6,12 @@ from itertools import pairwise
 
 from guidecheck.shell import quote
 from guidecheck.syntax.instrument import instrument
-from guidecheck.syntax.statements import calls, split
+from guidecheck.syntax.statements import calls, parse, split
 
 # After an error in an expansion, as in `$(( $UNSET / 2 ))`, bash drops the statement, and no trap hears of it.
 # A sourced file, or `set +E`, may leave our trap deaf to what follows.
 _ESCAPES_THE_TRAP = re.compile(r"\$(\(\(|[{\[])|(^|[\s;])(source\s|\.\s|set\s+\+)")
+_BRACES = re.compile(r"""\$\{(?!_\b|PIPESTATUS)[^{}()`'"\n]*\}""")
 _LOOKS_BACK = re.compile(r"\$\{?_\b|PIPESTATUS")
 _TESTS_A_STEP = re.compile(r"\b(if|while|until|!)[ \t]+(srun|wait)\b|\b(srun|wait)[ \t](.|\\\n)*\|\|")
 _CRASHES = {
@@ -27,7 +28,9 @@ def watched(script: str, first: int, state: str, folder: str) -> str:
     """Our parts go on lines that are there, so that numbers hold. `first` is the index of its first command's."""
     code = instrument(script)
     lines = code.text.split("\n")
-    for one, following in pairwise(split(script)):
+    # tree-sitter gives up on a bad substitution, which is one of those errors.
+    plain = _BRACES.sub("${x}", script) if parse(script).has_error else script
+    for one, following in pairwise(split(plain)):
         may_escape = _ESCAPES_THE_TRAP.search(one.text) or any(name in one.text for name in code.functions)
         if may_escape and not _LOOKS_BACK.search(following.text):
             line = "''" if instrument(one.text).may_end_false else one.line + 1
