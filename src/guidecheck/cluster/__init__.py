@@ -10,6 +10,8 @@ from guidecheck.cluster.slurm import Slurm
 from guidecheck.cluster.slurm_inventory import SlurmInventory
 
 SCHEDULERS: dict[str, Callable[[], Scheduler]] = {"slurm": Slurm, "pbs": Pbs}
+#: The commands that submit a job, to any of them.
+SUBMITTERS = tuple(name for make in SCHEDULERS.values() for name in make().submitters)
 INVENTORIES: dict[str, Callable[[], Inventory]] = {"slurm": SlurmInventory, "pbs": PbsInventory}
 
-__all__ = ["INVENTORIES", "SCHEDULERS", "Answer", "Ask", "Phase", "Request", "Scheduler", "Task", "Terms"]
+__all__ = ["INVENTORIES", "SCHEDULERS", "SUBMITTERS", "Answer", "Ask", "Phase", "Request", "Scheduler", "Task", "Terms"]

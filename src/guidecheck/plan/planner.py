@@ -79,11 +79,11 @@ class _Planner:
         if note.copy:
             step = self._copy(block, note.copy)
         elif (command := note.hidden or note.instead) is not None:
-            step = self._run(block, self.filler.template(command), following, replaces=True)
+            step = self._run(block, following, command)
         elif name := note.file or roles.file_title(block) or edited:
             step = self._write(block, name, by_editor=bool(edited))
         else:
-            step = roles.why_no_step(block, self.site) or self._run(block, block.text, following)
+            step = roles.why_no_step(block, self.site) or self._run(block, following)
         if isinstance(step, str):
             self._refuse_keys(block, _NEEDS_A_STEP, f"is not a step ({step})")
             self.rows.append(Row(block.line, "none", step))
@@ -139,11 +139,12 @@ class _Planner:
         # One that is not in the text encloses the block, as an `if` does.
         return [each for each in block.unresolved if each in left or each not in text]
 
-    def _run(self, block: Block, text: str, following: Sequence[Block], replaces: bool = False) -> Step | str:
-        note = block.annotation
+    def _run(self, block: Block, following: Sequence[Block], template: str | None = None) -> Step | str:
+        """`template` is what its annotation runs in the block's place."""
+        note, replaces = block.annotation, template is not None
+        text = block.text if template is None else self.filler.template(template)
         found = exchanges(text, "" if replaces else block.label, self._in_python)
-        template = (note.hidden or note.instead or "") if replaces else ""
-        script = read_script(found, block.first_line, self.filler, self._hosts, not note.ignore_output, template)
+        script = read_script(found, block.first_line, self.filler, self._hosts, not note.ignore_output, template or "")
         if not script.commands and not script.refusal:
             return "it holds no command"
         if not script.refusal and not self._unchecked(block):

@@ -42,9 +42,7 @@ def _in_files(project: Project, name: str) -> tuple[str, str] | None:
     """By the site file alone, and with checks/local.yml over it. A fault in them is for others to report."""
     try:
         own = project.site(name).connect
-        files = (project.root / "checks" / "sites").iterdir()
-        file = next(each for each in files if each.stem == name and each.suffix.lower() in (".yml", ".yaml"))
-        return _machine(Document.read(file).values["connect"]), _machine(own)
+        return _machine(Document.read(project.site_file(name)).values["connect"]), _machine(own)
     except InputError:
         return None
 

@@ -5,13 +5,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from guidecheck.cluster import SCHEDULERS
+from guidecheck.cluster import SUBMITTERS
 from guidecheck.runner.attending import Attendant
 from guidecheck.runner.following import Following
 from guidecheck.syntax.statements import understood, walk
 
 # What a subshell or a script leaves behind is not among the shell's jobs, so it is given this long to call.
 _GRACE = 0.5
+_SUBMITS = re.compile(rf"\b({'|'.join(SUBMITTERS)})\b")
 
 
 class Background:
@@ -58,8 +59,7 @@ class Background:
         texts = [text, *(script for name, script in self._page.scripts if name in text)]
         if not any("&" in each for each in texts):
             return False
-        submitters = "|".join(name for make in SCHEDULERS.values() for name in make().submitters)
-        if not any(re.search(rf"\b({submitters})\b", each) for each in texts):
+        if not any(map(_SUBMITS.search, texts)):
             return False
         tops = (top for each in texts if "&" in each for top in understood(each))
         return any(node.next_sibling and node.next_sibling.type == "&" for top in tops for node in walk(top))

@@ -5,20 +5,19 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from guidecheck.cluster import SCHEDULERS
+from guidecheck.cluster import SUBMITTERS
+from guidecheck.syntax.instrument import CHAINS
 from guidecheck.syntax.statements import calls
 
 _GUARDS = re.compile(r"\|\||\b(if|while|until)\s")
 _SUBMITS_NOTHING = {":", "[", "cd", "command", "grep", "mkdir", "read", "test", "true", "type", "which"}
-_CHAINS = ("list", "pipeline", "redirected_statement", "heredoc_redirect")
 
 
 def allows_failure(text: str) -> bool:
     """`sbatch x || y` does, and `while read f; do sbatch $f | cut; done` does not."""
     if not _GUARDS.search(text):
         return False
-    submitters = {name for make in SCHEDULERS.values() for name in make().submitters}
-    if direct := [each for each in calls(text) if each.name in submitters]:
+    if direct := [each for each in calls(text) if each.name in SUBMITTERS]:
         return any(_is_tested(each.node) for each in direct)
     # Any other program may be the one that submits, and `bash -c` may hold a guard of its own.
     others = (each for each in calls(text) if each.name not in _SUBMITS_NOTHING)
@@ -27,7 +26,7 @@ def allows_failure(text: str) -> bool:
 
 def _is_tested(node: Node) -> bool:
     while parent := node.parent:
-        ends = {"||"} if parent.type in _CHAINS else {"then"} if parent.type != "while_statement" else {"do_group"}
+        ends = {"||"} if parent.type in CHAINS else {"then"} if parent.type != "while_statement" else {"do_group"}
         later = (part for child in parent.children if child.start_byte > node.start_byte for part in _links(child))
         if parent.type == "function_definition" or any(part.type in ends for part in later):
             return True
@@ -38,5 +37,5 @@ def _is_tested(node: Node) -> bool:
 def _links(node: Node) -> Iterator[Node]:
     """tree-sitter may nest the rest of a list inside a pipeline or a here-document."""
     yield node
-    for child in node.children if node.type in _CHAINS else ():
+    for child in node.children if node.type in CHAINS else ():
         yield from _links(child)

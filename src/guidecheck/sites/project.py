@@ -53,12 +53,12 @@ class Project:
         """The sites that these names mean, each once, in order. `all` is every site."""
         chosen = [each for name in names for each in ((self.site_names or [name]) if name == "all" else [name])]
         for name in chosen:
-            self._site_file(name)
+            self.site_file(name)
         return list(dict.fromkeys(chosen))
 
     def site(self, name: str, variables: Mapping[str, str] | None = None) -> Site:
         """The site file, with checks/local.yml over it, and `variables` over its vars."""
-        document = Document.read(self._site_file(name))
+        document = Document.read(self.site_file(name))
         site = _validated(name, document, document.values)
         # The site file is good on its own, so whatever is wrong from here on is wrong in local.yml.
         if self._local and (overrides := self._local.values.get(name)):
@@ -96,10 +96,10 @@ class Project:
     def _place(self, site: Site, key: str, index: int) -> tuple[Path, int | None]:
         if self._local and key in (self._local.values.get(site.name) or {}):
             return self._local.path, line_of(self._local.data, [site.name, key, index])
-        document = Document.read(self._site_file(site.name))
+        document = Document.read(self.site_file(site.name))
         return document.path, line_of(document.data, [key, index])
 
-    def _site_file(self, name: str) -> Path:
+    def site_file(self, name: str) -> Path:
         if name not in self._site_files:
             raise InputError(self.root / "checks" / "sites", None, *self._no_such_site(name))
         path = self._site_files[name]

@@ -17,7 +17,7 @@ from tree_sitter import Node
 from guidecheck.syntax.statements import Edit, apply, call, source, understood, walk
 
 _TESTS = {"[", "[[", "test", "grep", "egrep", "fgrep", "type", "which", "hash", "command", "cmp", "pgrep"}
-_CHAINS = {"list", "pipeline", "redirected_statement", "heredoc_redirect"}
+CHAINS = {"list", "pipeline", "redirected_statement", "heredoc_redirect"}
 _OPERATORS = {"&&", "||", "|", "|&"}
 _COUNTER = re.compile(r"(\(\(|let\s).*(\+\+|--|[^=!<>]=[^=])")
 _WRAPPED = {"module": "__gc_module", "ml": "__gc_module", "trap": "__gc_trap", "exit": "__gc_exit"}
@@ -75,7 +75,7 @@ class _Operand:
 
 def _flatten(node: Node) -> Iterator[Node]:
     """tree-sitter nests lists inside redirections and here-documents; bash reads them left to right."""
-    if node.type in _CHAINS:
+    if node.type in CHAINS:
         for child in node.children:
             yield from _flatten(child)
     elif node.type in _OPERATORS or (node.is_named and node.type != "comment"):
@@ -108,7 +108,7 @@ class _Marker:
 
     def visit(self, node: Node, guarded: bool) -> None:
         guarded = guarded or (node.next_sibling is not None and node.next_sibling.type == "&")
-        if node.type in _CHAINS or node.type == "negated_command":
+        if node.type in CHAINS or node.type == "negated_command":
             self.chain(_operands(node), guarded)
         else:
             self.member(node, guarded)
