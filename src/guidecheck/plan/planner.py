@@ -1,6 +1,5 @@
 """Blocks and a site in, steps out."""
 
-import hashlib
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,6 +10,7 @@ from guidecheck.errors import InputError
 from guidecheck.pages import Annotation, Block, Page
 from guidecheck.plan import roles
 from guidecheck.plan.commands import exchanges, read_script, unfilled
+from guidecheck.plan.digest import StepDigests
 from guidecheck.plan.filling import Account, Filler
 from guidecheck.plan.step import File, Plan, Refusal, Row, Step
 from guidecheck.results import Kind, Status
@@ -22,7 +22,6 @@ from guidecheck.syntax.placeholders import substitute
 _LARGEST_COPY = 5_000_000
 _NEEDS_A_COMMAND = ("expect", "expect_re", "reject", "exit", "input", "gpu", "metric", "walltime", "wait", "strict")
 _NEEDS_A_STEP = (*_NEEDS_A_COMMAND, "known", "always", "timeout", "retries")
-_NOT_RUN = ("line", "nolint")  # of an annotation, these change nothing that runs
 _UNSAID = vars(Annotation())
 _EXAMPLE_JOB = re.compile(r"(?:Submitted batch job|Granted job allocation|srun: job|qsub: waiting for job) (\d+)")
 _BARE_JOB = re.compile(r"\s*(\d{2,})(?:\[\])?(?:[.;][\w.-]+)?\s*")
@@ -67,7 +66,7 @@ class _Planner:
         self._numbers: dict[str, int] = {}
         self._edited = ""
         self._in_python = False
-        self._digest = hashlib.sha256(repr((dict(page.replace), dict(page.vars))).encode())
+        self._digests = StepDigests(page)
 
     def add(self, block: Block, following: Sequence[Block]) -> None:
         if tab := roles.in_other_tab(block, self.site):
@@ -92,17 +91,12 @@ class _Planner:
 
     def _add_step(self, step: Step) -> None:
         block = step.block
-        # Only what differs from the default counts, so that a key added in a later release changes no digest.
-        said = sorted((key, repr(value)) for key, value in _given(block.annotation).items() if key not in _NOT_RUN)
         copied = step.file.data if step.file and block.annotation.copy else b""
-        # The site's replacements count as written. Their variables are one person's, and differ between machines.
-        replaced = sorted(entry for entry in self.site.replace.items() if entry[0] in block.text)
-        self._digest.update(repr((block.label, block.title, block.text, said, copied, replaced)).encode())
         step = replace(
             step,
             name=self._name(block),
             refusal=self._unchecked(block) or step.refusal,
-            digest=self._digest.hexdigest()[:16],
+            digest=self._digests.add(block, copied, self.site.replace),
             adaptations=tuple(dict.fromkeys(step.adaptations)),
         )
         step = _on_page_lines(step)

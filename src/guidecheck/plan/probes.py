@@ -1,12 +1,12 @@
 """Blocks and a site in, probes out: what can be asked of a page without running it."""
 
-import hashlib
 import posixpath
 import re
 from dataclasses import replace
 
 from guidecheck.pages import Block, Page
 from guidecheck.plan import roles
+from guidecheck.plan.digest import ProbeDigests
 from guidecheck.plan.filling import Account, Filler
 from guidecheck.plan.probes_context import Setting, Whereabouts, assigned, exports, with_settings
 from guidecheck.plan.probes_model import Gap, ModuleProbe, PageCall, Probe, Reach, RequestProbe
@@ -28,8 +28,7 @@ _MEANT_TO_FAIL = "The block is meant to fail."
 
 def plan_probes(page: Page, site: Site, account: Account | None = None) -> list[Probe]:
     """In page order. A page with faults is planned as far as it could be read."""
-    seed = hashlib.sha256(repr((dict(page.replace), dict(page.vars))).encode()).hexdigest()
-    return _named(_planned(page, site, account or Account()).probes, seed)
+    return _named(_planned(page, site, account or Account()).probes, ProbeDigests(page))
 
 
 def page_calls(page: Page, site: Site) -> list[PageCall]:
@@ -211,15 +210,14 @@ def _still_holding(history: list[PageCall]) -> tuple[PageCall, ...]:
     return (*paths, *history[last:])
 
 
-def _named(probes: list[Probe], seed: str) -> list[Probe]:
+def _named(probes: list[Probe], digests: ProbeDigests) -> list[Probe]:
     """Each from its heading or `id`, never its line, as in `set-up::modules` and `set-up::sbatch-2`."""
     places = {id(probe.block): place for place, probe in enumerate(probes)}
-    digest, counts, named = hashlib.sha256(seed.encode()), dict[str, int](), []
+    counts, named = dict[str, int](), []
     for probe in sorted(probes, key=lambda probe: (places[id(probe.block)], probe.line)):
         note = probe.block.annotation
         stem = f"{note.id or probe.block.heading}::{probe.command if isinstance(probe, RequestProbe) else 'modules'}"
         counts[stem] = counts.get(stem, 0) + 1
-        digest.update(repr((stem, probe.block.text, note.hidden, note.instead)).encode())
         name = stem if counts[stem] == 1 else f"{stem}-{counts[stem]}"
-        named.append(replace(probe, name=name, digest=digest.hexdigest()[:16]))
+        named.append(replace(probe, name=name, digest=digests.add(stem, probe.block)))
     return named

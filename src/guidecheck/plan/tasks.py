@@ -1,6 +1,5 @@
 """A checks file and a site in, items out."""
 
-import hashlib
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -8,6 +7,7 @@ from dataclasses import dataclass
 
 from guidecheck.errors import InputError
 from guidecheck.files import line_of
+from guidecheck.plan.digest import task_digest
 from guidecheck.sites import Site, templates
 from guidecheck.sites.checks import LONGEST_LOOP, Checks, Task
 from guidecheck.sites.templates import TemplateError
@@ -36,10 +36,10 @@ def plan_checks(checks: Checks, site: Site) -> list[TaskItem]:
         used = names_used(task, site)
         needs = tuple(sorted({place for name in used for place in providers.get(name, ())}))
         declared = {name: value for name, value in declared_variables(task, site).items() if name not in providers}
-        digest = hashlib.sha256(repr((task.action, task.arguments, task.keywords, task.play.vars)).encode()).hexdigest()
+        digest = task_digest(task)
         for turn in _turns(checks, task, declared, site):
             name = _unique(_name(task, declared, site, turn), names)
-            items.append(TaskItem(name, number, task, needs, turn, digest[:16]))
+            items.append(TaskItem(name, number, task, needs, turn, digest))
         for name in provided(task):
             # A task that may be skipped leaves the earlier value in place.
             providers[name] = [*(providers.get(name, ()) if task.keywords.when else ()), number]
