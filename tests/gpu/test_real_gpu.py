@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 import torch
 
+from guidecheck.blocks.writes import here_scripts
 from guidecheck.pages import read_page
-from guidecheck.syntax.writes import here_scripts
 
 from support.harness import block
 

@@ -10,7 +10,7 @@ from manual.examples import PAGES, examples
 
 from guidecheck.runner.actions.registry import OWN, RESOURCES
 from guidecheck.sites.checks import KEYWORDS
-from guidecheck.sites.filters import FILTERS, TESTS
+from guidecheck.syntax.filters import FILTERS, TESTS
 
 ACTION = examples("checks.md", action="class FreeSpace", entry="[project.entry-points")
 PLAYS = examples(

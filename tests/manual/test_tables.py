@@ -20,9 +20,9 @@ from guidecheck.results import Kind, Result, Status
 from guidecheck.runner.actions.registry import OWN, RESOURCES
 from guidecheck.sites import Rehearsal, Site
 from guidecheck.sites.checks import KEYWORDS
-from guidecheck.sites.filters import FILTERS, TESTS
 from guidecheck.sites.rehearsal import Module, Partition
 from guidecheck.sites.site import Limits
+from guidecheck.syntax.filters import FILTERS, TESTS
 
 from support.harness import block
 

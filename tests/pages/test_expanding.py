@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from guidecheck.pages import find_pages, parse_page, read_page
+from guidecheck.pages.docs_folder import glob_pages
 from guidecheck.plan import plan_page
 from guidecheck.results import Status
 from guidecheck.sites import Site
-from guidecheck.sites.docs_folder import glob_pages
 
 MKDOCS = {
     "base.yml": "extra: {v: {a: old, b: '3.10'}, list: [x, y]}\nemoji: !!python/name:os.system\n",

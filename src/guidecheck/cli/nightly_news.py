@@ -7,9 +7,9 @@ from pathlib import Path
 
 from guidecheck.cli.nightly_site import Outcome, Settings
 from guidecheck.errors import InputError
-from guidecheck.lint.unrun import followed_probes
 from guidecheck.pages import read_page
 from guidecheck.plan import plan_page
+from guidecheck.plan.coverage import followed_probes
 from guidecheck.plan.probes import plan_probes
 from guidecheck.publish.changes import fault_news, is_checked, page_news, site_news
 from guidecheck.publish.notify import Addresses, deliver

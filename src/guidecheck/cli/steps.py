@@ -9,9 +9,9 @@ import typer
 
 from guidecheck.cli.options import Paths, find_site, pages_in
 from guidecheck.errors import InputError
-from guidecheck.lint.unrun import unrun_scripts
 from guidecheck.pages import Page, read_page
 from guidecheck.plan import Plan, plan_page
+from guidecheck.plan.coverage import unrun_scripts
 from guidecheck.plan.step import Row
 from guidecheck.sites import Site
 

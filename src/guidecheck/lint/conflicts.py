@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from guidecheck.lint.blanks import is_marked
+from guidecheck.blocks.model import JobRequest
 from guidecheck.lint.finding import Flaw, error_if
-from guidecheck.lint.requests import Request
 from guidecheck.syntax import slurm
+from guidecheck.syntax.blanks import is_marked
 from guidecheck.syntax.options import last_values
 
 _EXCLUSIVE = (
@@ -20,7 +20,7 @@ _EXCLUSIVE = (
 _ADDING_UP = {"mail-type", "gres", "verbose", "licenses", "export"}
 
 
-def exclusive_options(request: Request) -> Iterator[Flaw]:
+def exclusive_options(request: JobRequest) -> Iterator[Flaw]:
     lines: dict[str, int] = {}
     for option in request.options:
         if request.dialect in slurm.OPTIONS and option.known:
@@ -35,7 +35,7 @@ def exclusive_options(request: Request) -> Iterator[Flaw]:
             yield Flaw(lines[given[1]], "option-conflict", error_if(is_certain), message)
 
 
-def counts_disagree(request: Request) -> Iterator[Flaw]:
+def counts_disagree(request: JobRequest) -> Iterator[Flaw]:
     """Slurm's versions differ in which of the numbers they change, or whether they refuse."""
     values = last_values(request.options) if request.dialect in slurm.OPTIONS and request.is_whole else {}
     numbers = {name: int(value) for name, value in values.items() if re.fullmatch(r"[1-9]\d{0,8}", value)}
@@ -52,7 +52,7 @@ def counts_disagree(request: Request) -> Iterator[Flaw]:
         yield Flaw(line, "option-conflict", "warning", message)
 
 
-def repeated_options(request: Request) -> Iterator[Flaw]:
+def repeated_options(request: JobRequest) -> Iterator[Flaw]:
     seen: dict[str, str] = {}
     for option in request.options if request.dialect in slurm.OPTIONS and request.is_whole else ():
         if option.known and option.value and option.name not in _ADDING_UP and not is_marked(option.value):

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable, Iterable
 
+from guidecheck.blocks.prompts import split_prompts
 from guidecheck.lint.finding import Finding
 from guidecheck.lint.source import Source, is_editable
 from guidecheck.pages import Page
 from guidecheck.syntax.modules import module_calls
-from guidecheck.syntax.prompts import split_prompts
 
 
 def corrected(source: Source, lint: Callable[[Page], Iterable[Finding]]) -> tuple[Source, list[Finding]]:

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
-from guidecheck.lint.blanks import is_elision, is_marked
+from guidecheck.blocks.model import JobRequest, Script, is_common_command
+from guidecheck.blocks.requests import DIRECTIVE, own_lines
 from guidecheck.lint.finding import Correction, Flaw, error_if
-from guidecheck.lint.requests import DIRECTIVE, Request, own_lines
-from guidecheck.lint.scripts import Script, is_common_command
 from guidecheck.lint.typography import mistyped
 from guidecheck.syntax import slurm
+from guidecheck.syntax.blanks import is_elision, is_marked
 
 _NEAR_PREFIX = re.compile(r"(?m)^(?!#SBATCH\s|#PBS\s)((?:# ?|[$!])?(?:[A-Za-z]{3,7}|(?<=# )\$):?)[ \t]+--?[A-Za-z]")
 
@@ -53,7 +53,7 @@ def misspelt_prefix(script: Script) -> Iterator[Flaw]:
             return
 
 
-def indented(request: Request) -> Iterator[Flaw]:
+def indented(request: JobRequest) -> Iterator[Flaw]:
     """PBS allows it."""
     for directive in request.directives if request.dialect != "pbs" else ():
         if directive.indent and directive.options:
@@ -62,12 +62,12 @@ def indented(request: Request) -> Iterator[Flaw]:
             yield Flaw(directive.line, "directive-position", error_if(is_certain), message)
 
 
-def typography(request: Request) -> Iterator[Flaw]:
+def typography(request: JobRequest) -> Iterator[Flaw]:
     for directive in request.directives:
         yield from mistyped(directive.words, directive.text, directive.prefix)
 
 
-def stray_text(request: Request) -> Iterator[Flaw]:
+def stray_text(request: JobRequest) -> Iterator[Flaw]:
     for directive in request.directives:
         words, line = directive.words, directive.line
         if unclosed := [text for word in words for kind, text in word.parts if kind == "plain" and text in "'\""]:

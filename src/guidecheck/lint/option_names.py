@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterator
 from difflib import get_close_matches
 from functools import lru_cache
 
-from guidecheck.lint.blanks import is_marked
+from guidecheck.blocks.model import JobRequest
 from guidecheck.lint.finding import Correction, Flaw, Severity, error_if
-from guidecheck.lint.requests import Request
 from guidecheck.syntax import grid_engine, pbs, slurm
+from guidecheck.syntax.blanks import is_marked
 from guidecheck.syntax.options import Option
 
 # Those of widespread plugins, and of versions of Slurm that the tables leave out.
@@ -18,7 +18,7 @@ _RENAMED = {"workdir": "chdir", "share": "oversubscribe", "walltime": "time", "q
 _DECLARE = "If it is the site's own, add it to `options` under `lint:`."
 
 
-def unknown_names(request: Request, own: Collection[str]) -> Iterator[Flaw]:
+def unknown_names(request: JobRequest, own: Collection[str]) -> Iterator[Flaw]:
     for option in request.options:
         typed, line = option.words[0].partition("=")[0], option.line or 0
         name = typed.lstrip("-")
@@ -63,7 +63,7 @@ def _advice(program: str, typed: str) -> tuple[Severity, str, str | None]:
     return "warning", f"Did you mean `--{near[0]}`? {_DECLARE}" if near else _DECLARE, None
 
 
-def _unknown_to_qsub(request: Request, typed: str, line: int) -> Iterator[Flaw]:
+def _unknown_to_qsub(request: JobRequest, typed: str, line: int) -> Iterator[Flaw]:
     # A qsub line does not say whose qsub it is.
     if not request.directives and request.dialect == "pbs":
         return
@@ -77,21 +77,21 @@ def _unknown_to_qsub(request: Request, typed: str, line: int) -> Iterator[Flaw]:
         yield Flaw(line, "unknown-option", error_if(near), f"qsub has no option `{typed}`. {cure}")
 
 
-def _long_name(request: Request, option: Option) -> str | None:
+def _long_name(request: JobRequest, option: Option) -> str | None:
     """The long option that was typed with one dash."""
     name = option.words[0].partition("=")[0][1:]
     table = slurm.OPTIONS.get(request.dialect)
     return name if table and len(name) > 2 and name in table.values else None
 
 
-def one_dash(request: Request) -> Iterator[Flaw]:
+def one_dash(request: JobRequest) -> Iterator[Flaw]:
     for option in request.options:
         if name := _long_name(request, option):
             message = f"with one dash, `-{name}` is read as `-{name[0]} {name[1:]}`. Write `--{name}`."
             yield Flaw(option.line or 0, "option-syntax", "error", message, Correction(f" -{name}", f" --{name}"))
 
 
-def misplaced_equals(request: Request) -> Iterator[Flaw]:
+def misplaced_equals(request: JobRequest) -> Iterator[Flaw]:
     for option in request.options:
         typed, value, line = option.words[0], option.value, option.line or 0
         after = next((each.operands for each in request.directives if each.line == line), [])
@@ -115,7 +115,7 @@ def misplaced_equals(request: Request) -> Iterator[Flaw]:
             yield Flaw(line, "option-syntax", "warning", message)
 
 
-def missing_value(request: Request) -> Iterator[Flaw]:
+def missing_value(request: JobRequest) -> Iterator[Flaw]:
     """Outside a whole script, an option without its value is only being named."""
     for option in request.options if request.directives and request.is_whole else ():
         if request.dialect == "grid engine":

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from guidecheck.lint.blanks import is_marked, stands_for_choice, stands_for_number
+from guidecheck.blocks.model import JobRequest
 from guidecheck.lint.finding import Flaw, error_if
-from guidecheck.lint.requests import Request
 from guidecheck.syntax import pbs, slurm
+from guidecheck.syntax.blanks import is_marked, stands_for_choice, stands_for_number
 from guidecheck.syntax.options import Option
 
 
@@ -98,7 +98,7 @@ _COMMONEST = {"walltime", "select"}
 _FILLED = re.compile(r"\$\{?(PBS_\w+|HOME|USER|JOB_ID|JOB_NAME|HOSTNAME|TASK_ID)\b")
 
 
-def _values(request: Request, option: Option) -> Iterator[tuple[str, str, Form | None]]:
+def _values(request: JobRequest, option: Option) -> Iterator[tuple[str, str, Form | None]]:
     """Each value in an option, with its name and its form."""
     value = option.value or ""
     if request.dialect in slurm.OPTIONS:
@@ -112,7 +112,7 @@ def _values(request: Request, option: Option) -> Iterator[tuple[str, str, Form |
             yield name, amount.partition(":")[0] if is_chunk else amount, _RESOURCES.get(name)
 
 
-def malformed_values(request: Request) -> Iterator[Flaw]:
+def malformed_values(request: JobRequest) -> Iterator[Flaw]:
     for option in request.options:
         if not option.known or option.value is None or option.value.startswith("=") or is_marked(option.value):
             continue
@@ -125,7 +125,7 @@ def malformed_values(request: Request) -> Iterator[Flaw]:
                 yield Flaw(option.line or 0, "option-value", "error", message)
 
 
-def unknown_events(request: Request) -> Iterator[Flaw]:
+def unknown_events(request: JobRequest) -> Iterator[Flaw]:
     for option in request.options:
         for event in (option.value or "").split(",") if option.name == "mail-type" else ():
             if event.isalpha() and not re.fullmatch(_EVENTS, event.upper()) and not stands_for_choice(event):
@@ -133,7 +133,7 @@ def unknown_events(request: Request) -> Iterator[Flaw]:
                 yield Flaw(option.line or 0, "option-value", "warning", message)
 
 
-def variables(request: Request) -> Iterator[Flaw]:
+def variables(request: JobRequest) -> Iterator[Flaw]:
     for option in () if request.expands else request.options:
         for name, value, form in _values(request, option):
             text = value if request.dialect == "sbatch" else _FILLED.sub("", value)
@@ -144,7 +144,7 @@ def variables(request: Request) -> Iterator[Flaw]:
                 yield Flaw(option.line or 0, "directive-variable", error_if(form), message)
 
 
-def resource_names(request: Request) -> Iterator[Flaw]:
+def resource_names(request: JobRequest) -> Iterator[Flaw]:
     """A site may define any resource, so only a slip in the commonest is reported."""
     for option in request.options if request.dialect in _QSUB else ():
         for name, _, form in _values(request, option) if option.name == "l" and not is_marked(option.words[-1]) else ():

@@ -4,12 +4,12 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+from guidecheck.blocks.reader import read_block
+from guidecheck.blocks.requests import job_requests
 from guidecheck.errors import GuidecheckError
 from guidecheck.lint import conflicts, directives, option_names, option_values, shebangs, typography
 from guidecheck.lint.finding import Finding, Flaw, error_if
-from guidecheck.lint.requests import headers, submit_lines
 from guidecheck.lint.script_names import Reading, script_names
-from guidecheck.lint.scripts import scripts_of
 from guidecheck.lint.settings import unknown_rules
 from guidecheck.pages import Block, Page
 from guidecheck.sites import Site
@@ -50,9 +50,9 @@ def lint_page(
     for cause, cure in unknown_rules(sorted(off)):
         raise GuidecheckError(f"{cause}. {cure}")
     readings = [
-        Reading(block, script, [*headers(script), *submit_lines(script)])
+        Reading(block, script, job_requests(script))
         for block in page.blocks
-        for script in scripts_of(block, site.languages if site else ())
+        for script in read_block(block, site.languages if site else ()).scripts
     ]
     flaws = [(each.block, flaw) for each in readings for flaw in _flaws(each, options)]
     findings = [

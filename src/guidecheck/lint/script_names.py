@@ -5,11 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from guidecheck.lint.blanks import is_elision, is_marked
+from guidecheck.blocks.model import JobRequest, Script, arguments
 from guidecheck.lint.finding import Flaw, error_if
-from guidecheck.lint.requests import Request
-from guidecheck.lint.scripts import Script, arguments
 from guidecheck.pages import Block
+from guidecheck.syntax.blanks import is_elision, is_marked
 
 _EDITS = re.compile(r"(?:nano|vim?|emacs|gedit) +(\S+)\s*\Z")
 _BRINGS_FILES = re.compile(r"\b(?:cd|cp|mv|git|wget|curl|tar|unzip|scp|rsync)\s")
@@ -21,7 +20,7 @@ class Reading:
 
     block: Block
     script: Script
-    requests: list[Request]
+    requests: list[JobRequest]
 
 
 def script_names(readings: Sequence[Reading], blocks: Sequence[Block]) -> Iterator[tuple[Block, Flaw]]:

@@ -7,9 +7,9 @@ from guidecheck.errors import InputError, suggest
 from guidecheck.files import line_of
 from guidecheck.lint.names import RULES
 from guidecheck.sites.base import Model
-from guidecheck.sites.document import Document
 from guidecheck.sites.site import Lint
 from guidecheck.sites.validation import validate
+from guidecheck.syntax.document import Document
 
 _FILE_NAMES = ("guidecheck.yml", "guidecheck.yaml")
 

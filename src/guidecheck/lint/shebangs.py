@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from guidecheck.lint.blanks import is_elision
+from guidecheck.blocks.model import Script
 from guidecheck.lint.finding import Correction, Flaw, error_if
-from guidecheck.lint.scripts import Script
 from guidecheck.lint.typography import retyped, visible
+from guidecheck.syntax.blanks import is_elision
 
 _FIRST_LINE = re.compile(
     r"(?P<mark>#!|!#|#[ \t]+!|##!|[#!]|#1)(?P<gap> ?)(?P<path>/?(?:usr/)?(?:local/)?bin/)"

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from guidecheck.blocks.model import Script, is_common_command
 from guidecheck.lint.finding import Correction, Flaw, error_if
-from guidecheck.lint.scanner import INVISIBLE, ODD_SPACES, Word
-from guidecheck.lint.scripts import Script, is_common_command
+from guidecheck.syntax.lexer import INVISIBLE, ODD_SPACES, Word
 
 _DASHES = "‐‑‒–—―−"
 _QUOTES = str.maketrans("“”„‘’", '"""\'\'')

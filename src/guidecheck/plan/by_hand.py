@@ -4,10 +4,10 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
+from guidecheck.blocks.writes import braced
 from guidecheck.syntax import pbs, remote, slurm
 from guidecheck.syntax.options import Options, words_of
 from guidecheck.syntax.statements import Call, Edit, apply, calls
-from guidecheck.syntax.writes import braced
 
 _EDITORS = {"nano", "pico", "vi", "vim", "nvim", "emacs", "gedit", "micro", "$EDITOR", "${EDITOR}"}
 _FULL_SCREEN = {"htop", "btop", "nvtop", "nvitop", "mc", "ncdu", "sview", "passwd", "chsh", "mosh"}

@@ -6,13 +6,15 @@ import warnings
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
+from guidecheck.blocks.placeholders import find_unfilled
+from guidecheck.blocks.prompts import Exchange
+from guidecheck.blocks.reader import read_block
+from guidecheck.pages import Block
 from guidecheck.plan.by_hand import adapt
 from guidecheck.plan.filling import Filler
 from guidecheck.plan.listings import is_listing
 from guidecheck.plan.step import Command, Refusal
 from guidecheck.results import Status
-from guidecheck.syntax.placeholders import find_unfilled
-from guidecheck.syntax.prompts import Exchange, split_prompts
 from guidecheck.syntax.statements import split
 
 _BARE_PYTHON = re.compile(r"\s*(srun\s.*--pty\s(.*\s)?)?(\S*/)?python[\d.]*(\s+-[iqu])*(\s+-i\s+\S+\.py)?\s*(#.*)?")
@@ -42,13 +44,13 @@ class Script:
     ends_in_python: bool = False
 
 
-def exchanges(text: str, label: str, in_python: bool = False) -> list[Exchange]:
-    found = split_prompts(text, label)
-    if found is not None:
+def exchanges(block: Block, in_python: bool = False) -> list[Exchange]:
+    """Return what is typed at each prompt, also for a block that shows none."""
+    if (found := read_block(block).exchanges) is not None:
         return found
-    if label == "pycon":
-        return [Exchange(0, text.rstrip("\n"), (), True)]
-    return list(_without_prompts(text, in_python))
+    if block.label == "pycon":
+        return [Exchange(0, block.text.rstrip("\n"), (), True)]
+    return list(_without_prompts(block.text, in_python))
 
 
 def _is_python(lines: list[str]) -> bool:

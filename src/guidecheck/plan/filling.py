@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from guidecheck.blocks.placeholders import substitute
 from guidecheck.pages import Page
 from guidecheck.plan.step import JOB_ID
 from guidecheck.sites import Site, templates
-from guidecheck.syntax.placeholders import substitute
 
 #: How a path may hold the account's name. `%u` is a job header's way.
 USER_SPELLINGS = (

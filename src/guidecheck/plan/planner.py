@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 
+from guidecheck.blocks.labels import SHELL_LABELS, file_title
+from guidecheck.blocks.placeholders import substitute
 from guidecheck.errors import InputError
 from guidecheck.pages import Annotation, Block, Page
 from guidecheck.plan import roles
@@ -17,7 +19,6 @@ from guidecheck.results import Kind, Status
 from guidecheck.sites import Site
 from guidecheck.sites.templates import TemplateError
 from guidecheck.syntax.headers import DIRECTIVE
-from guidecheck.syntax.placeholders import substitute
 
 _LARGEST_COPY = 5_000_000
 _NEEDS_A_COMMAND = ("expect", "expect_re", "reject", "exit", "input", "gpu", "metric", "walltime", "wait", "strict")
@@ -79,7 +80,7 @@ class _Planner:
             step = self._copy(block, note.copy)
         elif (command := note.hidden or note.instead) is not None:
             step = self._run(block, following, command)
-        elif name := note.file or roles.file_title(block) or edited:
+        elif name := note.file or file_title(block) or edited:
             step = self._write(block, name, by_editor=bool(edited))
         else:
             step = roles.why_no_step(block, self.site) or self._run(block, following)
@@ -136,8 +137,8 @@ class _Planner:
     def _run(self, block: Block, following: Sequence[Block], template: str | None = None) -> Step | str:
         """`template` is what its annotation runs in the block's place."""
         note, replaces = block.annotation, template is not None
-        text = block.text if template is None else self.filler.template(template)
-        found = exchanges(text, "" if replaces else block.label, self._in_python)
+        typed = block if template is None else replace(block, text=self.filler.template(template), label="")
+        found = exchanges(typed, self._in_python)
         script = read_script(found, block.first_line, self.filler, self._hosts, not note.ignore_output, template or "")
         if not script.commands and not script.refusal:
             return "it holds no command"
@@ -154,7 +155,7 @@ class _Planner:
             else:
                 reason = f"No block follows with what to type into {script.edits_file}."
                 script.refusal = script.refusal or Refusal(Status.UNCHECKED, reason)
-        as_written = exchanges(block.text, block.label) if replaces else found
+        as_written = exchanges(block) if replaces else found
         shown = [line for exchange in as_written for line in exchange.shown]
         for after in following:
             shown += after.text.split("\n") if roles.why_no_step(after, self.site) and not after.title else []
@@ -243,10 +244,10 @@ def _given(note: Annotation) -> dict[str, object]:
 
 def _is_commands_after(edited: str, block: Block) -> bool:
     """Whether the block goes on with the guide, as `sbatch job.sh` does after `nano job.sh`."""
-    if block.annotation.file or roles.file_title(block) or block.text.startswith("#!") or DIRECTIVE.search(block.text):
+    if block.annotation.file or file_title(block) or block.text.startswith("#!") or DIRECTIVE.search(block.text):
         return False
     name = re.escape(edited.rpartition("/")[2])
-    uses_it = re.search(rf"(?m)^[^#\n]*[\s/]{name}(\s|$)", block.text) and block.label in roles.SHELL_LABELS
+    uses_it = re.search(rf"(?m)^[^#\n]*[\s/]{name}(\s|$)", block.text) and block.label in SHELL_LABELS
     return bool(uses_it) or block.label in ("console", "pycon") or block.annotation.instead is not None
 
 

@@ -4,6 +4,9 @@ import posixpath
 import re
 from dataclasses import replace
 
+from guidecheck.blocks.commands import masked, simple_commands
+from guidecheck.blocks.model import Script, SimpleCommand
+from guidecheck.blocks.reader import read_block
 from guidecheck.pages import Block, Page
 from guidecheck.plan import roles
 from guidecheck.plan.digest import ProbeDigests
@@ -12,7 +15,6 @@ from guidecheck.plan.probes_context import Setting, Whereabouts, assigned, expor
 from guidecheck.plan.probes_model import Gap, ModuleProbe, PageCall, Probe, Reach, RequestProbe
 from guidecheck.plan.probes_modules import read_module_command
 from guidecheck.plan.probes_requests import PLACES, SUBMITTERS, Asked, headers, submit_line
-from guidecheck.plan.probes_text import Passage, Typed, passages
 from guidecheck.sites import Site
 from guidecheck.sites.templates import TemplateError
 
@@ -62,7 +64,7 @@ class _Planner:
     def add(self, block: Block) -> None:
         filled: list[str] = []
         try:
-            found = [(passage, list(passage.commands())) for passage in passages(block, self._filler, filled)]
+            found = [(script, list(simple_commands(script))) for script in self._scripts(block, filled)]
         except TemplateError as error:
             self.probes.append(ModuleProbe(block=block, line=block.line, unchecked=f"It cannot be filled in: {error}"))
             return
@@ -72,8 +74,8 @@ class _Planner:
         # A macro or an include that has a line to itself may hold anything.
         unread = [n for n, line in enumerate(block.text.split("\n")) if line.strip() in block.unresolved]
         self._gaps += [Gap(block.line_at(offset), Reach.PACKAGE) for offset in unread]
-        for passage, commands in found:
-            self._add_requests(block, passage, commands, is_all_read=not unread)
+        for script, commands in found:
+            self._add_requests(block, script, commands, is_all_read=not unread)
         self._add_modules(block, found, is_asked=not unchecked)
         self.probes[first:] = [
             replace(
@@ -84,13 +86,24 @@ class _Planner:
             for probe in self.probes[first:]
         ]
 
-    def _add_modules(self, block: Block, found: list[tuple[Passage, list[Typed]]], is_asked: bool) -> None:
+    def _scripts(self, block: Block, adaptations: list[str]) -> list[Script]:
+        """Return the scripts to probe. One in a here-document comes before the commands that may submit it."""
+        if own := block.annotation.hidden or block.annotation.instead:
+            adaptations.append(f"the annotation's command is probed: {own}")
+            block = replace(block, text=self._filler.template(own), lines=(block.line,))
+        scripts: list[Script] = []
+        for script in read_block(block, fill=lambda line: self._filler.text(line, adaptations)).scripts:
+            if script.place in ("block", "prompt") or script.is_file:
+                scripts.insert(len(scripts) - (script.place == "here-document"), masked(script))
+        return scripts
+
+    def _add_modules(self, block: Block, found: list[tuple[Script, list[SimpleCommand]]], is_asked: bool) -> None:
         calls: list[PageCall] = []
         loads, adaptations, elsewhere = [], [], ""
-        for passage, commands in found:
-            rows = zip(passage.text, passage.lines, strict=True)
+        for script, commands in found:
+            rows = zip(script.lines, script.page_lines, strict=True)
             self._gaps += [Gap(line, Reach.ANYTHING) for text, line in rows if re.search(r"\bMODULEPATH\b.?[=/]", text)]
-            is_script = passage.is_script
+            is_script = script.is_file
             for typed in commands:
                 reading = read_module_command(typed, is_script)
                 loads += [typed.lines[0]] * reading.is_load
@@ -103,7 +116,7 @@ class _Planner:
                 if reading.left_out:
                     adaptations.append(f"`{reading.left_out}` is left out: it is for the reader to fill in")
                 if reading.call:
-                    calls.append(replace(reading.call, may_fail=True) if passage.shows_error else reading.call)
+                    calls.append(replace(reading.call, may_fail=True) if script.is_refused else reading.call)
         if loads:
             nothing = "" if any(each.call.loads for each in calls) else elsewhere or "It names no module literally."
             self.probes.append(
@@ -125,32 +138,35 @@ class _Planner:
                 Gap(each.line, Reach.ANYTHING if "use" in each.words else Reach.PREREQUISITE) for each in calls
             ]
 
-    def _add_requests(self, block: Block, passage: Passage, commands: list[Typed], is_all_read: bool) -> None:
+    def _add_requests(self, block: Block, script: Script, commands: list[SimpleCommand], is_all_read: bool) -> None:
         earlier = self._settings
-        settings = [*earlier, *(each for each in exports(passage) if not self._where.why_elsewhere(each.line))]
+        settings = [*earlier, *(each for each in exports(script) if not self._where.why_elsewhere(each.line))]
         # What a script exports ends with it.
-        self._settings = earlier if passage.is_script else settings
-        for written in headers(passage):
+        self._settings = earlier if script.is_file else settings
+        for written in headers(script):
             written.unchecked = self._where.why_elsewhere(written.line) or written.unchecked
             self._headers.append((written, len(self.probes)))
             header = with_settings(written, earlier) if written.options else written
             is_placed = header.has("partition", "q") and not _repeats(header)
-            is_whole = is_placed or (passage.has_shebang and is_all_read)
+            is_whole = is_placed or (script.has_shebang and is_all_read)
             self.probes.append(_request(block, header, None, is_whole))
         for typed in commands:
             command = typed.words[0].rpartition("/")[2]
-            # In a job script, srun starts a step and asks for nothing.
-            if command not in SUBMITTERS or (command == "srun" and passage.is_script) or _is_prose(typed):
+            # In a job script, srun starts a step and asks for nothing. Below a here-document it is an item all the
+            # same, since stored digests count it.
+            line, is_step = typed.lines[0], command == "srun" and script.is_file
+            if command not in SUBMITTERS or (is_step and not _follows_here_document(script, line)) or _is_prose(typed):
                 continue
-            line = typed.lines[0]
             holding = [*(each for each in settings if each.line <= line), *assigned(typed.assignments, line)]
             for asked in (with_settings(part, holding) for part in submit_line(typed)):
                 asked.unchecked = self._where.why_elsewhere(line) or asked.unchecked
-                if passage.shows_error:
+                if script.is_refused:
                     asked.unchecked = _ON_PURPOSE
-                self._add_line(block, asked, passage)
+                if is_step:
+                    asked.unchecked = "It is a step of the job that its script asks for."
+                self._add_line(block, asked, script)
 
-    def _add_line(self, block: Block, asked: Asked, passage: Passage) -> None:
+    def _add_line(self, block: Block, asked: Asked, script: Script) -> None:
         header, is_whole = None, asked.has("partition", "q")
         if asked.command in ("sbatch", "qsub") and "wrap" not in asked.left_out and "I" not in asked.left_out:
             header = self._script_of(asked)
@@ -158,7 +174,7 @@ class _Planner:
                 return  # The header's own probe is all that there is to ask.
             is_whole = is_whole or header is not None
         elif asked.command == "srun":
-            is_whole = is_whole or (not self._in_allocation and (passage.has_prompt or asked.has("pty")))
+            is_whole = is_whole or (not self._in_allocation and (script.place == "prompt" or asked.has("pty")))
         else:
             is_whole = True
         self._in_allocation |= asked.command == "salloc" or asked.has("pty")
@@ -200,7 +216,11 @@ def _repeats(header: Asked) -> bool:
     return len(set(names)) < len(names)
 
 
-def _is_prose(typed: Typed) -> bool:
+def _follows_here_document(script: Script, line: int) -> bool:
+    return any(at < line for at in script.emptied)
+
+
+def _is_prose(typed: SimpleCommand) -> bool:
     return typed.words[1:2] in (("=",), ("is",), ("and",), ("or",), ("command",), ("-",), ("will",))
 
 

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from guidecheck.blocks.commands import as_written
+from guidecheck.blocks.model import Script, SimpleCommand
 from guidecheck.plan.probes_requests import Asked
-from guidecheck.plan.probes_text import Passage, Typed, shown
 from guidecheck.syntax.options import Option
 from guidecheck.syntax.remote import read_remote
 
@@ -31,8 +32,8 @@ class Setting:
     value: str
 
 
-def exports(passage: Passage) -> Iterator[Setting]:
-    for text, line in zip(passage.text, passage.lines, strict=True):
+def exports(script: Script) -> Iterator[Setting]:
+    for text, line in zip(script.lines, script.page_lines, strict=True):
         for found in _SETS.finditer(re.sub(r"(^|\s)#.*", "", text)):
             words = (word for word in found[1].split() if "=" in word or "unset" in found[0])
             yield from assigned(words, line)
@@ -53,7 +54,7 @@ def with_settings(asked: Asked, settings: Sequence[Setting]) -> Asked:
         setting = latest.get(_PREFIXES[asked.command] + suffix)
         if setting and setting.value and not asked.has(name) and name not in asked.left_out:
             word = f"--{name}={setting.value}"
-            full.adaptations.append(f"{setting.name} on line {setting.line} is taken as `{shown([word])}`")
+            full.adaptations.append(f"{setting.name} on line {setting.line} is taken as `{as_written([word])}`")
             full.add(Option(name, setting.value, (word,), line=setting.line))
     return full
 
@@ -61,7 +62,7 @@ def with_settings(asked: Asked, settings: Sequence[Setting]) -> Asked:
 class Whereabouts:
     """Which of a block's lines are typed on a host that is not the site's. With no `hosts`, none is."""
 
-    def __init__(self, commands: Iterable[Typed], hosts: Sequence[str]) -> None:
+    def __init__(self, commands: Iterable[SimpleCommand], hosts: Sequence[str]) -> None:
         own, logins = {host.lower() for host in hosts}, list[str]()
         self._moves: list[tuple[int, str]] = []
         for typed in commands if own else ():
@@ -78,7 +79,7 @@ class Whereabouts:
         return host and f"It follows a login to {host}, which is not among the site's `hosts`."
 
 
-def _login(typed: Typed) -> str:
+def _login(typed: SimpleCommand) -> str:
     if typed.words[0] != "ssh":
         return ""
     remote = read_remote("ssh", typed.words[1:])

@@ -3,8 +3,9 @@
 import re
 from dataclasses import dataclass
 
+from guidecheck.blocks.commands import as_written
+from guidecheck.blocks.model import SimpleCommand
 from guidecheck.plan.probes_model import PageCall, Reach
-from guidecheck.plan.probes_text import Typed, shown
 from guidecheck.syntax.modules import read_call
 
 _NAME = re.compile(r"\w[\w.+@:/,=-]*")
@@ -30,7 +31,7 @@ class Reading:
     reach: Reach | None = None
 
 
-def read_module_command(typed: Typed, in_script: bool) -> Reading:
+def read_module_command(typed: SimpleCommand, in_script: bool) -> Reading:
     words = typed.words
     if words[0] not in ("module", "ml"):
         return Reading(reach=_reach_of_other(words))
@@ -64,7 +65,7 @@ def read_module_command(typed: Typed, in_script: bool) -> Reading:
     page_call = PageCall(typed.lines[0], sent, asked, tuple(line for _, line in pairs), may_fail, in_script)
     # With a word gone, the next might be read as a subcommand.
     kept = kept and bool(asked.loads) == bool(call.loads) and bool(asked.unloads) == bool(call.unloads)
-    left_out = shown(doubtful if kept else words)
+    left_out = as_written(doubtful if kept else words)
     return Reading(page_call if kept else None, bool(call.loads), left_out, reach if left_out else None)
 
 

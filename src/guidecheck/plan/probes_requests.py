@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from guidecheck.plan.probes_text import Passage, Typed, shown
+from guidecheck.blocks.commands import as_written
+from guidecheck.blocks.model import Script, SimpleCommand
 from guidecheck.syntax import pbs, slurm
 from guidecheck.syntax.headers import directive_words
 from guidecheck.syntax.options import Option
@@ -53,17 +54,17 @@ class Asked:
     def add(self, option: Option) -> None:
         if reason := _why_left_out(option):
             self.left_out.append(option.name)
-            self.adaptations.append(f"`{shown(option.words)}` is left out: {reason}")
+            self.adaptations.append(f"`{as_written(option.words)}` is left out: {reason}")
         else:
             self.options.append(option)
 
 
-def headers(passage: Passage) -> list[Asked]:
+def headers(script: Script) -> list[Asked]:
     """One for each script in it, and for each part of a heterogeneous job."""
     found: list[Asked] = []
     current: dict[str, Asked] = {}
     is_past_header = False
-    for text, line in zip(passage.text, passage.lines, strict=True):
+    for text, line in zip(script.lines, script.page_lines, strict=True):
         if text.startswith("#!"):
             current, is_past_header = {}, False
         elif directive := _DIRECTIVE.match(text):
@@ -72,13 +73,15 @@ def headers(passage: Passage) -> list[Asked]:
                 current = {}
                 continue
             if prefix not in current:
-                current[prefix] = Asked(_PREFIXES[prefix], line, script=passage.file)
+                current[prefix] = Asked(_PREFIXES[prefix], line, script=script.name or "")
                 found.append(current[prefix])
             asked = current[prefix]
             if prefix in ("#$", "#BSUB"):
                 asked.unchecked = f"guidecheck has no dry run for `{prefix}` directives."
-            elif passage.has_shebang and (is_past_header or (prefix == "#SBATCH" and text[0] != "#")):
-                asked.adaptations.append(f"`{shown([text.strip()])}` is left out: the scheduler does not read it there")
+            elif script.has_shebang and (is_past_header or (prefix == "#SBATCH" and text[0] != "#")):
+                asked.adaptations.append(
+                    f"`{as_written([text.strip()])}` is left out: the scheduler does not read it there"
+                )
             else:
                 _add_directive(asked, words, line)
         elif current and re.match(r"\s*[^\s#.…]", text) and not text.lstrip().startswith("${BLANK"):
@@ -86,7 +89,7 @@ def headers(passage: Passage) -> list[Asked]:
     return found
 
 
-def submit_line(typed: Typed) -> Iterator[Asked]:
+def submit_line(typed: SimpleCommand) -> Iterator[Asked]:
     """One for each part of a heterogeneous job."""
     command, start = typed.words[0].rpartition("/")[2], 1
     for end in [*(n for n, word in enumerate(typed.words) if word == ":"), len(typed.words)]:

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from guidecheck.blocks.labels import SHELL_LABELS
+from guidecheck.blocks.placeholders import find_placeholders
+from guidecheck.blocks.prompts import split_prompts
 from guidecheck.pages import Block, Page
-from guidecheck.plan.roles import SHELL_LABELS
 from guidecheck.syntax import remote
-from guidecheck.syntax.placeholders import find_placeholders
-from guidecheck.syntax.prompts import split_prompts
 from guidecheck.syntax.statements import calls
 
 _SHELL_LINE = re.compile(

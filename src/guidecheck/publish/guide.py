@@ -6,9 +6,9 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from guidecheck.errors import GuidecheckError, InputError
-from guidecheck.lint.unrun import Unrun, followed_probes, unrun_scripts
 from guidecheck.pages import Block, Page, read_page
 from guidecheck.plan import Plan, Step, plan_page
+from guidecheck.plan.coverage import Unrun, followed_probes, unrun_scripts
 from guidecheck.plan.probes import Probe, plan_probes
 from guidecheck.results import Result, Status
 from guidecheck.results.history import History

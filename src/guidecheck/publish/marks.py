@@ -4,8 +4,9 @@ import html
 import posixpath
 from collections.abc import Iterator
 
+from guidecheck.blocks.labels import file_title
 from guidecheck.pages import Block
-from guidecheck.plan import Step, roles
+from guidecheck.plan import Step
 from guidecheck.plan.probes import Probe, RequestProbe
 from guidecheck.publish.guide import Check, Report
 from guidecheck.publish.markup import sign, text
@@ -112,7 +113,7 @@ def _hardware(result: Result) -> list[str]:
 def _download(report: Report, block: Block, shown: str) -> str:
     steps = (item for check in report.checks for item, _ in check.on(block) if isinstance(item, Step))
     # A step's own name for the file has the test account's values in it, so it is the last resort.
-    name = block.annotation.file or roles.file_title(block) or next((s.file.name for s in steps if s.file), "")
+    name = block.annotation.file or file_title(block) or next((s.file.name for s in steps if s.file), "")
     if not (name := posixpath.basename(name)):
         return ""
     # The page's own text keeps its tabs, which a Makefile needs.

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from guidecheck.blocks.labels import SHELL_LABELS
+from guidecheck.blocks.placeholders import find_placeholders
+from guidecheck.blocks.prompts import split_prompts
 from guidecheck.pages import Page
-from guidecheck.plan.roles import SHELL_LABELS
 from guidecheck.sites import Site
-from guidecheck.syntax.placeholders import find_placeholders
-from guidecheck.syntax.prompts import split_prompts
 
 _VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 _BRACKETED = re.compile(r"<[^\W\d][^<>]*>")

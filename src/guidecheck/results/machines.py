@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from guidecheck.errors import InputError
 from guidecheck.sites import Project, Site
 from guidecheck.sites.connection import parse_connection
-from guidecheck.sites.document import Document
+from guidecheck.syntax.document import Document
 
 _USED, _SITE_FILE = "used", "site file"
 

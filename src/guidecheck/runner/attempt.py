@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from guidecheck.blocks.writes import Shadow, shadow
 from guidecheck.errors import SiteError
 from guidecheck.plan import Command, Step
 from guidecheck.results import Status
@@ -22,7 +23,6 @@ from guidecheck.shell import Outcome, Output, SessionLost, TimedOut, Timer
 from guidecheck.shell.session import DIED_IDLE
 from guidecheck.syntax.durations import format_duration
 from guidecheck.syntax.statements import calls
-from guidecheck.syntax.writes import Shadow, shadow
 
 _CONTROLS_JOBS = {"scancel", "scontrol", "qdel", "qrls", "qhold", "qalter"}
 _NEEDS_NO_RESULT = {"sbatch", "qsub", "squeue", "qstat", "sinfo", "echo", "printf", "sleep", "cd", "awk", "cut", "seq"}

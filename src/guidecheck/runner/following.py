@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from guidecheck.blocks.writes import here_scripts
 from guidecheck.pages import Block
 from guidecheck.plan import JOB_ID, Plan, Step
 from guidecheck.results import Status
@@ -14,7 +15,6 @@ from guidecheck.runner.syntax_check import is_sound
 from guidecheck.runner.trouble import Trouble
 from guidecheck.runner.visit import Visit
 from guidecheck.syntax.instrument import conditions
-from guidecheck.syntax.writes import here_scripts
 
 
 @dataclass

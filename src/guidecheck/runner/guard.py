@@ -6,11 +6,11 @@ import shlex
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import PurePosixPath
 
+from guidecheck.blocks.writes import Shadow, shadow
 from guidecheck.cluster import Request
 from guidecheck.results import Status
 from guidecheck.runner.trouble import Trouble
 from guidecheck.shell import Done, quote, script
-from guidecheck.syntax.writes import Shadow, shadow
 
 TEMPORARY = ("/tmp", "/var/tmp", "/dev")
 

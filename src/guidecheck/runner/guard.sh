@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Runs the shadow of a step or a job script (see syntax/writes.py), in a subshell that is thrown away.
+# Runs the shadow of a step or a job script (see blocks/writes.py), in a subshell that is thrown away.
 # It prints "LINE PATH" for each place that would be written, with links resolved, and "rLINE PATH" for each that
 # would be read. The array __gc_ours holds the folders that the page may write in.
 

@@ -1,9 +1,9 @@
 """The cure for a failure that comes from how a page is marked up, and not from the site."""
 
+from guidecheck.blocks.prompts import split_prompts
 from guidecheck.plan import Plan, Step
 from guidecheck.plan.roles import NAMELESS_SCRIPT
 from guidecheck.runner.trouble import Trouble
-from guidecheck.syntax.prompts import split_prompts
 from guidecheck.syntax.statements import calls
 
 

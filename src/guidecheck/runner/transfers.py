@@ -13,6 +13,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from guidecheck.blocks.writes import shadow
 from guidecheck.plan.by_hand import foreign_host
 from guidecheck.results import Status
 from guidecheck.runner.calls import Call
@@ -22,7 +23,6 @@ from guidecheck.runner.visit import Visit
 from guidecheck.shell import Done, TimedOut, quote
 from guidecheck.syntax.options import Option
 from guidecheck.syntax.remote import Place, Remote, read_remote
-from guidecheck.syntax.writes import shadow
 
 # Any other option that takes a value may name a file or a program, which would be one of this machine's.
 _HARMLESS_VALUES = {"exclude", "include", "chmod", "bwlimit", "max-size", "min-size", "info"}

@@ -2,13 +2,13 @@
 
 import re
 
+from guidecheck.blocks.writes import Shadow
 from guidecheck.plan import Step
 from guidecheck.results import Status
 from guidecheck.runner.following import Following
 from guidecheck.runner.guard import check_writes
 from guidecheck.runner.trouble import Trouble, last_lines
 from guidecheck.shell import quote, quote_path, write_command
-from guidecheck.syntax.writes import Shadow
 
 
 def write_file(page: Following, step: Step, adaptations: list[str]) -> None:

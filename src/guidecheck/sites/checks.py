@@ -13,9 +13,9 @@ from guidecheck.files import line_of, parse_yaml, read_text
 from guidecheck.pages import Metric
 from guidecheck.sites import templates
 from guidecheck.sites.base import Model
-from guidecheck.sites.document import typed_values
 from guidecheck.sites.fields import Duration, Many, Template, Text, Variable, VariableName
 from guidecheck.sites.validation import Keys, M, every_fault, raise_all
+from guidecheck.syntax.document import typed_values
 
 LONGEST_LOOP = 10_000
 _NO_PART = {"become", "become_user", "block", "changed_when", "check_mode", "debug", "delegate_to", "no_log", "notify"}

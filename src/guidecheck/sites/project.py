@@ -9,11 +9,11 @@ from typing import Any
 
 from guidecheck.errors import InputError, suggest
 from guidecheck.files import line_of
+from guidecheck.pages.docs_folder import find_docs_dir, glob_pages
 from guidecheck.sites import templates
-from guidecheck.sites.docs_folder import find_docs_dir, glob_pages
-from guidecheck.sites.document import Document, merged
 from guidecheck.sites.site import Site
 from guidecheck.sites.validation import validate
+from guidecheck.syntax.document import Document, merged
 
 _FIRST_SITE = "Make checks/sites/NAME.yml with the line 'connect: ssh://HOST' (or 'connect: rehearsal')."
 

@@ -8,7 +8,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING
 
 from guidecheck.errors import GuidecheckError, suggest
-from guidecheck.sites import filters
+from guidecheck.syntax import filters
 
 if TYPE_CHECKING:
     import jinja2
@@ -24,7 +24,7 @@ def render(text: str, variables: Mapping[str, object]) -> str:
     """The text with its templates filled in. Every variable that it reads must be defined."""
     if not has_template(text):
         return text
-    from guidecheck.sites.sandbox import check_size
+    from guidecheck.syntax.sandbox import check_size
 
     with _explained(text):
         pieces, size = [], 0
@@ -127,7 +127,7 @@ def _render_all(value: object, variables: Mapping[str, object]) -> object:
 @cache
 def _environment() -> "jinja2.Environment":
     # Imported here: Jinja is slow to load, and many sites have no template.
-    from guidecheck.sites.sandbox import Sandbox
+    from guidecheck.syntax.sandbox import Sandbox
 
     return Sandbox()
 
@@ -146,7 +146,7 @@ def _expression(text: str) -> Callable[[Mapping[str, object]], object]:
 def _explained(text: str) -> Iterator[None]:
     import jinja2
 
-    from guidecheck.sites.sandbox import turns
+    from guidecheck.syntax.sandbox import turns
 
     turns.set(0)
     try:

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from guidecheck.syntax.prompts import Exchange, split_prompts
+from guidecheck.blocks.prompts import Exchange, split_prompts
 from guidecheck.syntax.unfinished import CommandReader
 
 seeded = settings(derandomize=True, max_examples=300, deadline=None)

@@ -7,9 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
+from guidecheck.blocks.reader import here_documents
 from guidecheck.pages import Block
-from guidecheck.plan import Plan, Step, roles
+from guidecheck.plan import roles
 from guidecheck.plan.probes import Probe
+from guidecheck.plan.step import Plan, Step
 from guidecheck.results import Result, Status
 from guidecheck.sites import Site
 from guidecheck.syntax.headers import is_job_script
@@ -25,7 +27,6 @@ _ONLY_HANDLES = re.compile(
     r"cat|less|more|head|tail|ls|stat|file|wc|[ef]?grep|diff|sed|tee|echo|printf|test|\[|ch(mod|grp|own)|touch|rm|man"
     r"|nano|vim?|emacs|dos2unix|shellcheck|git|tar|zip|scp|rsync|cp|mv|ln|install|cd|mkdir"
 )
-_HERE = re.compile(r"(?ms)^([^\n]*<<-?[ \t]*['\"\\]?(\w+)[^\n]*)\n(.*?)^\t*\2$")
 _WRITES = re.compile(r"(?:(?<![\d>])>|\btee\s)\s*['\"]?([^\s'\"<>|;&]+)")
 _VARIABLE = re.compile(r"\$\{[^}]*\}|\$\w+")
 _WORD = re.compile(r"[\w.*?/~+@-]+")
@@ -98,14 +99,14 @@ class _Disk:
         if step.file:
             self._save(step, step.file.name, step.file.data.decode(errors="replace"))
         for command in step.commands:
-            text = command.text
-            for here in _HERE.finditer(command.text):
-                if (target := _WRITES.search(here[1])) and re.search(r"\b(cat|tee)\b", here[1]):
-                    self._save(step, target[1], here[3])
-                    text = text.replace(here[0], "")
+            lines = command.text.split("\n")
+            for here in here_documents(command.text):
+                if here.name and re.search(r"\b(cat|tee)\b", lines[here.line - 1]):
+                    self._save(step, here.name, here.text)
+                    lines[here.line - 1 : here.line + len(here.lines)] = [""] * (len(here.lines) + 1)
                 else:
-                    self._read(here[3], is_shell=False)
-            self._read(text, is_shell=not command.python)
+                    self._read(here.text, is_shell=False)
+            self._read("\n".join(lines), is_shell=not command.python)
 
     def _save(self, step: Step, name: str, text: str) -> None:
         """One that is written over was used by then, or never is."""

@@ -1,6 +1,6 @@
 """What a reader is meant to fill in. Lint passes over anything that may be such a blank.
 
-`syntax.placeholders` answers the opposite question, what surely is one, so it would let `--nodes=N` raise an error.
+`blocks.placeholders` answers the opposite question, what surely is one, so it would let `--nodes=N` raise an error.
 """
 
 import re

@@ -9,7 +9,7 @@ from ruamel.yaml.nodes import MappingNode, Node
 
 from guidecheck.errors import InputError
 from guidecheck.files import read_text
-from guidecheck.pages import find_pages
+from guidecheck.pages.finding import find_pages
 
 _SOURCES = (".", "source", "doc", "doc/source", "src")
 _SETTINGS = ("conf.py", "_config.yml", "_config.yaml")

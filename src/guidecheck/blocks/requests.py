@@ -2,16 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from dataclasses import replace
 
-from guidecheck.lint.blanks import is_marked
-from guidecheck.lint.scanner import Command, Word, scan
-from guidecheck.lint.scripts import Script, arguments
+from guidecheck.blocks.model import Dialect, Directive, JobRequest, Script, arguments
 from guidecheck.syntax import grid_engine, pbs, slurm
+from guidecheck.syntax.blanks import is_marked
+from guidecheck.syntax.lexer import Command, Word, scan
 from guidecheck.syntax.options import Option
 
-Dialect = Literal["sbatch", "srun", "salloc", "pbs", "grid engine"]
 DIRECTIVE = re.compile(r"([ \t]*)(#SBATCH(?=\s|-|$)|#PBS(?=\s)|#\$(?=\s))(.*)")
 _DIALECTS: dict[str, Dialect] = {"#SBATCH": "sbatch", "#PBS": "pbs", "#$": "grid engine"}
 _SUBMITS = re.compile(r"sbatch|srun|salloc|qsub")
@@ -22,33 +20,15 @@ _PLAIN = str.maketrans(";&|()`", "\ue000\ue001\ue002\ue003\ue004\ue005")
 _BACK = {plain: special for special, plain in _PLAIN.items()}
 
 
-@dataclass(frozen=True)
-class Directive:
-    line: int
-    indent: str
-    prefix: str
-    words: list[Word]
-    options: list[Option]
-    operands: list[str]
-    text: str
+def job_requests(script: Script) -> list[JobRequest]:
+    """Return the script's job headers, and then its submit lines."""
+    return [*headers(script), *submit_lines(script)]
 
 
-@dataclass
-class Request:
-    """One job's header, or one submit line. Its options have their lines in the block."""
-
-    dialect: Dialect
-    options: list[Option] = field(default_factory=list)
-    directives: list[Directive] = field(default_factory=list)
-    is_whole: bool = True  # a fragment may list alternatives
-    expands: bool = True
-    operands: list[str] = field(default_factory=list)
-
-
-def headers(script: Script) -> Iterator[Request]:
+def headers(script: Script) -> Iterator[JobRequest]:
     if not re.search(r"#(SBATCH|PBS|\$\s+[-–—])", script.text) or (script.kind == "other" and script.text[:2] != "#!"):
         return
-    requests: dict[str, Request] = {}
+    requests: dict[str, JobRequest] = {}
     has_shebang = False
     for number, text in own_lines(script):
         found = DIRECTIVE.match(text)
@@ -57,7 +37,7 @@ def headers(script: Script) -> Iterator[Request]:
             requests, has_shebang = {}, has_shebang or not found
         elif found and (found[2] != "#$" or re.search(r"(?m)^\s*#\$\s+[-–—]", script.text)):
             dialect = _DIALECTS[found[2]]
-            request = requests.setdefault(dialect, Request(dialect, is_whole=has_shebang, expands=script.expands))
+            request = requests.setdefault(dialect, JobRequest(dialect, is_whole=has_shebang, expands=script.expands))
             request.directives.append(directive := _directive(found, number, dialect))
             request.options += directive.options
         elif requests and text.strip() and not text.lstrip().startswith("#") and not is_marked(text):
@@ -113,7 +93,7 @@ def _directive(found: re.Match[str], line: int, dialect: Dialect) -> Directive:
     return Directive(line, found[1], found[2], words, placed, operands, found[0])
 
 
-def submit_lines(script: Script) -> Iterator[Request]:
+def submit_lines(script: Script) -> Iterator[JobRequest]:
     if script.is_refused or not _SUBMITS.search(script.text):
         return
     for command in script.commands:
@@ -121,7 +101,7 @@ def submit_lines(script: Script) -> Iterator[Request]:
         if words and _SUBMITS.fullmatch(program := words[0].rpartition("/")[2]) and "".join(words).isascii():
             dialect = _dialect(program, words[1:])
             options, operands = _parse(dialect, words[1:], permute=False)
-            yield Request(dialect, [_placed(option, command) for option in options], operands=operands)
+            yield JobRequest(dialect, [_placed(option, command) for option in options], operands=operands)
 
 
 def _dialect(program: str, words: Sequence[str]) -> Dialect:

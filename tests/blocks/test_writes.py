@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from guidecheck.blocks.writes import shadow
 from guidecheck.shell import script
-from guidecheck.syntax.writes import shadow
 
 
 def run(text, folder):

@@ -10,7 +10,7 @@ from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
-from guidecheck.sites import filters
+from guidecheck.syntax import filters
 
 T = TypeVar("T")
 

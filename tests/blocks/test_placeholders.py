@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from guidecheck.syntax.placeholders import Placeholder, find_placeholders, substitute
+from guidecheck.blocks.placeholders import Placeholder, find_placeholders, substitute
 
 seeded = settings(derandomize=True, max_examples=200, deadline=None)
 FORMS = [

@@ -34,6 +34,7 @@ _UNPROMPTED = re.compile(
     r"(?:module|ml|export|source|cd|mkdir|cp|mv|ln|cat|chmod|tar|wget|curl|git|make|pip3?|conda|mamba|python3?"
     r"|sbatch|srun|salloc|qsub|ssh|scp|rsync) +(?!(?:to|into|the|your|is|and)\s)\S.*(?<!:)$"
 )
+_MAY_HAVE_PROMPT = re.compile(r"(?m)[$%>](?:\s|$)|\] ?[$#]|@.{0,200}#")
 _MOST_UNENDED, _SHORT_REACH = 10, 20
 
 
@@ -60,6 +61,8 @@ class _Reach:
 
 def split_prompts(text: str, label: str = "") -> list[Exchange] | None:
     """The exchanges of a block, or None if it has no prompts. Text that follows no command has the command ""."""
+    if not _MAY_HAVE_PROMPT.search(text):
+        return None
     lines = re.split(r"\r?\n", text.removeprefix("\ufeff"))
     shell = _shell_prompt(lines, label)
     at = _first_prompt(lines, shell)
