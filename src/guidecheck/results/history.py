@@ -132,7 +132,7 @@ class History:
             if broken or "f" in visit.letters:
                 since = since if broken else visit.date
                 letters = dict(visit.each())
-                broken -= {name for name, letter in letters.items() if letter != "b" and visit.tells(letter)}
+                broken -= {name for name, letter in letters.items() if letter not in "bd" and visit.tells(letter)}
                 broken |= {name for name in names if letters.get(name) == "f"}
         return since
 
@@ -149,7 +149,7 @@ class History:
             if "::" in path:
                 is_pass = any(letters.get(name) in ("p", "r") for name in names)
             else:
-                is_pass = not set(visit.letters) & set("feb") and bool(set(visit.letters) & set("pr"))
+                is_pass = not set(visit.letters) & set("febdw") and bool(set(visit.letters) & set("pr"))
                 is_pass = is_pass and visit.whole is not False and letters.keys() >= set(item_names(visits[place:]))
             if is_pass:
                 return visit.date

@@ -19,9 +19,12 @@ from guidecheck.results.outline import Row, read_outline
 from guidecheck.results.result import Status
 
 NAME = ".index"
-_VERSION = 2
-#: One for each result. `r` is a pass on a retry.
-LETTERS = {status.value[0]: status for status in Status} | {"r": Status.PASSED}
+_VERSION = 3
+#: One for each result. `r` is a pass on a retry, `w` waits for a run with budget to spare, and `d` is blocked by
+#: something that was seen to go wrong, though nothing on the page has failed.
+LETTERS = {status.value[0]: status for status in Status}
+LETTERS |= {"r": Status.PASSED, "w": Status.UNCHECKED, "d": Status.BLOCKED}
+_BY_REASON = {(Status.UNCHECKED, "budget"): "w", (Status.BLOCKED, "after"): "d", (Status.BLOCKED, "doubt"): "d"}
 #: A layout's site, target and path, and its items' ids and digests.
 _Key = tuple[str, str, str, tuple[tuple[str, str], ...]]
 
@@ -119,7 +122,9 @@ def _key(site: str, target: str, page: str, items: list[list[str]]) -> _Key:
 
 
 def _letter(row: Row) -> str:
-    return "r" if row.get("flaky") and row["status"] is Status.PASSED else row["status"][0]
+    if row.get("flaky") and row["status"] is Status.PASSED:
+        return "r"
+    return _BY_REASON.get((row["status"], row.get("reason", "")), row["status"][0])
 
 
 def _in_use(layouts: list[Any], entries: dict[str, dict[str, Any]]) -> list[Any]:

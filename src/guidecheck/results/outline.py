@@ -24,6 +24,7 @@ class Row(TypedDict):
     status: Status
     digest: NotRequired[str]
     flaky: NotRequired[bool]
+    reason: NotRequired[str]
     metrics: NotRequired[dict[str, float]]
 
 

@@ -52,6 +52,10 @@ class Result:
     details: dict[str, Any] = field(default_factory=dict)
     #: For a metric that has any: its `reference` and absolute `tolerance`, its `min`, its `max`.
     bounds: dict[str, dict[str, float]] = field(default_factory=dict)
+    #: For a step that was inferred: how, and the words of the page that it was inferred from.
+    inferred: str = ""
+    #: Why it is no full pass, as a key of `reasons.REASONS`; empty if the status says it all.
+    reason: str = ""
 
     @property
     def name(self) -> str:

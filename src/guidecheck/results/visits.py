@@ -19,11 +19,13 @@ class Visit(NamedTuple):
 
     def tells(self, letter: str) -> bool:
         """An error says nothing of the page. Nor does what it blocked, or what a shallow run left unchecked."""
-        return letter in "prfk" or (letter == "b" and "f" in self.letters) or (letter == "u" and bool(self.whole))
+        if letter == "b":
+            return "f" in self.letters or "d" in self.letters
+        return letter in "prfkd" or (letter == "u" and bool(self.whole))
 
     @property
     def is_silent(self) -> bool:
-        return not self.letters.strip("ebu") and bool(self.letters.strip("u"))
+        return not self.letters.strip("ebuw") and bool(self.letters.strip("u"))
 
 
 def item_names(visits: list[Visit]) -> list[str]:

@@ -34,7 +34,7 @@ class Shown:
         sought = self._bind(self._sought[0]).strip()
         where = " at that place" if count_found([sought], printed) else ""
         message = f"The page shows `{sought}`, which the command did not print{where}. {instead}"
-        return Trouble(Status.FAILED, message, line, command)
+        return Trouble(Status.FAILED, message, line, command, reason="output")
 
 
 class MeantFailure:

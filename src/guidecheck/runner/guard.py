@@ -81,4 +81,4 @@ def outside(path: str, what: str, line: int | None = None) -> Trouble:
         f"This {what} would change {path}, which is outside the run's workspace, so it was not run. "
         "Add the folder to `isolate` in the site file, and the page gets a fresh one below it."
     )
-    return Trouble(Status.ERROR, message, line)
+    return Trouble(Status.ERROR, message, line, reason="outside")

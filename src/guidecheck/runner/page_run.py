@@ -177,7 +177,14 @@ class PageRun:
             self._is_halted |= isinstance(trouble, AllocationLost)
             self._withheld = self._withheld or (name if isinstance(trouble, Withheld) else "")
             line = trouble.line or blank.line
-            result = replace(blank, status=trouble.status, message=trouble.message, line=line, command=trouble.command)
+            result = replace(
+                blank,
+                status=trouble.status,
+                message=trouble.message,
+                line=line,
+                command=trouble.command,
+                reason=trouble.reason,
+            )
         if not (attempt := self._attempts.get(name)):
             return result if trouble else replace(blank, status=Status.PASSED)
         if trouble:

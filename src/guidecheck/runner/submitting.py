@@ -210,7 +210,7 @@ class Submitter:
         if reason := request.unbounded or "; ".join(over):
             answer = "and not refused" if trial.answer is Answer.ACCEPTED else "which settled nothing"
             message = f"The job was only dry-run, {answer}: {reason}.{last_lines(trial.message)}"
-            raise Withheld(Status.UNCHECKED, message)
+            raise Withheld(Status.UNCHECKED, message, reason="limits")
 
     def _cap(self, own: float | None) -> Cap | None:
         limit = self.walltime or self.visit.site.limits.walltime

@@ -10,10 +10,19 @@ from guidecheck.results import Status
 
 
 class Trouble(Exception):
-    """`code` is the exit status, where a command or a job ran and failed: the kind that `exit=` can expect."""
+    """`code` is the exit status, where a command or a job ran and failed: the kind that `exit=` can expect.
+
+    `reason` goes into the result.
+    """
 
     def __init__(
-        self, status: Status, message: str, line: int | None = None, command: str = "", code: int | None = None
+        self,
+        status: Status,
+        message: str,
+        line: int | None = None,
+        command: str = "",
+        code: int | None = None,
+        reason: str = "",
     ) -> None:
         super().__init__(message)
         self.status = status
@@ -21,6 +30,7 @@ class Trouble(Exception):
         self.line = line
         self.command = command
         self.code = code
+        self.reason = reason
 
 
 class NotStarted(Trouble):

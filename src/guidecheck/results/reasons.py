@@ -1,0 +1,43 @@
+"""Names the reasons for which something on a page is not followed to a pass, each with its cure."""
+
+from typing import NamedTuple
+
+
+class Reason(NamedTuple):
+    words: str
+    #: One line to add or to run.
+    cure: str
+
+
+#: A result's `reason` is one of these keys, or empty. Records store them, so a key can never change.
+REASONS = {
+    "not-run": Reason("the page is not followed", "guidecheck adopt PAGE --site SITE"),
+    "not-inferred": Reason("only inference would run it", "infer: true"),
+    "label": Reason("its label is not taken for shell", "languages: [LABEL]"),
+    "tab": Reason("it is in a tab that is not followed", 'tabs: "*"'),
+    "skipped": Reason("it is marked `skip`", "instead: COMMAND, in place of skip"),
+    "macro": Reason(
+        "it holds a macro or an include that cannot be expanded", "macros: {NAME: VALUE}, in guidecheck.yml"
+    ),
+    "placeholder": Reason("it holds a placeholder", 'replace: {"PLACEHOLDER": VALUE}'),
+    "account": Reason("it needs an account to charge", "submit: {account: NAME}"),
+    "template": Reason("it needs a program or an input of the reader's", "copy: FILE, in the page's sidecar"),
+    "ambiguous": Reason("it can be read in two ways", "file: NAME, in the page's sidecar"),
+    "unsafe": Reason("it is not safe to run on a guess", "instead: COMMAND, in the page's sidecar"),
+    "example": Reason("the page shows it, but not for typing", "instead: COMMAND, in the page's sidecar"),
+    "terminal": Reason("it needs a person at a terminal", "instead: COMMAND, in the page's sidecar"),
+    "host": Reason("it names another host", "hosts: [NAME], if that is this site"),
+    "scheduler": Reason("it is for a scheduler that the site does not have", 'run: ["!PAGE"]'),
+    "needs": Reason("it needs a GPU or the live site", "connect: ssh://HOST"),
+    "outside": Reason("it would write outside the workspace", "isolate: [FOLDER]"),
+    "limits": Reason("its job is over a limit", "shrink: true"),
+    "shrunk": Reason("its job ran at a smaller size", "limits: {nodes: N, gpus: N, array: N}"),
+    "budget": Reason("the run's budget was spent", "limits: {budget: TIME}"),
+    "output": Reason("it did not print what the page shows", "guidecheck fix --site SITE --output"),
+    "unsure": Reason("it failed, perhaps by a wrong guess", "pytest --site SITE --site-debug PAGE"),
+    "after": Reason("a page that it comes after did not pass", "pytest --site SITE --site-debug PAGE"),
+    "earlier": Reason("an earlier step did not pass", "infer: [sections]"),
+    "doubt": Reason("it failed, perhaps for want of an earlier step", "pytest --site SITE --site-debug PAGE"),
+    "failed": Reason("it failed", "guidecheck fix --site SITE"),
+    "error": Reason("the site got in the way", "guidecheck doctor --site SITE"),
+}
