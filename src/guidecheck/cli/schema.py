@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from guidecheck.cli.schema_sidecar import sidecar_schema
 from guidecheck.cli.schema_types import TEMPLATE, TEXT, Schema, any_of, schema_of
 from guidecheck.sites import Site
 from guidecheck.sites.checks import Keywords, Play
@@ -17,12 +18,15 @@ class Kind(StrEnum):
     SITE = "site"
     LOCAL = "local"
     CHECKS = "checks"
+    SIDECAR = "sidecar"
 
 
-def schema(kind: Annotated[Kind, typer.Argument(help="A site file, checks/local.yml, or a checks file.")]) -> None:
+def schema(
+    kind: Annotated[Kind, typer.Argument(help="A site file, checks/local.yml, a checks file, or a sidecar.")],
+) -> None:
     """Print a JSON Schema, with which an editor completes and checks that kind of file."""
     definitions: Schema = {}
-    top = {Kind.SITE: _site, Kind.LOCAL: _local, Kind.CHECKS: _checks}[kind](definitions)
+    top = {Kind.SITE: _site, Kind.LOCAL: _local, Kind.CHECKS: _checks, Kind.SIDECAR: sidecar_schema}[kind](definitions)
     # Draft 7 is the one that every editor knows.
     header = {"$schema": "http://json-schema.org/draft-07/schema#", "title": f"guidecheck: {kind} file"}
     typer.echo(json.dumps(top | header | {"definitions": definitions}, indent=2))

@@ -93,10 +93,11 @@ def _page_faults(page: Page) -> Iterator[Finding]:
         is_markup = _ABOUT_MARKUP.match(fault.cause)
         message = f"{fault.cause}. {fault.cure}".strip()
         rule = "markup" if is_markup else "annotation"
-        yield Finding(page.path, fault.line or 1, rule, error_if(not is_markup), message)
+        yield Finding(fault.path, fault.line or 1, rule, error_if(not is_markup), message)
     for block in page.blocks:
         for cause, cure in unknown_rules(block.annotation.nolint):
-            yield Finding(page.path, block.annotation.line or block.line, "annotation", "error", f"{cause}. {cure}")
+            path, line = block.annotation.sidecar or page.path, block.annotation.line or block.line
+            yield Finding(path, line, "annotation", "error", f"{cause}. {cure}")
 
 
 def _once(findings: Iterator[Finding]) -> Iterator[Finding]:

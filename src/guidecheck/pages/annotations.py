@@ -1,6 +1,6 @@
 """The settings above a block -> its Annotation."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -28,8 +28,10 @@ def build_annotation(settings: Sequence[Setting], path: Path, faults: list[Input
     if not settings:
         return Annotation()
     values: dict[str, Any] = {}
-    lines: dict[str, int] = {}
-    for key, text, line in settings:
+    lines: dict[str, tuple[Path, int]] = {}
+    page = path
+    for key, text, line, sidecar in settings:
+        path = sidecar or page
         if key not in READERS:
             faults.append(InputError(path, line, f"unknown annotation key '{key}'", suggest(key, READERS)))
         elif key in lines and key not in (*_REPEATING, "nolint"):
@@ -37,7 +39,7 @@ def build_annotation(settings: Sequence[Setting], path: Path, faults: list[Input
         elif text is None and key != "always":
             faults.append(InputError(path, line, f"'{key}' has no value", f'Write {key}="...".'))
         else:
-            lines[key] = line
+            lines[key] = (path, line)
             try:
                 value = READERS[key]("true" if text is None else text)
             except ValueError as error:
@@ -46,16 +48,27 @@ def build_annotation(settings: Sequence[Setting], path: Path, faults: list[Input
                 if key == "nolint" and isinstance(value, tuple):
                     value = (*values.get(key, ()), *value)
                 values[key] = (*values.get(key, ()), value) if key in _REPEATING else value
-    faults.extend(InputError(path, lines[key], cause, cure) for key, cause, cure in _conflicts(values, lines))
+    faults.extend(InputError(*lines[key], cause, cure) for key, cause, cure in _conflicts(values, lines))
     bounds = {bound: values.pop(bound, None) for bound in _BOUNDS}
     if "metric" in values:
         values["metric"] = _metric(values["metric"], bounds)
     values["ignore_output"] = values.pop("output", None) == "ignore"
     values["expect_re"] = values.pop("expect-re", ())
-    return Annotation(line=settings[0].line, **values)
+    return Annotation(line=settings[0].line, sidecar=settings[0].sidecar, **values)
 
 
-def _conflicts(values: dict[str, Any], given: dict[str, int]) -> Iterator[tuple[str, str, str]]:
+def merge_settings(own: Sequence[Setting], sidecar: Sequence[Setting]) -> list[Setting]:
+    """Return the page's own settings, and those of the sidecar that neither repeat nor clash with one."""
+    beaten = {setting.key for setting in own}
+    keys = set(beaten)
+    for key, others, _ in _CLASHES:
+        beaten |= set(others) if key in keys else {key} if keys.intersection(others) else set()
+    if "metric" in beaten:
+        beaten.update(_BOUNDS)
+    return [*own, *(setting for setting in sidecar if setting.key not in beaten or setting.key == "nolint")]
+
+
+def _conflicts(values: dict[str, Any], given: Container[str]) -> Iterator[tuple[str, str, str]]:
     for key, others, why in _CLASHES:
         for other in others:
             if key in given and other in given:

@@ -39,6 +39,8 @@ def scan_markdown(lines: list[Line], directives: Directives) -> Iterator[Token]:
         start = found.map[0] if found.map else 0
         at = found.meta["at"] = lines[min(start, len(lines) - 1)]
         if found.type not in ("fence", "indented", "pre"):
+            if found.map and found.type in ("prose", "heading"):
+                found.meta["lines"] = lines[start : found.map[1]]
             yield found
             continue
         texts = found.content.removesuffix("\n").split("\n") if found.content else []

@@ -23,6 +23,7 @@ class Setting(NamedTuple):
     key: str
     value: str | None  # None for a bare key
     line: int
+    sidecar: Path | None = None  # the file that holds it, if that is not the page
 
 
 def annotation_body(comment: str) -> str | None:

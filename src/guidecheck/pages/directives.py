@@ -16,6 +16,8 @@ CODE = ("code-block", "code", "sourcecode", "code-cell", "code-tab", "parsed-lit
 TABS = ("tab", "group-tab", "tab-item", "code-tab")
 #: Their content is neither code nor markup.
 OPAQUE = ("raw", "math", "toctree", "image", "csv-table", "graphviz", "mermaid", "meta", "contents", "bibliography")
+# Their text may begin on the directive's own line.
+_ADMONITIONS = ("attention", "caution", "danger", "error", "hint", "important", "note", "seealso", "tip", "warning")
 _OPTION = re.compile(r"\s*:([\w-]+):(?:\s+(.*))?")
 _DEFINITION = re.compile(r"^[ \t]*\.\. \|([^|\n]+)\| replace:: +(.*)", re.MULTILINE)
 _REFERENCE = re.compile(r"(?<!\|)\|(\w(?:[\w .-]*\w)?)\|(?!\|)|\{\{ *(\w+) *\}\}")
@@ -72,7 +74,12 @@ class Directives:
             yield self._code(directive)
         else:
             title = " ".join(words[1:] or words) if name == "code-tab" else directive.argument
-            yield token("open", at, tab=title if name in TABS else None, new="new-set" in directive.options)
+            opening = f"{name} {directive.argument}"
+            yield token(
+                "open", at, tab=title if name in TABS else None, new="new-set" in directive.options, words=opening
+            )
+            if name in _ADMONITIONS and words and not directive.argument.endswith("::"):
+                yield token("lead", at, lines=[at.saying(directive.argument)])
             yield from [self._code(directive)] if name in CODE else scan(directive.body)
             yield token("close", at)
 

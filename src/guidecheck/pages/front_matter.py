@@ -1,12 +1,14 @@
 """The `guidecheck:` section of a page's front matter."""
 
 import re
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from guidecheck.errors import InputError, suggest
 from guidecheck.files import line_of, load_yaml
 from guidecheck.pages.comments import resembles_our_name
+from guidecheck.pages.values import inferences
 
 # It must open with a key and hold no fence: otherwise the dashes are rules, with part of the page between them.
 _FRONT_MATTER = re.compile(
@@ -14,7 +16,7 @@ _FRONT_MATTER = re.compile(
 )
 _UNCLOSED = re.compile(r"\s*---[ \t]*\n(?:.+\n)*?guidecheck:")
 _TOP_LEVEL_KEY = re.compile(r"^(?=[^\s#}])", re.MULTILINE)
-_KEYS = ("owner", "replace", "vars")
+KEYS = ("owner", "replace", "vars", "infer")
 
 
 def split_front_matter(text: str, path: Path, faults: list[InputError]) -> tuple[dict[str, Any], str]:
@@ -64,13 +66,26 @@ def _section(data: Any, path: Path, faults: list[InputError]) -> dict[str, Any]:
             fault([key], f"'{key}' in the front matter would be ignored", "Did you mean 'guidecheck'?")
     section = data.get("guidecheck", {})
     if not isinstance(section, dict):
-        fault(["guidecheck"], "'guidecheck' is not a mapping", f"Indent its keys below it: {', '.join(_KEYS)}.")
+        fault(["guidecheck"], "'guidecheck' is not a mapping", f"Indent its keys below it: {', '.join(KEYS)}.")
         return {}
+    for key in section:
+        if key not in KEYS:
+            fault(["guidecheck", key], f"unknown key '{key}' under 'guidecheck'", suggest(str(key), KEYS))
+    return page_values(section, lambda keys, cause, cure: fault(["guidecheck", *keys], cause, cure))
+
+
+def page_values(section: Mapping[Any, Any], fault: Callable[[list[Any], str, str], None]) -> dict[str, Any]:
+    """Return the sound values of those keys that front matter and sidecars share. The others go to `fault`."""
     values: dict[str, Any] = {}
     for key, value in section.items():
-        at = ["guidecheck", key]
-        if key not in _KEYS:
-            fault(at, f"unknown key '{key}' under 'guidecheck'", suggest(str(key), _KEYS))
+        at = [key]
+        if key not in KEYS:
+            continue
+        if key == "infer":
+            try:
+                values[key] = frozenset(inferences(value))
+            except ValueError as error:
+                fault(at, *str(error).split(". ", 1))
         elif key == "owner" and isinstance(value, str):
             values[key] = str(value)
         elif key == "owner":

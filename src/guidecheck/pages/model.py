@@ -1,11 +1,16 @@
 """What a page is, once read. All lines are the file's own, counted from 1."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from guidecheck.errors import InputError
+
+#: What `infer` can turn on.
+INFERENCES = ("files", "inline", "jobs", "sections", "names")
+#: Stands for each piece of inline code in a paragraph's text.
+CODE = "\ue000"
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,7 @@ class Metric:
 
 @dataclass(frozen=True)
 class Annotation:
-    """What the `<!-- guidecheck: ... -->` comments above a block say."""
+    """What the `<!-- guidecheck: ... -->` comments above a block say, and what the page's sidecar says of it."""
 
     line: int | None = None  # of the first comment; None if there is none
     id: str | None = None
@@ -54,6 +59,7 @@ class Annotation:
     retries: int = 0
     metric: Metric | None = None
     nolint: tuple[str, ...] = ()  # the names of lint rules
+    sidecar: Path | None = None  # the file that `line` is in, if that is not the page
 
 
 @dataclass(frozen=True)
@@ -65,9 +71,22 @@ class Tab:
     index: int
 
 
+class Place(NamedTuple):
+    """Where something stands in the page's structure."""
+
+    #: Sorts blocks and paragraphs as a reader meets them. Lines would not do, since included text shares one.
+    order: tuple[int, ...] = ()
+    #: How many headings are above it.
+    section: int = 0
+    #: The headings of its section and of those around that, outermost first.
+    headings: tuple[str, ...] = ()
+    #: The opening line of each admonition or other container around it.
+    containers: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class Block:
-    """A code block, or a `hidden=` or `copy=` comment, which stands for a step that has none."""
+    """A code block, a command in running text, or a `hidden=` or `copy=` comment, which stands for a step."""
 
     line: int  # of the opening fence, tag or directive; of the text, where nothing opens it
     first_line: int  # of the text
@@ -77,11 +96,13 @@ class Block:
     heading: str = "step"  # the slug of the nearest heading above
     tabs: tuple[Tab, ...] = ()  # outermost first
     annotation: Annotation = Annotation()
-    fenced: bool = True  # False only for a `hidden=` or `copy=` comment
+    fenced: bool = True  # False for inline code, and for a `hidden=` or `copy=` comment
     unresolved: tuple[str, ...] = ()  # macros and includes in it that could not be expanded, as written
     source: str = ""  # "file:line" of a block that stands in an included file
     lines: tuple[int, ...] = ()  # the page's line for each line of the text; empty if they run on from `first_line`
     altered: frozenset[int] = frozenset()  # the lines of the text, from 0, that the page's file does not hold
+    is_inline: bool = False
+    place: Place = field(default=Place(), compare=False, repr=False)
 
     def line_at(self, offset: int) -> int:
         """The page's line for a line of the text, counted from 0. For included text, that is the include's."""
@@ -90,6 +111,43 @@ class Block:
     def is_verbatim(self, offset: int) -> bool:
         """Whether that line stands in the page's file as it is, after the indentation of whatever encloses it."""
         return offset not in self.altered
+
+
+class Span(NamedTuple):
+    """A piece of inline code."""
+
+    text: str
+    line: int
+    #: Where its mark is in the paragraph's text.
+    offset: int
+    unresolved: tuple[str, ...] = ()
+    source: str = ""
+
+
+class Paragraph(NamedTuple):
+    """A paragraph, a list's item, a table's row or a heading."""
+
+    #: Its words on one line, without markup, and with `CODE` in place of each span.
+    text: str
+    spans: tuple[Span, ...]
+    line: int
+    kind: Literal["text", "item", "row", "heading"]
+    place: Place
+    tabs: tuple[Tab, ...] = ()
+
+    def quote(self, start: int = 0, end: int | None = None) -> str:
+        """Return a part of the text with its inline code put back."""
+        first, *parts = self.text[start:end].split(CODE)
+        spans = (span for span in self.spans if span.offset >= start)
+        return (first + "".join(f"`{span.text}`{part}" for span, part in zip(spans, parts, strict=False))).strip()
+
+
+class Prerequisite(NamedTuple):
+    """A page that is followed first, and the sidecar's line that says so."""
+
+    page: Path
+    sidecar: Path
+    line: int | None
 
 
 @dataclass(frozen=True)
@@ -102,3 +160,7 @@ class Page:
     replace: Mapping[str, str] = field(default_factory=dict)
     vars: Mapping[str, object] = field(default_factory=dict)
     faults: tuple[InputError, ...] = ()  # in line order
+    #: What its front matter or sidecar turns on. None leaves that to the site.
+    infer: frozenset[str] | None = None
+    after: tuple[Prerequisite, ...] = ()
+    prose: Sequence[Paragraph] = field(default=(), compare=False, repr=False)

@@ -17,9 +17,11 @@ from guidecheck.pages.front_matter import front_matter_of, split_front_matter
 from guidecheck.pages.includes import Includer
 from guidecheck.pages.macros import expand_macros, may_have_macros
 from guidecheck.pages.markdown import without_code
-from guidecheck.pages.model import Block, Page
+from guidecheck.pages.model import Block, Page, Place
 from guidecheck.pages.names import slug
+from guidecheck.pages.prose import Fragment, Prose
 from guidecheck.pages.rst import scan_rst
+from guidecheck.pages.sidecar import Sidecar, read_sidecar, with_sidecar
 from guidecheck.pages.snippets import expand_snippets
 from guidecheck.pages.source import Line, numbered
 from guidecheck.pages.tabs import Frame, TabTracker, tabs_of
@@ -59,8 +61,13 @@ def parse_page(text: str, path: Path) -> Page:
         reader.read((scan_rst if is_rst else scan_markdown)(lines, Directives(includer)))
     except RecursionError:
         faults.append(_BeyondLimit(path, None, "has lists or quotes that are nested too deeply", "Flatten them."))
-    blocks = tuple(replace(block, tabs=tabs_of(frames)) if frames else block for block, frames in reader.found)
-    return Page(path, blocks, faults=tuple(sorted(faults, key=lambda fault: fault.line or 0)), **values)
+    prose = Prose(reader.fragments, is_rst)
+    sidecar = read_sidecar(path, faults)
+    blocks = reader.blocks(sidecar, prose)
+    for key, value in sidecar.values.items() if sidecar else ():
+        values[key] = value | values.get(key, {}) if key in ("replace", "vars") else values.get(key, value)
+    faults.sort(key=lambda fault: (fault.path != path, fault.line or 0))
+    return Page(path, blocks, faults=tuple(faults), prose=prose, **values)
 
 
 class _Reader:
@@ -68,11 +75,14 @@ class _Reader:
         self.path = path
         self.lines = lines  # as the file has them
         self.faults = faults
-        self.heading = ""
         self.tabs = TabTracker()
         self.pending: list[Setting] = []  # annotations that await their block
         self.ids: dict[str, int] = {}
-        self.found: list[tuple[Block, tuple[Frame, ...]]] = []
+        self.found: list[tuple[Block, tuple[Frame, ...], list[Setting]]] = []
+        self.fragments: list[Fragment] = []
+        self._order = self._section = 0
+        self._headings: dict[int, str] = {}
+        self._rules: dict[str, int] = {}
 
     def read(self, tokens: Iterable[Token]) -> None:
         for token in tokens:
@@ -80,6 +90,10 @@ class _Reader:
             if fault := token.meta.get("fault"):
                 self.faults.append(InputError(self.path, line, *fault))
             if token.type == "fault":
+                continue
+            self._order += 1
+            if token.type == "lead":
+                self._keep_prose(token)
                 continue
             self.tabs.follow(token)
             if token.type == "code":
@@ -93,8 +107,39 @@ class _Reader:
                 if _MAY_COMMENT.search(token.content):
                     self.faults.extend(lookalikes(without_code(token.content), self.path, line))
                 if token.type == "heading":
-                    self.heading = token.content
+                    self._enter_section(token)
+                elif "lines" in token.meta:
+                    self._keep_prose(token)
         self._drop_pending()
+
+    def blocks(self, sidecar: Sidecar | None, prose: Prose) -> tuple[Block, ...]:
+        """Return the blocks with their annotations, once the whole page is read."""
+        found = [(replace(block, tabs=tabs_of(frames)) if frames else block, own) for block, frames, own in self.found]
+        if sidecar:
+            found = with_sidecar(found, sidecar, prose, self.faults)
+        return tuple(self._annotated(block, settings) for block, settings in found)
+
+    def _place(self) -> Place:
+        containers = tuple([frame.opening for frame in self.tabs.frames if frame.opening])
+        return Place((self._order,), self._section, tuple(self._headings.values()), containers)
+
+    def _enter_section(self, heading: Token) -> None:
+        at = heading.meta["at"]
+        if rule := heading.meta.get("rule"):
+            level = self._rules.setdefault(rule, len(self._rules))
+        else:
+            level = len(at.text.lstrip()) - len(at.text.lstrip().lstrip("#")) or 2
+        self._headings = {depth: text for depth, text in self._headings.items() if depth < level}
+        self._headings[level] = heading.content
+        self._section += 1
+        self.fragments.append(Fragment([at.saying(heading.content)], self._place(), tuple(self.tabs.frames), "heading"))
+
+    def _keep_prose(self, token: Token) -> None:
+        place = self._place()
+        is_row = "in_table" in token.meta or any("list-table" in opening for opening in place.containers)
+        self.fragments.append(
+            Fragment(token.meta["lines"], place, tuple(self.tabs.frames), "row" if is_row else "text")
+        )
 
     def _block(self, at: Line, lines: list[Line], label: str, title: str | None) -> Block:
         numbers = tuple(line.number for line in lines)
@@ -105,6 +150,7 @@ class _Reader:
             "".join([f"{line.text}\n" for line in lines]),
             label,
             title,
+            self._slug(),
             unresolved=tuple(dict.fromkeys(each for line in (at, *lines) for each in line.unresolved)),
             source=at.source,
             lines=() if numbers == tuple(range(first, first + len(lines))) else numbers,
@@ -113,7 +159,11 @@ class _Reader:
                 for offset, line in enumerate(lines)
                 if not (line.verbatim and line.text in self.lines[line.number - 1].text)
             ),
+            place=self._place(),
         )
+
+    def _slug(self) -> str:
+        return slug(next(reversed(self._headings.values()), ""))
 
     def _comment(self, text: str, line: int) -> None:
         if (body := annotation_body(text)) is None:
@@ -129,28 +179,32 @@ class _Reader:
         if any(setting.key in ("hidden", "copy") for setting in settings):
             self._drop_pending("Put a hidden= or copy= step's keys in its one comment, and a block's just above it.")
             self.pending = settings
-            self._add(Block(line, line, "", fenced=False))
+            self._add(Block(line, line, "", heading=self._slug(), fenced=False, place=self._place()))
         else:
             self.pending += settings
 
     def _add(self, block: Block) -> None:
-        annotation = build_annotation(self.pending, self.path, self.faults)
-        if annotation.id:
-            line = next(setting.line for setting in self.pending if setting.key == "id")
-            is_taken = annotation.id in self.ids  # two blocks of one included file have the same line
-            first = self.ids.setdefault(annotation.id, line)
-            if is_taken:
-                cause = f"the id '{annotation.id}' is already used on line {first}"
-                self.faults.append(InputError(self.path, line, cause, "Choose another."))
+        self.found.append((block, tuple(self.tabs.frames), self.pending))
         self.pending = []
+
+    def _annotated(self, block: Block, settings: list[Setting]) -> Block:
+        if settings:
+            block = replace(block, annotation=build_annotation(settings, self.path, self.faults))
+        if name := block.annotation.id:
+            given = next(setting for setting in settings if setting.key == "id")
+            is_taken = name in self.ids  # two blocks of one included file have the same line
+            first = self.ids.setdefault(name, given.line)
+            if is_taken:
+                cause = f"the id '{name}' is already used on line {first}"
+                self.faults.append(InputError(given.sidecar or self.path, given.line, cause, "Choose another."))
         if beyond := excess(block.text):
-            if annotation.skip is None:
+            if block.annotation.skip is None:
                 cure = 'Split it, or put <!-- guidecheck: skip="why" --> above it.'
                 self.faults.append(
                     _BeyondLimit(self.path, block.line_at(beyond[0]), f"has a code block {beyond[1]}", cure)
                 )
             block = replace(block, text="")  # so that nothing else tries to read it
-        self.found.append((replace(block, heading=slug(self.heading), annotation=annotation), tuple(self.tabs.frames)))
+        return block
 
     def _drop_pending(self, cure: str = "Put it just above a code block, at the same indentation.") -> None:
         if self.pending:

@@ -1,7 +1,8 @@
 """reStructuredText as the same run of tokens as Markdown.
 
 docutils knows none of Sphinx's directives, drops what an unknown one encloses, and reports inexact lines.
-Only the nesting of blocks matters here, and in reST that is indentation.
+Only the nesting of blocks matters here, and in reST that is indentation. A `lead` token holds words that belong
+to what follows them, so that an annotation reaches past it.
 """
 
 import re
@@ -19,6 +20,7 @@ _COMMENT = re.compile(r"\.\. *(guide[ _-]?\w+|\w+)(?= *:| +[\w-]+=)", re.IGNOREC
 _ITEM = re.compile(r"(?:[-*+•]|\(?(?:\d+|[#a-zA-Z])[.)]|:[^:`]+:|\.\. \[[^]]+\])(?: +|$)")
 _RULE = re.compile(r"([!-/:-@\[-`{-~])\1{2,}")
 _BORDER = re.compile(r"\+(?:[-=]+\+)+")
+_COLUMNS = re.compile(r"=+( +=+)+")
 _FORM = "Write `.. guidecheck: key=value ...`, with one colon, on one line."
 
 
@@ -36,7 +38,7 @@ def _scan(lines: list[Line], directives: Directives) -> Iterator[Token]:
         if not text or _RULE.fullmatch(text):
             pass
         elif _RULE.fullmatch(below) and not text.startswith(".. "):
-            yield token("heading", at, text.strip())
+            yield token("heading", at, text.strip(), rule=below[0])
         elif text[0] == " ":
             end = _indented_end(lines, start)
             yield from _scan(dedented(lines[start:end]), directives)
@@ -44,6 +46,7 @@ def _scan(lines: list[Line], directives: Directives) -> Iterator[Token]:
             end = _indented_end(lines, end)
             rest = lines[start + 1 : end]
             rest = dedented(rest) if text[0] in ":." else dedented(rest, item.end())
+            yield token("lead", at, lines=[at.saying("- ")])
             yield from _scan([at.saying(text[item.end() :]), *rest], directives)
         elif text.startswith(".."):
             # An empty comment ends what is above it, and takes in nothing.
@@ -55,14 +58,17 @@ def _scan(lines: list[Line], directives: Directives) -> Iterator[Token]:
             paragraph = lines[start:end]
             if text.startswith(">>> "):
                 yield directives.code(at, paragraph, "pycon")
+            elif _COLUMNS.fullmatch(text) and not paragraph[-1].text.endswith("::"):
+                yield token("prose", at)
             elif _BORDER.fullmatch(text):
                 yield from _table(paragraph, directives)
             elif paragraph[-1].text.endswith("::") and (literal := _literal(lines, end)):
                 # The paragraph is the block's opening, so an annotation above it reaches the block.
+                yield token("lead", at, lines=paragraph)
                 yield directives.code(paragraph[-1], dedented(literal))
                 end += len(literal)
             else:
-                yield token("prose", at)
+                yield token("prose", at, lines=paragraph)
         start = end
 
 
@@ -114,4 +120,6 @@ def _table(lines: list[Line], directives: Directives) -> Iterator[Token]:
         walls = [x for x, sign in enumerate(lines[top].text) if sign == "+"]
         for left, right in pairwise(x for x in walls if all(line.text[x : x + 1] == "|" for line in row)):
             cell = [line._replace(text=line.text[left + 1 : right].rstrip(), verbatim=False) for line in row]
-            yield from _scan(dedented(cell), directives)
+            for found in _scan(dedented(cell), directives):
+                found.meta["in_table"] = True
+                yield found

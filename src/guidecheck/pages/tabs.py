@@ -14,6 +14,7 @@ class Frame:
     marker: str  # the slashes that close it; "" where indentation does
     titles: list[str] | None  # of a tab's set, which grows as the page is read
     index: int
+    opening: str = ""
 
 
 class TabTracker:
@@ -28,7 +29,7 @@ class TabTracker:
         marker = token.meta.get("marker", "")
         if token.type == "open" or token.meta.get("opens"):
             if token.meta["tab"] is None:
-                self.frames.append(Frame(marker, None, 0))
+                self.frames.append(Frame(marker, None, 0, token.meta.get("words", token.content)))
                 return
             if titles is None or token.meta["new"]:
                 titles = []

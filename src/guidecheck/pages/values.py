@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Callable
 
+from guidecheck.errors import suggest
+from guidecheck.pages.model import INFERENCES
 from guidecheck.syntax.durations import parse_duration
 
 
@@ -94,6 +96,21 @@ def _metric(value: str) -> tuple[str, str]:
     if _compile(pattern).groups != 1:
         raise ValueError(f"'{pattern}' must have exactly one (group), around the figure")
     return name.strip(), pattern
+
+
+def inferences(value: object) -> tuple[str, ...]:
+    """Return the kinds that a value of `infer` turns on. A ValueError reads "cause. Cure"."""
+    words = [str(each).lower() for each in (value if isinstance(value, list | tuple) else [value])]
+    if words in (["true"], ["yes"], ["on"]):
+        return INFERENCES
+    if words in (["false"], ["no"], ["off"]):
+        return ()
+    for word in words:
+        if word not in INFERENCES:
+            raise ValueError(
+                f"'{word.replace('. ', '.')}' is no kind of inference. {suggest(word, (*INFERENCES, 'true', 'false'))}"
+            )
+    return tuple(kind for kind in INFERENCES if kind in words)
 
 
 READERS: dict[str, Callable[[str], object]] = {

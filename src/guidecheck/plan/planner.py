@@ -182,9 +182,13 @@ class _Planner:
         return Step("", block, block.annotation, file=file, refusal=refusal, adaptations=tuple(adaptations))
 
     def _copy(self, block: Block, name: str) -> Step:
-        file = _beside(self.page, name, block.line)
+        file = _beside(self.page, block, name)
         return Step(
-            "", block, block.annotation, file=file, adaptations=(f"{file.name} is copied from beside the page",)
+            "",
+            block,
+            block.annotation,
+            file=file,
+            adaptations=(f"{file.name} is copied from beside the {'sidecar' if block.annotation.sidecar else 'page'}",),
         )
 
     def _filled(self, note: Annotation) -> Annotation:
@@ -206,25 +210,30 @@ class _Planner:
         if given := [key.replace("_", "-") for key in _given(block.annotation) if key in keys]:
             cause = f"`{given[0]}` does nothing here, since the block {because}"
             raise InputError(
-                self.page.path, block.annotation.line, cause, "Move it above the command that it is about."
+                block.annotation.sidecar or self.page.path,
+                block.annotation.line,
+                cause,
+                "Move it above the command that it is about.",
             )
 
 
-def _beside(page: Page, name: str, line: int) -> File:
-    folder = page.path.parent.resolve()
+def _beside(page: Page, block: Block, name: str) -> File:
+    note = block.annotation
+    holder, what = note.sidecar or page.path, "sidecar" if note.sidecar else "page"
+    folder = holder.parent.resolve()
     try:
         path = (folder / name).resolve()
         if not path.is_relative_to(folder):
-            cause, cure = "lies outside the page's folder", "Put it beside the page."
+            cause, cure = f"lies outside the {what}'s folder", f"Put it beside the {what}."
         elif not path.is_file():
-            cause, cure = "is not there", "Name a file beside the page."
+            cause, cure = "is not there", f"Name a file beside the {what}."
         elif path.stat().st_size > _LARGEST_COPY:
             cause, cure = f"is over {_LARGEST_COPY // 10**6} MB", "Keep it on the site, and copy it with hidden=."
         else:
             return File(path.name, path.read_bytes())
     except (OSError, RuntimeError) as error:  # the second for a link that leads to itself
         cause, cure = f"cannot be read ({getattr(error, 'strerror', error)})", "Check its name and permissions."
-    raise InputError(page.path, line, f"{name} {cause}", cure)
+    raise InputError(holder, note.line if note.sidecar else block.line, f"{name} {cause}", cure)
 
 
 def _on_page_lines(step: Step) -> Step:

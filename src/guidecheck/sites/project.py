@@ -10,9 +10,10 @@ from typing import Any
 from guidecheck.errors import InputError, suggest
 from guidecheck.files import line_of
 from guidecheck.pages.docs_folder import find_docs_dir, glob_pages
+from guidecheck.pages.sidecar import orphans
 from guidecheck.sites import templates
 from guidecheck.sites.site import Site
-from guidecheck.sites.validation import validate
+from guidecheck.sites.validation import raise_all, validate
 from guidecheck.syntax.document import Document, merged
 
 _FIRST_SITE = "Make checks/sites/NAME.yml with the line 'connect: ssh://HOST' (or 'connect: rehearsal')."
@@ -77,6 +78,7 @@ class Project:
 
     def pages(self, site: Site) -> tuple[list[Path], list[Path]]:
         """The pages to run, and those only to probe."""
+        raise_all(orphans(self.root, self.docs_dir))
         run = self._matching(site, "run", site.run)
         return sorted(run), sorted(self._matching(site, "probe", site.probe) - run)
 

@@ -4,9 +4,18 @@ import re
 from collections.abc import Mapping
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
 from guidecheck.errors import GuidecheckError
+from guidecheck.pages.values import inferences
 from guidecheck.sites.base import Model
 from guidecheck.sites.connection import Connection, parse_connection
 from guidecheck.sites.fields import (
@@ -23,6 +32,9 @@ from guidecheck.sites.fields import (
 )
 from guidecheck.sites.rehearsal import Rehearsal
 from guidecheck.sites.validation import NOT_A_KEY
+
+_Kind = Literal["files", "inline", "jobs", "sections", "names"]
+_Infer = bool | _Kind | list[_Kind]
 
 
 def _option_name(name: str) -> str:
@@ -77,6 +89,7 @@ class Site(Model):
     probe: Many[Glob] = ()
     languages: Many[str] = ()
     tabs: Many[Text] = ()
+    infer: Annotated[tuple[str, ...], BeforeValidator(inferences, json_schema_input_type=_Infer)] = ()
     vars: dict[VariableName, Variable] = Field(default_factory=dict)
     secrets: Many[VariableName] = ()
     replace: dict[Text, Template] = Field(default_factory=dict)

@@ -1,0 +1,128 @@
+"""Turns a page's running text into paragraphs. That is done only when they are asked for."""
+
+import html
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Literal, NamedTuple, overload
+
+from guidecheck.pages.model import CODE, Block, Paragraph, Place, Span
+from guidecheck.pages.names import slug
+from guidecheck.pages.source import Line
+from guidecheck.pages.tabs import Frame, tabs_of
+
+_START = re.compile(r"[\s>]*(?P<item>(?:[-*+]|\d{1,9}[.)])(?:\s+|$))?")
+_ROW = re.compile(r"\||</?t[dhr]\b")
+_MARKDOWN_CODE = re.compile(
+    r"<!--.*?-->|(?<![`\\])(`++)(?:#!\w+ )?(?P<code>.+?)(?<!`)\1(?!`)|<(?:code|kbd|tt)>(?P<html>.+?)</(?:code|kbd|tt)>",
+    re.DOTALL,
+)
+_RST_CODE = re.compile(
+    r"``(?P<code>.+?)``(?!`)|(?::(?P<role>[\w:-]+):)?`(?P<text>[^`]+)`(?P<link>_{1,2})?",
+    re.DOTALL,
+)
+_CODE_ROLES = (None, "code", "command", "file", "samp", "literal", "program", "bash", "console")
+_MARKUP = re.compile(
+    r"\]\([^()]*\)|\]\[[^][]*\]|\{[:. ][^{}]*\}|</?[a-z]+(?:\s[^<>]*=[^<>]*)?/?>|[*\[\\]|(?<!\w)_+|_+(?!\w)"
+)
+
+
+class Fragment(NamedTuple):
+    """The lines of one token of prose."""
+
+    lines: list[Line]
+    place: Place
+    frames: tuple[Frame, ...]
+    kind: Literal["text", "row", "heading"]
+
+
+class Prose(Sequence[Paragraph]):
+    """A page's paragraphs, in order."""
+
+    def __init__(self, fragments: list[Fragment], is_rst: bool) -> None:
+        self._fragments, self._code = fragments, _RST_CODE if is_rst else _MARKDOWN_CODE
+
+    @overload
+    def __getitem__(self, index: int) -> Paragraph: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Paragraph]: ...
+    def __getitem__(self, index: int | slice) -> Paragraph | Sequence[Paragraph]:
+        return self._paragraphs[index]
+
+    def __len__(self) -> int:
+        return len(self._paragraphs)
+
+    def __iter__(self) -> Iterator[Paragraph]:
+        return iter(self._paragraphs)
+
+    @cached_property
+    def _paragraphs(self) -> list[Paragraph]:
+        return [self._paragraph(*run) for run in self._runs()]
+
+    def _runs(self) -> Iterator[tuple[list[Line], Fragment, int, bool]]:
+        """Yield the lines of each paragraph, where it starts, and whether it is a list's item."""
+        run: list[Line] = []
+        start, last = (self._fragments[0], 0, False) if self._fragments else None, -2
+        for fragment in self._fragments:
+            is_next = fragment.place.order[0] == last + 1 and fragment.kind == "text"
+            last = fragment.place.order[0] if fragment.kind == "text" else -2
+            for index, line in enumerate(fragment.lines):
+                lead = _START.match(line.text)
+                assert lead
+                text, is_item = line.text[lead.end() :].rstrip(), bool(lead["item"])
+                goes_on = run and (index or (is_next and line.number - run[-1].number <= 1))
+                if run and start and (not goes_on or is_item or not text or text[0] == "|"):
+                    yield run, *start
+                    run = []
+                if text or is_item:
+                    start = start if run else (fragment, index, is_item)
+                    run.append(line.saying(text))
+        if run and start:
+            yield run, *start
+
+    def _paragraph(self, lines: list[Line], fragment: Fragment, index: int, is_item: bool) -> Paragraph:
+        raw = "\n".join([line.text for line in lines])
+        found: list[tuple[str, Line]] = []
+
+        def marked(match: re.Match[str]) -> str:
+            groups = match.groupdict()
+            if groups.get("text") and (groups["link"] or groups["role"] not in _CODE_ROLES):
+                return groups["text"].partition("<")[0]
+            if not (code := groups["code"] or groups.get("text") or html.unescape(groups.get("html") or "")):
+                return ""
+            found.append((code.replace("\n", " ").strip(), lines[raw.count("\n", 0, match.start())]))
+            return CODE
+
+        # Markup is taken out only between the spans, so that none of their marks can go with it.
+        parts = self._code.sub(marked, raw.replace(CODE, " ")).split(CODE)
+        text = " ".join(CODE.join([_MARKUP.sub("", part) for part in parts]).split())
+        spans, offset = [], -1
+        for code, line in found:
+            offset = text.index(CODE, offset + 1)
+            # A macro that is not in the code may still enclose it, as an `if` does.
+            unresolved = tuple(each for each in line.unresolved if each in code or each not in line.text)
+            spans.append(Span(code, line.number, offset, unresolved, line.source))
+        kind: Literal["text", "item", "row", "heading"] = fragment.kind
+        if kind == "text":
+            kind = "row" if _ROW.match(raw) or text.count(" | ") > len(lines) - 1 else "item" if is_item else "text"
+        place = fragment.place._replace(order=(*fragment.place.order, index))
+        return Paragraph(text, tuple(spans), lines[0].number, kind, place, tabs_of(fragment.frames))
+
+
+def inline_block(paragraph: Paragraph, span: Span) -> Block:
+    """Return the block that stands for a command in running text."""
+    place = paragraph.place._replace(order=(*paragraph.place.order, span.offset))
+    return Block(
+        span.line,
+        span.line,
+        f"{span.text}\n",
+        "bash",
+        heading=slug("".join(place.headings[-1:])),
+        tabs=paragraph.tabs,
+        fenced=False,
+        unresolved=span.unresolved,
+        source=span.source,
+        altered=frozenset({0}),
+        is_inline=True,
+        place=place,
+    )
