@@ -27,9 +27,11 @@ def steps(
         str | None, typer.Option(metavar="NAME", help="Use this site's placeholders, tabs and hosts.")
     ] = None,
     form: Annotated[Format, typer.Option("--format")] = Format.TEXT,
+    infer: Annotated[bool, typer.Option("--infer", help="Read the pages as with `infer: true`.")] = False,
 ) -> None:
     """Show what would be done with each code block, and why. Nothing is run."""
     chosen = find_site(site)[1] if site else Site(connect="local://")
+    chosen = chosen.inferring() if infer else chosen
     rows, is_sound = [], True
     for path in pages_in(paths):
         page = Page(path)
@@ -42,12 +44,16 @@ def steps(
             is_sound = False
             reason = f"the page cannot be followed: line {error.line}: {error.cause}"
             found = tuple(Row(block.line, "none", reason) for block in page.blocks)
-        rows += [{"path": str(path), **asdict(row)} for row in found]
+        rows += [
+            {"path": str(path), **{key: value for key, value in asdict(row).items() if value != ""}} for row in found
+        ]
     if form is Format.JSON:
         typer.echo(json.dumps(rows, indent=1))
     else:
         for row in rows:
-            typer.echo("{path}:{line}: {action}: {reason}".format(**row))
+            typer.echo("{path}:{line}: {action}: {reason}".format(**row).replace("\n", "\n    "))
+            if "inferred" in row:
+                typer.echo(f"    inferred by {row['inferred']}")
     raise typer.Exit(0 if is_sound else 1)
 
 
@@ -58,5 +64,5 @@ def _rows(plan: Plan, site: Site) -> tuple[Row, ...]:
         replace(row, reason=f"{row.reason}; {unrun[id(block)]}, so the page can be verified only in part")
         if id(block) in unrun
         else row
-        for block, row in zip(plan.page.blocks, plan.rows, strict=True)
+        for block, row in zip(plan.blocks, plan.rows, strict=True)
     )

@@ -9,7 +9,7 @@ from guidecheck.syntax import pbs, remote, slurm
 from guidecheck.syntax.options import Options, words_of
 from guidecheck.syntax.statements import Call, Edit, apply, calls
 
-_EDITORS = {"nano", "pico", "vi", "vim", "nvim", "emacs", "gedit", "micro", "$EDITOR", "${EDITOR}"}
+EDITORS = {"nano", "pico", "vi", "vim", "nvim", "emacs", "gedit", "micro", "$EDITOR", "${EDITOR}"}
 _FULL_SCREEN = {"htop", "btop", "nvtop", "nvitop", "mc", "ncdu", "sview", "passwd", "chsh", "mosh"}
 # With no operand these give a prompt. On empty input they would end at once, with status 0.
 _PROMPTS = {"ipython", "ipython3", "R", "julia", "octave", "gnuplot", "gdb", "zsh", "csh", "tcsh", "ksh", "fish", "su"}
@@ -29,6 +29,8 @@ class Adapted:
     adaptations: list[str] = field(default_factory=list)
     #: Why it cannot be run at all.
     unchecked: str = ""
+    #: The kind of that, as a key of `results.reasons.REASONS`.
+    reason: str = "terminal"
     edits_file: str = ""
     follows: bool = False
     opens_python: bool = False
@@ -61,10 +63,10 @@ def _replacement(call: Call, adapted: Adapted, hosts: Collection[str]) -> str | 
         adapted.greets = adapted.opens_session = any(option.name == "I" for option in pbs.parse_qsub(call.args)[0])
     elif asks_for_help:
         pass
-    elif name in _EDITORS and files:
+    elif name in EDITORS and files:
         adapted.edits_file = next(word for word in reversed(call.args) if word[:1] not in ("-", "+"))
         return f"__gc_edit {files[-1]}"
-    elif name in _EDITORS or (_needs_a_person(name, call.args) and _reads_keys(call)):
+    elif name in EDITORS or (_needs_a_person(name, call.args) and _reads_keys(call)):
         adapted.unchecked = f"`{name}` needs a person at a terminal."
     elif name in ("crontab", "scrontab") and "-l" not in call.args:
         adapted.unchecked = f"`{name}` would change the account's own timetable."
@@ -152,7 +154,7 @@ def _check_hosts(call: Call, adapted: Adapted, hosts: Collection[str]) -> None:
     adapted.greets = call.name == "ssh" and not found.command
     # A host in a variable is known only when the command runs.
     if others := [host for host in found.hosts if host not in hosts and not re.search(r"[$`]", host)]:
-        adapted.unchecked = foreign_host(others[0])
+        adapted.unchecked, adapted.reason = foreign_host(others[0]), "host"
     elif found.hosts and call.name in ("sftp", "ssh-copy-id"):
         adapted.unchecked = f"`{call.name}` is not followed: it needs a person, or changes the account's keys."
 

@@ -4,7 +4,7 @@ import ast
 import re
 import warnings
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from guidecheck.blocks.placeholders import find_unfilled
 from guidecheck.blocks.prompts import Exchange
@@ -12,6 +12,7 @@ from guidecheck.blocks.reader import read_block
 from guidecheck.pages import Block
 from guidecheck.plan.by_hand import adapt
 from guidecheck.plan.filling import Filler
+from guidecheck.plan.infer.names import missing_values
 from guidecheck.plan.listings import is_listing
 from guidecheck.plan.step import Command, Refusal
 from guidecheck.results import Status
@@ -78,14 +79,22 @@ def _without_prompts(text: str, in_python: bool) -> Iterator[Exchange]:
 
 
 def read_script(
-    found: list[Exchange], first_line: int, filler: Filler, hosts: Collection[str], compare: bool, template: str = ""
+    found: list[Exchange],
+    first_line: int,
+    filler: Filler,
+    hosts: Collection[str],
+    compare: bool,
+    template: str = "",
+    is_lenient: bool = False,
 ) -> Script:
-    """`template` is the annotation that the commands come from, if they do."""
+    """Return the commands to type. `template` is the annotation that they come from, if they do."""
     script = Script()
     for exchange in found:
         line = first_line + exchange.line
         text = filler.text(exchange.command, script.adaptations)
-        script.refusal = script.refusal or unfilled(text, template or exchange.command, line, not exchange.python)
+        script.refusal = script.refusal or unfilled(
+            text, template or exchange.command, line, not exchange.python, is_lenient
+        )
         shown = tuple(filler.text(each, []) for each in exchange.shown if each.strip() and not _QUEUED.match(each))
         shown = tuple(_BACKGROUND.sub("[...] ...", each) for each in shown if not _FAREWELL.match(each))
         shown = tuple(_TIMING.sub(r"\1 ...", each) for each in shown)
@@ -112,10 +121,10 @@ def _add_statements(
         script.adaptations += adapted.adaptations
         if script.edits_file:
             reason = f"Nothing says what to type into {script.edits_file}. End the block there, and show the file next."
-            script.refusal = script.refusal or Refusal(Status.UNCHECKED, reason)
+            script.refusal = script.refusal or Refusal(Status.UNCHECKED, reason, reason="terminal")
         script.edits_file, script.ends_in_python = adapted.edits_file, adapted.opens_python
         if adapted.unchecked:
-            script.refusal = Refusal(Status.UNCHECKED, adapted.unchecked)
+            script.refusal = Refusal(Status.UNCHECKED, adapted.unchecked, reason=adapted.reason)
         own = shown if statement is statements[-1] else ()
         if own and (adapted.greets or is_listing(statement.text)):
             script.adaptations.append("the output shown changes from run to run, and is not compared")
@@ -130,12 +139,16 @@ def _add_statements(
         )
 
 
-def unfilled(text: str, written: str, first_line: int, shell: bool) -> Refusal | None:
+def unfilled(text: str, written: str, first_line: int, shell: bool, is_lenient: bool = False) -> Refusal | None:
+    """Return the refusal of a text that still holds a placeholder. Unless `is_lenient`, that is a failure."""
     if not (found := find_unfilled(text, written, shell)):
         return None
+    if is_lenient:
+        missing = missing_values([each.text for each in found], text.split("\n")[found[0].line])
+        return replace(missing, line=first_line + found[0].line)
     names = ", ".join(dict.fromkeys(each.text for each in found))
     message = (
         f"Unfilled placeholder: {names}. Nothing in this step ran. "
         "Give it a value under `replace`, in the site file or the page's front matter."
     )
-    return Refusal(Status.FAILED, message, first_line + found[0].line)
+    return Refusal(Status.FAILED, message, first_line + found[0].line, "placeholder")

@@ -20,16 +20,18 @@ _NO_ANNOTATION = Annotation()
 class StepDigests:
     """Gives each step of a page a digest of that step and of all the steps before it."""
 
-    def __init__(self, page: Page) -> None:
-        self._hash = hashlib.sha256(_page_text(page).encode())
+    def __init__(self, page: Page, after: str = "") -> None:
+        """`after` is the last digest of the pages that are followed first."""
+        self._hash = hashlib.sha256((_page_text(page) + after).encode())
 
-    def add(self, block: Block, copied: bytes, replacements: Mapping[str, str]) -> str:
-        """Return the next step's digest. `copied` is the content of its `copy=` file.
+    def add(self, block: Block, copied: bytes, replacements: Mapping[str, str], guessed: str = "") -> str:
+        """Return the next step's digest. `copied` is its `copy=` file's content, and `guessed` what inference adds.
 
         The site's replacements count as written, since their variables differ from one person to the next.
         """
         used = sorted(entry for entry in replacements.items() if entry[0] in block.text)
         self._hash.update(repr((block.label, block.title, block.text, _given(block.annotation), copied, used)).encode())
+        self._hash.update(guessed.encode())
         return self._hash.hexdigest()[:_LENGTH]
 
 

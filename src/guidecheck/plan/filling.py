@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from guidecheck.blocks.placeholders import substitute
 from guidecheck.pages import Page
+from guidecheck.plan.infer.names import Names
 from guidecheck.plan.step import JOB_ID
 from guidecheck.sites import Site, templates
 
@@ -45,11 +47,20 @@ def variables(site: Site, account: Account, page: Page | None = None) -> dict[st
 class Filler:
     """Notes each change that it makes in `adaptations`. Raises TemplateError."""
 
-    def __init__(self, site: Site, page: Page, account: Account) -> None:
+    def __init__(self, site: Site, page: Page, account: Account, fills_names: bool = False) -> None:
         self._site, self._page, self._account = site, page, account
         self._table = {**site.replace, **page.replace}
         #: Every text that it has been given.
         self.seen: set[str] = set()
+        self.names = Names(account.user, self._forced(), [block.text for block in page.blocks]) if fills_names else None
+
+    def _forced(self) -> dict[str, str]:
+        """Return the site's `submit` options. One that cannot be filled in is reported when a job needs it."""
+        forced, submit = {}, self._site.submit
+        for name in ("account", "partition", "qos", "reservation"):
+            with suppress(templates.TemplateError):
+                forced |= {name: self.template(value)} if (value := getattr(submit, name)) else {}
+        return forced
 
     @cached_property
     def _variables(self) -> dict[str, object]:
@@ -84,6 +95,7 @@ class Filler:
         self.seen.add(text)
         table = {key: self.template(value) for key, value in self._table.items() if key in text}
         text, used = substitute(text, table)
+        text = self.names.fill(text, adaptations) if self.names else text
         # What a rehearsal stands in is laid over the page as a reader would have filled it.
         stand_ins = self._site.rehearsal.replace if self._site.is_rehearsal else {}
         text, stood_in = substitute(

@@ -1,277 +1,190 @@
 """Blocks and a site in, steps out."""
 
-import re
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
 
-from guidecheck.blocks.labels import SHELL_LABELS, file_title
-from guidecheck.blocks.placeholders import substitute
 from guidecheck.errors import InputError
-from guidecheck.pages import Annotation, Block, Page
-from guidecheck.plan import roles
-from guidecheck.plan.commands import exchanges, read_script, unfilled
-from guidecheck.plan.digest import StepDigests
+from guidecheck.pages import Annotation, Block, Page, read_page
 from guidecheck.plan.filling import Account, Filler
-from guidecheck.plan.step import File, Plan, Refusal, Row, Step
+from guidecheck.plan.infer.reader import read_items
+from guidecheck.plan.rows import rows_of
+from guidecheck.plan.step import Plan, Refusal, Step
+from guidecheck.plan.step_builder import StepBuilder
+from guidecheck.plan.variants import Variant, variants
 from guidecheck.results import Kind, Status
 from guidecheck.sites import Site
 from guidecheck.sites.templates import TemplateError
-from guidecheck.syntax.headers import DIRECTIVE
-
-_LARGEST_COPY = 5_000_000
-_NEEDS_A_COMMAND = ("expect", "expect_re", "reject", "exit", "input", "gpu", "metric", "walltime", "wait", "strict")
-_NEEDS_A_STEP = (*_NEEDS_A_COMMAND, "known", "always", "timeout", "retries")
-_UNSAID = vars(Annotation())
-_EXAMPLE_JOB = re.compile(r"(?:Submitted batch job|Granted job allocation|srun: job|qsub: waiting for job) (\d+)")
-_BARE_JOB = re.compile(r"\s*(\d{2,})(?:\[\])?(?:[.;][\w.-]+)?\s*")
 
 
 def plan_page(page: Page, site: Site, account: Account | None = None) -> Plan:
-    """Which steps there are does not depend on `account`; what they type does. Raises InputError."""
+    """Return the page's steps. Which there are does not depend on `account`; what they type does. Raises InputError."""
     if page.faults:
         raise page.faults[0]
-    planner = _Planner(page, site, Filler(site, page, account or Account()))
-    # What follows a block is the next one that this site's reader sees.
-    seen = [block for block in page.blocks if not roles.in_other_tab(block, site)]
-    following = {id(block): [after] for block, after in pairwise(seen)}
-    for block in page.blocks:
-        try:
-            planner.add(block, following.get(id(block), ()))
-        except TemplateError as error:
-            raise InputError(page.path, block.line, str(error)) from None
-    if not planner.steps:
-        # Or a page that is never checked would go unnoticed among those that pass.
-        refusal = Refusal(Status.UNCHECKED, "No block of this page is a step. `guidecheck steps` says why.")
-        planner.steps.append(Step("no-steps", Block(1, 1, ""), Annotation(), refusal=refusal))
-    return Plan(page, tuple(planner.steps + planner.at_the_end), tuple(planner.rows), frozenset(planner.filler.seen))
+    first, *others = (_plan_variant(page, site, account or Account(), each) for each in _variants(page, site))
+    plans, followed = [first] * bool(first.steps), {_place(step) for step in first.steps}
+    for plan in others:
+        if own := {_place(step) for step in plan.steps} - followed:
+            plans.append(_from_its_own_tab(plan, own))
+            followed |= own
+    plan = _combined([first, *others], plans) if others else first
+    if plan.steps:
+        return plan
+    # Or a page that is never checked would go unnoticed among those that pass.
+    refusal = Refusal(Status.UNCHECKED, "No block of this page is a step. `guidecheck steps` says why.")
+    return replace(plan, steps=(Step("no-steps", Block(1, 1, ""), Annotation(), refusal=refusal),))
 
 
 def plan_again(plan: Plan, site: Site, account: Account) -> Plan:
-    """The same page, for the account that has now logged in. Raises InputError."""
+    """Return the same steps, for the account that has now logged in. Raises InputError."""
     with suppress(TemplateError):
         if plan.fillable is not None and all(map(Filler(site, plan.page, account).leaves_alone, plan.fillable)):
             return plan
-    return plan_page(plan.page, site, account)
+    if not plan.variant:
+        return plan_page(plan.page, site, account)
+    again, names = _plan_variant(plan.page, site, account, plan.variant), {step.name for step in plan.steps}
+    return replace(again, steps=tuple(step for step in again.steps if step.name in names) or plan.steps)
 
 
-class _Planner:
-    def __init__(self, page: Page, site: Site, filler: Filler) -> None:
-        self.page, self.site, self.filler = page, site, filler
-        self.steps: list[Step] = []
-        self.at_the_end: list[Step] = []
-        self.rows: list[Row] = []
-        self._hosts = {host.lower() for host in site.hosts}
-        self._names = {block.annotation.id for block in page.blocks}
-        self._numbers: dict[str, int] = {}
-        self._edited = ""
-        self._in_python = False
-        self._digests = StepDigests(page)
+def _kinds(page: Page, site: Site) -> frozenset[str]:
+    return frozenset(site.infer) if page.infer is None else page.infer
 
-    def add(self, block: Block, following: Sequence[Block]) -> None:
-        if tab := roles.in_other_tab(block, self.site):
-            self.rows.append(Row(block.line, "none", f"the tab `{tab.title}` is not this site's"))
-            return
-        note = block.annotation
-        edited, self._edited = self._edited, ""
-        step: Step | str
-        if note.copy:
-            step = self._copy(block, note.copy)
-        elif (command := note.hidden or note.instead) is not None:
-            step = self._run(block, following, command)
-        elif name := note.file or file_title(block) or edited:
-            step = self._write(block, name, by_editor=bool(edited))
+
+def _variants(page: Page, site: Site) -> list[Variant]:
+    prose = page.prose if "inline" in _kinds(page, site) else ()
+    places = [*(block.tabs for block in page.blocks), *(each.tabs for each in prose if each.spans)]
+    return variants(filter(None, places), site)
+
+
+def _plan_variant(page: Page, site: Site, account: Account, variant: Variant, is_setup: bool = False) -> Plan:
+    kinds = _kinds(page, site)
+    setup = () if is_setup else tuple(_setup(page, site, account, variant))
+    filler = Filler(site, page, account, "names" in kinds)
+    builder = StepBuilder(page, site, filler, kinds, "".join(step.digest for step in setup))
+    seen = []
+    for block in page.blocks:
+        if tab := variant.other_tab(block.tabs, site):
+            builder.others.append((block, f"the tab `{tab.title}` is not this site's"))
         else:
-            step = roles.why_no_step(block, self.site) or self._run(block, following)
-        if isinstance(step, str):
-            self._refuse_keys(block, _NEEDS_A_STEP, f"is not a step ({step})")
-            self.rows.append(Row(block.line, "none", step))
-        else:
-            self._add_step(step)
+            seen.append(block)
+    prose = [each for each in (page.prose if kinds else ()) if not variant.other_tab(each.tabs, site)]
+    # What follows a block is the next one that this site's reader sees.
+    following = {id(block): [after] for block, after in pairwise(block for block in seen if not block.is_inline)}
+    for item in read_items(seen, prose, site, kinds - {"jobs"} if is_setup else kinds):
+        try:
+            builder.add(item, _below(item.block, seen) if item.block.is_inline else following.get(id(item.block), ()))
+        except TemplateError as error:
+            raise InputError(page.path, item.block.line, str(error)) from None
+    steps = tuple(_with_followers(_named(builder.steps, builder.written, page, variant)))
+    own = {id(block): place for place, block in enumerate(page.blocks)}
+    found = sorted(
+        rows_of(steps, builder.others).values(), key=lambda pair: (pair[0].place.order, own.get(id(pair[0]), 0))
+    )
+    is_fixed = not setup and not (filler.names and filler.names.has_filled)
+    fillable = frozenset(filler.seen) if is_fixed else None
+    blocks, rows = tuple(block for block, _ in found), tuple(row for _, row in found)
+    return Plan(page, steps, rows, fillable, blocks, kinds, setup, variant)
 
-    def _add_step(self, step: Step) -> None:
-        block = step.block
-        copied = step.file.data if step.file and block.annotation.copy else b""
-        step = replace(
-            step,
-            name=self._name(block),
-            refusal=self._unchecked(block) or step.refusal,
-            digest=self._digests.add(block, copied, self.site.replace),
-            adaptations=tuple(dict.fromkeys(step.adaptations)),
+
+def _below(inline: Block, blocks: Sequence[Block]) -> list[Block]:
+    """Return the code block below an inline command, if that is in its section."""
+    later = [block for block in blocks if block.fenced and block.place.order > inline.place.order]
+    return [block for block in later[:1] if block.place.section == inline.place.section]
+
+
+def _named(steps: Sequence[Step], written: set[int], page: Page, variant: Variant) -> list[Step]:
+    """Name each step after its heading. Inferred steps are numbered apart, so the others keep their names."""
+    names: dict[int, str] = {}
+    taken = {block.annotation.id for block in page.blocks}
+    numbers: dict[str, int] = {}
+    given: set[str] = set()
+    for place in sorted(range(len(steps)), key=lambda place: (place not in written, steps[place].block.place.order)):
+        step = steps[place]
+        name = step.block.annotation.id
+        stem = (
+            step.block.heading
+            if place in written
+            else f"{name or step.block.heading}.{step.inferred.partition(':')[0]}"
         )
-        step = _on_page_lines(step)
-        self.steps.append(step)
-        self.rows.append(_row(step))
+        if not name or name in given:
+            while name is None or name in taken:
+                numbers[stem] = numbers.get(stem, 0) + 1
+                name = stem if numbers[stem] == 1 else f"{stem}-{numbers[stem]}"
+        taken.add(name)
+        given.add(name)
+        names[place] = variant.name(name)
+    return [replace(step, name=names[place]) for place, step in enumerate(steps)]
+
+
+def _with_followers(steps: Sequence[Step]) -> Iterator[Step]:
+    """Yield the steps, and the items that judge their jobs and their use of a GPU."""
+    at_the_end: list[Step] = []
+    for step in steps:
         note = step.annotation
         kinds: list[Kind] = [] if note.wait else ["job"]
-        if note.gpu:
-            kinds.append("gpu")
-        followers = [Step(f"{step.name}::{kind}", block, note, kind, step.name, digest=step.digest) for kind in kinds]
-        (self.steps if note.wait else self.at_the_end).extend(followers)
-
-    def _name(self, block: Block) -> str:
-        if block.annotation.id:
-            return block.annotation.id
-        while True:
-            number = self._numbers[block.heading] = self._numbers.get(block.heading, 0) + 1
-            name = block.heading if number == 1 else f"{block.heading}-{number}"
-            if name not in self._names:
-                self._names.add(name)
-                return name
-
-    def _unchecked(self, block: Block) -> Refusal | None:
-        reason = roles.why_unchecked(block, self.site, self._unresolved(block))
-        return Refusal(Status.UNCHECKED, reason) if reason else None
-
-    def _unresolved(self, block: Block) -> list[str]:
-        """The block's macros and includes that `replace` does not fill."""
-        if not block.unresolved or block.annotation.instead is not None:
-            return []
-        text = f"{block.title or ''}\n{block.text}"
-        table = {**self.site.replace, **self.page.replace}
-        left, _ = substitute(text, {key: "" for key in table if any(each in key for each in block.unresolved)})
-        # One that is not in the text encloses the block, as an `if` does.
-        return [each for each in block.unresolved if each in left or each not in text]
-
-    def _run(self, block: Block, following: Sequence[Block], template: str | None = None) -> Step | str:
-        """`template` is what its annotation runs in the block's place."""
-        note, replaces = block.annotation, template is not None
-        typed = block if template is None else replace(block, text=self.filler.template(template), label="")
-        found = exchanges(typed, self._in_python)
-        script = read_script(found, block.first_line, self.filler, self._hosts, not note.ignore_output, template or "")
-        if not script.commands and not script.refusal:
-            return "it holds no command"
-        if not script.refusal and not self._unchecked(block):
-            self._in_python = script.ends_in_python
-        if note.instead is not None:
-            script.adaptations.insert(0, f"in the block's place, this runs: {note.instead}")
-        elif note.hidden is not None:
-            script.adaptations.insert(0, f"a step that the page does not show runs: {note.hidden}")
-        if script.edits_file and note.skip is None:
-            if following and following[0].fenced and not _is_commands_after(script.edits_file, following[0]):
-                self._edited = script.edits_file
-                script.adaptations.append(f"in the editor's place, the next block is written to {script.edits_file}")
-            else:
-                reason = f"No block follows with what to type into {script.edits_file}."
-                script.refusal = script.refusal or Refusal(Status.UNCHECKED, reason)
-        as_written = exchanges(block) if replaces else found
-        shown = [line for exchange in as_written for line in exchange.shown]
-        for after in following:
-            shown += after.text.split("\n") if roles.why_no_step(after, self.site) and not after.title else []
-        return Step(
-            "",
-            block,
-            self._filled(note),
-            commands=tuple(script.commands),
-            refusal=script.refusal,
-            example_jobs=_example_jobs(shown),
-            adaptations=tuple(script.adaptations),
-        )
-
-    def _write(self, block: Block, name: str, by_editor: bool) -> Step:
-        self._refuse_keys(block, _NEEDS_A_COMMAND, f"only writes {name}")
-        adaptations: list[str] = []
-        written, name = name, self.filler.text(name, adaptations)
-        text = self.filler.text(block.text, adaptations)
-        is_shell = block.label in ("bash", "sh", "shell") or bool(DIRECTIVE.search(text))
-        refusal = unfilled(name, written, block.line, True) or unfilled(text, block.text, block.first_line, is_shell)
-        # A reader adds to a start-up file; what an installer has put there must stay.
-        append = by_editor and bool(re.search(r"(^|/)\.(bashrc|bash_profile|profile)$", name))
-        file = File(name, text.encode(), append)
-        return Step("", block, block.annotation, file=file, refusal=refusal, adaptations=tuple(adaptations))
-
-    def _copy(self, block: Block, name: str) -> Step:
-        file = _beside(self.page, block, name)
-        return Step(
-            "",
-            block,
-            block.annotation,
-            file=file,
-            adaptations=(f"{file.name} is copied from beside the {'sidecar' if block.annotation.sidecar else 'page'}",),
-        )
-
-    def _filled(self, note: Annotation) -> Annotation:
-        def fill(text: str) -> str:
-            return self.filler.text(self.filler.template(text), [])
-
-        if not (note.expect or note.reject or note.input or note.gpu):
-            return note
-        return replace(
-            note,
-            expect=tuple(map(fill, note.expect)),
-            reject=tuple(map(fill, note.reject)),
-            input=note.input and fill(note.input),
-            gpu=note.gpu and fill(note.gpu),
-        )
-
-    def _refuse_keys(self, block: Block, keys: Sequence[str], because: str) -> None:
-        """A key that could never be checked would look as if it had been."""
-        if given := [key.replace("_", "-") for key in _given(block.annotation) if key in keys]:
-            cause = f"`{given[0]}` does nothing here, since the block {because}"
-            raise InputError(
-                block.annotation.sidecar or self.page.path,
-                block.annotation.line,
-                cause,
-                "Move it above the command that it is about.",
-            )
+        kinds += ["gpu"] if note.gpu else []
+        followers = [
+            Step(f"{step.name}::{kind}", step.block, note, kind, step.name, digest=step.digest) for kind in kinds
+        ]
+        yield from (step, *(followers if note.wait else ()))
+        at_the_end += [] if note.wait else followers
+    yield from at_the_end
 
 
-def _beside(page: Page, block: Block, name: str) -> File:
-    note = block.annotation
-    holder, what = note.sidecar or page.path, "sidecar" if note.sidecar else "page"
-    folder = holder.parent.resolve()
-    try:
-        path = (folder / name).resolve()
-        if not path.is_relative_to(folder):
-            cause, cure = f"lies outside the {what}'s folder", f"Put it beside the {what}."
-        elif not path.is_file():
-            cause, cure = "is not there", f"Name a file beside the {what}."
-        elif path.stat().st_size > _LARGEST_COPY:
-            cause, cure = f"is over {_LARGEST_COPY // 10**6} MB", "Keep it on the site, and copy it with hidden=."
-        else:
-            return File(path.name, path.read_bytes())
-    except (OSError, RuntimeError) as error:  # the second for a link that leads to itself
-        cause, cure = f"cannot be read ({getattr(error, 'strerror', error)})", "Check its name and permissions."
-    raise InputError(holder, note.line if note.sidecar else block.line, f"{name} {cause}", cure)
+def _place(step: Step) -> tuple[tuple[int, ...], int]:
+    """Return what tells a step's block from all others. Each variant has its own copy of an inline command."""
+    return step.block.place.order, step.block.line
 
 
-def _on_page_lines(step: Step) -> Step:
-    """Lines are first counted through the block's text, which an include makes longer than it is on the page."""
-    block, refusal = step.block, step.refusal
-    if not block.lines:
-        return step
-    if refusal and refusal.line and refusal.line >= block.first_line:
-        refusal = replace(refusal, line=block.line_at(refusal.line - block.first_line))
-    commands = tuple(replace(each, line=block.line_at(each.line - block.first_line)) for each in step.commands)
-    return replace(step, commands=commands, refusal=refusal)
+def _from_its_own_tab(plan: Plan, own: set[tuple[tuple[int, ...], int]]) -> Plan:
+    """Leave out the lone jobs above the first tab that differs. They would run just as they did before."""
+    start = next(place for place, step in enumerate(plan.steps) if _place(step) in own)
+    repeats = {step.name for step in plan.steps[:start] if step.is_lone_job}
+    return replace(plan, steps=tuple(step for step in plan.steps if not repeats & {step.name, step.parent}))
 
 
-def _given(note: Annotation) -> dict[str, object]:
-    return {key: value for key, value in vars(note).items() if value != _UNSAID[key]}
+def _combined(tried: Sequence[Plan], plans: Sequence[Plan]) -> Plan:
+    """Return one plan that holds them all. A block's row is that of the first variant which sees it."""
+    rows = {}
+    for plan in reversed(tried):
+        for block, row in zip(plan.blocks, plan.rows, strict=True):
+            key = (block.place.order, 0 if block.is_inline else id(block))
+            if key not in rows or not row.reason.startswith("the tab `"):
+                rows[key] = block, row
+    found = sorted(rows.values(), key=lambda pair: pair[0].place.order)
+    # Results are shown beside a block, so an inline command must be the same block in every variant.
+    inline = {block.place.order: block for block, _ in found if block.is_inline}
+    steps = [step for plan in plans for step in plan.steps]
+    steps = [replace(step, block=inline[step.block.place.order]) if step.block.is_inline else step for step in steps]
+    blocks, own = tuple(block for block, _ in found), tuple(row for _, row in found)
+    return Plan(tried[0].page, tuple(steps), own, None, blocks, tried[0].infer, variants=tuple(plans))
 
 
-def _is_commands_after(edited: str, block: Block) -> bool:
-    """Whether the block goes on with the guide, as `sbatch job.sh` does after `nano job.sh`."""
-    if block.annotation.file or file_title(block) or block.text.startswith("#!") or DIRECTIVE.search(block.text):
-        return False
-    name = re.escape(edited.rpartition("/")[2])
-    uses_it = re.search(rf"(?m)^[^#\n]*[\s/]{name}(\s|$)", block.text) and block.label in SHELL_LABELS
-    return bool(uses_it) or block.label in ("console", "pycon") or block.annotation.instead is not None
+def _setup(page: Page, site: Site, account: Account, variant: Variant) -> Iterator[Step]:
+    """Yield the steps of the pages that this one comes after, each named with its page."""
+    labels = set(variant.chosen.values())
+    for other in _prerequisites(page, [page.path.resolve()], set()):
+        way = max(_variants(other, site), key=lambda each: len(labels.intersection(each.chosen.values())))
+        for step in _plan_variant(other, site, account, replace(way, label=""), is_setup=True).steps:
+            if step.kind != "gpu":
+                prefix = f"{os.path.relpath(other.path, page.path.parent)}::"
+                yield replace(step, name=prefix + step.name, parent=step.parent and prefix + step.parent)
 
 
-def _example_jobs(shown: Sequence[str]) -> tuple[str, ...]:
-    announced = [match[1] for line in shown if (match := _EXAMPLE_JOB.search(line))]
-    return tuple(dict.fromkeys(announced or (match[1] for line in shown if (match := _BARE_JOB.fullmatch(line)))))
-
-
-def _row(step: Step) -> Row:
-    line, note = step.block.line, step.annotation
-    if step.refusal:
-        return Row(line, "unchecked" if step.refusal.status is Status.UNCHECKED else "fail", step.refusal.message)
-    if step.file:
-        return Row(line, "write", "; ".join([f"step {step.name} writes {step.file.name}", *step.adaptations]))
-    count = f"{len(step.commands)} command{'s' * (len(step.commands) != 1)}"
-    compared = ["its output is compared"] if any(command.shown for command in step.commands) else []
-    gpu = [f"{note.gpu} must use a GPU"] if note.gpu else []
-    return Row(line, "run", "; ".join([f"step {step.name} runs {count}", *compared, *gpu, *step.adaptations]))
+def _prerequisites(page: Page, chain: list[Path], done: set[Path]) -> Iterator[Page]:
+    """Yield each page that it comes after, once, and after those that that page comes after. Raises InputError."""
+    for each in page.after:
+        path = each.page.resolve()
+        if path in chain:
+            circle = " after ".join(other.name for other in [*chain[chain.index(path) :], path])
+            raise InputError(each.sidecar, each.line, f"`after` goes in a circle: {circle}", "Remove one of these.")
+        if path not in done:
+            done.add(path)
+            other = read_page(each.page)
+            if other.faults:
+                raise other.faults[0]
+            yield from _prerequisites(other, [*chain, path], done)
+            yield other

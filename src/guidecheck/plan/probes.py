@@ -15,6 +15,7 @@ from guidecheck.plan.probes_context import Setting, Whereabouts, assigned, expor
 from guidecheck.plan.probes_model import Gap, ModuleProbe, PageCall, Probe, Reach, RequestProbe
 from guidecheck.plan.probes_modules import read_module_command
 from guidecheck.plan.probes_requests import PLACES, SUBMITTERS, Asked, headers, submit_line
+from guidecheck.plan.variants import Variant, variants
 from guidecheck.sites import Site
 from guidecheck.sites.templates import TemplateError
 
@@ -30,21 +31,32 @@ _MEANT_TO_FAIL = "The block is meant to fail."
 
 def plan_probes(page: Page, site: Site, account: Account | None = None) -> list[Probe]:
     """In page order. A page with faults is planned as far as it could be read."""
-    return _named(_planned(page, site, account or Account()).probes, ProbeDigests(page))
+    probes: list[Probe] = []
+    for variant in variants((block.tabs for block in page.blocks if block.tabs), site):
+        probed = {id(probe.block) for probe in probes}
+        own = _named(_planned(page, site, account or Account(), variant).probes, ProbeDigests(page))
+        # A block is probed again where it follows another tab, whose modules it may need.
+        start = next((place for place, probe in enumerate(own) if id(probe.block) not in probed), len(own))
+        probes += [replace(probe, name=variant.name(probe.name)) for probe in own[start:]] if variant.label else own
+    return probes
 
 
 def page_calls(page: Page, site: Site) -> list[PageCall]:
     """The page's module commands that are meant for this site, those that only unload included."""
-    return _planned(page, site, Account()).history
+    ways = variants((block.tabs for block in page.blocks if block.tabs), site)
+    calls = _planned(page, site, Account(), ways[0]).history
+    for variant in ways[1:]:
+        calls += [each for each in _planned(page, site, Account(), variant).history if each not in calls]
+    return calls
 
 
-def _planned(page: Page, site: Site, account: Account) -> "_Planner":
+def _planned(page: Page, site: Site, account: Account, variant: Variant) -> "_Planner":
     planner = _Planner(site, Filler(site, page, account))
     keys = (*site.replace, *page.replace)
     for block in page.blocks:
         text = block.annotation.hidden or block.annotation.instead or block.text
         is_worth_it = _WORTH_READING.search(text) or block.unresolved or any(key in text for key in keys)
-        if is_worth_it and not roles.in_other_tab(block, site):
+        if is_worth_it and not variant.other_tab(block.tabs, site):
             planner.add(block)
     return planner
 
@@ -70,7 +82,8 @@ class _Planner:
             return
         first = len(self.probes)
         self._where = Whereabouts((typed for _, commands in found for typed in commands), self._site.hosts)
-        unchecked = roles.why_unchecked(block, self._site) or (_MEANT_TO_FAIL if block.annotation.exit else "")
+        refusal = roles.why_unchecked(block, self._site)
+        unchecked = refusal.message if refusal else _MEANT_TO_FAIL if block.annotation.exit else ""
         # A macro or an include that has a line to itself may hold anything.
         unread = [n for n, line in enumerate(block.text.split("\n")) if line.strip() in block.unresolved]
         self._gaps += [Gap(block.line_at(offset), Reach.PACKAGE) for offset in unread]

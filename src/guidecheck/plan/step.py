@@ -1,10 +1,13 @@
 """What is to be done with a page."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from guidecheck.pages import Annotation, Block, Page
 from guidecheck.results import Kind, Status
+
+if TYPE_CHECKING:
+    from guidecheck.plan.variants import Variant
 
 #: Stands for the page's latest job until that is known.
 JOB_ID = "GUIDECHECK_JOB_ID"
@@ -28,6 +31,8 @@ class File:
     name: str
     data: bytes
     append: bool = False
+    #: The page's line on which its text begins, if that is not the block's first.
+    line: int | None = None
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,8 @@ class Refusal:
     status: Status
     message: str
     line: int | None = None
+    #: A key of `results.reasons.REASONS`.
+    reason: str = ""
 
 
 @dataclass(frozen=True)
@@ -55,6 +62,17 @@ class Step:
     example_jobs: tuple[str, ...] = ()
     adaptations: tuple[str, ...] = ()
     digest: str = ""
+    #: The kind of inference that made or filled it, and the page's words for that.
+    inferred: str = ""
+    #: Whether what it does rests on a guess, so that a failure need not be the page's fault.
+    is_guess: bool = False
+    #: Why only the first part of its job script is run.
+    cut: Refusal | None = None
+
+    @property
+    def is_lone_job(self) -> bool:
+        """Whether it submits a script that the page only shows. No later step can depend on that."""
+        return self.inferred.startswith("jobs:")
 
 
 @dataclass(frozen=True)
@@ -64,6 +82,7 @@ class Row:
     line: int
     action: Literal["run", "write", "unchecked", "fail", "none"]
     reason: str
+    inferred: str = ""
 
 
 @dataclass(frozen=True)
@@ -73,6 +92,16 @@ class Plan:
     rows: tuple[Row, ...]
     #: Each text of the page in which something might have been filled in.
     fillable: frozenset[str] | None = None
+    #: The block of each row. They are the page's, and the commands that were found in its prose.
+    blocks: tuple[Block, ...] = ()
+    #: The kinds of inference that are on.
+    infer: frozenset[str] = frozenset()
+    #: The steps of the pages that it comes after. They run first, and are no items.
+    setup: tuple[Step, ...] = ()
+    #: The tabs that it takes.
+    variant: "Variant | None" = None
+    #: If the page is followed more than once, the plan for each time. `steps` then holds the steps of all.
+    variants: tuple["Plan", ...] = ()
 
     @property
     def other_blocks(self) -> int:

@@ -15,6 +15,7 @@ from pydantic import (
 )
 
 from guidecheck.errors import GuidecheckError
+from guidecheck.pages.model import INFERENCES
 from guidecheck.pages.values import inferences
 from guidecheck.sites.base import Model
 from guidecheck.sites.connection import Connection, parse_connection
@@ -109,6 +110,10 @@ class Site(Model):
     @property
     def target(self) -> Literal["live", "rehearsal"]:
         return "rehearsal" if self.is_rehearsal else "live"
+
+    def inferring(self) -> "Site":
+        """Return the same site with every kind of inference on."""
+        return self.model_copy(update={"infer": INFERENCES})
 
     def connected_by(self, url: str) -> "Site":
         """The same site over the connection that --hosts gives, where a bare host means ssh."""

@@ -1,0 +1,241 @@
+"""What is known of common commands: when one is whole, what files it needs, and whether it could do harm."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from guidecheck.blocks.model import arguments
+from guidecheck.plan.by_hand import EDITORS
+from guidecheck.plan.infer.model import Words
+from guidecheck.syntax import pbs, remote, slurm
+from guidecheck.syntax.lexer import scan
+
+# How many operands make a command whole.
+_OPERANDS = {
+    name: count
+    for count, names in enumerate(
+        (
+            "ls ll pwd whoami hostname id groups date env printenv uname nproc lscpu free df du quota tree make exit"
+            " logout deactivate squeue sinfo sacct sshare sprio qstat qhost pbsnodes nvidia-smi rocm-smi",
+            "cd mkdir touch cat less more head tail wc file which type echo source . export unset ulimit umask rm rmdir"
+            " tar unzip gunzip gzip wget curl sbatch qsub scancel qdel seff sstat bash sh python python3 Rscript julia"
+            " perl java gcc g++ gfortran cc CC ftn icc icx ifort ifx clang nvcc hipcc mpicc mpicxx mpic++ mpif90"
+            " mpifort cmake mpirun mpiexec virtualenv ml watch time find ldd getfacl kill",
+            "cp mv ln chmod chgrp chown grep diff sed awk",
+        )
+    )
+    for name in names.split()
+}
+# For a command with subcommands, those that are whole alone, and those that need an operand.
+_SUBCOMMANDS = {
+    "module": ("avail av list li purge reset restore", "load add unload rm swap switch use show display help whatis"
+               " spider keyword avail av"),
+    "pip": ("list freeze", "install show download"),
+    "conda": ("list info deactivate", "activate create install env search"),
+    "git": ("status log pull", "clone checkout submodule config"),
+    "scontrol": ("", "show"),
+    "spack": ("find", "load info spec install env"),
+    "apptainer": ("", "exec run pull build inspect"),
+    "lfs": ("", "quota getstripe setstripe df"),
+}  # fmt: skip
+_ALIASES = {"pip3": "pip", "mamba": "conda", "micromamba": "conda", "singularity": "apptainer"}
+_LOOKS = re.compile(
+    r"ls|ll|pwd|whoami|hostname|id|groups|date|printenv|uname|nproc|lscpu|free|df|du|quota|cat|less|more|head|tail|wc"
+    r"|file|which|echo|grep|man|s(queue|info|acct|share|prio|eff|stat)|qstat|qhost|pbsnodes|(nvidia|rocm)-smi"
+)
+_LOOKING_SUBCOMMANDS = {
+    *[
+        "avail",
+        "av",
+        "list",
+        "li",
+        "show",
+        "display",
+        "help",
+        "whatis",
+        "spider",
+        "keyword",
+        "freeze",
+        "info",
+        "status",
+        "quota",
+    ]
+}
+_ASKS = {"--version", "-V", "--help", "-h", "-version"}
+# These reach beyond the workspace in ways that no guard of ours sees.
+_FAR_REACHING = re.compile(
+    r"sudo|su|doas|dd|mkfs.*|shred|u?mount|fusermount3?|reboot|shutdown|systemctl|p?kill|killall|passwd|chsh|s?crontab|at"
+    r"|mailx?|sendmail|mutt|ssh-\w+|sshfs|k(init|destroy)|kubectl|oc|helm|openstack|terraform|docker|rclone|s3cmd|aws"
+    r"|gcloud|gsutil|az|swift|mc|globus.*|restic|setfacl|nfs4_setfacl|chown|sacctmgr|apt(-get)?|yum|dnf|zypper|brew"
+    r"|mysql|psql|twine|.*\b(delete|remove|rm|purge|clean|cleanup|wipe|destroy|erase|reset|kill|publish|upload|put)\b.*"
+)
+_DESTROYS = {
+    *[
+        "delete",
+        "remove",
+        "rm",
+        "prune",
+        "push",
+        "publish",
+        "upload",
+        "destroy",
+        "erase",
+        "wipe",
+        "uninstall",
+        "clean",
+        "revoke",
+        "login",
+    ]
+}
+_FETCHES = {*["wget", "curl", "tar", "unzip", "gunzip", "git", "svn", "scp", "rsync"]}
+_RUNS = re.compile(r"python[\d.]*|Rscript|R|julia|perl|(ba|z)?sh|source|\.|torchrun|octave|node|ruby|chmod")
+_COMPILES = re.compile(
+    r"gcc|g\+\+|gfortran|cc|CC|c\+\+|ftn|i(cc|cx|cpc|cpx|fort|fx)|clang(\+\+)?|nv\w+|hipcc|mpi(?!run|ex)\S+"
+)
+_LAUNCHES = {"srun", "mpirun", "mpiexec", "aprun", "apptainer", "singularity", "uv", "timeout"}
+_PROGRAM = re.compile(r"[^-$=][^=$]*\.(py|[Rr]|jl|pl|sh|bash|m|js|rb)")
+_SOURCE = re.compile(r"[^-$=][^=$]*\.(c|cc|cpp|cxx|cu|hip|[fF](90|95|03|08)?)")
+_LIST = re.compile(r"[^-$=][^=$]*\.(ya?ml|txt|def)")
+SUBMITTERS = ("sbatch", "qsub")
+
+
+@lru_cache(maxsize=256)
+def commands_in(text: str) -> list[Words]:
+    """Return the simple commands of some shell text. What `>` writes to is given as a last word, after a `>`."""
+    found = []
+    for command in scan(text):
+        words = ["sudo"] if command.words[0].value == "sudo" else []
+        if words := words + arguments(command):
+            found.append([*words, ">", command.target] if command.target else words)
+    return found
+
+
+def is_known(name: str) -> bool:
+    name = _ALIASES.get(name, name)
+    return name in _OPERANDS or name in _SUBCOMMANDS or name in ("srun", "salloc")
+
+
+def is_whole(words: Words) -> bool:
+    """Return whether a known command has all that it needs. `pip install` alone only names the command."""
+    name = _ALIASES.get(words[0], words[0])
+    operands = [word for word in words[1:] if not word.startswith("-")]
+    if _ASKS.intersection(words):
+        return True
+    if name in _SUBCOMMANDS:
+        return bool(operands) and operands[0] in _SUBCOMMANDS[name][len(operands) > 1].split()
+    if name in slurm.OPTIONS:
+        options, program = slurm.OPTIONS[name].parse(words[1:])
+        is_wrapped = any(option.name == "wrap" and option.value for option in options)
+        return (
+            bool(program) or is_wrapped or (name == "salloc" and bool(options) and all(each.value for each in options))
+        )
+    if name.startswith("python") and words[1:2] == ["-m"]:
+        return len(operands) > 1 and (operands[0] != "pip" or is_whole(words[2:]))
+    if name == "ml" and operands[:1] in (["load"], ["spider"], ["show"], ["unload"]):
+        return len(operands) > 1
+    if name == "export":
+        return all(re.match(r"\w+=.", word) for word in operands) and bool(operands)
+    # These options are nothing without a value.
+    lacks_value = words[-1].endswith("=") or (name[0] in "sq" and words[-1] in ("-u", "-j", "-p", "-o", "-A"))
+    return len(operands) >= _OPERANDS.get(name, 1) and not lacks_value
+
+
+def only_looks(words: Words) -> bool:
+    """Return whether the command changes nothing, so that no later step can depend on it."""
+    if ">" in words:
+        return False
+    operand = next((word for word in words[1:] if not word.startswith("-")), "")
+    has_subcommands = _ALIASES.get(words[0], words[0]) in (*_SUBCOMMANDS, "ml")
+    is_asking = len(words) == 2 and words[1] in _ASKS
+    return is_asking or bool(_LOOKS.fullmatch(words[0])) or (has_subcommands and operand in _LOOKING_SUBCOMMANDS)
+
+
+def harm(words: Words, in_job: bool = False) -> str:
+    """Return why the command is not run on a guess, or "". A job may remove a file that it names in its own folder."""
+    name = posixpath.basename(words[0])
+    operands = [word for word in words[1:] if not word.startswith("-")]
+    if len(words) == 2 and words[1] in _ASKS:
+        return ""
+    if name in ("rm", "rmdir", "unlink"):
+        is_own = in_job and not any(re.search(r"^[/~]|[$`]|\.\.", word) for word in operands)
+        return "" if is_own else "removes files"
+    if name in ("srun", "xargs", "watch", "timeout", "parallel", "find"):
+        inner = next((words[at:] for at in range(1, len(words)) if re.fullmatch(r"rm|sudo|p?kill", words[at])), None)
+        return "removes files" if "-delete" in words else harm(inner, in_job and name == "srun") if inner else ""
+    if name in ("scancel", "qdel"):
+        return "cancels more than one job" if not operands or len(words) > 2 else ""
+    if name in ("chmod", "chgrp"):
+        return "changes the rights to a whole folder" if "-R" in words or "--recursive" in words else ""
+    if name in remote.OPTIONS:
+        is_local = name == "rsync" and not re.search(r":|--(delete|remove)", " ".join(words))
+        return "" if is_local else "reaches another host"
+    if name == "curl" and any(re.match(r"-[XdFT]|--(data|form|upload|request|json)", word) for word in words):
+        return "sends data to another host"
+    if name == "scontrol" and operands[:1] != ["show"]:
+        return "changes a job or the cluster"
+    has_subcommand = name not in (*_OPERANDS, "module") or name == "make"
+    if _FAR_REACHING.fullmatch(name) or (has_subcommand and name != "make" and _DESTROYS.intersection(operands[:2])):
+        return "may change things outside the workspace"
+    return ""
+
+
+def pipes_into_shell(text: str) -> bool:
+    """Return whether it runs whatever a download holds."""
+    return bool(re.search(r"\b(curl|wget)\b[^\n]*\|\s*(sudo )?(ba|z)?sh\b|sh\b.*[<$]\((curl|wget)\b", text))
+
+
+def opens_session(words: Words) -> bool:
+    """Return whether the command gives the reader a shell on a compute node."""
+    name = words[0]
+    is_wrapper = bool(re.fullmatch(r"s?interactive|qrsh\w*|qlogin|idev|srun\.x11", name))
+    return is_wrapper or name == "salloc" or (name, True) in (("srun", "--pty" in words), ("qsub", "-I" in words))
+
+
+def edited(words: Words) -> str:
+    """Return the file that the command opens in an editor, or ""."""
+    files = [word for word in words[1:] if word[:1] not in "-+"] if words[0] in EDITORS else []
+    return files[-1] if files else ""
+
+
+def brings_files(words: Words) -> bool:
+    """Return whether the command may bring files whose names the page does not give."""
+    is_copy = words[0] in ("cp", "ln", "cd") and any(
+        re.search(r"\*|^-\w*[rRa]|^\$(?!HOME)", word) for word in words[1:]
+    )
+    return words[0] in _FETCHES or is_copy
+
+
+def submitted(words: Words) -> str:
+    """Return the script that the command submits, or ""."""
+    if words[0] not in SUBMITTERS or "--test-only" in words:
+        return ""
+    operands = (slurm.SBATCH.parse(words[1:]) if words[0] == "sbatch" else pbs.parse_qsub(words[1:]))[1]
+    return operands[0] if operands and operands[0] != ">" else ""
+
+
+def needed_files(commands: Sequence[Words]) -> Iterator[tuple[str, Words]]:
+    """Yield each file that one of the commands runs, submits or builds from, with that command."""
+    for words in commands:
+        if name := _needed(words[: words.index(">")] if ">" in words[1:] else words):
+            yield name, words
+
+
+def _needed(words: Words) -> str:
+    name = posixpath.basename(words[0])
+    if name in SUBMITTERS:
+        return submitted(words)
+    if words[0].startswith("./") and _PROGRAM.fullmatch(words[0]):
+        return words[0]
+    if name in _LAUNCHES and "build" not in words:
+        starts = (at for at, word in enumerate(words) if at and (_RUNS.fullmatch(word) or word.startswith("./")))
+        return _needed(words[at:]) if (at := next(starts, 0)) else ""
+    if _RUNS.fullmatch(name):
+        pattern = _PROGRAM
+    elif _COMPILES.fullmatch(name):
+        pattern = _SOURCE
+    elif _ALIASES.get(name, name) in ("pip", "conda", "apptainer") and {"-r", "-f", "--file", "build"} & set(words):
+        pattern = _LIST
+    else:
+        return ""
+    return next((word for word in words[1:] if pattern.fullmatch(word)), "")

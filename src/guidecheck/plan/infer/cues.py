@@ -1,0 +1,109 @@
+"""Recognises what a page's English says of the code beside it."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from guidecheck.pages.model import CODE, Paragraph, Place, Span
+
+_END = re.compile(rf"(?<!\be\.g)(?<!\bi\.e)(?<!\betc)(?<!\bvs)(?<!\bcf)[.!?]\)?\s+(?=[A-Z(\"'{CODE}])")
+_NOT = r"(?:\bnot|n['’]t|\bnever|\bno longer)"
+_FORBIDS = re.compile(
+    rf"(?i)(?:\b(?:do|should|must|can|could|may)\s?{_NOT}|\bnever|\bcan['’]t)(?: \w+ly| ever| just| be| try to)*"
+    r" (?:run|do|done|use|used|type|execute|submit|try|call|write|launch|start)\b"
+    r"|\bavoid\b.{0,30}\b(?:this|these|following|like|such as)\b"
+    rf"|{_NOT} (?:work|recommended|allowed|permitted)\b|\b(?:will|would) fail\b"
+    r"|^\W*(?:wrong|bad|incorrect|don['’]t|do not|instead of|rather than)\b"
+    r"|\b(?:wrong|bad|incorrect|broken|faulty|dangerous) (?:way|example|script|practice|usage|command)"
+    r"|\b(?:is|are) (?:wrong|incorrect|a mistake|forbidden|prohibited|dangerous|discouraged)\b|\bcommon mistake"
+)
+# What follows these words is the cure, and not the fault.
+_TURN = re.compile(r"(?i)\binstead\b(?! of)|[,;:] (?:but|so|then|please|use|run|try|you (?:can|should|must|need))\b")
+_ALARM = re.compile(r"(?i)\b(?:warning|danger|caution|error|failure|bug|attention)\b")
+_OWN_COMPUTER = re.compile(
+    r"(?i)\b(?:local|own|personal|home) (?:\w+ )?(?:computer|machine|system|pc|terminal|host|desktop|workstation)"
+    r"|\byour (?:computer|machine|pc|desktop|workstation)|\blaptop|\blocally\b|\bpowershell|\bmac ?os|\bwindows\b"
+    r"|\bubuntu\b|\bhomebrew|\bputty\b|\bmobaxterm|\bvirtual machine|\b(?-i:VM|WSL)s?\b"
+)
+_ELSEWHERE = re.compile(
+    r"(?i)\b(?:in|inside|within|into|to|from|of) (?:\w+ ){0,4}(?:scripts?|dockerfile|makefile|notebook|cell|gdb)\b"
+    r"|\b(?:in|inside|within) (?:the |a |an |your |this )?(?:\w+ )?(?:container|pod|image|debugger|console|repl)\b"
+    r"|\b(?:python|r|julia|matlab) (?:prompt|console|shell|session|interpreter)|bashrc|bash_profile|start-?up file"
+)
+_ASIDE = re.compile(
+    r"(?i)troubleshoot|known (?:issue|problem|bug)|(?:installation|build|compilation) (?:notes?|methods?)|uninstall"
+    r"|deprecat|obsolete|change ?log|release notes|administrators?\b|sysadmin|what not|\bdon['’]ts?\b|pitfalls?|mistakes"
+)
+_OUTPUT = re.compile(
+    r"(?i)\b(?:outputs?|prints?|printed|returns?|gives?|produces?|yields?|shows?|displays?|reports?|results?|errors?"
+    r"|messages?|warning|see|get|looks?|similar to|syntax|usage|form|format)\b"
+)
+_ACTION = re.compile(
+    r"(?i)\b(?:run|running|type|typing|execute|executing|enter|issue|use|using|with|commands?|by|via)\b"
+)
+
+
+class Sentence(NamedTuple):
+    """A stretch of a paragraph's text."""
+
+    paragraph: Paragraph
+    start: int
+    end: int
+
+    @property
+    def text(self) -> str:
+        """With a mark in place of each piece of inline code."""
+        return self.paragraph.text[self.start : self.end]
+
+    @property
+    def spans(self) -> list[Span]:
+        return [span for span in self.paragraph.spans if self.start <= span.offset < self.end]
+
+    def quote(self) -> str:
+        return self.paragraph.quote(self.start, self.end)
+
+
+def sentences(paragraph: Paragraph) -> Iterator[Sentence]:
+    """Yield the paragraph's sentences."""
+    start = 0
+    for end in _END.finditer(paragraph.text):
+        yield Sentence(paragraph, start, end.end())
+        start = end.end()
+    yield Sentence(paragraph, start, len(paragraph.text))
+
+
+def introduction(lead: list[Paragraph]) -> Sentence | None:
+    """Return the sentence that stands just above a block."""
+    return [*sentences(lead[-1])][-1] if lead else None
+
+
+def forbids(text: str) -> bool:
+    """Return whether a sentence warns against the code that follows it."""
+    found = [*_FORBIDS.finditer(text)]
+    return bool(found) and not _TURN.search(text, found[-1].end())
+
+
+def is_alarm(place: Place) -> bool:
+    """Return whether it stands in a warning box."""
+    return any(map(_ALARM.search, place.containers))
+
+
+def is_for_own_computer(text: str) -> bool:
+    return bool(_OWN_COMPUTER.search(text))
+
+
+def is_for_elsewhere(text: str) -> bool:
+    """Return whether the code is to go into a script, or to another program's prompt."""
+    return bool(_ELSEWHERE.search(text))
+
+
+def is_aside(place: Place) -> bool:
+    """Return whether its section is one that a reader who follows the page would pass by."""
+    titles = " | ".join((*place.headings, *place.containers))
+    return bool(_ASIDE.search(titles)) or is_for_own_computer(titles)
+
+
+def announces_output(text: str) -> bool:
+    """Return whether a sentence ends by saying that output, or a command's general form, comes next."""
+    found = [*_OUTPUT.finditer(text)]
+    return bool(found) and not _ACTION.search(text, found[-1].end()) and not re.match(r"(?i)\W*to\b", text)

@@ -1,0 +1,42 @@
+"""Finds the shell blocks that a page shows but does not mean to be typed."""
+
+import re
+from collections.abc import Sequence
+
+from guidecheck.blocks.labels import is_transcript
+from guidecheck.plan.infer import commands, cues
+from guidecheck.plan.infer.model import Guess, Item
+from guidecheck.plan.step import Refusal
+from guidecheck.results import Status
+
+_LAUNCHERS = {"srun", "mpirun", "mpiexec", "aprun"}
+_WORD = re.compile(r"[a-z$./~][\w./${}~+-]*|[A-Z]\w*[a-z]|R")
+
+
+def read_example(item: Item, scripts: Sequence[str]) -> None:
+    """Leave the block unrun if it is warned against, is output, or is a piece of one of the page's job `scripts`."""
+    sentence = cues.introduction(item.lead)
+    said = sentence.text if sentence and sentence.paragraph.kind != "heading" else ""
+    words = sentence.quote() if sentence else ""
+    launches = any(each[0] in _LAUNCHERS and not commands.opens_session(each) for each in item.commands)
+    if said and not said.endswith(".") and cues.forbids(said):
+        why = "The page warns against it"
+    elif said and cues.announces_output(said) and _is_output(item):
+        why = "It is output"
+    elif launches and any(" ".join(item.block.text.split()) in script for script in scripts):
+        why, words = "It is a piece of a job script", item.block.text.strip().partition("\n")[0]
+    elif launches and re.search(r"(?i)\b(?:in|into|to|of) (?:\w+ ){1,4}script", said) and not is_transcript(item.block):
+        why = "It is a piece of a job script"
+    else:
+        return
+    message = f"{why}, so it is not typed. To have it run, `match` it in the sidecar, with `instead`."
+    item.guess, item.commands = Guess("inline", words, refusal=Refusal(Status.UNCHECKED, message, reason="example")), []
+
+
+def _is_output(item: Item) -> bool:
+    first = item.commands[0]
+    if is_transcript(item.block) or any(
+        commands.is_known(words[0]) and commands.is_whole(words) for words in item.commands
+    ):
+        return False
+    return not _WORD.fullmatch(first[0]) or (first[0][0].isupper() and first[0] not in ("R", "Rscript"))

@@ -1,0 +1,173 @@
+"""Finds the blocks that a reader would save, by the name that the prose or the block's first comment gives."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from guidecheck.blocks.labels import OUTPUT_NAME
+from guidecheck.blocks.reader import read_block
+from guidecheck.pages.model import CODE, Paragraph
+from guidecheck.plan.infer import commands, cues
+from guidecheck.plan.infer.file_types import fits, from_shebang, is_whole_file, type_of_block, type_of_name
+from guidecheck.plan.infer.model import Guess, Item
+from guidecheck.plan.step import Refusal
+from guidecheck.results import Status
+
+_BARE_NAME = re.compile(rf"{CODE}|(?<![\w/:.~$-])[\w~$][\w./$~+-]*\.[A-Za-z]\w*(?![\w/(])|\b(?:Make|Snake)file\b")
+_SAVES = re.compile(
+    r"(?i)\b(?:sav|creat|writ|past|stor|prepar|nam)(?:e|es|ed|ing|ten)\b|\b(?:put|place|copy|make|call it)\b"
+)
+_NAMES = re.compile(
+    r"(?i)\b(?:as|called|named|name|call it|(?:in|into|to)|file|script|program|create|write|contents? of)"
+    r"(?: (?:a|an|the|new|text|file|say|e\.g\.|for example),?)*[,:]? ?[(\"'“‘]?(?:e\.g\.,? |say,? )?$"
+)
+_IS_CALLED = re.compile(
+    r"(?i)\b(?:called|named|call it|contents? of(?: the)?(?: file)?)(?:,? (?:e\.g\.|say),?)? [\"'“‘]?$"
+)
+_HOLDS = re.compile(
+    r"(?i)[\"'”’)]?,?(?: file| script)?,? (?:(?:which|that|should|could|might|will) )*"
+    r"(?:contain|look|read|is as follows|with (?:the following|th(?:is|ese)|contents?))"
+)
+_EDITS = re.compile(
+    r"(?i)\b(?:add|adding|added|append|insert|modify|modif\w+|edit|change|replace|update|uncomment|snippet|excerpt"
+    r"|fragment|extract|section|part of|top of|end of|beginning of)\b"
+)
+_IS_MADE = re.compile(
+    r"(?i)\b(?:generat|produc|output|result)\w*|\b(?:will|which|this) (?:create|write)s?\b|\bis created"
+)
+_BACK = re.compile(r"(?i)\b(?:it|this|that|these|above|the (?:\w+ ){0,2}(?:script|file|code|program))\b")
+_FORWARD = re.compile(r"(?i)\b(?:following|below|follows)\b")
+_FIRST_COMMENT = re.compile(
+    r"(?i)\s*(?:#+|//|!|%|/\*)\s*(?:(?:file(?: ?name)?|script|name|save (?:this )?as|contents of)\s*:?\s*)?"
+    r"(?P<name>[\w~./-]+\.\w+)(?:\s*(?:\*/|:.*|\s[-–—]+ .*))?\s*"
+)
+_EDITOR = re.compile(r"(?:nano|pico|vim?|nvim|emacs|gedit|micro)(?: -\w+)* (\S+)")
+
+
+class _Name(NamedTuple):
+    text: str
+    words: str
+    #: Whether the prose says to save it, and does not only mention it.
+    is_told: bool
+
+
+def name_from_above(item: Item) -> None:
+    """Name the block after the prose above it, or after its first comment."""
+    if not item.lead and not _FIRST_COMMENT.match(item.block.text.partition("\n")[0]) and "#!" not in item.block.text:
+        return
+    kind = type_of_block(item.block)
+    near = [sentence for paragraph in item.lead[-2:] for sentence in cues.sentences(paragraph)][::-1]
+    found = [_opened_in_editor(item.lead[-3:]), *(_named_in(each, place == 0) for place, each in enumerate(near[:4]))]
+    if near and (cues.forbids(near[0].text) or cues.is_for_own_computer(near[0].text)):
+        return
+    _choose(item, kind, [*found, _named_by_comment(item.block.text)])
+
+
+def name_from_below(item: Item, taken: str) -> None:
+    """Name the block after prose below it that looks back. `taken` is the name that the next block got."""
+    kind = ""
+    for sentence in [each for paragraph in item.trail[:2] for each in cues.sentences(paragraph)][:3]:
+        text = sentence.text
+        if _BACK.search(text) and not _FORWARD.search(text) and not text.startswith(("Now", "Next", "Then create")):
+            names = [name for name in _named_in(sentence, False) if name.text != taken]
+            if names and (kind := kind or type_of_block(item.block)) not in ("commands", "plain"):
+                _choose(item, kind, [names])
+                return
+
+
+def listed_files(item: Item, made: set[str]) -> Iterator[Item]:
+    """Yield an item for each program that a transcript shows with `cat`, though the page has not made it."""
+    if not any(words[0] in ("cat", "less", "more") for words in item.commands):
+        return
+    for script in read_block(item.block).scripts:
+        name = script.name or ""
+        is_program = type_of_name(name) not in ("", "data", "json") or (script.has_shebang and "/" not in name)
+        is_new = posixpath.basename(name) not in made and not name.startswith(("/", "$", "."))
+        if script.place == "listing" and is_program and is_new and "\n..." not in script.text:
+            guess = Guess("files", f"cat {name}", name, f"{script.text.rstrip()}\n", script.line)
+            yield Item(item.block, guess, file=name, is_again=True)
+
+
+def save_as(item: Item, name: str, words: str) -> None:
+    """Have the block saved under that name."""
+    text, offset = from_shebang(item.block.text) if type_of_block(item.block) in ("job", "script") else (None, 0)
+    item.file, item.commands, item.guess = name, [], Guess("files", words, name, text, offset)
+
+
+def ambiguity(message: str, item: Item, name: str) -> Refusal:
+    """Return the refusal of a step that can be read in two ways, with the sidecar's lines for one of them."""
+    lines = [line.strip() for line in item.block.text.split("\n") if line.strip() and not line.startswith("#!")]
+    match = max(lines, key=len, default="")[:60].replace("'", "''")
+    cure = f"blocks:\n  - match: '{match}'\n    file: {name}"
+    return Refusal(Status.UNCHECKED, f"{message} Say which, in the page's sidecar:\n{cure}", reason="ambiguous")
+
+
+def _choose(item: Item, kind: str, groups: list[list[_Name]]) -> None:
+    """Take the first group of names that has any which suits the block. What the prose orders comes first."""
+    for is_told in (True, False):
+        for group in groups:
+            suited = {name.text: name for name in group if name.is_told == is_told and _suits(item, kind, name)}
+            if len(suited) > 1 and is_told:
+                first, second, *_ = suited
+                refusal = ambiguity(f"The block could be the file {first} or {second}.", item, first)
+                item.guess, item.commands = Guess("files", suited[first].words, refusal=refusal), []
+            elif len(suited) == 1:
+                name = next(iter(suited.values()))
+                save_as(item, name.text, name.words)
+            if item.guess:
+                return
+
+
+def _suits(item: Item, kind: str, name: _Name) -> bool:
+    block, wanted = item.block, type_of_name(name.text)
+    base = re.escape(posixpath.basename(name.text))
+    # A block that uses the file is not the file.
+    is_used = re.search(rf"(?m)^[^#\n]*(?<![\w.-]){base}(?![\w.])", block.text)
+    if kind in ("job", "script"):
+        is_plain = name.is_told and bool(re.fullmatch(r"[\w~/-]+(\.txt)?", name.text))
+        return (fits(kind, name.text) or is_plain) and not is_used and is_whole_file(block, kind)
+    if _EDITS.search(name.words) and not _EDITOR.search(name.words):
+        return False
+    if kind not in ("commands", "plain"):
+        return (fits(kind, name.text) or (name.is_told and wanted == "data")) and is_whole_file(block, kind)
+    if is_used or not name.is_told or not wanted or not is_whole_file(block, wanted):
+        return False
+    return wanted == "shell" or not any(commands.is_known(words[0]) for words in commands.commands_in(block.text))
+
+
+def _opened_in_editor(lead: list[Paragraph]) -> list[_Name]:
+    for paragraph in reversed(lead):
+        for span in reversed(paragraph.spans):
+            if (found := _EDITOR.fullmatch(span.text)) and paragraph.kind != "row":
+                return [_Name(found[1], f"`{span.text}`", True)]
+    return []
+
+
+def _named_in(sentence: cues.Sentence, is_adjacent: bool) -> list[_Name]:
+    """Return the files that a sentence says to save. Just above a block, it is enough that it mentions one."""
+    text, spans, names = sentence.text, iter(sentence.spans), []
+    if sentence.paragraph.kind == "row":
+        return []
+    for found in _BARE_NAME.finditer(text):
+        name = next(spans).text if found[0] == CODE else found[0]
+        if " " in name or OUTPUT_NAME.fullmatch(name):
+            continue
+        before = text[: found.start()]
+        is_called = bool(_IS_CALLED.search(before))
+        if not type_of_name(name) and not (is_called and "director" not in before and "folder" not in before):
+            continue
+        is_saved = bool(_SAVES.search(before) and _NAMES.search(before)) and not _IS_MADE.search(before)
+        is_told = is_called or is_saved or bool(_HOLDS.match(text, found.end()))
+        is_used = re.search(
+            r"(?i)\b(?:runs?|running|calls?|launch\w*|execut\w+|sourc\w+|us(?:es|ing)|imports?) (?:\w+ ){0,3}$", before
+        )
+        if (is_told and not _IS_MADE.search(before)) or (is_adjacent and not is_used and not text.endswith(".")):
+            names.append(_Name(name, sentence.quote(), is_told))
+    return names
+
+
+def _named_by_comment(text: str) -> list[_Name]:
+    first = next((line for line in text.split("\n", 4)[:4] if line.strip() and not line.startswith("#!")), "")
+    found = _FIRST_COMMENT.fullmatch(first)
+    return [_Name(found["name"], first.strip(), True)] if found and type_of_name(found["name"]) else []

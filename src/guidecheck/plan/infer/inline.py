@@ -1,0 +1,209 @@
+"""Finds the commands that a page tells its reader to type, outside the blocks that are labelled as shell."""
+
+import re
+from collections.abc import Collection, Iterator
+
+from guidecheck.blocks.labels import ANY_SHELL_LABEL, PLAIN_LABELS
+from guidecheck.blocks.reader import read_block
+from guidecheck.pages.model import CODE, Paragraph, Span
+from guidecheck.pages.prose import inline_block
+from guidecheck.plan.infer import commands, cues
+from guidecheck.plan.infer.model import Guess, Item, Words
+from guidecheck.plan.step import Refusal
+from guidecheck.results import Status
+from guidecheck.syntax import remote
+from guidecheck.syntax.headers import DIRECTIVE
+
+_VERBS = (
+    "activate|add|allocate|ask|begin|build|cancel|cd|change|check|clean|clear|clone|close|compile|confirm|copy|create"
+    "|deactivate|delete|display|do|download|end|enter|examine|execute|exit|export|extract|fetch|find|finish|follow|get"
+    "|give|go|initiali[sz]e|inspect|install|invoke|issue|launch|leave|list|load|look|make|monitor|move|navigate|obtain"
+    "|open|prepare|print|purge|query|queue|read|remove|rename|request|return|review|run|search|see|select|send|set|show"
+    "|source|start|stop|submit|switch|test|tidy|track|try|type|unload|unpack|unzip|update|upgrade|use|verify|view|watch"
+)
+_FILLER = r"(?:(?:and|then|first|firstly|second|now|next|finally|lastly|afterwards|just|simply|please|so|always),? )*"
+_MUST = (
+    r"(?:(?:you|users?|we)(?: will|['’]ll)? (?:\w+ly |first |then |now |just )?(?:should|must|needs? to|have to|will)"
+    r"|(?:make sure|be sure|remember) (?:to|you|that you)|let['’]s|let us|we)"
+)
+_CLAUSE = r"(?:^\W*|[,:;(–—] ?| - | and | then )"
+_IMPERATIVE = re.compile(
+    rf"(?i){_CLAUSE}{_FILLER}(?:{_MUST} {_FILLER})?(?:{_VERBS})(?:\s|:|$)|\b{_MUST} (?:{_VERBS})\b"
+)
+_OFFER = re.compile(
+    rf"(?i)\b(?:can|may) (?:\w+ly |then |now |be )*(?:{_VERBS}|\w+ed|run|seen|done|found|built)\b"
+    r"|\b(?:is|are) (?:\w+ly |then )?(?:\w+ed|done|run|available)\b"
+)
+_TYPES = re.compile(
+    r"(?i)\b(?:run|type(?: in)?|execute|enter|issue|invoke|do)(?: (?:the|this) )?(?:following )?(?:command)?:? ?$"
+)
+_INTRODUCES = re.compile(
+    r"(?i)(?:\b(?:run|type|execute|enter|issue|invoke|use|call|try|do|with|using|via|running|typing|executing|entering"
+    r"|issuing|calling|invoking)(?: in)?(?: (?:the|this))?(?: following)?(?: command)?,?|:|\s[-–—]) ?$"
+)
+_CHAIN = re.compile(r"(?i),? ?(?:and |then |followed by |and then )?(?:run |type )?|; ")
+_DENIES = re.compile(
+    r"(?i)n['’]t\b|\b(?:not|never|no|nor|avoid\w*|without|instead|rather|unless|cannot|stop using|refrain|beware"
+    r"|careful|tempt\w+|mistake\w*|wrong\w*|dangerous|discouraged|forbidden|prohibited|deprecated|previously|formerly"
+    r"|used to|would|could|might|fails?|break|accident\w*)\b"
+)
+_DEPENDS = re.compile(
+    r"(?i)\b(?:if|whenever|in case|should you|otherwise|optional\w*|alternativ\w+|also|either|other|another|e\.g|such as"
+    r"|for (?:example|instance)|like|later|sometimes|only)\b"
+)
+_REFERENCE = re.compile(
+    r"(?i)\b(?:useful|common|basic|other|more|key) (?:\w+ )?commands|cheat|reference|summary|faq|tips"
+)
+_NAME = re.compile(r"\.{1,2}/[\w./+-]+|[a-z][a-z0-9_+-]*\d*(?:\.\d+|\.sh|\.py)?")
+_ARGUMENT = re.compile(r"-{1,2}\w.*|.*[/.$].*")
+_ENGLISH = re.compile(
+    r"the|an?|is|are|was|of|not|you|your|this|that|will|be|has|with|for|from|to|and|or|=|.*[,:]|\.{3}|…"
+)
+_PROMPT = re.compile(r"^[$%>] +")
+_EXAMPLE_JOB = re.compile(r"Submitted batch job (\d+)")
+
+
+def told_commands(paragraph: Paragraph, above: Paragraph | None, seen: Collection[str]) -> Iterator[Item]:
+    """Yield an item for each command that the paragraph tells the reader to type.
+
+    `above` is the last paragraph that was no list's item. `seen` holds the programs that the page's blocks run.
+    """
+    if paragraph.kind not in ("text", "item") or not any(_may_be_command(span.text) for span in paragraph.spans):
+        return
+    place = paragraph.place
+    context = above.text if above and above.text.endswith(":") else ""
+    if cues.is_alarm(place) or cues.is_aside(place) or cues.is_for_own_computer(f"{context} {paragraph.text}"):
+        return
+    if any(cues.is_for_own_computer(tab.title) for tab in paragraph.tabs):
+        return
+    if context and (_DENIES.search(context.rpartition(". ")[2]) or cues.is_for_elsewhere(context)):
+        return
+    is_reference = bool(_REFERENCE.search(f"{''.join(place.headings[-1:])} {context}"))
+    for sentence in cues.sentences(paragraph):
+        if CODE not in sentence.text or _DENIES.search(sentence.text) or cues.is_for_elsewhere(sentence.quote()):
+            continue
+        is_optional = is_reference or bool(_DEPENDS.search(f"{context.rpartition('. ')[2]} {sentence.text}"))
+        for span, force in _told_spans(sentence, context):
+            text = _PROMPT.sub("", span.text)
+            found = commands.commands_in(text)
+            if not found or not all(_is_command(words, force == "type", seen) for words in found):
+                continue
+            looks = all(map(commands.only_looks, found))
+            is_routine = found[0][:2] == ["module", "load"] or found[0][0] in commands.SUBMITTERS
+            if looks or (not is_optional and (force != "offer" or is_routine)):
+                block = inline_block(paragraph, span._replace(text=text))
+                yield Item(block, Guess("inline", sentence.quote(), refusal=_unsafe(text, found)), commands=found)
+
+
+def _may_be_command(text: str) -> bool:
+    return " " in text or commands.is_known(text) or text.startswith("./")
+
+
+def _told_spans(sentence: cues.Sentence, context: str) -> Iterator[tuple[Span, str]]:
+    """Yield each span that the sentence gives as a thing to do, and how firmly: "type", "order" or "offer"."""
+    text, force, end = sentence.paragraph.text, "", sentence.start
+    for span in sentence.spans:
+        before, after = text[sentence.start : span.offset], text[span.offset + 1 : sentence.end]
+        if not (force and _CHAIN.fullmatch(text[end : span.offset].lstrip(" "))):
+            is_alone = not before.strip() and not after.strip(" .")
+            force = _force(context.rpartition(". ")[2] if is_alone else before)
+            if (
+                is_alone
+                and sentence.paragraph.kind == "item"
+                and not re.search(r"(?i)\b(run|type|execute|enter)\b", context)
+            ):
+                force = ""
+            # The second of two alternatives is not typed as well.
+            force = "" if re.search(r"(?i)\bor\b", text[end : span.offset]) and end > sentence.start else force
+        end = span.offset + 1
+        if force and not re.match(
+            r"(?i) ?(?:option|flag|argument|directive|module|file|script|variable|output)s?\b", after
+        ):
+            yield span, force
+
+
+def _force(before: str) -> str:
+    if not _INTRODUCES.search(before):
+        return ""
+    if _IMPERATIVE.search(before) and not _OFFER.search(before):
+        return "type" if _TYPES.search(before) else "order"
+    return "offer" if _OFFER.search(before) and not before.rstrip().endswith(("-", "–", "—")) else ""
+
+
+def _is_command(words: Words, is_typed: bool, seen: Collection[str]) -> bool:
+    """Return whether the words are a whole command for the cluster's shell. An unknown program needs more evidence."""
+    name = words[0]
+    if name != "echo" and any(map(_ENGLISH.fullmatch, words[1:])):
+        return False
+    if name in remote.OPTIONS or commands.edited(words) or name in ("man", "sudo"):
+        return False
+    if commands.is_known(name):
+        return commands.is_whole(words)
+    if not _NAME.fullmatch(name):
+        return False
+    return name.startswith(".") or (len(words) > 1 and (is_typed or name in seen) and _has_arguments(words))
+
+
+def _has_arguments(words: Words) -> bool:
+    """`uenv start` may only name a command, but `uenv start x/1` is one."""
+    return any(map(_ARGUMENT.fullmatch, words[1:])) or len(words) > 2
+
+
+def _unsafe(text: str, found: list[Words]) -> Refusal | None:
+    why = "runs whatever a download holds" if commands.pipes_into_shell(text) else ""
+    name = "It"
+    for words in found:
+        if not why and (why := commands.harm(words)):
+            name = f"`{words[0]}`"
+    if not why:
+        return None
+    message = f"{name} {why}, so it is not run on a guess. To have it run, `match` it in the sidecar, with `instead`."
+    return Refusal(Status.UNCHECKED, message, reason="unsafe")
+
+
+def read_unlabelled(item: Item, seen: Collection[str]) -> None:
+    """Take a block whose label does not say shell for commands, if both it and the prose above it read that way."""
+    block = item.block
+    is_shell = bool(ANY_SHELL_LABEL.fullmatch(block.label)) and "csh" not in block.label
+    if not (is_shell or block.label in PLAIN_LABELS) or block.text.lstrip().startswith("#!") or block.title:
+        return
+    exchanges = read_block(block).exchanges
+    if DIRECTIVE.search(block.text) and exchanges is None:
+        return
+    text = block.text if exchanges is None else "\n".join(each.command for each in exchanges if not each.python)
+    found, sentence = commands.commands_in(text), cues.introduction(item.lead)
+    said = sentence.text if sentence else ""
+    tabs = " | ".join(tab.title for tab in block.tabs)
+    if not found or cues.is_alarm(block.place) or cues.is_aside(block.place) or cues.forbids(said):
+        return
+    if cues.is_for_own_computer(f"{tabs} | {item.lead[-1].text if item.lead else ''}"):
+        return
+    if any(words[0] in remote.OPTIONS or words[0] == "sudo" for words in found):
+        return
+    if exchanges is None:
+        is_told = is_shell or bool(_force(said))
+        starts = [command for command in found if not commands.edited(command)]
+        if not all(_is_command(words, is_told, seen) or _is_bare(words, said) for words in starts):
+            return
+        if not sentence or cues.announces_output(said) or cues.is_for_elsewhere(sentence.quote()) or "..." in text:
+            return
+    elif not all(_NAME.fullmatch(words[0]) or commands.is_known(words[0]) for words in found):
+        return
+    words = sentence.quote() if sentence and exchanges is None else block.text.strip().partition("\n")[0]
+    item.guess, item.commands = Guess("inline", words, refusal=_unsafe(text, found)), found
+
+
+def _is_bare(words: Words, said: str) -> bool:
+    """A block of its own may hold a program with no arguments, where the prose says to type it."""
+    return (
+        bool(_NAME.fullmatch(words[0]))
+        and len(words) == 1
+        and not commands.is_known(words[0])
+        and _force(said) == "type"
+    )
+
+
+def example_jobs(paragraph: Paragraph) -> tuple[str, ...]:
+    """Return the job ids that the paragraph shows sbatch printing."""
+    is_there = "Submitted" in paragraph.text or any("Submitted" in span.text for span in paragraph.spans)
+    return tuple(_EXAMPLE_JOB.findall(paragraph.quote().replace("`", ""))) if is_there else ()

@@ -1,0 +1,79 @@
+"""Has each whole job script submitted that no command of the page submits."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+
+from guidecheck.blocks.labels import is_transcript
+from guidecheck.plan.infer import commands, cues
+from guidecheck.plan.infer.file_types import from_shebang, type_of_block
+from guidecheck.plan.infer.model import Guess, Item
+from guidecheck.plan.step import Refusal
+from guidecheck.results import Status
+from guidecheck.syntax.headers import DIRECTIVE, first_command, is_job_script
+
+_SCHEDULERS = {"SBATCH": ("slurm", "sbatch"), "PBS": ("pbs", "qsub"), "$": ("Grid Engine", ""), "BSUB": ("LSF", "")}
+#: The name under which a script is submitted if the page gives it none.
+_NAMELESS = "job-script.sh"
+
+
+def is_whole_job(text: str) -> bool:
+    """Return whether the text has a shebang, a directive and a command."""
+    if not DIRECTIVE.search(text):
+        return False
+    script, offset = from_shebang(text)
+    has_shebang = bool(re.match(r"#!|!/", script)) and "<<" not in "\n".join(text.split("\n")[:offset])
+    return has_shebang and first_command(script.partition("\n")[2]) is not None and is_job_script(script)
+
+
+def with_submissions(items: Sequence[Item], scheduler: str | None) -> list[Item]:
+    """Return the items, and one more for each job script. It comes once the files that the script names are saved."""
+    saved: dict[str, Item] = {}
+    for item in items:
+        for words in item.commands:
+            if (script := saved.get(posixpath.basename(commands.submitted(words)))) and not script.submitted_by:
+                script.submitted_by = item
+        if item.file:
+            saved[posixpath.basename(item.file)] = item
+    due: dict[Item, list[Item]] = {}
+    for place, item in enumerate(items):
+        text = item.guess.text if item.guess and item.guess.text else item.block.text
+        if not (item.file or item.is_free or (item.guess and item.guess.kind == "files")) or not is_whole_job(text):
+            continue
+        if item.block.annotation.skip is not None or (not item.is_again and is_transcript(item.block)):
+            continue
+        if item.commands or (not item.is_again and type_of_block(item.block) != "job"):
+            continue
+        made = {posixpath.basename(each.file) for each in items[:place]}
+        needed = [each for each in items[place + 1 :] if each.file and _names(text, each.file, made)]
+        last = item.submitted_by or next(iter({each.file: each for each in reversed(needed)}.values()), item)
+        guess = _submission(item, text, scheduler)
+        if item.file or item.guess:
+            job = Item(item.block, guess, file=item.file, submitted_by=item.submitted_by, is_again=True)
+        else:
+            job, item.guess = item, guess
+        due.setdefault(last, []).append(job)
+    moved = {job for jobs in due.values() for job in jobs}
+    return [each for item in items for each in ([] if item in moved else [item]) + due.get(item, [])]
+
+
+def _names(text: str, file: str, made: set[str]) -> bool:
+    base = posixpath.basename(file)
+    return base not in made and bool(re.search(rf"(?m)^[^#\n]*(?<![\w.-]){re.escape(base)}(?![\w.])", text))
+
+
+def _submission(item: Item, text: str, scheduler: str | None) -> Guess:
+    script, offset = from_shebang(text)
+    directive = DIRECTIVE.search(script)
+    assert directive
+    title, command = _SCHEDULERS[directive[1]]
+    sentence, refusal = cues.introduction(item.lead), None
+    words = script[directive.start() :].partition("\n")[0]
+    if not command or scheduler not in (None, title):
+        message = f"The script is for {title}, which {'this site does not have' if command else 'is not supported'}."
+        refusal = Refusal(Status.UNCHECKED, message, reason="scheduler")
+    elif sentence and not sentence.text.endswith(".") and cues.forbids(sentence.text):
+        words = sentence.quote()
+        refusal = Refusal(Status.UNCHECKED, "The page warns against it, so it is not submitted.", reason="example")
+    offset += item.guess.offset if item.guess and item.guess.text else 0
+    return Guess("jobs", words, _NAMELESS, script, offset, command, refusal)

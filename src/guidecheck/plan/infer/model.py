@@ -1,0 +1,65 @@
+"""A page as a reader meets it: each block with the prose around it, and what is inferred of it."""
+
+from dataclasses import dataclass, field, replace
+
+from guidecheck.pages import Annotation, Block
+from guidecheck.pages.model import Paragraph
+from guidecheck.plan.step import Refusal
+
+#: The words of one simple command.
+Words = list[str]
+
+
+@dataclass(frozen=True)
+class Guess:
+    """What a reader would do with a block, where the page's markup does not say."""
+
+    #: The kind of inference, and the words of the page that it rests on.
+    kind: str
+    words: str
+    #: The file that the block is saved as. Without one, the block is typed.
+    file: str = ""
+    #: The file's text where that is only a part of the block, and how many of the block's lines are above it.
+    text: str | None = None
+    offset: int = 0
+    #: The command that submits the file.
+    submit: str = ""
+    #: Why the block is not run.
+    refusal: Refusal | None = None
+
+    def __str__(self) -> str:
+        words = " ".join(self.words.split())
+        return f"{self.kind}: {words if len(words) <= 200 else f'{words[:97]} ... {words[-97:]}'}"
+
+
+@dataclass(eq=False)
+class Item:
+    """One block, in the order in which it is acted on. A job script comes again where it is submitted."""
+
+    block: Block
+    guess: Guess | None = None
+    #: The prose of its section between the code blocks on either side and itself.
+    lead: list[Paragraph] = field(default_factory=list)
+    trail: list[Paragraph] = field(default_factory=list)
+    #: Its commands, if it is typed.
+    commands: list[Words] = field(default_factory=list)
+    #: The name that it is saved under, whether the markup or a guess gave that.
+    file: str = ""
+    #: The item whose command submits it.
+    submitted_by: "Item | None" = None
+    #: The folder to go to before its commands.
+    folder: str = ""
+    #: The ids that the prose shows for the jobs that it submits.
+    example_jobs: tuple[str, ...] = ()
+    #: Whether this is a job script's second coming.
+    is_again: bool = False
+
+    @property
+    def is_free(self) -> bool:
+        """Whether nothing has yet said what the block is. The page's own annotation always wins."""
+        note = self.block.annotation
+        is_typed = (
+            bool(self.commands and note.line)
+            and replace(note, line=None, id=None, nolint=(), sidecar=None) != Annotation()
+        )
+        return self.block.fenced and not (self.file or self.guess or is_typed) and note.instead is note.skip is None

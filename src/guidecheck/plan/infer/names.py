@@ -1,0 +1,128 @@
+"""Fills in the usual placeholders for a user, an account and a job id."""
+
+import json
+import re
+from collections.abc import Sequence
+
+from guidecheck.blocks.placeholders import find_placeholders
+from guidecheck.plan.step import JOB_ID, Refusal
+from guidecheck.results import Status
+
+_MEANINGS = {
+    "user": re.compile(
+        r"(?:insert|enter)?(?:your|my|the)?(?:[a-z0-9]{0,9}user(?:name|id)|user|login(?:name|id)?)(?:here)?"
+    ),
+    "account": re.compile(
+        r"(?:insert|enter)?(?:your|my|the)?(?:slurm|billing|compute)?(?:proj(?:ect)?|account|budget|allocation)"
+        r"(?:account)?(?:name|id|code|number|num|no)?(?:here)?x*"
+    ),
+    "job": re.compile(r"(?:your|my|the)?(?:slurm|pbs)?job(?:id|number|num|no)(?:number)?"),
+}
+_BLANK = r"<[^<>\n]+>|\[[^\[\]\n]+\]|(?<!\$)\{[^{}\n]+\}"
+_VALUE = rf"""(?:{_BLANK}|"[^"\n]*"|'[^'\n]*'|[^\s;|&)`"'])+"""
+_REQUEST = re.compile(r"(?m)^[ \t]*#(?:SBATCH|PBS)\b.*|\b(?:sbatch|srun|salloc|qsub|sinteractive)\b(?:.*\\\n)*.*")
+_OPTION = re.compile(rf"(?<=\s)(?P<option>--[a-z-]+(?:=| +(?!-))|-[AJNMpq] *)(?P<value>{_VALUE})")
+_SLURM = {"-A": "account", "-J": "job-name", "-p": "partition", "-q": "qos"}
+_PBS = {"-A": "account", "-N": "job-name", "-M": "mail-user", "-q": "partition"}
+# A bare word is a placeholder only where it stands for a name: in a path, before @, or after an option.
+_BARE_USER = re.compile(
+    r"(?:(?<=/)|(?<=-u )|(?<=--user=)|(?<![\w$.{-])(?=\w+@))(?:(?:my|your)_?)?(?:user_?name|USER_?NAME|auser|userid)(?![\w.=-])"
+)
+_ANY_ID = rf"\d{{3,}}|{_BLANK}|(?i:job_?id|x{{3,}}|n{{3,}})"
+_JOB_HERE = re.compile(
+    rf"(?P<before>\b(?:scancel|seff|qdel|qstat(?: -\w+)*|scontrol show job|(?:sacct|squeue|sstat)\b.*? (?:-j|--jobs?)[= ]?) *"
+    rf"|\bslurm-(?=\S+\.out|[<\[]))(?P<id>{_ANY_ID})(?![\w-])"
+)
+_WORTH_READING = re.compile(
+    r"(?i)[<\[{]|your|xxx|user|job|-A|--acc|slurm-|scancel|seff|q(?:del|stat)|sacct|squeue|sstat"
+)
+
+
+def meaning(placeholder: str) -> str:
+    """Return "user", "account" or "job" if that is what the placeholder stands for, or else ""."""
+    word = re.sub(r"[\W_]", "", placeholder.lower())
+    return next((kind for kind, pattern in _MEANINGS.items() if pattern.fullmatch(word)), "")
+
+
+def missing_values(placeholders: Sequence[str], line: str) -> Refusal:
+    """Return the refusal of a step that still holds these placeholders, the first of them on that `line`."""
+    names = list(dict.fromkeys(placeholders))
+    if meaning(names[0]) == "account" or re.search(rf"(?:--account|-A)[= ]*\S*{re.escape(names[0])}", line):
+        message = f"{names[0]} stands for an account. Name one in the site file:\nsubmit: {{account: NAME}}"
+        return Refusal(Status.UNCHECKED, message, reason="account")
+    table = ", ".join(f"{json.dumps(name, ensure_ascii=False)}: VALUE" for name in names)
+    message = f"Nothing fills {', '.join(names)}. Give a value in the site file or the sidecar:\nreplace: {{{table}}}"
+    return Refusal(Status.UNCHECKED, message, reason="placeholder")
+
+
+class Names:
+    """Fills one page's texts. `forced` holds the options of the site's `submit`, and `texts` the page's blocks."""
+
+    def __init__(self, user: str, forced: dict[str, str], texts: Sequence[str]) -> None:
+        self._user, self._forced = user, forced
+        #: The ids that the page shows its own jobs getting. Those are bound when the jobs are submitted.
+        self.bound: set[str] = set()
+        self.has_filled = False
+        self._filled: list[str] = []
+        # An example account also stands in paths, as in /scratch/project_2001234.
+        given = (value for text in texts for name, value in _options(text) if name == "account")
+        examples = {value for value in given if re.search(r"[<\[{]|\d{3}|[xX]{3}|_", value) and "$" not in value}
+        spellings = "|".join(map(re.escape, sorted(examples, key=len, reverse=True)))
+        self._examples = (
+            re.compile(rf"(?<![\w$-])(?:{spellings})(?![\w-])") if examples and "account" in forced else None
+        )
+
+    def take_filled(self) -> list[str]:
+        """Return the placeholders that have been filled since the last call."""
+        filled, self._filled = self._filled, []
+        return list(dict.fromkeys(filled))
+
+    def fill(self, text: str, adaptations: list[str]) -> str:
+        """Return the text with its names filled in. Each is noted in `adaptations`."""
+
+        def stand_in(written: str, value: str) -> str:
+            if written != value:
+                self.has_filled = True
+                self._filled.append(written)
+                adaptations.append(f"{written} stands for {'the latest job' if value == JOB_ID else value}")
+            return value
+
+        def request(found: re.Match[str]) -> str:
+            return _OPTION.sub(lambda option: in_option(option, found[0]), found[0])
+
+        def in_option(found: re.Match[str], line: str) -> str:
+            name, written = _name_of(found["option"], line), found["value"]
+            unneeded = {"job-name": "job", "mail-user": self._user, "mail-type": "NONE", "comment": "none"}
+            value = self._forced.get(name) or unneeded.get(name)
+            is_example = name == "account" and "$" not in written
+            if value and (is_example or re.search(_BLANK, written) or find_placeholders(written)):
+                return found["option"] + stand_in(written, value)
+            return found[0]
+
+        def job(found: re.Match[str]) -> str:
+            return found[0] if found["id"] in self.bound else found["before"] + stand_in(found["id"], JOB_ID)
+
+        if self._examples:
+            text = self._examples.sub(lambda found: stand_in(found[0], self._forced["account"]), text)
+        if not _WORTH_READING.search(text):
+            return text
+        text = _JOB_HERE.sub(job, _REQUEST.sub(request, text))
+        text = _BARE_USER.sub(lambda found: stand_in(found[0], self._user), text)
+        values = {"user": self._user, "account": self._forced.get("account"), "job": JOB_ID}
+        for written in dict.fromkeys(each.text for each in find_placeholders(text)):
+            if value := values.get(kind := meaning(written)):
+                # `project_<project id>` is one name, of which the account has the first part too.
+                prefix = re.match(r"[a-z]+_", value) if kind == "account" else None
+                text = text.replace(prefix[0] + written, written) if prefix else text
+                text = text.replace(written, stand_in(written, value))
+        return text
+
+
+def _name_of(option: str, line: str) -> str:
+    letters = _PBS if re.match(r"\s*#PBS|qsub", line) else _SLURM
+    return option.strip("-= ") if option.startswith("--") else letters.get(option.strip(), "")
+
+
+def _options(text: str) -> list[tuple[str, str]]:
+    lines = _REQUEST.findall(text) if "-A" in text or "--account" in text else []
+    return [(_name_of(found["option"], line), found["value"]) for line in lines for found in _OPTION.finditer(line)]

@@ -1,0 +1,117 @@
+"""Applies each kind of inference to a page, in turn."""
+
+from collections.abc import Collection, Sequence
+from heapq import merge
+
+from guidecheck.blocks.labels import file_title
+from guidecheck.blocks.reader import read_block
+from guidecheck.pages import Block
+from guidecheck.pages.model import Paragraph
+from guidecheck.plan import roles
+from guidecheck.plan.infer import commands, examples, file_names, inline
+from guidecheck.plan.infer.file_uses import pair_files
+from guidecheck.plan.infer.job_scripts import with_submissions
+from guidecheck.plan.infer.model import Item
+from guidecheck.sites import Site
+
+
+def read_items(blocks: Sequence[Block], prose: Sequence[Paragraph], site: Site, kinds: Collection[str]) -> list[Item]:
+    """Return what a reader acts on, in order. `blocks` and `prose` are those of the tabs that they have chosen."""
+    items = [Item(block) for block in blocks]
+    if not {"files", "inline", "jobs"}.intersection(kinds):
+        return items
+    _attach_prose(items, prose)
+    transcripts = {item for item in items if _read_markup(item, site)}
+    seen = {words[0] for item in items for words in item.commands}
+    scripts = [" ".join(block.text.split()) for block in blocks if "#SBATCH" in block.text or "#PBS" in block.text]
+    shown = [item for item in items if item.block.fenced]
+    edited = ""
+    for item in shown:
+        if edited and item.is_free and not roles.is_commands_after(edited, item.block):
+            item.file, item.commands = edited, []
+        if "files" in kinds and item.is_free and item not in transcripts:
+            file_names.name_from_above(item)
+        if "inline" in kinds and item.is_free:
+            if item.commands:
+                examples.read_example(item, scripts)
+            else:
+                inline.read_unlabelled(item, seen)
+        edited = commands.edited(item.commands[-1]) if item.commands else ""
+    for item, following in zip(shown, [*shown[1:], None], strict=False):
+        if "files" in kinds and item.is_free and item not in transcripts:
+            file_names.name_from_below(item, following.file if following else "")
+    if "inline" in kinds:
+        items = _with_inline(items, prose, seen)
+    if "files" in kinds:
+        items = pair_files(items)
+    return with_submissions(items, site.scheduler) if "jobs" in kinds else items
+
+
+def _attach_prose(items: Sequence[Item], prose: Sequence[Paragraph]) -> None:
+    above: Item | None = None
+    between: list[Paragraph] = []
+    shown = (item for item in items if item.block.fenced)
+    for each in merge(shown, prose, key=lambda each: (each.block if isinstance(each, Item) else each).place.order):
+        if isinstance(each, Item):
+            each.lead, above, between = between, each, []
+        elif each.kind == "heading":
+            above, between = None, [each]
+        else:
+            between.append(each)
+            if above:
+                above.trail.append(each)
+
+
+def _read_markup(item: Item, site: Site) -> bool:
+    """Note what the block is without any inference, and return whether it has prompts."""
+    block, note = item.block, item.block.annotation
+    item.file = note.copy or note.file or file_title(block) or ""
+    if (own := note.hidden or note.instead) is not None:
+        item.file, item.commands = "", commands.commands_in(own)
+    if item.file or own is not None:
+        return False
+    exchanges = read_block(block).exchanges
+    if not roles.why_no_step(block, site):
+        typed = block.text if exchanges is None else "\n".join(each.command for each in exchanges if not each.python)
+        item.commands = commands.commands_in(typed)
+    return exchanges is not None
+
+
+def _with_inline(items: Sequence[Item], prose: Sequence[Paragraph], seen: Collection[str]) -> list[Item]:
+    found: list[Item] = []
+    matched = {item.block.place.order for item in items}
+    above: Paragraph | None = None
+    in_session = False
+
+    def add(item: Item) -> None:
+        nonlocal in_session
+        leaves = any(words[0] in ("exit", "logout") for words in item.commands)
+        # Outside a session, `exit` is for logging out, or for a program that we did not start.
+        if not (leaves and item.block.is_inline and item.guess and not in_session):
+            found.append(item)
+        in_session = not leaves and (in_session or any(map(commands.opens_session, item.commands)))
+
+    for each in merge(items, prose, key=lambda each: (each.block if isinstance(each, Item) else each).place.order):
+        if isinstance(each, Item):
+            above = None
+            add(each)
+            continue
+        for item in inline.told_commands(each, above, seen):
+            if item.block.place.order not in matched and not _is_shown_next(item, items):
+                add(item)
+        if ids := inline.example_jobs(each):
+            submitters = (item for item in reversed(found) if any(words[0] == "sbatch" for words in item.commands))
+            if submitter := next(submitters, None):
+                submitter.example_jobs += ids
+        above = above if each.kind == "item" else each
+    # A sidecar's inline command was met before the paragraph's own.
+    return sorted(found, key=lambda item: item.block.place.order)
+
+
+def _is_shown_next(told: Item, items: Sequence[Item]) -> bool:
+    """Return whether the block below the sentence holds the same command, so that it is typed only once."""
+    order = told.block.place.order
+    below = next((item for item in items if item.block.fenced and item.block.place.order > order), None)
+    if not below or below.block.place.section != told.block.place.section:
+        return False
+    return any(words[: len(told.commands[0])] == told.commands[0] for words in below.commands)

@@ -1,0 +1,52 @@
+"""Finds how much of a job script can be run as it stands. Most are templates, which a reader must complete."""
+
+import re
+
+from guidecheck.blocks.placeholders import find_unfilled
+from guidecheck.plan.infer import commands
+from guidecheck.plan.infer.names import missing_values
+from guidecheck.plan.step import Refusal
+from guidecheck.results import Status
+from guidecheck.syntax.headers import first_command
+from guidecheck.syntax.lexer import scan
+from guidecheck.syntax.statements import parse
+
+_ELISION = re.compile(r"(?:^|\s)[\[(<]?(?:\.{3,}|…)[\])>]?(?:\s|$)|<<[a-z][\w ]+>>")
+
+
+def runnable_part(text: str, written: str, first_line: int) -> tuple[str, Refusal | None]:
+    """Return the script up to the first statement that cannot be run, and why it ends there.
+
+    `text` is `written` with its placeholders filled in. The part is empty if the header itself is not complete.
+    """
+    lines, body = text.split("\n"), first_command(text) or 0
+    stops: dict[int, tuple[str, str]] = {}
+    for number, line in enumerate(lines):
+        code = line if line.startswith(("#SBATCH", "#PBS")) else line.partition("#")[0]
+        if _ELISION.search(re.sub(r"\"[^\"]*\"|'[^']*'|\s#.*", "", code)):
+            stops[number] = "leaves something out", "template"
+        elif number and line.startswith("#!/") and "<<" not in text:
+            stops[number] = "begins another script", "template"
+        elif commands.pipes_into_shell(code):
+            stops[number] = "runs whatever a download holds, which is not done on a guess", "unsafe"
+    for command in scan(text):
+        words = commands.commands_in(" ".join(word.source for word in command.words))
+        if words and (why := commands.harm(words[0], in_job=True)):
+            stops[command.words[0].line] = f"{why}, which is not done on a guess", "unsafe"
+    unfilled = find_unfilled(text, written)
+    if unfilled and unfilled[0].line <= min(stops, default=len(lines)):
+        at = unfilled[0].line
+        missing = missing_values([each.text for each in unfilled if (each.line < body) == (at < body)], lines[at])
+        if at < body:
+            return "", Refusal(Status.UNCHECKED, missing.message, first_line + at, missing.reason)
+        stops[at] = f"holds a placeholder. {missing.message}", "placeholder"
+    if not stops:
+        return text, None
+    at = end = min(stops)
+    why, reason = stops[at]
+    while end > body and (lines[end - 1].endswith("\\") or parse("\n".join(lines[:end])).has_error):
+        end -= 1
+    what = f"Line {first_line + at}, `{lines[at].strip()[:80]}`, {why}{'.' * (reason != 'placeholder')}"
+    if at <= body and reason == "template":
+        return "", Refusal(Status.UNCHECKED, f"The script is not whole. {what}", first_line + at, reason)
+    return "\n".join([*lines[:end], "true\n"]), Refusal(Status.UNCHECKED, what, first_line + at, reason)

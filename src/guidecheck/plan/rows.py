@@ -1,0 +1,44 @@
+"""Says what becomes of each block of a page, and why."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from guidecheck.pages import Block
+from guidecheck.plan.step import Row, Step
+from guidecheck.results import Status
+
+
+def rows_of(steps: Iterable[Step], others: Iterable[tuple[Block, str]]) -> dict[int, tuple[Block, Row]]:
+    """Return each block with its row, by the block's `id`. A script that is saved and then submitted has one row."""
+    rows = {id(block): (block, Row(block.line, "none", reason)) for block, reason in others}
+    for step in steps:
+        if not step.parent:
+            row, earlier = _row(step), rows.get(id(step.block))
+            if earlier and earlier[1].action not in ("none", "unchecked"):
+                row = replace(
+                    earlier[1],
+                    reason=f"{earlier[1].reason}; {row.reason}",
+                    inferred=earlier[1].inferred or row.inferred,
+                )
+            rows[id(step.block)] = step.block, row
+    return rows
+
+
+def _row(step: Step) -> Row:
+    line, note = step.block.line, step.annotation
+    if step.refusal:
+        is_unchecked = step.refusal.status is Status.UNCHECKED
+        return Row(line, "unchecked" if is_unchecked else "fail", step.refusal.message, step.inferred)
+    if step.is_lone_job:
+        part = [f"only in part: {step.cut.message}"] if step.cut else []
+        return Row(
+            line, "run", "; ".join([f"step {step.name} submits it", *step.adaptations[1:], *part]), step.inferred
+        )
+    if step.file:
+        reason = "; ".join([f"step {step.name} writes {step.file.name}", *step.adaptations])
+        return Row(line, "write", reason, step.inferred)
+    count = f"{len(step.commands)} command{'s' * (len(step.commands) != 1)}"
+    compared = ["its output is compared"] if any(command.shown for command in step.commands) else []
+    gpu = [f"{note.gpu} must use a GPU"] if note.gpu else []
+    reason = "; ".join([f"step {step.name} runs {count}", *compared, *gpu, *step.adaptations])
+    return Row(line, "run", reason, step.inferred)
