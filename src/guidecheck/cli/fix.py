@@ -25,7 +25,7 @@ def fix(
         typer.Argument(exists=True, metavar="[PATH...]", help="Pages, or folders of them. Default: the docs folder."),
     ] = None,
     site: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Log in to this site, and replace its retired modules too.")
+        str | None, typer.Option(metavar="NAME", help="Log in to this site, and mend the names of its modules too.")
     ] = None,
     write: Annotated[bool, typer.Option("--write", help="Change the pages.")] = False,
     hosts: Hosts = None,

@@ -158,6 +158,7 @@ def _failed(prober: Prober, faults: Sequence[_Failure]) -> Verdict:
         cause, cure = _cause(fault.module, advice, prober.catalogue(fault.state))
         found = {"cause": cause, "cure": cure, "module": fault.module, "replacement": advice and advice.replacement}
         alike = {"alternatives": list(advice.alternatives)} if advice and advice.alternatives else {}
+        alike |= {"rivals": list(advice.rivals)} if advice and advice.rivals else {}
         details.append({**{key: value for key, value in found.items() if value}, **alike, "line": fault.line})
     first, others = faults[0], {"others": details[1:]} if details[1:] else {}
     command = " ".join(first.call.words)

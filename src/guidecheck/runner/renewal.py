@@ -1,4 +1,4 @@
-"""Puts the nearest version in the place of a retired module, where the site shows that it loads."""
+"""Mends the name of a module that is retired or plainly misspelt, where the site shows that the new one loads."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -12,6 +12,7 @@ from guidecheck.plan.probes import ModuleProbe, page_calls, plan_probes
 from guidecheck.results import Result, Status
 from guidecheck.runner.access import Access
 from guidecheck.runner.probe_run import ProbeRun
+from guidecheck.syntax.spellings import undoubled
 
 # One retired module may hide the next, as a compiler does its libraries.
 _MOST_ROUNDS = 10
@@ -23,11 +24,17 @@ class _Retired:
     name: str
     #: What might take its place, nearest first.
     alternatives: tuple[str, ...]
+    #: The spellings that it may mean, if there are several.
+    rivals: tuple[str, ...] = ()
 
     @property
     def fault(self) -> str:
-        is_miscased = self.name.lower() in map(str.lower, self.alternatives)
-        return f"{self.name} {'has the wrong case' if is_miscased else 'is gone'}"
+        others = {each.lower() for each in self.alternatives}
+        if self.rivals:
+            return f"{self.name} does not exist"
+        if self.name.lower() in others:
+            return f"{self.name} has the wrong case"
+        return f"{self.name} {'has a doubled prefix' if others & undoubled(self.name) else 'is gone'}"
 
 
 @dataclass
@@ -85,6 +92,9 @@ def _tried(access: Access, start: _Trial, name: str, chosen: Mapping[str, str]) 
     for _ in range(_MOST_ROUNDS):
         before = trial.source
         for old in _retired(trial.results[name]):
+            if old.rivals:
+                trial.withheld[old] = f"it may mean {' or '.join(old.rivals)}. Choose one yourself."
+                continue
             if not old.alternatives:
                 trial.withheld[old] = "no other version is clearly the same variant. Choose one yourself."
                 continue
@@ -125,8 +135,13 @@ def _retired(result: Result) -> Iterator[_Retired]:
     if result.status is Status.FAILED:
         for fault in (result.details, *result.details.get("others", ())):
             old, new = fault.get("module"), fault.get("replacement")
-            if old and new and old != _package(old) and _package(old).lower() == _package(new).lower():
-                yield _Retired(fault["line"], old, tuple(fault.get("alternatives", ())))
+            if old and new and _is_same_software(old, new):
+                yield _Retired(fault["line"], old, tuple(fault.get("alternatives", ())), tuple(fault.get("rivals", ())))
+
+
+def _is_same_software(old: str, new: str) -> bool:
+    is_other_version = old != _package(old) and _package(new).lower() in undoubled(_package(old))
+    return is_other_version or new.lower() in undoubled(old.rstrip("/").removesuffix("/default"))
 
 
 def _package(name: str) -> str:

@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 
+from guidecheck.syntax.spellings import plain_spellings
+
 #: The modules that, loaded in this order, make another visible. It is empty at the top of a hierarchy.
 Chain = tuple[str, ...]
 
@@ -39,6 +41,8 @@ class Advice:
     prerequisites: Chain = ()
     #: The versions that are built as the wanted one was, nearest first.
     alternatives: tuple[str, ...] = field(default=(), compare=False)
+    #: What the name, or else its package, may plainly mean, if there are several such.
+    rivals: tuple[str, ...] = field(default=(), compare=False)
 
 
 def advise(wanted: str, catalogue: Catalogue, loaded: Collection[str] = ()) -> Advice | None:
@@ -51,9 +55,12 @@ def advise(wanted: str, catalogue: Catalogue, loaded: Collection[str] = ()) -> A
         return Advice(f"{wanted} is not visible yet: {_first(ways)}.", None, ways[0]) if ways else None
     lead = f"There is no module {wanted}."
     alike: tuple[str, ...] = ()
+    rivals: tuple[str, ...] = ()
     if meant := _respelled(name, catalogue):
-        text, alike = f"{lead} Did you mean {meant}?", (meant,)
+        rivals = _rivals(name, catalogue)
+        text, alike = f"{lead} Did you mean {' or '.join(rivals) or meant}?", (meant,)
     elif versions := _versions(name, catalogue):
+        rivals = _rivals(re.split(r"/[vVrR]?\d", name)[0], catalogue)
         alike = _nearest_first(name, _same_variant(name, versions))
         meant = alike[0] if alike else nearest_version(name, versions)
         start = max(0, min(versions.index(meant) - _MOST_VERSIONS // 2, len(versions) - _MOST_VERSIONS))
@@ -66,8 +73,8 @@ def advise(wanted: str, catalogue: Catalogue, loaded: Collection[str] = ()) -> A
         return Advice(f"There is no module {wanted}, nor any with a name like it.")
     ways = _ways(meant, catalogue, loaded)
     if ways:
-        return Advice(f"{text} For {meant}, {_first(ways)}.", meant, ways[0], alike)
-    return Advice(text, meant, (), alike)
+        return Advice(f"{text} For {meant}, {_first(ways)}.", meant, ways[0], alike, rivals)
+    return Advice(text, meant, (), alike, rivals)
 
 
 def nearest_version(wanted: str, names: Iterable[str]) -> str:
@@ -132,8 +139,15 @@ def _paths(catalogue: Catalogue) -> dict[str, str]:
     return {path.lower(): path for path in paths}
 
 
+def _rivals(name: str, catalogue: Catalogue) -> tuple[str, ...]:
+    plain = plain_spellings(name, [*catalogue.modules, *catalogue.aliases])
+    return tuple(plain) if len(plain) > 1 else ()
+
+
 def _respelled(name: str, catalogue: Catalogue) -> str | None:
     """The same name, but for its case, and for folders that are doubled, surplus or missing."""
+    if plain := plain_spellings(name, [*catalogue.modules, *catalogue.aliases]):
+        return plain[-1]
     paths, parts = _paths(catalogue), name.lower().split("/")
     tails = ["/".join(parts[start:]) for start in range(len(parts)) if not (start and _VERSION.match(parts[start]))]
     for spelling in (tails[0], "/".join(dict.fromkeys(parts)), *tails[1:]):
