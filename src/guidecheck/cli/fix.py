@@ -28,27 +28,43 @@ def fix(
         str | None, typer.Option(metavar="NAME", help="Log in to this site, and mend the names of its modules too.")
     ] = None,
     write: Annotated[bool, typer.Option("--write", help="Change the pages.")] = False,
+    output: Annotated[
+        bool, typer.Option("--output", help="Only replace shown output that no longer matches, with the last run's.")
+    ] = False,
+    results: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", exists=True, file_okay=False, help="For --output. Default: .guidecheck/results."),
+    ] = None,
     hosts: Hosts = None,
     ssh_config: SshConfig = None,
 ) -> None:
     """Print a diff of the corrections that are certain. Nothing else on a page changes."""
     if not site and (hosts or ssh_config):
         raise GuidecheckError("--hosts and --ssh-config say how to reach a site. Name it with --site.")
+    if output and not site:
+        raise GuidecheckError("--output takes real output from a site's last run. Name the site with --site.")
+    if results and not output:
+        raise GuidecheckError("--results says where --output finds the last run. Add --output.")
     project, chosen = find_site(site, hosts) if site else (_project(), None)
     # A page that two links lead to is changed once.
     pages = {page.resolve(): page for page in pages_in(paths or [project.docs_dir])}
     changed = faults = left = 0
     with ExitStack() as stack:
-        renew = _renewer(stack, project, chosen, ssh_config) if chosen else lambda source: source
+        if chosen and output:
+            from guidecheck.cli.fix_output import output_mender
+
+            mend = output_mender(project, chosen, results, _tell)
+        else:
+            mend = partial(_mended, chosen, _renewer(stack, project, chosen, ssh_config) if chosen else None)
         for path in pages.values():
             try:
-                source = renew(_linted(Source.read(path), chosen))
+                source, unmended = mend(Source.read(path))
                 if diff := source.diff():
                     if write:
                         source.write()
                     typer.echo(diff, nl=False)
                     changed += 1
-                left += sum(each.severity == "error" for each in _linter(source, chosen)(source.page))
+                left += unmended
             except (InputError, SiteError) as error:
                 is_this_pages = isinstance(error, InputError) and error.path == path
                 if not is_this_pages and not isinstance(error, SiteError):
@@ -58,7 +74,11 @@ def fix(
     count = f"{changed} of {len(pages)} page{'s' * (len(pages) != 1)}"
     summary = f"Changed {count}." if write else f"{count} would change. Add --write, or give the diff to `git apply`."
     words = [summary] if changed else ["Nothing to fix."] * (not left)
-    words += [f"Could not mend {left} lint error{'s' * (left != 1)}: see `guidecheck lint`."] * bool(left)
+    if left:
+        what = "shown output{}." if output else "lint error{}: see `guidecheck lint`."
+        words.append(f"Could not mend {left} {what.format('s' * (left != 1))}")
+    if output and changed and write:
+        words.append(f"To check what comes after the changes, run: pytest --site {site}")
     typer.echo(" ".join(words + [f"Left after an error: {faults}."] * bool(faults)), err=True)
     raise typer.Exit(1 if faults or (changed and not write) else 0)
 
@@ -80,11 +100,13 @@ def _linter(source: Source, site: Site | None) -> Callable[[Page], Iterable[Find
     return lambda page: lint_page(page, site, settings.off, settings.options)
 
 
-def _linted(source: Source, site: Site | None) -> Source:
+def _mended(site: Site | None, renew: Callable[[Source], Source] | None, source: Source) -> tuple[Source, int]:
+    """Return the page with lint's corrections and the site's modules, and how many lint errors it still has."""
     source, cured = corrected(source, _linter(source, site))
     for finding in cured:
         _tell(source.path, finding.line, f"{finding.message} [{finding.rule}]")
-    return source
+    source = renew(source) if renew else source
+    return source, sum(each.severity == "error" for each in _linter(source, site)(source.page))
 
 
 def _renewer(stack: ExitStack, project: Project, site: Site, ssh_config: Path | None) -> Callable[[Source], Source]:

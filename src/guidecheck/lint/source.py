@@ -1,4 +1,4 @@
-"""A page's file, changed within its lines so that every other byte stays."""
+"""A page's file, changed so that every other byte stays."""
 
 import codecs
 import difflib
@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -44,6 +45,16 @@ class Source:
         text = text[:start] + new + text[start + len(old) :]
         lines = "".join([*self.lines[: line - 1], text, *self.lines[line:]])
         return replace(self, lines=tuple(io.StringIO(lines, newline="")))
+
+    def with_lines(self, first: int, count: int, texts: Sequence[str]) -> "Source":
+        """Return it with these lines for `count` lines from `first` (2 or more) on. They end as the old ones do."""
+        above, *old = self.lines[first - 2 : first - 1 + count]
+        ends = [line[len(line.rstrip("\r\n")) :] for line in (above, *old)]
+        rows = [above.rstrip("\r\n"), *texts]
+        # A file's last line may have no end.
+        own = [ends[min(at, len(ends) - 1)] or ends[0] for at in range(len(rows) - 1)] + ends[-1:]
+        new = [row + end for row, end in zip(rows, own, strict=True)]
+        return replace(self, lines=(*self.lines[: first - 2], *new, *self.lines[first - 1 + count :]))
 
     def diff(self) -> bytes:
         """For `git apply` in the current folder. Git ends a line at LF alone, and patches a link's target."""

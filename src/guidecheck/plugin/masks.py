@@ -7,6 +7,7 @@ import pytest
 
 from guidecheck.errors import GuidecheckError, suggest
 from guidecheck.plan import Account, variables
+from guidecheck.plan.secrets import secrets_of
 from guidecheck.results.masking import Mask
 from guidecheck.runner import Access, workspace
 from guidecheck.runner.access import Line
@@ -23,22 +24,6 @@ def check_secrets(site: Site) -> None:
                 f"{site.name}: `secrets` names '{name}', which is not among its vars. {cure} "
                 + (suggest(name, site.vars) if site.vars else "")
             )
-
-
-def secrets_of(site: Site, user: str) -> list[str]:
-    """As written, and with their templates filled in."""
-    values = [site.vars[name] for name in site.secrets if name in site.vars]
-    if values:
-        with suppress(GuidecheckError):
-            filled = variables(site, Account(user or "USER"))
-            values += [filled[name] for name in site.secrets if name in filled]
-    return [text for value in values for text in _texts(value)]
-
-
-def _texts(value: object) -> list[str]:
-    if isinstance(value, dict | list | tuple):
-        return [text for each in (value.values() if isinstance(value, dict) else value) for text in _texts(each)]
-    return [] if value is None else [str(value)]
 
 
 def ask_account(access: Access) -> tuple[str, str]:

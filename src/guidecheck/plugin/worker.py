@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from guidecheck.errors import GuidecheckError, InputError
-from guidecheck.plugin.masks import secrets_of
+from guidecheck.plan.secrets import secrets_of
 from guidecheck.plugin.selection import Selection
 from guidecheck.plugin.signals import Interrupted
 from guidecheck.results import Result, Status

@@ -120,6 +120,12 @@ class History:
         told = [visit.date for visit, letter in chosen.values() if letter in "prfk"] or list(dates.values())
         return Latest(results, min(told), target, dates, all(visit.whole is False for visit, _ in chosen.values()))
 
+    def results(self, site: str, path: str, target: Target, runs: int) -> Iterator[Result]:
+        """Yield every result of the page's last `runs` runs, the newest run's first."""
+        for visit in self._of(site, path, target)[:runs]:
+            found = (self._results(visit.file).get((site, path, name)) for name, _ in visit.each())
+            yield from filter(None, found)
+
     def failing_since(
         self, site: str, path: str, target: Target | None = None, names: Collection[str] | None = None
     ) -> datetime | None:

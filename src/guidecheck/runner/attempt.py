@@ -7,6 +7,7 @@ from guidecheck.blocks.writes import Shadow, shadow
 from guidecheck.errors import SiteError
 from guidecheck.plan import Command, Step
 from guidecheck.results import Status
+from guidecheck.results.misprint import Misprint
 from guidecheck.runner import sessions
 from guidecheck.runner.attending import Attendant
 from guidecheck.runner.background import Background
@@ -14,6 +15,7 @@ from guidecheck.runner.expecting import Expectations, MeantFailure, Shown
 from guidecheck.runner.following import Following
 from guidecheck.runner.guard import check_writes
 from guidecheck.runner.guarded import allows_failure
+from guidecheck.runner.misprints import misprint
 from guidecheck.runner.step_jobs import StepJobs
 from guidecheck.runner.submitting import Withheld
 from guidecheck.runner.syntax_check import checked
@@ -38,6 +40,7 @@ class Attempt:
         self.adaptations = list(step.adaptations)
         self.expectations = Expectations(note, page.ids.bind)
         self.output = Output(*self.expectations.readers)
+        self.misprints: list[Misprint] = []
         self.proof = None
         if note.gpu and not page.visit.site.is_rehearsal:
             from guidecheck.runner.gpu_proof import GpuProof  # Few steps need it, and it is slow to import.
@@ -155,7 +158,7 @@ class Attempt:
         self._place_proof(shell.cwd)
         self._attendant.line = command.line
         shown = Shown(command.shown, self._page.ids.bind)
-        printed = Output(*([shown.read] if command.shown else []), keep=8000, also=self.output)
+        printed = Output(*([shown.read] if command.shown else []), also=self.output)
         depth = shell.depth
         try:
             outcome = shell.run(text, printed, self._attendant, command.line, note.strict, self._page.tested)
@@ -184,6 +187,7 @@ class Attempt:
             if trouble.code is None or not self._meant.was_seen:
                 self._meant.check(trouble)
         if trouble := shown.trouble(str(printed), command.line, command.source):
+            self.misprints += misprint(self._page, self._step.block, command, outcome.status, str(printed))
             raise trouble
 
     def _failure(self, command: Command, outcome: Outcome, printed: str, is_final: bool) -> Trouble | None:

@@ -21,6 +21,16 @@ class JobIds:
     def expect(self, step: str, examples: Sequence[str]) -> None:
         self._examples[step] = examples
 
+    @property
+    def examples(self) -> dict[str, str]:
+        """Map the id of each job to the example that stands for it, or to ""."""
+        shown = {
+            job.id: example
+            for step, examples in self._examples.items()
+            for example, job in zip(examples, self._announced(step, len(examples)), strict=False)
+        }
+        return {job.id.removesuffix("[]"): shown.get(job.id, "") for job in self._jobs if job.id}
+
     def _announced(self, step: str, count: int) -> list[Job]:
         """If the page shows fewer ids than the step has jobs, those of `id=$(sbatch --parsable x)` are the unshown."""
         jobs = [job for job in self._jobs if job.step == step and job.id]

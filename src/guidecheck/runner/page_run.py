@@ -7,6 +7,7 @@ from dataclasses import replace
 from guidecheck.errors import SiteError
 from guidecheck.plan import Plan, Step, plan_again
 from guidecheck.results import Result, Status
+from guidecheck.results.misprint import as_details
 from guidecheck.runner.access import Access
 from guidecheck.runner.attempt import Attempt
 from guidecheck.runner.following import Following
@@ -64,7 +65,7 @@ class PageRun:
         if result.status is Status.BLOCKED and blocker and (cause := blocker.name) not in self._asked:
             self._asked.add(cause)
             message = f"The earlier step {cause} did not pass. {blocker.message}"
-            details = {"earlier": {"name": cause, "digest": blocker.digest}}
+            details = {**blocker.details, "earlier": {"name": cause, "digest": blocker.digest}}
             return replace(
                 blocker, id=result.id, kind=result.kind, digest=result.digest, message=message, details=details
             )
@@ -199,6 +200,7 @@ class PageRun:
             adaptations=tuple(dict.fromkeys(attempt.adaptations)),
             jobs=tuple(attempt.jobs.results),
             metrics=attempt.expectations.metrics,
+            details=as_details(attempt.misprints),
             bounds={metric.name: metric.limits} if metric and metric.limits else {},
         )
 
