@@ -18,6 +18,7 @@ _WORDS: dict[type, dict[str, str]] = {
         "languages": 'More fence labels that mean shell. "" is no label.',
         "tabs": 'Of a set of tabs, the one whose blocks are steps. "*" follows each in turn. Default: the first.',
         "infer": "Read pages as a reader does: true, or a list from files, inline, jobs, sections and names.",
+        "shrink": "Run a page's job that is over a limit at the limit's size. A pass then counts in part.",
         "vars": "Variables for templates.",
         "secrets": "The names of those vars whose values are masked in records and reports.",
         "replace": "Literal text on a page, and what runs in its place.",

@@ -43,7 +43,7 @@ def read(command: str, arguments: Sequence[str], script: str, environment: Mappi
     )
     walltime = slurm.parse_time(values.get("time", ""))
     gres = [entry.removeprefix("gres/") for entry in values.get("gres", "").split(",")]
-    per_socket = slurm.count_gpus(values.get("gpus-per-socket", "")) * _number(values, "sockets-per-node", 1)
+    per_socket = slurm.count_gpus(values.get("gpus-per-socket", "")) * number(values, "sockets-per-node", 1)
     return Request(
         command=command,
         options=tuple(options),
@@ -55,7 +55,7 @@ def read(command: str, arguments: Sequence[str], script: str, environment: Mappi
             slurm.count_gpus(values.get("gpus-per-node", "")),
             per_socket,
         ),
-        gpus=max(slurm.count_gpus(values.get("gpus", "")), _gpus_per_task(values) * _tasks(values)),
+        gpus=max(slurm.count_gpus(values.get("gpus", "")), gpus_per_task(values) * count_tasks(values)),
         array=slurm.count_range(values.get("array", "")),
         walltime=math.inf if walltime == 0 else walltime,  # To Slurm, 0 is no limit.
         has_mail=values.get("mail-type", "NONE").upper() != "NONE",
@@ -77,33 +77,33 @@ def _without_mail(script: str) -> str:
     return re.sub(r"(?m)^#(SBATCH|SLURM)\b.*", lambda line: re.sub(mail, "", line[0]), script)
 
 
-def _number(values: Mapping[str, str], name: str, default: int = 0) -> int:
+def number(values: Mapping[str, str], name: str, default: int = 0) -> int:
     """Of a range such as `2-4`, the most."""
     numbers = re.findall(r"(\d+)([kK]?)", values.get(name, ""))
     return max((int(digits) * (1024 if kilo else 1) for digits, kilo in numbers), default=default)
 
 
 def _per_node(values: Mapping[str, str]) -> int:
-    return _number(values, "ntasks-per-node") or _number(values, "tasks-per-node")
+    return number(values, "ntasks-per-node") or number(values, "tasks-per-node")
 
 
-def _tasks(values: Mapping[str, str]) -> int:
-    return _number(values, "ntasks") or _number(values, "nodes", 1) * (_per_node(values) or 1)
+def count_tasks(values: Mapping[str, str]) -> int:
+    return number(values, "ntasks") or number(values, "nodes", 1) * (_per_node(values) or 1)
 
 
-def _gpus_per_task(values: Mapping[str, str]) -> int:
+def gpus_per_task(values: Mapping[str, str]) -> int:
     tres = re.search(r"gres[/:]gpu(?::\w*[A-Za-z]\w*)?[:=](\d+)", values.get("tres-per-task", ""))
     return int(tres[1]) if tres else slurm.count_gpus(values.get("gpus-per-task", ""))
 
 
 def _nodes(values: Mapping[str, str]) -> int | None:
     if "nodes" in values:
-        return _number(values, "nodes", 1)
+        return number(values, "nodes", 1)
     if _per_node(values):
-        return math.ceil(_tasks(values) / _per_node(values))
+        return math.ceil(count_tasks(values) / _per_node(values))
     if "nodelist" in values:
         return slurm.count_hosts(values["nodelist"])
-    return 1 if _tasks(values) == 1 and "gpus" not in values else None
+    return 1 if count_tasks(values) == 1 and "gpus" not in values else None
 
 
 def _shell(command: str, values: Mapping[str, str], operands: Sequence[str]) -> str | None:

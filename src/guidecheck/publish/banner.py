@@ -91,6 +91,8 @@ def _count(report: Report, check: Check) -> str:
         words += f"; {others} {'is not a step' if others == 1 else 'are not steps'}"
     if check.unrun and not check.standing.probed and check.standing.checked:
         words += f". {len(check.unrun)} script{' was' if len(check.unrun) == 1 else 's were'} never run"
+    if any(result.reason == "shrunk" for result in check.standing.results.values()):
+        words += ". Not every job was run at its full size"
     gpus = [result for result in check.standing.results.values() if result.kind == "gpu"]
     return f"{words}." + " The GPU was not checked." * any(result.status == "unchecked" for result in gpus)
 

@@ -57,6 +57,8 @@ def _subject(item: Step | Probe) -> str:
 def _mark(site: str, item: Step | Probe, result: Result, name: str, unrun: str) -> str:
     tone, symbol, word = _LOOKS[result.status]
     was_run = result.status not in (Status.BLOCKED, Status.UNCHECKED)
+    if result.status is Status.PASSED and result.reason == "shrunk":
+        tone, word = "doubt", "Passed at a smaller size"
     if result.target == "rehearsal" and was_run:
         tone, word = "trial" if tone == "good" else tone, f"{word} in rehearsal"
     if unrun and result.status is Status.PASSED and result.kind == "step":

@@ -46,7 +46,7 @@ class Standing:
     def label(self) -> str:
         """The state in a reader's words, which claim no more than was seen."""
         if self.state == "verified":
-            is_full = all(result.status is Status.PASSED for result in self.results.values())
+            is_full = all(each.status is Status.PASSED and not each.reason for each in self.results.values())
             return "Verified" if is_full and self.checked == self.total and not self.unrun else "Verified in part"
         if self.state == "rehearsed":
             return "Probed in rehearsal only" if self.probed else "Rehearsed only"

@@ -37,6 +37,8 @@ class Job:
     #: Where its script logs the commands that fail; "" if it is not watched.
     trace: str = ""
     cap: Cap | None = None
+    #: How much of the page's request it has, as "2 of its 16 nodes". Empty if it has all.
+    shrunk: str = ""
     slot: BaseFileLock | None = None
     tasks: dict[str, Task] = field(default_factory=dict)
     #: Its submit command is still running, and may not have made the job yet.

@@ -10,7 +10,7 @@ from guidecheck.results import JobResult, Status
 from guidecheck.runner.job import Job
 from guidecheck.runner.job_script import failed_in_background
 from guidecheck.runner.tracker import over_cap
-from guidecheck.runner.trouble import Trouble, last_lines
+from guidecheck.runner.trouble import OwnFault, Trouble, last_lines
 from guidecheck.runner.visit import Visit
 from guidecheck.shell import Done, Output, quote
 
@@ -88,7 +88,7 @@ class Examiner:
                     message = f"Job {job.id} could not write {name}: the folder {folder} is missing, or not writable."
                     named = re.search(r"(?m)^#\w+.*\s(-[oe]|--output|--error)", job.script)
                     line = named and self.locate(job.script, job.script.count("\n", 0, named.start()) + 1)
-                    return Trouble(Status.FAILED, message, line or job.line, code=1)
+                    return OwnFault(Status.FAILED, message, line or job.line, code=1)
         return None
 
     def _by_state(self, job: Job, task: Task, result: JobResult) -> Trouble | None:

@@ -14,6 +14,7 @@ from guidecheck.runner.following import Following
 from guidecheck.runner.hints import hint
 from guidecheck.runner.module_advice import module_advice
 from guidecheck.runner.sessions import AllocationLost
+from guidecheck.runner.size_doubt import SizeDoubt
 from guidecheck.runner.submitting import Withheld
 from guidecheck.runner.trouble import Trouble, trouble_in
 from guidecheck.runner.visit import Visit
@@ -49,6 +50,7 @@ class PageRun:
         #: The first result that stops the steps after it.
         self._blocker: Result | None = None
         self._withheld = ""
+        self._doubt = SizeDoubt()
         #: Set once not even the steps that clean up may run.
         self._is_halted = False
         self._last = max(
@@ -90,6 +92,8 @@ class PageRun:
         result = self._decide(step, blank_result(self._access.site, self._path, step))
         if step.annotation.known is not None:
             result = self._as_known(step, result)
+        result = self._doubt.judge(step, result, self._visit)
+        self._blocker = self._blocker or (result if self._doubt.is_astray else None)
         if result.status is Status.FAILED and self._withheld:
             message = f"It may need the job that {self._withheld} did not run. {result.message}"
             result = replace(result, status=Status.BLOCKED, message=message)
@@ -175,6 +179,7 @@ class PageRun:
         result = blank
         if trouble := self._trouble_in(action):
             self._trouble_in(lambda: self._blame_disk(trouble))
+            self._doubt.trouble = trouble
             self._is_halted |= isinstance(trouble, AllocationLost)
             self._withheld = self._withheld or (name if isinstance(trouble, Withheld) else "")
             line = trouble.line or blank.line

@@ -3,9 +3,10 @@
 import posixpath
 import re
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from guidecheck.cluster import Answer, Request, Scheduler, Terms
+from guidecheck.cluster import SHRINKERS, Answer, Request, Scheduler, Terms
 from guidecheck.cluster.scheduler import DryRun
 from guidecheck.errors import SiteError
 from guidecheck.results import Status
@@ -14,7 +15,9 @@ from guidecheck.runner.calls import Call, words
 from guidecheck.runner.guard import check_call, job_shadow
 from guidecheck.runner.job import Cap, Job
 from guidecheck.runner.job_script import watched
-from guidecheck.runner.trouble import Trouble, last_lines
+from guidecheck.runner.shrinking import fit
+from guidecheck.runner.trouble import OwnFault, Trouble, last_lines
+from guidecheck.runner.trouble import Withheld as Withheld
 from guidecheck.runner.visit import Visit
 from guidecheck.shell import Done, quote, write_command
 from guidecheck.sites import Submit
@@ -38,6 +41,8 @@ class Submitter:
     forced: Submit | None = None
     #: Whether a script that writes outside the workspace is refused.
     is_guarded: bool = True
+    #: Whether the site's `shrink` applies.
+    may_shrink: bool = True
 
     def submit(self, call: Call, scheduler: Scheduler, line: int | None) -> Job | None:
         path = scheduler.script_of(call.command, call.arguments)
@@ -48,30 +53,31 @@ class Submitter:
                 self._refused(call, call.ask([call.command, *call.arguments]), line)
                 return None
             script = done.stdout_bytes.decode(errors="surrogateescape")
-        request = scheduler.request(call.command, call.arguments, script, call.environment)
+        request = self._read(call, scheduler, call.arguments, script)
         if request.is_no_job:
             self._let_through(call, scheduler, request, path, script)
             return None
-        request = pbs_start.with_names(request) if self._stands_in(request) else request
         queue = self.visit.tracker.queue(scheduler.name, call.environment)
         scheduler = queue.scheduler
         # The scheduler names the job after the file, so the copy has the same name.
         folder = f"{self.visit.workspace.state}/calls/{call.id}"
         name = scheduler.name_of_stdin if path == "-" else posixpath.basename(path or "")
         copy = f"{folder}/script/{name}" if path is not None else None
-        if copy:
-            self._write(copy, script)
 
-        trial = scheduler.dry_run(call.ask, request, copy)
+        def try_as(arguments: Sequence[str], text: str) -> tuple[Request, DryRun]:
+            other = self._read(call, scheduler, arguments, text)
+            return other, self._dry_run(call, scheduler, other, text, copy)
+
+        trial = self._dry_run(call, scheduler, request, script, copy)
         forced = self.forced or self.visit.forced
-        if trial.answer is Answer.UNAVAILABLE:
-            raise SiteError(f"The scheduler would not look at the request.{last_lines(trial.message)}")
         # A real submission settles a doubt, unless what is forced would hide the answer.
         if trial.answer is Answer.REFUSED or (trial.message and (forced.partition or forced.args)):
-            self._refused(call, Done(1, b"", trial.message.encode() + b"\n"), line)
+            self._refused(call, Done(1, b"", trial.message.encode() + b"\n"), line, is_as_written=True)
             return None
         self.adaptations += [trial.note] if trial.note else []
-        self._check_size(request, trial)
+        shrinker = SHRINKERS.get(scheduler.name) if self.may_shrink and self.visit.site.shrink else None
+        fitted = fit(request, script, trial, self.visit.site.limits, shrinker, try_as)
+        request = fitted.request
         if self.is_guarded and _is_text(" ".join([script, *call.arguments])):
             own = self.visit.workspace.folders
             check_call(job_shadow(request, script, call.folder, self.visit.account.user, own), call.run, own, "job")
@@ -79,6 +85,11 @@ class Submitter:
         cap = self._cap(request.walltime or scheduler.default_walltime(queue.remembering(call.ask), request, forced))
         job = self.visit.tracker.announce(queue)
         job.request, job.folder, job.line, job.script, job.cap = request, call.folder, line, script, cap
+        if fitted.shrunk:
+            job.shrunk = fitted.shrunk
+            self.visit.shrunk.append(job)
+            self.adaptations.append(f"the job is shrunk to {job.shrunk}")
+            self.adaptations += ["the dry run at full size settled nothing"] * bool(trial.message)
         if copy:
             self._write(copy, self._prepared(job, request, folder))
         self._leave_terms(job, folder)
@@ -93,7 +104,7 @@ class Submitter:
             self.visit.tracker.hasten()
             call.reply(_with_input(code, request))
         else:
-            self._submit_now(call, job, code, is_vouched_for=trial.answer is Answer.ACCEPTED)
+            self._submit_now(call, job, code, is_vouched_for=fitted.trial.answer is Answer.ACCEPTED)
         return job
 
     def _submit_now(self, call: Call, job: Job, code: str, is_vouched_for: bool) -> None:
@@ -126,13 +137,19 @@ class Submitter:
                 raise job.trouble
             job.free_slot()
             tracker.jobs.remove(job)
-            self._refused(call, done, job.line)
+            if job.shrunk:
+                self.visit.shrunk.remove(job)
+                message = f"With {job.shrunk}, the job was refused, perhaps for that reason.{last_lines(said)}"
+                raise Withheld(Status.UNCHECKED, message, reason="shrunk")
+            self._refused(call, done, job.line, is_as_written=True)
             return
         call.finish(Done(done.status, b"", done.stderr_bytes) if job.request and job.request.is_quiet else done)
 
-    def _refused(self, call: Call, done: Done, line: int | None) -> None:
+    def _refused(self, call: Call, done: Done, line: int | None, is_as_written: bool = False) -> None:
         message = f"{call.command} refused the request.{last_lines(done.stderr + done.stdout)}"
-        self.refusals.append(Trouble(Status.FAILED, message, line, code=done.status or 1))
+        # A missing script, or a dependency that is not there, may be an earlier job's doing.
+        kind = OwnFault if is_as_written and "depend" not in message.lower() else Trouble
+        self.refusals.append(kind(Status.FAILED, message, line, code=done.status or 1))
         call.finish(done)
 
     def _let_through(self, call: Call, scheduler: Scheduler, request: Request, path: str | None, script: str) -> None:
@@ -198,19 +215,17 @@ class Submitter:
         self._write(f"{folder}/tag", f"{job.tag}\n")
         self._write(f"{self.visit.workspace.state}/forced", "".join(f"{option}\n" for option in options))
 
-    def _check_size(self, request: Request, trial: DryRun) -> None:
-        limits = self.visit.site.limits
-        nodes = request.nodes or trial.nodes or 1
-        asked = {"nodes": nodes, "gpus": max(request.gpus, request.gpus_per_node * nodes), "array": request.array}
-        over = [
-            f"`limits.{name}` is {getattr(limits, name)}, and it asks for {count}"
-            for name, count in asked.items()
-            if count > getattr(limits, name)
-        ]
-        if reason := request.unbounded or "; ".join(over):
-            answer = "and not refused" if trial.answer is Answer.ACCEPTED else "which settled nothing"
-            message = f"The job was only dry-run, {answer}: {reason}.{last_lines(trial.message)}"
-            raise Withheld(Status.UNCHECKED, message, reason="limits")
+    def _read(self, call: Call, scheduler: Scheduler, arguments: Sequence[str], script: str) -> Request:
+        request = scheduler.request(call.command, arguments, script, call.environment)
+        return pbs_start.with_names(request) if self._stands_in(request) and not request.is_no_job else request
+
+    def _dry_run(self, call: Call, scheduler: Scheduler, request: Request, script: str, copy: str | None) -> DryRun:
+        if copy:
+            self._write(copy, script)
+        trial = scheduler.dry_run(call.ask, request, copy)
+        if trial.answer is Answer.UNAVAILABLE:
+            raise SiteError(f"The scheduler would not look at the request.{last_lines(trial.message)}")
+        return trial
 
     def _cap(self, own: float | None) -> Cap | None:
         limit = self.walltime or self.visit.site.limits.walltime
@@ -227,10 +242,6 @@ class Submitter:
                 self.adaptations.append(f"the job's {name} is set to {value}")
         if request.has_mail:
             self.adaptations.append("the job sends no mail")
-
-
-class Withheld(Trouble):
-    """A job that is too large to run here. The steps after it may miss what it would have made."""
 
 
 def _with_input(code: str, request: Request) -> str:

@@ -37,6 +37,14 @@ class NotStarted(Trouble):
     """A job that waited in the queue for the whole of `limits.queue_wait`."""
 
 
+class Withheld(Trouble):
+    """A job that is too large to run here. The steps after it may miss what it would have made."""
+
+
+class OwnFault(Trouble):
+    """A failure that nothing which ran before it can have caused, such as a refused request."""
+
+
 def trouble_in(action: Callable[[], object], root: Path) -> Trouble | None:
     """Whatever goes wrong becomes one item's result, so that the run goes on and clears up."""
     try:

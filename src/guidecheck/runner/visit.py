@@ -47,6 +47,8 @@ class Visit:
         self.waiting_calls: dict[str, tuple[Call, Job]] = {}
         #: Why the page's session was not opened, for as long as the page would be in it.
         self.missing_session = ""
+        #: The jobs that were made smaller. The tracker drops some of those that end at once.
+        self.shrunk: list[Job] = []
         self._exports = ""
 
     def open(self, isolate: bool = True) -> None:

@@ -91,6 +91,7 @@ class Site(Model):
     languages: Many[str] = ()
     tabs: Many[Text] = ()
     infer: Annotated[tuple[str, ...], BeforeValidator(inferences, json_schema_input_type=_Infer)] = ()
+    shrink: bool = False
     vars: dict[VariableName, Variable] = Field(default_factory=dict)
     secrets: Many[VariableName] = ()
     replace: dict[Text, Template] = Field(default_factory=dict)

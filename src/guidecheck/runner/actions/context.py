@@ -43,6 +43,8 @@ class Context:
         self.attendant = Attendant(visit, self.timer, self.adaptations)
         # A check is the site's own, and may look at, or write to, any folder.
         self.attendant.submitter.is_guarded = False
+        # Its size is what it checks.
+        self.attendant.submitter.may_shrink = False
         self._exports = "".join(f"export {key}={quote(value)}\n" for key, value in (environment or {}).items())
         self._name = visit.tracker.step = name
 
