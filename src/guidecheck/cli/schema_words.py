@@ -48,6 +48,7 @@ _WORDS: dict[type, dict[str, str]] = {
         "poll": "The longest gap between scheduler queries. Default: 60s.",
         "step": "How long a step or task may take. Default: 10m.",
         "keep": "How many failed workspaces stay for inspection. Default: 3.",
+        "budget": "The node time that one run's jobs may use, such as 10h. Default: no limit.",
     },
     rehearsal.Scheduler: {"partitions": "Partitions by name. Default: one, called batch."},
     rehearsal.Rehearsal: {

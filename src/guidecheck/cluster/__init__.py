@@ -18,4 +18,16 @@ INVENTORIES: dict[str, Callable[[], Inventory]] = {"slurm": SlurmInventory, "pbs
 #: With a scheduler that has none, a job that is over a limit is only dry-run.
 SHRINKERS: dict[str, Shrinker] = {"slurm": slurm_shrink.shrink, "pbs": pbs_shrink.shrink}
 
-__all__ = ["INVENTORIES", "SCHEDULERS", "SHRINKERS", "SUBMITTERS", "Answer", "Ask", "Phase", "Request", "Scheduler", "Task", "Terms"]
+__all__ = [
+    "INVENTORIES",
+    "SCHEDULERS",
+    "SHRINKERS",
+    "SUBMITTERS",
+    "Answer",
+    "Ask",
+    "Phase",
+    "Request",
+    "Scheduler",
+    "Task",
+    "Terms",
+]

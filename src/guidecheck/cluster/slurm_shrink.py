@@ -37,7 +37,9 @@ def _gpus(values: Mapping[str, str], size: Size) -> dict[str, str]:
 
 def _at_most(text: str, lead: str, most: int) -> str:
     """Lower the count in each entry of a list that is `lead` and a number."""
-    return re.sub(rf"(?<![^,])({lead})(\d{{1,30}})(?![^,])", lambda entry: f"{entry[1]}{min(int(entry[2]), most)}", text)
+    return re.sub(
+        rf"(?<![^,])({lead})(\d{{1,30}})(?![^,])", lambda entry: f"{entry[1]}{min(int(entry[2]), most)}", text
+    )
 
 
 def _tasks(values: Mapping[str, str], asked: Size, size: Size) -> dict[str, str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from guidecheck.errors import suggest
+from guidecheck.plugin.budgeting import Turns
 from guidecheck.plugin.nodes import OnSite, SiteFile, SiteItem
 from guidecheck.plugin.selection import Selection
 
@@ -65,6 +66,16 @@ class Collection:
             if item.path not in self._names
             or any(_is_under(_local_name(item), name) for name in self._names[item.path])
         ]
+        self._line_up(session.config, items)
+
+    def _line_up(self, config: pytest.Config, items: list[pytest.Item]) -> None:
+        """Sort the files that spend of a budget by whose turn it is. They follow all others."""
+        turns, places = Turns(config, self._selection), {}
+        for parent in dict.fromkeys(item.parent for item in items):
+            if isinstance(parent, OnSite):
+                parent.line_up(turns)
+            places[parent] = parent.turn.place if isinstance(parent, OnSite) and parent.turn else ()
+        items.sort(key=lambda item: places[item.parent])
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:

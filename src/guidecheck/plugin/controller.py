@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from guidecheck.errors import GuidecheckError
-from guidecheck.plugin import masks, recap
+from guidecheck.plugin import budgeting, masks, recap
 from guidecheck.plugin.display import Display
 from guidecheck.plugin.importing import quickly
 from guidecheck.plugin.lost import lost_results
@@ -94,7 +94,7 @@ class Controller:
     def pytest_xdist_make_scheduler(self, config: pytest.Config, log: Any) -> "PageScheduling":
         from guidecheck.plugin.scheduling import PageScheduling
 
-        if config.getoption("failedfirst", False):
+        if config.getoption("failedfirst", False) or any(site.limits.budget for site in self._selection.sites.values()):
             config.option.loadscopereorder = False
         return PageScheduling(config, log)
 
@@ -127,6 +127,8 @@ class Controller:
         self._record = record = self._gather(
             self._worker.is_interrupted or session.exitstatus == pytest.ExitCode.INTERNAL_ERROR
         )
+        for site in self._selection.sites.values() if self._selection.may_submit else ():
+            self._notes += budgeting.summary(self._worker.access(site), record.results)
         is_saved = self._save(self._masked(replace(record, whole=self._is_whole(session))))
         if session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
             objections = recap.objections(record, self._config.option.site_strict)

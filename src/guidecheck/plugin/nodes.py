@@ -7,6 +7,7 @@ from typing import Any
 import pytest
 
 from guidecheck.errors import GuidecheckError
+from guidecheck.plugin.budgeting import Turn, Turns
 from guidecheck.plugin.work import Running, Work, work_in
 from guidecheck.plugin.worker import WORKER
 from guidecheck.results import Result
@@ -35,6 +36,8 @@ class OnSite(pytest.Collector):
         self._work = work
         self._worker = self.config.stash[WORKER]
         self._run: Running | None = None
+        #: Set where the site has a budget.
+        self.turn: Turn | None = None
 
     def collect(self) -> Iterator[pytest.Item]:
         for tag in {tag for tags in self._work.tags.values() for tag in tags}:
@@ -45,6 +48,11 @@ class OnSite(pytest.Collector):
                 item.add_marker(tag)
             yield item
 
+    def line_up(self, turns: Turns) -> None:
+        """Find the file's place in the run, if it may spend of a budget."""
+        if self._work.site.limits.budget and any(blank.kind != "probe" for blank in self._work.blanks):
+            self.turn = turns.of(self._work)
+
     def foresee(self, name: str) -> None:
         """That item has been chosen, and will be asked for."""
         if words := self._work.first_loads.get(name):
@@ -53,7 +61,7 @@ class OnSite(pytest.Collector):
     def result(self, blank: Result) -> Result:
         if unreached := self._worker.unreached(blank):
             return unreached
-        self._run = self._run or self._work.begin(self._worker.access(self._work.site))
+        self._run = self._run or (self.turn or self._work).begin(self._worker.access(self._work.site))
         return self._run.result(blank.name)
 
     def teardown(self) -> None:

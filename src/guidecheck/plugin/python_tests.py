@@ -12,6 +12,7 @@ from guidecheck.plugin.worker import WORKER, Worker
 from guidecheck.results import Result, Status
 from guidecheck.results.record import to_json
 from guidecheck.runner.actions import Context
+from guidecheck.runner.budget import Share
 from guidecheck.runner.trouble import Trouble
 from guidecheck.runner.visit import Visit
 from guidecheck.shell import Done
@@ -52,7 +53,7 @@ class PythonTests:
             if unreached.status is Status.BLOCKED:
                 pytest.skip(unreached.message)
             raise SiteError(unreached.message)
-        visit = Visit(worker.access(site), "tests")
+        visit = Visit(replace(worker.access(site), share=Share(worker.selection.relative(request.path))), "tests")
 
         def capture(command: str, timeout: float) -> Done:
             context = Context(visit, "tests", timeout)
@@ -85,7 +86,11 @@ class PythonTests:
         name = f"{path}::{item.nodeid.partition('::')[2]}"
         result = Result(name, site.name, site.target, "task", path, [line, *within][-1], status)
         result = replace(result, message=str(error or ""), seconds=round(report.duration, 3))
-        if isinstance(error, GuidecheckError | Trouble):
+        if isinstance(error, Trouble) and error.reason == "budget":
+            result = replace(result, status=Status.UNCHECKED, reason=error.reason)
+            report.outcome, report.longrepr = "skipped", (str(item.path), result.line, f"unchecked: {error}")
+            vars(report).pop("wasxfail", None)
+        elif isinstance(error, GuidecheckError | Trouble):
             report.longrepr = describe(result)
             if status is Status.ERROR:
                 report.outcome, report.when = "failed", "setup"

@@ -8,6 +8,7 @@ from guidecheck.publish.news_words import cut, dated, facts, is_unread, since_la
 from guidecheck.publish.notify_state import Notice, PageState, SiteState, Snapshots, State
 from guidecheck.results import Result, Status
 from guidecheck.results.standing import SEEN
+from guidecheck.results.turns import is_put_off, is_too_large
 
 #: Long enough for a weekend's outage, and well short of the week after which pages go stale.
 LONGEST_SILENCE = timedelta(days=3)
@@ -66,15 +67,16 @@ def page_news(
     notices = []
     for path, own in sorted(pages.items()):
         page, tonight = state.pages.setdefault(path, PageState()), list(own.values())
-        is_clear = not any(each.status in _UNSURE for each in tonight)
+        is_clear = not any(map(_is_unsure, tonight))
         broke = [each for name, each in own.items() if each.status is Status.FAILED and name not in page.failing]
         # An error mends nothing, nor does a step's absence from a page in trouble.
-        ended = [name for name in page.failing if (own[name].status not in _UNSURE if name in own else is_clear)]
+        ended = [name for name in page.failing if (not _is_unsure(own[name]) if name in own else is_clear)]
         news = [_ending(ended, page, own, is_clear, followed_in(path))] if ended else []
         if broke:
             news = [("Broken", troubles(broke) + since_last_pass(page, tonight, snapshots, snapshot))]
         page.failing = [name for name in page.failing if name not in ended] + [each.name for each in broke]
-        if is_heard:
+        # A page that only waits for its turn is neither stuck nor freed.
+        if is_heard and not any(is_put_off(each) and not is_too_large(each) for each in tonight):
             stuck, freed = _stuck(page, own), _freed(page, own)
             news = (news or freed) + stuck  # A verdict says by itself that the page is checked again.
         notices += [
@@ -86,6 +88,10 @@ def page_news(
         if is_clear and any(each.status is Status.PASSED for each in tonight):
             page.passed, page.snapshot, page.facts = now, snapshot, facts(tonight)
     return notices
+
+
+def _is_unsure(result: Result) -> bool:
+    return result.status in _UNSURE or is_put_off(result)
 
 
 def _ending(
@@ -121,8 +127,11 @@ def _heading(name: str) -> str:
 def _stuck(page: PageState, own: Mapping[str, Result]) -> list[_News]:
     """Counts tonight for each item that an error kept from a verdict, and gives news of those that reach the limit."""
     errors = [each for each in own.values() if each.status is Status.ERROR]
+    errors += [each for each in own.values() if is_too_large(each)][:1]
     unsure = (Status.ERROR, Status.BLOCKED) if errors else ()
-    page.unchecked = {name: page.unchecked.get(name, 0) + 1 for name, each in own.items() if each.status in unsure}
+    page.unchecked = {
+        name: page.unchecked.get(name, 0) + 1 for name, each in own.items() if each.status in unsure or each in errors
+    }
     due = [name for name, nights in page.unchecked.items() if nights >= _NIGHTS and name not in page.stuck]
     # Tasks stand alone, but a page is one piece of news however far down the error moves.
     is_news = due and (not page.stuck or any(each.kind == "task" and each.name in due for each in errors))

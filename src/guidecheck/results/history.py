@@ -142,6 +142,14 @@ class History:
                 broken |= {name for name in names if letters.get(name) == "f"}
         return since
 
+    def visits(self, site: str, path: str, target: Target) -> list[Visit]:
+        """Return the page's runs, newest first."""
+        return self._of(site, path, target)
+
+    def results_of(self, visit: Visit, site: str, path: str) -> list[Result]:
+        """Return the page's results in one of its runs."""
+        return [each for each in self._results(visit.file).values() if (each.site, each.path) == (site, path)]
+
     def ever_failed(self, site: str, path: str, target: Target) -> set[str]:
         """The names of the page's items that failed in any run."""
         visits = (visit for visit in self._of(site, path, target) if "f" in visit.letters)

@@ -149,6 +149,9 @@ def _on(
         return replace(found, state="changed")
     if len(results) < total or Status.PASSED not in statuses or {Status.ERROR, Status.BLOCKED} & set(statuses):
         return found
+    # The budget has put off a step that no run has reached yet.
+    if any(each.reason == "budget" for each in results.values()):
+        return found
     # A date well ahead comes from a wrong clock, and would stay fresh for as long as it is ahead.
     if not -timedelta(days=1) <= now - latest.date <= stale_after:
         return replace(found, state="stale")

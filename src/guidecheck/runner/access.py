@@ -3,12 +3,13 @@
 import secrets
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
 from filelock import FileLock
 
+from guidecheck.runner.budget import Budget, Share
 from guidecheck.shell import Done, LinkLost, LoginRefused, Output, Relay, Route
 from guidecheck.sites import Site
 
@@ -35,6 +36,13 @@ class Access:
     route: Route
     #: Is told what goes on, for the live display.
     tell: Callable[[str], None] = lambda activity: None
+    #: Whom the jobs that are submitted this way are charged to.
+    share: Share = field(default_factory=Share)
+
+    @property
+    def budget(self) -> Budget | None:
+        total = self.site.limits.budget
+        return Budget(self.shared("budget.json"), total, self.share) if total else None
 
     def shared(self, name: str) -> Path:
         """A file of this site's that every worker sees."""

@@ -1,12 +1,14 @@
 """One job of a page, from just before it is submitted."""
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from filelock import BaseFileLock
 
 from guidecheck.cluster import Phase, Request, Task
 from guidecheck.runner.queue import Queue
+from guidecheck.runner.reservation import Reservation
 from guidecheck.runner.trouble import Trouble
 
 
@@ -40,6 +42,7 @@ class Job:
     #: How much of the page's request it has, as "2 of its 16 nodes". Empty if it has all.
     shrunk: str = ""
     slot: BaseFileLock | None = None
+    reservation: Reservation | None = None
     tasks: dict[str, Task] = field(default_factory=dict)
     #: Its submit command is still running, and may not have made the job yet.
     is_submitting: bool = False
@@ -116,6 +119,12 @@ class Job:
         return sorted(self.tasks.values(), key=lambda task: ranks.get(task.phase, 1))
 
     def free_slot(self) -> None:
+        """Give back its place in `limits.jobs`, and what it has not used of `limits.budget`."""
+        if reservation := self.reservation:
+            self.reservation = None
+            # With this machine's disk full, jobs must still be cancelled. The reservation then stays spent.
+            with suppress(OSError):
+                reservation.settle(self.tasks.values(), self.seen, is_queued=bool(self.id) or self.is_attached)
         if self.slot:
             self.slot.release()
             self.slot = None

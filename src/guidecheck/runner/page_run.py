@@ -15,6 +15,7 @@ from guidecheck.runner.hints import hint
 from guidecheck.runner.module_advice import module_advice
 from guidecheck.runner.sessions import AllocationLost
 from guidecheck.runner.size_doubt import SizeDoubt
+from guidecheck.runner.spending import within_budget
 from guidecheck.runner.submitting import Withheld
 from guidecheck.runner.trouble import Trouble, trouble_in
 from guidecheck.runner.visit import Visit
@@ -89,7 +90,7 @@ class PageRun:
 
     def _take(self, step: Step) -> Result:
         started = time.monotonic()
-        result = self._decide(step, blank_result(self._access.site, self._path, step))
+        result = within_budget(step, blank_result(self._access.site, self._path, step), self._results, self._decide)
         if step.annotation.known is not None:
             result = self._as_known(step, result)
         result = self._doubt.judge(step, result, self._visit)

@@ -30,7 +30,9 @@ class Fitted:
 def fit(request: Request, script: str, trial: DryRun, limits: Limits, shrink: Shrinker | None, ask: Trial) -> Fitted:
     """Return the request to submit, given the dry run of the page's own. Raises Withheld if there is none."""
     asked = Size.of(request, request.nodes or trial.nodes or 1)
-    over = [f"`limits.{name}` is {getattr(limits, name)}, and it asks for {n}" for name, n in asked.over(limits).items()]
+    over = [
+        f"`limits.{name}` is {getattr(limits, name)}, and it asks for {n}" for name, n in asked.over(limits).items()
+    ]
     if not over and not request.unbounded:
         return Fitted(request, trial, asked)
     said, reason = last_lines(trial.message), "limits"

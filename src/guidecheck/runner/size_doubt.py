@@ -13,7 +13,9 @@ from guidecheck.syntax.modules import module_calls
 from guidecheck.syntax.statements import Call, calls
 
 # These do the same in an allocation of any size, unless a variable or a sourced file tells them of it.
-_BLIND = re.compile(r"module|ml|cd|pwd|ls|cat|cp|mv|ln|mkdir|touch|chmod|echo|printf|date|export|unset|set|true|false|exit")
+_BLIND = re.compile(
+    r"module|ml|cd|pwd|ls|cat|cp|mv|ln|mkdir|touch|chmod|echo|printf|date|export|unset|set|true|false|exit"
+)
 _SETS_UP = re.compile(r"(.*/)?(activate|conda\.sh|\.bashrc)|/etc/profile.*")
 _TELLS_SIZE = re.compile(
     r"\$\{?[#!]?(?!SLURM_(SUBMIT_DIR|JOB_?ID|JOB_NAME|ARRAY_(JOB|TASK)_ID)\b|PBS_(O_|JOB|ARRAY_?I))"
@@ -50,7 +52,11 @@ class SizeDoubt:
         cause = f"{'The job' if job.step == owner else f'The job of {job.step}'} ran with only {job.shrunk}"
         if own and step.annotation.known is not None:
             message = f"{cause}, where the failure that is marked as known did not show."
-        elif trouble and not isinstance(trouble, OwnFault) and (self._has_gap or not _is_own_fault(trouble, result, visit.shrunk)):
+        elif (
+            trouble
+            and not isinstance(trouble, OwnFault)
+            and (self._has_gap or not _is_own_fault(trouble, result, visit.shrunk))
+        ):
             message = f"{cause}, which may be why this did not pass. {result.message}"
             self.is_astray = _is_astray(step, trouble, visit)
             self._has_gap |= len(step.commands) > 1 and trouble.line != step.commands[-1].line

@@ -16,6 +16,7 @@ from guidecheck.runner.guard import check_call, job_shadow
 from guidecheck.runner.job import Cap, Job
 from guidecheck.runner.job_script import watched
 from guidecheck.runner.shrinking import fit
+from guidecheck.runner.spending import reserved
 from guidecheck.runner.trouble import OwnFault, Trouble, last_lines
 from guidecheck.runner.trouble import Withheld as Withheld
 from guidecheck.runner.visit import Visit
@@ -82,8 +83,11 @@ class Submitter:
             own = self.visit.workspace.folders
             check_call(job_shadow(request, script, call.folder, self.visit.account.user, own), call.run, own, "job")
 
-        cap = self._cap(request.walltime or scheduler.default_walltime(queue.remembering(call.ask), request, forced))
-        job = self.visit.tracker.announce(queue)
+        own_limit = request.walltime or scheduler.default_walltime(queue.remembering(call.ask), request, forced)
+        cap = self._cap(own_limit)
+        with reserved(self.visit, fitted.size, cap.seconds if cap else own_limit or 0) as reservation:
+            job = self.visit.tracker.announce(queue)
+            job.reservation = reservation
         job.request, job.folder, job.line, job.script, job.cap = request, call.folder, line, script, cap
         if fitted.shrunk:
             job.shrunk = fitted.shrunk

@@ -14,6 +14,7 @@ from guidecheck.runner.guard import is_within
 from guidecheck.runner.job import Cap, Job
 from guidecheck.runner.ledger import Entry, Ledger
 from guidecheck.runner.queue import Listing, Queue, take_slot
+from guidecheck.runner.reservation import Reservation
 from guidecheck.runner.trouble import NotStarted, Trouble
 from guidecheck.shell import LinkLost, LoginRefused
 from guidecheck.syntax.durations import format_duration
@@ -182,6 +183,7 @@ class Tracker:
                 if parent:
                     job.step, job.line, job.cap = parent.step, parent.line, parent.cap or cap
                     job.trace = f"{self._entry.folders[0]}/state/calls/{copy}" if copy.isalnum() else ""
+                job.reservation = Reservation(budget) if (budget := self._access.budget) else None
                 adopted.append(job)
         if adopted or any(job.id for job in unnamed):
             self.jobs += adopted

@@ -47,6 +47,12 @@ def _with_unit(value: object) -> object:
     return value
 
 
+def _node_time(value: object) -> object:
+    if isinstance(value, str) and re.fullmatch(r"[\d.]+", value.strip()):
+        raise ValueError(f"{value} has no unit. For that many node hours, write {value}h")
+    return value
+
+
 def _template(value: T) -> T:
     try:
         templates.check(value)
@@ -84,5 +90,6 @@ Words = Annotated[tuple[Template, ...], BeforeValidator(split_words)]
 Glob = Annotated[str, AfterValidator(_glob)]
 Duration = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_seconds)]
 Walltime = Annotated[Duration, BeforeValidator(_with_unit)]
+NodeTime = Annotated[Duration, BeforeValidator(_node_time)]
 VariableName = Annotated[str, AfterValidator(_variable_name)]
 Variable = Annotated[Any, AfterValidator(_given), AfterValidator(_template)]

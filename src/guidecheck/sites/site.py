@@ -24,6 +24,7 @@ from guidecheck.sites.fields import (
     Folder,
     Glob,
     Many,
+    NodeTime,
     Template,
     Text,
     Variable,
@@ -66,6 +67,7 @@ class Limits(Model):
     poll: Duration = 60.0
     step: Duration = 10 * 60.0
     keep: NonNegativeInt = 3
+    budget: NodeTime | None = None
 
 
 class Lint(Model):
