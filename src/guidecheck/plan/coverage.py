@@ -7,8 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
+from guidecheck.blocks.labels import ANY_SHELL_LABEL, file_title
 from guidecheck.blocks.reader import here_documents
-from guidecheck.pages import Block
+from guidecheck.pages import Block, Page
 from guidecheck.plan import roles
 from guidecheck.plan.probes import Probe
 from guidecheck.plan.step import Plan, Step
@@ -61,23 +62,44 @@ class _Saved:
 
 def unrun_scripts(plan: Plan, site: Site, results: Mapping[str, Result] | None = None) -> list[Unrun]:
     """`results`, by item name, overrule the plan on which steps are left unchecked."""
-    disk, found = _Disk(), []
-    for step in plan.steps:
-        # What a rehearsal leaves out is still run on the live site.
-        is_for_live = step.annotation.needs and step.annotation.skip is None
-        outcome = (results or {}).get(step.name) or (None if is_for_live else step.refusal)
-        if not outcome or outcome.status is not Status.UNCHECKED:
-            disk.follow(step)
-    for each in disk.saved:
-        if each.is_script and not each.is_used and each.step.block.fenced:
-            words = f"The script was saved but never {'submitted' if each.is_job else 'run'}"
-            found.append(Unrun(each.step.block, each.step.name, words))
-    steps, texts = {id(step.block) for step in plan.steps}, {each.text.strip() for each in disk.saved}
+    ways = [list(_saved_unused(each, results or {})) for each in plan.variants or (plan,)]
+    found = list({id(each.block): each for way in ways for each in way}.values())
+    steps = {id(step.block) for step in plan.steps}
+    texts = {step.file.data.decode(errors="replace").strip() for step in plan.steps if step.file and not step.refusal}
+    texts |= {here.text.strip() for step in plan.steps for each in step.commands for here in here_documents(each.text)}
     for block in plan.page.blocks:
         is_only_shown = id(block) not in steps and not roles.in_other_tab(block, site)
         if is_only_shown and is_job_script(block.text) and block.text.strip() not in texts:
             found.append(Unrun(block, "", "The job script was never saved or submitted"))
     return found
+
+
+def unrun_tabs(page: Page, site: Site) -> list[Block]:
+    """Return the blocks that would be run or saved on the site, if they did not stand in another tab."""
+    return [
+        block
+        for block in page.blocks
+        if block.fenced and roles.in_other_tab(block, site)
+        if ANY_SHELL_LABEL.fullmatch(block.label)
+        or file_title(block)
+        or is_job_script(block.text)
+        or not roles.why_no_step(block, site)
+    ]
+
+
+def _saved_unused(plan: Plan, results: Mapping[str, Result]) -> Iterator[Unrun]:
+    disk, submitted = _Disk(), set()
+    for step in plan.steps:
+        # What a rehearsal leaves out is still run on the live site.
+        is_for_live = step.annotation.needs and step.annotation.skip is None
+        outcome = results.get(step.name) or (None if is_for_live else step.refusal)
+        if not outcome or outcome.status is not Status.UNCHECKED:
+            disk.follow(step)
+            submitted |= {id(step.block)} if step.is_lone_job else set()
+    for each in disk.saved:
+        if each.is_script and not each.is_used and each.step.block.fenced and id(each.step.block) not in submitted:
+            words = f"The script was saved but never {'submitted' if each.is_job else 'run'}"
+            yield Unrun(each.step.block, each.step.name, words)
 
 
 def followed_probes(plan: Plan, site: Site, probes: list[Probe], results: Mapping[str, Result]) -> set[str]:

@@ -56,7 +56,8 @@ class Filler:
 
     def _forced(self) -> dict[str, str]:
         """Return the site's `submit` options. One that cannot be filled in is reported when a job needs it."""
-        forced, submit = {}, self._site.submit
+        forced: dict[str, str] = {}
+        submit = self._site.submit
         for name in ("account", "partition", "qos", "reservation"):
             with suppress(templates.TemplateError):
                 forced |= {name: self.template(value)} if (value := getattr(submit, name)) else {}

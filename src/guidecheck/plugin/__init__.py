@@ -14,8 +14,8 @@ _SITE_HELP = "run this site's pages and checks, and nothing else; repeats, and t
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("guidecheck")
     group.addoption("--guidecheck-site", dest="guidecheck_sites", action="append", metavar="NAME", help="as --site")
-    depth_help = "probe: only probe the pages, `run`'s too, and submit no job (default: run)"
-    group.addoption("--site-depth", choices=("probe", "run"), default="run", help=depth_help)
+    depth_help = "probe: only probe pages, and submit no job; run: follow the pages named, listed or not, with `infer`"
+    group.addoption("--site-depth", choices=("probe", "run"), help=depth_help)
     group.addoption("--site-var", action="append", metavar="KEY=VALUE", help="set a variable")
     group.addoption("--site-results", metavar="DIR", help="where records are kept (default .guidecheck/results)")
     group.addoption("--site-report", metavar="FILE", help="also write the run's record to FILE")

@@ -11,6 +11,7 @@ import pytest
 
 from guidecheck.errors import GuidecheckError
 from guidecheck.plugin import budgeting, masks, recap
+from guidecheck.plugin.covering import coverage_of
 from guidecheck.plugin.display import Display
 from guidecheck.plugin.importing import quickly
 from guidecheck.plugin.lost import lost_results
@@ -18,6 +19,7 @@ from guidecheck.plugin.reports import describe
 from guidecheck.plugin.selection import Selection
 from guidecheck.plugin.worker import Opening, Worker
 from guidecheck.results import Record, Result, SiteRecord
+from guidecheck.results.coverage import Unit
 from guidecheck.results.machines import machines
 from guidecheck.results.record import from_json, now, to_json
 from guidecheck.results.scratch import scratch
@@ -152,6 +154,7 @@ class Controller:
 
     def _gather(self, is_interrupted: bool) -> Record:
         blocks: dict[str, dict[str, int]] = {name: {} for name in self._selection.sites}
+        units: dict[str, dict[str, list[Unit]]] = {name: {} for name in self._selection.sites}
         for entry in (
             json.loads(line) for log in self._run.scratch.glob("log-*") for line in log.read_text().splitlines()
         ):
@@ -162,8 +165,10 @@ class Controller:
                 self._results[result.id] = (entry["index"], result)
             else:
                 blocks[entry["site"]][entry["page"]] = entry["blocks"]
+                units[entry["site"]][entry["page"]] = [Unit(*each) for each in entry["units"]]
         names = list(self._selection.sites)
         ordered = sorted(self._results.values(), key=lambda pair: (names.index(pair[1].site), pair[1].path, pair[0]))
+        results = tuple(result for _, result in ordered)
         sites = {
             name: SiteRecord(
                 site.title,
@@ -171,10 +176,10 @@ class Controller:
                 tuple(self._clusters[name].adaptations if name in self._clusters else ()),
                 sum(blocks[name].values()),
                 machines(self._selection.project, site, self._config.getoption("hosts", None)),
+                None if is_interrupted else coverage_of(self._selection, site, units[name], results),
             )
             for name, site in self._selection.sites.items()
         }
-        results = tuple(result for _, result in ordered)
         return Record(self._run.id, self._started, now(), results, sites, is_interrupted)
 
     def _is_whole(self, session: pytest.Session) -> bool:

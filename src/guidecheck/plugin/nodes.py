@@ -24,7 +24,7 @@ class SiteFile(pytest.File):
                 worker.note_bad_page(site, name, error)
             raise self.CollectError(str(error)) from None
         for work in works:
-            worker.note_blocks(work.site, name, work.other_blocks)
+            worker.note_blocks(work.site, name, work.other_blocks, work.units)
             yield OnSite.from_parent(self, name=work.site.name, work=work)
 
 

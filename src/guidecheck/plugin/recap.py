@@ -26,6 +26,8 @@ def objections(record: Record, is_strict: bool) -> list[str]:
     found = []
     if counts[Status.FAILED] or counts[Status.ERROR]:
         found.append("A step that cleans up did not pass.")
+    elif held := next((result for result in record.results if result.reason == "after"), None):
+        found.append(f"{held.path} is blocked. {held.message}")
     elif not counts[Status.PASSED]:
         found.append("Nothing passed, so this run is not a success.")
     if is_strict and counts[Status.UNCHECKED]:
@@ -64,8 +66,12 @@ def write(
             )
         details = [f"stood in: {adaptation}" for adaptation in site.adaptations]
         details += [f"{result.id}: {result.message.splitlines()[0]}" for result in _passed_sweeps(results)]
-        for detail in (*details, *_unchecked(results), *_causes(results)):
-            reporter.write_line(f"  {detail}")
+        for detail in (*details, *_unchecked(results), *_doubted(results), *_causes(results)):
+            reporter.write_line(f"  {detail}".replace("\n", "\n      "))
+        if site.coverage:
+            reporter.write_line(f"  followed: {site.coverage}")
+            for line in site.coverage.cures(name):
+                reporter.write_line(f"  {line}")
     if record.interrupted:
         reporter.write_line("The run was interrupted. What it had not finished is not counted.", red=True)
     for note in notes:
@@ -91,6 +97,13 @@ def _unchecked(results: Sequence[Result]) -> list[str]:
     ]
     rest = sum(len(group) for _, group in ordered[_LISTED:])
     return lines + [f"unchecked: {rest} more, in the record"] * bool(rest)
+
+
+def _doubted(results: Sequence[Result]) -> list[str]:
+    """Return a line for each step that failed, though perhaps only for want of an earlier one."""
+    found = [result for result in results if result.reason == "doubt"]
+    lines = [f"blocked: {each.id}: {each.message.splitlines()[0]}" for each in found[:_LISTED]]
+    return lines + [f"blocked: {len(found) - _LISTED} more, in the record"] * (len(found) > _LISTED)
 
 
 def _causes(results: Sequence[Result]) -> list[str]:

@@ -1,5 +1,6 @@
 """What the command line asks for: the project, its sites, and their pages."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,6 +23,8 @@ class Selection:
     checks: list[Path]
     tests: list[Path]
     may_submit: bool = True
+    #: Whether the command line names files or folders.
+    has_paths: bool = False
 
     def sites_of(self, path: Path) -> list[Site]:
         return list(self.sites.values()) if path in self.checks else self.pages.get(path, [])
@@ -46,17 +49,28 @@ def select(config: pytest.Config) -> Selection:
         if len(names) != 1 or "," in hosts:
             raise GuidecheckError("--hosts takes one connection, for exactly one site. For more, use checks/local.yml.")
         sites = {names[0]: sites[names[0]].connected_by(hosts)}
-    may_submit = config.option.site_depth == "run"
+    may_submit = config.option.site_depth != "probe"
+    paths = _paths(config)
+    named = paths if config.option.site_depth == "run" else []
+    if named:
+        sites = {name: site.inferring() for name, site in sites.items()}
     if not may_submit:
         sites = {name: _without_jobs(site) for name, site in sites.items()}
     pages: dict[Path, list[Site]] = {}
     probed = {}
     for site in sites.values():
         run, only_probed = project.pages(site)
+        run = sorted({*run, *project.pages_named(site, named)})
+        only_probed = sorted(set(only_probed) - set(run))
         probed[site.name] = {*only_probed, *(() if may_submit else run)}
         for path in (*run, *only_probed):
             pages.setdefault(path, []).append(site)
-    return Selection(project, sites, pages, probed, project.checks_files, project.test_files, may_submit)
+    return Selection(project, sites, pages, probed, project.checks_files, project.test_files, may_submit, bool(paths))
+
+
+def _paths(config: pytest.Config) -> list[Path]:
+    given = config.args if config.args_source is pytest.Config.ArgsSource.ARGS else []
+    return [Path(os.path.normpath(config.invocation_params.dir / arg.partition("::")[0])) for arg in given]
 
 
 def _without_jobs(site: Site) -> Site:

@@ -11,9 +11,11 @@ from typing import Protocol
 from guidecheck.errors import GuidecheckError
 from guidecheck.pages import Page, read_page
 from guidecheck.plan import plan_page
+from guidecheck.plan.units import units_of_page, units_of_plan
 from guidecheck.plugin.importing import quickly
 from guidecheck.plugin.selection import Selection
 from guidecheck.results import Result, Status
+from guidecheck.results.coverage import Unit
 from guidecheck.runner import Access, PageRun, blank_result
 from guidecheck.sites import Site
 
@@ -35,6 +37,8 @@ class Work:
     other_blocks: int = 0
     #: For each probe, the load that it begins with.
     first_loads: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    #: What coverage counts on it.
+    units: Sequence[Unit] = ()
 
 
 def work_in(selection: Selection, path: Path, sites: Sequence[Site]) -> list[Work]:
@@ -76,7 +80,9 @@ def _probes(page: Page, name: str, site: Site) -> Work:
     blanks = [blank_probe_result(site, name, probe) for probe in probes]
     others = len(page.blocks) - len({id(probe.block) for probe in probes})
     loads = {probe.name: words for probe in probes if (words := first_load(probe))}
-    return Work(site, blanks, lambda access: ProbeRun(access, page, name, probes), {}, others, loads)
+    return Work(
+        site, blanks, lambda access: ProbeRun(access, page, name, probes), {}, others, loads, units_of_page(page, site)
+    )
 
 
 def _unread(name: str, site: Site, error: Exception) -> Work:
@@ -91,7 +97,8 @@ def _unread(name: str, site: Site, error: Exception) -> Work:
 def _steps(page: Page, name: str, site: Site) -> Work:
     plan = plan_page(page, site)
     blanks = [blank_result(site, name, step) for step in plan.steps]
-    return Work(site, blanks, lambda access: PageRun(access, plan, name), other_blocks=plan.other_blocks)
+    units = units_of_plan(plan, site)
+    return Work(site, blanks, lambda access: PageRun(access, plan, name), other_blocks=plan.other_blocks, units=units)
 
 
 def _checks(path: Path, name: str, sites: Sequence[Site], site_names: list[str], may_submit: bool) -> list[Work]:

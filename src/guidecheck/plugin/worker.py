@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,6 +15,7 @@ from guidecheck.plan.secrets import secrets_of
 from guidecheck.plugin.selection import Selection
 from guidecheck.plugin.signals import Interrupted
 from guidecheck.results import Result, Status
+from guidecheck.results.coverage import Unit
 from guidecheck.results.masking import Mask
 from guidecheck.results.record import to_json
 from guidecheck.runner import Access, Run
@@ -117,9 +119,9 @@ class Worker:
         )
         self._log({"result": to_json(result), "index": 0, "is_shown": True})
 
-    def note_blocks(self, site: Site, page: str, count: int) -> None:
-        if count:
-            self._log({"site": site.name, "page": page, "blocks": count})
+    def note_blocks(self, site: Site, page: str, count: int, units: Sequence[Unit] = ()) -> None:
+        if count or units:
+            self._log({"site": site.name, "page": page, "blocks": count, "units": units})
 
     def _log(self, entry: dict[str, object]) -> None:
         if self._run:

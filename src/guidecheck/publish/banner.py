@@ -30,9 +30,13 @@ def banner(report: Report, stale_after: timedelta) -> str:
     else:
         lines = [_standing(report, check, stale_after) for check in report.checks if check.items]
     lines = lines or [_line("never", "Never checked", ". None of this page's code blocks is tried on a cluster.")]
-    unshown = [mark for block in report.page.blocks if not block.fenced for mark in item_marks(report, block)]
+    added = [block for block in report.page.blocks if not (block.fenced or block.is_inline)]
+    unshown = [mark for block in added for mark in item_marks(report, block)]
     if unshown:
         lines += ['<div class="gc-marks">Steps that the check adds to the page:', *unshown, "</div>"]
+    if told := [mark for block in report.inline_blocks for mark in item_marks(report, block)]:
+        lines += [f'<details class="gc-marks"{" open" * any("gc-bad" in mark for mark in told)}>']
+        lines += ["<summary>Commands in the text</summary>", *told, "</details>"]
     table = placeholders(report.page, [check.site for check in report.checks])
     data = f'data-placeholders="{html.escape(json.dumps(table))}"'
     return f'<aside class="gc-banner" {data} data-search-exclude>{"".join(lines)}{_fields(table)}</aside>'
@@ -89,6 +93,11 @@ def _count(report: Report, check: Check) -> str:
     words = f"{checked} of {len(blocks)} code block{'s' * (len(blocks) != 1)} checked"
     if others and not check.standing.probed and check.standing.checked:
         words += f"; {others} {'is not a step' if others == 1 else 'are not steps'}"
+    if inline := [block for block in report.inline_blocks if check.on(block)]:
+        told = f"{sum(map(check.has_checked, inline))} of {len(inline)} command{'s' * (len(inline) != 1)} in the text"
+        words = f"{words}. {told} checked" if blocks else f"{told} checked"
+    if check.unrun_tabs and check.standing.checked:
+        words += ". Not every tab was run"
     if check.unrun and not check.standing.probed and check.standing.checked:
         words += f". {len(check.unrun)} script{' was' if len(check.unrun) == 1 else 's were'} never run"
     if any(result.reason == "shrunk" for result in check.standing.results.values()):

@@ -69,7 +69,7 @@ class GuidecheckExtension(Extension):
 
 def decorated(body: str, report: Report, stale_after: timedelta) -> str:
     """A page's HTML, with its banner and marks. A page with no code is left as it is."""
-    if not report.page.blocks and not report.fault:
+    if not (report.page.blocks or report.inline_blocks or report.fault):
         return body
     pieces, at = [], 0
     for block, place in place_blocks(body, report.page.blocks):

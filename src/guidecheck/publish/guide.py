@@ -8,7 +8,7 @@ from pathlib import Path
 from guidecheck.errors import GuidecheckError, InputError
 from guidecheck.pages import Block, Page, read_page
 from guidecheck.plan import Plan, Step, plan_page
-from guidecheck.plan.coverage import Unrun, followed_probes, unrun_scripts
+from guidecheck.plan.coverage import Unrun, followed_probes, unrun_scripts, unrun_tabs
 from guidecheck.plan.probes import Probe, plan_probes
 from guidecheck.results import Result, Status
 from guidecheck.results.history import History
@@ -30,10 +30,12 @@ class Check:
     unrun: tuple[Unrun, ...] = ()
     #: Of a page that is run, those whose failure still stands.
     probes: tuple[Probe, ...] = ()
+    #: The blocks of commands or scripts in tabs that no site runs.
+    unrun_tabs: tuple[Block, ...] = ()
 
     def on(self, block: Block) -> list[tuple[Step | Probe, Result | None]]:
         items = (*self.items, *self.probes)
-        return [(item, self.standing.results.get(item.name)) for item in items if item.block is block]
+        return [(item, self.standing.results.get(item.name)) for item in items if _is_same(item.block, block)]
 
     def why_unrun(self, block: Block) -> str:
         return next((each.words for each in self.unrun if each.block is block), "")
@@ -49,6 +51,31 @@ class Report:
     checks: tuple[Check, ...]
     #: Why it cannot be checked as it stands.
     fault: InputError | None = None
+
+    @property
+    def inline_blocks(self) -> list[Block]:
+        """The commands in running text that are steps on any site."""
+        found = {
+            item.block.place.order: item.block for check in self.checks for item in check.items if item.block.is_inline
+        }
+        return [found[order] for order in sorted(found)]
+
+
+def _is_same(block: Block, other: Block) -> bool:
+    """Each site's plan has its own copy of an inline command."""
+    return block is other or (block.is_inline and other.is_inline and block.place.order == other.place.order)
+
+
+def _with_unrun_tabs(page: Page, checks: list[Check]) -> tuple[Check, ...]:
+    """Note the tabs that are run nowhere. One that another site runs is that site's to speak for."""
+    run = {id(item.block) for check in checks for item in check.items if isinstance(item, Step)}
+    found = []
+    for check in checks:
+        is_run = any(isinstance(item, Step) for item in check.items)
+        left = [block for block in unrun_tabs(page, check.site) if id(block) not in run] if is_run else []
+        in_part = replace(check.standing, unrun=(*check.standing.unrun, *[""] * len(left)))
+        found.append(replace(check, standing=in_part, unrun_tabs=tuple(left)))
+    return tuple(found)
 
 
 class Guide:
@@ -95,10 +122,10 @@ class Guide:
             except InputError as error:
                 fault = fault or error
             digests = {item.name: item.digest for item in items}
-            hidden = [item.name for item in items if not item.block.fenced]
+            hidden = [item.name for item in items if not (item.block.fenced or item.block.is_inline)]
             found = standing(self.history, site.name, self._names[path], digests, self.now, self.stale_after, hidden)
             checks.append(self._followed(plan, site, self._names[path], found) if plan else Check(site, items, found))
-        return Report(page, tuple(checks), fault if checks else None)
+        return Report(page, _with_unrun_tabs(page, checks), fault if checks else None)
 
     def _followed(self, plan: Plan, site: Site, path: str, found: Standing) -> Check:
         """Adds what the results of the steps cannot say."""

@@ -36,6 +36,8 @@ def item_marks(report: Report, block: Block) -> Iterator[str]:
         unrun = check.why_unrun(block)
         if unrun and not any(isinstance(item, Step) for item, _ in check.on(block)):
             yield f'<div class="gc-flat gc-doubt"><span class="gc-word">{sign("!")}{site}{unrun}</span></div>'
+        if any(each is block for each in check.unrun_tabs):
+            yield f'<div class="gc-flat gc-plain"><span class="gc-word">{sign("–")}{site}This tab was not run</span></div>'
         for item, result in check.on(block):
             if result:
                 yield _mark(site, item, result, anchor(check, item.name), unrun)
@@ -50,7 +52,8 @@ def anchor(check: Check, name: str) -> str:
 
 def _subject(item: Step | Probe) -> str:
     if isinstance(item, Step):
-        return {"job": "Job: ", "gpu": "GPU: "}.get(item.kind, "")
+        typed = f"<code>{text(item.block.text.strip(), 200)}</code>: " if item.block.is_inline else ""
+        return typed + {"job": "Job: ", "gpu": "GPU: "}.get("job" if item.is_lone_job else item.kind, "")
     return "Dry run of the request: " if isinstance(item, RequestProbe) else "Modules: "
 
 
@@ -85,11 +88,13 @@ def _body(item: Step | Probe, result: Result, message: str) -> Iterator[str]:
     if result.output.strip():
         yield _output(result.output)
     elif result.status is Status.PASSED and isinstance(item, Step) and item.kind == "step":
-        yield "<p>The file was written.</p>" if item.file else "<p>It printed nothing.</p>"
+        yield "<p>The file was written.</p>" if not item.commands and item.file else "<p>It printed nothing.</p>"
     for job in result.jobs[:8]:
         yield f"<p>Job {text(job.id)}: {text(job.state)}{f' on {text(job.node)}' if job.node else ''}</p>"
         if job.log.strip():
             yield _output(job.log)
+    if result.inferred:
+        yield f"<p>Inferred by {text(result.inferred, 500)}</p>"
     if result.adaptations:
         yield "<p>What differed from the page:</p><ul>"
         yield from (f"<li>{text(each, 500)}</li>" for each in result.adaptations[:40])
@@ -115,7 +120,11 @@ def _hardware(result: Result) -> list[str]:
 def _download(report: Report, block: Block, shown: str) -> str:
     steps = (item for check in report.checks for item, _ in check.on(block) if isinstance(item, Step))
     # A step's own name for the file has the test account's values in it, so it is the last resort.
-    name = block.annotation.file or file_title(block) or next((s.file.name for s in steps if s.file), "")
+    name = (
+        block.annotation.file
+        or file_title(block)
+        or next((s.file.name for s in steps if s.file and not s.is_lone_job), "")
+    )
     if not (name := posixpath.basename(name)):
         return ""
     # The page's own text keeps its tabs, which a Makefile needs.

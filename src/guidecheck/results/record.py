@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from guidecheck.errors import InputError
 from guidecheck.files import write_whole
+from guidecheck.results.coverage import Coverage
 from guidecheck.results.result import JobResult, Result, Status, Target
 
 FORMAT = 1
@@ -26,6 +27,8 @@ class SiteRecord:
     other_blocks: int = 0
     #: Digests of the host that a live run used, and of the one that each file named. See machines.py.
     machines: dict[str, str] = field(default_factory=dict)
+    #: How much of the guide was followed; of the pages named, if any were. None if nothing was to be followed.
+    coverage: Coverage | None = None
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from guidecheck.runner.following import Following
 from guidecheck.runner.guard import check_writes
 from guidecheck.runner.guarded import allows_failure
 from guidecheck.runner.misprints import misprint
+from guidecheck.runner.prompt_keeper import PromptKeeper
 from guidecheck.runner.step_jobs import StepJobs
 from guidecheck.runner.submitting import Withheld
 from guidecheck.runner.syntax_check import checked
@@ -34,13 +35,16 @@ _LOGS_OUT = re.compile(r"\s*(exit|logout)\s*(#.*)?")
 class Attempt:
     """`run` and `finish` raise Trouble or SiteError. What was gathered until then stays in the attributes."""
 
-    def __init__(self, page: Following, step: Step) -> None:
+    def __init__(self, page: Following, step: Step, prompt: PromptKeeper | None = None) -> None:
+        self._prompt = prompt
         self._page, self._visit, self._step = page, page.visit, step
         self._note = note = step.annotation
         self.adaptations = list(step.adaptations)
         self.expectations = Expectations(note, page.ids.bind)
         self.output = Output(*self.expectations.readers)
         self.misprints: list[Misprint] = []
+        #: The first of a guessed step. What the page shows may be no claim, so the step goes on.
+        self._misprint: Trouble | None = None
         self.proof = None
         if note.gpu and not page.visit.site.is_rehearsal:
             from guidecheck.runner.gpu_proof import GpuProof  # Few steps need it, and it is slow to import.
@@ -61,7 +65,7 @@ class Attempt:
         try:
             if self._step.file:
                 write_file(self._page, self._step, self.adaptations)
-            else:
+            if self._step.commands:
                 self._type(self._step.commands)
             self._background.settle(self._note.wait)
             if self._note.strict and (refusals := self._attendant.submitter.refusals):
@@ -76,7 +80,7 @@ class Attempt:
             sessions.check_allocations(self._visit, self._attendant, str(lost))
             raise
         except Trouble as trouble:
-            if isinstance(trouble, Withheld) and self._command and self._command.opens_session:
+            if isinstance(trouble, Withheld) and self._command and self._command.opens_session and not self._prompt:
                 self._pass_over(self._step.commands, after=self._command)
             if self._command and trouble.line is None:
                 trouble.line, trouble.command = self._command.line, self._command.source
@@ -111,7 +115,9 @@ class Attempt:
         visit = self._visit
         if opener := visit.missing_session:
             self._pass_over(commands)
-            raise Trouble(Status.UNCHECKED, f"It belongs in the session that {opener} did not open.")
+            raise Trouble(Status.UNCHECKED, f"It belongs in the session that {opener} did not open.", reason="limits")
+        if self._prompt:
+            self._prompt.admit(self._step)
         if not self._page.is_sound:
             commands = checked(commands, visit.line.relay)
         check_writes(self._shadow(commands), visit.capture, visit.workspace.folders)
@@ -139,6 +145,11 @@ class Attempt:
             self.adaptations.append("the page has logged out, so a new login begins")
             visit.login()
             visit.shell.begin_step(self._note.input)
+        if self._prompt and (depth := self._prompt.depth_for(command, visit)) < visit.shell.depth:
+            self.adaptations.append("the earlier interactive session is left first")
+            while visit.shell.depth > depth:
+                visit.shell.leave(Output(), self._attendant)
+            self.jobs.judge()
         if command.python and not visit.shell.in_python:
             self.adaptations.append("python3 is started for the block")
             outcome = visit.shell.run('python3 -u "$GUIDECHECK_STATE/prompt.py"', self.output, self._attendant)
@@ -188,7 +199,9 @@ class Attempt:
                 self._meant.check(trouble)
         if trouble := shown.trouble(str(printed), command.line, command.source):
             self.misprints += misprint(self._page, self._step.block, command, outcome.status, str(printed))
-            raise trouble
+            if not self._step.is_guess:
+                raise trouble
+            self._misprint = self._misprint or trouble
 
     def _failure(self, command: Command, outcome: Outcome, printed: str, is_final: bool) -> Trouble | None:
         refusals, self._attendant.submitter.refusals = self._attendant.submitter.refusals, []
@@ -217,6 +230,8 @@ class Attempt:
     def _conclude(self) -> None:
         if self._note.exit and not self._meant.was_seen:
             raise Trouble(Status.FAILED, f"The step should fail (exit={self._note.exit}), but did not.")
+        if self._misprint:
+            raise self._misprint
         self.output.flush()
         if self.expectations.readers:
             printed = "\n".join([str(self.output), *(job.log for job in self.jobs.results)])

@@ -29,6 +29,7 @@ class Following:
 
     def __post_init__(self) -> None:
         self.ids = JobIds(self.visit.tracker.jobs)
+        self._places = {step.name: place for place, step in enumerate(self.plan.steps)}
         self.scripts = list(self._scripts())
         commands = [command.text for step in self.plan.steps for command in step.commands if not command.python]
         has_functions = any(re.search(r"\(\s*\)|function ", text) for text in commands)
@@ -47,7 +48,7 @@ class Following:
         """The texts of the files that the steps before this one save, by their base names."""
         texts: dict[str, str] = {}
         for other, saved in self._savers:
-            if other is step or other.block.line > step.block.line:
+            if self._places[other.name] >= self._places[step.name] + step.is_lone_job:
                 break
             texts |= saved
         return texts
@@ -68,14 +69,13 @@ class Following:
         """The text with real job ids. Raises Trouble."""
         text = self.ids.bind(text, adaptations)
         if JOB_ID in text:
-            raise Trouble(
-                Status.FAILED, "This needs the id of the page's latest job, but none has been submitted.", line
-            )
+            message = "This needs the id of the page's latest job, but none has been submitted."
+            raise Trouble(Status.FAILED, message, line, reason="placeholder")
         return text
 
     def typed_at(self, line: int) -> str | None:
         """What the page has on a line of any statement, as in a function that it defined earlier."""
-        for step in self.plan.steps:
+        for step in reversed(self.plan.steps):
             for command in step.commands:
                 if 0 <= line - command.line <= command.source.count("\n"):
                     return command.source.split("\n")[line - command.line]

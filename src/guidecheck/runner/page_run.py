@@ -1,269 +1,29 @@
-"""Follows one page on one site, and gives each of its steps a result."""
+"""Follows one page on one site, once for each way through its tabs."""
 
-import time
-from collections.abc import Callable
-from dataclasses import replace
-
-from guidecheck.errors import SiteError
-from guidecheck.plan import Plan, Step, plan_again
-from guidecheck.results import Result, Status
-from guidecheck.results.misprint import as_details
+from guidecheck.plan import Plan
+from guidecheck.results import Result
 from guidecheck.runner.access import Access
-from guidecheck.runner.attempt import Attempt
-from guidecheck.runner.following import Following
-from guidecheck.runner.hints import hint
-from guidecheck.runner.module_advice import module_advice
-from guidecheck.runner.sessions import AllocationLost
-from guidecheck.runner.size_doubt import SizeDoubt
-from guidecheck.runner.spending import within_budget
-from guidecheck.runner.submitting import Withheld
-from guidecheck.runner.trouble import Trouble, trouble_in
-from guidecheck.runner.visit import Visit
-from guidecheck.shell import Output, Timer, quote
-from guidecheck.sites import Site
-
-
-def blank_result(site: Site, path: str, step: Step) -> Result:
-    """A step's result before anything is known of it."""
-    return Result(
-        id=f"{path}::{site.name}::{step.name}",
-        site=site.name,
-        target=site.target,
-        kind=step.kind,
-        path=path,
-        line=step.block.line,
-        status=Status.BLOCKED,
-        digest=step.digest,
-    )
+from guidecheck.runner.variant_run import VariantRun
+from guidecheck.runner.variant_run import blank_result as blank_result
 
 
 class PageRun:
-    """Nothing is done on the site until a step needs it. `close` must follow."""
+    """Gives each of a page's steps a result. Nothing is done on the site until a step needs it. `close` must follow."""
 
     def __init__(self, access: Access, plan: Plan, path: str) -> None:
-        self._access, self._plan, self._path = access, plan, path
-        self._index = {step.name: index for index, step in enumerate(plan.steps)}
-        self._results: list[Result] = []
-        self._asked: set[str] = set()
-        self._visit: Visit | None = None
-        self._page: Following | None = None
-        self._attempts: dict[str, Attempt] = {}
-        #: The first result that stops the steps after it.
-        self._blocker: Result | None = None
-        self._withheld = ""
-        self._doubt = SizeDoubt()
-        #: Set once not even the steps that clean up may run.
-        self._is_halted = False
-        self._last = max(
-            (index for index, step in enumerate(plan.steps) if step.kind == "step" and not step.refusal), default=0
-        )
+        runs = [(each, VariantRun(access, each, path)) for each in plan.variants or (plan,)]
+        self._runs = {step.name: run for each, run in runs for step in each.steps}
+        self._current: VariantRun | None = None
+        self._unasked: list[Result] = []
 
     def result(self, name: str) -> Result:
         """Run the steps up to this one. If one fails that nobody asked for, this one fails in its place."""
-        index = self._index[name]
-        self._asked.add(name)
-        while len(self._results) <= index:
-            self._results.append(self._take(self._plan.steps[len(self._results)]))
-        result, blocker = self._results[index], self._blocker
-        if result.status is Status.BLOCKED and blocker and (cause := blocker.name) not in self._asked:
-            self._asked.add(cause)
-            message = f"The earlier step {cause} did not pass. {blocker.message}"
-            details = {**blocker.details, "earlier": {"name": cause, "digest": blocker.digest}}
-            return replace(
-                blocker, id=result.id, kind=result.kind, digest=result.digest, message=message, details=details
-            )
-        return result
+        previous, self._current = self._current, self._runs[name]
+        if previous and previous is not self._current:
+            self._unasked += previous.close()
+        return self._current.result(name)
 
     def close(self, clean_up: bool = True) -> list[Result]:
-        """Run the `always` steps that were not reached, and leave the site. Gives their results."""
-        results = []
-        try:
-            if clean_up and self._page:
-                results = [self._take(step) for step in self._plan.steps[len(self._results) :] if _is_always(step)]
-        finally:
-            if self._visit:
-                is_bad = any(result.status.is_bad for result in (*self._results, *results))
-                keep = is_bad and self._access.site.limits.keep > 0
-                self._visit.close(keep, is_swept=self._page is not None and self._page.is_swept)
-                self._visit = self._page = None
-        return results
-
-    def _take(self, step: Step) -> Result:
-        started = time.monotonic()
-        result = within_budget(step, blank_result(self._access.site, self._path, step), self._results, self._decide)
-        if step.annotation.known is not None:
-            result = self._as_known(step, result)
-        result = self._doubt.judge(step, result, self._visit)
-        self._blocker = self._blocker or (result if self._doubt.is_astray else None)
-        if result.status is Status.FAILED and self._withheld:
-            message = f"It may need the job that {self._withheld} did not run. {result.message}"
-            result = replace(result, status=Status.BLOCKED, message=message)
-            self._blocker = self._blocker or result
-            self._asked.add(step.name)
-        if result.status.is_bad:
-            if self._visit and self._visit.workspace.real_root and self._access.site.limits.keep:
-                result = replace(result, workspace=self._visit.workspace.home)
-            if step.kind == "step":
-                self._blocker = self._blocker or result
-        return replace(result, seconds=round(time.monotonic() - started, 3))
-
-    def _decide(self, step: Step, blank: Result) -> Result:
-        parent = self._results[self._index[step.parent]] if step.parent else None
-        if step.refusal and step.refusal.status is Status.UNCHECKED:
-            return replace(blank, status=Status.UNCHECKED, message=step.refusal.message)
-        if parent and parent.status is Status.UNCHECKED:
-            return replace(blank, status=Status.UNCHECKED, message=parent.message)
-        if self._blocker and (self._is_halted or not _is_always(step)):
-            return replace(blank, message=f"The step {self._blocker.name} did not pass.")
-        if parent and parent.status is not Status.PASSED:
-            return replace(blank, message=f"The step {step.parent} did not pass.")
-        if step.refusal:
-            line = step.refusal.line or blank.line
-            typed = [text for at, text in enumerate(step.block.text.split("\n")) if step.block.line_at(at) == line][:1]
-            return replace(
-                blank, status=step.refusal.status, message=step.refusal.message, line=line, command="".join(typed)
-            )
-        if step.kind == "gpu":
-            return self._gpu(step, blank)
-        if step.kind == "job":
-            return self._conclude(blank, step.parent, lambda: self._attempts[step.parent].finish())
-        return self._with_retries(step, blank)
-
-    def _with_retries(self, step: Step, blank: Result) -> Result:
-        folder = self._visit.shell.cwd if self._visit else ""
-        result = self._conclude(blank, step.name, lambda: self._attempt(step))
-        for number in range(2, step.annotation.retries + 2):
-            if (
-                not result.status.is_bad
-                or self._is_halted
-                or not self._visit
-                or not self._visit.line.relay.link.is_open
-            ):
-                break
-            first = result.message.partition("\n")[0]
-            result = self._conclude(blank, step.name, lambda: self._attempt(step, folder or None, is_retry=True))
-            if result.status is Status.PASSED:
-                return replace(result, flaky=True, message=f"Passed on try {number}. Before that: {first}")
-        return result
-
-    def _attempt(self, planned: Step, folder: str | None = None, is_retry: bool = False) -> None:
-        self._attempts.pop(planned.name, None)
-        page = self._page or self._arrive()
-        visit, index = page.visit, self._index[planned.name]
-        is_recovery = bool(self._blocker) or is_retry
-        if visit.shell.relay is not visit.line.relay or not visit.line.relay.link.is_open:
-            if not is_recovery:
-                raise SiteError("The connection was lost, and the shell's state with it, so the page cannot go on.")
-            folder = folder or visit.shell.cwd
-            visit.login()
-        elif is_recovery and not visit.shell.is_open:
-            folder = folder or visit.shell.cwd
-            visit.login()
-        if is_retry or folder:
-            visit.shell.run(f"builtin cd {quote(folder or visit.workspace.home)}", Output(), Timer(60).check)
-        self._attempts[planned.name] = attempt = Attempt(page, page.plan.steps[index])
-        if refusal := page.plan.steps[index].refusal:
-            raise Trouble(refusal.status, refusal.message, refusal.line)
-        attempt.run(is_last=index == self._last)
-        if planned.annotation.exit and (full := visit.workspace.lack_of_room(visit.line)):
-            raise SiteError(f"{full} So the step's failure shows nothing.")
-
-    def _arrive(self) -> Following:
-        self._is_halted = True
-        self._visit = Visit(self._access, self._plan.page.path.stem)
-        self._visit.open()
-        self._page = Following(self._visit, plan_again(self._plan, self._access.site, self._visit.account))
-        self._is_halted = False
-        return self._page
-
-    def _conclude(self, blank: Result, name: str, action: Callable[[], None]) -> Result:
-        result = blank
-        if trouble := self._trouble_in(action):
-            self._trouble_in(lambda: self._blame_disk(trouble))
-            self._doubt.trouble = trouble
-            self._is_halted |= isinstance(trouble, AllocationLost)
-            self._withheld = self._withheld or (name if isinstance(trouble, Withheld) else "")
-            line = trouble.line or blank.line
-            result = replace(
-                blank,
-                status=trouble.status,
-                message=trouble.message,
-                line=line,
-                command=trouble.command,
-                reason=trouble.reason,
-            )
-        if not (attempt := self._attempts.get(name)):
-            return result if trouble else replace(blank, status=Status.PASSED)
-        if trouble:
-            self._trouble_in(attempt.jobs.abandon)
-            cure = hint(trouble, self._plan.steps[self._index[name]], self._plan, self._access.site.is_rehearsal)
-            result = replace(result, message=result.message + (self._advice(trouble, attempt) or cure))
-        metric = self._plan.steps[self._index[name]].annotation.metric
-        return replace(
-            result,
-            status=trouble.status if trouble else Status.PASSED,
-            output=str(attempt.output),
-            adaptations=tuple(dict.fromkeys(attempt.adaptations)),
-            jobs=tuple(attempt.jobs.results),
-            metrics=attempt.expectations.metrics,
-            details=as_details(attempt.misprints),
-            bounds={metric.name: metric.limits} if metric and metric.limits else {},
-        )
-
-    def _blame_disk(self, trouble: Trouble) -> None:
-        """On a full disk anything may fail, and a job cannot even say why."""
-        visit = self._visit
-        if visit and trouble.status is Status.FAILED and (full := visit.workspace.lack_of_room(visit.line)):
-            trouble.status, trouble.message = Status.ERROR, f"{full} That may be the cause. {trouble.message}"
-
-    def _advice(self, trouble: Trouble, attempt: Attempt) -> str:
-        """The failure stands as it is if the site cannot be asked."""
-        visit, advice = self._visit, []
-        if visit and trouble.status is Status.FAILED and trouble.code is not None:
-            output = "\n".join([str(attempt.output), *(job.log for job in attempt.jobs.results)])
-            self._trouble_in(lambda: advice.append(module_advice(trouble.command, output, visit.capture)))
-        return "".join(advice)
-
-    def _trouble_in(self, action: Callable[[], object]) -> Trouble | None:
-        return trouble_in(action, self._access.run.root)
-
-    def _gpu(self, step: Step, blank: Result) -> Result:
-        proof = self._attempts[step.parent].proof
-        if proof is None:
-            return replace(
-                blank,
-                status=Status.UNCHECKED,
-                message="A rehearsal has no GPU, so the script's use of one is not checked.",
-            )
-        verdicts = []
-        if trouble := self._trouble_in(lambda: verdicts.append(proof.verdict())):
-            return replace(blank, status=trouble.status, message=trouble.message)
-        adaptations = (f"a check is put into the workspace's copy of {step.annotation.gpu}",)
-        verdict = verdicts[0]
-        return replace(
-            blank,
-            status=Status(verdict.status),
-            message=verdict.message,
-            details=verdict.details,
-            metrics=verdict.metrics,
-            adaptations=adaptations,
-        )
-
-    def _as_known(self, step: Step, result: Result) -> Result:
-        """A step and the items that follow from it are one claim: something among them fails."""
-        why, owner = step.annotation.known, step.parent or step.name
-        if result.status is Status.FAILED:
-            return replace(result, status=Status.KNOWN, message=f"Known: {why}. {result.message}")
-        group = [each for each in self._plan.steps if owner in (each.name, each.parent)]
-        has_failed = any(
-            self._results[self._index[each.name]].status is Status.KNOWN for each in group[: group.index(step)]
-        )
-        if result.status is Status.PASSED and step is group[-1] and not has_failed:
-            return replace(
-                result, status=Status.FAILED, message=f'It is marked known="{why}", but it works now. Remove that.'
-            )
-        return result
-
-
-def _is_always(step: Step) -> bool:
-    return step.annotation.always and step.kind == "step"
+        """Run the `always` steps that were not reached, leave the site, and return their results."""
+        unasked, self._unasked = self._unasked, []
+        return unasked + (self._current.close(clean_up) if self._current else [])

@@ -22,7 +22,7 @@ def write_file(page: Following, step: Step, adaptations: list[str]) -> None:
     data = file.data
     if step.block.fenced:
         text = page.bind(data.decode(), line, adaptations)
-        page.remember(step.block, text)
+        page.remember(step.block, text, file.line)
         data = text.encode()
     command = write_command('"$f"', data, append=file.append)
     done = page.visit.capture(

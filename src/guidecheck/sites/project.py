@@ -10,6 +10,7 @@ from typing import Any
 from guidecheck.errors import InputError, suggest
 from guidecheck.files import line_of
 from guidecheck.pages.docs_folder import find_docs_dir, glob_pages
+from guidecheck.pages.finding import find_pages
 from guidecheck.pages.sidecar import orphans
 from guidecheck.sites import templates
 from guidecheck.sites.site import Site
@@ -81,6 +82,12 @@ class Project:
         raise_all(orphans(self.root, self.docs_dir))
         run = self._matching(site, "run", site.run)
         return sorted(run), sorted(self._matching(site, "probe", site.probe) - run)
+
+    def pages_named(self, site: Site, paths: Sequence[Path]) -> list[Path]:
+        """Return the guide's pages among these files and folders. Of a folder's, those that `run` bars are left out."""
+        barred = {page for each in site.run if each[:1] == "!" for page in glob_pages(self.docs_dir, each[1:])}
+        pages = find_pages(self.docs_dir) if paths and self.docs_dir.is_dir() else []
+        return [page for page in pages if page in paths or (page not in barred and set(paths) & set(page.parents))]
 
     def _matching(self, site: Site, key: str, patterns: Sequence[str]) -> set[Path]:
         named: set[Path] = set()

@@ -44,24 +44,7 @@ _LOOKS = re.compile(
     r"ls|ll|pwd|whoami|hostname|id|groups|date|printenv|uname|nproc|lscpu|free|df|du|quota|cat|less|more|head|tail|wc"
     r"|file|which|echo|grep|man|s(queue|info|acct|share|prio|eff|stat)|qstat|qhost|pbsnodes|(nvidia|rocm)-smi"
 )
-_LOOKING_SUBCOMMANDS = {
-    *[
-        "avail",
-        "av",
-        "list",
-        "li",
-        "show",
-        "display",
-        "help",
-        "whatis",
-        "spider",
-        "keyword",
-        "freeze",
-        "info",
-        "status",
-        "quota",
-    ]
-}
+_LOOKING_SUBCOMMAND = re.compile(r"av(ail)?|li(st)?|show|display|help|whatis|spider|keyword|freeze|info|status|quota")
 _ASKS = {"--version", "-V", "--help", "-h", "-version"}
 # These reach beyond the workspace in ways that no guard of ours sees.
 _FAR_REACHING = re.compile(
@@ -70,25 +53,8 @@ _FAR_REACHING = re.compile(
     r"|gcloud|gsutil|az|swift|mc|globus.*|restic|setfacl|nfs4_setfacl|chown|sacctmgr|apt(-get)?|yum|dnf|zypper|brew"
     r"|mysql|psql|twine|.*\b(delete|remove|rm|purge|clean|cleanup|wipe|destroy|erase|reset|kill|publish|upload|put)\b.*"
 )
-_DESTROYS = {
-    *[
-        "delete",
-        "remove",
-        "rm",
-        "prune",
-        "push",
-        "publish",
-        "upload",
-        "destroy",
-        "erase",
-        "wipe",
-        "uninstall",
-        "clean",
-        "revoke",
-        "login",
-    ]
-}
-_FETCHES = {*["wget", "curl", "tar", "unzip", "gunzip", "git", "svn", "scp", "rsync"]}
+_DESTROYS = re.compile(r"delete|remove|rm|prune|push|publish|upload|destroy|erase|wipe|uninstall|clean|revoke|login")
+_FETCHES = {"wget", "curl", "tar", "unzip", "gunzip", "git", "svn", "scp", "rsync"}
 _RUNS = re.compile(r"python[\d.]*|Rscript|R|julia|perl|(ba|z)?sh|source|\.|torchrun|octave|node|ruby|chmod")
 _COMPILES = re.compile(
     r"gcc|g\+\+|gfortran|cc|CC|c\+\+|ftn|i(cc|cx|cpc|cpx|fort|fx)|clang(\+\+)?|nv\w+|hipcc|mpi(?!run|ex)\S+"
@@ -148,7 +114,11 @@ def only_looks(words: Words) -> bool:
     operand = next((word for word in words[1:] if not word.startswith("-")), "")
     has_subcommands = _ALIASES.get(words[0], words[0]) in (*_SUBCOMMANDS, "ml")
     is_asking = len(words) == 2 and words[1] in _ASKS
-    return is_asking or bool(_LOOKS.fullmatch(words[0])) or (has_subcommands and operand in _LOOKING_SUBCOMMANDS)
+    return (
+        is_asking
+        or bool(_LOOKS.fullmatch(words[0]))
+        or (has_subcommands and bool(_LOOKING_SUBCOMMAND.fullmatch(operand)))
+    )
 
 
 def harm(words: Words, in_job: bool = False) -> str:
@@ -175,7 +145,9 @@ def harm(words: Words, in_job: bool = False) -> str:
     if name == "scontrol" and operands[:1] != ["show"]:
         return "changes a job or the cluster"
     has_subcommand = name not in (*_OPERANDS, "module") or name == "make"
-    if _FAR_REACHING.fullmatch(name) or (has_subcommand and name != "make" and _DESTROYS.intersection(operands[:2])):
+    if _FAR_REACHING.fullmatch(name) or (
+        has_subcommand and name != "make" and any(map(_DESTROYS.fullmatch, operands[:2]))
+    ):
         return "may change things outside the workspace"
     return ""
 

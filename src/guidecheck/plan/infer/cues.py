@@ -32,7 +32,8 @@ _ELSEWHERE = re.compile(
 )
 _ASIDE = re.compile(
     r"(?i)troubleshoot|known (?:issue|problem|bug)|(?:installation|build|compilation) (?:notes?|methods?)|uninstall"
-    r"|deprecat|obsolete|change ?log|release notes|administrators?\b|sysadmin|what not|\bdon['’]ts?\b|pitfalls?|mistakes"
+    r"|deprecat|obsolete|change ?log|release notes|administrators?\b|sysadmin|what not"
+    r"|\bdon['’]ts?\b|pitfalls?|mistakes"
 )
 _OUTPUT = re.compile(
     r"(?i)\b(?:outputs?|prints?|printed|returns?|gives?|produces?|yields?|shows?|displays?|reports?|results?|errors?"

@@ -48,8 +48,8 @@ _DENIES = re.compile(
     r"|used to|would|could|might|fails?|break|accident\w*)\b"
 )
 _DEPENDS = re.compile(
-    r"(?i)\b(?:if|whenever|in case|should you|otherwise|optional\w*|alternativ\w+|also|either|other|another|e\.g|such as"
-    r"|for (?:example|instance)|like|later|sometimes|only)\b"
+    r"(?i)\b(?:if|whenever|in case|should you|otherwise|optional\w*|alternativ\w+|also|either|other|another"
+    r"|e\.g|such as|for (?:example|instance)|like|later|sometimes|only)\b"
 )
 _REFERENCE = re.compile(
     r"(?i)\b(?:useful|common|basic|other|more|key) (?:\w+ )?commands|cheat|reference|summary|faq|tips"

@@ -26,11 +26,13 @@ _SLURM = {"-A": "account", "-J": "job-name", "-p": "partition", "-q": "qos"}
 _PBS = {"-A": "account", "-N": "job-name", "-M": "mail-user", "-q": "partition"}
 # A bare word is a placeholder only where it stands for a name: in a path, before @, or after an option.
 _BARE_USER = re.compile(
-    r"(?:(?<=/)|(?<=-u )|(?<=--user=)|(?<![\w$.{-])(?=\w+@))(?:(?:my|your)_?)?(?:user_?name|USER_?NAME|auser|userid)(?![\w.=-])"
+    r"(?:(?<=/)|(?<=-u )|(?<=--user=)|(?<![\w$.{-])(?=\w+@))"
+    r"(?:(?:my|your)_?)?(?:user_?name|USER_?NAME|auser|userid)(?![\w.=-])"
 )
 _ANY_ID = rf"\d{{3,}}|{_BLANK}|(?i:job_?id|x{{3,}}|n{{3,}})"
 _JOB_HERE = re.compile(
-    rf"(?P<before>\b(?:scancel|seff|qdel|qstat(?: -\w+)*|scontrol show job|(?:sacct|squeue|sstat)\b.*? (?:-j|--jobs?)[= ]?) *"
+    rf"(?P<before>\b(?:scancel|seff|qdel|qstat(?: -\w+)*|scontrol show job"
+    r"|(?:sacct|squeue|sstat)\b.*? (?:-j|--jobs?)[= ]?) *"
     rf"|\bslurm-(?=\S+\.out|[<\[]))(?P<id>{_ANY_ID})(?![\w-])"
 )
 _WORTH_READING = re.compile(

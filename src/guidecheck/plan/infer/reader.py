@@ -1,6 +1,6 @@
 """Applies each kind of inference to a page, in turn."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from heapq import merge
 
 from guidecheck.blocks.labels import file_title
@@ -47,11 +47,19 @@ def read_items(blocks: Sequence[Block], prose: Sequence[Paragraph], site: Site, 
     return with_submissions(items, site.scheduler) if "jobs" in kinds else items
 
 
+def _in_order(items: Iterable[Item], prose: Iterable[Paragraph]) -> Iterable[Item | Paragraph]:
+    def order(each: Item | Paragraph) -> tuple[int, ...]:
+        return (each.block if isinstance(each, Item) else each).place.order
+
+    both: tuple[Iterable[Item | Paragraph], ...] = items, prose
+    return merge(*both, key=order)
+
+
 def _attach_prose(items: Sequence[Item], prose: Sequence[Paragraph]) -> None:
     above: Item | None = None
     between: list[Paragraph] = []
     shown = (item for item in items if item.block.fenced)
-    for each in merge(shown, prose, key=lambda each: (each.block if isinstance(each, Item) else each).place.order):
+    for each in _in_order(shown, prose):
         if isinstance(each, Item):
             each.lead, above, between = between, each, []
         elif each.kind == "heading":
@@ -91,7 +99,7 @@ def _with_inline(items: Sequence[Item], prose: Sequence[Paragraph], seen: Collec
             found.append(item)
         in_session = not leaves and (in_session or any(map(commands.opens_session, item.commands)))
 
-    for each in merge(items, prose, key=lambda each: (each.block if isinstance(each, Item) else each).place.order):
+    for each in _in_order(items, prose):
         if isinstance(each, Item):
             above = None
             add(each)

@@ -1,0 +1,25 @@
+"""Recognises the names that a page makes up to stand for the reader's own programs, files and modules."""
+
+import re
+
+# Whole parts of a name, as in `my_program`, `example.inp` and `path/to/data`.
+_WORDS = (
+    "my|your|some|example|examples?\\d|foo|bar|baz|dummy|placeholder|x{3,}|etc|whatever"
+    "|(?:my|your|some)(?:app|prog|code|script|exe|bin|mod|file|dir|data|job|env|venv|proj|part|queue|input|output|soft"
+    "|tool|pack|pkg|lib|model|command|container|image|sim|work|user|name|folder|mpi|test|python|comp|case|run|repo)\\w*"
+)
+_PART = re.compile(rf"(?i)(?<![a-z0-9])(?:{_WORDS})(?![a-z])")
+# These are made up only when they are all of a name.
+_WHOLE = re.compile(
+    r"(?i)(?:(?:the|name)[_-]?(?:of[_-]?)?)?(?:app(?:lication)?|prog(?:ram(?:me)?)?|exe(?:c|cutable)?|binary|command|cmd|code"
+    r"|script|software|package|module(?:file)?|partition|queue|qos|file|dir(?:ectory)?|folder|path|version|name|tool"
+    r"|env(?:ironment)?|options?|args?|arguments|value|number|job)[_-]?(?:name|version|\d|[A-C])?(?:\.\w+)?"
+    r"|a\.out|x(?:\.[xyz])+|1\.2\.3|[nxyz]|n+|(?:dd?-)?hh?:mm(?::ss)?|mm:ss"
+)
+
+
+def is_stand_in(name: str) -> bool:
+    """Return whether the name of a program, a module, a file or an option's value is plainly made up."""
+    parts = [part for part in name.split("/") if part.strip(".")]
+    ends = parts[-1:] if name.startswith(("/", "$")) else parts[:1] + parts[-1:]
+    return bool(_PART.search(name)) or any(map(_WHOLE.fullmatch, ends))

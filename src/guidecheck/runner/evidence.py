@@ -1,0 +1,104 @@
+"""Reads a failure for what it is evidence of: a module, a request, a program or a file that is not there."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from guidecheck.plan.infer.commands import commands_in
+from guidecheck.syntax.modules import module_calls
+
+_NOT_LOADED = re.compile(r"(?m)^guidecheck: not loaded: (.+) \(loaded: ")
+_UNKNOWN_MODULE = re.compile(r"module\(s\) are unknown|Unable to locate a modulefile")
+_NO_COMMAND = re.compile(
+    r"(?m)([^\s:]+): (?:command )?not found$|execve\(\): (?:\S*/)?([^\s/]+): No such file|^Executable: ([^\s/]+)$"
+)
+_NO_PACKAGE = re.compile(r"No module named '?([\w.]+)|there is no package called .(\w[\w.]*)")
+_NO_FILE = re.compile(
+    r"(?i)no such file|not found|unable to open|can(?:no|')t (?:open|find|access|stat|read)|could not (?:open|find)"
+    r"|does(?: not|n't) exist|not exist|is missing|FileNotFound|No rule to make|no makefile"
+)
+_EXCERPT = re.compile(
+    r"NameError|SyntaxError|IndentationError|syntax error|unexpected EOF|undefined reference to .main|UndefVarError"
+    r"|object '\w+' not found|could not find function|IndexError: list index|arguments are required|EOFError|[Uu]sage:"
+)
+# Words of a refusal, and the options that it is then about.
+_REFUSED_OPTIONS = {
+    "account": "account|A",
+    "partition|queue": "partition|p|q",
+    "qos": "qos|q",
+    "gres|generic resource": r"gres|gpus[\w-]*|G",
+    "time": "time|t",
+    "feature|constraint": "constraint|C",
+    "memory": r"mem[\w-]*",
+    "reservation": "reservation",
+    "node": "nodes|N|nodelist|w",
+}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A command that failed, and all that its step and jobs printed."""
+
+    command: str
+    printed: str
+
+    @cached_property
+    def words(self) -> list[str]:
+        """The command's words, and the values of its options."""
+        found = [word for words in commands_in(self.command.rstrip("\\")) for word in words]
+        return [word.rpartition("=")[2] for word in found if word != ">"]
+
+    @cached_property
+    def unloaded(self) -> list[str]:
+        """The modules that the command failed to load."""
+        calls = module_calls(self.command)
+        if not any(call.loads for call in calls):
+            return []
+        named = [name for call in calls for name in call.loads]
+        reported = [name for names in _NOT_LOADED.findall(self.printed) for name in names.split()]
+        own = [name for name in reported if name in named or "$" in self.command]
+        return own or (named if len(calls) == len(commands_in(self.command)) else [])
+
+    @property
+    def is_module_unknown(self) -> bool:
+        """Whether the module system has never heard of one. Otherwise another module is missing, or in the way."""
+        return bool(_UNKNOWN_MODULE.search(self.printed))
+
+    @property
+    def missing_program(self) -> str:
+        """The program that the command looked for in PATH, and did not find."""
+        names = ("".join(groups) for groups in _NO_COMMAND.findall(self.printed))
+        return next((name for name in names if name in self.words and "/" not in name), "")
+
+    @property
+    def missing_package(self) -> str:
+        found = _NO_PACKAGE.search(self.printed)
+        return (found[1] or found[2]).partition(".")[0] if found else ""
+
+    @property
+    def missing_files(self) -> list[str]:
+        """The words of the command that stand on a line which says that a file is not there."""
+        lines = "\n".join(line for line in self.printed.split("\n") if _NO_FILE.search(line))
+        names = [(word, word.rstrip("/").rpartition("/")[2]) for word in self.words if not word.startswith("-")]
+        programs = {words[0] for words in commands_in(self.command) if "/" not in words[0]}
+        return [
+            word
+            for word, name in names
+            if name and word not in programs and re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w-])", lines)
+        ]
+
+    @property
+    def looks_like_excerpt(self) -> bool:
+        """Whether a program failed as one does that is only a part of a file, or that lacks its arguments."""
+        return bool(_EXCERPT.search(self.printed))
+
+
+def refused_directive(refusal: str, script: str) -> int | None:
+    """Return the line of the script, from 0, that holds the option which the scheduler's refusal is about."""
+    said = refusal.partition("\n")[2]
+    patterns = [re.escape(name) for name in re.findall(r"(?<![\w-])--([\w:-]+)", said)]
+    patterns += [options for words, options in _REFUSED_OPTIONS.items() if re.search(rf"(?i)\b(?:{words})\b", said)]
+    for pattern in patterns:
+        if found := re.search(rf"(?m)^#(?:SBATCH|PBS)\b.*\s--?(?:{pattern})(?![a-z-])", script):
+            return script.count("\n", 0, found.start())
+    return None

@@ -1,0 +1,330 @@
+"""Follows one way through a page, in one shell and home, and gives each of its steps a result."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from guidecheck.errors import SiteError
+from guidecheck.plan import Plan, Step, plan_again
+from guidecheck.results import Result, Status
+from guidecheck.results.misprint import as_details
+from guidecheck.runner import sessions
+from guidecheck.runner.access import Access
+from guidecheck.runner.attempt import Attempt
+from guidecheck.runner.blame import Blame
+from guidecheck.runner.following import Following
+from guidecheck.runner.hints import hint
+from guidecheck.runner.module_advice import module_advice
+from guidecheck.runner.prompt_keeper import PromptKeeper
+from guidecheck.runner.size_doubt import SizeDoubt
+from guidecheck.runner.spending import within_budget
+from guidecheck.runner.submitting import Withheld
+from guidecheck.runner.trouble import Trouble, trouble_in
+from guidecheck.runner.visit import Visit
+from guidecheck.shell import Output, Timer, quote
+from guidecheck.sites import Site
+
+
+def blank_result(site: Site, path: str, step: Step) -> Result:
+    """A step's result before anything is known of it."""
+    return Result(
+        id=f"{path}::{site.name}::{step.name}",
+        site=site.name,
+        target=site.target,
+        kind=step.kind,
+        path=path,
+        line=step.block.line,
+        status=Status.BLOCKED,
+        digest=step.digest,
+        inferred=step.inferred,
+    )
+
+
+class VariantRun:
+    """Runs the steps of the pages that it comes after, and then its own. `close` must follow."""
+
+    def __init__(self, access: Access, plan: Plan, path: str) -> None:
+        self._access, self._as_planned, self._path = access, plan, path
+        self._own = {step.name for step in plan.steps}
+        self._plan = plan = _in_order(plan)
+        self._index = {step.name: index for index, step in enumerate(plan.steps)}
+        self._results: list[Result] = []
+        self._asked: set[str] = set()
+        self._visit: Visit | None = None
+        self._page: Following | None = None
+        self._attempts: dict[str, Attempt] = {}
+        #: The first result that stops the steps after it.
+        self._blocker: Result | None = None
+        #: Whether a step has failed, even if a new section has lifted its block.
+        self._has_failed = False
+        self._withheld = ""
+        self._trouble: Trouble | None = None
+        self._blame = Blame(plan, access.site)
+        self._prompt = PromptKeeper()
+        self._doubt = SizeDoubt()
+        #: Set once not even the steps that clean up may run.
+        self._is_halted = False
+        self._last = max(
+            (index for index, step in enumerate(plan.steps) if step.kind == "step" and not step.refusal), default=0
+        )
+
+    def result(self, name: str) -> Result:
+        """Run the steps up to this one. If one fails that nobody asked for, this one fails in its place."""
+        index = self._index[name]
+        self._asked.add(name)
+        while len(self._results) <= index:
+            self._results.append(self._take(self._plan.steps[len(self._results)]))
+        result, blocker = self._results[index], self._blocker
+        if result.reason == "earlier" and blocker and (cause := blocker.name) not in self._asked:
+            self._asked.add(cause)
+            message = f"The earlier step {cause} did not pass. {blocker.message}"
+            details = {**blocker.details, "earlier": {"name": cause, "digest": blocker.digest}}
+            return replace(
+                blocker, id=result.id, kind=result.kind, digest=result.digest, message=message, details=details
+            )
+        return result
+
+    def close(self, clean_up: bool = True) -> list[Result]:
+        """Run the `always` steps that were not reached, and leave the site. Gives their results."""
+        results = []
+        try:
+            if clean_up and self._page:
+                results = [self._take(step) for step in self._plan.steps[len(self._results) :] if _is_always(step)]
+        finally:
+            if self._visit:
+                is_bad = any(result.status.is_bad for result in (*self._results, *results))
+                keep = is_bad and self._access.site.limits.keep > 0
+                self._visit.close(keep, is_swept=self._page is not None and self._page.is_swept)
+                self._visit = self._page = None
+        return [result for result in results if result.name in self._own]
+
+    def _take(self, step: Step) -> Result:
+        started, self._trouble = time.monotonic(), None
+        self._lift_block(step)
+        result = within_budget(step, blank_result(self._access.site, self._path, step), self._results, self._decide)
+        if step.annotation.known is not None:
+            result = self._as_known(step, result)
+        result = self._doubt.judge(step, result, self._visit)
+        if self._plan.infer:
+            result = self._by_inference(step, result)
+        elif result.status is Status.FAILED and self._withheld:
+            message = f"It may need the job that {self._withheld} did not run. {result.message}"
+            result = replace(result, status=Status.BLOCKED, message=message, reason="doubt")
+        if result.status.is_bad and self._visit and self._visit.workspace.real_root and self._access.site.limits.keep:
+            result = replace(result, workspace=self._visit.workspace.home)
+        is_stop = result.status.is_bad or result.reason == "doubt"
+        self._has_failed |= is_stop
+        # Nothing on a page depends on a job that only we submit.
+        blocks_others = step.name not in self._own or (step.kind == "step" and not step.is_lone_job)
+        if (is_stop and blocks_others) or (self._doubt.is_astray and not self._plan.infer):
+            self._blocker = self._blocker or result
+        self._asked |= {step.name} if result.reason == "doubt" else set()
+        return replace(result, seconds=round(time.monotonic() - started, 3))
+
+    def _lift_block(self, step: Step) -> None:
+        """Let a step be tried that stands under another heading than the one which did not pass."""
+        blocker = self._blocker
+        if blocker and blocker.name in self._own and "sections" in self._plan.infer and not self._is_halted:
+            section = self._plan.steps[self._index[blocker.name]].block.place.section
+            if step.kind == "step" and step.block.place.section > section:
+                self._blocker = None
+
+    def _by_inference(self, step: Step, result: Result) -> Result:
+        """Return the result once the blame is settled, and note at which prompt the reader would now be."""
+        judged = [result]
+        owner = self._plan.steps[self._index[step.parent or step.name]]
+        if trouble := self._trouble_in(
+            lambda: judged.append(self._blame.judge(owner, result, self._trouble, self._page))
+        ):
+            judged.append(replace(result, status=Status.ERROR, message=f"{trouble.message} {result.message}"))
+        if self._trouble and self._page:
+            self._has_failed, self._is_halted = True, self._is_halted and judged[-1].status.is_bad
+        if step.kind == "step":
+            self._prompt.note(step, self._visit, is_whole=result.status is Status.PASSED)
+        return judged[-1]
+
+    def _decide(self, step: Step, blank: Result) -> Result:
+        parent = self._results[self._index[step.parent]] if step.parent else None
+        blocker = self._blocker
+        if step.refusal and step.refusal.status is Status.UNCHECKED:
+            line = (step.refusal.line if self._plan.infer else None) or blank.line
+            return replace(
+                blank, status=Status.UNCHECKED, message=step.refusal.message, reason=step.refusal.reason, line=line
+            )
+        if parent and parent.status is Status.UNCHECKED:
+            return replace(blank, status=Status.UNCHECKED, message=parent.message, reason=parent.reason)
+        if blocker and blocker.name not in self._own and (self._is_halted or not _is_always(step)):
+            page = blocker.name.partition("::")[0]
+            message = f"It comes after {page}, which did not pass at line {blocker.line}. {blocker.message}"
+            return replace(blank, message=message, reason="after")
+        if blocker and (self._is_halted or not _is_always(step)):
+            return replace(blank, message=f"The step {blocker.name} did not pass.", reason="earlier")
+        if parent and parent.status is not Status.PASSED:
+            return replace(blank, message=f"The step {step.parent} did not pass.", reason="earlier")
+        if refusal := step.refusal:
+            line = refusal.line or blank.line
+            typed = [text for at, text in enumerate(step.block.text.split("\n")) if step.block.line_at(at) == line][:1]
+            return replace(
+                blank,
+                status=refusal.status,
+                message=refusal.message,
+                line=line,
+                command="".join(typed),
+                reason=refusal.reason,
+            )
+        if step.kind == "gpu":
+            return self._gpu(step, blank)
+        if step.kind == "job":
+            return self._conclude(blank, step.parent, lambda: self._attempts[step.parent].finish())
+        return self._with_retries(step, blank)
+
+    def _with_retries(self, step: Step, blank: Result) -> Result:
+        folder = self._visit.shell.cwd if self._visit else ""
+        result = self._conclude(blank, step.name, lambda: self._attempt(step))
+        for number in range(2, step.annotation.retries + 2):
+            if (
+                not result.status.is_bad
+                or self._is_halted
+                or not self._visit
+                or not self._visit.line.relay.link.is_open
+            ):
+                break
+            first = result.message.partition("\n")[0]
+            result = self._conclude(blank, step.name, lambda: self._attempt(step, folder or None, is_retry=True))
+            if result.status is Status.PASSED:
+                return replace(result, flaky=True, message=f"Passed on try {number}. Before that: {first}")
+        return result
+
+    def _attempt(self, planned: Step, folder: str | None = None, is_retry: bool = False) -> None:
+        self._attempts.pop(planned.name, None)
+        page = self._page or self._arrive()
+        visit, index = page.visit, self._index[planned.name]
+        is_recovery = self._has_failed or is_retry
+        if visit.shell.relay is not visit.line.relay or not visit.line.relay.link.is_open:
+            if not is_recovery:
+                raise SiteError("The connection was lost, and the shell's state with it, so the page cannot go on.")
+            folder = folder or visit.shell.cwd
+            visit.login()
+        elif is_recovery and not visit.shell.is_open:
+            folder = folder or visit.shell.cwd
+            visit.login()
+        if is_retry or folder:
+            visit.shell.run(f"builtin cd {quote(folder or visit.workspace.home)}", Output(), Timer(60).check)
+        self._attempts[planned.name] = attempt = Attempt(
+            page, page.plan.steps[index], self._prompt if self._plan.infer else None
+        )
+        if refusal := page.plan.steps[index].refusal:
+            raise Trouble(refusal.status, refusal.message, refusal.line, reason=refusal.reason)
+        attempt.run(is_last=index == self._last)
+        if planned.annotation.exit and (full := visit.workspace.lack_of_room(visit.line)):
+            raise SiteError(f"{full} So the step's failure shows nothing.")
+
+    def _arrive(self) -> Following:
+        self._is_halted = True
+        self._visit = Visit(self._access, self._plan.page.path.stem)
+        self._visit.open()
+        self._page = Following(
+            self._visit, _in_order(plan_again(self._as_planned, self._access.site, self._visit.account))
+        )
+        self._is_halted = False
+        return self._page
+
+    def _conclude(self, blank: Result, name: str, action: Callable[[], None]) -> Result:
+        result = blank
+        if trouble := self._trouble_in(action):
+            self._trouble_in(lambda: self._blame_disk(trouble))
+            self._doubt.trouble = self._trouble = trouble
+            self._is_halted |= isinstance(trouble, sessions.AllocationLost)
+            self._withheld = self._withheld or (name if isinstance(trouble, Withheld) else "")
+            line = trouble.line or blank.line
+            result = replace(
+                blank,
+                status=trouble.status,
+                message=trouble.message,
+                line=line,
+                command=trouble.command,
+                reason=trouble.reason,
+            )
+        if not (attempt := self._attempts.get(name)):
+            return result if trouble else replace(blank, status=Status.PASSED)
+        if trouble:
+            self._trouble_in(attempt.jobs.abandon)
+            cure = hint(trouble, self._plan.steps[self._index[name]], self._plan, self._access.site.is_rehearsal)
+            result = replace(result, message=result.message + (self._advice(trouble, attempt) or cure))
+        metric = self._plan.steps[self._index[name]].annotation.metric
+        return replace(
+            result,
+            status=trouble.status if trouble else Status.PASSED,
+            output=str(attempt.output),
+            adaptations=tuple(dict.fromkeys(attempt.adaptations)),
+            jobs=tuple(attempt.jobs.results),
+            metrics=attempt.expectations.metrics,
+            details=as_details(attempt.misprints),
+            bounds={metric.name: metric.limits} if metric and metric.limits else {},
+        )
+
+    def _blame_disk(self, trouble: Trouble) -> None:
+        """On a full disk anything may fail, and a job cannot even say why."""
+        visit = self._visit
+        if visit and trouble.status is Status.FAILED and (full := visit.workspace.lack_of_room(visit.line)):
+            trouble.status, trouble.message = Status.ERROR, f"{full} That may be the cause. {trouble.message}"
+
+    def _advice(self, trouble: Trouble, attempt: Attempt) -> str:
+        """The failure stands as it is if the site cannot be asked."""
+        visit, advice = self._visit, []
+        if visit and trouble.status is Status.FAILED and trouble.code is not None:
+            output = "\n".join([str(attempt.output), *(job.log for job in attempt.jobs.results)])
+            self._trouble_in(lambda: advice.append(module_advice(trouble.command, output, visit.capture)))
+        return "".join(advice)
+
+    def _trouble_in(self, action: Callable[[], object]) -> Trouble | None:
+        return trouble_in(action, self._access.run.root)
+
+    def _gpu(self, step: Step, blank: Result) -> Result:
+        proof = self._attempts[step.parent].proof
+        if proof is None:
+            return replace(
+                blank,
+                status=Status.UNCHECKED,
+                message="A rehearsal has no GPU, so the script's use of one is not checked.",
+                reason="needs",
+            )
+        verdicts = []
+        if trouble := self._trouble_in(lambda: verdicts.append(proof.verdict())):
+            return replace(blank, status=trouble.status, message=trouble.message)
+        adaptations = (f"a check is put into the workspace's copy of {step.annotation.gpu}",)
+        verdict = verdicts[0]
+        return replace(
+            blank,
+            status=Status(verdict.status),
+            message=verdict.message,
+            details=verdict.details,
+            metrics=verdict.metrics,
+            adaptations=adaptations,
+        )
+
+    def _as_known(self, step: Step, result: Result) -> Result:
+        """A step and the items that follow from it are one claim: something among them fails."""
+        why, owner = step.annotation.known, step.parent or step.name
+        if result.status is Status.FAILED:
+            return replace(result, status=Status.KNOWN, message=f"Known: {why}. {result.message}")
+        group = [each for each in self._plan.steps if owner in (each.name, each.parent)]
+        has_failed = any(
+            self._results[self._index[each.name]].status is Status.KNOWN for each in group[: group.index(step)]
+        )
+        if result.status is Status.PASSED and step is group[-1] and not has_failed:
+            return replace(
+                result, status=Status.FAILED, message=f'It is marked known="{why}", but it works now. Remove that.'
+            )
+        return result
+
+
+def _is_always(step: Step) -> bool:
+    return step.annotation.always and step.kind == "step"
+
+
+def _in_order(plan: Plan) -> Plan:
+    """Return the plan with the steps of the pages that it comes after. What those clean up is needed until the end."""
+    first = [step for step in plan.setup if not step.annotation.always]
+    last = [step for step in plan.setup if step.annotation.always]
+    return replace(plan, steps=(*first, *plan.steps, *last)) if plan.setup else plan
