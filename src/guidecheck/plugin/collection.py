@@ -37,7 +37,8 @@ class Collection:
             if path.exists() and path not in self._files and path not in self._folders:
                 sites = ", ".join(self._selection.sites)
                 raise pytest.UsageError(
-                    f"{self._selection.relative(path)}: {sites} runs nothing there. Add it to `run`, or give --site-depth run."
+                    f"{self._selection.relative(path)}: {sites} runs nothing there. "
+                    "Add it to `run`, or give --site-depth run."
                 )
             if name and path.is_dir():
                 raise pytest.UsageError(f"{self._selection.relative(path)} is a folder. Put a page before ::{name}.")

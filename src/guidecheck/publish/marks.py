@@ -37,7 +37,8 @@ def item_marks(report: Report, block: Block) -> Iterator[str]:
         if unrun and not any(isinstance(item, Step) for item, _ in check.on(block)):
             yield f'<div class="gc-flat gc-doubt"><span class="gc-word">{sign("!")}{site}{unrun}</span></div>'
         if any(each is block for each in check.unrun_tabs):
-            yield f'<div class="gc-flat gc-plain"><span class="gc-word">{sign("–")}{site}This tab was not run</span></div>'
+            words = f"{sign('–')}{site}This tab was not run"
+            yield f'<div class="gc-flat gc-plain"><span class="gc-word">{words}</span></div>'
         for item, result in check.on(block):
             if result:
                 yield _mark(site, item, result, anchor(check, item.name), unrun)
