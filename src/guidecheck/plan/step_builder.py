@@ -28,6 +28,8 @@ _NEEDS_A_COMMAND = ("expect", "expect_re", "reject", "exit", "input", "gpu", "me
 _NEEDS_A_STEP = (*_NEEDS_A_COMMAND, "known", "always", "timeout", "retries")
 _UNSAID = vars(Annotation())
 _EXAMPLE_JOB = re.compile(r"(?:Submitted batch job|Granted job allocation|srun: job|qsub: waiting for job) (\d+)")
+# Material for MkDocs shows these as buttons, and does not copy them.
+_MARKER = re.compile(r"(?m)^(#(?:SBATCH|PBS) .*?) +\(\d+\)!? *$")
 _BARE_JOB = re.compile(r"\s*(\d{2,})(?:\[\])?(?:[.;][\w.-]+)?\s*")
 
 
@@ -73,7 +75,9 @@ class StepBuilder:
         elif guess and guess.file:
             step = self._write(block, guess.file, guess=guess)
         elif guess and guess.refusal:
-            step = Step("", block, note, refusal=guess.refusal)
+            # What it would have done tells whether later steps may miss it.
+            typed = tuple(Command(text, block.first_line, text) for text in map(shlex.join, item.commands))
+            step = Step("", block, note, commands=typed, refusal=guess.refusal)
         else:
             step = ("" if guess else roles.why_no_step(block, self.site)) or self._run(item, following)
         if isinstance(step, str):
@@ -87,6 +91,7 @@ class StepBuilder:
         copied = step.file.data if step.file and block.annotation.copy else b""
         guessed = f"{guess.kind} {guess.file} {guess.submit}" if guess else ""
         filled = self.filler.names.take_filled() if self.filler.names else []
+        filled = [name for name in filled if any(each.startswith(f"{name} stands") for each in step.adaptations)]
         step = replace(
             step,
             refusal=roles.why_unchecked(block, self.site, self._unresolved(block)) or step.refusal or self._lacks(item),
@@ -148,6 +153,10 @@ class StepBuilder:
             script.adaptations.insert(0, f"in the block's place, this runs: {note.instead}")
         elif note.hidden is not None:
             script.adaptations.insert(0, f"a step that the page does not show runs: {note.hidden}")
+        if item.has_alternatives:
+            # Each is tried, and the last one stays loaded.
+            script.commands[:-1] = [replace(each, text=f"( {each.text}\n)") for each in script.commands[:-1]]
+            script.adaptations.append("the lines are alternatives, so each but the last is undone again")
         if item.folder:
             folder = self.filler.text(item.folder, [])
             text = "cd " + (folder if re.fullmatch(r"[\w$~{}./+-]+", folder) else shlex.quote(folder))
@@ -177,7 +186,7 @@ class StepBuilder:
             (guess.text, block.first_line + guess.offset) if guess and guess.text else (block.text, block.first_line)
         )
         written, name = name, self.filler.text(name, adaptations)
-        text = self.filler.text(shown, adaptations)
+        text = self._script(shown, adaptations)
         is_shell = block.label in ("bash", "sh", "shell") or bool(DIRECTIVE.search(text))
         is_lenient = bool(self.filler.names or guess)
         refusal = unfilled(name, written, block.line, True, is_lenient)
@@ -196,7 +205,7 @@ class StepBuilder:
             [f"nothing on the page submits the script, so `{guess.submit}` does"],
             block.first_line + guess.offset,
         )
-        part, cut = runnable_part(self.filler.text(guess.text, adaptations), guess.text, line)
+        part, cut = runnable_part(self._script(guess.text, adaptations), guess.text, line)
         command = f"{guess.submit} {guess.file}"
         return Step(
             "",
@@ -208,6 +217,13 @@ class StepBuilder:
             adaptations=tuple(adaptations),
             cut=cut and replace(cut, line=block.line_at((cut.line or line) - block.first_line)),
         )
+
+    def _script(self, shown: str, adaptations: list[str]) -> str:
+        """Return a file's text as a reader would copy it, and fill it in."""
+        if self._infers and _MARKER.search(shown):
+            adaptations.append("the directives' annotation markers, such as (1), are left out")
+            shown = _MARKER.sub(r"\1", shown)
+        return self.filler.text(shown, adaptations)
 
     def _copy(self, block: Block, name: str) -> Step:
         file = _beside(self.page, block, name)

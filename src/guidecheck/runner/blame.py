@@ -127,7 +127,7 @@ class Blame:
         self, step: Step, seen: Evidence, used: dict[str, str], is_guess: bool, page: Following
     ) -> _Excuse | bool:
         program = seen.missing_program
-        if program in _SCHEDULER_COMMANDS and step.is_lone_job:
+        if program in _SCHEDULER_COMMANDS and step.is_guess:
             return _Excuse("scheduler", f"The site has no {program}.")
         is_live = not self._site.is_rehearsal
         if is_live and self._lacks_site_path(step, seen, used, page):

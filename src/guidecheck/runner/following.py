@@ -42,7 +42,10 @@ class Following:
     @cached_property
     def is_sound(self) -> bool:
         """Whether the whole page is well formed, so that no step need be checked by itself."""
-        return is_sound([command for step in self.plan.steps for command in step.commands], self.visit.line.relay)
+        return is_sound(
+            [command for step in self.plan.steps if not step.refusal for command in step.commands],
+            self.visit.line.relay,
+        )
 
     def saved_before(self, step: Step) -> dict[str, str]:
         """The texts of the files that the steps before this one save, by their base names."""

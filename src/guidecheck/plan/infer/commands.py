@@ -8,7 +8,7 @@ from functools import lru_cache
 from guidecheck.blocks.model import arguments
 from guidecheck.plan.by_hand import EDITORS
 from guidecheck.plan.infer.model import Words
-from guidecheck.syntax import pbs, remote, slurm
+from guidecheck.syntax import pbs, slurm
 from guidecheck.syntax.lexer import scan
 
 # How many operands make a command whole.
@@ -46,14 +46,6 @@ _LOOKS = re.compile(
 )
 _LOOKING_SUBCOMMAND = re.compile(r"av(ail)?|li(st)?|show|display|help|whatis|spider|keyword|freeze|info|status|quota")
 _ASKS = {"--version", "-V", "--help", "-h", "-version"}
-# These reach beyond the workspace in ways that no guard of ours sees.
-_FAR_REACHING = re.compile(
-    r"sudo|su|doas|dd|mkfs.*|shred|u?mount|fusermount3?|reboot|shutdown|systemctl|p?kill|killall|passwd|chsh|s?crontab|at"
-    r"|mailx?|sendmail|mutt|ssh-\w+|sshfs|k(init|destroy)|kubectl|oc|helm|openstack|terraform|docker|rclone|s3cmd|aws"
-    r"|gcloud|gsutil|az|swift|mc|globus.*|restic|setfacl|nfs4_setfacl|chown|sacctmgr|apt(-get)?|yum|dnf|zypper|brew"
-    r"|mysql|psql|twine|.*\b(delete|remove|rm|purge|clean|cleanup|wipe|destroy|erase|reset|kill|publish|upload|put)\b.*"
-)
-_DESTROYS = re.compile(r"delete|remove|rm|prune|push|publish|upload|destroy|erase|wipe|uninstall|clean|revoke|login")
 _FETCHES = {"wget", "curl", "tar", "unzip", "gunzip", "git", "svn", "scp", "rsync"}
 _RUNS = re.compile(r"python[\d.]*|Rscript|R|julia|perl|(ba|z)?sh|source|\.|torchrun|octave|node|ruby|chmod")
 _COMPILES = re.compile(
@@ -107,54 +99,27 @@ def is_whole(words: Words) -> bool:
     return len(operands) >= _OPERANDS.get(name, 1) and not lacks_value
 
 
+def only_asks(words: Words) -> bool:
+    """Return whether the command asks for its help or its version."""
+    return len(words) == 2 and words[1] in _ASKS
+
+
+def has_subcommands(name: str) -> bool:
+    """Return whether the command's first operands may say what it does, and need not be files."""
+    return name not in _OPERANDS and name != "module"
+
+
 def only_looks(words: Words) -> bool:
     """Return whether the command changes nothing, so that no later step can depend on it."""
     if ">" in words:
         return False
     operand = next((word for word in words[1:] if not word.startswith("-")), "")
-    has_subcommands = _ALIASES.get(words[0], words[0]) in (*_SUBCOMMANDS, "ml")
-    is_asking = len(words) == 2 and words[1] in _ASKS
+    is_suite = _ALIASES.get(words[0], words[0]) in (*_SUBCOMMANDS, "ml")
     return (
-        is_asking
+        only_asks(words)
         or bool(_LOOKS.fullmatch(words[0]))
-        or (has_subcommands and bool(_LOOKING_SUBCOMMAND.fullmatch(operand)))
+        or (is_suite and bool(_LOOKING_SUBCOMMAND.fullmatch(operand)))
     )
-
-
-def harm(words: Words, in_job: bool = False) -> str:
-    """Return why the command is not run on a guess, or "". A job may remove a file that it names in its own folder."""
-    name = posixpath.basename(words[0])
-    operands = [word for word in words[1:] if not word.startswith("-")]
-    if len(words) == 2 and words[1] in _ASKS:
-        return ""
-    if name in ("rm", "rmdir", "unlink"):
-        is_own = in_job and not any(re.search(r"^[/~]|[$`]|\.\.", word) for word in operands)
-        return "" if is_own else "removes files"
-    if name in ("srun", "xargs", "watch", "timeout", "parallel", "find"):
-        inner = next((words[at:] for at in range(1, len(words)) if re.fullmatch(r"rm|sudo|p?kill", words[at])), None)
-        return "removes files" if "-delete" in words else harm(inner, in_job and name == "srun") if inner else ""
-    if name in ("scancel", "qdel"):
-        return "cancels more than one job" if not operands or len(words) > 2 else ""
-    if name in ("chmod", "chgrp"):
-        return "changes the rights to a whole folder" if "-R" in words or "--recursive" in words else ""
-    if name in remote.OPTIONS:
-        is_local = name == "rsync" and not re.search(r":|--(delete|remove)", " ".join(words))
-        return "" if is_local else "reaches another host"
-    if name == "curl" and any(re.match(r"-[XdFT]|--(data|form|upload|request|json)", word) for word in words):
-        return "sends data to another host"
-    if name == "scontrol" and operands[:1] != ["show"]:
-        return "changes a job or the cluster"
-    has_subcommand = name not in (*_OPERANDS, "module") or name == "make"
-    if _FAR_REACHING.fullmatch(name) or (
-        has_subcommand and name != "make" and any(map(_DESTROYS.fullmatch, operands[:2]))
-    ):
-        return "may change things outside the workspace"
-    return ""
-
-
-def pipes_into_shell(text: str) -> bool:
-    """Return whether it runs whatever a download holds."""
-    return bool(re.search(r"\b(curl|wget)\b[^\n]*\|\s*(sudo )?(ba|z)?sh\b|sh\b.*[<$]\((curl|wget)\b", text))
 
 
 def opens_session(words: Words) -> bool:
@@ -183,7 +148,8 @@ def submitted(words: Words) -> str:
     if words[0] not in SUBMITTERS or "--test-only" in words:
         return ""
     operands = (slurm.SBATCH.parse(words[1:]) if words[0] == "sbatch" else pbs.parse_qsub(words[1:]))[1]
-    return operands[0] if operands and operands[0] != ">" else ""
+    # Grid Engine's qsub has options that PBS's lacks, and their values look like operands.
+    return next((word for word in operands[:3] if not re.fullmatch(r"-.*|[\d:-]+", word)), "").strip(">")
 
 
 def needed_files(commands: Sequence[Words]) -> Iterator[tuple[str, Words]]:

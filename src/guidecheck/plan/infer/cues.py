@@ -1,7 +1,7 @@
 """Recognises what a page's English says of the code beside it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from guidecheck.pages.model import CODE, Paragraph, Place, Span
@@ -11,7 +11,7 @@ _NOT = r"(?:\bnot|n['’]t|\bnever|\bno longer)"
 _FORBIDS = re.compile(
     rf"(?i)(?:\b(?:do|should|must|can|could|may)\s?{_NOT}|\bnever|\bcan['’]t)(?: \w+ly| ever| just| be| try to)*"
     r" (?:run|do|done|use|used|type|execute|submit|try|call|write|launch|start)\b"
-    r"|\bavoid\b.{0,30}\b(?:this|these|following|like|such as)\b"
+    r"|\bavoid\b.{0,30}\b(?:this|these|following|like|such as)\b(?! \w* ?by\b)"
     rf"|{_NOT} (?:work|recommended|allowed|permitted)\b|\b(?:will|would) fail\b"
     r"|^\W*(?:wrong|bad|incorrect|don['’]t|do not|instead of|rather than)\b"
     r"|\b(?:wrong|bad|incorrect|broken|faulty|dangerous) (?:way|example|script|practice|usage|command)"
@@ -29,7 +29,15 @@ _ELSEWHERE = re.compile(
     r"(?i)\b(?:in|inside|within|into|to|from|of) (?:\w+ ){0,4}(?:scripts?|dockerfile|makefile|notebook|cell|gdb)\b"
     r"|\b(?:in|inside|within) (?:the |a |an |your |this )?(?:\w+ )?(?:container|pod|image|debugger|console|repl)\b"
     r"|\b(?:python|r|julia|matlab) (?:prompt|console|shell|session|interpreter)|bashrc|bash_profile|start-?up file"
+    r"|\b(?:change|replace|modify|add|append|insert)\b(?: \w+){0,3} (?:command|line)s?\b"
 )
+_OTHER_MACHINE = re.compile(
+    r"(?i)\bvirtual (?:machine|desktop)s?\b|\b(?-i:VMs?)\b|openstack|kubernetes|openshift|\bsudo\b|\bpods?\b|\bcloud\b"
+)
+_THE_CLUSTER = re.compile(
+    r"(?i)\bmodule (?:load|add|use)|#SBATCH|#PBS|\b(?:sbatch|srun|salloc|qsub|slurm)\b|login node"
+)
+_ALTERNATIVES = re.compile(r"(?i)\b(?:one|either|any) of\b|\beither\b|\b(?:specific|particular) version")
 _ASIDE = re.compile(
     r"(?i)troubleshoot|known (?:issue|problem|bug)|(?:installation|build|compilation) (?:notes?|methods?)|uninstall"
     r"|deprecat|obsolete|change ?log|release notes|administrators?\b|sysadmin|what not"
@@ -81,7 +89,8 @@ def introduction(lead: list[Paragraph]) -> Sentence | None:
 def forbids(text: str) -> bool:
     """Return whether a sentence warns against the code that follows it."""
     found = [*_FORBIDS.finditer(text)]
-    return bool(found) and not _TURN.search(text, found[-1].end())
+    is_threat = bool(found) and bool(re.search(r"(?i)\b(?:otherwise|or else|without)\b", text[: found[-1].end()]))
+    return bool(found) and not is_threat and not _TURN.search(text, found[-1].end())
 
 
 def is_alarm(place: Place) -> bool:
@@ -91,6 +100,16 @@ def is_alarm(place: Place) -> bool:
 
 def is_for_own_computer(text: str) -> bool:
     return bool(_OWN_COMPUTER.search(text))
+
+
+def is_about_other_machines(texts: Iterable[str]) -> bool:
+    """Return whether a page is mostly about a cloud or the like, where its reader has another machine's prompt."""
+    text = "\n".join(texts)
+    return len(_OTHER_MACHINE.findall(text)) >= 4 + 4 * len(_THE_CLUSTER.findall(text))
+
+
+def offers_alternatives(text: str) -> bool:
+    return bool(_ALTERNATIVES.search(text))
 
 
 def is_for_elsewhere(text: str) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from guidecheck.blocks.labels import is_transcript
 from guidecheck.plan.infer import commands, cues
+from guidecheck.plan.infer.harm import held_back
 from guidecheck.plan.infer.model import Guess, Item
 from guidecheck.plan.step import Refusal
 from guidecheck.results import Status
@@ -31,6 +32,24 @@ def read_example(item: Item, scripts: Sequence[str]) -> None:
         return
     message = f"{why}, so it is not typed. To have it run, `match` it in the sidecar, with `instead`."
     item.guess, item.commands = Guess("inline", words, refusal=Refusal(Status.UNCHECKED, message, reason="example")), []
+
+
+def hold_back(item: Item) -> None:
+    """Leave a shell block unrun if it reaches beyond the site's files, or never ends."""
+    if refusal := held_back(item.block.text, item.commands, "", is_guess=False):
+        item.guess = Guess("inline", item.block.text.strip().partition("\n")[0], refusal=refusal)
+
+
+def has_alternatives(item: Item) -> bool:
+    """Return whether each line loads one version of the same module, or the page says to choose among the lines."""
+    found = item.commands
+    if len(found) < 2 or len(found) != len(re.findall(r"(?m)^[ \t]*[^#\s]", item.block.text)):
+        return False
+    if not all(len(words) == 3 and words[:2] in (["module", "load"], ["module", "add"]) for words in found):
+        return False
+    names = {re.split(r"/(?=v?\d)", words[2])[0] for words in found}
+    sentence = cues.introduction(item.lead)
+    return len(names) == 1 or bool(sentence and cues.offers_alternatives(sentence.text))
 
 
 def _is_output(item: Item) -> bool:

@@ -9,7 +9,7 @@ from guidecheck.blocks.labels import OUTPUT_NAME
 from guidecheck.blocks.reader import read_block
 from guidecheck.pages.model import CODE, Paragraph
 from guidecheck.plan.infer import commands, cues
-from guidecheck.plan.infer.file_types import fits, from_shebang, is_whole_file, type_of_block, type_of_name
+from guidecheck.plan.infer.file_types import could_hold, fits, from_shebang, is_whole_file, type_of_block, type_of_name
 from guidecheck.plan.infer.model import Guess, Item
 from guidecheck.plan.step import Refusal
 from guidecheck.results import Status
@@ -133,7 +133,11 @@ def _suits(item: Item, kind: str, name: _Name) -> bool:
         return (fits(kind, name.text) or (name.is_told and wanted == "data")) and is_whole_file(block, kind)
     if is_used or not name.is_told or not wanted or not is_whole_file(block, wanted):
         return False
-    return wanted == "shell" or not any(commands.is_known(words[0]) for words in commands.commands_in(block.text))
+    if wanted != "data":
+        return could_hold(wanted, block.text)
+    said_after = name.words.partition(name.text)[2]
+    is_typed = re.search(r"(?i)\b(?:run|launch|start|type|execute|use|command)\b", said_after)
+    return not is_typed and not any(commands.is_known(words[0]) for words in commands.commands_in(block.text))
 
 
 def _opened_in_editor(lead: list[Paragraph]) -> list[_Name]:
@@ -152,6 +156,8 @@ def _named_in(sentence: cues.Sentence, is_adjacent: bool) -> list[_Name]:
     for found in _BARE_NAME.finditer(text):
         name = next(spans).text if found[0] == CODE else found[0]
         if " " in name or OUTPUT_NAME.fullmatch(name):
+            continue
+        if re.match(r"(?i) (?:package|library|module|framework)\b", text[found.end() :]):
             continue
         before = text[: found.start()]
         is_called = bool(_IS_CALLED.search(before))

@@ -39,6 +39,12 @@ _BY_TEXT = {
     "yaml": re.compile(r"(?m)^dependencies:\s*$"),
     "data": re.compile(r"(?im)^bootstrap:"),
 }
+_LOOKS_LIKE = {
+    "yaml": r"(?m)^[\w-]+:(?: |$)",
+    "json": r"^\s*[{\[]",
+    "make": r"(?m)^[^\s#]+ ?:",
+    "fortran": r"(?i)\bend\b",
+}
 _SHEBANG = re.compile(r"(?m)^\s*(?:#!\s?/|!/bin/).*")
 _ELISION = re.compile(r"(?m)^\s*(?:(?:#|//|!)\s*)?[\[(<]?(?:\.{3,}|…)[\])>]?\s*$")
 
@@ -77,6 +83,11 @@ def fits(kind: str, name: str) -> bool:
     """Return whether a block of that type says of itself that it is such a file."""
     wanted = type_of_name(name)
     return bool(wanted) and (wanted == kind or (kind in ("job", "script") and wanted == "shell"))
+
+
+def could_hold(kind: str, text: str) -> bool:
+    """Return whether a text with no label looks like a file of that type, and not like commands that use one."""
+    return kind == "shell" or bool(re.search(_LOOKS_LIKE.get(kind, r"[=;(]"), text))
 
 
 def is_whole_file(block: Block, kind: str) -> bool:

@@ -8,6 +8,7 @@ from guidecheck.plan.infer import commands, cues
 from guidecheck.plan.infer.file_names import ambiguity, listed_files, save_as
 from guidecheck.plan.infer.file_types import fits, is_whole_file, type_of_block, type_of_name
 from guidecheck.plan.infer.model import Guess, Item, Words
+from guidecheck.plan.infer.stand_ins import is_stand_in
 from guidecheck.plan.step import Refusal
 from guidecheck.results import Status
 
@@ -104,6 +105,9 @@ class _Pairing:
                 return False
             kind, sentence = type_of_block(item.block), cues.introduction(item.lead)
             is_fit = kind == "job" if is_job else kind != "job" and fits(kind, name)
+            # `python myprog.py` is the reader's program, unless the page shows one that is more than a few lines of it.
+            if not is_job and is_stand_in(name) and item.block.text.count("\n") < 5 and "print" not in item.block.text:
+                return False
             return is_fit and is_whole_file(item.block, kind) and not (sentence and cues.forbids(sentence.text))
 
         place, section = self._places[user], user.block.place.section

@@ -8,9 +8,8 @@ from guidecheck.blocks.reader import read_block
 from guidecheck.pages.model import CODE, Paragraph, Span
 from guidecheck.pages.prose import inline_block
 from guidecheck.plan.infer import commands, cues
+from guidecheck.plan.infer.harm import held_back
 from guidecheck.plan.infer.model import Guess, Item, Words
-from guidecheck.plan.step import Refusal
-from guidecheck.results import Status
 from guidecheck.syntax import remote
 from guidecheck.syntax.headers import DIRECTIVE
 
@@ -59,6 +58,10 @@ _ARGUMENT = re.compile(r"-{1,2}\w.*|.*[/.$].*")
 _ENGLISH = re.compile(
     r"the|an?|is|are|was|of|not|you|your|this|that|will|be|has|with|for|from|to|and|or|=|.*[,:]|\.{3}|…"
 )
+# Another program's prompt, a command's general form, and a line of a job script.
+_IS_NOT_FOR_TYPING = re.compile(
+    r"(?m)^\s*(?:\w+(?: \w+)?|\(\w+\))> |^[^#\n]*(?:\s\[[a-z -]{3,}\](?:\s|$)|\$\{?(?:SLURM|PBS|SGE)_(?!ACCOUNT))"
+)
 _PROMPT = re.compile(r"^[$%>] +")
 _EXAMPLE_JOB = re.compile(r"Submitted batch job (\d+)")
 
@@ -92,7 +95,8 @@ def told_commands(paragraph: Paragraph, above: Paragraph | None, seen: Collectio
             is_routine = found[0][:2] == ["module", "load"] or found[0][0] in commands.SUBMITTERS
             if looks or (not is_optional and (force != "offer" or is_routine)):
                 block = inline_block(paragraph, span._replace(text=text))
-                yield Item(block, Guess("inline", sentence.quote(), refusal=_unsafe(text, found)), commands=found)
+                refusal = held_back(text, found, " | ".join([*place.headings, paragraph.text]))
+                yield Item(block, Guess("inline", sentence.quote(), refusal=refusal), commands=found)
 
 
 def _may_be_command(text: str) -> bool:
@@ -149,18 +153,6 @@ def _has_arguments(words: Words) -> bool:
     return any(map(_ARGUMENT.fullmatch, words[1:])) or len(words) > 2
 
 
-def _unsafe(text: str, found: list[Words]) -> Refusal | None:
-    why = "runs whatever a download holds" if commands.pipes_into_shell(text) else ""
-    name = "It"
-    for words in found:
-        if not why and (why := commands.harm(words)):
-            name = f"`{words[0]}`"
-    if not why:
-        return None
-    message = f"{name} {why}, so it is not run on a guess. To have it run, `match` it in the sidecar, with `instead`."
-    return Refusal(Status.UNCHECKED, message, reason="unsafe")
-
-
 def read_unlabelled(item: Item, seen: Collection[str]) -> None:
     """Take a block whose label does not say shell for commands, if both it and the prose above it read that way."""
     block = item.block
@@ -178,7 +170,7 @@ def read_unlabelled(item: Item, seen: Collection[str]) -> None:
         return
     if cues.is_for_own_computer(f"{tabs} | {item.lead[-1].text if item.lead else ''}"):
         return
-    if any(words[0] in remote.OPTIONS or words[0] == "sudo" for words in found):
+    if any(words[0] in remote.OPTIONS or words[0] == "sudo" for words in found) or _IS_NOT_FOR_TYPING.search(text):
         return
     if exchanges is None:
         is_told = is_shell or bool(_force(said))
@@ -190,7 +182,8 @@ def read_unlabelled(item: Item, seen: Collection[str]) -> None:
     elif not all(_NAME.fullmatch(words[0]) or commands.is_known(words[0]) for words in found):
         return
     words = sentence.quote() if sentence and exchanges is None else block.text.strip().partition("\n")[0]
-    item.guess, item.commands = Guess("inline", words, refusal=_unsafe(text, found)), found
+    refusal = held_back(text, found, " | ".join([*block.place.headings, *(each.text for each in item.lead[-2:])]))
+    item.guess, item.commands = Guess("inline", words, refusal=refusal), found
 
 
 def _is_bare(words: Words, said: str) -> bool:

@@ -51,6 +51,8 @@ class Item:
     folder: str = ""
     #: The ids that the prose shows for the jobs that it submits.
     example_jobs: tuple[str, ...] = ()
+    #: Whether its commands are alternatives, of which a reader types one.
+    has_alternatives: bool = False
     #: Whether this is a job script's second coming.
     is_again: bool = False
 

@@ -8,7 +8,7 @@ from guidecheck.blocks.reader import read_block
 from guidecheck.pages import Block
 from guidecheck.pages.model import Paragraph
 from guidecheck.plan import roles
-from guidecheck.plan.infer import commands, examples, file_names, inline
+from guidecheck.plan.infer import commands, cues, examples, file_names, inline
 from guidecheck.plan.infer.file_uses import pair_files
 from guidecheck.plan.infer.job_scripts import with_submissions
 from guidecheck.plan.infer.model import Item
@@ -18,7 +18,7 @@ from guidecheck.sites import Site
 def read_items(blocks: Sequence[Block], prose: Sequence[Paragraph], site: Site, kinds: Collection[str]) -> list[Item]:
     """Return what a reader acts on, in order. `blocks` and `prose` are those of the tabs that they have chosen."""
     items = [Item(block) for block in blocks]
-    if not {"files", "inline", "jobs"}.intersection(kinds):
+    if not kinds:
         return items
     _attach_prose(items, prose)
     transcripts = {item for item in items if _read_markup(item, site)}
@@ -26,6 +26,7 @@ def read_items(blocks: Sequence[Block], prose: Sequence[Paragraph], site: Site, 
     scripts = [" ".join(block.text.split()) for block in blocks if "#SBATCH" in block.text or "#PBS" in block.text]
     shown = [item for item in items if item.block.fenced]
     edited = ""
+    is_elsewhere = cues.is_about_other_machines([*(each.text for each in blocks), *(each.text for each in prose)])
     for item in shown:
         if edited and item.is_free and not roles.is_commands_after(edited, item.block):
             item.file, item.commands = edited, []
@@ -34,14 +35,17 @@ def read_items(blocks: Sequence[Block], prose: Sequence[Paragraph], site: Site, 
         if "inline" in kinds and item.is_free:
             if item.commands:
                 examples.read_example(item, scripts)
-            else:
+            elif not is_elsewhere:
                 inline.read_unlabelled(item, seen)
+            item.has_alternatives = examples.has_alternatives(item)
+        if {"inline", "names"}.intersection(kinds) and item.is_free and item.commands:
+            examples.hold_back(item)
         edited = commands.edited(item.commands[-1]) if item.commands else ""
     for item, following in zip(shown, [*shown[1:], None], strict=False):
         if "files" in kinds and item.is_free and item not in transcripts:
             file_names.name_from_below(item, following.file if following else "")
     if "inline" in kinds:
-        items = _with_inline(items, prose, seen)
+        items = _with_inline(items, () if is_elsewhere else prose, seen)
     if "files" in kinds:
         items = pair_files(items)
     return with_submissions(items, site.scheduler) if "jobs" in kinds else items
@@ -95,7 +99,10 @@ def _with_inline(items: Sequence[Item], prose: Sequence[Paragraph], seen: Collec
         nonlocal in_session
         leaves = any(words[0] in ("exit", "logout") for words in item.commands)
         # Outside a session, `exit` is for logging out, or for a program that we did not start.
-        if not (leaves and item.block.is_inline and item.guess and not in_session):
+        if leaves and item.guess and not in_session and len(item.commands) == 1:
+            item.guess, item.commands = None, []
+            found.extend([item] * item.block.fenced)
+        else:
             found.append(item)
         in_session = not leaves and (in_session or any(map(commands.opens_session, item.commands)))
 

@@ -4,6 +4,7 @@ import re
 
 from guidecheck.blocks.placeholders import find_unfilled
 from guidecheck.plan.infer import commands
+from guidecheck.plan.infer.harm import harm, pipes_into_shell
 from guidecheck.plan.infer.names import missing_values
 from guidecheck.plan.step import Refusal
 from guidecheck.results import Status
@@ -27,11 +28,11 @@ def runnable_part(text: str, written: str, first_line: int) -> tuple[str, Refusa
             stops[number] = "leaves something out", "template"
         elif number and line.startswith("#!/") and "<<" not in text:
             stops[number] = "begins another script", "template"
-        elif commands.pipes_into_shell(code):
+        elif pipes_into_shell(code):
             stops[number] = "runs whatever a download holds, which is not done on a guess", "unsafe"
     for command in scan(text):
         words = commands.commands_in(" ".join(word.source for word in command.words))
-        if words and (why := commands.harm(words[0], in_job=True)):
+        if words and (why := harm(words[0], in_job=True)):
             stops[command.words[0].line] = f"{why}, which is not done on a guess", "unsafe"
     unfilled = find_unfilled(text, written)
     if unfilled and unfilled[0].line <= min(stops, default=len(lines)):

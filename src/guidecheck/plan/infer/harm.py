@@ -1,0 +1,103 @@
+"""Says which commands are not run unless someone has asked for them: they could do harm, or would never end."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+
+from guidecheck.plan.infer import commands
+from guidecheck.plan.infer.model import Words
+from guidecheck.plan.step import Refusal
+from guidecheck.results import Status
+from guidecheck.syntax import remote
+
+# These reach beyond the workspace in ways that no guard of ours sees.
+_FAR_REACHING = re.compile(
+    r"sudo|su|doas|mkfs.*|u?mount|reboot|shutdown|systemctl|pkill|killall|passwd|chsh|s?crontab|at|mailx?|sendmail|mutt"
+    r"|ssh-add|sshfs|k(init|destroy)|kubectl|oc|helm|openstack|terraform|ansible.*|docker|rclone|s3cmd|s5cmd|aws|gcloud"
+    r"|gsutil|az|swift|mc|globus.*|restic|(nfs4_)?setfacl|chown|apt(-get)?|yum|dnf|zypper|brew|mysql.*|mariadb.*|psql"
+    r"|mongo\w*|twine|i(init|put|rm|rsync|chmod)|hsi|htar|ws_(release|share|extend)"
+)
+_DESTROYING = (
+    "delete|del|remove|rm|purge|prune|clean|cleanup|wipe|destroy|erase|reset|restore|kill|revoke|uninstall|publish"
+    "|upload|push|put|login|grant"
+)
+_DESTROYS = re.compile(rf"(?:.*[\W_])?(?:{_DESTROYING})(?:[\W_].*)?|dd|shred|fusermount3?|ssh-\w+|sacctmgr")
+_DESTROYING_WORD = re.compile(rf"(?:{_DESTROYING})|--\S*(?:delete|remove|purge|destroy|revoke|reset)\S*")
+# What a page says of a program of the site's own that holds the account's keys, or acts on another service.
+_OF_A_SERVICE = re.compile(
+    r"(?i)\b(?:buckets?|object stor\w+|s3|tokens?|passwords?|passphrase|credentials?|secret|authenticat\w+|key pair"
+    r"|permissions?|access rights?|shar(?:e|ing)|publish\w*|upload\w*|connections?|delet\w+|remov\w+|revok\w+"
+    r"|(?:en|de)crypt\w*|tape|archival|e-?mail)\b"
+)
+_NEVER_ENDS = re.compile(
+    r"(?:jupyter[ -](?:lab|notebook)|tensorboard|mlflow (?:ui|server)|mkdocs serve|python\S* -m http\.server|\w*vnc\w*"
+    r"|[\w-]*server|firefox|xterm|xclock|xeyes|vglrun|rstudio|spyder|gdb\w*|ddt|\w+ (?:\w+ )?edit)(?: .*)?"
+    r"|matlab|paraview|vmd|sas|stata|mathematica|(?:apptainer|singularity) exec .* (?:/bin/)?(?:ba)?sh"
+)
+_IS_UNATTENDED = re.compile(r"(?m)&\s*$|<<|\s--?(?:batch|help|version|offline|[hV])\b")
+_TO_RUN_IT = "To have it run, `match` it in the sidecar, with `instead`."
+
+
+def held_back(text: str, found: Sequence[Words], said: str, is_guess: bool = True) -> Refusal | None:
+    """Return why these commands are not run, given what the page says of them.
+
+    Unless `is_guess`, they stand in a shell block, and only what no guard of ours could contain is held back.
+    """
+    why = "It runs whatever a download holds" if is_guess and pipes_into_shell(text) else ""
+    for words in found:
+        if _NEVER_ENDS.fullmatch(" ".join(words)) and not _IS_UNATTENDED.search(text):
+            message = f"`{words[0]}` needs a person, or runs until it is stopped."
+            return Refusal(Status.UNCHECKED, message, reason="terminal")
+        if not why and (what := (harm(words) or _acts_elsewhere(words, said)) if is_guess else _reach(words)):
+            why = f"`{words[0]}` {what}"
+    return Refusal(Status.UNCHECKED, f"{why}, so it is not run unasked. {_TO_RUN_IT}", reason="unsafe") if why else None
+
+
+def harm(words: Words, in_job: bool = False) -> str:
+    """Return why the command is not run on a guess, or "". A job may remove a file that it names in its own folder."""
+    name = posixpath.basename(words[0])
+    operands = [word for word in words[1:] if not word.startswith("-")]
+    if commands.only_asks(words):
+        return ""
+    if name in ("rm", "rmdir", "unlink"):
+        is_own = in_job and not any(re.search(r"^[/~]|[$`]|\.\.", word) for word in operands)
+        return "" if is_own else "removes files"
+    if name in ("srun", "xargs", "watch", "timeout", "parallel", "find"):
+        inner = next((words[at:] for at in range(1, len(words)) if re.fullmatch(r"rm|sudo|p?kill", words[at])), None)
+        return "removes files" if "-delete" in words else harm(inner, in_job and name == "srun") if inner else ""
+    if name in ("scancel", "qdel"):
+        return "cancels more than one job" if not operands or len(words) > 2 else ""
+    if name in ("chmod", "chgrp"):
+        return "changes the rights to a whole folder" if "-R" in words or "--recursive" in words else ""
+    if name in remote.OPTIONS:
+        is_local = name == "rsync" and not re.search(r":|--(delete|remove)", " ".join(words))
+        return "" if is_local else "reaches another host"
+    if name == "scontrol" and operands[:1] != ["show"]:
+        return "changes a job or the cluster"
+    asked = [*operands[:2], *(word for word in words if word[:2] == "--")] if commands.has_subcommands(name) else []
+    if _DESTROYS.fullmatch(name) or any(map(_DESTROYING_WORD.fullmatch, asked)):
+        return "may change things outside the workspace"
+    return _reach(words)
+
+
+def pipes_into_shell(text: str) -> bool:
+    """Return whether it runs whatever a download holds."""
+    return bool(re.search(r"\b(curl|wget)\b[^\n]*\|\s*(sudo )?(ba|z)?sh\b|sh\b.*[<$]\((curl|wget)\b", text))
+
+
+def _reach(words: Words) -> str:
+    name = posixpath.basename(words[0])
+    if name in ("curl", "wget") and any(
+        re.match(r"-[XdFTu]$|--(data|form|upload|request|json|post|user|(ask-)?password)", word) for word in words[1:]
+    ):
+        return "sends data to another host"
+    is_far = _FAR_REACHING.fullmatch(name) and not commands.only_asks(words)
+    return "may change things outside the workspace" if is_far else ""
+
+
+def _acts_elsewhere(words: Words, said: str) -> str:
+    """Of a program that we do not know, only the page can say what it does."""
+    is_unknown = not (commands.is_known(words[0]) or commands.only_looks(words) or commands.edited(words))
+    is_own = words[0].startswith("./") or commands.opens_session(words)
+    found = _OF_A_SERVICE.search(said) if is_unknown and not is_own else None
+    return f'may change things outside the workspace, for the page speaks of "{found[0]}"' if found else ""
