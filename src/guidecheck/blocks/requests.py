@@ -25,6 +25,12 @@ def job_requests(script: Script) -> list[JobRequest]:
     return [*headers(script), *submit_lines(script)]
 
 
+def without_markers(text: str) -> str:
+    """Return a script without its directives' annotation markers, which a reader sees as buttons and does not copy."""
+    lines = text.split("\n")
+    return "\n".join(_MARKER.sub("", line) if DIRECTIVE.match(line) and line[-1] != "\\" else line for line in lines)
+
+
 def headers(script: Script) -> Iterator[JobRequest]:
     if not re.search(r"#(SBATCH|PBS|\$\s+[-–—])", script.text) or (script.kind == "other" and script.text[:2] != "#!"):
         return

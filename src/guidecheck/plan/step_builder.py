@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from guidecheck.blocks.labels import file_title
 from guidecheck.blocks.placeholders import substitute
+from guidecheck.blocks.requests import without_markers
 from guidecheck.errors import InputError
 from guidecheck.pages import Annotation, Block, Page
 from guidecheck.plan import roles
@@ -28,8 +29,6 @@ _NEEDS_A_COMMAND = ("expect", "expect_re", "reject", "exit", "input", "gpu", "me
 _NEEDS_A_STEP = (*_NEEDS_A_COMMAND, "known", "always", "timeout", "retries")
 _UNSAID = vars(Annotation())
 _EXAMPLE_JOB = re.compile(r"(?:Submitted batch job|Granted job allocation|srun: job|qsub: waiting for job) (\d+)")
-# Material for MkDocs shows these as buttons, and does not copy them.
-_MARKER = re.compile(r"(?m)^(#(?:SBATCH|PBS) .*?) +\(\d+\)!? *$")
 _BARE_JOB = re.compile(r"\s*(\d{2,})(?:\[\])?(?:[.;][\w.-]+)?\s*")
 
 
@@ -220,9 +219,9 @@ class StepBuilder:
 
     def _script(self, shown: str, adaptations: list[str]) -> str:
         """Return a file's text as a reader would copy it, and fill it in."""
-        if self._infers and _MARKER.search(shown):
+        if self._infers and DIRECTIVE.search(shown) and (plain := without_markers(shown)) != shown:
             adaptations.append("the directives' annotation markers, such as (1), are left out")
-            shown = _MARKER.sub(r"\1", shown)
+            shown = plain
         return self.filler.text(shown, adaptations)
 
     def _copy(self, block: Block, name: str) -> Step:

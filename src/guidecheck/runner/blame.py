@@ -35,6 +35,7 @@ _VALUES = re.compile(
     r"(?m)(?:^#(?:SBATCH|PBS)|(?<=\s))\s*(?!-[Joe]|--(?:job|out|err|mail|comm))--?[\w-]+[= ]([^\s-]\S*)"
 )
 _SCHEDULER_COMMANDS = {"sbatch", "srun", "salloc", "qsub"}
+_IDLE = ("ssh", "scancel", "qdel", "sattach", "exit", "logout")
 _NO_EFFECT = ("skipped", "example")
 
 
@@ -73,7 +74,7 @@ class Blame:
 
     def _failure(self, step: Step, result: Result, trouble: Trouble, page: Following) -> Result:
         typed = trouble.command or next((each.text for each in step.commands if each.line == trouble.line), "")
-        printed = "\n".join([result.output, *(job.log for job in result.jobs), trouble.message])
+        printed = "\n".join([result.output, *(job.log for job in result.jobs), trouble.message.partition("\n")[2]])
         seen = Evidence(typed, printed)
         saved = page.saved_before(step)
         used = _used_files(step, saved)
@@ -135,6 +136,8 @@ class Blame:
         for name in (program, *seen.missing_files, seen.missing_package):
             if name and self._is_readers(name, step, seen, is_guess):
                 return _Excuse("template", f"The reader must bring {name}.")
+        if not used and (made_up := next(filter(is_stand_in, seen.refused_words), "")) and not seen.missing_files:
+            return _Excuse("placeholder", f"`{made_up}` stands for a value of the reader's.")
         if is_live and not self._gaps and (name := program or seen.missing_package):
             loaded = self._loaded(used, step)
             if any(not program or not _TOOLCHAIN.fullmatch(each) or _is_related(name, each) for each in loaded):
@@ -167,8 +170,10 @@ class Blame:
         earlier = [each for each in (*self._done, *self._gaps) if each.commands or each.file]
         typed = [words for each in earlier for command in each.commands for words in commands.commands_in(command.text)]
         named = {posixpath.basename(word.rstrip("/")) for words in typed for word in words[1:] if _makes(words)}
-        if base in named or base in map(_file_name, earlier) or OUTPUT_NAME.fullmatch(base.removeprefix("a.out")):
+        if base in named or base in map(_file_name, earlier):
             return False
+        if OUTPUT_NAME.fullmatch(base.removeprefix("a.out")):
+            return bool(re.search(r"(?i)job[_-]?(?:name|id)", base))
         if is_stand_in(name) and not self._has_unused_twin(base, typed):
             return True
         if name not in seen.missing_files or name.startswith("/") or any(map(commands.brings_files, typed)):
@@ -226,4 +231,4 @@ def _is_related(program: str, module: str) -> bool:
 def _has_effects(step: Step) -> bool:
     """Return whether a later step could depend on this one. To log in is to be where the page's shell already is."""
     typed = [words for command in step.commands for words in commands.commands_in(command.source)]
-    return bool(step.file) or not typed or not all(commands.only_looks(words) or words[0] == "ssh" for words in typed)
+    return bool(step.file) or not typed or not all(commands.only_looks(words) or words[0] in _IDLE for words in typed)

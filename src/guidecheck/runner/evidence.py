@@ -88,6 +88,12 @@ class Evidence:
         ]
 
     @property
+    def refused_words(self) -> list[str]:
+        """The arguments that an error message quotes."""
+        lines = "\n".join(line for line in self.printed.split("\n") if re.search(r"(?i)error|invalid|bad ", line))
+        return [word for word in self.words[1:] if len(word) > 3 and word.rstrip(",") in lines]
+
+    @property
     def looks_like_excerpt(self) -> bool:
         """Whether a program failed as one does that is only a part of a file, or that lacks its arguments."""
         return bool(_EXCERPT.search(self.printed))

@@ -31,7 +31,7 @@ _OPERANDS = {
 _SUBCOMMANDS = {
     "module": ("avail av list li purge reset restore", "load add unload rm swap switch use show display help whatis"
                " spider keyword avail av"),
-    "pip": ("list freeze", "install show download"),
+    "pip": ("list freeze", "install show download search"),
     "conda": ("list info deactivate", "activate create install env search"),
     "git": ("status log pull", "clone checkout submodule config"),
     "scontrol": ("", "show"),

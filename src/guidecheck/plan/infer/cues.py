@@ -16,6 +16,8 @@ _FORBIDS = re.compile(
     r"|^\W*(?:wrong|bad|incorrect|don['’]t|do not|instead of|rather than)\b"
     r"|\b(?:wrong|bad|incorrect|broken|faulty|dangerous) (?:way|example|script|practice|usage|command)"
     r"|\b(?:is|are) (?:wrong|incorrect|a mistake|forbidden|prohibited|dangerous|discouraged)\b|\bcommon mistake"
+    r"|\b(?:fail|crash|error|bug|wrong)\w* (?:on purpose|deliberately)"
+    r"|\b(?:deliberate|intentional)(?:ly)? (?:bug|err|wrong)"
 )
 # What follows these words is the cure, and not the fault.
 _TURN = re.compile(r"(?i)\binstead\b(?! of)|[,;:] (?:but|so|then|please|use|run|try|you (?:can|should|must|need))\b")
@@ -29,7 +31,7 @@ _ELSEWHERE = re.compile(
     r"(?i)\b(?:in|inside|within|into|to|from|of) (?:\w+ ){0,4}(?:scripts?|dockerfile|makefile|notebook|cell|gdb)\b"
     r"|\b(?:in|inside|within) (?:the |a |an |your |this )?(?:\w+ )?(?:container|pod|image|debugger|console|repl)\b"
     r"|\b(?:python|r|julia|matlab) (?:prompt|console|shell|session|interpreter)|bashrc|bash_profile|start-?up file"
-    r"|\b(?:change|replace|modify|add|append|insert)\b(?: \w+){0,3} (?:command|line)s?\b"
+    r"|\b(?:change|edit|replace|modify|add|append|insert)\b(?: \w+){0,3} (?:command|line)s?\b"
 )
 _OTHER_MACHINE = re.compile(
     r"(?i)\bvirtual (?:machine|desktop)s?\b|\b(?-i:VMs?)\b|openstack|kubernetes|openshift|\bsudo\b|\bpods?\b|\bcloud\b"

@@ -11,6 +11,7 @@ from guidecheck.plan.step import Refusal
 from guidecheck.results import Status
 
 _LAUNCHERS = {"srun", "mpirun", "mpiexec", "aprun"}
+_SENTENCE = re.compile(r"\s*[A-Z][a-z]+ [a-z]+ [a-z]+\b")
 _WORD = re.compile(r"[a-z$./~][\w./${}~+-]*|[A-Z]\w*[a-z]|R")
 
 
@@ -22,8 +23,10 @@ def read_example(item: Item, scripts: Sequence[str]) -> None:
     launches = any(each[0] in _LAUNCHERS and not commands.opens_session(each) for each in item.commands)
     if said and not said.endswith(".") and cues.forbids(said):
         why = "The page warns against it"
-    elif said and cues.announces_output(said) and _is_output(item):
-        why = "It is output"
+    elif (cues.announces_output(said) or _SENTENCE.match(item.block.text)) and _is_output(item):
+        why, words = "It is output", words or item.block.text.strip().partition("\n")[0]
+    elif any("..." in each[1:] for each in item.commands if each[0] not in ("echo", "printf")):
+        why, words = "It gives a command's general form", item.block.text.strip().partition("\n")[0]
     elif launches and any(" ".join(item.block.text.split()) in script for script in scripts):
         why, words = "It is a piece of a job script", item.block.text.strip().partition("\n")[0]
     elif launches and re.search(r"(?i)\b(?:in|into|to|of) (?:\w+ ){1,4}script", said) and not is_transcript(item.block):

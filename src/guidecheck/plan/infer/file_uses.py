@@ -117,7 +117,9 @@ class _Pairing:
             is_like_use = any(
                 type_of_name(other) == type_of_name(name) for other, _ in commands.needed_files(item.commands)
             )
-            if is_like_use or (is_further and (found or item.commands or section - item.block.place.section > 2)):
+            if is_like_use or (
+                is_further and (found or (item.commands and not is_job) or section - item.block.place.section > 2)
+            ):
                 break
             found = [item, *found] if could_be(item) else found
         below = [item for item in self._items[place + 1 : place + 3] if item.block.place.section == section]

@@ -31,7 +31,8 @@ _OF_A_SERVICE = re.compile(
 )
 _NEVER_ENDS = re.compile(
     r"(?:jupyter[ -](?:lab|notebook)|tensorboard|mlflow (?:ui|server)|mkdocs serve|python\S* -m http\.server|\w*vnc\w*"
-    r"|[\w-]*server|firefox|xterm|xclock|xeyes|vglrun|rstudio|spyder|gdb\w*|ddt|\w+ (?:\w+ )?edit)(?: .*)?"
+    r"|[\w-]*server|firefox|xterm|xclock|xeyes|vglrun|rstudio|spyder|gdb\w*|ddt|\w+ (?:\w+ )?edit"
+    r"|sattach|(?:squeue|sinfo) (?:.* )?(?:--iterate\S*|-i ?\d+))(?: .*)?"
     r"|matlab|paraview|vmd|sas|stata|mathematica|(?:apptainer|singularity) exec .* (?:/bin/)?(?:ba)?sh"
 )
 _IS_UNATTENDED = re.compile(r"(?m)&\s*$|<<|\s--?(?:batch|help|version|offline|[hV])\b")

@@ -199,4 +199,8 @@ def _is_bare(words: Words, said: str) -> bool:
 def example_jobs(paragraph: Paragraph) -> tuple[str, ...]:
     """Return the job ids that the paragraph shows sbatch printing."""
     is_there = "Submitted" in paragraph.text or any("Submitted" in span.text for span in paragraph.spans)
-    return tuple(_EXAMPLE_JOB.findall(paragraph.quote().replace("`", ""))) if is_there else ()
+    return example_jobs_in(paragraph.quote().replace("`", "")) if is_there else ()
+
+
+def example_jobs_in(text: str) -> tuple[str, ...]:
+    return tuple(_EXAMPLE_JOB.findall(text))

@@ -29,9 +29,9 @@ _BARE_USER = re.compile(
     r"(?:(?<=/)|(?<=-u )|(?<=--user=)|(?<![\w$.{-])(?=\w+@))"
     r"(?:(?:my|your)_?)?(?:user_?name|USER_?NAME|auser|userid)(?![\w.=-])"
 )
-_ANY_ID = rf"\d{{3,}}|{_BLANK}|(?i:job_?id|x{{3,}}|n{{3,}})"
+_ANY_ID = rf"\d{{3,}}|{_BLANK}|(?i:job[_-]?id|x{{3,}}|n{{3,}})"
 _JOB_HERE = re.compile(
-    rf"(?P<before>\b(?:scancel|seff|qdel|qstat(?: -\w+)*|scontrol show job"
+    rf"(?P<before>\b(?:scancel|seff|sstat|qdel|qstat(?: -\w+)*|scontrol show job"
     r"|(?:sacct|squeue|sstat)\b.*? (?:-j|--jobs?)[= ]?) *"
     rf"|\bslurm-(?=\S+\.out|[<\[]))(?P<id>{_ANY_ID})(?![\w-])"
 )

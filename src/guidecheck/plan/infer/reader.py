@@ -42,6 +42,8 @@ def read_items(blocks: Sequence[Block], prose: Sequence[Paragraph], site: Site, 
             examples.hold_back(item)
         edited = commands.edited(item.commands[-1]) if item.commands else ""
     for item, following in zip(shown, [*shown[1:], None], strict=False):
+        if following and following.guess and not following.commands and item.commands:
+            item.example_jobs += inline.example_jobs_in(following.block.text)
         if "files" in kinds and item.is_free and item not in transcripts:
             file_names.name_from_below(item, following.file if following else "")
     if "inline" in kinds:

@@ -4,7 +4,7 @@ import re
 
 # Whole parts of a name, as in `my_program`, `example.inp` and `path/to/data`.
 _WORDS = (
-    "my|your|some|example|examples?\\d|foo|bar|baz|dummy|placeholder|x{3,}|etc|whatever"
+    "my|your|some|example|examples?\\d|foo|bar|baz|dummy|placeholder|x{3,}|etc|whatever|job[_-]?(?:name|id)\\d?"
     "|(?:my|your|some)(?:app|prog|code|script|exe|bin|mod|file|dir|data|job|env|venv|proj|part|queue|input|output|soft"
     "|tool|pack|pkg|lib|model|command|container|image|sim|work|user|name|folder|mpi|test|python|comp|case|run|repo)\\w*"
 )
@@ -15,6 +15,7 @@ _WHOLE = re.compile(
     r"|script|software|package|module(?:file)?|partition|queue|qos|file|dir(?:ectory)?|folder|path|version|name|tool"
     r"|env(?:ironment)?|options?|args?|arguments|value|number|job)[_-]?(?:name|version|\d|[A-C])?(?:\.\w+)?"
     r"|a\.out|x(?:\.[xyz])+|1\.2\.3|[nxyz]|n+|(?:dd?-)?hh?:mm(?::ss)?|mm:ss"
+    r"|y{4}-?mm-?dd\S*|n_[a-z]+|var_?[\dn]\S*"
 )
 
 
