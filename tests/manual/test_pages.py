@@ -5,11 +5,11 @@ import re
 import subprocess
 import sys
 
-from manual.examples import ROOT, examples
+from manual.examples import ROOT, code, examples, section, table
 from typer.testing import CliRunner
 
 from guidecheck.cli import app
-from guidecheck.pages import read_page
+from guidecheck.pages import jinja_sandbox, read_page
 from guidecheck.plan import plan_page
 from guidecheck.sites import Project
 
@@ -90,3 +90,14 @@ def test_lint_rules_are_switched_off(local_guide, note, settings):
     assert rules(local) == {"unknown-option", "repeated-option"}
     local_guide.write("guidecheck.yml", settings.text)
     assert rules(local) == set()
+
+
+@examples("formats.md", settings="apps: {file:", page="set app =")
+def test_values_that_the_build_computes(local_guide, settings, page):
+    local_guide.write("mkdocs.yml", "site_name: Demo\ndocs_dir: site_docs\nplugins: [macros]\n")
+    local_guide.write("guidecheck.yml", settings.text)
+    local_guide.write("apps.json", code(section("formats.md", "Values that the build computes").split("holds\n")[1])[0])
+    [step] = read_page(local_guide.write("site_docs/page.md", page.text)).blocks
+    assert (step.text, step.unresolved) == ("module load gcc/13.2\n", ())
+    filters = table("formats.md", "Values that the build computes")[1][1]
+    assert code(filters)[0].split() == list(jinja_sandbox.FILTERS)

@@ -6,28 +6,22 @@ from pathlib import Path
 from guidecheck.errors import InputError, suggest
 from guidecheck.files import line_of
 from guidecheck.lint.names import RULES
+from guidecheck.pages.macro_settings import read_macro_settings
+from guidecheck.pages.project_file import find_project_file
 from guidecheck.sites.base import Model
 from guidecheck.sites.site import Lint
 from guidecheck.sites.validation import validate
 from guidecheck.syntax.document import Document
 
-_FILE_NAMES = ("guidecheck.yml", "guidecheck.yaml")
-
 
 class _File(Model):
     lint: Lint | None = None
+    macros: object = None  # `read_macro_settings` judges it
 
 
 def project_settings(start: Path) -> Lint:
     """The `lint:` key of the nearest guidecheck.yml at or above this file or folder, within its repository."""
-    start = start.resolve()
-    for folder in (start, *start.parents):
-        for path in (folder / name for name in _FILE_NAMES):
-            if path.is_file():
-                return _read(path)
-        if (folder / ".git").exists():
-            break
-    return Lint()
+    return _read(path) if (path := find_project_file(start)) else Lint()
 
 
 def unknown_rules(names: Iterable[str]) -> list[tuple[str, str]]:
@@ -41,4 +35,5 @@ def _read(path: Path) -> Lint:
     for index, name in enumerate(settings.off):
         for cause, cure in unknown_rules([name]):
             raise InputError(path, line_of(document.data, ["lint", "off", index]), cause, cure)
+    read_macro_settings(path)  # for its faults, even if no page has a macro
     return settings

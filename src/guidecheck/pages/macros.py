@@ -1,21 +1,24 @@
-"""Jinja and Liquid in a page. Only look-ups and includes are expanded: no expression is ever evaluated."""
+"""Jinja and Liquid in a page. Look-ups and includes are expanded here; expressions only if `macros:` asks for it."""
 
 import re
 from collections.abc import Mapping
 from typing import Any
 
 from guidecheck.pages.includes import Includer, Unresolved
+from guidecheck.pages.jinja_parser import delimiters
+from guidecheck.pages.macro_settings import given_values
 from guidecheck.pages.settings import mapping, yaml_data
 from guidecheck.pages.source import Line, Rewriter
+from guidecheck.pages.tree import merged
 
 _LIQUID = re.compile(r"\{%-?\s*(?:highlight|raw|include|include_relative)\s|\{\{-?\s*site\.")
+_ONLY_LIQUID = re.compile(r"\{%-?\s*(?:highlight|assign|include_relative)\s|\{\{-?\s*site\.")
 _INCLUDE_PLUGIN = re.compile(r"""\{%\s*include(?:-markdown)?\s+["']""")
 _LOOK_UP = re.compile(r"""[A-Za-z_][\w-]*(?:\.[\w-]+|\[(?:\d+|"[^"]*"|'[^']*')\])*""")
 _KEY = re.compile(r""""([^"]*)"|'([^']*)'|([\w-]+)""")
 _LITERAL = re.compile(r""""([^"\\]*)"|'([^'\\]*)'""")
 _ARGUMENT = re.compile(r"""([\w-]+)\s*=\s*("[^"]*"|'[^']*'|\S+)""")
 _BRANCHES = ("if", "unless", "for", "case", "macro", "capture")
-_DELIMITERS = {"variable": ("{{", "}}"), "block": ("{%", "%}"), "comment": ("{#", "#}")}
 
 
 def may_have_macros(text: str) -> bool:
@@ -24,17 +27,30 @@ def may_have_macros(text: str) -> bool:
 
 
 def expand_macros(lines: list[Line], front_matter: str, includer: Includer) -> list[Line]:
+    """Return the lines with their macros expanded. Raises InputError if the `macros:` of guidecheck.yml is wrong."""
+    given = given_values(includer.page)
+    if given is None and includer.page.suffix.lower() == ".rst":
+        return lines
     tree, text = includer.tree, "\n".join(line.text for line in lines)
-    if not (tree.has_macros or (_INCLUDE_PLUGIN if tree.generator == "mkdocs" else _LIQUID).search(text)):
+    has_includes = _INCLUDE_PLUGIN if tree.generator == "mkdocs" else _LIQUID
+    if given is None and not tree.has_macros and not has_includes.search(text):
         return lines
     meta = mapping(yaml_data(front_matter)) if front_matter else {}
     wanted = meta.get("render_macros", meta.get("render_with_liquid", tree.options.get("render_by_default")))
     if wanted is False or meta.get("ignore_macros") is True:
         return lines
+    if given is not None and tree.generator != "jekyll" and (tree.generator or not _ONLY_LIQUID.search(text)):
+        if not any(start in text for start, _ in delimiters(tree.options).values()):
+            return lines
+        # Imported here: Jinja is slow to load.
+        from guidecheck.pages.build_values import page_variables
+        from guidecheck.pages.jinja_expander import expand_jinja
+
+        return expand_jinja(lines, page_variables(tree, includer.page, front_matter, text, given), includer)
     if tree.generator == "mkdocs":
         variables = {**tree.variables, **meta, "page": {"meta": meta, "title": meta.get("title")}}
     else:
-        variables = {**tree.variables, "page": meta}
+        variables = {**merged(tree.variables, given or {}), "page": meta}
     return _Expander(includer, variables).expand(lines)
 
 
@@ -44,9 +60,9 @@ def look_up(expression: str, variables: Mapping[str, Any]) -> str:
     value: Any = variables if _LOOK_UP.fullmatch(expression) else None
     for key in map("".join, _KEY.findall(expression)):
         value = ({str(n): item for n, item in enumerate(value)} if isinstance(value, list) else mapping(value)).get(key)
-    if not isinstance(value, str):
+    if type(value) not in (str, int, float):  # only `macros:` gives numbers
         raise Unresolved
-    return value
+    return str(value)
 
 
 class _Expander:
@@ -57,9 +73,8 @@ class _Expander:
         self.only_includes = self.is_jinja and not tree.has_macros
         self.branches: list[str] = []  # the open tags on which it depends whether the text is shown
         forms = []
-        for kind, (start, end) in _DELIMITERS.items():
-            start = re.escape(str(tree.options.get(f"j2_{kind}_start_string") or start))
-            end = re.escape(str(tree.options.get(f"j2_{kind}_end_string") or end))
+        for kind, marks in delimiters(tree.options).items():
+            start, end = map(re.escape, marks)
             # `${#list[@]}` is the shell's, and `{#anchor}` is a heading's.
             start = (rf"(?<!\$){start}(?=[\s-])" if self.is_jinja else "(?!)") if kind == "comment" else start
             forms.append(rf"{start}-?(?P<{kind}>(?:(?!{start}).)*?)-?{end}")

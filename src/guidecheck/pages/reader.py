@@ -54,8 +54,8 @@ def parse_page(text: str, path: Path) -> Page:
     lines, includer = numbered(body), Includer(path)
     reader = _Reader(path, lines, faults)
     try:
-        if not is_rst and may_have_macros(body):
-            lines = expand_macros(lines, front_matter_of(text), includer)
+        if may_have_macros(body):
+            lines = expand_macros(lines, "" if is_rst else front_matter_of(text), includer)
         if not is_rst and ("8<" in body or lines is not reader.lines):
             lines = expand_snippets(lines, includer)
         reader.read((scan_rst if is_rst else scan_markdown)(lines, Directives(includer)))

@@ -15,9 +15,11 @@ from guidecheck.files import read_text
 # Most of a large mkdocs.yml, slow to parse, and of no use here unless it holds an anchor.
 _NAV = re.compile(r"^nav: *\n(?:(?:[ #-](?:(?!&\w).)*)?\n)*+(?=\w|\Z)", re.MULTILINE)
 
+Parse = Callable[[str], Any]
 
-def yaml_file(path: Path) -> Any:
-    return _read(path, yaml_data)
+
+def yaml_file(path: Path, parse: Parse) -> Any:
+    return _read(path, parse)
 
 
 def python_file(path: Path) -> dict[str, Any]:
@@ -35,12 +37,24 @@ def listed(value: Any) -> list[Any]:
 
 def yaml_data(text: str) -> Any:
     """Mappings, lists and text. Real files hold Python tags and duplicate keys, so only bare nodes are read."""
+    try:
+        return _plain(composed(without_nav(text)), {})
+    except (RecursionError, ValueError):
+        return None
+
+
+def without_nav(text: str) -> str:
+    return _NAV.sub("", text)
+
+
+def composed(text: str) -> Any:
+    """Return the bare nodes of a YAML text, or None if it has none or cannot be read."""
     from ruamel.yaml import YAML  # slow to load, and most pages need none
     from ruamel.yaml.error import YAMLError
 
     try:
         with warnings.catch_warnings(action="ignore"):
-            return _plain(YAML(typ="safe").compose(_NAV.sub("", text)), {})
+            return YAML(typ="safe").compose(text)
     except (YAMLError, RecursionError, ValueError, AssertionError):
         return None
 
@@ -89,7 +103,7 @@ def _literals(text: str) -> dict[str, Any]:
     return values
 
 
-def _read(path: Path, parse: Callable[[str], Any]) -> Any:
+def _read(path: Path, parse: Parse) -> Any:
     try:
         return _parsed(read_text(path), parse) if path.is_file() else None
     except (InputError, OSError):
@@ -97,5 +111,5 @@ def _read(path: Path, parse: Callable[[str], Any]) -> Any:
 
 
 @lru_cache(maxsize=256)
-def _parsed(text: str, parse: Callable[[str], Any]) -> Any:
+def _parsed(text: str, parse: Parse) -> Any:
     return parse(text)

@@ -91,3 +91,30 @@ class Rewriter:
         if self._line.text.strip() or self._line.verbatim or self._line.source:  # else it held only a tag
             self._done.append(self._line)
         self._line = line
+
+
+class Piece(NamedTuple):
+    """This is a part of one expanded line, and the line that it came from."""
+
+    text: str
+    line: Line
+    starts_line: bool
+    is_copy: bool  # whether it is that line's own text, and is shown only once
+    unresolved: tuple[str, ...]
+
+
+def joined(pieces: Sequence[Piece]) -> list[Line]:
+    """Return the lines that the pieces make up. Each takes its number from its first piece that is not blank."""
+    rows: list[list[Piece]] = []
+    for piece in pieces:
+        if piece.starts_line or not rows:
+            rows.append([])
+        rows[-1].append(piece)
+    lines = []
+    for row in rows:
+        text, shown = "".join(piece.text for piece in row), [piece for piece in row if piece.text]
+        first = next((piece for piece in shown if piece.text.strip()), row[0])
+        verbatim = first.line.verbatim and first.is_copy and text == first.line.text
+        unresolved = tuple(dict.fromkeys(each for piece in shown for each in piece.unresolved))
+        lines.append(Line(text, first.line.number, verbatim, unresolved, first.line.source))
+    return lines

@@ -1,6 +1,6 @@
 """Jinja's sandbox, which also stops a template that loops or multiplies without end. It guards against accidents."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import ItemsView, Iterable, Iterator, KeysView, ValuesView
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
@@ -34,13 +34,14 @@ def _size(value: object) -> int:
         each = waiting.pop()
         if isinstance(each, str):
             size += len(each)
-        elif isinstance(each, list | tuple | dict):
+        elif isinstance(each, list | tuple | dict | KeysView | ValuesView | ItemsView):
             size += _ITEM * len(each)
-            waiting += each.values() if isinstance(each, Mapping) else each
+            waiting += [*each, *each.values()] if isinstance(each, dict) else each
     return size
 
 
-def _bounded(value: T) -> T:
+def bounded(value: T) -> T:
+    """Return the value. Raises OverflowError if it is too large to write out."""
     check_size(_size(value))
     return value
 
@@ -88,17 +89,15 @@ class Sandbox(ImmutableSandboxedEnvironment):
 
     def __init__(self) -> None:
         # Jinja's comments are turned off, because `{#` is also in the shell's `${#array[@]}`.
-        super().__init__(
-            undefined=_Undefined, keep_trailing_newline=True, comment_start_string="\0#", finalize=_bounded
-        )
-        self.filters.update(filters.FILTERS, _bounded=_bounded)
+        super().__init__(undefined=_Undefined, keep_trailing_newline=True, comment_start_string="\0#", finalize=bounded)
+        self.filters.update(filters.FILTERS, _bounded=bounded)
         # A filter that takes the context is never run at compile time.
         self.filters["_counted"] = pass_context(lambda _, items: _counted(items))
         self.tests.update(filters.TESTS)
 
     def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         _turn()
-        return _bounded(super().call(context, function, *args, **kwargs))
+        return bounded(super().call(context, function, *args, **kwargs))
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
         if isinstance(left, int) and isinstance(right, int):
@@ -107,4 +106,4 @@ class Sandbox(ImmutableSandboxedEnvironment):
                 raise OverflowError("it makes a number of more than 3,000 digits")
         elif operator == "*" and (isinstance(left, int) or isinstance(right, int)):
             check_size(_size(right) * left if isinstance(left, int) else _size(left) * right)
-        return _bounded(super().call_binop(context, operator, left, right))
+        return bounded(super().call_binop(context, operator, left, right))
