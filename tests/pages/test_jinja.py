@@ -72,6 +72,11 @@ def test_without_the_key_only_look_ups_are_expanded(read):
     assert read(fence("{{ 'a' | upper }}"), {"guidecheck.yml": "macros:\n"}).blocks[0].text == "A\n"
 
 
+def test_an_anchor_is_no_comment_that_hides_blocks(read):
+    text = f"# Top {{#top}}\n\n{fence('ls')}\n{{#old {{{{ x }}}}\n{fence('gone')}#}}\n{fence('pwd{#why#}')}"
+    assert [(block.text, block.unresolved) for block in read(text).blocks] == [("ls\n", ()), ("pwd\n", ())]
+
+
 def test_a_page_may_opt_out(read):
     (block,) = read("---\nrender_macros: false\n---\n" + fence("{{ queue }}")).blocks
     assert (block.text, block.unresolved) == ("{{ queue }}\n", ())

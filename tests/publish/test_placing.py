@@ -90,6 +90,26 @@ def test_in_lists_admonitions_tabs_snippets_and_macros(tmp_path, builder):
     assert not [word for word in ("demo ran", "id=listed", "gc-banner") if word in index.read_text()]
 
 
+def test_each_turn_of_a_loop_has_its_own_mark_until_its_value_changes(tmp_path):
+    text = "# Page\n\n{% for v in versions %}\n```bash\necho {{ v | upper }}\n```\n{% endfor %}\n"
+    guide = Published(tmp_path, text, plugins=", macros")
+
+    def give(*versions):
+        guide.write("main.py", f"def define_env(env):\n    env.variables['versions'] = {versions}\n")
+        guide.write("guidecheck.yml", f"macros: {{versions: {list(versions)}}}\n")
+
+    give("a", "b")
+    guide.record()
+    page = guide.build()
+    first, second = page.select("[data-block]")
+    assert (first.code.text.strip(), second.code.text.strip()) == ("echo A", "echo B")
+    assert "demo ran page-2" in second.text and "demo ran page-2" not in first.text
+    assert "Verified on Demo" in page.select_one(".gc-banner").text
+
+    give("a", "c")
+    assert "Verified on Demo" not in guide.build().select_one(".gc-banner").text
+
+
 def test_a_block_that_is_shown_with_other_text_gets_no_mark():
     blocks = [Block(line, line, text) for line, text in enumerate(["a\n", "b\n", "c < d\n"])]
     html = "<pre>new</pre><pre>a</pre><pre>not b</pre>\n<pre><code>c &lt; <b>d</b></code></pre>"

@@ -11,6 +11,7 @@ _DELIMITERS = {"variable": ("{{", "}}"), "block": ("{%", "%}"), "comment": ("{#"
 _STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
 _MAX_WASTED = 1_000_000  # characters read in search of ends that are not there
 _STATEMENT = re.compile(r"(include-markdown|\w*)\s*(.*)", re.DOTALL)
+_ANCHOR = re.compile(r"(?<!\$)\{#\w[^{}\n]*+(?<!#)\}")
 _OPENERS = ("if", "for", "macro", "with", "call", "filter", "block")
 
 
@@ -94,7 +95,7 @@ class _Lexer:
         strip = False  # whether the last tag ended in `-`
         while opener := self.opener.search(text, searched):
             kind, start, searched = self.kinds[opener[0]], opener.start(), opener.end()
-            if kind == "comment" and self.last_comment_end < searched:
+            if kind == "comment" and (self.last_comment_end < searched or _ANCHOR.match(text, start)):
                 continue  # `${#list[@]}` is the shell's, and `{#anchor}` is a heading's
             stop = self._comment_end(opener) if kind == "comment" else self._tag_end(searched, self.ends[kind])
             if stop is None:

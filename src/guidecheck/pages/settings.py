@@ -54,7 +54,8 @@ def composed(text: str) -> Any:
 
     try:
         with warnings.catch_warnings(action="ignore"):
-            return YAML(typ="safe").compose(text)
+            # The C parser, which comes with some releases, refuses `{time: 1:00:00}` and `[https://a]`.
+            return YAML(typ="safe", pure=True).compose(text)
     except (YAMLError, RecursionError, ValueError, AssertionError):
         return None
 

@@ -61,7 +61,7 @@ def why_unchecked(block: Block, site: Site, unresolved: Sequence[str] = ()) -> R
     elif tab := next((tab for tab in block.tabs if chosen_tab(tab, site) is None), None):
         message, reason = f"None of the tabs {', '.join(tab.siblings)} is among the site's `tabs`.", "tab"
     elif unresolved:
-        cure = "If it has a fixed value, give that under `replace`."
+        cure = "Give its values under `macros` in guidecheck.yml, or the whole macro under `replace`."
         message, reason = f"This macro or include cannot be expanded: {', '.join(unresolved)}. {cure}", "macro"
     elif note.needs and site.is_rehearsal:
         what = "a GPU" if note.needs == "gpu" else "the live site"
