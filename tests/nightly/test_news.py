@@ -153,3 +153,14 @@ def test_format_1_is_read_and_a_later_one_is_refused(tmp_path):
         (tmp_path / "state.json").write_text(text)
         with pytest.raises(InputError, match=said):
             State.read(tmp_path / "state.json")
+
+
+def test_a_page_that_waits_for_the_budget_is_no_news_unless_it_can_never_fit():
+    def titles(needs, *statuses):
+        state, note = SiteState(checked=NOW), {"budget": {"needs": needs, "total": 60}}
+        waiting = result("b", "unchecked", reason="budget", details=note)
+        nights = [news(state, result("a"), result("b", each) if each else waiting) for each in statuses]
+        return ["".join(each.title.split(":")[0] for each in notices) for notices in nights]
+
+    assert titles(60, "failed", "", "", "", "", "passed") == ["Broken", "", "", "", "", "Mended"]
+    assert titles(61, "", "", "", "", "passed") == ["", "", STUCK, "", "Checked again"]

@@ -127,3 +127,11 @@ def test_a_fence_with_a_title_is_code_with_the_plugin_alone_and_the_extension_na
     guide.write("mkdocs.yml", "site_name: Demo\ndocs_dir: site_docs\nmarkdown_extensions: [guidecheck]\n")
     guide.build(strict=False)
     assert "page.md:3: a fence with a title" in caplog.text and "list pymdownx.superfences" in caplog.text
+
+
+def test_a_pass_at_a_smaller_size_is_published_as_in_part(guide):
+    guide.record(train={"reason": "shrunk"})
+    page = guide.build()
+    assert "Verified in part" in lines(page)[0]
+    assert "Not every job was run at its full size" in lines(page)[0]
+    assert "Passed at a smaller size" in str(page)

@@ -33,6 +33,22 @@ def test_the_pages_own_request_is_dry_run(guide, command, status):
 
 
 @pytest.mark.parametrize(
+    ("rest", "status"),
+    [
+        (": -N 1 job.sh a", "unchecked"),
+        (": -N 1 <job.sh", "unchecked"),
+        (": -N 1 --wrap true", "unchecked"),
+        (": -p nope job.sh", "failed"),
+        (": -N 1 missing.sh", "failed"),
+    ],
+)
+def test_a_heterogeneous_command_line_is_never_submitted(guide, remote, rest, status):
+    results = guide.follow(block("#!/bin/bash\ntrue", title="job.sh"), block(f"sbatch -J in-parts -N 1 {rest}"))
+    assert results.statuses[1] == status, results.messages
+    assert not remote.sh("squeue -h -t all -n in-parts")
+
+
+@pytest.mark.parametrize(
     ("limits", "note", "options", "status"),
     [
         ({"walltime": "1s"}, "", "", "error"),

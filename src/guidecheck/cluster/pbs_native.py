@@ -165,7 +165,8 @@ class Native:
         node = re.split(r"[/+]", attributes.get("exec_host", ""))[0]
         tag, folder = variables.get(_TAG, ""), variables.get("PBS_O_WORKDIR", "")
         state = "OUT_OF_MEMORY" if reason == "memory" else state
-        return Task(job_of(name), phase, state, index, name, reason, elapsed, node, tag, folder, code)
+        hosts = {each.partition("/")[0] for each in attributes.get("exec_host", "").split("+") if each}
+        return Task(job_of(name), phase, state, index, name, reason, elapsed, node, tag, folder, code, len(hosts))
 
     def _end(self, attributes: Mapping[str, str], elapsed: float) -> tuple[Phase, str, int | None]:
         """The state says only that it is over. The exit status says how."""

@@ -47,6 +47,7 @@ class Task:
     tag: str = ""
     folder: str = ""
     exit_code: int | None = None
+    nodes: int = 0  # how many it has, or 0 if the scheduler did not say
 
 
 @dataclass(frozen=True)

@@ -55,8 +55,8 @@ class Slurm:
     def script_of(self, command: str, arguments: Sequence[str]) -> str | None:
         if command != "sbatch":
             return None
-        options, operands = slurm.SBATCH.parse(arguments)
-        if {"wrap", "help", "usage", "version"} & {option.name for option in options}:
+        names, operands = _past_components(arguments)
+        if {"wrap", "help", "usage", "version"} & names:
             return None
         return operands[0] if operands else "-"
 
@@ -66,7 +66,8 @@ class Slurm:
     def dry_run(self, ask: Ask, request: Request, script_path: str | None) -> DryRun:
         if request.command == "sbatch":
             words = words_of(request.options, without=["quiet", "wait"])
-            argv = ["sbatch", "--test-only", *words, *([script_path] if script_path else request.operands)]
+            components = request.operands[: len(request.operands) - len(_past_components(request.operands)[1])]
+            argv = ["sbatch", "--test-only", *words, *([*components, script_path] if script_path else request.operands)]
         else:
             # salloc has no dry run, so srun is asked in its place.
             foreign = slurm.SALLOC.values.keys() - slurm.SRUN.values.keys()
@@ -119,12 +120,12 @@ class Slurm:
         return Submitted(found[1] or found[3], {"SLURM_CLUSTERS": cluster} if cluster else {})
 
     def tasks(self, ask: Ask, user: str, jobs: Collection[str]) -> list[Task]:
-        columns = _BETWEEN.join(["%i", "%A", "%T", "%r", "%M", "%B", "%k", "%Z"])
+        columns = _BETWEEN.join(["%D", "%i", "%A", "%T", "%r", "%M", "%B", "%k", "%Z"])
         done = ask(["squeue", "-a", "-h", "-r", "-t", "all", "-u", user, "-o", columns])
         if done.status:
             raise SiteError(f"squeue failed: {done.stderr.strip()}")
         rows = (line.split(_BETWEEN) for line in done.stdout.split("\n"))
-        return [_task(*row) for row in rows if len(row) == 8]
+        return [_task(*row, count=count) for count, *row in rows if len(row) == 8]
 
     def recall(self, ask: Ask, job: str) -> list[Task]:
         # Without accounting this fails, and nothing is known.
@@ -178,6 +179,16 @@ class Slurm:
         )
 
 
+def _past_components(arguments: Sequence[str]) -> tuple[set[str], Sequence[str]]:
+    """Return the names of sbatch's options, and its operands. A `:` begins another part of a heterogeneous job."""
+    options, operands = slurm.SBATCH.parse(arguments)
+    names = {option.name for option in options}
+    while operands and operands[0] == ":":
+        options, operands = slurm.SBATCH.parse(operands[1:])
+        names |= {option.name for option in options}
+    return names, operands
+
+
 def _all_nodes_are_up(ask: Ask, request: Request) -> bool:
     partition = request.values.get("partition")
     # With both -a and --partition, sinfo prints nothing.
@@ -219,6 +230,7 @@ def _task(
     tag: str = "",
     folder: str = "",
     *,
+    count: str = "",
     exit_code: int | None = None,
 ) -> Task:
     if state in _ENDS:
@@ -235,7 +247,8 @@ def _task(
         phase = Phase.LOST
     seconds = slurm.parse_time(elapsed) or 0
     index = name.partition("_")[2]
-    return Task(_job_of(name), phase, state, index, own_id, reason, seconds, node, tag, folder, exit_code)
+    nodes = int(count) if count.isdecimal() else slurm.count_hosts(node)
+    return Task(_job_of(name), phase, state, index, own_id, reason, seconds, node, tag, folder, exit_code, nodes)
 
 
 def _status(code: str) -> int | None:

@@ -48,7 +48,11 @@ class Turns:
             note, place = last_shortfall(*page, digests), place_in_line(*page, digests)
         except InputError as error:
             raise pytest.UsageError(str(error)) from None
-        return Turn(work, place, note["needs"] if note.get("terms") == _terms(work) else 0)
+        claim = note["needs"] if note.get("terms") == _terms(work) else 0
+        if work.blanks[0].kind == "task" and claim > (work.site.limits.budget or 0):
+            # Tasks stand alone, so those that fit are still run. The file has had all the turn that it can get.
+            return Turn(work, (True, self._history.visits(*page[1:])[0].date), 0)
+        return Turn(work, place, claim)
 
 
 @dataclass
@@ -60,7 +64,9 @@ class _Budgeted:
     terms: str
 
     def result(self, name: str) -> Result:
-        return self._noted(self.run.result(name))
+        refusals = self.budget.share.refusals
+        result = self.run.result(name)
+        return self._noted(result, is_cut_short=self.budget.share.refusals > refusals)
 
     def close(self, clean_up: bool = True) -> list[Result]:
         try:
@@ -68,10 +74,12 @@ class _Budgeted:
         finally:
             self.budget.leave()
 
-    def _noted(self, result: Result) -> Result:
+    def _noted(self, result: Result, is_cut_short: bool = False) -> Result:
+        """Note the need on what was put off. A sweep that passed on only the nodes which it reached is put off too."""
         if not (needs := self.budget.share.needs):
             return result
-        if result.kind == "task" and _may_be_cut_short(result):
+        is_unseen = result.status is Status.UNCHECKED or (result.status is Status.PASSED and is_cut_short)
+        if result.kind == "task" and is_unseen:
             result = replace(result, status=Status.UNCHECKED, reason="budget")
         note = {"needs": round(needs, 3), "total": self.budget.total, "terms": self.terms}
         return replace(result, details={**result.details, "budget": note}) if is_put_off(result) else result
@@ -92,11 +100,6 @@ def summary(access: Access, results: Sequence[Result]) -> list[str]:
     return lines + [
         f"{path} can never fit: it needs at least {format_duration(n)}. {cure}" for path, n in large.items()
     ]
-
-
-def _may_be_cut_short(task: Result) -> bool:
-    """Return whether a task was not run, or passed on only those nodes or loop items that the budget reached."""
-    return task.status is Status.UNCHECKED or (task.status is Status.PASSED and "`limits.budget`" in task.message)
 
 
 def _terms(work: Work) -> str:

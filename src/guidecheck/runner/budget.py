@@ -25,6 +25,8 @@ class Share:
     claim: float = 0
     #: Set once one of its jobs has been refused: the least budget with which it would have got further.
     needs: float = 0
+    #: How many of its jobs have been refused.
+    refusals: int = 0
 
 
 @dataclass
@@ -95,6 +97,7 @@ class Budget:
                 own.ticket, own.pinned = ticket or 1 + max((page.ticket for page in others), default=0), pinned
                 return "wait"
             own.claim, self.share.needs = 0, max(self.share.needs, least)
+            self.share.refusals += 1
             return "refused"
 
     def settle(self, key: str, used: float) -> None:

@@ -27,7 +27,10 @@ class Reservation:
     def settle(self, tasks: Collection[Task], seen: float, is_queued: bool) -> None:
         """Give back what the job did not use. A task that was not seen to end is taken to have run until now."""
         now, most = time.time(), self.seconds or float("inf")
-        used = sum(each.elapsed if each.phase.is_over else min(each.elapsed + now - seen, most) for each in tasks)
+        used = 0.0
+        for task in tasks:
+            seconds = task.elapsed if task.phase.is_over else min(task.elapsed + now - seen, most)
+            used += seconds * (task.nodes or self.nodes)
         if is_queued and not tasks:
-            used = self.tasks * min(now - self.since, most)
-        self.budget.settle(self.key, self.nodes * used)
+            used = self.nodes * self.tasks * min(now - self.since, most)
+        self.budget.settle(self.key, used)

@@ -43,13 +43,16 @@ class SizeDoubt:
         owner = step.parent or step.name
         own = [job for job in visit.shrunk if job.step == owner or (job.depth is not None and job not in self._left)]
         self._left |= {job for job in own if job.is_judged}
+        job = (own or visit.shrunk)[-1]
+        cause = f"{'The job' if job.step == owner else f'The job of {job.step}'} ran with only {job.shrunk}"
+        if result.status is Status.PASSED and step.annotation.exit:
+            message = f"{cause}, which may be why the step failed as it is meant to."
+            return replace(result, status=Status.UNCHECKED, reason="shrunk", message=message)
         if result.status is Status.PASSED and own:
-            within = [f"it ran in an allocation with {job.shrunk}" for job in own if job.step != owner]
+            within = [f"it ran in an allocation with {each.shrunk}" for each in own if each.step != owner]
             return replace(result, reason="shrunk", adaptations=(*result.adaptations, *within))
         if result.status is not Status.FAILED:
             return result
-        job = (own or visit.shrunk)[-1]
-        cause = f"{'The job' if job.step == owner else f'The job of {job.step}'} ran with only {job.shrunk}"
         if own and step.annotation.known is not None:
             message = f"{cause}, where the failure that is marked as known did not show."
         elif (
