@@ -34,7 +34,7 @@ def listing(dialect, status):
     """Job 7: running, or ended with this status."""
     if dialect not in VERSIONS:
         state = {None: "RUNNING", 0: "COMPLETED"}.get(status, "FAILED")
-        return "\x1f".join(["7", "7", state, "None", "0:09", "n1", TAG, "/w"]) + "\n"
+        return "\x1f".join(["1", "7", "7", state, "None", "0:09", "n1", TAG, "/w"]) + "\n"
     if status is None:
         return record("7.srv", "R")
     return record("7.srv", *(("C", {"exit_status": status}) if dialect == "torque" else ("F", {"Exit_status": status})))

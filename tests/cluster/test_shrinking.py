@@ -38,7 +38,8 @@ def test_each_smaller_request_is_within_the_limits(form, nodes, gpus, array, mos
     )
     limits = Limits(nodes=most_nodes, gpus=most_gpus, array=most_array)
     request, asked = read(scheduler, ["job.sh", "input"], script)
-    assert (sizes := smaller_sizes(asked, limits))
+    sizes = smaller_sizes(asked, limits)
+    assert sizes
     for size in sizes:
         arguments, text = SHRINKERS[scheduler](request, script, asked, size)
         smaller, found = read(scheduler, arguments, text)

@@ -1,5 +1,6 @@
 """`limits.budget` over several runs: whose turn it is, and what is said of a page that has to wait."""
 
+import textwrap
 from datetime import UTC, datetime
 
 import pytest
@@ -129,3 +130,22 @@ def test_pages_without_jobs_are_all_followed(local_guide, limits):
     done = local_guide.pytest()
     assert (done.returncode, followed(done)) == (0, "ab"), done.output
     assert ("Budget of demo" in done.output) == bool(limits)
+
+
+def test_a_page_waits_with_the_page_that_it_comes_after(guide):
+    guide.site(run=["b.md"], limits=ONE_JOB)
+    guide.page(block("sbatch -t 5 --wrap 'touch made'"), name="a.md")
+    guide.page(block("cat made"), name="b.md")
+    guide.write("checks/pages/b.yml", "after: [a.md]\n")
+    done = guide.pytest()
+    assert [(each["status"], each["reason"]) for each in done.results] == [("unchecked", "budget")], done.output
+    assert "site_docs/b.md can never fit" in done.output
+
+
+def test_a_page_needs_the_budget_of_all_its_tabs(guide):
+    guide.site(tabs="*", limits=ONE_JOB)
+    guide.page(*(f'=== "{label}"\n\n' + textwrap.indent(block(JOB), "    ") for label in "AB"), name="a.md")
+    done = guide.pytest()
+    assert done.statuses == ["passed", "unchecked"], done.output
+    assert "site_docs/a.md can never fit" in done.output
+    assert standing_of(guide, done, "a").state == "never"

@@ -108,3 +108,9 @@ def test_a_page_does_not_wait_for_a_job_that_waits_for_it(guide, first):
     assert (results.statuses[1], results[1].reason) == ("unchecked", "budget"), results.messages
     assert results[1].seconds < 30
     assert spent(guide) < 60
+
+
+def test_inference_does_not_go_on_to_the_next_section_or_blame_the_page(guide):
+    guide.site(infer=True, limits={"budget": "2m"})
+    results = guide.follow(block("#!/bin/bash\n#SBATCH -t 5\ntouch made"), "## Next\n\n", block("cat made"))
+    assert [(each.status, each.reason) for each in results[-2:]] == [("unchecked", "budget")] * 2, results.messages

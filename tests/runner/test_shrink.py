@@ -214,3 +214,20 @@ def test_qsub_gives_the_smaller_size(small, header, options, words, shown):
 def test_a_failure_under_qsub_keeps_its_line(small, body, status):
     results = small.follow(job(f"#PBS -l nodes=2\n{body}"), block("qsub job.sh"))
     assert (results.statuses[1], results[1].line) == (status, 6), results.messages
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "reason"),
+    [("srun true", "passed", "shrunk"), ("srun -N 2 true", "unchecked", "shrunk"), ("ml wavelib/9.9", "failed", "")],
+)
+def test_a_script_that_only_inference_submits_is_shrunk_too(guide, body, status, reason):
+    guide.site(shrink=True, infer=True, limits={"nodes": 1})
+    result = guide.follow(block(f"#!/bin/bash\n#SBATCH -N 2\n{body}"))[-1]
+    assert (result.status, result.reason) == (status, reason), result.message
+
+
+@pytest.mark.parametrize("infer", [False, True])
+def test_a_session_goes_on_in_its_allocation_after_a_step_in_doubt(guide, infer):
+    guide.site(shrink=True, infer=infer, limits={"nodes": 1})
+    results = guide.follow(block("salloc -N 2"), block("srun -N 2 true"), block("printenv SLURM_JOB_ID"), block("exit"))
+    assert results.statuses == ["passed", "unchecked", "passed", "passed"], results.messages
