@@ -35,3 +35,4 @@ nav:
   - HPC-UGent: ugent/pytorch.md
   - SISSA: sissa/pytorch.md
   - Sulis: sulis/pytorch.md
+  - A first job, on Larch: larch/first-job.md

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import bench_cluster
 import bench_history
+import bench_infer
 import bench_lint
 import bench_local
 from bench_tools import Bench, Unmeasured
@@ -25,6 +26,7 @@ ROWS: dict[str, Callable[[Bench], bool]] = {
     "idle": bench_local.idle,
     "growth": bench_local.growth,
     "lint": bench_lint.lint_row,
+    "infer": bench_infer.infer,
     "history": bench_history.history,
 }
 
@@ -33,7 +35,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"{', '.join(ROWS)} (default: all)")
     parser.add_argument("--rounds", type=int, default=3, help="how often each is run; the best counts (default: 3)")
-    parser.add_argument("--pages", type=Path, metavar="FOLDER", help="for lint: pages in place of generated ones")
+    parser.add_argument("--pages", type=Path, metavar="FOLDER", help="for lint and infer: pages in place of generated ones")
     options = parser.parse_args()
     if unknown := [name for name in options.rows if name not in ROWS]:
         parser.error(f"there is no row {unknown[0]!r}. Choose from {', '.join(ROWS)}.")

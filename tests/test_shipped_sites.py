@@ -46,6 +46,15 @@ def test_a_site_completes_a_pytorch_job(project, site):
     assert [job["exit_code"] for job in computing[0]["jobs"]] == [0]
 
 
+def test_the_page_with_no_annotation_is_followed_to_its_jobs_output(project):
+    assert "guidecheck:" not in (ROOT / "site_docs/larch/first-job.md").read_text()
+    run = project.pytest(sites=("larch",))
+    assert (run.returncode, set(run.statuses)) == (0, {"passed"}), run.output
+    assert all(result["inferred"] for result in run.results)
+    assert "After 1000000 throws, pi is about 3.14" in run.results[-2]["output"]
+    assert "After 300000 throws" in run.results[-1]["jobs"][0]["log"]
+
+
 def test_with_its_python_retired_the_page_fails_at_that_line(project):
     site = project.root / "checks/sites/turing.yml"
     site.write_text(site.read_text().replace("python/3.11.10:", "python/3.12.1:"))

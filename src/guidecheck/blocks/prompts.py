@@ -12,7 +12,8 @@ from guidecheck.syntax.unfinished import CommandReader
 _ENVIRONMENTS = r"\s*(?:\([^()\s]+\)\ ?)*"
 _SHELL = re.compile(
     _ENVIRONMENTS
-    + r"""(?: \[[^\[\]@]+@[^\[\]]+\]\ ?(?:[$%\#>](?:\s|$)|\$)    # [me@login01(x) ~]$, even with no space after it
+    + r"""(?: \[[^\[\]@]+@[^\[\]]+(?:\[\w+\][^\[\]]*)?\]      # [me@login01(x) ~]$  [me@h [x] ~]$
+                \ ?(?:[$%\#>](?:\s|$)|\$)                        # even with no space after it
             | (?: \[[\w<~][^\[\]]*\]\ ?\$                        # [login01 ~]$
                 | [\w.<>{}-]+@[\w.<>{}()-]+             # me@h:~$  me@h:~>  me@h ~ %
                   (?: (?::\ ?[^\s$]*?)?[$%\#] | (?::[^\s<]*?)?> | (?::\S*|\ [~/\w]\S*)?\ [$%] )

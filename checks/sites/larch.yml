@@ -1,0 +1,13 @@
+title: Larch (invented)
+connect: rehearsal
+hosts: [larch.example.org]
+scheduler: slurm
+run: ["larch/*.md"]
+infer: true
+submit: {account: course}
+
+rehearsal:
+  partitions:
+    short: {}
+  modules:
+    python/3.11: {python: true}
