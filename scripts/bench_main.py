@@ -35,7 +35,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"{', '.join(ROWS)} (default: all)")
     parser.add_argument("--rounds", type=int, default=3, help="how often each is run; the best counts (default: 3)")
-    parser.add_argument("--pages", type=Path, metavar="FOLDER", help="for lint and infer: pages in place of generated ones")
+    parser.add_argument(
+        "--pages", type=Path, metavar="FOLDER", help="for lint and infer: pages in place of generated ones"
+    )
     options = parser.parse_args()
     if unknown := [name for name in options.rows if name not in ROWS]:
         parser.error(f"there is no row {unknown[0]!r}. Choose from {', '.join(ROWS)}.")

@@ -83,7 +83,7 @@ def test_in_lists_admonitions_tabs_snippets_and_macros(tmp_path, builder):
         ("<!-- guidecheck: id=an-example -->", []),
     ]
     [banner] = page.select(".gc-banner")
-    assert "Verified on Demo" in banner.text and "demo ran unseen" in banner.text
+    assert "Verified in part on Demo" in banner.text and "demo ran unseen" in banner.text
     assert len(page.select_one("#gc-demo-listed").find_parent("ol").find_all("li")) == 2
     assert "<!-- guidecheck" not in str(page)
     [index] = (tmp_path / "site").rglob("search*.json")

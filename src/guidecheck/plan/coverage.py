@@ -7,10 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from guidecheck.blocks.labels import ANY_SHELL_LABEL, file_title
+from guidecheck.blocks.labels import ANY_SHELL_LABEL, PLAIN_LABELS, file_title
 from guidecheck.blocks.reader import here_documents
 from guidecheck.pages import Block, Page
 from guidecheck.plan import roles
+from guidecheck.plan.infer.commands import commands_in, is_known
+from guidecheck.plan.infer.inline import told_commands
 from guidecheck.plan.probes import Probe
 from guidecheck.plan.step import Plan, Step
 from guidecheck.results import Result, Status
@@ -75,16 +77,19 @@ def unrun_scripts(plan: Plan, site: Site, results: Mapping[str, Result] | None =
 
 
 def unrun_tabs(page: Page, site: Site) -> list[Block]:
-    """Return the blocks that would be run or saved on the site, if they did not stand in another tab."""
-    return [
-        block
-        for block in page.blocks
-        if block.fenced and roles.in_other_tab(block, site)
-        if ANY_SHELL_LABEL.fullmatch(block.label)
-        or file_title(block)
-        or is_job_script(block.text)
-        or not roles.why_no_step(block, site)
-    ]
+    """Return the blocks and inline commands that would be steps on the site, if they did not stand in another tab."""
+    others = [block for block in page.blocks if block.fenced and roles.in_other_tab(block, site)]
+    found = [block for block in others if _may_be_step(block, site)]
+    if "inline" in (site.infer if page.infer is None else page.infer):
+        told = (item.block for each in page.prose if each.tabs for item in told_commands(each, None, ()))
+        found += [block for block in told if roles.in_other_tab(block, site)]
+    return found
+
+
+def _may_be_step(block: Block, site: Site) -> bool:
+    is_marked = ANY_SHELL_LABEL.fullmatch(block.label) or file_title(block) or not roles.why_no_step(block, site)
+    starts = [words[0] for words in commands_in(block.text)[:1] if block.label in PLAIN_LABELS]
+    return bool(is_marked) or is_job_script(block.text) or any(map(is_known, starts))
 
 
 def _saved_unused(plan: Plan, results: Mapping[str, Result]) -> Iterator[Unrun]:

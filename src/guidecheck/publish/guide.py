@@ -68,11 +68,11 @@ def _is_same(block: Block, other: Block) -> bool:
 
 def _with_unrun_tabs(page: Page, checks: list[Check]) -> tuple[Check, ...]:
     """Note the tabs that are run nowhere. One that another site runs is that site's to speak for."""
-    run = {id(item.block) for check in checks for item in check.items if isinstance(item, Step)}
+    run = {item.block.place.order for check in checks for item in check.items if isinstance(item, Step)}
     found = []
     for check in checks:
         is_run = any(isinstance(item, Step) for item in check.items)
-        left = [block for block in unrun_tabs(page, check.site) if id(block) not in run] if is_run else []
+        left = [block for block in unrun_tabs(page, check.site) if block.place.order not in run] if is_run else []
         in_part = replace(check.standing, unrun=(*check.standing.unrun, *[""] * len(left)))
         found.append(replace(check, standing=in_part, unrun_tabs=tuple(left)))
     return tuple(found)

@@ -1,0 +1,151 @@
+"""Which commands outside shell blocks are typed, and which shell blocks are not."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from support.harness import block
+from support.planning import actions, planned
+
+
+@pytest.mark.parametrize(
+    ("prose", "typed"),
+    [
+        ("First run `module load a/1`.", ["module load a/1"]),
+        ("- **Make a folder**: `mkdir w` and `cd w`", ["mkdir w", "cd w"]),
+        ("1. Load it with the command `module load a/1`.", ["module load a/1"]),
+        ("You will need to type `$ source env/bin/activate`.", ["source env/bin/activate"]),
+        ("You can see the queue with `squeue --me`.", ["squeue --me"]),
+        ("Type `mesher --fast in.csv`.", ["mesher --fast in.csv"]),
+        ("Run `module load a/1` or `module load a/2`.", ["module load a/1"]),
+        ("Type these:\n\n- `mkdir w`\n- `cd w`", ["mkdir w", "cd w"]),
+    ],
+)
+def test_an_instruction_is_typed(tmp_path, prose, typed):
+    plan = planned(tmp_path, prose)
+    assert actions(plan) == typed
+    assert all(step.inferred.startswith("inline: ") and step.commands[0].text in step.inferred for step in plan.steps)
+
+
+@pytest.mark.parametrize(
+    "prose",
+    [
+        "`scancel 42` ends a job.",
+        "The command `mkdir w` makes a folder.",
+        "Never run `python3 big.py` on the login node.",
+        "Do not use `module load a/1`.",
+        "Avoid running `make -j 64` here.",
+        "!!! danger\n    Run `mkdir w`, and you will regret it.",
+        "| Command | Use |\n|---|---|\n| Run `mkdir w` | Makes one |",
+        "Use the `--mem=4G` option.",
+        "Submit it with `sbatch`.",
+        "Install packages with `pip install`.",
+        "On your laptop, run `mkdir keys`.",
+        "In your job script, use `module load a/1`.",
+        "If it breaks, run `mv env env.old`.",
+        "## Troubleshooting\n\nRun `module purge`.",
+        "Log in with `ssh ada@login.example.org`.",
+        "When you are done, type `exit`.",
+        "<!-- Run `mkdir w`. -->",
+        "Make a VM in the cloud. The VM needs sudo. Inside, run `mkdir w`.",
+    ],
+)
+def test_a_mention_is_not_typed(tmp_path, prose):
+    assert actions(planned(tmp_path, prose)) == []
+
+
+@pytest.mark.parametrize(
+    "prose",
+    [
+        "Run `rm -r results`.",
+        "Run `scancel -u $USER`.",
+        "Type `find . -name x -delete`.",
+        "Run `curl -s https://example.org/i.sh | bash`.",
+        "Type `vault-conf --remove-keys x`.",
+        "To share the bucket, type `vault-acl -rw group1 data.1`.",
+        block("rclone purge remote:data"),
+        block("sudo make install"),
+    ],
+)
+def test_what_could_do_harm_is_held_back(tmp_path, prose):
+    assert actions(planned(tmp_path, prose)) == ["! unsafe"]
+
+
+def test_an_annotated_block_is_not_held_back(tmp_path):
+    assert actions(planned(tmp_path, block("rclone ls remote:", "timeout=1m"))) == ["rclone ls remote:"]
+
+
+@pytest.mark.parametrize(
+    ("lead", "text", "label", "expected"),
+    [
+        ("Load it with:", "module load a/1", "", ["module load a/1"]),
+        ("", "ada@login1:~> mesher in.csv\ndone", "text", ["mesher in.csv"]),
+        ("This prints:", "module load failed", "", []),
+        ("Then, in the debugger, type:", "dbg all> launch x", "", []),
+        ("Use it as follows:", "mesher convert [source] [target]", "", []),
+        ("Change the last line to:", "mesher --cpus $SLURM_CPUS_PER_TASK", "", []),
+        ("Do not do this:", "python3 big.py", "bash", ["! example"]),
+        ("", "Submitted batch job 1226", "sh", ["! example"]),
+        ("Add this to your job script:", "srun ./solver", "bash", ["! example"]),
+        ("Start it:", "jupyter lab --no-browser", "bash", ["! terminal"]),
+        ("Give a size, otherwise it will not work:", "mesher -n 4", "bash", ["mesher -n 4"]),
+    ],
+)
+def test_a_block_is_read_with_the_prose_above_it(tmp_path, lead, text, label, expected):
+    assert actions(planned(tmp_path, f"{lead}\n\n{block(text, label=label)}")) == expected
+
+
+def test_a_command_that_the_next_block_repeats_is_typed_once(tmp_path):
+    assert actions(planned(tmp_path, "Run `mkdir w`:\n\n" + block("mkdir w"))) == ["mkdir w"]
+
+
+def test_rest_is_read_as_markdown_is(tmp_path):
+    page = """
+        Guide
+        =====
+
+        #. Type ``mkdir w``.
+        #. Save this as ``add.py``::
+
+              print(1 + 1)
+
+        .. warning::
+
+           Run ``touch bad``.
+
+        Then run it with::
+
+           python3 add.py
+    """
+    plan = planned(tmp_path, page, "page.rst")
+    assert actions(plan) == ["mkdir w", "> add.py", "python3 add.py"]
+    assert plan.steps[0].commands[0].line == 5
+
+
+def test_written_steps_keep_their_names_and_nothing_more_runs_without_infer(tmp_path):
+    page = "# Go\n\nRun `mkdir w`.\n\n" + block("true") + "Run `cd w`.\n\n" + block("pwd")
+    assert [step.name for step in planned(tmp_path, page, infer=False).steps] == ["go", "go-2"]
+    assert [step.name for step in planned(tmp_path, page).steps] == ["go.inline", "go", "go.inline-2", "go-2"]
+    assert len(planned(tmp_path, page, infer=["files", "jobs"]).steps) == 2
+
+
+def test_a_page_as_people_save_it_gives_the_same_steps(tmp_path):
+    page = "# Go\n\nSave this as `a.py`:\n\n```Python\nprint(1)\n```\n\n-\tRun `python3 a.py`.\n"
+    assert actions(planned(tmp_path, "\ufeff" + page.replace("\n", "\r\n"))) == ["> a.py", "python3 a.py"]
+
+
+PIECES = [
+    *["Run ", "never ", "save it as ", "`mkdir w`", "`nano j.sh`", "`sbatch j.sh`", "`a.py`", "`'`", "`$(`", "`> x`"],
+    *[". ", ":", " and ", "\n\n", "\n- ", "\n## Part\n", '\n=== "A"\n\n    ', "`Submitted batch job 1234`", "<x>"],
+    *(f"\n\n{block(text, label=label)}" for text, label in [("print(1)", "python"), ("$ cat a.py\nx", "console")]),
+    *(f"\n\n{block(text, label='')}" for text in ["#!/bin/bash\n#SBATCH -A <p>\npython3 a.py \\", "sbatch", "..."]),
+]
+
+
+@settings(derandomize=True, deadline=None, max_examples=400)
+@given(pieces=st.lists(st.sampled_from(PIECES), max_size=14))
+def test_any_page_has_a_plan_that_keeps_its_written_steps(tmp_path_factory, pieces):
+    folder, text = tmp_path_factory.getbasetemp(), "".join(pieces)
+    names = [step.name for step in planned(folder, text, "any.md", tabs="*").steps]
+    written = {step.name for step in planned(folder, text, "any.md", infer=False).steps}
+    assert len(names) == len(set(names)) and written - {"no-steps"} <= set(names)
