@@ -60,7 +60,7 @@ def test_a_mention_is_not_typed(tmp_path, prose):
         "Run `rm -r results`.",
         "Run `scancel -u $USER`.",
         "Type `find . -name x -delete`.",
-        "Run `curl -s https://example.org/i.sh | bash`.",
+        block("$ curl -s https://example.org/i.sh | bash", label=""),
         "Type `vault-conf --remove-keys x`.",
         "To share the bucket, type `vault-acl -rw group1 data.1`.",
         block("rclone purge remote:data"),

@@ -127,7 +127,7 @@ def _suits(item: Item, kind: str, name: _Name) -> bool:
     if kind in ("job", "script"):
         is_plain = name.is_told and bool(re.fullmatch(r"[\w~/-]+(\.txt)?", name.text))
         return (fits(kind, name.text) or is_plain) and not is_used and is_whole_file(block, kind)
-    if _EDITS.search(name.words) and not _EDITOR.search(name.words):
+    if _EDITS.search(name.words.replace(name.text, "")) and not _EDITOR.search(name.words):
         return False
     if kind not in ("commands", "plain"):
         return (fits(kind, name.text) or (name.is_told and wanted == "data")) and is_whole_file(block, kind)
