@@ -123,4 +123,5 @@ def test_what_is_not_filled_comes_with_its_line(tmp_path):
 def test_made_up_names_are_told_from_real_ones():
     made_up = ["./my_program", "MyApp/1.2.3", "apps/gcc/foo", "a.out", "partition_name", "hh:mm:ss", "example.inp"]
     real = ["mysql/8", "python/3.11", "mesher", "apptainer", "gpu", "/cluster/data/sample.csv", "00:10:00", "myriad"]
+    real += ["apps/idl/8.8/binary", "partition/G", "/etc/profile.d/site.sh", "zlib/1.2.3", "env/bin/activate"]
     assert [name for name in made_up + real if is_stand_in(name)] == made_up

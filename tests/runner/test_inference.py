@@ -44,6 +44,11 @@ def test_a_job_script_that_nothing_submits(guide, body, verdict, line):
     assert results[0].inferred.startswith("jobs: #SBATCH")
 
 
+def test_a_shrunken_template_is_still_a_template(guide):
+    guide.site(infer=True, shrink=True, limits={"array": 1})
+    assert verdicts(guide.follow(block(HEAD + "#SBATCH -a 1-9\n./myapp"))) == ["unchecked template"]
+
+
 def test_a_lone_job_that_fails_blocks_nothing(guide):
     assert guide.follow(block(HEAD + "module load gone/1"), block("true")).statuses == ["failed", "passed"]
 

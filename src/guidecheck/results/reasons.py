@@ -36,7 +36,7 @@ REASONS = {
     "output": Reason("it did not print what the page shows", "guidecheck fix --site SITE --output"),
     "unsure": Reason("it failed, perhaps by a wrong guess", "pytest --site SITE --site-debug PAGE"),
     "after": Reason("a page that it comes after did not pass", "pytest --site SITE --site-debug PAGE"),
-    "earlier": Reason("an earlier step did not pass", "infer: [sections]"),
+    "earlier": Reason("an earlier step did not pass", "mend that step; `infer: true` tries the next heading meanwhile"),
     "doubt": Reason("it failed, perhaps for want of an earlier step", "pytest --site SITE --site-debug PAGE"),
     "failed": Reason("it failed", "guidecheck fix --site SITE"),
     "error": Reason("the site got in the way", "guidecheck doctor --site SITE"),

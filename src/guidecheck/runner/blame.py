@@ -55,16 +55,19 @@ class Blame:
         self._gaps: list[Step] = []
         self._done: list[Step] = []
 
-    def judge(self, step: Step, result: Result, trouble: Trouble | None, page: Following | None) -> Result:
-        """Return the result as it is to be reported. Raises SiteError if the site is asked, and does not answer."""
+    def judge(self, step: Step, result: Result, trouble: Trouble | None, page: Following | None, plain: Result) -> Result:
+        """Return the result as it is to be reported. Raises SiteError if the site is asked, and does not answer.
+
+        `plain` is the result before a shrunken job was allowed for.
+        """
         if result.status is Status.PASSED and step.cut:
             message = f"The script ran up to here. {step.cut.message}"
             line = step.cut.line or result.line
             result = replace(result, status=Status.UNCHECKED, message=message, reason=step.cut.reason, line=line)
         elif step.is_guess and result.status.is_bad and result.reason in ("outside", "output", "placeholder"):
             result = replace(result, status=Status.UNCHECKED)
-        elif result.status is Status.FAILED and trouble and page:
-            result = self._failure(step, result, trouble, page)
+        elif plain.status is Status.FAILED and trouble and page:
+            result = self._failure(step, plain, trouble, page, result if result.reason == "shrunk" else None)
         if result.kind == "step" and not step.is_lone_job:
             if result.status in (Status.PASSED, Status.KNOWN) or (step.is_guess and result.reason == "output"):
                 self._done.append(step)
@@ -72,7 +75,7 @@ class Blame:
                 self._gaps.append(step)
         return result
 
-    def _failure(self, step: Step, result: Result, trouble: Trouble, page: Following) -> Result:
+    def _failure(self, step: Step, result: Result, trouble: Trouble, page: Following, shrunk: Result | None) -> Result:
         typed = trouble.command or next((each.text for each in step.commands if each.line == trouble.line), "")
         printed = "\n".join([result.output, *(job.log for job in result.jobs), trouble.message.partition("\n")[2]])
         seen = Evidence(typed, printed)
@@ -92,12 +95,14 @@ class Blame:
             verdict = self._of_command(step, seen, used, is_guess, page)
         if verdict is True:
             return result
+        if not verdict and shrunk:
+            return shrunk
         if not verdict and self._gaps:
             message = f"It may need {self._gaps[-1].name}, which did not pass. {trouble.message}"
             return replace(result, status=Status.BLOCKED, message=message, reason="doubt")
         if not verdict and is_guess and not _is_pages_own_code(step, seen, used):
             verdict = _Excuse("unsure", "The step is inferred, so the page may not be at fault.")
-        if not verdict or (step.annotation.known is not None and not trouble.code):
+        if not verdict:
             return result
         far = f"The script ran as far as line {result.line}. " if step.is_lone_job and trouble.command else ""
         message = f"{far}{verdict.words} {trouble.message}"

@@ -104,9 +104,9 @@ class VariantRun:
         result = within_budget(step, blank_result(self._access.site, self._path, step), self._results, self._decide)
         if step.annotation.known is not None:
             result = self._as_known(step, result)
-        result = self._doubt.judge(step, result, self._visit)
+        plain, result = result, self._doubt.judge(step, result, self._visit)
         if self._plan.infer:
-            result = self._by_inference(step, result)
+            result = self._by_inference(step, result, plain)
         elif result.status is Status.FAILED and self._withheld:
             message = f"It may need the job that {self._withheld} did not run. {result.message}"
             result = replace(result, status=Status.BLOCKED, message=message, reason="doubt")
@@ -129,12 +129,12 @@ class VariantRun:
             if step.kind == "step" and step.block.place.section > section:
                 self._blocker = None
 
-    def _by_inference(self, step: Step, result: Result) -> Result:
-        """Return the result once the blame is settled, and note at which prompt the reader would now be."""
+    def _by_inference(self, step: Step, result: Result, plain: Result) -> Result:
+        """Return the result once the blame is settled. `plain` is what it would be if no job had been shrunk."""
         judged = [result]
         owner = self._plan.steps[self._index[step.parent or step.name]]
         if trouble := self._trouble_in(
-            lambda: judged.append(self._blame.judge(owner, result, self._trouble, self._page))
+            lambda: judged.append(self._blame.judge(owner, result, self._trouble, self._page, plain))
         ):
             judged.append(replace(result, status=Status.ERROR, message=f"{trouble.message} {result.message}"))
         if self._trouble and self._page:

@@ -28,7 +28,8 @@ _OWN_COMPUTER = re.compile(
     r"|\bubuntu\b|\bhomebrew|\bputty\b|\bmobaxterm|\bvirtual machine|\b(?-i:VM|WSL)s?\b"
 )
 _ELSEWHERE = re.compile(
-    r"(?i)\b(?:in|inside|within|into|to|from|of) (?:\w+ ){0,4}(?:scripts?|dockerfile|makefile|notebook|cell|gdb)\b"
+    r"(?i)\b(?:in|inside|within|into|to|from|of) (?:\w+ ){0,4}"
+    r"(?:scripts?|(?:batch|job) file|dockerfile|makefile|notebook|cell|gdb)\b"
     r"|\b(?:in|inside|within) (?:the |a |an |your |this )?(?:\w+ )?(?:container|pod|image|debugger|console|repl)\b"
     r"|\b(?:python|r|julia|matlab) (?:prompt|console|shell|session|interpreter)|bashrc|bash_profile|start-?up file"
     r"|\b(?:change|edit|replace|modify|add|append|insert)\b(?: \w+){0,3} (?:command|line)s?\b"

@@ -1,6 +1,7 @@
 """Pairs the files that a page's commands need with the blocks that hold them."""
 
 import posixpath
+import re
 from dataclasses import replace
 
 from guidecheck.blocks.labels import is_transcript
@@ -12,6 +13,24 @@ from guidecheck.plan.infer.stand_ins import is_stand_in
 from guidecheck.plan.step import Refusal
 from guidecheck.results import Status
 
+_MAKES = {
+    "mkdir",
+    "touch",
+    "echo",
+    "create",
+    "venv",
+    "virtualenv",
+    "clone",
+    "init",
+    "new",
+    "save",
+    "wget",
+    "cp",
+    "mv",
+    "-o",
+    ">",
+}
+
 
 def pair_files(items: list[Item]) -> list[Item]:
     """Name the blocks that only a command names, and return the items with each file before its first use."""
@@ -19,6 +38,16 @@ def pair_files(items: list[Item]) -> list[Item]:
     for item in items:
         pairing.take(item)
     return pairing.done
+
+
+def _is_refused(item: Item) -> bool:
+    return bool(item.guess and item.guess.refusal)
+
+
+def _refuse(item: Item, message: str) -> None:
+    """Leave a guessed step unchecked, as a template. A written one is run, and judged by how it fails."""
+    if item.guess and not item.guess.refusal:
+        item.guess = replace(item.guess, refusal=Refusal(Status.UNCHECKED, message, reason="template"))
 
 
 class _Pairing:
@@ -29,6 +58,8 @@ class _Pairing:
         self._taken: set[Item] = set()
         #: The base name of each file that may exist by now, and the item that saves it, if one does.
         self._made: dict[str, Item | None] = {}
+        #: Every word of the blocks so far.
+        self._named = {"a.out"}
         self._has_fetched = False
         self._has_moved = False
 
@@ -43,6 +74,9 @@ class _Pairing:
             for name, words in commands.needed_files(commands.commands_in(item.block.text)):
                 if words[0] not in commands.SUBMITTERS and self._is_missing(name):
                     self._name_a_block(item, name, words)
+        if len(item.commands) == 1 and (name := self._made_up(item.commands[0])):
+            _refuse(item, f"{name} stands for something of the reader's. Bring it with `copy`, in the sidecar.")
+        self._named.update(re.findall(r"[\w.+-]+", f"{item.file} {item.block.text}" * (not _is_refused(item))))
         for words in item.commands:
             for name, _ in commands.needed_files([words]):
                 self._need(item, name, words)
@@ -52,6 +86,16 @@ class _Pairing:
                 for word in words[1:]:
                     self._made.setdefault(posixpath.basename(word), None)
         self._save(item)
+
+    def _made_up(self, words: Words) -> str:
+        """Return an operand that only stands for a file or a program, since nothing makes it."""
+        if words[0] in ("module", "ml") or _MAKES.intersection(words) or commands.edited(words) or (words[0] == "tar" and "c" in "".join(words[1:2])):
+            return ""
+        needed = dict(commands.needed_files([words])) if not self._has_fetched else {}
+        new = (word for word in words if self._named.isdisjoint(filter(is_stand_in, word.split("/"))) and word not in needed)
+        return next(
+            (word for word in new if re.fullmatch(r"[\w./]*[_./][\w./-]*|my\w+", word) and is_stand_in(word)), ""
+        )
 
     def _save(self, item: Item) -> None:
         self.done.append(item)
@@ -72,9 +116,10 @@ class _Pairing:
                 self.take(source)
             elif source and source in self._taken:
                 self._made[base] = source
-            elif item.guess and not item.guess.refusal:
-                message = f"It needs {name}, which the page has not made by then. Bring it with `copy`, in the sidecar."
-                item.guess = replace(item.guess, refusal=Refusal(Status.UNCHECKED, message, reason="template"))
+            else:
+                _refuse(
+                    item, f"It needs {name}, which the page has not made by then. Bring it with `copy`, in the sidecar."
+                )
         source = self._made.get(base)
         if source and source.guess and name == base and not self._has_moved and not item.folder:
             item.folder, self._has_moved = posixpath.dirname(posixpath.normpath(source.file)), "/" in source.file

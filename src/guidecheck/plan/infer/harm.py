@@ -27,7 +27,7 @@ _DESTROYING_WORD = re.compile(rf"(?:{_DESTROYING})|--\S*(?:delete|remove|purge|d
 _OF_A_SERVICE = re.compile(
     r"(?i)\b(?:buckets?|object stor\w+|s3|tokens?|passwords?|passphrase|credentials?|secret|authenticat\w+|key pair"
     r"|permissions?|access rights?|shar(?:e|ing)|publish\w*|upload\w*|connections?|delet\w+|remov\w+|revok\w+"
-    r"|(?:en|de)crypt\w*|tape|archival|e-?mail)\b"
+    r"|(?:en|de)crypt\w*|deploy\w*|tape|archival|e-?mail)\b"
 )
 _NEVER_ENDS = re.compile(
     r"(?:jupyter[ -](?:lab|notebook)|tensorboard|mlflow (?:ui|server)|mkdocs serve|python\S* -m http\.server|\w*vnc\w*"

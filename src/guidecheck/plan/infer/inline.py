@@ -91,6 +91,8 @@ def told_commands(paragraph: Paragraph, above: Paragraph | None, seen: Collectio
             found = commands.commands_in(text)
             if not found or not all(_is_command(words, force == "type", seen) for words in found):
                 continue
+            if force != "type" and not commands.is_known(found[0][0]) and not any(map(_ARGUMENT.fullmatch, found[0])):
+                continue
             looks = all(map(commands.only_looks, found))
             is_routine = found[0][:2] == ["module", "load"] or found[0][0] in commands.SUBMITTERS
             if looks or (not is_optional and (force != "offer" or is_routine)):

@@ -33,7 +33,7 @@ _ANY_ID = rf"\d{{3,}}|{_BLANK}|(?i:job[_-]?id|x{{3,}}|n{{3,}})"
 _JOB_HERE = re.compile(
     rf"(?P<before>\b(?:scancel|seff|sstat|qdel|qstat(?: -\w+)*|scontrol show job"
     r"|(?:sacct|squeue|sstat)\b.*? (?:-j|--jobs?)[= ]?) *"
-    rf"|\bslurm-(?=\S+\.out|[<\[]))(?P<id>{_ANY_ID})(?![\w-])"
+    rf"|\bslurm-(?=\S+\.out|[<\[]))(?P<id>{_ANY_ID})(?![A-Za-z0-9-]|_[A-Za-z])"
 )
 _WORTH_READING = re.compile(
     r"(?i)[<\[{]|your|xxx|user|job|-A|--acc|slurm-|scancel|seff|q(?:del|stat)|sacct|squeue|sstat"

@@ -4,7 +4,7 @@ import re
 
 # Whole parts of a name, as in `my_program`, `example.inp` and `path/to/data`.
 _WORDS = (
-    "my|your|some|example|examples?\\d|foo|bar|baz|dummy|placeholder|x{3,}|etc|whatever|job[_-]?(?:name|id)\\d?"
+    "my|your|some|example|examples?\\d|foo|bar|baz|dummy|placeholder|x{3,}|whatever|job[_-]?(?:name|id)\\d?"
     "|(?:my|your|some)(?:app|prog|code|script|exe|bin|mod|file|dir|data|job|env|venv|proj|part|queue|input|output|soft"
     "|tool|pack|pkg|lib|model|command|container|image|sim|work|user|name|folder|mpi|test|python|comp|case|run|repo)\\w*"
 )
@@ -14,13 +14,15 @@ _WHOLE = re.compile(
     r"(?i)(?:(?:the|name)[_-]?(?:of[_-]?)?)?(?:app(?:lication)?|prog(?:ram(?:me)?)?|exe(?:c|cutable)?|binary|command|cmd|code"
     r"|script|software|package|module(?:file)?|partition|queue|qos|file|dir(?:ectory)?|folder|path|version|name|tool"
     r"|env(?:ironment)?|options?|args?|arguments|value|number|job)[_-]?(?:name|version|\d|[A-C])?(?:\.\w+)?"
-    r"|a\.out|x(?:\.[xyz])+|1\.2\.3|[nxyz]|n+|(?:dd?-)?hh?:mm(?::ss)?|mm:ss"
+    r"|a\.out|[nxyz]|n+|(?:dd?-)?hh?:mm(?::ss)?|mm:ss"
     r"|y{4}-?mm-?dd\S*|n_[a-z]+|var_?[\dn]\S*"
 )
+_NO_VERSION = re.compile(r"(?i)[^/]+/(?:version|x(?:\.[xyz])+)")
 
 
 def is_stand_in(name: str) -> bool:
     """Return whether the name of a program, a module, a file or an option's value is plainly made up."""
     parts = [part for part in name.split("/") if part.strip(".")]
-    ends = parts[-1:] if name.startswith(("/", "$")) else parts[:1] + parts[-1:]
-    return bool(_PART.search(name)) or any(map(_WHOLE.fullmatch, ends))
+    # `apps/idl/8.8/binary` and `partition/G` are real.
+    is_bare = len(parts) == 1 and _WHOLE.fullmatch(parts[0])
+    return bool(is_bare or _PART.search(name) or _NO_VERSION.fullmatch(name))
