@@ -8,6 +8,9 @@ from typer.testing import CliRunner
 
 from guidecheck.cli import app
 from guidecheck.files import load_yaml
+from guidecheck.pages import read_page
+from guidecheck.pages.model import INFERENCES
+from guidecheck.plan import plan_page
 from guidecheck.plan.first_site import first_site
 from guidecheck.plan.survey import Survey
 from guidecheck.sites import Project
@@ -15,7 +18,7 @@ from guidecheck.sites import Project
 from support.harness import block
 
 PAGE = (
-    block("ssh <username>@heron.example.org\nscp a <username>@other.example.org:\nsbatch -A <project> a.sh")
+    block("ssh <username>@heron.example.org\nscp a <username>@other.example.org:\nsbatch -A <project> <script>")
     + block("module load a", label="sl") * 2
     + block("module load a", label="") * 2
     + block("print(1)", label="python")
@@ -42,12 +45,25 @@ def test_it_takes_what_is_sure_and_suggests_the_rest(init, tmp_path):
     assert done.exit_code == 0 and "guidecheck doctor --site heron" in done.stdout
     site = Project(tmp_path).site("heron")
     assert (site.connect, site.run, site.hosts) == ("rehearsal", (), ("heron.example.org",))
-    assert (site.languages, site.tabs, site.replace) == (("sl",), ("Heron",), {"<username>": "{{ user }}"})
+    assert (site.languages, site.tabs, site.replace) == (("sl",), ("Heron", "*"), {})
     text = (tmp_path / "checks/sites/heron.yml").read_text()
-    for suggestion in ('# - "other.example.org"  # 1 block', '# "<project>": "{{ project }}"', '# - ""  # shell in 2'):
+    for suggestion in ('# - "other.example.org"  # 1 block', '# "<script>": "VALUE"', '# - ""  # shell in 2'):
         assert suggestion in text
-    assert "python" not in text
+    assert "python" not in text and "<username>" not in text and '"<project>":' not in text
     assert (tmp_path / ".gitignore").read_bytes() == b"site\r\n/.guidecheck\r\nchecks/local.yml\r\n"
+
+
+def test_the_new_site_follows_unedited_pages_and_fills_their_names(init, tmp_path):
+    done = init({"docs/a.md": PAGE.replace("<script>", "--wrap 'ls /scratch/<username>'").replace("ssh <", "# <")})
+    assert done.stdout.index("guidecheck steps PAGE") < done.stdout.index("guidecheck adopt PAGE --site mycluster")
+    path = tmp_path / "checks/sites/mycluster.yml"
+    assert '\ntabs: "*"\n' in path.read_text()
+    site = Project(tmp_path).site("mycluster")
+    assert (site.infer, site.shrink, site.limits.budget, site.submit.account) == (INFERENCES, True, 36000, None)
+
+    path.write_text(path.read_text().replace("# submit:", "submit:"))
+    plan = plan_page(read_page(tmp_path / "docs/a.md"), Project(tmp_path).site("mycluster"))
+    assert plan.steps[0].commands[-1].text == "sbatch -A my-project --wrap 'ls /scratch/USER'"
 
 
 @pytest.mark.parametrize(
@@ -87,4 +103,4 @@ def test_a_refusal_writes_nothing(init, tmp_path, files, options, said):
 def test_any_page_text_stays_text(text):
     counts = Counter([text, f"{text}\nconnect: local://"])
     data = load_yaml(first_site(Survey(tabs=counts, placeholders=Counter([f"x{text}"])), text, "rehearsal"), Path("s"))
-    assert (data["connect"], data["tabs"], data["replace"]) == ("rehearsal", [text], None)
+    assert (data["connect"], data["tabs"], data.get("replace")) == ("rehearsal", [text, "*"], None)

@@ -46,6 +46,25 @@ def test_existing_docs_are_probed_and_fixed(reader, init, lint, doctor, probe, f
     assert page.read_text() == LOAD
 
 
+@examples("existing-docs.md", init=" init ", adopt=" adopt ", sidecar="blocks:")
+def test_a_page_is_adopted_once_its_sidecar_is_filled_in(reader, init, adopt, sidecar):
+    script = block("#!/bin/bash\n#SBATCH --time=1\n./simulate")
+    reader.write("docs/first-job.md", "# First job\n\nA job script looks like this.\n\n\n" + script)
+    reader.types(init)
+    site = reader.root / "checks/sites/mycluster.yml"
+    site.write_text(site.read_text().replace("{budget:", "{poll: 0.2, budget:"))
+    cluster = reader.remote.cluster
+    way = [f"--hosts={cluster.host}", f"--ssh-config={cluster.ssh_config}"]
+    assert reader.cli("adopt", "docs", "--site=mycluster", "--write", *way).returncode == 1
+    drafted = reader.root / "checks/pages/first-job.yml"
+    assert re.search(".*".join(map(re.escape, sidecar.text.split("..."))), drafted.read_text()), drafted.read_text()
+
+    drafted.write_text(drafted.read_text().replace("  # ", "  ", 2).replace("  #   hidden", "    hidden"))
+    reader.write("checks/pages/simulate", "#!/bin/sh\n")
+    assert "Followed: 0 of 0 commands and 1 of 1 job scripts" in reader.types(adopt)
+    assert Project(reader.root).site("mycluster").run == ("first-job.md",)
+
+
 @examples("running.md", run="pytest --site", clean="guidecheck clean")
 @examples("README.md", shown="REHEARSAL")
 @examples("history.md", history="guidecheck history")

@@ -60,6 +60,8 @@ def init(
         typer.echo(f"Then set `connect: ssh://HOST` in {shown}: a rehearsal has none of your modules or partitions.")
     typer.echo(f"With a login, and no job:\n  guidecheck doctor --site {site}\n  pytest --site {site}")
     typer.echo(f"To see the corrections:\n  guidecheck fix --site {site}")
+    typer.echo(f"To see what following a page would run:\n  guidecheck steps PAGE --site {site}")
+    typer.echo(f"To follow it, jobs and all, and list it if it passes:\n  guidecheck adopt PAGE --site {site} --write")
 
 
 def _project(start: Path) -> tuple[Project, list[Path]]:

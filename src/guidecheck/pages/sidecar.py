@@ -103,16 +103,21 @@ def with_sidecar(
     return sorted([*added, *merged], key=lambda pair: pair[0].place.order)
 
 
-def _find_match(entry: Entry, blocks: Sequence[Block], prose: Sequence[Paragraph], path: Path) -> Block:
-    """Return the block or inline command that holds the entry's text. Raises InputError unless there is just one."""
-    sought = " ".join(entry.match.split())
+def holders(match: str, blocks: Sequence[Block], prose: Sequence[Paragraph]) -> list[Block]:
+    """Return the blocks and inline commands that hold the text, in the order in which `nth` counts them."""
+    sought = " ".join(match.split())
     found = [block for block in blocks if block.fenced and sought in " ".join(block.text.split())]
     spans = [(each, span) for each in prose if each.kind in ("text", "item") for span in each.spans]
     # A single word is usually a name that is mentioned, so it counts only if nothing else holds the text.
     commands = [pair for pair in spans if " " in pair[1].text and sought in " ".join(pair[1].text.split())]
     if not found and not commands:
         commands = [pair for pair in spans if pair[1].text == sought]
-    found = sorted([*found, *(inline_block(*pair) for pair in commands)], key=lambda block: block.place.order)
+    return sorted([*found, *(inline_block(*pair) for pair in commands)], key=lambda block: block.place.order)
+
+
+def _find_match(entry: Entry, blocks: Sequence[Block], prose: Sequence[Paragraph], path: Path) -> Block:
+    """Return the block or inline command that holds the entry's text. Raises InputError unless there is just one."""
+    sought, found = " ".join(entry.match.split()), holders(entry.match, blocks, prose)
     lines = ", ".join(str(block.line) for block in found)
     if not found:
         cause, cure = f"no block or inline command of the page holds '{sought}'", "Copy the text from the page."

@@ -1,23 +1,21 @@
 """A first site file, from a survey. What is a guess stands in a comment."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 
+from guidecheck.plan.infer.names import meaning
+from guidecheck.plan.roles import EVERY_TAB
 from guidecheck.plan.survey import Survey
 from guidecheck.sites import parse_connection
+from guidecheck.syntax.yaml_edits import quoted
 
-_MOST, _LONGEST = 15, 100
+_MOST, _MOST_TABS, _LONGEST = 15, 6, 100
 # Centres use these for commands and for output alike, and output must never be run.
 _AMBIGUOUS = ("", "text", "txt", "none", "default", "output", "plaintext")
-_MEANINGS = {
-    "{{ user }}": r"(your|my)?(user(name|id)?|login(name)?)",
-    "{{ project }}": r"(your|my)?(proj(ect)?|account|budget|allocation)(name|id|code|number)?x*",
-    "{{ job_id }}": r"(your|my|slurm)?job(id|number)",
-}
 
 
 def first_site(survey: Survey, name: str, connect: str) -> str:
+    """Return the text of a site file that probes every page, and is ready to follow unedited ones."""
     own_host = (parse_connection(connect).host or "").lower()
     name = name.lower()
 
@@ -28,25 +26,28 @@ def first_site(survey: Survey, name: str, connect: str) -> str:
         "# Written by `guidecheck init`. An entry in a comment is a suggestion: remove its # to take it.",
         "",
         "# ssh://[user@]host, local:// on the login node itself, or rehearsal: a stand-in with none of your software.",
-        f"connect: {_quoted(connect)}",
+        f"connect: {quoted(connect)}",
         "",
         "# Probing loads each page's modules and dry-runs its job requests. It runs nothing else and submits no job.",
         f'probe: ["**"]  # {_count(survey.pages, "page")}, {_count(survey.blocks, "code block")}',
         "",
-        "# Pages to follow from top to bottom. Read `guidecheck steps PAGE` before you add one.",
+        "# Pages to follow from top to bottom. Read `guidecheck steps PAGE`; then `guidecheck adopt` adds it.",
         "run: []",
+        "",
+        "# Read each page as a reader does: files named in prose, commands in running text, and job scripts.",
+        "infer: true",
+        *_tabs(survey.tabs, name),
+        "",
+        "# A job that is over a limit runs at the limit's size. One run's jobs may use `budget` of node time.",
+        "shrink: true",
+        "limits: {budget: 10h}",
+        *_submit(survey.placeholders),
         *_section(
             "languages",
             "More labels of code blocks that mean shell.",
             Counter({label: count for label, count in survey.like_shell.items() if count >= survey.labels[label] / 10}),
             is_shell,
             note=lambda label: f"shell in {survey.like_shell[label]} of {_count(survey.labels[label], 'block')}",
-        ),
-        *_section(
-            "tabs",
-            "Of a set of tabs, the one that is this site's. With none named, the first is taken.",
-            survey.tabs,
-            lambda title: title.lower() == name,
         ),
         *_section(
             "hosts",
@@ -56,10 +57,10 @@ def first_site(survey: Survey, name: str, connect: str) -> str:
         ),
         *_section(
             "replace",
-            "Placeholders, and what runs in their place. {{ project }} needs `vars: {project: my-project}`.",
-            survey.placeholders,
-            lambda text: _meaning(text) == "{{ user }}",
-            entry=lambda text: f"{_quoted(text)}: {_quoted(_meaning(text))}",
+            "Placeholders, and what runs in their place. `infer` fills those for a user, an account and a job id.",
+            Counter({text: count for text, count in survey.placeholders.items() if not meaning(text)}),
+            lambda text: False,
+            entry=lambda text: f'{quoted(text)}: "VALUE"',
         ),
     ]
     return "\n".join(lines) + "\n"
@@ -71,10 +72,10 @@ def _section(
     counts: Counter[str],
     is_sure: Callable[[str], bool],
     *,
-    entry: Callable[[str], str] = lambda text: f"- {_quoted(text)}",
+    entry: Callable[[str], str] = lambda text: f"- {quoted(text)}",
     note: Callable[[str], str] | None = None,
 ) -> Iterator[str]:
-    found = sorted((text for text in counts if len(text) <= _LONGEST), key=lambda text: (-counts[text], text))
+    found = _ranked(counts)
     shown = [text for place, text in enumerate(found) if place < _MOST or is_sure(text)]
     if shown:
         yield from ("", f"# {about}", f"{key}:")
@@ -85,16 +86,30 @@ def _section(
         yield f"  # and {len(found) - len(shown)} rarer ones"
 
 
-def _meaning(placeholder: str) -> str:
-    word = re.sub(r"[\W_]", "", placeholder.lower())
-    return next((value for value, pattern in _MEANINGS.items() if re.fullmatch(pattern, word)), "")
+def _tabs(counts: Counter[str], name: str) -> Iterator[str]:
+    """Yield the lines that have every tab followed, except beside a tab that has the site's name."""
+    found = _ranked(counts)
+    own = [title for title in found if title.lower() == name][:1]
+    yield from (
+        "",
+        '# "*" follows a page once for each tab. Of a set that has a tab named here, only that one is taken.',
+    )
+    if others := [title for title in found if title not in own][:_MOST_TABS]:
+        yield f"# The commonest: {', '.join(f'{quoted(title)} ({counts[title]})' for title in others)}."
+    yield f"tabs: [{quoted(own[0])}, {quoted(EVERY_TAB)}]" if own else f"tabs: {quoted(EVERY_TAB)}"
+
+
+def _submit(placeholders: Counter[str]) -> Iterator[str]:
+    """Yield the lines that suggest an account."""
+    yield from ("", "# The account that jobs are charged to. It also fills the pages' placeholders for one.")
+    found = [text for text in _ranked(placeholders) if meaning(text) == "account"]
+    remark = f"  # as for {quoted(found[0])}, in {_count(placeholders[found[0]], 'block')}" if found else ""
+    yield f"# submit: {{account: my-project}}{remark}"
+
+
+def _ranked(counts: Counter[str]) -> list[str]:
+    return sorted((text for text in counts if len(text) <= _LONGEST), key=lambda text: (-counts[text], text))
 
 
 def _count(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
-
-
-def _quoted(text: str) -> str:
-    """A YAML string on one line whatever the text holds, so that it cannot leave a comment either."""
-    escaped = (each if each.isprintable() else f"\\U{ord(each):08x}" for each in re.sub(r'["\\]', r"\\\g<0>", text))
-    return f'"{"".join(escaped)}"'
