@@ -85,18 +85,20 @@ def test_the_diff_is_what_write_would_do(local_guide):
 
 
 def test_each_suggestion_cures_its_page(guide):
-    guide.site(run=[], infer=True)
+    guide.site(run=[], infer=True, shrink=True, limits={"array": 2})
     program = block("print('{}')", label="python")
     pages = {
         "blanks": (block("echo <colour> 'a: \"b\" #c'\n") + block("$ echo <size>\n$ echo <shape>"), '"<shape>"'),
         "program": (script("./bin/simulate") + script("cat input.dat"), 'copy: "simulate"'),
         "path": (script("my_program --fast"), '"my_program": "VALUE"'),
         "module": (script("module load my_module", "true"), '"my_module": "VALUE"'),
-        "gap": (script("true", "echo one ... two"), '"echo one ... two": "COMMAND"'),
+        "gap": (script("true", f"echo ... {'long ' * 20}line"), 'long line": "COMMAND"'),
         "editor": (block("nano notes.txt") + "Then:\n\n" + block("cat notes.txt"), 'copy: "notes.txt"'),
         "terminal": (block("htop") + block("htop"), "nth: 2"),
         "unsafe": ("Type `rm -rf ~/old` to begin.\n", 'instead: "COMMAND"'),
         "two": (program.format(1) + program.format(2) + block("python3 hello.py"), 'file: "hello.py"'),
+        "shrunk": (script("#SBATCH --array=1-9", "./simulate"), 'copy: "simulate"'),
+        "foreign": (block("scancel 2021_[1-3]"), 'instead: "COMMAND"'),
         "shown": (block("$ echo one\ntwo", label="console"), 'output: "ignore"'),
         "broken": (block("module load wavelib/0.1") + block("true"), 'skip: "WHY"'),
     }
@@ -174,7 +176,7 @@ def test_the_options_reach_pytest_from_any_folder(guide):
 @pytest.mark.parametrize(
     ("keys", "settings", "page", "said"),
     [
-        ({"run": ["*.md", "!page.md"]}, "", GOOD, "demo.yml:5: '!page.md' leaves the page out"),
+        ({"run": ["*.md", "!page.md"]}, "", GOOD, "demo.yml:4: '!page.md' leaves the page out"),
         ({}, "addopts = -k inline", GOOD, "pytest's settings left some of its steps out"),
         ({"setup": "false"}, "", GOOD, "does not pass (error=1"),
         ({}, "", block("ssh other.example.org true"), "does not pass (nothing passed)"),

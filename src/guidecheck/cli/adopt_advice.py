@@ -5,14 +5,16 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
-from guidecheck.blocks.placeholders import find_unfilled
+from guidecheck.blocks.placeholders import find_placeholders, find_unfilled
 from guidecheck.cli.adopt_page import Followed
 from guidecheck.pages import Block, Page
 from guidecheck.pages.sidecar import holders
 from guidecheck.plan import Plan, Step
 from guidecheck.plan.infer.names import meaning
 from guidecheck.results import Result, Status
+from guidecheck.runner.evidence import Evidence
 
 _LONGEST_MATCH, _LONGEST_NOTE = 80, 200
 _TABLE = re.compile(r'("(?:[^"\\]|\\.)*"): VALUE')
@@ -22,8 +24,10 @@ _TO_TYPE = re.compile(r"what to type into (\S+?)\.(?: |$)")
 _TWO_BLOCKS = re.compile(r"(.+) could be the block on line (\d+) or that on line (\d+)\.")
 _TWO_NAMES = re.compile(r"The block could be the file (.+) or (.+?)\. Say which")
 _CUT_AT = re.compile(r"Line \d+, `(.+)`, (?!begins another)")
+#: Of the errors, those that would come again on any day.
+_PAGES_OWN_ERROR = re.compile(r"which the page did not submit|`limits\.step`")
 _BELOW = re.compile(r"(?:\./|~/)?\w[\w.+-]*(?:/\w[\w.+-]*)*")
-#: Reasons that leave a step unchecked, and that a command in its place would cure.
+#: The reasons that a command in the step's place would cure.
 _TO_STAND_IN = ("unsafe", "terminal", "unsure", "outside", "template", "placeholder")
 
 
@@ -89,6 +93,7 @@ class _Adviser:
         # A record's messages are masked, so the plan's own are read where it has them.
         planned = (each.message for each in (step.refusal, step.cut) if each and each.message in result.message)
         self._message = next(planned, result.message)
+        self._printed = "\n".join([result.message, result.output, *(job.log for job in result.jobs)])
         first = result.message.partition("\n")[0]
         self._note = (
             f"Line {result.line}, {result.status}: {first[:_LONGEST_NOTE]}{'...' * (len(first) > _LONGEST_NOTE)}"
@@ -96,6 +101,8 @@ class _Adviser:
 
     def advice(self) -> list[Advice]:
         reason, status = self._result.reason, self._result.status
+        if status is Status.ERROR and _PAGES_OWN_ERROR.search(self._message):
+            reason = "unsure"
         if re.match(r"It needs .+?, which was not saved\.", self._message):
             return []  # The step that saves the file has the cure.
         if found := list(self._particular()):
@@ -114,6 +121,11 @@ class _Adviser:
             yield from self._replacements()
         if reason == "template" and (found := _TO_BRING.search(message)):
             yield from self._brought(found[1] or found[2])
+        elif reason == "shrunk":
+            # The smaller size is blamed for any failure, even where a file of the reader's is plainly missing.
+            seen = Evidence(self._result.command, self._printed)
+            for name in filter(None, (seen.missing_program, seen.missing_package, *seen.missing_files)):
+                yield from self._brought(name)
         elif reason == "terminal" and (found := _TO_TYPE.search(message)) and _BELOW.fullmatch(found[1]):
             yield from self._copy(found[1], self._step.block.text.strip().count("\n") == 0)
         elif reason == "ambiguous" and (found := _TWO_NAMES.match(message)):
@@ -136,15 +148,19 @@ class _Adviser:
         names += [found[1] or found[2]] if (found := _MADE_UP.search(message)) else []
         # `replace` holds for the whole page, so a line is offered only if it stands nowhere else.
         if not names and (found := _CUT_AT.search(message)) and self._times_on_page(found[1]) == 1:
-            yield Replacement(self._note, found[1], "COMMAND")
+            # The message shows only the start of a long line. Part of a continued command cannot be replaced.
+            lines = [line.strip() for line in step.block.text.split("\n")]
+            for above, line in pairwise(["", *lines]):
+                if line.startswith(found[1]) and not (above.endswith("\\") or line.endswith("\\")):
+                    yield Replacement(self._note, line, "COMMAND")
         yield from (Replacement(self._note, name) for name in names if self._times_on_page(name))
 
     def _brought(self, name: str) -> Iterator[Advice]:
         """Yield the cure for a package, a program or a file that is the reader's own."""
-        printed = "\n".join([self._message, self._result.output, *(job.log for job in self._result.jobs)])
+        printed = self._printed
         if re.search(rf"(?:No module named|no package called) .?{re.escape(name)}\b", printed):
             yield from self._setting({"hidden": "COMMAND"}, f"a command that installs {name}; or else, skip: WHY")
-        elif _BELOW.fullmatch(name) and not self._is_command(name, printed) and not name.startswith("path/to"):
+        elif _BELOW.fullmatch(name) and not self._is_command(name, printed) and not find_placeholders(name):
             yield from self._copy(name)
         elif self._times_on_page(name):
             yield Replacement(self._note, name)
@@ -160,7 +176,7 @@ class _Adviser:
     def _copy(self, name: str, replaces_block: bool = False) -> Iterator[Advice]:
         """Yield the item that copies a file in. A copy lands in the current folder, and cannot be executed."""
         folder, base = posixpath.split(name.removeprefix("./"))
-        commands = [f"chmod +x {base}"] if name.startswith("./") else []
+        commands = [f"chmod +x {base}"] if name.startswith("./") and self._result.reason != "terminal" else []
         commands += [f"mkdir -p {folder}", f"mv {base} {folder}/"] if folder else []
         keys = {"copy": base} | ({"hidden": " && ".join(commands)} if commands else {})
         if self._result.reason == "terminal":

@@ -26,10 +26,11 @@ def page_lines(followed: Followed, site: Site) -> Iterator[str]:
     left = [each for each in followed.results if each.status is not Status.PASSED and each.reason != "earlier"]
     left.sort(key=lambda each: each.status in (Status.UNCHECKED, Status.KNOWN))
     for each in left[:_LISTED]:
-        first = each.message.partition("\n")[0]
+        first, *rest = each.message.split("\n")
+        first += f" {rest[0]}" if first.endswith(":") and len(rest) == 1 else ""
         yield f"  line {each.line}: {each.status}: {''.join(filter(str.isprintable, first))}"
-        if each.reason in _CURED_ELSEWHERE or first.endswith(":"):
-            yield f"    cure: {REASONS[each.reason or 'failed'].cure.replace('SITE', site.name)}"
+        if each.reason in _CURED_ELSEWHERE:
+            yield f"    cure: {REASONS[each.reason].cure.replace('SITE', site.name)}"
     if len(left) > _LISTED:
         yield f"  and {len(left) - _LISTED} more, in the record"
 
