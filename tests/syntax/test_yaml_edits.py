@@ -61,7 +61,7 @@ def test_an_item_is_added_to_a_list_of_any_form(before, after, end):
 
 
 def test_a_list_that_another_key_shares_is_left_alone():
-    with pytest.raises(InputError, match='without changing something else. Add "n" to it by hand'):
+    with pytest.raises(InputError, match=r'without changing something else\. Add "n" to it by hand'):
         with_items("run: &r [x]\nprobe: *r\n", PATH, "run", ["n"])
     with pytest.raises(InputError, match="no alias"):
         with_suggestions("vars: &v {a: b}\nreplace: *v\n", PATH, "replace", [Suggestion("", ["c: d"])], False)
