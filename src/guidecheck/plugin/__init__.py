@@ -20,6 +20,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--site-results", metavar="DIR", help="where records are kept (default .guidecheck/results)")
     group.addoption("--site-report", metavar="FILE", help="also write the run's record to FILE")
     group.addoption("--site-strict", action="store_true", help="an unchecked item, or a rehearsal, fails the run")
+    group.addoption("--site-debug", action="store_true", help="at the first failure, open the page's shell, then stop")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -41,6 +42,8 @@ def pytest_configure(config: pytest.Config) -> None:
             # Modules last as long as the process, so the collector need never walk through them.
             gc.freeze()
         start(config)
+    elif config.option.site_debug and not config.option.help:
+        raise pytest.UsageError("--site-debug opens a shell on a site. Name it with --site.")
 
 
 def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool | None:

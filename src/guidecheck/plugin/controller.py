@@ -189,7 +189,7 @@ class Controller:
         given = [*map(str, self._config.invocation_params.args), *self._config.getini("addopts")]
         is_named = any("::" in arg or arg.startswith("@") for arg in (*given, os.environ.get("PYTEST_ADDOPTS", "")))
         is_chosen = is_named or any(self._config.getoption(name, None) for name in choices)
-        is_cut = session.testsfailed and self._config.getoption("maxfail", None)
+        is_cut = session.shouldfail or (session.testsfailed and self._config.getoption("maxfail", None))
         has_ended = session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
         return self._selection.may_submit and has_ended and not is_chosen and not is_cut
 

@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,6 +19,7 @@ from guidecheck.results.coverage import Unit
 from guidecheck.results.masking import Mask
 from guidecheck.results.record import to_json
 from guidecheck.runner import Access, Run
+from guidecheck.runner.debug.stop import Stop
 from guidecheck.runner.probe_site import Words, lasting_prober, lasting_probers
 from guidecheck.shell import Route
 from guidecheck.sites import Site
@@ -51,6 +52,9 @@ class Worker:
         self._is_watched = False
         self._shown = ("", 0.0)
         self._stack = ExitStack()
+        #: With --site-debug: who takes the first failure, and who then hears what goes on in place of the display.
+        self.on_failure: Callable[[Stop], None] | None = None
+        self.listener: Callable[[str], None] | None = None
 
     def join(self, briefing: str, is_one_of_many: bool = False) -> None:
         """`briefing` is what Controller.briefing gives."""
@@ -77,7 +81,13 @@ class Worker:
         assert self._run
         opening = self._openings[site.name]
         route = Route(opening.host, tuple(opening.options))
-        return Access(self._run, site, route, lambda activity: self.show(self._shown[0], activity))
+        return Access(self._run, site, route, self._tell, on_failure=self.on_failure)
+
+    def _tell(self, activity: str) -> None:
+        if self.listener:
+            self.listener(activity)
+        else:
+            self.show(self._shown[0], activity)
 
     def foresee(self, site: Site, load: Words) -> None:
         """One of many workers does not know which items will be its own."""

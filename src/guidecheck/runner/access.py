@@ -6,12 +6,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
 from guidecheck.runner.budget import Budget, Share
 from guidecheck.shell import Done, LinkLost, LoginRefused, Output, Relay, Route
 from guidecheck.sites import Site
+
+if TYPE_CHECKING:
+    from guidecheck.runner.debug.stop import Stop
 
 _PAUSES = (0.5, 2, 5, 15, 40)
 
@@ -38,6 +42,8 @@ class Access:
     tell: Callable[[str], None] = lambda activity: None
     #: Whom the jobs that are submitted this way are charged to.
     share: Share = field(default_factory=Share)
+    #: If this is set, a page stands still at its first failure, and hands that over.
+    on_failure: "Callable[[Stop], None] | None" = None
 
     @property
     def budget(self) -> Budget | None:

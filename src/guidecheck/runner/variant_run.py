@@ -12,6 +12,7 @@ from guidecheck.runner import sessions
 from guidecheck.runner.access import Access
 from guidecheck.runner.attempt import Attempt
 from guidecheck.runner.blame import Blame
+from guidecheck.runner.debug.stop import Stop, is_failure
 from guidecheck.runner.following import Following
 from guidecheck.runner.hints import hint
 from guidecheck.runner.module_advice import module_advice
@@ -64,6 +65,7 @@ class VariantRun:
         self._doubt = SizeDoubt()
         #: Set once not even the steps that clean up may run.
         self._is_halted = False
+        self._stop: Stop | None = None
         self._last = max(
             (index for index, step in enumerate(plan.steps) if step.kind == "step" and not step.refusal), default=0
         )
@@ -72,9 +74,14 @@ class VariantRun:
         """Run the steps up to this one. If one fails that nobody asked for, this one fails in its place."""
         index = self._index[name]
         self._asked.add(name)
-        while len(self._results) <= index:
-            self._results.append(self._take(self._plan.steps[len(self._results)]))
-        result, blocker = self._results[index], self._blocker
+        while len(self._results) <= index and not self._stop:
+            self._results.append(self._take(step := self._plan.steps[len(self._results)]))
+            self._stop_if_failed(step, self._results[-1])
+        if self._stop and len(self._results) <= index:
+            result = self._stop.unreached(blank_result(self._access.site, self._path, self._plan.steps[index]))
+        else:
+            result = self._results[index]
+        blocker = self._blocker
         if result.reason == "earlier" and blocker and (cause := blocker.name) not in self._asked:
             self._asked.add(cause)
             message = f"The earlier step {cause} did not pass. {blocker.message}"
@@ -86,10 +93,13 @@ class VariantRun:
 
     def close(self, clean_up: bool = True) -> list[Result]:
         """Run the `always` steps that were not reached, and leave the site. Gives their results."""
-        results = []
+        results, stop = [], self._stop
+        self._is_halted |= bool(stop and stop.is_astray)
         try:
             if clean_up and self._page:
                 results = [self._take(step) for step in self._plan.steps[len(self._results) :] if _is_always(step)]
+            if stop:
+                results = [stop.discounted(result) for result in results if result.name not in self._asked]
         finally:
             if self._visit:
                 is_bad = any(result.status.is_bad for result in (*self._results, *results))
@@ -97,6 +107,15 @@ class VariantRun:
                 self._visit.close(keep, is_swept=self._page is not None and self._page.is_swept)
                 self._visit = self._page = None
         return [result for result in results if result.name in self._own]
+
+    def _stop_if_failed(self, step: Step, result: Result) -> None:
+        """Hand the page over at a failure if the run asks for that, unless its session could not be opened."""
+        if self._access.on_failure and is_failure(result) and (self._page or not self._is_halted):
+            earlier_page = "" if step.name in self._own else step.name.partition("::")[0]
+            is_lost = isinstance(self._trouble, sessions.AllocationLost)
+            self._stop = Stop(step, result, earlier_page, lambda: self._page or self._arrive(), is_lost)
+            self._blocker = self._blocker or result
+            self._access.on_failure(self._stop)
 
     def _take(self, step: Step) -> Result:
         started, self._trouble = time.monotonic(), None

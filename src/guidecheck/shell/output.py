@@ -1,5 +1,6 @@
 """What a command prints, in bounded memory."""
 
+import codecs
 import re
 from collections.abc import Callable
 
@@ -67,6 +68,19 @@ class Output:
 
     def __str__(self) -> str:
         return _text(bytes(self))
+
+
+class Echo(Output):
+    """Also hands on each piece as it arrives, for a person to watch."""
+
+    def __init__(self, show: Callable[[str], None]) -> None:
+        super().__init__()
+        self._show = show
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+
+    def write(self, data: bytes) -> None:
+        super().write(data)
+        self._show(self._decoder.decode(_NO_TERMINAL.sub(b"", data)))
 
 
 def _text(data: bytes) -> str:

@@ -1,0 +1,139 @@
+"""Reads the debug shell's commands from this process's standard input, and shows their output."""
+
+import os
+import re
+import select
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from guidecheck.runner.debug.console import CtrlC
+
+#: The seconds between two calls of `idle`.
+_BEAT = 0.2
+
+
+class Keyboard:
+    """A `Console`. At a terminal it has line editing. Lines from a pipe are shown after their prompt, as if typed."""
+
+    def __init__(self, mask: Callable[[str], str]) -> None:
+        self._mask = mask
+        self.is_terminal = os.isatty(0) and os.isatty(1)
+        self._unread = b""
+        self._is_mid_line = self._is_waiting = self._was_pressed = False
+
+    @contextmanager
+    def taken(self) -> Iterator[None]:
+        """Make Ctrl-C end one command, and not the run, if it is a person who types."""
+        if not os.isatty(0):
+            yield
+            return
+        before = signal.signal(signal.SIGINT, self._press)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, before)
+
+    def read(self, prompt: str, idle: Callable[[], None], complete: Callable[[str, bool], list[str]]) -> str | None:
+        self.write("\n" * self._is_mid_line)
+        self._was_pressed = False
+        try:
+            line = self._edited(self._mask(prompt), idle, complete) if self.is_terminal else self._plain(prompt, idle)
+        except CtrlC:
+            self.write("\n")
+            raise
+        self._is_mid_line = False
+        self.write("\n" * (line is None))
+        return line and line.replace("\0", "").encode(errors="replace").decode()
+
+    def check(self) -> None:
+        if self._was_pressed:
+            self._was_pressed, self._is_mid_line = False, True
+            raise CtrlC
+
+    def write(self, text: str) -> None:
+        data = self._mask(text).encode(errors="replace")
+        self._is_mid_line = not text.endswith("\n") if text else self._is_mid_line
+        # The terminal may be gone, and that must not keep jobs from being cancelled.
+        with suppress(OSError):
+            while data:
+                data = data[os.write(1, data) :]
+
+    def say(self, text: str) -> None:
+        self.write("\n" * self._is_mid_line + text + "\n")
+
+    def _press(self, _number: int, _frame: object) -> None:
+        """Only note the key while we may be talking to the site, which must not be cut off in mid-sentence."""
+        self._was_pressed = True
+        if self._is_waiting:
+            self._is_waiting = False
+            self.check()
+
+    def _plain(self, prompt: str, idle: Callable[[], None]) -> str | None:
+        self.write(prompt)
+        while b"\n" not in self._unread:
+            self.check()
+            try:
+                data = os.read(0, 65536) if select.select([0], [], [], _BEAT)[0] else None
+            except OSError:  # nohup leaves an input that cannot be read.
+                data = b""
+            if data is None:
+                idle()
+            elif data or self._unread:
+                self._unread += data or b"\n"
+            else:
+                return None
+        data, _, self._unread = self._unread.partition(b"\n")
+        line = data.decode(errors="replace").removesuffix("\r")
+        self.write(f"{line}\n" * (not os.isatty(0)))
+        return line
+
+    def _edited(self, prompt: str, idle: Callable[[], None], complete: Callable[[str, bool], list[str]]) -> str | None:
+        """Return a line from readline. That blocks, so a timer's signal is what calls `idle`."""
+
+        def beat(_number: int, _frame: object) -> None:
+            if self._is_waiting:
+                with self._busy():
+                    idle()
+                self.check()
+
+        self._offer(complete)
+        before = signal.signal(signal.SIGALRM, beat)
+        try:
+            signal.setitimer(signal.ITIMER_REAL, _BEAT, _BEAT)
+            self._is_waiting = True
+            return input(prompt)
+        except UnicodeError:
+            self.say("guidecheck: That line is not text in this terminal's encoding.")
+            return ""
+        except (EOFError, OSError):
+            return None
+        finally:
+            self._is_waiting = False
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            signal.signal(signal.SIGALRM, before)
+
+    @contextmanager
+    def _busy(self) -> Iterator[None]:
+        self._is_waiting = False
+        yield
+        self._is_waiting = True
+
+    def _offer(self, complete: Callable[[str, bool], list[str]]) -> None:
+        """Have Tab complete words, if this Python has readline."""
+        try:
+            import readline
+        except ImportError:
+            return
+        names: list[str] = []
+
+        def completer(start: str, index: int) -> str | None:
+            if index == 0:
+                before = readline.get_line_buffer()[: readline.get_begidx()]
+                with self._busy():
+                    names[:] = complete(start, bool(re.search(r"(^|[;|&(])\s*$", before)))
+            return names[index] if index < len(names) else None
+
+        readline.set_completer_delims(" \t\n\"'<>=;|&(")
+        readline.set_completer(completer)
+        readline.parse_and_bind("bind ^I rl_complete" if "libedit" in (readline.__doc__ or "") else "tab: complete")
