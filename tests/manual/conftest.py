@@ -23,7 +23,7 @@ class Reader(Guide):
         self.terminal = Guide(folder / "terminal")
         self.reach(remote)
         # The commands get a user's environment, in place of the new home and the shims that a page's shell has.
-        kept = ("HOME", "USER", "LANG", "TMPDIR", "XDG_CACHE_HOME")
+        kept = ("HOME", "USER", "LANG", "TMPDIR", "XDG_CACHE_HOME", "PYTHONPATH")
         user = [f"{name}={os.environ[name]}" for name in kept if name in os.environ]
         user += [f"PATH={self.terminal.root}/ssh:{os.environ['PATH']}", "PYTEST_ADDOPTS=-p no:hypothesispytest"]
         for name in ("guidecheck", "pytest"):

@@ -46,7 +46,7 @@ def test_existing_docs_are_probed_and_fixed(reader, init, lint, doctor, probe, f
     assert page.read_text() == LOAD
 
 
-@examples("running.md", run="pytest --site", clean="guidecheck clean")
+@examples("running.md", run="pytest --site turing\n", clean="guidecheck clean")
 @examples("README.md", shown="REHEARSAL")
 @examples("history.md", history="guidecheck history")
 def test_a_run_its_output_and_its_history(reader, monkeypatch, run, clean, shown, history):
@@ -73,6 +73,15 @@ def test_a_run_its_output_and_its_history(reader, monkeypatch, run, clean, shown
     assert re.fullmatch(r"site_docs/turing/pytorch.md on turing \(rehearsal\): last passed .*\n", pages)
     assert all(f"  {name}: passed on " in page for name in names)
     assert [(item["name"], item["status"]) for item in json.loads(step)[0]["items"]] == [(asked, "passed")]
+
+
+@examples("running.md", debug="--site-debug")
+def test_a_page_is_debugged(reader, debug):
+    reader.site("turing", run="turing")
+    reader.page(LOAD, block("false"), name="turing/pytorch.md")
+    reader.write("typed", "echo loaded-$WAVELIB\n")
+    output = reader.types(debug, replace={"pytorch.md": "pytorch.md < typed || echo status-$?"})
+    assert "loaded-5.4" in output and "status-1" in output
 
 
 @examples("probes.md", keys="probe:", recap="is gone")

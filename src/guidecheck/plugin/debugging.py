@@ -1,6 +1,7 @@
 """Opens a shell at the first step that fails, and then stops the run. This is --site-debug."""
 
 import pdb
+import posixpath
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -50,7 +51,9 @@ class Debugging:
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self._session and self._session.testsfailed and not self._has_opened:
-            terminalreporter.write_line("--site-debug opened no shell: that takes a step of a page, on a reachable site.")
+            terminalreporter.write_line(
+                "--site-debug opened no shell: that takes a step of a page, on a reachable site."
+            )
 
     @contextmanager
     def _terminal(self) -> Iterator[Keyboard]:
@@ -71,7 +74,9 @@ class Debugging:
             yield keyboard
 
     def _open(self, stop: Stop, keyboard: Keyboard) -> None:
-        result = replace(stop.result, path=stop.earlier_page or stop.result.path, workspace="")
+        result = replace(stop.result, workspace="")
+        if stop.earlier_page:
+            result = replace(result, path=posixpath.normpath(f"{result.path}/../{stop.earlier_page}"))
         name = stop.step.name.removeprefix(f"{stop.earlier_page}::")
         keyboard.say(f"\n--site-debug: the step {name} of {result.path} did not pass ({result.status}).\n")
         keyboard.say(f"{describe(result)}\n")

@@ -108,6 +108,10 @@ class Shell:
             self._pending = f"__gc_input {quote(stdin) if stdin is not None else ''}; "
         self._input = stdin
 
+    def drop_errexit(self) -> None:
+        """Turn `set -e` off from the next statement on. Unlike `set +e`, this keeps `$?`."""
+        self._pending += "__gc_options=${__gc_options//e}; "
+
     def run(
         self,
         text: str,

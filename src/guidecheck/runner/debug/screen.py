@@ -11,7 +11,12 @@ from guidecheck.shell import quote
 from guidecheck.syntax.statements import calls
 
 _PAGERS = {"less", "more", "view", "man"}
-_NOT_PASSED_ON = "GUIDECHECK_MARKS GUIDECHECK_STEP GUIDECHECK_SHELL TERM PAGER MANPAGER"
+# Prints the commands that bring another bash to this one's variables and folder.
+_SETTINGS = r"""
+unset IFS TERM LINES COLUMNS PAGER MANPAGER GUIDECHECK_MARKS GUIDECHECK_STEP GUIDECHECK_SHELL
+for __gc_name in $(compgen -v); do [[ $__gc_name == BASH* || $__gc_name == __gc_* ]] || declare -p "$__gc_name"; done
+printf 'cd %q\n' "$PWD"
+"""
 
 
 def needs_screen(text: str, is_terminal: bool) -> bool:
@@ -26,12 +31,11 @@ def run_on_screen(text: str, visit: Visit, idle: Callable[[], None]) -> None:
     """Run the command with the shell's folder and variables. `idle` is called often meanwhile."""
     path = f"{visit.workspace.state}/screen.sh"
     # In a file, since any user of the login node can read a command line.
-    settings = f'unset {_NOT_PASSED_ON}; declare -p | grep -av "^declare -[^ ]* __gc_"; printf "cd %q\\n" "$PWD"'
-    done = visit.shell.capture(f"{{ {settings}; }} >|{quote(path)}")
+    done = visit.shell.capture(f"{{ {_SETTINGS} }} >|{quote(path)}")
     if done.status:
         raise SiteError(f"Cannot write in the workspace: {done.stderr.strip()}")
     visit.line.relay.check(f"printf %s {quote(text)} >|{quote(path)}.run", "write in the workspace")
-    argv = ["bash", "--norc", "-c", '. "$0" 2>/dev/null; . "$0.run"', path]
+    argv = ["bash", "--norc", "-c", '. "$1" 2>/dev/null; eval "$(<"$1.run")"', "bash", path]
     route = visit.access.route
     if route.host:
         argv = [*route.ssh("-q", "-o", "RequestTTY=force", "-o", "ControlMaster=no"), shlex.join(argv)]

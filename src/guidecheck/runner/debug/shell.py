@@ -134,6 +134,7 @@ class DebugShell:
         depth, known, printed = shell.depth, len(minder.own), Echo(self._console.write)
         minder.attendant.line = number = -next(self._numbers)
         shell.begin_step()
+        shell.drop_errexit()  # Or a slip of the finger would end the shell.
         outcome = shell.run(text, printed, self._attend, strict=False)
         if shell.depth > depth:
             sessions.note_depth(visit, number)

@@ -19,7 +19,7 @@ class Stop:
 
     step: Step
     result: Result
-    #: The page that the step is on, if that is one which this page comes after.
+    #: The page that the step is on, from this page's folder, if that is one which this page comes after.
     earlier_page: str
     #: Returns the page's session, and opens it if no step has needed it yet.
     enter: Callable[[], Following]
