@@ -80,7 +80,7 @@ def unrun_tabs(page: Page, site: Site) -> list[Block]:
     """Return the blocks and inline commands that would be steps on the site, if they did not stand in another tab."""
     others = [block for block in page.blocks if block.fenced and roles.in_other_tab(block, site)]
     found = [block for block in others if _may_be_step(block, site)]
-    if "inline" in (site.infer if page.infer is None else page.infer):
+    if "inline" in site.inference_on(page):
         told = (item.block for each in page.prose if each.tabs for item in told_commands(each, None, ()))
         found += [block for block in told if roles.in_other_tab(block, site)]
     return found

@@ -49,18 +49,14 @@ def plan_again(plan: Plan, site: Site, account: Account) -> Plan:
     return replace(again, steps=tuple(step for step in again.steps if step.name in names) or plan.steps)
 
 
-def _kinds(page: Page, site: Site) -> frozenset[str]:
-    return frozenset(site.infer) if page.infer is None else page.infer
-
-
 def _variants(page: Page, site: Site) -> list[Variant]:
-    prose = page.prose if "inline" in _kinds(page, site) else ()
+    prose = page.prose if "inline" in site.inference_on(page) else ()
     places = [*(block.tabs for block in page.blocks), *(each.tabs for each in prose if each.spans)]
     return variants(filter(None, places), site)
 
 
 def _plan_variant(page: Page, site: Site, account: Account, variant: Variant, is_setup: bool = False) -> Plan:
-    kinds = _kinds(page, site)
+    kinds = site.inference_on(page)
     setup = () if is_setup else tuple(_setup(page, site, account, variant))
     filler = Filler(site, page, account, "names" in kinds)
     builder = StepBuilder(page, site, filler, kinds, "".join(step.digest for step in setup))

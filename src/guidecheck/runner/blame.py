@@ -55,7 +55,9 @@ class Blame:
         self._gaps: list[Step] = []
         self._done: list[Step] = []
 
-    def judge(self, step: Step, result: Result, trouble: Trouble | None, page: Following | None, plain: Result) -> Result:
+    def judge(
+        self, step: Step, result: Result, trouble: Trouble | None, page: Following | None, plain: Result
+    ) -> Result:
         """Return the result as it is to be reported. Raises SiteError if the site is asked, and does not answer.
 
         `plain` is the result before a shrunken job was allowed for.

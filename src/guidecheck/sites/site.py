@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from guidecheck.errors import GuidecheckError
-from guidecheck.pages.model import INFERENCES
+from guidecheck.pages.model import INFERENCES, Page
 from guidecheck.pages.values import inferences
 from guidecheck.sites.base import Model
 from guidecheck.sites.connection import Connection, parse_connection
@@ -113,6 +113,10 @@ class Site(Model):
     @property
     def target(self) -> Literal["live", "rehearsal"]:
         return "rehearsal" if self.is_rehearsal else "live"
+
+    def inference_on(self, page: Page) -> frozenset[str]:
+        """Return the kinds of inference that are on for the page. Its front matter or sidecar wins."""
+        return frozenset(self.infer) if page.infer is None else page.infer
 
     def inferring(self) -> "Site":
         """Return the same site with every kind of inference on."""

@@ -89,10 +89,19 @@ class _Pairing:
 
     def _made_up(self, words: Words) -> str:
         """Return an operand that only stands for a file or a program, since nothing makes it."""
-        if words[0] in ("module", "ml") or _MAKES.intersection(words) or commands.edited(words) or (words[0] == "tar" and "c" in "".join(words[1:2])):
+        if (
+            words[0] in ("module", "ml")
+            or _MAKES.intersection(words)
+            or commands.edited(words)
+            or (words[0] == "tar" and "c" in "".join(words[1:2]))
+        ):
             return ""
         needed = dict(commands.needed_files([words])) if not self._has_fetched else {}
-        new = (word for word in words if self._named.isdisjoint(filter(is_stand_in, word.split("/"))) and word not in needed)
+        new = (
+            word
+            for word in words
+            if not any(map(is_stand_in, self._named.intersection(word.split("/")))) and word not in needed
+        )
         return next(
             (word for word in new if re.fullmatch(r"[\w./]*[_./][\w./-]*|my\w+", word) and is_stand_in(word)), ""
         )
