@@ -25,10 +25,12 @@ def at_line(line, text):
 @examples("README.md", commands="guidecheck init")
 def test_a_first_look_at_a_guide(reader, commands):
     reader.write("docs/waves.md", LOAD + block("srun --partition=gpu hostname"))
+    reader.write("docs/first-job.md", "# First job\n\nType `module load wavelib/5.1`.\n")
     output = reader.types(commands)
-    assert "0 errors and 0 warnings in 1 page" in output
-    assert output.count("site mycluster: live") == 2
-    assert "2 passed" in output
+    assert "0 errors and 0 warnings in 2 pages" in output
+    assert "inferred by inline: Type `module load wavelib/5.1`." in output
+    assert Project(reader.root).site("mycluster").run == ("first-job.md",)
+    assert "3 passed" in output
 
 
 @examples("existing-docs.md", init=" init ", lint=" lint ", doctor=" doctor ", probe="pytest", fix=" fix ")
