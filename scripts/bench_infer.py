@@ -24,9 +24,11 @@ def tutorial(dice: random.Random) -> str:
 
 
 def generate(folder: Path) -> list[Path]:
+    """Write pages on which inference finds about a third more steps, as it does in centres' guides."""
     dice = random.Random(1)
     for number in range(1000):
-        (folder / f"{number}.md").write_text("".join(section(dice) for _ in range(5)) + tutorial(dice))
+        text = "".join(section(dice) for _ in range(6))
+        (folder / f"{number}.md").write_text(text + tutorial(dice) * (number % 4 == 0))
     return find_pages(folder)
 
 

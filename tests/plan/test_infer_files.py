@@ -104,9 +104,11 @@ def test_annotation_markers_are_not_submitted(tmp_path):
         ("squeue -u <your username>", "squeue -u USER"),
         ("ls /scratch/<project_id>/YOUR_USERNAME", "ls /scratch/p7/USER"),
         ("srun -A [budget code] -J <name> true", "srun -A p7 -J job true"),
+        ("ls /scratch/project_2001234", "ls /scratch/p7"),
         ("seff <jobid>", f"seff {JOB_ID}"),
         ("cat slurm-JOBID.out", f"cat slurm-{JOB_ID}.out"),
         ("echo $USERNAME user", "echo $USERNAME user"),
+        ("vault-delete /scratch/<project>", "! unsafe"),
         ("mesher <input>", "! placeholder"),
     ],
 )

@@ -85,6 +85,7 @@ def test_an_annotated_block_is_not_held_back(tmp_path):
         ("Use it as follows:", "mesher convert [source] [target]", "", []),
         ("Change the last line to:", "mesher --cpus $SLURM_CPUS_PER_TASK", "", []),
         ("Run it with:", "valgrind --tool=massif ./my_program", "", ["! template"]),
+        ("Run it with:", "tracer -i PID", "", ["! template"]),
         ("Make a folder with:", "mkdir my_run", "", ["mkdir my_run"]),
         ("Do not do this:", "python3 big.py", "bash", ["! example"]),
         ("", "Submitted batch job 1226", "sh", ["! example"]),

@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
+from functools import lru_cache
 
 from guidecheck.blocks.labels import ANY_SHELL_LABEL, PLAIN_LABELS, file_title
 from guidecheck.blocks.model import ParsedBlock, Script, arguments
@@ -22,8 +23,7 @@ def read_block(block: Block, languages: Collection[str] = (), fill: Fill | None 
 
     `languages` are more labels that mean shell. `fill` is given each line of each script, but not of its output.
     """
-    text = textwrap.dedent(block.text) if block.text.lstrip("\n")[:1] in " \t" else block.text
-    exchanges = split_prompts(text, block.label)
+    text, exchanges = _split(block.text, block.label)
     if exchanges:
         outer = [script for exchange in exchanges for script in _of_exchange(block, text, exchange, exchanges[0])]
     else:
@@ -32,6 +32,17 @@ def read_block(block: Block, languages: Collection[str] = (), fill: Fill | None 
         outer = [replace(whole, name=block.annotation.file or file_title(block))]
     scripts = [each for script in outer for each in _with_inner(_placed(script, block, fill))]
     return ParsedBlock(block, exchanges, scripts)
+
+
+def exchanges_of(block: Block) -> list[Exchange] | None:
+    """Return what is typed at the block's prompts, or None if it has none. The list is shared, and must not change."""
+    return _split(block.text, block.label)[1]
+
+
+@lru_cache(maxsize=256)
+def _split(text: str, label: str) -> tuple[str, list[Exchange] | None]:
+    text = textwrap.dedent(text) if text.lstrip("\n")[:1] in " \t" else text
+    return text, split_prompts(text, label)
 
 
 def here_documents(text: str) -> list[Script]:

@@ -2,7 +2,8 @@
 
 import html
 import re
-from collections.abc import Iterator, Sequence
+from bisect import bisect
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple, overload
 
@@ -11,10 +12,13 @@ from guidecheck.pages.names import slug
 from guidecheck.pages.source import Line
 from guidecheck.pages.tabs import Frame, tabs_of
 
+#: How many paragraphs on either side of a block may speak of it.
+_NEAR = 3
 _START = re.compile(r"[\s>]*(?P<item>(?:[-*+]|\d{1,9}[.)])(?:\s+|$))?")
 _ROW = re.compile(r"\||</?t[dhr]\b")
 _MARKDOWN_CODE = re.compile(
-    r"<!--.*?-->|(?<![`\\])(`++)(?:#!\w+ )?(?P<code>.+?)(?<!`)\1(?!`)|<(?:code|kbd|tt)>(?P<html>.+?)</(?:code|kbd|tt)>",
+    r"<!--.*?-->|(`(?<![`\\]`)`*+)(?:#!\w+ )?(?P<code>.+?)(?<!`)\1(?!`)"
+    r"|<(?:code|kbd|tt)>(?P<html>.+?)</(?:code|kbd|tt)>",
     re.DOTALL,
 )
 _RST_CODE = re.compile(
@@ -23,8 +27,9 @@ _RST_CODE = re.compile(
 )
 _CODE_ROLES = (None, "code", "command", "file", "samp", "literal", "program", "bash", "console")
 _MARKUP = re.compile(
-    r"\]\([^()]*\)|\]\[[^][]*\]|\{[:. ][^{}]*\}|</?[a-z]+(?:\s[^<>]*=[^<>]*)?/?>|[*\[\\]|(?<!\w)_+|_+(?!\w)"
+    r"\]\([^()]*\)|\]\[[^][]*\]|\{[:. ][^{}]*\}|</?[a-z]+(?:\s[^<>]*=[^<>]*)?/?>|\*|\[|\\|_(?<!\w_)_*|_+(?!\w)"
 )
+_MAY_HAVE_MARKUP = re.compile(r"[][{<*\\_]")
 
 
 class Fragment(NamedTuple):
@@ -37,9 +42,10 @@ class Fragment(NamedTuple):
 
 
 class Prose(Sequence[Paragraph]):
-    """A page's paragraphs, in order."""
+    """A page's paragraphs, in order. One that neither holds code nor stands near any is left without its text."""
 
-    def __init__(self, fragments: list[Fragment], is_rst: bool) -> None:
+    def __init__(self, fragments: list[Fragment], is_rst: bool, blocks: Iterable[Block] = ()) -> None:
+        self._blocks = [block.place.order for block in blocks]
         self._fragments, self._code = fragments, _RST_CODE if is_rst else _MARKDOWN_CODE
 
     @overload
@@ -57,7 +63,25 @@ class Prose(Sequence[Paragraph]):
 
     @cached_property
     def _paragraphs(self) -> list[Paragraph]:
-        return [self._paragraph(*run) for run in self._runs()]
+        if not self._blocks and not any(_has_code(each.lines) for each in self._fragments):
+            return []
+        runs = list(self._runs())
+        orders = [fragment.place.order for _, fragment, _, _ in runs]
+        starts = [bisect(orders, order) for order in self._blocks]
+        near = {place for start in starts for place in range(start - _NEAR, start + _NEAR)}
+        paragraphs: list[Paragraph] = []
+        for place, (lines, fragment, index, is_item) in enumerate(runs):
+            if (
+                place in near
+                or fragment.kind == "heading"
+                or lines[-1].text.rstrip("*_")[-1:] == ":"
+                or _has_code(lines)
+            ):
+                paragraphs.append(self._paragraph(lines, fragment, index, is_item))
+            elif not is_item and (not paragraphs or paragraphs[-1].text):
+                where = Place((*fragment.place.order, index), *fragment.place[1:])
+                paragraphs.append(Paragraph("", (), lines[0].number, "text", where))
+        return paragraphs
 
     def _runs(self) -> Iterator[tuple[list[Line], Fragment, int, bool]]:
         """Yield the lines of each paragraph, where it starts, and whether it is a list's item."""
@@ -94,8 +118,11 @@ class Prose(Sequence[Paragraph]):
             return CODE
 
         # Markup is taken out only between the spans, so that none of their marks can go with it.
-        parts = self._code.sub(marked, raw.replace(CODE, " ")).split(CODE)
-        text = " ".join(CODE.join([_MARKUP.sub("", part) for part in parts]).split())
+        text = raw.replace(CODE, " ")
+        text = self._code.sub(marked, text) if "`" in text or "<" in text else text
+        if _MAY_HAVE_MARKUP.search(text):
+            text = CODE.join([_MARKUP.sub("", part) for part in text.split(CODE)])
+        text = " ".join(text.split())
         spans, offset = [], -1
         for code, line in found:
             offset = text.index(CODE, offset + 1)
@@ -105,8 +132,12 @@ class Prose(Sequence[Paragraph]):
         kind: Literal["text", "item", "row", "heading"] = fragment.kind
         if kind == "text":
             kind = "row" if _ROW.match(raw) or text.count(" | ") > len(lines) - 1 else "item" if is_item else "text"
-        place = fragment.place._replace(order=(*fragment.place.order, index))
+        place = Place((*fragment.place.order, index), *fragment.place[1:])
         return Paragraph(text, tuple(spans), lines[0].number, kind, place, tabs_of(fragment.frames))
+
+
+def _has_code(lines: list[Line]) -> bool:
+    return any("`" in line.text or "</" in line.text for line in lines)
 
 
 def inline_block(paragraph: Paragraph, span: Span) -> Block:

@@ -61,7 +61,7 @@ def parse_page(text: str, path: Path) -> Page:
         reader.read((scan_rst if is_rst else scan_markdown)(lines, Directives(includer)))
     except RecursionError:
         faults.append(_BeyondLimit(path, None, "has lists or quotes that are nested too deeply", "Flatten them."))
-    prose = Prose(reader.fragments, is_rst)
+    prose = Prose(reader.fragments, is_rst, (block for block, _, _ in reader.found))
     sidecar = read_sidecar(path, faults)
     blocks = reader.blocks(sidecar, prose)
     for key, value in sidecar.values.items() if sidecar else ():

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from guidecheck.blocks.placeholders import find_unfilled
 from guidecheck.blocks.prompts import Exchange
-from guidecheck.blocks.reader import read_block
+from guidecheck.blocks.reader import exchanges_of
 from guidecheck.pages import Block
 from guidecheck.plan.by_hand import adapt
 from guidecheck.plan.filling import Filler
@@ -47,7 +47,7 @@ class Script:
 
 def exchanges(block: Block, in_python: bool = False) -> list[Exchange]:
     """Return what is typed at each prompt, also for a block that shows none."""
-    if (found := read_block(block).exchanges) is not None:
+    if (found := exchanges_of(block)) is not None:
         return found
     if block.label == "pycon":
         return [Exchange(0, block.text.rstrip("\n"), (), True)]

@@ -57,7 +57,7 @@ def _variants(page: Page, site: Site) -> list[Variant]:
 
 def _plan_variant(page: Page, site: Site, account: Account, variant: Variant, is_setup: bool = False) -> Plan:
     kinds = site.inference_on(page)
-    setup = () if is_setup else tuple(_setup(page, site, account, variant))
+    setup = () if is_setup or not page.after else tuple(_setup(page, site, account, variant))
     filler = Filler(site, page, account, "names" in kinds)
     builder = StepBuilder(page, site, filler, kinds, "".join(step.digest for step in setup))
     seen = []

@@ -16,6 +16,7 @@ from guidecheck.plan.commands import exchanges, read_script, unfilled
 from guidecheck.plan.digest import StepDigests
 from guidecheck.plan.filling import Filler
 from guidecheck.plan.infer.commands import needed_files
+from guidecheck.plan.infer.harm import held_back_once_filled
 from guidecheck.plan.infer.job_scripts import is_whole_job
 from guidecheck.plan.infer.model import Guess, Item
 from guidecheck.plan.infer.templates import runnable_part
@@ -91,6 +92,8 @@ class StepBuilder:
         guessed = f"{guess.kind} {guess.file} {guess.submit}" if guess else ""
         filled = self.filler.names.take_filled() if self.filler.names else []
         filled = [name for name in filled if any(each.startswith(f"{name} stands") for each in step.adaptations)]
+        if filled and item.is_free and not step.refusal:
+            step = replace(step, refusal=held_back_once_filled(item))
         step = replace(
             step,
             refusal=roles.why_unchecked(block, self.site, self._unresolved(block)) or step.refusal or self._lacks(item),

@@ -143,6 +143,12 @@ def brings_files(words: Words) -> bool:
     return words[0] in _FETCHES or is_copy
 
 
+def names_file(text: str, file: str) -> bool:
+    """Return whether some code has the file's base name in it, outside its comments."""
+    base = posixpath.basename(file)
+    return base in text and base in re.findall(r"[\w.+-]+", re.sub(r"#.*", "", text))
+
+
 def submitted(words: Words) -> str:
     """Return the script that the command submits, or ""."""
     if words[0] not in SUBMITTERS or "--test-only" in words:

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from guidecheck.pages.model import CODE, Paragraph, Place, Span
 
-_END = re.compile(rf"(?<!\be\.g)(?<!\bi\.e)(?<!\betc)(?<!\bvs)(?<!\bcf)[.!?]\)?\s+(?=[A-Z(\"'{CODE}])")
+_END = re.compile(rf"[.!?](?<!\be\.g.)(?<!\bi\.e.)(?<!\betc.)(?<!\bvs.)(?<!\bcf.)\)?\s+(?=[A-Z(\"'{CODE}])")
 _NOT = r"(?:\bnot|n['’]t|\bnever|\bno longer)"
 _FORBIDS = re.compile(
     rf"(?i)(?:\b(?:do|should|must|can|could|may)\s?{_NOT}|\bnever|\bcan['’]t)(?: \w+ly| ever| just| be| try to)*"
@@ -18,6 +19,10 @@ _FORBIDS = re.compile(
     r"|\b(?:is|are) (?:wrong|incorrect|a mistake|forbidden|prohibited|dangerous|discouraged)\b|\bcommon mistake"
     r"|\b(?:fail|crash|error|bug|wrong)\w* (?:on purpose|deliberately)"
     r"|\b(?:deliberate|intentional)(?:ly)? (?:bug|err|wrong)"
+)
+_MAY_FORBID = re.compile(
+    "not|n['’]t|never|no longer|avoid|fail|wrong|bad|incorrect|broken|fault|danger|mistake|forbid|prohib|discour"
+    "|instead|rather|purpose|deliberate|intention|without"
 )
 # What follows these words is the cure, and not the fault.
 _TURN = re.compile(r"(?i)\binstead\b(?! of)|[,;:] (?:but|so|then|please|use|run|try|you (?:can|should|must|need))\b")
@@ -34,15 +39,34 @@ _ELSEWHERE = re.compile(
     r"|\b(?:python|r|julia|matlab) (?:prompt|console|shell|session|interpreter)|bashrc|bash_profile|start-?up file"
     r"|\b(?:change|edit|replace|modify|add|append|insert)\b(?: \w+){0,3} (?:command|line)s?\b"
 )
-_OTHER_MACHINE = re.compile(
-    r"(?i)\bvirtual (?:machine|desktop)s?\b|\b(?-i:VMs?)\b|openstack|kubernetes|openshift|\bsudo\b|\bpods?\b|\bcloud\b"
+_OTHER_MACHINE = (
+    "virtual machine",
+    "desktop",
+    " vm ",
+    " vm.",
+    "openstack",
+    "kubernetes",
+    "openshift",
+    "sudo ",
+    " pod ",
+    "cloud",
 )
-_THE_CLUSTER = re.compile(
-    r"(?i)\bmodule (?:load|add|use)|#SBATCH|#PBS|\b(?:sbatch|srun|salloc|qsub|slurm)\b|login node"
+_THE_CLUSTER = (
+    "module load",
+    "module add",
+    "module use",
+    "sbatch",
+    "#pbs",
+    "srun",
+    "salloc",
+    "qsub",
+    "slurm",
+    "login node",
 )
 _ALTERNATIVES = re.compile(r"(?i)\b(?:one|either|any) of\b|\beither\b|\b(?:specific|particular) version")
 _ASIDE = re.compile(
     r"(?i)troubleshoot|known (?:issue|problem|bug)|(?:installation|build|compilation) (?:notes?|methods?)|uninstall"
+    r"|contribut|what.s new"
     r"|deprecat|obsolete|change ?log|release notes|administrators?\b|sysadmin|what not"
     r"|\bdon['’]ts?\b|pitfalls?|mistakes"
 )
@@ -91,7 +115,7 @@ def introduction(lead: list[Paragraph]) -> Sentence | None:
 
 def forbids(text: str) -> bool:
     """Return whether a sentence warns against the code that follows it."""
-    found = [*_FORBIDS.finditer(text)]
+    found = [*_FORBIDS.finditer(text)] if _MAY_FORBID.search(text.lower()) else []
     is_threat = bool(found) and bool(re.search(r"(?i)\b(?:otherwise|or else|without)\b", text[: found[-1].end()]))
     return bool(found) and not is_threat and not _TURN.search(text, found[-1].end())
 
@@ -107,8 +131,8 @@ def is_for_own_computer(text: str) -> bool:
 
 def is_about_other_machines(texts: Iterable[str]) -> bool:
     """Return whether a page is mostly about a cloud or the like, where its reader has another machine's prompt."""
-    text = "\n".join(texts)
-    return len(_OTHER_MACHINE.findall(text)) >= 4 + 4 * len(_THE_CLUSTER.findall(text))
+    text = "\n".join(texts).lower()
+    return sum(map(text.count, _OTHER_MACHINE)) >= 4 + 4 * sum(map(text.count, _THE_CLUSTER))
 
 
 def offers_alternatives(text: str) -> bool:
@@ -122,7 +146,11 @@ def is_for_elsewhere(text: str) -> bool:
 
 def is_aside(place: Place) -> bool:
     """Return whether its section is one that a reader who follows the page would pass by."""
-    titles = " | ".join((*place.headings, *place.containers))
+    return _is_aside(" | ".join((*place.headings, *place.containers)))
+
+
+@lru_cache(maxsize=64)
+def _is_aside(titles: str) -> bool:
     return bool(_ASIDE.search(titles)) or is_for_own_computer(titles)
 
 

@@ -23,7 +23,7 @@ def read_example(item: Item, scripts: Sequence[str]) -> None:
     launches = any(each[0] in _LAUNCHERS and not commands.opens_session(each) for each in item.commands)
     if said and not said.endswith(".") and cues.forbids(said):
         why = "The page warns against it"
-    elif (cues.announces_output(said) or _SENTENCE.match(item.block.text)) and _is_output(item):
+    elif _is_output(item) and (cues.announces_output(said) or _SENTENCE.match(item.block.text)):
         why, words = "It is output", words or item.block.text.strip().partition("\n")[0]
     elif any("..." in each[1:] for each in item.commands if each[0] not in ("echo", "printf")):
         why, words = "It gives a command's general form", item.block.text.strip().partition("\n")[0]
@@ -57,8 +57,7 @@ def has_alternatives(item: Item) -> bool:
 
 def _is_output(item: Item) -> bool:
     first = item.commands[0]
-    if is_transcript(item.block) or any(
-        commands.is_known(words[0]) and commands.is_whole(words) for words in item.commands
-    ):
+    if _WORD.fullmatch(first[0]) and (not first[0][0].isupper() or first[0] in ("R", "Rscript")):
         return False
-    return not _WORD.fullmatch(first[0]) or (first[0][0].isupper() and first[0] not in ("R", "Rscript"))
+    is_command = any(commands.is_known(words[0]) and commands.is_whole(words) for words in item.commands)
+    return not is_command and not is_transcript(item.block)

@@ -15,6 +15,7 @@ from guidecheck.plan.step import Refusal
 from guidecheck.results import Status
 
 _BARE_NAME = re.compile(rf"{CODE}|(?<![\w/:.~$-])[\w~$][\w./$~+-]*\.[A-Za-z]\w*(?![\w/(])|\b(?:Make|Snake)file\b")
+_CODE = re.compile(CODE)
 _SAVES = re.compile(
     r"(?i)\b(?:sav|creat|writ|past|stor|prepar|nam)(?:e|es|ed|ing|ten)\b|\b(?:put|place|copy|make|call it)\b"
 )
@@ -56,12 +57,11 @@ def name_from_above(item: Item) -> None:
     """Name the block after the prose above it, or after its first comment."""
     if not item.lead and not _FIRST_COMMENT.match(item.block.text.partition("\n")[0]) and "#!" not in item.block.text:
         return
-    kind = type_of_block(item.block)
     near = [sentence for paragraph in item.lead[-2:] for sentence in cues.sentences(paragraph)][::-1]
     found = [_opened_in_editor(item.lead[-3:]), *(_named_in(each, place == 0) for place, each in enumerate(near[:4]))]
-    if near and (cues.forbids(near[0].text) or cues.is_for_own_computer(near[0].text)):
-        return
-    _choose(item, kind, [*found, _named_by_comment(item.block.text)])
+    found.append(_named_by_comment(item.block.text))
+    if any(found) and not (near and (cues.forbids(near[0].text) or cues.is_for_own_computer(near[0].text))):
+        _choose(item, type_of_block(item.block), found)
 
 
 def name_from_below(item: Item, taken: str) -> None:
@@ -69,7 +69,12 @@ def name_from_below(item: Item, taken: str) -> None:
     kind = ""
     for sentence in [each for paragraph in item.trail[:2] for each in cues.sentences(paragraph)][:3]:
         text = sentence.text
-        if _BACK.search(text) and not _FORWARD.search(text) and not text.startswith(("Now", "Next", "Then create")):
+        if (
+            (CODE in text or "." in text[:-2])
+            and _BACK.search(text)
+            and not _FORWARD.search(text)
+            and not text.startswith(("Now", "Next", "Then create"))
+        ):
             names = [name for name in _named_in(sentence, False) if name.text != taken]
             if names and (kind := kind or type_of_block(item.block)) not in ("commands", "plain"):
                 _choose(item, kind, [names])
@@ -121,9 +126,8 @@ def _choose(item: Item, kind: str, groups: list[list[_Name]]) -> None:
 
 def _suits(item: Item, kind: str, name: _Name) -> bool:
     block, wanted = item.block, type_of_name(name.text)
-    base = re.escape(posixpath.basename(name.text))
     # A block that uses the file is not the file.
-    is_used = re.search(rf"(?m)^[^#\n]*(?<![\w.-]){base}(?![\w.])", block.text)
+    is_used = commands.names_file(block.text, name.text)
     if kind in ("job", "script"):
         is_plain = name.is_told and bool(re.fullmatch(r"[\w~/-]+(\.txt)?", name.text))
         return (fits(kind, name.text) or is_plain) and not is_used and is_whole_file(block, kind)
@@ -153,13 +157,15 @@ def _named_in(sentence: cues.Sentence, is_adjacent: bool) -> list[_Name]:
     text, spans, names = sentence.text, iter(sentence.spans), []
     if sentence.paragraph.kind == "row":
         return []
-    for found in _BARE_NAME.finditer(text):
+    for found in (_BARE_NAME if "." in text[:-1] or "efile" in text else _CODE).finditer(text):
         name = next(spans).text if found[0] == CODE else found[0]
         if " " in name or OUTPUT_NAME.fullmatch(name):
             continue
-        if re.match(r"(?i) (?:package|library|module|framework)\b", text[found.end() :]):
+        if text.startswith((" package", " library", " module", " framework"), found.end()):
             continue
         before = text[: found.start()]
+        if not type_of_name(name) and not any(word in before for word in ("call", "named", "ontent")):
+            continue
         is_called = bool(_IS_CALLED.search(before))
         if not type_of_name(name) and not (is_called and "director" not in before and "folder" not in before):
             continue

@@ -6,6 +6,7 @@ import posixpath
 import re
 import textwrap
 import warnings
+from functools import lru_cache
 
 from guidecheck.blocks.labels import ANY_SHELL_LABEL, OUTPUT_NAME, PLAIN_LABELS
 from guidecheck.pages import Block
@@ -66,6 +67,7 @@ def type_of_block(block: Block) -> str:
     return "commands" if is_shell else "plain"
 
 
+@lru_cache(maxsize=256)
 def type_of_name(name: str) -> str:
     """Return the type of file that has such a name, or "" if that is no name of a file to write."""
     base = posixpath.basename(name)

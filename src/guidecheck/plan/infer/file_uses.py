@@ -9,27 +9,12 @@ from guidecheck.plan.infer import commands, cues
 from guidecheck.plan.infer.file_names import ambiguity, listed_files, save_as
 from guidecheck.plan.infer.file_types import fits, is_whole_file, type_of_block, type_of_name
 from guidecheck.plan.infer.model import Guess, Item, Words
-from guidecheck.plan.infer.stand_ins import is_stand_in
+from guidecheck.plan.infer.stand_ins import is_metavariable, is_stand_in
 from guidecheck.plan.step import Refusal
 from guidecheck.results import Status
 
-_MAKES = {
-    "mkdir",
-    "touch",
-    "echo",
-    "create",
-    "venv",
-    "virtualenv",
-    "clone",
-    "init",
-    "new",
-    "save",
-    "wget",
-    "cp",
-    "mv",
-    "-o",
-    ">",
-}
+_MAKES = {"mkdir", "touch", "create", "venv", "virtualenv", "clone", "init", "new", "wget", "cp", "mv", "-o", ">"}
+_FILE = re.compile(r"[\w./]*[_./][\w./-]*|(?:my|your)\w+")
 
 
 def pair_files(items: list[Item]) -> list[Item]:
@@ -74,7 +59,8 @@ class _Pairing:
             for name, words in commands.needed_files(commands.commands_in(item.block.text)):
                 if words[0] not in commands.SUBMITTERS and self._is_missing(name):
                     self._name_a_block(item, name, words)
-        if len(item.commands) == 1 and (name := self._made_up(item.commands[0])):
+        is_one = all(map(commands.only_looks, item.commands[1:]))
+        if item.commands and item.guess and is_one and (name := self._made_up(item.commands[0])):
             _refuse(item, f"{name} stands for something of the reader's. Bring it with `copy`, in the sidecar.")
         self._named.update(re.findall(r"[\w.+-]+", f"{item.file} {item.block.text}" * (not _is_refused(item))))
         for words in item.commands:
@@ -88,23 +74,20 @@ class _Pairing:
         self._save(item)
 
     def _made_up(self, words: Words) -> str:
-        """Return an operand that only stands for a file or a program, since nothing makes it."""
-        if (
-            words[0] in ("module", "ml")
-            or _MAKES.intersection(words)
-            or commands.edited(words)
-            or (words[0] == "tar" and "c" in "".join(words[1:2]))
-        ):
+        """Return an operand that only stands for something of the reader's, since nothing makes it."""
+        if words[0] in ("module", "ml", "export", "unset", "echo") or commands.edited(words):
             return ""
-        needed = dict(commands.needed_files([words])) if not self._has_fetched else {}
-        new = (
-            word
-            for word in words
-            if not any(map(is_stand_in, self._named.intersection(word.split("/")))) and word not in needed
-        )
-        return next(
-            (word for word in new if re.fullmatch(r"[\w./]*[_./][\w./-]*|my\w+", word) and is_stand_in(word)), ""
-        )
+        takes_files = commands.is_known(words[0]) and words[0] not in ("srun", "kill")
+        if not takes_files and (blank := next(filter(is_metavariable, words[1:]), "")):
+            return blank
+        if _MAKES.intersection(words) or (words[0] == "tar" and "c" in "".join(words[1:2])):
+            return ""
+        needed = {} if self._has_fetched else dict(commands.needed_files([words]))
+        for word in words:
+            is_new = word not in needed and not any(map(is_stand_in, self._named.intersection(word.split("/"))))
+            if is_new and _FILE.fullmatch(word) and is_stand_in(word):
+                return word
+        return ""
 
     def _save(self, item: Item) -> None:
         self.done.append(item)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from guidecheck.plan.infer import commands
-from guidecheck.plan.infer.model import Words
+from guidecheck.plan.infer.model import Item, Words
 from guidecheck.plan.step import Refusal
 from guidecheck.results import Status
 from guidecheck.syntax import remote
@@ -36,7 +36,22 @@ _NEVER_ENDS = re.compile(
     r"|matlab|paraview|vmd|sas|stata|mathematica|(?:apptainer|singularity) exec .* (?:/bin/)?(?:ba)?sh"
 )
 _IS_UNATTENDED = re.compile(r"(?m)&\s*$|<<|\s--?(?:batch|help|version|offline|[hV])\b")
-_TO_RUN_IT = "To have it run, `match` it in the sidecar, with `instead`."
+_OF_THE_SHELL = {
+    "test",
+    "[",
+    "true",
+    "false",
+    "printf",
+    "sleep",
+    "set",
+    "read",
+    "sort",
+    "uniq",
+    "cut",
+    "tr",
+    "tee",
+    "seq",
+}
 
 
 def held_back(text: str, found: Sequence[Words], said: str, is_guess: bool = True) -> Refusal | None:
@@ -51,7 +66,21 @@ def held_back(text: str, found: Sequence[Words], said: str, is_guess: bool = Tru
             return Refusal(Status.UNCHECKED, message, reason="terminal")
         if not why and (what := (harm(words) or _acts_elsewhere(words, said)) if is_guess else _reach(words)):
             why = f"`{words[0]}` {what}"
-    return Refusal(Status.UNCHECKED, f"{why}, so it is not run unasked. {_TO_RUN_IT}", reason="unsafe") if why else None
+    return _unsafe(why) if why else None
+
+
+def held_back_once_filled(item: Item) -> Refusal | None:
+    """Return why a shell block is not run with a name that we filled in. As written it would have reached nothing."""
+    for words in item.commands:
+        is_foreign = "/" not in words[0] and not commands.is_known(words[0])
+        if what := (is_foreign and harm(words)) or _acts_elsewhere(words, item.context):
+            return _unsafe(f"`{words[0]}` {what}")
+    return None
+
+
+def _unsafe(why: str) -> Refusal:
+    cure = "To have it run, `match` it in the sidecar, with `instead`."
+    return Refusal(Status.UNCHECKED, f"{why}, so it is not run unasked. {cure}", reason="unsafe")
 
 
 def harm(words: Words, in_job: bool = False) -> str:
@@ -99,6 +128,6 @@ def _reach(words: Words) -> str:
 def _acts_elsewhere(words: Words, said: str) -> str:
     """Of a program that we do not know, only the page can say what it does."""
     is_unknown = not (commands.is_known(words[0]) or commands.only_looks(words) or commands.edited(words))
-    is_own = words[0].startswith("./") or commands.opens_session(words)
+    is_own = words[0].startswith("./") or words[0] in _OF_THE_SHELL or commands.opens_session(words)
     found = _OF_A_SERVICE.search(said) if is_unknown and not is_own else None
     return f'may change things outside the workspace, for the page speaks of "{found[0]}"' if found else ""

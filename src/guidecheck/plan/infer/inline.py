@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from guidecheck.blocks.labels import ANY_SHELL_LABEL, PLAIN_LABELS
-from guidecheck.blocks.reader import read_block
+from guidecheck.blocks.reader import exchanges_of
 from guidecheck.pages.model import CODE, Paragraph, Span
 from guidecheck.pages.prose import inline_block
 from guidecheck.plan.infer import commands, cues
@@ -62,6 +62,7 @@ _ENGLISH = re.compile(
 _IS_NOT_FOR_TYPING = re.compile(
     r"(?m)^\s*(?:\w+(?: \w+)?|\(\w+\))> |^[^#\n]*(?:\s\[[a-z -]{3,}\](?:\s|$)|\$\{?(?:SLURM|PBS|SGE)_(?!ACCOUNT))"
 )
+_MAY_BE_COMMANDS = re.compile(r"(?:\s*#.*\n)*\s*(?:[a-z.]|[A-Z_]+=|Rscript|CC)")
 _PROMPT = re.compile(r"^[$%>] +")
 _EXAMPLE_JOB = re.compile(r"Submitted batch job (\d+)")
 
@@ -161,12 +162,15 @@ def read_unlabelled(item: Item, seen: Collection[str]) -> None:
     is_shell = bool(ANY_SHELL_LABEL.fullmatch(block.label)) and "csh" not in block.label
     if not (is_shell or block.label in PLAIN_LABELS) or block.text.lstrip().startswith("#!") or block.title:
         return
-    exchanges = read_block(block).exchanges
+    exchanges = exchanges_of(block)
     if DIRECTIVE.search(block.text) and exchanges is None:
         return
     text = block.text if exchanges is None else "\n".join(each.command for each in exchanges if not each.python)
-    found, sentence = commands.commands_in(text), cues.introduction(item.lead)
+    sentence = cues.introduction(item.lead)
     said = sentence.text if sentence else ""
+    if exchanges is None and (not sentence or not _MAY_BE_COMMANDS.match(text) or cues.announces_output(said)):
+        return
+    found = commands.commands_in(text)
     tabs = " | ".join(tab.title for tab in block.tabs)
     if not found or cues.is_alarm(block.place) or cues.is_aside(block.place) or cues.forbids(said):
         return
@@ -179,12 +183,12 @@ def read_unlabelled(item: Item, seen: Collection[str]) -> None:
         starts = [command for command in found if not commands.edited(command)]
         if not all(_is_command(words, is_told, seen) or _is_bare(words, said) for words in starts):
             return
-        if not sentence or cues.announces_output(said) or cues.is_for_elsewhere(sentence.quote()) or "..." in text:
+        if not sentence or cues.is_for_elsewhere(sentence.quote()) or "..." in text:
             return
     elif not all(_NAME.fullmatch(words[0]) or commands.is_known(words[0]) for words in found):
         return
     words = sentence.quote() if sentence and exchanges is None else block.text.strip().partition("\n")[0]
-    refusal = held_back(text, found, " | ".join([*block.place.headings, *(each.text for each in item.lead[-2:])]))
+    refusal = held_back(text, found, item.context)
     item.guess, item.commands = Guess("inline", words, refusal=refusal), found
 
 

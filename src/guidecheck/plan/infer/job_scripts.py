@@ -58,8 +58,7 @@ def with_submissions(items: Sequence[Item], scheduler: str | None) -> list[Item]
 
 
 def _names(text: str, file: str, made: set[str]) -> bool:
-    base = posixpath.basename(file)
-    return base not in made and bool(re.search(rf"(?m)^[^#\n]*(?<![\w.-]){re.escape(base)}(?![\w.])", text))
+    return posixpath.basename(file) not in made and commands.names_file(text, file)
 
 
 def _submission(item: Item, text: str, scheduler: str | None) -> Guess:

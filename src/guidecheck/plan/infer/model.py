@@ -57,6 +57,11 @@ class Item:
     is_again: bool = False
 
     @property
+    def context(self) -> str:
+        """What the page says just above the block, with its headings."""
+        return " | ".join([*self.block.place.headings, *(each.text for each in self.lead[-2:])])
+
+    @property
     def is_free(self) -> bool:
         """Whether nothing has yet said what the block is. The page's own annotation always wins."""
         note = self.block.annotation

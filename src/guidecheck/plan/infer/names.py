@@ -29,15 +29,16 @@ _BARE_USER = re.compile(
     r"(?:(?<=/)|(?<=-u )|(?<=--user=)|(?<![\w$.{-])(?=\w+@))"
     r"(?:(?:my|your)_?)?(?:user_?name|USER_?NAME|auser|userid)(?![\w.=-])"
 )
-_ANY_ID = rf"\d{{3,}}|{_BLANK}|(?i:job[_-]?id|x{{3,}}|n{{3,}})"
+# One that a comment gives as an example, or that counts 1234.
+_EXAMPLE_ACCOUNT = re.compile(r"(?:(?<=code \(e\.g\. )|(?<=project \(e\.g\. ))[a-z]+\d+\b|\bproj(?:ect)?_?\d*1234\d*\b")
+_ANY_ID = rf"\d{{3,}}|{_BLANK}|(?i:job[_-]?id|jid|x{{3,}}|n{{3,}})"
 _JOB_HERE = re.compile(
     rf"(?P<before>\b(?:scancel|seff|sstat|qdel|qstat(?: -\w+)*|scontrol show job"
     r"|(?:sacct|squeue|sstat)\b.*? (?:-j|--jobs?)[= ]?) *"
     rf"|\bslurm-(?=\S+\.out|[<\[]))(?P<id>{_ANY_ID})(?![A-Za-z0-9-]|_[A-Za-z])"
 )
-_WORTH_READING = re.compile(
-    r"(?i)[<\[{]|your|xxx|user|job|-A|--acc|slurm-|scancel|seff|q(?:del|stat)|sacct|squeue|sstat"
-)
+_BEFORE_A_JOB = ("scancel", "seff", "stat", "qdel", "scontrol", "sacct", "squeue", "slurm-")
+_IN_A_PLACEHOLDER = ("<", "[", "{", "your", "xxx")
 
 
 def meaning(placeholder: str) -> str:
@@ -69,6 +70,7 @@ class Names:
         # An example account also stands in paths, as in /scratch/project_2001234.
         given = (value for text in texts for name, value in _options(text) if name == "account")
         examples = {value for value in given if re.search(r"[<\[{]|\d{3}|[xX]{3}|_", value) and "$" not in value}
+        examples |= {name for text in texts if "roj" in text for name in _EXAMPLE_ACCOUNT.findall(text)}
         spellings = "|".join(map(re.escape, sorted(examples, key=len, reverse=True)))
         self._examples = (
             re.compile(rf"(?<![\w$-])(?:{spellings})(?![\w-])") if examples and "account" in forced else None
@@ -106,10 +108,13 @@ class Names:
 
         if self._examples:
             text = self._examples.sub(lambda found: stand_in(found[0], self._forced["account"]), text)
-        if not _WORTH_READING.search(text):
+        # Most texts need none of these, and the patterns are slow to find that out.
+        text = _REQUEST.sub(request, text) if " -" in text else text
+        text = _JOB_HERE.sub(job, text) if any(word in text for word in _BEFORE_A_JOB) else text
+        if "user" in text.lower():
+            text = _BARE_USER.sub(lambda found: stand_in(found[0], self._user), text)
+        if not any(word in text.lower() for word in _IN_A_PLACEHOLDER):
             return text
-        text = _JOB_HERE.sub(job, _REQUEST.sub(request, text))
-        text = _BARE_USER.sub(lambda found: stand_in(found[0], self._user), text)
         values = {"user": self._user, "account": self._forced.get("account"), "job": JOB_ID}
         for written in dict.fromkeys(each.text for each in find_placeholders(text)):
             if value := values.get(kind := meaning(written)):

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from heapq import merge
 
 from guidecheck.blocks.labels import file_title
-from guidecheck.blocks.reader import read_block
+from guidecheck.blocks.reader import exchanges_of
 from guidecheck.pages import Block
 from guidecheck.pages.model import Paragraph
 from guidecheck.plan import roles
@@ -27,10 +27,12 @@ def read_items(blocks: Sequence[Block], prose: Sequence[Paragraph], site: Site, 
     shown = [item for item in items if item.block.fenced]
     edited = ""
     is_elsewhere = cues.is_about_other_machines([*(each.text for each in blocks), *(each.text for each in prose)])
+    nameable = set(shown if "files" in kinds and not is_elsewhere else ()) - transcripts
+    nameable = {item for item in nameable if not cues.is_aside(item.block.place)}
     for item in shown:
         if edited and item.is_free and not roles.is_commands_after(edited, item.block):
             item.file, item.commands = edited, []
-        if "files" in kinds and item.is_free and item not in transcripts:
+        if item in nameable and item.is_free:
             file_names.name_from_above(item)
         if "inline" in kinds and item.is_free:
             if item.commands:
@@ -44,7 +46,7 @@ def read_items(blocks: Sequence[Block], prose: Sequence[Paragraph], site: Site, 
     for item, following in zip(shown, [*shown[1:], None], strict=False):
         if following and following.guess and not following.commands and item.commands:
             item.example_jobs += inline.example_jobs_in(following.block.text)
-        if "files" in kinds and item.is_free and item not in transcripts:
+        if item in nameable and item.is_free:
             file_names.name_from_below(item, following.file if following else "")
     if "inline" in kinds:
         items = _with_inline(items, () if is_elsewhere else prose, seen)
@@ -84,7 +86,7 @@ def _read_markup(item: Item, site: Site) -> bool:
         item.file, item.commands = "", commands.commands_in(own)
     if item.file or own is not None:
         return False
-    exchanges = read_block(block).exchanges
+    exchanges = exchanges_of(block)
     if not roles.why_no_step(block, site):
         typed = block.text if exchanges is None else "\n".join(each.command for each in exchanges if not each.python)
         item.commands = commands.commands_in(typed)
@@ -113,7 +115,7 @@ def _with_inline(items: Sequence[Item], prose: Sequence[Paragraph], seen: Collec
             above = None
             add(each)
             continue
-        for item in inline.told_commands(each, above, seen):
+        for item in inline.told_commands(each, above, seen) if each.spans else ():
             if item.block.place.order not in matched and not _is_shown_next(item, items):
                 add(item)
         if ids := inline.example_jobs(each):

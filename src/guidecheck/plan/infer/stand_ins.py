@@ -5,7 +5,7 @@ import re
 # Whole parts of a name, as in `my_program`, `example.inp` and `path/to/data`.
 _WORDS = (
     "my|your|some|example|examples?\\d|foo|bar|baz|dummy|placeholder|x{3,}|whatever|job[_-]?(?:name|id)\\d?"
-    "|(?:my|your|some)(?:app|prog|code|script|exe|bin|mod|file|dir|data|job|env|venv|proj|part|queue|input|output|soft"
+    "|your\\w+|(?:my|some)(?:app|prog|code|script|exe|bin|mod|file|dir|data|job|env|venv|proj|part|queue|input|output|soft"
     "|tool|pack|pkg|lib|model|command|container|image|sim|work|user|name|folder|mpi|test|python|comp|case|run|repo)\\w*"
 )
 _PART = re.compile(rf"(?i)(?<![a-z0-9])(?:{_WORDS})(?![a-z])")
@@ -17,7 +17,16 @@ _WHOLE = re.compile(
     r"|a\.out|[nxyz]|n+|(?:dd?-)?hh?:mm(?::ss)?|mm:ss"
     r"|y{4}-?mm-?dd\S*|n_[a-z]+|var_?[\dn]\S*"
 )
+_METAVARIABLE = re.compile(
+    r"(?:[A-Z]+_)?(?:[PJU]?ID|NAME|FILE(?:NAME)?|DIR(?:ECTORY)?|COMMAND|PROGRAM|HOST(?:NAME)?|PORT|OPTIONS|ARGS|URL|PACKAGE)"
+    r"|[a-z]\w*(?:Name|Args|File|Dir|Path)|(?:\S*\D)?123456?|(?:dir|file|mod|module|env|package)_?name"
+)
 _NO_VERSION = re.compile(r"(?i)[^/]+/(?:version|x(?:\.[xyz])+)")
+
+
+def is_metavariable(word: str) -> bool:
+    """Return whether an operand is written as a manual writes what its reader is to fill in."""
+    return bool(_METAVARIABLE.fullmatch(word.rpartition("=")[2]))
 
 
 def is_stand_in(name: str) -> bool:
