@@ -46,8 +46,13 @@ def plan(pages: list[Path], site: Site) -> tuple[float, int]:
 def infer(bench: Bench) -> bool:
     pages = find_pages(bench.pages) if bench.pages else generate(bench.folder)
     sites = [plain := Site(connect="local://"), plain.inferring()]
-    rounds = [[plan(pages, site) for site in sites] for _ in range(bench.rounds)]
-    (without, written), (with_it, steps) = (min(times) for times in zip(*rounds, strict=True))
+    # Taken in turn, so that a busy spell of the machine falls on both; but on other pages, so that no cache is shared.
+    batches = [pages[start : start + 100] for start in range(0, len(pages), 100)]
+    pairs = [(batch, batches[place - len(batches) // 2]) for place, batch in enumerate(batches)]
+    turns = [turn for pair in pairs for turn in zip(pair, sites, strict=True)]
+    rounds = [[plan(*turn) for turn in turns] for _ in range(bench.rounds)]
+    best = [min(times) for times in zip(*rounds, strict=True)]
+    (without, written), (with_it, steps) = (map(sum, zip(*best[side::2], strict=True)) for side in (0, 1))
     if steps <= written:
         raise Unmeasured("Inference found no step on these pages.")
     print(f"  {len(pages)} pages: {with_it:.1f} s for {steps} steps with infer, {without:.1f} s for {written} without")

@@ -26,8 +26,10 @@ _RST_CODE = re.compile(
     re.DOTALL,
 )
 _CODE_ROLES = (None, "code", "command", "file", "samp", "literal", "program", "bash", "console")
+# None of it may take a mark of inline code with it.
 _MARKUP = re.compile(
-    r"\]\([^()]*\)|\]\[[^][]*\]|\{[:. ][^{}]*\}|</?[a-z]+(?:\s[^<>]*=[^<>]*)?/?>|\*|\[|\\|_(?<!\w_)_*|_+(?!\w)"
+    rf"\]\([^(){CODE}]*\)|\]\[[^][{CODE}]*\]|\{{[:. ][^{{}}{CODE}]*\}}|</?[a-z]+(?:\s[^<>{CODE}]*=[^<>{CODE}]*)?/?>"
+    r"|\*|\[|\\|_(?<!\w_)_*|_+(?!\w)"
 )
 _MAY_HAVE_MARKUP = re.compile(r"[][{<*\\_]")
 
@@ -100,7 +102,7 @@ class Prose(Sequence[Paragraph]):
                     run = []
                 if text or is_item:
                     start = start if run else (fragment, index, is_item)
-                    run.append(line.saying(text))
+                    run.append(line if text == line.text else line.saying(text))
         if run and start:
             yield run, *start
 
@@ -109,31 +111,35 @@ class Prose(Sequence[Paragraph]):
         found: list[tuple[str, Line]] = []
 
         def marked(match: re.Match[str]) -> str:
-            groups = match.groupdict()
-            if groups.get("text") and (groups["link"] or groups["role"] not in _CODE_ROLES):
-                return groups["text"].partition("<")[0]
-            if not (code := groups["code"] or groups.get("text") or html.unescape(groups.get("html") or "")):
-                return ""
+            if not (code := match["code"]):
+                groups = match.groupdict()
+                if groups.get("text") and (groups["link"] or groups["role"] not in _CODE_ROLES):
+                    return groups["text"].partition("<")[0]
+                if not (code := groups.get("text") or html.unescape(groups.get("html") or "")):
+                    return ""
             found.append((code.replace("\n", " ").strip(), lines[raw.count("\n", 0, match.start())]))
             return CODE
 
-        # Markup is taken out only between the spans, so that none of their marks can go with it.
         text = raw.replace(CODE, " ")
         text = self._code.sub(marked, text) if "`" in text or "<" in text else text
         if _MAY_HAVE_MARKUP.search(text):
-            text = CODE.join([_MARKUP.sub("", part) for part in text.split(CODE)])
+            text = _MARKUP.sub("", text)
         text = " ".join(text.split())
         spans, offset = [], -1
         for code, line in found:
             offset = text.index(CODE, offset + 1)
             # A macro that is not in the code may still enclose it, as an `if` does.
-            unresolved = tuple(each for each in line.unresolved if each in code or each not in line.text)
+            unresolved = line.unresolved and tuple(
+                each for each in line.unresolved if each in code or each not in line.text
+            )
             spans.append(Span(code, line.number, offset, unresolved, line.source))
         kind: Literal["text", "item", "row", "heading"] = fragment.kind
         if kind == "text":
             kind = "row" if _ROW.match(raw) or text.count(" | ") > len(lines) - 1 else "item" if is_item else "text"
         place = Place((*fragment.place.order, index), *fragment.place[1:])
-        return Paragraph(text, tuple(spans), lines[0].number, kind, place, tabs_of(fragment.frames))
+        return Paragraph(
+            text, tuple(spans), lines[0].number, kind, place, tabs_of(fragment.frames) if fragment.frames else ()
+        )
 
 
 def _has_code(lines: list[Line]) -> bool:

@@ -9,7 +9,7 @@ from guidecheck.blocks.model import arguments
 from guidecheck.plan.by_hand import EDITORS
 from guidecheck.plan.infer.model import Words
 from guidecheck.syntax import pbs, slurm
-from guidecheck.syntax.lexer import scan
+from guidecheck.syntax.lexer import Command, scan
 
 # How many operands make a command whole.
 _OPERANDS = {
@@ -55,18 +55,20 @@ _LAUNCHES = {"srun", "mpirun", "mpiexec", "aprun", "apptainer", "singularity", "
 _PROGRAM = re.compile(r"[^-$=][^=$]*\.(py|[Rr]|jl|pl|sh|bash|m|js|rb)")
 _SOURCE = re.compile(r"[^-$=][^=$]*\.(c|cc|cpp|cxx|cu|hip|[fF](90|95|03|08)?)")
 _LIST = re.compile(r"[^-$=][^=$]*\.(ya?ml|txt|def)")
+_NEEDS_NONE = {"module", "export", "cd", "ls", "echo", "mkdir"}
 SUBMITTERS = ("sbatch", "qsub")
 
 
 @lru_cache(maxsize=256)
 def commands_in(text: str) -> list[Words]:
     """Return the simple commands of some shell text. What `>` writes to is given as a last word, after a `>`."""
-    found = []
-    for command in scan(text):
-        words = ["sudo"] if command.words[0].value == "sudo" else []
-        if words := words + arguments(command):
-            found.append([*words, ">", command.target] if command.target else words)
-    return found
+    return [words for command in scan(text) if (words := words_of(command))]
+
+
+def words_of(command: Command) -> Words:
+    """Return a command's words, without the assignments and keywords before it."""
+    words = ["sudo"] * (command.words[0].value == "sudo") + arguments(command)
+    return [*words, ">", command.target] if words and command.target else words
 
 
 def is_known(name: str) -> bool:
@@ -161,7 +163,7 @@ def submitted(words: Words) -> str:
 def needed_files(commands: Sequence[Words]) -> Iterator[tuple[str, Words]]:
     """Yield each file that one of the commands runs, submits or builds from, with that command."""
     for words in commands:
-        if name := _needed(words[: words.index(">")] if ">" in words[1:] else words):
+        if words[0] not in _NEEDS_NONE and (name := _needed(words[: words.index(">")] if ">" in words[1:] else words)):
             yield name, words
 
 

@@ -110,7 +110,9 @@ def sentences(paragraph: Paragraph) -> Iterator[Sentence]:
 
 def introduction(lead: list[Paragraph]) -> Sentence | None:
     """Return the sentence that stands just above a block."""
-    return [*sentences(lead[-1])][-1] if lead else None
+    if not lead:
+        return None
+    return Sentence(lead[-1], max((end.end() for end in _END.finditer(lead[-1].text)), default=0), len(lead[-1].text))
 
 
 def forbids(text: str) -> bool:

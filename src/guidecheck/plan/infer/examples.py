@@ -46,9 +46,9 @@ def hold_back(item: Item) -> None:
 def has_alternatives(item: Item) -> bool:
     """Return whether each line loads one version of the same module, or the page says to choose among the lines."""
     found = item.commands
-    if len(found) < 2 or len(found) != len(re.findall(r"(?m)^[ \t]*[^#\s]", item.block.text)):
-        return False
     if not all(len(words) == 3 and words[:2] in (["module", "load"], ["module", "add"]) for words in found):
+        return False
+    if len(found) < 2 or len(found) != len(re.findall(r"(?m)^[ \t]*[^#\s]", item.block.text)):
         return False
     names = {re.split(r"/(?=v?\d)", words[2])[0] for words in found}
     sentence = cues.introduction(item.lead)

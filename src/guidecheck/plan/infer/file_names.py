@@ -15,7 +15,7 @@ from guidecheck.plan.step import Refusal
 from guidecheck.results import Status
 
 _BARE_NAME = re.compile(rf"{CODE}|(?<![\w/:.~$-])[\w~$][\w./$~+-]*\.[A-Za-z]\w*(?![\w/(])|\b(?:Make|Snake)file\b")
-_CODE = re.compile(CODE)
+_MAY_NAME = re.compile(r"\.[A-Za-z]|efile|call|named|ontent")
 _SAVES = re.compile(
     r"(?i)\b(?:sav|creat|writ|past|stor|prepar|nam)(?:e|es|ed|ing|ten)\b|\b(?:put|place|copy|make|call it)\b"
 )
@@ -55,17 +55,20 @@ class _Name(NamedTuple):
 
 def name_from_above(item: Item) -> None:
     """Name the block after the prose above it, or after its first comment."""
-    if not item.lead and not _FIRST_COMMENT.match(item.block.text.partition("\n")[0]) and "#!" not in item.block.text:
-        return
-    near = [sentence for paragraph in item.lead[-2:] for sentence in cues.sentences(paragraph)][::-1]
-    found = [_opened_in_editor(item.lead[-3:]), *(_named_in(each, place == 0) for place, each in enumerate(near[:4]))]
+    found: list[list[_Name]] = []
+    if any(map(_may_name, item.lead[-3:])):
+        said = [sentence for paragraph in item.lead[-2:] for sentence in cues.sentences(paragraph)][:-5:-1]
+        found = [_opened_in_editor(item.lead[-3:]), *(_named_in(each, place == 0) for place, each in enumerate(said))]
     found.append(_named_by_comment(item.block.text))
-    if any(found) and not (near and (cues.forbids(near[0].text) or cues.is_for_own_computer(near[0].text))):
+    last = cues.introduction(item.lead) if any(found) else None
+    if any(found) and not (last and (cues.forbids(last.text) or cues.is_for_own_computer(last.text))):
         _choose(item, type_of_block(item.block), found)
 
 
 def name_from_below(item: Item, taken: str) -> None:
     """Name the block after prose below it that looks back. `taken` is the name that the next block got."""
+    if not any(map(_may_name, item.trail[:2])):
+        return
     kind = ""
     for sentence in [each for paragraph in item.trail[:2] for each in cues.sentences(paragraph)][:3]:
         text = sentence.text
@@ -144,6 +147,13 @@ def _suits(item: Item, kind: str, name: _Name) -> bool:
     return not is_typed and not any(commands.is_known(words[0]) for words in commands.commands_in(block.text))
 
 
+def _may_name(paragraph: Paragraph) -> bool:
+    """Return whether the paragraph is worth reading for a file's name. Few are."""
+    return bool(_MAY_NAME.search(paragraph.text)) or any(
+        " " in span.text or _MAY_NAME.search(span.text) for span in paragraph.spans
+    )
+
+
 def _opened_in_editor(lead: list[Paragraph]) -> list[_Name]:
     for paragraph in reversed(lead):
         for span in reversed(paragraph.spans):
@@ -157,7 +167,7 @@ def _named_in(sentence: cues.Sentence, is_adjacent: bool) -> list[_Name]:
     text, spans, names = sentence.text, iter(sentence.spans), []
     if sentence.paragraph.kind == "row":
         return []
-    for found in (_BARE_NAME if "." in text[:-1] or "efile" in text else _CODE).finditer(text):
+    for found in _BARE_NAME.finditer(text):
         name = next(spans).text if found[0] == CODE else found[0]
         if " " in name or OUTPUT_NAME.fullmatch(name):
             continue

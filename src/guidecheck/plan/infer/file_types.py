@@ -52,15 +52,19 @@ _ELISION = re.compile(r"(?m)^\s*(?:(?:#|//|!)\s*)?[\[(<]?(?:\.{3,}|…)[\])>]?\s
 
 def type_of_block(block: Block) -> str:
     """Return "job", "script", "commands", "plain", or the block's language."""
-    text = block.text
+    return _type_of_text(block.text, block.label)
+
+
+@lru_cache(maxsize=256)
+def _type_of_text(text: str, label: str) -> str:
     if shebang := _SHEBANG.search(text.partition("<<")[0]) if "!" in text else None:
         if DIRECTIVE.search(text):
             return "job"
         language = re.search(r"python|perl|julia|Rscript", shebang[0])
         return language[0].replace("Rscript", "r") if language else "script"
-    is_shell = bool(ANY_SHELL_LABEL.fullmatch(block.label))
-    if not is_shell and block.label not in PLAIN_LABELS:
-        return _BY_LABEL.get(block.label, "data")
+    is_shell = bool(ANY_SHELL_LABEL.fullmatch(label))
+    if not is_shell and label not in PLAIN_LABELS:
+        return _BY_LABEL.get(label, "data")
     if "<<" not in text and (found := next((kind for kind, sign in _BY_TEXT.items() if sign.search(text)), "")):
         # `python3`, and then what is typed to it, is no file.
         return found if found != "python" or _tree(text) else "commands"

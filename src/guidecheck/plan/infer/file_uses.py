@@ -43,8 +43,6 @@ class _Pairing:
         self._taken: set[Item] = set()
         #: The base name of each file that may exist by now, and the item that saves it, if one does.
         self._made: dict[str, Item | None] = {}
-        #: Every word of the blocks so far.
-        self._named = {"a.out"}
         self._has_fetched = False
         self._has_moved = False
 
@@ -59,10 +57,9 @@ class _Pairing:
             for name, words in commands.needed_files(commands.commands_in(item.block.text)):
                 if words[0] not in commands.SUBMITTERS and self._is_missing(name):
                     self._name_a_block(item, name, words)
-        is_one = all(map(commands.only_looks, item.commands[1:]))
-        if item.commands and item.guess and is_one and (name := self._made_up(item.commands[0])):
+        is_one = item.commands and item.guess and all(map(commands.only_looks, item.commands[1:]))
+        if is_one and (name := self._made_up(item.commands[0])):
             _refuse(item, f"{name} stands for something of the reader's. Bring it with `copy`, in the sidecar.")
-        self._named.update(re.findall(r"[\w.+-]+", f"{item.file} {item.block.text}" * (not _is_refused(item))))
         for words in item.commands:
             for name, _ in commands.needed_files([words]):
                 self._need(item, name, words)
@@ -84,9 +81,11 @@ class _Pairing:
             return ""
         needed = {} if self._has_fetched else dict(commands.needed_files([words]))
         for word in words:
-            is_new = word not in needed and not any(map(is_stand_in, self._named.intersection(word.split("/"))))
-            if is_new and _FILE.fullmatch(word) and is_stand_in(word):
-                return word
+            if word not in needed and _FILE.fullmatch(word) and is_stand_in(word):
+                earlier = " ".join(f"{each.file} {each.block.text}" for each in self.done if not _is_refused(each))
+                named = {"a.out", *re.findall(r"[\w.+-]+", earlier)}
+                if not any(map(is_stand_in, named.intersection(word.split("/")))):
+                    return word
         return ""
 
     def _save(self, item: Item) -> None:

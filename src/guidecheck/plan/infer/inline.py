@@ -204,7 +204,7 @@ def _is_bare(words: Words, said: str) -> bool:
 
 def example_jobs(paragraph: Paragraph) -> tuple[str, ...]:
     """Return the job ids that the paragraph shows sbatch printing."""
-    is_there = "Submitted" in paragraph.text or any("Submitted" in span.text for span in paragraph.spans)
+    is_there = "Submitted" in "".join([paragraph.text, *[span.text for span in paragraph.spans]])
     return example_jobs_in(paragraph.quote().replace("`", "")) if is_there else ()
 
 

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from guidecheck.blocks.labels import is_transcript
 from guidecheck.plan.infer import commands, cues
@@ -17,6 +18,7 @@ _SCHEDULERS = {"SBATCH": ("slurm", "sbatch"), "PBS": ("pbs", "qsub"), "$": ("Gri
 _NAMELESS = "job-script.sh"
 
 
+@lru_cache(maxsize=256)
 def is_whole_job(text: str) -> bool:
     """Return whether the text has a shebang, a directive and a command."""
     if not DIRECTIVE.search(text):

@@ -37,8 +37,9 @@ _JOB_HERE = re.compile(
     r"|(?:sacct|squeue|sstat)\b.*? (?:-j|--jobs?)[= ]?) *"
     rf"|\bslurm-(?=\S+\.out|[<\[]))(?P<id>{_ANY_ID})(?![A-Za-z0-9-]|_[A-Za-z])"
 )
-_BEFORE_A_JOB = ("scancel", "seff", "stat", "qdel", "scontrol", "sacct", "squeue", "slurm-")
-_IN_A_PLACEHOLDER = ("<", "[", "{", "your", "xxx")
+_MAY_REQUEST = re.compile("#SBATCH|#PBS|s(?:batch|run|alloc|interactive)|qsub")
+_BEFORE_A_JOB = re.compile("s(?:cancel|eff|tat|control|acct|queue|lurm-)|qdel")
+_MAY_HAVE_PLACEHOLDER = re.compile(r"[<[{]|your|xxx")
 
 
 def meaning(placeholder: str) -> str:
@@ -109,11 +110,12 @@ class Names:
         if self._examples:
             text = self._examples.sub(lambda found: stand_in(found[0], self._forced["account"]), text)
         # Most texts need none of these, and the patterns are slow to find that out.
-        text = _REQUEST.sub(request, text) if " -" in text else text
-        text = _JOB_HERE.sub(job, text) if any(word in text for word in _BEFORE_A_JOB) else text
-        if "user" in text.lower():
+        text = _REQUEST.sub(request, text) if " -" in text and _MAY_REQUEST.search(text) else text
+        text = _JOB_HERE.sub(job, text) if _BEFORE_A_JOB.search(text) else text
+        lower = text.lower()
+        if "user" in lower:
             text = _BARE_USER.sub(lambda found: stand_in(found[0], self._user), text)
-        if not any(word in text.lower() for word in _IN_A_PLACEHOLDER):
+        if not _MAY_HAVE_PLACEHOLDER.search(lower):
             return text
         values = {"user": self._user, "account": self._forced.get("account"), "job": JOB_ID}
         for written in dict.fromkeys(each.text for each in find_placeholders(text)):

@@ -1,7 +1,7 @@
 """Applies each kind of inference to a page, in turn."""
 
 from collections.abc import Collection, Iterable, Sequence
-from heapq import merge
+from operator import itemgetter
 
 from guidecheck.blocks.labels import file_title
 from guidecheck.blocks.reader import exchanges_of
@@ -56,11 +56,9 @@ def read_items(blocks: Sequence[Block], prose: Sequence[Paragraph], site: Site, 
 
 
 def _in_order(items: Iterable[Item], prose: Iterable[Paragraph]) -> Iterable[Item | Paragraph]:
-    def order(each: Item | Paragraph) -> tuple[int, ...]:
-        return (each.block if isinstance(each, Item) else each).place.order
-
-    both: tuple[Iterable[Item | Paragraph], ...] = items, prose
-    return merge(*both, key=order)
+    placed: list[tuple[tuple[int, ...], Item | Paragraph]] = [(item.block.place.order, item) for item in items]
+    placed += [(each.place.order, each) for each in prose]
+    return [each for _, each in sorted(placed, key=itemgetter(0))]
 
 
 def _attach_prose(items: Sequence[Item], prose: Sequence[Paragraph]) -> None:

@@ -22,7 +22,7 @@ def runnable_part(text: str, written: str, first_line: int) -> tuple[str, Refusa
     """
     lines, body = text.split("\n"), first_command(text) or 0
     stops: dict[int, tuple[str, str]] = {}
-    for number, line in enumerate(lines):
+    for number, line in enumerate(lines if re.search(r"\.\.\.|…|<<|\n#!/|curl|wget", text) else ()):
         code = line if line.startswith(("#SBATCH", "#PBS")) else line.partition("#")[0]
         if _ELISION.search(re.sub(r"\"[^\"]*\"|'[^']*'|\s#.*", "", code)):
             stops[number] = "leaves something out", "template"
@@ -31,8 +31,7 @@ def runnable_part(text: str, written: str, first_line: int) -> tuple[str, Refusa
         elif pipes_into_shell(code):
             stops[number] = "runs whatever a download holds, which is not done on a guess", "unsafe"
     for command in scan(text):
-        words = commands.commands_in(" ".join(word.source for word in command.words))
-        if words and (why := harm(words[0], in_job=True)):
+        if (words := commands.words_of(command)) and (why := harm(words, in_job=True)):
             stops[command.words[0].line] = f"{why}, which is not done on a guess", "unsafe"
     unfilled = find_unfilled(text, written)
     if unfilled and unfilled[0].line <= min(stops, default=len(lines)):
