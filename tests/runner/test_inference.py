@@ -78,6 +78,17 @@ def test_output_that_a_guessed_step_does_not_print_is_no_failure(guide):
     assert verdicts(results) == ["unchecked output", "passed"]
 
 
+def test_a_filled_name_leads_no_program_into_a_real_folder(guide):
+    export = block("export PYTHONUSERBASE=/scratch/<username>/env")
+    assert verdicts(guide.follow(export, block("ls /scratch/<username>"))) == ["unchecked outside", "passed"]
+    guide.site(infer=True, isolate="/scratch/$USER")
+    assert guide.follow(export).statuses == ["passed"]
+
+
+def test_example_jobs_that_the_page_never_submitted_are_not_cancelled(guide):
+    assert verdicts(guide.follow(block("scancel 2021_1 2021_2"))) == ["unchecked placeholder"]
+
+
 def test_a_job_id_with_no_job_is_left_unchecked(guide):
     assert verdicts(guide.follow(block("scontrol show job <jobid>"))) == ["unchecked placeholder"]
 

@@ -16,6 +16,7 @@ from guidecheck.runner.following import Following
 from guidecheck.runner.guard import check_writes
 from guidecheck.runner.guarded import allows_failure
 from guidecheck.runner.misprints import misprint
+from guidecheck.runner.own_folders import check_own_folders
 from guidecheck.runner.prompt_keeper import PromptKeeper
 from guidecheck.runner.step_jobs import StepJobs
 from guidecheck.runner.submitting import Withheld
@@ -63,6 +64,8 @@ class Attempt:
         self._visit.tracker.step = self._step.name
         self._page.ids.expect(self._step.name, self._step.example_jobs)
         try:
+            if self._step.inferred:
+                check_own_folders(self._step, self._visit)
             if self._step.file:
                 write_file(self._page, self._step, self.adaptations)
             if self._step.commands:

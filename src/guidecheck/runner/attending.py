@@ -149,7 +149,7 @@ class Attendant:
                 f"{call.command} names job {confined.foreign[0]}, which the page did not submit, so it was not run. "
                 'Show that id in the output of the submit command, or map it to "{{ job_id }}" under `replace`.'
             )
-            raise Trouble(Status.ERROR, message)
+            raise Trouble(Status.ERROR, message, reason="placeholder")
         if confined.foreign or confined.is_narrowed:
             self._adaptations.append(f"{call.command} reaches only the page's own jobs")
         done = Done(0, b"", b"")

@@ -66,7 +66,7 @@ class Blame:
             message = f"The script ran up to here. {step.cut.message}"
             line = step.cut.line or result.line
             result = replace(result, status=Status.UNCHECKED, message=message, reason=step.cut.reason, line=line)
-        elif step.is_guess and result.status.is_bad and result.reason in ("outside", "output", "placeholder"):
+        elif result.status.is_bad and _is_our_doing(step, result):
             result = replace(result, status=Status.UNCHECKED)
         elif plain.status is Status.FAILED and trouble and page:
             result = self._failure(step, plain, trouble, page, result if result.reason == "shrunk" else None)
@@ -198,6 +198,13 @@ class Blame:
         """Return the modules that the page has loaded so far, with those that these steps and scripts load."""
         texts = [*(command.text for step in (*self._done, *steps) for command in step.commands), *used.values()]
         return [name for text in texts for call in module_calls(text) for name in call.loads]
+
+
+def _is_our_doing(step: Step, result: Result) -> bool:
+    """Return whether a step stopped only because we guessed at it, or for want of a job id that a reader would have."""
+    if result.reason == "placeholder":
+        return step.is_guess or result.status is Status.ERROR
+    return bool(step.inferred) if result.reason == "outside" else step.is_guess and result.reason == "output"
 
 
 def _file_name(step: Step) -> str:

@@ -157,7 +157,8 @@ def submitted(words: Words) -> str:
         return ""
     operands = (slurm.SBATCH.parse(words[1:]) if words[0] == "sbatch" else pbs.parse_qsub(words[1:]))[1]
     # Grid Engine's qsub has options that PBS's lacks, and their values look like operands.
-    return next((word for word in operands[:3] if not re.fullmatch(r"-.*|[\d:-]+", word)), "").strip(">")
+    is_foreign = words[0] == "qsub" and len(operands) > 1 and operands[1] != ">"
+    return next((word for word in operands if "." in word or not is_foreign), "").strip(">")
 
 
 def needed_files(commands: Sequence[Words]) -> Iterator[tuple[str, Words]]:

@@ -28,7 +28,8 @@ _MAY_FORBID = re.compile(
 _TURN = re.compile(r"(?i)\binstead\b(?! of)|[,;:] (?:but|so|then|please|use|run|try|you (?:can|should|must|need))\b")
 _ALARM = re.compile(r"(?i)\b(?:warning|danger|caution|error|failure|bug|attention)\b")
 _OWN_COMPUTER = re.compile(
-    r"(?i)\b(?:local|own|personal|home) (?:\w+ )?(?:computer|machine|system|pc|terminal|host|desktop|workstation)"
+    r"(?i)\b(?:local|own|personal|home) (?!file)(?:\w+ )?(?:computer|machine|system|pc|terminal|host|desktop|workstation)"
+    r"|\blocal environment|\bown (?:\w+ )?server|\b[sl]ftp\b"
     r"|\byour (?:computer|machine|pc|desktop|workstation)|\blaptop|\blocally\b|\bpowershell|\bmac ?os|\bwindows\b"
     r"|\bubuntu\b|\bhomebrew|\bputty\b|\bmobaxterm|\bvirtual machine|\b(?-i:VM|WSL)s?\b"
 )
@@ -134,7 +135,7 @@ def is_for_own_computer(text: str) -> bool:
 def is_about_other_machines(texts: Iterable[str]) -> bool:
     """Return whether a page is mostly about a cloud or the like, where its reader has another machine's prompt."""
     text = "\n".join(texts).lower()
-    return sum(map(text.count, _OTHER_MACHINE)) >= 4 + 4 * sum(map(text.count, _THE_CLUSTER))
+    return sum(map(text.count, _OTHER_MACHINE)) >= 3 + 4 * sum(map(text.count, _THE_CLUSTER))
 
 
 def offers_alternatives(text: str) -> bool:

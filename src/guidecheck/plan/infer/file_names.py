@@ -32,7 +32,7 @@ _HOLDS = re.compile(
 )
 _EDITS = re.compile(
     r"(?i)\b(?:add|adding|added|append|insert|modify|modif\w+|edit|change|replace|update|uncomment|snippet|excerpt"
-    r"|fragment|extract|section|part of|top of|end of|beginning of)\b"
+    r"|fragment|extract|section|part of|top of|end of|beginning of|remov\w+|delet\w+)\b"
 )
 _IS_MADE = re.compile(
     r"(?i)\b(?:generat|produc|output|result)\w*|\b(?:will|which|this) (?:create|write)s?\b|\bis created"
@@ -138,6 +138,8 @@ def _suits(item: Item, kind: str, name: _Name) -> bool:
         return False
     if kind not in ("commands", "plain"):
         return (fits(kind, name.text) or (name.is_told and wanted == "data")) and is_whole_file(block, kind)
+    if re.search(r"(?m)^\s*\[?\w+@[\w-]+[ :]", block.text):
+        return False
     if is_used or not name.is_told or not wanted or not is_whole_file(block, wanted):
         return False
     if wanted != "data":

@@ -83,7 +83,7 @@ class _Pairing:
         for word in words:
             if word not in needed and _FILE.fullmatch(word) and is_stand_in(word):
                 earlier = " ".join(f"{each.file} {each.block.text}" for each in self.done if not _is_refused(each))
-                named = {"a.out", *re.findall(r"[\w.+-]+", earlier)}
+                named = {"a.out", *re.findall(r"[\w.+-]+", re.sub(r"<[\w ]+>", "", earlier))}
                 if not any(map(is_stand_in, named.intersection(word.split("/")))):
                     return word
         return ""

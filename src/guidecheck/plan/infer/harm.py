@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 from guidecheck.plan.infer import commands
 from guidecheck.plan.infer.model import Item, Words
+from guidecheck.plan.infer.names import meaning, missing_values
+from guidecheck.plan.infer.stand_ins import is_metavariable
 from guidecheck.plan.step import Refusal
 from guidecheck.results import Status
 from guidecheck.syntax import remote
@@ -72,6 +74,18 @@ def held_back(text: str, found: Sequence[Words], said: str, is_guess: bool = Tru
 def held_back_once_filled(item: Item) -> Refusal | None:
     """Return why a shell block is not run with a name that we filled in. As written it would have reached nothing."""
     for words in item.commands:
+        if blank := next(
+            (
+                word
+                for word in words[1:]
+                if word[:2] == "--"
+                and not word[-1].isdigit()
+                and is_metavariable(word)
+                and not meaning(word.rpartition("=")[2])
+            ),
+            "",
+        ):
+            return missing_values([blank.rpartition("=")[2]], "")
         is_foreign = "/" not in words[0] and not commands.is_known(words[0])
         if what := (is_foreign and harm(words)) or _acts_elsewhere(words, item.context):
             return _unsafe(f"`{words[0]}` {what}")

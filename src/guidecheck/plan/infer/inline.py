@@ -176,6 +176,8 @@ def read_unlabelled(item: Item, seen: Collection[str]) -> None:
         return
     if cues.is_for_own_computer(f"{tabs} | {item.lead[-1].text if item.lead else ''}"):
         return
+    if re.search(r"(?i)\b[sl]ftp\b", item.context):
+        return
     if any(words[0] in remote.OPTIONS or words[0] == "sudo" for words in found) or _IS_NOT_FOR_TYPING.search(text):
         return
     if exchanges is None:

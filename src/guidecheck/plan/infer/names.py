@@ -35,9 +35,11 @@ _ANY_ID = rf"\d{{3,}}|{_BLANK}|(?i:job[_-]?id|jid|x{{3,}}|n{{3,}})"
 _JOB_HERE = re.compile(
     rf"(?P<before>\b(?:scancel|seff|sstat|qdel|qstat(?: -\w+)*|scontrol show job"
     r"|(?:sacct|squeue|sstat)\b.*? (?:-j|--jobs?)[= ]?) *"
-    rf"|\bslurm-(?=\S+\.out|[<\[]))(?P<id>{_ANY_ID})(?![A-Za-z0-9-]|_[A-Za-z])"
+    rf"|\bslurm-(?=\S+\.out|[<\[]))(?P<id>{_ANY_ID})(?![A-Za-z0-9-]|_[A-Za-z]|\S*,? \d{{3}})"
 )
 _MAY_REQUEST = re.compile("#SBATCH|#PBS|s(?:batch|run|alloc|interactive)|qsub")
+# A user name beside these is that of another service.
+_OTHER_LOGIN = re.compile(r"docker|podman|registry|git(?:hub|lab)|ftp|https?://\S*user|password")
 _BEFORE_A_JOB = re.compile("s(?:cancel|eff|tat|control|acct|queue|lurm-)|qdel")
 _MAY_HAVE_PLACEHOLDER = re.compile(r"[<[{]|your|xxx")
 
@@ -113,11 +115,12 @@ class Names:
         text = _REQUEST.sub(request, text) if " -" in text and _MAY_REQUEST.search(text) else text
         text = _JOB_HERE.sub(job, text) if _BEFORE_A_JOB.search(text) else text
         lower = text.lower()
-        if "user" in lower:
+        user = "" if _OTHER_LOGIN.search(lower) else self._user
+        if user and "user" in lower:
             text = _BARE_USER.sub(lambda found: stand_in(found[0], self._user), text)
         if not _MAY_HAVE_PLACEHOLDER.search(lower):
             return text
-        values = {"user": self._user, "account": self._forced.get("account"), "job": JOB_ID}
+        values = {"user": user, "account": self._forced.get("account"), "job": JOB_ID}
         for written in dict.fromkeys(each.text for each in find_placeholders(text)):
             if value := values.get(kind := meaning(written)):
                 # `project_<project id>` is one name, of which the account has the first part too.

@@ -19,7 +19,7 @@ _WHOLE = re.compile(
 )
 _METAVARIABLE = re.compile(
     r"(?:[A-Z]+_)?(?:[PJU]?ID|NAME|FILE(?:NAME)?|DIR(?:ECTORY)?|COMMAND|PROGRAM|HOST(?:NAME)?|PORT|OPTIONS|ARGS|URL|PACKAGE)"
-    r"|[a-z]\w*(?:Name|Args|File|Dir|Path)|(?:\S*\D)?123456?|(?:dir|file|mod|module|env|package)_?name"
+    r"|[a-z]\w*(?:Name|Args|File|Dir|Path)|(?:\S*\D)?123456?|(?:dir|file|mod|module|env|package)_?name|SOME[A-Z_]+"
 )
 _NO_VERSION = re.compile(r"(?i)[^/]+/(?:version|x(?:\.[xyz])+)")
 

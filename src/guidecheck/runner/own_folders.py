@@ -1,0 +1,24 @@
+"""Keeps an inferred step out of the account's real folders, where a program could write without the guard seeing it."""
+
+import re
+
+from guidecheck.blocks.writes import Shadow
+from guidecheck.plan import Step
+from guidecheck.runner.guard import check_writes
+from guidecheck.runner.visit import Visit
+from guidecheck.shell import quote
+
+# A folder that a program is told of, or is started in. Search paths are only read.
+_HANDED_OVER = re.compile(
+    r"""(?m)^[^#\n]*?(?:\b(?!(?:PYTHON|MODULE|LD_LIBRARY_|MAN|C)?PATH=)\w+=|\b(?:cd|pushd|venv) +)"?(/[\w./+-]+)"""
+)
+
+
+def check_own_folders(step: Step, visit: Visit) -> None:
+    """Raise Trouble if the step hands over a folder of the user's or the project's that `isolate` does not cover."""
+    names = {visit.account.user, visit.forced.account}
+    texts = [(command.text, command.line) for command in step.commands if not command.python]
+    texts += [(step.file.data.decode(errors="replace"), step.block.line)] if step.file else []
+    paths = [(path, line) for text, line in texts for path in _HANDED_OVER.findall(text)]
+    lines = [f"__gc_write {line} through {quote(quote(path))}" for path, line in paths if names & {*path.split("/")}]
+    check_writes(Shadow(lines, writes=bool(lines)), visit.capture, visit.workspace.folders)
