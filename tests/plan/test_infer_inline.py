@@ -86,6 +86,8 @@ def test_an_annotated_block_is_not_held_back(tmp_path):
         ("Change the last line to:", "mesher --cpus $SLURM_CPUS_PER_TASK", "", []),
         ("Run it with:", "valgrind --tool=massif ./my_program", "", ["! template"]),
         ("Run it with:", "tracer -i PID", "", ["! template"]),
+        ("Replace `t01` with your project, and run:", "cd /work/t01", "", ["! placeholder"]),
+        ("The tests were run with:", "make check", "", []),
         ("Make a folder with:", "mkdir my_run", "", ["mkdir my_run"]),
         ("Do not do this:", "python3 big.py", "bash", ["! example"]),
         ("", "Submitted batch job 1226", "sh", ["! example"]),

@@ -19,7 +19,7 @@ from guidecheck.plan.infer.commands import needed_files
 from guidecheck.plan.infer.harm import held_back_once_filled
 from guidecheck.plan.infer.job_scripts import is_whole_job
 from guidecheck.plan.infer.model import Guess, Item
-from guidecheck.plan.infer.templates import runnable_part
+from guidecheck.plan.infer.templates import runnable_part, unreplaced
 from guidecheck.plan.step import JOB_ID, Command, File, Refusal, Step
 from guidecheck.results import Status
 from guidecheck.sites import Site
@@ -92,6 +92,8 @@ class StepBuilder:
         guessed = f"{guess.kind} {guess.file} {guess.submit}" if guess else ""
         filled = self.filler.names.take_filled() if self.filler.names else []
         filled = [name for name in filled if any(each.startswith(f"{name} stands") for each in step.adaptations)]
+        if (guess or filled) and not (step.refusal or step.file):
+            step = replace(step, refusal=unreplaced(item, "\n".join(command.text for command in step.commands)))
         if filled and item.is_free and not step.refusal:
             step = replace(step, refusal=held_back_once_filled(item))
         step = replace(

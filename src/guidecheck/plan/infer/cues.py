@@ -28,7 +28,8 @@ _MAY_FORBID = re.compile(
 _TURN = re.compile(r"(?i)\binstead\b(?! of)|[,;:] (?:but|so|then|please|use|run|try|you (?:can|should|must|need))\b")
 _ALARM = re.compile(r"(?i)\b(?:warning|danger|caution|error|failure|bug|attention)\b")
 _OWN_COMPUTER = re.compile(
-    r"(?i)\b(?:local|own|personal|home) (?!file)(?:\w+ )?(?:computer|machine|system|pc|terminal|host|desktop|workstation)"
+    r"(?i)\b(?:local|own|personal|home) (?!file)(?:\w+ )?"
+    r"(?:computer|machine|system|pc|terminal|host|desktop|workstation)"
     r"|\blocal environment|\bown (?:\w+ )?server|\b[sl]ftp\b"
     r"|\byour (?:computer|machine|pc|desktop|workstation)|\blaptop|\blocally\b|\bpowershell|\bmac ?os|\bwindows\b"
     r"|\bubuntu\b|\bhomebrew|\bputty\b|\bmobaxterm|\bvirtual machine|\b(?-i:VM|WSL)s?\b"
@@ -65,6 +66,11 @@ _THE_CLUSTER = (
     "login node",
 )
 _ALTERNATIVES = re.compile(r"(?i)\b(?:one|either|any) of\b|\beither\b|\b(?:specific|particular) version")
+_TO_REPLACE = re.compile(
+    rf"(?i)\breplac(?:e|ing) (?:[\w-]+ ){{0,4}}{CODE}(?:(?:,| and) {CODE})*(?= (?:\w+ ){{0,4}}(?:with|by) (?:your|the name))"
+    rf"|{CODE} (?:\w+ ){{0,4}}replaced (?:with|by)|\b(?:if|assuming)\b.*\bproject {CODE}"
+)
+_HISTORY = re.compile(r"\b(?:was|were) (?:\w+ed|built|run|made)\b(?:[^,]*$|.{0,12}(?:by|using|with)\b)")
 _ASIDE = re.compile(
     r"(?i)troubleshoot|known (?:issue|problem|bug)|(?:installation|build|compilation) (?:notes?|methods?)|uninstall"
     r"|contribut|what.s new"
@@ -136,6 +142,23 @@ def is_about_other_machines(texts: Iterable[str]) -> bool:
     """Return whether a page is mostly about a cloud or the like, where its reader has another machine's prompt."""
     text = "\n".join(texts).lower()
     return sum(map(text.count, _OTHER_MACHINE)) >= 3 + 4 * sum(map(text.count, _THE_CLUSTER))
+
+
+def to_be_replaced(paragraphs: Iterable[Paragraph]) -> list[str]:
+    """Return the words in code that the prose tells the reader to replace, or gives as an example account."""
+    found = []
+    for paragraph in paragraphs:
+        if paragraph.spans and ("eplac" in paragraph.text or "project" in paragraph.text):
+            for sentence in sentences(paragraph):
+                for match in _TO_REPLACE.finditer(sentence.text):
+                    start, end = (sentence.start + at for at in match.span())
+                    found += [span.text for span in sentence.spans if start <= span.offset < end]
+    return [word for word in found if re.fullmatch(r"[\w.-]{3,}", word)]
+
+
+def is_history(text: str) -> bool:
+    """Return whether a sentence tells what was done, and not what to do."""
+    return bool(_HISTORY.search(text))
 
 
 def offers_alternatives(text: str) -> bool:

@@ -14,7 +14,7 @@ from guidecheck.plan.step import Refusal
 from guidecheck.results import Status
 
 _MAKES = {"mkdir", "touch", "create", "venv", "virtualenv", "clone", "init", "new", "wget", "cp", "mv", "-o", ">"}
-_FILE = re.compile(r"[\w./]*[_./][\w./-]*|(?:my|your)\w+")
+_FILE = re.compile(r"[\w./]*[_./][\w./-]*|(?:my|your)\w+|some")
 
 
 def pair_files(items: list[Item]) -> list[Item]:
@@ -81,7 +81,7 @@ class _Pairing:
             return ""
         needed = {} if self._has_fetched else dict(commands.needed_files([words]))
         for word in words:
-            if word not in needed and _FILE.fullmatch(word) and is_stand_in(word):
+            if word not in needed and (_FILE.fullmatch(word) or words == ["srun", word]) and is_stand_in(word):
                 earlier = " ".join(f"{each.file} {each.block.text}" for each in self.done if not _is_refused(each))
                 named = {"a.out", *re.findall(r"[\w.+-]+", re.sub(r"<[\w ]+>", "", earlier))}
                 if not any(map(is_stand_in, named.intersection(word.split("/")))):

@@ -142,6 +142,7 @@ def _reach(words: Words) -> str:
 def _acts_elsewhere(words: Words, said: str) -> str:
     """Of a program that we do not know, only the page can say what it does."""
     is_unknown = not (commands.is_known(words[0]) or commands.only_looks(words) or commands.edited(words))
+    is_unknown |= words[0] in ("source", ".", "bash") and bool(re.match(r"/(?!.*activate$)", "".join(words[1:2])))
     is_own = words[0].startswith("./") or words[0] in _OF_THE_SHELL or commands.opens_session(words)
     found = _OF_A_SERVICE.search(said) if is_unknown and not is_own else None
     return f'may change things outside the workspace, for the page speaks of "{found[0]}"' if found else ""

@@ -60,7 +60,7 @@ _ENGLISH = re.compile(
 )
 # Another program's prompt, a command's general form, and a line of a job script.
 _IS_NOT_FOR_TYPING = re.compile(
-    r"(?m)^\s*(?:\w+(?: \w+)?|\(\w+\))> |^[^#\n]*(?:\s\[[a-z -]{3,}\](?:\s|$)|\$\{?(?:SLURM|PBS|SGE)_(?!ACCOUNT))"
+    r"(?m)^\s*(?:\w+(?: \w+)?|\(\w+\))> |^[^#\n]*(?:\s\[[a-z +-]{3,}\](?:\s|$)|\$\{?(?:SLURM|PBS|SGE)_(?!ACCOUNT))"
 )
 _MAY_BE_COMMANDS = re.compile(r"(?:\s*#.*\n)*\s*(?:[a-z.]|[A-Z_]+=|Rscript|CC)")
 _PROMPT = re.compile(r"^[$%>] +")
@@ -85,6 +85,8 @@ def told_commands(paragraph: Paragraph, above: Paragraph | None, seen: Collectio
     is_reference = bool(_REFERENCE.search(f"{''.join(place.headings[-1:])} {context}"))
     for sentence in cues.sentences(paragraph):
         if CODE not in sentence.text or _DENIES.search(sentence.text) or cues.is_for_elsewhere(sentence.quote()):
+            continue
+        if cues.is_history(sentence.text):
             continue
         is_optional = is_reference or bool(_DEPENDS.search(f"{context.rpartition('. ')[2]} {sentence.text}"))
         for span, force in _told_spans(sentence, context):
@@ -170,7 +172,7 @@ def read_unlabelled(item: Item, seen: Collection[str]) -> None:
     said = sentence.text if sentence else ""
     if exchanges is None and (not sentence or not _MAY_BE_COMMANDS.match(text) or cues.announces_output(said)):
         return
-    found = commands.commands_in(text)
+    found = [] if cues.is_history(said) else commands.commands_in(text)
     tabs = " | ".join(tab.title for tab in block.tabs)
     if not found or cues.is_alarm(block.place) or cues.is_aside(block.place) or cues.forbids(said):
         return

@@ -3,8 +3,9 @@
 import re
 
 from guidecheck.blocks.placeholders import find_unfilled
-from guidecheck.plan.infer import commands
+from guidecheck.plan.infer import commands, cues
 from guidecheck.plan.infer.harm import harm, pipes_into_shell
+from guidecheck.plan.infer.model import Item
 from guidecheck.plan.infer.names import missing_values
 from guidecheck.plan.step import Refusal
 from guidecheck.results import Status
@@ -13,6 +14,13 @@ from guidecheck.syntax.lexer import scan
 from guidecheck.syntax.statements import parse
 
 _ELISION = re.compile(r"(?:^|\s)[\[(<]?(?:\.{3,}|…)[\])>]?(?:\s|$)|<<[a-z][\w ]+>>")
+
+
+def unreplaced(item: Item, text: str) -> Refusal | None:
+    """Return the refusal of commands that still hold a word which the prose beside them says to replace."""
+    told = cues.to_be_replaced([*item.lead[-1:], *item.trail[:2]])
+    left = [word for word in told if word in re.findall(r"[\w.-]+", text)]
+    return missing_values(left, "") if left else None
 
 
 def runnable_part(text: str, written: str, first_line: int) -> tuple[str, Refusal | None]:
