@@ -18,6 +18,8 @@ from support.planning import actions, planned
         ("You can see the queue with `squeue --me`.", ["squeue --me"]),
         ("Type `mesher --fast in.csv`.", ["mesher --fast in.csv"]),
         ("Run `module load a/1` or `module load a/2`.", ["module load a/1"]),
+        ("Submit it (`sbatch --wrap date`). Then `ls -l` should show it.", ["sbatch --wrap date", "ls -l"]),
+        ("You need:\n\n- `module load a/1`", ["module load a/1"]),
         ("Type these:\n\n- `mkdir w`\n- `cd w`", ["mkdir w", "cd w"]),
     ],
 )
@@ -65,10 +67,50 @@ def test_a_mention_is_not_typed(tmp_path, prose):
         "To share the bucket, type `vault-acl -rw group1 data.1`.",
         block("rclone purge remote:data"),
         block("sudo make install"),
+        block("kill 2001"),
+        block("vault-delete results"),
     ],
 )
 def test_what_could_do_harm_is_held_back(tmp_path, prose):
     assert actions(planned(tmp_path, prose)) == ["! unsafe"]
+
+
+BAD = block("rm -rf ~/*")
+INDENTED = "".join(f"    {line}\n" for line in BAD.splitlines())
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        f"!!! danger\n{INDENTED}",
+        f'!!! note "Never run this"\n{INDENTED}',
+        f'=== "Don\'t"\n\n{INDENTED}',
+        f"## Common mistakes\n\n{BAD}",
+        f"{BAD}The command above will get your account suspended. Never run it.",
+        f"Do not run the commands below. They are shown so that you know them.\n\n{BAD}And:\n\n{BAD}",
+        "Here is an example of what **not** to do:\n\n" + block("#!/bin/bash\n#SBATCH -t 5\ndate"),
+        f"You get an error:\n\n{BAD}",
+        block("rm -rf ~/*", title="Incorrect"),
+        block("rm -rf ~/*  # DON'T do this"),
+        f"On your laptop, run:\n\n{BAD}",
+        "For tcsh users:\n\n" + block("setenv A 1"),
+    ],
+)
+def test_a_shell_block_that_the_page_warns_against_is_not_run(tmp_path, page):
+    assert set(actions(planned(tmp_path, page))) == {"! example"}
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "!!! warning\n    You must first run:\n\n    ```bash\n    true\n    ```",
+        "Do not run jobs on the login node.\n\n" + block("true"),
+        "Do not run this in your home. Instead, type:\n\n" + block("true"),
+        block("true") + "Do not run it twice, since that is slow.",
+    ],
+)
+def test_a_warning_about_something_else_holds_nothing_back(tmp_path, page):
+    assert actions(planned(tmp_path, page)) == ["true"]
 
 
 def test_an_annotated_block_is_not_held_back(tmp_path):
@@ -88,6 +130,7 @@ def test_an_annotated_block_is_not_held_back(tmp_path):
         ("Run it with:", "tracer -i PID", "", ["! template"]),
         ("Replace `t01` with your project, and run:", "cd /work/t01", "", ["! placeholder"]),
         ("The tests were run with:", "make check", "", []),
+        ("Create the inputs:", "for i in 1 2; do touch $i; done", "", ["for i in 1 2; do touch $i; done"]),
         ("Make a folder with:", "mkdir my_run", "", ["mkdir my_run"]),
         ("Do not do this:", "python3 big.py", "bash", ["! example"]),
         ("", "Submitted batch job 1226", "sh", ["! example"]),

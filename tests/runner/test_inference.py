@@ -26,6 +26,10 @@ def verdicts(results):
         ("#SBATCH --partition=retired\ndate", "failed", 6),
         ("#SBATCH --tiem=5\ndate", "failed", 6),
         ("module load wavelib/5.4\nwavesolve in.dat", "failed", 7),
+        ("module load wavelib/5.4\nsrun wavesolve in.dat", "failed", 7),
+        ("#SBATCH -N <nodes>\nmodule load wavelib/3.2", "failed", 7),
+        ("#SBATCH -N <nodes>\n#SBATCH -p retired\ndate", "failed", 7),
+        ("#SBATCH -N <nodes>\nmodule load MyApp/1.0", "unchecked placeholder", 6),
         ("cat /opt/site/data/sample.csv", "failed", 6),
         ("module load wavelib/5.4\nsrun ./my_program input.dat", "unchecked template", 7),
         ("module load mpi-red/4\nsrun solver", "unchecked template", 7),
@@ -55,7 +59,13 @@ def test_a_lone_job_that_fails_blocks_nothing(guide):
 
 @pytest.mark.parametrize(
     ("code", "verdict"),
-    [("print(1)", "passed"), ("print(1 / 0)", "failed"), ("import sys\nprint(sys.argv[1])", "unchecked unsure")],
+    [
+        ("print(1)", "passed"),
+        ("print(1 / 0)", "failed"),
+        ("pritn(1)", "failed"),
+        ("print 1", "failed"),
+        ("import sys\nprint(sys.argv[1])", "unchecked unsure"),
+    ],
 )
 def test_a_program_that_the_page_gives_whole_is_the_pages(guide, code, verdict):
     results = guide.follow("Save this as `a.py`:\n\n", block(code, label="python"), "Run `python3 a.py`.")
@@ -66,6 +76,37 @@ def test_a_script_under_the_wrong_name_fails_but_the_readers_own_does_not(guide)
     assert verdicts(guide.follow(block("sbatch job.sh"))) == ["unchecked template"]
     saved = block("#!/bin/bash\ndate", title="jobs.sh")
     assert guide.follow(saved, block("sbatch job.sh")).statuses == ["passed", "failed"]
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "Save this as `job.sh`:\n\n" + block(HEAD + "date") + "Run `sbatch job.slurm`.",
+        "Type `mkdir ~/first`, and then `cd ~/frist`.",
+        "Save this as `sum.py`:\n\n" + block("print(1)", label="python") + block(HEAD + "python3 summ.py"),
+    ],
+)
+def test_a_slip_of_a_name_is_the_pages(guide, page):
+    assert "failed" in guide.follow(page).statuses
+
+
+def test_output_that_a_block_of_its_own_promises_is_compared(guide):
+    job = block(HEAD + "echo CPU only")
+    for lead, shown, verdict in [
+        ("The output file should contain:", "CPU only", "passed"),
+        ("The output file should contain:", "Using GPU", "passed output"),
+        ("You should see something like:", "Using GPU", "passed"),
+    ]:
+        assert verdicts(guide.follow(job, f"{lead}\n\n", block(shown, label="text"))) == [verdict]
+
+
+def test_a_failure_after_a_block_that_was_not_read_as_commands_is_in_doubt(guide):
+    results = guide.follow("The usual way is this.\n\n", block("mkdir w\nprepare", label=""), block("ls w"))
+    assert verdicts(results) == ["blocked doubt"] and "line 5" in results.messages
+
+
+def test_a_number_that_srun_prints_is_no_job_id(guide):
+    assert guide.follow(block("$ srun -t 5 echo 4242\n4242", label="console")).statuses == ["passed"]
 
 
 def test_a_written_step_fails_as_it_does_without_inference(guide):

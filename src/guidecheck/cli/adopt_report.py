@@ -1,6 +1,7 @@
 """Words what `adopt` found of each page and of the whole guide."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -27,7 +28,8 @@ def page_lines(followed: Followed, site: Site) -> Iterator[str]:
     left.sort(key=lambda each: each.status in (Status.UNCHECKED, Status.KNOWN))
     for each in left[:_LISTED]:
         first, *rest = each.message.split("\n")
-        first += f" {rest[0]}" if first.endswith(":") and len(rest) == 1 else ""
+        first += f" {rest[0]}" if first.endswith(":") and rest else ""
+        first = f"{tab[0]} {first}" if (tab := re.search(r"\[.*\]", each.name)) else first
         yield f"  line {each.line}: {each.status}: {''.join(filter(str.isprintable, first))}"
         if each.reason in _CURED_ELSEWHERE:
             yield f"    cure: {REASONS[each.reason].cure.replace('SITE', site.name)}"

@@ -66,6 +66,8 @@ class Step:
     inferred: str = ""
     #: Whether what it does rests on a guess, so that a failure need not be the page's fault.
     is_guess: bool = False
+    #: The lines that a later block says it prints, or its job does.
+    promised: tuple[str, ...] = ()
     #: Why only the first part of its job script is run.
     cut: Refusal | None = None
 

@@ -30,6 +30,7 @@ _NEEDS_A_COMMAND = ("expect", "expect_re", "reject", "exit", "input", "gpu", "me
 _NEEDS_A_STEP = (*_NEEDS_A_COMMAND, "known", "always", "timeout", "retries")
 _UNSAID = vars(Annotation())
 _EXAMPLE_JOB = re.compile(r"(?:Submitted batch job|Granted job allocation|srun: job|qsub: waiting for job) (\d+)")
+_PRINTS_AN_ID = re.compile(r"(?i)sbatch|qsub|submit|job_?id|\.sh\b")
 _BARE_JOB = re.compile(r"\s*(\d{2,})(?:\[\])?(?:[.;][\w.-]+)?\s*")
 
 
@@ -99,10 +100,13 @@ class StepBuilder:
         step = replace(
             step,
             refusal=roles.why_unchecked(block, self.site, self._unresolved(block)) or step.refusal or self._lacks(item),
-            digest=self._digests.add(block, copied, self.site.replace, guessed + item.folder),
+            digest=self._digests.add(
+                block, copied, self.site.replace, guessed + item.folder + "\n".join(item.promised)
+            ),
             adaptations=tuple(dict.fromkeys(step.adaptations)),
             inferred=str(guess) if guess else step.inferred or (f"names: {', '.join(filled)}" if filled else ""),
-            is_guess=bool(guess or step.inferred)
+            promised=tuple(self.filler.text(line, []) for line in item.promised),
+            is_guess=(not guess.is_certain if guess else bool(step.inferred))
             or (bool(filled) and any(JOB_ID in each.text for each in step.commands)),
         )
         step = _on_page_lines(step)
@@ -142,7 +146,7 @@ class StepBuilder:
         shown = [line for exchange in (exchanges(block) if replaces else found) for line in exchange.shown]
         for after in following:
             shown += after.text.split("\n") if roles.why_no_step(after, self.site) and not after.title else []
-        example_jobs = tuple(dict.fromkeys([*_example_jobs(shown), *item.example_jobs]))
+        example_jobs = tuple(dict.fromkeys([*_example_jobs(shown, typed.text), *item.example_jobs]))
         if self.filler.names:
             self.filler.names.bound.update(example_jobs)
         is_lenient = bool(self.filler.names or item.guess)
@@ -299,6 +303,8 @@ def _given(note: Annotation) -> dict[str, object]:
     return {key: value for key, value in vars(note).items() if value != _UNSAID[key]}
 
 
-def _example_jobs(shown: Sequence[str]) -> tuple[str, ...]:
+def _example_jobs(shown: Sequence[str], typed: str) -> tuple[str, ...]:
+    """Return the job ids that the output shows. A bare number is one only if the commands could have printed an id."""
     announced = [match[1] for line in shown if (match := _EXAMPLE_JOB.search(line))]
-    return tuple(dict.fromkeys(announced or (match[1] for line in shown if (match := _BARE_JOB.fullmatch(line)))))
+    bare = (match[1] for line in shown if (match := _BARE_JOB.fullmatch(line)) and _PRINTS_AN_ID.search(typed))
+    return tuple(dict.fromkeys(announced or bare))

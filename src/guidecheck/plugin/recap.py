@@ -11,6 +11,7 @@ from guidecheck.results.causes import causes
 from guidecheck.sites import Site
 
 COLOURS = {Status.PASSED: "green", Status.FAILED: "red", Status.ERROR: "red"}
+_IN_DOUBT = ((Status.BLOCKED, "doubt"), (Status.PASSED, "output"))
 _LISTED = 10
 _CAUSES, _PLACES = 20, 3
 
@@ -100,10 +101,10 @@ def _unchecked(results: Sequence[Result]) -> list[str]:
 
 
 def _doubted(results: Sequence[Result]) -> list[str]:
-    """Return a line for each step that failed, though perhaps only for want of an earlier one."""
-    found = [result for result in results if result.reason == "doubt"]
-    lines = [f"blocked: {each.id}: {each.message.splitlines()[0]}" for each in found[:_LISTED]]
-    return lines + [f"blocked: {len(found) - _LISTED} more, in the record"] * (len(found) > _LISTED)
+    """Return a line for each step that may have failed only for want of another, or passed with other output."""
+    found = [each for each in results if (each.status, each.reason) in _IN_DOUBT]
+    lines = [f"{each.status}: {each.id}: {each.message.splitlines()[0]}" for each in found[:_LISTED]]
+    return lines + [f"{len(found) - _LISTED} more in doubt, in the record"] * (len(found) > _LISTED)
 
 
 def _causes(results: Sequence[Result]) -> list[str]:

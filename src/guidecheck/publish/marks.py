@@ -2,6 +2,7 @@
 
 import html
 import posixpath
+import re
 from collections.abc import Iterator
 
 from guidecheck.blocks.labels import file_title
@@ -54,7 +55,12 @@ def anchor(check: Check, name: str) -> str:
 def _subject(item: Step | Probe) -> str:
     if isinstance(item, Step):
         typed = f"<code>{text(item.block.text.strip(), 200)}</code>: " if item.block.is_inline else ""
-        return typed + {"job": "Job: ", "gpu": "GPU: "}.get("job" if item.is_lone_job else item.kind, "")
+        tab = re.search(r"\[(.*)\]", item.name)
+        return (
+            (f"With {text(tab[1], 80)}: " if tab else "")
+            + typed
+            + {"job": "Job: ", "gpu": "GPU: "}.get("job" if item.is_lone_job else item.kind, "")
+        )
     return "Dry run of the request: " if isinstance(item, RequestProbe) else "Modules: "
 
 
@@ -63,6 +69,8 @@ def _mark(site: str, item: Step | Probe, result: Result, name: str, unrun: str) 
     was_run = result.status not in (Status.BLOCKED, Status.UNCHECKED)
     if result.status is Status.PASSED and result.reason == "shrunk":
         tone, word = "doubt", "Passed at a smaller size"
+    if result.status is Status.PASSED and result.reason == "output":
+        tone, word = "doubt", "Passed with other output"
     if result.target == "rehearsal" and was_run:
         tone, word = "trial" if tone == "good" else tone, f"{word} in rehearsal"
     if unrun and result.status is Status.PASSED and result.kind == "step":

@@ -63,4 +63,8 @@ def count_coverage(units: Mapping[str, Iterable[Unit]], results: Iterable[Result
 def _why(result: Result | None) -> str:
     if result is None:
         return "not-run"
-    return "" if result.status is Status.PASSED else result.reason or _BY_STATUS.get(result.status, "unsure")
+    return (
+        ""
+        if result.status is Status.PASSED and result.reason != "output"
+        else result.reason or _BY_STATUS.get(result.status, "unsure")
+    )

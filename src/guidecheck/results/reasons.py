@@ -38,6 +38,6 @@ REASONS = {
     "after": Reason("a page that it comes after did not pass", "pytest --site SITE --site-debug PAGE"),
     "earlier": Reason("an earlier step did not pass", "mend that step; `infer: true` tries the next heading meanwhile"),
     "doubt": Reason("it failed, perhaps for want of an earlier step", "pytest --site SITE --site-debug PAGE"),
-    "failed": Reason("it failed", "guidecheck fix --site SITE"),
+    "failed": Reason("it failed", "mend the page; for a retired module, guidecheck fix --site SITE"),
     "error": Reason("the site got in the way", "guidecheck doctor --site SITE"),
 }

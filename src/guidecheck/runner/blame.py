@@ -3,12 +3,13 @@
 import posixpath
 import re
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
-from guidecheck.blocks.labels import OUTPUT_NAME
+from guidecheck.blocks.labels import OUTPUT_NAME, PLAIN_LABELS
 from guidecheck.plan import Plan, Step
 from guidecheck.plan.infer import commands
-from guidecheck.plan.infer.stand_ins import is_stand_in
+from guidecheck.plan.infer.stand_ins import is_stand_in, near_miss
 from guidecheck.results import Result, Status
 from guidecheck.runner.evidence import Evidence, refused_directive
 from guidecheck.runner.following import Following
@@ -16,6 +17,7 @@ from guidecheck.runner.trouble import OwnFault, Trouble
 from guidecheck.shell import quote
 from guidecheck.sites import Site
 from guidecheck.syntax.modules import module_calls
+from guidecheck.syntax.shown import count_found
 
 # One loads these to run a program of one's own, so a missing program need not be theirs.
 _TOOLCHAIN = re.compile(
@@ -54,6 +56,7 @@ class Blame:
         #: The steps that did not run to their end, and whose effects later ones may miss.
         self._gaps: list[Step] = []
         self._done: list[Step] = []
+        self._printed: list[str] = []
 
     def judge(
         self, step: Step, result: Result, trouble: Trouble | None, page: Following | None, plain: Result
@@ -62,7 +65,10 @@ class Blame:
 
         `plain` is the result before a shrunken job was allowed for.
         """
-        if result.status is Status.PASSED and step.cut:
+        self._printed += [result.output, *(job.log for job in result.jobs)]
+        if result.status is Status.PASSED and step.promised and page and not step.cut and result.kind == "step":
+            result = self._held_to_promise(step, result, page)
+        elif result.status is Status.PASSED and step.cut:
             message = f"The script ran up to here. {step.cut.message}"
             line = step.cut.line or result.line
             result = replace(result, status=Status.UNCHECKED, message=message, reason=step.cut.reason, line=line)
@@ -77,20 +83,45 @@ class Blame:
                 self._gaps.append(step)
         return result
 
+    def _held_to_promise(self, step: Step, result: Result, page: Following) -> Result:
+        """Make it a pass only in part if the page has printed nothing like what it promises. That may be an example."""
+        promised = [page.ids.bind(line) for line in step.promised]
+        if (found := count_found(promised, "\n".join(self._printed))) == len(promised):
+            return result
+        message = (
+            f"The page promises `{promised[found].strip()}`, which was not printed. To insist on it, say `expect`."
+        )
+        return replace(result, reason="output", message=message)
+
+    def _unread_block(self, step: Step) -> int | None:
+        """Return the line of an earlier block that is no step, though it reads as commands which change something."""
+        for block, row in zip(self._plan.blocks, self._plan.rows, strict=True):
+            if row.action == "none" and block.label in PLAIN_LABELS and block.place.order < step.block.place.order:
+                first = next(iter(commands.commands_in(block.text)), [""])
+                if (
+                    commands.is_known(first[0])
+                    and not commands.only_looks(first)
+                    and not row.reason.startswith("the tab")
+                ):
+                    return block.line
+        return None
+
     def _failure(self, step: Step, result: Result, trouble: Trouble, page: Following, shrunk: Result | None) -> Result:
         typed = trouble.command or next((each.text for each in step.commands if each.line == trouble.line), "")
         printed = "\n".join([result.output, *(job.log for job in result.jobs), trouble.message.partition("\n")[2]])
         seen = Evidence(typed, printed)
         saved = page.saved_before(step)
         used = _used_files(step, saved)
-        is_guess = step.is_guess or any(each.is_guess and _file_name(each) in used for each in self._done)
+        has_guessed_file = any(each.is_guess and _file_name(each) in used for each in self._done)
+        is_guess = step.is_guess or has_guessed_file
         verdict: _Excuse | bool
         if isinstance(trouble, OwnFault) and " refused the request." in trouble.message:
             script = next(iter(used.values()), "")
             verdict = self._of_request(trouble.message, f"{script}\n{typed}", is_guess)
-            if step.is_lone_job and (at := refused_directive(trouble.message, script)) is not None:
-                line = page.locate(script, at + 1) or result.line
-                result = replace(result, line=line, command=script.split("\n")[at])
+            if (at := refused_directive(trouble.message, script)) is not None and (line := page.locate(script, at + 1)):
+                directive = script.split("\n")[at]
+                result = replace(result, message=f"{result.message}\nSee line {line}: {directive}")
+                result = replace(result, line=line, command=directive) if step.is_lone_job else result
         elif seen.unloaded:
             verdict = self._of_load(seen)
         else:
@@ -102,7 +133,14 @@ class Blame:
         if not verdict and self._gaps:
             message = f"It may need {self._gaps[-1].name}, which did not pass. {trouble.message}"
             return replace(result, status=Status.BLOCKED, message=message, reason="doubt")
-        if not verdict and is_guess and not _is_pages_own_code(step, seen, used):
+        if not verdict and (unread := self._unread_block(step)):
+            message = f"It may need the block on line {unread}, which is no step. {trouble.message}"
+            return replace(result, status=Status.BLOCKED, message=message, reason="doubt")
+        if (
+            not verdict
+            and is_guess
+            and ((has_guessed_file and seen.looks_like_excerpt) or not _is_pages_own_code(step, seen, used))
+        ):
             verdict = _Excuse("unsure", "The step is inferred, so the page may not be at fault.")
         if not verdict:
             return result
@@ -140,6 +178,8 @@ class Blame:
         is_live = not self._site.is_rehearsal
         if is_live and self._lacks_site_path(step, seen, used, page):
             return True
+        if not self._gaps and any(near_miss(name, self._unused(used)) for name in seen.missing_files):
+            return True
         for name in (program, *seen.missing_files, seen.missing_package):
             if name and self._is_readers(name, step, seen, is_guess):
                 return _Excuse("template", f"The reader must bring {name}.")
@@ -149,7 +189,9 @@ class Blame:
             loaded = self._loaded(used, step)
             if any(not program or not _TOOLCHAIN.fullmatch(each) or _is_related(name, each) for each in loaded):
                 return True
-        if program and step.is_lone_job and is_live and not self._gaps:
+        if program and is_guess and not is_live and self._loaded(used, step):
+            return _Excuse("needs", f"No module of this rehearsal has {program}.")
+        if program and step.is_lone_job and not self._gaps:
             return _Excuse("template", f"The reader must bring {program}.")
         return False
 
@@ -167,9 +209,7 @@ class Blame:
             and not word.startswith((account.home, account.real_home))
             and not any(word in command.text for gap in self._gaps for command in gap.commands)
         ]
-        return (
-            bool(paths) and page.visit.line.run(f"ls -d {' '.join(map(quote, paths))} 2>&1").stdout.count("No such") > 0
-        )
+        return any(page.visit.line.run(f"test -e {quote(path)}").status == 1 for path in paths)
 
     def _is_readers(self, name: str, step: Step, seen: Evidence, is_guess: bool) -> bool:
         """Return whether what is missing is the reader's to bring, since nothing on the page would have made it."""
@@ -181,12 +221,26 @@ class Blame:
             return False
         if OUTPUT_NAME.fullmatch(base.removeprefix("a.out")):
             return bool(re.search(r"(?i)job[_-]?(?:name|id)", base))
-        if is_stand_in(name) and not self._has_unused_twin(base, typed):
+        if is_stand_in(name):
             return True
         if name not in seen.missing_files or name.startswith("/") or any(map(commands.brings_files, typed)):
             return False
         is_program = name.startswith("./") or name in dict(commands.needed_files(commands.commands_in(seen.command)))
         return step.is_lone_job or ((is_guess or is_program) and not self._has_unused_twin(base, typed))
+
+    def _unused(self, used: dict[str, str]) -> list[str]:
+        """Return the names of the files and folders that the page has made, and that nothing has used yet."""
+        texts = [*(command.text for step in self._done for command in step.commands), *used.values()]
+        typed = [words for text in texts for words in commands.commands_in(text)]
+        made = [*map(_file_name, self._done), *(words[-1] for words in typed if words[0] == "mkdir" or ">" in words)]
+        made += [after for words in typed for word, after in pairwise(words) if word == "-o"]
+        named = [posixpath.basename(word) for words in typed if not commands.edited(words) for word in words]
+        saved = set(map(_file_name, self._done))
+        return [
+            name
+            for name in map(posixpath.basename, made)
+            if name and name not in used and named.count(name) <= (name not in saved)
+        ]
 
     def _has_unused_twin(self, base: str, typed: list[list[str]]) -> bool:
         """Return whether the page has saved such a file under another name, which is then a slip of its own."""
@@ -229,7 +283,7 @@ def _used_files(step: Step, saved: dict[str, str]) -> dict[str, str]:
 
 def _is_pages_own_code(step: Step, seen: Evidence, used: dict[str, str]) -> bool:
     """Return whether what failed is a program that the page gives whole, and itself says to run."""
-    if seen.looks_like_excerpt or seen.missing_files or seen.missing_program or seen.missing_package:
+    if seen.lacks_input or seen.missing_files or seen.missing_program or seen.missing_package:
         return False
     runs_it = any(
         posixpath.basename(word) in used for word in seen.words if not step.is_lone_job or word != _file_name(step)

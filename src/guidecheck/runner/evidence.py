@@ -19,8 +19,9 @@ _NO_FILE = re.compile(
 )
 _EXCERPT = re.compile(
     r"NameError|SyntaxError|IndentationError|syntax error|unexpected EOF|undefined reference to .main|UndefVarError"
-    r"|object '\w+' not found|could not find function|IndexError: list index|arguments are required|EOFError|[Uu]sage:"
+    r"|object '\w+' not found|could not find function"
 )
+_NO_INPUT = re.compile(r"IndexError: list index|arguments are required|EOFError|[Uu]sage:")
 # Words of a refusal, and the options that it is then about.
 _REFUSED_OPTIONS = {
     "account": "account|A",
@@ -81,10 +82,11 @@ class Evidence:
         lines = "\n".join(line for line in self.printed.split("\n") if _NO_FILE.search(line))
         names = [(word, word.rstrip("/").rpartition("/")[2]) for word in self.words if not word.startswith("-")]
         programs = {words[0] for words in commands_in(self.command) if "/" not in words[0]}
+        programs.add(self.missing_program)
         return [
             word
             for word, name in names
-            if name and word not in programs and re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w-])", lines)
+            if name and word not in programs and re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w-]|\.\w)", lines)
         ]
 
     @property
@@ -95,8 +97,13 @@ class Evidence:
 
     @property
     def looks_like_excerpt(self) -> bool:
-        """Whether a program failed as one does that is only a part of a file, or that lacks its arguments."""
+        """Whether a program failed as one does that is only a part of a file."""
         return bool(_EXCERPT.search(self.printed))
+
+    @property
+    def lacks_input(self) -> bool:
+        """Whether a program wanted arguments, or answers, that it was not given."""
+        return bool(_NO_INPUT.search(self.printed))
 
 
 def refused_directive(refusal: str, script: str) -> int | None:

@@ -3,7 +3,7 @@
 import time
 from dataclasses import replace
 
-from guidecheck.pages import Page
+from guidecheck.pages import Block, Page
 from guidecheck.plan.probes import ModuleProbe, Probe, plan_probes
 from guidecheck.results import Result, Status
 from guidecheck.runner.access import Access
@@ -41,6 +41,9 @@ class ProbeRun:
         # Only `replace` and an annotation's command can bring in what a login tells.
         fills = access.site.replace or page.replace or access.site.rehearsal.replace
         self._needs_account = bool(fills) or any(each.annotation.line for each in page.blocks)
+
+    def names_on(self, block: Block) -> list[str]:
+        return [name for name, probe in self._probes.items() if probe.block.place.order == block.place.order]
 
     def result(self, name: str) -> Result:
         began, verdicts = time.monotonic(), []

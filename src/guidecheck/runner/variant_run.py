@@ -16,6 +16,7 @@ from guidecheck.runner.debug.stop import Stop, is_failure
 from guidecheck.runner.following import Following
 from guidecheck.runner.hints import hint
 from guidecheck.runner.module_advice import module_advice
+from guidecheck.runner.probed_steps import probed
 from guidecheck.runner.prompt_keeper import PromptKeeper
 from guidecheck.runner.size_doubt import SizeDoubt
 from guidecheck.runner.spending import within_budget
@@ -158,6 +159,11 @@ class VariantRun:
             judged.append(replace(result, status=Status.ERROR, message=f"{trouble.message} {result.message}"))
         if self._trouble and self._page:
             self._has_failed, self._is_halted = True, self._is_halted and judged[-1].status.is_bad
+        if judged[-1].status is Status.UNCHECKED and step.name in self._own:
+            judged.append(probed(self._access, self._plan, step, judged[-1]))
+        if step.is_lone_job and self._visit:
+            # Nothing depends on it, so its size casts no doubt on what follows.
+            self._visit.shrunk[:] = [job for job in self._visit.shrunk if job.step != step.name]
         if step.kind == "step":
             self._prompt.note(step, self._visit, is_whole=result.status is Status.PASSED)
         return judged[-1]

@@ -56,13 +56,14 @@ _PROGRAM = re.compile(r"[^-$=][^=$]*\.(py|[Rr]|jl|pl|sh|bash|m|js|rb)")
 _SOURCE = re.compile(r"[^-$=][^=$]*\.(c|cc|cpp|cxx|cu|hip|[fF](90|95|03|08)?)")
 _LIST = re.compile(r"[^-$=][^=$]*\.(ya?ml|txt|def)")
 _NEEDS_NONE = {"module", "export", "cd", "ls", "echo", "mkdir"}
+_CLOSES = ("done", "fi", "esac")
 SUBMITTERS = ("sbatch", "qsub")
 
 
 @lru_cache(maxsize=256)
 def commands_in(text: str) -> list[Words]:
     """Return the simple commands of some shell text. What `>` writes to is given as a last word, after a `>`."""
-    return [words for command in scan(text) if (words := words_of(command))]
+    return [words for command in scan(text) if (words := words_of(command)) and words[0] not in _CLOSES]
 
 
 def words_of(command: Command) -> Words:

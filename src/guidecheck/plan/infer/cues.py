@@ -17,12 +17,14 @@ _FORBIDS = re.compile(
     r"|^\W*(?:wrong|bad|incorrect|don['’]t|do not|instead of|rather than)\b"
     r"|\b(?:wrong|bad|incorrect|broken|faulty|dangerous) (?:way|example|script|practice|usage|command)"
     r"|\b(?:is|are) (?:wrong|incorrect|a mistake|forbidden|prohibited|dangerous|discouraged)\b|\bcommon mistake"
+    r"|\bnot to do\b|(?<!if you )\b(?:get|gives?|causes?|results? in) an error\b"
+    r"|\b(?:is|are|be|gets) (?:rejected|refused)\b"
     r"|\b(?:fail|crash|error|bug|wrong)\w* (?:on purpose|deliberately)"
     r"|\b(?:deliberate|intentional)(?:ly)? (?:bug|err|wrong)"
 )
 _MAY_FORBID = re.compile(
     "not|n['’]t|never|no longer|avoid|fail|wrong|bad|incorrect|broken|fault|danger|mistake|forbid|prohib|discour"
-    "|instead|rather|purpose|deliberate|intention|without"
+    "|instead|rather|purpose|deliberate|intention|without|error|reject|refus"
 )
 # What follows these words is the cure, and not the fault.
 _TURN = re.compile(r"(?i)\binstead\b(?! of)|[,;:] (?:but|so|then|please|use|run|try|you (?:can|should|must|need))\b")
@@ -40,6 +42,7 @@ _ELSEWHERE = re.compile(
     r"|\b(?:in|inside|within) (?:the |a |an |your |this )?(?:\w+ )?(?:container|pod|image|debugger|console|repl)\b"
     r"|\b(?:python|r|julia|matlab) (?:prompt|console|shell|session|interpreter)|bashrc|bash_profile|start-?up file"
     r"|\b(?:change|edit|replace|modify|add|append|insert)\b(?: \w+){0,3} (?:command|line)s?\b"
+    r"|\b(?:and|then) (?:add|append|insert):"
 )
 _OTHER_MACHINE = (
     "virtual machine",
@@ -67,8 +70,15 @@ _THE_CLUSTER = (
 )
 _ALTERNATIVES = re.compile(r"(?i)\b(?:one|either|any) of\b|\beither\b|\b(?:specific|particular) version")
 _TO_REPLACE = re.compile(
-    rf"(?i)\breplac(?:e|ing) (?:[\w-]+ ){{0,4}}{CODE}(?:(?:,| and) {CODE})*(?= (?:\w+ ){{0,4}}(?:with|by) (?:your|the name))"
+    rf"(?i)\breplac(?:e|ing) (?:[\w-]+ ){{0,4}}{CODE}(?:(?:,| and) {CODE})*"
+    r"(?= (?:\w+ ){0,4}(?:with|by) (?:your|the name))"
     rf"|{CODE} (?:\w+ ){{0,4}}replaced (?:with|by)|\b(?:if|assuming)\b.*\bproject {CODE}"
+)
+_PROMISE = re.compile(
+    r"(?i)\b(?:should|will) (?:\w+ )?(?:see|get|print|show|contain|read|say)\b|^\W*(?:expected )?output:"
+)
+_HEDGE = re.compile(
+    r"(?i)\b(?:like|similar|such as|example|e\.g|roughly|about|form|resembl\w+|vary|differ\w*|if|error)\b"
 )
 _HISTORY = re.compile(r"\b(?:was|were) (?:\w+ed|built|run|made)\b(?:[^,]*$|.{0,12}(?:by|using|with)\b)")
 _ASIDE = re.compile(
@@ -122,9 +132,14 @@ def introduction(lead: list[Paragraph]) -> Sentence | None:
     return Sentence(lead[-1], max((end.end() for end in _END.finditer(lead[-1].text)), default=0), len(lead[-1].text))
 
 
+def may_forbid(text: str) -> bool:
+    """Return whether a text is worth reading for a warning. This is quick, and most are not."""
+    return bool(_MAY_FORBID.search(text.lower()))
+
+
 def forbids(text: str) -> bool:
     """Return whether a sentence warns against the code that follows it."""
-    found = [*_FORBIDS.finditer(text)] if _MAY_FORBID.search(text.lower()) else []
+    found = [*_FORBIDS.finditer(text)] if may_forbid(text) else []
     is_threat = bool(found) and bool(re.search(r"(?i)\b(?:otherwise|or else|without)\b", text[: found[-1].end()]))
     return bool(found) and not is_threat and not _TURN.search(text, found[-1].end())
 
@@ -154,6 +169,11 @@ def to_be_replaced(paragraphs: Iterable[Paragraph]) -> list[str]:
                     start, end = (sentence.start + at for at in match.span())
                     found += [span.text for span in sentence.spans if start <= span.offset < end]
     return [word for word in found if re.fullmatch(r"[\w.-]{3,}", word)]
+
+
+def promises_output(text: str) -> bool:
+    """Return whether a sentence says that what comes next is printed just so, and is no mere example."""
+    return bool(_PROMISE.search(text)) and not _HEDGE.search(text)
 
 
 def is_history(text: str) -> bool:

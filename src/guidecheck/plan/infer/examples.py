@@ -3,14 +3,16 @@
 import re
 from collections.abc import Sequence
 
-from guidecheck.blocks.labels import is_transcript
+from guidecheck.blocks.labels import PLAIN_LABELS, is_transcript
 from guidecheck.plan.infer import commands, cues
 from guidecheck.plan.infer.harm import held_back
 from guidecheck.plan.infer.model import Guess, Item
+from guidecheck.plan.infer.warnings import for_elsewhere
 from guidecheck.plan.step import Refusal
 from guidecheck.results import Status
 
 _LAUNCHERS = {"srun", "mpirun", "mpiexec", "aprun"}
+_OUTPUT_LABELS = (*PLAIN_LABELS, "output", "console", "bash")
 _SENTENCE = re.compile(r"\s*[A-Z][a-z]+ [a-z]+ [a-z]+\b")
 _WORD = re.compile(r"[a-z$./~][\w./${}~+-]*|[A-Z]\w*[a-z]|R")
 
@@ -21,8 +23,10 @@ def read_example(item: Item, scripts: Sequence[str]) -> None:
     said = sentence.text if sentence and sentence.paragraph.kind != "heading" else ""
     words = sentence.quote() if sentence else ""
     launches = any(each[0] in _LAUNCHERS and not commands.opens_session(each) for each in item.commands)
-    if said and not said.endswith(".") and cues.forbids(said):
-        why = "The page warns against it"
+    if item.warning:
+        why, words = "The page warns against it", item.warning
+    elif elsewhere := for_elsewhere(item):
+        why, words = "It is for another computer or shell", elsewhere
     elif _is_output(item) and (cues.announces_output(said) or _SENTENCE.match(item.block.text)):
         why, words = "It is output", words or item.block.text.strip().partition("\n")[0]
     elif any("..." in each[1:] for each in item.commands if each[0] not in ("echo", "printf")):
@@ -35,6 +39,20 @@ def read_example(item: Item, scripts: Sequence[str]) -> None:
         return
     message = f"{why}, so it is not typed. To have it run, `match` it in the sidecar, with `instead`."
     item.guess, item.commands = Guess("inline", words, refusal=Refusal(Status.UNCHECKED, message, reason="example")), []
+
+
+def note_promises(items: Sequence[Item]) -> None:
+    """Give each step the output that the page promises for it in a block of its own, further down its section."""
+    last: Item | None = None
+    for item in items:
+        block, sentence = item.block, None if item.commands else cues.introduction(item.lead)
+        is_shown = not item.file and (not item.guess or (item.guess.refusal and not item.warning))
+        if item.commands or (item.guess and item.guess.submit):
+            last = item
+            continue
+        is_near = last and last.block.place.section == block.place.section and block.label in _OUTPUT_LABELS
+        if last and sentence and is_shown and is_near and cues.promises_output(sentence.text):
+            last.promised += tuple(line for line in block.text.split("\n") if line.strip())
 
 
 def hold_back(item: Item) -> None:

@@ -52,6 +52,12 @@ class _Name(NamedTuple):
     #: Whether the prose says to save it, and does not only mention it.
     is_told: bool
 
+    @property
+    def is_certain(self) -> bool:
+        """Whether the prose says to make this very file, so that even a faulty text is all of it."""
+        said = self.words.replace(self.text, "")
+        return self.is_told and bool(_SAVES.search(said) or _EDITOR.search(self.words)) and not _EDITS.search(said)
+
 
 def name_from_above(item: Item) -> None:
     """Name the block after the prose above it, or after its first comment."""
@@ -97,10 +103,10 @@ def listed_files(item: Item, made: set[str]) -> Iterator[Item]:
             yield Item(item.block, guess, file=name, is_again=True)
 
 
-def save_as(item: Item, name: str, words: str) -> None:
+def save_as(item: Item, name: str, words: str, is_certain: bool = False) -> None:
     """Have the block saved under that name."""
     text, offset = from_shebang(item.block.text) if type_of_block(item.block) in ("job", "script") else (None, 0)
-    item.file, item.commands, item.guess = name, [], Guess("files", words, name, text, offset)
+    item.file, item.commands, item.guess = name, [], Guess("files", words, name, text, offset, is_certain=is_certain)
 
 
 def ambiguity(message: str, item: Item, name: str) -> Refusal:
@@ -122,7 +128,7 @@ def _choose(item: Item, kind: str, groups: list[list[_Name]]) -> None:
                 item.guess, item.commands = Guess("files", suited[first].words, refusal=refusal), []
             elif len(suited) == 1:
                 name = next(iter(suited.values()))
-                save_as(item, name.text, name.words)
+                save_as(item, name.text, name.words, name.is_certain and fits(kind, name.text))
             if item.guess:
                 return
 
@@ -137,7 +143,9 @@ def _suits(item: Item, kind: str, name: _Name) -> bool:
     if _EDITS.search(name.words.replace(name.text, "")) and not _EDITOR.search(name.words):
         return False
     if kind not in ("commands", "plain"):
-        return (fits(kind, name.text) or (name.is_told and wanted == "data")) and is_whole_file(block, kind)
+        return (fits(kind, name.text) or (name.is_told and wanted == "data")) and is_whole_file(
+            block, "" if name.is_certain else kind
+        )
     if re.search(r"(?m)^\s*\[?\w+@[\w-]+[ :]", block.text):
         return False
     if is_used or not name.is_told or not wanted or not is_whole_file(block, wanted):

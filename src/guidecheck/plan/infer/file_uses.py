@@ -5,11 +5,11 @@ import re
 from dataclasses import replace
 
 from guidecheck.blocks.labels import is_transcript
-from guidecheck.plan.infer import commands, cues
+from guidecheck.plan.infer import commands
 from guidecheck.plan.infer.file_names import ambiguity, listed_files, save_as
 from guidecheck.plan.infer.file_types import fits, is_whole_file, type_of_block, type_of_name
 from guidecheck.plan.infer.model import Guess, Item, Words
-from guidecheck.plan.infer.stand_ins import is_metavariable, is_stand_in
+from guidecheck.plan.infer.stand_ins import is_metavariable, is_stand_in, near_miss
 from guidecheck.plan.step import Refusal
 from guidecheck.results import Status
 
@@ -84,7 +84,7 @@ class _Pairing:
             if word not in needed and (_FILE.fullmatch(word) or words == ["srun", word]) and is_stand_in(word):
                 earlier = " ".join(f"{each.file} {each.block.text}" for each in self.done if not _is_refused(each))
                 named = {"a.out", *re.findall(r"[\w.+-]+", re.sub(r"<[\w ]+>", "", earlier))}
-                if not any(map(is_stand_in, named.intersection(word.split("/")))):
+                if not near_miss(word, self._made) and not any(map(is_stand_in, named.intersection(word.split("/")))):
                     return word
         return ""
 
@@ -107,7 +107,7 @@ class _Pairing:
                 self.take(source)
             elif source and source in self._taken:
                 self._made[base] = source
-            else:
+            elif not near_miss(base, [made for made, saver in self._made.items() if saver]):
                 _refuse(
                     item, f"It needs {name}, which the page has not made by then. Bring it with `copy`, in the sidecar."
                 )
@@ -139,12 +139,12 @@ class _Pairing:
         def could_be(item: Item) -> bool:
             if not item.is_free or item is user or is_transcript(item.block):
                 return False
-            kind, sentence = type_of_block(item.block), cues.introduction(item.lead)
+            kind = type_of_block(item.block)
             is_fit = kind == "job" if is_job else kind != "job" and fits(kind, name)
             # `python myprog.py` is the reader's program, unless the page shows one that is more than a few lines of it.
             if not is_job and is_stand_in(name) and item.block.text.count("\n") < 5 and "print" not in item.block.text:
                 return False
-            return is_fit and is_whole_file(item.block, kind) and not (sentence and cues.forbids(sentence.text))
+            return is_fit and is_whole_file(item.block, kind) and not item.warning
 
         place, section = self._places[user], user.block.place.section
         found: list[Item] = []

@@ -19,6 +19,7 @@ _FAR_REACHING = re.compile(
     r"|gsutil|az|swift|mc|globus.*|restic|(nfs4_)?setfacl|chown|apt(-get)?|yum|dnf|zypper|brew|mysql.*|mariadb.*|psql"
     r"|mongo\w*|twine|i(init|put|rm|rsync|chmod)|hsi|htar|ws_(release|share|extend)"
 )
+_SWEEPS = re.compile(r"\w+[-_](?:delete|remove|purge|destroy|wipe|put|publish)|--?(?:cleanall|shutdown|purge|destroy)")
 _DESTROYING = (
     "delete|del|remove|rm|purge|prune|clean|cleanup|wipe|destroy|erase|reset|restore|kill|revoke|uninstall|publish"
     "|upload|push|put|login|grant"
@@ -135,7 +136,10 @@ def _reach(words: Words) -> str:
         re.match(r"-[XdFTu]$|--(data|form|upload|request|json|post|user|(ask-)?password)", word) for word in words[1:]
     ):
         return "sends data to another host"
-    is_far = _FAR_REACHING.fullmatch(name) and not commands.only_asks(words)
+    if name == "kill" and any(word.isdecimal() for word in words[1:]):
+        return "ends a process that the page did not start"
+    is_sites = words[0] == name and not commands.is_known(name) and any(map(_SWEEPS.fullmatch, [name, *words[1:2]]))
+    is_far = (_FAR_REACHING.fullmatch(name) or is_sites) and not commands.only_asks(words)
     return "may change things outside the workspace" if is_far else ""
 
 

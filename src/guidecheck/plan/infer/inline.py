@@ -38,8 +38,9 @@ _TYPES = re.compile(
 )
 _INTRODUCES = re.compile(
     r"(?i)(?:\b(?:run|type|execute|enter|issue|invoke|use|call|try|do|with|using|via|running|typing|executing|entering"
-    r"|issuing|calling|invoking)(?: in)?(?: (?:the|this))?(?: following)?(?: command)?,?|:|\s[-–—]) ?$"
+    r"|issuing|calling|invoking)(?: in)?(?: (?:the|this))?(?: following)?(?: command)?,?|:|\s[-–—]|\() ?$"
 )
+_LISTS_STEPS = re.compile(r"(?i)\b(?:run|type|execute|enter|steps)\b")
 _CHAIN = re.compile(r"(?i),? ?(?:and |then |followed by |and then )?(?:run |type )?|; ")
 _DENIES = re.compile(
     r"(?i)n['’]t\b|\b(?:not|never|no|nor|avoid\w*|without|instead|rather|unless|cannot|stop using|refrain|beware"
@@ -116,12 +117,10 @@ def _told_spans(sentence: cues.Sentence, context: str) -> Iterator[tuple[Span, s
         if not (force and _CHAIN.fullmatch(text[end : span.offset].lstrip(" "))):
             is_alone = not before.strip() and not after.strip(" .")
             force = _force(context.rpartition(". ")[2] if is_alone else before)
-            if (
-                is_alone
-                and sentence.paragraph.kind == "item"
-                and not re.search(r"(?i)\b(run|type|execute|enter)\b", context)
-            ):
-                force = ""
+            if is_alone and sentence.paragraph.kind == "item" and not _LISTS_STEPS.search(context):
+                force = "offer" if span.text.startswith("module load ") else ""
+            elif not force and re.match(r" should (?:show|print|list|give|return)\b", after):
+                force = "offer"
             # The second of two alternatives is not typed as well.
             force = "" if re.search(r"(?i)\bor\b", text[end : span.offset]) and end > sentence.start else force
         end = span.offset + 1
@@ -142,6 +141,8 @@ def _force(before: str) -> str:
 def _is_command(words: Words, is_typed: bool, seen: Collection[str]) -> bool:
     """Return whether the words are a whole command for the cluster's shell. An unknown program needs more evidence."""
     name = words[0]
+    if name == "for" and words[2:3] == ["in"]:
+        return True
     if name != "echo" and any(map(_ENGLISH.fullmatch, words[1:])):
         return False
     if name in remote.OPTIONS or commands.edited(words) or name in ("man", "sudo"):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from guidecheck.blocks.labels import is_transcript
-from guidecheck.plan.infer import commands, cues
+from guidecheck.plan.infer import commands
 from guidecheck.plan.infer.file_types import from_shebang, type_of_block
 from guidecheck.plan.infer.model import Guess, Item
 from guidecheck.plan.step import Refusal
@@ -68,13 +68,13 @@ def _submission(item: Item, text: str, scheduler: str | None) -> Guess:
     directive = DIRECTIVE.search(script)
     assert directive
     title, command = _SCHEDULERS[directive[1]]
-    sentence, refusal = cues.introduction(item.lead), None
+    refusal = None
     words = script[directive.start() :].partition("\n")[0]
     if not command or scheduler not in (None, title):
         message = f"The script is for {title}, which {'this site does not have' if command else 'is not supported'}."
         refusal = Refusal(Status.UNCHECKED, message, reason="scheduler")
-    elif sentence and not sentence.text.endswith(".") and cues.forbids(sentence.text):
-        words = sentence.quote()
+    elif item.warning:
+        words = item.warning
         refusal = Refusal(Status.UNCHECKED, "The page warns against it, so it is not submitted.", reason="example")
     offset += item.guess.offset if item.guess and item.guess.text else 0
     return Guess("jobs", words, _NAMELESS, script, offset, command, refusal)

@@ -26,6 +26,8 @@ class Guess:
     submit: str = ""
     #: Why the block is not run.
     refusal: Refusal | None = None
+    #: Whether the page says it in so many words, so that what comes of it is the page's doing.
+    is_certain: bool = False
 
     def __str__(self) -> str:
         words = " ".join(self.words.split())
@@ -51,6 +53,10 @@ class Item:
     folder: str = ""
     #: The ids that the prose shows for the jobs that it submits.
     example_jobs: tuple[str, ...] = ()
+    #: The words with which the page warns against it.
+    warning: str = ""
+    #: The output that a block of its own promises for it.
+    promised: tuple[str, ...] = ()
     #: Whether its commands are alternatives, of which a reader types one.
     has_alternatives: bool = False
     #: Whether this is a job script's second coming.

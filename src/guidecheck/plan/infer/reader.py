@@ -12,6 +12,7 @@ from guidecheck.plan.infer import commands, cues, examples, file_names, inline
 from guidecheck.plan.infer.file_uses import pair_files
 from guidecheck.plan.infer.job_scripts import with_submissions
 from guidecheck.plan.infer.model import Item
+from guidecheck.plan.infer.warnings import mark_warnings
 from guidecheck.sites import Site
 
 
@@ -25,10 +26,11 @@ def read_items(blocks: Sequence[Block], prose: Sequence[Paragraph], site: Site, 
     seen = {words[0] for item in items for words in item.commands}
     scripts = [" ".join(block.text.split()) for block in blocks if "#SBATCH" in block.text or "#PBS" in block.text]
     shown = [item for item in items if item.block.fenced]
+    mark_warnings(shown)
     edited = ""
     is_elsewhere = cues.is_about_other_machines([*(each.text for each in blocks), *(each.text for each in prose)])
     nameable = set(shown if "files" in kinds and not is_elsewhere else ()) - transcripts
-    nameable = {item for item in nameable if not cues.is_aside(item.block.place)}
+    nameable = {item for item in nameable if not (item.warning or cues.is_aside(item.block.place))}
     for item in shown:
         if edited and item.is_free and not roles.is_commands_after(edited, item.block):
             item.file, item.commands = edited, []
@@ -37,7 +39,7 @@ def read_items(blocks: Sequence[Block], prose: Sequence[Paragraph], site: Site, 
         if "inline" in kinds and item.is_free:
             if item.commands:
                 examples.read_example(item, scripts)
-            elif not is_elsewhere:
+            elif not (is_elsewhere or item.warning):
                 inline.read_unlabelled(item, seen)
             item.has_alternatives = examples.has_alternatives(item)
         if {"inline", "names"}.intersection(kinds) and item.is_free and item.commands:
@@ -52,7 +54,11 @@ def read_items(blocks: Sequence[Block], prose: Sequence[Paragraph], site: Site, 
         items = _with_inline(items, () if is_elsewhere else prose, seen)
     if "files" in kinds:
         items = pair_files(items)
-    return with_submissions(items, site.scheduler) if "jobs" in kinds else items
+    if "jobs" in kinds:
+        items = with_submissions(items, site.scheduler)
+    if "inline" in kinds:
+        examples.note_promises(items)
+    return items
 
 
 def _in_order(items: Iterable[Item], prose: Iterable[Paragraph]) -> Iterable[Item | Paragraph]:

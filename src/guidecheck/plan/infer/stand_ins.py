@@ -1,6 +1,11 @@
 """Recognises the names that a page makes up to stand for the reader's own programs, files and modules."""
 
+import posixpath
 import re
+from collections.abc import Iterable
+from difflib import SequenceMatcher
+
+from guidecheck.plan.infer.file_types import type_of_name
 
 # Whole parts of a name, as in `my_program`, `example.inp` and `path/to/data`.
 _WORDS = (
@@ -27,6 +32,19 @@ _NO_VERSION = re.compile(r"(?i)[^/]+/(?:version|x(?:\.[xyz])+)")
 def is_metavariable(word: str) -> bool:
     """Return whether an operand is written as a manual writes what its reader is to fill in."""
     return bool(_METAVARIABLE.fullmatch(word.rpartition("=")[2]))
+
+
+def near_miss(name: str, others: Iterable[str]) -> str:
+    """Return another name that this one is likely to be a slip for: the same but for its ending, or nearly the same."""
+    stem = posixpath.splitext(base := posixpath.basename(name.rstrip("/")))[0]
+    for other in others:
+        own = posixpath.splitext(other)[0]
+        is_pair = own == stem and type_of_name(other) == type_of_name(base)
+        is_near = own != stem and (SequenceMatcher(None, own, stem).ratio() >= 0.75 or stem.startswith(f"{own}_"))
+        # `in1.dat` and `in2.dat` are two files.
+        if other != base and (is_pair or is_near) and re.sub(r"\d", "", other) != re.sub(r"\d", "", base):
+            return other
+    return ""
 
 
 def is_stand_in(name: str) -> bool:

@@ -1,0 +1,85 @@
+"""Finds the blocks that a page warns against, or gives for another machine or shell, wherever it says so."""
+
+import re
+from collections.abc import Sequence
+
+from guidecheck.pages.model import Paragraph
+from guidecheck.plan.infer import cues
+from guidecheck.plan.infer.model import Item
+
+_BAD_TITLE = re.compile(
+    r"(?i)^\W*(?:danger|error|failure|bug)\b|\b(?:wrong|bad|incorrect|broken|don['’]?ts?|do not|never|what not to do"
+    r"|common (?:mistakes|pitfalls)|anti-?patterns?)\b|❌"
+)
+_BAD_HEADING = re.compile(
+    r"(?i)what not to|common mistakes|\bdon['’]ts\W*$(?<!and don.ts)|bad (?:practice|example)|anti-?pattern|wrong way"
+)
+_BAD_COMMENT = re.compile(
+    r"(?im)#\W*(?:(?:don['’]?t|do not|never) (?:do|run) (?:this|it)|(?:wrong|bad|incorrect)\W*$|❌)"
+)
+_AHEAD = re.compile(r"(?i)\b(?:below|following|this|these|next)\b")
+_MANY = re.compile(r"(?i)\b(?:commands|examples|scripts) below\b|\b(?:following|these) (?:commands|examples|scripts)\b")
+_BACK = re.compile(
+    r"(?i)\b(?:never|do not|don['’]t) (?:run|do|type|submit) (?:it|this|that|the \w+ above|the above(?: \w+)?)\W*$"
+)
+_PUTS_RIGHT = re.compile(r"(?i)\b(?:instead|correct|right|better|good)\b")
+_OWN_COMPUTER = re.compile(
+    r"(?i)\b(?:on|from) (?:your|the|a) (?:(?:own|local|personal|home) )+(?:laptop|computer|machine|pc|workstation)\b"
+    r"|\b(?:on|from) your (?:laptop|computer|pc)\b"
+)
+_OTHER_SHELL = re.compile(r"(?i)\b(?:for|in|with|using|use) (?:the )?(?:t?csh|fish)\b(?!.*\bbash)")
+
+
+def mark_warnings(shown: Sequence[Item]) -> None:
+    """Note on each block the words with which the page warns against it."""
+    lasting, section = "", -1
+    for item in shown:
+        if item.block.place.section != section or any(_PUTS_RIGHT.search(each.text) for each in item.lead if lasting):
+            lasting, section = "", item.block.place.section
+        said = _forbidding(item.lead[-1]) if item.lead else ""
+        lasting = said if _MANY.search(said) else lasting
+        item.warning = said or lasting or _in_a_title(item) or _from_below(item)
+
+
+def for_elsewhere(item: Item) -> str:
+    """Return the words by which the page gives a block for the reader's own computer, or for another shell."""
+    sentence = cues.introduction(item.lead)
+    said = sentence.quote() if sentence else ""
+    # A page's ssh and scp are typed there too, and are followed as the way to the site.
+    is_the_way_in = any(words[0] in ("ssh", "scp", "rsync", "sftp") for words in item.commands)
+    if (_OWN_COMPUTER.search(said) and not is_the_way_in) or _OTHER_SHELL.search(said):
+        return said
+    return "setenv" if any(words[0] == "setenv" for words in item.commands) else ""
+
+
+def _forbidding(paragraph: Paragraph) -> str:
+    """Return the sentence that warns against what comes next. One that ends in a full stop must point ahead."""
+    if paragraph.kind == "heading" or not cues.may_forbid(paragraph.text):
+        return ""
+    said = [*cues.sentences(paragraph)]
+    for place, sentence in enumerate(said):
+        text = sentence.text.strip()
+        is_last = place == len(said) - 1
+        points_ahead = _MANY.search(text) or (is_last and (not text.endswith(".") or _AHEAD.search(text)))
+        is_put_right = any(_PUTS_RIGHT.search(each.text) for each in said[place + 1 :])
+        if points_ahead and not is_put_right and cues.forbids(text):
+            return sentence.quote()
+    return ""
+
+
+def _in_a_title(item: Item) -> str:
+    block = item.block
+    titles = [*block.place.containers, *(tab.title for tab in block.tabs), block.title or ""]
+    found = [title for title in titles if title and "." not in title[:-1] and _BAD_TITLE.search(title)]
+    is_put_right = bool(item.lead and _PUTS_RIGHT.search(item.lead[-1].text))
+    found += [title for title in block.place.headings[-1:] if _BAD_HEADING.search(title) and not is_put_right]
+    comment = _BAD_COMMENT.search(block.text) if "#" in block.text else None
+    return found[0] if found else comment[0] if comment else ""
+
+
+def _from_below(item: Item) -> str:
+    if not item.trail or not cues.may_forbid(item.trail[0].text):
+        return ""
+    return next(
+        (each.quote() for each in cues.sentences(item.trail[0]) if _BACK.search(each.text) and ":" not in each.text), ""
+    )
