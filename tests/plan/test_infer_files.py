@@ -94,8 +94,8 @@ def test_which_job_scripts_are_submitted(tmp_path, page, expected):
 
 
 def test_annotation_markers_are_not_submitted(tmp_path):
-    [step] = planned(tmp_path, block("#!/bin/bash\n#SBATCH -t 5 (1)\ndate")).steps
-    assert step.file.data.decode() == JOB + "date\n"
+    [step] = planned(tmp_path, block("#!/bin/bash\n#SBATCH -t 5 (1)\ndate \\ # (2)!\n -u")).steps
+    assert step.file.data.decode() == JOB + "date \\\n -u\n"
 
 
 @pytest.mark.parametrize(

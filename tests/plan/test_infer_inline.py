@@ -93,6 +93,7 @@ INDENTED = "".join(f"    {line}\n" for line in BAD.splitlines())
         block("rm -rf ~/*", title="Incorrect"),
         block("rm -rf ~/*  # DON'T do this"),
         f"On your laptop, run:\n\n{BAD}",
+        f"# Your cloud\n\nMake a VM in the cloud, and use sudo there.\n\n{BAD}",
         "For tcsh users:\n\n" + block("setenv A 1"),
     ],
 )

@@ -26,8 +26,8 @@ def job_requests(script: Script) -> list[JobRequest]:
 
 
 def without_markers(text: str) -> str:
-    """Return a script without its directives' annotation markers, which a reader sees as buttons and does not copy."""
-    lines = text.split("\n")
+    """Return a script without the annotation markers that would break it. A reader sees them as buttons."""
+    lines = re.sub(r"(?m)(?<=\\) +# *\(\d+\)!? *$", "", text).split("\n")
     return "\n".join(_MARKER.sub("", line) if DIRECTIVE.match(line) and line[-1] != "\\" else line for line in lines)
 
 

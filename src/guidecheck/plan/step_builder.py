@@ -229,7 +229,7 @@ class StepBuilder:
     def _script(self, shown: str, adaptations: list[str]) -> str:
         """Return a file's text as a reader would copy it, and fill it in."""
         if self._infers and DIRECTIVE.search(shown) and (plain := without_markers(shown)) != shown:
-            adaptations.append("the directives' annotation markers, such as (1), are left out")
+            adaptations.append("annotation markers, such as (1), are left out")
             shown = plain
         return self.filler.text(shown, adaptations)
 

@@ -17,14 +17,19 @@ _SENTENCE = re.compile(r"\s*[A-Z][a-z]+ [a-z]+ [a-z]+\b")
 _WORD = re.compile(r"[a-z$./~][\w./${}~+-]*|[A-Z]\w*[a-z]|R")
 
 
-def read_example(item: Item, scripts: Sequence[str]) -> None:
-    """Leave the block unrun if it is warned against, is output, or is a piece of one of the page's job `scripts`."""
+def read_example(item: Item, scripts: Sequence[str], is_elsewhere: bool) -> None:
+    """Leave the block unrun if it is warned against, is output, or is a piece of one of the page's job `scripts`.
+
+    `is_elsewhere` says that the whole page is about other machines.
+    """
     sentence = cues.introduction(item.lead)
     said = sentence.text if sentence and sentence.paragraph.kind != "heading" else ""
     words = sentence.quote() if sentence else ""
     launches = any(each[0] in _LAUNCHERS and not commands.opens_session(each) for each in item.commands)
     if item.warning:
         why, words = "The page warns against it", item.warning
+    elif is_elsewhere:
+        why, words = "The page is about a cloud or a desktop", "".join(item.block.place.headings[:1])
     elif elsewhere := for_elsewhere(item):
         why, words = "It is for another computer or shell", elsewhere
     elif _is_output(item) and (cues.announces_output(said) or _SENTENCE.match(item.block.text)):

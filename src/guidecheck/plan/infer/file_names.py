@@ -109,6 +109,12 @@ def save_as(item: Item, name: str, words: str, is_certain: bool = False) -> None
     item.file, item.commands, item.guess = name, [], Guess("files", words, name, text, offset, is_certain=is_certain)
 
 
+def is_an_edit(item: Item) -> bool:
+    """Return whether the sentence above a block says that it is a change to a file, and not the file."""
+    sentence = cues.introduction(item.lead)
+    return bool(sentence and _EDITS.search(sentence.text))
+
+
 def ambiguity(message: str, item: Item, name: str) -> Refusal:
     """Return the refusal of a step that can be read in two ways, with the sidecar's lines for one of them."""
     lines = [line.strip() for line in item.block.text.split("\n") if line.strip() and not line.startswith("#!")]
@@ -141,6 +147,8 @@ def _suits(item: Item, kind: str, name: _Name) -> bool:
         is_plain = name.is_told and bool(re.fullmatch(r"[\w~/-]+(\.txt)?", name.text))
         return (fits(kind, name.text) or is_plain) and not is_used and is_whole_file(block, kind)
     if _EDITS.search(name.words.replace(name.text, "")) and not _EDITOR.search(name.words):
+        return False
+    if not name.is_told and (is_an_edit(item) or block.text.count("\n") < 2):
         return False
     if kind not in ("commands", "plain"):
         return (fits(kind, name.text) or (name.is_told and wanted == "data")) and is_whole_file(

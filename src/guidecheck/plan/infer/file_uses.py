@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from guidecheck.blocks.labels import is_transcript
 from guidecheck.plan.infer import commands
-from guidecheck.plan.infer.file_names import ambiguity, listed_files, save_as
+from guidecheck.plan.infer.file_names import ambiguity, is_an_edit, listed_files, save_as
 from guidecheck.plan.infer.file_types import fits, is_whole_file, type_of_block, type_of_name
 from guidecheck.plan.infer.model import Guess, Item, Words
 from guidecheck.plan.infer.stand_ins import is_metavariable, is_stand_in, near_miss
@@ -77,6 +77,8 @@ class _Pairing:
         takes_files = commands.is_known(words[0]) and words[0] not in ("srun", "kill")
         if not takes_files and (blank := next(filter(is_metavariable, words[1:]), "")):
             return blank
+        if "job" in words[0] and (blank := next((word for word in words if re.fullmatch(r"\d{5,}", word)), "")):
+            return blank
         if _MAKES.intersection(words) or (words[0] == "tar" and "c" in "".join(words[1:2])):
             return ""
         needed = {} if self._has_fetched else dict(commands.needed_files([words]))
@@ -144,7 +146,7 @@ class _Pairing:
             # `python myprog.py` is the reader's program, unless the page shows one that is more than a few lines of it.
             if not is_job and is_stand_in(name) and item.block.text.count("\n") < 5 and "print" not in item.block.text:
                 return False
-            return is_fit and is_whole_file(item.block, kind) and not item.warning
+            return is_fit and is_whole_file(item.block, kind) and not item.warning and (is_job or not is_an_edit(item))
 
         place, section = self._places[user], user.block.place.section
         found: list[Item] = []

@@ -38,7 +38,7 @@ def read_items(blocks: Sequence[Block], prose: Sequence[Paragraph], site: Site, 
             file_names.name_from_above(item)
         if "inline" in kinds and item.is_free:
             if item.commands:
-                examples.read_example(item, scripts)
+                examples.read_example(item, scripts, is_elsewhere)
             elif not (is_elsewhere or item.warning):
                 inline.read_unlabelled(item, seen)
             item.has_alternatives = examples.has_alternatives(item)
