@@ -68,6 +68,7 @@ def test_a_mention_is_not_typed(tmp_path, prose):
         block("rclone purge remote:data"),
         block("sudo make install"),
         block("kill 2001"),
+        block("$ spack gc", label=""),
         block("vault-delete results"),
     ],
 )

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from guidecheck.plan.infer.commands import commands_in
+from guidecheck.plan.infer.commands import commands_in, is_known
 from guidecheck.syntax.modules import module_calls
 
 _NOT_LOADED = re.compile(r"(?m)^guidecheck: not loaded: (.+) \(loaded: ")
@@ -82,7 +82,7 @@ class Evidence:
         lines = "\n".join(line for line in self.printed.split("\n") if _NO_FILE.search(line))
         names = [(word, word.rstrip("/").rpartition("/")[2]) for word in self.words if not word.startswith("-")]
         programs = {words[0] for words in commands_in(self.command) if "/" not in words[0]}
-        programs.add(self.missing_program)
+        programs |= {self.missing_program, *filter(is_known, self.words)}
         return [
             word
             for word, name in names

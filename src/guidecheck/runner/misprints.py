@@ -11,6 +11,7 @@ from guidecheck.results.misprint import Misprint
 from guidecheck.runner.following import Following
 
 _NAMES = "uname -n; hostname -I"
+_NODES = "sinfo --all --noheader --format=%N 2>/dev/null"
 
 
 def misprint(page: Following, block: Block, command: Command, status: int, printed: str) -> list[Misprint]:
@@ -19,7 +20,10 @@ def misprint(page: Following, block: Block, command: Command, status: int, print
     with suppress(SiteError):
         names = visit.line.relay.run(_NAMES).stdout.split()
         # A scheduler may list nodes as `n[01-04],gpu7`.
-        lists = (re.sub(r"\[.*?\]", "0", task.node) for job in visit.tracker.jobs for task in job.tasks.values())
+        nodes = [task.node for job in visit.tracker.jobs for task in job.tasks.values()]
+        # A short srun may have ended before its node was seen.
+        nodes += visit.capture(_NODES).stdout.split() if visit.site.scheduler in (None, "slurm") else []
+        lists = (re.sub(r"\[.*?\]", "0", each) for each in nodes)
         names += [node for each in lists for node in each.split(",") if node != "n/a"]
         public = {host.lower() for host in visit.site.hosts}
         private = {each for each in hosts_in(printed, [*names, visit.access.route.host or ""]) if each not in public}

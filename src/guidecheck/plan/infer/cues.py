@@ -32,7 +32,7 @@ _ALARM = re.compile(r"(?i)\b(?:warning|danger|caution|error|failure|bug|attentio
 _OWN_COMPUTER = re.compile(
     r"(?i)\b(?:local|own|personal|home) (?!file)(?:\w+ )?"
     r"(?:computer|machine|system|pc|terminal|host|desktop|workstation)"
-    r"|\blocal environment|\bown (?:\w+ )?server|\b[sl]ftp\b"
+    r"|\b(?:in|on|from) \w+ desktop\b|\blocal environment|\bown (?:\w+ )?server|\b[sl]ftp\b"
     r"|\byour (?:computer|machine|pc|desktop|workstation)|\blaptop|\blocally\b|\bpowershell|\bmac ?os|\bwindows\b"
     r"|\bubuntu\b|\bhomebrew|\bputty\b|\bmobaxterm|\bvirtual machine|\b(?-i:VM|WSL)s?\b"
 )

@@ -72,6 +72,8 @@ class _Pairing:
 
     def _made_up(self, words: Words) -> str:
         """Return an operand that only stands for something of the reader's, since nothing makes it."""
+        if words[0] == "module" and commands.only_looks(words):
+            return next(filter(is_stand_in, words[2:]), "")
         if words[0] in ("module", "ml", "export", "unset", "echo") or commands.edited(words):
             return ""
         takes_files = commands.is_known(words[0]) and words[0] not in ("srun", "kill")

@@ -20,6 +20,7 @@ _FAR_REACHING = re.compile(
     r"|mongo\w*|twine|i(init|put|rm|rsync|chmod)|hsi|htar|ws_(release|share|extend)"
 )
 _SWEEPS = re.compile(r"\w+[-_](?:delete|remove|purge|destroy|wipe|put|publish)|--?(?:cleanall|shutdown|purge|destroy)")
+_CHANGES_A_STORE = {"install", "gc", "add", "set", "pull", "copy", "migrate", "mark", "external", "bootstrap"}
 _DESTROYING = (
     "delete|del|remove|rm|purge|prune|clean|cleanup|wipe|destroy|erase|reset|restore|kill|revoke|uninstall|publish"
     "|upload|push|put|login|grant"
@@ -119,6 +120,9 @@ def harm(words: Words, in_job: bool = False) -> str:
         return "" if is_local else "reaches another host"
     if name == "scontrol" and operands[:1] != ["show"]:
         return "changes a job or the cluster"
+    # These keep their stores and settings where the site's module says, which need not be in $HOME.
+    if name in ("spack", "eb", "uenv") and _CHANGES_A_STORE.intersection(operands[:3] if name != "eb" else ["install"]):
+        return "may change the account's own software store"
     asked = [*operands[:2], *(word for word in words if word[:2] == "--")] if commands.has_subcommands(name) else []
     if _DESTROYS.fullmatch(name) or any(map(_DESTROYING_WORD.fullmatch, asked)):
         return "may change things outside the workspace"

@@ -26,7 +26,7 @@ _SLURM = {"-A": "account", "-J": "job-name", "-p": "partition", "-q": "qos"}
 _PBS = {"-A": "account", "-N": "job-name", "-M": "mail-user", "-q": "partition"}
 # A bare word is a placeholder only where it stands for a name: in a path, before @, or after an option.
 _BARE_USER = re.compile(
-    r"(?:(?<=/)|(?<=-u )|(?<=--user=)|(?<![\w$.{-])(?=\w+@))"
+    r"(?:(?<=/)|(?<=-u )|(?<=-\wu )|(?<=--user=)|(?<![\w$.{-])(?=\w+@))"
     r"(?:(?:my|your)_?)?(?:user_?name|USER_?NAME|auser|userid)(?![\w.=-])"
 )
 # One that a comment gives as an example, or that counts 1234.
