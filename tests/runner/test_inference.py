@@ -38,6 +38,7 @@ def verdicts(results):
         ("#SBATCH --partition=partition_name\ndate", "unchecked placeholder", 6),
         ("date\nsrun <program>", "unchecked placeholder", 7),
         ("cat /scratch/run7/in.dat", "unchecked unsure", 6),
+        ("cd /scratch/$USER/run\nsolve", "unchecked outside", 3),
         ("mkdir /home/other/run", "unchecked outside", 4),
         ("false", "unchecked unsure", 6),
     ],
@@ -122,6 +123,7 @@ def test_output_that_a_guessed_step_does_not_print_is_no_failure(guide):
 def test_a_filled_name_leads_no_program_into_a_real_folder(guide):
     export = block("export PYTHONUSERBASE=/scratch/<username>/env")
     assert verdicts(guide.follow(export, block("ls /scratch/<username>"))) == ["unchecked outside", "passed"]
+    assert verdicts(guide.follow(block("make PREFIX=/scratch/<username>"))) == ["unchecked outside"]
     guide.site(infer=True, isolate="/scratch/$USER")
     assert guide.follow(export).statuses == ["passed"]
 

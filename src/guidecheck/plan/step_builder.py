@@ -94,7 +94,10 @@ class StepBuilder:
         filled = self.filler.names.take_filled() if self.filler.names else []
         filled = [name for name in filled if any(each.startswith(f"{name} stands") for each in step.adaptations)]
         if (guess or filled) and not (step.refusal or step.file):
-            step = replace(step, refusal=unreplaced(item, "\n".join(command.text for command in step.commands)))
+            step = replace(
+                step,
+                refusal=unreplaced(item, "\n".join(each.text for each in step.commands), [self.site.submit.account]),
+            )
         if filled and item.is_free and not step.refusal:
             step = replace(step, refusal=held_back_once_filled(item))
         step = replace(

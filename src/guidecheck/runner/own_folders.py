@@ -12,13 +12,17 @@ from guidecheck.shell import quote
 _HANDED_OVER = re.compile(
     r"""(?m)^[^#\n]*?(?:\b(?!(?:PYTHON|MODULE|LD_LIBRARY_|MAN|C)?PATH=)\w+=|\b(?:cd|pushd|venv) +)"?(/[\w./+-]+)"""
 )
+_USER = re.compile(r"\$USER\b|\$\{USER\}")
+_ACCOUNT = re.compile(r"\$\{?S(?:LURM|BATCH)\w*_ACCOUNT\}?")
 
 
 def check_own_folders(step: Step, visit: Visit) -> None:
     """Raise Trouble if the step hands over a folder of the user's or the project's that `isolate` does not cover."""
-    names = {visit.account.user, visit.forced.account}
+    user, account = visit.account.user, visit.forced.account or "ACCOUNT"
+    names = {user, account}
     texts = [(command.text, command.line) for command in step.commands if not command.python]
     texts += [(step.file.data.decode(errors="replace"), step.block.line)] if step.file else []
+    texts = [(_USER.sub(user, _ACCOUNT.sub(account, text)), line) for text, line in texts]
     paths = [(path, line) for text, line in texts for path in _HANDED_OVER.findall(text)]
     lines = [f"__gc_write {line} through {quote(quote(path))}" for path, line in paths if names & {*path.split("/")}]
     check_writes(Shadow(lines, writes=bool(lines)), visit.capture, visit.workspace.folders)

@@ -22,9 +22,10 @@ _FORBIDS = re.compile(
     r"|\b(?:fail|crash|error|bug|wrong)\w* (?:on purpose|deliberately)"
     r"|\b(?:deliberate|intentional)(?:ly)? (?:bug|err|wrong)"
 )
-_MAY_FORBID = re.compile(
-    "not|n['’]t|never|no longer|avoid|fail|wrong|bad|incorrect|broken|fault|danger|mistake|forbid|prohib|discour"
-    "|instead|rather|purpose|deliberate|intention|without|error|reject|refus"
+_MAY_FORBID = (
+    *("not", "n't", "n’t", "never", "longer", "avoid", "instead", "rather", "purpose", "deliberate", "intention"),
+    *("fail", "wrong", "bad", "incorrect", "broken", "fault", "danger", "mistake", "error"),
+    *("forbid", "prohib", "discour", "reject", "refus"),
 )
 # What follows these words is the cure, and not the fault.
 _TURN = re.compile(r"(?i)\binstead\b(?! of)|[,;:] (?:but|so|then|please|use|run|try|you (?:can|should|must|need))\b")
@@ -32,7 +33,7 @@ _ALARM = re.compile(r"(?i)\b(?:warning|danger|caution|error|failure|bug|attentio
 _OWN_COMPUTER = re.compile(
     r"(?i)\b(?:local|own|personal|home) (?!file)(?:\w+ )?"
     r"(?:computer|machine|system|pc|terminal|host|desktop|workstation)"
-    r"|\b(?:in|on|from) \w+ desktop\b|\blocal environment|\bown (?:\w+ )?server|\b[sl]ftp\b"
+    r"|\b(?:in|on|from) \w+ desktop\b|\blinux (?:or|and) mac|\blocal environment|\bown (?:\w+ )?server|\b[sl]ftp\b"
     r"|\byour (?:computer|machine|pc|desktop|workstation)|\blaptop|\blocally\b|\bpowershell|\bmac ?os|\bwindows\b"
     r"|\bubuntu\b|\bhomebrew|\bputty\b|\bmobaxterm|\bvirtual machine|\b(?-i:VM|WSL)s?\b"
 )
@@ -52,6 +53,10 @@ _OTHER_MACHINE = (
     "openstack",
     "kubernetes",
     "openshift",
+    "kubectl",
+    "apiversion:",
+    "docker build",
+    "dockerfile",
     "sudo ",
     " pod ",
     "cloud",
@@ -134,7 +139,7 @@ def introduction(lead: list[Paragraph]) -> Sentence | None:
 
 def may_forbid(text: str) -> bool:
     """Return whether a text is worth reading for a warning. This is quick, and most are not."""
-    return bool(_MAY_FORBID.search(text.lower()))
+    return any(map(text.lower().__contains__, _MAY_FORBID))
 
 
 def forbids(text: str) -> bool:

@@ -50,14 +50,13 @@ def note_promises(items: Sequence[Item]) -> None:
     """Give each step the output that the page promises for it in a block of its own, further down its section."""
     last: Item | None = None
     for item in items:
-        block, sentence = item.block, None if item.commands else cues.introduction(item.lead)
-        is_shown = not item.file and (not item.guess or (item.guess.refusal and not item.warning))
+        block = item.block
         if item.commands or (item.guess and item.guess.submit):
             last = item
-            continue
-        is_near = last and last.block.place.section == block.place.section and block.label in _OUTPUT_LABELS
-        if last and sentence and is_shown and is_near and cues.promises_output(sentence.text):
-            last.promised += tuple(line for line in block.text.split("\n") if line.strip())
+        elif last and last.block.place.section == block.place.section and block.label in _OUTPUT_LABELS:
+            is_shown = not item.file and (not item.guess or (item.guess.refusal and not item.warning))
+            if is_shown and (sentence := cues.introduction(item.lead)) and cues.promises_output(sentence.text):
+                last.promised += tuple(line for line in block.text.split("\n") if line.strip())
 
 
 def hold_back(item: Item) -> None:

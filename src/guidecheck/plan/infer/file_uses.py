@@ -57,7 +57,11 @@ class _Pairing:
             for name, words in commands.needed_files(commands.commands_in(item.block.text)):
                 if words[0] not in commands.SUBMITTERS and self._is_missing(name):
                     self._name_a_block(item, name, words)
-        is_one = item.commands and item.guess and all(map(commands.only_looks, item.commands[1:]))
+        is_one = (
+            item.commands
+            and item.guess
+            and (item.commands[0][0] == "cd" or all(map(commands.only_looks, item.commands[1:])))
+        )
         if is_one and (name := self._made_up(item.commands[0])):
             _refuse(item, f"{name} stands for something of the reader's. Bring it with `copy`, in the sidecar.")
         for words in item.commands:
@@ -76,7 +80,7 @@ class _Pairing:
             return next(filter(is_stand_in, words[2:]), "")
         if words[0] in ("module", "ml", "export", "unset", "echo") or commands.edited(words):
             return ""
-        takes_files = commands.is_known(words[0]) and words[0] not in ("srun", "kill")
+        takes_files = commands.is_known(words[0]) and words[0] not in ("srun", "kill", "spack")
         if not takes_files and (blank := next(filter(is_metavariable, words[1:]), "")):
             return blank
         if "job" in words[0] and (blank := next((word for word in words if re.fullmatch(r"\d{5,}", word)), "")):

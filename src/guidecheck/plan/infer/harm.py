@@ -64,6 +64,9 @@ def held_back(text: str, found: Sequence[Words], said: str, is_guess: bool = Tru
     Unless `is_guess`, they stand in a shell block, and only what no guard of ours could contain is held back.
     """
     why = "It runs whatever a download holds" if is_guess and pipes_into_shell(text) else ""
+    fetched = next((place for place, words in enumerate(found) if words[0] in ("wget", "curl")), len(found))
+    if is_guess and any(words[0] in ("bash", "sh", "source") or words[0][:2] == "./" for words in found[fetched:]):
+        why = "It runs whatever a download holds"
     for words in found:
         if _NEVER_ENDS.fullmatch(" ".join(words)) and not _IS_UNATTENDED.search(text):
             message = f"`{words[0]}` needs a person, or runs until it is stopped."

@@ -41,6 +41,8 @@ _INTRODUCES = re.compile(
     r"|issuing|calling|invoking)(?: in)?(?: (?:the|this))?(?: following)?(?: command)?,?|:|\s[-–—]|\() ?$"
 )
 _LISTS_STEPS = re.compile(r"(?i)\b(?:run|type|execute|enter|steps)\b")
+_STATES = re.compile(r"\b(?:is|are) \w+ed (?:with|by)\b")
+_SHOWS_AN_ERROR = re.compile(r"(?i)\berror:|command not found|permission denied|no such file")
 _CHAIN = re.compile(r"(?i),? ?(?:and |then |followed by |and then )?(?:run |type )?|; ")
 _DENIES = re.compile(
     r"(?i)n['’]t\b|\b(?:not|never|no|nor|avoid\w*|without|instead|rather|unless|cannot|stop using|refrain|beware"
@@ -73,7 +75,7 @@ def told_commands(paragraph: Paragraph, above: Paragraph | None, seen: Collectio
 
     `above` is the last paragraph that was no list's item. `seen` holds the programs that the page's blocks run.
     """
-    if paragraph.kind not in ("text", "item") or not any(_may_be_command(span.text) for span in paragraph.spans):
+    if paragraph.kind not in ("text", "item") or not any(_is_any_command(span.text, seen) for span in paragraph.spans):
         return
     place = paragraph.place
     context = above.text if above and above.text.endswith(":") else ""
@@ -98,7 +100,8 @@ def told_commands(paragraph: Paragraph, above: Paragraph | None, seen: Collectio
             if force != "type" and not commands.is_known(found[0][0]) and not any(map(_ARGUMENT.fullmatch, found[0])):
                 continue
             looks = all(map(commands.only_looks, found))
-            is_routine = found[0][:2] == ["module", "load"] or found[0][0] in commands.SUBMITTERS
+            loads = found[0][:2] == ["module", "load"] and not _STATES.search(sentence.text)
+            is_routine = loads or found[0][0] in commands.SUBMITTERS
             if looks or (not is_optional and (force != "offer" or is_routine)):
                 block = inline_block(paragraph, span._replace(text=text))
                 refusal = held_back(text, found, " | ".join([*place.headings, paragraph.text]))
@@ -106,7 +109,13 @@ def told_commands(paragraph: Paragraph, above: Paragraph | None, seen: Collectio
 
 
 def _may_be_command(text: str) -> bool:
-    return " " in text or commands.is_known(text) or text.startswith("./")
+    return (" " in text and text[0] not in "-#<") or commands.is_known(text) or text.startswith("./")
+
+
+def _is_any_command(text: str, seen: Collection[str]) -> bool:
+    """Return whether inline code could be a command, whatever is said of it. The prose is slower to read than this."""
+    found = commands.commands_in(_PROMPT.sub("", text)) if _may_be_command(text) else []
+    return bool(found) and all(_is_command(words, True, seen) for words in found)
 
 
 def _told_spans(sentence: cues.Sentence, context: str) -> Iterator[tuple[Span, str]]:
@@ -175,7 +184,7 @@ def read_unlabelled(item: Item, seen: Collection[str]) -> None:
         return
     found = [] if cues.is_history(said) else commands.commands_in(text)
     tabs = " | ".join(tab.title for tab in block.tabs)
-    if not found or cues.is_alarm(block.place) or cues.is_aside(block.place) or cues.forbids(said):
+    if not found or cues.is_alarm(block.place) or cues.is_aside(block.place):
         return
     if cues.is_for_own_computer(f"{tabs} | {item.lead[-1].text if item.lead else ''}"):
         return
@@ -191,6 +200,8 @@ def read_unlabelled(item: Item, seen: Collection[str]) -> None:
         if not sentence or cues.is_for_elsewhere(sentence.quote()) or "..." in text:
             return
     elif not all(_NAME.fullmatch(words[0]) or commands.is_known(words[0]) for words in found):
+        return
+    if any(_SHOWS_AN_ERROR.search(line) for each in exchanges or () for line in each.shown[:3]):
         return
     words = sentence.quote() if sentence and exchanges is None else block.text.strip().partition("\n")[0]
     refusal = held_back(text, found, item.context)

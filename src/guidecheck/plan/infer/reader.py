@@ -31,6 +31,7 @@ def read_items(blocks: Sequence[Block], prose: Sequence[Paragraph], site: Site, 
     is_elsewhere = cues.is_about_other_machines([*(each.text for each in blocks), *(each.text for each in prose)])
     nameable = set(shown if "files" in kinds and not is_elsewhere else ()) - transcripts
     nameable = {item for item in nameable if not (item.warning or cues.is_aside(item.block.place))}
+    nameable -= {item for item in nameable if "apiVersion:" in item.block.text}  # Kubernetes has no place here.
     for item in shown:
         if edited and item.is_free and not roles.is_commands_after(edited, item.block):
             item.file, item.commands = edited, []

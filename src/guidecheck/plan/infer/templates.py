@@ -1,6 +1,7 @@
 """Finds how much of a job script can be run as it stands. Most are templates, which a reader must complete."""
 
 import re
+from collections.abc import Collection
 
 from guidecheck.blocks.placeholders import find_unfilled
 from guidecheck.plan.infer import commands, cues
@@ -16,10 +17,13 @@ from guidecheck.syntax.statements import parse
 _ELISION = re.compile(r"(?:^|\s)[\[(<]?(?:\.{3,}|…)[\])>]?(?:\s|$)|<<[a-z][\w ]+>>")
 
 
-def unreplaced(item: Item, text: str) -> Refusal | None:
-    """Return the refusal of commands that still hold a word which the prose beside them says to replace."""
+def unreplaced(item: Item, text: str, own: Collection[str | None]) -> Refusal | None:
+    """Return the refusal of commands that still hold a word which the prose beside them says to replace.
+
+    `own` are the site's real values, which an example may happen to be.
+    """
     told = cues.to_be_replaced([*item.lead[-1:], *item.trail[:2]])
-    left = [word for word in told if word in re.findall(r"[\w.-]+", text)]
+    left = [word for word in told if word not in own and word in re.findall(r"[\w.-]+", text)]
     return missing_values(left, "") if left else None
 
 

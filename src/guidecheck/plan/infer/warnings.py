@@ -27,6 +27,7 @@ _OWN_COMPUTER = re.compile(
     r"(?i)\b(?:on|from) (?:your|the|a) (?:(?:own|local|personal|home) )+(?:laptop|computer|machine|pc|workstation)\b"
     r"|\b(?:on|from) your (?:laptop|computer|pc)\b"
 )
+_MAY_BE_ELSEWHERE = re.compile("aptop|omputer|achine|PC|pc|orkstation|csh|fish")
 _OTHER_SHELL = re.compile(r"(?i)\b(?:for|in|with|using|use) (?:the )?(?:t?csh|fish)\b(?!.*\bbash)")
 
 
@@ -43,7 +44,7 @@ def mark_warnings(shown: Sequence[Item]) -> None:
 
 def for_elsewhere(item: Item) -> str:
     """Return the words by which the page gives a block for the reader's own computer, or for another shell."""
-    sentence = cues.introduction(item.lead)
+    sentence = cues.introduction(item.lead) if item.lead and _MAY_BE_ELSEWHERE.search(item.lead[-1].text) else None
     said = sentence.quote() if sentence else ""
     # A page's ssh and scp are typed there too, and are followed as the way to the site.
     is_the_way_in = any(words[0] in ("ssh", "scp", "rsync", "sftp") for words in item.commands)
@@ -78,7 +79,7 @@ def _in_a_title(item: Item) -> str:
 
 
 def _from_below(item: Item) -> str:
-    if not item.trail or not cues.may_forbid(item.trail[0].text):
+    if not item.trail or not any(word in item.trail[0].text for word in ("ever ", "o not ", "on't ", "on’t ")):
         return ""
     return next(
         (each.quote() for each in cues.sentences(item.trail[0]) if _BACK.search(each.text) and ":" not in each.text), ""
