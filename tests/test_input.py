@@ -9,7 +9,7 @@ from guidecheck.files import load_yaml
 from guidecheck.lint import lint_page
 from guidecheck.pages import parse_page, read_page
 from guidecheck.plan import plan_page
-from guidecheck.plan.probes import plan_probes
+from guidecheck.plan.probes.planner import plan_probes
 from guidecheck.sites import Project, templates
 
 from support.harness import Guide, block

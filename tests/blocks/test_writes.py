@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from guidecheck.blocks.writes import shadow
+from guidecheck.blocks.writes import predict_writes
 from guidecheck.shell import script
 
 
 def run(text, folder):
-    code = f"__gc_ours=({folder})\n{script('runner', 'guard.sh')}\n{shadow(text).text}"
+    code = f"__gc_ours=({folder})\n{script('runner', 'guard.sh')}\n{predict_writes(text).text}"
     return subprocess.run(
         ["bash", "-c", code],
         cwd=folder,

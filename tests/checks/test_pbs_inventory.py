@@ -3,7 +3,7 @@ import math
 import pytest
 
 from guidecheck.cluster import INVENTORIES
-from guidecheck.cluster.inventory import Order
+from guidecheck.cluster.inventory import JobSpec
 from guidecheck.errors import SiteError
 from guidecheck.shell import Done
 
@@ -69,7 +69,7 @@ def test_a_silent_server():
     [("torque", "nodes=g1:gpus=2"), ("site wrapper", "nodes=g1:gpus=2"), ("openpbs", "select=1:vnode=g1:ngpus=2")],
 )
 def test_submission(dialect, resources):
-    words = INVENTORIES["pbs"]().submission(Site(dialect), Order("s", "o", "e", "gpu", "g1", gpus=2, time=90))
+    words = INVENTORIES["pbs"]().submission(Site(dialect), JobSpec("s", "o", "e", "gpu", "g1", gpus=2, time=90))
     assert " ".join(words) == f"qsub -V -q gpu -l {resources},walltime=00:01:30 -o o -e e s"
 
 

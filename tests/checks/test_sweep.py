@@ -1,6 +1,6 @@
 from guidecheck.results import Status
 from guidecheck.runner.actions import Outcome
-from guidecheck.runner.sweep import summed_up
+from guidecheck.runner.tasks.nodes import summed_up
 
 from support.checks import as_named
 from support.harness import Guide

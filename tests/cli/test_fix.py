@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 
 from guidecheck.cli import app
 from guidecheck.errors import InputError
-from guidecheck.lint.source import Source
+from guidecheck.lint.fix.source import Source
 
 from support.harness import Guide, block
 

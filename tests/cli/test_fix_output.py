@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from guidecheck.lint.output_masks import masked
-from guidecheck.lint.output_merge import Kept, merged
+from guidecheck.lint.fix.output_masks import masked
+from guidecheck.lint.fix.output_merge import Kept, merged
 from guidecheck.results.misprint import Misprint
-from guidecheck.runner.misprints import hosts_in
+from guidecheck.runner.steps.misprints import hosts_in
 from guidecheck.syntax.shown import count_found
 
 from support.harness import BIN, block

@@ -5,7 +5,8 @@ import shutil
 from contextlib import ExitStack, closing
 
 from guidecheck.rehearsal import host, parts
-from guidecheck.runner import Access, Run, ledger, queue
+from guidecheck.runner import Access, Run, ledger
+from guidecheck.runner.jobs import queue
 from guidecheck.shell import Route, logged_in
 from guidecheck.sites import Project
 

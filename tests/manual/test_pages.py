@@ -9,7 +9,8 @@ from manual.examples import ROOT, code, examples, section, table
 from typer.testing import CliRunner
 
 from guidecheck.cli import app
-from guidecheck.pages import jinja_sandbox, read_page
+from guidecheck.pages import read_page
+from guidecheck.pages.macros import jinja_sandbox
 from guidecheck.plan import plan_page
 from guidecheck.sites import Project
 

@@ -10,7 +10,7 @@ from manual.examples import examples
 
 from guidecheck.pages import read_page
 from guidecheck.plan import plan_page
-from guidecheck.publish.notify import read_addresses
+from guidecheck.publish.notify.deliver import read_addresses
 from guidecheck.sites import Project
 
 from support.harness import Guide, block

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from guidecheck.errors import InputError
-from guidecheck.publish.changes import page_news, site_news
-from guidecheck.publish.notify import Addresses, deliver, read_addresses
-from guidecheck.publish.notify_state import Notice, SiteState, Snapshots, State
+from guidecheck.publish.notify.changes import page_news, site_news
+from guidecheck.publish.notify.deliver import Addresses, deliver, read_addresses
+from guidecheck.publish.notify.state import Notice, SiteState, Snapshots, State
 from guidecheck.results import Result, Status
 
 from support.records import PAGE, result

@@ -6,9 +6,9 @@ import re
 import signal
 import subprocess
 
-from guidecheck.cli.nightly_news import note_news
-from guidecheck.cli.nightly_site import Outcome, Settings
-from guidecheck.publish.notify_state import State
+from guidecheck.cli.nightly.notify import note_news
+from guidecheck.cli.nightly.site_run import Outcome, Settings
+from guidecheck.publish.notify.state import State
 from guidecheck.sites import Project
 
 from support.harness import BIN, block

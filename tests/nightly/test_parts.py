@@ -9,12 +9,12 @@ import pytest
 from typer.testing import CliRunner
 
 from guidecheck.cli import app
-from guidecheck.cli.nightly_guide import find_guide, publish
-from guidecheck.cli.nightly_news import note_news
-from guidecheck.cli.nightly_prune import prune
-from guidecheck.cli.nightly_site import REFUSED, Outcome, Settings, run_site
+from guidecheck.cli.nightly.guide import find_guide, publish
+from guidecheck.cli.nightly.notify import note_news
+from guidecheck.cli.nightly.prune import prune
+from guidecheck.cli.nightly.site_run import REFUSED, Outcome, Settings, run_site
 from guidecheck.errors import GuidecheckError
-from guidecheck.publish.notify_state import State
+from guidecheck.publish.notify.state import State
 from guidecheck.results import Record, Result, Status
 from guidecheck.runner.ledger import Entry, Ledger
 from guidecheck.sites import Project

@@ -13,12 +13,13 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from guidecheck.pages import jinja_sandbox, parse_page, read_page
-from guidecheck.pages.includes import Includer
-from guidecheck.pages.jinja_expander import expand_jinja
+from guidecheck.pages import parse_page, read_page
+from guidecheck.pages.macros import jinja_sandbox
+from guidecheck.pages.macros.jinja_expander import expand_jinja
+from guidecheck.pages.macros.unknown import UNKNOWN
+from guidecheck.pages.markup.includes import Includer
 from guidecheck.pages.source import numbered
 from guidecheck.pages.typed_yaml import typed_yaml
-from guidecheck.pages.unknown import UNKNOWN
 
 APPS = {"gcc": {"versions": ["12.3", "13.2"], "gpu": False}, "cuda": {"versions": ["12.4"], "gpu": True}}
 VALUES = {"apps": APPS, "queue": "short", "cores": 4}

@@ -4,7 +4,7 @@ import inspect
 
 from guidecheck.pages import Annotation, read_page
 from guidecheck.plan import digest, plan_page
-from guidecheck.plan.probes import plan_probes
+from guidecheck.plan.probes.planner import plan_probes
 from guidecheck.plan.tasks import plan_checks
 from guidecheck.runner.actions.registry import load_checks
 from guidecheck.sites import Project

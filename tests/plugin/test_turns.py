@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from guidecheck.results.history import History
-from guidecheck.results.standing import standing
+from guidecheck.results.page_status import page_status
 
 from support.checks import play
 from support.harness import block
@@ -27,10 +27,10 @@ def followed(done):
     return "".join(sorted(path[-4] for path in {each["path"] for each in done.results} - waiting))
 
 
-def standing_of(guide, done, name, folder=".guidecheck/results"):
+def page_status_of(guide, done, name, folder=".guidecheck/results"):
     path = f"site_docs/{name}.md"
     digests = {each["id"].partition("::demo::")[2]: each["digest"] for each in done.results if each["path"] == path}
-    return standing(History(guide.root / folder), "demo", path, digests, datetime.now(UTC))
+    return page_status(History(guide.root / folder), "demo", path, digests, datetime.now(UTC))
 
 
 def test_pages_take_turns_and_keep_their_verdicts_meanwhile(guide):
@@ -39,12 +39,12 @@ def test_pages_take_turns_and_keep_their_verdicts_meanwhile(guide):
     first = guide.pytest()
     assert (first.returncode, followed(first)) == (0, "a"), first.output
     assert "of 1m1s used. Left for a later run: 2 pages." in first.output
-    assert [standing_of(guide, first, name).label for name in "ab"] == ["Verified", "Not checked to its end"]
-    checked = standing_of(guide, first, "a").date
+    assert [page_status_of(guide, first, name).label for name in "ab"] == ["Verified", "Not checked to its end"]
+    checked = page_status_of(guide, first, "a").date
 
     second = guide.pytest()
     assert followed(second) == "b"
-    kept = standing_of(guide, second, "a")
+    kept = page_status_of(guide, second, "a")
     assert (kept.label, kept.date) == ("Verified", checked)
     assert [followed(guide.pytest()) for _ in range(2)] == ["c", "a"]
 
@@ -61,9 +61,9 @@ def test_a_page_that_changed_or_failed_goes_first(guide):
     guide.page(block("true"), block(f"{JOB} -J edited"), name="a.md")
     edited = guide.pytest(records)
     assert followed(edited) == "a"
-    assert standing_of(guide, edited, "c", "elsewhere").state == "failing"
+    assert page_status_of(guide, edited, "c", "elsewhere").state == "failing"
     guide.page(block("true"), block("sbatch -t 2 --wrap true"), block("true"), name="b.md")
-    assert standing_of(guide, guide.pytest(records, "site_docs/b.md"), "b", "elsewhere").state != "verified"
+    assert page_status_of(guide, guide.pytest(records, "site_docs/b.md"), "b", "elsewhere").state != "verified"
 
 
 def test_workers_share_one_budget(guide):
@@ -148,4 +148,4 @@ def test_a_page_needs_the_budget_of_all_its_tabs(guide):
     done = guide.pytest()
     assert done.statuses == ["passed", "unchecked"], done.output
     assert "site_docs/a.md can never fit" in done.output
-    assert standing_of(guide, done, "a").state == "never"
+    assert page_status_of(guide, done, "a").state == "never"

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from guidecheck.pages import Block, Page, read_page
-from guidecheck.plan.probes import ModuleProbe, plan_probes
+from guidecheck.plan.probes.planner import ModuleProbe, plan_probes
 from guidecheck.sites import Site
 
 from support.harness import block

@@ -1,8 +1,9 @@
 import pytest
 
 from guidecheck.pages import read_page
-from guidecheck.runner import Access, Run, probe_site
-from guidecheck.runner.probe_run import ProbeRun
+from guidecheck.runner import Access, Run
+from guidecheck.runner.probes import prober as prober_module
+from guidecheck.runner.probes.run import ProbeRun
 from guidecheck.shell import Route, Shell
 from guidecheck.sites import Project
 
@@ -21,8 +22,8 @@ def probe(tmp_path_factory, remote):
         run = ProbeRun(access, read_page(guide.page(*blocks)), "page.md")
         return Results(map(run.result, run.names))
 
-    with pytest.MonkeyPatch.context() as patch, probe_site.lasting_probers(access.run):
-        patch.setattr(probe_site, "GAP", 0)
+    with pytest.MonkeyPatch.context() as patch, prober_module.lasting_probers(access.run):
+        patch.setattr(prober_module, "GAP", 0)
         yield probe
 
 
@@ -86,8 +87,8 @@ def test_a_question_is_asked_once(probe, monkeypatch):
 def test_the_scheduler_is_asked_at_a_bounded_rate(probe, monkeypatch):
     pauses = []
     probe(header("-t 11"))
-    monkeypatch.setattr(probe_site, "GAP", 1000)
-    monkeypatch.setattr(probe_site.time, "sleep", pauses.append)
+    monkeypatch.setattr(prober_module, "GAP", 1000)
+    monkeypatch.setattr(prober_module.time, "sleep", pauses.append)
     probe(header("-t 12"))
     assert max(pauses) > 900
 

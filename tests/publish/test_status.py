@@ -7,7 +7,7 @@ from markdown import markdown
 from guidecheck.publish.home import comparison
 from guidecheck.publish.status import generate
 from guidecheck.results.history import History
-from guidecheck.results.standing import standing
+from guidecheck.results.page_status import page_status
 from guidecheck.sites import Project
 
 from support.harness import block
@@ -26,9 +26,9 @@ def publish(local_guide):
         for number, results in enumerate(nights):
             write_record(local_guide.root / "results", number, results)
         history, project = History(local_guide.root / "results"), Project(local_guide.root)
-        standings = {("demo", PAGE): standing(history, "demo", PAGE, {"a": "a", "b": "b"}, night(len(nights)))}
-        files = generate(history, project, standings, lambda path: "my (page).md")
-        return {**files, "home": comparison(project, standings, lambda path: "page.md")}
+        page_statuses = {("demo", PAGE): page_status(history, "demo", PAGE, {"a": "a", "b": "b"}, night(len(nights)))}
+        files = generate(history, project, page_statuses, lambda path: "my (page).md")
+        return {**files, "home": comparison(project, page_statuses, lambda path: "page.md")}
 
     return publish
 

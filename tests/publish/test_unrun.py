@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from guidecheck.cli import app
 from guidecheck.pages import read_page
-from guidecheck.plan.probes import plan_probes
+from guidecheck.plan.probes.planner import plan_probes
 from guidecheck.publish.guide import Guide
 
 from support.harness import block
@@ -67,7 +67,7 @@ def test_only_a_script_that_a_step_uses_is_verified(tmp_path, page, unrun):
     guide = Published(tmp_path, page)
     guide.record(**{"step-2": {"status": "unchecked"}} if "skip" in page else {})
     found = check(guide)
-    assert (len(found.unrun), found.standing.label) == (unrun, "Verified in part" if unrun else "Verified")
+    assert (len(found.unrun), found.page_status.label) == (unrun, "Verified in part" if unrun else "Verified")
 
 
 def test_the_guide_its_status_and_steps_say_which_scripts_were_not_run(tmp_path):
@@ -130,4 +130,4 @@ def test_a_failed_probe_stands_until_it_is_seen_mended(tmp_path, events, label, 
             guide.record(5 - place, **{name: {"status": "error"} for name in ("step", "step-2") if event == "outage"})
         else:
             probe(guide, 5 - place, "failed" if event in odd else event, **odd.get(event, {}))
-    assert check(guide).standing.label == words
+    assert check(guide).page_status.label == words

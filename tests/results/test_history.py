@@ -5,7 +5,7 @@ import pytest
 
 from guidecheck.results import Record
 from guidecheck.results.history import History
-from guidecheck.results.standing import standing
+from guidecheck.results.page_status import page_status
 
 from support.records import PAGE, night, result, steps, write_record
 
@@ -48,18 +48,18 @@ def history(folder, nights, **more):
     ],
 )
 def test_what_may_be_said_of_a_page(tmp_path, nights, state, label, date, since):
-    found = standing(history(tmp_path, nights), "demo", PAGE, DIGESTS, night(5))
+    found = page_status(history(tmp_path, nights), "demo", PAGE, DIGESTS, night(5))
     dates = [None if each is None else night(each) for each in (date, since)]
     assert [found.state, found.label, found.date, found.since] == [state, label, *dates]
 
 
 def test_a_page_is_as_stale_as_its_oldest_result_and_an_edit_ends_its_claim(tmp_path):
     records = history(tmp_path, "ppp p-- peb")
-    states = [standing(records, "demo", PAGE, DIGESTS, night(number)).state for number in (-2, 7, 8)]
+    states = [page_status(records, "demo", PAGE, DIGESTS, night(number)).state for number in (-2, 7, 8)]
     assert states == ["stale", "verified", "stale"]
-    edited = standing(records, "demo", PAGE, {**DIGESTS, "c": "new"}, night(3))
+    edited = page_status(records, "demo", PAGE, {**DIGESTS, "c": "new"}, night(3))
     assert (edited.state, list(edited.results), edited.checked, edited.total) == ("changed", ["a", "b"], 2, 3)
-    assert standing(records, "demo", PAGE, {"renamed": "x"}, night(3)).state == "changed"
+    assert page_status(records, "demo", PAGE, {"renamed": "x"}, night(3)).state == "changed"
 
 
 @pytest.mark.parametrize(
@@ -67,15 +67,15 @@ def test_a_page_is_as_stale_as_its_oldest_result_and_an_edit_ends_its_claim(tmp_
     [("pfb -p-", "ppu"), ("ebb p--", "puu"), ("fbb --p", "fup"), ("pfb p--", "pfb"), ("fbp", "fbp"), ("pub", "pub")],
 )
 def test_a_step_is_not_reached_only_while_something_is_in_its_way(tmp_path, nights, shown):
-    found = standing(history(tmp_path, nights), "demo", PAGE, DIGESTS, night(5))
+    found = page_status(history(tmp_path, nights), "demo", PAGE, DIGESTS, night(5))
     assert "".join(each.status[0] for each in found.results.values()) == shown and found.state != "verified"
 
 
 def test_probes_verify_nothing_and_erase_nothing(tmp_path):
     write_record(tmp_path, 1, [result("modules", kind="probe")], whole=False)
-    assert standing(History(tmp_path), "demo", PAGE, {"modules": "modules"}, night(1)).label == "Probed only"
-    assert standing(History(tmp_path), "demo", PAGE, DIGESTS, night(1)).state == "never"
-    assert standing(history(tmp_path, "ppp"), "demo", PAGE, DIGESTS, night(1)).state == "verified"
+    assert page_status(History(tmp_path), "demo", PAGE, {"modules": "modules"}, night(1)).label == "Probed only"
+    assert page_status(History(tmp_path), "demo", PAGE, DIGESTS, night(1)).state == "never"
+    assert page_status(history(tmp_path, "ppp"), "demo", PAGE, DIGESTS, night(1)).state == "verified"
 
 
 def test_a_step_that_left_the_page_is_forgotten(tmp_path):
@@ -88,8 +88,8 @@ def test_a_page_that_cannot_be_read_is_failing(tmp_path):
     history(tmp_path, "ppp", whole=True)
     bad = replace(result(status="failed", digest=""), id=f"{PAGE}::demo")
     write_record(tmp_path, 1, [bad], whole=True)
-    assert standing(History(tmp_path), "demo", PAGE, {}, night(1)).state == "failing"
-    assert standing(History(tmp_path), "demo", PAGE, DIGESTS, night(1)).state == "verified", "the edit was undone"
+    assert page_status(History(tmp_path), "demo", PAGE, {}, night(1)).state == "failing"
+    assert page_status(History(tmp_path), "demo", PAGE, DIGESTS, night(1)).state == "verified", "the edit was undone"
 
 
 def test_a_pass_of_part_is_no_pass_of_the_page(tmp_path):
@@ -144,12 +144,12 @@ def test_the_index_follows_the_folder(tmp_path, monkeypatch):
 
 def test_the_index_takes_text_that_is_not_valid_and_no_fault_in_a_record_verifies(tmp_path):
     write_record(tmp_path, 0, steps("ppf", output="\udcff"), whole=True)
-    assert standing(History(tmp_path), "demo", PAGE, DIGESTS, night(1)).state == "failing"
+    assert page_status(History(tmp_path), "demo", PAGE, DIGESTS, night(1)).state == "failing"
     text = (path := write_record(tmp_path, 1, steps("ppp"), whole=True)).read_text()
     for good, bad in [('"format": 1', '"format": 2'), ('"step"', '"dance"'), ('"output": ""', '"output": []')]:
         path.write_text(text.replace(good, bad))
         records = History(tmp_path)
-        assert standing(records, "demo", PAGE, DIGESTS, night(1)).state != "verified"
+        assert page_status(records, "demo", PAGE, DIGESTS, night(1)).state != "verified"
         assert [error.path for error in records.skipped] == [path]
 
 

@@ -2,7 +2,7 @@ import os
 import socket
 import tempfile
 
-from guidecheck.results.scratch import scratch, sweep
+from guidecheck.results.scratch import remove_stale, scratch
 
 
 def test_only_folders_that_are_certainly_dead_are_removed(tmp_path, monkeypatch):
@@ -20,6 +20,6 @@ def test_only_folders_that_are_certainly_dead_are_removed(tmp_path, monkeypatch)
     kept[4].mkdir()
     kept[5].symlink_to(kept[2])
     with scratch("run") as alive:
-        assert sweep() == dead
+        assert remove_stale() == dead
         assert set(tmp_path.iterdir()) == {*kept, alive.folder}
     assert not alive.folder.exists()

@@ -2,7 +2,7 @@
 
 from guidecheck.results.history import History
 from guidecheck.results.masking import Mask
-from guidecheck.results.standing import standing
+from guidecheck.results.page_status import page_status
 
 from support.harness import block
 from support.records import PAGE, night, result, steps, write_record
@@ -12,15 +12,15 @@ def test_a_failure_in_an_earlier_steps_place_is_that_steps(tmp_path):
     write_record(tmp_path, 0, steps("pp"), whole=True)
     write_record(tmp_path, 1, [result("b", "failed", details={"earlier": {"name": "a", "digest": "a"}})], whole=False)
     for digests in ({"a": "a", "b": "b"}, {"a": "a"}):
-        found = standing(History(tmp_path), "demo", PAGE, digests, night(1))
+        found = page_status(History(tmp_path), "demo", PAGE, digests, night(1))
         assert (found.state, found.failing.name) == ("failing", "a")
     write_record(tmp_path, 2, steps("pp"), whole=True)
-    assert standing(History(tmp_path), "demo", PAGE, {"a": "a", "b": "b"}, night(2)).state == "verified"
+    assert page_status(History(tmp_path), "demo", PAGE, {"a": "a", "b": "b"}, night(2)).state == "verified"
 
 
 def test_a_hidden_step_alone_verifies_nothing(tmp_path):
     write_record(tmp_path, 0, steps("pu"), whole=True)
-    assert standing(History(tmp_path), "demo", PAGE, {"a": "a", "b": "b"}, night(0), hidden=["a"]).state == "never"
+    assert page_status(History(tmp_path), "demo", PAGE, {"a": "a", "b": "b"}, night(0), hidden=["a"]).state == "never"
 
 
 def test_a_changed_replacement_changes_the_digest(local_guide):

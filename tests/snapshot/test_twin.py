@@ -7,7 +7,7 @@ from guidecheck.cli.options import reached
 from guidecheck.cli.snapshot import snapshot
 from guidecheck.errors import GuidecheckError, SiteError
 from guidecheck.pages import read_page
-from guidecheck.runner.probe_run import ProbeRun
+from guidecheck.runner.probes.run import ProbeRun
 from guidecheck.sites import Project
 from guidecheck.sites.snapshot import read_snapshot
 

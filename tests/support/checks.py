@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from guidecheck.plan.tasks import plan_checks
 from guidecheck.runner import Access, Run
 from guidecheck.runner.actions.registry import load_checks
-from guidecheck.runner.checks_run import ChecksRun
+from guidecheck.runner.tasks.run import ChecksRun
 from guidecheck.shell import Route
 from guidecheck.sites import Project
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from guidecheck.blocks.model import Dialect, Directive, JobRequest, Script, arguments
 from guidecheck.syntax import grid_engine, pbs, slurm
-from guidecheck.syntax.blanks import is_marked
 from guidecheck.syntax.lexer import Command, Word, scan
+from guidecheck.syntax.maybe_placeholders import is_marked
 from guidecheck.syntax.options import Option
 
 DIRECTIVE = re.compile(r"([ \t]*)(#SBATCH(?=\s|-|$)|#PBS(?=\s)|#\$(?=\s))(.*)")

@@ -1,7 +1,7 @@
 """Where shell text visibly writes or removes.
 
 The places depend on variables and on `cd`, so the answer is itself shell: the text's shadow, which only
-expands words. `runner/guard.sh` runs it.
+expands words. `runner/workspace/guard.sh` runs it.
 """
 
 import re
@@ -56,7 +56,7 @@ _KNOWN_OUTPUT = {"pwd": "${PWD}", "whoami": "${USER}", "id -un": "${USER}"}
 
 
 @dataclass
-class Shadow:
+class PredictedWrites:
     lines: list[str] = field(default_factory=list)
     writes: bool = False
     #: Some variable may be set by a command that the shadow leaves out, so unset ones are passed over.
@@ -73,8 +73,8 @@ class Shadow:
         return "\n".join(self.lines)
 
 
-def shadow(text: str, first_line: int = 1, into: Shadow | None = None) -> Shadow:
-    result = into or Shadow()
+def predict_writes(text: str, first_line: int = 1, into: PredictedWrites | None = None) -> PredictedWrites:
+    result = into or PredictedWrites()
     _visit(parse(braced(text)), first_line, result)
     return result
 
@@ -84,7 +84,7 @@ def braced(text: str) -> str:
     return re.sub(r"(?<=[\w/.:-])\$([A-Za-z_]\w*)", r"${\1}", text) if "$" in text else text
 
 
-def _visit(node: Node, first_line: int, result: Shadow) -> None:
+def _visit(node: Node, first_line: int, result: PredictedWrites) -> None:
     if node.type in ("heredoc_body", "word", "number", "raw_string"):
         return
     line = result.caller or first_line + node.start_point.row
@@ -125,16 +125,16 @@ def _variable(loop: Node) -> str:
     return name if re.fullmatch(r"[A-Za-z_]\w*", name) and name not in _NEVER_SET else "_"
 
 
-def _within(text: str, line: int, result: Shadow, is_apart: bool = True, is_job: bool = False) -> None:
+def _within(text: str, line: int, result: PredictedWrites, is_apart: bool = True, is_job: bool = False) -> None:
     """Text that a command runs in its turn. A job has variables of its own, so unset ones are passed over."""
     caller, result.caller = result.caller, line
     result.lines += ["( :"] * is_apart + ["set -u"] * is_job
-    shadow(text, line, result)
+    predict_writes(text, line, result)
     result.lines += [")"] * is_apart
     result.caller = caller
 
 
-def _follow(found: Call, line: int, result: Shadow) -> None:
+def _follow(found: Call, line: int, result: PredictedWrites) -> None:
     """Look into what the command runs."""
     name, args = found.name, found.args
     script = next((word for word in args if word[:1] != "-"), "") if name in _SHELLS else found.words[0]
@@ -160,7 +160,7 @@ def _follow(found: Call, line: int, result: Shadow) -> None:
         result.scripts[base] = text
 
 
-def _assign(name: Node | None, value: Node | None, result: Shadow) -> None:
+def _assign(name: Node | None, value: Node | None, result: PredictedWrites) -> None:
     if name and name.type == "variable_name" and source(name) not in _NEVER_SET:
         result.lines.append(f"__gc_set {source(name)} {quote(_expansion(value) or _UNKNOWN)}")
 
@@ -181,14 +181,14 @@ def _expansion(node: Node | None) -> str | None:
     return None if re.search(r"\$[(\[]|`|[<>]\(|\$\{[^}]*[\[@?]|\$[\d@*]|\$\{\d", text) else text
 
 
-def _write(line: int, how: str, words: list[str | None], result: Shadow) -> None:
+def _write(line: int, how: str, words: list[str | None], result: PredictedWrites) -> None:
     for word in words:
         if word and not re.match(r"""["']?/(dev|proc/self)/|-$""", word):
             result.writes = True
             result.lines.append(f"__gc_write {line} {how} {quote(word)}")
 
 
-def _command(found: Call, line: int, result: Shadow) -> None:
+def _command(found: Call, line: int, result: PredictedWrites) -> None:
     arguments = [node for node in found.node.children_by_field_name("argument") if node.start_byte > found.start]
     words = [_expansion(node) or _UNKNOWN for node in arguments]
     name = found.name

@@ -7,7 +7,7 @@ from guidecheck.cli.options import Hosts, SiteName, SshConfig, find_site, reache
 
 def clean(site: SiteName, hosts: Hosts = None, ssh_config: SshConfig = None) -> None:
     """Cancel the jobs and remove the workspaces that a killed run has left on a site."""
-    from guidecheck.results.scratch import sweep
+    from guidecheck.results.scratch import remove_stale
     from guidecheck.runner import Ledger, clear
 
     project, chosen = find_site(site, hosts)
@@ -25,7 +25,7 @@ def clean(site: SiteName, hosts: Hosts = None, ssh_config: SshConfig = None) -> 
             due.append(entry)
     for reason in dict.fromkeys(left):
         typer.echo(f"Left alone: {reason}")
-    for folder in sweep():
+    for folder in remove_stale():
         typer.echo(f"Removed {folder}, which a dead run left on this machine.")
     if due:
         with reached(project, chosen, ssh_config) as access:

@@ -12,9 +12,9 @@ import typer
 from guidecheck.cli.options import Hosts, SshConfig, find_site, pages_in, reached
 from guidecheck.errors import GuidecheckError, InputError, SiteError
 from guidecheck.lint import lint_page, project_settings
-from guidecheck.lint.corrections import corrected
 from guidecheck.lint.finding import Finding
-from guidecheck.lint.source import Source
+from guidecheck.lint.fix.corrections import corrected
+from guidecheck.lint.fix.source import Source
 from guidecheck.pages import Page
 from guidecheck.sites import Project, Site
 
@@ -110,8 +110,8 @@ def _mended(site: Site | None, renew: Callable[[Source], Source] | None, source:
 
 
 def _renewer(stack: ExitStack, project: Project, site: Site, ssh_config: Path | None) -> Callable[[Source], Source]:
-    from guidecheck.runner.probe_site import lasting_probers
-    from guidecheck.runner.renewal import renewed
+    from guidecheck.runner.probes.prober import lasting_probers
+    from guidecheck.runner.probes.upgrade import upgraded
 
     # Any other page may be about another cluster, where the old version is right.
     own = {page.resolve() for pages in project.pages(site) for page in pages}
@@ -121,6 +121,6 @@ def _renewer(stack: ExitStack, project: Project, site: Site, ssh_config: Path | 
     stack.enter_context(lasting_probers(access.run))
 
     def renew(source: Source) -> Source:
-        return renewed(access, source, partial(_tell, source.path)) if source.path.resolve() in own else source
+        return upgraded(access, source, partial(_tell, source.path)) if source.path.resolve() in own else source
 
     return renew

@@ -7,8 +7,8 @@ from pathlib import Path
 import typer
 
 from guidecheck.errors import GuidecheckError
-from guidecheck.lint.output_fix import with_real_output
-from guidecheck.lint.source import Source
+from guidecheck.lint.fix.output import with_real_output
+from guidecheck.lint.fix.source import Source
 from guidecheck.results.history import History
 from guidecheck.sites import Project, Site
 

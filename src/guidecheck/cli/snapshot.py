@@ -8,9 +8,9 @@ import typer
 from guidecheck.cli.options import Hosts, SiteName, SshConfig, find_site, reached
 from guidecheck.errors import GuidecheckError, InputError, SiteError
 from guidecheck.files import write_whole
-from guidecheck.lint.offline import partitions_named, probes_of, snapshot_of
+from guidecheck.lint.rules.snapshot import partitions_named, probes_of, snapshot_of
 from guidecheck.pages import read_page
-from guidecheck.plan.probes import ModuleProbe, Probe
+from guidecheck.plan.probes.planner import ModuleProbe, Probe
 from guidecheck.sites import Project, Site
 from guidecheck.sites.snapshot import Snapshot
 from guidecheck.sites.snapshot_changes import changes, loss

@@ -31,7 +31,7 @@ class Partition:
 
 
 @dataclass(frozen=True)
-class Order:
+class JobSpec:
     """A job of a check's own."""
 
     script: str
@@ -49,5 +49,5 @@ class Inventory(Protocol):
     def partitions(self, ask: Ask) -> list[Partition]:
         """Raises SiteError if the scheduler does not answer."""
 
-    def submission(self, ask: Ask, order: Order) -> list[str]:
+    def submission(self, ask: Ask, order: JobSpec) -> list[str]:
         """The command that a user would type."""

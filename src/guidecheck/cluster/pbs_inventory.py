@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Mapping
 
-from guidecheck.cluster.inventory import Node, Order, Partition
+from guidecheck.cluster.inventory import JobSpec, Node, Partition
 from guidecheck.cluster.pbs import Detecting
 from guidecheck.cluster.pbs_native import OPENPBS, Native
 from guidecheck.cluster.pbs_wrappers import SlurmsWrapper, Wrapper
@@ -41,7 +41,7 @@ class PbsInventory(Detecting):
             for name, queue in queues.items()
         ]
 
-    def submission(self, ask: Ask, order: Order) -> list[str]:
+    def submission(self, ask: Ask, order: JobSpec) -> list[str]:
         dialect = self._dialect(ask)
         if isinstance(dialect, Native) and dialect.flavour is OPENPBS:
             chunk = f"select={order.nodes}" + f":vnode={order.node}" * bool(order.node)

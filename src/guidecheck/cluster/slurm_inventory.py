@@ -3,7 +3,7 @@
 import math
 import re
 
-from guidecheck.cluster.inventory import Node, Order, Partition
+from guidecheck.cluster.inventory import JobSpec, Node, Partition
 from guidecheck.cluster.scheduler import Ask
 from guidecheck.errors import SiteError
 from guidecheck.syntax.slurm import parse_time
@@ -28,7 +28,7 @@ class SlurmInventory:
             for name, (marked, state, limit) in found.items()
         ]
 
-    def submission(self, ask: Ask, order: Order) -> list[str]:
+    def submission(self, ask: Ask, order: JobSpec) -> list[str]:
         options = {
             "partition": order.partition,
             "nodelist": order.node,

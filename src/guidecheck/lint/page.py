@@ -7,9 +7,9 @@ from dataclasses import replace
 from guidecheck.blocks.reader import read_block
 from guidecheck.blocks.requests import job_requests
 from guidecheck.errors import GuidecheckError
-from guidecheck.lint import conflicts, directives, option_names, option_values, shebangs, typography
 from guidecheck.lint.finding import Finding, Flaw, error_if
-from guidecheck.lint.script_names import Reading, script_names
+from guidecheck.lint.rules import conflicts, directives, option_names, option_values, shebangs, typography
+from guidecheck.lint.rules.script_names import Reading, script_names
 from guidecheck.lint.settings import unknown_rules
 from guidecheck.pages import Block, Page
 from guidecheck.sites import Site

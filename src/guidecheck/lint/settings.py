@@ -5,8 +5,8 @@ from pathlib import Path
 
 from guidecheck.errors import InputError, suggest
 from guidecheck.files import line_of
-from guidecheck.lint.names import RULES
-from guidecheck.pages.macro_settings import read_macro_settings
+from guidecheck.lint.registry import RULES
+from guidecheck.pages.macros.settings import read_macro_settings
 from guidecheck.pages.project_file import find_project_file
 from guidecheck.sites.base import Model
 from guidecheck.sites.site import Lint

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from guidecheck.errors import InputError, suggest
-from guidecheck.pages.comments import Setting
+from guidecheck.pages.markup.comments import Setting
 from guidecheck.pages.model import Annotation, Metric
 from guidecheck.pages.values import READERS
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from guidecheck.errors import InputError, suggest
 from guidecheck.files import line_of, load_yaml
-from guidecheck.pages.comments import resembles_our_name
+from guidecheck.pages.markup.comments import resembles_our_name
 from guidecheck.pages.values import inferences
 
 # It must open with a key and hold no fence: otherwise the dashes are rules, with part of the page between them.

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple, overload
 
+from guidecheck.pages.markup.tabs import Frame, tabs_of
 from guidecheck.pages.model import CODE, Block, Paragraph, Place, Span
 from guidecheck.pages.names import slug
 from guidecheck.pages.source import Line
-from guidecheck.pages.tabs import Frame, tabs_of
 
 #: How many paragraphs on either side of a block may speak of it.
 _NEAR = 3

@@ -10,21 +10,21 @@ from markdown_it.token import Token
 from guidecheck.errors import InputError
 from guidecheck.files import read_text, unix_newlines
 from guidecheck.pages.annotations import build_annotation
-from guidecheck.pages.code import scan_markdown
-from guidecheck.pages.comments import Setting, annotation_body, lookalikes, split_settings
-from guidecheck.pages.directives import Directives
 from guidecheck.pages.front_matter import front_matter_of, split_front_matter
-from guidecheck.pages.includes import Includer
-from guidecheck.pages.macros import expand_macros, may_have_macros
-from guidecheck.pages.markdown import without_code
+from guidecheck.pages.macros.expansion import expand_macros, may_have_macros
+from guidecheck.pages.markup.code import scan_markdown
+from guidecheck.pages.markup.comments import Setting, annotation_body, lookalikes, split_settings
+from guidecheck.pages.markup.directives import Directives
+from guidecheck.pages.markup.includes import Includer
+from guidecheck.pages.markup.markdown import without_code
+from guidecheck.pages.markup.rst import scan_rst
+from guidecheck.pages.markup.snippets import expand_snippets
+from guidecheck.pages.markup.tabs import Frame, TabTracker, tabs_of
 from guidecheck.pages.model import Block, Page, Place
 from guidecheck.pages.names import slug
 from guidecheck.pages.prose import Fragment, Prose
-from guidecheck.pages.rst import scan_rst
 from guidecheck.pages.sidecar import Sidecar, read_sidecar, with_sidecar
-from guidecheck.pages.snippets import expand_snippets
 from guidecheck.pages.source import Line, numbered
-from guidecheck.pages.tabs import Frame, TabTracker, tabs_of
 from guidecheck.syntax.limits import excess
 
 # A reader sees nothing where a list ends, so an annotation reaches past that to its block.

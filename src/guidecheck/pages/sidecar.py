@@ -11,9 +11,9 @@ from guidecheck.errors import InputError, suggest
 from guidecheck.files import line_of
 from guidecheck.pages import front_matter
 from guidecheck.pages.annotations import merge_settings
-from guidecheck.pages.comments import Setting
 from guidecheck.pages.docs_folder import find_docs_dir
 from guidecheck.pages.finding import PAGE_SUFFIXES
+from guidecheck.pages.markup.comments import Setting
 from guidecheck.pages.model import Block, Paragraph, Prerequisite
 from guidecheck.pages.prose import inline_block
 from guidecheck.pages.values import READERS

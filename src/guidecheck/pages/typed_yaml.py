@@ -4,8 +4,8 @@ import re
 from datetime import date
 from typing import Any
 
+from guidecheck.pages.macros.unknown import UNKNOWN
 from guidecheck.pages.settings import composed, listed, mapping, without_nav
-from guidecheck.pages.unknown import UNKNOWN
 
 _WORDS = {"yes": True, "true": True, "on": True, "no": False, "false": False, "off": False, "null": None, "~": None}
 _CONSTANTS = {form: value for word, value in _WORDS.items() for form in (word, word.title(), word.upper())} | {"": None}

@@ -13,7 +13,7 @@ from guidecheck.pages import Block, Page
 from guidecheck.plan import roles
 from guidecheck.plan.infer.commands import commands_in, is_known
 from guidecheck.plan.infer.inline import told_commands
-from guidecheck.plan.probes import Probe
+from guidecheck.plan.probes.planner import Probe
 from guidecheck.plan.step import Plan, Step
 from guidecheck.results import Result, Status
 from guidecheck.sites import Site

@@ -12,14 +12,14 @@ from guidecheck.plugin.selection import Selection
 from guidecheck.plugin.work import Running, Work
 from guidecheck.results import Result, Status
 from guidecheck.results.history import History
-from guidecheck.results.turns import is_put_off, is_too_large, last_shortfall, place_in_line
+from guidecheck.results.page_order import is_put_off, is_too_large, last_shortfall, place_in_line
 from guidecheck.runner import Access
 from guidecheck.runner.budget import Budget, Share
 from guidecheck.syntax.durations import format_duration
 
 
 @dataclass(frozen=True)
-class Turn:
+class BudgetedPage:
     """What the records say of one page on a site that has a budget."""
 
     work: Work
@@ -33,7 +33,7 @@ class Turn:
         return _Budgeted(self.work.begin(access), access.budget, _terms(self.work))
 
 
-class Turns:
+class BudgetOrder:
     """Reads the records that decide the order. Every worker reads the same ones, and so has the same order."""
 
     def __init__(self, config: pytest.Config, selection: Selection) -> None:
@@ -41,7 +41,7 @@ class Turns:
         folder = config.invocation_params.dir / given if given else selection.project.root / ".guidecheck" / "results"
         self._history = History(folder, selection.project)
 
-    def of(self, work: Work) -> Turn:
+    def of(self, work: Work) -> BudgetedPage:
         page = (self._history, work.site.name, work.blanks[0].path, work.site.target)
         digests = {blank.name: blank.digest for blank in work.blanks}
         try:
@@ -51,8 +51,8 @@ class Turns:
         claim = note["needs"] if note.get("terms") == _terms(work) else 0
         if work.blanks[0].kind == "task" and claim > (work.site.limits.budget or 0):
             # Tasks stand alone, so those that fit are still run. The file has had all the turn that it can get.
-            return Turn(work, (True, self._history.visits(*page[1:])[0].date), 0)
-        return Turn(work, place, claim)
+            return BudgetedPage(work, (True, self._history.page_records(*page[1:])[0].date), 0)
+        return BudgetedPage(work, place, claim)
 
 
 @dataclass

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from guidecheck.errors import suggest
-from guidecheck.plugin.budgeting import Turns
+from guidecheck.plugin.budgeting import BudgetOrder
 from guidecheck.plugin.nodes import OnSite, SiteFile, SiteItem
 from guidecheck.plugin.selection import Selection
 
@@ -71,7 +71,7 @@ class Collection:
 
     def _line_up(self, config: pytest.Config, items: list[pytest.Item]) -> None:
         """Sort the files that spend of a budget by whose turn it is. They follow all others."""
-        turns, places = Turns(config, self._selection), {}
+        turns, places = BudgetOrder(config, self._selection), {}
         for parent in dict.fromkeys(item.parent for item in items):
             if isinstance(parent, OnSite):
                 parent.line_up(turns)

@@ -9,8 +9,9 @@ from guidecheck.errors import GuidecheckError, suggest
 from guidecheck.plan import Account, variables
 from guidecheck.plan.secrets import secrets_of
 from guidecheck.results.masking import Mask
-from guidecheck.runner import Access, workspace
-from guidecheck.runner.access import Line
+from guidecheck.runner import Access
+from guidecheck.runner.access import ControlConnection
+from guidecheck.runner.workspace import folders
 from guidecheck.sites import Site
 from guidecheck.sites.templates import render
 
@@ -30,12 +31,12 @@ def ask_account(access: Access) -> tuple[str, str]:
     """The account's name, and the folder that holds its workspaces. A failure is for the site's items to report."""
     user = parent = ""
     with suppress(GuidecheckError):
-        line = Line(access)
+        line = ControlConnection(access)
         try:
             user, folder = line.relay.user, access.site.workspace
             if "{" in folder:
                 folder = render(folder, variables(access.site, Account(user, line.relay.home.rstrip("/"))))
-            parent = workspace.locate(line, folder, user)
+            parent = folders.locate(line, folder, user)
         finally:
             line.close()
     return user, parent

@@ -7,7 +7,7 @@ from typing import Any
 import pytest
 
 from guidecheck.errors import GuidecheckError
-from guidecheck.plugin.budgeting import Turn, Turns
+from guidecheck.plugin.budgeting import BudgetedPage, BudgetOrder
 from guidecheck.plugin.work import Running, Work, work_in
 from guidecheck.plugin.worker import WORKER
 from guidecheck.results import Result
@@ -37,7 +37,7 @@ class OnSite(pytest.Collector):
         self._worker = self.config.stash[WORKER]
         self._run: Running | None = None
         #: Set where the site has a budget.
-        self.turn: Turn | None = None
+        self.turn: BudgetedPage | None = None
 
     def collect(self) -> Iterator[pytest.Item]:
         for tag in {tag for tags in self._work.tags.values() for tag in tags}:
@@ -48,7 +48,7 @@ class OnSite(pytest.Collector):
                 item.add_marker(tag)
             yield item
 
-    def line_up(self, turns: Turns) -> None:
+    def line_up(self, turns: BudgetOrder) -> None:
         """Find the file's place in the run, if it may spend of a budget."""
         if self._work.site.limits.budget and any(blank.kind != "probe" for blank in self._work.blanks):
             self.turn = turns.of(self._work)

@@ -13,8 +13,8 @@ from guidecheck.results import Result, Status
 from guidecheck.results.record import to_json
 from guidecheck.runner.actions import Context
 from guidecheck.runner.budget import Share
-from guidecheck.runner.trouble import Trouble
-from guidecheck.runner.visit import Visit
+from guidecheck.runner.failure import Failure
+from guidecheck.runner.session import SiteSession
 from guidecheck.shell import Done
 from guidecheck.shell.backend import host_for
 
@@ -53,20 +53,22 @@ class PythonTests:
             if unreached.status is Status.BLOCKED:
                 pytest.skip(unreached.message)
             raise SiteError(unreached.message)
-        visit = Visit(replace(worker.access(site), share=Share(worker.selection.relative(request.path))), "tests")
+        session = SiteSession(
+            replace(worker.access(site), share=Share(worker.selection.relative(request.path))), "tests"
+        )
 
         def capture(command: str, timeout: float) -> Done:
-            context = Context(visit, "tests", timeout)
+            context = Context(session, "tests", timeout)
             try:
                 return context.run(command)
             finally:
-                context.abandon(Trouble(Status.BLOCKED, "Its command has ended."))
+                context.abandon(Failure(Status.BLOCKED, "Its command has ended."))
 
         try:
-            visit.open(isolate=False)
+            session.open(isolate=False)
             yield host_for(site.name, capture, site.limits.step)
         finally:
-            visit.close(is_swept=not visit.tracker.jobs)
+            session.close(is_queue_checked=not session.tracker.jobs)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -86,11 +88,11 @@ class PythonTests:
         name = f"{path}::{item.nodeid.partition('::')[2]}"
         result = Result(name, site.name, site.target, "task", path, [line, *within][-1], status)
         result = replace(result, message=str(error or ""), seconds=round(report.duration, 3))
-        if isinstance(error, Trouble) and error.reason == "budget":
+        if isinstance(error, Failure) and error.reason == "budget":
             result = replace(result, status=Status.UNCHECKED, reason=error.reason)
             report.outcome, report.longrepr = "skipped", (str(item.path), result.line, f"unchecked: {error}")
             vars(report).pop("wasxfail", None)
-        elif isinstance(error, GuidecheckError | Trouble):
+        elif isinstance(error, GuidecheckError | Failure):
             report.longrepr = describe(result)
             if status is Status.ERROR:
                 report.outcome, report.when = "failed", "setup"
@@ -100,7 +102,7 @@ class PythonTests:
 
 
 def _status(report: pytest.TestReport, error: BaseException | None) -> Status:
-    if isinstance(error, GuidecheckError) or (isinstance(error, Trouble) and error.status is not Status.FAILED):
+    if isinstance(error, GuidecheckError) or (isinstance(error, Failure) and error.status is not Status.FAILED):
         return Status.ERROR
     if report.skipped:
         return Status.KNOWN if hasattr(report, "wasxfail") else Status.UNCHECKED

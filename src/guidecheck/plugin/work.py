@@ -73,8 +73,8 @@ class _Settled:
 
 def _probes(page: Page, name: str, site: Site) -> Work:
     with quickly():
-        from guidecheck.plan.probes import plan_probes
-        from guidecheck.runner.probe_run import ProbeRun, blank_probe_result, first_load
+        from guidecheck.plan.probes.planner import plan_probes
+        from guidecheck.runner.probes.run import ProbeRun, blank_probe_result, first_load
 
     probes = plan_probes(page, site)
     blanks = [blank_probe_result(site, name, probe) for probe in probes]
@@ -105,7 +105,7 @@ def _checks(path: Path, name: str, sites: Sequence[Site], site_names: list[str],
     with quickly():
         from guidecheck.plan.tasks import plan_checks
         from guidecheck.runner.actions.registry import load_checks
-        from guidecheck.runner.checks_run import ChecksRun, blank_task_result
+        from guidecheck.runner.tasks.run import ChecksRun, blank_task_result
 
     checks = load_checks(path, site_names)
 

@@ -19,8 +19,8 @@ from guidecheck.results.coverage import Unit
 from guidecheck.results.masking import Mask
 from guidecheck.results.record import to_json
 from guidecheck.runner import Access, Run
-from guidecheck.runner.debug.stop import Stop
-from guidecheck.runner.probe_site import Words, lasting_prober, lasting_probers
+from guidecheck.runner.probes.prober import Words, lasting_prober, lasting_probers
+from guidecheck.runner.steps.stop import Stop
 from guidecheck.shell import Route
 from guidecheck.sites import Site
 

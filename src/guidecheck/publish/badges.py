@@ -7,12 +7,12 @@ from datetime import datetime
 
 from guidecheck.publish.status_marks import text
 from guidecheck.results import Result
-from guidecheck.results.standing import Standing
+from guidecheck.results.page_status import PageStatus
 
 _COLOURS = {"verified": "#1a7f37", "failing": "#cf222e", "stale": "#9a6700", "changed": "#9a6700"}
 
 
-def summary(pages: Mapping[str, Standing], failed_checks: list[Result]) -> tuple[str, str]:
+def summary(pages: Mapping[str, PageStatus], failed_checks: list[Result]) -> tuple[str, str]:
     """A state, and its words. A site is `verified` only if each page that is followed there is, and no check fails."""
     failed = [each.target for each in pages.values() if each.state == "failing"]
     if failed := failed + [each.target for each in failed_checks]:
@@ -43,7 +43,7 @@ def badge(site: str, state: str, words: str) -> str:
     )
 
 
-def as_json(site: str, pages: Mapping[str, Standing], failed_checks: list[Result]) -> str:
+def as_json(site: str, pages: Mapping[str, PageStatus], failed_checks: list[Result]) -> str:
     state, words = summary(pages, failed_checks)
     rows = [
         {

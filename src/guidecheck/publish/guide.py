@@ -9,10 +9,10 @@ from guidecheck.errors import GuidecheckError, InputError
 from guidecheck.pages import Block, Page, read_page
 from guidecheck.plan import Plan, Step, plan_page
 from guidecheck.plan.coverage import Unrun, followed_probes, unrun_scripts, unrun_tabs
-from guidecheck.plan.probes import Probe, plan_probes
+from guidecheck.plan.probes.planner import Probe, plan_probes
 from guidecheck.results import Result, Status
 from guidecheck.results.history import History
-from guidecheck.results.standing import SEEN, Standing, after_probes, standing
+from guidecheck.results.page_status import SEEN, PageStatus, after_probes, page_status
 from guidecheck.sites import Project, Site
 from guidecheck.syntax.durations import parse_duration
 
@@ -26,7 +26,7 @@ class Check:
 
     site: Site
     items: tuple[Step | Probe, ...]
-    standing: Standing
+    page_status: PageStatus
     unrun: tuple[Unrun, ...] = ()
     #: Of a page that is run, those whose failure still stands.
     probes: tuple[Probe, ...] = ()
@@ -35,7 +35,7 @@ class Check:
 
     def on(self, block: Block) -> list[tuple[Step | Probe, Result | None]]:
         items = (*self.items, *self.probes)
-        return [(item, self.standing.results.get(item.name)) for item in items if _is_same(item.block, block)]
+        return [(item, self.page_status.results.get(item.name)) for item in items if _is_same(item.block, block)]
 
     def why_unrun(self, block: Block) -> str:
         return next((each.words for each in self.unrun if each.block is block), "")
@@ -73,8 +73,8 @@ def _with_unrun_tabs(page: Page, checks: list[Check]) -> tuple[Check, ...]:
     for check in checks:
         is_run = any(isinstance(item, Step) for item in check.items)
         left = [block for block in unrun_tabs(page, check.site) if block.place.order not in run] if is_run else []
-        in_part = replace(check.standing, unrun=(*check.standing.unrun, *[""] * len(left)))
-        found.append(replace(check, standing=in_part, unrun_tabs=tuple(left)))
+        in_part = replace(check.page_status, unrun=(*check.page_status.unrun, *[""] * len(left)))
+        found.append(replace(check, page_status=in_part, unrun_tabs=tuple(left)))
     return tuple(found)
 
 
@@ -123,11 +123,11 @@ class Guide:
                 fault = fault or error
             digests = {item.name: item.digest for item in items}
             hidden = [item.name for item in items if not (item.block.fenced or item.block.is_inline)]
-            found = standing(self.history, site.name, self._names[path], digests, self.now, self.stale_after, hidden)
+            found = page_status(self.history, site.name, self._names[path], digests, self.now, self.stale_after, hidden)
             checks.append(self._followed(plan, site, self._names[path], found) if plan else Check(site, items, found))
         return Report(page, _with_unrun_tabs(page, checks), fault if checks else None)
 
-    def _followed(self, plan: Plan, site: Site, path: str, found: Standing) -> Check:
+    def _followed(self, plan: Plan, site: Site, path: str, found: PageStatus) -> Check:
         """Adds what the results of the steps cannot say."""
         unrun, probes = unrun_scripts(plan, site, found.results), []
         if self.history.ever_failed(site.name, path, "live") - {step.name for step in plan.steps}:

@@ -8,12 +8,12 @@ from guidecheck.sites import Project
 _SCHEDULERS = {"slurm": "Slurm", "pbs": "PBS", "none": "None"}
 
 
-def comparison(project: Project, standings: Standings, url_of: UrlOf) -> str:
+def comparison(project: Project, page_statuses: Standings, url_of: UrlOf) -> str:
     """Markdown. `url_of` gives the target of a Markdown link to the page at that path, or "" for no link."""
     rows = []
     for name in project.site_names:
         site = project.site(name)
-        pages = {path: each for (own, path), each in sorted(standings.items()) if own == name and each.total}
+        pages = {path: each for (own, path), each in sorted(page_statuses.items()) if own == name and each.total}
         live = [each.date for each in pages.values() if each.date and each.checked and each.target == "live"]
         links = [link(_short(path), url_of(path)) for path in sorted(pages, key=lambda path: pages[path].probed)[:6]]
         rows.append(

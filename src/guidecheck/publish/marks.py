@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from guidecheck.blocks.labels import file_title
 from guidecheck.pages import Block
 from guidecheck.plan import Step
-from guidecheck.plan.probes import Probe, RequestProbe
+from guidecheck.plan.probes.planner import Probe, RequestProbe
 from guidecheck.publish.guide import Check, Report
 from guidecheck.publish.markup import sign, text
 from guidecheck.results import Result, Status
@@ -43,7 +43,7 @@ def item_marks(report: Report, block: Block) -> Iterator[str]:
         for item, result in check.on(block):
             if result:
                 yield _mark(site, item, result, anchor(check, item.name), unrun)
-            elif check.standing.state == "changed" and not (isinstance(item, Step) and item.parent):
+            elif check.page_status.state == "changed" and not (isinstance(item, Step) and item.parent):
                 words = f"{sign('–')}{site}{_subject(item)}Not checked since the page changed"
                 yield f'<div class="gc-flat gc-aside">{words}</div>'
 

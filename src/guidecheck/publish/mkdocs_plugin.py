@@ -52,8 +52,8 @@ class GuidecheckPlugin(BasePlugin[_Options]):  # type: ignore[no-untyped-call]
     def on_files(self, files: Files, /, *, config: MkDocsConfig) -> None:
         guide = self._guide
         reports = self._extension.reports = {path: guide.report(path) for path in guide.pages}
-        self._standings = {
-            (check.site.name, guide.pages[path]): check.standing
+        self._page_statuses = {
+            (check.site.name, guide.pages[path]): check.page_status
             for path, report in reports.items()
             for check in report.checks
         }
@@ -63,10 +63,12 @@ class GuidecheckPlugin(BasePlugin[_Options]):  # type: ignore[no-untyped-call]
         is_taken = any(file.dest_uri in ("status.html", "status/index.html") for file in files)
         self._status = "guide-status.md" if is_taken else "status.md"
         try:
-            generated = status.generate(guide.history, guide.project, self._standings, self._links_from(self._status))
+            generated = status.generate(
+                guide.history, guide.project, self._page_statuses, self._links_from(self._status)
+            )
         except GuidecheckError as error:
             raise PluginError(f"guidecheck: {error}") from None
-        self._expiry = expiry(self._standings.values(), guide.stale_after)
+        self._expiry = expiry(self._page_statuses.values(), guide.stale_after)
         title, _, rest = generated.pop("status.md").partition("\n")
         files.append(File.generated(config, self._status, content=f"{_FRONT_MATTER}{title}\n\n{self._expiry}{rest}"))
         for name, content in generated.items():
@@ -79,7 +81,7 @@ class GuidecheckPlugin(BasePlugin[_Options]):  # type: ignore[no-untyped-call]
     @event_priority(-50)  # after macros, for the same reason
     def on_page_markdown(self, markdown: str, /, *, page: Page, **_: object) -> str:
         def comparison(_marker: re.Match[str]) -> str:
-            table = home.comparison(self._guide.project, self._standings, self._links_from(page.file.src_uri))
+            table = home.comparison(self._guide.project, self._page_statuses, self._links_from(page.file.src_uri))
             link = get_relative_url(self._status, page.file.src_uri)
             return f"{self._expiry}\n{table}\nThe [status page]({link}) says more."
 

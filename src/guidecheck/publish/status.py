@@ -12,7 +12,7 @@ from guidecheck.publish.status_marks import (
     day,
     link,
     mark,
-    standing_mark,
+    page_status_mark,
     status_mark,
     style,
     table,
@@ -22,7 +22,7 @@ from guidecheck.publish.status_marks import (
 from guidecheck.results import Result, Status
 from guidecheck.results.causes import all_causes
 from guidecheck.results.history import History, Latest, Run
-from guidecheck.results.standing import Standing
+from guidecheck.results.page_status import PageStatus
 from guidecheck.sites import Project
 
 _RUNS, _PLOTS, _PLACES = 30, 48, 20
@@ -36,7 +36,7 @@ _KEY = (
 class _Site:
     name: str
     title: str
-    pages: dict[str, Standing]
+    pages: dict[str, PageStatus]
     checks: list[Latest]
 
     @property
@@ -48,7 +48,7 @@ class _Site:
         return [result for latest in self.checks for result in latest.results]
 
 
-def generate(history: History, project: Project, standings: Standings, url_of: UrlOf) -> dict[str, str]:
+def generate(history: History, project: Project, page_statuses: Standings, url_of: UrlOf) -> dict[str, str]:
     """The text of status.md, status/SITE.svg and status/SITE.json.
 
     `url_of` gives the target of a Markdown link from status.md to the page at that path, or "" for no link.
@@ -59,7 +59,7 @@ def generate(history: History, project: Project, standings: Standings, url_of: U
         _Site(
             name,
             project.site(name).title,
-            {path: each for (own, path), each in sorted(standings.items()) if own == name and path not in checks},
+            {path: each for (own, path), each in sorted(page_statuses.items()) if own == name and path not in checks},
             [latest for path in checks if (latest := history.latest(name, path))],
         )
         for name in project.site_names
@@ -123,7 +123,7 @@ def _pages(site: _Site, project: Project, url_of: UrlOf) -> str:
             full = project.root / path
             name = full.relative_to(project.docs_dir).as_posix() if full.is_relative_to(project.docs_dir) else path
             when = f"since {day(each.since)}" if each.since else day(each.date)
-            rows.append([link(name, url_of(path)), standing_mark(each), when, f"{each.tried} of {each.total}"])
+            rows.append([link(name, url_of(path)), page_status_mark(each), when, f"{each.tried} of {each.total}"])
     return table(["Page", "State", "Date", "Checked"], rows)
 
 

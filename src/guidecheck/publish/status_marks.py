@@ -9,9 +9,9 @@ from urllib.parse import quote
 
 from guidecheck.publish.markup import printable
 from guidecheck.results import Status
-from guidecheck.results.standing import Standing
+from guidecheck.results.page_status import PageStatus
 
-Standings = Mapping[tuple[str, str], Standing]
+Standings = Mapping[tuple[str, str], PageStatus]
 UrlOf = Callable[[str], str]
 
 #: Each tone has a sign, so that nothing is said by colour alone.
@@ -41,12 +41,12 @@ def status_mark(status: Status, is_rehearsal: bool = False) -> str:
     return mark(tone, words + " (rehearsal)" * is_rehearsal)
 
 
-def standing_mark(standing: Standing) -> str:
-    return mark(_STATES.get(standing.state, "plain"), standing.label)
+def page_status_mark(page_status: PageStatus) -> str:
+    return mark(_STATES.get(page_status.state, "plain"), page_status.label)
 
 
-def tally(standings: Iterable[Standing]) -> str:
-    counts = Counter((_STATES.get(each.state, "plain"), each.label.lower()) for each in standings)
+def tally(page_statuses: Iterable[PageStatus]) -> str:
+    counts = Counter((_STATES.get(each.state, "plain"), each.label.lower()) for each in page_statuses)
     ordered = sorted(counts, key=lambda key: (list(SIGNS).index(key[0]), key[1]))
     return "<br>".join(mark(tone, f"{counts[tone, label]} {label}") for tone, label in ordered) or "No pages"
 

@@ -16,9 +16,9 @@ from typing import Any, NamedTuple
 from guidecheck.errors import InputError
 from guidecheck.results.index import LETTERS, Index, read_index
 from guidecheck.results.machines import has_moved, named_today
+from guidecheck.results.page_records import PageRecord, item_names, newest
 from guidecheck.results.record import Record
 from guidecheck.results.result import Result, Status, Target
-from guidecheck.results.visits import Visit, item_names, newest
 from guidecheck.sites import Project
 
 _TARGETS: tuple[Target, Target] = ("live", "rehearsal")
@@ -91,15 +91,15 @@ class History:
 
     def pages(self) -> list[tuple[str, str]]:
         """The site and path of every page and checks file in any record."""
-        return sorted({(site, path) for site, _, path in self._visits})
+        return sorted({(site, path) for site, _, path in self._page_records})
 
     def targets(self, site: str, path: str) -> list[Target]:
-        return [each for each in _TARGETS if (site, each, path) in self._visits]
+        return [each for each in _TARGETS if (site, each, path) in self._page_records]
 
     def target(self, site: str, path: str) -> Target:
         """The one that is meant where none is given."""
         seen = self.targets(site, path)
-        told = (each for each in seen if not all(visit.is_silent for visit in self._of(site, path, each)))
+        told = (each for each in seen if not all(page_record.is_silent for page_record in self._of(site, path, each)))
         return next(told, seen[0] if seen else "live")
 
     def latest(
@@ -110,63 +110,73 @@ class History:
         A run that could not tell, or that left an item out, leaves that item's earlier result standing.
         """
         target = target or self.target(site, path)
-        visits = self._of(site, path, target)
-        chosen = newest(visits, item_names(visits) if names is None else names)
-        found = {name: self._results(visit.file).get((site, path, name)) for name, (visit, _) in chosen.items()}
+        page_records = self._of(site, path, target)
+        chosen = newest(page_records, item_names(page_records) if names is None else names)
+        found = {
+            name: self._results(page_record.file).get((site, path, name)) for name, (page_record, _) in chosen.items()
+        }
         results = tuple(result for result in found.values() if result)
         if all(result.status in (Status.ERROR, Status.BLOCKED) for result in results):
             return None
-        dates = {name: visit.date for name, (visit, _) in chosen.items()}
-        told = [visit.date for visit, letter in chosen.values() if letter in "prfk"] or list(dates.values())
-        return Latest(results, min(told), target, dates, all(visit.whole is False for visit, _ in chosen.values()))
+        dates = {name: page_record.date for name, (page_record, _) in chosen.items()}
+        told = [page_record.date for page_record, letter in chosen.values() if letter in "prfk"] or list(dates.values())
+        return Latest(
+            results, min(told), target, dates, all(page_record.whole is False for page_record, _ in chosen.values())
+        )
 
     def results(self, site: str, path: str, target: Target, runs: int) -> Iterator[Result]:
         """Yield every result of the page's last `runs` runs, the newest run's first."""
-        for visit in self._of(site, path, target)[:runs]:
-            found = (self._results(visit.file).get((site, path, name)) for name, _ in visit.each())
+        for page_record in self._of(site, path, target)[:runs]:
+            found = (self._results(page_record.file).get((site, path, name)) for name, _ in page_record.each())
             yield from filter(None, found)
 
     def failing_since(
         self, site: str, path: str, target: Target | None = None, names: Collection[str] | None = None
     ) -> datetime | None:
         """The first failure since the page, or the item with that id, last worked. None if it is not failing."""
-        visits, names = self._subject(site, path, target, names)
-        if not any(letter == "f" for _, letter in newest(visits, names).values()):
+        page_records, names = self._subject(site, path, target, names)
+        if not any(letter == "f" for _, letter in newest(page_records, names).values()):
             return None
         since, broken = None, set[str]()
-        for visit in reversed(visits):
-            if broken or "f" in visit.letters:
-                since = since if broken else visit.date
-                letters = dict(visit.each())
-                broken -= {name for name, letter in letters.items() if letter not in "bd" and visit.tells(letter)}
+        for page_record in reversed(page_records):
+            if broken or "f" in page_record.letters:
+                since = since if broken else page_record.date
+                letters = dict(page_record.each())
+                broken -= {
+                    name for name, letter in letters.items() if letter not in "bd" and page_record.is_conclusive(letter)
+                }
                 broken |= {name for name in names if letters.get(name) == "f"}
         return since
 
-    def visits(self, site: str, path: str, target: Target) -> list[Visit]:
+    def page_records(self, site: str, path: str, target: Target) -> list[PageRecord]:
         """Return the page's runs, newest first."""
         return self._of(site, path, target)
 
-    def results_of(self, visit: Visit, site: str, path: str) -> list[Result]:
+    def results_of(self, page_record: PageRecord, site: str, path: str) -> list[Result]:
         """Return the page's results in one of its runs."""
-        return [each for each in self._results(visit.file).values() if (each.site, each.path) == (site, path)]
+        return [each for each in self._results(page_record.file).values() if (each.site, each.path) == (site, path)]
 
     def ever_failed(self, site: str, path: str, target: Target) -> set[str]:
         """The names of the page's items that failed in any run."""
-        visits = (visit for visit in self._of(site, path, target) if "f" in visit.letters)
-        return {name for visit in visits for name, letter in visit.each() if letter == "f"}
+        page_records = (page_record for page_record in self._of(site, path, target) if "f" in page_record.letters)
+        return {name for page_record in page_records for name, letter in page_record.each() if letter == "f"}
 
     def last_passed(self, site: str, path: str, target: Target | None = None) -> datetime | None:
         """The newest run in which the whole page, or the item with that id, was seen to work."""
-        visits, names = self._subject(site, path, target, None)
-        for place, visit in enumerate(visits):
-            letters = dict(visit.each())
+        page_records, names = self._subject(site, path, target, None)
+        for place, page_record in enumerate(page_records):
+            letters = dict(page_record.each())
             if "::" in path:
                 is_pass = any(letters.get(name) in ("p", "r") for name in names)
             else:
-                is_pass = not set(visit.letters) & set("febdw") and bool(set(visit.letters) & set("pr"))
-                is_pass = is_pass and visit.whole is not False and letters.keys() >= set(item_names(visits[place:]))
+                is_pass = not set(page_record.letters) & set("febdw") and bool(set(page_record.letters) & set("pr"))
+                is_pass = (
+                    is_pass
+                    and page_record.whole is not False
+                    and letters.keys() >= set(item_names(page_records[place:]))
+                )
             if is_pass:
-                return visit.date
+                return page_record.date
         return None
 
     def runs(self, n: int, site: str | None = None) -> list[Run]:
@@ -180,9 +190,9 @@ class History:
     def series(self, item: str, metric: str, target: Target | None = None) -> list[Point]:
         """A figure of the item with that id, oldest first."""
         points = []
-        for visit, letter, _ in self._verdicts(item, target):
-            if (value := self._index.entries[visit.file]["metrics"].get(item, {}).get(metric)) is not None:
-                points.append(Point(visit.date, value, LETTERS[letter]))
+        for page_record, letter, _ in self._verdicts(item, target):
+            if (value := self._index.entries[page_record.file]["metrics"].get(item, {}).get(metric)) is not None:
+                points.append(Point(page_record.date, value, LETTERS[letter]))
         return points[::-1]
 
     def flakiness(self, item: str, target: Target | None = None) -> Flakiness:
@@ -211,29 +221,29 @@ class History:
             self._machines[site] = named_today(self._project, site) if self._project else {}
         return self._machines[site]
 
-    def _verdicts(self, item: str, target: Target | None) -> Iterator[tuple[Visit, str, str]]:
+    def _verdicts(self, item: str, target: Target | None) -> Iterator[tuple[PageRecord, str, str]]:
         """Newest first, each with its letter and digest."""
         if item in self._items:
             site, path, _ = self._items[item]
             layout, place = None, None
-            for visit in self._of(site, path, target):
-                if visit.items is not layout:
-                    layout = visit.items
+            for page_record in self._of(site, path, target):
+                if page_record.items is not layout:
+                    layout = page_record.items
                     place = next((place for place, each in enumerate(layout) if each[1] == item), None)
                 if place is not None:
-                    yield visit, visit.letters[place], visit.items[place][2]
+                    yield page_record, page_record.letters[place], page_record.items[place][2]
 
     def _subject(
         self, site: str, subject: str, target: Target | None, names: Collection[str] | None
-    ) -> tuple[list[Visit], Collection[str]]:
+    ) -> tuple[list[PageRecord], Collection[str]]:
         if "::" in subject and subject in self._items:
             _, subject, name = self._items[subject]
             names = [name]
-        visits = self._of(site, subject, target)
-        return visits, item_names(visits) if names is None else names
+        page_records = self._of(site, subject, target)
+        return page_records, item_names(page_records) if names is None else names
 
-    def _of(self, site: str, path: str, target: Target | None) -> list[Visit]:
-        return self._visits.get((site, target or self.target(site, path), path), [])
+    def _of(self, site: str, path: str, target: Target | None) -> list[PageRecord]:
+        return self._page_records.get((site, target or self.target(site, path), path), [])
 
     def _results(self, file: str) -> dict[tuple[str, str, str], Result]:
         if file not in self._read:
@@ -256,14 +266,16 @@ class History:
         return [(runs[key], datetime.fromisoformat(key[0])) for key in sorted(runs, reverse=True)]
 
     @cached_property
-    def _visits(self) -> dict[tuple[str, str, str], list[Visit]]:
+    def _page_records(self) -> dict[tuple[str, str, str], list[PageRecord]]:
         """Newest first."""
-        visits: dict[tuple[str, str, str], list[Visit]] = {}
+        page_records: dict[tuple[str, str, str], list[PageRecord]] = {}
         for file, date in self._files:
             entry = self._index.entries[file]
             for (site, target, path, items), letters in self._pages_in(entry):
-                visits.setdefault((site, target, path), []).append(Visit(file, date, entry["whole"], items, letters))
-        return visits
+                page_records.setdefault((site, target, path), []).append(
+                    PageRecord(file, date, entry["whole"], items, letters)
+                )
+        return page_records
 
     @cached_property
     def _items(self) -> dict[str, tuple[str, str, str]]:

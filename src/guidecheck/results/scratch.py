@@ -33,7 +33,7 @@ def scratch(kind: Literal["run", "nightly"]) -> Iterator[Scratch]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def sweep() -> list[Path]:
+def remove_stale() -> list[Path]:
     """Removes only what this user made on this machine, and nobody holds. Gives the folders that went."""
     base, removed = Path(tempfile.gettempdir()), []
     for folder in sorted([*base.glob("guidecheck-run-*"), *base.glob("guidecheck-nightly-*")]):

@@ -15,7 +15,7 @@ from guidecheck.shell import Done, LinkLost, LoginRefused, Output, Relay, Route
 from guidecheck.sites import Site
 
 if TYPE_CHECKING:
-    from guidecheck.runner.debug.stop import Stop
+    from guidecheck.runner.steps.stop import Stop
 
 _PAUSES = (0.5, 2, 5, 15, 40)
 
@@ -68,7 +68,7 @@ class Access:
                 raise
 
 
-class Line:
+class ControlConnection:
     """A connection for questions that may be asked twice: it is made anew if it is lost."""
 
     def __init__(self, access: Access) -> None:

@@ -8,14 +8,14 @@ from dataclasses import dataclass, replace
 
 from guidecheck.errors import GuidecheckError, SiteError
 from guidecheck.results import Status
-from guidecheck.runner import workspace
 from guidecheck.runner.access import Access
 from guidecheck.runner.actions.context import Context
 from guidecheck.runner.actions.jobs import JobCheck
 from guidecheck.runner.doctor_scheduler import scheduler_checks
+from guidecheck.runner.failure import Failure, failure_in, last_lines
 from guidecheck.runner.module_advice import ask_catalogue
-from guidecheck.runner.trouble import Trouble, last_lines, trouble_in
-from guidecheck.runner.visit import Visit
+from guidecheck.runner.session import SiteSession
+from guidecheck.runner.workspace import folders
 from guidecheck.shell import quote
 
 _TOOLS = "cat chmod env grep head mkdir mktemp mv readlink rm sed sleep stat tail timeout tr"
@@ -41,25 +41,25 @@ def examine(access: Access, needs_modules: bool, with_job: bool) -> Generator[Ch
     """Close it if it is not read to its end."""
     with ExitStack() as stack:
         try:
-            visit = Visit(access, "doctor")
+            session = SiteSession(access, "doctor")
         except SiteError as error:
             yield from without_login(error)
             return
-        stack.callback(_leave, visit, new_folders := list[str]())
+        stack.callback(_leave, session, new_folders := list[str]())
         yield Check(
-            "login", Status.PASSED, f"Logged in to {access.route.host or 'this machine'} as {visit.account.user}."
+            "login", Status.PASSED, f"Logged in to {access.route.host or 'this machine'} as {session.account.user}."
         )
-        trouble = trouble_in(lambda: _open(visit, new_folders), access.run.root)
-        no_workspace = None if visit.workspace.real_root else trouble
-        opened = visit
+        failure = failure_in(lambda: _open(session, new_folders), access.run.root)
+        no_workspace = None if session.workspace.real_root else failure
+        opened = session
         if no_workspace:
             # The other parts can be checked from any folder.
-            opened = Visit(replace(access, site=access.site.model_copy(update={"workspace": "/tmp"})), "doctor")
+            opened = SiteSession(replace(access, site=access.site.model_copy(update={"workspace": "/tmp"})), "doctor")
             stack.callback(_leave, opened, [])
-            trouble = trouble_in(lambda: opened.open(isolate=False), access.run.root)
-        if trouble:
-            cure = "\nCorrect `setup` in the site file." * ("`setup`" in trouble.message)
-            yield Check("shell", Status.FAILED, trouble.message + cure)
+            failure = failure_in(lambda: opened.open(isolate=False), access.run.root)
+        if failure:
+            cure = "\nCorrect `setup` in the site file." * ("`setup`" in failure.message)
+            yield Check("shell", Status.FAILED, failure.message + cure)
             yield from _unchecked("It needs a shell.", "scheduler", "modules")
         else:
             yield from _part("shell", _shell(opened))
@@ -68,7 +68,7 @@ def examine(access: Access, needs_modules: bool, with_job: bool) -> Generator[Ch
         if no_workspace:
             yield Check("workspace", Status.FAILED, no_workspace.message)
         else:
-            yield from _part("workspace", _workspace(visit, has_shell=not trouble, with_job=with_job))
+            yield from _part("workspace", _workspace(session, has_shell=not failure, with_job=with_job))
 
 
 def _unchecked(why: str, *parts: str) -> list[Check]:
@@ -78,61 +78,61 @@ def _unchecked(why: str, *parts: str) -> list[Check]:
 def _part(part: str, verdicts: Verdicts) -> Iterator[Check]:
     try:
         yield from (Check(part, *verdict) for verdict in verdicts)
-    except (GuidecheckError, Trouble) as error:
+    except (GuidecheckError, Failure) as error:
         yield Check(part, Status.FAILED, str(error))
 
 
-def _open(visit: Visit, new_folders: list[str]) -> None:
-    folder = workspace.locate(visit.line, visit.fill(visit.site.workspace), visit.account.user)
-    while folder.strip("/") and visit.line.run(f"test -e {quote(folder)}").status:
+def _open(session: SiteSession, new_folders: list[str]) -> None:
+    folder = folders.locate(session.connection, session.fill(session.site.workspace), session.account.user)
+    while folder.strip("/") and session.connection.run(f"test -e {quote(folder)}").status:
         new_folders.append(folder)
         folder = posixpath.dirname(folder)
-    visit.open(isolate=False)
+    session.open(isolate=False)
 
 
-def _leave(visit: Visit, new_folders: list[str]) -> None:
-    visit.close(is_swept=not visit.tracker.jobs)
+def _leave(session: SiteSession, new_folders: list[str]) -> None:
+    session.close(is_queue_checked=not session.tracker.jobs)
     if new_folders:
         # rmdir spares a folder that another run has begun to use.
         with suppress(SiteError):
-            visit.line.run(f"rmdir -- {' '.join(map(quote, new_folders))}", patient=False)
-        visit.line.close()
+            session.connection.run(f"rmdir -- {' '.join(map(quote, new_folders))}", patient=False)
+        session.connection.close()
 
 
-def _shell(visit: Visit) -> Verdicts:
+def _shell(session: SiteSession) -> Verdicts:
     asked = f'echo "${{BASH_VERSINFO[@]:0:2}}"; for tool in {_TOOLS}; do type -P $tool >/dev/null || echo $tool; done'
-    major, minor, *missing = visit.shell.capture(asked).stdout.split()
+    major, minor, *missing = session.shell.capture(asked).stdout.split()
     if (int(major), int(minor)) < (4, 2):
         yield Status.FAILED, f"bash is {major}.{minor}.\nPut bash 4.2 or later first on the account's PATH."
     elif missing:
         yield Status.FAILED, f"Not on the login's PATH: {', '.join(missing)}.\nAdd their folder to PATH in `setup`."
     else:
-        setup = ", and `setup` works" * bool(visit.site.setup)
+        setup = ", and `setup` works" * bool(session.site.setup)
         yield Status.PASSED, f"bash {major}.{minor} with the usual tools. The profile reaches its prompt{setup}."
 
 
-def _modules(visit: Visit, is_needed: bool) -> Verdicts:
-    if visit.shell.capture("type module").status:
+def _modules(session: SiteSession, is_needed: bool) -> Verdicts:
+    if session.shell.capture("type module").status:
         cure = "Source the module system's start-up file in `setup`, such as /etc/profile.d/modules.sh."
         if is_needed:
             yield Status.FAILED, f"A login has no `module` command, and pages load modules.\n{cure}"
         else:
             yield Status.UNCHECKED, "A login has no `module` command, and no page says `module load`."
-    elif (listed := visit.shell.capture("module list")).status:
+    elif (listed := session.shell.capture("module list")).status:
         said = last_lines(listed.stdout + listed.stderr)
         yield Status.FAILED, f"`module list` fails.{said}\nTry it by hand, and tell the site's staff."
-    elif count := len(ask_catalogue(visit.shell.capture).modules):
+    elif count := len(ask_catalogue(session.shell.capture).modules):
         yield Status.PASSED, f"`module` works. Modules found: {count}."
     else:
         cure = "If they are in a folder of their own, set `setup: module use FOLDER`."
         yield Status.FAILED if is_needed else Status.UNCHECKED, f"`module` lists no modules.\n{cure}"
 
 
-def _workspace(visit: Visit, has_shell: bool, with_job: bool) -> Verdicts:
-    folder, trial = posixpath.dirname(visit.workspace.root), quote(f"{visit.workspace.state}/room")
+def _workspace(session: SiteSession, has_shell: bool, with_job: bool) -> Verdicts:
+    folder, trial = posixpath.dirname(session.workspace.root), quote(f"{session.workspace.state}/room")
     # A quota does not show in df, and on NFS not before the file is closed.
-    written = visit.line.run(f"head -c 1000000 /dev/zero >{trial} && rm {trial}")
-    room = visit.line.run(f"stat -f -c '%a %S' {quote(folder)}").stdout.split()
+    written = session.connection.run(f"head -c 1000000 /dev/zero >{trial} && rm {trial}")
+    room = session.connection.run(f"stat -f -c '%a %S' {quote(folder)}").stdout.split()
     free = int(room[0]) * int(room[1]) // 10**6 if len(room) == 2 and all(map(str.isdecimal, room)) else None
     if written.status:
         yield Status.FAILED, f"Cannot write 1 MB in {folder}.{last_lines(written.stderr)}\nMake room. {_ELSEWHERE}"
@@ -142,26 +142,26 @@ def _workspace(visit: Visit, has_shell: bool, with_job: bool) -> Verdicts:
         yield Status.FAILED, f"{folder} has only {free} MB free.\nMake room. {_ELSEWHERE}"
     else:
         yield Status.PASSED, f"{folder} can be written. Its file system has {free / 1000:.1f} GB free."
-    for template in visit.site.isolate if has_shell else ():
-        found = workspace.expand(visit.shell, visit.fill(template))
-        if not found or visit.line.run(f"test -d {quote(found[0])} -a -w {quote(found[0])}").status:
+    for template in session.site.isolate if has_shell else ():
+        found = folders.expand(session.shell, session.fill(template))
+        if not found or session.connection.run(f"test -d {quote(found[0])} -a -w {quote(found[0])}").status:
             yield Status.FAILED, f"`isolate` names {template}, which is no folder that can be written.\nCorrect it."
-    if not (has_shell and visit.queue()):
+    if not (has_shell and session.queue()):
         yield Status.UNCHECKED, "Whether compute nodes see it was not checked: that needs a scheduler."
     elif not with_job:
         yield Status.UNCHECKED, "Whether compute nodes see it was not checked: that needs a job. Add --job."
     else:
-        yield _seen_by_a_job(visit)
+        yield _seen_by_a_job(session)
 
 
-def _seen_by_a_job(visit: Visit) -> tuple[Status, str]:
-    token, path = secrets.token_hex(8), quote(f"{visit.workspace.home}/seen")
-    visit.line.relay.check(f"echo {token} >{path}", "write in the workspace")
-    context = Context(visit, "doctor", visit.site.limits.step)
+def _seen_by_a_job(session: SiteSession) -> tuple[Status, str]:
+    token, path = secrets.token_hex(8), quote(f"{session.workspace.home}/seen")
+    session.connection.relay.check(f"echo {token} >{path}", "write in the workspace")
+    context = Context(session, "doctor", session.site.limits.step)
     # The job's own request is dry-run before `submit` is laid over it, so it must hold what the site asks for.
-    args = visit.forced.args
-    if (queue := visit.queue()) and queue.scheduler.name == "slurm":
-        named = visit.forced.model_dump(exclude_none=True, exclude={"args"})
+    args = session.forced.args
+    if (queue := session.queue()) and queue.scheduler.name == "slurm":
+        named = session.forced.model_dump(exclude_none=True, exclude={"args"})
         args = (*(f"--{key}={value}" for key, value in named.items()), *args)
     check = JobCheck.model_validate({"script": f"cat {path}\necho >>{path}", "time": "1m", "args": list(args)})
     outcome = check.run(context)

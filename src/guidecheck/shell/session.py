@@ -14,7 +14,7 @@ from guidecheck.shell.timer import Timer
 from guidecheck.syntax.instrument import Instrumented, instrument
 
 #: Called over and over while a statement runs. It returns how long it may be left alone, or raises to end it.
-Attendant = Callable[[], float]
+Poller = Callable[[], float]
 DIED_IDLE = "The login shell was ended while it was idle, and its state is lost. Does the site end idle logins?"
 _CUT = '__gc_end "$?" cut'
 
@@ -116,7 +116,7 @@ class Shell:
         self,
         text: str,
         output: Output,
-        attendant: Attendant,
+        attendant: Poller,
         line: int = 1,
         strict: bool = True,
         tested: Iterable[str] = (),
@@ -129,7 +129,7 @@ class Shell:
             statement = self._send_statement(instrument(text, line, tested), output, line, strict)
         return self._finish(statement, attendant)
 
-    def capture(self, command: str, timeout: float = 120, attendant: Attendant | None = None) -> Done:
+    def capture(self, command: str, timeout: float = 120, attendant: Poller | None = None) -> Done:
         """Run a command in a subshell: it sees the shell's state, and changes none of it."""
         code = Instrumented(f"__gc_apart {quote(command)}")
         statement = self._send_statement(code, whole_output(), 1, False)
@@ -141,7 +141,7 @@ class Shell:
         statement = self._send_statement(Instrumented("__gc_before=$__gc_status"), whole_output(), 1, False)
         self._finish(statement, Timer(120).check)
 
-    def leave(self, output: Output, attendant: Attendant) -> None:
+    def leave(self, output: Output, attendant: Poller) -> None:
         """End the innermost nested session, as `exit` would."""
         self.run("raise SystemExit" if self.in_python else "exit 0", output, attendant)
 
@@ -180,7 +180,7 @@ class Shell:
         self._pending = ""
         return statement
 
-    def _finish(self, statement: _Statement, attendant: Attendant) -> Outcome:
+    def _finish(self, statement: _Statement, attendant: Poller) -> Outcome:
         level = self._levels[-1]
         try:
             while statement.status is None and level.ended is None:
@@ -225,7 +225,7 @@ class Shell:
             self._send(f"#@ {relay_source(level.token)}", self.depth)
             self._start(f'"$BASH" --noediting {command}')
 
-    def _exit(self, statement: _Statement, attendant: Attendant) -> Outcome:
+    def _exit(self, statement: _Statement, attendant: Poller) -> Outcome:
         """The session has ended. The statement that opened it now runs to its own end."""
         level = self._levels[-1]
         statement.status, statement.cut_short = level.ended, False

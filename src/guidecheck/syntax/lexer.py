@@ -7,7 +7,7 @@ redirections. This scanner never fails, and reads a damaged line as its author m
 import re
 from dataclasses import dataclass, field
 
-from guidecheck.syntax.blanks import BRACKETED
+from guidecheck.syntax.maybe_placeholders import BRACKETED
 
 ODD_SPACES = "\u00a0\u2002\u2003\u2007\u2009\u200a\u202f\u3000"
 INVISIBLE = "\u00ad\u200b\u2060\ufeff"

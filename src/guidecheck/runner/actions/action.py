@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from guidecheck.results import JobResult, Status
 from guidecheck.runner.actions.context import Context
-from guidecheck.runner.trouble import last_lines
+from guidecheck.runner.failure import last_lines
 from guidecheck.shell import Done
 from guidecheck.sites.base import Model
 

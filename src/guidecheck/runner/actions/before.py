@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from guidecheck.errors import SiteError
 from guidecheck.results import Status
 from guidecheck.runner.actions.context import Context
-from guidecheck.runner.queue import ENVIRONMENT, Queue
-from guidecheck.runner.trouble import Trouble, last_lines
+from guidecheck.runner.failure import Failure, last_lines
+from guidecheck.runner.jobs.queue import ENVIRONMENT, Queue
 from guidecheck.shell import quote
 from guidecheck.syntax.statements import Edit, apply, calls, parse, split
 
@@ -34,12 +34,12 @@ def _commands(text: str) -> Iterator[str]:
 def queue_after(context: Context, before: str) -> Queue:
     """The queue that a command reaches, given the task's `environment` and `before`."""
     context.open_shell()
-    if not (queue := context.visit.queue()):
+    if not (queue := context.session.queue()):
         raise SiteError("The site has no scheduler on its PATH. If a module brings one, load it in the site's `setup`.")
     done = context.run(prelude(before) + "printf '\\0%s' " + " ".join(f'"${{{name}-}}"' for name in ENVIRONMENT))
     said, *values = done.stdout.rsplit("\0", len(ENVIRONMENT))
     if done.status or len(values) != len(ENVIRONMENT):
-        raise Trouble(Status.FAILED, f"`before` exited with status {done.status}.{last_lines(said + done.stderr)}")
+        raise Failure(Status.FAILED, f"`before` exited with status {done.status}.{last_lines(said + done.stderr)}")
     if context.jobs:
-        raise Trouble(Status.FAILED, "`before` submits a job. Make that a task of its own.")
-    return context.visit.tracker.queue(queue.scheduler.name, dict(zip(ENVIRONMENT, values, strict=True)))
+        raise Failure(Status.FAILED, "`before` submits a job. Make that a task of its own.")
+    return context.session.tracker.queue(queue.scheduler.name, dict(zip(ENVIRONMENT, values, strict=True)))

@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING
 
 from guidecheck.errors import SiteError
 from guidecheck.results import JobResult
-from guidecheck.runner.attending import Attendant
-from guidecheck.runner.job import Job
-from guidecheck.runner.job_verdict import Examiner
-from guidecheck.runner.trouble import Trouble
-from guidecheck.runner.visit import Visit
+from guidecheck.runner.failure import Failure
+from guidecheck.runner.jobs.job import Job
+from guidecheck.runner.session import SiteSession
+from guidecheck.runner.shims.monitor import StepMonitor
 from guidecheck.shell import Done, Shell, Timer, quote
 
 if TYPE_CHECKING:
@@ -24,13 +23,13 @@ class Context:
 
     def __init__(
         self,
-        visit: Visit,
+        visit: SiteSession,
         name: str,
         limit: float,
         variables: Mapping[str, object] | None = None,
         environment: Mapping[str, str] | None = None,
     ) -> None:
-        self.visit, self.site = visit, visit.site
+        self.session, self.site = visit, visit.site
         self.variables = variables or {}
         #: The action's keys before their templates were filled in.
         self.written = ""
@@ -40,38 +39,38 @@ class Context:
         self.adaptations: list[str] = []
         self.jobs: list[JobResult] = []
         self.timer = Timer(limit)
-        self.attendant = Attendant(visit, self.timer, self.adaptations)
+        self.monitor = StepMonitor(visit, self.timer, self.adaptations)
         # A check is the site's own, and may look at, or write to, any folder.
-        self.attendant.submitter.is_guarded = False
+        self.monitor.submitter.is_guarded = False
         # Its size is what it checks.
-        self.attendant.submitter.may_shrink = False
+        self.monitor.submitter.may_shrink = False
         self._exports = "".join(f"export {key}={quote(value)}\n" for key, value in (environment or {}).items())
         self._name = visit.tracker.step = name
 
     def run(self, command: str) -> Done:
         """Run a command in a login shell of its own state. A job that it submits is waited for, and must pass."""
-        refusals = self.attendant.submitter.refusals
+        refusals = self.monitor.submitter.refusals
         refusals.clear()
         done = self.start(command)
         if refusals and not done.status:
             raise refusals[0]  # A pipe or a later command has hidden it.
-        if not self.unjudged() and _shows_a_job(command, done) and (queue := self.visit.queue()):
-            self.visit.tracker.sweep(queue)
+        if not self.unjudged() and _shows_a_job(command, done) and (queue := self.session.queue()):
+            self.session.tracker.find_untracked(queue)
         if jobs := self.unjudged():
             for job in jobs:
                 # The caller judges a failed `srun` by its status, and may expect it.
                 job.status_was_seen = bool(done.status)
-            self.attendant.wait_for(self.unjudged)
-            troubles = [trouble for job in self.unjudged() or jobs if (trouble := self.examine(job)[1])]
-            if troubles:
-                raise troubles[0]
+            self.monitor.wait_for(self.unjudged)
+            failures = [failure for job in self.unjudged() or jobs if (failure := self.examine(job)[1])]
+            if failures:
+                raise failures[0]
         return done
 
     def start(self, command: str) -> Done:
         """As `run`, but any job is left to the caller."""
         shell = self.open_shell()
         shell.begin_step()
-        done = shell.capture(self._exports + command, attendant=self.attendant)
+        done = shell.capture(self._exports + command, attendant=self.monitor)
         if not shell.is_open:
             raise SiteError("The login shell was ended while the command ran.")
         return done
@@ -79,11 +78,11 @@ class Context:
     def open_shell(self) -> Shell:
         """No task needs what an earlier one left in it, so one that has been lost since is begun anew."""
         with suppress(SiteError):
-            if self.visit.shell.is_open:
-                self.visit.shell.ping()
-        if not self.visit.shell.is_open:
-            self.visit.login()
-        return self.visit.shell
+            if self.session.shell.is_open:
+                self.session.shell.ping()
+        if not self.session.shell.is_open:
+            self.session.login()
+        return self.session.shell
 
     @cached_property
     def host(self) -> "Host":
@@ -93,18 +92,18 @@ class Context:
         return host_for(self.site.name, lambda command, timeout: self.run(command))
 
     def unjudged(self) -> list[Job]:
-        return [job for job in self.visit.tracker.jobs if job.step == self._name and not job.is_judged]
+        return [job for job in self.session.tracker.jobs if job.step == self._name and not job.is_judged]
 
-    def examine(self, job: Job) -> tuple[JobResult, Trouble | None]:
-        result, trouble = Examiner(self.visit, lambda script, line: None, self.adaptations).examine(job)
+    def examine(self, job: Job) -> tuple[JobResult, Failure | None]:
+        result, failure = self.session.evaluator(lambda script, line: None, self.adaptations).examine(job)
         self.jobs.append(result)
-        return result, trouble
+        return result, failure
 
-    def abandon(self, trouble: Trouble) -> None:
+    def abandon(self, failure: Failure) -> None:
         for job in self.unjudged():
             job.is_judged = True
             if job.is_open:
-                self.visit.tracker.give_up(job, trouble)
+                self.session.tracker.give_up(job, failure)
 
 
 def _shows_a_job(command: str, done: Done) -> bool:

@@ -4,15 +4,15 @@ import secrets
 import time
 from dataclasses import replace
 
-from guidecheck.cluster.inventory import Inventory, Order
+from guidecheck.cluster.inventory import Inventory, JobSpec
 from guidecheck.results import Status
 from guidecheck.runner.actions.action import Outcome
 from guidecheck.runner.actions.before import prelude
 from guidecheck.runner.actions.context import Context
-from guidecheck.runner.job import Job
-from guidecheck.runner.queue import Queue
-from guidecheck.runner.submitting import Withheld
-from guidecheck.runner.trouble import NotStarted, Trouble
+from guidecheck.runner.failure import Failure, NotStarted
+from guidecheck.runner.jobs.job import Job
+from guidecheck.runner.jobs.queue import Queue
+from guidecheck.runner.shims.submit import OverLimit
 from guidecheck.shell import Done, quote, write_command
 
 
@@ -26,20 +26,20 @@ class Dispatch:
     def __init__(self, context: Context, inventory: Inventory, queue: Queue, script: str, before: str = "") -> None:
         self._context, self._inventory, self._queue = context, inventory, queue
         self._prelude = prelude(before)
-        self._folder = f"{context.visit.workspace.state}/task-{secrets.token_hex(3)}"
+        self._folder = f"{context.session.workspace.state}/task-{secrets.token_hex(3)}"
         self._added = "" if script.startswith("#!") else "#!/bin/bash\n"
         write = write_command(quote(f"{self._folder}/guidecheck"), self._added + script.rstrip() + "\n")
-        context.visit.line.relay.check(f"mkdir {quote(self._folder)} && {write}", "write in the workspace")
+        context.session.connection.relay.check(f"mkdir {quote(self._folder)} && {write}", "write in the workspace")
 
-    def run(self, orders: dict[str, Order], patience: float | None = None) -> dict[str, Outcome]:
-        context, tracker = self._context, self._context.visit.tracker
+    def run(self, orders: dict[str, JobSpec], patience: float | None = None) -> dict[str, Outcome]:
+        context, tracker = self._context, self._context.session.tracker
         outcomes: dict[str, Outcome] = {}
         waiting, running = list(orders), dict[str, Job]()
 
         def until_one_ends() -> list[Job]:
             for job in running.values():
                 if patience and job.is_open and not job.is_running and time.time() - job.waiting_since > patience:
-                    tracker.give_up(job, Trouble(Status.UNCHECKED, f"busy: its job did not start in {patience:.0f} s"))
+                    tracker.give_up(job, Failure(Status.UNCHECKED, f"busy: its job did not start in {patience:.0f} s"))
             return list(running.values()) if all(job.is_open for job in running.values()) else []
 
         while waiting or running:
@@ -50,7 +50,7 @@ class Dispatch:
                     running[name] = started
                 else:
                     outcomes[name] = started
-            context.attendant.wait_for(until_one_ends)
+            context.monitor.wait_for(until_one_ends)
             for name in [name for name, job in running.items() if not job.is_open]:
                 outcomes[name] = self._finish(name, running.pop(name))
                 outcomes[name].values["gpus"] = orders[name].gpus
@@ -58,18 +58,18 @@ class Dispatch:
                 context.timer.restart()
         return outcomes
 
-    def _start(self, name: str, order: Order) -> Job | Outcome:
+    def _start(self, name: str, order: JobSpec) -> Job | Outcome:
         context, stem = self._context, f"{self._folder}/{name}"
         order = replace(order, script=f"{self._folder}/guidecheck", stdout=f"{stem}.out", stderr=f"{stem}.err")
         earlier = context.unjudged()
         try:
             command = self._inventory.submission(self._queue.ask, order)
             done = context.start(self._prelude + " ".join(map(quote, command)))
-        except Withheld as trouble:
-            return OnlyDryRun(trouble.message, unseen=trouble.status, is_final=True)
-        except Trouble as trouble:
-            unseen = None if trouble.status is Status.FAILED else trouble.status
-            return Outcome(trouble.message, unseen=unseen, is_final=True)
+        except OverLimit as failure:
+            return OnlyDryRun(failure.message, unseen=failure.status, is_final=True)
+        except Failure as failure:
+            unseen = None if failure.status is Status.FAILED else failure.status
+            return Outcome(failure.message, unseen=unseen, is_final=True)
         if new := [job for job in context.unjudged() if job not in earlier]:
             new[0].lines_added = self._added.count("\n")
             return new[0]
@@ -77,17 +77,16 @@ class Dispatch:
         return replace(refused, failure=refused.failure or "No job was submitted.", is_final=True)
 
     def _finish(self, name: str, job: Job) -> Outcome:
-        result, trouble = self._context.examine(job)
-        if name and isinstance(trouble, NotStarted):
+        result, failure = self._context.examine(job)
+        if name and isinstance(failure, NotStarted):
             return Outcome("busy: its job did not start in time", unseen=Status.UNCHECKED, jobs=[result])
-        if trouble and trouble.status is not Status.FAILED:
-            return Outcome(trouble.message, unseen=trouble.status, jobs=[result])
+        if failure and failure.status is not Status.FAILED:
+            return Outcome(failure.message, unseen=failure.status, jobs=[result])
         stem = quote(f"{self._folder}/{name}")
-        printed = self._context.visit.line.run(f"tail -c 1000000 {stem}.err >&2 2>/dev/null; cat {stem}.out")
-        if printed.status and not trouble:
+        printed = self._context.session.connection.run(f"tail -c 1000000 {stem}.err >&2 2>/dev/null; cat {stem}.out")
+        if printed.status and not failure:
             return Outcome(f"Job {job.id} left no output file to read.", unseen=Status.ERROR, jobs=[result])
-        status = result.exit_code or (trouble.code or 1 if trouble else 0)
+        status = result.exit_code or (failure.code or 1 if failure else 0)
         outcome = Outcome.of_command(Done(status, printed.stdout_bytes, printed.stderr_bytes))
         outcome.values |= {"state": result.state, "id": result.id}
-        failure = trouble.message if trouble else ""
-        return replace(outcome, failure=failure, jobs=[result], is_final=bool(job.trouble))
+        return replace(outcome, failure=failure.message if failure else "", jobs=[result], is_final=bool(job.failure))

@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import BeforeValidator, field_validator
 
 from guidecheck import gpu
-from guidecheck.cluster.inventory import Order, Partition
+from guidecheck.cluster.inventory import JobSpec, Partition
 from guidecheck.results import Status
 from guidecheck.runner.actions.action import Action, Outcome
 from guidecheck.runner.actions.basic import Command
@@ -45,9 +45,9 @@ class Submitted(Action):
         dispatch = Dispatch(context, inventory, queue, script, self.before)
         if self.partition:
             # A check of one partition says nothing if it runs on another.
-            context.attendant.submitter.forced = context.visit.forced.model_copy(update={"partition": None})
-        name = self.partition or context.visit.forced.partition
-        order = Order("", "", "", name, time=self.time, args=self.args)
+            context.monitor.submitter.forced = context.session.forced.model_copy(update={"partition": None})
+        name = self.partition or context.session.forced.partition
+        order = JobSpec("", "", "", name, time=self.time, args=self.args)
         chosen: list[Partition] = []
         if self.partition or self.nodes == "each" or gpus == "all":
             partitions = inventory.partitions(queue.ask)
@@ -71,7 +71,7 @@ class Submitted(Action):
         return dispatch.run({"": replace(order, nodes=self.nodes, gpus=count)})[""]
 
 
-def _sweep(dispatch: Dispatch, order: Order, partitions: list[Partition], gpus: int | Literal["all"]) -> Outcome:
+def _sweep(dispatch: Dispatch, order: JobSpec, partitions: list[Partition], gpus: int | Literal["all"]) -> Outcome:
     if empty := [each.name for each in partitions if not each.nodes]:
         return Outcome(f"The partition {empty[0]} has no nodes.", is_final=True)
     # A node that should have GPUs and reports none is asked for one, and refuses.
@@ -113,12 +113,12 @@ class Torch(Submitted):
             return Outcome(
                 "A rehearsal has no GPU. `device: cpu` runs the same check on the CPU.", unseen=Status.UNCHECKED
             )
-        visit = context.visit
+        session = context.session
         context.open_shell()
-        path = f"{visit.workspace.state}/torch_check.py"
-        visit.line.relay.check(write_command(quote(path), gpu.check_source()), "write in the workspace")
+        path = f"{session.workspace.state}/torch_check.py"
+        session.connection.relay.check(write_command(quote(path), gpu.check_source()), "write in the workspace")
         check = f'"$(command -v python3 || echo python)" {shlex.quote(path)} --device {self.device}\n'
-        if not self.model_fields_set - {"setup", "device"} and not visit.queue():
+        if not self.model_fields_set - {"setup", "device"} and not session.queue():
             context.adaptations.append("the site has no scheduler, so the check runs where the login is")
             script = f"set -e\n{self.setup}\n{check}"
             return _judged(Outcome.of_command(context.run(f'"$BASH" -c {quote(script)}'), "`setup`"), self.device)

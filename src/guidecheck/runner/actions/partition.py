@@ -10,7 +10,7 @@ from guidecheck.cluster.inventory import Inventory, Partition
 from guidecheck.runner.actions.action import Action, Outcome
 from guidecheck.runner.actions.before import queue_after
 from guidecheck.runner.actions.context import Context
-from guidecheck.runner.queue import Queue
+from guidecheck.runner.jobs.queue import Queue
 from guidecheck.sites.fields import Many, Text
 from guidecheck.syntax.durations import format_duration, parse_duration
 from guidecheck.syntax.slurm import parse_time

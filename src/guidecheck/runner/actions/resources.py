@@ -14,7 +14,7 @@ from guidecheck.results import Status
 from guidecheck.runner.actions.action import Action, Outcome
 from guidecheck.runner.actions.basic import Command
 from guidecheck.runner.actions.context import Context
-from guidecheck.runner.trouble import Trouble
+from guidecheck.runner.failure import Failure
 from guidecheck.sites.fields import Text
 
 #: Each resource's argument, and what must be true of it when no attribute is given.
@@ -106,7 +106,7 @@ def _expanded(path: str, context: Context) -> str:
         if found[0] not in context.written:
             return found[0]
         if not (text := context.run(f'printf %s "${{{name}-}}"').stdout):
-            raise Trouble(Status.FAILED, f"The path {path} names ${name}, which is not set on the site.")
+            raise Failure(Status.FAILED, f"The path {path} names ${name}, which is not set on the site.")
         return text
 
     if context.written.count("~") and (home := re.match(r"~[A-Za-z_][\w.-]*(?=/|$)", path, re.ASCII)):

@@ -3,20 +3,20 @@
 from contextlib import suppress
 
 from guidecheck.errors import SiteError
-from guidecheck.runner import sessions
-from guidecheck.runner.debug.stop import Stop
-from guidecheck.runner.visit import Visit
+from guidecheck.runner.session import SiteSession
+from guidecheck.runner.steps import allocations
+from guidecheck.runner.steps.stop import Stop
 
 
-def briefing(stop: Stop, visit: Visit) -> list[str]:
+def briefing(stop: Stop, session: SiteSession) -> list[str]:
     """Return the sentences to show before the first prompt."""
-    lines = [f"This is the page's own shell on {visit.site.name}, in {visit.shell.cwd}"]
+    lines = [f"This is the page's own shell on {session.site.name}, in {session.shell.cwd}"]
     if stop.has_lost_allocation:
         lines.append("The step's allocation has ended, and what was set in it is gone.")
-    for job in sessions.allocations(visit)[-1:]:
+    for job in allocations.held(session)[-1:]:
         lines.append(f"You are inside the page's allocation, job {job.id}, until its time limit.")
-    lines += _of_jobs(stop, visit)
-    if visit.shell.in_python:
+    lines += _of_jobs(stop, session)
+    if session.shell.in_python:
         lines.append("You are at the page's Python prompt. `exit()` leads to its shell.")
     return [
         *lines,
@@ -25,23 +25,23 @@ def briefing(stop: Stop, visit: Visit) -> list[str]:
     ]
 
 
-def prompt(visit: Visit) -> str:
+def prompt(session: SiteSession) -> str:
     """Return the prompt, which names the site, any allocation and the folder."""
-    if visit.shell.in_python:
+    if session.shell.in_python:
         return ">>> "
-    home, folder = visit.workspace.home, visit.shell.cwd
+    home, folder = session.workspace.home, session.shell.cwd
     folder = "~" + folder.removeprefix(home) if f"{folder}/".startswith(f"{home}/") else folder
-    held = "".join(f"[job {job.id}]" for job in sessions.allocations(visit)[-1:])
-    return f"{visit.site.name}{held}:{folder}$ "
+    held = "".join(f"[job {job.id}]" for job in allocations.held(session)[-1:])
+    return f"{session.site.name}{held}:{folder}$ "
 
 
-def _of_jobs(stop: Stop, visit: Visit) -> list[str]:
+def _of_jobs(stop: Stop, session: SiteSession) -> list[str]:
     """Return where the step's batch jobs have left their output."""
     ids, lines = {job.id for job in stop.result.jobs}, []
-    for job in visit.tracker.jobs:
+    for job in session.tracker.jobs:
         if job.id in ids and job.has_ended and not job.is_attached:
             with suppress(SiteError):
-                task, user = job.worst_first[0], visit.account.user
+                task, user = job.worst_first[0], session.account.user
                 logs = job.queue.scheduler.logs(job.queue.ask, job.request, task, job.folder, user)
                 lines += [f"Job {job.id} wrote to {' and '.join(logs)}"] * bool(logs)
     if lines:

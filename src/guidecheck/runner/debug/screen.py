@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from guidecheck.errors import SiteError
 from guidecheck.plan.by_hand import EDITORS
-from guidecheck.runner.visit import Visit
+from guidecheck.runner.session import SiteSession
 from guidecheck.shell import quote
 from guidecheck.syntax.statements import calls
 
@@ -27,16 +27,16 @@ def needs_screen(text: str, is_terminal: bool) -> bool:
     return found[0].name in EDITORS or (is_terminal and found[0].name in _PAGERS)
 
 
-def run_on_screen(text: str, visit: Visit, idle: Callable[[], None]) -> None:
+def run_on_screen(text: str, session: SiteSession, idle: Callable[[], None]) -> None:
     """Run the command with the shell's folder and variables. `idle` is called often meanwhile."""
-    path = f"{visit.workspace.state}/screen.sh"
+    path = f"{session.workspace.state}/screen.sh"
     # In a file, since any user of the login node can read a command line.
-    done = visit.shell.capture(f"{{ {_SETTINGS} }} >|{quote(path)}")
+    done = session.shell.capture(f"{{ {_SETTINGS} }} >|{quote(path)}")
     if done.status:
         raise SiteError(f"Cannot write in the workspace: {done.stderr.strip()}")
-    visit.line.relay.check(f"printf %s {quote(text)} >|{quote(path)}.run", "write in the workspace")
+    session.connection.relay.check(f"printf %s {quote(text)} >|{quote(path)}.run", "write in the workspace")
     argv = ["bash", "--norc", "-c", '. "$1" 2>/dev/null; eval "$(<"$1.run")"', "bash", path]
-    route = visit.access.route
+    route = session.access.route
     if route.host:
         argv = [*route.ssh("-q", "-o", "RequestTTY=force", "-o", "ControlMaster=no"), shlex.join(argv)]
     with subprocess.Popen(argv) as process:

@@ -10,14 +10,14 @@ from contextlib import suppress
 from guidecheck.errors import SiteError
 from guidecheck.plan import Command
 from guidecheck.plan.by_hand import adapt
-from guidecheck.runner import sessions
 from guidecheck.runner.debug.briefing import briefing, prompt
 from guidecheck.runner.debug.console import Console, CtrlC
-from guidecheck.runner.debug.minder import Minder
+from guidecheck.runner.debug.job_monitor import Minder
 from guidecheck.runner.debug.screen import needs_screen, run_on_screen
-from guidecheck.runner.debug.stop import Stop
-from guidecheck.runner.syntax_check import checked
-from guidecheck.runner.trouble import Trouble
+from guidecheck.runner.failure import Failure
+from guidecheck.runner.steps import allocations
+from guidecheck.runner.steps.stop import Stop
+from guidecheck.runner.steps.syntax_check import checked
 from guidecheck.shell import Output, SessionLost, Timer, quote
 from guidecheck.shell.output import Echo
 from guidecheck.syntax.unfinished import CommandReader
@@ -33,7 +33,7 @@ class DebugShell:
     def __init__(self, stop: Stop, console: Console) -> None:
         self._stop, self._console = stop, console
         self._page = stop.enter()
-        self._visit = self._page.visit
+        self._session = self._page.session
         self._minder = Minder(self._page, stop.step.annotation.walltime)
         self._numbers = itertools.count(1)
         #: The depth of the page's own shell. `exit` there ends the debugging, and not the page's session.
@@ -43,15 +43,15 @@ class DebugShell:
 
     def run(self) -> None:
         """Take commands until the person leaves. Then put the shell back where the steps that clean up expect it."""
-        visit, stop = self._visit, self._stop
-        self._page.is_swept, stop.is_astray = False, True
-        held, folder = sessions.allocations(visit), visit.shell.cwd
+        session, stop = self._session, self._stop
+        self._page.is_queue_checked, stop.is_astray = False, True
+        held, folder = allocations.held(session), session.shell.cwd
         if stop.has_lost_allocation:
-            lost = [job.depth for job in visit.tracker.jobs if job.depth and job.is_judged]
-            self._minder.leave_to(lost[-1] - 1 if lost else visit.shell.depth)
-        self._floor = visit.shell.depth - visit.shell.in_python
+            lost = [job.depth for job in session.tracker.jobs if job.depth and job.is_judged]
+            self._minder.leave_to(lost[-1] - 1 if lost else session.shell.depth)
+        self._floor = session.shell.depth - session.shell.in_python
         self._settle()
-        for line in briefing(stop, visit):
+        for line in briefing(stop, session):
             self._console.say(line)
         while self._take_one():
             self._settle()
@@ -59,10 +59,10 @@ class DebugShell:
             self._minder.leave_to(self._floor)
         self._minder.close()
         self._tell_news()
-        if stop.is_touched and visit.shell.is_open and not self._go_to(folder):
+        if stop.is_touched and session.shell.is_open and not self._go_to(folder):
             return
-        visit.shell.cwd = folder
-        stop.is_astray = any(job not in sessions.allocations(visit) for job in held)
+        session.shell.cwd = folder
+        stop.is_astray = any(job not in allocations.held(session) for job in held)
 
     def tell(self, activity: str) -> None:
         """Show why a command is held up, and let Ctrl-C end the wait."""
@@ -74,7 +74,7 @@ class DebugShell:
 
     def _take_one(self) -> bool:
         """Read one command and run it. Return whether the person stays."""
-        shell, depth = self._visit.shell, self._visit.shell.depth
+        shell, depth = self._session.shell, self._session.shell.depth
         try:
             text = self._read()
         except CtrlC:
@@ -88,7 +88,7 @@ class DebugShell:
         if not text.strip():
             return True
         self._settle()
-        if shell is not self._visit.shell or shell.depth != depth:
+        if shell is not self._session.shell or shell.depth != depth:
             self._console.say("guidecheck: That was not run, since the prompt that it was typed at has gone.")
             return True
         self._stop.is_touched = True
@@ -98,7 +98,7 @@ class DebugShell:
     def _read(self) -> str | None:
         """Return a whole command, which may take several lines, or None at the end of the input."""
         lines: list[str] = []
-        reader, in_python, asking = CommandReader(), self._visit.shell.in_python, prompt(self._visit)
+        reader, in_python, asking = CommandReader(), self._session.shell.in_python, prompt(self._session)
         while (line := self._console.read(asking, self._minder.idle, self._complete)) is not None:
             lines.append(line)
             if not (_is_open_python(lines) if in_python else reader.wants_more(line)):
@@ -108,36 +108,36 @@ class DebugShell:
 
     def _try(self, text: str) -> None:
         """Run a command. Whatever stops it is told, and the shell goes on."""
-        spared, was_in_python = self._minder.waited_for(), self._visit.shell.in_python
+        spared, was_in_python = self._minder.waited_for(), self._session.shell.in_python
         self._is_running, self._activity = True, ""
         try:
             self._run(text)
-        except (CtrlC, Trouble, SiteError) as error:
+        except (CtrlC, Failure, SiteError) as error:
             self._is_running = False
             self._minder.news += [str(error)] * (not isinstance(error, CtrlC))
-            if was_in_python and not self._visit.shell.in_python and not isinstance(error, SessionLost):
+            if was_in_python and not self._session.shell.in_python and not isinstance(error, SessionLost):
                 self._minder.news.append("Python was ended with that statement.")
             self._minder.abandon(spared)
         finally:
             self._is_running = False
 
     def _run(self, text: str) -> None:
-        visit, shell, minder = self._visit, self._visit.shell, self._minder
+        session, shell, minder = self._session, self._session.shell, self._minder
         if not shell.in_python:
-            checked([Command(text, 1, text)], visit.line.relay)
+            checked([Command(text, 1, text)], session.connection.relay)
             if needs_screen(text.strip(), self._console.is_terminal):
                 if not self._console.is_terminal:
                     raise SiteError("An editor needs a terminal. Use sed, or a here-document.")
-                run_on_screen(text.strip(), visit, self._rest)
+                run_on_screen(text.strip(), session, self._rest)
                 return
             text = self._adapted(text)
         depth, known, printed = shell.depth, len(minder.own), Echo(self._console.write)
-        minder.attendant.line = number = -next(self._numbers)
+        minder.monitor.line = number = -next(self._numbers)
         shell.begin_step()
         shell.drop_errexit()  # Or a slip of the finger would end the shell.
         outcome = shell.run(text, printed, self._attend, strict=False)
         if shell.depth > depth:
-            sessions.note_depth(visit, number)
+            allocations.note_depth(session, number)
         elif outcome.status and not shell.in_python:
             self._console.say(f"[status {outcome.status}]")
         if len(minder.own) == known and b"Submitted batch job" in bytes(printed):
@@ -145,7 +145,7 @@ class DebugShell:
 
     def _adapted(self, text: str) -> str:
         """Return the text as a step would have it, but that a person can watch `tail -f`, and end it."""
-        adapted = adapt(text, self._visit.site.hosts)
+        adapted = adapt(text, self._session.site.hosts)
         if adapted.unchecked or adapted.edits_file:
             why = adapted.unchecked or "Give an editor a line of its own."
             raise SiteError(f"Not run in a page's shell. {why}")
@@ -159,7 +159,7 @@ class DebugShell:
 
     def _attend(self) -> float:
         self._console.check()
-        return min(self._minder.attendant(), _BEAT)
+        return min(self._minder.monitor(), _BEAT)
 
     def _rest(self) -> None:
         self._minder.idle()
@@ -167,20 +167,20 @@ class DebugShell:
 
     def _settle(self) -> None:
         """Make sure of a prompt to type at, and tell what has happened since the last one."""
-        visit = self._visit
+        session = self._session
         self._minder.idle()
-        if visit.shell.is_open and visit.shell.lost_depth is not None:
+        if session.shell.is_open and session.shell.lost_depth is not None:
             with suppress(SessionLost):
-                visit.shell.run("", Output(), self._minder.attendant)
-        if not visit.shell.is_open:
-            folder = visit.shell.cwd
-            visit.login()
+                session.shell.run("", Output(), self._minder.monitor)
+        if not session.shell.is_open:
+            folder = session.shell.cwd
+            session.login()
             self._go_to(folder)
             self._minder.news.append(
                 "The page's shell has ended, and its variables and modules with it. This is a new login in its home."
             )
         self._minder.review()
-        self._floor = min(self._floor, visit.shell.depth)
+        self._floor = min(self._floor, session.shell.depth)
         self._tell_news()
 
     def _tell_news(self) -> None:
@@ -189,11 +189,11 @@ class DebugShell:
         self._minder.news.clear()
 
     def _go_to(self, folder: str) -> bool:
-        return not self._visit.shell.run(f"builtin cd {quote(folder)}", Output(), Timer(60).check).failed
+        return not self._session.shell.run(f"builtin cd {quote(folder)}", Output(), Timer(60).check).failed
 
     def _complete(self, start: str, is_command: bool) -> list[str]:
         """Return the names of the commands, variables or files on the site that begin so."""
-        shell = self._visit.shell
+        shell = self._session.shell
         if shell.in_python or not shell.is_open:
             return []
         if re.fullmatch(r"\$\w*", start):

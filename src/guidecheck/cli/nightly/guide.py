@@ -1,0 +1,95 @@
+"""Builds the guide beside its place and then turns a link, so that a reader finds the old one or the new, whole."""
+
+import os
+import re
+import shutil
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from guidecheck.cli.nightly.processes import Children, last_words
+from guidecheck.errors import GuidecheckError, InputError
+from guidecheck.files import read_text
+from guidecheck.runner import Run
+
+_BUILD = re.compile(r"\d{8}-\d{6}-[0-9a-f]{4}(\.link)?")
+_NO_PLUGIN = (
+    "The new guide would show no results, so it was not published. Add `guidecheck` to `plugins` in mkdocs.yml."
+)
+
+
+@dataclass(frozen=True)
+class Guide:
+    link: Path
+    log: Path
+
+    @property
+    def builds(self) -> Path:
+        return self.link.with_name(f"{self.link.name}.guidecheck-builds")
+
+    def check(self) -> None:
+        is_ours = self.link.is_symlink() and self.link.readlink().parent == Path(self.builds.name)
+        if os.path.lexists(self.link) and not is_ours:
+            cure = "Move it away, or give --guide a path that does not exist yet."
+            raise InputError(self.link, None, "was not made by guidecheck nightly, which will not replace it", cure)
+
+
+def find_guide(root: Path, place: Path | None) -> Guide | None:
+    """None if the project has no guide to build. Raises if it is plain already that the build cannot work."""
+    config = next((path for name in ("mkdocs.yml", "mkdocs.yaml") if (path := root / name).is_file()), None)
+    if not config:
+        if place:
+            raise InputError(root / "mkdocs.yml", None, "is not there", "Write one, or leave out --guide.")
+        return None
+    is_material = re.search(r"(?:name|theme):\s*['\"]?material\b", read_text(config))
+    if not find_spec("mkdocs") or (is_material and not find_spec("material")):
+        raise GuidecheckError("Building the guide needs MkDocs and its theme. Run: pip install 'guidecheck[docs]'")
+    ours = root / ".guidecheck"
+    guide = Guide(Path(os.path.normpath(place.absolute())) if place else ours / "guide", ours / "nightly" / "guide.txt")
+    if not guide.link.name:
+        raise InputError(guide.link, None, "cannot hold the guide", "Give --guide a path that does not exist yet.")
+    guide.check()
+    return guide
+
+
+def publish(guide: Guide, results: Path, children: Children) -> str:
+    """What went wrong, if anything did."""
+    build = guide.builds / Run.new_id()
+    # Material's banner would crowd the cause out of a failed build's last lines.
+    variables = {"GUIDECHECK_RESULTS": str(results), "NO_MKDOCS_2_WARNING": "1"}
+    try:
+        build.mkdir(parents=True)
+        try:
+            guide.log.write_text("")
+            status = children.run(["mkdocs", "build", "-d", str(build)], guide.log, variables)
+            if status:
+                return f"The guide could not be built, so the old one stays.\n{last_words(guide.log)}\nSee {guide.log}"
+            if not _shows_results(build):
+                return _NO_PLUGIN
+            guide.check()  # Hours have passed since the first look.
+            (draft := build.with_suffix(".link")).symlink_to(build.relative_to(guide.link.parent))
+            draft.replace(guide.link)
+        finally:
+            _sweep(guide)
+    except InputError as error:
+        return str(error)
+    except OSError as error:
+        return f"Cannot publish the guide: {error.filename}: {error.strerror}."
+    return ""
+
+
+def _shows_results(build: Path) -> bool:
+    """The build is asked, since mkdocs.yml may inherit its plugins. The extension alone gives only banners."""
+    is_status = (b'"failed_checks"' in path.read_bytes() for path in build.glob("status/*.json"))
+    return any(is_status) or any(b'<aside class="gc-banner"' in path.read_bytes() for path in build.rglob("*.html"))
+
+
+def _sweep(guide: Guide) -> None:
+    """Removes every build but the one that is shown, a dead run's too."""
+    shown = guide.link.readlink().name if guide.link.is_symlink() else ""
+    for path in guide.builds.iterdir():
+        if _BUILD.fullmatch(path.name) and path.name != shown:
+            if path.is_symlink():
+                path.unlink()
+            else:
+                shutil.rmtree(path, ignore_errors=True)

@@ -1,0 +1,72 @@
+"""The end of a night: what is news, and the telling of it."""
+
+import sys
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+from guidecheck.cli.nightly.site_run import Outcome, Settings
+from guidecheck.errors import InputError
+from guidecheck.pages import read_page
+from guidecheck.plan import plan_page
+from guidecheck.plan.coverage import followed_probes
+from guidecheck.plan.probes.planner import plan_probes
+from guidecheck.publish.notify.changes import fault_news, is_checked, page_news, site_news
+from guidecheck.publish.notify.deliver import Addresses, deliver
+from guidecheck.publish.notify.state import SiteState, Snapshots, State
+from guidecheck.results import Status
+from guidecheck.results.history import History
+
+
+def note_news(settings: Settings, state: State, outcomes: list[Outcome], unbuilt: str | None = None) -> None:
+    """`unbuilt` is what went wrong with the guide, if one was to be built."""
+    now, snapshots = datetime.now(UTC).replace(microsecond=0), Snapshots(settings.folder / "snapshots")
+    history, owner_of = History(settings.results, settings.project), partial(_owner, settings.project.root)
+    for outcome in outcomes:
+        where = outcome.site + " (rehearsal)" * (outcome.target == "rehearsal")
+        # A run by hand checks the site as well as a night does.
+        runs = history.runs(sys.maxsize, outcome.site)
+        dates = [run.date for run in runs if run.target == outcome.target and run.counts[Status.PASSED]]
+        own = state.sites.setdefault(f"{outcome.site} {outcome.target}", SiteState(checked=max(dates, default=now)))
+        own.checked = max([own.checked, *dates])
+        snapshot = snapshots.add(outcome.snapshot) if outcome.snapshot else ""
+        state.unsent += site_news(where, own, is_checked(outcome.results), "\n".join(outcome.troubles), now)
+        if outcome.fault or outcome.results:
+            titles = f"Cannot be run: {outcome.site}", f"Runs again: {outcome.site}"
+            state.unsent += fault_news(state, *titles, outcome.fault, now)
+        followed_in = partial(_followed, settings, outcome)
+        state.unsent += page_news(where, own, outcome.results, snapshots, snapshot, owner_of, now, followed_in)
+    if unbuilt is not None:
+        state.unsent += fault_news(state, "The guide cannot be published", "The guide is published again", unbuilt, now)
+    # Before anything is sent, so that a death while sending loses nothing.
+    state.write(settings.state_file)
+    snapshots.keep_only({page.snapshot for site in state.sites.values() for page in site.pages.values()})
+
+
+def _followed(settings: Settings, outcome: Outcome, path: str) -> set[str]:
+    steps = {each.name: each for each in outcome.results if each.path == path and each.kind == "step"}
+    if not steps:
+        return set()
+    try:
+        page, site = read_page(settings.project.root / path), settings.project.site(outcome.site)
+        return followed_probes(plan_page(page, site), site, plan_probes(page, site), steps)
+    except InputError:
+        return set()
+
+
+def _owner(root: Path, path: str) -> str | None:
+    try:
+        return None if path.endswith((".yml", ".yaml", ".py")) else read_page(root / path).owner
+    except InputError:
+        return None
+
+
+def tell(settings: Settings, state: State, addresses: Addresses) -> bool:
+    for notice in state.unsent:
+        if not addresses.of(notice.owner):
+            print(f"{notice.title}\n{notice.body}\n")
+    state.unsent = deliver(state.unsent, addresses)
+    state.write(settings.state_file)
+    for notice in state.unsent:
+        print(f"Could not be sent, and will be tried again on the next run: {notice.title}", file=sys.stderr)
+    return not state.unsent

@@ -1,0 +1,1 @@
+"""Corrects pages, and leaves every other byte as it was."""

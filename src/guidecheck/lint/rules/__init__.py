@@ -1,0 +1,1 @@
+"""Holds the lint rules, one family to a file."""

@@ -1,0 +1,96 @@
+"""Whether a scheduler sees a directive at all, and whether it holds options and nothing else."""
+
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+
+from guidecheck.blocks.model import JobRequest, Script, is_common_command
+from guidecheck.blocks.requests import DIRECTIVE, own_lines
+from guidecheck.lint.finding import Correction, Flaw, error_if
+from guidecheck.lint.rules.typography import mistyped
+from guidecheck.syntax import slurm
+from guidecheck.syntax.maybe_placeholders import is_elision, is_marked
+
+_NEAR_PREFIX = re.compile(r"(?m)^(?!#SBATCH\s|#PBS\s)((?:# ?|[$!])?(?:[A-Za-z]{3,7}|(?<=# )\$):?)[ \t]+--?[A-Za-z]")
+
+
+def after_a_command(script: Script) -> Iterator[Flaw]:
+    """Grid Engine reads the whole script. Slurm and PBS stop at the first command."""
+    if not re.search("#SBATCH|#PBS", script.text) or (script.kind == "other" and script.text[:2] != "#!"):
+        return
+    command, has_shebang = "", False
+    for number, text in own_lines(script):
+        found = DIRECTIVE.match(text)
+        if re.match(r"\s*(#?!|!#) ?/", text):
+            command, has_shebang = "", True
+        elif found and found[2] != "#$" and found[3].lstrip().startswith("-"):
+            if command and (has_shebang or is_common_command(command.split()[0])):
+                message = f"this directive is ignored, since it follows a command, `{command}`. Move it above that."
+                yield Flaw(number, "directive-position", error_if(has_shebang or script.name), message)
+        elif not (command or text.lstrip().startswith("#") or is_elision(text) or re.match(r"\W?SBATCH|\W?PBS ", text)):
+            command = text.strip()
+
+
+def misspelt_prefix(script: Script) -> Iterator[Flaw]:
+    if script.kind == "other" or not re.search(r"(?m)^#(!/|SBATCH|PBS|\$ )", script.text):
+        return
+    for number, text in own_lines(script):
+        if found := _NEAR_PREFIX.match(text):
+            typed, letters = found[1], found[1].strip("#$!: ").upper()
+            is_near = sorted(letters) == sorted("SBATCH") or SequenceMatcher(None, letters, "SBATCH").ratio() > 0.8
+            right = "#SBATCH" if is_near else "#PBS" if sorted(letters) == sorted("PBS") else "#$" * (typed == "# $")
+            # `sbatch -n 2 job.sh` is a command, whether commented out or not.
+            is_command = typed.lstrip("# ").islower() and (
+                typed[0] != "#" or slurm.SBATCH.parse(text[found.end(1) :].partition("#")[0].split())[1]
+            )
+            if right and not is_command and typed.startswith("# "):
+                message = f"`{typed}` is only a comment. Write `{right}`, or `#{right}` if it is meant to be off."
+                yield Flaw(number, "directive-prefix", "warning", message)
+            elif right and not is_command:
+                message = f"`{typed}` starts no directive, so the scheduler does not get this option. Write `{right}`."
+                yield Flaw(number, "directive-prefix", "error", message, Correction(typed, right))
+        if text.strip() and not text.lstrip().startswith("#") and not found:
+            return
+
+
+def indented(request: JobRequest) -> Iterator[Flaw]:
+    """PBS allows it."""
+    for directive in request.directives if request.dialect != "pbs" else ():
+        if directive.indent and directive.options:
+            message = f"an indented directive is ignored. Start the line with `{directive.prefix}`."
+            is_certain = request.is_whole and request.dialect == "sbatch"
+            yield Flaw(directive.line, "directive-position", error_if(is_certain), message)
+
+
+def typography(request: JobRequest) -> Iterator[Flaw]:
+    for directive in request.directives:
+        yield from mistyped(directive.words, directive.text, directive.prefix)
+
+
+def stray_text(request: JobRequest) -> Iterator[Flaw]:
+    for directive in request.directives:
+        words, line = directive.words, directive.line
+        if unclosed := [text for word in words for kind, text in word.parts if kind == "plain" and text in "'\""]:
+            if not any(is_marked(word.source) for word in words):
+                yield Flaw(line, "directive-text", "error", f"the quote {unclosed[0]} is never closed. Close it.")
+            continue
+        last = directive.options[-1] if directive.options else None
+        if not directive.operands or is_marked(directive.operands[0]) or (last and not last.known):
+            continue
+        value = last.value if last else None
+        if value in ("", "=") or (value and is_marked(value) and not value.endswith((">", "]"))):
+            continue  # `misplaced_equals` says it better; or a blank of several words
+        stray = " ".join(directive.operands)
+        if last and last.words[1:] and re.match(r"--?[A-Za-z]", last.words[1]):
+            name, taken = last.words[:2]
+            message = f"`{name}` takes `{taken}` as its value, so `{stray}` is left over and refused."
+            yield Flaw(line, "directive-text", "error", f"{message} Give `{name}` a value, or remove one of the two.")
+            continue
+        if last:
+            cure = "Put `#` before a remark, and quotes round a value with spaces."
+        elif re.match(r"(?i)\W*(option|flag|directive|param|arg|key|other|more|etc)", stray):
+            continue
+        else:
+            cure = "Put dashes before an option's name, or make the line a plain comment."
+        is_certain = last or request.is_whole or stray.partition("=")[0] in slurm.SBATCH.values
+        yield Flaw(line, "directive-text", error_if(is_certain), f"`{stray}` is no option, so it is refused. {cure}")

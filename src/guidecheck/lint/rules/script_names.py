@@ -1,0 +1,73 @@
+"""The scripts that a page saves, against those that it submits."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from guidecheck.blocks.model import JobRequest, Script, arguments
+from guidecheck.lint.finding import Flaw, error_if
+from guidecheck.pages import Block
+from guidecheck.syntax.maybe_placeholders import is_elision, is_marked
+
+_EDITS = re.compile(r"(?:nano|vim?|emacs|gedit) +(\S+)\s*\Z")
+_BRINGS_FILES = re.compile(r"\b(?:cd|cp|mv|git|wget|curl|tar|unzip|scp|rsync)\s")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A script of a block, with its headers and its submit lines."""
+
+    block: Block
+    script: Script
+    requests: list[JobRequest]
+
+
+def script_names(readings: Sequence[Reading], blocks: Sequence[Block]) -> Iterator[tuple[Block, Flaw]]:
+    submitted = [_submitted(reading) for reading in readings]
+    every = {name for names in submitted for name in names}
+    saved: tuple[str, Reading] | None = None
+    edited, may_be_fetched = None, False
+    for reading, names in zip(readings, submitted, strict=True) if every else ():
+        script = reading.script
+        is_job = script.text.startswith("#!") or any(request.directives for request in reading.requests)
+        for name in () if is_job and not script.text.startswith("#!") else names:
+            if saved and saved[0] == name:
+                yield from _without_shebang(saved[1], name)
+            elif saved and saved[0] not in every and not is_job and not _is_named_elsewhere(name, blocks):
+                is_near = reading.block.heading == saved[1].block.heading or _stem(name) == _stem(saved[0])
+                is_certain = is_near and not may_be_fetched and not _BRINGS_FILES.search(script.text)
+                line = next(each.words[0].line for each in script.commands if name in " ".join(arguments(each)))
+                message = f"`{name}` is submitted, but the script was saved as `{saved[0]}`. Use one name for both."
+                yield reading.block, Flaw(line, "script-name", error_if(is_certain), message)
+            saved = None
+        if is_job:
+            name = PurePosixPath(script.name or edited or "").name
+            saved, may_be_fetched = (name, reading) if name and not is_marked(name) else None, False
+        else:
+            may_be_fetched |= bool(_BRINGS_FILES.search(script.text))
+        edited = found[1] if (found := _EDITS.search(script.text)) else None
+
+
+def _submitted(reading: Reading) -> list[str]:
+    files = [each.operands[0] for each in reading.requests if each.operands and each.dialect not in ("srun", "salloc")]
+    return [PurePosixPath(file).name for file in files if re.fullmatch(r"[\w./-]+", file) and not is_marked(file)]
+
+
+def _stem(name: str) -> str:
+    return re.sub(r"[-_]", "", name.partition(".")[0].lower())
+
+
+def _is_named_elsewhere(name: str, blocks: Sequence[Block]) -> bool:
+    texts = (f"{block.title} {block.annotation!r}\n{block.text}" for block in blocks)
+    return any(name in line and not re.search("sbatch|qsub", line) for text in texts for line in text.split("\n"))
+
+
+def _without_shebang(saved: Reading, name: str) -> Iterator[tuple[Block, Flaw]]:
+    script = saved.script
+    is_slurm = any(
+        request.directives and request.dialect == "sbatch" and request.is_whole for request in saved.requests
+    )
+    if is_slurm and script.text.startswith("#SBATCH") and "#!" not in script.text:
+        message = f"`{name}` is submitted, but sbatch refuses a script without a shebang. Start it with `#!/bin/bash`."
+        yield saved.block, Flaw(script.line, "shebang", error_if(not any(map(is_elision, script.lines))), message)

@@ -1,0 +1,1 @@
+"""Expands the Jinja and Liquid in a page."""

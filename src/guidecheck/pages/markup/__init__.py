@@ -1,0 +1,1 @@
+"""Scans Markdown and reST, with their includes, into tokens."""

@@ -1,0 +1,1 @@
+"""Decides which probes a page gets."""

@@ -1,0 +1,89 @@
+"""What a page's earlier lines change for a later one: the host that it is typed on, and Slurm's variables."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from guidecheck.blocks.commands import as_written
+from guidecheck.blocks.model import Script, SimpleCommand
+from guidecheck.plan.probes.requests import HeaderRequest
+from guidecheck.syntax.options import Option
+from guidecheck.syntax.remote import read_remote
+
+_PREFIXES = {"sbatch": "SBATCH_", "salloc": "SALLOC_", "srun": "SLURM_"}
+_OPTIONS = {
+    "TIMELIMIT": "time",
+    **{
+        name.upper().replace("-", "_"): name
+        for name in ("partition", "qos", "reservation", "clusters", "constraint", "gres", "gpus", "gpus-per-node")
+    },
+}
+_SETS = re.compile(r"(?:^|[;&])\s*(?:export|unset)\s+([^;&|#]*)")
+# With these, ssh gives no shell.
+_NO_LOGIN = {"N", "f", "T", "W", "O", "G", "V", "Q"}
+
+
+@dataclass(frozen=True)
+class Setting:
+    """An empty value unsets the variable."""
+
+    line: int
+    name: str
+    value: str
+
+
+def exports(script: Script) -> Iterator[Setting]:
+    for text, line in zip(script.lines, script.page_lines, strict=True):
+        for found in _SETS.finditer(re.sub(r"(^|\s)#.*", "", text)):
+            words = (word for word in found[1].split() if "=" in word or "unset" in found[0])
+            yield from assigned(words, line)
+
+
+def assigned(words: Iterable[str], line: int) -> list[Setting]:
+    parts = (word.partition("=") for word in words)
+    return [Setting(line, name, value.strip("\"'")) for name, _, value in parts]
+
+
+def with_settings(asked: HeaderRequest, settings: Sequence[Setting]) -> HeaderRequest:
+    """With the options that the variables stand for, where it has none of its own."""
+    if asked.command not in _PREFIXES:
+        return asked
+    full = replace(asked, options=[*asked.options], left_out=[*asked.left_out], adaptations=[*asked.adaptations])
+    latest = {setting.name: setting for setting in settings}
+    for suffix, name in _OPTIONS.items():
+        setting = latest.get(_PREFIXES[asked.command] + suffix)
+        if setting and setting.value and not asked.has(name) and name not in asked.left_out:
+            word = f"--{name}={setting.value}"
+            full.adaptations.append(f"{setting.name} on line {setting.line} is taken as `{as_written([word])}`")
+            full.add(Option(name, setting.value, (word,), line=setting.line))
+    return full
+
+
+class Whereabouts:
+    """Which of a block's lines are typed on a host that is not the site's. With no `hosts`, none is."""
+
+    def __init__(self, commands: Iterable[SimpleCommand], hosts: Sequence[str]) -> None:
+        own, logins = {host.lower() for host in hosts}, list[str]()
+        self._moves: list[tuple[int, str]] = []
+        for typed in commands if own else ():
+            if typed.words[0] in ("exit", "logout") and not typed.is_guarded:
+                del logins[-1:]
+            elif host := _login(typed):
+                logins.append("" if host in own else host)
+            else:
+                continue
+            self._moves.append((typed.lines[-1], "".join(logins[-1:])))
+
+    def why_elsewhere(self, line: int) -> str:
+        host = next((host for start, host in reversed(self._moves) if start < line), "")
+        return host and f"It follows a login to {host}, which is not among the site's `hosts`."
+
+
+def _login(typed: SimpleCommand) -> str:
+    if typed.words[0] != "ssh":
+        return ""
+    remote = read_remote("ssh", typed.words[1:])
+    if remote.command or not remote.hosts or _NO_LOGIN.intersection(option.name for option in remote.options):
+        return ""
+    # A placeholder may well stand for this site.
+    return "" if re.search(r"[$`]", remote.hosts[0]) else remote.hosts[0]

@@ -1,0 +1,97 @@
+"""Which words of a module command may go to the site."""
+
+import re
+from dataclasses import dataclass
+
+from guidecheck.blocks.commands import as_written
+from guidecheck.blocks.model import SimpleCommand
+from guidecheck.plan.probes.model import PageCall, Reach
+from guidecheck.syntax.modules import read_call
+
+_NAME = re.compile(r"\w[\w.+@:/,=-]*")
+_FOLDER = re.compile(r"/(?!(?:home\w*|users?)/)[\w.+@/-]+")
+_FLAGS = {"--force", "-f", "--quiet", "-q", "--ignore-cache", "--ignore_cache", "--auto", "--no-auto", "-a", "--append"}
+_STAND_IN = re.compile(
+    r"(?i:foo|bar|baz|name|ver|version\w*|example\w*|something|some[_-]\w+|my[_-].+"
+    r"|(my|some|an?|the|new|old|other|custom|desired)?[_-]?(module(file)?|package|pkg)[_-]?(name|version|[\da-z])?"
+    r"|(my|some)(app|application|software|program|tool|lib|code|env)\w*"
+    r"|(app|application|software|program|tool|compiler|mod)[_-]?(name|version)"
+    r"|v?([\dxyz]+\.)*[xyz](\.[\dxyz]+)+|v?(\d+\.)+[xyz])|SOFTWARE|APPLICATION|COMPILER|.*\.\.\..*"
+)
+_PROSE = {"the", "to", "is", "and", "or", "of", "will", "command", "commands", "for", "you", "with", "="}
+_ORDINARY_SOURCE = re.compile(r"activate$|conda\.sh$|^/etc/|\.(bashrc|bash_profile|profile)$")
+
+
+@dataclass(frozen=True)
+class Reading:
+    call: PageCall | None = None
+    #: The page means to load something here.
+    is_load: bool = False
+    left_out: str = ""
+    reach: Reach | None = None
+
+
+def read_module_command(typed: SimpleCommand, in_script: bool) -> Reading:
+    words = typed.words
+    if words[0] not in ("module", "ml"):
+        return Reading(reach=_reach_of_other(words))
+    if _PROSE.intersection(words):
+        return Reading()
+    call = read_call(words)
+    operands = [word for word in words[1:] if not word.startswith("-")]
+    action, rest = (operands[0], operands[1:]) if operands else ("", [])
+    if action in ("use", "unuse"):
+        doubtful = [word for word in rest if not _FOLDER.fullmatch(word) or _is_stand_in(word)]
+        kept, reach = len(doubtful) < len(rest), Reach.ANYTHING
+    elif call.clears:
+        # A collection is the reader's own, and `clear` asks a question.
+        doubtful = operands if action == "clear" or rest not in ([], ["system"]) else []
+        kept, reach = not doubtful, Reach.PREREQUISITE
+    elif call.loads or call.unloads:
+        names = (*call.loads, *call.unloads)
+        doubtful = [word for word in words[1:] if _is_doubtful(word, names)]
+        is_emptied = all(name in doubtful or not _NAME.fullmatch(name) for name in call.loads or call.unloads)
+        kept, reach = not is_emptied and not (doubtful and call.is_swap), Reach.PREREQUISITE
+    else:
+        return Reading(reach=Reach.PACKAGE if action in ("source", "sh-to-mod") else None)
+    pairs = [(words[0], typed.lines[0])] + [
+        (word, line)
+        for word, line in zip(words[1:], typed.lines[1:], strict=True)
+        if word not in doubtful and (not word.startswith("-") or word in _FLAGS or word[1:] in call.unloads)
+    ]
+    sent = tuple(word for word, _ in pairs)
+    asked = read_call(sent)
+    may_fail = typed.is_guarded or call.is_optional
+    page_call = PageCall(typed.lines[0], sent, asked, tuple(line for _, line in pairs), may_fail, in_script)
+    # With a word gone, the next might be read as a subcommand.
+    kept = kept and bool(asked.loads) == bool(call.loads) and bool(asked.unloads) == bool(call.unloads)
+    left_out = as_written(doubtful if kept else words)
+    return Reading(page_call if kept else None, bool(call.loads), left_out, reach if left_out else None)
+
+
+def _is_doubtful(word: str, names: tuple[str, ...]) -> bool:
+    if word.startswith("-") and word[1:] not in names:
+        return False
+    if re.fullmatch(r"[+@][\w.]+", word):  # a variant or a version of the name before it
+        return False
+    return not _NAME.fullmatch(word.removeprefix("-")) or _is_stand_in(word)
+
+
+def _is_stand_in(name: str) -> bool:
+    parts = name.split("/")
+    # As folders, and in the plural, these are real.
+    real = r"(?i)(module(file)?|package|pkg)s" + "?" * name.startswith("/")
+    return any(_STAND_IN.fullmatch(part) and not re.fullmatch(real, part) for part in parts)
+
+
+def _reach_of_other(words: tuple[str, ...]) -> Reach | None:
+    """Installers make modules of the reader's own."""
+    if (
+        words[0] == "eb"
+        or words[:2] in (("uenv", "start"), ("uenv", "view"))
+        or (words[0] == "spack" and {"install", "module"}.intersection(words))
+    ):
+        return Reach.ANYTHING
+    if words[0] in ("source", ".") and words[1:] and not _ORDINARY_SOURCE.search(words[1]):
+        return Reach.PACKAGE
+    return None

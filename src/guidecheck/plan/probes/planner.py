@@ -1,0 +1,256 @@
+"""Blocks and a site in, probes out: what can be asked of a page without running it."""
+
+import posixpath
+import re
+from dataclasses import replace
+
+from guidecheck.blocks.commands import masked, simple_commands
+from guidecheck.blocks.model import Script, SimpleCommand
+from guidecheck.blocks.reader import read_block
+from guidecheck.pages import Block, Page
+from guidecheck.plan import roles
+from guidecheck.plan.digest import ProbeDigests
+from guidecheck.plan.filling import Account, Filler
+from guidecheck.plan.probes.context import Setting, Whereabouts, assigned, exports, with_settings
+from guidecheck.plan.probes.model import Gap, ModuleProbe, PageCall, Probe, Reach, RequestProbe
+from guidecheck.plan.probes.modules import read_module_command
+from guidecheck.plan.probes.requests import PLACES, SUBMITTERS, HeaderRequest, headers, submit_line
+from guidecheck.plan.variants import Variant, variants
+from guidecheck.sites import Site
+from guidecheck.sites.templates import TemplateError
+
+__all__ = ["ModuleProbe", "PageCall", "Probe", "RequestProbe", "page_calls", "plan_probes"]
+
+_WORTH_READING = re.compile(
+    r"(?m)\b(module|ml|sbatch|srun|salloc|qsub|source|eb|uenv|spack)\b|MODULEPATH|#(SBATCH|PBS|BSUB|\$)|(^|\s)\. "
+    r"|\b(SBATCH|SALLOC|SLURM)_"
+)
+_ON_PURPOSE = "The page shows it failing."
+_MEANT_TO_FAIL = "The block is meant to fail."
+
+
+def plan_probes(page: Page, site: Site, account: Account | None = None) -> list[Probe]:
+    """In page order. A page with faults is planned as far as it could be read."""
+    probes: list[Probe] = []
+    for variant in variants((block.tabs for block in page.blocks if block.tabs), site):
+        probed = {id(probe.block) for probe in probes}
+        own = _named(_planned(page, site, account or Account(), variant).probes, ProbeDigests(page))
+        # A block is probed again where it follows another tab, whose modules it may need.
+        start = next((place for place, probe in enumerate(own) if id(probe.block) not in probed), len(own))
+        probes += [replace(probe, name=variant.name(probe.name)) for probe in own[start:]] if variant.label else own
+    return probes
+
+
+def page_calls(page: Page, site: Site) -> list[PageCall]:
+    """The page's module commands that are meant for this site, those that only unload included."""
+    ways = variants((block.tabs for block in page.blocks if block.tabs), site)
+    calls = _planned(page, site, Account(), ways[0]).history
+    for variant in ways[1:]:
+        calls += [each for each in _planned(page, site, Account(), variant).history if each not in calls]
+    return calls
+
+
+def _planned(page: Page, site: Site, account: Account, variant: Variant) -> "_Planner":
+    planner = _Planner(site, Filler(site, page, account))
+    keys = (*site.replace, *page.replace)
+    for block in page.blocks:
+        text = block.annotation.hidden or block.annotation.instead or block.text
+        is_worth_it = _WORTH_READING.search(text) or block.unresolved or any(key in text for key in keys)
+        if is_worth_it and not variant.other_tab(block.tabs, site):
+            planner.add(block)
+    return planner
+
+
+class _Planner:
+    def __init__(self, site: Site, filler: Filler) -> None:
+        self._site, self._filler = site, filler
+        self.probes: list[Probe] = []
+        self.history: list[PageCall] = []
+        self._gaps: list[Gap] = []
+        #: Each header so far, and its place among the probes.
+        self._headers: list[tuple[HeaderRequest, int]] = []
+        self._in_allocation = False
+        self._settings: list[Setting] = []
+        self._where = Whereabouts((), ())
+
+    def add(self, block: Block) -> None:
+        filled: list[str] = []
+        try:
+            found = [(script, list(simple_commands(script))) for script in self._scripts(block, filled)]
+        except TemplateError as error:
+            self.probes.append(ModuleProbe(block=block, line=block.line, unchecked=f"It cannot be filled in: {error}"))
+            return
+        first = len(self.probes)
+        self._where = Whereabouts((typed for _, commands in found for typed in commands), self._site.hosts)
+        refusal = roles.why_unchecked(block, self._site)
+        unchecked = refusal.message if refusal else _MEANT_TO_FAIL if block.annotation.exit else ""
+        # A macro or an include that has a line to itself may hold anything.
+        unread = [n for n, line in enumerate(block.text.split("\n")) if line.strip() in block.unresolved]
+        self._gaps += [Gap(block.line_at(offset), Reach.PACKAGE) for offset in unread]
+        for script, commands in found:
+            self._add_requests(block, script, commands, is_all_read=not unread)
+        self._add_modules(block, found, is_asked=not unchecked)
+        self.probes[first:] = [
+            replace(
+                probe,
+                unchecked=unchecked or probe.unchecked,
+                adaptations=tuple(dict.fromkeys([*filled, *probe.adaptations])),
+            )
+            for probe in self.probes[first:]
+        ]
+
+    def _scripts(self, block: Block, adaptations: list[str]) -> list[Script]:
+        """Return the scripts to probe. One in a here-document comes before the commands that may submit it."""
+        if own := block.annotation.hidden or block.annotation.instead:
+            adaptations.append(f"the annotation's command is probed: {own}")
+            block = replace(block, text=self._filler.template(own), lines=(block.line,))
+        scripts: list[Script] = []
+        for script in read_block(block, fill=lambda line: self._filler.text(line, adaptations)).scripts:
+            if script.place in ("block", "prompt") or script.is_file:
+                scripts.insert(len(scripts) - (script.place == "here-document"), masked(script))
+        return scripts
+
+    def _add_modules(self, block: Block, found: list[tuple[Script, list[SimpleCommand]]], is_asked: bool) -> None:
+        calls: list[PageCall] = []
+        loads, adaptations, elsewhere = [], [], ""
+        for script, commands in found:
+            rows = zip(script.lines, script.page_lines, strict=True)
+            self._gaps += [Gap(line, Reach.ANYTHING) for text, line in rows if re.search(r"\bMODULEPATH\b.?[=/]", text)]
+            is_script = script.is_file
+            for typed in commands:
+                reading = read_module_command(typed, is_script)
+                loads += [typed.lines[0]] * reading.is_load
+                if why := self._where.why_elsewhere(typed.lines[0]):
+                    elsewhere = why
+                    adaptations += [f"line {typed.lines[0]} is left out: it is for another host"] * reading.is_load
+                    continue
+                if reading.reach:
+                    self._gaps.append(Gap(typed.lines[0], reading.reach))
+                if reading.left_out:
+                    adaptations.append(f"`{reading.left_out}` is left out: it is for the reader to fill in")
+                if reading.call:
+                    calls.append(replace(reading.call, may_fail=True) if script.is_refused else reading.call)
+        if loads:
+            nothing = "" if any(each.call.loads for each in calls) else elsewhere or "It names no module literally."
+            self.probes.append(
+                ModuleProbe(
+                    block=block,
+                    line=loads[0],
+                    unchecked=nothing,
+                    adaptations=tuple(adaptations),
+                    calls=tuple(calls),
+                    before=_still_holding(self.history),
+                    history=tuple(self.history),
+                    gaps=tuple(self._gaps),
+                )
+            )
+        if is_asked:
+            self.history += calls
+        else:
+            self._gaps += [
+                Gap(each.line, Reach.ANYTHING if "use" in each.words else Reach.PREREQUISITE) for each in calls
+            ]
+
+    def _add_requests(self, block: Block, script: Script, commands: list[SimpleCommand], is_all_read: bool) -> None:
+        earlier = self._settings
+        settings = [*earlier, *(each for each in exports(script) if not self._where.why_elsewhere(each.line))]
+        # What a script exports ends with it.
+        self._settings = earlier if script.is_file else settings
+        for written in headers(script):
+            written.unchecked = self._where.why_elsewhere(written.line) or written.unchecked
+            self._headers.append((written, len(self.probes)))
+            header = with_settings(written, earlier) if written.options else written
+            is_placed = header.has("partition", "q") and not _repeats(header)
+            is_whole = is_placed or (script.has_shebang and is_all_read)
+            self.probes.append(_request(block, header, None, is_whole))
+        for typed in commands:
+            command = typed.words[0].rpartition("/")[2]
+            # In a job script, srun starts a step and asks for nothing. Below a here-document it is an item all the
+            # same, since stored digests count it.
+            line, is_step = typed.lines[0], command == "srun" and script.is_file
+            if command not in SUBMITTERS or (is_step and not _follows_here_document(script, line)) or _is_prose(typed):
+                continue
+            holding = [*(each for each in settings if each.line <= line), *assigned(typed.assignments, line)]
+            for asked in (with_settings(part, holding) for part in submit_line(typed)):
+                asked.unchecked = self._where.why_elsewhere(line) or asked.unchecked
+                if script.is_refused:
+                    asked.unchecked = _ON_PURPOSE
+                if is_step:
+                    asked.unchecked = "It is a step of the job that its script asks for."
+                self._add_line(block, asked, script)
+
+    def _add_line(self, block: Block, asked: HeaderRequest, script: Script) -> None:
+        header, is_whole = None, asked.has("partition", "q")
+        if asked.command in ("sbatch", "qsub") and "wrap" not in asked.left_out and "I" not in asked.left_out:
+            header = self._script_of(asked)
+            if not asked.options and self._headers and not asked.left_out:
+                return  # The header's own probe is all that there is to ask.
+            is_whole = is_whole or header is not None
+        elif asked.command == "srun":
+            is_whole = is_whole or (not self._in_allocation and (script.place == "prompt" or asked.has("pty")))
+        else:
+            is_whole = True
+        self._in_allocation |= asked.command == "salloc" or asked.has("pty")
+        self.probes.append(_request(block, header, asked, is_whole))
+
+    def _script_of(self, asked: HeaderRequest) -> HeaderRequest | None:
+        """The header that it submits, if the page has named it. The line may complete that, or the last unnamed one."""
+        name = posixpath.basename(asked.script)
+        own = [pair for pair in reversed(self._headers) if pair[0].command == asked.command and not pair[0].unchecked]
+        named = [pair for pair in own if name and posixpath.basename(pair[0].script) == name]
+        for header, place in (named or [pair for pair in own if not pair[0].script])[:1]:
+            probe = self.probes[place]
+            if isinstance(probe, RequestProbe) and asked.has(*PLACES) and not header.has("partition", "q"):
+                self.probes[place] = replace(probe, is_partial=True)
+        return named[0][0] if named else None
+
+
+def _request(block: Block, header: HeaderRequest | None, line: HeaderRequest | None, is_whole: bool) -> RequestProbe:
+    parts = [part for part in (header, line) if part]
+    own = parts[-1]
+    left_out = tuple(name for part in parts for name in part.left_out)
+    is_empty = not own.options and (bool(own.left_out) or own.command not in ("srun", "salloc"))
+    return RequestProbe(
+        block=block,
+        line=own.line,
+        unchecked=own.unchecked or ("It has no option that can be asked about." if is_empty else ""),
+        adaptations=tuple(each for part in parts for each in part.adaptations),
+        command=own.command,
+        options=tuple(option for part in parts for option in part.options),
+        directives=len(header.options) if header else 0,
+        left_out=left_out,
+        is_partial=not is_whole or bool(PLACES.intersection(left_out)),
+    )
+
+
+def _repeats(header: HeaderRequest) -> bool:
+    """Such a fragment lists alternatives."""
+    names = [option.name for option in header.options if option.name != "l"]
+    return len(set(names)) < len(names)
+
+
+def _follows_here_document(script: Script, line: int) -> bool:
+    return any(at < line for at in script.emptied)
+
+
+def _is_prose(typed: SimpleCommand) -> bool:
+    return typed.words[1:2] in (("=",), ("is",), ("and",), ("or",), ("command",), ("-",), ("will",))
+
+
+def _still_holding(history: list[PageCall]) -> tuple[PageCall, ...]:
+    last = max((place for place, each in enumerate(history) if each.call.clears), default=0)
+    paths = [each for each in history[:last] if {"use", "unuse"}.intersection(each.words)]
+    return (*paths, *history[last:])
+
+
+def _named(probes: list[Probe], digests: ProbeDigests) -> list[Probe]:
+    """Each from its heading or `id`, never its line, as in `set-up::modules` and `set-up::sbatch-2`."""
+    places = {id(probe.block): place for place, probe in enumerate(probes)}
+    counts, named = dict[str, int](), []
+    for probe in sorted(probes, key=lambda probe: (places[id(probe.block)], probe.line)):
+        note = probe.block.annotation
+        stem = f"{note.id or probe.block.heading}::{probe.command if isinstance(probe, RequestProbe) else 'modules'}"
+        counts[stem] = counts.get(stem, 0) + 1
+        name = stem if counts[stem] == 1 else f"{stem}-{counts[stem]}"
+        named.append(replace(probe, name=name, digest=digests.add(stem, probe.block)))
+    return named

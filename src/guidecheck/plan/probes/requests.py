@@ -1,0 +1,146 @@
+"""Job headers and submit lines, with only those options that may go to the site."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from guidecheck.blocks.commands import as_written
+from guidecheck.blocks.model import Script, SimpleCommand
+from guidecheck.syntax import pbs, slurm
+from guidecheck.syntax.headers import directive_words
+from guidecheck.syntax.options import Option
+
+SUBMITTERS = ("sbatch", "srun", "salloc", "qsub")
+#: The options that choose where a job goes, and so what it may ask for.
+PLACES = {"partition", "qos", "reservation", "clusters", "q"}
+_PREFIXES = {"#SBATCH": "sbatch", "#PBS": "qsub", "#$": "qsub", "#BSUB": "bsub"}
+_DIRECTIVE = re.compile(r"\s*(#SBATCH|#PBS|#BSUB|#\$(?=\s+-))\s+(.*)")
+_ONLY_PRINTS = {"help", "usage", "version", "man"}
+_LEFT_OUT = {
+    name: reason
+    for reason, names in {
+        "a page's account is an example": "account wckey A P",
+        "it names an example": "reservation dependency nodelist exclude deadline mail-user uid gid W M u",
+        "it names a file or a program": "wrap chdir input output error prolog epilog task-prolog task-epilog bcast "
+        "multi-prog nodefile export-file bbf container get-user-env no-allocate b C d D e o S w wd",
+        "a dry run has no session": "I X x",
+    }.items()
+    for name in names.split()
+}
+_COUNTS = re.compile(r"nodes|n?tasks.*|.*cpus.*|.*-per-(core|socket)|mem(-per-.*)?|time(-min)?|array|tmp|switches")
+_NOT_LITERAL = re.compile(r"[$`<>{}…]|\.\.\.|\?\?|^\[[a-z ]+\]$|[\x00-\x1f]")
+_STAND_IN = re.compile(
+    r"[NMXYn#]|NN+|XX+|(?i:hh|mm|ss|foo|bar|name|type|count|num|number|value|argument|\w+_(name|type|count)"
+    r"|(num|number|n)_\w+|(my|some|a|the)?[_-]?(partition|queue|qos|feature|constraint|licen[sc]e|cluster)[_-]?(name)?"
+    r"|-*option([_-]?name|s)?)"
+)
+
+
+@dataclass
+class HeaderRequest:
+    """One request, as far as one place on the page gives it."""
+
+    command: str
+    line: int
+    options: list[Option] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    adaptations: list[str] = field(default_factory=list)
+    script: str = ""
+    unchecked: str = ""
+
+    def has(self, *names: str) -> bool:
+        return any(option.name in names for option in self.options)
+
+    def add(self, option: Option) -> None:
+        if reason := _why_left_out(option):
+            self.left_out.append(option.name)
+            self.adaptations.append(f"`{as_written(option.words)}` is left out: {reason}")
+        else:
+            self.options.append(option)
+
+
+def headers(script: Script) -> list[HeaderRequest]:
+    """One for each script in it, and for each part of a heterogeneous job."""
+    found: list[HeaderRequest] = []
+    current: dict[str, HeaderRequest] = {}
+    is_past_header = False
+    for text, line in zip(script.lines, script.page_lines, strict=True):
+        if text.startswith("#!"):
+            current, is_past_header = {}, False
+        elif directive := _DIRECTIVE.match(text):
+            prefix, words = directive[1], directive_words(directive[2])
+            if words[:1] in (["hetjob"], ["packjob"]):
+                current = {}
+                continue
+            if prefix not in current:
+                current[prefix] = HeaderRequest(_PREFIXES[prefix], line, script=script.name or "")
+                found.append(current[prefix])
+            asked = current[prefix]
+            if prefix in ("#$", "#BSUB"):
+                asked.unchecked = f"guidecheck has no dry run for `{prefix}` directives."
+            elif script.has_shebang and (is_past_header or (prefix == "#SBATCH" and text[0] != "#")):
+                asked.adaptations.append(
+                    f"`{as_written([text.strip()])}` is left out: the scheduler does not read it there"
+                )
+            else:
+                _add_directive(asked, words, line)
+        elif current and re.match(r"\s*[^\s#.…]", text) and not text.lstrip().startswith("${BLANK"):
+            is_past_header = True
+    return found
+
+
+def submit_line(typed: SimpleCommand) -> Iterator[HeaderRequest]:
+    """One for each part of a heterogeneous job."""
+    command, start = typed.words[0].rpartition("/")[2], 1
+    for end in [*(n for n, word in enumerate(typed.words) if word == ":"), len(typed.words)]:
+        words, lines = typed.words[start:end], typed.lines[start:end]
+        options, operands = _parse(command, words, permute=False)
+        if _ONLY_PRINTS.intersection(option.name for option in options):
+            return
+        asked, place = HeaderRequest(command, typed.lines[0], script=next(iter(operands), "")), 0
+        for option in options:
+            place = next((n for n in range(place, len(words)) if words[n] == option.words[0]), place)
+            asked.add(replace(option, line=lines[place]))
+        # What stands where the script should may stand for options.
+        if operands[1:] and _NOT_LITERAL.search(operands[0]) and not asked.has("partition", "q"):
+            asked.left_out.append("partition")
+        if re.match("[\u2010-\u2015\u2212]", asked.script):
+            asked.unchecked = (
+                f"`{asked.script}` begins with a typographic dash, so it is no option. `lint` has the cure."
+            )
+        if asked.has("jobid", "het-group"):
+            asked.unchecked = "It is a step of a job that is already running."
+        yield asked
+        start = end + 1
+
+
+def _parse(command: str, words: Sequence[str], permute: bool) -> tuple[list[Option], list[str]]:
+    return pbs.parse_qsub(words, permute) if command == "qsub" else slurm.OPTIONS[command].parse(words, permute)
+
+
+def _add_directive(asked: HeaderRequest, words: list[str], line: int) -> None:
+    options, strays = _parse(asked.command, words, permute=True)
+    if strays and options and not options[-1].known and options[-1].value is None:
+        # A site's own option, and its value.
+        options[-1] = replace(options[-1], value=strays[0], words=(*options[-1].words, strays.pop(0)))
+    # Stray words beside a blank are the rest of it.
+    if strays and not any(map(_is_blank, options)):
+        options.append(Option("", " ".join(strays), tuple(strays), known=False))
+    for option in options:
+        if option.name not in _ONLY_PRINTS:
+            asked.add(replace(option, line=line))
+
+
+def _why_left_out(option: Option) -> str:
+    return _LEFT_OUT.get(option.name) or ("it is for the reader to fill in" if _is_blank(option) else "")
+
+
+def _is_blank(option: Option) -> bool:
+    value = option.value or ""
+    if any(map(_NOT_LITERAL.search, option.words)) or (
+        _COUNTS.fullmatch(option.name) and re.match(r"[A-Za-z\[]", value)
+    ):
+        return True
+    parts = [*re.split(r"[:,= ]", value), *([] if option.known else [option.name])]
+    # `-m n` and `-r n` are real.
+    return option.name not in ("job-name", "N", "m", "r", "j", "k") and any(map(_STAND_IN.fullmatch, parts))

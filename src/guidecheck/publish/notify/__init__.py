@@ -1,0 +1,1 @@
+"""Tells people what has changed since the last night."""

@@ -1,0 +1,66 @@
+"""Decides whose turn it is when a run's budget does not reach for every page."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from guidecheck.results.history import History
+from guidecheck.results.page_records import PageRecord
+from guidecheck.results.result import Result, Status, Target
+
+_NEVER = datetime.min.replace(tzinfo=UTC)
+
+
+def place_in_line(
+    history: History, site: str, path: str, target: Target, digests: Mapping[str, str]
+) -> tuple[bool, datetime]:
+    """Return a key that sorts pages which changed or failed first, and then those checked longest ago.
+
+    `digests` are those of the page's items today, by name.
+    """
+    last = next(
+        (page_record for page_record in history.page_records(site, path, target) if _was_turn(page_record, digests)),
+        None,
+    )
+    has_changed = last is not None and {name: digest for name, _, digest in last.items} != digests
+    is_urgent = has_changed or history.failing_since(site, path, target, digests) is not None
+    return not is_urgent, last.date if last else _NEVER
+
+
+def last_shortfall(
+    history: History, site: str, path: str, target: Target, digests: Mapping[str, str]
+) -> dict[str, Any]:
+    """Return what the last run that put the page off noted of it, unless it has had its turn since."""
+    for page_record in history.page_records(site, path, target):
+        if _was_turn(page_record, digests):
+            break
+        if "w" in page_record.letters:
+            return next(filter(None, map(shortfall, history.results_of(page_record, site, path))), {})
+    return {}
+
+
+def shortfall(result: Result) -> dict[str, Any]:
+    """Return the note on a result that did not fit: the seconds that its page `needs`, and the `total` budget."""
+    note = result.details.get("budget")
+    is_note = isinstance(note, dict) and all(isinstance(note.get(key), int | float) for key in ("needs", "total"))
+    return dict(note or {}) if is_note else {}
+
+
+def is_put_off(result: Result) -> bool:
+    """Return whether the item was left out for want of budget."""
+    return result.status is Status.UNCHECKED and result.reason == "budget"
+
+
+def is_too_large(result: Result) -> bool:
+    """Return whether the result's page needs more than the whole budget."""
+    return bool(note := shortfall(result)) and note["needs"] > note["total"]
+
+
+def _was_turn(page_record: PageRecord, digests: Mapping[str, str]) -> bool:
+    """Return whether a run followed the whole page as far as it works. One that ended in an error did not."""
+    is_whole = page_record.whole is not False or {name for name, _, _ in page_record.items} >= digests.keys()
+    return (
+        is_whole
+        and "w" not in page_record.letters
+        and ("f" in page_record.letters or not ("e" in page_record.letters or page_record.is_silent))
+    )

@@ -1,0 +1,1 @@
+"""Follows a page's jobs, from their submission to their verdict."""

@@ -1,0 +1,212 @@
+"""Whether a job that has ended did what the page says."""
+
+import re
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from guidecheck.cluster import Phase, Task
+from guidecheck.results import JobResult, Status
+from guidecheck.runner.access import ControlConnection
+from guidecheck.runner.failure import Failure, OwnFault, last_lines
+from guidecheck.runner.jobs.job import Job
+from guidecheck.runner.jobs.script import failed_in_background
+from guidecheck.runner.jobs.tracker import over_cap
+from guidecheck.shell import Done, Output, quote
+
+# A shared file system may show a compute node's files late.
+_PAUSES = (0.2, 0.5, 1, 2, 4, 8, 15)
+_QUIET = 2
+_OUT_OF_MEMORY = re.compile(r"(?i)exceeded (job )?memory limit|oom[-_]kill")
+
+#: Gives the page's line for a line (from 1) of a job script, if the script is on the page.
+Locator = Callable[[str, int], int | None]
+
+
+@dataclass(frozen=True)
+class _TraceEntry:
+    kind: str  # "failed", or "exit"
+    status: int
+    line: int
+
+
+@dataclass
+class JobEvaluator:
+    connection: ControlConnection
+    #: The workspace's folder for our own files.
+    state: str
+    user: str
+    locate: Locator
+    adaptations: list[str]
+    #: Those that must see the whole of the job's output.
+    readers: tuple[Callable[[str], None], ...] = ()
+    strict: bool = True
+    #: Whether more output could change what the readers make of it.
+    hangs_on_the_end: Callable[[], bool] = lambda: False
+
+    def examine(self, job: Job) -> tuple[JobResult, Failure | None]:
+        job.is_judged = True
+        tasks = job.worst_first
+        has_run = any(task.phase in (Phase.COMPLETED, Phase.FAILED) for task in tasks) and not job.failure
+        log, missing = ("", []) if job.is_attached else self._log(job, tasks, has_run)
+        result = JobResult(
+            job.id, job.state, node=",".join(sorted({task.node for task in tasks} - {"", "n/a"})), log=log
+        )
+        if job.failure:
+            return result, job.failure
+        task = tasks[0]
+        if task.phase is Phase.LOST and task.state == "FAILED" and job.trace and self._has_begun(job, task):
+            # Some Slurms call it a failed launch when a signal ends the script.
+            task = replace(task, phase=Phase.FAILED)
+        if task.phase is Phase.FAILED:
+            code = task.exit_code if task.exit_code is not None else job.queue.scheduler.exit_code(job.queue.ask, task)
+            result = replace(result, exit_code=code)
+        elif task.phase is Phase.COMPLETED:
+            result = replace(result, exit_code=0)
+        failure = (
+            self._by_cause(job, task, result) or self._by_state(job, task, result) or self._by_trace(job, task, result)
+        )
+        if not failure and missing and has_run:
+            if self.readers:
+                failure = Failure(Status.ERROR, f"Job {job.id} left no {missing[0]}, so its output cannot be checked.")
+            self.adaptations.append(f"the job's output was not found at {missing[0]}")
+        return result, failure
+
+    def _has_begun(self, job: Job, task: Task) -> bool:
+        return self.connection.run(f"test -e {quote(f'{job.trace}/trace.{task.own_id}')}").status == 0
+
+    def _by_cause(self, job: Job, task: Task, result: JobResult) -> Failure | None:
+        """Ends that look like the site's doing, and are the page's."""
+        run = self.connection.run
+        if task.phase is Phase.CANCELLED and not job.cancelled_by_page:
+            # shim.sh notes each cancel from within a job: the job that asked, and the job that it named.
+            noted = run(f"cat {quote(self.state)}/cancelled").stdout.splitlines()
+            if f"{job.id} {job.id}" in noted:
+                return Failure(Status.FAILED, f"Job {job.id} cancelled itself.{last_lines(result.log)}", job.line)
+            job.cancelled_by_page = any(line.endswith(f" {job.id}") for line in noted)
+        elif task.phase in (Phase.FAILED, Phase.LOST) and not result.log and not job.is_attached:
+            for path in job.queue.scheduler.logs(job.queue.ask, job.request, task, job.folder, self.user):
+                folder, _, name = path.rpartition("/")
+                if run(f"[[ -d {quote(folder)}/ && -w {quote(folder)}/ ]]").status:
+                    message = f"Job {job.id} could not write {name}: the folder {folder} is missing, or not writable."
+                    named = re.search(r"(?m)^#\w+.*\s(-[oe]|--output|--error)", job.script)
+                    line = named and self.locate(job.script, job.script.count("\n", 0, named.start()) + 1)
+                    return OwnFault(Status.FAILED, message, line or job.line, code=1)
+        return None
+
+    def _by_state(self, job: Job, task: Task, result: JobResult) -> Failure | None:
+        if task.state == "OUT_OF_MEMORY" or (task.phase is not Phase.COMPLETED and _OUT_OF_MEMORY.search(result.log)):
+            return Failure(Status.FAILED, f"Job {job.id} ran out of memory.{last_lines(result.log)}", job.line)
+        match task.phase:
+            case Phase.TIMED_OUT if job.cap:
+                return over_cap(job)
+            case Phase.TIMED_OUT:
+                return Failure(Status.FAILED, f"Job {job.id} reached its own time limit ({task.state}).", job.line)
+            case Phase.CANCELLED if not job.cancelled_by_page:
+                return Failure(Status.ERROR, f"Job {job.id} was cancelled, and not by the page.", job.line)
+            case Phase.LOST:
+                message = f"Job {job.id} ended as {task.state} ({task.reason}), which is not the page's doing."
+                return Failure(Status.ERROR, message, job.line)
+        return None
+
+    def _by_trace(self, job: Job, task: Task, result: JobResult) -> Failure | None:
+        if job.is_attached and (job.is_session or job.status_was_seen or task.phase is not Phase.FAILED):
+            return None
+        if job.trace and not job.script:
+            job.script = self.connection.run(f"cat {quote(job.trace)}/original").stdout
+            self.adaptations.append("in a job that a job submitted, a failure on the left of `&&` is not seen")
+        failures = self._trace(job, task) if job.trace else []
+        if task.phase is Phase.FAILED:
+            failure = failures[0 if self.strict else -1] if failures else None
+            status = f" with status {result.exit_code}" if result.exit_code is not None else ""
+            return self._failed(
+                job, failure, f"Job {job.id} ended as {task.state}{status}", result, result.exit_code or 1
+            )
+        if failures is None:
+            message = (
+                f"Job {job.id} is {task.state}, but left no sign of having run its script. "
+                "Compute nodes must see the site's `workspace`, and be able to write there."
+            )
+            return Failure(Status.ERROR, message, job.line)
+        if not job.trace and task.phase is Phase.COMPLETED:
+            self.adaptations.append("the job is judged by its exit status only, since no bash script of it was seen")
+        # What the page's own cancel killed has not failed.
+        counted = [
+            each for each in failures if each.kind == "failed" and not (job.cancelled_by_page and each.status > 128)
+        ]
+        if not counted and not job.cancelled_by_page and (found := failed_in_background(job.script, result.log)):
+            counted = [_TraceEntry("failed", *found)]
+        if counted and self.strict:
+            return self._failed(job, counted[0], f"Job {job.id} is {task.state}", result, counted[0].status)
+        return None
+
+    def _failed(self, job: Job, failure: _TraceEntry | None, lead: str, result: JobResult, code: int) -> Failure:
+        lines = job.script.split("\n")
+        if failure is None or not 0 < failure.line <= len(lines):
+            return Failure(Status.FAILED, f"{lead}.{last_lines(result.log)}", job.line, code=code)
+        command = lines[failure.line - 1].strip()
+        joint = ", but" if result.exit_code == 0 else ":"
+        number = failure.line - job.lines_added
+        message = f"{lead}{joint} line {number} of its script, `{command}`, gave status {failure.status}."
+        line = self.locate(job.script, failure.line) or job.line
+        return Failure(Status.FAILED, message + last_lines(result.log), line, command, code)
+
+    def _trace(self, job: Job, task: Task) -> list[_TraceEntry] | None:
+        """None if a task that completed has left none."""
+        expected = sum(each.phase is Phase.COMPLETED for each in job.tasks.values())
+        for pause in (*_PAUSES, 0):
+            text = self.connection.run(f"cd {quote(job.trace)} && ls >/dev/null && head -qn 100 trace.*").stdout
+            if text.count("armed") >= expected:
+                found = re.findall(r"^(failed|exit) (\d+) (\d+)$", text, re.MULTILINE)
+                return [_TraceEntry(kind, int(status), int(line)) for kind, status, line in found]
+            time.sleep(pause)
+        return None if task.phase is Phase.COMPLETED else []
+
+    def _log(self, job: Job, tasks: list[Task], has_run: bool) -> tuple[str, list[str]]:
+        """The job's output, the worst task's last, and the files that never appeared."""
+        scheduler, user = job.queue.scheduler, self.user
+        started = [task for task in reversed(tasks) if task.elapsed or task.phase in (Phase.COMPLETED, Phase.FAILED)]
+        nodes = {
+            path: task.node
+            for task in started
+            for path in scheduler.logs(job.queue.ask, job.request, task, job.folder, user)
+        }
+        output = Output(*self.readers, keep=16_000)
+        missing = list(nodes)
+        # A job may have moved its own log, so the long wait is only for output that has to be checked.
+        pauses = _PAUSES if self.readers else _PAUSES[:4]
+        for pause in (*pauses, 0) if has_run and tasks[0].phase is Phase.COMPLETED else (0,):
+            missing = [path for path in missing if not self._read(path, nodes[path], output)]
+            if not missing:
+                break
+            time.sleep(pause)
+        found = {path: node for path, node in nodes.items() if path not in missing}
+        if found and self.hangs_on_the_end() and self._settled_size(job, found, output.size) != output.size:
+            output = Output(*self.readers, keep=16_000)
+            missing += [path for path, node in found.items() if not self._read(path, node, output)]
+        return str(output), missing
+
+    def _settled_size(self, job: Job, files: dict[str, str], size: int) -> int:
+        """Wait until they have stopped growing. Jobs that ended together share the first wait."""
+        time.sleep(min(max(job.seen + _QUIET - time.time(), 0), _QUIET))
+        for _ in range(int(sum(_PAUSES) / _QUIET)):
+            # To open a file makes NFS ask for its size anew.
+            counts = (self._with_file(path, node, "wc -c").stdout.strip() for path, node in files.items())
+            size, before = sum(int(count) for count in counts if count.isdecimal()), size
+            if size == before:
+                break
+            time.sleep(_QUIET)
+        return size
+
+    def _read(self, path: str, node: str, output: Output) -> bool:
+        done = self._with_file(path, node, "cat" if output.is_read else "tail -c 16000", output)
+        output.flush()
+        return done.status == 0
+
+    def _with_file(self, path: str, node: str, reader: str, output: Output | None = None) -> Done:
+        folder = quote(path.rpartition("/")[0] or "/")
+        # A name may hold the node's host name, which need not be the scheduler's name for it.
+        head, slash, name = path.rpartition("/")
+        pattern = quote(head + slash) + "*".join(map(quote, name.split(node) if node else [name]))
+        seek = f"set -- {quote(path)}; [[ -e $1 ]] || {{ ls {folder} >/dev/null; set -- {pattern}; }}"
+        return self.connection.run(f'{seek}; [[ $# == 1 && -e $1 ]] && {reader} <"$1"', output)

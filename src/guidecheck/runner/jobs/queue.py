@@ -1,0 +1,94 @@
+"""One cluster's queue, as all the workers of a run see it: they share its listings, and the right to submit."""
+
+import hashlib
+import json
+import time
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from filelock import BaseFileLock, FileLock, Timeout
+
+from guidecheck.cluster import SCHEDULERS, Ask, Phase, Task
+from guidecheck.files import write_whole
+from guidecheck.runner.access import Access, ControlConnection
+from guidecheck.shell import Done, quote
+
+#: The variables that choose a cluster, as `module swap cluster/x` sets them.
+CLUSTER = ("SLURM_CLUSTERS", "SLURM_CONF", "SLURM_CONF_SERVER", "PBS_DEFAULT", "PBS_SERVER", "PBS_CONF_FILE")
+#: With those, all that a scheduler's commands need of a shell's environment.
+ENVIRONMENT = ("PATH", "LD_LIBRARY_PATH", *CLUSTER)
+# The account's own .bashrc may set these. They would hide our jobs from a listing, or spare them in a cancel.
+_UNSET = f"unset ${{!SQUEUE_@}} ${{!SCANCEL_@}} ${{!SINFO_@}} ${{!SACCT_@}} {' '.join(CLUSTER)};"
+
+
+@dataclass(frozen=True)
+class Listing:
+    taken: float  # when it was asked for
+    tasks: list[Task] = field(default_factory=list)
+
+
+class Queue:
+    def __init__(self, access: Access, line: ControlConnection, scheduler: str, environment: Mapping[str, str]) -> None:
+        self._access, self._line = access, line
+        self.scheduler = SCHEDULERS[scheduler]()
+        self.environment = {name: environment[name] for name in ENVIRONMENT if environment.get(name)}
+        chosen = repr([scheduler, *map(self.environment.get, CLUSTER)])
+        self.key = hashlib.sha256(chosen.encode(errors="replace")).hexdigest()[:12]
+        #: Whether to wait out a lost connection. In clearing up, nobody wants that.
+        self.patient = True
+
+    def ask(self, argv: Sequence[str]) -> Done:
+        settings = [f"{name}={value}" for name, value in self.environment.items()]
+        command = " ".join([_UNSET, "timeout 100 env", *map(quote, [*settings, *argv])])
+        return self._line.run(command, patient=self.patient)
+
+    def remembering(self, ask: Ask) -> Ask:
+        """For what does not change during a run: each question is put once, by whichever worker comes first."""
+
+        def ask_once(argv: Sequence[str]) -> Done:
+            path = self._access.shared(f"{self.key}.{hashlib.sha256(repr(argv).encode()).hexdigest()[:12]}")
+            with FileLock(f"{path}.lock"):
+                if path.exists():
+                    return Done(0, path.read_bytes(), b"")
+                if (done := ask(argv)).status == 0:
+                    write_whole(path, done.stdout)
+                return done
+
+        return ask_once
+
+    def listing(self, since: float, jobs: Collection[str]) -> Listing:
+        """One taken after `since`. If another worker has one, the scheduler is not asked."""
+        path = self._access.shared(f"{self.key}.json")
+        with FileLock(f"{path}.lock"):
+            if path.exists() and (kept := json.loads(path.read_bytes()))["taken"] > since:
+                tasks = [Task(**{**task, "phase": Phase(task["phase"])}) for task in kept["tasks"]]
+                # Some schedulers list a finished job only to those who name it.
+                if {task.job for task in tasks} >= set(jobs):
+                    return Listing(kept["taken"], tasks)
+            taken = time.time()
+            tasks = self.scheduler.tasks(self.ask, self._line.relay.user, jobs)
+            # With this machine's disk full, jobs must still be found and cancelled.
+            with suppress(OSError):
+                write_whole(path, json.dumps({"taken": taken, "tasks": [vars(task) for task in tasks]}))
+            return Listing(taken, tasks)
+
+    def is_chosen_by(self, environment: Mapping[str, str], implied: Collection[str] = ()) -> bool:
+        """A variable in `implied` that only one side sets may be naming the other's default."""
+        pairs = {name: (self.environment.get(name, ""), environment.get(name, "")) for name in CLUSTER}
+        return all(pair[0] == pair[1] or (name in implied and "" in pair) for name, pair in pairs.items())
+
+    def cancel(self, jobs: Collection[str]) -> Done:
+        return self.scheduler.cancel(self.ask, jobs)
+
+
+def take_slot(access: Access) -> BaseFileLock | None:
+    """One of the site's `limits.jobs` places, if one is free. It is freed by `release`, or by our death."""
+    for number in range(access.site.limits.jobs):
+        slot = FileLock(access.shared(f"slot{number}.lock"))
+        try:
+            slot.acquire(blocking=False)
+        except Timeout:
+            continue
+        return slot
+    return None

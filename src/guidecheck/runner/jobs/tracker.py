@@ -1,0 +1,265 @@
+"""Follows a page's jobs through the queue, asking rarely."""
+
+import itertools
+import time
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+from guidecheck.cluster import Phase, Task
+from guidecheck.errors import SiteError
+from guidecheck.results import Status
+from guidecheck.runner.access import Access, ControlConnection
+from guidecheck.runner.failure import Failure, NotStarted
+from guidecheck.runner.jobs.job import Cap, Job
+from guidecheck.runner.jobs.queue import Listing, Queue, take_slot
+from guidecheck.runner.jobs.reservation import Reservation
+from guidecheck.runner.ledger import Entry, Ledger
+from guidecheck.runner.workspace.guard import is_within
+from guidecheck.shell import LinkLost, LoginRefused
+from guidecheck.syntax.durations import format_duration
+
+_FIRST_GAP = 2.0
+# Accounting lags behind the queue, and a controller that is restarted is away for minutes.
+_MISSES = 3
+_SILENCE = 600
+
+
+class Tracker:
+    def __init__(self, access: Access, line: ControlConnection, entry: Entry) -> None:
+        self._access, self._line, self._entry = access, line, entry
+        self._limits = access.site.limits
+        self.jobs: list[Job] = []
+        #: The step that a job belongs to if nothing else tells.
+        self.step = ""
+        #: How often the queue has been looked at.
+        self.polls = 0
+        self._queues: dict[str, Queue] = {}
+        self._numbers = itertools.count(1)
+        self._gap = self._next_look = 0.0
+        self._silent_since: float | None = None
+
+    @property
+    def open(self) -> list[Job]:
+        return [job for job in self.jobs if job.is_open]
+
+    def queue(self, scheduler: str, environment: Mapping[str, str]) -> Queue:
+        # The shims, and whatever the page has installed, have no part in our own questions.
+        path = [folder for folder in environment.get("PATH", "").split(":") if not self._is_ours(folder)]
+        queue = Queue(self._access, self._line, scheduler, {**environment, "PATH": ":".join(path)})
+        return self._queues.setdefault(queue.key, queue)
+
+    def announce(self, queue: Queue) -> Job:
+        """Wait for a free place, and write the ledger. Only then may the job be submitted."""
+        deadline = time.monotonic() + self._limits.queue_wait
+        while not (slot := take_slot(self._access)):
+            if time.monotonic() > deadline:
+                raise SiteError(f"None of the {self._limits.jobs} places in `limits.jobs` became free.")
+            if sum(job.is_held for job in self.open if job.slot) >= self._limits.jobs:
+                raise SiteError(f"The page's held jobs fill all {self._limits.jobs} places. Raise `limits.jobs`.")
+            self._access.tell(f"waiting for one of {self._limits.jobs} job places")
+            self.pause(min(self.poll_if_due(), 0.2))
+        job = Job(f"{self._entry.tag}:{next(self._numbers)}", queue, self.step, slot=slot, is_submitting=True)
+        self.jobs.append(job)
+        self.note()
+        return job
+
+    def note(self) -> None:
+        """Bring the ledger up to date, and look again soon."""
+        self._entry.queues = [
+            {"scheduler": queue.scheduler.name, "environment": queue.environment, "jobs": _ids(self._in(queue))}
+            for queue in self._queues.values()
+        ]
+        Ledger(self._access.run.root).write(self._entry)
+        self.reset_backoff()
+
+    def reset_backoff(self) -> None:
+        self._gap = min(_FIRST_GAP, self._limits.poll)
+        self._next_look = time.monotonic() + self._gap
+
+    def poll_if_due(self) -> float:
+        """Look if it is time to. Returns how long until the next look."""
+        if not self.open:
+            return 3600
+        if time.monotonic() >= self._next_look:
+            self.poll()
+        return max(self._next_look - time.monotonic(), 0)
+
+    def pause(self, seconds: float, until: Callable[[], bool] = lambda: False) -> None:
+        """The shell is kept from filling its pipe meanwhile. A lost link is made anew by the next look."""
+        try:
+            self._line.relay.wait(until, seconds)
+        except LinkLost:
+            self._line.relay.close()
+            time.sleep(min(seconds, 1))
+
+    def poll(self, fresh: bool = False) -> None:
+        self.polls += 1
+        try:
+            for queue in {job.queue for job in self.open}:
+                self.find_untracked(queue, fresh)
+            self._silent_since = None
+        except (LinkLost, LoginRefused):
+            raise
+        except SiteError:
+            self._silent_since = self._silent_since or time.monotonic()
+            if time.monotonic() - self._silent_since > min(_SILENCE, self._limits.queue_wait):
+                raise
+        self._gap = min(self._gap * 1.5, self._limits.poll)
+        self._next_look = time.monotonic() + min([self._gap, *map(self._until_limit, self.open)])
+        self._access.tell(", ".join(map(_describe, self.open)))
+
+    def find_untracked(self, queue: Queue, fresh: bool = True) -> None:
+        """Update the jobs in one queue, and take in any that got past the shims."""
+        jobs = [job for job in self._in(queue) if job.is_open]
+        since = time.time() if fresh else max(time.time() - self._gap / 2, *(job.seen for job in jobs))
+        listing = queue.listing(since, _ids(jobs))
+        for job in jobs + self._adopt(queue, listing):
+            self._update(job, listing)
+            if not job.is_open:
+                job.free_slot()
+
+    def note_cancelled_tasks(self, job: Job) -> None:
+        """An array's task that is cancelled before it begins may leave no record. Look just before the cancel."""
+        listed = {task.index for task in job.queue.listing(time.time(), [job.id]).tasks if task.job == job.id}
+        for index, task in job.tasks.items():
+            if index not in listed and task.phase in (Phase.QUEUED, Phase.HELD, Phase.HOPELESS):
+                job.tasks[index] = replace(task, phase=Phase.CANCELLED, state="CANCELLED")
+        if not job.is_open:
+            job.free_slot()
+
+    def seek(self, job: Job) -> None:
+        """Wait for a scheduler that may have queued a job without saying so. A busy one deals with requests late."""
+        deadline = time.monotonic() + min(_SILENCE, self._limits.queue_wait)
+        answers, gap = 0, min(_FIRST_GAP, self._limits.poll)
+        while not job.id and answers < _MISSES and time.monotonic() < deadline:
+            self._access.tell("asking whether the job was queued")
+            self.pause(gap)
+            try:
+                self._find(job, job.queue.listing(time.time(), ()))
+                answers += 1
+            except (LinkLost, LoginRefused):
+                raise
+            except SiteError:
+                gap = min(gap * 1.5, self._limits.poll)
+
+    def give_up(self, job: Job, failure: Failure) -> None:
+        job.failure = failure
+        with suppress(SiteError):
+            if not job.id:
+                self._find(job, job.queue.listing(time.time(), ()))
+            if job.id and job.queue.cancel([job.id]).status == 0:
+                job.tasks = {
+                    index: task if task.phase.is_over else replace(task, state="CANCELLED")
+                    for index, task in job.tasks.items()
+                }
+        job.free_slot()
+
+    def _in(self, queue: Queue) -> list[Job]:
+        return [job for job in self.jobs if job.queue is queue]
+
+    def _is_ours(self, folder: str) -> bool:
+        return is_within(folder, self._entry.folders)
+
+    def _find(self, job: Job, listing: Listing) -> None:
+        job.id = job.id or next((task.job for task in listing.tasks if task.tag == job.tag), "")
+
+    def _adopt(self, queue: Queue, listing: Listing) -> list[Job]:
+        unnamed = [job for job in self._in(queue) if not job.id]
+        for job in unnamed:
+            self._find(job, listing)
+        adopted = []
+        known = set(_ids(self.jobs))
+        for task in listing.tasks:
+            is_tagged = task.tag.startswith(f"{self._entry.tag}:")
+            if task.job not in known and (is_tagged or self._is_ours(task.folder)):
+                known.add(task.job)
+                # shim.sh tags a job's own job with its parent's tag, and the folder of its script's copy.
+                tag, _, copy = task.tag.partition("+")
+                # Jobs that got past the shims have no tag of ours, and are no kin for having the same.
+                parent = next((job for job in self.jobs if is_tagged and job.tag == tag), None)
+                cap = Cap(self._limits.walltime, is_the_pages=False)
+                job = Job(task.tag, queue, self.step, folder=task.folder, id=task.job, cap=cap)
+                if parent:
+                    job.step, job.line, job.cap = parent.step, parent.line, parent.cap or cap
+                    job.trace = f"{self._entry.folders[0]}/state/calls/{copy}" if copy.isalnum() else ""
+                job.reservation = Reservation(budget) if (budget := self._access.budget) else None
+                adopted.append(job)
+        if adopted or any(job.id for job in unnamed):
+            self.jobs += adopted
+            self.note()
+        return adopted
+
+    def _update(self, job: Job, listing: Listing) -> None:
+        listed = _by_index(task for task in listing.tasks if task.job == job.id)
+        job.tasks |= listed
+        gone = [index for index, task in job.tasks.items() if index not in listed and not task.phase.is_over]
+        job.seen = listing.taken
+        if not job.is_submitting and (gone or (all(task.phase.is_over for task in listed.values()) and job.is_open)):
+            self._recall(job)
+        elif job.is_open:
+            job.misses = 0
+            self._hold_to_limits(job)
+
+    def _recall(self, job: Job) -> None:
+        recalled = _by_index(job.queue.scheduler.recall(job.queue.ask, job.id)) if job.id else {}
+        if job.is_array:
+            # For a moment, accounting shows an array's last task without its index.
+            recalled.pop("", None)
+        ended = {index: task for index, task in recalled.items() if task.phase.is_over}
+        job.tasks |= ended
+        job.misses += 1
+        if ended and job.is_open and any(not task.phase.is_over for task in recalled.values()) and len(recalled) > 1:
+            job.misses = 0
+        self._gap = min(_FIRST_GAP, self._limits.poll)
+        if job.is_open and job.misses >= _MISSES:
+            message = (
+                f"Job {job.id or job.tag} has vanished: the scheduler no longer lists it, and no accounting says how "
+                "it ended. If the site forgets jobs quickly, lower `limits.poll`."
+            )
+            self.give_up(job, Failure(Status.ERROR, message, job.line))
+
+    def _hold_to_limits(self, job: Job) -> None:
+        waiting = [task for task in job.tasks.values() if not task.phase.is_over]
+        reason = waiting[0].reason if waiting else "not listed"
+        if job.is_running:
+            job.waiting_since = time.time()
+            if job.cap and job.elapsed > job.cap.seconds:
+                self.give_up(job, over_cap(job))
+        elif any(task.phase is Phase.HOPELESS for task in waiting):
+            self.give_up(job, Failure(Status.FAILED, f"Job {job.id} can never start: {reason}.", job.line))
+        elif time.time() - job.waiting_since >= self._limits.queue_wait:
+            message = (
+                f"Job {job.id} did not start within {format_duration(self._limits.queue_wait)} ({reason}), and was "
+                "cancelled. That says nothing of the page. `limits.queue_wait` sets how long to wait."
+            )
+            self.give_up(job, NotStarted(Status.ERROR, message, job.line))
+
+    def _until_limit(self, job: Job) -> float:
+        if job.is_running:
+            return max(job.cap.seconds + 1 - job.likely_elapsed, 1) if job.cap else self._gap
+        return max(job.waiting_since + self._limits.queue_wait - time.time(), 1)
+
+
+def over_cap(job: Job) -> Failure:
+    assert job.cap
+    limit = format_duration(job.cap.seconds)
+    if job.cap.is_the_pages:
+        return Failure(Status.FAILED, f"Job {job.id} ran past this step's walltime of {limit}.", job.line)
+    message = f"Job {job.id} was ended at the site's `limits.walltime` of {limit}. Give the step a longer walltime=."
+    return Failure(Status.ERROR, message, job.line)
+
+
+def _ids(jobs: Iterable[Job]) -> list[str]:
+    return [job.id for job in jobs if job.id]
+
+
+def _by_index(tasks: Iterable[Task]) -> dict[str, Task]:
+    return {task.index: task for task in tasks}
+
+
+def _describe(job: Job) -> str:
+    task = next((task for task in job.tasks.values() if not task.phase.is_over), None)
+    if job.is_running:
+        return f"job {job.id} running"
+    return f"job {job.id} queued" + (f" ({task.reason})" if task and task.reason not in ("", "None") else "")

@@ -1,0 +1,215 @@
+"""The questions that probes put to a site. Each is asked once a run, whichever page or worker has it first."""
+
+import hashlib
+import json
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from filelock import FileLock
+
+from guidecheck.cluster import SCHEDULERS
+from guidecheck.errors import GuidecheckError, SiteError
+from guidecheck.files import write_whole
+from guidecheck.runner.access import Access, Run
+from guidecheck.runner.module_advice import ask_catalogue
+from guidecheck.runner.session import SiteSession
+from guidecheck.shell import Done, Output, TimedOut, Timer, quote, script, write_command
+from guidecheck.syntax.catalogue import Catalogue
+
+Words = tuple[str, ...]
+#: The module commands that have worked so far in a shell. The empty one is a fresh login.
+State = tuple[Words, ...]
+
+#: The least time between two questions to a live scheduler, from all workers together, in seconds.
+GAP = 0.2
+_LOADED = "\nguidecheck: loaded:"
+_NOT_SAVED = 125
+_AT_ONCE, _PATIENCE_AHEAD = 4, 30
+_lasting: dict[str, dict[str, "Prober"]] = {}
+
+
+@dataclass(frozen=True)
+class Loading:
+    worked: bool
+    output: str
+    loaded: Sequence[str] = ()
+    #: Kept as an answer, or every page that names the module would wait for it again.
+    is_hung: bool = False
+
+
+class Prober:
+    """One login shell, opened when it is first needed. Raises SiteError."""
+
+    def __init__(self, access: Access) -> None:
+        self.access = access
+        self.schedulers = {
+            command: each for each in (make() for make in SCHEDULERS.values()) for command in each.submitters
+        }
+        self._session: SiteSession | None = None
+        self._refusal = ""
+        self._answers: dict[str, Any] = {}
+        self._catalogues: dict[State, Catalogue] = {}
+        #: The states whose environments lie in this shell's workspace.
+        self._saved: set[State] = set()
+        #: Loads that later probes will ask of a fresh login, in their order. They are done a few at once.
+        self.foreseen: dict[Words, None] = {}
+        self._done_ahead: dict[Words, Loading] = {}
+
+    @property
+    def session(self) -> SiteSession:
+        if self._refusal:
+            raise SiteError(self._refusal)
+        if self._session and self._session.shell.is_open:
+            return self._session
+        self.close()
+        try:
+            self._session = session = SiteSession(self.access, "probes")
+            session.open(isolate=False)
+            session.shell.run(f"eval {quote(script('runner.probes', 'probe.sh'))}", Output(), Timer(60).check)
+        except GuidecheckError as error:
+            # Or a login that does not work would be tried again for every page.
+            self._refusal = str(error)
+            raise
+        return session
+
+    def close(self) -> None:
+        session, self._session, self._saved, self._done_ahead = self._session, None, set(), {}
+        if session:
+            session.close(is_queue_checked=True)
+
+    def once(self, question: object, ask: Callable[[], Any]) -> Any:
+        """The answer must be plain data."""
+        key = _key(question)
+        if key not in self._answers:
+            path = self.access.shared(f"probe-{key}")
+            with FileLock(f"{path}.lock"):
+                if not path.exists():
+                    write_whole(path, json.dumps(ask()))
+                self._answers[key] = json.loads(path.read_bytes())
+        return self._answers[key]
+
+    def has(self, command: str) -> bool:
+        return bool(self.once(["has", command], lambda: not self._capture(f"type -t {quote(command)}").status))
+
+    def load(self, state: State, words: Words) -> Loading:
+        loading = Loading(**self.once(["module", state, words], lambda: vars(self._load(state, words))))
+        if loading.is_hung:
+            raise SiteError(f"`{' '.join(words)}` did not end within the site's `limits.step`.")
+        return loading
+
+    def _load(self, state: State, words: Words) -> Loading:
+        if not state and words in self.foreseen:
+            self._load_ahead(words)
+        if not state and words in self._done_ahead:
+            return self._done_ahead.pop(words)
+        self._restore(state)
+        try:
+            done = self._capture(_loading(state, words))
+        except TimedOut:
+            return Loading(False, "", is_hung=True)
+        if done.status == _NOT_SAVED:
+            raise SiteError(f"Cannot write in the workspace: {done.stderr.strip()}")
+        if done.status:
+            return Loading(False, done.stdout + done.stderr)
+        return self._worked((*state, words), done.stdout)
+
+    def _load_ahead(self, words: Words) -> None:
+        """Only what works counts. What fails or hangs is asked again alone, so no load is blamed for another."""
+        del self.foreseen[words]
+        several = [words, *islice(self.foreseen, _AT_ONCE - 1)]
+        for each in several[1:]:
+            del self.foreseen[each]
+        if len(several) > 1:
+            with suppress(TimedOut):
+                command = _command("__gc_probe_several", *(_loading((), each) for each in several))
+                answers = self._capture(command, _PATIENCE_AHEAD).stdout.split("\0")
+                for each, printed in zip(several, answers, strict=False):
+                    if _LOADED in printed:
+                        self._done_ahead[each] = self._worked((each,), printed)
+
+    def _worked(self, state: State, printed: str) -> Loading:
+        self._saved.add(state)
+        output, _, loaded = printed.rpartition(_LOADED)
+        return Loading(True, output, loaded.replace(":", " ").split())
+
+    def _restore(self, state: State) -> None:
+        """Another worker may have been the one to get there."""
+        self.session  # noqa: B018 (a new shell has saved nothing)
+        start = next((end for end in range(len(state), 0, -1) if state[:end] in self._saved), 0)
+        for end in range(start, len(state)):
+            if not self._load(state[:end], state[end]).worked:
+                raise SiteError(f"`{' '.join(state[end])}` worked earlier in this run, and now does not.")
+
+    def catalogue(self, state: State) -> Catalogue:
+        """Every module there is, with the folders that the page has added."""
+        uses = tuple(words for words in state if "use" in words)
+
+        def ask() -> dict[str, Any]:
+            first = "".join(f"{_command('__gc_module', *words)} >/dev/null 2>&1; " for words in uses)
+            found = ask_catalogue(lambda code: self._capture(first + code))
+            return {"modules": dict(found.modules), "aliases": sorted(found.aliases)}
+
+        if uses not in self._catalogues:
+            answer = self.once(["catalogue", uses], ask)
+            modules = {name: tuple(map(tuple, chains)) for name, chains in answer["modules"].items()}
+            self._catalogues[uses] = Catalogue(modules, frozenset(answer["aliases"]))
+        return self._catalogues[uses]
+
+    def write_header(self, text: str) -> str:
+        """Gives the file's path."""
+        path = f"{self.session.workspace.state}/header.sh"
+        self.session.connection.relay.check(write_command(quote(path), text), "write in the workspace")
+        return path
+
+    def ask(self, argv: Sequence[str]) -> Done:
+        """Run one of the scheduler's commands, in its turn."""
+        if not self.access.site.is_rehearsal:
+            last = self.access.shared("probe-last")
+            with FileLock(f"{last}.lock"):
+                with suppress(FileNotFoundError, ValueError):
+                    time.sleep(min(GAP, max(0, float(last.read_text()) + GAP - time.time())))
+                last.write_text(str(time.time()))
+        done = self._capture(_command("__gc_probe_ask", *argv))
+        if done.status == 124:
+            raise SiteError("The scheduler did not answer within 100 s.")
+        return done
+
+    def _capture(self, command: str, patience: float = math.inf) -> Done:
+        shell = self.session.shell
+        shell.begin_step()
+        return shell.capture(command, min(patience, self.access.site.limits.step))
+
+
+@contextmanager
+def lasting_probers(run: Run) -> Iterator[None]:
+    """Within this, all the pages of the run share one Prober for each site."""
+    _lasting[run.id] = {}
+    try:
+        yield
+    finally:
+        for prober in _lasting.pop(run.id).values():
+            prober.close()
+
+
+def lasting_prober(access: Access) -> Prober | None:
+    probers = _lasting.get(access.run.id)
+    if probers is not None and access.site.name not in probers:
+        probers[access.site.name] = Prober(access)
+    return probers[access.site.name] if probers else None
+
+
+def _key(question: object) -> str:
+    return hashlib.sha256(json.dumps(question).encode()).hexdigest()[:24]
+
+
+def _loading(state: State, words: Words) -> str:
+    return _command("__gc_probe_module", _key(state) if state else "", _key((*state, words)), *words)
+
+
+def _command(function: str, *words: str) -> str:
+    return " ".join([function, *map(quote, words)])

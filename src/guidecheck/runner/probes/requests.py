@@ -1,0 +1,138 @@
+"""Dry-runs a request and, if it is refused, narrows it down to the option at fault."""
+
+import re
+from collections.abc import Sequence
+
+from guidecheck.cluster.scheduler import Answer, DryRun
+from guidecheck.errors import SiteError
+from guidecheck.plan.probes.model import RequestProbe
+from guidecheck.plan.probes.requests import PLACES
+from guidecheck.results import Status
+from guidecheck.runner.failure import last_lines
+from guidecheck.runner.probes.prober import Prober
+from guidecheck.runner.probes.verdict import Verdict
+from guidecheck.syntax.options import Option, words_of
+
+# Refusals that nothing in the rest of a request could cure.
+_CERTAIN = re.compile(
+    r"(?i)invalid partition|unrecognized option|invalid option|is ambiguous|requires an argument|Invalid directive"
+    r"|invalid (numeric value|--[\w-]+ (specification|argument)|node count|job array)|is not a (time|valid)"
+    r"|There is no queue|doesn't allow an argument"
+)
+_OF_ACCOUNT = re.compile(
+    r"(?i)invalid account|account.* (required|must|missing)|(specify|no|missing).* (account|project)"
+)
+_SIZES = re.compile(r"nodes|n?tasks.*|gres|gpus.*|constraint|l")
+# These never decide whether a job is taken, so headers that differ only in a sound one are one question.
+_LABELS = ("job-name", "comment", "N")
+
+
+def probe_request(prober: Prober, probe: RequestProbe) -> Verdict:
+    if prober.access.site.scheduler == "none" or not prober.has(probe.command):
+        return Verdict(Status.UNCHECKED, f"The site has no {probe.command}.")
+    asker = _Asker(prober, probe)
+    options = [each for each in probe.options if not (each.name in _LABELS and each.value)]
+    trial = asker.dry_run(options)
+    notes = [f"the account is the site's, {asker.account}"] if asker.account else []
+    notes += ["salloc has no dry run, so srun is asked in its place"] * (probe.command == "salloc")
+    said = last_lines(trial.message)
+    status, message = Status.UNCHECKED, ""
+    if trial.answer is Answer.ACCEPTED:
+        status = Status.PASSED
+    elif trial.answer is Answer.UNSURE and not trial.message:
+        message = f"Not dry-run: {trial.note}."
+    elif trial.answer is Answer.UNAVAILABLE:
+        status, message = Status.ERROR, f"The scheduler would not look at the request.{said}"
+    elif trial.answer is Answer.UNSURE:
+        status = Status.UNCHECKED if probe.is_partial else Status.ERROR
+        wanted = " ".join(words_of(options if probe.is_partial else asker.narrow(options, trial))) or "the request"
+        message = f"No node that is up can serve {wanted}. One that is down might.{said}"
+    elif _OF_ACCOUNT.search(trial.message) and not _CERTAIN.search(trial.message):
+        message = f"The scheduler wants an account that may use it. Set `submit.account` in the site file.{said}"
+    elif probe.is_partial and not _CERTAIN.search(trial.message):
+        message = f"It is refused alone, but it is only part of a request.{said}"
+    else:
+        return _refused(probe, asker.narrow(options, trial), trial, tuple(notes))
+    return Verdict(status, message, output=trial.message, adaptations=tuple(notes))
+
+
+def _refused(probe: RequestProbe, needed: Sequence[Option], trial: DryRun, notes: tuple[str, ...]) -> Verdict:
+    said = last_lines(trial.message)
+    is_certain = _CERTAIN.search(trial.message) or (needed and needed[0].name == "time")
+    if not is_certain and any(map(_SIZES.fullmatch, probe.left_out)):
+        return Verdict(Status.UNCHECKED, f"It is refused, but part of its size was left out.{said}", adaptations=notes)
+    if needed and needed[0].name and not needed[0].known and not is_certain:
+        message = f"--{needed[0].name} is the site's own option, and may need the reader's files.{said}"
+        return Verdict(Status.UNCHECKED, message, needed[0].line, adaptations=notes)
+    reason = re.sub(r"^(\w+: )?(error: )?(allocation failure: )?", "", trial.message.strip().partition("\n")[0])
+    if not needed:
+        details = {"cause": f"{probe.command} refuses the request", "cure": reason}
+        return Verdict(Status.FAILED, f"{details['cause']}.{said}", None, "", trial.message, notes, details)
+    fault, *others = (" ".join(each.words) for each in needed)
+    beside = f" together with {', '.join(others)}" if others else ""
+    first = needed[0]
+    spelt = f"--{first.name}={first.value}" if first.known and first.value and len(first.name) > 1 else fault
+    details = {"cause": f"{spelt} is refused", "cure": reason, "option": fault}
+    message = f"{probe.command} refuses {fault}{beside}: {reason}{said if trial.message.count(chr(10)) else ''}"
+    return Verdict(Status.FAILED, message, first.line, fault, trial.message, notes, details)
+
+
+class _Asker:
+    def __init__(self, prober: Prober, probe: RequestProbe) -> None:
+        self._prober, self._command = prober, probe.command
+        self._directives = probe.options[: probe.directives]
+        self.account = prober.session.forced.account
+
+    def dry_run(self, options: Sequence[Option]) -> DryRun:
+        prefix = "#PBS" if self._command == "qsub" else "#SBATCH"
+        rows = [" ".join([prefix, *map(_quoted, each.words)]) for each in options if each in self._directives]
+        # The account goes first, where no option that lacks its value can take it.
+        words = [*(["-A", self.account] if self.account else [])]
+        words += words_of(each for each in options if each not in self._directives)
+        answer = self._prober.once([self._command, rows, words], lambda: vars(self._ask(rows, words)))
+        return DryRun(**{**answer, "answer": Answer(answer["answer"])})
+
+    def _ask(self, rows: list[str], words: list[str]) -> DryRun:
+        prober, command = self._prober, self._command
+        scheduler = prober.schedulers[command]
+        if command in ("srun", "salloc"):
+            return scheduler.dry_run(prober.ask, scheduler.request(command, [*words, "true"], "", {}), None)
+        # The scheduler reads the directives itself, from a script that holds nothing else.
+        header = "\n".join(["#!/bin/bash", *rows, "true\n"])
+        path = prober.write_header(header)
+        try:
+            return scheduler.dry_run(prober.ask, scheduler.request(command, [*words, path], header, {}), path)
+        except SiteError as error:
+            if "Grid Engine" not in str(error):
+                raise
+            return DryRun(Answer.UNSURE, note="this qsub is Grid Engine's")
+
+    def narrow(self, options: Sequence[Option], refusal: DryRun) -> list[Option]:
+        """The fewest options that get the same refusal, the one most at fault first."""
+
+        def is_named(option: Option) -> bool:
+            words = [f"--{option.name}" if option.name else "", option.value if len(option.value or "") > 2 else ""]
+            return any(word and word in refusal.message for word in words)
+
+        for option in filter(is_named, options):
+            if self.dry_run([option]) == refusal:
+                return [option]
+        needed = list(options)
+        # Where the job goes is kept to the last, or a size might be blamed that only the default partition refuses.
+        for option in sorted(options, key=lambda each: each.name in PLACES):
+            rest = [each for each in needed if each is not option]
+            if self.dry_run(rest) == refusal:
+                needed = rest
+        if len(needed) < 2:
+            return needed
+
+        def rank(option: Option) -> tuple[bool, bool, bool, int]:
+            cures = self.dry_run([each for each in needed if each is not option]).answer is not Answer.REFUSED
+            return not cures, option.name in PLACES, not is_named(option), -needed.index(option)
+
+        return sorted(needed, key=rank)
+
+
+def _quoted(word: str) -> str:
+    """As a directive quotes."""
+    return word if re.fullmatch(r"[^\s\"'#\\]+", word) else '"' + re.sub(r'(["\\])', r"\\\1", word) + '"'

@@ -1,0 +1,185 @@
+"""One stay on a site: a workspace, a login shell in it, and the jobs submitted from there."""
+
+import re
+import secrets
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from guidecheck.cluster import SCHEDULERS
+from guidecheck.errors import SiteError
+from guidecheck.plan import USER_SPELLINGS, Account, variables
+from guidecheck.runner.access import Access, ControlConnection
+from guidecheck.runner.failure import last_lines
+from guidecheck.runner.jobs.cleanup import cancel_jobs, remove_folders
+from guidecheck.runner.jobs.evaluate import JobEvaluator, Locator
+from guidecheck.runner.jobs.job import Job
+from guidecheck.runner.jobs.queue import ENVIRONMENT, Queue
+from guidecheck.runner.jobs.tracker import Tracker
+from guidecheck.runner.ledger import Entry, Ledger
+from guidecheck.runner.workspace import folders
+from guidecheck.runner.workspace.folders import Workspace
+from guidecheck.runner.workspace.guard import is_within
+from guidecheck.shell import Done, Output, Shell, Timer, quote, script
+from guidecheck.sites import Submit
+from guidecheck.sites.templates import render
+from guidecheck.syntax import remote
+from guidecheck.syntax.statements import split
+
+_IN_FLIGHT = 3
+
+
+class SiteSession:
+    """Making one only connects. `open` does the rest, and `close` undoes as much as was done."""
+
+    def __init__(self, access: Access, label: str) -> None:
+        self.access, self.site = access, access.site
+        self.connection = ControlConnection(access)
+        self._name = f"{access.run.id}-{secrets.token_hex(2)}"
+        self._label = re.sub(r"[^A-Za-z0-9]+", "-", label).strip("-")[-24:]
+        self._ledger = Ledger(access.run.root)
+        self.entry = Entry(access.run.id, self.site.name, f"guidecheck-{self._name}", connect=self.site.connect)
+        self.tracker = Tracker(access, self.connection, self.entry)
+        self.account = Account(self.connection.relay.user, self.connection.relay.home.rstrip("/"))
+        self.workspace = Workspace("")
+        self.shell = Shell(self.connection.relay)
+        #: The submit commands that last as long as their jobs, and are still running, each with the way to answer it.
+        self.waiting_calls: dict[str, tuple[Callable[[str], None], Job]] = {}
+        #: Why the page's session was not opened, for as long as the page would be in it.
+        self.missing_session = ""
+        #: The jobs that were made smaller. The tracker drops some of those that end at once.
+        self.shrunk: list[Job] = []
+        self._exports = ""
+
+    def open(self, isolate: bool = True) -> None:
+        parent = folders.locate(self.connection, self.fill(self.site.workspace), self.account.user)
+        self.workspace = Workspace(f"{parent}/{self._name}-{self._label}")
+        self.account = replace(self.account, home=self.workspace.home)
+        self._note_folders()
+        self.workspace.make(self.connection)
+        self.login()
+        for folder in self.site.isolate if isolate else ():
+            self._isolate(self.fill(folder).rstrip("/"))
+        self._note_folders()
+
+    def fill(self, template: str) -> str:
+        return render(template, variables(self.site, self.account)) if "{" in template else template
+
+    @property
+    def forced(self) -> Submit:
+        given = self.site.submit.model_dump(exclude_none=True)
+        filled = {
+            key: tuple(map(self.fill, value)) if key == "args" else self.fill(value) for key, value in given.items()
+        }
+        return self.site.submit.model_copy(update=filled)
+
+    def login(self) -> None:
+        """Begin a login shell in the page's home, and run the site's `setup` in it."""
+        if not self.connection.relay.link.is_open:
+            self.connection.run(":")
+        commands = [name for make in SCHEDULERS.values() for name in (*make().submitters, make().canceller)]
+        shimmed = " ".join([*commands, *remote.OPTIONS])
+        settings = f"export GUIDECHECK_STATE={quote(self.workspace.state)}; __gc_shimmed={quote(shimmed)}\n"
+        self.shell = Shell(self.connection.relay, settings + script("runner.shims", "shims.sh"))
+        self.shell.login(self.workspace.home)
+        for statement in split(self.fill(self.site.setup) + self._exports):
+            output = Output()
+            self.shell.begin_step()
+            if self.shell.run(statement.text, output, Timer(self.site.limits.step).check).failed:
+                raise SiteError(f"The site's `setup` failed at `{statement.text}`.{last_lines(str(output))}")
+
+    def evaluator(self, locate: Locator, adaptations: list[str]) -> JobEvaluator:
+        """Return an evaluator for this session's jobs."""
+        return JobEvaluator(self.connection, self.workspace.state, self.account.user, locate, adaptations)
+
+    def capture(self, command: str) -> Done:
+        """Run a command with the shell's folder and variables; at Python's prompt, with its folder and HOME."""
+        if self.shell.is_open and not self.shell.in_python:
+            return self.shell.capture(command)
+        return self.connection.run(f"HOME={quote(self.workspace.home)}; cd {quote(self.shell.cwd)} && {{ {command}\n}}")
+
+    def _isolate(self, folder: str) -> None:
+        expanded = folders.expand(self.shell, folder)
+        if expanded is None:
+            raise SiteError(f"`isolate` names {folder}, but a variable in it is not set on the site.")
+        path, real = expanded
+        if is_within(real, self.workspace.folders):
+            return
+        own = self.entry.tag
+        self.workspace.isolated += [f"{path}/{own}", f"{real}/{own}"]
+        self._note_folders()
+        # Where the folder itself is missing, it stays so: a reader would find it missing too.
+        self.connection.relay.run(f"mkdir {quote(f'{path}/{own}')}")
+        # Each variable that names the folder is set anew, so that programs which read it follow too.
+        for name in folders.variables_naming(self.shell, [path, real]):
+            export = f"export {name}={quote(f'{path}/{own}')}"
+            self._exports += f"\n{export}"
+            self.shell.run(export, Output(), Timer(60).check)
+        templates = {re.sub(rf"(?<=/){re.escape(self.account.user)}(?=/|$)", "$USER", each) for each in (path, real)}
+        # A variable that now leads to the page's own folder needs no new spelling.
+        if folders.expand(self.shell, folder) == expanded:
+            templates.add(re.sub(r"\$\{(\w+)\}", r"$\1", folder))
+        spellings = {path, real}
+        for template in templates:
+            spellings |= {template, re.sub(r"\$(\w+)", r"${\1}", template), re.sub(r"(\$\w+)", r'"\1"', template)}
+            spellings |= {template.replace("$USER", name) for name in (self.account.user, *USER_SPELLINGS)}
+        self.account = replace(self.account, isolated={**self.account.isolated, **dict.fromkeys(spellings, own)})
+
+    def _note_folders(self) -> None:
+        self.entry.folders = self.workspace.folders
+        self._ledger.write(self.entry)
+
+    def queue(self) -> Queue | None:
+        """That of the scheduler which the shell would submit to now."""
+        if self.site.scheduler == "none" or self.shell.in_python or not self.shell.is_open:
+            return None
+        found = "".join(
+            f"PATH=${{PATH#*:}} type -P {make().canceller} >/dev/null && printf 'scheduler={name}\\0'; "
+            for name, make in reversed(SCHEDULERS.items())
+            if self.site.scheduler in (None, name)
+        )
+        printed = self.shell.capture(
+            found + "".join(f"printf '%s\\0' \"{name}=${{{name}-}}\"; " for name in ENVIRONMENT)
+        )
+        values = {name: value for name, _, value in (each.partition("=") for each in printed.stdout.split("\0"))}
+        return self.tracker.queue(values["scheduler"], values) if "scheduler" in values else None
+
+    def close(self, keep: bool = False, is_queue_checked: bool = False) -> None:
+        """End the shell, cancel what is open, and remove or keep the folders.
+
+        `is_queue_checked` says that nothing has run since the queue was last looked at. If the site cannot be reached,
+        the ledger stays for a later clean.
+        """
+        try:
+            with suppress(SiteError):
+                if not is_queue_checked and self.entry.folders and self.queue():
+                    self.tracker.note()
+            self.connection.relay.hang_up()
+            self.connection.run(":", patient=False)
+            if not is_queue_checked or not all(job.has_ended for job in self.tracker.jobs):
+                self._cancel()
+            if keep and self.workspace.real_root:
+                self.connection.relay.run(
+                    folders.keeping(self.workspace, self.site.name, self.site.limits.keep), timeout=900
+                )
+            else:
+                remove_folders(self.connection, self.entry)
+            self._ledger.strike(self.entry)
+        except (SiteError, OSError):
+            pass
+        finally:
+            for job in self.tracker.jobs:
+                job.free_slot()
+            self.connection.close()
+
+    def _cancel(self) -> None:
+        if any(not job.id and not job.is_attached for job in self.tracker.jobs):
+            # Its submit command was cut short, and a busy scheduler may be about to queue it all the same.
+            time.sleep(_IN_FLIGHT)
+        try:
+            cancel_jobs(self.access, self.connection, self.entry)
+        except SiteError:
+            # A scheduler that is away need not hold up a page that never used it.
+            if self.tracker.jobs:
+                raise

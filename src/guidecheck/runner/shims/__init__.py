@@ -1,0 +1,1 @@
+"""Answers the commands that are intercepted on the site."""

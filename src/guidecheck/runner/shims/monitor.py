@@ -1,0 +1,185 @@
+"""Looks after a step while it runs: answers its shims, follows its jobs, and keeps its time."""
+
+import re
+import time
+from collections.abc import Callable
+
+from guidecheck.cluster import SCHEDULERS, Scheduler
+from guidecheck.results import Status
+from guidecheck.runner.failure import Failure
+from guidecheck.runner.jobs.job import Job
+from guidecheck.runner.session import SiteSession
+from guidecheck.runner.shims import transfer
+from guidecheck.runner.shims.call import Call, words
+from guidecheck.runner.shims.submit import Submitter
+from guidecheck.shell import Done, Timer
+from guidecheck.syntax import slurm
+from guidecheck.syntax.options import last_values
+
+_HAS_ENDED = re.compile(
+    r"Kill job error.*(Invalid job id specified|already complet)|Job has finished|invalid state for job - COMPLETE"
+)
+
+
+class StepMonitor:
+    """Time in the queue does not count against `timer`. A job's own time does, as the scheduler gives it."""
+
+    def __init__(
+        self, session: SiteSession, timer: Timer, adaptations: list[str], walltime: float | None = None
+    ) -> None:
+        self._session, self._tracker, self._timer = session, session.tracker, timer
+        self._adaptations = adaptations
+        self.submitter = Submitter(session, adaptations, walltime)
+        #: The page's line that is running.
+        self.line: int | None = None
+        #: Called just before a job is submitted, with the folder that it is submitted from.
+        self.before_submit: Callable[[str], None] = lambda folder: None
+        self._ticked = time.monotonic()
+
+    def __call__(self) -> float:
+        """For a statement that is running."""
+        blocking = self._blocking()
+        self._keep_time(blocking)
+        looks = self._tracker.polls
+        has_answered = self._answer_calls()
+        rest = self._tracker.poll_if_due()
+        for job in blocking:
+            if job.failure:
+                raise job.failure
+        rest = min(rest, self._keep_time(self._blocking()))
+        # Talking to the site reads the shell's marks too: a new call, or the statement's end, may be among them.
+        return 0 if has_answered or self._tracker.polls != looks else rest
+
+    def wait_for(self, jobs: Callable[[], list[Job]]) -> None:
+        """Until those jobs have ended. More may turn up meanwhile, as when one job submits another."""
+        self._ticked = time.monotonic()
+        while waiting := [job for job in jobs() if job.is_open]:
+            self._answer_calls()
+            rest = self._tracker.poll_if_due()
+            for job in waiting:
+                if job.is_open and job.is_held:
+                    message = (
+                        f"Job {job.id} is held, and would never start. If a later step releases it, say wait=false."
+                    )
+                    self._tracker.give_up(job, Failure(Status.FAILED, message, job.line))
+            left = self._keep_time(waiting)
+            if any(job.is_open for job in jobs()):
+                self._tracker.pause(min(rest, left), until=lambda: bool(self._session.shell.calls))
+
+    def _answer_calls(self) -> bool:
+        """Whether there were any."""
+        calls = self._session.shell.calls
+        has_calls = bool(calls)
+        while calls:
+            self._answer(*calls.popleft().split(" "))
+        return has_calls
+
+    def _blocking(self) -> list[Job]:
+        """The jobs that the running statement waits for. A session that has begun is not waited for."""
+        return [job for job in self._tracker.jobs if job.is_submitting and job.depth is None and not job.is_judged]
+
+    def _keep_time(self, jobs: list[Job]) -> float:
+        """How long until the step's time is likely to be up. Raises TimedOut once it is known to be."""
+        now = time.monotonic()
+        if jobs:
+            self._timer.extend(now - self._ticked - max(max(job.elapsed - job.charged, 0) for job in jobs))
+            for job in jobs:
+                job.charged = job.elapsed
+        self._ticked = now
+        left = self._timer.check()
+        unseen = max((job.likely_elapsed - job.elapsed for job in jobs), default=0)
+        if unseen > left + 1:
+            self._tracker.poll(fresh=True)
+            return self._keep_time(jobs) if any(job.elapsed > job.charged for job in jobs) else 1
+        return left + 1 - unseen if jobs else left
+
+    def _answer(self, name: str, turn: str, status: str) -> None:
+        started = time.monotonic()
+        if turn != "0":
+            self._returned(name, int(status))
+            return
+        call = Call(self._session.shell, self._session.workspace.state, name)
+        for scheduler in (make() for make in SCHEDULERS.values()):
+            if call.command == scheduler.canceller:
+                self._cancel(call, scheduler)
+                return
+            if call.command in scheduler.submitters:
+                self.before_submit(call.folder)
+                job = self.submitter.submit(call, scheduler, self.line)
+                if job and job.is_submitting:
+                    self._session.waiting_calls[name] = (call.reply, job)
+                # Our own dry run, and a wait for a free place, are not the page's time.
+                self._ticked = time.monotonic()
+                self._timer.extend(self._ticked - started)
+                return
+        transfer.answer(call, self._session, self._adaptations, self._timer.check())
+
+    def _returned(self, name: str, status: int) -> None:
+        """A command that lasts as long as its job has ended."""
+        if name in self._session.waiting_calls:
+            reply, job = self._session.waiting_calls.pop(name)
+            self._tracker.poll(fresh=True)
+            self._keep_time([job])
+            job.is_submitting = False
+            self._tracker.reset_backoff()
+            if not job.id and job.is_attached:
+                # It never had an allocation, or has been forgotten. Either way its own status tells.
+                job.free_slot()
+                self._tracker.jobs.remove(job)
+            reply(f"exit {status}")
+
+    def _within_reach(self, call: Call) -> list[Job]:
+        """After `module swap cluster/x`, or with `-M x`, the same number is another job."""
+        jobs, environment = self._tracker.jobs, dict(call.environment)
+        # Within an allocation, Slurm sets these by itself.
+        implied = ["SLURM_CONF", "SLURM_CONF_SERVER"] if any(job.is_attached for job in jobs) else []
+        if call.command == "scancel":
+            implied.append("SLURM_CLUSTERS")
+            if named := last_values(slurm.SCANCEL.parse(call.arguments, permute=True)[0]).get("clusters"):
+                environment["SLURM_CLUSTERS"] = named
+        return [job for job in jobs if job.queue.is_chosen_by(environment, implied)]
+
+    def _cancel(self, call: Call, scheduler: Scheduler) -> None:
+        is_qdel = call.command == "qdel"
+        jobs = self._within_reach(call)
+        if any(job.is_open and (not job.id or job.is_array) for job in jobs):
+            self._tracker.poll(fresh=True)
+        still_open = [job.id for job in jobs if job.is_open and job.id]
+        confined = scheduler.confine(call.arguments, [job.id for job in jobs], still_open)
+        if confined.foreign and not confined.own:
+            message = (
+                f"{call.command} names job {confined.foreign[0]}, which the page did not submit, so it was not run. "
+                'Show that id in the output of the submit command, or map it to "{{ job_id }}" under `replace`.'
+            )
+            raise Failure(Status.ERROR, message, reason="placeholder")
+        if confined.foreign or confined.is_narrowed:
+            self._adaptations.append(f"{call.command} reaches only the page's own jobs")
+        done = Done(0, b"", b"")
+        held = next((job for job in jobs if job.depth is not None and job.id in confined.own), None)
+        if held and confined.arguments:
+            # The shim stands in that allocation, and would end with it before it could answer.
+            done = held.queue.ask([call.command, *confined.arguments])
+        elif confined.arguments is not None:
+            # With no id beside them, scancel's variables would choose among all the account's jobs.
+            unset = "" if confined.own else 'unset "${!SCANCEL_@}"; '
+            done = call.run(f"{unset}{words([call.command, *confined.arguments])} </dev/null")
+        said = done.stderr.strip().splitlines()
+        has_ended = bool(said) and all(map(_HAS_ENDED.search, said))
+        if is_qdel and done.status and not said and not done.stdout.strip():
+            # Slurm's qdel fails in silence, and counts the jobs that had ended in its status.
+            self._tracker.poll(fresh=True)
+            has_ended = sum(job.has_ended for job in jobs if job.id in confined.own) >= done.status
+        if done.status and confined.own and has_ended:
+            # A reader would have cancelled it sooner, or would not have named it.
+            self._adaptations.append(f"{call.command} found a job already ended, which is not counted as a failure")
+            done = Done(0, done.stdout_bytes, b"")
+        for job in self._tracker.open:
+            if job.is_array and job.id in confined.own:
+                self._tracker.note_cancelled_tasks(job)
+        if confined.is_narrowed:
+            # A filter may have matched only some of them.
+            self._tracker.poll(fresh=True)
+        for job in jobs:
+            job.cancelled_by_page |= job.id in confined.own and (job.is_stopping or is_qdel or not confined.is_narrowed)
+        self._tracker.reset_backoff()
+        call.finish(done)

@@ -1,0 +1,263 @@
+"""Answers a page's call of sbatch, srun, salloc or qsub: dry-run it, hold it to the limits, note it, submit it."""
+
+import posixpath
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from guidecheck.cluster import SHRINKERS, Answer, Request, Scheduler, Terms
+from guidecheck.cluster.scheduler import DryRun
+from guidecheck.errors import SiteError
+from guidecheck.results import Status
+from guidecheck.runner.failure import Failure, OwnFault, last_lines
+from guidecheck.runner.failure import OverLimit as OverLimit
+from guidecheck.runner.jobs.job import Cap, Job
+from guidecheck.runner.jobs.script import watched
+from guidecheck.runner.session import SiteSession
+from guidecheck.runner.shims import pbs_start
+from guidecheck.runner.shims.budgeting import reserved
+from guidecheck.runner.shims.call import Call, words
+from guidecheck.runner.shims.shrink import fit
+from guidecheck.runner.workspace.guard import check_call, predict_job_writes
+from guidecheck.shell import Done, quote, write_command
+from guidecheck.sites import Submit
+from guidecheck.syntax.durations import format_duration
+from guidecheck.syntax.headers import first_command, is_bash
+
+_NO_ANSWER = re.compile(r"Socket timed out|Zero Bytes were transmitted|Unexpected message received")
+_LARGEST_SCRIPT = 4_000_000
+
+
+@dataclass
+class Submitter:
+    """Serves one step. Raises Failure where the call must not go on."""
+
+    session: SiteSession
+    adaptations: list[str]
+    walltime: float | None = None
+    #: What the scheduler has refused. A script or a pipe may hide that from the shell.
+    refusals: list[Failure] = field(default_factory=list)
+    #: In place of the site's `submit`.
+    forced: Submit | None = None
+    #: Whether a script that writes outside the workspace is refused.
+    is_guarded: bool = True
+    #: Whether the site's `shrink` applies.
+    may_shrink: bool = True
+
+    def submit(self, call: Call, scheduler: Scheduler, line: int | None) -> Job | None:
+        path = scheduler.script_of(call.command, call.arguments)
+        script = ""
+        if path is not None:
+            done = call.run(f"head -c {_LARGEST_SCRIPT} -- {quote(path)}")
+            if done.status:
+                self._refused(call, call.ask([call.command, *call.arguments]), line)
+                return None
+            script = done.stdout_bytes.decode(errors="surrogateescape")
+        request = self._read(call, scheduler, call.arguments, script)
+        if request.is_no_job:
+            self._let_through(call, scheduler, request, path, script)
+            return None
+        queue = self.session.tracker.queue(scheduler.name, call.environment)
+        scheduler = queue.scheduler
+        # The scheduler names the job after the file, so the copy has the same name.
+        folder = f"{self.session.workspace.state}/calls/{call.id}"
+        name = scheduler.name_of_stdin if path == "-" else posixpath.basename(path or "")
+        copy = f"{folder}/script/{name}" if path is not None else None
+
+        def try_as(arguments: Sequence[str], text: str) -> tuple[Request, DryRun]:
+            other = self._read(call, scheduler, arguments, text)
+            return other, self._dry_run(call, scheduler, other, text, copy)
+
+        trial = self._dry_run(call, scheduler, request, script, copy)
+        forced = self.forced or self.session.forced
+        # A real submission settles a doubt, unless what is forced would hide the answer.
+        if trial.answer is Answer.REFUSED or (trial.message and (forced.partition or forced.args)):
+            self._refused(call, Done(1, b"", trial.message.encode() + b"\n"), line, is_as_written=True)
+            return None
+        self.adaptations += [trial.note] if trial.note else []
+        shrinker = SHRINKERS.get(scheduler.name) if self.may_shrink and self.session.site.shrink else None
+        fitted = fit(request, script, trial, self.session.site.limits, shrinker, try_as)
+        request = fitted.request
+        if self.is_guarded and _is_text(" ".join([script, *call.arguments])):
+            own = self.session.workspace.folders
+            check_call(
+                predict_job_writes(request, script, call.folder, self.session.account.user, own), call.run, own, "job"
+            )
+
+        own_limit = request.walltime or scheduler.default_walltime(queue.remembering(call.ask), request, forced)
+        cap = self._cap(own_limit)
+        with reserved(self.session, fitted.size, cap.seconds if cap else own_limit or 0) as reservation:
+            job = self.session.tracker.announce(queue)
+            job.reservation = reservation
+        job.request, job.folder, job.line, job.script, job.cap = request, call.folder, line, script, cap
+        if fitted.shrunk:
+            job.shrunk = fitted.shrunk
+            self.session.shrunk.append(job)
+            self.adaptations.append(f"the job is shrunk to {job.shrunk}")
+            self.adaptations += ["the dry run at full size settled nothing"] * bool(trial.message)
+        if copy:
+            self._write(copy, self._prepared(job, request, folder))
+        self._leave_terms(job, folder)
+        terms = Terms(job.tag, self.session.workspace.home, cap.seconds if cap else None, forced)
+        self._note_terms(request, terms)
+        operands = [copy, *request.operands[1:]] if copy else self._program(call, request)
+        code = f"GUIDECHECK_TAG={job.tag} {words(scheduler.command(request, terms, operands))}"
+        if self._stands_in(request) and not ("V" in request.values or request.values["v"]):
+            code = f"SBATCH_EXPORT=NONE {code}"
+        job.seen = job.waiting_since = time.time()
+        if request.waits:
+            self.session.tracker.reset_backoff()
+            call.reply(_with_input(code, request))
+        else:
+            self._submit_now(call, job, code, is_vouched_for=fitted.trial.answer is Answer.ACCEPTED)
+        return job
+
+    def _submit_now(self, call: Call, job: Job, code: str, is_vouched_for: bool) -> None:
+        tracker, scheduler = self.session.tracker, job.queue.scheduler
+        done = call.run(f"{code} </dev/null")
+        job.seen, job.is_submitting = time.time(), False
+        if submitted := scheduler.submitted(done.stdout):
+            job.id, job.full_id = submitted.job, submitted.printed
+            job.queue = tracker.queue(scheduler.name, {**call.environment, **submitted.environment})
+            tracker.note()
+            number = quote(job.id.removesuffix("[]"))
+            self.session.connection.relay.run(f"echo {number} >>{quote(self.session.workspace.state)}/jobs")
+        elif done.status:
+            # "Socket timed out" may come though the job was queued. It is looked for by its tag, never sent again.
+            said = (done.stderr + done.stdout).strip()
+            if _NO_ANSWER.search(said):
+                tracker.seek(job)
+                fate = f"Job {job.id} was queued all the same, and is cancelled" if job.id else "No job was seen"
+                message = f"The scheduler did not answer the submission. {fate}.{last_lines(said)}"
+                tracker.give_up(job, Failure(Status.ERROR, message))
+            elif scheduler.is_unavailable(said):
+                tracker.give_up(job, Failure(Status.ERROR, f"The scheduler did not take the job.{last_lines(said)}"))
+            elif is_vouched_for:
+                message = (
+                    f"The request is good, but was refused with the site's `submit` and `limits`.{last_lines(said)}"
+                )
+                tracker.give_up(job, Failure(Status.ERROR, message))
+            if job.failure:
+                job.is_judged = True
+                raise job.failure
+            job.free_slot()
+            tracker.jobs.remove(job)
+            if job.shrunk:
+                self.session.shrunk.remove(job)
+                message = f"With {job.shrunk}, the job was refused, perhaps for that reason.{last_lines(said)}"
+                raise OverLimit(Status.UNCHECKED, message, reason="shrunk")
+            self._refused(call, done, job.line, is_as_written=True)
+            return
+        call.finish(Done(done.status, b"", done.stderr_bytes) if job.request and job.request.is_quiet else done)
+
+    def _refused(self, call: Call, done: Done, line: int | None, is_as_written: bool = False) -> None:
+        message = f"{call.command} refused the request.{last_lines(done.stderr + done.stdout)}"
+        # A missing script, or a dependency that is not there, may be an earlier job's doing.
+        kind = OwnFault if is_as_written and "depend" not in message.lower() else Failure
+        self.refusals.append(kind(Status.FAILED, message, line, code=done.status or 1))
+        call.finish(done)
+
+    def _let_through(self, call: Call, scheduler: Scheduler, request: Request, path: str | None, script: str) -> None:
+        if request.shell is not None:
+            call.reply(
+                _with_input(words(scheduler.command(request, None, self._program(call, request))), request) + "; exit"
+            )
+        elif path == "-":
+            call.reply(f"printf %s {quote(script)} | {words([call.command, *call.arguments])}; exit")
+        else:
+            call.let_through()
+
+    def _program(self, call: Call, request: Request) -> list[str]:
+        if request.shell is None:
+            return list(request.operands)
+        self.adaptations.append("the interactive session runs without a terminal")
+        return ["bash", "--norc", f"{self.session.workspace.state}/nest.sh", request.shell, call.token]
+
+    def _write(self, path: str, text: str) -> None:
+        command = f"mkdir -p {quote(posixpath.dirname(path))} && {write_command(quote(path), text)}"
+        self.session.connection.relay.check(command, "write in the workspace")
+
+    def _stands_in(self, request: Request) -> bool:
+        """Whether a rehearsal's qsub is to behave like a site's PBS."""
+        return (
+            request.command == "qsub"
+            and self.session.site.is_rehearsal
+            and self.session.site.scheduler in ("pbs", None)
+        )
+
+    def _prepared(self, job: Job, request: Request, folder: str) -> str:
+        """The script as it is submitted."""
+        script = request.script or job.script
+        if request.command != "qsub":
+            return self._watched(job, script, folder) if is_bash(script) else script
+        start, stands_in = f"{self.session.workspace.state}/pbs_start.sh", self._stands_in(request)
+        self.adaptations += [pbs_start.STAND_IN] if stands_in else []
+        # Earlier jobs may be reading it.
+        self._write(f"{start}.new", pbs_start.start_file(self.session.workspace.home, stands_in))
+        self.session.connection.relay.check(f"mv {quote(start)}.new {quote(start)}", "write in the workspace")
+        shell = pbs_start.shell_of(request, script)
+        if pbs_start.is_bourne(shell):
+            return pbs_start.started(self._watched(job, script, folder) if shell == "bash" else script, start)
+        if "S" in request.values:
+            self.adaptations.append(f"under -S {shell}, the job starts in the account's real home")
+            return script
+        self._write(f"{folder}/program", script)
+        return pbs_start.launcher(script, start, f"{folder}/program")
+
+    def _watched(self, job: Job, script: str, folder: str) -> str:
+        first = first_command(script)
+        if first is None or not _is_text(script):
+            return script
+        job.trace = folder
+        return watched(script, first, self.session.workspace.state, folder)
+
+    def _leave_terms(self, job: Job, folder: str) -> None:
+        """For shim.sh and job.sh, in case the job submits another."""
+        forced = self.forced or self.session.forced
+        named = forced.model_dump(exclude_none=True, exclude={"args"})
+        options = [*(f"--{name}={value}" for name, value in named.items()), *forced.args]
+        if job.request and job.request.command == "qsub":
+            letters = {"-A": forced.account, "-q": forced.partition}
+            pairs = [word for letter, value in letters.items() if value for word in (letter, value)]
+            listed = "".join(f"{word}\n" for word in (*pairs, *forced.args))
+            self._write(f"{self.session.workspace.state}/forced.qsub", listed)
+        self._write(f"{folder}/tag", f"{job.tag}\n")
+        self._write(f"{self.session.workspace.state}/forced", "".join(f"{option}\n" for option in options))
+
+    def _read(self, call: Call, scheduler: Scheduler, arguments: Sequence[str], script: str) -> Request:
+        request = scheduler.request(call.command, arguments, script, call.environment)
+        return pbs_start.with_names(request) if self._stands_in(request) and not request.is_no_job else request
+
+    def _dry_run(self, call: Call, scheduler: Scheduler, request: Request, script: str, copy: str | None) -> DryRun:
+        if copy:
+            self._write(copy, script)
+        trial = scheduler.dry_run(call.ask, request, copy)
+        if trial.answer is Answer.UNAVAILABLE:
+            raise SiteError(f"The scheduler would not look at the request.{last_lines(trial.message)}")
+        return trial
+
+    def _cap(self, own: float | None) -> Cap | None:
+        limit = self.walltime or self.session.site.limits.walltime
+        if own is not None and own <= limit:
+            return None
+        self.adaptations.append(f"the job's time limit is capped at {format_duration(limit)}")
+        return Cap(limit, is_the_pages=self.walltime is not None)
+
+    def _note_terms(self, request: Request, terms: Terms) -> None:
+        for name, value in terms.forced.model_dump(exclude_defaults=True).items():
+            if name == "args":
+                self.adaptations.append(f"the job is also given {' '.join(value)}")
+            elif request.values.get(name) != value:
+                self.adaptations.append(f"the job's {name} is set to {value}")
+        if request.has_mail:
+            self.adaptations.append("the job sends no mail")
+
+
+def _with_input(code: str, request: Request) -> str:
+    """A session reads the page's own line of commands."""
+    return code if request.shell is None else f'borrow "$commands" 8; {code} <&8'
+
+
+def _is_text(script: str) -> bool:
+    return script.encode(errors="replace").decode() == script

@@ -1,0 +1,268 @@
+"""One try at one step."""
+
+import re
+from collections.abc import Sequence
+
+from guidecheck.blocks.writes import PredictedWrites, predict_writes
+from guidecheck.errors import SiteError
+from guidecheck.plan import Command, Step
+from guidecheck.results import Status
+from guidecheck.results.misprint import Misprint
+from guidecheck.runner.expectations import Expectations, MeantFailure, Shown
+from guidecheck.runner.failure import Failure, last_lines
+from guidecheck.runner.shims.monitor import StepMonitor
+from guidecheck.runner.shims.submit import OverLimit
+from guidecheck.runner.steps import allocations
+from guidecheck.runner.steps.background import Background
+from guidecheck.runner.steps.context import PageContext
+from guidecheck.runner.steps.inferred.own_folders import check_own_folders
+from guidecheck.runner.steps.inferred.prompt_keeper import PromptKeeper
+from guidecheck.runner.steps.jobs import StepJobs
+from guidecheck.runner.steps.may_fail import allows_failure
+from guidecheck.runner.steps.misprints import misprint
+from guidecheck.runner.steps.syntax_check import checked
+from guidecheck.runner.steps.write_file import write_file
+from guidecheck.runner.workspace.guard import check_writes
+from guidecheck.shell import Outcome, Output, SessionLost, TimedOut, Timer
+from guidecheck.shell.session import DIED_IDLE
+from guidecheck.syntax.durations import format_duration
+from guidecheck.syntax.statements import calls
+
+_CONTROLS_JOBS = {"scancel", "scontrol", "qdel", "qrls", "qhold", "qalter"}
+_NEEDS_NO_RESULT = {"sbatch", "qsub", "squeue", "qstat", "sinfo", "echo", "printf", "sleep", "cd", "awk", "cut", "seq"}
+_LOGS_OUT = re.compile(r"\s*(exit|logout)\s*(#.*)?")
+
+
+class Attempt:
+    """`run` and `finish` raise Failure or SiteError. What was gathered until then stays in the attributes."""
+
+    def __init__(self, page: PageContext, step: Step, prompt: PromptKeeper | None = None) -> None:
+        self._prompt = prompt
+        self._page, self._session, self._step = page, page.session, step
+        self._note = note = step.annotation
+        self.adaptations = list(step.adaptations)
+        self.expectations = Expectations(note, page.ids.bind)
+        self.output = Output(*self.expectations.readers)
+        self.misprints: list[Misprint] = []
+        #: The first of a guessed step. What the page shows may be no claim, so the step goes on.
+        self._misprint: Failure | None = None
+        self.proof = None
+        if note.gpu and not page.session.site.is_rehearsal:
+            from guidecheck.runner.steps.gpu_proof import GpuProof  # Few steps need it, and it is slow to import.
+
+            self.proof = GpuProof(page.session, note.gpu)
+        self._limit = note.timeout or page.session.site.limits.step + (note.walltime or 0)
+        self._monitor = StepMonitor(page.session, Timer(self._limit), self.adaptations, note.walltime)
+        self._monitor.before_submit = self._place_proof
+        self._background = Background(page, self._monitor)
+        self._command: Command | None = None
+        self._meant = MeantFailure(note.exit)
+        self.jobs = StepJobs(page, step, self._monitor, self._meant, self.expectations, self.output, self.adaptations)
+
+    def run(self, is_last: bool) -> None:
+        """With wait=false, this leaves the step's batch jobs, and what is expected of the output, to `finish`."""
+        self._session.tracker.step = self._step.name
+        self._page.ids.expect(self._step.name, self._step.example_jobs)
+        try:
+            if self._step.inferred:
+                check_own_folders(self._step, self._session)
+            if self._step.file:
+                write_file(self._page, self._step, self.adaptations)
+            if self._step.commands:
+                self._type(self._step.commands)
+            self._background.settle(self._note.wait)
+            if self._note.strict and (refusals := self._monitor.submitter.refusals):
+                self._meant.check(refusals[0])
+            self.jobs.find_untracked(is_last)
+            allocations.check(self._session, self._monitor)
+            self.jobs.judge()
+        except TimedOut:
+            raise self._timed_out() from None
+        except SessionLost as lost:
+            # It ended while one of our own questions was put to it.
+            allocations.check(self._session, self._monitor, str(lost))
+            raise
+        except Failure as failure:
+            if isinstance(failure, OverLimit) and self._command and self._command.opens_session and not self._prompt:
+                self._pass_over(self._step.commands, after=self._command)
+            if self._command and failure.line is None:
+                failure.line, failure.command = self._command.line, self._command.source
+            raise
+        if self._note.wait:
+            self._conclude()
+
+    def finish(self) -> None:
+        self._session.tracker.step = self._step.name
+        try:
+            if not self.jobs.own(judged_too=True):
+                raise Failure(Status.FAILED, "The step says wait=false, but submitted no job.")
+            self.jobs.judge(everything=True)
+        except TimedOut:
+            raise self._timed_out() from None
+        self._conclude()
+
+    def _pass_over(self, commands: Sequence[Command], after: Command | None = None) -> None:
+        """What is meant for a session that was not opened must not run on the login node. Look for its end."""
+        rest = [command for command in commands if not after or command.line > after.line]
+        has_left = any(_LOGS_OUT.fullmatch(command.text) for command in rest)
+        self._session.missing_session = "" if has_left else self._session.missing_session or self._step.name
+
+    def _predict_writes(self, commands: Sequence[Command]) -> PredictedWrites:
+        writes = PredictedWrites(scripts=self._page.saved_before(self._step))
+        for command in commands:
+            if not command.python:
+                predict_writes(command.text, command.line, writes)
+        return writes
+
+    def _type(self, commands: Sequence[Command]) -> None:
+        session = self._session
+        if opener := session.missing_session:
+            self._pass_over(commands)
+            raise Failure(Status.UNCHECKED, f"It belongs in the session that {opener} did not open.", reason="limits")
+        if self._prompt:
+            self._prompt.admit(self._step)
+        if not self._page.is_sound:
+            commands = checked(commands, session.connection.relay)
+        check_writes(self._predict_writes(commands), session.capture, session.workspace.folders)
+        session.shell.begin_step(self._note.input)
+        for index, command in enumerate(commands):
+            self._command = command
+            if command.follows:
+                self._monitor.wait_for(lambda: [job for job in session.tracker.jobs if job.depth is None])
+            if index and _needs_results(commands[index:]):
+                self.jobs.judge()
+            self._reach(command)
+            if index:
+                # By now there may be variables and links that could not be foreseen.
+                check_writes(self._predict_writes([command]), session.capture, session.workspace.folders)
+            with self._background.watching(command.text):
+                self._run(command, is_final=index == len(commands) - 1)
+        self._command = None
+
+    def _reach(self, command: Command) -> None:
+        """Be at the prompt that the command is typed at."""
+        session = self._session
+        if not session.shell.is_open:
+            if not session.shell.was_left:
+                raise SiteError(DIED_IDLE)
+            self.adaptations.append("the page has logged out, so a new login begins")
+            session.login()
+            session.shell.begin_step(self._note.input)
+        if self._prompt and (depth := self._prompt.depth_for(command, session)) < session.shell.depth:
+            self.adaptations.append("the earlier interactive session is left first")
+            while session.shell.depth > depth:
+                session.shell.leave(Output(), self._monitor)
+            self.jobs.judge()
+        if command.python and not session.shell.in_python:
+            self.adaptations.append("python3 is started for the block")
+            outcome = session.shell.run('python3 -u "$GUIDECHECK_STATE/prompt.py"', self.output, self._monitor)
+            if outcome.failed:
+                raise Failure(Status.FAILED, f"python3 does not start.{last_lines(str(self.output))}")
+        elif session.shell.in_python and not command.python and not _LOGS_OUT.fullmatch(command.text):
+            self.adaptations.append("Python is left before the next shell command")
+            session.shell.leave(Output(), self._monitor)
+
+    def _run(self, command: Command, is_final: bool) -> None:
+        shell, note = self._session.shell, self._note
+        text = self._page.bind(command.text, command.line, self.adaptations)
+        if _LOGS_OUT.fullmatch(text):
+            text = "exit()" if shell.in_python else "exit 0"
+        self._page.remember(self._step.block, text, command.line)
+        self._page.is_queue_checked = False
+        self._place_proof(shell.cwd)
+        self._monitor.line = command.line
+        shown = Shown(command.shown, self._page.ids.bind)
+        printed = Output(*([shown.read] if command.shown else []), also=self.output)
+        depth = shell.depth
+        try:
+            outcome = shell.run(text, printed, self._monitor, command.line, note.strict, self._page.tested)
+        except SessionLost as lost:
+            allocations.check(self._session, self._monitor, str(lost))
+            if lost.kind == "python" or not allocations.held(self._session):
+                raise Failure(Status.FAILED, f"{lost}{last_lines(str(printed))}") from None
+            outcome = Outcome(0)
+        if any(job.cancelled_by_page for job in allocations.held(self._session)):
+            # The page has cancelled the job that it stands in, which ends the cancelling command too.
+            allocations.check(self._session, self._monitor)
+            outcome, shown = Outcome(0), Shown((), self._page.ids.bind)
+            self.adaptations += ["what a cancelled session prints last is not compared"] * bool(command.shown)
+        for job in self.jobs.own():
+            if job.line == command.line and not job.is_submitting:
+                job.status_was_seen |= outcome.failed or not note.strict or allows_failure(command.text)
+        if shell.depth > depth:
+            allocations.note_depth(self._session, command.line)
+        elif outcome.exited:
+            self.jobs.judge()
+        if failure := self._failure(command, outcome, str(printed), is_final):
+            allocations.check(self._session, self._monitor)
+            # `sbatch --wait` and srun fail with their job, which knows better why.
+            self.jobs.judge(only_returned=True)
+            # The first failure is the block's. What follows it still runs, as in `echo $?`.
+            if failure.code is None or not self._meant.was_seen:
+                self._meant.check(failure)
+        if failure := shown.failure(str(printed), command.line, command.source):
+            self.misprints += misprint(self._page, self._step.block, command, outcome.status, str(printed))
+            if not self._step.is_guess:
+                raise failure
+            self._misprint = self._misprint or failure
+
+    def _failure(self, command: Command, outcome: Outcome, printed: str, is_final: bool) -> Failure | None:
+        refusals, self._monitor.submitter.refusals = self._monitor.submitter.refusals, []
+        if not self._note.strict:
+            # `exit 3`, or a failure under the page's own `set -e`, is the block's last status wherever it stands.
+            ends_block = outcome.failed and (outcome.exited or (outcome.line is not None and not command.python))
+            if not (ends_block or (is_final and outcome.status)):
+                return None
+        elif refusals and (outcome.failed or not allows_failure(command.text)):
+            return refusals[0]
+        elif not outcome.failed:
+            return None
+        lines = command.source.split("\n")
+        line = outcome.line or command.line
+        typed = lines[line - command.line] if 0 <= line - command.line < len(lines) else self._page.typed_at(line)
+        if typed is None:
+            line, typed = command.line, lines[0]
+        what = (
+            "raised an exception" if command.python and not outcome.exited else f"exited with status {outcome.status}"
+        )
+        message = f"`{typed.strip()}` {what}.{last_lines(printed)}"
+        if self._note.input is None and (re.match(r"\s*read\s", typed) or "EOFError" in printed):
+            message += '\nIt waits for a reader to type. Say what, with input="...".'
+        return Failure(Status.FAILED, message, line, typed.strip(), outcome.status or 1)
+
+    def _conclude(self) -> None:
+        if self._note.exit and not self._meant.was_seen:
+            raise Failure(Status.FAILED, f"The step should fail (exit={self._note.exit}), but did not.")
+        if self._misprint:
+            raise self._misprint
+        self.output.flush()
+        if self.expectations.readers:
+            printed = "\n".join([str(self.output), *(job.log for job in self.jobs.results)])
+            if failure := self.expectations.failure(printed):
+                raise failure
+
+    def _place_proof(self, folder: str) -> None:
+        if self.proof:
+            self.proof.place(folder, self._page.written)
+
+    def _timed_out(self) -> Failure:
+        command = self._command
+        what = f"`{command.source.strip().splitlines()[0]}` was" if command else "The step's job was"
+        lead = f"{what} still running after {format_duration(self._limit)}"
+        if self._session.shell.relay.was_lost:
+            status, message = (
+                Status.ERROR,
+                "The connection was lost, so it is not known whether the step ended in time.",
+            )
+        elif self._note.timeout:
+            status, message = Status.FAILED, f"{lead}, the step's own timeout."
+        else:
+            status, message = Status.ERROR, f"{lead}, the site's `limits.step`. Give the step a longer timeout=."
+        message += last_lines(str(self.output))
+        return Failure(status, message, command.line, command.source) if command else Failure(status, message)
+
+
+def _needs_results(commands: Sequence[Command]) -> bool:
+    """Whether a reader would wait for the block's jobs before the first of these."""
+    names = [{call.name for call in calls(command.text)} for command in commands]
+    return not names[0] <= _NEEDS_NO_RESULT and not any(each & _CONTROLS_JOBS for each in names)

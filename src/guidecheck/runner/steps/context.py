@@ -1,0 +1,120 @@
+"""What the steps of one page share while it is followed."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from guidecheck.blocks.writes import here_scripts
+from guidecheck.pages import Block
+from guidecheck.plan import JOB_ID, Plan, Step
+from guidecheck.results import Status
+from guidecheck.runner.failure import Failure
+from guidecheck.runner.session import SiteSession
+from guidecheck.runner.steps.job_ids import JobIds
+from guidecheck.runner.steps.syntax_check import is_sound
+from guidecheck.syntax.instrument import conditions
+
+
+@dataclass
+class PageContext:
+    session: SiteSession
+    plan: Plan
+    #: The paths of the files that its blocks have written.
+    written: list[str] = field(default_factory=list)
+    #: Whether anything has run since the queue was last searched for jobs that got past the shims.
+    is_queue_checked: bool = True
+    _texts: list[tuple[list[int], str]] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.ids = JobIds(self.session.tracker.jobs)
+        self._places = {step.name: place for place, step in enumerate(self.plan.steps)}
+        self.scripts = list(self._scripts())
+        commands = [command.text for step in self.plan.steps for command in step.commands if not command.python]
+        has_functions = any(re.search(r"\(\s*\)|function ", text) for text in commands)
+        #: The page's functions that it uses as conditions.
+        self.tested = {name for text in commands for name in conditions(text)} if has_functions else set()
+        files = [step.file.data.decode(errors="replace") for step in self.plan.steps if step.file]
+        #: Whether a job might be submitted in a way that no shim sees.
+        self.may_bypass = any(re.search(r"/(sbatch|qsub)\b|\bPATH=|env -", text) for text in (*commands, *files))
+
+    @cached_property
+    def is_sound(self) -> bool:
+        """Whether the whole page is well formed, so that no step need be checked by itself."""
+        return is_sound(
+            [command for step in self.plan.steps if not step.refusal for command in step.commands],
+            self.session.connection.relay,
+        )
+
+    def saved_before(self, step: Step) -> dict[str, str]:
+        """The texts of the files that the steps before this one save, by their base names."""
+        texts: dict[str, str] = {}
+        for other, saved in self._savers:
+            if self._places[other.name] >= self._places[step.name] + step.is_lone_job:
+                break
+            texts |= saved
+        return texts
+
+    @cached_property
+    def _savers(self) -> list[tuple[Step, dict[str, str]]]:
+        return [(step, saved) for step in self.plan.steps if (saved := _saved_by(step))]
+
+    def _scripts(self) -> Iterator[tuple[str, str]]:
+        """The names under which the page keeps commands for later: files, here-documents and functions."""
+        for step in self.plan.steps:
+            yield from _saved_by(step).items()
+            for command in step.commands:
+                if function := re.match(r"\s*(?:function\s+([\w-]+)|([\w-]+)\s*\(\s*\))", command.text):
+                    yield function[1] or function[2], command.text
+
+    def bind(self, text: str, line: int, adaptations: list[str]) -> str:
+        """The text with real job ids. Raises Failure."""
+        text = self.ids.bind(text, adaptations)
+        if JOB_ID in text:
+            message = "This needs the id of the page's latest job, but none has been submitted."
+            raise Failure(Status.FAILED, message, line, reason="placeholder")
+        return text
+
+    def typed_at(self, line: int) -> str | None:
+        """What the page has on a line of any statement, as in a function that it defined earlier."""
+        for step in reversed(self.plan.steps):
+            for command in step.commands:
+                if 0 <= line - command.line <= command.source.count("\n"):
+                    return command.source.split("\n")[line - command.line]
+        return None
+
+    def remember(self, block: Block, text: str, line: int | None = None) -> None:
+        """Some text of the page, as it went to the site: a block, or its statement on `line`.
+
+        A job script may turn out to be in it.
+        """
+        lines = [block.line_at(offset) for offset in range(block.text.count("\n") + 1)]
+        self._texts.append((lines[lines.index(line) :] if line in lines else lines, text))
+
+    def locate(self, script: str, number: int) -> int | None:
+        """The page's line for a line of a job script: of those that read the same, the best match."""
+        lines = [line.strip() for line in script.split("\n")]
+        best: tuple[int, int] | None = None
+        for numbers, text in self._texts:
+            own = [line.strip() for line in text.split("\n")]
+            for index in range(len(own)):
+                start = index - (number - 1)
+                same = sum(
+                    0 <= start + at < len(own) and own[start + at] == line for at, line in enumerate(lines) if line
+                )
+                # A here-document may have expanded the line itself.
+                is_it = own[index] == lines[number - 1] or (
+                    start >= 0 and own[start] == lines[0] and same * 2 >= len(lines)
+                )
+                if is_it and (best is None or same >= best[0]):
+                    best = (same, numbers[min(index, len(numbers) - 1)])
+        return best[1] if best else None
+
+
+def _saved_by(step: Step) -> dict[str, str]:
+    """As a file block, or in here-documents."""
+    saved = {posixpath.basename(step.file.name): step.file.data.decode(errors="replace")} if step.file else {}
+    for command in step.commands:
+        saved |= here_scripts(command.text)
+    return saved

@@ -1,0 +1,1 @@
+"""Holds the rules for running a page that is followed by inference."""

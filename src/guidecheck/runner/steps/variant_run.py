@@ -1,0 +1,360 @@
+"""Follows one way through a page, in one shell and home, and gives each of its steps a result."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from guidecheck.errors import SiteError
+from guidecheck.plan import Plan, Step, plan_again
+from guidecheck.results import Result, Status
+from guidecheck.results.misprint import as_details
+from guidecheck.runner.access import Access
+from guidecheck.runner.failure import Failure, failure_in
+from guidecheck.runner.module_advice import module_advice
+from guidecheck.runner.session import SiteSession
+from guidecheck.runner.shims.budgeting import within_budget
+from guidecheck.runner.shims.submit import OverLimit
+from guidecheck.runner.steps import allocations
+from guidecheck.runner.steps.attempt import Attempt
+from guidecheck.runner.steps.context import PageContext
+from guidecheck.runner.steps.hints import hint
+from guidecheck.runner.steps.inferred.blame import Blame
+from guidecheck.runner.steps.inferred.probed_steps import probed
+from guidecheck.runner.steps.inferred.prompt_keeper import PromptKeeper
+from guidecheck.runner.steps.size_doubt import SizeDoubt
+from guidecheck.runner.steps.stop import Stop, is_failure
+from guidecheck.shell import Output, Timer, quote
+from guidecheck.sites import Site
+
+
+def blank_result(site: Site, path: str, step: Step) -> Result:
+    """A step's result before anything is known of it."""
+    return Result(
+        id=f"{path}::{site.name}::{step.name}",
+        site=site.name,
+        target=site.target,
+        kind=step.kind,
+        path=path,
+        line=step.block.line,
+        status=Status.BLOCKED,
+        digest=step.digest,
+        inferred=step.inferred,
+    )
+
+
+class VariantRun:
+    """Runs the steps of the pages that it comes after, and then its own. `close` must follow."""
+
+    def __init__(self, access: Access, plan: Plan, path: str) -> None:
+        self._access, self._as_planned, self._path = access, plan, path
+        self._own = {step.name for step in plan.steps}
+        self._plan = plan = _in_order(plan)
+        self._index = {step.name: index for index, step in enumerate(plan.steps)}
+        self._results: list[Result] = []
+        self._asked: set[str] = set()
+        self._session: SiteSession | None = None
+        self._page: PageContext | None = None
+        self._attempts: dict[str, Attempt] = {}
+        #: The first result that stops the steps after it.
+        self._blocker: Result | None = None
+        #: Whether a step has failed, even if a new section has lifted its block.
+        self._has_failed = False
+        self._withheld = ""
+        self._failure: Failure | None = None
+        self._blame = Blame(plan, access.site)
+        self._prompt = PromptKeeper()
+        self._doubt = SizeDoubt()
+        #: Set once not even the steps that clean up may run.
+        self._is_halted = False
+        self._stop: Stop | None = None
+        self._last = max(
+            (index for index, step in enumerate(plan.steps) if step.kind == "step" and not step.refusal), default=0
+        )
+
+    def result(self, name: str) -> Result:
+        """Run the steps up to this one. If one fails that nobody asked for, this one fails in its place."""
+        index = self._index[name]
+        self._asked.add(name)
+        while len(self._results) <= index and not self._stop:
+            self._results.append(self._take(step := self._plan.steps[len(self._results)]))
+            self._stop_if_failed(step, self._results[-1])
+        if self._stop and len(self._results) <= index:
+            result = self._stop.unreached(blank_result(self._access.site, self._path, self._plan.steps[index]))
+        else:
+            result = self._results[index]
+        blocker = self._blocker
+        if result.reason == "earlier" and blocker and (cause := blocker.name) not in self._asked:
+            self._asked.add(cause)
+            message = f"The earlier step {cause} did not pass. {blocker.message}"
+            details = {**blocker.details, "earlier": {"name": cause, "digest": blocker.digest}}
+            return replace(
+                blocker, id=result.id, kind=result.kind, digest=result.digest, message=message, details=details
+            )
+        return result
+
+    def close(self, clean_up: bool = True) -> list[Result]:
+        """Run the `always` steps that were not reached, and leave the site. Gives their results."""
+        results, stop = [], self._stop
+        self._is_halted |= bool(stop and stop.is_astray)
+        try:
+            if clean_up and self._page:
+                results = [self._take(step) for step in self._plan.steps[len(self._results) :] if _is_always(step)]
+            if stop:
+                results = [stop.discounted(result) for result in results if result.name not in self._asked]
+        finally:
+            if self._session:
+                is_bad = any(result.status.is_bad for result in (*self._results, *results))
+                keep = is_bad and self._access.site.limits.keep > 0
+                self._session.close(keep, is_queue_checked=self._page is not None and self._page.is_queue_checked)
+                self._session = self._page = None
+        return [result for result in results if result.name in self._own]
+
+    def _stop_if_failed(self, step: Step, result: Result) -> None:
+        """Hand the page over at a failure if the run asks for that, unless its session could not be opened."""
+        if self._access.on_failure and is_failure(result) and (self._page or not self._is_halted):
+            earlier_page = "" if step.name in self._own else step.name.partition("::")[0]
+            is_lost = isinstance(self._failure, allocations.AllocationLost)
+            self._stop = Stop(step, result, earlier_page, lambda: self._page or self._arrive(), is_lost)
+            self._blocker = self._blocker or result
+            self._access.on_failure(self._stop)
+
+    def _take(self, step: Step) -> Result:
+        started, self._failure = time.monotonic(), None
+        self._lift_block(step)
+        result = within_budget(step, blank_result(self._access.site, self._path, step), self._results, self._decide)
+        if step.annotation.known is not None:
+            result = self._as_known(step, result)
+        plain, result = result, self._doubt.judge(step, result, self._session)
+        if self._plan.infer:
+            result = self._by_inference(step, result, plain)
+        elif result.status is Status.FAILED and self._withheld:
+            message = f"It may need the job that {self._withheld} did not run. {result.message}"
+            result = replace(result, status=Status.BLOCKED, message=message, reason="doubt")
+        if (
+            result.status.is_bad
+            and self._session
+            and self._session.workspace.real_root
+            and self._access.site.limits.keep
+        ):
+            result = replace(result, workspace=self._session.workspace.home)
+        is_stop = result.status.is_bad or result.reason == "doubt"
+        self._has_failed |= is_stop
+        # Nothing on a page depends on a job that only we submit.
+        blocks_others = step.name not in self._own or (step.kind == "step" and not step.is_lone_job)
+        if (is_stop and blocks_others) or (self._doubt.is_astray and not self._plan.infer):
+            self._blocker = self._blocker or result
+        self._asked |= {step.name} if result.reason == "doubt" else set()
+        return replace(result, seconds=round(time.monotonic() - started, 3))
+
+    def _lift_block(self, step: Step) -> None:
+        """Let a step be tried that stands under another heading than the one which did not pass."""
+        blocker = self._blocker
+        if blocker and blocker.name in self._own and "sections" in self._plan.infer and not self._is_halted:
+            section = self._plan.steps[self._index[blocker.name]].block.place.section
+            if step.kind == "step" and step.block.place.section > section:
+                self._blocker = None
+
+    def _by_inference(self, step: Step, result: Result, plain: Result) -> Result:
+        """Return the result once the blame is settled. `plain` is what it would be if no job had been shrunk."""
+        judged = [result]
+        owner = self._plan.steps[self._index[step.parent or step.name]]
+        if failure := self._failure_in(
+            lambda: judged.append(self._blame.judge(owner, result, self._failure, self._page, plain))
+        ):
+            judged.append(replace(result, status=Status.ERROR, message=f"{failure.message} {result.message}"))
+        if self._failure and self._page:
+            self._has_failed, self._is_halted = True, self._is_halted and judged[-1].status.is_bad
+        if judged[-1].status is Status.UNCHECKED and step.name in self._own:
+            judged.append(probed(self._access, self._plan, step, judged[-1]))
+        if step.is_lone_job and self._session:
+            # Nothing depends on it, so its size casts no doubt on what follows.
+            self._session.shrunk[:] = [job for job in self._session.shrunk if job.step != step.name]
+        if step.kind == "step":
+            self._prompt.note(step, self._session, is_whole=result.status is Status.PASSED)
+        return judged[-1]
+
+    def _decide(self, step: Step, blank: Result) -> Result:
+        parent = self._results[self._index[step.parent]] if step.parent else None
+        blocker = self._blocker
+        if step.refusal and step.refusal.status is Status.UNCHECKED:
+            line = (step.refusal.line if self._plan.infer else None) or blank.line
+            return replace(
+                blank, status=Status.UNCHECKED, message=step.refusal.message, reason=step.refusal.reason, line=line
+            )
+        if parent and parent.status is Status.UNCHECKED:
+            return replace(blank, status=Status.UNCHECKED, message=parent.message, reason=parent.reason)
+        if blocker and blocker.name not in self._own and (self._is_halted or not _is_always(step)):
+            page = blocker.name.partition("::")[0]
+            message = f"It comes after {page}, which did not pass at line {blocker.line}. {blocker.message}"
+            return replace(blank, message=message, reason="after")
+        if blocker and (self._is_halted or not _is_always(step)):
+            return replace(blank, message=f"The step {blocker.name} did not pass.", reason="earlier")
+        if parent and parent.status is not Status.PASSED:
+            return replace(blank, message=f"The step {step.parent} did not pass.", reason="earlier")
+        if refusal := step.refusal:
+            line = refusal.line or blank.line
+            typed = [text for at, text in enumerate(step.block.text.split("\n")) if step.block.line_at(at) == line][:1]
+            return replace(
+                blank,
+                status=refusal.status,
+                message=refusal.message,
+                line=line,
+                command="".join(typed),
+                reason=refusal.reason,
+            )
+        if step.kind == "gpu":
+            return self._gpu(step, blank)
+        if step.kind == "job":
+            return self._conclude(blank, step.parent, lambda: self._attempts[step.parent].finish())
+        return self._with_retries(step, blank)
+
+    def _with_retries(self, step: Step, blank: Result) -> Result:
+        folder = self._session.shell.cwd if self._session else ""
+        result = self._conclude(blank, step.name, lambda: self._attempt(step))
+        for number in range(2, step.annotation.retries + 2):
+            if (
+                not result.status.is_bad
+                or self._is_halted
+                or not self._session
+                or not self._session.connection.relay.link.is_open
+            ):
+                break
+            first = result.message.partition("\n")[0]
+            result = self._conclude(blank, step.name, lambda: self._attempt(step, folder or None, is_retry=True))
+            if result.status is Status.PASSED:
+                return replace(result, flaky=True, message=f"Passed on try {number}. Before that: {first}")
+        return result
+
+    def _attempt(self, planned: Step, folder: str | None = None, is_retry: bool = False) -> None:
+        self._attempts.pop(planned.name, None)
+        page = self._page or self._arrive()
+        session, index = page.session, self._index[planned.name]
+        is_recovery = self._has_failed or is_retry
+        if session.shell.relay is not session.connection.relay or not session.connection.relay.link.is_open:
+            if not is_recovery:
+                raise SiteError("The connection was lost, and the shell's state with it, so the page cannot go on.")
+            folder = folder or session.shell.cwd
+            session.login()
+        elif is_recovery and not session.shell.is_open:
+            folder = folder or session.shell.cwd
+            session.login()
+        if is_retry or folder:
+            session.shell.run(f"builtin cd {quote(folder or session.workspace.home)}", Output(), Timer(60).check)
+        self._attempts[planned.name] = attempt = Attempt(
+            page, page.plan.steps[index], self._prompt if self._plan.infer else None
+        )
+        if refusal := page.plan.steps[index].refusal:
+            raise Failure(refusal.status, refusal.message, refusal.line, reason=refusal.reason)
+        attempt.run(is_last=index == self._last)
+        if planned.annotation.exit and (full := session.workspace.lack_of_room(session.connection)):
+            raise SiteError(f"{full} So the step's failure shows nothing.")
+
+    def _arrive(self) -> PageContext:
+        self._is_halted = True
+        self._session = SiteSession(self._access, self._plan.page.path.stem)
+        self._session.open()
+        self._page = PageContext(
+            self._session, _in_order(plan_again(self._as_planned, self._access.site, self._session.account))
+        )
+        self._is_halted = False
+        return self._page
+
+    def _conclude(self, blank: Result, name: str, action: Callable[[], None]) -> Result:
+        result = blank
+        if failure := self._failure_in(action):
+            self._failure_in(lambda: self._blame_disk(failure))
+            self._doubt.failure = self._failure = failure
+            self._is_halted |= isinstance(failure, allocations.AllocationLost)
+            self._withheld = self._withheld or (name if isinstance(failure, OverLimit) else "")
+            line = failure.line or blank.line
+            result = replace(
+                blank,
+                status=failure.status,
+                message=failure.message,
+                line=line,
+                command=failure.command,
+                reason=failure.reason,
+            )
+        if not (attempt := self._attempts.get(name)):
+            return result if failure else replace(blank, status=Status.PASSED)
+        if failure:
+            self._failure_in(attempt.jobs.abandon)
+            cure = hint(failure, self._plan.steps[self._index[name]], self._plan, self._access.site.is_rehearsal)
+            result = replace(result, message=result.message + (self._advice(failure, attempt) or cure))
+        metric = self._plan.steps[self._index[name]].annotation.metric
+        return replace(
+            result,
+            status=failure.status if failure else Status.PASSED,
+            output=str(attempt.output),
+            adaptations=tuple(dict.fromkeys(attempt.adaptations)),
+            jobs=tuple(attempt.jobs.results),
+            metrics=attempt.expectations.metrics,
+            details=as_details(attempt.misprints),
+            bounds={metric.name: metric.limits} if metric and metric.limits else {},
+        )
+
+    def _blame_disk(self, failure: Failure) -> None:
+        """On a full disk anything may fail, and a job cannot even say why."""
+        session = self._session
+        if session and failure.status is Status.FAILED and (full := session.workspace.lack_of_room(session.connection)):
+            failure.status, failure.message = Status.ERROR, f"{full} That may be the cause. {failure.message}"
+
+    def _advice(self, failure: Failure, attempt: Attempt) -> str:
+        """The failure stands as it is if the site cannot be asked."""
+        session, advice = self._session, []
+        if session and failure.status is Status.FAILED and failure.code is not None:
+            output = "\n".join([str(attempt.output), *(job.log for job in attempt.jobs.results)])
+            self._failure_in(lambda: advice.append(module_advice(failure.command, output, session.capture)))
+        return "".join(advice)
+
+    def _failure_in(self, action: Callable[[], object]) -> Failure | None:
+        return failure_in(action, self._access.run.root)
+
+    def _gpu(self, step: Step, blank: Result) -> Result:
+        proof = self._attempts[step.parent].proof
+        if proof is None:
+            return replace(
+                blank,
+                status=Status.UNCHECKED,
+                message="A rehearsal has no GPU, so the script's use of one is not checked.",
+                reason="needs",
+            )
+        verdicts = []
+        if failure := self._failure_in(lambda: verdicts.append(proof.verdict())):
+            return replace(blank, status=failure.status, message=failure.message)
+        adaptations = (f"a check is put into the workspace's copy of {step.annotation.gpu}",)
+        verdict = verdicts[0]
+        return replace(
+            blank,
+            status=Status(verdict.status),
+            message=verdict.message,
+            details=verdict.details,
+            metrics=verdict.metrics,
+            adaptations=adaptations,
+        )
+
+    def _as_known(self, step: Step, result: Result) -> Result:
+        """A step and the items that follow from it are one claim: something among them fails."""
+        why, owner = step.annotation.known, step.parent or step.name
+        if result.status is Status.FAILED:
+            return replace(result, status=Status.KNOWN, message=f"Known: {why}. {result.message}")
+        group = [each for each in self._plan.steps if owner in (each.name, each.parent)]
+        has_failed = any(
+            self._results[self._index[each.name]].status is Status.KNOWN for each in group[: group.index(step)]
+        )
+        if result.status is Status.PASSED and step is group[-1] and not has_failed:
+            return replace(
+                result, status=Status.FAILED, message=f'It is marked known="{why}", but it works now. Remove that.'
+            )
+        return result
+
+
+def _is_always(step: Step) -> bool:
+    return step.annotation.always and step.kind == "step"
+
+
+def _in_order(plan: Plan) -> Plan:
+    """Return the plan with the steps of the pages that it comes after. What those clean up is needed until the end."""
+    first = [step for step in plan.setup if not step.annotation.always]
+    last = [step for step in plan.setup if step.annotation.always]
+    return replace(plan, steps=(*first, *plan.steps, *last)) if plan.setup else plan

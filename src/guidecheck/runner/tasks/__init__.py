@@ -1,0 +1,1 @@
+"""Runs the tasks of a checks file."""

@@ -1,0 +1,1 @@
+"""Manages the folders that a page may write in."""

@@ -1,0 +1,99 @@
+"""A page's folders on the site: made fresh, and removed or kept afterwards."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from guidecheck.errors import SiteError
+from guidecheck.runner.access import ControlConnection
+from guidecheck.shell import Shell, quote, quote_path, script, write_command
+
+_OUR_FILES = {"shim.sh": "runner.shims", "nest.sh": "runner.shims", "prompt.py": "runner.steps"}
+
+
+@dataclass
+class Workspace:
+    """`root` holds `home`, where the page runs, and `state`, which is ours."""
+
+    root: str
+    #: The same folder with links resolved, as a scheduler reports it.
+    real_root: str = ""
+    #: The page's own folders below those that the site isolates.
+    isolated: list[str] = field(default_factory=list)
+
+    @property
+    def home(self) -> str:
+        return f"{self.root}/home"
+
+    @property
+    def state(self) -> str:
+        return f"{self.root}/state"
+
+    @property
+    def folders(self) -> list[str]:
+        return list(dict.fromkeys([self.root, self.real_root or self.root, *self.isolated]))
+
+    def make(self, line: ControlConnection) -> None:
+        root, state = quote(self.root), quote(self.state)
+        commands = [
+            f"mkdir -p {quote(posixpath.dirname(self.root))}",
+            f"mkdir -m 700 {root} {quote(self.home)} {state} {state}/bin {state}/calls",
+            *(write_command(f"{state}/{name}", script(package, name)) for name, package in _OUR_FILES.items()),
+            write_command(f"{state}/job.sh", script("runner.jobs", "job.sh") + script("shell", "watch.sh")),
+            f"cd {root}",
+            "pwd -P",
+        ]
+        purpose = f"make the workspace {self.root} (set `workspace` in the site file to a folder that you can write)"
+        self.real_root = line.relay.check(" && ".join(commands), purpose).rstrip("\n")
+
+    def lack_of_room(self, line: ControlConnection) -> str:
+        """A sentence that says so if nothing more can be written here, else ""."""
+        trial = quote(f"{self.state}/room")
+        done = line.run(f"LC_ALL=C head -c 65536 /dev/urandom 2>&1 >{trial}; rm -f {trial}", patient=False)
+        found = re.search(r"No space left on device|Disk quota exceeded", done.stdout + done.stderr)
+        return f"The site's `workspace` is full ({found[0]})." if found else ""
+
+
+def locate(line: ControlConnection, folder: str, user: str) -> str:
+    """The absolute path of the site file's `workspace`. Its variables may be those of a login."""
+    folder = re.sub(r"^(~|\$HOME|\$\{HOME\})(?=/|$)", lambda _: line.relay.home, folder)
+    folder = re.sub(r"\$USER\b|\$\{USER\}", lambda _: user, folder)
+    if "$" in folder:
+        command = f"printf '\\n%s\\n' {quote_path(folder)} >&4"
+        done = line.run(f'"$BASH" -lc {quote(command)} 4>&1 >/dev/null')
+        if not done.stdout.strip():
+            raise SiteError(f"Cannot tell where the workspace {folder} is: {done.stderr.strip()}")
+        folder = done.stdout.strip("\n")
+    return posixpath.normpath(posixpath.join(line.relay.home, folder))
+
+
+def expand(shell: Shell, folder: str) -> tuple[str, str] | None:
+    """A folder's path in the page's shell, as written and with links resolved. None if a variable is unset."""
+    done = shell.capture(f"printf '%s\\n' {quote_path(folder)} && command readlink -m -- {quote_path(folder)}")
+    path, _, real = done.stdout.rstrip("\n").partition("\n")
+    return (path.rstrip("/"), real) if done.status == 0 else None
+
+
+def variables_naming(shell: Shell, paths: Sequence[str]) -> list[str]:
+    """The shell's variables whose value is one of these paths."""
+    listing = 'for n in $(compgen -v); do [[ ${!n} != /* ]] || printf "%s=%s\\0" "$n" "${!n}"; done'
+    pairs = (each.partition("=") for each in shell.capture(listing).stdout.split("\0"))
+    return [name for name, _, value in pairs if value.rstrip("/") in paths and name not in ("_", "PWD", "OLDPWD")]
+
+
+def removal(folders: Sequence[str]) -> str:
+    """Installers leave folders that may not be written, and NFS files that are still open."""
+    quoted = " ".join(map(quote, folders))
+    return f"rm -rf -- {quoted} 2>/dev/null || {{ chmod -R u+rwX -- {quoted}; sleep 1; rm -rf -- {quoted}; }}"
+
+
+def keeping(workspace: Workspace, site: str, most: int) -> str:
+    """The command that marks a workspace as kept, and removes the site's oldest kept ones beyond `most`."""
+    listing = "".join(f"{folder}\n" for folder in workspace.isolated)
+    mark = f"state/kept-{site}"
+    return (
+        f"{write_command(quote(f'{workspace.root}/{mark}'), listing)}; "
+        f"set -- {quote(posixpath.dirname(workspace.root))} {quote(mark)} {most}; "
+        + script("runner.workspace", "prune.sh")
+    )
