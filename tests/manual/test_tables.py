@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 from guidecheck.cli import app
 from guidecheck.cli.lint import Format
-from guidecheck.lint.registry import RULES
+from guidecheck.lint import RULES
 from guidecheck.pages.values import READERS
 from guidecheck.publish.mkdocs_plugin import GuidecheckPlugin
 from guidecheck.results import Kind, Result, Status

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from guidecheck.errors import InputError
-from guidecheck.lint.rules.snapshot import offline_findings, snapshot_of
+from guidecheck.lint.snapshot import offline_findings, snapshot_of
 from guidecheck.pages import read_page
 from guidecheck.sites import Project, Rehearsal
 from guidecheck.sites.snapshot import read_snapshot

@@ -12,8 +12,8 @@ import typer
 from guidecheck.cli.options import Paths, find_site, pages_in
 from guidecheck.errors import InputError
 from guidecheck.lint import Finding, lint_page, project_settings
-from guidecheck.lint.rules.snapshot import offline_findings, snapshot_of
 from guidecheck.lint.settings import unknown_rules
+from guidecheck.lint.snapshot import offline_findings, snapshot_of
 from guidecheck.pages import Page, read_page
 from guidecheck.sites import Site
 

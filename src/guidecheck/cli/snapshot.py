@@ -8,7 +8,7 @@ import typer
 from guidecheck.cli.options import Hosts, SiteName, SshConfig, find_site, reached
 from guidecheck.errors import GuidecheckError, InputError, SiteError
 from guidecheck.files import write_whole
-from guidecheck.lint.rules.snapshot import partitions_named, probes_of, snapshot_of
+from guidecheck.lint.snapshot import partitions_named, probes_of, snapshot_of
 from guidecheck.pages import read_page
 from guidecheck.plan.probes.planner import ModuleProbe, Probe
 from guidecheck.sites import Project, Site

@@ -45,7 +45,8 @@ def steps(
             reason = f"the page cannot be followed: line {error.line}: {error.cause}"
             found = tuple(Row(block.line, "none", reason) for block in page.blocks)
         rows += [
-            {"path": str(path), **{key: value for key, value in asdict(row).items() if value != ""}} for row in found
+            {"path": str(path), **{key: value for key, value in asdict(row).items() if value != "" and key != "cause"}}
+            for row in found
         ]
     if form is Format.JSON:
         typer.echo(json.dumps(rows, indent=1))

@@ -8,37 +8,12 @@ from guidecheck.blocks.reader import read_block
 from guidecheck.blocks.requests import job_requests
 from guidecheck.errors import GuidecheckError
 from guidecheck.lint.finding import Finding, Flaw, error_if
-from guidecheck.lint.rules import conflicts, directives, option_names, option_values, shebangs, typography
-from guidecheck.lint.rules.script_names import Reading, script_names
+from guidecheck.lint.registry import checks
+from guidecheck.lint.rules.script_names import Reading
 from guidecheck.lint.settings import unknown_rules
 from guidecheck.pages import Block, Page
 from guidecheck.sites import Site
 
-_OF_A_SCRIPT = (
-    shebangs.malformed_shebang,
-    shebangs.mistyped_shebang,
-    shebangs.crowded_shebang,
-    shebangs.late_shebang,
-    directives.after_a_command,
-    directives.misspelt_prefix,
-    typography.typography,
-    typography.text_after_backslash,
-    typography.missing_backslash,
-    typography.backslash_at_end,
-)
-_OF_A_REQUEST = (directives.indented, directives.typography, conflicts.exclusive_options, conflicts.counts_disagree)
-# One slip in an option upsets several of these, so a line gets the errors of only the first that has any.
-_OF_OPTIONS = (
-    option_names.one_dash,
-    option_names.misplaced_equals,
-    option_values.resource_names,
-    directives.stray_text,
-    option_names.missing_value,
-    option_values.variables,
-    option_values.malformed_values,
-    option_values.unknown_events,
-    conflicts.repeated_options,
-)
 _ABOUT_MARKUP = re.compile(r"this (code block|comment) is")
 
 
@@ -55,9 +30,10 @@ def lint_page(
         for script in read_block(block, site.languages if site else ()).scripts
     ]
     flaws = [(each.block, flaw) for each in readings for flaw in _flaws(each, options)]
+    flaws += [pair for check in checks("page") for pair in check(readings, page.blocks)]
     findings = [
         _placed(page, block, flaw)
-        for block, flaw in (*flaws, *script_names(readings, page.blocks))
+        for block, flaw in flaws
         if block.annotation.skip is None and flaw.rule not in block.annotation.nolint
     ]
     kept = (finding for finding in (*_page_faults(page), *findings) if finding.rule not in off)
@@ -65,13 +41,14 @@ def lint_page(
 
 
 def _flaws(reading: Reading, own: Collection[str]) -> Iterator[Flaw]:
-    for script_rule in _OF_A_SCRIPT:
-        yield from script_rule(reading.script)
+    for check in checks("script"):
+        yield from check(reading.script)
     for request in reading.requests:
-        for rule in _OF_A_REQUEST:
-            yield from rule(request)
+        for check in checks("request"):
+            yield from check(request)
         spoilt: set[int] = set()
-        for found in (option_names.unknown_names(request, own), *(rule(request) for rule in _OF_OPTIONS)):
+        of_names = [check(request, own) for check in checks("names")]
+        for found in (*of_names, *(check(request) for check in checks("options"))):
             fresh = [flaw for flaw in found if flaw.line not in spoilt]
             spoilt.update(flaw.line for flaw in fresh if flaw.severity == "error")
             yield from fresh

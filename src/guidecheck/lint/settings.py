@@ -5,7 +5,7 @@ from pathlib import Path
 
 from guidecheck.errors import InputError, suggest
 from guidecheck.files import line_of
-from guidecheck.lint.registry import RULES
+from guidecheck.lint.registry import rule_names
 from guidecheck.pages.macros.settings import read_macro_settings
 from guidecheck.pages.project_file import find_project_file
 from guidecheck.sites.base import Model
@@ -26,7 +26,8 @@ def project_settings(start: Path) -> Lint:
 
 def unknown_rules(names: Iterable[str]) -> list[tuple[str, str]]:
     """A cause and a cure for each name that is no rule's."""
-    return [(f"there is no lint rule '{name}'", suggest(name, RULES)) for name in names if name not in RULES]
+    unknown = (name for name in names if name not in rule_names())
+    return [(f"there is no lint rule '{name}'", suggest(name, rule_names())) for name in unknown]
 
 
 def _read(path: Path) -> Lint:

@@ -16,6 +16,7 @@ from guidecheck.plan.infer.names import missing_values
 from guidecheck.plan.listings import is_listing
 from guidecheck.plan.step import Command, Refusal
 from guidecheck.results import Status
+from guidecheck.results.reasons import Missing
 from guidecheck.syntax.statements import split
 
 _BARE_PYTHON = re.compile(r"\s*(srun\s.*--pty\s(.*\s)?)?(\S*/)?python[\d.]*(\s+-[iqu])*(\s+-i\s+\S+\.py)?\s*(#.*)?")
@@ -121,7 +122,7 @@ def _add_statements(
         script.adaptations += adapted.adaptations
         if script.edits_file:
             reason = f"Nothing says what to type into {script.edits_file}. End the block there, and show the file next."
-            script.refusal = script.refusal or Refusal(Status.UNCHECKED, reason, reason="terminal")
+            script.refusal = script.refusal or nothing_to_type(script.edits_file, reason)
         script.edits_file, script.ends_in_python = adapted.edits_file, adapted.opens_python
         if adapted.unchecked:
             script.refusal = Refusal(Status.UNCHECKED, adapted.unchecked, reason=adapted.reason)
@@ -137,6 +138,11 @@ def _add_statements(
                 adapted.text, line + offset, source, own, follows=adapted.follows, opens_session=adapted.opens_session
             )
         )
+
+
+def nothing_to_type(file: str, message: str) -> Refusal:
+    """Return the refusal of a step that opens an editor, where the page does not show what goes into it."""
+    return Refusal(Status.UNCHECKED, message, None, "terminal", Missing("text", [file]))
 
 
 def unfilled(text: str, written: str, first_line: int, shell: bool, is_lenient: bool = False) -> Refusal | None:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from guidecheck.errors import InputError
 from guidecheck.pages import Annotation, Block, Page, read_page
+from guidecheck.plan import roles
 from guidecheck.plan.filling import Account, Filler
 from guidecheck.plan.infer.reader import read_items
 from guidecheck.plan.rows import rows_of
@@ -63,7 +64,7 @@ def _plan_variant(page: Page, site: Site, account: Account, variant: Variant, is
     seen = []
     for block in page.blocks:
         if tab := variant.other_tab(block.tabs, site):
-            builder.others.append((block, f"the tab `{tab.title}` is not this site's"))
+            builder.others.append((block, roles.NoStep("tab", f"the tab `{tab.title}` is not this site's")))
         else:
             seen.append(block)
     prose = [each for each in (page.prose if kinds else ()) if not variant.other_tab(each.tabs, site)]
@@ -100,11 +101,7 @@ def _named(steps: Sequence[Step], written: set[int], page: Page, variant: Varian
     for place in sorted(range(len(steps)), key=lambda place: (place not in written, steps[place].block.place.order)):
         step = steps[place]
         name = step.block.annotation.id
-        stem = (
-            step.block.heading
-            if place in written
-            else f"{name or step.block.heading}.{step.inferred.partition(':')[0]}"
-        )
+        stem = step.block.heading if place in written else f"{name or step.block.heading}.{step.inference}"
         if not name or name in given:
             while name is None or name in taken:
                 numbers[stem] = numbers.get(stem, 0) + 1
@@ -148,7 +145,7 @@ def _combined(tried: Sequence[Plan], plans: Sequence[Plan]) -> Plan:
     for plan in reversed(tried):
         for block, row in zip(plan.blocks, plan.rows, strict=True):
             key = (block.place.order, 0 if block.is_inline else id(block))
-            if key not in rows or not row.reason.startswith("the tab `"):
+            if key not in rows or row.cause != "tab":
                 rows[key] = block, row
     found = sorted(rows.values(), key=lambda pair: pair[0].place.order)
     # Results are shown beside a block, so an inline command must be the same block in every variant.

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from guidecheck.blocks.labels import OUTPUT_NAME, PLAIN_LABELS, SHELL_LABELS, file_title, is_transcript
 from guidecheck.pages import Block, Tab
@@ -11,18 +12,24 @@ from guidecheck.sites import Site
 from guidecheck.syntax.headers import DIRECTIVE, is_job_script
 
 EVERY_TAB = "*"
-NAMELESS_SCRIPT = 'a job script with no name; to write it, give the fence title="job.sh"'
 
 
-def why_no_step(block: Block, site: Site) -> str | None:
-    """For a block that writes no file."""
+class NoStep(NamedTuple):
+    """Why a block is no step: a key of `results.reasons.REASONS` or "", and the words for it."""
+
+    cause: str
+    words: str
+
+
+def why_no_step(block: Block, site: Site) -> NoStep | None:
+    """Return why a block that writes no file is not run either, or None if it is."""
     if OUTPUT_NAME.fullmatch(block.title or "") and block.label not in ("bash", "sh", "shell"):
-        return f"{block.title} is named like a job's output; to write it, say file={block.title}"
+        return NoStep("label", f"{block.title} is named like a job's output; to write it, say file={block.title}")
     if block.label not in SHELL_LABELS and block.label not in site.languages:
         label = f"the label `{block.label}`" if block.label else "a block with no label"
-        return f"{label} is not shell; if it should be, add it to the site's `languages`"
+        return NoStep("label", f"{label} is not shell; if it should be, add it to the site's `languages`")
     if is_job_script(block.text) and not is_transcript(block):
-        return NAMELESS_SCRIPT
+        return NoStep("not-inferred", 'a job script with no name; to write it, give the fence title="job.sh"')
     return None
 
 

@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from guidecheck.pages import Block
+from guidecheck.plan.roles import NoStep
 from guidecheck.plan.step import Row, Step
 from guidecheck.results import Status
 
 
-def rows_of(steps: Iterable[Step], others: Iterable[tuple[Block, str]]) -> dict[int, tuple[Block, Row]]:
+def rows_of(steps: Iterable[Step], others: Iterable[tuple[Block, NoStep]]) -> dict[int, tuple[Block, Row]]:
     """Return each block with its row, by the block's `id`. A script that is saved and then submitted has one row."""
-    rows = {id(block): (block, Row(block.line, "none", reason)) for block, reason in others}
+    rows = {id(block): (block, Row(block.line, "none", why.words, cause=why.cause)) for block, why in others}
     for step in steps:
         if not step.parent:
             row, earlier = _row(step), rows.get(id(step.block))

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Literal
 
 from guidecheck.pages import Annotation, Block, Page
 from guidecheck.results import Kind, Status
+from guidecheck.results.reasons import Missing
 
 if TYPE_CHECKING:
     from guidecheck.plan.variants import Variant
@@ -44,6 +45,7 @@ class Refusal:
     line: int | None = None
     #: A key of `results.reasons.REASONS`.
     reason: str = ""
+    missing: Missing | None = None
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,8 @@ class Step:
     adaptations: tuple[str, ...] = ()
     digest: str = ""
     #: The kind of inference that made or filled it, and the page's words for that.
-    inferred: str = ""
+    inference: str = ""
+    inferred_from: str = ""
     #: Whether what it does rests on a guess, so that a failure need not be the page's fault.
     is_guess: bool = False
     #: The lines that a later block says it prints, or its job does.
@@ -74,7 +77,14 @@ class Step:
     @property
     def is_lone_job(self) -> bool:
         """Whether it submits a script that the page only shows. No later step can depend on that."""
-        return self.inferred.startswith("jobs:")
+        return self.inference == "jobs"
+
+    @property
+    def inferred(self) -> str:
+        """Say how it was inferred, as `guidecheck steps` and the record do."""
+        words = " ".join(self.inferred_from.split())
+        words = words if len(words) <= 200 else f"{words[:97]} ... {words[-97:]}"
+        return f"{self.inference}: {words}" if self.inference else ""
 
 
 @dataclass(frozen=True)
@@ -85,6 +95,8 @@ class Row:
     action: Literal["run", "write", "unchecked", "fail", "none"]
     reason: str
     inferred: str = ""
+    #: For a block that is no step, a key of `results.reasons.REASONS`; empty if it holds nothing to follow.
+    cause: str = ""
 
 
 @dataclass(frozen=True)

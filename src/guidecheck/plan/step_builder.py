@@ -12,7 +12,7 @@ from guidecheck.blocks.requests import without_markers
 from guidecheck.errors import InputError
 from guidecheck.pages import Annotation, Block, Page
 from guidecheck.plan import roles
-from guidecheck.plan.commands import exchanges, read_script, unfilled
+from guidecheck.plan.commands import exchanges, nothing_to_type, read_script, unfilled
 from guidecheck.plan.digest import StepDigests
 from guidecheck.plan.filling import Filler
 from guidecheck.plan.infer.commands import needed_files
@@ -22,6 +22,7 @@ from guidecheck.plan.infer.model import Guess, Item
 from guidecheck.plan.infer.templates import runnable_part, unreplaced
 from guidecheck.plan.step import JOB_ID, Command, File, Refusal, Step
 from guidecheck.results import Status
+from guidecheck.results.reasons import Missing
 from guidecheck.sites import Site
 from guidecheck.syntax.headers import DIRECTIVE
 
@@ -41,7 +42,7 @@ class StepBuilder:
         self.page, self.site, self.filler = page, site, filler
         self.steps: list[Step] = []
         #: Each block that is no step, and why.
-        self.others: list[tuple[Block, str]] = []
+        self.others: list[tuple[Block, roles.NoStep]] = []
         self._infers = bool(kinds)
         self._hosts = {host.lower() for host in site.hosts}
         self._edited = ""
@@ -60,7 +61,7 @@ class StepBuilder:
         edited, is_written = "", not guess or (block.fenced and not roles.why_no_step(block, self.site))
         if not (item.is_again or block.is_inline):
             edited, self._edited = self._edited, ""
-        step: Step | str
+        step: Step | roles.NoStep
         if guess and guess.kind == "jobs" and not edited:
             if item.submitted_by and item.submitted_by not in self._refused:
                 return
@@ -72,7 +73,11 @@ class StepBuilder:
         elif name := "" if item.is_again else note.file or file_title(block) or edited:
             step = self._write(block, name, by_editor=bool(edited))
             is_written = not (edited and self._edited_by_guess and roles.why_no_step(block, self.site))
-            step = step if is_written else replace(step, inferred=f"files: the editor was opened on {name}")
+            step = (
+                step
+                if is_written
+                else replace(step, inference="files", inferred_from=f"the editor was opened on {name}")
+            )
         elif guess and guess.file:
             step = self._write(block, guess.file, guess=guess)
         elif guess and guess.refusal:
@@ -80,9 +85,9 @@ class StepBuilder:
             typed = tuple(Command(text, block.first_line, text) for text in map(shlex.join, item.commands))
             step = Step("", block, note, commands=typed, refusal=guess.refusal)
         else:
-            step = ("" if guess else roles.why_no_step(block, self.site)) or self._run(item, following)
-        if isinstance(step, str):
-            self._refuse_keys(block, _NEEDS_A_STEP, f"is not a step ({step})")
+            step = (None if guess else roles.why_no_step(block, self.site)) or self._run(item, following)
+        if isinstance(step, roles.NoStep):
+            self._refuse_keys(block, _NEEDS_A_STEP, f"is not a step ({step.words})")
             self.others.append((block, step))
         else:
             self._add_step(step, item, is_written and not item.is_again)
@@ -107,9 +112,10 @@ class StepBuilder:
                 block, copied, self.site.replace, guessed + item.folder + "\n".join(item.promised)
             ),
             adaptations=tuple(dict.fromkeys(step.adaptations)),
-            inferred=str(guess) if guess else step.inferred or (f"names: {', '.join(filled)}" if filled else ""),
+            inference=guess.kind if guess else step.inference or "names" * bool(filled),
+            inferred_from=guess.words if guess else step.inferred_from or ", ".join(filled),
             promised=tuple(self.filler.text(line, []) for line in item.promised),
-            is_guess=(not guess.is_certain if guess else bool(step.inferred))
+            is_guess=(not guess.is_certain if guess else bool(step.inference))
             or (bool(filled) and any(JOB_ID in each.text for each in step.commands)),
         )
         step = _on_page_lines(step)
@@ -126,9 +132,8 @@ class StepBuilder:
         """Return the refusal of commands that need a file which was not saved."""
         for name, _ in needed_files(item.commands if self._unsaved else ()):
             if why := self._unsaved.get(posixpath.basename(name)):
-                return Refusal(
-                    Status.UNCHECKED, f"It needs {name}, which was not saved. {why.message}", None, why.reason
-                )
+                message = f"It needs {name}, which was not saved. {why.message}"
+                return Refusal(Status.UNCHECKED, message, None, why.reason, Missing("saved"))
         return None
 
     def _unresolved(self, block: Block) -> list[str]:
@@ -141,7 +146,7 @@ class StepBuilder:
         # One that is not in the text encloses the block, as an `if` does.
         return [each for each in block.unresolved if each in left or each not in text]
 
-    def _run(self, item: Item, following: Sequence[Block], template: str | None = None) -> Step | str:
+    def _run(self, item: Item, following: Sequence[Block], template: str | None = None) -> Step | roles.NoStep:
         """Return the step that types the block, or `template`, which its annotation runs in the block's place."""
         block, note, replaces = item.block, item.block.annotation, template is not None
         typed = block if template is None else replace(block, text=self.filler.template(template), label="")
@@ -157,7 +162,7 @@ class StepBuilder:
             found, block.first_line, self.filler, self._hosts, not note.ignore_output, template or "", is_lenient
         )
         if not script.commands and not script.refusal:
-            return "it holds no command"
+            return roles.NoStep("", "it holds no command")
         if not script.refusal and not roles.why_unchecked(block, self.site, self._unresolved(block)):
             self._in_python = script.ends_in_python
         if note.instead is not None:
@@ -179,7 +184,7 @@ class StepBuilder:
                 script.adaptations.append(f"in the editor's place, the next block is written to {script.edits_file}")
             else:
                 reason = f"No block follows with what to type into {script.edits_file}."
-                script.refusal = script.refusal or Refusal(Status.UNCHECKED, reason, reason="terminal")
+                script.refusal = script.refusal or nothing_to_type(script.edits_file, reason)
         return Step(
             "",
             block,

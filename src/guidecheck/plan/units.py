@@ -30,11 +30,11 @@ def units_of_plan(plan: Plan, site: Site) -> list[Unit]:
         order, is_script = block.place.order, _is_script(block, site)
         is_counted = (order, True) in ways or (order, False) in ways
         if is_script is not None and not is_counted and (is_script or order not in others):
-            if row.reason.startswith("the tab `"):
+            if row.cause == "tab":
                 units.append(Unit(is_script, (), "tab"))
             elif is_script and row.action == "unchecked":
                 units.append(Unit(True, [[step.name] for step in plan.steps if step.block is block][:1], "template"))
-            elif row.reason != "it holds no command":
+            elif row.cause or row.action != "none":
                 units.append(Unit(is_script, (), "not-inferred" if is_script or not plan.infer else "label"))
     return units
 

@@ -1,6 +1,7 @@
 """Names the reasons for which something on a page is not followed to a pass, each with its cure."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 
 class Reason(NamedTuple):
@@ -38,6 +39,17 @@ REASONS = {
     "after": Reason("a page that it comes after did not pass", "pytest --site SITE --site-debug PAGE"),
     "earlier": Reason("an earlier step did not pass", "mend that step; `infer: true` tries the next heading meanwhile"),
     "doubt": Reason("it failed, perhaps for want of an earlier step", "pytest --site SITE --site-debug PAGE"),
+    "timeout": Reason("it ran for longer than `limits.step`", "timeout: TIME, in the page's sidecar"),
     "failed": Reason("it failed", "mend the page; for a retired module, guidecheck fix --site SITE"),
     "error": Reason("the site got in the way", "guidecheck doctor --site SITE"),
 }
+
+
+class Missing(NamedTuple):
+    """What a step lacks, for whoever suggests a cure. A result holds it as `details["missing"]`."""
+
+    #: "values": of these placeholders. "line": something in place of this line of a script. "file": this file, program
+    #: or package. "text": what is typed into this file. "name": a choice of these two names for the block. "block": a
+    #: choice, for this name, of the blocks on these two lines. "saved": only that an earlier step saves its file.
+    kind: Literal["values", "line", "file", "text", "name", "block", "saved"]
+    names: Sequence[str] = ()

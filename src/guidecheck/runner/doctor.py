@@ -58,8 +58,7 @@ def examine(access: Access, needs_modules: bool, with_job: bool) -> Generator[Ch
             stack.callback(_leave, opened, [])
             failure = failure_in(lambda: opened.open(isolate=False), access.run.root)
         if failure:
-            cure = "\nCorrect `setup` in the site file." * ("`setup`" in failure.message)
-            yield Check("shell", Status.FAILED, failure.message + cure)
+            yield Check("shell", Status.FAILED, failure.message)
             yield from _unchecked("It needs a shell.", "scheduler", "modules")
         else:
             yield from _part("shell", _shell(opened))

@@ -1,48 +1,60 @@
-"""Why something did not pass."""
+"""Carries the reason why an item did not pass, from where that is found to its result."""
 
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
+from enum import Enum, auto
 from pathlib import Path
+from typing import NamedTuple
 
 from guidecheck.errors import GuidecheckError
 from guidecheck.results import Status
 
 
+class Kind(Enum):
+    """The failures that some later code treats in a way of its own."""
+
+    OTHER = auto()
+    #: The scheduler refused a request as the page wrote it.
+    REFUSED = auto()
+    #: Nothing that ran before can have caused it, as with a syntax error.
+    OWN_FAULT = auto()
+    #: A job ended well, though a line of its script failed.
+    HIDDEN = auto()
+    TIMED_OUT = auto()
+    #: A job waited in the queue for the whole of `limits.queue_wait`.
+    NOT_STARTED = auto()
+    #: A job was too large to run here. The steps after it may miss what it would have made.
+    OVER_LIMIT = auto()
+    #: Nothing more may run, since it would do so on the login node.
+    ALLOCATION_LOST = auto()
+
+
+class FailedLoad(NamedTuple):
+    """The modules that a command did not load, and those that were loaded then."""
+
+    wanted: Sequence[str] = ()
+    loaded: Sequence[str] = ()
+
+
+@dataclass(eq=False)
 class Failure(Exception):
-    """`code` is the exit status, where a command or a job ran and failed: the kind that `exit=` can expect.
+    """Says why an item did not pass."""
 
-    `reason` goes into the result.
-    """
+    status: Status
+    message: str
+    line: int | None = None
+    command: str = ""
+    #: The exit status, where a command or a job ran and failed. Only such a failure can be expected with `exit=`.
+    code: int | None = None
+    #: A key of `results.reasons.REASONS`, which goes into the result.
+    reason: str = ""
+    kind: Kind = Kind.OTHER
+    modules: FailedLoad = field(default_factory=FailedLoad)
 
-    def __init__(
-        self,
-        status: Status,
-        message: str,
-        line: int | None = None,
-        command: str = "",
-        code: int | None = None,
-        reason: str = "",
-    ) -> None:
-        super().__init__(message)
-        self.status = status
-        self.message = message
-        self.line = line
-        self.command = command
-        self.code = code
-        self.reason = reason
-
-
-class NotStarted(Failure):
-    """A job that waited in the queue for the whole of `limits.queue_wait`."""
-
-
-class OverLimit(Failure):
-    """A job that is too large to run here. The steps after it may miss what it would have made."""
-
-
-class OwnFault(Failure):
-    """A failure that nothing which ran before it can have caused, such as a refused request."""
+    def __str__(self) -> str:
+        return self.message
 
 
 def failure_in(action: Callable[[], object], root: Path) -> Failure | None:

@@ -1,11 +1,11 @@
 """What to do about a module that did not load."""
 
 import re
-from collections.abc import Sequence
 
 from guidecheck.cluster.environment_modules import EnvironmentModules
 from guidecheck.cluster.lmod import Lmod
 from guidecheck.cluster.modules import Capture, ModuleSystem
+from guidecheck.runner.failure import FailedLoad
 from guidecheck.syntax.catalogue import Catalogue, advise
 from guidecheck.syntax.modules import is_literal, module_calls
 from guidecheck.syntax.statements import calls
@@ -23,9 +23,9 @@ def ask_catalogue(capture: Capture) -> Catalogue:
     return next((system.read(answer) for system in _SYSTEMS if name == f"= {system.name}"), Catalogue())
 
 
-def module_advice(command: str, output: str, capture: Capture) -> str:
-    """Lines to follow the message of a command that failed. The site is asked only if that was a load."""
-    wanted, loaded = _failed_load(command, output)
+def module_advice(load: FailedLoad, capture: Capture) -> str:
+    """Return lines to follow the message of a failed load. The site is asked only if there was one."""
+    wanted, loaded = load
     if not wanted:
         return ""
     catalogue, lines = ask_catalogue(capture), []
@@ -36,12 +36,12 @@ def module_advice(command: str, output: str, capture: Capture) -> str:
     return "".join(dict.fromkeys(lines))
 
 
-def _failed_load(command: str, output: str) -> tuple[Sequence[str], Sequence[str]]:
-    """The modules that did not load, and those that were loaded then."""
+def failed_load(command: str, output: str) -> FailedLoad:
+    """Return what a failed command did not load, given what it printed."""
     if not re.search(r"(?<![\w./-])(module|ml)\s", command):
-        return (), ()
+        return FailedLoad()
     named = [name for call in module_calls(command) for name in call.loads]
-    reports = [(wanted.split(), loaded.split()) for wanted, loaded in _NOT_LOADED.findall(output)]
+    reports = [FailedLoad(wanted.split(), loaded.split()) for wanted, loaded in _NOT_LOADED.findall(output)]
     if own := [report for report in reports if set(report[0]) & set(named)]:
         return own[-1]
     # The line may be a piece of a longer statement, or hold variables.
@@ -49,4 +49,4 @@ def _failed_load(command: str, output: str) -> tuple[Sequence[str], Sequence[str
         return reports[-1]
     # The page sent the report elsewhere. With another command on the line, that one may have failed.
     is_alone = len(calls(command)) == len(module_calls(command))
-    return [name for name in named if is_alone and is_literal(name)], ()
+    return FailedLoad([name for name in named if is_alone and is_literal(name)])

@@ -87,7 +87,8 @@ class SiteSession:
             output = Output()
             self.shell.begin_step()
             if self.shell.run(statement.text, output, Timer(self.site.limits.step).check).failed:
-                raise SiteError(f"The site's `setup` failed at `{statement.text}`.{last_lines(str(output))}")
+                cause = f"The site's `setup` failed at `{statement.text}`.{last_lines(str(output))}"
+                raise SiteError(f"{cause}\nCorrect `setup` in the site file.")
 
     def evaluator(self, locate: Locator, adaptations: list[str]) -> JobEvaluator:
         """Return an evaluator for this session's jobs."""

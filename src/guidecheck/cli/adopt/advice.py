@@ -1,11 +1,9 @@
 """Works out what a page's sidecar would have to say for each step that did not pass."""
 
-import json
 import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 
 from guidecheck.blocks.placeholders import find_placeholders, find_unfilled
 from guidecheck.cli.adopt.verdict import Followed
@@ -14,21 +12,12 @@ from guidecheck.pages.sidecar import holders
 from guidecheck.plan import Plan, Step
 from guidecheck.plan.infer.names import meaning
 from guidecheck.results import Result, Status
-from guidecheck.runner.steps.inferred.evidence import Evidence
+from guidecheck.results.reasons import Missing
 
 _LONGEST_MATCH, _LONGEST_NOTE = 80, 200
-_TABLE = re.compile(r'("(?:[^"\\]|\\.)*"): VALUE')
-_MADE_UP = re.compile(r"`(.+?)` stands for a value of|(\S+) stands for a module of")
-_TO_BRING = re.compile(r"The reader must bring (.+?)\.(?: |$)|It needs (.+?), which the page has not made")
-_TO_TYPE = re.compile(r"what to type into (\S+?)\.(?: |$)")
-_TWO_BLOCKS = re.compile(r"(.+) could be the block on line (\d+) or that on line (\d+)\.")
-_TWO_NAMES = re.compile(r"The block could be the file (.+) or (.+?)\. Say which")
-_CUT_AT = re.compile(r"Line \d+, `(.+)`, (?!begins another)")
-#: Of the errors, those that would come again on any day.
-_PAGES_OWN_ERROR = re.compile(r"which the page did not submit|`limits\.step`")
 _BELOW = re.compile(r"(?:\./|~/)?\w[\w.+-]*(?:/\w[\w.+-]*)*")
 #: The reasons that a command in the step's place would cure.
-_TO_STAND_IN = ("unsafe", "terminal", "unsure", "outside", "template", "placeholder")
+_TO_STAND_IN = ("unsafe", "terminal", "unsure", "outside", "template", "placeholder", "timeout")
 
 
 @dataclass(frozen=True)
@@ -86,13 +75,13 @@ def match_for(page: Page, block: Block) -> tuple[str, int | None] | None:
 
 
 class _Adviser:
-    """Chooses the cure for one result, by its reason and its message."""
+    """Chooses the cure for one result, by its reason and by what it lacks."""
 
     def __init__(self, plan: Plan, step: Step, result: Result) -> None:
         self._plan, self._step, self._result = plan, step, result
-        # A record's messages are masked, so the plan's own are read where it has them.
-        planned = (each.message for each in (step.refusal, step.cut) if each and each.message in result.message)
-        self._message = next(planned, result.message)
+        planned = next((each for each in (step.refusal, step.cut) if each and each.reason == result.reason), None)
+        found = result.details.get("missing")
+        self._missing = Missing(*found) if found else planned.missing if planned else None
         self._printed = "\n".join([result.message, result.output, *(job.log for job in result.jobs)])
         first = result.message.partition("\n")[0]
         self._note = (
@@ -101,9 +90,7 @@ class _Adviser:
 
     def advice(self) -> list[Advice]:
         reason, status = self._result.reason, self._result.status
-        if status is Status.ERROR and _PAGES_OWN_ERROR.search(self._message):
-            reason = "unsure"
-        if re.match(r"It needs .+?, which was not saved\.", self._message):
+        if self._missing and self._missing.kind == "saved":
             return []  # The step that saves the file has the cure.
         if found := list(self._particular()):
             return found
@@ -115,45 +102,31 @@ class _Adviser:
         return found
 
     def _particular(self) -> Iterator[Advice]:
-        """Yield the cures that the message names outright."""
-        reason, message = self._result.reason, self._message
-        if reason in ("placeholder", "template", "unsafe"):
-            yield from self._replacements()
-        if reason == "template" and (found := _TO_BRING.search(message)):
-            yield from self._brought(found[1] or found[2])
-        elif reason == "shrunk":
-            # The smaller size is blamed for any failure, even where a file of the reader's is plainly missing.
-            seen = Evidence(self._result.command, self._printed)
-            for name in filter(None, (seen.missing_program, seen.missing_package, *seen.missing_files)):
-                yield from self._brought(name)
-        elif reason == "terminal" and (found := _TO_TYPE.search(message)) and _BELOW.fullmatch(found[1]):
-            yield from self._copy(found[1], self._step.block.text.strip().count("\n") == 0)
-        elif reason == "ambiguous" and (found := _TWO_NAMES.match(message)):
-            yield from self._setting({"file": found[1]}, f"or {found[2]}")
-        elif reason == "ambiguous" and (found := _TWO_BLOCKS.match(message)):
-            blocks = [block for block in self._plan.page.blocks if block.fenced and block.line == int(found[3])]
-            remark = f"this is the block on line {found[3]}; or match that on line {found[2]}"
-            yield from self._setting({"file": found[1]}, remark, blocks[-1]) if blocks else ()
-        elif reason == "output":
+        """Yield the cures for just what is missing."""
+        kind, names = self._missing or ("", ())
+        if self._result.reason == "output":
             yield from self._setting({"output": "ignore"}, "or mend the page, with `guidecheck fix --output`")
-
-    def _replacements(self) -> Iterator[Advice]:
-        message, step = self._message, self._step
-        names = [json.loads(name) for name in _TABLE.findall(message)]
-        # The message names the placeholders of the first command that has any.
-        later = (
-            each.text for command in step.commands if names for each in find_unfilled(command.text, command.source)
-        )
-        names += [name for name in later if meaning(name) != "account"]
-        names += [found[1] or found[2]] if (found := _MADE_UP.search(message)) else []
-        # `replace` holds for the whole page, so a line is offered only if it stands nowhere else.
-        if not names and (found := _CUT_AT.search(message)) and self._times_on_page(found[1]) == 1:
-            # The message shows only the start of a long line. Part of a continued command cannot be replaced.
-            lines = [line.strip() for line in step.block.text.split("\n")]
-            for above, line in pairwise(["", *lines]):
-                if line.startswith(found[1]) and not (above.endswith("\\") or line.endswith("\\")):
-                    yield Replacement(self._note, line, "COMMAND")
-        yield from (Replacement(self._note, name) for name in names if self._times_on_page(name))
+        elif kind == "values":
+            # Those are the placeholders of the first command that has any.
+            later = (
+                each.text for command in self._step.commands for each in find_unfilled(command.text, command.source)
+            )
+            names = [*names, *(name for name in later if meaning(name) != "account")]
+            yield from (Replacement(self._note, name) for name in names if self._times_on_page(name))
+        elif kind == "line" and self._times_on_page(names[0]) == 1:
+            # `replace` holds for the whole page, so a line is offered only if it stands nowhere else.
+            yield Replacement(self._note, names[0], "COMMAND")
+        elif kind == "file":
+            yield from self._brought(names[0])
+        elif kind == "text" and _BELOW.fullmatch(names[0]):
+            yield from self._copy(names[0], self._step.block.text.strip().count("\n") == 0)
+        elif kind == "name":
+            yield from self._setting({"file": names[0]}, f"or {names[1]}")
+        elif kind == "block":
+            name, other, line = names
+            blocks = [block for block in self._plan.page.blocks if block.fenced and block.line == int(line)]
+            remark = f"this is the block on line {line}; or match that on line {other}"
+            yield from self._setting({"file": name}, remark, blocks[-1]) if blocks else ()
 
     def _brought(self, name: str) -> Iterator[Advice]:
         """Yield the cure for a package, a program or a file that is the reader's own."""

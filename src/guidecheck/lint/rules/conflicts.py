@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from guidecheck.blocks.model import JobRequest
 from guidecheck.lint.finding import Flaw, error_if
+from guidecheck.lint.registry import rule
 from guidecheck.syntax import slurm
 from guidecheck.syntax.maybe_placeholders import is_marked
 from guidecheck.syntax.options import last_values
@@ -20,6 +21,7 @@ _EXCLUSIVE = (
 _ADDING_UP = {"mail-type", "gres", "verbose", "licenses", "export"}
 
 
+@rule("option-conflict", given="request")
 def exclusive_options(request: JobRequest) -> Iterator[Flaw]:
     lines: dict[str, int] = {}
     for option in request.options:
@@ -35,6 +37,7 @@ def exclusive_options(request: JobRequest) -> Iterator[Flaw]:
             yield Flaw(lines[given[1]], "option-conflict", error_if(is_certain), message)
 
 
+@rule("option-conflict", given="request")
 def counts_disagree(request: JobRequest) -> Iterator[Flaw]:
     """Slurm's versions differ in which of the numbers they change, or whether they refuse."""
     values = last_values(request.options) if request.dialect in slurm.OPTIONS and request.is_whole else {}
@@ -52,6 +55,7 @@ def counts_disagree(request: JobRequest) -> Iterator[Flaw]:
         yield Flaw(line, "option-conflict", "warning", message)
 
 
+@rule("repeated-option", given="options")
 def repeated_options(request: JobRequest) -> Iterator[Flaw]:
     seen: dict[str, str] = {}
     for option in request.options if request.dialect in slurm.OPTIONS and request.is_whole else ():

@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 from guidecheck.blocks.model import JobRequest, Script, is_common_command
 from guidecheck.blocks.requests import DIRECTIVE, own_lines
 from guidecheck.lint.finding import Correction, Flaw, error_if
+from guidecheck.lint.registry import rule
 from guidecheck.lint.rules.typography import mistyped
 from guidecheck.syntax import slurm
 from guidecheck.syntax.maybe_placeholders import is_elision, is_marked
@@ -14,6 +15,7 @@ from guidecheck.syntax.maybe_placeholders import is_elision, is_marked
 _NEAR_PREFIX = re.compile(r"(?m)^(?!#SBATCH\s|#PBS\s)((?:# ?|[$!])?(?:[A-Za-z]{3,7}|(?<=# )\$):?)[ \t]+--?[A-Za-z]")
 
 
+@rule("directive-position", given="script")
 def after_a_command(script: Script) -> Iterator[Flaw]:
     """Grid Engine reads the whole script. Slurm and PBS stop at the first command."""
     if not re.search("#SBATCH|#PBS", script.text) or (script.kind == "other" and script.text[:2] != "#!"):
@@ -31,6 +33,7 @@ def after_a_command(script: Script) -> Iterator[Flaw]:
             command = text.strip()
 
 
+@rule("directive-prefix", given="script")
 def misspelt_prefix(script: Script) -> Iterator[Flaw]:
     if script.kind == "other" or not re.search(r"(?m)^#(!/|SBATCH|PBS|\$ )", script.text):
         return
@@ -53,6 +56,7 @@ def misspelt_prefix(script: Script) -> Iterator[Flaw]:
             return
 
 
+@rule("directive-position", given="request")
 def indented(request: JobRequest) -> Iterator[Flaw]:
     """PBS allows it."""
     for directive in request.directives if request.dialect != "pbs" else ():
@@ -62,11 +66,13 @@ def indented(request: JobRequest) -> Iterator[Flaw]:
             yield Flaw(directive.line, "directive-position", error_if(is_certain), message)
 
 
+@rule("typography", given="request")
 def typography(request: JobRequest) -> Iterator[Flaw]:
     for directive in request.directives:
         yield from mistyped(directive.words, directive.text, directive.prefix)
 
 
+@rule("directive-text", given="options", rank=4)
 def stray_text(request: JobRequest) -> Iterator[Flaw]:
     for directive in request.directives:
         words, line = directive.words, directive.line

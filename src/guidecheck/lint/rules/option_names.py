@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from guidecheck.blocks.model import JobRequest
 from guidecheck.lint.finding import Correction, Flaw, Severity, error_if
+from guidecheck.lint.registry import rule
 from guidecheck.syntax import grid_engine, pbs, slurm
 from guidecheck.syntax.maybe_placeholders import is_marked
 from guidecheck.syntax.options import Option
@@ -18,6 +19,7 @@ _RENAMED = {"workdir": "chdir", "share": "oversubscribe", "walltime": "time", "q
 _DECLARE = "If it is the site's own, add it to `options` under `lint:`."
 
 
+@rule("unknown-option", "option-syntax", given="names")
 def unknown_names(request: JobRequest, own: Collection[str]) -> Iterator[Flaw]:
     for option in request.options:
         typed, line = option.words[0].partition("=")[0], option.line or 0
@@ -84,6 +86,7 @@ def _long_name(request: JobRequest, option: Option) -> str | None:
     return name if table and len(name) > 2 and name in table.values else None
 
 
+@rule("option-syntax", given="options", rank=1)
 def one_dash(request: JobRequest) -> Iterator[Flaw]:
     for option in request.options:
         if name := _long_name(request, option):
@@ -91,6 +94,7 @@ def one_dash(request: JobRequest) -> Iterator[Flaw]:
             yield Flaw(option.line or 0, "option-syntax", "error", message, Correction(f" -{name}", f" --{name}"))
 
 
+@rule("option-syntax", given="options", rank=2)
 def misplaced_equals(request: JobRequest) -> Iterator[Flaw]:
     for option in request.options:
         typed, value, line = option.words[0], option.value, option.line or 0
@@ -115,6 +119,7 @@ def misplaced_equals(request: JobRequest) -> Iterator[Flaw]:
             yield Flaw(line, "option-syntax", "warning", message)
 
 
+@rule("option-value", given="options", rank=5)
 def missing_value(request: JobRequest) -> Iterator[Flaw]:
     """Outside a whole script, an option without its value is only being named."""
     for option in request.options if request.directives and request.is_whole else ():

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 
 from guidecheck.blocks.model import JobRequest
 from guidecheck.lint.finding import Flaw, error_if
+from guidecheck.lint.registry import rule
 from guidecheck.syntax import pbs, slurm
 from guidecheck.syntax.maybe_placeholders import is_marked, stands_for_choice, stands_for_number
 from guidecheck.syntax.options import Option
@@ -112,6 +113,7 @@ def _values(request: JobRequest, option: Option) -> Iterator[tuple[str, str, For
             yield name, amount.partition(":")[0] if is_chunk else amount, _RESOURCES.get(name)
 
 
+@rule("option-value", given="options", rank=7)
 def malformed_values(request: JobRequest) -> Iterator[Flaw]:
     for option in request.options:
         if not option.known or option.value is None or option.value.startswith("=") or is_marked(option.value):
@@ -125,6 +127,7 @@ def malformed_values(request: JobRequest) -> Iterator[Flaw]:
                 yield Flaw(option.line or 0, "option-value", "error", message)
 
 
+@rule("option-value", given="options", rank=8)
 def unknown_events(request: JobRequest) -> Iterator[Flaw]:
     for option in request.options:
         for event in (option.value or "").split(",") if option.name == "mail-type" else ():
@@ -133,6 +136,7 @@ def unknown_events(request: JobRequest) -> Iterator[Flaw]:
                 yield Flaw(option.line or 0, "option-value", "warning", message)
 
 
+@rule("directive-variable", given="options", rank=6)
 def variables(request: JobRequest) -> Iterator[Flaw]:
     for option in () if request.expands else request.options:
         for name, value, form in _values(request, option):
@@ -144,6 +148,7 @@ def variables(request: JobRequest) -> Iterator[Flaw]:
                 yield Flaw(option.line or 0, "directive-variable", error_if(form), message)
 
 
+@rule("option-syntax", "unknown-option", given="options", rank=3)
 def resource_names(request: JobRequest) -> Iterator[Flaw]:
     """A site may define any resource, so only a slip in the commonest is reported."""
     for option in request.options if request.dialect in _QSUB else ():

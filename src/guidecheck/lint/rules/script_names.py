@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 
 from guidecheck.blocks.model import JobRequest, Script, arguments
 from guidecheck.lint.finding import Flaw, error_if
+from guidecheck.lint.registry import rule
 from guidecheck.pages import Block
 from guidecheck.syntax.maybe_placeholders import is_elision, is_marked
 
@@ -23,6 +24,7 @@ class Reading:
     requests: list[JobRequest]
 
 
+@rule("script-name", "shebang", given="page")
 def script_names(readings: Sequence[Reading], blocks: Sequence[Block]) -> Iterator[tuple[Block, Flaw]]:
     submitted = [_submitted(reading) for reading in readings]
     every = {name for names in submitted for name in names}

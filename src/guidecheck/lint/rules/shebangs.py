@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from guidecheck.blocks.model import Script
 from guidecheck.lint.finding import Correction, Flaw, error_if
+from guidecheck.lint.registry import rule
 from guidecheck.lint.rules.typography import retyped, visible
 from guidecheck.syntax.maybe_placeholders import is_elision
 
@@ -18,6 +19,7 @@ _ASIDE = re.compile(r"\s+(#\s*)?(\(\d+\)!?|<\d+>)$|\s+(\|\s*)?#(!|SBATCH|PBS|\$ 
 _SBATCH = re.compile(r"(?m)^#SBATCH\b")
 
 
+@rule("shebang", given="script")
 def malformed_shebang(script: Script) -> Iterator[Flaw]:
     text = script.text.lstrip()
     if not (found := _FIRST_LINE.match(text)) or "\n" not in text.rstrip():
@@ -43,6 +45,7 @@ def _first_line(script: Script) -> tuple[int, str]:
     return script.line + script.text.count("\n", 0, len(script.text) - len(text)), text.partition("\n")[0]
 
 
+@rule("typography", given="script")
 def mistyped_shebang(script: Script) -> Iterator[Flaw]:
     line, text = _first_line(script)
     right = text if text.isascii() else retyped(text)
@@ -51,6 +54,7 @@ def mistyped_shebang(script: Script) -> Iterator[Flaw]:
         yield Flaw(line, "typography", "error", message, Correction(text, right.rstrip()))
 
 
+@rule("shebang", given="script")
 def crowded_shebang(script: Script) -> Iterator[Flaw]:
     """Linux hands the interpreter all the rest of the line as one argument."""
     line, text = _first_line(script)
@@ -68,6 +72,7 @@ def crowded_shebang(script: Script) -> Iterator[Flaw]:
     yield Flaw(line, "shebang", error_if(not re.search(r"(?m)^#(PBS|\$) +-S\b", script.text)), message)
 
 
+@rule("shebang", given="script")
 def late_shebang(script: Script) -> Iterator[Flaw]:
     if script.text.startswith("#!") or "#!/" not in script.text or not _SBATCH.search(script.text):
         return

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from guidecheck.blocks.model import Script, is_common_command
 from guidecheck.lint.finding import Correction, Flaw, error_if
+from guidecheck.lint.registry import rule
 from guidecheck.syntax.lexer import INVISIBLE, ODD_SPACES, Word
 
 _DASHES = "‐‑‒–—―−"
@@ -18,6 +19,7 @@ _BROKEN_JOINT = re.compile(rf"\\[ \t{ODD_SPACES}]|\\\s*\Z|\n\s*--?[A-Za-z]")
 _TWO_DASHES = re.compile(r"s(batch|run|alloc|queue|info|acct|control|cancel)|#SBATCH|module|pip3?|conda|git")
 
 
+@rule("typography", given="script")
 def typography(script: Script) -> Iterator[Flaw]:
     if script.text.isascii():
         return
@@ -89,6 +91,7 @@ def _mended(word: Word, program: str, is_sure: bool) -> tuple[set[str], str, boo
     return kinds, mended, is_certain
 
 
+@rule("continuation", given="script")
 def text_after_backslash(script: Script) -> Iterator[Flaw]:
     if not _BROKEN_JOINT.search(script.text):
         return
@@ -106,6 +109,7 @@ def text_after_backslash(script: Script) -> Iterator[Flaw]:
                 yield Flaw(line, "continuation", "error", message, Correction(joint, "\\"))
 
 
+@rule("continuation", given="script")
 def missing_backslash(script: Script) -> Iterator[Flaw]:
     if not _BROKEN_JOINT.search(script.text):
         return
@@ -124,6 +128,7 @@ def missing_backslash(script: Script) -> Iterator[Flaw]:
             yield Flaw(before.last_line, "continuation", error_if(is_certain), message)
 
 
+@rule("continuation", given="script")
 def backslash_at_end(script: Script) -> Iterator[Flaw]:
     if script.text.rstrip().endswith("\\") and script.commands and (last := script.commands[-1]).joints:
         line = last.joints[-1][0]

@@ -13,6 +13,7 @@ from guidecheck.plan.infer.file_types import could_hold, fits, from_shebang, is_
 from guidecheck.plan.infer.model import Guess, Item
 from guidecheck.plan.step import Refusal
 from guidecheck.results import Status
+from guidecheck.results.reasons import Missing
 
 _BARE_NAME = re.compile(rf"{CODE}|(?<![\w/:.~$-])[\w~$][\w./$~+-]*\.[A-Za-z]\w*(?![\w/(])|\b(?:Make|Snake)file\b")
 _MAY_NAME = re.compile(r"\.[A-Za-z]|efile|call|named|ontent")
@@ -115,12 +116,12 @@ def is_an_edit(item: Item) -> bool:
     return bool(sentence and _EDITS.search(sentence.text))
 
 
-def ambiguity(message: str, item: Item, name: str) -> Refusal:
+def ambiguity(message: str, item: Item, choice: Missing) -> Refusal:
     """Return the refusal of a step that can be read in two ways, with the sidecar's lines for one of them."""
     lines = [line.strip() for line in item.block.text.split("\n") if line.strip() and not line.startswith("#!")]
     match = max(lines, key=len, default="")[:60].replace("'", "''")
-    cure = f"blocks:\n  - match: '{match}'\n    file: {name}"
-    return Refusal(Status.UNCHECKED, f"{message} Say which, in the page's sidecar:\n{cure}", reason="ambiguous")
+    cure = f"blocks:\n  - match: '{match}'\n    file: {choice.names[0]}"
+    return Refusal(Status.UNCHECKED, f"{message} Say which, in the page's sidecar:\n{cure}", None, "ambiguous", choice)
 
 
 def _choose(item: Item, kind: str, groups: list[list[_Name]]) -> None:
@@ -130,7 +131,9 @@ def _choose(item: Item, kind: str, groups: list[list[_Name]]) -> None:
             suited = {name.text: name for name in group if name.is_told == is_told and _suits(item, kind, name)}
             if len(suited) > 1 and is_told:
                 first, second, *_ = suited
-                refusal = ambiguity(f"The block could be the file {first} or {second}.", item, first)
+                refusal = ambiguity(
+                    f"The block could be the file {first} or {second}.", item, Missing("name", [first, second])
+                )
                 item.guess, item.commands = Guess("files", suited[first].words, refusal=refusal), []
             elif len(suited) == 1:
                 name = next(iter(suited.values()))

@@ -12,6 +12,7 @@ from guidecheck.plan.infer.model import Guess, Item, Words
 from guidecheck.plan.infer.stand_ins import is_metavariable, is_stand_in, near_miss
 from guidecheck.plan.step import Refusal
 from guidecheck.results import Status
+from guidecheck.results.reasons import Missing
 
 _MAKES = {"mkdir", "touch", "create", "venv", "virtualenv", "clone", "init", "new", "wget", "cp", "mv", "-o", ">"}
 _FILE = re.compile(r"[\w./]*[_./][\w./-]*|(?:my|your)\w+|some")
@@ -29,10 +30,12 @@ def _is_refused(item: Item) -> bool:
     return bool(item.guess and item.guess.refusal)
 
 
-def _refuse(item: Item, message: str) -> None:
+def _refuse(item: Item, name: str, why: str) -> None:
     """Leave a guessed step unchecked, as a template. A written one is run, and judged by how it fails."""
     if item.guess and not item.guess.refusal:
-        item.guess = replace(item.guess, refusal=Refusal(Status.UNCHECKED, message, reason="template"))
+        message = f"{why}. Bring it with `copy`, in the sidecar."
+        refusal = Refusal(Status.UNCHECKED, message, None, "template", Missing("file", [name]))
+        item.guess = replace(item.guess, refusal=refusal)
 
 
 class _Pairing:
@@ -63,7 +66,7 @@ class _Pairing:
             and (item.commands[0][0] == "cd" or all(map(commands.only_looks, item.commands[1:])))
         )
         if is_one and (name := self._made_up(item.commands[0])):
-            _refuse(item, f"{name} stands for something of the reader's. Bring it with `copy`, in the sidecar.")
+            _refuse(item, name, f"{name} stands for something of the reader's")
         for words in item.commands:
             for name, _ in commands.needed_files([words]):
                 self._need(item, name, words)
@@ -116,9 +119,7 @@ class _Pairing:
             elif source and source in self._taken:
                 self._made[base] = source
             elif not near_miss(base, [made for made, saver in self._made.items() if saver]):
-                _refuse(
-                    item, f"It needs {name}, which the page has not made by then. Bring it with `copy`, in the sidecar."
-                )
+                _refuse(item, name, f"It needs {name}, which the page has not made by then")
         source = self._made.get(base)
         if source and source.guess and name == base and not self._has_moved and not item.folder:
             item.folder, self._has_moved = posixpath.dirname(posixpath.normpath(source.file)), "/" in source.file
@@ -133,7 +134,8 @@ class _Pairing:
             if user.commands and not (user.guess and user.guess.refusal):
                 first, second = found[-2:]
                 message = f"{name} could be the block on line {first.block.line} or that on line {second.block.line}."
-                user.guess = Guess("files", " ".join(words), refusal=ambiguity(message, second, name))
+                choice = Missing("block", [name, str(first.block.line), str(second.block.line)])
+                user.guess = Guess("files", " ".join(words), refusal=ambiguity(message, second, choice))
             return None
         if found:
             save_as(found[-1], name.removeprefix("./"), " ".join(words))

@@ -29,10 +29,6 @@ class Guess:
     #: Whether the page says it in so many words, so that what comes of it is the page's doing.
     is_certain: bool = False
 
-    def __str__(self) -> str:
-        words = " ".join(self.words.split())
-        return f"{self.kind}: {words if len(words) <= 200 else f'{words[:97]} ... {words[-97:]}'}"
-
 
 @dataclass(eq=False)
 class Item:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from guidecheck.blocks.placeholders import find_placeholders
 from guidecheck.plan.step import JOB_ID, Refusal
 from guidecheck.results import Status
+from guidecheck.results.reasons import Missing
 
 _MEANINGS = {
     "user": re.compile(
@@ -58,7 +59,7 @@ def missing_values(placeholders: Sequence[str], line: str) -> Refusal:
         return Refusal(Status.UNCHECKED, message, reason="account")
     table = ", ".join(f"{json.dumps(name, ensure_ascii=False)}: VALUE" for name in names)
     message = f"Nothing fills {', '.join(names)}. Give a value in the site file or the sidecar:\nreplace: {{{table}}}"
-    return Refusal(Status.UNCHECKED, message, reason="placeholder")
+    return Refusal(Status.UNCHECKED, message, None, "placeholder", Missing("values", names))
 
 
 class Names:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 
 from guidecheck.blocks.placeholders import find_unfilled
 from guidecheck.plan.infer import commands, cues
@@ -10,6 +11,7 @@ from guidecheck.plan.infer.model import Item
 from guidecheck.plan.infer.names import missing_values
 from guidecheck.plan.step import Refusal
 from guidecheck.results import Status
+from guidecheck.results.reasons import Missing
 from guidecheck.syntax.headers import first_command
 from guidecheck.syntax.lexer import scan
 from guidecheck.syntax.statements import parse
@@ -45,20 +47,24 @@ def runnable_part(text: str, written: str, first_line: int) -> tuple[str, Refusa
     for command in scan(text):
         if (words := commands.words_of(command)) and (why := harm(words, in_job=True)):
             stops[command.words[0].line] = f"{why}, which is not done on a guess", "unsafe"
-    unfilled = find_unfilled(text, written)
+    unfilled, lacks = find_unfilled(text, written), None
     if unfilled and unfilled[0].line <= min(stops, default=len(lines)):
         at = unfilled[0].line
-        missing = missing_values([each.text for each in unfilled if (each.line < body) == (at < body)], lines[at])
+        refusal = missing_values([each.text for each in unfilled if (each.line < body) == (at < body)], lines[at])
         if at < body:
-            return "", Refusal(Status.UNCHECKED, missing.message, first_line + at, missing.reason)
-        stops[at] = f"holds a placeholder. {missing.message}", "placeholder"
+            return "", replace(refusal, line=first_line + at)
+        stops[at], lacks = (f"holds a placeholder. {refusal.message}", "placeholder"), refusal.missing
     if not stops:
         return text, None
     at = end = min(stops)
     why, reason = stops[at]
     while end > body and (lines[end - 1].endswith("\\") or parse("\n".join(lines[:end])).has_error):
         end -= 1
+    # Part of a continued command cannot be replaced, and nor can the start of another script.
+    if not (lacks or lines[at].startswith("#!") or lines[at].endswith("\\") or lines[at - 1].endswith("\\")):
+        lacks = Missing("line", [lines[at].strip()])
     what = f"Line {first_line + at}, `{lines[at].strip()[:80]}`, {why}{'.' * (reason != 'placeholder')}"
+    refusal = Refusal(Status.UNCHECKED, what, first_line + at, reason, lacks)
     if at <= body and reason == "template":
-        return "", Refusal(Status.UNCHECKED, f"The script is not whole. {what}", first_line + at, reason)
-    return "\n".join([*lines[:end], "true\n"]), Refusal(Status.UNCHECKED, what, first_line + at, reason)
+        return "", replace(refusal, message=f"The script is not whole. {what}")
+    return "\n".join([*lines[:end], "true\n"]), refusal

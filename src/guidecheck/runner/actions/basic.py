@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 from guidecheck.runner.actions.action import Action, Outcome
 from guidecheck.runner.actions.context import Context
 from guidecheck.runner.failure import last_lines
-from guidecheck.runner.module_advice import module_advice
+from guidecheck.runner.module_advice import failed_load, module_advice
 from guidecheck.shell import quote
 from guidecheck.sites import templates
 from guidecheck.sites.checks import Conditions, as_text, free_name
@@ -47,7 +47,7 @@ class Module(Action):
         outcome = Outcome.of_command(done, f"`{self.then}`")
         if done.status and _NOT_LOADED in done.stderr:
             said, _, name = done.stderr.strip().rpartition(_NOT_LOADED)
-            advice = module_advice(f"module load {name}", said, context.session.capture)
+            advice = module_advice(failed_load(f"module load {name}", said), context.session.capture)
             outcome.failure = f"The module {name} does not load.{advice or last_lines(said)}"
             outcome.is_final = self.then is not None  # `failed_when` is then about a command that never ran.
         return outcome

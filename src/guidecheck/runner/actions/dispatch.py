@@ -9,10 +9,9 @@ from guidecheck.results import Status
 from guidecheck.runner.actions.action import Outcome
 from guidecheck.runner.actions.before import prelude
 from guidecheck.runner.actions.context import Context
-from guidecheck.runner.failure import Failure, NotStarted
+from guidecheck.runner.failure import Failure, Kind
 from guidecheck.runner.jobs.job import Job
 from guidecheck.runner.jobs.queue import Queue
-from guidecheck.runner.shims.submit import OverLimit
 from guidecheck.shell import Done, quote, write_command
 
 
@@ -65,9 +64,9 @@ class Dispatch:
         try:
             command = self._inventory.submission(self._queue.ask, order)
             done = context.start(self._prelude + " ".join(map(quote, command)))
-        except OverLimit as failure:
-            return OnlyDryRun(failure.message, unseen=failure.status, is_final=True)
         except Failure as failure:
+            if failure.kind is Kind.OVER_LIMIT:
+                return OnlyDryRun(failure.message, unseen=failure.status, is_final=True)
             unseen = None if failure.status is Status.FAILED else failure.status
             return Outcome(failure.message, unseen=unseen, is_final=True)
         if new := [job for job in context.unjudged() if job not in earlier]:
@@ -78,7 +77,7 @@ class Dispatch:
 
     def _finish(self, name: str, job: Job) -> Outcome:
         result, failure = self._context.examine(job)
-        if name and isinstance(failure, NotStarted):
+        if name and failure and failure.kind is Kind.NOT_STARTED:
             return Outcome("busy: its job did not start in time", unseen=Status.UNCHECKED, jobs=[result])
         if failure and failure.status is not Status.FAILED:
             return Outcome(failure.message, unseen=failure.status, jobs=[result])

@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 from guidecheck.cluster import Phase, Task
 from guidecheck.results import JobResult, Status
 from guidecheck.runner.access import ControlConnection
-from guidecheck.runner.failure import Failure, OwnFault, last_lines
+from guidecheck.runner.failure import Failure, Kind, last_lines
 from guidecheck.runner.jobs.job import Job
 from guidecheck.runner.jobs.script import failed_in_background
 from guidecheck.runner.jobs.tracker import over_cap
+from guidecheck.runner.module_advice import failed_load
 from guidecheck.shell import Done, Output, quote
 
 # A shared file system may show a compute node's files late.
@@ -91,7 +92,7 @@ class JobEvaluator:
                     message = f"Job {job.id} could not write {name}: the folder {folder} is missing, or not writable."
                     named = re.search(r"(?m)^#\w+.*\s(-[oe]|--output|--error)", job.script)
                     line = named and self.locate(job.script, job.script.count("\n", 0, named.start()) + 1)
-                    return OwnFault(Status.FAILED, message, line or job.line, code=1)
+                    return Failure(Status.FAILED, message, line or job.line, code=1, kind=Kind.OWN_FAULT)
         return None
 
     def _by_state(self, job: Job, task: Task, result: JobResult) -> Failure | None:
@@ -145,11 +146,12 @@ class JobEvaluator:
         if failure is None or not 0 < failure.line <= len(lines):
             return Failure(Status.FAILED, f"{lead}.{last_lines(result.log)}", job.line, code=code)
         command = lines[failure.line - 1].strip()
-        joint = ", but" if result.exit_code == 0 else ":"
+        joint, kind = (", but", Kind.HIDDEN) if result.exit_code == 0 else (":", Kind.OTHER)
         number = failure.line - job.lines_added
         message = f"{lead}{joint} line {number} of its script, `{command}`, gave status {failure.status}."
         line = self.locate(job.script, failure.line) or job.line
-        return Failure(Status.FAILED, message + last_lines(result.log), line, command, code)
+        message += last_lines(result.log)
+        return Failure(Status.FAILED, message, line, command, code, kind=kind, modules=failed_load(command, result.log))
 
     def _trace(self, job: Job, task: Task) -> list[_TraceEntry] | None:
         """None if a task that completed has left none."""

@@ -10,7 +10,7 @@ from guidecheck.cluster import Phase, Task
 from guidecheck.errors import SiteError
 from guidecheck.results import Status
 from guidecheck.runner.access import Access, ControlConnection
-from guidecheck.runner.failure import Failure, NotStarted
+from guidecheck.runner.failure import Failure, Kind
 from guidecheck.runner.jobs.job import Cap, Job
 from guidecheck.runner.jobs.queue import Listing, Queue, take_slot
 from guidecheck.runner.jobs.reservation import Reservation
@@ -233,7 +233,7 @@ class Tracker:
                 f"Job {job.id} did not start within {format_duration(self._limits.queue_wait)} ({reason}), and was "
                 "cancelled. That says nothing of the page. `limits.queue_wait` sets how long to wait."
             )
-            self.give_up(job, NotStarted(Status.ERROR, message, job.line))
+            self.give_up(job, Failure(Status.ERROR, message, job.line, kind=Kind.NOT_STARTED))
 
     def _until_limit(self, job: Job) -> float:
         if job.is_running:

@@ -10,7 +10,7 @@ from guidecheck.plan import Step
 from guidecheck.results import Result, Status
 from guidecheck.results.page_order import is_put_off
 from guidecheck.runner.budget import Budget
-from guidecheck.runner.failure import OverLimit
+from guidecheck.runner.failure import Failure, Kind
 from guidecheck.runner.jobs.reservation import Reservation
 from guidecheck.runner.session import SiteSession
 from guidecheck.syntax.durations import format_duration
@@ -18,7 +18,7 @@ from guidecheck.syntax.durations import format_duration
 
 @contextmanager
 def reserved(session: SiteSession, size: Size, seconds: float) -> Iterator[Reservation | None]:
-    """Hold a job's node time while it waits for its place, and give it back if it gets none. Raises OverLimit."""
+    """Hold a job's node time while it waits for its place, and give it back if it gets none. Raises Failure."""
     if not (reservation := _reserve(session, size, seconds)):
         yield None
         return
@@ -47,7 +47,7 @@ def _reserve(session: SiteSession, size: Size, seconds: float) -> Reservation | 
         if grant == "reserved":
             return wanted
         if grant == "refused":
-            raise OverLimit(Status.UNCHECKED, _why_not(budget, wanted.cost), reason="budget")
+            raise Failure(Status.UNCHECKED, _why_not(budget, wanted.cost), reason="budget", kind=Kind.OVER_LIMIT)
         session.access.tell("waiting for other jobs to give back their share of the budget")
         tracker.pause(min(tracker.poll_if_due(), 0.5))
 

@@ -7,7 +7,7 @@ from guidecheck.cluster import Answer, Request
 from guidecheck.cluster.scheduler import DryRun
 from guidecheck.cluster.sizes import Shrinker, Size, smaller_sizes
 from guidecheck.results import Status
-from guidecheck.runner.failure import OverLimit, last_lines
+from guidecheck.runner.failure import Failure, Kind, last_lines
 from guidecheck.sites.site import Limits
 
 _NOUNS = {"nodes": "node", "gpus": "GPU", "array": "array task"}
@@ -28,7 +28,7 @@ class Fitted:
 
 
 def fit(request: Request, script: str, trial: DryRun, limits: Limits, shrink: Shrinker | None, ask: Trial) -> Fitted:
-    """Return the request to submit, given the dry run of the page's own. Raises OverLimit if there is none."""
+    """Return the request to submit, given the dry run of the page's own. Raises Failure if there is none."""
     asked = Size.of(request, request.nodes or trial.nodes or 1)
     over = [
         f"`limits.{name}` is {getattr(limits, name)}, and it asks for {n}" for name, n in asked.over(limits).items()
@@ -49,7 +49,7 @@ def fit(request: Request, script: str, trial: DryRun, limits: Limits, shrink: Sh
             said = f" With {words}, it was refused.{last_lines(answer.message)}"
     outcome = "and not refused" if trial.answer is Answer.ACCEPTED else "which settled nothing"
     message = f"The job was only dry-run, {outcome}: {request.unbounded or '; '.join(over)}.{said}"
-    raise OverLimit(Status.UNCHECKED, message, reason=reason)
+    raise Failure(Status.UNCHECKED, message, reason=reason, kind=Kind.OVER_LIMIT)
 
 
 def _difference(asked: Size, size: Size) -> str:

@@ -10,8 +10,7 @@ from guidecheck.cluster import SHRINKERS, Answer, Request, Scheduler, Terms
 from guidecheck.cluster.scheduler import DryRun
 from guidecheck.errors import SiteError
 from guidecheck.results import Status
-from guidecheck.runner.failure import Failure, OwnFault, last_lines
-from guidecheck.runner.failure import OverLimit as OverLimit
+from guidecheck.runner.failure import Failure, Kind, last_lines
 from guidecheck.runner.jobs.job import Cap, Job
 from guidecheck.runner.jobs.script import watched
 from guidecheck.runner.session import SiteSession
@@ -146,16 +145,17 @@ class Submitter:
             if job.shrunk:
                 self.session.shrunk.remove(job)
                 message = f"With {job.shrunk}, the job was refused, perhaps for that reason.{last_lines(said)}"
-                raise OverLimit(Status.UNCHECKED, message, reason="shrunk")
+                raise Failure(Status.UNCHECKED, message, reason="shrunk", kind=Kind.OVER_LIMIT)
             self._refused(call, done, job.line, is_as_written=True)
             return
         call.finish(Done(done.status, b"", done.stderr_bytes) if job.request and job.request.is_quiet else done)
 
     def _refused(self, call: Call, done: Done, line: int | None, is_as_written: bool = False) -> None:
-        message = f"{call.command} refused the request.{last_lines(done.stderr + done.stdout)}"
+        said = last_lines(done.stderr + done.stdout)
+        message = f"{call.command} refused the request.{said}"
         # A missing script, or a dependency that is not there, may be an earlier job's doing.
-        kind = OwnFault if is_as_written and "depend" not in message.lower() else Failure
-        self.refusals.append(kind(Status.FAILED, message, line, code=done.status or 1))
+        kind = Kind.REFUSED if is_as_written and "depend" not in said.lower() else Kind.OTHER
+        self.refusals.append(Failure(Status.FAILED, message, line, code=done.status or 1, kind=kind))
         call.finish(done)
 
     def _let_through(self, call: Call, scheduler: Scheduler, request: Request, path: str | None, script: str) -> None:

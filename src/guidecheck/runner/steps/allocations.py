@@ -3,15 +3,11 @@
 from contextlib import suppress
 
 from guidecheck.results import Status
-from guidecheck.runner.failure import Failure
+from guidecheck.runner.failure import Failure, Kind
 from guidecheck.runner.jobs.job import Job
 from guidecheck.runner.session import SiteSession
 from guidecheck.runner.shims.monitor import StepMonitor
 from guidecheck.shell import Output, SessionLost
-
-
-class AllocationLost(Failure):
-    """Nothing more may run: it would do so on the login node."""
 
 
 def held(session: SiteSession) -> list[Job]:
@@ -27,7 +23,7 @@ def note_depth(session: SiteSession, line: int) -> None:
 
 
 def check(session: SiteSession, monitor: StepMonitor, said: str = "") -> None:
-    """Raises AllocationLost if one has ended that the page did not give back. `said`: a session has broken off."""
+    """Raises Failure if one has ended that the page did not give back. `said`: a session has broken off."""
     open_now = [job for job in held(session) if said or (job.depth or 0) <= session.shell.depth]
     if not open_now:
         return
@@ -49,5 +45,9 @@ def check(session: SiteSession, monitor: StepMonitor, said: str = "") -> None:
         monitor.wait_for(lambda: [job])
     job.is_judged = True
     if job.failure:
-        raise AllocationLost(job.failure.status, job.failure.message)
-    raise AllocationLost(Status.ERROR, f"The allocation, job {job.id}, ended early ({job.state}). {said}".strip())
+        raise Failure(job.failure.status, job.failure.message, kind=Kind.ALLOCATION_LOST)
+    raise Failure(
+        Status.ERROR,
+        f"The allocation, job {job.id}, ended early ({job.state}). {said}".strip(),
+        kind=Kind.ALLOCATION_LOST,
+    )

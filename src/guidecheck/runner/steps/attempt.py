@@ -9,9 +9,9 @@ from guidecheck.plan import Command, Step
 from guidecheck.results import Status
 from guidecheck.results.misprint import Misprint
 from guidecheck.runner.expectations import Expectations, MeantFailure, Shown
-from guidecheck.runner.failure import Failure, last_lines
+from guidecheck.runner.failure import Failure, Kind, last_lines
+from guidecheck.runner.module_advice import failed_load
 from guidecheck.runner.shims.monitor import StepMonitor
-from guidecheck.runner.shims.submit import OverLimit
 from guidecheck.runner.steps import allocations
 from guidecheck.runner.steps.background import Background
 from guidecheck.runner.steps.context import PageContext
@@ -83,7 +83,7 @@ class Attempt:
             allocations.check(self._session, self._monitor, str(lost))
             raise
         except Failure as failure:
-            if isinstance(failure, OverLimit) and self._command and self._command.opens_session and not self._prompt:
+            if failure.kind is Kind.OVER_LIMIT and self._command and self._command.opens_session and not self._prompt:
                 self._pass_over(self._step.commands, after=self._command)
             if self._command and failure.line is None:
                 failure.line, failure.command = self._command.line, self._command.source
@@ -228,7 +228,14 @@ class Attempt:
         message = f"`{typed.strip()}` {what}.{last_lines(printed)}"
         if self._note.input is None and (re.match(r"\s*read\s", typed) or "EOFError" in printed):
             message += '\nIt waits for a reader to type. Say what, with input="...".'
-        return Failure(Status.FAILED, message, line, typed.strip(), outcome.status or 1)
+        return Failure(
+            Status.FAILED,
+            message,
+            line,
+            typed.strip(),
+            outcome.status or 1,
+            modules=failed_load(typed.strip(), printed),
+        )
 
     def _conclude(self) -> None:
         if self._note.exit and not self._meant.was_seen:
@@ -249,17 +256,15 @@ class Attempt:
         command = self._command
         what = f"`{command.source.strip().splitlines()[0]}` was" if command else "The step's job was"
         lead = f"{what} still running after {format_duration(self._limit)}"
+        status, reason, kind = Status.ERROR, "", Kind.TIMED_OUT
         if self._session.shell.relay.was_lost:
-            status, message = (
-                Status.ERROR,
-                "The connection was lost, so it is not known whether the step ended in time.",
-            )
+            message, kind = "The connection was lost, so it is not known whether the step ended in time.", Kind.OTHER
         elif self._note.timeout:
             status, message = Status.FAILED, f"{lead}, the step's own timeout."
         else:
-            status, message = Status.ERROR, f"{lead}, the site's `limits.step`. Give the step a longer timeout=."
-        message += last_lines(str(self.output))
-        return Failure(status, message, command.line, command.source) if command else Failure(status, message)
+            message, reason = f"{lead}, the site's `limits.step`. Give the step a longer timeout=.", "timeout"
+        line, source = (command.line, command.source) if command else (None, "")
+        return Failure(status, message + last_lines(str(self.output)), line, source, reason=reason, kind=kind)
 
 
 def _needs_results(commands: Sequence[Command]) -> bool:

@@ -2,25 +2,25 @@
 
 from guidecheck.blocks.prompts import split_prompts
 from guidecheck.plan import Plan, Step
-from guidecheck.plan.roles import NAMELESS_SCRIPT
-from guidecheck.runner.failure import Failure
+from guidecheck.runner.failure import Failure, Kind
 from guidecheck.syntax.statements import calls
 
 
 def hint(failure: Failure, step: Step, plan: Plan, is_rehearsal: bool) -> str:
     """A line to follow the message, or nothing."""
-    block, message = step.block, failure.message
-    nameless = [row.line for row in plan.rows if row.reason == NAMELESS_SCRIPT and row.line < block.line]
+    # Only what the site printed is read here: it follows the first line.
+    block, message = step.block, failure.message.partition("\n")[2]
+    nameless = [row.line for row in plan.rows if row.cause == "not-inferred" and row.line < block.line]
     later = [command for other in plan.steps if other.block.line > block.line for command in other.commands]
     if nameless and ("Unable to open file" in message or "No such file" in message):
         return f'\nThe job script on line {nameless[-1]} is never saved. Give its fence a name: title="job.sh".'
     if failure.code == 127 and block.label == "console" and split_prompts(block.text, block.label) is None:
         return "\nIf this block only shows output, label it `text`."
-    if message.startswith("The page shows"):
+    if failure.reason == "output":
         return "\nWrite ... for a part that varies, or say output=ignore if the output is only an illustration."
-    if ", but line " in message.partition("\n")[0] and failure.code not in (None, 126, 127):
+    if failure.kind is Kind.HIDDEN and failure.code not in (None, 126, 127):
         return "\nIf the script allows for that, guard the command (`|| true`, `|| rc=$?`), or say strict=false."
-    if "still running" in message and any(
+    if failure.kind is Kind.TIMED_OUT and any(
         call.name in ("scancel", "qdel") for each in later for call in calls(each.text)
     ):
         return "\nIf a later step is to cancel the job, say wait=false."

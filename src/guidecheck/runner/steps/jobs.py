@@ -7,10 +7,9 @@ from guidecheck.errors import SiteError
 from guidecheck.plan import Step
 from guidecheck.results import JobResult, Status
 from guidecheck.runner.expectations import Expectations, MeantFailure
-from guidecheck.runner.failure import Failure
+from guidecheck.runner.failure import Failure, Kind
 from guidecheck.runner.jobs.job import Job
 from guidecheck.runner.shims.monitor import StepMonitor
-from guidecheck.runner.steps import allocations
 from guidecheck.runner.steps.context import PageContext
 from guidecheck.shell import Output
 
@@ -61,7 +60,9 @@ class StepJobs:
             result, failure = self._evaluator.examine(job)
             self.results.append(result)
             if failure and (job.is_session or job.depth is not None):
-                raise allocations.AllocationLost(failure.status, f"The allocation ended early. {failure.message}")
+                raise Failure(
+                    failure.status, f"The allocation ended early. {failure.message}", kind=Kind.ALLOCATION_LOST
+                )
             failures += [failure] if failure else []
         # A certain failure may be the cause of the rest, as with jobs that depend on one another.
         for failure in sorted(failures, key=lambda failure: failure.code is None):

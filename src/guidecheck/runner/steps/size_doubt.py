@@ -5,11 +5,10 @@ from dataclasses import replace
 
 from guidecheck.plan import Step
 from guidecheck.results import Result, Status
-from guidecheck.runner.failure import Failure, OwnFault
+from guidecheck.runner.failure import Failure, Kind
 from guidecheck.runner.jobs.job import Job
 from guidecheck.runner.session import SiteSession
 from guidecheck.runner.steps import allocations
-from guidecheck.syntax.modules import module_calls
 from guidecheck.syntax.statements import Call, calls
 
 # These do the same in an allocation of any size, unless a variable or a sourced file tells them of it.
@@ -57,7 +56,7 @@ class SizeDoubt:
             message = f"{cause}, where the failure that is marked as known did not show."
         elif (
             failure
-            and not isinstance(failure, OwnFault)
+            and failure.kind not in (Kind.OWN_FAULT, Kind.REFUSED)
             and (self._has_gap or not _is_own_fault(failure, result, session.shrunk))
         ):
             message = f"{cause}, which may be why this did not pass. {result.message}"
@@ -74,8 +73,7 @@ def _is_own_fault(failure: Failure, result: Result, shrunk: list[Job]) -> bool:
         return False
     printed = "\n".join([result.output, *(job.log for job in result.jobs)])
     typed = calls(failure.command)
-    loads = [call for call in module_calls(failure.command) if call.loads]
-    if loads and (len(loads) == len(typed) or "guidecheck: not loaded:" in printed):
+    if failure.modules.wanted:
         return True
     missing = re.findall(r"(?m)([^\s:]+): command not found$|execve\(\): ([^\s/]+): No such file", printed)
     if {"".join(names) for names in missing} & {word for call in typed for word in call.words}:
@@ -106,7 +104,7 @@ def _is_blind(call: Call, printed: str) -> bool:
 
 def _is_astray(step: Step, failure: Failure, session: SiteSession) -> bool:
     """Return whether the step has lost its session, failed to open it, or failed to leave it."""
-    if isinstance(failure, allocations.AllocationLost):
+    if failure.kind is Kind.ALLOCATION_LOST:
         return True
     leaves = any(re.match(r"\s*(exit|logout)\b", command.text) for command in step.commands)
     if allocations.held(session):

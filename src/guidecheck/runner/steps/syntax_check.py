@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from guidecheck.plan import Command
 from guidecheck.results import Status
-from guidecheck.runner.failure import OwnFault
+from guidecheck.runner.failure import Failure, Kind
 from guidecheck.shell import Relay, quote, script
 from guidecheck.syntax.statements import parse
 
@@ -28,7 +28,7 @@ def checked(commands: Sequence[Command], relay: Relay) -> list[Command]:
             found = re.search(r"line (\d+): (.*)", complaint)
             offset = min(int(found[1]) - 1, command.text.count("\n")) if found else 0
             message = f"bash cannot read this, so nothing in the step ran: {found[2] if found else complaint}"
-            raise OwnFault(Status.FAILED, message, command.line + offset, command.source)
+            raise Failure(Status.FAILED, message, command.line + offset, command.source, kind=Kind.OWN_FAULT)
     return [piece for command in commands for piece in (_cut(command, relay) if command in unsure else [command])]
 
 

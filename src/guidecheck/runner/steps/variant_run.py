@@ -9,12 +9,10 @@ from guidecheck.plan import Plan, Step, plan_again
 from guidecheck.results import Result, Status
 from guidecheck.results.misprint import as_details
 from guidecheck.runner.access import Access
-from guidecheck.runner.failure import Failure, failure_in
+from guidecheck.runner.failure import Failure, Kind, failure_in
 from guidecheck.runner.module_advice import module_advice
 from guidecheck.runner.session import SiteSession
 from guidecheck.runner.shims.budgeting import within_budget
-from guidecheck.runner.shims.submit import OverLimit
-from guidecheck.runner.steps import allocations
 from guidecheck.runner.steps.attempt import Attempt
 from guidecheck.runner.steps.context import PageContext
 from guidecheck.runner.steps.hints import hint
@@ -113,7 +111,7 @@ class VariantRun:
         """Hand the page over at a failure if the run asks for that, unless its session could not be opened."""
         if self._access.on_failure and is_failure(result) and (self._page or not self._is_halted):
             earlier_page = "" if step.name in self._own else step.name.partition("::")[0]
-            is_lost = isinstance(self._failure, allocations.AllocationLost)
+            is_lost = bool(self._failure and self._failure.kind is Kind.ALLOCATION_LOST)
             self._stop = Stop(step, result, earlier_page, lambda: self._page or self._arrive(), is_lost)
             self._blocker = self._blocker or result
             self._access.on_failure(self._stop)
@@ -264,8 +262,8 @@ class VariantRun:
         if failure := self._failure_in(action):
             self._failure_in(lambda: self._blame_disk(failure))
             self._doubt.failure = self._failure = failure
-            self._is_halted |= isinstance(failure, allocations.AllocationLost)
-            self._withheld = self._withheld or (name if isinstance(failure, OverLimit) else "")
+            self._is_halted |= failure.kind is Kind.ALLOCATION_LOST
+            self._withheld = self._withheld or (name if failure.kind is Kind.OVER_LIMIT else "")
             line = failure.line or blank.line
             result = replace(
                 blank,
@@ -280,7 +278,7 @@ class VariantRun:
         if failure:
             self._failure_in(attempt.jobs.abandon)
             cure = hint(failure, self._plan.steps[self._index[name]], self._plan, self._access.site.is_rehearsal)
-            result = replace(result, message=result.message + (self._advice(failure, attempt) or cure))
+            result = replace(result, message=result.message + (self._advice(failure) or cure))
         metric = self._plan.steps[self._index[name]].annotation.metric
         return replace(
             result,
@@ -299,12 +297,11 @@ class VariantRun:
         if session and failure.status is Status.FAILED and (full := session.workspace.lack_of_room(session.connection)):
             failure.status, failure.message = Status.ERROR, f"{full} That may be the cause. {failure.message}"
 
-    def _advice(self, failure: Failure, attempt: Attempt) -> str:
+    def _advice(self, failure: Failure) -> str:
         """The failure stands as it is if the site cannot be asked."""
         session, advice = self._session, []
         if session and failure.status is Status.FAILED and failure.code is not None:
-            output = "\n".join([str(attempt.output), *(job.log for job in attempt.jobs.results)])
-            self._failure_in(lambda: advice.append(module_advice(failure.command, output, session.capture)))
+            self._failure_in(lambda: advice.append(module_advice(failure.modules, session.capture)))
         return "".join(advice)
 
     def _failure_in(self, action: Callable[[], object]) -> Failure | None:

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -11,7 +12,8 @@ from guidecheck.plan import Plan, Step
 from guidecheck.plan.infer import commands
 from guidecheck.plan.infer.stand_ins import is_stand_in, near_miss
 from guidecheck.results import Result, Status
-from guidecheck.runner.failure import Failure, OwnFault
+from guidecheck.results.reasons import Missing
+from guidecheck.runner.failure import Failure, Kind
 from guidecheck.runner.steps.context import PageContext
 from guidecheck.runner.steps.inferred.evidence import Evidence, refused_directive
 from guidecheck.shell import quote
@@ -46,6 +48,7 @@ class _Excuse(NamedTuple):
 
     reason: str
     words: str
+    missing: Missing | None = None
 
 
 class Blame:
@@ -98,11 +101,7 @@ class Blame:
         for block, row in zip(self._plan.blocks, self._plan.rows, strict=True):
             if row.action == "none" and block.label in PLAIN_LABELS and block.place.order < step.block.place.order:
                 first = next(iter(commands.commands_in(block.text)), [""])
-                if (
-                    commands.is_known(first[0])
-                    and not commands.only_looks(first)
-                    and not row.reason.startswith("the tab")
-                ):
+                if commands.is_known(first[0]) and not commands.only_looks(first) and row.cause != "tab":
                     return block.line
         return None
 
@@ -117,15 +116,15 @@ class Blame:
         has_guessed_file = any(each.is_guess and _file_name(each) in used for each in self._done)
         is_guess = step.is_guess or has_guessed_file
         verdict: _Excuse | bool
-        if isinstance(failure, OwnFault) and " refused the request." in failure.message:
+        if failure.kind is Kind.REFUSED:
             script = next(iter(used.values()), "")
             verdict = self._of_request(failure.message, f"{script}\n{typed}", is_guess)
             if (at := refused_directive(failure.message, script)) is not None and (line := page.locate(script, at + 1)):
                 directive = script.split("\n")[at]
                 result = replace(result, message=f"{result.message}\nSee line {line}: {directive}")
                 result = replace(result, line=line, command=directive) if step.is_lone_job else result
-        elif seen.unloaded:
-            verdict = self._of_load(seen)
+        elif failure.modules.wanted:
+            verdict = self._of_load(failure.modules.wanted, seen)
         else:
             verdict = self._of_command(step, seen, used, is_guess, page)
         if verdict is True:
@@ -148,7 +147,8 @@ class Blame:
             return result
         far = f"The script ran as far as line {result.line}. " if step.is_lone_job and failure.command else ""
         message = f"{far}{verdict.words} {failure.message}"
-        return replace(result, status=Status.UNCHECKED, message=message, reason=verdict.reason)
+        details = {**result.details, "missing": list(verdict.missing)} if verdict.missing else result.details
+        return replace(result, status=Status.UNCHECKED, message=message, reason=verdict.reason, details=details)
 
     def _of_request(self, refusal: str, request: str, is_guess: bool) -> _Excuse | bool:
         """Like the two below, return True if the fault is plainly the page's, an excuse, or False if it is open."""
@@ -157,14 +157,16 @@ class Blame:
         at = refused_directive(refusal, request)
         suspects = request if at is None else request.split("\n")[at]
         if made_up := next(filter(is_stand_in, _VALUES.findall(suspects)), ""):
-            return _Excuse("placeholder", f"`{made_up}` stands for a value of the reader's.")
+            return _made_up_value(made_up)
         if _OF_THE_DAY.search(refusal) or _OF_ACCOUNT.search(refusal):
             return is_guess and _Excuse("unsure", "The request may be for another account, or another day.")
         return True
 
-    def _of_load(self, seen: Evidence) -> _Excuse | bool:
-        if made_up := next(filter(is_stand_in, seen.unloaded), ""):
-            return _Excuse("template", f"{made_up} stands for a module of the reader's choice.")
+    def _of_load(self, wanted: Sequence[str], seen: Evidence) -> _Excuse | bool:
+        if made_up := next(filter(is_stand_in, wanted), ""):
+            return _Excuse(
+                "template", f"{made_up} stands for a module of the reader's choice.", Missing("values", [made_up])
+            )
         missed = "\n".join(command.text for step in self._gaps for command in step.commands)
         if seen.is_module_unknown:
             return not _EXTENDS_MODULES.search(missed) and "$" not in seen.command
@@ -184,9 +186,9 @@ class Blame:
             return True
         for name in (program, *seen.missing_files, seen.missing_package):
             if name and self._is_readers(name, step, seen, is_guess):
-                return _Excuse("template", f"The reader must bring {name}.")
+                return _Excuse("template", f"The reader must bring {name}.", Missing("file", [name]))
         if not used and (made_up := next(filter(is_stand_in, seen.refused_words), "")) and not seen.missing_files:
-            return _Excuse("placeholder", f"`{made_up}` stands for a value of the reader's.")
+            return _made_up_value(made_up)
         if is_live and not self._gaps and (name := program or seen.missing_package):
             loaded = self._loaded(used, step)
             if any(not program or not _TOOLCHAIN.fullmatch(each) or _is_related(name, each) for each in loaded):
@@ -194,7 +196,7 @@ class Blame:
         if program and is_guess and not is_live and self._loaded(used, step):
             return _Excuse("needs", f"No module of this rehearsal has {program}.")
         if program and step.is_lone_job and not self._gaps:
-            return _Excuse("template", f"The reader must bring {program}.")
+            return _Excuse("template", f"The reader must bring {program}.", Missing("file", [program]))
         return False
 
     def _lacks_site_path(self, step: Step, seen: Evidence, used: dict[str, str], page: PageContext) -> bool:
@@ -254,6 +256,10 @@ class Blame:
         """Return the modules that the page has loaded so far, with those that these steps and scripts load."""
         texts = [*(command.text for step in (*self._done, *steps) for command in step.commands), *used.values()]
         return [name for text in texts for call in module_calls(text) for name in call.loads]
+
+
+def _made_up_value(word: str) -> _Excuse:
+    return _Excuse("placeholder", f"`{word}` stands for a value of the reader's.", Missing("values", [word]))
 
 
 def _is_our_doing(step: Step, result: Result) -> bool:

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from guidecheck.plan.infer.commands import commands_in, is_known
-from guidecheck.syntax.modules import module_calls
 
-_NOT_LOADED = re.compile(r"(?m)^guidecheck: not loaded: (.+) \(loaded: ")
 _UNKNOWN_MODULE = re.compile(r"module\(s\) are unknown|Unable to locate a modulefile")
 _NO_COMMAND = re.compile(
     r"(?m)([^\s:]+): (?:command )?not found$|execve\(\): (?:\S*/)?([^\s/]+): No such file|^Executable: ([^\s/]+)$"
@@ -48,17 +46,6 @@ class Evidence:
         """The command's words, and the values of its options."""
         found = [word for words in commands_in(self.command.rstrip("\\")) for word in words]
         return [word.rpartition("=")[2] for word in found if word != ">"]
-
-    @cached_property
-    def unloaded(self) -> list[str]:
-        """The modules that the command failed to load."""
-        calls = module_calls(self.command)
-        if not any(call.loads for call in calls):
-            return []
-        named = [name for call in calls for name in call.loads]
-        reported = [name for names in _NOT_LOADED.findall(self.printed) for name in names.split()]
-        own = [name for name in reported if name in named or "$" in self.command]
-        return own or (named if len(calls) == len(commands_in(self.command)) else [])
 
     @property
     def is_module_unknown(self) -> bool:
