@@ -1,4 +1,4 @@
-"""Blocks in, Findings out."""
+"""Finds the faults in a page that need no login to be seen."""
 
 from guidecheck.lint.finding import Correction, Finding
 from guidecheck.lint.page import lint_page

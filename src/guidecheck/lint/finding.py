@@ -1,4 +1,4 @@
-"""What lint reports."""
+"""Holds what lint reports."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +9,7 @@ Severity = Literal["error", "warning"]
 
 @dataclass(frozen=True)
 class Correction:
-    """A certain cure: put `new` for the first `old` in the finding's line of the file."""
+    """Gives a certain cure: put `new` for the first `old` in the finding's line of the file."""
 
     old: str
     new: str
@@ -17,7 +17,7 @@ class Correction:
 
 @dataclass(frozen=True)
 class Finding:
-    """An error is a fault on any cluster; a warning is a likely one."""
+    """Reports one fault. An error is a fault on any cluster; a warning is a likely one."""
 
     path: Path
     line: int
@@ -29,7 +29,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Flaw:
-    """What a rule yields: a finding whose line counts from 0 in its block."""
+    """Holds a finding as a rule yields it, with its line counted from 0 in its block."""
 
     line: int
     rule: str

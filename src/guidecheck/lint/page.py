@@ -1,4 +1,4 @@
-"""Every rule, over every block of a page."""
+"""Applies every rule to every block of a page."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -20,7 +20,7 @@ _ABOUT_MARKUP = re.compile(r"this (code block|comment) is")
 def lint_page(
     page: Page, site: Site | None = None, off: Collection[str] = (), options: Collection[str] = ()
 ) -> list[Finding]:
-    """The findings in line order. `off` and `options` add to the site's own."""
+    """Return the page's findings in line order. `off` and `options` add to the site's own."""
     off, options = {*off, *(site.lint.off if site else ())}, {*options, *(site.lint.options if site else ())}
     for cause, cure in unknown_rules(sorted(off)):
         raise GuidecheckError(f"{cause}. {cure}")
@@ -78,7 +78,7 @@ def _page_faults(page: Page) -> Iterator[Finding]:
 
 
 def _once(findings: Iterator[Finding]) -> Iterator[Finding]:
-    """An option that may be the site's own is worth one warning a page."""
+    """Yield each finding once. An option that may be the site's own is worth one warning a page."""
     seen: set[tuple[int, str]] = set()
     for finding in findings:
         is_doubt = finding.rule == "unknown-option" and finding.severity == "warning"

@@ -1,4 +1,4 @@
-"""A project's own lint settings, which need no site file."""
+"""Reads a project's own lint settings, which need no site file."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -20,12 +20,12 @@ class _File(Model):
 
 
 def project_settings(start: Path) -> Lint:
-    """The `lint:` key of the nearest guidecheck.yml at or above this file or folder, within its repository."""
+    """Return the `lint:` key of the nearest guidecheck.yml at or above this path, within its repository."""
     return _read(path) if (path := find_project_file(start)) else Lint()
 
 
 def unknown_rules(names: Iterable[str]) -> list[tuple[str, str]]:
-    """A cause and a cure for each name that is no rule's."""
+    """Return a cause and a cure for each name that is no rule's."""
     unknown = (name for name in names if name not in rule_names())
     return [(f"there is no lint rule '{name}'", suggest(name, rule_names())) for name in unknown]
 

@@ -1,4 +1,4 @@
-"""The names of modules and partitions, checked against a site's snapshot."""
+"""Checks the names of modules and partitions against a site's snapshot."""
 
 from collections.abc import Iterator
 
@@ -18,7 +18,7 @@ def snapshot_of(project: Project, site: Site) -> Snapshot | None:
 
 
 def offline_findings(page: Page, site: Site, snapshot: Snapshot) -> list[Finding]:
-    """In line order. A block is read as the live site's probe would read it."""
+    """Return the findings in line order. A block is read as the live site's probe would read it."""
     findings = [
         finding
         for probe in probes_of(page, site)
@@ -31,12 +31,12 @@ def offline_findings(page: Page, site: Site, snapshot: Snapshot) -> list[Finding
 
 
 def probes_of(page: Page, site: Site) -> list[ModuleProbe | RequestProbe]:
-    """Those that the live site would be asked, with nothing replaced for a rehearsal's sake."""
+    """Return the probes that the live site would be asked, with nothing replaced for a rehearsal's sake."""
     return [probe for probe in plan_probes(page, site.connected_by("local://")) if not probe.unchecked]
 
 
 def partitions_named(probe: RequestProbe) -> Iterator[tuple[str, int]]:
-    """Each with its line. Another cluster's or another server's are left out."""
+    """Yield each partition of the request, with its line. Another cluster's or another server's are left out."""
     if any(option.name in ("clusters", "cluster") for option in probe.options):
         return
     for option in probe.options:

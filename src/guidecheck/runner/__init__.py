@@ -1,4 +1,4 @@
-"""Steps in, results out."""
+"""Runs steps, probes and tasks on a site, and gives each a result."""
 
 from guidecheck.runner.access import Access, Run
 from guidecheck.runner.jobs.cleanup import clear

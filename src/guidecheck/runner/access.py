@@ -1,4 +1,4 @@
-"""A run, and its way to one site."""
+"""Describes a run, and connects it to one site."""
 
 import secrets
 import time
@@ -22,7 +22,7 @@ _PAUSES = (0.5, 2, 5, 15, 40)
 
 @dataclass(frozen=True)
 class Run:
-    """What all the workers of a run share. `scratch` is a folder on this machine that goes when the run ends."""
+    """Holds what all the workers of a run share. `scratch` is a local folder that is removed when the run ends."""
 
     id: str
     root: Path
@@ -51,11 +51,11 @@ class Access:
         return Budget(self.shared("budget.json"), total, self.share) if total else None
 
     def shared(self, name: str) -> Path:
-        """A file of this site's that every worker sees."""
+        """Return the path of a file for this site that every worker sees."""
         return self.run.scratch / f"{self.site.name}.{name}"
 
     def connect(self) -> Relay:
-        """Once a login has been refused, no worker tries again."""
+        """Open a connection to the site. Once a login has been refused, no worker tries again."""
         refusal = self.shared("refused")
         with FileLock(self.shared("login.lock")):
             if refusal.exists():
@@ -69,7 +69,7 @@ class Access:
 
 
 class ControlConnection:
-    """A connection for questions that may be asked twice: it is made anew if it is lost."""
+    """Runs our own commands beside a page's shell. It reconnects if it is lost, so a command may run twice."""
 
     def __init__(self, access: Access) -> None:
         self._access = access

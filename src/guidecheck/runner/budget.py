@@ -18,7 +18,7 @@ Grant = Literal["reserved", "wait", "refused"]
 
 @dataclass
 class Share:
-    """One page's part in the budget, over all the sessions in which it is followed."""
+    """Holds one page's part in the budget, over all the sessions in which it is followed."""
 
     page: str = ""
     #: What an earlier run found that it needs at least. That much is set aside for it before it spends any.
@@ -55,7 +55,7 @@ class _Page:
 
 
 class Budget:
-    """The account as one page sees it. It lies in the file `path`."""
+    """Reserves and charges node time for one page. The account lies in the file `path`."""
 
     def __init__(self, path: Path, total: float, share: Share) -> None:
         self._path, self.total, self.share = path, total, share

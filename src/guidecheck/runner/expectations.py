@@ -1,4 +1,4 @@
-"""What a step's output must hold, checked as it streams by."""
+"""Checks a step's output against what it must hold, as that streams by."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -16,7 +16,7 @@ Binder = Callable[[str], str]
 
 
 class Shown:
-    """The output that a page shows for one command."""
+    """Compares what one command prints with the output that the page shows for it."""
 
     def __init__(self, lines: Sequence[str], bind: Binder) -> None:
         self._sought = list(lines)
@@ -38,14 +38,14 @@ class Shown:
 
 
 class MeantFailure:
-    """A step's `exit=`."""
+    """Tells the failure that a step's `exit=` expects from any other."""
 
     def __init__(self, status: int | str | None) -> None:
         self._status = status
         self.was_seen = False
 
     def check(self, failure: Failure) -> None:
-        """Raises it, unless it is the failure that is meant."""
+        """Raise the failure, unless it is the one that is expected."""
         if failure.code is None or not self._status:
             raise failure
         if self._status not in ("nonzero", failure.code):
@@ -55,7 +55,7 @@ class MeantFailure:
 
 
 class Expectations:
-    """A step's `expect`, `expect-re`, `reject` and `metric`."""
+    """Checks a step's `expect`, `expect-re`, `reject` and `metric`."""
 
     def __init__(self, note: Annotation, bind: Binder) -> None:
         self._note, self._bind = note, bind
@@ -82,7 +82,7 @@ class Expectations:
                 self._figure = found[1]
 
     def hang_on_the_end(self, printed: Output) -> bool:
-        """Whether more output could change the verdict. `printed` may hold some that has not been read yet."""
+        """Return whether more output could change the verdict. `printed` may hold some that has not been read yet."""
         if self._note.metric:
             return True
         printed.flush()
@@ -90,7 +90,7 @@ class Expectations:
 
     @property
     def metrics(self) -> dict[str, float]:
-        """The last figure printed counts, since the first ones are often a warm-up's."""
+        """Return the last figure that was printed, since the first ones are often a warm-up's."""
         value = number(self._figure or "")
         return {self._note.metric.name: value} if self._note.metric and value is not None else {}
 
@@ -111,7 +111,7 @@ class Expectations:
 
 
 def number(text: str) -> float | None:
-    """`1,234.5` is a number; `1,5` is not, as it could be read two ways. Nor is nan."""
+    """Return the text's number, or None. `1,234.5` is one; `1,5` could be read two ways, and is not. Nor is nan."""
     text = text.strip().rstrip(".")
     plain = r"[-+]?(\d+|\d{1,3}(,\d{3})+)?(\.\d+)?([eE][-+]?\d{1,2})?"
     return float(text.replace(",", "")) if re.fullmatch(plain, text, re.ASCII) and re.match(r"[-+.]*\d", text) else None
@@ -130,7 +130,7 @@ def out_of_bounds(metric: Metric, value: float) -> str:
 
 
 def _last_whole_lines(text: str) -> str:
-    """What is read again with the next piece, so that a match may span the two. A cut line could match `^` wrongly."""
+    """Return the lines to read again with the next piece, so that a match may span the two. A cut line could match `^`."""
     end = text[-_OVERLAP:]
     end = end if len(text) <= _OVERLAP else end.partition("\n")[2]
     return end if not end or end.endswith("\n") else end + "\n"

@@ -13,7 +13,7 @@ from guidecheck.results import Status
 
 
 class Kind(Enum):
-    """The failures that some later code treats in a way of its own."""
+    """Names the failures that some later code treats in a way of its own."""
 
     OTHER = auto()
     #: The scheduler refused a request as the page wrote it.
@@ -32,7 +32,7 @@ class Kind(Enum):
 
 
 class FailedLoad(NamedTuple):
-    """The modules that a command did not load, and those that were loaded then."""
+    """Lists the modules that a command did not load, and those that were loaded then."""
 
     wanted: Sequence[str] = ()
     loaded: Sequence[str] = ()
@@ -58,7 +58,7 @@ class Failure(Exception):
 
 
 def failure_in(action: Callable[[], object], root: Path) -> Failure | None:
-    """Whatever goes wrong becomes one item's result, so that the run goes on and clears up."""
+    """Call `action`, and return whatever goes wrong as a Failure, so that the run goes on and clears up."""
     try:
         action()
     except Failure as failure:
@@ -77,6 +77,6 @@ def failure_in(action: Callable[[], object], root: Path) -> Failure | None:
 
 
 def last_lines(output: str, count: int = 8) -> str:
-    """The end of some output, to follow a message."""
+    """Return the end of some output, to follow a message."""
     lines = [line.rstrip()[:300] for line in output.rsplit("\n", 4 * count) if line.strip()][-count:]
     return "".join(f"\n{line}" for line in lines)

@@ -1,4 +1,4 @@
-"""What a run has left on a site, written down before it is made, so that it can be cleared after any death."""
+"""Notes each folder and job before it is made on a site, so that it can be cleared up even after a crash."""
 
 import json
 import os
@@ -17,7 +17,7 @@ _LONGEST_SILENCE = 24 * 3600
 
 @dataclass
 class Entry:
-    """One page's visit. Its file is removed once nothing is left to clear."""
+    """Lists what one session has on a site. Its file is removed once nothing is left to clear."""
 
     run: str
     site: str

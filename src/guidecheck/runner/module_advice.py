@@ -1,4 +1,4 @@
-"""What to do about a module that did not load."""
+"""Says what to do about a module that did not load."""
 
 import re
 
@@ -17,7 +17,7 @@ _NOT_LOADED = re.compile(r"^guidecheck: not loaded: (.+) \(loaded: (.*)\)$", re.
 
 
 def ask_catalogue(capture: Capture) -> Catalogue:
-    """One question to the site. The catalogue is empty where there is no module system that we know."""
+    """Ask the site for all its modules. The catalogue is empty where there is no module system that we know."""
     branches = (f"if {system.sign}; then echo '= {system.name}'\n{system.question}\n" for system in _SYSTEMS)
     name, _, answer = capture(f"{'el'.join(branches)}fi").stdout.partition("\n")
     return next((system.read(answer) for system in _SYSTEMS if name == f"= {system.name}"), Catalogue())

@@ -16,7 +16,7 @@ _MOST_VERSIONS = 6
 
 
 @dataclass(frozen=True)
-class _TraceEntry:
+class _FailedModule:
     call: PageCall
     module: str
     output: str
@@ -30,14 +30,14 @@ class _TraceEntry:
 
 @dataclass
 class _Shell:
-    """A throw-away shell. A command that fails leaves it as it was."""
+    """Loads modules in a throw-away shell. A command that fails leaves it as it was."""
 
     prober: Prober
     #: Load what the catalogue advises in the place of a module that fails.
     mends: bool = False
     state: State = ()
     loaded: tuple[str, ...] = ()
-    failures: list[_TraceEntry] = field(default_factory=list)
+    failures: list[_FailedModule] = field(default_factory=list)
     output: str = ""
 
     def follow(self, calls: Sequence[PageCall]) -> "_Shell":
@@ -45,7 +45,7 @@ class _Shell:
             names = each.call.loads
             if self._run(each.words) or not names:
                 if each.call.is_optional and not any(_package(name) in map(_package, self.loaded) for name in names):
-                    self.failures.append(_TraceEntry(each, names[0], self.output, self.state, self.loaded))
+                    self.failures.append(_FailedModule(each, names[0], self.output, self.state, self.loaded))
             elif each.call.is_swap:
                 # A page may explain `swap` without having loaded anything.
                 if any(not self._run(("module", "load", name)) for name in each.call.unloads):
@@ -57,14 +57,14 @@ class _Shell:
         return self
 
     def _narrow(self, each: PageCall) -> None:
-        """The command fails as a whole, so its modules are loaded one by one."""
+        """Find which of a failed command's modules are at fault, by loading them one by one."""
         names, output, is_found = each.call.loads, self.output, False
         for name in names:
             if len(names) == 1 or not self._run(("module", "load", name)):
                 self._fail(each, name)
                 is_found = True
         if not is_found:
-            self.failures.append(_TraceEntry(each, names[-1], output, self.state, self.loaded))
+            self.failures.append(_FailedModule(each, names[-1], output, self.state, self.loaded))
 
     def _run(self, words: Words) -> bool:
         loading = self.prober.load(self.state, words)
@@ -74,7 +74,7 @@ class _Shell:
         return loading.worked
 
     def _fail(self, each: PageCall, name: str) -> None:
-        failure = _TraceEntry(each, name, self.output, self.state, self.loaded)
+        failure = _FailedModule(each, name, self.output, self.state, self.loaded)
         advice = _advice(self.prober, failure) if self.mends else None
         mended = (*advice.prerequisites, advice.replacement or name) if advice else ()
         if not mended or not all(self._run(("module", "load", module)) for module in mended):
@@ -102,7 +102,7 @@ def probe_modules(prober: Prober, probe: ModuleProbe) -> Verdict:
     return _failed(prober, faults) if faults else next(filter(None, excuses))
 
 
-def _passed(probe: ModuleProbe, allowed: Sequence[_TraceEntry]) -> Verdict:
+def _passed(probe: ModuleProbe, allowed: Sequence[_FailedModule]) -> Verdict:
     notes = tuple(f"{each.module} did not load, which the page allows for" for each in allowed)
     if len(allowed) >= sum(len(each.call.loads) for each in probe.calls):
         return Verdict(Status.UNCHECKED, f"{'; '.join(notes)}.")
@@ -110,7 +110,7 @@ def _passed(probe: ModuleProbe, allowed: Sequence[_TraceEntry]) -> Verdict:
 
 
 def _other_readings(probe: ModuleProbe) -> Iterator[tuple[str, Sequence[PageCall], Sequence[PageCall]]]:
-    """Other ways in which a reader may come to the block: what to say of each, what goes before, and what is run."""
+    """Yield other ways in which a reader may come to the block: a note, what goes before, and what is run."""
     typed = [each for each in probe.history if not each.in_script]
     paths = [each for each in probe.history if "use" in each.words]
     if probe.history:
@@ -125,9 +125,9 @@ def _other_readings(probe: ModuleProbe) -> Iterator[tuple[str, Sequence[PageCall
 
 
 def _excuse(
-    prober: Prober, probe: ModuleProbe, failure: _TraceEntry, failures: Sequence[_TraceEntry]
+    prober: Prober, probe: ModuleProbe, failure: _FailedModule, failures: Sequence[_FailedModule]
 ) -> Verdict | None:
-    """Why this may be no fault of its own line."""
+    """Return a verdict if the failure may be no fault of its own line, or else None."""
     advice, catalogue = _advice(prober, failure), prober.catalogue(failure.state)
     may_exist = not advice or bool(catalogue.named(failure.module))
     before = [each for each in failures[: failures.index(failure)] if each.module != failure.module]
@@ -150,7 +150,7 @@ def _excuse(
     return None
 
 
-def _failed(prober: Prober, faults: Sequence[_TraceEntry]) -> Verdict:
+def _failed(prober: Prober, faults: Sequence[_FailedModule]) -> Verdict:
     messages: list[str] = []
     details = []
     for fault in faults:
@@ -181,7 +181,7 @@ def _cause(name: str, advice: Advice | None, catalogue: Catalogue) -> tuple[str,
     return f"{name} is gone", f"{', '.join(older)} and {newest} exist" if older else f"{newest} exists"
 
 
-def _advice(prober: Prober, failure: _TraceEntry) -> Advice | None:
+def _advice(prober: Prober, failure: _FailedModule) -> Advice | None:
     return advise(failure.module, prober.catalogue(failure.state), failure.loaded)
 
 

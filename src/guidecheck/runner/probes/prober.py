@@ -1,4 +1,4 @@
-"""The questions that probes put to a site. Each is asked once a run, whichever page or worker has it first."""
+"""Puts the probes' questions to a site. Each is asked once a run, whichever page or worker has it first."""
 
 import hashlib
 import json
@@ -43,7 +43,7 @@ class Loading:
 
 
 class Prober:
-    """One login shell, opened when it is first needed. Raises SiteError."""
+    """Asks in one login shell, which is opened when it is first needed. Its methods raise SiteError."""
 
     def __init__(self, access: Access) -> None:
         self.access = access
@@ -83,7 +83,7 @@ class Prober:
             session.close(is_queue_checked=True)
 
     def once(self, question: object, ask: Callable[[], Any]) -> Any:
-        """The answer must be plain data."""
+        """Return the answer to a question, and call `ask` only if no worker has yet. The answer must be plain data."""
         key = _key(question)
         if key not in self._answers:
             path = self.access.shared(f"probe-{key}")
@@ -119,7 +119,7 @@ class Prober:
         return self._worked((*state, words), done.stdout)
 
     def _load_ahead(self, words: Words) -> None:
-        """Only what works counts. What fails or hangs is asked again alone, so no load is blamed for another."""
+        """Do the next few loads at once. One that fails or hangs is asked again alone, so none is blamed for another."""
         del self.foreseen[words]
         several = [words, *islice(self.foreseen, _AT_ONCE - 1)]
         for each in several[1:]:
@@ -138,7 +138,7 @@ class Prober:
         return Loading(True, output, loaded.replace(":", " ").split())
 
     def _restore(self, state: State) -> None:
-        """Another worker may have been the one to get there."""
+        """Repeat the loads that lead to this state, if it was another worker that did them."""
         self.session  # noqa: B018 (a new shell has saved nothing)
         start = next((end for end in range(len(state), 0, -1) if state[:end] in self._saved), 0)
         for end in range(start, len(state)):
@@ -146,7 +146,7 @@ class Prober:
                 raise SiteError(f"`{' '.join(state[end])}` worked earlier in this run, and now does not.")
 
     def catalogue(self, state: State) -> Catalogue:
-        """Every module there is, with the folders that the page has added."""
+        """Return every module there is, with those in the folders that the page has added."""
         uses = tuple(words for words in state if "use" in words)
 
         def ask() -> dict[str, Any]:
@@ -161,7 +161,7 @@ class Prober:
         return self._catalogues[uses]
 
     def write_header(self, text: str) -> str:
-        """Gives the file's path."""
+        """Write a job header to the workspace, and return the file's path."""
         path = f"{self.session.workspace.state}/header.sh"
         self.session.connection.relay.check(write_command(quote(path), text), "write in the workspace")
         return path
@@ -187,7 +187,7 @@ class Prober:
 
 @contextmanager
 def lasting_probers(run: Run) -> Iterator[None]:
-    """Within this, all the pages of the run share one Prober for each site."""
+    """Have all the pages of the run share one Prober for each site, for as long as this lasts."""
     _lasting[run.id] = {}
     try:
         yield

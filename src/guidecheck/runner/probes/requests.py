@@ -108,7 +108,7 @@ class _Asker:
             return DryRun(Answer.UNSURE, note="this qsub is Grid Engine's")
 
     def narrow(self, options: Sequence[Option], refusal: DryRun) -> list[Option]:
-        """The fewest options that get the same refusal, the one most at fault first."""
+        """Return the fewest options that get the same refusal, the one most at fault first."""
 
         def is_named(option: Option) -> bool:
             words = [f"--{option.name}" if option.name else "", option.value if len(option.value or "") > 2 else ""]
@@ -134,5 +134,5 @@ class _Asker:
 
 
 def _quoted(word: str) -> str:
-    """As a directive quotes."""
+    """Return the word, quoted as a directive would be."""
     return word if re.fullmatch(r"[^\s\"'#\\]+", word) else '"' + re.sub(r'(["\\])', r"\\\1", word) + '"'

@@ -1,4 +1,4 @@
-"""A page's probes in, results out."""
+"""Runs a page's probes, and gives each a result."""
 
 import time
 from dataclasses import replace
@@ -16,23 +16,23 @@ from guidecheck.sites import Site
 
 
 def blank_probe_result(site: Site, path: str, probe: Probe) -> Result:
-    """A probe's result before anything is known of it."""
+    """Return a probe's result before anything is known of it."""
     name = f"{path}::{site.name}::{probe.name}"
     return Result(name, site.name, site.target, "probe", path, probe.block.line, Status.BLOCKED, digest=probe.digest)
 
 
 def first_load(probe: Probe) -> Words:
-    """The load that it will ask of a fresh login, if it begins with one."""
+    """Return the load that a probe will ask of a fresh login, if it begins with one."""
     if not isinstance(probe, ModuleProbe) or probe.unchecked:
         return ()
     return next((each.words if each.call.loads else () for each in (*probe.history, *probe.calls)), ())
 
 
 class ProbeRun:
-    """Probes may be asked for in any order. Nothing is done on the site until one needs it. `close` must follow."""
+    """Runs probes in any order. Nothing is done on the site until one needs it. `close` must follow."""
 
     def __init__(self, access: Access, page: Page, path: str, probes: list[Probe] | None = None) -> None:
-        """`probes` saves planning the page again."""
+        """Plan the page's probes, unless `probes` gives them."""
         self._access, self._page, self._path = access, page, path
         self._probes = {each.name: each for each in (plan_probes(page, access.site) if probes is None else probes)}
         self.names = list(self._probes)

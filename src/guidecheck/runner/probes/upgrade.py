@@ -39,7 +39,7 @@ class _Retired:
 
 @dataclass
 class _Trial:
-    """A page with one block's retired modules replaced, and what its probes then say."""
+    """Holds a page with one block's retired modules replaced, and what its probes then say."""
 
     source: Source
     results: dict[str, Result]
@@ -51,7 +51,7 @@ class _Trial:
 
 
 def upgraded(access: Access, source: Source, tell: Callable[[int, str], None]) -> Source:
-    """`tell` hears of each change, and of each that is withheld. Raises SiteError."""
+    """Return the page with its modules mended. `tell` is given each change, made or withheld. Raises SiteError."""
     now = _Trial(source, _probed(access, source))
     for name in list(now.results):
         needed = [name, *(other for other, result in now.results.items() if result.status is Status.PASSED)]
@@ -71,7 +71,7 @@ def upgraded(access: Access, source: Source, tell: Callable[[int, str], None]) -
 
 
 def _best(access: Access, start: _Trial, name: str, needed: list[str]) -> _Trial:
-    """The nearest versions, unless another version of one module lets more of the page load."""
+    """Return the trial with the nearest versions, unless another version of one module lets more of the page load."""
     best = nearest = _tried(access, start, name, {})
     everything = list(start.results)
     choices = [{old.name: other} for old in nearest.changes for other in old.alternatives[1:]]
@@ -111,7 +111,7 @@ def _tried(access: Access, start: _Trial, name: str, chosen: Mapping[str, str]) 
 
 
 def _with_unloads(access: Access, source: Source, old: _Retired, new: str) -> Source:
-    """A later swap or unload has to name what is now loaded."""
+    """Return the page with the new name in each later swap or unload too."""
     for each in page_calls(source.page, access.site):
         if old.name in each.call.unloads and each.line >= old.line:
             source = with_module(source, each.line_of(old.name), old.name, new, only_unloads=True) or source
@@ -119,7 +119,7 @@ def _with_unloads(access: Access, source: Source, old: _Retired, new: str) -> So
 
 
 def _probed(access: Access, source: Source) -> dict[str, Result]:
-    """The site is asked each question once, so a page that is probed again costs only what has changed."""
+    """Return the results of the page's module probes. Only what has changed since the last time costs a question."""
     page = source.page
     probes = plan_probes(page, access.site)
     with closing(ProbeRun(access, page, str(source.path), probes)) as run:
@@ -131,7 +131,7 @@ def _probed(access: Access, source: Source) -> dict[str, Result]:
 
 
 def _retired(result: Result) -> Iterator[_Retired]:
-    """A module with only a like name may be other software, so it takes a person to choose that."""
+    """Yield the modules that can be replaced. One with only a like name may be other software, so it is left."""
     if result.status is Status.FAILED:
         for fault in (result.details, *result.details.get("others", ())):
             old, new = fault.get("module"), fault.get("replacement")

@@ -1,4 +1,4 @@
-"""What came of a probe."""
+"""Holds what came of a probe."""
 
 from dataclasses import dataclass, field
 from typing import Any

@@ -15,7 +15,7 @@ def held(session: SiteSession) -> list[Job]:
 
 
 def note_depth(session: SiteSession, line: int) -> None:
-    """After a statement that has opened a session."""
+    """Note at which depth of the shell an allocation is, after the statement that has opened its session."""
     for job in session.tracker.jobs:
         if (job.is_session or (job.is_attached and job.line == line)) and job.is_submitting and job.depth is None:
             job.depth = session.shell.depth
@@ -23,7 +23,7 @@ def note_depth(session: SiteSession, line: int) -> None:
 
 
 def check(session: SiteSession, monitor: StepMonitor, said: str = "") -> None:
-    """Raises Failure if one has ended that the page did not give back. `said`: a session has broken off."""
+    """Raise Failure if an allocation has ended that the page did not give back. `said` is why a session broke off."""
     open_now = [job for job in held(session) if said or (job.depth or 0) <= session.shell.depth]
     if not open_now:
         return

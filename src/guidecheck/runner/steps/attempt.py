@@ -1,4 +1,4 @@
-"""One try at one step."""
+"""Makes one attempt at one step: writes its file, types its commands, and judges what they do."""
 
 import re
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ _LOGS_OUT = re.compile(r"\s*(exit|logout)\s*(#.*)?")
 
 
 class Attempt:
-    """`run` and `finish` raise Failure or SiteError. What was gathered until then stays in the attributes."""
+    """Runs a step. `run` and `finish` raise Failure or SiteError; what was gathered until then stays in it."""
 
     def __init__(self, page: PageContext, step: Step, prompt: PromptKeeper | None = None) -> None:
         self._prompt = prompt
@@ -60,7 +60,7 @@ class Attempt:
         self.jobs = StepJobs(page, step, self._monitor, self._meant, self.expectations, self.output, self.adaptations)
 
     def run(self, is_last: bool) -> None:
-        """With wait=false, this leaves the step's batch jobs, and what is expected of the output, to `finish`."""
+        """Run the step. With wait=false, its batch jobs and what is expected of its output are left to `finish`."""
         self._session.tracker.step = self._step.name
         self._page.ids.expect(self._step.name, self._step.example_jobs)
         try:
@@ -102,7 +102,7 @@ class Attempt:
         self._conclude()
 
     def _pass_over(self, commands: Sequence[Command], after: Command | None = None) -> None:
-        """What is meant for a session that was not opened must not run on the login node. Look for its end."""
+        """Skip commands that are meant for a session which did not open, and note whether they would have left it."""
         rest = [command for command in commands if not after or command.line > after.line]
         has_left = any(_LOGS_OUT.fullmatch(command.text) for command in rest)
         self._session.missing_session = "" if has_left else self._session.missing_session or self._step.name
@@ -268,6 +268,6 @@ class Attempt:
 
 
 def _needs_results(commands: Sequence[Command]) -> bool:
-    """Whether a reader would wait for the block's jobs before the first of these."""
+    """Return whether a reader would wait for the block's jobs before the first of these commands."""
     names = [{call.name for call in calls(command.text)} for command in commands]
     return not names[0] <= _NEEDS_NO_RESULT and not any(each & _CONTROLS_JOBS for each in names)

@@ -23,7 +23,7 @@ class Background:
 
     @contextmanager
     def watching(self, text: str) -> Iterator[None]:
-        """Around a statement. Others' processes, such as a server's, are never waited for."""
+        """Note the processes that a statement starts in order to submit. Others, such as servers, are not awaited."""
         if self._session.shell.in_python or not self._submits_in_background(text):
             yield
             return
@@ -33,7 +33,7 @@ class Background:
         self._processes |= self._running() - before
 
     def settle(self, wait: bool) -> None:
-        """Until those processes have ended or, with wait=false, until they are only waiting for their jobs."""
+        """Wait until those processes have ended or, with wait=false, until they are only waiting for their jobs."""
         if not self._is_used:
             return
         shell, tracker = self._session.shell, self._session.tracker

@@ -1,4 +1,4 @@
-"""What the steps of one page share while it is followed."""
+"""Holds what the steps of one page share while it is followed."""
 
 import posixpath
 import re
@@ -41,14 +41,14 @@ class PageContext:
 
     @cached_property
     def is_sound(self) -> bool:
-        """Whether the whole page is well formed, so that no step need be checked by itself."""
+        """Return whether the whole page is well formed, so that no step need be checked by itself."""
         return is_sound(
             [command for step in self.plan.steps if not step.refusal for command in step.commands],
             self.session.connection.relay,
         )
 
     def saved_before(self, step: Step) -> dict[str, str]:
-        """The texts of the files that the steps before this one save, by their base names."""
+        """Return the texts of the files that the steps before this one save, by their base names."""
         texts: dict[str, str] = {}
         for other, saved in self._savers:
             if self._places[other.name] >= self._places[step.name] + step.is_lone_job:
@@ -61,7 +61,7 @@ class PageContext:
         return [(step, saved) for step in self.plan.steps if (saved := _saved_by(step))]
 
     def _scripts(self) -> Iterator[tuple[str, str]]:
-        """The names under which the page keeps commands for later: files, here-documents and functions."""
+        """Yield the name and text of each file, here-document and function in which the page keeps commands."""
         for step in self.plan.steps:
             yield from _saved_by(step).items()
             for command in step.commands:
@@ -69,7 +69,7 @@ class PageContext:
                     yield function[1] or function[2], command.text
 
     def bind(self, text: str, line: int, adaptations: list[str]) -> str:
-        """The text with real job ids. Raises Failure."""
+        """Return the text with real job ids. Raises Failure."""
         text = self.ids.bind(text, adaptations)
         if JOB_ID in text:
             message = "This needs the id of the page's latest job, but none has been submitted."
@@ -77,7 +77,7 @@ class PageContext:
         return text
 
     def typed_at(self, line: int) -> str | None:
-        """What the page has on a line of any statement, as in a function that it defined earlier."""
+        """Return what the page has on a line of any statement, as in a function that it defined earlier."""
         for step in reversed(self.plan.steps):
             for command in step.commands:
                 if 0 <= line - command.line <= command.source.count("\n"):
@@ -85,7 +85,7 @@ class PageContext:
         return None
 
     def remember(self, block: Block, text: str, line: int | None = None) -> None:
-        """Some text of the page, as it went to the site: a block, or its statement on `line`.
+        """Keep a block, or its statement on `line`, as it went to the site.
 
         A job script may turn out to be in it.
         """
@@ -93,7 +93,7 @@ class PageContext:
         self._texts.append((lines[lines.index(line) :] if line in lines else lines, text))
 
     def locate(self, script: str, number: int) -> int | None:
-        """The page's line for a line of a job script: of those that read the same, the best match."""
+        """Return the page's line for a line of a job script. Of those that read the same, the best match wins."""
         lines = [line.strip() for line in script.split("\n")]
         best: tuple[int, int] | None = None
         for numbers, text in self._texts:
@@ -113,7 +113,7 @@ class PageContext:
 
 
 def _saved_by(step: Step) -> dict[str, str]:
-    """As a file block, or in here-documents."""
+    """Return the texts that a step saves, as a file block or in here-documents, by their base names."""
     saved = {posixpath.basename(step.file.name): step.file.data.decode(errors="replace")} if step.file else {}
     for command in step.commands:
         saved |= here_scripts(command.text)

@@ -1,4 +1,4 @@
-"""The cure for a failure that comes from how a page is marked up, and not from the site."""
+"""Suggests a cure for a failure that comes from how a page is marked up, and not from the site."""
 
 from guidecheck.blocks.prompts import split_prompts
 from guidecheck.plan import Plan, Step
@@ -7,7 +7,7 @@ from guidecheck.syntax.statements import calls
 
 
 def hint(failure: Failure, step: Step, plan: Plan, is_rehearsal: bool) -> str:
-    """A line to follow the message, or nothing."""
+    """Return a line to follow the failure's message, or ""."""
     # Only what the site printed is read here: it follows the first line.
     block, message = step.block, failure.message.partition("\n")[2]
     nameless = [row.line for row in plan.rows if row.cause == "not-inferred" and row.line < block.line]

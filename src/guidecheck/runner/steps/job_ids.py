@@ -32,7 +32,7 @@ class JobIds:
         return {job.id.removesuffix("[]"): shown.get(job.id, "") for job in self._jobs if job.id}
 
     def _announced(self, step: str, count: int) -> list[Job]:
-        """If the page shows fewer ids than the step has jobs, those of `id=$(sbatch --parsable x)` are the unshown."""
+        """Return the step's jobs that the page shows ids for. `id=$(sbatch --parsable x)` shows none."""
         jobs = [job for job in self._jobs if job.step == step and job.id]
         loud = [job for job in jobs if not (job.request and "parsable" in job.request.values)]
         return loud if len(jobs) > count and len(loud) >= count else jobs

@@ -1,4 +1,4 @@
-"""The jobs of one try at one step: which they are, when they are due, and what came of them."""
+"""Waits for the jobs of one attempt at a step, and judges them."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -36,7 +36,7 @@ class StepJobs:
         self.results: list[JobResult] = []
 
     def own(self, judged_too: bool = False) -> list[Job]:
-        """Those that it submitted, and the allocation of any session that it has left."""
+        """Return the jobs that the step submitted, and the allocation of any session that it has left."""
         depth = self._session.shell.depth
         return [
             job

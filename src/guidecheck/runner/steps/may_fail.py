@@ -1,4 +1,4 @@
-"""Whether a statement allows for its job to be refused, or to fail."""
+"""Tells whether a statement allows for its job to be refused, or to fail."""
 
 import re
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ _SUBMITS_NOTHING = {":", "[", "cd", "command", "grep", "mkdir", "read", "test", 
 
 
 def allows_failure(text: str) -> bool:
-    """`sbatch x || y` does, and `while read f; do sbatch $f | cut; done` does not."""
+    """Return whether a failure is guarded, as in `sbatch x || y` but not `while read f; do sbatch $f; done`."""
     if not _GUARDS.search(text):
         return False
     if direct := [each for each in calls(text) if each.name in SUBMITTERS]:
@@ -35,7 +35,7 @@ def _is_tested(node: Node) -> bool:
 
 
 def _links(node: Node) -> Iterator[Node]:
-    """tree-sitter may nest the rest of a list inside a pipeline or a here-document."""
+    """Yield the parts of a list. tree-sitter may nest the rest of one inside a pipeline or a here-document."""
     yield node
     for child in node.children if node.type in CHAINS else ():
         yield from _links(child)

@@ -1,4 +1,4 @@
-"""Python's prompt, for a page. This file runs on the cluster, in whichever Python 3 the page starts.
+"""Stands in for Python's prompt. This file runs on the cluster, in whichever Python 3 the page starts.
 
 It speaks as shell/session.sh does. Its lines begin with `#`, so they are harmless if Python has gone.
 """
@@ -23,7 +23,7 @@ class Prompt(code.InteractiveConsole):
         super().showsyntaxerror(*args, **kwargs)
 
     def type_in(self, lines: "list[str]") -> "int | None":
-        """The index of the line on which a failing statement began, if one did."""
+        """Run the lines, and return the index of that on which a failing statement began, if one did."""
         start = 0
         self.failed = False
         for index, line in enumerate([*lines, ""]):

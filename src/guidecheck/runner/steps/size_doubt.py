@@ -23,7 +23,7 @@ _TELLS_SIZE = re.compile(
 
 
 class SizeDoubt:
-    """Serves one page in one session. It changes nothing until a job has been shrunk."""
+    """Judges the results of one page in one session. It changes nothing until a job has been shrunk."""
 
     def __init__(self) -> None:
         #: Why the step that is being taken did not pass, if it was run.

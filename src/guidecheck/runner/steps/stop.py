@@ -15,7 +15,7 @@ def is_failure(result: Result) -> bool:
 
 @dataclass
 class Stop:
-    """The step at which a page stands still."""
+    """Describes the failed step at which a page is held."""
 
     step: Step
     result: Result

@@ -1,4 +1,4 @@
-"""The site's own bash says whether a step is well formed, before any of it runs."""
+"""Has the site's own bash check a step's syntax, before any of it runs."""
 
 import re
 from collections.abc import Sequence
@@ -12,13 +12,13 @@ from guidecheck.syntax.statements import parse
 
 
 def is_sound(commands: Sequence[Command], relay: Relay) -> bool:
-    """Whether both tree-sitter and bash can read them all. It takes one question, however many they are."""
+    """Return whether both tree-sitter and bash can read all the commands. The site is asked once."""
     texts = [command.text for command in commands if not command.python]
     return not any(parse(text).has_error for text in texts) and not _complaint("\n\n".join(texts), relay)
 
 
 def checked(commands: Sequence[Command], relay: Relay) -> list[Command]:
-    """The commands, with any that tree-sitter had to leave whole cut into statements. Raises Failure."""
+    """Return the commands, with any that tree-sitter had to leave whole cut into statements. Raises Failure."""
     if is_sound(commands, relay):
         return list(commands)
     shell = [command for command in commands if not command.python]
@@ -33,7 +33,7 @@ def checked(commands: Sequence[Command], relay: Relay) -> list[Command]:
 
 
 def _complaint(text: str, relay: Relay) -> str:
-    """An unclosed here-document is only a warning, so what counts is whether bash says anything."""
+    """Return what bash says of the text. Its status would not do: an unclosed here-document is only a warning."""
     return relay.run(f'LC_ALL=C "$BASH" --norc -O extglob -n <<<{quote(text)}').stderr.strip()
 
 

@@ -26,7 +26,7 @@ from guidecheck.sites import Site
 
 
 def blank_result(site: Site, path: str, step: Step) -> Result:
-    """A step's result before anything is known of it."""
+    """Return a step's result before anything is known of it."""
     return Result(
         id=f"{path}::{site.name}::{step.name}",
         site=site.name,
@@ -292,13 +292,13 @@ class VariantRun:
         )
 
     def _blame_disk(self, failure: Failure) -> None:
-        """On a full disk anything may fail, and a job cannot even say why."""
+        """Make the failure an error if the disk is full. Then anything may fail, and a job cannot even say why."""
         session = self._session
         if session and failure.status is Status.FAILED and (full := session.workspace.lack_of_room(session.connection)):
             failure.status, failure.message = Status.ERROR, f"{full} That may be the cause. {failure.message}"
 
     def _advice(self, failure: Failure) -> str:
-        """The failure stands as it is if the site cannot be asked."""
+        """Return advice on a module that did not load, or "" if the site cannot be asked."""
         session, advice = self._session, []
         if session and failure.status is Status.FAILED and failure.code is not None:
             self._failure_in(lambda: advice.append(module_advice(failure.modules, session.capture)))
@@ -331,7 +331,7 @@ class VariantRun:
         )
 
     def _as_known(self, step: Step, result: Result) -> Result:
-        """A step and the items that follow from it are one claim: something among them fails."""
+        """Apply `known=`, which claims that the step fails, or one of the items that follow from it."""
         why, owner = step.annotation.known, step.parent or step.name
         if result.status is Status.FAILED:
             return replace(result, status=Status.KNOWN, message=f"Known: {why}. {result.message}")

@@ -1,4 +1,4 @@
-"""The step that writes a file."""
+"""Writes the file of a step that saves one."""
 
 import re
 
@@ -12,7 +12,7 @@ from guidecheck.shell import quote, quote_path, write_command
 
 
 def write_file(page: PageContext, step: Step, adaptations: list[str]) -> None:
-    """Raises Failure."""
+    """Write the step's file in the shell's folder. Raises Failure."""
     assert step.file
     file = step.file
     line, name = step.block.line, page.ids.bind(file.name)

@@ -44,7 +44,7 @@ _NO_EFFECT = ("skipped", "example")
 
 
 class _Excuse(NamedTuple):
-    """Why a failure is not the page's: a key of REASONS, and a sentence."""
+    """Says why a failure is not the page's, as a key of REASONS and a sentence."""
 
     reason: str
     words: str
@@ -151,7 +151,7 @@ class Blame:
         return replace(result, status=Status.UNCHECKED, message=message, reason=verdict.reason, details=details)
 
     def _of_request(self, refusal: str, request: str, is_guess: bool) -> _Excuse | bool:
-        """Like the two below, return True if the fault is plainly the page's, an excuse, or False if it is open."""
+        """Return True if the refusal is plainly the page's fault, an excuse if it is not, or False if that is open."""
         if _OF_ACCOUNT.search(refusal) and not self._site.submit.account:
             return _Excuse("account", "It needs an account. Name one in the site file, as `submit: {account: NAME}`.")
         at = refused_directive(refusal, request)

@@ -36,25 +36,25 @@ _REFUSED_OPTIONS = {
 
 @dataclass(frozen=True)
 class Evidence:
-    """A command that failed, and all that its step and jobs printed."""
+    """Holds a command that failed, and all that its step and jobs printed."""
 
     command: str
     printed: str
 
     @cached_property
     def words(self) -> list[str]:
-        """The command's words, and the values of its options."""
+        """Return the command's words, and the values of its options."""
         found = [word for words in commands_in(self.command.rstrip("\\")) for word in words]
         return [word.rpartition("=")[2] for word in found if word != ">"]
 
     @property
     def is_module_unknown(self) -> bool:
-        """Whether the module system has never heard of one. Otherwise another module is missing, or in the way."""
+        """Return whether the module system has never heard of one. Otherwise another is missing, or in the way."""
         return bool(_UNKNOWN_MODULE.search(self.printed))
 
     @property
     def missing_program(self) -> str:
-        """The program that the command looked for in PATH, and did not find."""
+        """Return the program that the command looked for in PATH and did not find, or ""."""
         names = ("".join(groups) for groups in _NO_COMMAND.findall(self.printed))
         return next((name for name in names if name in self.words and "/" not in name), "")
 
@@ -65,7 +65,7 @@ class Evidence:
 
     @property
     def missing_files(self) -> list[str]:
-        """The words of the command that stand on a line which says that a file is not there."""
+        """Return the words of the command that stand on a line which says that a file is not there."""
         lines = "\n".join(line for line in self.printed.split("\n") if _NO_FILE.search(line))
         names = [(word, word.rstrip("/").rpartition("/")[2]) for word in self.words if not word.startswith("-")]
         programs = {words[0] for words in commands_in(self.command) if "/" not in words[0]}
@@ -78,18 +78,18 @@ class Evidence:
 
     @property
     def refused_words(self) -> list[str]:
-        """The arguments that an error message quotes."""
+        """Return the arguments that an error message quotes."""
         lines = "\n".join(line for line in self.printed.split("\n") if re.search(r"(?i)error|invalid|bad ", line))
         return [word for word in self.words[1:] if len(word) > 3 and word.rstrip(",") in lines]
 
     @property
     def looks_like_excerpt(self) -> bool:
-        """Whether a program failed as one does that is only a part of a file."""
+        """Return whether a program failed as one does that is only a part of a file."""
         return bool(_EXCERPT.search(self.printed))
 
     @property
     def lacks_input(self) -> bool:
-        """Whether a program wanted arguments, or answers, that it was not given."""
+        """Return whether a program wanted arguments, or answers, that it was not given."""
         return bool(_NO_INPUT.search(self.printed))
 
 

@@ -18,7 +18,7 @@ _LEAVES = ("exit", "logout")
 
 
 class PromptKeeper:
-    """Serves one way through a page."""
+    """Tracks which session the reader would be in, on one way through a page."""
 
     def __init__(self) -> None:
         #: The step that should have opened the session in which the reader now is.
