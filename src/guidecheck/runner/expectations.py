@@ -130,7 +130,7 @@ def out_of_bounds(metric: Metric, value: float) -> str:
 
 
 def _last_whole_lines(text: str) -> str:
-    """Return the lines to read again with the next piece, so that a match may span the two. A cut line could match `^`."""
+    """Return the whole lines to read again with the next piece, so that a match may span the two."""
     end = text[-_OVERLAP:]
     end = end if len(text) <= _OVERLAP else end.partition("\n")[2]
     return end if not end or end.endswith("\n") else end + "\n"

@@ -119,7 +119,7 @@ class Prober:
         return self._worked((*state, words), done.stdout)
 
     def _load_ahead(self, words: Words) -> None:
-        """Do the next few loads at once. One that fails or hangs is asked again alone, so none is blamed for another."""
+        """Do the next few loads at once. One that fails is asked again alone, so none is blamed for another."""
         del self.foreseen[words]
         several = [words, *islice(self.foreseen, _AT_ONCE - 1)]
         for each in several[1:]:
