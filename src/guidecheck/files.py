@@ -25,11 +25,11 @@ def read_text(path: Path) -> str:
         raise InputError(path, None, f"cannot be read ({error.strerror})", "Check its name and permissions.") from None
     if len(data) > MAX_BYTES:
         raise InputError(path, None, "is larger than 5 MB", "Split it, or leave it out.")
-    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+    encoding = encoding_of(data)
     try:
-        text = unix_newlines(data.decode(encoding))
+        text = normalise_text(data.decode(encoding))
     except UnicodeDecodeError as error:
-        before = unix_newlines(error.object[: error.start].decode(encoding, "replace"))
+        before = normalise_text(error.object[: error.start].decode(encoding, "replace"))
     else:
         if "\0" not in text:  # UTF-16 without its mark decodes as UTF-8, with a NUL between letters
             return text
@@ -37,8 +37,14 @@ def read_text(path: Path) -> str:
     raise InputError(path, before.count("\n") + 1, "is not UTF-8 text", "Save the file as UTF-8.")
 
 
-def unix_newlines(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+def encoding_of(data: bytes) -> str:
+    """Return a file's encoding. Decoding with it keeps a byte order mark, so that the same bytes can be written."""
+    return {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}.get(data[:2], "utf-8")
+
+
+def normalise_text(text: str) -> str:
+    """Return the text with LF line ends and no byte order mark."""
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def load_yaml(text: str, path: Path, first_line: int = 1) -> Any:
@@ -127,12 +133,14 @@ def _explain(error: Exception, text: str, path: Path) -> InputError:
     return InputError(path, line, f"bad YAML ({problem})", cure)
 
 
-def write_whole(path: Path, text: str) -> None:
+def write_whole(path: Path, content: str | bytes, mode: int | None = None) -> None:
     """A reader finds the old file or the new one, never a part. Raises OSError."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        draft.write_text(text, encoding="utf-8")
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+        if mode is not None:
+            draft.chmod(mode)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

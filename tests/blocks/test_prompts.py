@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from guidecheck.blocks.prompts import Exchange, split_prompts
-from guidecheck.syntax.unfinished import CommandReader
+from guidecheck.syntax.lexer import CommandReader
 
 seeded = settings(derandomize=True, max_examples=300, deadline=None)
 PROMPTS = [

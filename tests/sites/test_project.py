@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from guidecheck.errors import InputError
+from guidecheck.pages.tree import find_tree
 from guidecheck.sites import Connection, Project
 
 SITE = "checks/sites/alpha.yml"
@@ -160,10 +161,24 @@ def test_all_of_no_sites_is_an_error(tmp_path):
         ({"site_docs/a.md": "", "mkdocs.yml": "site_name: a"}, "site_docs"),
         ({"b/a.md": "", "mkdocs.yml": "x: !!python/name:no.such ''\ndocs_dir: a\nx: !ENV Y\ndocs_dir: ./b/"}, "b"),
         ({"b/a.md": "", "mkdocs.yml": "docs_dir: !ENV [GUIDECHECK_UNSET, b]"}, "b"),
+        ({"b/a.md": "", "mkdocs.yml": "INHERIT: etc/base.yml", "etc/base.yml": "docs_dir: b"}, "b"),
     ],
 )
 def test_docs_dir(project, tmp_path, files, folder):
     assert project(files=files).docs_dir == tmp_path / folder
+
+
+def test_pages_and_the_project_take_docs_dir_from_the_environment(project, tmp_path, monkeypatch):
+    monkeypatch.setenv("PAGES", "b")
+    found = project(files={"b/a.md": "", "mkdocs.yml": "docs_dir: !ENV [PAGES, docs]"})
+    assert found.docs_dir == find_tree(tmp_path / "b/a.md").top == tmp_path / "b"
+
+
+@pytest.mark.parametrize(("text", "cause"), [("docs_dir: gone", "is not a folder"), ("a: b: c", "bad YAML")])
+def test_an_error_in_an_inherited_file_names_its_line(project, text, cause):
+    found = project(files={"mkdocs.yml": "INHERIT: base.yml", "base.yml": f"nav:\n  - a.md\n{text}\n"})
+    error = fault(lambda: found.docs_dir)
+    assert (error.path.name, error.line) == ("base.yml", 3) and cause in error.cause
 
 
 @pytest.mark.parametrize("everything", ["**/*.md", "**", "**/*"])

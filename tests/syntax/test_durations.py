@@ -13,6 +13,11 @@ def test_parse(text, seconds):
     assert parse_duration(text) == seconds
 
 
+@pytest.mark.parametrize(("text", "seconds"), [("30", 1800), ("1.5", 90), ("30s", 30), ("1-01:00:05", 90005)])
+def test_only_a_bare_number_takes_the_given_unit(text, seconds):
+    assert parse_duration(text, bare_unit="m") == seconds
+
+
 @pytest.mark.parametrize("text", ["", "m", "-1s", "1h30", "30m1h", "10:00", "5ms", "inf", "nan", "1e9", "9" * 400])
 def test_refused(text):
     with pytest.raises(ValueError, match="such as 90s"):

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import takewhile
 
-from guidecheck.syntax.unfinished import CommandReader
+from guidecheck.syntax.lexer import CommandReader
 
 _ENVIRONMENTS = r"\s*(?:\([^()\s]+\)\ ?)*"
 _SHELL = re.compile(

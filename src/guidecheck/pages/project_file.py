@@ -3,16 +3,15 @@
 import os
 from pathlib import Path
 
-_NAMES = ("guidecheck.yml", "guidecheck.yaml")
+from guidecheck.pages.settings import find_config
 
 
 def find_project_file(start: Path) -> Path | None:
     """Return the nearest guidecheck.yml at or above this file or folder, within its repository."""
     start = start.resolve()
     for folder in (start, *start.parents):
-        for name in _NAMES:
-            if os.path.isfile(f"{folder}/{name}"):  # noqa: PTH113 - Path.is_file raises in a folder that is closed to us
-                return folder / name
+        if path := find_config(folder, "guidecheck"):
+            return path
         if os.path.lexists(f"{folder}/.git"):
             break
     return None

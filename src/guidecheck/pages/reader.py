@@ -8,7 +8,7 @@ from pathlib import Path
 from markdown_it.token import Token
 
 from guidecheck.errors import InputError
-from guidecheck.files import read_text, unix_newlines
+from guidecheck.files import normalise_text, read_text
 from guidecheck.pages.annotations import build_annotation
 from guidecheck.pages.front_matter import front_matter_of, split_front_matter
 from guidecheck.pages.macros.expansion import expand_macros, may_have_macros
@@ -48,7 +48,7 @@ def read_page(path: Path) -> Page:
 def parse_page(text: str, path: Path) -> Page:
     """Never raises for what the text holds: see `Page.faults`."""
     faults: list[InputError] = []
-    text = unix_newlines(text).removeprefix("\ufeff") + "\n"
+    text = normalise_text(text) + "\n"
     is_rst = path.suffix.lower() == ".rst"
     values, body = ({}, text) if is_rst else split_front_matter(text, path, faults)
     lines, includer = numbered(body), Includer(path)

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -136,21 +135,10 @@ def _locate(page: Path) -> tuple[Path, Path] | None:
     for start in (str(page.parent), str(Path.cwd())):
         while not os.path.lexists(f"{start}/checks/pages") and start != "/":
             start = start.rpartition("/")[0] or "/"
-        if start != "/" and page.is_relative_to(docs := _docs_dir(Path(start))):
+        if start != "/" and page.is_relative_to(docs := find_docs_dir(Path(start))):
             path = sidecar_path(Path(start), docs, page)
             return (path, docs) if os.path.lexists(path) else None
     return None
-
-
-def _docs_dir(root: Path) -> Path:
-    """Return the project's docs folder. Its mkdocs.yml is slow to read, so that is done again only after a change."""
-    watched = (root, root / "mkdocs.yml", root / "mkdocs.yaml")
-    return _remembered_docs_dir(root, tuple(path.stat().st_mtime_ns for path in watched if path.exists()))
-
-
-@lru_cache(maxsize=8)
-def _remembered_docs_dir(root: Path, _stamps: tuple[int, ...]) -> Path:
-    return find_docs_dir(root)
 
 
 class _Reader:

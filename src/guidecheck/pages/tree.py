@@ -5,10 +5,21 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from guidecheck.pages.settings import Parse, listed, mapping, python_file, yaml_data, yaml_file
+from guidecheck.errors import InputError
+from guidecheck.pages.settings import (
+    Parse,
+    find_config,
+    listed,
+    mapping,
+    merged,
+    named,
+    project_yaml,
+    python_file,
+    read_docs_dir,
+    read_mkdocs,
+    yaml_data,
+)
 
-_MKDOCS = ("mkdocs.yml", "mkdocs.yaml")
-_JEKYLL = ("_config.yml", "_config.yaml")
 _MACRO_PLUGINS = ("macros", "markdownextradata")
 
 
@@ -30,16 +41,16 @@ def find_tree(page: Path) -> Tree:
     folders = [here, *here.parents]
     root = find_root(here)
     for folder in folders[: folders.index(root) + 1] if root else folders:
-        if name := next((name for name in _MKDOCS if _has(folder, name)), None):
-            return _mkdocs(folder / name, root or folder)
+        if config := find_config(folder, "mkdocs"):
+            return _mkdocs(config, root or folder)
         if _has(folder, "conf.py") and _is_sphinx(folder):
             # Examples usually lie beside the docs folder.
             above = folder.parent if folder.name == "source" else folder
             above = above.parent if above.name in ("doc", "docs") else above
             options = python_file(folder / "conf.py")
             return Tree(root or above, folder, "sphinx", options=options)
-        if name := next((name for name in _JEKYLL if _has(folder, name)), None):
-            return _jekyll(folder / name, root or folder)
+        if config := find_config(folder, "_config"):
+            return _jekyll(config, root or folder)
     root = root or here
     return Tree(root, root, snippet_folders=(root, here), include_folders=(root / "_includes",))
 
@@ -47,15 +58,6 @@ def find_tree(page: Path) -> Tree:
 def find_root(folder: Path) -> Path | None:
     """Return the nearest folder at or above this one that is marked as a project's."""
     return next((each for each in (folder, *folder.parents) if _has(each, ".git") or _has(each, "checks/sites")), None)
-
-
-def inside(root: Path, path: Path) -> Path | None:
-    """The real file, if it is one of the project's."""
-    try:
-        real = path.resolve()
-        return real if ".git" not in real.relative_to(root).parts and real.is_file() else None
-    except (OSError, ValueError, RuntimeError):
-        return None
 
 
 def _has(folder: Path, name: str) -> bool:
@@ -69,37 +71,17 @@ def _is_sphinx(folder: Path) -> bool:
     return has_index or any(key in python_file(folder / "conf.py") for key in keys)
 
 
-def _yaml(root: Path, path: Path, parse: Parse = yaml_data) -> Any:
-    return yaml_file(real, parse) if (real := inside(root, path)) else None
-
-
-def inherited(path: Path, root: Path, parse: Parse = yaml_data, depth: int = 0) -> dict[str, Any]:
-    """Return the data of a mkdocs.yml, laid over that of the files that it inherits."""
-    own = mapping(_yaml(root, path, parse))
-    if depth < 8 and isinstance(parent := own.get("INHERIT"), str):
-        return merged(inherited(path.parent / parent, root, parse, depth + 1), own)
-    return own
-
-
-def merged(base: dict[str, Any], own: dict[str, Any], depth: int = 0) -> dict[str, Any]:
-    """Return the base with the other's keys laid over it, level by level."""
-    both = [key for key in own if depth < 4 and isinstance(own[key], dict) and isinstance(base.get(key), dict)]
-    return base | own | {key: merged(base[key], own[key], depth + 1) for key in both}
-
-
-def named(entries: Any) -> dict[str, dict[str, Any]]:
-    """Plugins or extensions, as a list or as a mapping -> the options of each."""
-    each = [{entry: None} if isinstance(entry, str) else mapping(entry) for entry in listed(entries)]
-    return {name: mapping(options) for entry in each for name, options in entry.items()}
-
-
 def _folders(base: Path, names: Any) -> tuple[Path, ...]:
     return tuple(base / name for name in listed(names) if isinstance(name, str))
 
 
 def _mkdocs(path: Path, root: Path) -> Tree:
-    config, folder = inherited(path, root), path.parent
-    top = (*_folders(folder, config.get("docs_dir")), folder / "docs")[0]
+    config, folder = read_mkdocs(path, root), path.parent
+    try:
+        docs_dir = read_docs_dir(path, root)
+    except InputError:  # A page can still be read. Whoever needs the project's docs folder reports the error.
+        docs_dir = None
+    top = folder / (docs_dir.name if docs_dir and docs_dir.name else "docs")
     plugins = named(config.get("plugins"))
     options, extra = plugins.get("macros", {}), mapping(config.get("extra"))
     variables = data_variables({"config": config, "extra": extra, **extra}, plugins, folder, top, root)
@@ -121,13 +103,13 @@ def data_variables(
             variables = variables | _data(data, root, parse)
     for entry in listed(plugins.get("macros", {}).get("include_yaml")):
         for key, name in entry.items() if isinstance(entry, dict) else [("", entry)]:
-            values = _yaml(root, folder / name, parse) if isinstance(name, str) else None
+            values = project_yaml(root, folder / name, parse) if isinstance(name, str) else None
             variables = merged(variables, {key: values} if key else mapping(values))
     return variables
 
 
 def _jekyll(path: Path, root: Path) -> Tree:
-    config = mapping(_yaml(root, path))
+    config = mapping(project_yaml(root, path))
     top = (*_folders(path.parent, config.get("source")), path.parent)[0]
     data = _data((*_folders(top, config.get("data_dir")), top / "_data")[0], root)
     includes = _folders(top, config.get("includes_dir", "_includes"))
@@ -143,5 +125,5 @@ def _data(folder: Path, root: Path, parse: Parse = yaml_data) -> dict[str, Any]:
         for part in Path(below).relative_to(folder).parts:
             level[part] = level = dict(mapping(level.get(part)))
         for path in (Path(below, name) for name in names if name.endswith((".yml", ".yaml", ".json"))):
-            level[path.stem] = _yaml(root, path, parse)
+            level[path.stem] = project_yaml(root, path, parse)
     return data

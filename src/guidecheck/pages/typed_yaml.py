@@ -21,7 +21,7 @@ def typed_yaml(text: str) -> Any:
     """Return the data of a YAML text, or UNKNOWN if it cannot be read."""
     try:
         return UNKNOWN if (top := composed(text)) is None else typed_data(top, text)
-    except RecursionError:
+    except (RecursionError, ValueError):
         return UNKNOWN
 
 

@@ -50,12 +50,12 @@ def remove_stale() -> list[Path]:
     return removed
 
 
-def is_running(pid: str) -> bool:
+def is_running(pid: int | str) -> bool:
     """Of a process of this machine. One that has ended, and only waits for its parent, is not."""
     try:
         os.kill(int(pid), 0)
+        return Path(f"/proc/{pid}/exe").exists() or not Path("/proc/self").exists()
     except PermissionError:
         return True
     except (OSError, ValueError, OverflowError):
         return False
-    return Path(f"/proc/{pid}/exe").exists() or not Path("/proc/self").exists()

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from guidecheck.errors import InputError, SiteError
 from guidecheck.files import write_whole
+from guidecheck.results.scratch import is_running
 
 FORMAT = 1
 _LONGEST_SILENCE = 24 * 3600
@@ -38,13 +39,7 @@ class Entry:
         """Whether its run may still be going. Of one on another machine, only the entry's age tells."""
         if time.time() - self.written > _LONGEST_SILENCE:
             return False
-        try:
-            if self.machine == socket.gethostname():
-                os.kill(self.pid, 0)
-                return Path(f"/proc/{self.pid}/exe").exists() or not Path("/proc/self").exists()  # Not a zombie.
-        except OSError:
-            return False
-        return True
+        return self.machine != socket.gethostname() or is_running(self.pid)
 
 
 class Ledger:

@@ -80,13 +80,17 @@ Number = Annotated[float, Field(allow_inf_nan=False)]
 class Figure(Model):
     """A number to keep in history: read from the output by `regex`, or given by the expression `value`."""
 
-    name: Text
-    regex: Text | None = None
-    value: Expression | None = None
-    reference: Number | None = None
-    tolerance: Annotated[str, Field(pattern=r"^\d+(\.\d+)?%?$")] | None = None
-    min: Number | None = None
-    max: Number | None = None
+    name: Text = Field(description="The figure's name.")
+    regex: Text | None = Field(
+        default=None, description="Finds it in the output, with one (group). The last match counts."
+    )
+    value: Expression | None = Field(default=None, description="An expression that gives it.")
+    reference: Number | None = Field(default=None, description="What it should be, within `tolerance`.")
+    tolerance: Annotated[str, Field(pattern=r"^\d+(\.\d+)?%?$")] | None = Field(
+        default=None, description="A number, or a share such as 10%."
+    )
+    min: Number | None = Field(default=None, description="The least that passes.")
+    max: Number | None = Field(default=None, description="The most that passes.")
 
     @model_validator(mode="before")
     @classmethod
@@ -117,31 +121,47 @@ class Figure(Model):
 class Keywords(Model):
     """What any task may have beside its action."""
 
-    name: Template = ""
-    vars: dict[FreeName, Variable] = Field(default_factory=dict)
-    when: Conditions = ()
-    loop: Annotated[Variable | None, BeforeValidator(_loop)] = None
+    name: Template = Field(default="", description="A sentence that should be true. It names the pytest item.")
+    vars: dict[FreeName, Variable] = Field(default_factory=dict, description="Variables for this task.")
+    when: Conditions = Field(default=(), description="Expressions. Unless all hold, the task is unchecked.")
+    loop: Annotated[Variable | None, BeforeValidator(_loop)] = Field(
+        default=None, description="A list, or a template that gives one. The task runs for each `item`."
+    )
     # A model may not have a field called `register`.
-    register_as: FreeName | None = Field(default=None, alias="register")
-    failed_when: Conditions = ()
-    until: Conditions = ()
-    retries: int | None = Field(default=None, ge=0, le=1000)
-    delay: Annotated[Duration | Annotated[int, Field(ge=0, le=0)], Field(union_mode="left_to_right")] = 5.0
-    ignore_errors: bool = False
-    tags: Tags = ()
-    environment: dict[VariableName, Annotated[Template, BeforeValidator(as_text)]] = Field(default_factory=dict)
-    timeout: Duration | None = None
-    metric: Figure | None = None
+    register_as: FreeName | None = Field(
+        default=None, alias="register", description="The variable that keeps the result."
+    )
+    failed_when: Conditions = Field(
+        default=(), description="Expressions. The task fails if all hold, and passes otherwise."
+    )
+    until: Conditions = Field(default=(), description="Expressions. The task is tried again until all hold.")
+    retries: int | None = Field(
+        default=None, ge=0, le=1000, description="How many more tries. Default: 3 with `until`, else 0."
+    )
+    delay: Annotated[Duration | Annotated[int, Field(ge=0, le=0)], Field(union_mode="left_to_right")] = Field(
+        default=5.0, description="The pause between tries. Default: 5s."
+    )
+    ignore_errors: bool = Field(default=False, description="Report a failure as known.")
+    tags: Tags = Field(default=(), description="pytest markers, for -m.")
+    environment: dict[VariableName, Annotated[Template, BeforeValidator(as_text)]] = Field(
+        default_factory=dict, description="Variables for the task's shell."
+    )
+    timeout: Duration | None = Field(
+        default=None, description="How long it may take, such as 90s. Default: the site's limits.step."
+    )
+    metric: Figure | None = Field(default=None, description="A figure to keep in history: NAME=REGEX, or keys.")
 
 
 class Play(Model):
     """Tasks, and the sites that they are for."""
 
-    name: str = ""
-    sites: Many[Text] = ()
-    vars: dict[FreeName, Variable] = Field(default_factory=dict)
-    tags: Tags = ()
-    tasks: list[dict[str, Any]] = Field(min_length=1)
+    name: str = Field(default="", description="What these tasks are about.")
+    sites: Many[Text] = Field(default=(), description="The sites that they are for. Default: every site.")
+    vars: dict[FreeName, Variable] = Field(
+        default_factory=dict, description="Defaults for variables. A site's own win over them."
+    )
+    tags: Tags = Field(default=(), description="pytest markers for every task.")
+    tasks: list[dict[str, Any]] = Field(min_length=1, description="Each has one action, and any keywords.")
 
 
 @dataclass(frozen=True)

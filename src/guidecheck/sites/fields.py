@@ -12,7 +12,7 @@ from guidecheck.syntax.durations import parse_duration
 
 T = TypeVar("T")
 
-_CLOCK = re.compile(r"(?:(\d+)-)?(\d+):([0-5]\d):([0-5]\d)")
+_DURATION_PATTERN = r"^\s*[0-9][-0-9.:dhmsDHMS\s]*$"
 
 
 def listed(value: object) -> object:
@@ -33,12 +33,7 @@ def split_words(value: object) -> object:
 
 
 def _seconds(value: object) -> object:
-    if not isinstance(value, str):
-        return value
-    if clock := _CLOCK.fullmatch(value.strip()):
-        days, hours, minutes, seconds = map(int, clock.groups("0"))
-        return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
-    return parse_duration(value)
+    return parse_duration(value) if isinstance(value, str) else value
 
 
 def _with_unit(value: object) -> object:
@@ -88,7 +83,9 @@ Template = Annotated[str, AfterValidator(_template)]
 Folder = Annotated[Text, AfterValidator(_template)]
 Words = Annotated[tuple[Template, ...], BeforeValidator(split_words)]
 Glob = Annotated[str, AfterValidator(_glob)]
-Duration = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_seconds)]
+_Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+_WrittenDuration = Annotated[_Seconds, Field(json_schema_extra={"pattern": _DURATION_PATTERN})]
+Duration = Annotated[_Seconds, BeforeValidator(_seconds, json_schema_input_type=_WrittenDuration)]
 Walltime = Annotated[Duration, BeforeValidator(_with_unit)]
 NodeTime = Annotated[Duration, BeforeValidator(_node_time)]
 VariableName = Annotated[str, AfterValidator(_variable_name)]

@@ -10,11 +10,19 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, ValidationInfo, field_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PrivateAttr,
+    ValidationInfo,
+    WithJsonSchema,
+    field_validator,
+)
 
 from guidecheck.errors import suggest
 from guidecheck.sites.base import Model
-from guidecheck.sites.fields import listed
+from guidecheck.sites.fields import T, listed
 from guidecheck.syntax.durations import parse_duration
 
 MAX_NODES = 64  # each is a process and a port
@@ -45,10 +53,8 @@ def _minutes(value: object) -> int | None:
     if value is None or text in ("unlimited", "infinite"):
         return None
     seconds = 0.0
-    if found := re.fullmatch(r"(?:(\d{1,3})-)?(\d{1,4}):([0-5]\d):([0-5]\d)", text):
-        text = "{}d{}h{}m{}s".format(*found.groups("0"))
     with suppress(ValueError):
-        seconds = parse_duration(text if text[-1:].isalpha() else f"{text}m")  # to Slurm, a bare number is minutes
+        seconds = parse_duration(text, bare_unit="m")
     if not 0 < seconds <= 365 * 86400:
         raise ValueError(f"{value!r} is not a time limit of up to a year: write 30m, 12h, 7d, 1-12:00:00 or unlimited")
     return math.ceil(seconds / 60)
@@ -72,11 +78,12 @@ def _alternatives(value: object) -> object:
     return [value] if isinstance(value, list) and value and not isinstance(value[0], list | tuple) else value
 
 
-def _bare(value: object) -> object:
-    """A key with nothing after it means all the defaults."""
-    return {} if value is None else value
+def _defaults_if_empty(model: type[Model]) -> BeforeValidator:
+    """Return a validator that reads a key with nothing after it as the model with all its defaults."""
+    return BeforeValidator(lambda value: {} if value is None else value, json_schema_input_type=model | None)
 
 
+_List = Annotated[list[T], BeforeValidator(listed)]
 Name = Annotated[str, _like(r"\w[\w.-]{0,63}", "a name", "use up to 64 letters, digits, '_', '.' and '-'")]
 ModuleName = Annotated[
     str,
@@ -100,32 +107,43 @@ Package = Annotated[
 ClusterName = Annotated[str, _like(r"[a-z][a-z0-9_]{0,31}", "a cluster's name", "use small letters, digits and '_'")]
 Setting = Annotated[str, _like(r"[A-Za-z][A-Za-z0-9]*", "a key of slurm.conf", "write it like MinJobAge")]
 SettingValue = Annotated[str, _like(r"[\w.,:=/%@+-]+", "a value for slurm.conf", "use no spaces, quotes or '#'")]
+_WithUnit = Annotated[str, WithJsonSchema({"type": ["string", "number"]})]
+_Limit = Annotated[int | None, "None is no limit"]
+Megabytes = Annotated[int, BeforeValidator(_megabytes, json_schema_input_type=int | _WithUnit)]
+Minutes = Annotated[_Limit, BeforeValidator(_minutes, json_schema_input_type=_Limit | _WithUnit)]
 
 
 class Partition(Model):
     """A Slurm partition, with nodes of its own that are all alike."""
 
-    nodes: int = Field(default=1, ge=1, le=MAX_NODES)
-    cpus: int = Field(default=64, ge=1, le=1024)
-    memory: Annotated[int, BeforeValidator(_megabytes)] = 256 * 1024
-    gpus: dict[Name, Annotated[int, Field(ge=1, le=16)]] = Field(default_factory=dict)
-    max_time: Annotated[int | None, BeforeValidator(_minutes)] = None
-    state: Literal["up", "down", "drain", "inactive"] = "up"
-    default: bool = False
+    nodes: int = Field(default=1, ge=1, le=MAX_NODES, description="How many nodes. Default: 1.")
+    cpus: int = Field(default=64, ge=1, le=1024, description="CPUs in each node. Default: 64.")
+    memory: Megabytes = Field(default=256 * 1024, description="Memory in each node. Default: 256G.")
+    gpus: dict[Name, Annotated[int, Field(ge=1, le=16)]] = Field(
+        default_factory=dict,
+        description="GPUs in each node, by type, such as {a100: 4}. They can be requested, and compute nothing.",
+    )
+    max_time: Minutes = Field(default=None, description="The time limit, such as 12h. Default: unlimited.")
+    state: Literal["up", "down", "drain", "inactive"] = Field(default="up", description="Default: up.")
+    default: bool = Field(default=False, description="Whether jobs that name no partition go here.")
 
 
 class Module(Model):
     """A module, of Lmod or of Environment Modules."""
 
-    python: bool = False
-    packages: Annotated[list[Package], BeforeValidator(listed)] = Field(default_factory=list)
-    cluster: ClusterName | None = None
-    env: dict[Variable, Line] = Field(default_factory=dict)
-    paths: dict[Variable, Annotated[list[Line], BeforeValidator(listed)]] = Field(default_factory=dict)
+    python: bool = Field(default=False, description="Whether it brings a Python.")
+    packages: _List[Package] = Field(default_factory=list, description="Python packages that it brings.")
+    cluster: ClusterName | None = Field(default=None, description="The one of `clusters` that it selects.")
+    env: dict[Variable, Line] = Field(default_factory=dict, description="Variables that it sets.")
+    paths: dict[Variable, _List[Line]] = Field(
+        default_factory=dict, description="Folders that it adds to variables such as PATH."
+    )
     # Each inner list is one chain of modules that, loaded in order, makes this one visible.
-    requires: Annotated[list[list[ModuleName]], BeforeValidator(_alternatives)] = Field(default_factory=list)
-    loads: Annotated[list[ModuleName], BeforeValidator(listed)] = Field(default_factory=list)
-    family: Family | None = None
+    requires: Annotated[list[list[ModuleName]], BeforeValidator(_alternatives)] = Field(
+        default_factory=list, description="The chain of modules that makes it visible, or a list of such chains."
+    )
+    loads: _List[ModuleName] = Field(default_factory=list, description="Modules that it loads.")
+    family: Family | None = Field(default=None, description="Only one module of a family is loaded at a time.")
 
     @property
     def chains(self) -> list[list[str]]:
@@ -136,7 +154,9 @@ class Module(Model):
 class Pip(Model):
     """What pip does differently on the rehearsal."""
 
-    constraints: Annotated[list[Constraint], BeforeValidator(listed)] = Field(default_factory=list)
+    constraints: _List[Constraint] = Field(
+        default_factory=list, description="Versions that pip is held to, such as torch==2.13.0."
+    )
 
 
 def _pythons(modules: dict[str, Module], name: str) -> list[str]:
@@ -149,8 +169,8 @@ def _pythons(modules: dict[str, Module], name: str) -> list[str]:
 class Scheduler(Model):
     """One Slurm: a controller and its nodes."""
 
-    partitions: dict[Name, Annotated[Partition, BeforeValidator(_bare)]] = Field(
-        default_factory=lambda: {"batch": Partition()}
+    partitions: dict[Name, Annotated[Partition, _defaults_if_empty(Partition)]] = Field(
+        default_factory=lambda: {"batch": Partition()}, description="Partitions by name. Default: one, called batch."
     )
 
     @field_validator("partitions")
@@ -171,17 +191,25 @@ class Rehearsal(Scheduler):
     """The stand-in cluster."""
 
     # Keys are checked in this order, each against those before it.
-    clusters: dict[ClusterName, Annotated[Scheduler, BeforeValidator(_bare)]] = Field(default_factory=dict)
-    module_system: Literal["lmod", "environment-modules"] = "lmod"
-    modules: dict[ModuleName, Annotated[Module, BeforeValidator(_bare)]] = Field(default_factory=dict)
-    default_modules: Annotated[list[ModuleName], BeforeValidator(listed)] = Field(default_factory=list)
-    folders: Annotated[list[Folder], BeforeValidator(listed)] = Field(default_factory=list)
-    pip: Pip = Field(default_factory=Pip)
-    conda: bool = False
-    compute_internet: bool = True
-    replace: dict[Annotated[str, Field(min_length=1)], str] = Field(default_factory=dict)
-    accounting: bool = False
-    slurm: dict[Setting, SettingValue] = Field(default_factory=dict)
+    clusters: dict[ClusterName, Annotated[Scheduler, _defaults_if_empty(Scheduler)]] = Field(
+        default_factory=dict, description="Further clusters by name, which a module can select."
+    )
+    module_system: Literal["lmod", "environment-modules"] = Field(default="lmod", description="Default: lmod.")
+    modules: dict[ModuleName, Annotated[Module, _defaults_if_empty(Module)]] = Field(
+        default_factory=dict, description="Modules by name, such as python/3.11.10."
+    )
+    default_modules: _List[ModuleName] = Field(
+        default_factory=list, description="Modules that are loaded at login, in order."
+    )
+    folders: _List[Folder] = Field(default_factory=list, description="Folders that exist, such as /scratch/$USER.")
+    pip: Pip = Field(default_factory=Pip, description="What pip does differently here.")
+    conda: bool = Field(default=False, description="Whether there is an installer of conda, /rehearsal/Miniconda3.sh.")
+    compute_internet: bool = Field(default=True, description="Whether jobs can download. Default: true.")
+    replace: dict[Annotated[str, Field(min_length=1)], str] = Field(
+        default_factory=dict, description="As the site's `replace`, on a rehearsal only."
+    )
+    accounting: bool = Field(default=False, description="Whether sacct works.")
+    slurm: dict[Setting, SettingValue] = Field(default_factory=dict, description="More settings for slurm.conf.")
 
     _snapshot_file: Path | None = PrivateAttr(default=None)
 

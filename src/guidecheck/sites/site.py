@@ -48,59 +48,86 @@ def _option_name(name: str) -> str:
 class Submit(Model):
     """What is forced on every job."""
 
-    account: Template | None = None
-    partition: Template | None = None
-    qos: Template | None = None
-    reservation: Template | None = None
-    args: Words = ()
+    account: Template | None = Field(default=None, description="The account that every job is charged to.")
+    partition: Template | None = Field(default=None, description="The partition that every job goes to.")
+    qos: Template | None = Field(default=None, description="Every job's quality of service.")
+    reservation: Template | None = Field(default=None, description="The reservation that every job runs in.")
+    args: Words = Field(default=(), description="More options for every submission.")
 
 
 class Limits(Model):
     """How much a run may ask of the site. Times are in seconds."""
 
-    jobs: PositiveInt = 4
-    nodes: PositiveInt = 2
-    gpus: NonNegativeInt = 4
-    array: NonNegativeInt = 8
-    walltime: Walltime = 15 * 60.0
-    queue_wait: Duration = 2 * 3600.0
-    poll: Duration = 60.0
-    step: Duration = 10 * 60.0
-    keep: NonNegativeInt = 3
-    budget: NodeTime | None = None
+    jobs: PositiveInt = Field(default=4, description="Jobs at once, across workers. Default: 4.")
+    nodes: PositiveInt = Field(default=2, description="A request for more nodes is only dry-run. Default: 2.")
+    gpus: NonNegativeInt = Field(default=4, description="A request for more GPUs is only dry-run. Default: 4.")
+    array: NonNegativeInt = Field(default=8, description="A larger job array is only dry-run. Default: 8.")
+    walltime: Walltime = Field(
+        default=15 * 60.0, description="The cap on a job's time limit, with its unit. Default: 15m."
+    )
+    queue_wait: Duration = Field(default=2 * 3600.0, description="How long a job may wait in the queue. Default: 2h.")
+    poll: Duration = Field(default=60.0, description="The longest gap between scheduler queries. Default: 60s.")
+    step: Duration = Field(default=10 * 60.0, description="How long a step or task may take. Default: 10m.")
+    keep: NonNegativeInt = Field(default=3, description="How many failed workspaces stay for inspection. Default: 3.")
+    budget: NodeTime | None = Field(
+        default=None, description="The node time that one run's jobs may use, such as 10h. Default: no limit."
+    )
 
 
 class Lint(Model):
     """The scheduler options that are a centre's own, and the rules that it switches off."""
 
-    options: Many[Annotated[str, AfterValidator(_option_name)]] = ()
-    off: Many[Text] = ()
+    options: Many[Annotated[str, AfterValidator(_option_name)]] = Field(
+        default=(), description="Scheduler options that are this site's own, such as --uenv."
+    )
+    off: Many[Text] = Field(default=(), description="Rules to switch off.")
 
 
 class Site(Model):
     """One cluster. Its templates are checked, but not yet filled in."""
 
     name: Annotated[str, NOT_A_KEY] = ""
-    title: str = ""
-    connect: str
-    hosts: Many[Text] = ()
-    scheduler: Literal["slurm", "pbs", "none"] | None = None
-    workspace: Folder = "~/guidecheck"
-    isolate: Many[Folder] = ()
-    setup: Template = ""
-    run: Many[Glob] = ()
-    probe: Many[Glob] = ()
-    languages: Many[str] = ()
-    tabs: Many[Text] = ()
-    infer: Annotated[tuple[str, ...], BeforeValidator(inferences, json_schema_input_type=_Infer)] = ()
-    shrink: bool = False
-    vars: dict[VariableName, Variable] = Field(default_factory=dict)
-    secrets: Many[VariableName] = ()
-    replace: dict[Text, Template] = Field(default_factory=dict)
-    submit: Submit = Field(default_factory=Submit)
-    limits: Limits = Field(default_factory=Limits)
-    lint: Lint = Field(default_factory=Lint)
-    rehearsal: Rehearsal = Field(default_factory=Rehearsal)
+    title: str = Field(default="", description="The site's name in reports.")
+    connect: str = Field(description="ssh://[user@]host[:port], local:// or rehearsal.")
+    hosts: Many[Text] = Field(default=(), description="The names under which pages mention this site.")
+    scheduler: Literal["slurm", "pbs", "none"] | None = Field(default=None, description="Detected when left out.")
+    workspace: Folder = Field(
+        default="~/guidecheck", description="Where pages run. Compute nodes must see it. Default: ~/guidecheck."
+    )
+    isolate: Many[Folder] = Field(
+        default=(), description="Other folders that pages write in. Each page gets a fresh one below them."
+    )
+    setup: Template = Field(default="", description="Commands that run first in every shell.")
+    run: Many[Glob] = Field(
+        default=(), description="Pages followed in full: globs below the docs folder. !glob leaves out."
+    )
+    probe: Many[Glob] = Field(default=(), description="Pages only probed: globs, as for `run`.")
+    languages: Many[str] = Field(default=(), description='More fence labels that mean shell. "" is no label.')
+    tabs: Many[Text] = Field(
+        default=(),
+        description='Of a set of tabs, the one whose blocks are steps. "*" follows each in turn. Default: the first.',
+    )
+    infer: Annotated[tuple[str, ...], BeforeValidator(inferences, json_schema_input_type=_Infer)] = Field(
+        default=(),
+        description="Read pages as a reader does: true, or a list from files, inline, jobs, sections and names.",
+    )
+    shrink: bool = Field(
+        default=False,
+        description="Run a page's job that is over a limit at the limit's size. A pass then counts in part.",
+    )
+    vars: dict[VariableName, Variable] = Field(default_factory=dict, description="Variables for templates.")
+    secrets: Many[VariableName] = Field(
+        default=(), description="The names of those vars whose values are masked in records and reports."
+    )
+    replace: dict[Text, Template] = Field(
+        default_factory=dict, description="Literal text on a page, and what runs in its place."
+    )
+    submit: Submit = Field(default_factory=Submit, description="What is forced on every job.")
+    limits: Limits = Field(default_factory=Limits, description="How much a run may ask of the site.")
+    lint: Lint = Field(default_factory=Lint, description="What `guidecheck lint --site` should know of this site.")
+    rehearsal: Rehearsal = Field(
+        default_factory=Rehearsal, description="The stand-in cluster for `connect: rehearsal`."
+    )
 
     @property
     def connection(self) -> Connection:
@@ -156,7 +183,7 @@ class Site(Model):
     def _lower_case(cls, labels: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(label.lower() for label in labels)
 
-    @field_validator("setup", mode="before")
+    @field_validator("setup", mode="before", json_schema_input_type=str | list[str])
     @classmethod
     def _one_script(cls, commands: object) -> object:
         if isinstance(commands, list) and all(isinstance(command, str) for command in commands):

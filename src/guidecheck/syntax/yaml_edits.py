@@ -14,7 +14,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.events import CollectionEndEvent, CollectionStartEvent, NodeEvent, ScalarEvent
 
 from guidecheck.errors import InputError
-from guidecheck.files import parse_yaml, unix_newlines
+from guidecheck.files import normalise_text, parse_yaml
 from guidecheck.syntax.document import typed_values
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
@@ -100,7 +100,7 @@ def _one_line(text: str) -> str:
 
 
 def _values(text: str, path: Path) -> dict[str, Any]:
-    values = typed_values(parse_yaml(unix_newlines(text).removeprefix("\ufeff"), path)[1], path) or {}
+    values = typed_values(parse_yaml(normalise_text(text), path)[1], path) or {}
     if not isinstance(values, dict):
         raise InputError(path, 1, "should hold keys with values", "Write lines like 'key: value'.")
     return values

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from guidecheck.cli.nightly.processes import Children, last_words
 from guidecheck.errors import GuidecheckError, InputError
-from guidecheck.files import read_text
+from guidecheck.pages.settings import find_config, mapping, read_mkdocs
 from guidecheck.runner import Run
 
 _BUILD = re.compile(r"\d{8}-\d{6}-[0-9a-f]{4}(\.link)?")
@@ -36,12 +36,12 @@ class Guide:
 
 def find_guide(root: Path, place: Path | None) -> Guide | None:
     """None if the project has no guide to build. Raises if it is plain already that the build cannot work."""
-    config = next((path for name in ("mkdocs.yml", "mkdocs.yaml") if (path := root / name).is_file()), None)
-    if not config:
+    if not (config := find_config(root, "mkdocs")):
         if place:
             raise InputError(root / "mkdocs.yml", None, "is not there", "Write one, or leave out --guide.")
         return None
-    is_material = re.search(r"(?:name|theme):\s*['\"]?material\b", read_text(config))
+    theme = read_mkdocs(config, root.resolve()).get("theme")
+    is_material = mapping(theme).get("name", theme) == "material"
     if not find_spec("mkdocs") or (is_material and not find_spec("material")):
         raise GuidecheckError("Building the guide needs MkDocs and its theme. Run: pip install 'guidecheck[docs]'")
     ours = root / ".guidecheck"

@@ -36,7 +36,6 @@ def _site(definitions: Schema) -> Schema:
     site = schema_of(Site, definitions)
     keys = site["properties"]
     del keys["name"]
-    keys["setup"] = any_of(keys["setup"], {"type": "array", "items": TEXT})
     # A key with nothing after it is a key left out.
     return site | {
         "properties": {key: each if key == "connect" else any_of(each, _NOTHING) for key, each in keys.items()}

@@ -10,7 +10,6 @@ Schema = dict[str, Any]
 TEXT: Schema = {"type": ["string", "number", "boolean"]}
 TEMPLATE: Schema = {"type": "string", "pattern": r"\{[{%]"}
 _NUMBER = r"^\s*[-+]?[0-9_.]+([eE][-+]?[0-9]+)?\s*$"
-_DURATION = r"^\s*[0-9][-0-9.:dhmsDHMS\s]*$"
 _TRUTHS = ["true", "false", "yes", "no", "on", "off", "t", "f", "y", "n", "1", "0"]
 
 
@@ -55,6 +54,9 @@ class _AsWritten(GenerateJsonSchema):
         # A default is held as read, 900.0 for 15m, and an editor would offer that.
         return self.generate_inner(schema["schema"])
 
+    def handle_ref_overrides(self, json_schema: Schema) -> Schema:
+        return json_schema  # pydantic would drop a key's description where it repeats that of the key's model.
+
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 
@@ -62,15 +64,7 @@ class _AsWritten(GenerateJsonSchema):
         return {}
 
     def model_schema(self, schema: Any) -> Schema:
-        # Imported here: it brings in every action, which `guidecheck lint` should not wait for.
-        from guidecheck.cli.schema.descriptions import description
-
-        found = super().model_schema(schema)
-        found.pop("title", None)
-        for key, each in found.get("properties", {}).items():
-            if words := description(schema["cls"], key):
-                each.setdefault("description", words)
-        return found
+        return {key: value for key, value in super().model_schema(schema).items() if key != "title"}
 
     def function_before_schema(self, schema: Any) -> Schema:
         """Our validators widen each kind of value in one way."""
@@ -80,13 +74,4 @@ class _AsWritten(GenerateJsonSchema):
             return found
         if not getattr(schema["function"]["function"], "__module__", "").startswith("guidecheck."):
             return {}  # There is no telling what another package's takes.
-        match inner["type"]:
-            case "float":
-                return found | {"pattern": _DURATION}
-            case "int":  # 256G, 1-12:00:00, unlimited
-                return any_of(found, {"type": ["string", "number"]})
-            case "literal":
-                return any_of(found, _in_any_case(inner["expected"]))
-            case "model" | "definition-ref":
-                return any_of(found, {"type": "null"})
-        return _or_one(found)
+        return any_of(found, _in_any_case(inner["expected"])) if inner["type"] == "literal" else _or_one(found)

@@ -1,21 +1,16 @@
 """A page's file, changed so that every other byte stays."""
 
-import codecs
 import difflib
 import io
 import os
 import re
-import shutil
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from guidecheck.errors import InputError
-from guidecheck.files import read_text
+from guidecheck.files import encoding_of, read_text, write_whole
 from guidecheck.pages import Page, parse_page
-
-_ENCODINGS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 @dataclass(frozen=True)
@@ -29,11 +24,11 @@ class Source:
     def read(cls, path: Path) -> "Source":
         read_text(path)  # For its errors.
         data = path.read_bytes()
-        return cls(path, data, tuple(io.StringIO(data.decode(_encoding(data)), newline="")))
+        return cls(path, data, tuple(io.StringIO(data.decode(encoding_of(data)), newline="")))
 
     @property
     def data(self) -> bytes:
-        return "".join(self.lines).encode(_encoding(self.original))
+        return "".join(self.lines).encode(encoding_of(self.original))
 
     @property
     def page(self) -> Page:
@@ -67,13 +62,9 @@ class Source:
         """A reader finds the old file or the new one, never a part."""
         real = self.path.resolve()
         try:
-            with tempfile.TemporaryDirectory(prefix=".guidecheck-", dir=real.parent) as folder:
-                draft = Path(folder, "draft")
-                draft.write_bytes(self.data)
-                shutil.copymode(real, draft)
-                if real.read_bytes() != self.original:
-                    raise InputError(self.path, None, "has changed since it was read, and is left alone", "Run again.")
-                draft.replace(real)
+            if real.read_bytes() != self.original:
+                raise InputError(self.path, None, "has changed since it was read, and is left alone", "Run again.")
+            write_whole(real, self.data, real.stat().st_mode)
         except OSError as error:
             raise InputError(self.path, None, f"cannot be written ({error.strerror})", "Check its folder.") from None
 
@@ -86,10 +77,6 @@ def is_editable(page: Page, line: int) -> bool:
         for offset in range(len(block.text.removesuffix("\n").split("\n")))
         if block.line_at(offset) == line
     )
-
-
-def _encoding(data: bytes) -> str:
-    return _ENCODINGS.get(data[:2], "utf-8")
 
 
 def _header(name: bytes) -> bytes:

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from guidecheck.pages.macros.unknown import UNKNOWN, Partial
-from guidecheck.pages.settings import mapping, yaml_file
-from guidecheck.pages.tree import Tree, data_variables, inherited, inside, named
+from guidecheck.pages.settings import inside, mapping, named, read_data, read_mkdocs
+from guidecheck.pages.tree import Tree, data_variables
 from guidecheck.pages.typed_yaml import typed_config, typed_yaml
 
 _NAV_FILES = {"awesome-nav": ".nav.yml", "awesome-pages": ".pages"}  # by plugin
@@ -22,7 +22,7 @@ def page_variables(tree: Tree, page: Path, front_matter: str, body: str, given: 
     """Return the configuration's variables, then the given ones over them, and then the page's front matter."""
     if tree.generator == "sphinx":
         return mapping(tree.options.get("html_context")) | given
-    config = inherited(tree.config, tree.root, typed_config) if tree.config else {}
+    config = read_mkdocs(tree.config, tree.root, typed_config) if tree.config else {}
     plugins, extra = named(config.get("plugins")), mapping(config.get("extra"))
     data = data_variables(extra, plugins, tree.config.parent, tree.top, tree.root, typed_yaml) if tree.config else {}
     meta = mapping(typed_yaml(front_matter)) if front_matter else {}
@@ -31,7 +31,7 @@ def page_variables(tree: Tree, page: Path, front_matter: str, body: str, given: 
 
     @cache
     def title() -> Any:
-        whole = inherited(tree.config, tree.root, typed_yaml) if tree.config else {}
+        whole = read_mkdocs(tree.config, tree.root, typed_yaml) if tree.config else {}
         listed_as, opens_section = next(_places(whole.get("nav"), name.as_posix()), (None, False))
         if (tree.config and not whole) or whole.get("nav") is UNKNOWN or "literate-nav" in plugins:
             return UNKNOWN
@@ -61,7 +61,7 @@ def _title_in_folders(tree: Tree, name: Path, file_name: str) -> Any:
     """Return the title that a plugin's file in the page's folder, or in one above it, gives the page; or None."""
     for folder in name.parents:
         if path := inside(tree.root, tree.top / folder / file_name):
-            data = yaml_file(path, typed_yaml)
+            data = read_data(path, typed_yaml)
             if data is UNKNOWN:
                 return UNKNOWN
             for title, _ in _places(mapping(data).get("nav"), name.relative_to(folder).as_posix()):

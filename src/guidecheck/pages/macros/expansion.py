@@ -7,9 +7,8 @@ from typing import Any
 from guidecheck.pages.macros.jinja_parser import delimiters
 from guidecheck.pages.macros.settings import given_values
 from guidecheck.pages.markup.includes import Includer, Unresolved
-from guidecheck.pages.settings import mapping, yaml_data
+from guidecheck.pages.settings import mapping, merged, yaml_data
 from guidecheck.pages.source import Line, Rewriter
-from guidecheck.pages.tree import merged
 
 _LIQUID = re.compile(r"\{%-?\s*(?:highlight|raw|include|include_relative)\s|\{\{-?\s*site\.")
 _ONLY_LIQUID = re.compile(r"\{%-?\s*(?:highlight|assign|include_relative)\s|\{\{-?\s*site\.")

@@ -9,7 +9,8 @@ from typing import Any
 from guidecheck.errors import InputError
 from guidecheck.files import line_of, parse_yaml, read_text
 from guidecheck.pages.project_file import find_project_file
-from guidecheck.pages.tree import find_root, inside
+from guidecheck.pages.settings import inside
+from guidecheck.pages.tree import find_root
 from guidecheck.pages.typed_yaml import typed_data
 
 _KEY = re.compile(r"""(?:^|[{,])[ \t"']*macros["']? *:""", re.MULTILINE)

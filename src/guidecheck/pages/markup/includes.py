@@ -7,8 +7,9 @@ from pathlib import Path
 
 from guidecheck.errors import InputError
 from guidecheck.files import read_text
+from guidecheck.pages.settings import inside
 from guidecheck.pages.source import Line
-from guidecheck.pages.tree import Tree, find_tree, inside
+from guidecheck.pages.tree import Tree, find_tree
 
 MAX_DEPTH = 8
 MAX_FILES = 500

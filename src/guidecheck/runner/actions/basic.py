@@ -21,7 +21,7 @@ class Shell(Action):
     """A command, judged by its last exit status."""
 
     short_for: ClassVar[str] = "cmd"
-    cmd: Command
+    cmd: Command = Field(description="The command.")
 
     def run(self, context: Context) -> Outcome:
         return Outcome.of_command(context.run(self.cmd))
@@ -31,8 +31,8 @@ class Module(Action):
     """Modules that must load, in order, and a command that must then work."""
 
     short_for: ClassVar[str] = "load"
-    load: Annotated[Many[Text], Field(min_length=1)]
-    then: Command | None = None
+    load: Annotated[Many[Text], Field(min_length=1)] = Field(description="A module, or a list in order.")
+    then: Command | None = Field(default=None, description="A command that must then work.")
 
     def run(self, context: Context) -> Outcome:
         names = [name for entry in self.load for name in entry.split()]
@@ -57,8 +57,8 @@ class Assert(Action):
     """Expressions that must all be true."""
 
     expressions: ClassVar[tuple[str, ...]] = ("that",)
-    that: Annotated[Conditions, Field(min_length=1)]
-    fail_msg: str = ""
+    that: Annotated[Conditions, Field(min_length=1)] = Field(description="Expressions that must all hold.")
+    fail_msg: str = Field(default="", description="What to say if one does not.")
 
     def run(self, context: Context) -> Outcome:
         for expression in self.that:

@@ -4,7 +4,7 @@ import shlex
 from dataclasses import replace
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BeforeValidator, field_validator
+from pydantic import BeforeValidator, Field, field_validator
 
 from guidecheck import gpu
 from guidecheck.cluster.inventory import JobSpec, Partition
@@ -33,12 +33,22 @@ def _count_or(word: str, least: int) -> BeforeValidator:
 class Submitted(Action):
     """The keys that say where a script runs."""
 
-    partition: Text | None = None
-    gpus: Annotated[int | Literal["all"], _count_or("all", 0)] | None = None
-    time: TimeLimit | None = None
-    args: Annotated[tuple[str, ...], BeforeValidator(split_words, json_schema_input_type=str | list[str])] = ()
-    nodes: Annotated[int | Literal["each"], _count_or("each", 1)] = 1
-    before: str = ""
+    partition: Text | None = Field(default=None, description="Where it runs.")
+    gpus: Annotated[int | Literal["all"], _count_or("all", 0)] | None = Field(
+        default=None, description="GPUs on each node: a number, or all."
+    )
+    time: TimeLimit | None = Field(
+        default=None, description="The job's time limit, such as 5m. A bare number is minutes."
+    )
+    args: Annotated[tuple[str, ...], BeforeValidator(split_words, json_schema_input_type=str | list[str])] = Field(
+        default=(), description="More options for the submission."
+    )
+    nodes: Annotated[int | Literal["each"], _count_or("each", 1)] = Field(
+        default=1, description="A number, or each for a verdict on every node of the partition."
+    )
+    before: str = Field(
+        default="", description="Commands that run before each submission, such as module swap cluster/NAME."
+    )
 
     def submit(self, context: Context, script: str, gpus: int | Literal["all"]) -> Outcome:
         inventory, queue = scheduler_of(context, self.before)
@@ -89,7 +99,7 @@ class JobCheck(Submitted):
     """A script that must pass as a job. No command in it may fail unguarded."""
 
     short_for: ClassVar[str] = "script"
-    script: Command
+    script: Command = Field(description="The job's commands.")
 
     def run(self, context: Context) -> Outcome:
         return self.submit(context, self.script, self.gpus or 0)
@@ -98,8 +108,8 @@ class JobCheck(Submitted):
 class Torch(Submitted):
     """PyTorch must compute correctly."""
 
-    setup: str = ""
-    device: Literal["cuda", "cpu"] = "cuda"
+    setup: str = Field(default="", description="Commands that make PyTorch available in the job.")
+    device: Literal["cuda", "cpu"] = Field(default="cuda", description="Default: cuda.")
 
     @field_validator("nodes")
     @classmethod

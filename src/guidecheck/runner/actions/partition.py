@@ -3,7 +3,7 @@
 import math
 from typing import Annotated, ClassVar, Literal
 
-from pydantic import BeforeValidator, NonNegativeInt
+from pydantic import BeforeValidator, Field, NonNegativeInt
 
 from guidecheck.cluster import INVENTORIES
 from guidecheck.cluster.inventory import Inventory, Partition
@@ -18,7 +18,7 @@ from guidecheck.syntax.slurm import parse_time
 
 def _time_limit(value: object) -> object:
     """As Slurm writes one, where a bare number is minutes, or with a unit."""
-    return parse_time(str(value)) or parse_duration(str(value))
+    return parse_time(str(value)) or parse_duration(str(value), bare_unit="m")
 
 
 TimeLimit = Annotated[float, BeforeValidator(_time_limit, json_schema_input_type=str | int)]
@@ -38,14 +38,14 @@ class PartitionCheck(Action):
     """A partition that must exist, with these properties."""
 
     short_for: ClassVar[str] = "name"
-    name: Text
+    name: Text = Field(description="The partition's name.")
     state: (
         Annotated[Literal["up", "down", "drain", "inactive"], BeforeValidator(lambda word: str(word).lower())] | None
-    ) = "up"
-    min_nodes: NonNegativeInt | None = None
-    max_time: TimeLimit | None = None
-    gres: Many[Text] = ()
-    before: str = ""
+    ) = Field(default="up", description="The state that it must be in.")
+    min_nodes: NonNegativeInt | None = Field(default=None, description="How many nodes must be up, at least.")
+    max_time: TimeLimit | None = Field(default=None, description="The time limit that it must have, such as 12h.")
+    gres: Many[Text] = Field(default=(), description="What some node must offer, such as gpu:a100:4.")
+    before: str = Field(default="", description="Commands that choose the cluster, such as module swap cluster/NAME.")
 
     def run(self, context: Context) -> Outcome:
         inventory, queue = scheduler_of(context, self.before)

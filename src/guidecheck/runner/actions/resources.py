@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any, ClassVar
 
-from pydantic import create_model
+from pydantic import Field, create_model
 
 from guidecheck.errors import SiteError
 from guidecheck.results import Status
@@ -121,10 +121,15 @@ def resource_action(resource: str) -> type[Action]:
     key, _ = RESOURCES[resource]
     members = inspect.getmembers(get_module_class(resource), lambda member: isinstance(member, property))
     names = [name for name, _ in members if name[0] != "_"] + ["value"] * (resource == "sysctl")
-    fields: dict[str, Any] = {name: (bool if name == "exists" or name[:3] == "is_" else Any, None) for name in names}
+    fields: dict[str, Any] = {}
+    for name in names:
+        kind = bool if name == "exists" or name[:3] == "is_" else Any
+        fields[name] = (kind, Field(None, description=f"The value that testinfra's {name} must have."))
     # Read as a regular expression, a list's brackets or an empty text would match nearly any line.
-    fields |= {"contains": (Command, None)} if resource == "file" else {}
-    fields |= {key: (Text, ...)} if key else {}
+    fields |= (
+        {"contains": (Command, Field(None, description="A pattern that it must hold."))} if resource == "file" else {}
+    )
+    fields |= {key: (Text, Field(description=f"The {resource} to look at."))} if key else {}
     action = create_model(resource, __base__=Resource, __doc__=f"testinfra's {resource}.", **fields)
     action.resource, action.short_for = resource, key
     return action

@@ -20,7 +20,7 @@ from guidecheck.runner.steps.stop import Stop
 from guidecheck.runner.steps.syntax_check import checked
 from guidecheck.shell import Output, SessionLost, Timer, quote
 from guidecheck.shell.output import Echo
-from guidecheck.syntax.unfinished import CommandReader
+from guidecheck.syntax.lexer import CommandReader
 
 _LEAVES = re.compile(r"\s*(exit|logout)(\s+\d+)?\s*;?\s*(#.*)?")
 #: How many seconds may pass before Ctrl-C is noticed.
