@@ -1,4 +1,4 @@
-"""The errors that reach a user as a message, never as a traceback."""
+"""Define the errors that reach a user as a message, never as a traceback."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,11 +6,11 @@ from pathlib import Path
 
 
 class GuidecheckError(Exception):
-    """Something that the user can act on. Its text gives the cause and the cure."""
+    """Report a problem that the user can act on. Its text says what happened and what to do."""
 
 
 class InputError(GuidecheckError):
-    """A page, a site file or an option is wrong."""
+    """Report a mistake in a page, a site file or an option: where it is, its `cause`, and the `cure` for it."""
 
     def __init__(self, path: Path | str, line: int | None, cause: str, cure: str = "") -> None:
         super().__init__(path, line, cause, cure)
@@ -26,11 +26,11 @@ class InputError(GuidecheckError):
 
 
 class SiteError(GuidecheckError):
-    """The connection, the scheduler or a cap of ours got in the way, so nothing can be said of the page."""
+    """Report that the connection, the scheduler or one of our limits stopped a check. The page is not at fault."""
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """The cure for a word that is not among the known ones."""
+    """Return advice for an unknown word: the nearest known one, or else the list of them."""
     words = sorted(known)
     if nearest := get_close_matches(word.lower(), words, n=1):
         return f"Did you mean '{nearest[0]}'?"

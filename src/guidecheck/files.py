@@ -1,4 +1,4 @@
-"""Text and YAML files as people save them, with errors that name the line."""
+"""Read and write text and YAML files. Errors name the file and the line."""
 
 import codecs
 import os
@@ -17,7 +17,7 @@ _MERGE_KEY = re.compile(r"<<\s*[:#]|[!:]merge\b")
 
 
 def read_text(path: Path) -> str:
-    """The file's text, with LF line ends. It must be UTF-8, or UTF-16 with a byte order mark."""
+    """Return the file's text, with LF line ends. It must be UTF-8, or UTF-16 with a byte order mark."""
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -48,12 +48,12 @@ def normalise_text(text: str) -> str:
 
 
 def load_yaml(text: str, path: Path, first_line: int = 1) -> Any:
-    """The data of a YAML text that begins at that line of the file. `line_of` finds places in it."""
+    """Return the data of a YAML text that begins at `first_line` of the file. `line_of` finds a key's line in it."""
     return parse_yaml(text, path, first_line)[0]
 
 
 def parse_yaml(text: str, path: Path, first_line: int = 1) -> tuple[Any, Any]:
-    """`load_yaml`'s data, and the bare nodes, which hold each value as it was written. Both are None for no YAML."""
+    """Return the data, and YAML's nodes, which hold each value as it was written. Both are None for an empty text."""
     # Imported here: most pages have no YAML, and ruamel is slow to load.
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
@@ -83,7 +83,7 @@ def parse_yaml(text: str, path: Path, first_line: int = 1) -> tuple[Any, Any]:
 
 
 def line_of(data: Any, keys: Sequence[str | int]) -> int | None:
-    """The file line of the deepest of those nested keys that exists in `load_yaml`'s data."""
+    """Return the line of the deepest of these nested keys that exists in `load_yaml`'s data."""
     line = None
     for key in keys:
         in_list = isinstance(data, list) and isinstance(key, int) and 0 <= key < len(data)
@@ -105,7 +105,7 @@ def _is_too_deep(data: Any) -> bool:
 
 
 def _size(node: Any, sizes: dict[int, int]) -> int:
-    """How many values a node holds once its aliases are expanded."""
+    """Return how many values a node holds once its aliases are expanded."""
     if node is None or isinstance(node.value, str):
         return 1
     if id(node) not in sizes:
@@ -134,7 +134,7 @@ def _explain(error: Exception, text: str, path: Path) -> InputError:
 
 
 def write_whole(path: Path, content: str | bytes, mode: int | None = None) -> None:
-    """A reader finds the old file or the new one, never a part. Raises OSError."""
+    """Write a file atomically, so that a reader finds the old content or the new, never a part. Raises OSError."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:

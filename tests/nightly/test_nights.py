@@ -6,8 +6,8 @@ import re
 import signal
 import subprocess
 
-from guidecheck.cli.nightly.notify import note_news
-from guidecheck.cli.nightly.site_run import Outcome, Settings
+from guidecheck.cli.nightly.notify import queue_notices
+from guidecheck.cli.nightly.site_run import Settings, SiteOutcome
 from guidecheck.publish.notify.state import State
 from guidecheck.sites import Project
 
@@ -124,5 +124,5 @@ def test_staff_are_told_that_a_site_cannot_be_run_and_when_it_can(local_guide, i
         assert words in told["message"]
     settings = Settings(Project(local_guide.root), local_guide.root / "results", None, None)
     state = State.read(settings.state_file)
-    note_news(settings, state, [Outcome("demo", "live", (result(),))], "")
+    queue_notices(settings, state, [SiteOutcome("demo", "live", (result(),))], "")
     assert [each.title for each in state.unsent] == ["Runs again: demo", "The guide is published again"]

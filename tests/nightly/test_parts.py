@@ -10,9 +10,9 @@ from typer.testing import CliRunner
 
 from guidecheck.cli import app
 from guidecheck.cli.nightly.guide import find_guide, publish
-from guidecheck.cli.nightly.notify import note_news
+from guidecheck.cli.nightly.notify import queue_notices
 from guidecheck.cli.nightly.prune import prune
-from guidecheck.cli.nightly.site_run import REFUSED, Outcome, Settings, run_site
+from guidecheck.cli.nightly.site_run import REFUSED, Settings, SiteOutcome, run_site
 from guidecheck.errors import GuidecheckError
 from guidecheck.publish.notify.state import State
 from guidecheck.results import Record, Result, Status
@@ -64,7 +64,7 @@ def test_leftovers_are_cleared_first_and_a_refused_login_is_the_last(local_guide
     Ledger(project.root).write(Entry("run", "demo", "guidecheck-run"))
     settings, children = Settings(project, project.root / "results", None, None), Scripted(REFUSED)
     settings.folder.mkdir()
-    assert run_site(settings, children, project.site("demo")).troubles
+    assert run_site(settings, children, project.site("demo")).problems
     assert [words[-1] for words in children.started] == ["clean"]
 
 
@@ -118,5 +118,5 @@ def test_a_failed_probe_is_mended_by_a_run_of_its_block(local_guide, label, titl
     settings, state = Settings(Project(local_guide.root), local_guide.root / "results", None, None), State()
     ran = [result("guide"), result("guide-2")][: 1 + (label == "bash")]
     for results in ([result("guide::modules", "failed", kind="probe")], ran):
-        note_news(settings, state, [Outcome("demo", "live", tuple(results))])
+        queue_notices(settings, state, [SiteOutcome("demo", "live", tuple(results))])
     assert [each.title.split(":")[0] for each in state.unsent] == ["Broken", title]

@@ -1,4 +1,4 @@
-"""Pages in, Blocks out."""
+"""Read Markdown and reStructuredText pages into code blocks, annotations and prose."""
 
 from guidecheck.pages.finding import PAGE_SUFFIXES, find_pages
 from guidecheck.pages.model import Annotation, Block, Metric, Page, Tab

@@ -1,11 +1,11 @@
-"""The settings above a block -> its Annotation."""
+"""Build a block's Annotation from the key=value settings that are given for it."""
 
 from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from guidecheck.errors import InputError, suggest
-from guidecheck.pages.markup.comments import Setting
+from guidecheck.pages.markup.comments import AnnotationSetting
 from guidecheck.pages.model import Annotation, Metric
 from guidecheck.pages.values import READERS
 
@@ -23,8 +23,8 @@ _CLASHES = (
 _NEEDS = (*((bound, "metric") for bound in _BOUNDS), ("reference", "tolerance"), ("tolerance", "reference"))
 
 
-def build_annotation(settings: Sequence[Setting], path: Path, faults: list[InputError]) -> Annotation:
-    """What the sound settings say. The others add to `faults`."""
+def build_annotation(settings: Sequence[AnnotationSetting], path: Path, faults: list[InputError]) -> Annotation:
+    """Return the annotation that the valid settings make up. Add an error to `faults` for each invalid one."""
     if not settings:
         return Annotation()
     values: dict[str, Any] = {}
@@ -57,15 +57,15 @@ def build_annotation(settings: Sequence[Setting], path: Path, faults: list[Input
     return Annotation(line=settings[0].line, sidecar=settings[0].sidecar, **values)
 
 
-def merge_settings(own: Sequence[Setting], sidecar: Sequence[Setting]) -> list[Setting]:
+def merge_settings(own: Sequence[AnnotationSetting], sidecar: Sequence[AnnotationSetting]) -> list[AnnotationSetting]:
     """Return the page's own settings, and those of the sidecar that neither repeat nor clash with one."""
-    beaten = {setting.key for setting in own}
-    keys = set(beaten)
+    overridden = {setting.key for setting in own}
+    keys = set(overridden)
     for key, others, _ in _CLASHES:
-        beaten |= set(others) if key in keys else {key} if keys.intersection(others) else set()
-    if "metric" in beaten:
-        beaten.update(_BOUNDS)
-    return [*own, *(setting for setting in sidecar if setting.key not in beaten or setting.key == "nolint")]
+        overridden |= set(others) if key in keys else {key} if keys.intersection(others) else set()
+    if "metric" in overridden:
+        overridden.update(_BOUNDS)
+    return [*own, *(setting for setting in sidecar if setting.key not in overridden or setting.key == "nolint")]
 
 
 def _conflicts(values: dict[str, Any], given: Container[str]) -> Iterator[tuple[str, str, str]]:

@@ -1,4 +1,4 @@
-"""Where a project's pages are."""
+"""Find a project's docs folder, and the pages in it that match a glob."""
 
 import os
 from pathlib import Path
@@ -12,7 +12,7 @@ _SETTINGS = ("conf.py", "_config.yml", "_config.yaml")
 
 
 def find_docs_dir(root: Path) -> Path:
-    """mkdocs.yml's docs_dir, else site_docs/, else docs/, else the folder of Sphinx's or Jekyll's settings."""
+    """Return mkdocs.yml's docs_dir, else site_docs/, else docs/, else the folder of Sphinx's or Jekyll's settings."""
     if (config := find_config(root, "mkdocs")) and (found := read_docs_dir(config, root.resolve())):
         name, file, line = found
         if not name or not (root / name).is_dir():
@@ -24,7 +24,7 @@ def find_docs_dir(root: Path) -> Path:
 
 
 def glob_pages(folder: Path, pattern: str) -> set[Path]:
-    """The pages that a glob matches. A folder's name stands for every page below it."""
+    """Return the pages that a glob matches. A folder's name stands for every page below it."""
     if pattern.endswith("**") or (folder / pattern).is_dir():
         pattern = f"{pattern.rstrip('/').removesuffix('**') or '.'}/**/*"
     matches = set(folder.glob(pattern))

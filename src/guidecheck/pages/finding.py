@@ -1,4 +1,4 @@
-"""Which files are pages."""
+"""Find the files that are pages."""
 
 import os
 from pathlib import Path
@@ -10,7 +10,7 @@ _OUTPUT_MARKS = ("pyvenv.cfg", ".buildinfo", ".doctrees", "doctrees", "conda-met
 
 
 def find_pages(path: Path) -> list[Path]:
-    """A file, or every page below a folder, sorted. Hidden files, dependencies and built sites are left out."""
+    """Return the file, or a folder's pages in order. Hidden files, dependencies and built sites are left out."""
     if not path.is_dir():
         return [path]
     pages = []

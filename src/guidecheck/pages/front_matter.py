@@ -1,4 +1,4 @@
-"""The `guidecheck:` section of a page's front matter."""
+"""Read the `guidecheck:` section of a page's front matter."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -20,13 +20,13 @@ KEYS = ("owner", "replace", "vars", "infer")
 
 
 def split_front_matter(text: str, path: Path, faults: list[InputError]) -> tuple[dict[str, Any], str]:
-    """Our section's values, and the text with blank lines in place of the front matter."""
+    """Return the section's values, and the page's text with blank lines in place of the front matter."""
     if not (match := _FRONT_MATTER.match(text)):
         if _UNCLOSED.match(text):
             faults.append(InputError(path, 1, "the front matter is never closed", "End it with a --- line."))
         return {}, text
     body = "\n" * match[0].count("\n") + text[match.end() :]
-    if not _names_us(match[2]):
+    if not _has_our_key(match[2]):
         return {}, body
     try:
         data = _load(match[2], path, match[1].count("\n") + 1)
@@ -40,7 +40,7 @@ def front_matter_of(text: str) -> str:
     return match[2] if (match := _FRONT_MATTER.match(text)) else ""
 
 
-def _names_us(yaml: str) -> bool:
+def _has_our_key(yaml: str) -> bool:
     return any(map(resembles_our_name, re.findall(r"(?:^|[{,])[ \t\"']*([\w-]++)[\"']? *:", yaml, re.MULTILINE)))
 
 
@@ -50,7 +50,7 @@ def _load(yaml: str, path: Path, first_line: int) -> Any:
     except InputError:
         # What is wrong under someone else's key is not ours to report.
         entries = _TOP_LEVEL_KEY.split(yaml)
-        ours = "".join(entry if _names_us(entry) else "\n" * entry.count("\n") for entry in entries)
+        ours = "".join(entry if _has_our_key(entry) else "\n" * entry.count("\n") for entry in entries)
         return load_yaml(ours, path, first_line)
 
 
@@ -75,7 +75,7 @@ def _section(data: Any, path: Path, faults: list[InputError]) -> dict[str, Any]:
 
 
 def page_values(section: Mapping[Any, Any], fault: Callable[[list[Any], str, str], None]) -> dict[str, Any]:
-    """Return the sound values of those keys that front matter and sidecars share. The others go to `fault`."""
+    """Return the valid values of the keys that front matter and sidecars share. Call `fault` for each other one."""
     values: dict[str, Any] = {}
     for key, value in section.items():
         at = [key]
@@ -105,5 +105,5 @@ def page_values(section: Mapping[Any, Any], fault: Callable[[list[Any], str, str
 
 
 def _is_text(value: object) -> bool:
-    """A plain integer reads back as it was typed; 3.10, 0755 and true do not."""
+    """Return whether a YAML value reads back as it was typed. A plain integer does; 3.10, 0755 and true do not."""
     return isinstance(value, str) or type(value) is int

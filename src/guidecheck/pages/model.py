@@ -1,4 +1,4 @@
-"""What a page is, once read. All lines are the file's own, counted from 1."""
+"""Define a parsed page and its parts. Line numbers are the file's own, counted from 1."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ CODE = "\ue000"
 
 @dataclass(frozen=True)
 class Metric:
-    """A figure to read from a step's output, and its bounds."""
+    """Describe a number to read from a step's output, and its bounds."""
 
     name: str
     pattern: str
@@ -26,14 +26,14 @@ class Metric:
 
     @property
     def limits(self) -> dict[str, float]:
-        """Those that are set."""
+        """Return the bounds that are set, by name."""
         given = {"reference": self.reference, "tolerance": self.tolerance, "min": self.min, "max": self.max}
         return {key: value for key, value in given.items() if value is not None}
 
 
 @dataclass(frozen=True)
 class Annotation:
-    """What the `<!-- guidecheck: ... -->` comments above a block say, and what the page's sidecar says of it."""
+    """Hold the settings of a block, from the `<!-- guidecheck: ... -->` comments above it and from the sidecar."""
 
     line: int | None = None  # of the first comment; None if there is none
     id: str | None = None
@@ -64,15 +64,15 @@ class Annotation:
 
 @dataclass(frozen=True)
 class Tab:
-    """One content tab, and its place in its set."""
+    """Describe one content tab, and its position in its set."""
 
     title: str
     siblings: tuple[str, ...]  # every title of the set, this one included
     index: int
 
 
-class Place(NamedTuple):
-    """Where something stands in the page's structure."""
+class PagePosition(NamedTuple):
+    """Describe where a block or a paragraph is in the page's structure."""
 
     #: Sorts blocks and paragraphs as a reader meets them. Lines would not do, since included text shares one.
     order: tuple[int, ...] = ()
@@ -86,7 +86,7 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True)
 class Block:
-    """A code block, a command in running text, or a `hidden=` or `copy=` comment, which stands for a step."""
+    """Hold a code block, a command in running text, or a `hidden=` or `copy=` comment, which stands for a step."""
 
     line: int  # of the opening fence, tag or directive; of the text, where nothing opens it
     first_line: int  # of the text
@@ -102,19 +102,19 @@ class Block:
     lines: tuple[int, ...] = ()  # the page's line for each line of the text; empty if they run on from `first_line`
     altered: frozenset[int] = frozenset()  # the lines of the text, from 0, that the page's file does not hold
     is_inline: bool = False
-    place: Place = field(default=Place(), compare=False, repr=False)
+    place: PagePosition = field(default=PagePosition(), compare=False, repr=False)
 
     def line_at(self, offset: int) -> int:
-        """The page's line for a line of the text, counted from 0. For included text, that is the include's."""
+        """Return the page's line number for a line of the text, counted from 0. Included text has the include's."""
         return self.lines[min(offset, len(self.lines) - 1)] if self.lines else self.first_line + offset
 
     def is_verbatim(self, offset: int) -> bool:
-        """Whether that line stands in the page's file as it is, after the indentation of whatever encloses it."""
+        """Return whether the page's file holds that line of the text as it is, apart from any enclosing indentation."""
         return offset not in self.altered
 
 
 class Span(NamedTuple):
-    """A piece of inline code."""
+    """Hold a piece of inline code."""
 
     text: str
     line: int
@@ -125,14 +125,14 @@ class Span(NamedTuple):
 
 
 class Paragraph(NamedTuple):
-    """A paragraph, a list's item, a table's row or a heading."""
+    """Hold a paragraph, a list item, a table row or a heading."""
 
     #: Its words on one line, without markup, and with `CODE` in place of each span.
     text: str
     spans: tuple[Span, ...]
     line: int
     kind: Literal["text", "item", "row", "heading"]
-    place: Place
+    place: PagePosition
     tabs: tuple[Tab, ...] = ()
 
     def quote(self, start: int = 0, end: int | None = None) -> str:
@@ -143,7 +143,7 @@ class Paragraph(NamedTuple):
 
 
 class Prerequisite(NamedTuple):
-    """A page that is followed first, and the sidecar's line that says so."""
+    """Name a page that must be followed first, and the line of the sidecar that says so."""
 
     page: Path
     sidecar: Path
@@ -152,7 +152,7 @@ class Prerequisite(NamedTuple):
 
 @dataclass(frozen=True)
 class Page:
-    """A page's blocks and front matter. One with faults can be linted, but must not be run."""
+    """Hold a page's blocks and front matter. A page with faults can be linted, but must not be run."""
 
     path: Path
     blocks: tuple[Block, ...] = ()

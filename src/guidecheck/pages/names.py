@@ -1,4 +1,4 @@
-"""The names that a page gives: a heading's slug, and a fence's label and title."""
+"""Derive a heading's slug, and a fence's label and title."""
 
 import html
 import re
@@ -17,7 +17,7 @@ _MARKUP = (
 
 
 def slug(heading: str) -> str:
-    """The anchor that MkDocs gives a heading, or "step" where that would be empty."""
+    """Return the anchor that MkDocs gives a heading, or "step" where that would be empty."""
     if attributes := _ATTRIBUTES.search(heading):
         if own := re.search(r"""(?:^|\s)(?:#|id=["']?)([^\s"']+)""", attributes[1]):
             return own[1]
@@ -34,7 +34,7 @@ def slug(heading: str) -> str:
 
 
 def label_and_title(info: str) -> tuple[str, str | None]:
-    """From what follows an opening fence: `bash title="x"`, `{ .bash title="x" }` and the like."""
+    """Return the label and title in what follows an opening fence: `bash title="x"`, `{ .bash title="x" }`."""
     options = {key.lower(): "".join(value) for key, *value in _OPTION.findall(info)}
     rest = _OPTION.sub("", info).strip()
     label = re.match(r"\.?(\w[\w#.+-]*)", rest) or re.search(r"[{\s]\.([\w#.+-]+)", rest)

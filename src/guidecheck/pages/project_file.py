@@ -1,4 +1,4 @@
-"""Finding guidecheck.yml, which holds the settings that need no site file."""
+"""Find guidecheck.yml, which holds the settings that need no site file."""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Turns a page's running text into paragraphs. That is done only when they are asked for."""
+"""Turn a page's running text into paragraphs, once they are asked for."""
 
 import html
 import re
@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple, overload
 
 from guidecheck.pages.markup.tabs import Frame, tabs_of
-from guidecheck.pages.model import CODE, Block, Paragraph, Place, Span
+from guidecheck.pages.model import CODE, Block, PagePosition, Paragraph, Span
 from guidecheck.pages.names import slug
 from guidecheck.pages.source import Line
 
@@ -35,16 +35,16 @@ _MAY_HAVE_MARKUP = re.compile(r"[][{<*\\_]")
 
 
 class Fragment(NamedTuple):
-    """The lines of one token of prose."""
+    """Hold the lines of one token of prose, and where it is on the page."""
 
     lines: list[Line]
-    place: Place
+    place: PagePosition
     frames: tuple[Frame, ...]
     kind: Literal["text", "row", "heading"]
 
 
 class Prose(Sequence[Paragraph]):
-    """A page's paragraphs, in order. One that neither holds code nor stands near any is left without its text."""
+    """List a page's paragraphs in order. One that neither holds code nor is near any is left without its text."""
 
     def __init__(self, fragments: list[Fragment], is_rst: bool, blocks: Iterable[Block] = ()) -> None:
         self._blocks = [block.place.order for block in blocks]
@@ -81,7 +81,7 @@ class Prose(Sequence[Paragraph]):
             ):
                 paragraphs.append(self._paragraph(lines, fragment, index, is_item))
             elif not is_item and (not paragraphs or paragraphs[-1].text):
-                where = Place((*fragment.place.order, index), *fragment.place[1:])
+                where = PagePosition((*fragment.place.order, index), *fragment.place[1:])
                 paragraphs.append(Paragraph("", (), lines[0].number, "text", where))
         return paragraphs
 
@@ -102,7 +102,7 @@ class Prose(Sequence[Paragraph]):
                     run = []
                 if text or is_item:
                     start = start if run else (fragment, index, is_item)
-                    run.append(line if text == line.text else line.saying(text))
+                    run.append(line if text == line.text else line.with_text(text))
         if run and start:
             yield run, *start
 
@@ -136,7 +136,7 @@ class Prose(Sequence[Paragraph]):
         kind: Literal["text", "item", "row", "heading"] = fragment.kind
         if kind == "text":
             kind = "row" if _ROW.match(raw) or text.count(" | ") > len(lines) - 1 else "item" if is_item else "text"
-        place = Place((*fragment.place.order, index), *fragment.place[1:])
+        place = PagePosition((*fragment.place.order, index), *fragment.place[1:])
         return Paragraph(
             text, tuple(spans), lines[0].number, kind, place, tabs_of(fragment.frames) if fragment.frames else ()
         )

@@ -1,4 +1,4 @@
-"""A page -> its Blocks and its faults."""
+"""Parse a page into its blocks, its prose and the mistakes in its markup."""
 
 import re
 from collections.abc import Iterable
@@ -13,14 +13,14 @@ from guidecheck.pages.annotations import build_annotation
 from guidecheck.pages.front_matter import front_matter_of, split_front_matter
 from guidecheck.pages.macros.expansion import expand_macros, may_have_macros
 from guidecheck.pages.markup.code import scan_markdown
-from guidecheck.pages.markup.comments import Setting, annotation_body, lookalikes, split_settings
-from guidecheck.pages.markup.directives import Directives
+from guidecheck.pages.markup.comments import AnnotationSetting, annotation_body, lookalikes, split_settings
+from guidecheck.pages.markup.directives import DirectiveReader
 from guidecheck.pages.markup.includes import Includer
 from guidecheck.pages.markup.markdown import without_code
 from guidecheck.pages.markup.rst import scan_rst
 from guidecheck.pages.markup.snippets import expand_snippets
 from guidecheck.pages.markup.tabs import Frame, TabTracker, tabs_of
-from guidecheck.pages.model import Block, Page, Place
+from guidecheck.pages.model import Block, Page, PagePosition
 from guidecheck.pages.names import slug
 from guidecheck.pages.prose import Fragment, Prose
 from guidecheck.pages.sidecar import Sidecar, read_sidecar, with_sidecar
@@ -33,11 +33,11 @@ _MAY_COMMENT = re.compile(r"[<#%]")
 
 
 class _BeyondLimit(InputError):
-    """A part of the page was left unread, so even a probe or lint must not go on as if it were whole."""
+    """Report that a part of the page was left unread, so that not even lint or a probe treats it as whole."""
 
 
 def read_page(path: Path) -> Page:
-    """Raises InputError only if the file is no text, or is beyond a limit. All else is in `Page.faults`."""
+    """Return the parsed page. Raises InputError if it is not text or exceeds a limit. All else is in `faults`."""
     page = parse_page(read_text(path), path)
     for fault in page.faults:
         if isinstance(fault, _BeyondLimit):
@@ -46,19 +46,19 @@ def read_page(path: Path) -> Page:
 
 
 def parse_page(text: str, path: Path) -> Page:
-    """Never raises for what the text holds: see `Page.faults`."""
+    """Return the page that this text makes. Mistakes in it are never raised: see `Page.faults`."""
     faults: list[InputError] = []
     text = normalise_text(text) + "\n"
     is_rst = path.suffix.lower() == ".rst"
     values, body = ({}, text) if is_rst else split_front_matter(text, path, faults)
     lines, includer = numbered(body), Includer(path)
-    reader = _Reader(path, lines, faults)
+    reader = _PageReader(path, lines, faults)
     try:
         if may_have_macros(body):
             lines = expand_macros(lines, "" if is_rst else front_matter_of(text), includer)
         if not is_rst and ("8<" in body or lines is not reader.lines):
             lines = expand_snippets(lines, includer)
-        reader.read((scan_rst if is_rst else scan_markdown)(lines, Directives(includer)))
+        reader.read((scan_rst if is_rst else scan_markdown)(lines, DirectiveReader(includer)))
     except RecursionError:
         faults.append(_BeyondLimit(path, None, "has lists or quotes that are nested too deeply", "Flatten them."))
     prose = Prose(reader.fragments, is_rst, (block for block, _, _ in reader.found))
@@ -70,15 +70,15 @@ def parse_page(text: str, path: Path) -> Page:
     return Page(path, blocks, faults=tuple(faults), prose=prose, **values)
 
 
-class _Reader:
+class _PageReader:
     def __init__(self, path: Path, lines: list[Line], faults: list[InputError]) -> None:
         self.path = path
         self.lines = lines  # as the file has them
         self.faults = faults
         self.tabs = TabTracker()
-        self.pending: list[Setting] = []  # annotations that await their block
+        self.pending: list[AnnotationSetting] = []  # annotations that await their block
         self.ids: dict[str, int] = {}
-        self.found: list[tuple[Block, tuple[Frame, ...], list[Setting]]] = []
+        self.found: list[tuple[Block, tuple[Frame, ...], list[AnnotationSetting]]] = []
         self.fragments: list[Fragment] = []
         self._order = self._section = 0
         self._headings: dict[int, str] = {}
@@ -119,9 +119,9 @@ class _Reader:
             found = with_sidecar(found, sidecar, prose, self.faults)
         return tuple(self._annotated(block, settings) for block, settings in found)
 
-    def _place(self) -> Place:
+    def _place(self) -> PagePosition:
         containers = tuple([frame.opening for frame in self.tabs.frames if frame.opening])
-        return Place((self._order,), self._section, tuple(self._headings.values()), containers)
+        return PagePosition((self._order,), self._section, tuple(self._headings.values()), containers)
 
     def _enter_section(self, heading: Token) -> None:
         at = heading.meta["at"]
@@ -132,7 +132,9 @@ class _Reader:
         self._headings = {depth: text for depth, text in self._headings.items() if depth < level}
         self._headings[level] = heading.content
         self._section += 1
-        self.fragments.append(Fragment([at.saying(heading.content)], self._place(), tuple(self.tabs.frames), "heading"))
+        self.fragments.append(
+            Fragment([at.with_text(heading.content)], self._place(), tuple(self.tabs.frames), "heading")
+        )
 
     def _keep_prose(self, token: Token) -> None:
         place = self._place()
@@ -187,7 +189,7 @@ class _Reader:
         self.found.append((block, tuple(self.tabs.frames), self.pending))
         self.pending = []
 
-    def _annotated(self, block: Block, settings: list[Setting]) -> Block:
+    def _annotated(self, block: Block, settings: list[AnnotationSetting]) -> Block:
         if settings:
             block = replace(block, annotation=build_annotation(settings, self.path, self.faults))
         if name := block.annotation.id:
@@ -207,6 +209,7 @@ class _Reader:
         return block
 
     def _drop_pending(self, cure: str = "Put it just above a code block, at the same indentation.") -> None:
+        """Report any annotation that is still waiting for its block, and forget it."""
         if self.pending:
             line = self.pending[0].line
             self.faults.append(InputError(self.path, line, "no code block follows this annotation", cure))

@@ -1,4 +1,4 @@
-"""The data in a site generator's configuration. Nothing in it is executed, and what cannot be read is left out."""
+"""Read mkdocs.yml and other generators' settings. Nothing is executed, and what cannot be read is left out."""
 
 import ast
 import os
@@ -35,7 +35,7 @@ def find_config(folder: Path, stem: str) -> Path | None:
 
 
 def inside(root: Path, path: Path) -> Path | None:
-    """The real file, if it is one of the project's."""
+    """Return the file's real path, or None unless it is a file of the project at `root`."""
     try:
         real = path.resolve()
         return real if ".git" not in real.relative_to(root).parts and real.is_file() else None
@@ -52,7 +52,7 @@ def read_data(path: Path, parse: Parse) -> Any:
 
 
 def python_file(path: Path) -> dict[str, Any]:
-    """The names that a file such as conf.py sets to a literal, and never touches again."""
+    """Return the variables that a file such as conf.py sets to a literal, and never touches again."""
     return mapping(read_data(path, _literals))
 
 
@@ -65,7 +65,7 @@ def listed(value: Any) -> list[Any]:
 
 
 def yaml_data(text: str) -> Any:
-    """Mappings, lists and text. Real files hold Python tags and duplicate keys, so only bare nodes are read."""
+    """Return YAML as mappings, lists and text. It is read from bare nodes, to allow Python tags and duplicate keys."""
     try:
         return _plain(composed(without_nav(text)), {})
     except (RecursionError, ValueError):
@@ -127,7 +127,7 @@ def merged(base: dict[str, Any], own: dict[str, Any], depth: int = 0) -> dict[st
 
 
 def named(entries: Any) -> dict[str, dict[str, Any]]:
-    """Plugins or extensions, as a list or as a mapping -> the options of each."""
+    """Return the options of each plugin or extension, by name. They may be written as a list or as a mapping."""
     each = [{entry: None} if isinstance(entry, str) else mapping(entry) for entry in listed(entries)]
     return {name: mapping(options) for entry in each for name, options in entry.items()}
 

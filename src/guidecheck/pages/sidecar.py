@@ -1,4 +1,4 @@
-"""Reads `checks/pages/PATH.yml`, which says of a page whatever its front matter and annotations could."""
+"""Read a page's sidecar, `checks/pages/PATH.yml`, which can set whatever its front matter and annotations can."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ from guidecheck.pages import front_matter
 from guidecheck.pages.annotations import merge_settings
 from guidecheck.pages.docs_folder import find_docs_dir
 from guidecheck.pages.finding import PAGE_SUFFIXES
-from guidecheck.pages.markup.comments import Setting
+from guidecheck.pages.markup.comments import AnnotationSetting
 from guidecheck.pages.model import Block, Paragraph, Prerequisite
 from guidecheck.pages.prose import inline_block
 from guidecheck.pages.values import READERS
@@ -23,20 +23,20 @@ KEYS = (*front_matter.KEYS, "after", "blocks")
 _SUFFIXES = (".yml", ".yaml")
 _ADD_A_STEP = ("copy", "hidden")
 
-WithSettings = tuple[Block, list[Setting]]
+WithSettings = tuple[Block, list[AnnotationSetting]]
 
 
 @dataclass(frozen=True)
-class Entry:
-    """One item of `blocks`."""
+class SidecarEntry:
+    """Hold one item of a sidecar's `blocks`."""
 
     match: str
     nth: int | None
     line: int
     #: What it says of the block that it matches.
-    settings: tuple[Setting, ...]
+    settings: tuple[AnnotationSetting, ...]
     #: The settings of each step that it adds before that block.
-    added: tuple[tuple[Setting, ...], ...]
+    added: tuple[tuple[AnnotationSetting, ...], ...]
 
 
 @dataclass
@@ -44,7 +44,7 @@ class Sidecar:
     path: Path
     #: Fields of the Page.
     values: dict[str, Any] = field(default_factory=dict)
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[SidecarEntry] = field(default_factory=list)
 
 
 def sidecar_path(root: Path, docs: Path, page: Path) -> Path:
@@ -55,7 +55,7 @@ def sidecar_path(root: Path, docs: Path, page: Path) -> Path:
 
 
 def orphans(root: Path, docs: Path) -> Iterator[InputError]:
-    """Yield an error for each sidecar whose page is gone. What it demands would otherwise lapse unseen."""
+    """Yield an error for each sidecar whose page is gone. Its checks would otherwise stop running unnoticed."""
     for path in sorted((root / FOLDER).rglob("*.y*ml")):
         stem = docs / path.relative_to(root / FOLDER)
         is_sidecar = path.suffix in _SUFFIXES and not path.name.startswith(".")
@@ -72,7 +72,7 @@ def read_sidecar(page: Path, faults: list[InputError]) -> Sidecar | None:
         if not (found := _locate(page)):
             return None
         path, docs = found
-        return _Reader(Document.read(path), docs, faults).read()
+        return _SidecarReader(Document.read(path), docs, faults).read()
     except InputError as fault:
         faults.append(fault)
         return None
@@ -84,7 +84,7 @@ def with_sidecar(
     """Return the page's blocks, with the sidecar's settings for each and the steps that it adds."""
     blocks = {block.place.order: block for block, _ in found}
     own = {block.place.order: settings for block, settings in found}
-    said: dict[tuple[int, ...], list[Setting]] = {}
+    from_sidecar: dict[tuple[int, ...], list[AnnotationSetting]] = {}
     added: list[WithSettings] = []
     for entry in sidecar.entries:
         try:
@@ -96,8 +96,10 @@ def with_sidecar(
         added += [(before, list(settings)) for settings in entry.added]
         if entry.settings or not entry.added:
             blocks.setdefault(block.place.order, block)
-            said.setdefault(block.place.order, []).extend(entry.settings)
-    merged = [(block, merge_settings(own.get(order, []), said.get(order, []))) for order, block in blocks.items()]
+            from_sidecar.setdefault(block.place.order, []).extend(entry.settings)
+    merged = [
+        (block, merge_settings(own.get(order, []), from_sidecar.get(order, []))) for order, block in blocks.items()
+    ]
     # The sort is stable, so an added step stays before its match.
     return sorted([*added, *merged], key=lambda pair: pair[0].place.order)
 
@@ -114,7 +116,7 @@ def holders(match: str, blocks: Sequence[Block], prose: Sequence[Paragraph]) -> 
     return sorted([*found, *(inline_block(*pair) for pair in commands)], key=lambda block: block.place.order)
 
 
-def _find_match(entry: Entry, blocks: Sequence[Block], prose: Sequence[Paragraph], path: Path) -> Block:
+def _find_match(entry: SidecarEntry, blocks: Sequence[Block], prose: Sequence[Paragraph], path: Path) -> Block:
     """Return the block or inline command that holds the entry's text. Raises InputError unless there is just one."""
     sought, found = " ".join(entry.match.split()), holders(entry.match, blocks, prose)
     lines = ", ".join(str(block.line) for block in found)
@@ -130,7 +132,7 @@ def _find_match(entry: Entry, blocks: Sequence[Block], prose: Sequence[Paragraph
 
 
 def _locate(page: Path) -> tuple[Path, Path] | None:
-    """Return the sidecar and the docs folder. That folder may lie outside the project, which we then stand in."""
+    """Return the sidecar and the docs folder. For docs outside their project, the current folder finds the project."""
     page = Path(os.path.normpath(page.absolute()))
     for start in (str(page.parent), str(Path.cwd())):
         while not os.path.lexists(f"{start}/checks/pages") and start != "/":
@@ -141,7 +143,7 @@ def _locate(page: Path) -> tuple[Path, Path] | None:
     return None
 
 
-class _Reader:
+class _SidecarReader:
     def __init__(self, document: Document, docs: Path, faults: list[InputError]) -> None:
         self._document, self._path, self._docs, self._faults = document, document.path, docs, faults
 
@@ -174,7 +176,7 @@ class _Reader:
                 cause = f"there is no page '{name}' in {self._docs.name}/"
                 self._fault(["after", index], cause, "Write its path from that folder, as in start/conda.md.")
 
-    def _entry(self, at: list[Any], item: object) -> Entry | None:
+    def _entry(self, at: list[Any], item: object) -> SidecarEntry | None:
         if not isinstance(item, dict) or not isinstance(match := item.get("match"), str) or not match.strip():
             self._fault(at, "this item has no text to `match`", "Begin it with '- match: \"TEXT\"'.")
             return None
@@ -182,13 +184,13 @@ class _Reader:
         if not (nth.isascii() and nth.isdecimal() and 0 < len(nth.lstrip("0")) < 6):
             self._fault([*at, "nth"], "`nth` is not a whole number from 1", "Count the matches from the page's top.")
             return None
-        settings: list[Setting] = []
+        settings: list[AnnotationSetting] = []
         for key, given in item.items():
             for value in () if key in ("match", "nth") else given if isinstance(given, list) else [given]:
                 if isinstance(value, dict | list):
                     self._fault([*at, key], f"'{key}' is not text", "Put it in quotes.")
                 else:
-                    settings.append(Setting(key, value, self._line([*at, key]), self._path))
+                    settings.append(AnnotationSetting(key, value, self._line([*at, key]), self._path))
         added = tuple((each,) for each in settings if each.key in _ADD_A_STEP)
         own = tuple(each for each in settings if each.key not in _ADD_A_STEP)
-        return Entry(match, int(nth) if "nth" in item else None, self._line([*at, "match"]), own, added)
+        return SidecarEntry(match, int(nth) if "nth" in item else None, self._line([*at, "match"]), own, added)

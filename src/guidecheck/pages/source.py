@@ -1,4 +1,4 @@
-"""Lines that remember where they came from, so that includes and macros leave the page's line numbers true."""
+"""Track where each line came from, so that includes and macros leave the page's line numbers true."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -7,16 +7,18 @@ from markdown_it.token import Token
 
 
 class Line(NamedTuple):
+    """Hold a line of a page. It is `verbatim` unless an include or a macro made or changed it."""
+
     text: str
     number: int  # on the page; for included text, the include's own
     verbatim: bool = True
     unresolved: tuple[str, ...] = ()
     source: str = ""  # "file:line" of included text
 
-    def saying(self, text: str) -> "Line":
+    def with_text(self, text: str) -> "Line":
         return Line(text, *self[1:])
 
-    def failing(self, written: str) -> "Line":
+    def with_unresolved(self, written: str) -> "Line":
         return self._replace(unresolved=(*self.unresolved, written))
 
 
@@ -29,30 +31,30 @@ def indent_of(text: str) -> int:
 
 
 def dedented(lines: Sequence[Line], most: int | None = None) -> list[Line]:
-    """Less their common indentation, or up to `most` characters of each one's own."""
+    """Return the lines without their common indentation, or without up to `most` characters of each one's own."""
     if most is None:
         most = min((indent_of(line.text) for line in lines if line.text.strip()), default=0)
-    return [line.saying(line.text[min(most, indent_of(line.text)) :]) for line in lines]
+    return [line.with_text(line.text[min(most, indent_of(line.text)) :]) for line in lines]
 
 
 def trimmed(lines: Sequence[Line]) -> list[Line]:
-    """Less the blank lines at either end."""
+    """Return the lines without the blank ones at either end."""
     full = [index for index, line in enumerate(lines) if line.text.strip()]
     return list(lines[full[0] : full[-1] + 1]) if full else []
 
 
 def token(kind: str, at: Line, content: str = "", **meta: Any) -> Token:
-    """One of the tokens that `markdown.py` describes. A `code` token has `lines`, `label` and `title`."""
+    """Return one of the tokens that markup/markdown.py describes. A `code` token has `lines`, `label` and `title`."""
     return Token(kind, "", 0, content=content, meta={"at": at, **meta})
 
 
 class Rewriter:
-    """Builds the expanded lines while walking through the given ones."""
+    """Build the expanded lines of a page while walking through the original ones."""
 
     def __init__(self, lines: list[Line]) -> None:
         self._given, self._index = lines, 0
         self._done: list[Line] = []
-        self._line = lines[0].saying("")
+        self._line = lines[0].with_text("")
 
     @property
     def at(self) -> Line:
@@ -62,7 +64,7 @@ class Rewriter:
         for number, part in enumerate(text.split("\n")):
             if number:
                 self._index += 1
-                self._next(self.at.saying(""))
+                self._next(self.at.with_text(""))
             if part:
                 self._append(part, tuple(unresolved))
 
@@ -94,7 +96,7 @@ class Rewriter:
 
 
 class Piece(NamedTuple):
-    """This is a part of one expanded line, and the line that it came from."""
+    """Hold a part of one expanded line, and the line that it came from."""
 
     text: str
     line: Line

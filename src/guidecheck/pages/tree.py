@@ -1,4 +1,4 @@
-"""The docs tree that a page belongs to: its bounds, and what its generator's configuration says."""
+"""Find the docs tree that a page belongs to, and what its generator's configuration says of includes and macros."""
 
 import os
 from dataclasses import dataclass, field
@@ -65,7 +65,7 @@ def _has(folder: Path, name: str) -> bool:
 
 
 def _is_sphinx(folder: Path) -> bool:
-    """A guide's example may be called conf.py too."""
+    """Return whether the folder's conf.py is Sphinx's. An example in a guide may have the same name."""
     has_index = any(_has(folder, name) for name in ("index.rst", "index.md", "contents.rst", "Makefile"))
     keys = ("project", "extensions", "highlight_language", "rst_prolog", "rst_epilog", "myst_substitutions")
     return has_index or any(key in python_file(folder / "conf.py") for key in keys)
@@ -117,6 +117,7 @@ def _jekyll(path: Path, root: Path) -> Tree:
 
 
 def _data(folder: Path, root: Path, parse: Parse = yaml_data) -> dict[str, Any]:
+    """Return the contents of the YAML and JSON files below a folder, nested by folder and file name."""
     data: dict[str, Any] = {}
     if "\0" in str(folder) or not Path(os.path.realpath(folder)).is_relative_to(root):
         return data

@@ -1,4 +1,4 @@
-"""This reads YAML with the types that PyYAML gives it in a docs build: `no` is false, and `1:00:00` is 3600."""
+"""Read YAML with the types that PyYAML gives it in a docs build: `no` is false, and `1:00:00` is 3600."""
 
 import re
 from datetime import date

@@ -1,4 +1,4 @@
-"""The keys of an annotation, each with the reader of its value. A reader's ValueError says what is wanted."""
+"""Parse the value of each annotation key. A parser raises ValueError, which says what is wrong with the value."""
 
 import math
 import re
@@ -69,7 +69,7 @@ def _number(value: str) -> float:
 
 
 def _tolerance(value: str) -> tuple[float, bool]:
-    """The amount, and whether it is a percentage."""
+    """Return the amount, and whether it is a percentage."""
     if (amount := _number(value.removesuffix("%"))) < 0:
         raise ValueError("it is negative")
     return amount, value.endswith("%")

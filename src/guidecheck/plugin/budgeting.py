@@ -12,7 +12,7 @@ from guidecheck.plugin.selection import Selection
 from guidecheck.plugin.work import Running, Work
 from guidecheck.results import Result, Status
 from guidecheck.results.history import History
-from guidecheck.results.page_order import is_put_off, is_too_large, last_shortfall, place_in_line
+from guidecheck.results.page_order import is_put_off, is_too_large, last_shortfall, page_priority
 from guidecheck.runner import Access
 from guidecheck.runner.budget import Budget, Share
 from guidecheck.syntax.durations import format_duration
@@ -45,7 +45,7 @@ class BudgetOrder:
         page = (self._history, work.site.name, work.blanks[0].path, work.site.target)
         digests = {blank.name: blank.digest for blank in work.blanks}
         try:
-            note, place = last_shortfall(*page, digests), place_in_line(*page, digests)
+            note, place = last_shortfall(*page, digests), page_priority(*page, digests)
         except InputError as error:
             raise pytest.UsageError(str(error)) from None
         claim = note["needs"] if note.get("terms") == _terms(work) else 0

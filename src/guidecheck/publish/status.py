@@ -21,7 +21,7 @@ from guidecheck.publish.status_marks import (
 )
 from guidecheck.results import Result, Status
 from guidecheck.results.causes import all_causes
-from guidecheck.results.history import History, Latest, Run
+from guidecheck.results.history import History, Latest, RunSummary
 from guidecheck.results.page_status import PageStatus
 from guidecheck.sites import Project
 
@@ -89,7 +89,7 @@ def _overview(history: History, sites: list[_Site]) -> str:
     return table(["Site", "Pages", "Last run"], rows)
 
 
-def _verdict(run: Run) -> tuple[str, str]:
+def _verdict(run: RunSummary) -> tuple[str, str]:
     if run.counts[Status.FAILED]:
         return "bad", f"{run.counts[Status.FAILED]} failed"
     if run.counts[Status.ERROR] or run.counts[Status.BLOCKED]:
@@ -99,11 +99,11 @@ def _verdict(run: Run) -> tuple[str, str]:
     return "good", f"{run.counts[Status.PASSED]} passed"
 
 
-def _when(run: Run) -> str:
+def _when(run: RunSummary) -> str:
     return f"{run.date:%Y-%m-%d %H:%M} UTC" + ", rehearsal" * (run.target == "rehearsal")
 
 
-def _strip(runs: list[Run]) -> str:
+def _strip(runs: list[RunSummary]) -> str:
     if not runs:
         return "No run is recorded."
     boxes = []

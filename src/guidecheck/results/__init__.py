@@ -1,4 +1,4 @@
-"""Results, and the record of a run."""
+"""Define the results of checks, and the record that stores a run's results."""
 
 from guidecheck.results.record import Record, SiteRecord
 from guidecheck.results.result import JobResult, Kind, Result, Status, Target

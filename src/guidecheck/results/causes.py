@@ -1,4 +1,4 @@
-"""Failures, grouped by what is wrong: one retired module is one line, however many pages name it."""
+"""Group failures by cause, so that one retired module is reported once, however many pages name it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class Cause:
 
 
 def causes(results: Iterable[Result]) -> list[Cause]:
-    """The one that touches most pages comes first. A result that names no cause is in none."""
+    """Return the causes that the failures name, those that affect most pages first."""
     places: dict[tuple[str, str], dict[tuple[str, int], None]] = {}
     cures: dict[tuple[str, str], str] = {}
     for result in results:
@@ -38,7 +38,7 @@ def causes(results: Iterable[Result]) -> list[Cause]:
 
 
 def all_causes(results: list[Result]) -> list[Cause]:
-    """As `causes`, but a failure that names none goes with those whose message begins with the same line."""
+    """Return `causes`, and also the failures that name none, grouped by the first line of their message."""
     others: dict[tuple[str, str], list[tuple[str, int]]] = {}
     for each in results:
         if each.status is Status.FAILED and "cause" not in each.details:

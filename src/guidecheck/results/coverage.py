@@ -1,4 +1,4 @@
-"""Counts how much of a guide was followed to a pass, and why the rest was not."""
+"""Count how much of a guide was followed to a pass, and why the rest was not."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,7 +12,7 @@ _BY_STATUS = {Status.FAILED: "failed", Status.KNOWN: "failed", Status.ERROR: "er
 
 
 class Unit(NamedTuple):
-    """A block of commands, a command in running text, or a whole job script."""
+    """Describe one thing that coverage counts: a block of commands, an inline command, or a whole job script."""
 
     is_script: bool
     #: For each way through the page that reaches it, the items that must pass.
@@ -61,6 +61,7 @@ def count_coverage(units: Mapping[str, Iterable[Unit]], results: Iterable[Result
 
 
 def _why(result: Result | None) -> str:
+    """Return the key of REASONS that explains why the result is not a full pass, or "" if it is one."""
     if result is None:
         return "not-run"
     return (

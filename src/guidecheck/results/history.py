@@ -1,6 +1,6 @@
-"""What a folder of records says of each page and item over time.
+"""Answer questions about each page and item over time, from a folder of records.
 
-Live runs and rehearsals never mix. Where `target` is left out, it is "live" if any live run said something of that
+Live runs and rehearsals never mix. Where `target` is left out, it is "live" if any live run gave a verdict on that
 page, and "rehearsal" if none did. A `path` is from the project's root, and dates are in UTC.
 """
 
@@ -26,21 +26,21 @@ _TARGETS: tuple[Target, Target] = ("live", "rehearsal")
 
 @dataclass(frozen=True)
 class Latest:
-    """What is known of a page: each item's newest result that said something."""
+    """Hold the newest conclusive result of each item of a page."""
 
     results: tuple[Result, ...]
-    #: Of the oldest of them, since a page is only as fresh as that.
+    #: The date of the oldest result, since a page is only as fresh as that.
     date: datetime
     target: Target
-    #: Each result's own, by item name.
+    #: Each result's date, by item name.
     dates: dict[str, datetime]
-    #: Every run that they come from is known to have left items out.
+    #: Whether every run that they come from is known to have left items out.
     is_partial: bool = False
 
 
 @dataclass(frozen=True)
-class Run:
-    """One run on one site."""
+class RunSummary:
+    """Summarise one run on one site."""
 
     id: str
     date: datetime
@@ -58,7 +58,7 @@ class Point(NamedTuple):
 
 @dataclass(frozen=True)
 class Flakiness:
-    """Of an item's last 30 verdicts since it was edited."""
+    """Count the signs of flakiness in an item's last 30 verdicts since it was edited."""
 
     runs: int = 0
     #: Changes between passing and failing.
@@ -68,12 +68,12 @@ class Flakiness:
 
     @property
     def is_flaky(self) -> bool:
-        """To break once and be mended is not flaky."""
+        """Return whether the item needed a retry, or flipped more than twice. To break and be fixed is not flaky."""
         return self.retried > 0 or self.flips > 2
 
 
 class History:
-    """Reads nothing until it is asked, and then sees the folder as it was at that moment. It need not exist.
+    """Query a folder of records, which need not exist. It is read once, at the first query.
 
     Given the `project`, it leaves out the live runs of a site whose `connect` has since been pointed elsewhere.
     """
@@ -86,113 +86,103 @@ class History:
 
     @property
     def skipped(self) -> list[InputError]:
-        """Files that are cut off, or from a newer release."""
+        """Return an error for each file that could not be read, as when it is cut off or from a newer release."""
         return self._index.skipped
 
     def pages(self) -> list[tuple[str, str]]:
-        """The site and path of every page and checks file in any record."""
+        """Return the site and path of every page and checks file in any record."""
         return sorted({(site, path) for site, _, path in self._page_records})
 
     def targets(self, site: str, path: str) -> list[Target]:
         return [each for each in _TARGETS if (site, each, path) in self._page_records]
 
     def target(self, site: str, path: str) -> Target:
-        """The one that is meant where none is given."""
+        """Return the target that is meant where none is given."""
         seen = self.targets(site, path)
-        told = (each for each in seen if not all(page_record.is_silent for page_record in self._of(site, path, each)))
-        return next(told, seen[0] if seen else "live")
+        conclusive = (each for each in seen if not all(run.is_silent for run in self.page_records(site, path, each)))
+        return next(conclusive, seen[0] if seen else "live")
 
     def latest(
         self, site: str, path: str, target: Target | None = None, names: Collection[str] | None = None
     ) -> Latest | None:
-        """None if no run said anything. `names` are the page's items today; without them, the records' are taken.
+        """Return the page's newest results, or None if no run was conclusive. `names` defaults to the recorded items.
 
-        A run that could not tell, or that left an item out, leaves that item's earlier result standing.
+        An item keeps its earlier result through a run that ended in an error or left the item out.
         """
         target = target or self.target(site, path)
-        page_records = self._of(site, path, target)
-        chosen = newest(page_records, item_names(page_records) if names is None else names)
-        found = {
-            name: self._results(page_record.file).get((site, path, name)) for name, (page_record, _) in chosen.items()
-        }
+        runs = self.page_records(site, path, target)
+        chosen = newest(runs, item_names(runs) if names is None else names)
+        found = {name: self._results(run.file).get((site, path, name)) for name, (run, _) in chosen.items()}
         results = tuple(result for result in found.values() if result)
         if all(result.status in (Status.ERROR, Status.BLOCKED) for result in results):
             return None
-        dates = {name: page_record.date for name, (page_record, _) in chosen.items()}
-        told = [page_record.date for page_record, letter in chosen.values() if letter in "prfk"] or list(dates.values())
-        return Latest(
-            results, min(told), target, dates, all(page_record.whole is False for page_record, _ in chosen.values())
-        )
+        dates = {name: run.date for name, (run, _) in chosen.items()}
+        conclusive = [run.date for run, letter in chosen.values() if letter in "prfk"] or list(dates.values())
+        return Latest(results, min(conclusive), target, dates, all(run.whole is False for run, _ in chosen.values()))
 
     def results(self, site: str, path: str, target: Target, runs: int) -> Iterator[Result]:
         """Yield every result of the page's last `runs` runs, the newest run's first."""
-        for page_record in self._of(site, path, target)[:runs]:
-            found = (self._results(page_record.file).get((site, path, name)) for name, _ in page_record.each())
+        for run in self.page_records(site, path, target)[:runs]:
+            found = (self._results(run.file).get((site, path, name)) for name, _ in run.letters_by_name())
             yield from filter(None, found)
 
     def failing_since(
         self, site: str, path: str, target: Target | None = None, names: Collection[str] | None = None
     ) -> datetime | None:
-        """The first failure since the page, or the item with that id, last worked. None if it is not failing."""
-        page_records, names = self._subject(site, path, target, names)
-        if not any(letter == "f" for _, letter in newest(page_records, names).values()):
+        """Return the date of the first failure since the page or item last worked, or None if it is not failing."""
+        runs, names = self._subject(site, path, target, names)
+        if not any(letter == "f" for _, letter in newest(runs, names).values()):
             return None
         since, broken = None, set[str]()
-        for page_record in reversed(page_records):
-            if broken or "f" in page_record.letters:
-                since = since if broken else page_record.date
-                letters = dict(page_record.each())
-                broken -= {
-                    name for name, letter in letters.items() if letter not in "bd" and page_record.is_conclusive(letter)
-                }
+        for run in reversed(runs):
+            if broken or "f" in run.letters:
+                since = since if broken else run.date
+                letters = dict(run.letters_by_name())
+                broken -= {name for name, letter in letters.items() if letter not in "bd" and run.is_conclusive(letter)}
                 broken |= {name for name in names if letters.get(name) == "f"}
         return since
 
-    def page_records(self, site: str, path: str, target: Target) -> list[PageRecord]:
+    def page_records(self, site: str, path: str, target: Target | None) -> list[PageRecord]:
         """Return the page's runs, newest first."""
-        return self._of(site, path, target)
+        return self._page_records.get((site, target or self.target(site, path), path), [])
 
-    def results_of(self, page_record: PageRecord, site: str, path: str) -> list[Result]:
+    def results_of(self, run: PageRecord, site: str, path: str) -> list[Result]:
         """Return the page's results in one of its runs."""
-        return [each for each in self._results(page_record.file).values() if (each.site, each.path) == (site, path)]
+        return [each for each in self._results(run.file).values() if (each.site, each.path) == (site, path)]
 
     def ever_failed(self, site: str, path: str, target: Target) -> set[str]:
-        """The names of the page's items that failed in any run."""
-        page_records = (page_record for page_record in self._of(site, path, target) if "f" in page_record.letters)
-        return {name for page_record in page_records for name, letter in page_record.each() if letter == "f"}
+        """Return the names of the page's items that failed in any run."""
+        runs = (run for run in self.page_records(site, path, target) if "f" in run.letters)
+        return {name for run in runs for name, letter in run.letters_by_name() if letter == "f"}
 
     def last_passed(self, site: str, path: str, target: Target | None = None) -> datetime | None:
-        """The newest run in which the whole page, or the item with that id, was seen to work."""
-        page_records, names = self._subject(site, path, target, None)
-        for place, page_record in enumerate(page_records):
-            letters = dict(page_record.each())
+        """Return the date of the newest run in which the whole page, or the item with that id, was seen to work."""
+        runs, names = self._subject(site, path, target, None)
+        for place, run in enumerate(runs):
+            letters = dict(run.letters_by_name())
             if "::" in path:
                 is_pass = any(letters.get(name) in ("p", "r") for name in names)
             else:
-                is_pass = not set(page_record.letters) & set("febdw") and bool(set(page_record.letters) & set("pr"))
-                is_pass = (
-                    is_pass
-                    and page_record.whole is not False
-                    and letters.keys() >= set(item_names(page_records[place:]))
-                )
+                is_pass = not set(run.letters) & set("febdw") and bool(set(run.letters) & set("pr"))
+                is_pass = is_pass and run.whole is not False and letters.keys() >= set(item_names(runs[place:]))
             if is_pass:
-                return page_record.date
+                return run.date
         return None
 
-    def runs(self, n: int, site: str | None = None) -> list[Run]:
-        """The last `n`, oldest first. A record of several sites is a run for each."""
+    def runs(self, n: int, site: str | None = None) -> list[RunSummary]:
+        """Return the last `n` runs, oldest first. A record of several sites counts as a run for each."""
         return list(islice(self._runs(site), n))[::-1]
 
     def metrics(self, item: str) -> list[str]:
-        """The names of all the figures that the item with that id has given."""
+        """Return the names of all the metrics that the item with that id has reported."""
         return sorted({name for entry in self._index.entries.values() for name in entry["metrics"].get(item, ())})
 
     def series(self, item: str, metric: str, target: Target | None = None) -> list[Point]:
-        """A figure of the item with that id, oldest first."""
+        """Return the values of one metric of the item with that id, oldest first."""
         points = []
-        for page_record, letter, _ in self._verdicts(item, target):
-            if (value := self._index.entries[page_record.file]["metrics"].get(item, {}).get(metric)) is not None:
-                points.append(Point(page_record.date, value, LETTERS[letter]))
+        for run, letter, _ in self._verdicts(item, target):
+            if (value := self._index.entries[run.file]["metrics"].get(item, {}).get(metric)) is not None:
+                points.append(Point(run.date, value, LETTERS[letter]))
         return points[::-1]
 
     def flakiness(self, item: str, target: Target | None = None) -> Flakiness:
@@ -201,17 +191,19 @@ class History:
         flips = sum((one == "f") != (other == "f") for one, other in pairwise(letters))
         return Flakiness(len(letters), flips, letters.count("r"))
 
-    def _runs(self, only: str | None) -> Iterator[Run]:
+    def _runs(self, only: str | None) -> Iterator[RunSummary]:
         for file, date in self._files:
             entry, letters = self._index.entries[file], dict[tuple[str, Target], str]()
             for (site, target, _, _), word in self._pages_in(entry):
                 if only in (None, site):
                     letters[site, target] = letters.get((site, target), "") + word
             for (site, target), word in letters.items():
-                yield Run(entry["run"], date, site, target, Counter(map(LETTERS.__getitem__, word)), self.folder / file)
+                yield RunSummary(
+                    entry["run"], date, site, target, Counter(map(LETTERS.__getitem__, word)), self.folder / file
+                )
 
     def _pages_in(self, entry: dict[str, Any]) -> list[tuple[Any, str]]:
-        """The layout and the letters of each page that still counts."""
+        """Return the layout and the status letters of each page in a record, unless its site has since moved."""
         moved = {site for site, noted in entry["machines"].items() if has_moved(noted, self._named_today(site))}
         pages = zip(map(self._index.layouts.__getitem__, entry["pages"]), entry["letters"].split(), strict=True)
         return [page for page in pages if page[0][0] not in moved]
@@ -222,28 +214,26 @@ class History:
         return self._machines[site]
 
     def _verdicts(self, item: str, target: Target | None) -> Iterator[tuple[PageRecord, str, str]]:
-        """Newest first, each with its letter and digest."""
+        """Yield each run that holds the item, newest first, with the item's status letter and digest."""
         if item in self._items:
             site, path, _ = self._items[item]
             layout, place = None, None
-            for page_record in self._of(site, path, target):
-                if page_record.items is not layout:
-                    layout = page_record.items
+            for run in self.page_records(site, path, target):
+                if run.items is not layout:
+                    layout = run.items
                     place = next((place for place, each in enumerate(layout) if each[1] == item), None)
                 if place is not None:
-                    yield page_record, page_record.letters[place], page_record.items[place][2]
+                    yield run, run.letters[place], run.items[place][2]
 
     def _subject(
         self, site: str, subject: str, target: Target | None, names: Collection[str] | None
     ) -> tuple[list[PageRecord], Collection[str]]:
+        """Return the runs and the item names to look at, for a page's path or an item's id."""
         if "::" in subject and subject in self._items:
             _, subject, name = self._items[subject]
             names = [name]
-        page_records = self._of(site, subject, target)
-        return page_records, item_names(page_records) if names is None else names
-
-    def _of(self, site: str, path: str, target: Target | None) -> list[PageRecord]:
-        return self._page_records.get((site, target or self.target(site, path), path), [])
+        runs = self.page_records(site, subject, target)
+        return runs, item_names(runs) if names is None else names
 
     def _results(self, file: str) -> dict[tuple[str, str, str], Result]:
         if file not in self._read:
@@ -261,21 +251,19 @@ class History:
 
     @cached_property
     def _files(self) -> list[tuple[str, datetime]]:
-        """Newest first. A record that was copied in under two names counts once."""
+        """Return each record's file and date, newest first. One that was copied in under two names counts once."""
         runs = {(each["started"], each["run"]): file for file, each in self._index.entries.items()}
         return [(runs[key], datetime.fromisoformat(key[0])) for key in sorted(runs, reverse=True)]
 
     @cached_property
     def _page_records(self) -> dict[tuple[str, str, str], list[PageRecord]]:
-        """Newest first."""
-        page_records: dict[tuple[str, str, str], list[PageRecord]] = {}
+        """Return each page's runs, newest first, by site, target and path."""
+        runs: dict[tuple[str, str, str], list[PageRecord]] = {}
         for file, date in self._files:
             entry = self._index.entries[file]
             for (site, target, path, items), letters in self._pages_in(entry):
-                page_records.setdefault((site, target, path), []).append(
-                    PageRecord(file, date, entry["whole"], items, letters)
-                )
-        return page_records
+                runs.setdefault((site, target, path), []).append(PageRecord(file, date, entry["whole"], items, letters))
+        return runs
 
     @cached_property
     def _items(self) -> dict[str, tuple[str, str, str]]:

@@ -1,4 +1,4 @@
-"""What history needs of each record, kept beside the records so that a year of them is not read again.
+"""Keep an index of what History needs from each record, so that a year of records is not read again.
 
 The index is derived. An entry is used only while its file's size and times are unchanged, so records may be copied
 in, replaced or removed at any time. An index that is missing, damaged or cannot be written costs only time.
@@ -15,13 +15,13 @@ from typing import Any
 
 from guidecheck.errors import InputError
 from guidecheck.files import write_whole
-from guidecheck.results.outline import Row, read_outline
+from guidecheck.results.outline import ResultOutline, read_outline
 from guidecheck.results.result import Status
 
 NAME = ".index"
 _VERSION = 3
-#: One for each result. `r` is a pass on a retry, `w` waits for a run with budget to spare, and `d` is blocked by
-#: something that was seen to go wrong, though nothing on the page has failed.
+#: A result's letter is the initial of its status. Besides, `r` is a pass on a retry, `w` waits for a run with budget
+#: to spare, and `d` is blocked by something that was seen to go wrong, though nothing on the page has failed.
 LETTERS = {status.value[0]: status for status in Status}
 LETTERS |= {"r": Status.PASSED, "w": Status.UNCHECKED, "d": Status.BLOCKED}
 _BY_REASON = {(Status.UNCHECKED, "budget"): "w", (Status.BLOCKED, "after"): "d", (Status.BLOCKED, "doubt"): "d"}
@@ -31,7 +31,7 @@ _Key = tuple[str, str, str, tuple[tuple[str, str], ...]]
 
 @dataclass(frozen=True)
 class Index:
-    #: Site, target, path, and the name, id and digest of each item. Most nights share them.
+    #: Site, target, path, and the name, id and digest of each item. Most runs share them.
     layouts: list[Any]
     #: By the file's name. `pages` holds places in `layouts`, and `letters` a word for each.
     entries: dict[str, dict[str, Any]]
@@ -39,7 +39,7 @@ class Index:
 
 
 def read_index(folder: Path) -> Index:
-    """Up to date with the folder."""
+    """Return the folder's index, after bringing it up to date."""
     layouts, stored = _stored(folder)
     entries, skipped, is_changed = {}, [], False
     places: dict[_Key, int] = {}
@@ -57,7 +57,7 @@ def read_index(folder: Path) -> Index:
         layouts = _in_use(layouts, entries)
         body = json.dumps([layouts, entries], separators=(",", ":"))
         with suppress(OSError):
-            write_whole(folder / NAME, f"{_seal(body.encode())}\n{body}")
+            write_whole(folder / NAME, f"{_checksum(body.encode())}\n{body}")
     return Index(layouts, entries, skipped)
 
 
@@ -76,14 +76,14 @@ def _files(folder: Path) -> dict[str, list[int]]:
     return files
 
 
-def _seal(body: bytes) -> str:
+def _checksum(body: bytes) -> str:
     return f"{_VERSION} {zlib.crc32(body)}"
 
 
 def _stored(folder: Path) -> tuple[list[Any], dict[str, dict[str, Any]]]:
     with suppress(OSError):
-        seal, _, body = (folder / NAME).read_bytes().partition(b"\n")
-        if seal == _seal(body).encode():
+        checksum, _, body = (folder / NAME).read_bytes().partition(b"\n")
+        if checksum == _checksum(body).encode():
             layouts, entries = json.loads(body)
             return layouts, entries
     return [], {}
@@ -96,7 +96,7 @@ def _entry(path: Path, layouts: list[Any], places: dict[_Key, int]) -> dict[str,
         started = started.replace(tzinfo=started.tzinfo or UTC).astimezone(UTC)
     except (ValueError, OverflowError):
         raise InputError(path, None, "this record's `started` is no date", "Remove it.") from None
-    pages: dict[tuple[str, str, str], list[Row]] = defaultdict(list)
+    pages: dict[tuple[str, str, str], list[ResultOutline]] = defaultdict(list)
     for row in record["results"]:
         pages[row["site"], row["target"], row["path"]].append(row)
     used = []
@@ -121,14 +121,14 @@ def _key(site: str, target: str, page: str, items: list[list[str]]) -> _Key:
     return site, target, page, tuple((item, digest) for _, item, digest in items)
 
 
-def _letter(row: Row) -> str:
+def _letter(row: ResultOutline) -> str:
     if row.get("flaky") and row["status"] is Status.PASSED:
         return "r"
     return _BY_REASON.get((row["status"], row.get("reason", "")), row["status"][0])
 
 
 def _in_use(layouts: list[Any], entries: dict[str, dict[str, Any]]) -> list[Any]:
-    """Drops the layouts of pruned records, and numbers the entries' anew."""
+    """Return the layouts that some record still uses, and renumber the entries' references to them."""
     places: dict[int, int] = {}
     for entry in entries.values():
         entry["pages"] = [places.setdefault(old, len(places)) for old in entry["pages"]]

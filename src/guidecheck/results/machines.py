@@ -1,4 +1,4 @@
-"""Which machine a live run checked, so that its verdicts end when `connect` is pointed at another.
+"""Note which machine a live run checked, so that its verdicts lapse when `connect` is pointed at another.
 
 One cluster has many addresses: an alias, a second login node, local:// under scrontab. So two runs' addresses are never
 compared. A record notes what each file said at the time, and counts until one of those same files says otherwise.
@@ -16,7 +16,7 @@ _USED, _SITE_FILE = "used", "site file"
 
 
 def machines(project: Project, site: Site, hosts: str | None) -> dict[str, str]:
-    """For a record. `site` is as the run had it, and `hosts` is the option."""
+    """Return the machine digests to store in a record. `site` is as the run used it, and `hosts` is --hosts."""
     if site.is_rehearsal:
         return {}
     used = _machine(site.connect)
@@ -27,19 +27,19 @@ def machines(project: Project, site: Site, hosts: str | None) -> dict[str, str]:
 
 
 def named_today(project: Project, name: str) -> dict[str, str]:
-    """The machine that each file names for that site. A rehearsal is none, and so disputes no record."""
+    """Return the machine that each file now names for the site. A rehearsal names none, so it voids no record."""
     shared, own = _in_files(project, name) or ("", "")
     named = {_SITE_FILE: shared, _own_file(project): own if own != shared else ""}
     return {file: machine for file, machine in named.items() if machine}
 
 
 def has_moved(noted: Mapping[str, str], today: Mapping[str, str]) -> bool:
-    """Whether a file names another machine than it did then, and not the one that the run used."""
+    """Return whether a file now names a machine other than the one it named then and the one that the run used."""
     return any(file in noted and machine not in (noted[file], noted.get(_USED)) for file, machine in today.items())
 
 
 def _in_files(project: Project, name: str) -> tuple[str, str] | None:
-    """By the site file alone, and with checks/local.yml over it. A fault in them is for others to report."""
+    """Return the machine in the site file, and that with checks/local.yml applied; None if they cannot be read."""
     try:
         own = project.site(name).connect
         return _machine(Document.read(project.site_file(name)).values["connect"]), _machine(own)
@@ -48,12 +48,12 @@ def _in_files(project: Project, name: str) -> tuple[str, str] | None:
 
 
 def _own_file(project: Project) -> str:
-    """Each copy of a project has its own local.yml. Its inode tells them apart; its path would name a user."""
+    """Return a key for this copy's local.yml. The inode tells copies apart, where a path would name a user."""
     return f"local.yml {project.root.stat().st_ino}"
 
 
 def _machine(url: str) -> str:
-    """Records are published, so this is a digest, and the user is no part of it."""
+    """Return a digest of the host and port. Records are published, so they hold neither the host nor the user."""
     to = parse_connection(url)
     address = f"{to.kind} {(to.host or '').lower()} {to.port or 22}"
     return "" if to.kind == "rehearsal" else hashlib.sha256(address.encode()).hexdigest()[:12]

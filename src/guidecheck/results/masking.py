@@ -1,4 +1,4 @@
-"""Takes what is private out of results, since records are published."""
+"""Remove what is private from results, since records are published."""
 
 import json
 import re
@@ -10,13 +10,13 @@ from urllib.parse import quote
 
 from guidecheck.results.result import Result
 
-#: A node's verdict in a sweep, and an earlier step's name and digest, are our own words.
+#: A node's status under `nodes: each`, and an earlier step's name and digest, are our own words.
 _OURS = ("status", "earlier")
 _SHORTEST_PIECE, _LONGEST_CUT = 4, 400
 
 
 class Mask:
-    """`run` is a run's id, which every workspace has in its name. `parents` are the folders that hold workspaces."""
+    """Mask secrets, user names and workspaces. A workspace is in one of `parents`, and named after the id `run`."""
 
     def __init__(
         self, secrets: Iterable[str] = (), users: Iterable[str] = (), parents: Iterable[str] = (), run: str = ""
@@ -26,28 +26,28 @@ class Mask:
         cuts = [
             (each, at) for each in spellings if len(each) <= _LONGEST_CUT for at in range(_SHORTEST_PIECE, len(each))
         ]
-        heads, tails = _any_of(each[:at] for each, at in cuts), _any_of(each[-at:] for each, at in cuts)
-        self._secrets = _any_of(spellings) + (f"|(?m:(?:{heads})$|^(?:{tails}))" if cuts else "")
+        heads, tails = pattern_for(each[:at] for each, at in cuts), pattern_for(each[-at:] for each, at in cuts)
+        self._secrets = pattern_for(spellings) + (f"|(?m:(?:{heads})$|^(?:{tails}))" if cuts else "")
         rules = {}
         if run:
             own = rf"{re.escape(run)}-[0-9a-f]{{4}}"
             # Where links lead elsewhere, a scheduler reports a parent that nobody has named.
-            start = rf"""(?:{_any_of(parents) or "(?!)"}|(?<![\w/.~-])~?(?:/[^\s/:;,='"`()<>]+)*?)"""
+            start = rf"""(?:{pattern_for(parents) or "(?!)"}|(?<![\w/.~-])~?(?:/[^\s/:;,='"`()<>]+)*?)"""
             rules["workspace"] = rf"{start}/{own}-[A-Za-z0-9-]*(?:/home(?![\w.-]))?"
             rules["run"] = rf"guidecheck-{own}"
-        if names := _any_of(users):
+        if names := pattern_for(users):
             rules["user"] = rf"(?:(?<![^\W_])|(?<=\[[0-9]m)|(?<=[0-9]{{2}}m))(?:{names})(?![^\W_])"
         self._others = "|".join(f"(?P<{name}>{pattern})" for name, pattern in rules.items())
 
     def text(self, text: str) -> str:
-        """Secrets go first, as one may hold the account's name. The rest is one pass, so no mask is masked again."""
+        """Return the text masked. Secrets go first, as one may hold a user's name; no mask is masked again."""
         parts = re.split(self._secrets, text) if self._secrets else [text]
         if self._others:
             parts = [re.sub(self._others, lambda found: f"<{found.lastgroup}>", part) for part in parts]
         return "<secret>".join(parts)
 
     def result(self, result: Result) -> Result:
-        """Its id, path and digest stay as they are, and so do the names of its metrics: history goes by those."""
+        """Return the result masked. Its id, path, digest and metrics' names stay, since history depends on them."""
         if not self._secrets and not self._others:
             return result
         return replace(
@@ -70,12 +70,13 @@ class Mask:
 
 
 def _spellings(secret: str) -> set[str]:
-    """As it is, line by line, and as a shell, Python, JSON and a URL would quote it."""
+    """Return the forms of a secret: as it is, line by line, and as a shell, Python, JSON and a URL would quote it."""
     quoted = shlex.quote(secret)
     whole = {secret, quoted[1:-1] if quoted != secret else secret, repr(secret)[1:-1], json.dumps(secret)[1:-1]}
     whole |= {quote(secret, safe="", errors="replace"), secret.replace("'", r"'\''")}
     return {each.strip() for each in (*whole, *secret.splitlines())} if secret.strip() else set()
 
 
-def _any_of(texts: Iterable[str]) -> str:
+def pattern_for(texts: Iterable[str]) -> str:
+    """Return a regular expression that matches any of the texts, the longest first."""
     return "|".join(map(re.escape, sorted(filter(None, set(texts)), key=len, reverse=True)))

@@ -1,4 +1,4 @@
-"""Holds what a command printed in place of the output that its page shows. A result keeps it in its `details`."""
+"""Store, in a result's `details`, what a command printed in place of the output that its page shows."""
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
@@ -11,7 +11,7 @@ from guidecheck.results.result import Result
 
 @dataclass(frozen=True)
 class Misprint:
-    """Its texts are masked as the rest of the record is, and no further."""
+    """Describe one command whose output differs from the page's. It is masked as a record is, and no further."""
 
     #: The command's line, counted from the first of its block.
     offset: int
@@ -31,7 +31,7 @@ def as_details(misprints: Iterable[Misprint]) -> dict[str, Any]:
 
 
 def misprints_in(result: Result) -> list[Misprint]:
-    """Return those that a result holds. What cannot be read counts as none."""
+    """Return the misprints that a result holds, or none if they cannot be read."""
     try:
         return TypeAdapter(list[Misprint]).validate_python(result.details.get("misprints", []))
     except ValidationError:

@@ -1,4 +1,4 @@
-"""A record without its text. That is all that the index needs, and it is read in a quarter of the time."""
+"""Read a record without its messages and output. The index needs no more, and this takes a quarter of the time."""
 
 from dataclasses import asdict
 from functools import cache
@@ -12,8 +12,8 @@ from guidecheck.results.record import FORMAT, Record, SiteRecord
 from guidecheck.results.result import Kind, Status, Target
 
 
-class Row(TypedDict):
-    """Of a Result."""
+class ResultOutline(TypedDict):
+    """Hold the fields of a Result that the index needs."""
 
     id: str
     site: str
@@ -28,20 +28,20 @@ class Row(TypedDict):
     metrics: NotRequired[dict[str, float]]
 
 
-class Outline(TypedDict):
-    """Of a Record."""
+class RecordOutline(TypedDict):
+    """Hold the fields of a Record that the index needs."""
 
     format: object
     started: str
-    results: list[Row]
+    results: list[ResultOutline]
     run: NotRequired[str]
     sites: NotRequired[dict[str, SiteRecord]]
     interrupted: NotRequired[bool]
     whole: NotRequired[bool | None]
 
 
-def read_outline(path: Path) -> Outline:
-    """Raises InputError. A result is published only from the whole record, which is checked in full when it is read."""
+def read_outline(path: Path) -> RecordOutline:
+    """Return a record's outline, or raise InputError. The rest of it is checked when the whole record is read."""
     try:
         outline = _adapter().validate_json(path.read_bytes())
         if outline["format"] == FORMAT:
@@ -53,5 +53,5 @@ def read_outline(path: Path) -> Outline:
 
 
 @cache
-def _adapter() -> TypeAdapter[Outline]:
-    return TypeAdapter(Outline)
+def _adapter() -> TypeAdapter[RecordOutline]:
+    return TypeAdapter(RecordOutline)

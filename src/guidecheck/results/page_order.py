@@ -1,4 +1,4 @@
-"""Decides whose turn it is when a run's budget does not reach for every page."""
+"""Decide which pages run first when a run's budget does not cover them all."""
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -11,17 +11,14 @@ from guidecheck.results.result import Result, Status, Target
 _NEVER = datetime.min.replace(tzinfo=UTC)
 
 
-def place_in_line(
+def page_priority(
     history: History, site: str, path: str, target: Target, digests: Mapping[str, str]
 ) -> tuple[bool, datetime]:
     """Return a key that sorts pages which changed or failed first, and then those checked longest ago.
 
     `digests` are those of the page's items today, by name.
     """
-    last = next(
-        (page_record for page_record in history.page_records(site, path, target) if _was_turn(page_record, digests)),
-        None,
-    )
+    last = next((run for run in history.page_records(site, path, target) if _was_followed(run, digests)), None)
     has_changed = last is not None and {name: digest for name, _, digest in last.items} != digests
     is_urgent = has_changed or history.failing_since(site, path, target, digests) is not None
     return not is_urgent, last.date if last else _NEVER
@@ -30,12 +27,12 @@ def place_in_line(
 def last_shortfall(
     history: History, site: str, path: str, target: Target, digests: Mapping[str, str]
 ) -> dict[str, Any]:
-    """Return what the last run that put the page off noted of it, unless it has had its turn since."""
-    for page_record in history.page_records(site, path, target):
-        if _was_turn(page_record, digests):
+    """Return the budget note of the last run that postponed the page, or {} if it has been followed since."""
+    for run in history.page_records(site, path, target):
+        if _was_followed(run, digests):
             break
-        if "w" in page_record.letters:
-            return next(filter(None, map(shortfall, history.results_of(page_record, site, path))), {})
+        if "w" in run.letters:
+            return next(filter(None, map(shortfall, history.results_of(run, site, path))), {})
     return {}
 
 
@@ -56,11 +53,7 @@ def is_too_large(result: Result) -> bool:
     return bool(note := shortfall(result)) and note["needs"] > note["total"]
 
 
-def _was_turn(page_record: PageRecord, digests: Mapping[str, str]) -> bool:
+def _was_followed(run: PageRecord, digests: Mapping[str, str]) -> bool:
     """Return whether a run followed the whole page as far as it works. One that ended in an error did not."""
-    is_whole = page_record.whole is not False or {name for name, _, _ in page_record.items} >= digests.keys()
-    return (
-        is_whole
-        and "w" not in page_record.letters
-        and ("f" in page_record.letters or not ("e" in page_record.letters or page_record.is_silent))
-    )
+    is_whole = run.whole is not False or {name for name, _, _ in run.items} >= digests.keys()
+    return is_whole and "w" not in run.letters and ("f" in run.letters or not ("e" in run.letters or run.is_silent))

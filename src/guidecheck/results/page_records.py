@@ -1,4 +1,4 @@
-"""A page's runs as the index holds them, and which of them has the last word on each item. Newest come first."""
+"""Find which of a page's runs gives the current result of each item. Lists of runs are newest first."""
 
 from collections.abc import Collection, Iterator
 from datetime import datetime
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 
 class PageRecord(NamedTuple):
-    """One page in one run."""
+    """Hold one page's items in one run, with a status letter for each: see `index.LETTERS`."""
 
     file: str
     date: datetime
@@ -14,48 +14,52 @@ class PageRecord(NamedTuple):
     items: list[list[str]]  # name, id, digest
     letters: str
 
-    def each(self) -> Iterator[tuple[str, str]]:
+    def letters_by_name(self) -> Iterator[tuple[str, str]]:
         return zip((item[0] for item in self.items), self.letters, strict=True)
 
     def is_conclusive(self, letter: str) -> bool:
-        """An error says nothing of the page. Nor does what it blocked, or what a shallow run left unchecked."""
+        """Return whether this status is evidence about the page.
+
+        An error is not. Nor is what an error blocked, or what a partial run left unchecked.
+        """
         if letter == "b":
             return "f" in self.letters or "d" in self.letters
         return letter in "prfkd" or (letter == "u" and bool(self.whole))
 
     @property
     def is_silent(self) -> bool:
+        """Return whether errors or the budget kept the run from any verdict on the page."""
         return not self.letters.strip("ebuw") and bool(self.letters.strip("u"))
 
 
-def item_names(page_records: list[PageRecord]) -> list[str]:
-    """A page's items as the records show them: back to the last whole run, or to an edit."""
+def item_names(runs: list[PageRecord]) -> list[str]:
+    """Return the names of a page's items, from its runs back to the last whole run or the last edit."""
     digests: dict[str, str] = {}
     layout = None
-    for page_record in page_records:
-        if page_record.is_silent:
+    for run in runs:
+        if run.is_silent:
             continue
-        if page_record.items is not layout:
-            layout = page_record.items
+        if run.items is not layout:
+            layout = run.items
             if any(digests.get(name, digest) != digest for name, _, digest in layout):
                 break
             digests = {name: digest for name, _, digest in layout} | digests
-        if page_record.whole:
+        if run.whole:
             break
     return list(digests)
 
 
-def newest(page_records: list[PageRecord], names: Collection[str]) -> dict[str, tuple[PageRecord, str]]:
-    """For each name, the newest run that said something of it; or else the newest that held it."""
+def newest(runs: list[PageRecord], names: Collection[str]) -> dict[str, tuple[PageRecord, str]]:
+    """Return each item's newest conclusive run, or else the newest run that held it, with its status letter."""
     chosen: dict[str, tuple[PageRecord, str]] = {}
     wanted = set(names)
-    for page_record in page_records:
-        for name, letter in page_record.each():
-            if name in wanted and page_record.is_conclusive(letter):
+    for run in runs:
+        for name, letter in run.letters_by_name():
+            if name in wanted and run.is_conclusive(letter):
                 wanted.remove(name)
-                chosen[name] = (page_record, letter)
+                chosen[name] = (run, letter)
             elif name in wanted:
-                chosen.setdefault(name, (page_record, letter))
+                chosen.setdefault(name, (run, letter))
         if not wanted:
             break
     return {name: chosen[name] for name in names if name in chosen}

@@ -1,4 +1,4 @@
-"""What may be said of a page today."""
+"""Work out a page's current status, such as verified, failing or stale, from its history."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -8,16 +8,16 @@ from typing import Literal
 from guidecheck.results.history import History, Latest
 from guidecheck.results.result import Result, Status, Target
 
-State = Literal["verified", "failing", "rehearsed", "stale", "changed", "never"]
+PageState = Literal["verified", "failing", "rehearsed", "stale", "changed", "never"]
 #: The statuses of an item that was really tried.
 SEEN = (Status.PASSED, Status.FAILED, Status.KNOWN)
 
 
 @dataclass(frozen=True)
 class PageStatus:
-    """`never` means never followed to its end: it covers a page that was only probed, or run in part. See `label`."""
+    """Hold a page's status. The state `never` also covers a page that was only probed, or run only in part."""
 
-    state: State
+    state: PageState
     #: Of the oldest result that it rests on; for a failing page, of the failure last seen.
     date: datetime | None = None
     #: When a failing page broke.
@@ -37,14 +37,14 @@ class PageStatus:
 
     @property
     def tried(self) -> int:
-        """As `checked`, less the steps that saved a script which was never used."""
+        """Return `checked`, less the steps that saved a script which was never used."""
         return self.checked - sum(
             each.status is Status.PASSED for name, each in self.results.items() if name in self.unrun
         )
 
     @property
     def label(self) -> str:
-        """The state in a reader's words, which claim no more than was seen."""
+        """Return the state in words for a reader, which claim no more than was seen."""
         if self.state == "verified":
             is_full = all(each.status is Status.PASSED and not each.reason for each in self.results.values())
             return "Verified" if is_full and self.checked == self.total and not self.unrun else "Verified in part"
@@ -65,26 +65,26 @@ def page_status(
     stale_after: timedelta = timedelta(days=7),
     hidden: Collection[str] = (),
 ) -> PageStatus:
-    """`digests` are those of the page's items today, by name, in page order; `now` has a time zone.
+    """Return the page's status. `digests` are its items' today, by name, in page order; `now` has a time zone.
 
     `verified` needs a fresh, live result with a matching digest for every item, a pass among them, and none that
     failed or could not be told. Rehearsals count only where live runs have checked nothing. `hidden` names the steps
     that readers do not see, whose passes alone verify nothing.
     """
-    live = _on("live", history, site, path, digests, now, stale_after)
+    live = _status_on("live", history, site, path, digests, now, stale_after)
     passes = {name for name, result in live.results.items() if result.status is Status.PASSED}
     if live.state == "verified" and passes <= set(hidden):
         return replace(live, state="never")
     if live.state != "never" or live.checked:
         return live
-    rehearsed = _on("rehearsal", history, site, path, digests, now, stale_after)
+    rehearsed = _status_on("rehearsal", history, site, path, digests, now, stale_after)
     return rehearsed if rehearsed.state != "never" or (rehearsed.results and not live.results) else live
 
 
 def after_probes(
     found: PageStatus, history: History, site: str, path: str, digests: Mapping[str, str], followed: Collection[str]
 ) -> PageStatus:
-    """The standing of a page that is run, given the live probes of it that have failed. `digests` are the probes'.
+    """Return the status of a page that is run, updated with its failed live probes. `digests` are the probes'.
 
     A probe can fail where the page works, so a later run of the page overrules it. That shows nothing of a block which
     the run does not try: unless `followed` names the probe, its failure stays beside the block.
@@ -109,7 +109,7 @@ def after_probes(
     return replace(found, state="failing", date=date, since=since, failing=failed[newer[0]])
 
 
-def _on(
+def _status_on(
     target: Target,
     history: History,
     site: str,
@@ -118,6 +118,7 @@ def _on(
     now: datetime,
     stale_after: timedelta,
 ) -> PageStatus:
+    """Return the page's status on one target: the live site or its rehearsal."""
     # A page that cannot be read has no items, and one failed result without a digest.
     digests, total = digests or {f"{path}::{site}": ""}, len(digests)
     last = None if total else history.latest(site, path, target)
@@ -163,7 +164,7 @@ def _on(
 
 
 def _unblocked(results: Mapping[str, Result], dates: Mapping[str, datetime], order: Iterable[str]) -> dict[str, Result]:
-    """A run of part of a page can clear the way to a step, or pass beyond it. That step is then merely unchecked."""
+    """Return the results, with a blocked step made unchecked if a later run fixed its blocker or got past it."""
     found, names = dict(results), [name for name in order if name in results]
     for place, name in enumerate(names):
         if results[name].status is Status.BLOCKED:
@@ -177,7 +178,7 @@ def _unblocked(results: Mapping[str, Result], dates: Mapping[str, datetime], ord
 
 
 def _failures_in_place_of(latest: Latest | None, digests: Mapping[str, str]) -> dict[str, tuple[Result, datetime]]:
-    """A step that was chosen alone fails in the place of an earlier one. That failure is the earlier step's."""
+    """Return the failures that a step, selected alone, reported for an earlier step, by that earlier step's name."""
     found = {}
     for result in latest.results if latest else ():
         earlier = result.details.get("earlier")

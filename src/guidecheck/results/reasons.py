@@ -1,4 +1,4 @@
-"""Names the reasons for which something on a page is not followed to a pass, each with its cure."""
+"""List the reasons for which something on a page is not followed to a pass, each with what would fix it."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -46,7 +46,7 @@ REASONS = {
 
 
 class Missing(NamedTuple):
-    """What a step lacks, for whoever suggests a cure. A result holds it as `details["missing"]`."""
+    """Describe what a step lacks, so that a fix can be suggested. A result holds it as `details["missing"]`."""
 
     #: "values": of these placeholders. "line": something in place of this line of a script. "file": this file, program
     #: or package. "text": what is typed into this file. "name": a choice of these two names for the block. "block": a

@@ -1,4 +1,4 @@
-"""A run's record: one JSON file, so that it is safe on NFS and runs merge by copying."""
+"""Read and write a run's record. It is one JSON file, so that it is safe on NFS and runs merge by copying."""
 
 import json
 from dataclasses import asdict, dataclass, field, replace
@@ -43,7 +43,7 @@ class Record:
     whole: bool | None = None
 
     def write(self, path: Path) -> None:
-        """A result to a line, for grep and diff."""
+        """Write the record atomically, with one result on each line, for grep and diff."""
         head = json.dumps({"format": FORMAT, **asdict(replace(self, results=()))}, indent=1)
         rows = ",".join(f"\n  {to_json(result)}" for result in self.results) + "\n " * bool(self.results)
         write_whole(path, head.replace('\n "results": []', f'\n "results": [{rows}]', 1) + "\n")
@@ -72,7 +72,7 @@ def now() -> str:
 
 
 def to_json(result: Result) -> str:
-    """As ASCII, it can hold a file name that is not valid text."""
+    """Return the result as one line of JSON. It is ASCII, so it can hold a file name that is not valid text."""
     return json.dumps({**vars(result), "jobs": [vars(job) for job in result.jobs]})
 
 

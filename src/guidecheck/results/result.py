@@ -1,4 +1,4 @@
-"""What came of one item."""
+"""Define the result of one item: a step, a job, a GPU check, a probe or a task."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -59,5 +59,5 @@ class Result:
 
     @property
     def name(self) -> str:
-        """Within its file and site."""
+        """Return the item's name within its file and site."""
         return self.id.removeprefix(f"{self.path}::{self.site}::")

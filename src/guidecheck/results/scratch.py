@@ -1,4 +1,4 @@
-"""A run's temporary folder on this machine, and the removal of those whose runs were killed."""
+"""Make a run's temporary folder on this machine, and remove those that killed runs left."""
 
 import fcntl
 import os
@@ -24,7 +24,7 @@ def scratch(kind: Literal["run", "nightly"]) -> Iterator[Scratch]:
     folder = Path(tempfile.mkdtemp(prefix=f"guidecheck-{kind}-"))
     try:
         with (folder / _LOCK).open("w") as lock:
-            # Signed only once it is locked, so that no sweep takes it for dead. Some file systems have no locks.
+            # Signed only once locked, so that `remove_stale` leaves it alone. Some file systems have no locks.
             with suppress(OSError):
                 fcntl.flock(lock, fcntl.LOCK_SH)
                 os.write(lock.fileno(), socket.gethostname().encode())
@@ -34,10 +34,10 @@ def scratch(kind: Literal["run", "nightly"]) -> Iterator[Scratch]:
 
 
 def remove_stale() -> list[Path]:
-    """Removes only what this user made on this machine, and nobody holds. Gives the folders that went."""
+    """Remove the folders that this user made on this machine and that no process holds. Return their paths."""
     base, removed = Path(tempfile.gettempdir()), []
     for folder in sorted([*base.glob("guidecheck-run-*"), *base.glob("guidecheck-nightly-*")]):
-        with suppress(OSError):  # in use, not ours, or swept by someone else just now
+        with suppress(OSError):  # in use, not ours, or removed by someone else just now
             if folder.is_symlink() or folder.lstat().st_uid != os.geteuid():
                 continue
             with (folder / _LOCK).open("rb+") as lock:
@@ -51,7 +51,7 @@ def remove_stale() -> list[Path]:
 
 
 def is_running(pid: int | str) -> bool:
-    """Of a process of this machine. One that has ended, and only waits for its parent, is not."""
+    """Return whether this process of this machine is alive. A zombie is not."""
     try:
         os.kill(int(pid), 0)
         return Path(f"/proc/{pid}/exe").exists() or not Path("/proc/self").exists()

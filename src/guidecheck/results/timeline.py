@@ -1,4 +1,4 @@
-"""All that history says of a page and its items, as plain data."""
+"""Describe the history of a page and its items as plain data."""
 
 import math
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from guidecheck.results.result import Result
 
 
 def timelines(history: History, site: str, path: str, item: str = "") -> Iterator[dict[str, Any]]:
-    """One for the live site and one for its rehearsal, where they have run. `item` is a node id, or its start."""
+    """Yield a timeline for the live site and for its rehearsal, if they ran. `item` is a node id or its prefix."""
     for target in history.targets(site, path):
         latest = history.latest(site, path, target)
         items = [

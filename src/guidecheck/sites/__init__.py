@@ -1,4 +1,4 @@
-"""A project's site files, as validated models."""
+"""Read a project's site files into validated models."""
 
 from guidecheck.sites.connection import Connection, parse_connection
 from guidecheck.sites.project import Project

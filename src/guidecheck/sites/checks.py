@@ -1,4 +1,4 @@
-"""A checks file: plays of tasks. An action's own keys are checked by whoever knows the actions."""
+"""Read a checks file, a list of plays that hold tasks. The caller validates each action's own keys."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
@@ -18,15 +18,25 @@ from guidecheck.sites.validation import Keys, M, every_fault, raise_all
 from guidecheck.syntax.document import typed_values
 
 LONGEST_LOOP = 10_000
-_NO_PART = {"become", "become_user", "block", "changed_when", "check_mode", "debug", "delegate_to", "no_log", "notify"}
+_UNSUPPORTED = {
+    "become",
+    "become_user",
+    "block",
+    "changed_when",
+    "check_mode",
+    "debug",
+    "delegate_to",
+    "no_log",
+    "notify",
+}
 _INSTEAD = {"command": "shell", "raw": "shell", "stat": "file", "mount": "mount_point", "with_items": "loop"}
 # As markers, these would change how pytest runs the item.
 _PYTESTS_OWN = {"filterwarnings", "parametrize", "skip", "skipif", "tryfirst", "trylast", "usefixtures", "xfail"}
-_GIVEN = {"item", "job_id", "site", "user", "workspace"}
+_BUILT_IN_VARIABLES = {"item", "job_id", "site", "user", "workspace"}
 
 
 def as_text(value: object) -> object:
-    """`false` is a command and an expression, though YAML reads it as a truth value."""
+    """Return a boolean as text. `false` is a command and an expression, though YAML reads it as a truth value."""
     return str(value).lower() if isinstance(value, bool) else value
 
 
@@ -57,7 +67,7 @@ def _tag(tag: str) -> str:
 
 
 def free_name(name: str) -> str:
-    if name in _GIVEN:
+    if name in _BUILT_IN_VARIABLES:
         raise ValueError(f"'{name}' is one of guidecheck's own variables. Choose another name")
     return name
 
@@ -66,7 +76,7 @@ def _loop(value: object) -> object:
     if not isinstance(value, list) and "{{" not in str(value):
         raise ValueError('should be a list, or a template that gives one, such as "{{ pythons }}"')
     if isinstance(value, list) and len(value) > LONGEST_LOOP:
-        raise ValueError(f"a loop may have {LONGEST_LOOP:,} turns at most. Split it")
+        raise ValueError(f"a loop may have {LONGEST_LOOP:,} items at most. Split it")
     return value
 
 
@@ -98,11 +108,11 @@ class Figure(Model):
         return dict(zip(("name", "regex"), data.split("=", 1), strict=False)) if isinstance(data, str) else data
 
     @model_validator(mode="after")
-    def _is_whole(self) -> "Figure":
+    def _is_consistent(self) -> "Figure":
         if (self.reference is None) != (self.tolerance is None):
             raise ValueError("reference and tolerance go together. Give both")
         if self.regex and self.value:
-            raise ValueError("regex and value are two ways to the figure. Keep one")
+            raise ValueError("regex and value are two ways to get the figure. Keep one")
         try:
             if self.regex and re.compile(self.regex).groups != 1:
                 raise ValueError("regex must have exactly one (group), around the figure")
@@ -192,29 +202,29 @@ Judge = Callable[[str, Any, Any, Keys], Iterable[InputError]]
 
 
 def read_checks(path: Path, sites: Collection[str], actions: Collection[str], judge: Judge = lambda *_: ()) -> Checks:
-    """Raises InputError, which tells all of the file's mistakes."""
+    """Return the tasks of a checks file. Raises an InputError that lists all of the file's mistakes."""
     text = read_text(path)
     data, top = parse_yaml(text, path)
     plays = typed_values(top, path) or []
     if not isinstance(plays, list):
         raise InputError(path, 1, "should be a list of plays", "Begin each with '- name: ...', and give it `tasks`.")
-    reader = _Reader(path, data, sites, actions, judge)
+    reader = _ChecksReader(path, data, sites, actions, judge)
     tasks = [task for number, play in enumerate(plays) for task in reader.play({} if play is None else play, number)]
     raise_all(reader.errors)
     return Checks(path, data, tuple(tasks), frozenset(re.findall(r"""[.'"](\w+)""", text)))
 
 
 def _cure(key: str, actions: Collection[str]) -> str:
-    """For one of Ansible's words, the nearest of ours may mean something quite different."""
+    """Return advice for an unknown key. Ansible's keys get their own, as our nearest may mean something else."""
     word = key.rpartition(".")[2]
-    if word in _NO_PART:
-        return "Checks have no such thing. Remove it."
+    if word in _UNSUPPORTED:
+        return "Checks files do not support this Ansible keyword. Remove it."
     return f"Write '{_INSTEAD[word]}'." if word in _INSTEAD else suggest(word, [*KEYWORDS, *actions])
 
 
 @dataclass
-class _Reader:
-    """Notes each mistake, and reads on."""
+class _ChecksReader:
+    """Read a checks file's plays, collecting every mistake instead of stopping at the first."""
 
     path: Path
     data: Any

@@ -1,4 +1,4 @@
-"""How a site is reached."""
+"""Parse a site's `connect` value, which says how the site is reached."""
 
 import re
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ _SSH = re.compile(r"(?:(?P<user>[\w.@+-]+)@)?(?:(?P<host>[\w.+-]+)|\[(?P<ipv6>[0
 
 @dataclass(frozen=True)
 class Connection:
-    """What is None is left to ssh's config."""
+    """Hold the parts of a `connect` value. A part that is None is left to ssh's config."""
 
     kind: Literal["rehearsal", "ssh", "local"]
     host: str | None = None
@@ -22,7 +22,7 @@ class Connection:
 
 @cache
 def parse_connection(url: str) -> Connection:
-    """Raises ValueError, whose text never repeats the URL: it may hold a password."""
+    """Return the URL's parts. Raises ValueError, whose text never repeats the URL: it may hold a password."""
     scheme, _, rest = url.strip().partition("://")
     match scheme.lower(), rest:
         case "rehearsal", "":

@@ -1,4 +1,4 @@
-"""The kinds of value that site files hold. A ValueError here reads "cause. Cure"."""
+"""Define the types of the values in site files and checks files. A ValueError here reads "cause. Cure"."""
 
 import re
 import shlex

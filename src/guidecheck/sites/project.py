@@ -1,4 +1,4 @@
-"""A folder with checks/sites/ in it: its sites, and the pages of each."""
+"""Find a project, which is a folder with checks/sites/ in it, and list its sites and their pages."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -22,13 +22,13 @@ _FIRST_SITE = "Make checks/sites/NAME.yml with the line 'connect: ssh://HOST' (o
 
 @dataclass(frozen=True)
 class Project:
-    """Reads each file when it is first needed, so a fault in one site's file does not stop another site."""
+    """Read a project's files as each is first needed, so that a mistake in one site's does not stop another."""
 
     root: Path
 
     @classmethod
     def find(cls, start: Path) -> "Project":
-        """The project that holds this file or folder."""
+        """Return the project that holds this file or folder."""
         start = start.resolve()
         for folder in (start, *start.parents):
             if (folder / "checks" / "sites").is_dir():
@@ -52,14 +52,14 @@ class Project:
         return sorted((self.root / "checks").glob("test_*.py"))
 
     def select(self, names: Sequence[str]) -> list[str]:
-        """The sites that these names mean, each once, in order. `all` is every site."""
+        """Return the names of the chosen sites, each once, in order. `all` stands for every site."""
         chosen = [each for name in names for each in ((self.site_names or [name]) if name == "all" else [name])]
         for name in chosen:
             self.site_file(name)
         return list(dict.fromkeys(chosen))
 
     def site(self, name: str, variables: Mapping[str, str] | None = None) -> Site:
-        """The site file, with checks/local.yml over it, and `variables` over its vars."""
+        """Return a site: its file, with checks/local.yml laid over it, and `variables` over its vars."""
         document = Document.read(self.site_file(name))
         site = _validated(name, document, document.values)
         # The site file is good on its own, so whatever is wrong from here on is wrong in local.yml.
@@ -74,17 +74,17 @@ class Project:
         return site.model_copy(update={"vars": {**site.vars, **(variables or {})}})
 
     def snapshot_file(self, name: str) -> Path:
-        """Where a site's snapshot lies, if it has one."""
+        """Return where a site's snapshot is, or would be."""
         return self.root / "checks" / "snapshots" / f"{name}.json"
 
     def pages(self, site: Site) -> tuple[list[Path], list[Path]]:
-        """The pages to run, and those only to probe."""
+        """Return the site's pages to run, and those only to probe."""
         raise_all(orphans(self.root, self.docs_dir))
         run = self._matching(site, "run", site.run)
         return sorted(run), sorted(self._matching(site, "probe", site.probe) - run)
 
     def pages_named(self, site: Site, paths: Sequence[Path]) -> list[Path]:
-        """Return the guide's pages among these files and folders. Of a folder's, those that `run` bars are left out."""
+        """Return the guide's pages among these files and folders. In a folder, those that `run` excludes stay out."""
         barred = {page for each in site.run if each[:1] == "!" for page in glob_pages(self.docs_dir, each[1:])}
         pages = find_pages(self.docs_dir) if paths and self.docs_dir.is_dir() else []
         return [page for page in pages if page in paths or (page not in barred and set(paths) & set(page.parents))]

@@ -1,4 +1,4 @@
-"""The `rehearsal:` section of a site file.
+"""Define the `rehearsal:` section of a site file.
 
 Names from here end up in slurm.conf, in Lua and in file names, so each kind has a narrow alphabet.
 """
@@ -38,7 +38,7 @@ _MANAGED = re.compile(
 )
 
 
-def _like(pattern: str, what: str, rule: str) -> AfterValidator:
+def _matching(pattern: str, what: str, rule: str) -> AfterValidator:
     def check(text: str) -> str:
         if not re.fullmatch(pattern, text, re.ASCII):
             raise ValueError(f"{text!r} is not {what}: {rule}")
@@ -48,7 +48,7 @@ def _like(pattern: str, what: str, rule: str) -> AfterValidator:
 
 
 def _minutes(value: object) -> int | None:
-    """A time limit as a site file (90m) or Slurm (1-12:00:00) writes it, rounded up to minutes as Slurm does."""
+    """Return a time limit such as 90m or 1-12:00:00 in minutes, rounded up as Slurm does. None is unlimited."""
     text = str(value).strip().lower()
     if value is None or text in ("unlimited", "infinite"):
         return None
@@ -84,29 +84,36 @@ def _defaults_if_empty(model: type[Model]) -> BeforeValidator:
 
 
 _List = Annotated[list[T], BeforeValidator(listed)]
-Name = Annotated[str, _like(r"\w[\w.-]{0,63}", "a name", "use up to 64 letters, digits, '_', '.' and '-'")]
+Name = Annotated[str, _matching(r"\w[\w.-]{0,63}", "a name", "use up to 64 letters, digits, '_', '.' and '-'")]
 ModuleName = Annotated[
     str,
-    _like(r"(?=.{1,120}$)\w[\w.+-]*(/\w[\w.+-]*)*", "a module's name", "write it like python/3.11.10, with no spaces"),
+    _matching(
+        r"(?=.{1,120}$)\w[\w.+-]*(/\w[\w.+-]*)*", "a module's name", "write it like python/3.11.10, with no spaces"
+    ),
 ]
-Variable = Annotated[str, _like(r"[A-Za-z_]\w*", "a variable's name", "use letters, digits and '_'")]
-Family = Annotated[str, _like(r"[A-Za-z]\w*", "a family's name", "use letters, digits and '_'")]
-Line = Annotated[str, _like(r"[^\x00-\x1f\ud800-\udfff]*", "one line of text", "remove its control characters")]
+EnvironmentName = Annotated[str, _matching(r"[A-Za-z_]\w*", "a variable's name", "use letters, digits and '_'")]
+Family = Annotated[str, _matching(r"[A-Za-z]\w*", "a family's name", "use letters, digits and '_'")]
+OneLine = Annotated[str, _matching(r"[^\x00-\x1f\ud800-\udfff]*", "one line of text", "remove its control characters")]
 Folder = Annotated[
     str,
-    _like(r"(/(\w|\$USER\b)([\w.+@ -]|\$USER\b){0,99})+/?", "a folder", "write a full path like /scratch/$USER"),
+    _matching(r"(/(\w|\$USER\b)([\w.+@ -]|\$USER\b){0,99})+/?", "a folder", "write a full path like /scratch/$USER"),
     AfterValidator(_folder),
 ]
 Constraint = Annotated[
-    str, _like(r"\w[\w.-]*( *(==|<=|>=|!=|~=|<|>) *\d[\w.+!*]*,?)+", "a pip constraint", "write it like torch==2.13.0")
+    str,
+    _matching(r"\w[\w.-]*( *(==|<=|>=|!=|~=|<|>) *\d[\w.+!*]*,?)+", "a pip constraint", "write it like torch==2.13.0"),
 ]
 Package = Annotated[
     str,
-    _like(r"\w[\w.-]*( *(==|<=|>=|!=|~=|<|>) *\d[\w.+!*]*,?)*", "a package", "write it like numpy or torch==2.13.0"),
+    _matching(
+        r"\w[\w.-]*( *(==|<=|>=|!=|~=|<|>) *\d[\w.+!*]*,?)*", "a package", "write it like numpy or torch==2.13.0"
+    ),
 ]
-ClusterName = Annotated[str, _like(r"[a-z][a-z0-9_]{0,31}", "a cluster's name", "use small letters, digits and '_'")]
-Setting = Annotated[str, _like(r"[A-Za-z][A-Za-z0-9]*", "a key of slurm.conf", "write it like MinJobAge")]
-SettingValue = Annotated[str, _like(r"[\w.,:=/%@+-]+", "a value for slurm.conf", "use no spaces, quotes or '#'")]
+ClusterName = Annotated[
+    str, _matching(r"[a-z][a-z0-9_]{0,31}", "a cluster's name", "use small letters, digits and '_'")
+]
+SlurmKey = Annotated[str, _matching(r"[A-Za-z][A-Za-z0-9]*", "a key of slurm.conf", "write it like MinJobAge")]
+SlurmValue = Annotated[str, _matching(r"[\w.,:=/%@+-]+", "a value for slurm.conf", "use no spaces, quotes or '#'")]
 _WithUnit = Annotated[str, WithJsonSchema({"type": ["string", "number"]})]
 _Limit = Annotated[int | None, "None is no limit"]
 Megabytes = Annotated[int, BeforeValidator(_megabytes, json_schema_input_type=int | _WithUnit)]
@@ -134,8 +141,8 @@ class Module(Model):
     python: bool = Field(default=False, description="Whether it brings a Python.")
     packages: _List[Package] = Field(default_factory=list, description="Python packages that it brings.")
     cluster: ClusterName | None = Field(default=None, description="The one of `clusters` that it selects.")
-    env: dict[Variable, Line] = Field(default_factory=dict, description="Variables that it sets.")
-    paths: dict[Variable, _List[Line]] = Field(
+    env: dict[EnvironmentName, OneLine] = Field(default_factory=dict, description="Variables that it sets.")
+    paths: dict[EnvironmentName, _List[OneLine]] = Field(
         default_factory=dict, description="Folders that it adds to variables such as PATH."
     )
     # Each inner list is one chain of modules that, loaded in order, makes this one visible.
@@ -147,7 +154,7 @@ class Module(Model):
 
     @property
     def chains(self) -> list[list[str]]:
-        """Its places in the hierarchy. The empty chain is the top."""
+        """Return each list of modules that, once loaded, makes this one visible. An empty list means always."""
         return self.requires or [[]]
 
 
@@ -175,7 +182,7 @@ class Scheduler(Model):
 
     @field_validator("partitions")
     @classmethod
-    def _fit_together(cls, partitions: dict[str, Partition]) -> dict[str, Partition]:
+    def _check_partitions(cls, partitions: dict[str, Partition]) -> dict[str, Partition]:
         if not partitions:
             raise ValueError("name at least one partition, or leave this key out")
         if any(name.lower() == "default" for name in partitions):
@@ -209,13 +216,13 @@ class Rehearsal(Scheduler):
         default_factory=dict, description="As the site's `replace`, on a rehearsal only."
     )
     accounting: bool = Field(default=False, description="Whether sacct works.")
-    slurm: dict[Setting, SettingValue] = Field(default_factory=dict, description="More settings for slurm.conf.")
+    slurm: dict[SlurmKey, SlurmValue] = Field(default_factory=dict, description="More settings for slurm.conf.")
 
     _snapshot_file: Path | None = PrivateAttr(default=None)
 
     @property
     def snapshot_file(self) -> Path | None:
-        """The snapshot that this is laid over. It is read only when the rehearsal starts."""
+        """Return the snapshot that this section is laid over, if any. It is read only when the rehearsal starts."""
         return self._snapshot_file
 
     def over(self, snapshot_file: Path | None) -> Self:
@@ -224,12 +231,12 @@ class Rehearsal(Scheduler):
         return copy
 
     def pythons(self, name: str) -> list[str]:
-        """The `python: true` modules that come with this one."""
+        """Return the `python: true` modules that are loaded with this one."""
         return _pythons(self.modules, name)
 
     @field_validator("clusters")
     @classmethod
-    def _have_room(cls, clusters: dict[str, Scheduler], info: ValidationInfo) -> dict[str, Scheduler]:
+    def _check_clusters(cls, clusters: dict[str, Scheduler], info: ValidationInfo) -> dict[str, Scheduler]:
         if len(clusters) > MAX_CLUSTERS:
             raise ValueError(f"a rehearsal holds {MAX_CLUSTERS} further clusters, not {len(clusters)}")
         groups = [info.data.get("partitions", {}), *(cluster.partitions for cluster in clusters.values())]
@@ -239,7 +246,7 @@ class Rehearsal(Scheduler):
 
     @field_validator("modules")
     @classmethod
-    def _can_be_loaded(cls, modules: dict[str, Module], info: ValidationInfo) -> dict[str, Module]:
+    def _check_modules(cls, modules: dict[str, Module], info: ValidationInfo) -> dict[str, Module]:
         for name, module in modules.items():
             for other in (*module.loads, *(link for chain in module.requires for link in chain)):
                 if other not in modules:
@@ -267,7 +274,7 @@ class Rehearsal(Scheduler):
 
     @field_validator("default_modules")
     @classmethod
-    def _exist(cls, names: list[str], info: ValidationInfo) -> list[str]:
+    def _check_default_modules(cls, names: list[str], info: ValidationInfo) -> list[str]:
         modules = info.data.get("modules")
         if modules is None:  # it has an error of its own
             return names
@@ -280,7 +287,7 @@ class Rehearsal(Scheduler):
 
     @field_validator("slurm")
     @classmethod
-    def _are_free(cls, settings: dict[str, str]) -> dict[str, str]:
+    def _check_slurm_keys(cls, settings: dict[str, str]) -> dict[str, str]:
         for key in filter(_MANAGED.fullmatch, settings):
             raise ValueError(f"the rehearsal sets {key} itself: remove it")
         return settings

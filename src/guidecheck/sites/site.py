@@ -1,4 +1,4 @@
-"""A site file's keys."""
+"""Define the keys of a site file. The models' docstrings and descriptions appear in `guidecheck schema`."""
 
 import re
 from collections.abc import Mapping
@@ -150,7 +150,7 @@ class Site(Model):
         return self.model_copy(update={"infer": INFERENCES})
 
     def connected_by(self, url: str) -> "Site":
-        """The same site over the connection that --hosts gives, where a bare host means ssh."""
+        """Return the same site with the connection that --hosts gives, where a bare host means ssh."""
         url = url if "://" in url or url == "rehearsal" else f"ssh://{url}"
         try:
             parse_connection(url)

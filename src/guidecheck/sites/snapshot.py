@@ -1,4 +1,4 @@
-"""What a site offered when it was last asked: checks/snapshots/SITE.json."""
+"""Read and format a snapshot, checks/snapshots/SITE.json, which lists a site's partitions, nodes and modules."""
 
 import json
 import re
@@ -26,7 +26,7 @@ _AGAIN = "Restore it from git, or remove it and run `guidecheck snapshot` again.
 
 
 class SavedPartition(Model):
-    """Times are in minutes and memory in megabytes. None is no limit."""
+    """Hold a partition's limits. Times are in minutes and memory is in megabytes. None is no limit."""
 
     default: bool = False
     state: Literal["up", "down", "drain", "inactive"] = "up"
@@ -39,7 +39,7 @@ class SavedPartition(Model):
 
 
 class NodeGroup(Model):
-    """Nodes that are all alike. Their names and states change too often to be kept."""
+    """Describe nodes that are all alike. Their names and states change too often to be kept."""
 
     partitions: tuple[Word, ...]
     count: int = Field(ge=1, le=1_000_000)
@@ -77,14 +77,14 @@ class Snapshot(Model):
 
     @cached_property
     def catalogue(self) -> Catalogue:
-        """As the site would give it. Hidden modules can be loaded, so they stand among the aliases."""
+        """Return the modules as the site would list them. Hidden ones can be loaded, so they count as aliases."""
         shown: dict[str, tuple[Chain, ...]] = {
             name: module.requires for name, module in self.modules.items() if not module.hidden
         }
         return Catalogue(shown, frozenset(self.aliases.keys() | (self.modules.keys() - shown.keys())))
 
     def meanings(self, name: str) -> list[str]:
-        """The modules that `module load NAME` may choose from. Both systems take gcc/12 for gcc/12.2."""
+        """Return the modules that `module load NAME` may choose from. Both systems take gcc/12 for gcc/12.2."""
         if name not in self.modules and name not in self.aliases:
             # Of Environment Modules' gcc@12:14, only the package is looked up.
             name = re.sub(r"@.*[:,].*|[/@](default|latest)$", "", name).replace("@", "/")
@@ -101,7 +101,7 @@ class Snapshot(Model):
         return dict(starts)
 
     def text(self) -> str:
-        """JSON with a line for each partition, group of nodes and module, so that a diff reads well."""
+        """Return JSON with a line for each partition, group of nodes and module, so that a diff reads well."""
         parts = [f'"format": {FORMAT}']
         for key, value in self.model_dump(mode="json", exclude_defaults=True).items():
             if value and isinstance(value, dict):

@@ -1,4 +1,4 @@
-"""How one snapshot of a site differs from the one before."""
+"""List how a snapshot of a site differs from the one before."""
 
 import json
 from collections import Counter
@@ -28,7 +28,7 @@ def changes(old: Snapshot, new: Snapshot) -> list[Change]:
 
 
 def loss(old: Snapshot, new: Snapshot) -> str:
-    """What is missing, if so much is that a file system or a daemon was probably away."""
+    """Describe a loss so large that a file system or a daemon was probably down. Return "" if there is none."""
     counts = {
         "modules": (len(old.modules), len(new.modules)),
         "partitions": (len(old.partitions), len(new.partitions)),

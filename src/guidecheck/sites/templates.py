@@ -1,4 +1,4 @@
-"""Jinja templates in the values of site and checks files."""
+"""Check and fill in the Jinja templates in the values of site files and checks files."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -21,7 +21,7 @@ class TemplateError(GuidecheckError):
 
 
 def render(text: str, variables: Mapping[str, object]) -> str:
-    """The text with its templates filled in. Every variable that it reads must be defined."""
+    """Return the text with its templates filled in. Every variable that it reads must be defined."""
     if not has_template(text):
         return text
     from guidecheck.syntax.sandbox import check_size
@@ -35,13 +35,19 @@ def render(text: str, variables: Mapping[str, object]) -> str:
 
 
 def value_of(value: object, variables: Mapping[str, object]) -> object:
-    """As `render`, at any depth, but a text that is one `{{ ... }}` keeps its type. The result is never read again."""
+    """Return the value with its templates filled in once, at any depth. A text that is one `{{ }}` keeps its type."""
+    return _map_texts(value, lambda text: _typed_value(text, variables))
+
+
+def _map_texts(value: object, fill: Callable[[str], object]) -> object:
     if isinstance(value, Mapping):
-        return {key: value_of(item, variables) for key, item in value.items()}
+        return {key: _map_texts(item, fill) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [value_of(item, variables) for item in value]
-    if not isinstance(value, str):
-        return value
+        return [_map_texts(item, fill) for item in value]
+    return fill(value) if isinstance(value, str) else value
+
+
+def _typed_value(value: str, variables: Mapping[str, object]) -> object:
     if not (whole := _ONE_EXPRESSION.fullmatch(value)):
         return render(value, variables)
     with _explained(value):
@@ -52,11 +58,12 @@ def value_of(value: object, variables: Mapping[str, object]) -> object:
 
 
 def as_template(expression: str) -> str:
-    """`when` and its like hold an expression, with or without the braces."""
+    """Return an expression, such as that of `when`, as a template. It may be written with or without the braces."""
     return expression.strip() if _ONE_EXPRESSION.fullmatch(expression.strip()) else f"{{{{ {expression} }}}}"
 
 
 def holds(expression: str, variables: Mapping[str, object]) -> bool:
+    """Return whether the expression is true."""
     value = value_of(as_template(expression), variables)
     if callable(value):  # It would always count as true.
         raise TemplateError(f"{expression!r} is a function, not its answer. Add ( ) to call it.")
@@ -74,12 +81,12 @@ def _ends_in_search(expression: str) -> bool:
 
 
 def resolve(variables: Mapping[str, object]) -> dict[str, object]:
-    """The variables, with those that use other variables filled in."""
+    """Return the variables, with those that use other variables filled in."""
     needs = {name: names_in(value) & variables.keys() for name, value in variables.items()}
     resolved = dict(variables)
     try:
         for name in TopologicalSorter(needs).static_order():
-            resolved[name] = _render_all(variables[name], resolved)
+            resolved[name] = _map_texts(variables[name], lambda text: render(text, resolved))
     except CycleError as error:
         circle = " -> ".join(reversed(error.args[1]))
         raise TemplateError(f"a variable is defined by itself ({circle}). Give one of them a plain value.") from None
@@ -87,7 +94,7 @@ def resolve(variables: Mapping[str, object]) -> dict[str, object]:
 
 
 def check(value: object) -> None:
-    """Raises TemplateError if any text in the value is a malformed template."""
+    """Raise TemplateError if any text in the value is a malformed template."""
     for text in _templates_in(value):
         with _explained(text):
             _compile(text)
@@ -106,7 +113,7 @@ def _templates_in(value: object) -> Iterator[str]:
 
 
 def names_in(value: object) -> set[str]:
-    """The variables that the templates in a value read."""
+    """Return the names of the variables that the templates in a value read."""
     names: set[str] = set()
     for text in _templates_in(value):
         from jinja2.meta import find_undeclared_variables
@@ -114,14 +121,6 @@ def names_in(value: object) -> set[str]:
         with _explained(text):
             names |= find_undeclared_variables(_environment().parse(text))
     return names
-
-
-def _render_all(value: object, variables: Mapping[str, object]) -> object:
-    if isinstance(value, Mapping):
-        return {key: _render_all(item, variables) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_render_all(item, variables) for item in value]
-    return render(value, variables) if isinstance(value, str) else value
 
 
 @cache

@@ -1,4 +1,4 @@
-"""A rehearsal built from a site's snapshot, with the site file's `rehearsal:` section laid over it."""
+"""Build a twin: a rehearsal made from a site's snapshot, with the site file's `rehearsal:` section laid over it."""
 
 from collections.abc import Collection
 from typing import Any
@@ -11,7 +11,7 @@ _OF_NODES = {"nodes", "cpus", "memory", "gpus"}
 
 
 class Twin(Rehearsal):
-    """It is never validated as a site file is: a real site is larger, and its names are odder."""
+    """Describe a twin. It is not validated as a site file is, since a real site is larger and has odder names."""
 
     #: They take the place of each partition's own nodes.
     groups: list[NodeGroup]
@@ -24,7 +24,7 @@ class Twin(Rehearsal):
 
 
 def as_built(section: Rehearsal) -> Rehearsal:
-    """The twin, if the section's site has a snapshot."""
+    """Return the twin if the section's site has a snapshot, and the section itself if not."""
     path = section.snapshot_file
     return twin(read_snapshot(path), section, f"checks/snapshots/{path.name}") if path else section
 
@@ -56,7 +56,7 @@ def twin(snapshot: Snapshot, section: Rehearsal, source: str) -> Twin:
 
 
 def group_of(name: str, partition: Partition) -> NodeGroup:
-    """A partition's own nodes."""
+    """Return the group of nodes that a partition in the site file describes."""
     gres = {f"gpu:{kind}": count for kind, count in partition.gpus.items()}
     return NodeGroup.model_construct(
         partitions=(name,), count=partition.nodes, cpus=partition.cpus, memory=partition.memory, gres=gres

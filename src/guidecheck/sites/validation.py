@@ -1,4 +1,4 @@
-"""Turns pydantic's errors into one message with a file, a line, a cause and a cure."""
+"""Turn pydantic's errors into messages that give the file, the line, what is wrong and what to do."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -29,7 +29,7 @@ _WANTED = {
 
 
 class InputErrors(InputError):
-    """Several mistakes in one file, a line of text for each. Its own `line`, `cause` and `cure` are the first's."""
+    """Report several mistakes in one file, one to a line. Its `line`, `cause` and `cure` are those of the first."""
 
     def __init__(self, errors: Sequence[InputError]) -> None:
         super().__init__(errors[0].path, errors[0].line, errors[0].cause, errors[0].cure)
@@ -44,14 +44,14 @@ class InputErrors(InputError):
 
 
 def raise_all(errors: Iterable[InputError]) -> None:
-    """If there are any, in the order of their lines. A YAML alias may have repeated one."""
+    """Raise the errors, if there are any, in line order. One that a YAML alias has repeated is given once."""
     distinct = sorted({str(error): error for error in errors}.values(), key=lambda error: error.line or 0)
     if distinct:
         raise InputErrors(distinct) if distinct[1:] else distinct[0]
 
 
 def validate(model: type[M], data: Any, path: Path, *, values: Any = None, at: Keys = ()) -> M:
-    """The model of `load_yaml`'s data, or an InputError for its first fault.
+    """Return the model of `load_yaml`'s data, or raise an InputError for its first mistake.
 
     To validate only a part of the data, or something made from it, give that as `values`, and its keys as `at`.
     """
@@ -72,7 +72,7 @@ def first_fault(
 def every_fault(
     model: type[BaseModel], faults: Sequence[Mapping[str, Any]], data: Any, path: Path, at: Keys
 ) -> list[InputError]:
-    """One error a mistake, though pydantic has one for each form that a value might have taken."""
+    """Return one error for each mistake, where pydantic has one for each form that a value might have taken."""
     misspelt = {fault["loc"][:-1] for fault in faults if fault["type"] == "extra_forbidden"}
     places: dict[object, list[Mapping[str, Any]]] = {}
     for fault in faults:

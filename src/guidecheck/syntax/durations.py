@@ -1,4 +1,4 @@
-"""Lengths of time as people write them: 90s, 20m, 1h30m, 2d."""
+"""Parse and format lengths of time, such as 90s, 20m, 1h30m, 2d, 01:30:00 and 1-00:00:00."""
 
 import math
 import re
@@ -21,7 +21,7 @@ def parse_duration(text: str, bare_unit: Literal["s", "m"] = "s") -> float:
 
 
 def format_duration(seconds: float) -> str:
-    """The way back: to the millisecond under a minute, and to the second from there."""
+    """Return the time as text such as 1h30m: to the millisecond under a minute, and to the second from there."""
     if round(seconds, 3) < 60:
         return f"{round(seconds, 3):g}s"
     rest, text = round(seconds), ""

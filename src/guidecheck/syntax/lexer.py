@@ -1,4 +1,4 @@
-"""Shell text as commands and words.
+"""Read shell text that may be broken: split it into commands and words, or tell whether a command is complete.
 
 Lint reads text that is broken, or only half shell, where a real grammar gives up or takes `<name>` for two
 redirections. This scanner never fails, and reads a damaged line as its author meant it.
@@ -43,7 +43,7 @@ _BEFORE_COMMAND = _JOINERS | _KEYWORDS | {";", "&", "(", ")", "{", "!"}
 
 @dataclass
 class Word:
-    """`parts` are its pieces, each with its kind: plain, blank, string, curly, or half (closed by a curly quote)."""
+    """Hold a word's parts, each with its kind: plain, blank (a placeholder), string, curly, or half (ends curly)."""
 
     line: int
     parts: list[tuple[str, str]]
@@ -75,7 +75,7 @@ class Command:
 
 
 def scan(text: str, line: int = 0) -> list[Command]:
-    """Every simple command of a text that begins on that line."""
+    """Return every simple command of a text that begins on the given line."""
     commands, awaited = [Command()], list[tuple[Command, re.Match[str]]]()
     word: Word | None = None
     redirect, at = "", 0
@@ -114,9 +114,9 @@ def scan(text: str, line: int = 0) -> list[Command]:
 
 @dataclass
 class CommandReader:
-    """Follows what bash has open at each line's end.
+    """Track what bash has open at each line's end, to tell whether it would ask for another line.
 
-    A real parser will not do here: it cannot tell an unfinished command from one with a `<placeholder>` in it.
+    tree-sitter cannot tell an unfinished command from one with a `<placeholder>` in it.
     """
 
     opened: list[str] = field(default_factory=list)
@@ -134,6 +134,7 @@ class CommandReader:
         return self.in_heredoc or self.quote is not None
 
     def wants_more(self, line: str) -> bool:
+        """Read the next line, and return whether the command is still incomplete."""
         continued = False
         if not self.in_heredoc:
             continued = self._read(line)
@@ -144,7 +145,7 @@ class CommandReader:
         return bool(continued or self.heredocs or self.opened or self.last in _JOINERS)
 
     def _read(self, line: str) -> bool:
-        """Takes in a line of code, and says whether it ends in a backslash."""
+        """Read a line of code, and return whether it ends in a backslash."""
         at = 0
         # Spaces after the backslash are the page's fault, but the next line is still meant as part of the command.
         while found := (_QUOTED_TOKEN[self.quote] if self.quote else _CODE_TOKEN).search(line.rstrip(), at):

@@ -1,4 +1,4 @@
-"""guidecheck nightly"""
+"""Define the `guidecheck nightly` command."""
 
 from pathlib import Path
 from typing import Annotated
@@ -29,7 +29,7 @@ def nightly(
     ssh_config: SshConfig = None,
 ) -> None:
     """For cron: run the sites, publish the guide, and tell people what changed. Quiet when all is well."""
-    from guidecheck.cli.nightly.run import run_night
+    from guidecheck.cli.nightly.run import run_nightly
     from guidecheck.cli.nightly.site_run import Settings
 
     project = Project.find(Path.cwd())
@@ -39,7 +39,7 @@ def nightly(
     folder = results.absolute() if results else project.root / ".guidecheck" / "results"
     settings = Settings(project, folder, hosts, ssh_config and ssh_config.absolute())
     try:
-        is_well = run_night(settings, names, allow_rehearsal, guide, keep_days)
+        is_well = run_nightly(settings, names, allow_rehearsal, guide, keep_days)
     except OSError as error:
         raise GuidecheckError(f"{error.filename or 'nightly'}: {error.strerror}. Check permissions and room.") from None
     raise typer.Exit(0 if is_well else 1)

@@ -1,4 +1,4 @@
-"""What a night does on a site besides pytest. It is a process of its own, so that a signal can end it."""
+"""Run `clean` or `snapshot` in a subprocess that a signal can stop."""
 
 import signal
 import sys
@@ -12,17 +12,17 @@ from guidecheck.runner.snapshot import take_snapshot
 from guidecheck.shell.route import LoginRefused
 
 
-def main(name: str, hosts: str, config: str, maintenance: str, file: str = "") -> int:
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # By way of every `finally`.
+def main(name: str, hosts: str, config: str, task: str, file: str = "") -> int:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # An exception, so that every `finally` runs.
     ssh_config = Path(config) if config else None
     try:
-        if maintenance == "clean":
+        if task == "clean":
             clean(name, hosts, ssh_config)
         else:
             with reached(*find_site(name, hosts), ssh_config) as access:
                 Path(file).write_text(take_snapshot(access).text())
     except GuidecheckError as error:
-        print(f"{maintenance}: {error}")
+        print(f"{task}: {error}")
         return REFUSED if isinstance(error, LoginRefused) else 1
     return 0
 

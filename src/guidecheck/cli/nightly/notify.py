@@ -1,11 +1,11 @@
-"""The end of a night: what is news, and the telling of it."""
+"""Find what has changed since the last nightly run, and notify people of it."""
 
 import sys
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from guidecheck.cli.nightly.site_run import Outcome, Settings
+from guidecheck.cli.nightly.site_run import Settings, SiteOutcome
 from guidecheck.errors import InputError
 from guidecheck.pages import read_page
 from guidecheck.plan import plan_page
@@ -18,32 +18,37 @@ from guidecheck.results import Status
 from guidecheck.results.history import History
 
 
-def note_news(settings: Settings, state: State, outcomes: list[Outcome], unbuilt: str | None = None) -> None:
-    """`unbuilt` is what went wrong with the guide, if one was to be built."""
+def queue_notices(
+    settings: Settings, state: State, outcomes: list[SiteOutcome], build_error: str | None = None
+) -> None:
+    """Queue a notice of each change. `build_error` is "" if the guide was published, None if there is no guide."""
     now, snapshots = datetime.now(UTC).replace(microsecond=0), Snapshots(settings.folder / "snapshots")
     history, owner_of = History(settings.results, settings.project), partial(_owner, settings.project.root)
     for outcome in outcomes:
         where = outcome.site + " (rehearsal)" * (outcome.target == "rehearsal")
-        # A run by hand checks the site as well as a night does.
+        # A run by hand checks the site as well as a nightly run does.
         runs = history.runs(sys.maxsize, outcome.site)
         dates = [run.date for run in runs if run.target == outcome.target and run.counts[Status.PASSED]]
         own = state.sites.setdefault(f"{outcome.site} {outcome.target}", SiteState(checked=max(dates, default=now)))
         own.checked = max([own.checked, *dates])
         snapshot = snapshots.add(outcome.snapshot) if outcome.snapshot else ""
-        state.unsent += site_news(where, own, is_checked(outcome.results), "\n".join(outcome.troubles), now)
+        state.unsent += site_news(where, own, is_checked(outcome.results), "\n".join(outcome.problems), now)
         if outcome.fault or outcome.results:
             titles = f"Cannot be run: {outcome.site}", f"Runs again: {outcome.site}"
             state.unsent += fault_news(state, *titles, outcome.fault, now)
         followed_in = partial(_followed, settings, outcome)
         state.unsent += page_news(where, own, outcome.results, snapshots, snapshot, owner_of, now, followed_in)
-    if unbuilt is not None:
-        state.unsent += fault_news(state, "The guide cannot be published", "The guide is published again", unbuilt, now)
-    # Before anything is sent, so that a death while sending loses nothing.
+    if build_error is not None:
+        state.unsent += fault_news(
+            state, "The guide cannot be published", "The guide is published again", build_error, now
+        )
+    # Before anything is sent, so that a crash while sending loses nothing.
     state.write(settings.state_file)
     snapshots.keep_only({page.snapshot for site in state.sites.values() for page in site.pages.values()})
 
 
-def _followed(settings: Settings, outcome: Outcome, path: str) -> set[str]:
+def _followed(settings: Settings, outcome: SiteOutcome, path: str) -> set[str]:
+    """Return the names of the page's probes whose commands this run also ran as steps."""
     steps = {each.name: each for each in outcome.results if each.path == path and each.kind == "step"}
     if not steps:
         return set()
@@ -61,7 +66,8 @@ def _owner(root: Path, path: str) -> str | None:
         return None
 
 
-def tell(settings: Settings, state: State, addresses: Addresses) -> bool:
+def send_notices(settings: Settings, state: State, addresses: Addresses) -> bool:
+    """Send the queued notices, and print those that have no address. Return whether all were sent."""
     for notice in state.unsent:
         if not addresses.of(notice.owner):
             print(f"{notice.title}\n{notice.body}\n")

@@ -1,4 +1,4 @@
-"""The night's lock, and the processes that run under it."""
+"""Hold the nightly run's lock, and start and stop the processes that run under it."""
 
 import fcntl
 import os
@@ -20,7 +20,9 @@ _KEPT = ("SLURM_CONF", "SLURM_CONF_SERVER")
 _WATCHDOG = Path(__file__).with_name("watchdog.py")
 
 
-class Children:
+class ChildProcesses:
+    """Start child processes that share the lock, and that stop when this process does."""
+
     def __init__(self, root: Path, lock: int, pipe: int) -> None:
         self.is_stopped = False
         self._root, self._lock, self._pipe = root, lock, pipe
@@ -49,7 +51,7 @@ class Children:
                 start_new_session=True,
             )
         self._running.add(process)
-        _note(self._lock, process.pid)
+        _note_holder(self._lock, process.pid)
         try:
             if self.is_stopped:  # The signal came while it was starting.
                 process.terminate()
@@ -58,15 +60,15 @@ class Children:
             self._running.remove(process)
 
     def stop(self, *_: object) -> None:
-        """They are waited for, since pytest cancels its jobs on the way out."""
+        """Send every child SIGTERM. `run` still waits for each, since pytest cancels its jobs on the way out."""
         self.is_stopped = True
         for process in list(self._running):
             process.terminate()
 
 
 @contextmanager
-def alone(lock: Path, root: Path) -> Iterator[Children]:
-    """Raises SiteError if another night has the lock. The kernel lets go of it however that one dies."""
+def exclusive_run(lock: Path, root: Path) -> Iterator[ChildProcesses]:
+    """Hold the lock, or raise SiteError if another run has it. The kernel frees it however that run dies."""
     lock.parent.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         file = stack.enter_context(lock.open("a"))
@@ -75,31 +77,32 @@ def alone(lock: Path, root: Path) -> Iterator[Children]:
         except BlockingIOError:
             raise SiteError(f"{_holder(lock)}. It holds {lock}, so this one did nothing.") from None
         file.truncate(0)
-        _note(file.fileno(), socket.gethostname(), os.getpid())
+        _note_holder(file.fileno(), socket.gethostname(), os.getpid())
         ends = os.pipe()
         for end in ends:
             stack.callback(os.close, end)
-        children = Children(root, file.fileno(), ends[0])
+        children = ChildProcesses(root, file.fileno(), ends[0])
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
                 stack.callback(signal.signal, number, signal.signal(number, children.stop))
         yield children
 
 
-def _note(lock: int, *words: object) -> None:
-    """The lock's file names the machine, the night's process, and then each child."""
+def _note_holder(lock: int, *words: object) -> None:
+    """Append to the lock file, which names the machine, the run's own process, and then each child."""
     with suppress(OSError):
         os.write(lock, "".join(f"{word}\n" for word in words).encode())
 
 
 def _holder(lock: Path) -> str:
+    """Return a sentence that says which process holds the lock."""
     if len(words := lock.read_text(errors="replace").split()) < 2:
         return "Another nightly run is still going"
-    machine, night, *children = words
-    if machine == socket.gethostname() and not is_running(night) and (left := list(filter(is_running, children))):
+    machine, parent, *children = words
+    if machine == socket.gethostname() and not is_running(parent) and (left := list(filter(is_running, children))):
         return f"Another nightly run was killed, and is still clearing up, as process {', '.join(left)} on {machine}"
-    return f"Another nightly run is still going, as process {night} on {machine}"
+    return f"Another nightly run is still going, as process {parent} on {machine}"
 
 
-def last_words(log: Path) -> str:
+def log_tail(log: Path) -> str:
     return "\n".join(log.read_text(errors="replace").strip().splitlines()[-8:])

@@ -1,4 +1,4 @@
-"""Removes old records, but none that a page's standing rests on."""
+"""Remove old records, except those that a page's current status depends on."""
 
 import sys
 from datetime import datetime
@@ -8,7 +8,7 @@ from guidecheck.results.history import History
 
 
 def prune(folder: Path, before: datetime) -> None:
-    """A file that cannot be read as a record is left alone."""
+    """Remove the unneeded records from before this date. A file that is not a readable record is left alone."""
     history = History(folder)
     runs = history.runs(sys.maxsize)
     if not any(run.date < before for run in runs):

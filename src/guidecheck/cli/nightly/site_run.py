@@ -1,10 +1,10 @@
-"""One site's night. Each has a pytest of its own, so that nothing wrong with one can stop another."""
+"""Run one site's nightly checks. Each site has its own pytest process, so that a fault in one cannot stop another."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from guidecheck.cli.nightly.processes import Children, last_words
+from guidecheck.cli.nightly.processes import ChildProcesses, log_tail
 from guidecheck.errors import GuidecheckError
 from guidecheck.publish.notify.changes import is_checked
 from guidecheck.publish.notify.messages import cause
@@ -13,12 +13,14 @@ from guidecheck.results.scratch import Scratch, scratch
 from guidecheck.runner import Ledger
 from guidecheck.sites import Project, Site
 
-#: An errand's exit status if the login was refused.
+#: The exit status of maintenance.py if the login was refused.
 REFUSED = 3
 
 
 @dataclass(frozen=True)
 class Settings:
+    """Hold the options that every site of a nightly run shares."""
+
     project: Project
     results: Path
     hosts: str | None
@@ -34,32 +36,35 @@ class Settings:
 
 
 @dataclass
-class Outcome:
+class SiteOutcome:
+    """Hold what the nightly run of one site produced."""
+
     site: str
     target: Target
     #: Empty unless the run came to its end.
     results: tuple[Result, ...] = ()
     #: The text of the site's snapshot, if one could be taken.
     snapshot: str = ""
-    troubles: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
     #: What on our own side, such as a mistake in the site file, kept the run from its end.
     fault: str = ""
 
 
-def run_site(settings: Settings, children: Children, site: Site) -> Outcome:
-    outcome, log = Outcome(site.name, site.target), settings.folder / f"{site.name}.log"
+def run_site(settings: Settings, children: ChildProcesses, site: Site) -> SiteOutcome:
+    """Clean up after earlier runs, run pytest, and take a snapshot of the site."""
+    outcome, log = SiteOutcome(site.name, site.target), settings.folder / f"{site.name}.log"
     log.write_text("")
 
     def maintenance(*words: str, held: Sequence[int] = ()) -> int:
-        way = [site.name, settings.hosts or "", str(settings.ssh_config or "")]
-        return children.run(["guidecheck.cli.nightly.maintenance", *way, *words], log, held=held)
+        connection = [site.name, settings.hosts or "", str(settings.ssh_config or "")]
+        return children.run(["guidecheck.cli.nightly.maintenance", *connection, *words], log, held=held)
 
     if _has_leftovers(settings.project, site) and (status := maintenance("clean")):
-        outcome.troubles.append(f"Cannot clear up after an earlier run. {last_words(log)}")
+        outcome.problems.append(f"Cannot clear up after an earlier run. {log_tail(log)}")
         if status == REFUSED:  # A second refusal could lock the account.
             return outcome
     with scratch("nightly") as own:
-        _test(settings, children, outcome, own, log)
+        _run_pytest(settings, children, outcome, own, log)
         # It only adds to a notice, which says so if it is missing. A site may well have no modules or scheduler.
         if is_checked(outcome.results) and not maintenance("snapshot", str(own.folder / "snapshot"), held=[own.lock]):
             outcome.snapshot = (own.folder / "snapshot").read_text()
@@ -70,10 +75,10 @@ def _has_leftovers(project: Project, site: Site) -> bool:
     try:
         return any(entry.site == site.name for entry in Ledger(project.root).entries())
     except GuidecheckError:
-        return True  # The errand says what is wrong.
+        return True  # `clean` will say what is wrong.
 
 
-def _test(settings: Settings, children: Children, outcome: Outcome, own: Scratch, log: Path) -> None:
+def _run_pytest(settings: Settings, children: ChildProcesses, outcome: SiteOutcome, own: Scratch, log: Path) -> None:
     report = own.folder / "record.json"
     options = [
         f"--guidecheck-site={outcome.site}",
@@ -91,7 +96,7 @@ def _test(settings: Settings, children: Children, outcome: Outcome, own: Scratch
     if record and not record.interrupted:
         outcome.results = record.results
     else:
-        outcome.fault = last_words(log) or f"pytest ended with status {status}."
+        outcome.fault = log_tail(log) or f"pytest ended with status {status}."
     bad = [f"{each.path}:{each.line}: {each.status}: {cause(each)}" for each in outcome.results if each.status.is_bad]
     if bad or status or not outcome.results:
-        outcome.troubles += [*(bad or [f"pytest ended with status {status}.\n{last_words(log)}"]), f"See {log}"]
+        outcome.problems += [*(bad or [f"pytest ended with status {status}.\n{log_tail(log)}"]), f"See {log}"]

@@ -1,4 +1,4 @@
-"""Runs a module as `python -m` does, and sends it SIGTERM if the night that started it dies.
+"""Run a module as `python -m` does, and send it SIGTERM if the nightly run that started it dies.
 
 It is run by its path, with a pipe's descriptor first, and imports nothing of ours: pytest must be the first to.
 """
@@ -11,7 +11,7 @@ import threading
 
 
 def _watch(pipe: int, main: int) -> None:
-    os.read(pipe, 1)  # Nothing is ever written. It ends when the night's end of the pipe is closed.
+    os.read(pipe, 1)  # Nothing is ever written. It returns when the parent's end of the pipe is closed.
     signal.pthread_kill(main, signal.SIGTERM)
 
 

@@ -1,4 +1,4 @@
-"""guidecheck schema"""
+"""Define the `guidecheck schema` command."""
 
 import json
 from enum import StrEnum
@@ -75,7 +75,7 @@ def _action(name: str, definitions: Schema) -> Schema:
 
 
 def _with_templates(part: Any) -> Any:
-    """Any value of an action may be a template, which is judged only once it is filled in."""
+    """Return the schema with a template allowed for any value. An action checks one only once it is filled in."""
     if not isinstance(part, dict):
         return part
 

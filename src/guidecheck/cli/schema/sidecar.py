@@ -1,4 +1,4 @@
-"""Builds the JSON Schema of a page's sidecar."""
+"""Build the JSON Schema of a page's sidecar."""
 
 from guidecheck.cli.schema.types import TEXT, Schema, any_of, schema_of
 from guidecheck.sites import Site

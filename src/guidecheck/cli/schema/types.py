@@ -1,4 +1,4 @@
-"""A model as a JSON Schema of what people write. pydantic's own describes the values after they have been read."""
+"""Build a JSON Schema of what people may write for a model. pydantic's default describes the values once read."""
 
 from typing import Any
 
@@ -14,14 +14,14 @@ _TRUTHS = ["true", "false", "yes", "no", "on", "off", "t", "f", "y", "n", "1", "
 
 
 def schema_of(model: type[BaseModel], definitions: Schema, prefix: str = "") -> Schema:
-    """The models within it are added to `definitions`."""
+    """Return a model's schema, and add those of the models within it to `definitions`."""
     found = model.model_json_schema(ref_template=f"#/definitions/{prefix}{{model}}", schema_generator=_AsWritten)
     definitions |= {prefix + name: each for name, each in found.pop("$defs", {}).items()}
     return found
 
 
 def any_of(first: Schema, *others: Schema) -> Schema:
-    """The first one's description moves to the top, where editors look for it."""
+    """Return a schema that allows any of these. The first one's description moves to the top, where editors look."""
     rest = {key: value for key, value in first.items() if key != "description"}
     choices = rest["anyOf"] if set(rest) == {"anyOf"} else [rest]
     top = {"description": first["description"]} if "description" in first else {}
@@ -67,7 +67,7 @@ class _AsWritten(GenerateJsonSchema):
         return {key: value for key, value in super().model_schema(schema).items() if key != "title"}
 
     def function_before_schema(self, schema: Any) -> Schema:
-        """Our validators widen each kind of value in one way."""
+        """Return what a validator accepts: the input type that it declares, else any case, or one item for a list."""
         found, inner = super().function_before_schema(schema), schema["schema"]
         inner = inner["schema"] if inner["type"] == "nullable" else inner
         if "json_schema_input_schema" in schema or inner["type"] == "model-fields":

@@ -1,1 +1,1 @@
-"""Corrects pages, and leaves every other byte as it was."""
+"""Correct pages, and leave every other byte as it was."""

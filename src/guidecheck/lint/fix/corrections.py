@@ -1,4 +1,4 @@
-"""Makes lint's certain corrections, and changes a module's name where a command loads it."""
+"""Apply the corrections that lint is sure of, and rename a module where a command loads it."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -11,7 +11,7 @@ from guidecheck.syntax.modules import module_calls
 
 
 def corrected(source: Source, lint: Callable[[Page], Iterable[Finding]]) -> tuple[Source, list[Finding]]:
-    """The source with every correction made, and the findings that were cured."""
+    """Return the source with every correction applied, and the findings that were fixed."""
     cured: list[Finding] = []
     # One correction may hide another, or spoil another on its line, so the page is linted until none is left.
     # The bound is for rules that would undo each other.
@@ -36,7 +36,7 @@ def _applies(finding: Finding, source: Source, page: Page) -> bool:
 
 
 def with_module(source: Source, line: int, old: str, new: str, only_unloads: bool = False) -> Source | None:
-    """With `new` for `old` in the module command on that line. None if the file does not hold it there."""
+    """Return the source with the module `old` renamed on that line, or None if the file does not name it there."""
     page = source.page
     before = _names(page, line, only_unloads)
     # The name may stand in a comment or a longer name too. The parser tells which one is loaded.
@@ -49,7 +49,7 @@ def with_module(source: Source, line: int, old: str, new: str, only_unloads: boo
 
 
 def _names(page: Page, line: int, only_unloads: bool) -> list[str]:
-    """What is unloaded, swapped or loaded by the block that holds this line."""
+    """Return the modules that the block on this line unloads, swaps or loads."""
     texts = []
     for block in page.blocks:
         if block.line_at(0) <= line <= block.line_at(block.text.removesuffix("\n").count("\n")):

@@ -1,8 +1,8 @@
-"""Puts a run's real output, masked, in place of shown output that no longer matches."""
+"""Replace shown output that no longer matches with a run's real output, masked."""
 
 import re
 import textwrap
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,7 +12,6 @@ from guidecheck.lint.fix.output_lines import ShownLines
 from guidecheck.lint.fix.output_masks import ANYTHING, masked
 from guidecheck.lint.fix.output_merge import Kept, merged
 from guidecheck.lint.fix.source import Source
-from guidecheck.pages import Page
 from guidecheck.plan import Account, Step, plan_page
 from guidecheck.plan.commands import read_script
 from guidecheck.plan.filling import Filler
@@ -29,12 +28,12 @@ _RECORDED = Account("<user>", "/home/<user>", "<workspace>")
 _SHORTEST_VALUE = 3
 
 
-class _Left(Exception):
-    """Says why some shown output is left as it is."""
+class _CannotRewrite(Exception):
+    """Say why some shown output cannot be rewritten."""
 
 
 @dataclass(frozen=True)
-class _Stale:
+class _StaleOutput:
     step: Step
     misprint: Misprint
     has_jobs: bool
@@ -49,10 +48,10 @@ def with_real_output(
 ) -> tuple[Source, int]:
     """Return the changed page, and how many outputs that no longer match are left. Raises InputError.
 
-    `results` are the page's, newest first. `tell` hears of each change, and of each that is withheld.
+    `results` are the page's, newest first. `tell` is called with a line and a message for each output.
     """
-    wrong = [(name, digest, result) for name, digest, result in _last_words(results) if _is_mismatch(result)]
-    steps = {(step.name, step.digest): step for step in _steps(source.page, site)} if wrong else {}
+    wrong = [(name, digest, result) for name, digest, result in _newest_results(results) if _is_mismatch(result)]
+    steps = {(step.name, step.digest): step for step in plan_page(source.page, site).steps} if wrong else {}
     notes, stale = [], []
     for name, digest, result in wrong:
         if not (step := steps.get((name, digest))):
@@ -60,13 +59,13 @@ def with_real_output(
         elif not (misprints := misprints_in(result)):
             notes.append((result.line, "The record does not hold what this command printed. Run the page again."))
         else:
-            stale += [_Stale(step, each, bool(result.jobs)) for each in misprints]
+            stale += [_StaleOutput(step, each, bool(result.jobs)) for each in misprints]
     left = len(notes)
     # From the bottom up, so that the lines still to be changed stay where they are.
     for _, each in sorted({each.line: each for each in stale}.items(), reverse=True):
         try:
-            source, note = _Rewrite(source, site, each).done()
-        except _Left as why:
+            source, note = _Rewrite(source, site, each).apply()
+        except _CannotRewrite as why:
             note, left = f"The output shown no longer matches, but {why}", left + 1
         notes.append((each.line, note))
     for line, note in sorted(notes):
@@ -74,8 +73,8 @@ def with_real_output(
     return source, left
 
 
-def _last_words(results: Iterable[Result]) -> Iterator[tuple[str, str, Result]]:
-    """Yield each step's name and digest, with the newest result that says something of it."""
+def _newest_results(results: Iterable[Result]) -> Iterator[tuple[str, str, Result]]:
+    """Yield each step's name and digest, with the newest result in which it ran."""
     seen = set()
     for result in results:
         # A step that was chosen alone fails in the place of an earlier one.
@@ -91,37 +90,33 @@ def _is_mismatch(result: Result) -> bool:
     return result.reason == "output" and result.status in (Status.FAILED, Status.UNCHECKED)
 
 
-def _steps(page: Page, site: Site) -> Sequence[Step]:
-    return plan_page(page, site).steps
-
-
 class _Rewrite:
-    """Rewrites one command's shown output. Raises _Left."""
+    """Rewrite one command's shown output. Raises _CannotRewrite if that cannot be apply safely."""
 
-    def __init__(self, source: Source, site: Site, stale: _Stale) -> None:
+    def __init__(self, source: Source, site: Site, stale: _StaleOutput) -> None:
         self._site, self._stale, self._misprint = site, stale, stale.misprint
         if stale.misprint.status and not stale.step.annotation.exit:
-            raise _Left(f"the command exited with status {stale.misprint.status}. Mend that first.")
+            raise _CannotRewrite(f"the command exited with status {stale.misprint.status}. Mend that first.")
         note = stale.step.annotation
         place = ShownLines.find(source, stale.step.block, stale.line) if note.instead is note.hidden is None else None
         if not place:
-            raise _Left("is not written here as it is shown. Change it where it comes from.")
+            raise _CannotRewrite("is not written here as it is shown. Change it where it comes from.")
         self._place, self._page = place, place.page
         self._filler = Filler(site, self._page, _RECORDED)
         # A secret may have been declared since the run.
         self._secrets = Mask(secrets_of(site, _RECORDED.user))
 
-    def done(self) -> tuple[Source, str]:
-        """Return the changed page, and what to say of it."""
+    def apply(self) -> tuple[Source, str]:
+        """Return the changed page, and a message about the change."""
         recorded, shown = map(self._secrets.text, self._misprint.sought), self._place.exchange.shown
         sought = [next(recorded, "") if self._compared(line) else "" for line in shown]
         chosen = merged(sought, textwrap.dedent(self._secrets.text(self._misprint.printed)))
         lines = [each.place if isinstance(each, Kept) else self._showable(each) for each in chosen]
         if not (changed := self._place.rewritten(lines)):
-            lines = self._tamed(lines)
+            lines = self._made_safe(lines)
             changed = self._place.rewritten(lines)
         if not changed or changed.lines == self._place.source.lines:
-            raise _Left("what was printed cannot be written in its place. Change it yourself.")
+            raise _CannotRewrite("what was printed cannot be written in its place. Change it yourself.")
         self._check_jobs(changed)
         is_vacuous = all(isinstance(line, str) and count_found([line], "") for line in lines)
         why = "is all masked" if lines else "is empty"
@@ -153,27 +148,29 @@ class _Rewrite:
                     found[value] = key
         return found
 
-    def _tamed(self, lines: list[int | str]) -> list[int | str]:
+    def _made_safe(self, lines: list[int | str]) -> list[int | str]:
         """Return the lines with an ellipsis for each that the page cannot hold. A blank one may end a block, too."""
-        tame: list[int | str] = []
+        safe: list[int | str] = []
         for line in lines:
             if isinstance(line, int):
-                tame.append(line)
+                safe.append(line)
             elif line:
                 # After Python's prompt, `...` would go on with the statement.
                 forms = (line, line.replace(ANYTHING, "[...]", 1), ANYTHING, "[...]")
-                tame += next(([form] for form in forms if self._place.rewritten([*tame, form])), [])
-        return tame
+                safe += next(([form] for form in forms if self._place.rewritten([*safe, form])), [])
+        return safe
 
     def _check_jobs(self, changed: Source) -> None:
         """Refuse a change to the example ids, which stand for real jobs in the rest of the page."""
         before = self._stale.step.example_jobs
-        steps = _steps(changed.page, self._site)
+        steps = plan_page(changed.page, self._site).steps
         after = next((step.example_jobs for step in steps if step.name == self._stale.step.name), before)
         if not self._stale.has_jobs:
             return
         text = "".join(changed.lines)
         if lost := [each for each in before if each not in after and re.search(rf"(?<!\d){each}(?!\d)", text)]:
-            raise _Left(f"the page needs the job id {lost[0]} that it shows. Change it yourself.")
+            raise _CannotRewrite(f"the page needs the job id {lost[0]} that it shows. Change it yourself.")
         if new := [each for each in after if each not in before]:
-            raise _Left(f"the {new[0]} that was printed would be taken for a job's id. Say output=ignore and expect=.")
+            raise _CannotRewrite(
+                f"the {new[0]} that was printed would be taken for a job's id. Say output=ignore and expect=."
+            )

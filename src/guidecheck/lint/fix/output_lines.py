@@ -1,4 +1,4 @@
-"""Rewrites the lines of a page's file that show one command's output."""
+"""Rewrite the lines of a page's file that show one command's output."""
 
 import html
 import re
@@ -14,20 +14,20 @@ from guidecheck.plan.commands import exchanges
 
 @dataclass(frozen=True)
 class ShownLines:
-    """Where a command's shown output stands in a file."""
+    """Hold where a command's shown output is in a file."""
 
     source: Source
     page: Page
     block: Block
     exchange: Exchange
-    #: The file's line for the first of them.
+    #: The file's line number for the first shown line.
     first: int
     #: What comes before the output on each line: indentation, and the marks of a quotation.
     margin: str
 
     @classmethod
     def find(cls, source: Source, block: Block, line: int) -> "ShownLines | None":
-        """Return those of the command on that line, or None if the file does not hold them as they are shown."""
+        """Locate the output of the command on that line. Return None if the file does not hold it as it is shown."""
         page = source.page
         block = next((each for each in page.blocks if (each.line, each.text) == (block.line, block.text)), block)
         above = [each for each in exchanges(block) if block.line_at(each.line) <= line]

@@ -1,8 +1,9 @@
-"""Puts `...` in place of what is private in real output, or would differ in the next run."""
+"""Put `...` in place of what is private in real output, or would differ in the next run."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
+from guidecheck.results.masking import pattern_for
 from guidecheck.results.misprint import Misprint
 
 ANYTHING = "..."
@@ -39,7 +40,7 @@ def masked(line: str, misprint: Misprint, placeholders: Mapping[str, str] | None
 
 
 def _swapped(line: str, table: Mapping[str, str]) -> str:
-    pattern = rf"(?<![^\W_])(?:{_any_of(table)})(?![^\W_])"
+    pattern = rf"(?<![^\W_])(?:{pattern_for(table)})(?![^\W_])"
     return re.sub(pattern, lambda found: table[found[0]], line) if table else line
 
 
@@ -52,8 +53,4 @@ def _without_jobs(line: str, jobs: Mapping[str, str]) -> str:
         is_id = len(found[0]) > 3 or _BEFORE_AN_ID.search(before) or (stands_alone and _AFTER_AN_ID.match(after))
         return (jobs[found[0]] or ANYTHING) if is_id else found[0]
 
-    return re.sub(rf"(?<!\d)(?<!\d\.)(?:{_any_of(jobs)})(?!\d)", swap, line) if jobs else line
-
-
-def _any_of(texts: Iterable[str]) -> str:
-    return "|".join(map(re.escape, sorted(texts, key=len, reverse=True)))
+    return re.sub(rf"(?<!\d)(?<!\d\.)(?:{pattern_for(jobs)})(?!\d)", swap, line) if jobs else line

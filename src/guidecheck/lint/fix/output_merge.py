@@ -1,4 +1,4 @@
-"""Chooses which shown lines stay, and which real lines take the place of the others."""
+"""Choose which shown lines stay, and which real lines replace the others."""
 
 import re
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ _LEFT_OUT = re.compile(r"(?m)^.*\n\[\.\.\. [\d,]+ bytes left out \.\.\.\]\n.*$")
 
 
 class Kept(NamedTuple):
-    """A shown line that stays, by its place among them."""
+    """Stand for a shown line that stays, by its index among the shown lines."""
 
     place: int
 

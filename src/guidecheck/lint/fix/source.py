@@ -1,4 +1,4 @@
-"""A page's file, changed so that every other byte stays."""
+"""Edit a page's file, keeping its encoding, its line ends and every byte outside the edit."""
 
 import difflib
 import io
@@ -15,9 +15,11 @@ from guidecheck.pages import Page, parse_page
 
 @dataclass(frozen=True)
 class Source:
+    """Hold a file's original bytes and its edited lines. Each edit returns a new Source."""
+
     path: Path
     original: bytes
-    #: Each with its own end. A byte order mark is the first one's first character.
+    #: Each line keeps its line end, and the first keeps any byte order mark.
     lines: tuple[str, ...]
 
     @classmethod
@@ -35,14 +37,14 @@ class Source:
         return parse_page("".join(self.lines), self.path)
 
     def spliced(self, line: int, start: int, old: str, new: str) -> "Source":
-        """With `new` for the `old` that begins at that column of that line."""
+        """Return the source with `new` in place of the `old` that begins at that column of that line."""
         text = self.lines[line - 1]
         text = text[:start] + new + text[start + len(old) :]
         lines = "".join([*self.lines[: line - 1], text, *self.lines[line:]])
         return replace(self, lines=tuple(io.StringIO(lines, newline="")))
 
     def with_lines(self, first: int, count: int, texts: Sequence[str]) -> "Source":
-        """Return it with these lines for `count` lines from `first` (2 or more) on. They end as the old ones do."""
+        """Return the source with `count` lines replaced, from line `first` (2 or more). Line ends are kept."""
         above, *old = self.lines[first - 2 : first - 1 + count]
         ends = [line[len(line.rstrip("\r\n")) :] for line in (above, *old)]
         rows = [above.rstrip("\r\n"), *texts]
@@ -52,14 +54,14 @@ class Source:
         return replace(self, lines=(*self.lines[: first - 2], *new, *self.lines[first - 1 + count :]))
 
     def diff(self) -> bytes:
-        """For `git apply` in the current folder. Git ends a line at LF alone, and patches a link's target."""
+        """Return a patch for `git apply` in this folder. Git ends a line at LF alone, and patches a link's target."""
         name = os.fsencode(os.path.relpath(self.path.resolve()))
         before, after = (io.BytesIO(data).readlines() for data in (self.original, self.data))
         lines = difflib.diff_bytes(difflib.unified_diff, before, after, _header(b"a/" + name), _header(b"b/" + name))
         return b"".join(line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines)
 
     def write(self) -> None:
-        """A reader finds the old file or the new one, never a part."""
+        """Save the file atomically. Raises InputError if it has changed since it was read, or cannot be written."""
         real = self.path.resolve()
         try:
             if real.read_bytes() != self.original:
@@ -70,7 +72,7 @@ class Source:
 
 
 def is_editable(page: Page, line: int) -> bool:
-    """Whether no include or macro has made any of the code that is reported at this line."""
+    """Return whether all the code at this line is the page's own, with none from an include or a macro."""
     return all(
         block.is_verbatim(offset) and not block.source
         for block in page.blocks

@@ -1,1 +1,1 @@
-"""Expands the Jinja and Liquid in a page."""
+"""Expand the Jinja and Liquid in a page."""

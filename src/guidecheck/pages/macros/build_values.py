@@ -1,4 +1,4 @@
-"""This gathers the variables that a docs build hands to Jinja for one page."""
+"""Gather the variables that a docs build hands to Jinja for one page."""
 
 import os
 import posixpath

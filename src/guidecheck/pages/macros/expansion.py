@@ -1,4 +1,4 @@
-"""Jinja and Liquid in a page. Look-ups and includes are expanded here; expressions only if `macros:` asks for it."""
+"""Expand a page's macros: look-ups and includes always, and Jinja's expressions only if `macros:` asks for it."""
 
 import re
 from collections.abc import Mapping
@@ -21,7 +21,7 @@ _BRANCHES = ("if", "unless", "for", "case", "macro", "capture")
 
 
 def may_have_macros(text: str) -> bool:
-    """A quick test, which also allows for the delimiters that sites choose in place of Jinja's."""
+    """Return whether the text holds one of Jinja's delimiters, or one that sites choose in their place."""
     return any(mark in text for mark in ("{{", "{%", "{#", "[[", "[%", "<<", "@@", "(("))
 
 
@@ -50,10 +50,11 @@ def expand_macros(lines: list[Line], front_matter: str, includer: Includer) -> l
         variables = {**tree.variables, **meta, "page": {"meta": meta, "title": meta.get("title")}}
     else:
         variables = {**merged(tree.variables, given or {}), "page": meta}
-    return _Expander(includer, variables).expand(lines)
+    return _LookUpExpander(includer, variables).expand(lines)
 
 
 def look_up(expression: str, variables: Mapping[str, Any]) -> str:
+    """Return the value of a literal or of a path such as `a.b[0]`. Raises Unresolved for anything else."""
     if literal := _LITERAL.fullmatch(expression):
         return literal[1] or literal[2] or ""
     value: Any = variables if _LOOK_UP.fullmatch(expression) else None
@@ -64,7 +65,7 @@ def look_up(expression: str, variables: Mapping[str, Any]) -> str:
     return str(value)
 
 
-class _Expander:
+class _LookUpExpander:
     def __init__(self, includer: Includer, variables: dict[str, Any]) -> None:
         self.includer, self.variables = includer, variables
         tree = includer.tree
@@ -102,7 +103,7 @@ class _Expander:
                     if match["variable"] is not None:
                         value = look_up(match["variable"].strip(), self.variables)
                         self.includer.spend(len(value))
-                        out.insert([out.at.saying(each) for each in value.split("\n")])
+                        out.insert([out.at.with_text(each) for each in value.split("\n")])
                     elif match["block"] is not None:
                         out.insert(self._statement(name, "".join(rest).strip(), match[0], out.at))
                     out.skip(match[0])
@@ -113,7 +114,7 @@ class _Expander:
 
     def _statement(self, name: str, rest: str, written: str, at: Line) -> list[Line]:
         if name in ("highlight", "endhighlight"):
-            return [at.saying("~" * 9 + "".join(rest.split()[:1]))]
+            return [at.with_text("~" * 9 + "".join(rest.split()[:1]))]
         if name in ("include", "include_relative", "include-markdown"):
             return self._include(name, rest, at)
         if name in ("set", "assign", "capture", "for"):

@@ -1,4 +1,4 @@
-"""This expands a page's Jinja tag by tag, so that what cannot be known leaves only its own text unresolved."""
+"""Expand a page's Jinja tag by tag, so that a tag with an unknown value leaves only its own text unresolved."""
 
 import re
 from collections import ChainMap
@@ -11,8 +11,17 @@ from jinja2 import nodes
 from jinja2.runtime import LoopContext
 from jinja2.utils import Namespace
 
-from guidecheck.pages.macros.jinja_parser import Node, parse
-from guidecheck.pages.macros.jinja_sandbox import GLOBALS, Budget, Missing, evaluate, one_page, printed, run, statement
+from guidecheck.pages.macros.jinja_parser import PageNode, parse
+from guidecheck.pages.macros.jinja_sandbox import (
+    GLOBALS,
+    Missing,
+    TagBudget,
+    evaluate,
+    page_budget,
+    printed,
+    run,
+    statement,
+)
 from guidecheck.pages.macros.unknown import UNKNOWN
 from guidecheck.pages.markup.includes import Includer, Unresolved
 from guidecheck.pages.source import Line, Piece, joined
@@ -26,15 +35,15 @@ _BODY = "_guidecheck_body"  # the function by which a statement hands its variab
 
 def expand_jinja(lines: list[Line], variables: dict[str, Any], includer: Includer) -> list[Line]:
     """Return the lines as the docs' build renders them, each with the number of the line that it came from."""
-    with one_page() as budget:
-        expander = _Expander(includer, budget)
+    with page_budget() as budget:
+        expander = _JinjaExpander(includer, budget)
         expander.render_file(_Frame(lines, ChainMap({}, GLOBALS | variables)))
-    return joined(expander.pieces) or [lines[0].saying("")]
+    return joined(expander.pieces) or [lines[0].with_text("")]
 
 
 @dataclass(frozen=True)
 class _Frame:
-    """This says where nodes are being rendered."""
+    """Hold the context in which nodes are rendered: their file, their variables and the tags around them."""
 
     lines: list[Line]  # of the file that holds them
     scope: ChainMap[str, Any]  # its last map holds what comes from outside the file
@@ -47,15 +56,17 @@ class _Frame:
         hidden = {name: UNKNOWN for name in self.assigned if not any(name in own for own in self.scope.maps[:-1])}
         return replace(self, scope=self.scope.new_child(hidden | values), repeats=self.repeats or repeats)
 
-    def doubting(self, node: Node) -> "_Frame":
+    def doubting(self, node: PageNode) -> "_Frame":
         return replace(self, doubts=(*self.doubts, node.written.text.partition("\n")[0]))
 
 
-class _Expander:
-    def __init__(self, includer: Includer, budget: Budget) -> None:
+class _JinjaExpander:
+    def __init__(self, includer: Includer, budget: TagBudget) -> None:
         self.includer, self.budget = includer, budget
         self.pieces: list[Piece] = []
-        self.is_blind = False  # whether the build changes some list or mapping in a way that we did not follow
+        self.has_untracked_change = (
+            False  # whether the build changes some list or mapping in a way that we did not follow
+        )
         self.statements = {"for": self._for, "if": self._if, "set": self._set, "with": self._with}
 
     def render_file(self, frame: _Frame) -> None:
@@ -64,7 +75,7 @@ class _Expander:
         assigned = {name for each in sets for name in _assigned(each)} & frame.scope.keys()
         self.render(body, replace(frame, assigned=frozenset(assigned)))
 
-    def render(self, body: list[Node], frame: _Frame) -> None:
+    def render(self, body: list[PageNode], frame: _Frame) -> None:
         for node in body:
             if frame.repeats:
                 if self.budget.is_spent:
@@ -79,29 +90,29 @@ class _Expander:
                     self._print(node, frame)
                 elif node.kind == "block" and node.name in ("include", "include-markdown"):
                     self._include(node, frame)
-                # Under a doubt, any branch may be taken any number of times, so each is left for `_leave` to see.
+                # Inside an unresolved tag, any branch may be taken any number of times, so none is evaluated.
                 elif node.kind == "block" and node.name in self.statements and node.is_whole and not frame.doubts:
                     self.statements[node.name](node, frame)
                 else:
                     raise Unresolved
             except Unresolved:
                 del self.pieces[start:]
-                self._leave(node, frame)
+                self._keep_unresolved(node, frame)
             if frame.doubts and node.kind == "variable":
                 self._note_changes(node, frame)
 
-    def _copy(self, node: Node, frame: _Frame) -> None:
+    def _copy(self, node: PageNode, frame: _Frame) -> None:
         for offset, text in enumerate(node.written.text.split("\n")):
             line = frame.lines[node.written.row + offset]
             self.pieces.append(Piece(text, line, offset > 0, not frame.repeats, frame.doubts))
 
-    def _print(self, node: Node, frame: _Frame) -> None:
+    def _print(self, node: PageNode, frame: _Frame) -> None:
         text = printed(evaluate(node.code, self._names(frame)))
         self.includer.spend(len(text))
         line = frame.lines[node.written.row]
         self.pieces += [Piece(part, line, n > 0, False, frame.doubts) for n, part in enumerate(text.split("\n"))]
 
-    def _leave(self, node: Node, frame: _Frame) -> None:
+    def _keep_unresolved(self, node: PageNode, frame: _Frame) -> None:
         """Keep a tag as it was written, with all that it encloses, and forget each value that it may have set."""
         frame = frame.doubting(node)
         self._note_changes(node, frame)  # before its names are lost
@@ -120,11 +131,13 @@ class _Expander:
         if node.end:
             self._copy(node.end, frame)
 
-    def _note_changes(self, node: Node, frame: _Frame) -> None:
+    def _note_changes(self, node: PageNode, frame: _Frame) -> None:
         """Note whether a tag that we did not follow changes a value in place, or uses up an iterator."""
         if node.name == "include":
-            self.is_blind |= self.budget.is_spent or any(isinstance(x, Namespace) for x in frame.scope.values())
-        self.is_blind |= (
+            self.has_untracked_change |= self.budget.is_spent or any(
+                isinstance(x, Namespace) for x in frame.scope.values()
+            )
+        self.has_untracked_change |= (
             bool(_CHANGE.search(node.code))
             or (node.name == "set" and "." in _targets(node))
             or any(isinstance(frame.scope.get(name), Iterator) for name in set(_NAME.findall(node.code)) - {"loop"})
@@ -134,11 +147,11 @@ class _Expander:
         def look_up(name: str) -> Any:
             value = body if name == _BODY else frame.scope.get(name, UNKNOWN)
             may_change = isinstance(value, list | tuple | Mapping | MappingView | Namespace | Iterator)
-            return UNKNOWN if self.is_blind and may_change else value
+            return UNKNOWN if self.has_untracked_change and may_change else value
 
         return look_up
 
-    def _if(self, node: Node, frame: _Frame) -> None:
+    def _if(self, node: PageNode, frame: _Frame) -> None:
         parts = [node, *node.branches]
         if any(part.name == "else" and (part.code or part is not parts[-1]) for part in parts):
             raise Unresolved
@@ -148,13 +161,13 @@ class _Expander:
                 if not part.code and part.name != "else":
                     raise Unresolved
             except Unresolved:
-                self._leave(replace(part, branches=parts[index + 1 :], end=node.end), frame)
+                self._keep_unresolved(replace(part, branches=parts[index + 1 :], end=node.end), frame)
                 return
             if is_chosen:
                 self.render(part.body, frame)
                 return
 
-    def _for(self, node: Node, frame: _Frame) -> None:
+    def _for(self, node: PageNode, frame: _Frame) -> None:
         head = statement(f"{{% for {node.code} %}}{{% endfor %}}")
         if head.recursive or node.branches[1:] or any(each.name in ("break", "continue") for each in node.walk()):
             raise Unresolved
@@ -166,11 +179,11 @@ class _Expander:
         if not rounds and node.branches:
             self.render(node.branches[0].body, frame.inner({}))
 
-    def _with(self, node: Node, frame: _Frame) -> None:
+    def _with(self, node: PageNode, frame: _Frame) -> None:
         (values,) = self._bindings(node, frame, statement(f"{{% with {node.code} %}}{{% endwith %}}").targets)
         self.render(node.body, frame.inner(values))
 
-    def _bindings(self, node: Node, frame: _Frame, targets: list[nodes.Node]) -> list[dict[str, Any]]:
+    def _bindings(self, node: PageNode, frame: _Frame, targets: list[nodes.Node]) -> list[dict[str, Any]]:
         """Return the variables with which Jinja enters the statement's body, each time that it does."""
         if _BODY in node.code:
             raise Unresolved
@@ -183,7 +196,7 @@ class _Expander:
         run(_handing_back(node, targets), self._names(frame, note))
         return found
 
-    def _set(self, node: Node, frame: _Frame) -> None:
+    def _set(self, node: PageNode, frame: _Frame) -> None:
         if node.opens and not node.code.isidentifier():
             raise Unresolved
         if node.opens:
@@ -191,27 +204,27 @@ class _Expander:
         else:
             frame.scope.update(run(f"{{% set {node.code} %}}", self._names(frame)))
 
-    def _text_of(self, body: list[Node], frame: _Frame) -> str:
+    def _text_of(self, body: list[PageNode], frame: _Frame) -> str:
         """Return what the nodes print. A value cannot be known in part, so all of it must be resolved."""
-        with self._aside() as pieces:
+        with self._captured() as pieces:
             self.render(body, frame)
         if any(piece.unresolved for piece in pieces):
             raise Unresolved
         return "".join("\n" * piece.starts_line + piece.text for piece in pieces)
 
     @contextmanager
-    def _aside(self) -> Iterator[list[Piece]]:
+    def _captured(self) -> Iterator[list[Piece]]:
         outer, self.pieces = self.pieces, []
         try:
             yield self.pieces
         finally:
             self.pieces = outer
 
-    def _include(self, node: Node, frame: _Frame) -> None:
+    def _include(self, node: PageNode, frame: _Frame) -> None:
         parts, tree = _INCLUDE.fullmatch(node.code), self.includer.tree
         if not parts or not isinstance(name := evaluate(parts[1], self._names(frame)), str):
             raise Unresolved
-        with self._aside() as pieces:
+        with self._captured() as pieces:
             self._include_file(name, node, frame, has_context=parts[2] != "without")
         # Jinja does not indent what it includes. The include-markdown plugin does.
         is_the_plugins = node.name != "include" or (tree.generator == "mkdocs" and not tree.has_macros)
@@ -219,7 +232,7 @@ class _Expander:
         indent = last.text if is_the_plugins and last and last.starts_line and last.text.isspace() else ""
         self.pieces += [each._replace(text=indent + each.text) if each.starts_line else each for each in pieces]
 
-    def _include_file(self, name: str, node: Node, frame: _Frame, has_context: bool) -> None:
+    def _include_file(self, name: str, node: PageNode, frame: _Frame, has_context: bool) -> None:
         tree, at = self.includer.tree, frame.lines[node.written.row]
         beside = (self.includer.folder_of(at),)
         folders = (*(tree.include_folders or (tree.top,)), *beside)
@@ -232,16 +245,16 @@ class _Expander:
             self.render_file(replace(frame, lines=lines, scope=scope))
 
 
-def _targets(node: Node) -> str:
+def _targets(node: PageNode) -> str:
     """Return the part of a `set` that names what is set."""
     return re.split(r"[=|]", node.code, maxsplit=1)[0]
 
 
-def _assigned(node: Node) -> list[str]:
+def _assigned(node: PageNode) -> list[str]:
     return _NAME.findall(re.sub(r"\b\w++\.\w+", "", _targets(node)))
 
 
-def _handing_back(node: Node, targets: list[nodes.Node]) -> str:
+def _handing_back(node: PageNode, targets: list[nodes.Node]) -> str:
     """Return the statement with a body that only hands over the variables that the statement binds."""
     found = (each for target in targets for each in (target, *target.find_all(nodes.Name)))
     pairs = ", ".join(f"'{each.name}': {each.name}" for each in found if isinstance(each, nodes.Name))

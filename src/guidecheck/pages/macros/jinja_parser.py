@@ -1,4 +1,4 @@
-"""This splits a page into text and Jinja's tags. Jinja's own parser would give up on the whole page at one bad tag."""
+"""Split a page into text and Jinja's tags. Jinja's own parser would give up on the whole page at one bad tag."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -15,31 +15,31 @@ _ANCHOR = re.compile(r"(?<!\$)\{#\w[^{}\n]*+(?<!#)\}")
 _OPENERS = ("if", "for", "macro", "with", "call", "filter", "block")
 
 
-class Span(NamedTuple):
-    """This is a part of the text, and the index of the line on which it starts."""
+class Excerpt(NamedTuple):
+    """Hold a part of the text, and the index of the line on which it starts."""
 
     text: str
     row: int
 
 
 @dataclass
-class Node:
-    """This is a run of text or one tag. A tag that opens a block also holds all that follows, up to its end tag."""
+class PageNode:
+    """Hold a run of text or one tag. A tag that opens a block also holds all that follows, up to its end tag."""
 
     kind: Literal["text", "variable", "block", "broken"]
-    written: Span
+    written: Excerpt
     name: str = ""  # of a statement
     code: str = ""  # what follows the name; or an expression
-    body: list["Node"] = field(default_factory=list)
-    branches: list["Node"] = field(default_factory=list)  # its `elif` and `else`, each with its own body
-    end: "Node | None" = None
+    body: list["PageNode"] = field(default_factory=list)
+    branches: list["PageNode"] = field(default_factory=list)  # its `elif` and `else`, each with its own body
+    end: "PageNode | None" = None
     opens: bool = False
 
     @property
     def is_whole(self) -> bool:
         return bool(self.end) or not self.opens
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator["PageNode"]:
         """Yield this node and all that it holds."""
         yield self
         for child in (*self.body, *self.branches):
@@ -54,12 +54,12 @@ def delimiters(options: Mapping[str, Any]) -> dict[str, tuple[str, str]]:
     }
 
 
-def parse(lines: list[Line], options: Mapping[str, Any]) -> list[Node]:
+def parse(lines: list[Line], options: Mapping[str, Any]) -> list[PageNode]:
     """Return the nodes of these lines, less comments and the white space that a `-` takes away."""
     flat = list(_Lexer("\n".join(line.text for line in lines), options).nodes())
     ended = {node.name[3:] for node in flat if node.name.startswith("end")}
-    top: list[Node] = []
-    open_tags: list[Node] = []
+    top: list[PageNode] = []
+    open_tags: list[PageNode] = []
     for node in flat:
         inner = open_tags[-1] if open_tags else None
         if inner and node.name == f"end{inner.name}":
@@ -89,7 +89,7 @@ class _Lexer:
         self.last_endraw = max((each.start() for each in self.endraw.finditer(text)), default=-1)
         self._row = self._counted = self._wasted = 0
 
-    def nodes(self) -> Iterator[Node]:
+    def nodes(self) -> Iterator[PageNode]:
         text = self.text
         position = searched = 0
         strip = False  # whether the last tag ended in `-`
@@ -105,7 +105,7 @@ class _Lexer:
                 # It keeps its name, so that what a broken `if` holds is still in doubt.
                 head = _STATEMENT.fullmatch(text[opener.end() : position].lstrip("-+ ")) if kind == "block" else None
                 name, code = head.groups() if head else ("", "")
-                yield Node("broken", self._span(start, position), name, code)
+                yield PageNode("broken", self._span(start, position), name, code)
                 continue
             inner = text[searched:stop]
             yield from self._text(position, start, strip, inner.startswith("-"))
@@ -119,13 +119,13 @@ class _Lexer:
                 position = searched = endraw.end()
                 strip = endraw[2] == "-"
             elif kind == "variable":
-                yield Node("variable", self._span(start, position), code=code)
+                yield PageNode("variable", self._span(start, position), code=code)
             elif kind == "block" and (statement := _STATEMENT.fullmatch(code)):
-                yield Node("block", self._span(start, position), statement[1], statement[2])
+                yield PageNode("block", self._span(start, position), statement[1], statement[2])
         yield from self._text(position, len(text), strip, False)
 
     def _comment_end(self, opener: re.Match[str]) -> int | None:
-        """Find the end. After a `$`, Jinja would swallow text that the author meant to show, so that is broken."""
+        """Return where a comment ends. After a `$` return None: Jinja would swallow text that was meant to be shown."""
         is_the_shells = self.text[opener.start() - 1 : opener.end()] == "${#"
         return None if is_the_shells else self.text.find(self.ends["comment"], opener.end())
 
@@ -148,15 +148,15 @@ class _Lexer:
         stop = re.compile(rf"{re.escape(end)}|(?=\n|\Z|{self.opener.pattern})").search(self.text, position)
         return stop.end() if stop else len(self.text)
 
-    def _text(self, start: int, stop: int, left: bool, right: bool) -> Iterator[Node]:
+    def _text(self, start: int, stop: int, left: bool, right: bool) -> Iterator[PageNode]:
         if left:
             start = stop - len(self.text[start:stop].lstrip())
         if right:
             stop = start + len(self.text[start:stop].rstrip())
         if start < stop:
-            yield Node("text", self._span(start, stop))
+            yield PageNode("text", self._span(start, stop))
 
-    def _span(self, start: int, stop: int) -> Span:
+    def _span(self, start: int, stop: int) -> Excerpt:
         self._row += self.text.count("\n", self._counted, start)
         self._counted = start
-        return Span(self.text[start:stop], self._row)
+        return Excerpt(self.text[start:stop], self._row)

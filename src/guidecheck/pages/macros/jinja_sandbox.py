@@ -1,4 +1,4 @@
-"""This runs one tag of a page in Jinja's sandbox. Whatever goes wrong in it raises Unresolved.
+"""Run one tag of a page in Jinja's sandbox. Whatever goes wrong in it raises Unresolved.
 
 A page may come from a stranger's pull request, so it gets less than a site file's template does. It has only the
 filters and methods that are listed here, none of which can take long, and its tags share one budget.
@@ -55,8 +55,8 @@ _OBJECT = re.compile(r" at 0x[0-9a-f]+>")
 
 
 @dataclass
-class Budget:
-    """This is what a page's tags may still use. Once it is spent, no more of them are resolved."""
+class TagBudget:
+    """Hold the time and data that a page's tags may still use. Once either is spent, no more tags are resolved."""
 
     deadline: float
     left: int = MAX_HANDLED
@@ -66,13 +66,13 @@ class Budget:
         return self.left < 0 or time.thread_time() > self.deadline
 
 
-_budget: ContextVar[Budget] = ContextVar("budget")
+_budget: ContextVar[TagBudget] = ContextVar("budget")
 
 
 @contextmanager
-def one_page() -> Iterator[Budget]:
+def page_budget() -> Iterator[TagBudget]:
     """Give a new budget to the tags that are run inside."""
-    counted, budgeted = turns.set(0), _budget.set(Budget(time.thread_time() + MAX_SECONDS))
+    counted, budgeted = turns.set(0), _budget.set(TagBudget(time.thread_time() + MAX_SECONDS))
     try:
         yield _budget.get()
     finally:
@@ -133,7 +133,7 @@ def _checked(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class Missing(Undefined):
-    """This is a key that known data lacks. It is false, as in the build, but it is never printed.
+    """Stand for a key that known data lacks. It is false, as in the build, but it is never printed.
 
     A name that is missing is another matter, since the build may define it. Even `default` must not see that one.
     """
@@ -157,7 +157,7 @@ GLOBALS = {"range": safe_range, "dict": dict, "namespace": _Namespace}
 
 
 class _PageSandbox(Sandbox):
-    """This has none of guidecheck's own filters and tests: the build may have others of the same names."""
+    """Run a page's tags without guidecheck's own filters and tests: the build may have others of the same names."""
 
     intercepted_binops = Sandbox.intercepted_binops | {"%"}
 
@@ -198,7 +198,7 @@ class _PageSandbox(Sandbox):
 
 
 class _Spending(NodeTransformer):
-    """This puts the value of each part of an expression through `_spend`."""
+    """Rewrite an expression so that the value of each of its parts passes through `_spend`."""
 
     def generic_visit(self, node: nodes.Node, *args: Any, **kwargs: Any) -> nodes.Node:
         node = super().generic_visit(node, *args, **kwargs)
@@ -241,7 +241,7 @@ def _compiled(source: str) -> _Compiled | None:
             names = {each.name for each in tree.find_all(nodes.Name)} | {x.name for x in tree.find_all(nodes.NSRef)}
             return _Compiled(_SANDBOX.from_string(_Spending().visit(tree)), frozenset(names))
     except Unresolved:
-        return None  # so that a loop does not try it again at each turn
+        return None  # so that a loop does not try it again on each iteration
 
 
 def run(source: str, look_up: Callable[[str], Any]) -> Mapping[str, Any]:

@@ -1,4 +1,4 @@
-"""The `macros:` key of guidecheck.yml gives the values that the docs' own build would compute."""
+"""Read the `macros:` key of guidecheck.yml, which gives the values that the docs' own build would compute."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""These values stand for what only the docs' own build knows. Using one raises Unresolved, so none counts as false."""
+"""Define stand-ins for what only the docs' build knows. Using one raises Unresolved, so none counts as false."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
@@ -19,7 +19,7 @@ UNKNOWN: Any = _Unknown()
 
 
 class Partial(Mapping[str, Any]):
-    """This is a mapping to which the build adds keys of its own. Each of `late` is computed when it is asked for."""
+    """Stand for a mapping to which the build adds keys of its own. Each of `late` is computed when it is read."""
 
     def __init__(self, known: Mapping[str, Any], **late: Callable[[], Any]) -> None:
         self.known, self._late = known, late

@@ -1,1 +1,1 @@
-"""Scans Markdown and reST, with their includes, into tokens."""
+"""Scan Markdown and reST, with their includes, into tokens."""

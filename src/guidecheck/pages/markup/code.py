@@ -1,4 +1,4 @@
-"""Markdown's ways to show code -> `code` tokens: fences, indented code, <pre>, and MyST's directives."""
+"""Turn Markdown's fences, indented code, <pre> elements and MyST directives into `code` tokens."""
 
 import html
 import re
@@ -6,7 +6,15 @@ from collections.abc import Iterator
 
 from markdown_it.token import Token
 
-from guidecheck.pages.markup.directives import CODE, OPAQUE, TABS, Directive, Directives, split_options
+from guidecheck.pages.markup.directives import (
+    ADMONITIONS,
+    CODE,
+    OPAQUE,
+    TABS,
+    DirectiveReader,
+    SphinxDirective,
+    split_options,
+)
 from guidecheck.pages.markup.markdown import tokenize
 from guidecheck.pages.markup.rst import scan_rst
 from guidecheck.pages.names import label_and_title
@@ -15,26 +23,15 @@ from guidecheck.pages.source import Line, dedented, token, trimmed
 _DIRECTIVE = re.compile(r"\{([a-z][\w:-]*)\}\s*(.*)")
 # Any other name in braces is a label, as in ```{bash}.
 _KNOWN = {*CODE, *TABS, *OPAQUE, "include", "literalinclude", "highlight", "eval-rst", "tabs", "tab-set", "figure"}
-_KNOWN |= {"admonition", "attention", "caution", "danger", "error", "hint", "important", "note", "seealso", "tip"}
-_KNOWN |= {
-    "warning",
-    "dropdown",
-    "toggle",
-    "card",
-    "grid",
-    "grid-item-card",
-    "margin",
-    "sidebar",
-    "list-table",
-    "table",
-}
+_KNOWN |= {*ADMONITIONS, "admonition", "dropdown", "toggle", "margin", "sidebar"}
+_KNOWN |= {"card", "grid", "grid-item-card", "list-table", "table"}
 # Only real tags: `<name>` is a placeholder.
 _TAG = re.compile(r"</?(?:pre|code|b|i|u|em|strong|span|font|kbd|samp|var|tt|mark|a)(?:\s+[\w-]+=[^<>]*)?\s*>", re.I)
 _ENTITY = re.compile(r"&#?\w{1,10};")
 _CLASS = re.compile(r"""<(?:pre|code)\s[^<>]*?\blang(?:uage)?(?:-|=["']?)([\w+-]+)""", re.IGNORECASE)
 
 
-def scan_markdown(lines: list[Line], directives: Directives) -> Iterator[Token]:
+def scan_markdown(lines: list[Line], directives: DirectiveReader) -> Iterator[Token]:
     for found in tokenize("\n".join([line.text for line in lines]).rstrip() + "\n") if lines else ():
         start = found.map[0] if found.map else 0
         at = found.meta["at"] = lines[min(start, len(lines) - 1)]
@@ -45,7 +42,7 @@ def scan_markdown(lines: list[Line], directives: Directives) -> Iterator[Token]:
             continue
         texts = found.content.removesuffix("\n").split("\n") if found.content else []
         start += found.type == "fence"
-        body = [line.saying(text) for line, text in zip(lines[start : start + len(texts)], texts, strict=False)]
+        body = [line.with_text(text) for line, text in zip(lines[start : start + len(texts)], texts, strict=False)]
         if found.type == "fence":
             yield from _fenced(found, body, directives)
         elif found.type == "pre":
@@ -56,7 +53,7 @@ def scan_markdown(lines: list[Line], directives: Directives) -> Iterator[Token]:
             yield token("code", at, lines=dedented(body), label="", title=None)
 
 
-def _fenced(fence: Token, body: list[Line], directives: Directives) -> Iterator[Token]:
+def _fenced(fence: Token, body: list[Line], directives: DirectiveReader) -> Iterator[Token]:
     at, info = fence.meta["at"], fence.meta["info"]
     if fault := fence.meta["fault"]:
         yield token("fault", at, fault=fault)
@@ -68,7 +65,7 @@ def _fenced(fence: Token, body: list[Line], directives: Directives) -> Iterator[
         yield from scan_rst(body, directives)
     else:
         options, body = _options(body)
-        directive = Directive(match[1], match[2], options, body, at)
+        directive = SphinxDirective(match[1], match[2], options, body, at)
         yield from directives.read(directive, lambda lines: scan_markdown(lines, directives))
 
 

@@ -1,4 +1,4 @@
-"""The syntax of `<!-- guidecheck: key=value ... -->`, and of the mistakes that look like it."""
+"""Parse `<!-- guidecheck: key=value ... -->` comments, and detect mistyped ones."""
 
 import re
 from collections.abc import Iterator
@@ -19,7 +19,9 @@ _LOOKALIKE = re.compile(
 FORM = "Write <!-- guidecheck: key=value ... --> on one line of its own, with no --> in a value."
 
 
-class Setting(NamedTuple):
+class AnnotationSetting(NamedTuple):
+    """Hold one key=value of an annotation, and where it was written."""
+
     key: str
     value: str | None  # None for a bare key
     line: int
@@ -27,7 +29,7 @@ class Setting(NamedTuple):
 
 
 def annotation_body(comment: str) -> str | None:
-    """What follows `guidecheck:`, if the comment is a well-formed annotation."""
+    """Return what follows `guidecheck:`, or None unless the comment is a well-formed annotation."""
     match = _ANNOTATION.fullmatch(comment)
     return match[1].strip() if match and "\n" not in comment else None
 
@@ -37,14 +39,14 @@ def resembles_our_name(word: str) -> bool:
 
 
 def lookalikes(text: str, path: Path, line: int) -> Iterator[InputError]:
-    """A fault for whatever was meant as an annotation in a text that is not one."""
+    """Yield an error for each part of the text that looks like an annotation but is not a valid one."""
     for match in _LOOKALIKE.finditer(text):
         if resembles_our_name(match[1]):
             at = line + text.count("\n", 0, match.start())
             yield InputError(path, at, "this looks like an annotation, but would be ignored", FORM)
 
 
-def split_settings(body: str, path: Path, line: int, faults: list[InputError]) -> list[Setting]:
+def split_settings(body: str, path: Path, line: int, faults: list[InputError]) -> list[AnnotationSetting]:
     if not body:
         faults.append(InputError(path, line, "this annotation is empty", "Give it a key, or remove it."))
     settings, position = [], 0
@@ -54,6 +56,6 @@ def split_settings(body: str, path: Path, line: int, faults: list[InputError]) -
             faults.append(InputError(path, line, f"cannot read the annotation from: {body[position:]}", cure))
             break
         value = next((group for group in match.groups()[1:] if group is not None), None)
-        settings.append(Setting(match[1], value, line))
+        settings.append(AnnotationSetting(match[1], value, line))
         position = match.end()
     return settings

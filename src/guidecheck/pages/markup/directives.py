@@ -1,4 +1,4 @@
-"""Sphinx's directives, which reST and MyST share."""
+"""Turn Sphinx's directives, which reST and MyST share, into tokens."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -17,7 +17,7 @@ TABS = ("tab", "group-tab", "tab-item", "code-tab")
 #: Their content is neither code nor markup.
 OPAQUE = ("raw", "math", "toctree", "image", "csv-table", "graphviz", "mermaid", "meta", "contents", "bibliography")
 # Their text may begin on the directive's own line.
-_ADMONITIONS = ("attention", "caution", "danger", "error", "hint", "important", "note", "seealso", "tip", "warning")
+ADMONITIONS = ("attention", "caution", "danger", "error", "hint", "important", "note", "seealso", "tip", "warning")
 _OPTION = re.compile(r"\s*:([\w-]+):(?:\s+(.*))?")
 _DEFINITION = re.compile(r"^[ \t]*\.\. \|([^|\n]+)\| replace:: +(.*)", re.MULTILINE)
 _REFERENCE = re.compile(r"(?<!\|)\|(\w(?:[\w .-]*\w)?)\|(?!\|)|\{\{ *(\w+) *\}\}")
@@ -28,7 +28,7 @@ Scan = Callable[[list[Line]], Iterator[Token]]
 
 
 @dataclass(frozen=True)
-class Directive:
+class SphinxDirective:
     name: str
     argument: str
     options: dict[str, str]
@@ -45,8 +45,8 @@ def split_options(lines: list[Line]) -> tuple[dict[str, str], list[Line]]:
     return options, []
 
 
-class Directives:
-    """Those of one page, which may set a default label and define substitutions for the others."""
+class DirectiveReader:
+    """Read one page's directives. One may set a default label, or define substitutions, for the others."""
 
     def __init__(self, includer: Includer) -> None:
         self.includer = includer
@@ -62,7 +62,7 @@ class Directives:
         label = "" if label == "default" else label.lower()
         return token("code", at, lines=trimmed(lines), label=label, title=(title or "").strip("`*\"' ") or None)
 
-    def read(self, directive: Directive, scan: Scan) -> Iterator[Token]:
+    def read(self, directive: SphinxDirective, scan: Scan) -> Iterator[Token]:
         name, at, words = directive.name, directive.at, directive.argument.split()
         if name == "highlight":
             self._highlight = "".join(words[:1])
@@ -78,19 +78,17 @@ class Directives:
             yield token(
                 "open", at, tab=title if name in TABS else None, new="new-set" in directive.options, words=opening
             )
-            if name in _ADMONITIONS and words and not directive.argument.endswith("::"):
-                yield token("lead", at, lines=[at.saying(directive.argument)])
+            if name in ADMONITIONS and words and not directive.argument.endswith("::"):
+                yield token("lead", at, lines=[at.with_text(directive.argument)])
             yield from [self._code(directive)] if name in CODE else scan(directive.body)
             yield token("close", at)
 
-    def _code(self, directive: Directive) -> Token:
+    def _code(self, directive: SphinxDirective) -> Token:
         lines, options = directive.body, directive.options
         label = next(iter(directive.argument.split()), options.get("language"))
         if directive.name == "parsed-literal":
-            label, lines = (
-                "",
-                [_changed(line, _INLINE.sub(lambda m: m[2] or m[3].strip(), line.text)) for line in lines],
-            )
+            label = ""
+            lines = [_changed(line, _INLINE.sub(lambda m: m[2] or m[3].strip(), line.text)) for line in lines]
         if directive.name == "parsed-literal" or "substitutions" in options:
             lines = [self._substituted(line) for line in lines]
         return self.code(directive.at, lines, label, options.get("caption"))
@@ -108,10 +106,10 @@ class Directives:
             try:
                 self.includer.spend(len(values[match[1] or match[2]]))
             except (KeyError, Unresolved):
-                return line.failing(match[0])
+                return line.with_unresolved(match[0])
         return _changed(line, _REFERENCE.sub(lambda m: " ".join(values[m[1] or m[2]].split()), line.text))
 
-    def _include(self, directive: Directive, scan: Scan) -> list[Token]:
+    def _include(self, directive: SphinxDirective, scan: Scan) -> list[Token]:
         name, at, options = directive.argument, directive.at, directive.options
         is_code = directive.name == "literalinclude" or "literal" in options or "code" in options
         label = options.get("language") or options.get("code") or None
@@ -124,7 +122,7 @@ class Directives:
                 return [self.code(at, lines, label, title)] if is_code else list(scan(lines))
         except Unresolved:
             written = f".. {directive.name}:: {name}"
-            stand_in = at._replace(text=written, verbatim=False).failing(written)
+            stand_in = at._replace(text=written, verbatim=False).with_unresolved(written)
             return [self.code(at, [stand_in], label, title) if is_code else token("prose", at)]
 
 
@@ -132,8 +130,8 @@ def _changed(line: Line, text: str) -> Line:
     return line if text == line.text else line._replace(text=text, verbatim=False)
 
 
-def _chosen(lines: list[Line], directive: Directive) -> list[Line]:
-    """The part of an included file that the options ask for, in the order in which Sphinx applies them."""
+def _chosen(lines: list[Line], directive: SphinxDirective) -> list[Line]:
+    """Return the part of an included file that the options ask for, applying them in Sphinx's order."""
     options = directive.options
     if "pyobject" in options or "diff" in options:
         raise Unresolved

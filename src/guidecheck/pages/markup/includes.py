@@ -1,4 +1,4 @@
-"""Reading the files that a page includes: only the project's own, and only so much."""
+"""Read the files that a page includes, within the project and within limits on their size, number and depth."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -21,7 +21,7 @@ class Unresolved(Exception):
 
 
 class Includer:
-    """One page's includes."""
+    """Open one page's included files, and count them against the limits."""
 
     def __init__(self, page: Path) -> None:
         self.page = page
@@ -29,21 +29,22 @@ class Includer:
 
     @cached_property
     def tree(self) -> Tree:
-        """Looked for only when needed: most pages include nothing."""
+        """Return the page's docs tree. It is looked for only when needed, since most pages include nothing."""
         return find_tree(self.page)
 
     def spend(self, characters: int) -> None:
+        """Count characters that an expansion adds to the page. Raises Unresolved once they exceed the limit."""
         self._characters += characters
         if self._characters > MAX_CHARACTERS:
             raise Unresolved
 
     def folder_of(self, line: Line) -> Path:
-        """Of the file that holds the line."""
+        """Return the folder of the file that holds the line."""
         return (self.tree.root / line.source.rpartition(":")[0] if line.source else self.page).parent
 
     @contextmanager
     def opened(self, name: str, folders: Iterable[Path], at: Line) -> Iterator[list[Line]]:
-        """The lines of the first such file. Expand their own includes before leaving, so that depth is counted."""
+        """Yield the file's lines, from the first folder that has it. Expand its includes inside, to count depth."""
         path = next(filter(None, (inside(self.tree.root, folder / name) for folder in folders)), None)
         self._files += 1
         if not path or self._depth >= MAX_DEPTH or self._files > MAX_FILES or self._characters > MAX_CHARACTERS:

@@ -1,4 +1,4 @@
-"""MkDocs Markdown as a flat run of tokens, at block level only.
+"""Scan MkDocs Markdown into a flat list of block-level tokens.
 
 markdown-it supplies lists and block quotes. The other rules are here because CommonMark's differ from MkDocs':
 it takes whatever is indented for code, hides fences inside HTML, and closes an open fence without a word.
@@ -36,12 +36,12 @@ def tokenize(text: str) -> list[Token]:
 
 
 def without_code(text: str) -> str:
-    """The text less its inline code."""
+    """Return the text without its inline code."""
     return _CODE_SPAN.sub("", text)
 
 
 def _state(text: str, tokens: list[Token]) -> StateBlock:
-    """markdown-it finds the lines a character at a time, which would take longer than all the rest of reading."""
+    """Build the parser's state. markdown-it's own way, a character at a time, takes longer than all the parsing."""
     state = StateBlock("", _parser(), {}, tokens)
     lines = text.split("\n")[:-1]
     state.src, state.lineMax = text, len(lines)
@@ -160,7 +160,7 @@ def _preformatted(state: StateBlock, start: int, limit: int, _silent: bool) -> b
 
 def _indented(state: StateBlock, start: int, limit: int, _silent: bool) -> bool:
     indent = state.blkIndent + 4
-    if state.sCount[start] < indent or _follows_prose(state, start) or _is_held(state, start):
+    if state.sCount[start] < indent or _follows_prose(state, start) or _is_nested_prose(state, start):
         return False
     end = start + 1
     for line in range(end, limit):
@@ -179,8 +179,8 @@ def _follows_prose(state: StateBlock, start: int) -> bool:
     return bool(state.tokens) and state.tokens[-1].type == "prose" and not state.isEmpty(start - 1)
 
 
-def _is_held(state: StateBlock, start: int) -> bool:
-    """Whether the paragraph that this line is indented below makes it prose."""
+def _is_nested_prose(state: StateBlock, start: int) -> bool:
+    """Return whether this line is indented below something, such as a list item, that makes it prose."""
     in_paragraph = False
     for line in range(start - 1, max(start - 200, -1), -1):
         if state.isEmpty(line):
@@ -209,7 +209,7 @@ def _heading(state: StateBlock, start: int, limit: int, _silent: bool) -> bool:
 
 
 def _plain(state: StateBlock, start: int, limit: int, _silent: bool) -> bool:
-    """A short cut past the other rules, for a run of prose and of list items that hold nothing else."""
+    """Read a run of plain prose and simple list items as one token. This is a short cut past the other rules."""
     line = end = start
     while line < limit and 0 <= state.sCount[line] - state.blkIndent < 4:
         text, after = _text(state, line), state.skipEmptyLines(line + 1)
@@ -223,5 +223,5 @@ def _plain(state: StateBlock, start: int, limit: int, _silent: bool) -> bool:
 
 
 def _prose(state: StateBlock, start: int, _limit: int, _silent: bool) -> bool:
-    """A line at a time, since in MkDocs a fence interrupts a paragraph at any indentation."""
+    """Read one line as prose. It cannot be a paragraph, since in MkDocs a fence interrupts one at any indentation."""
     return _emit(state, "prose", start, start + 1, _text(state, start))

@@ -1,4 +1,4 @@
-"""reStructuredText as the same run of tokens as Markdown.
+"""Scan reStructuredText into the same tokens as Markdown.
 
 docutils knows none of Sphinx's directives, drops what an unknown one encloses, and reports inexact lines.
 Only the nesting of blocks matters here, and in reST that is indentation. A `lead` token holds words that belong
@@ -12,7 +12,7 @@ from itertools import pairwise
 from markdown_it.token import Token
 
 from guidecheck.pages.markup.comments import resembles_our_name
-from guidecheck.pages.markup.directives import CODE, TABS, Directive, Directives, split_options
+from guidecheck.pages.markup.directives import CODE, TABS, DirectiveReader, SphinxDirective, split_options
 from guidecheck.pages.source import Line, dedented, indent_of, token, trimmed
 
 _DIRECTIVE = re.compile(r"\.\. +(\w[\w.:+-]*?) ?::(?: +(.*))?")
@@ -24,13 +24,13 @@ _COLUMNS = re.compile(r"=+( +=+)+")
 _FORM = "Write `.. guidecheck: key=value ...`, with one colon, on one line."
 
 
-def scan_rst(lines: list[Line], directives: Directives) -> Iterator[Token]:
+def scan_rst(lines: list[Line], directives: DirectiveReader) -> Iterator[Token]:
     directives.define("\n".join(line.text for line in lines if "replace::" in line.text))
     # As in docutils, a tab reaches the next eighth column, and spaces at the end of a line are dropped.
-    return _scan([line.saying(line.text.expandtabs().rstrip()) for line in lines], directives)
+    return _scan([line.with_text(line.text.expandtabs().rstrip()) for line in lines], directives)
 
 
-def _scan(lines: list[Line], directives: Directives) -> Iterator[Token]:
+def _scan(lines: list[Line], directives: DirectiveReader) -> Iterator[Token]:
     start = 0
     while start < len(lines):
         at, text, end = lines[start], lines[start].text, start + 1
@@ -46,8 +46,8 @@ def _scan(lines: list[Line], directives: Directives) -> Iterator[Token]:
             end = _indented_end(lines, end)
             rest = lines[start + 1 : end]
             rest = dedented(rest) if text[0] in ":." else dedented(rest, item.end())
-            yield token("lead", at, lines=[at.saying("- ")])
-            yield from _scan([at.saying(text[item.end() :]), *rest], directives)
+            yield token("lead", at, lines=[at.with_text("- ")])
+            yield from _scan([at.with_text(text[item.end() :]), *rest], directives)
         elif text.startswith(".."):
             # An empty comment ends what is above it, and takes in nothing.
             end = _indented_end(lines, end) if text != ".." or below else end
@@ -79,6 +79,7 @@ def _indented_end(lines: list[Line], start: int) -> int:
 
 
 def _literal(lines: list[Line], start: int) -> list[Line]:
+    """Return the lines of the literal block that follows a paragraph ending in `::`."""
     end = _indented_end(lines, start)
     if trimmed(lines[start:end]):
         return lines[start:end]
@@ -89,7 +90,8 @@ def _literal(lines: list[Line], start: int) -> list[Line]:
     return lines[start:end] if trimmed(lines[start:end]) else []
 
 
-def _explicit(at: Line, body: list[Line], directives: Directives) -> Iterator[Token]:
+def _explicit(at: Line, body: list[Line], directives: DirectiveReader) -> Iterator[Token]:
+    """Yield the tokens of a block that starts with `..`: an annotation, a directive or a comment."""
     if (word := _COMMENT.match(at.text)) and resembles_our_name(word[1]):
         before, _, settings = at.text.partition("guidecheck:")
         if before.rstrip() == ".." != before and not settings.startswith(":") and not trimmed(body):
@@ -103,14 +105,14 @@ def _explicit(at: Line, body: list[Line], directives: Directives) -> Iterator[To
             rest = rest[next((index for index, line in enumerate(rest) if not line.text), len(rest)) :]
         rest = dedented(rest)
         if argument.endswith("::") and name not in (*CODE, *TABS):  # an admonition's text may start on this line
-            rest = [at.saying(argument), *rest]
-        directive = Directive(name, argument, options, rest, at)
+            rest = [at.with_text(argument), *rest]
+        directive = SphinxDirective(name, argument, options, rest, at)
         yield from directives.read(directive, lambda lines: scan_rst(lines, directives))
     elif trimmed(body):  # a longer comment may hide the block that an annotation was meant for
         yield token("prose", at)
 
 
-def _table(lines: list[Line], directives: Directives) -> Iterator[Token]:
+def _table(lines: list[Line], directives: DirectiveReader) -> Iterator[Token]:
     yield token("prose", lines[0])
     if not any("::" in line.text for line in lines):
         return

@@ -1,4 +1,4 @@
-"""pymdownx.snippets: `--8<-- "file"`, with line ranges and sections."""
+"""Expand the includes of pymdownx.snippets, `--8<-- "file"`, with their line ranges and sections."""
 
 import re
 
@@ -41,9 +41,9 @@ def _snippet(written: str, indent: str, at: Line, includer: Includer) -> list[Li
         with includer.opened(name[1], includer.tree.snippet_folders, at) as lines:
             chosen = _section(lines, name[3]) if name[3] else _ranges(lines, name[2] or ":")
             includer.spend(sum(len(indent) + len(line.text) + 1 for line in chosen))
-            return [line.saying(indent + line.text) for line in expand_snippets(chosen, includer)]
+            return [line.with_text(indent + line.text) for line in expand_snippets(chosen, includer)]
     except Unresolved:
-        return [at.failing(at.text.strip(" \t>"))]
+        return [at.with_unresolved(at.text.strip(" \t>"))]
 
 
 def _ranges(lines: list[Line], ranges: str) -> list[Line]:

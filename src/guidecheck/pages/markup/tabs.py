@@ -1,4 +1,4 @@
-"""Which content tabs enclose a place on the page."""
+"""Track which content tabs enclose each position on a page."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from guidecheck.pages.model import Tab
 
 @dataclass(frozen=True)
 class Frame:
-    """An open admonition, tab or `///` block."""
+    """Describe an admonition, a tab or a `///` block that is still open."""
 
     marker: str  # the slashes that close it; "" where indentation does
     titles: list[str] | None  # of a tab's set, which grows as the page is read
@@ -18,7 +18,7 @@ class Frame:
 
 
 class TabTracker:
-    """Shown every token in order, it keeps `frames` current."""
+    """Keep `frames` up to date. Pass it every token, in order."""
 
     def __init__(self) -> None:
         self.frames: list[Frame] = []
@@ -45,5 +45,5 @@ class TabTracker:
 
 
 def tabs_of(frames: tuple[Frame, ...]) -> tuple[Tab, ...]:
-    """Call this once the whole page is read, when every set is complete."""
+    """Return the tabs among these frames. Call it only once the whole page is read, when every set is complete."""
     return tuple(Tab(frame.titles[frame.index], tuple(frame.titles), frame.index) for frame in frames if frame.titles)

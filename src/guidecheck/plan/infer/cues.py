@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from guidecheck.pages.model import CODE, Paragraph, Place, Span
+from guidecheck.pages.model import CODE, PagePosition, Paragraph, Span
 
 _END = re.compile(rf"[.!?](?<!\be\.g.)(?<!\bi\.e.)(?<!\betc.)(?<!\bvs.)(?<!\bcf.)\)?\s+(?=[A-Z(\"'{CODE}])")
 _NOT = r"(?:\bnot|n['’]t|\bnever|\bno longer)"
@@ -149,7 +149,7 @@ def forbids(text: str) -> bool:
     return bool(found) and not is_threat and not _TURN.search(text, found[-1].end())
 
 
-def is_alarm(place: Place) -> bool:
+def is_alarm(place: PagePosition) -> bool:
     """Return whether it stands in a warning box."""
     return any(map(_ALARM.search, place.containers))
 
@@ -195,7 +195,7 @@ def is_for_elsewhere(text: str) -> bool:
     return bool(_ELSEWHERE.search(text))
 
 
-def is_aside(place: Place) -> bool:
+def is_aside(place: PagePosition) -> bool:
     """Return whether its section is one that a reader who follows the page would pass by."""
     return _is_aside(" | ".join((*place.headings, *place.containers)))
 
