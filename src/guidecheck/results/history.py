@@ -198,9 +198,8 @@ class History:
                 if only in (None, site):
                     letters[site, target] = letters.get((site, target), "") + word
             for (site, target), word in letters.items():
-                yield RunSummary(
-                    entry["run"], date, site, target, Counter(map(LETTERS.__getitem__, word)), self.folder / file
-                )
+                counts = Counter(LETTERS[letter] for letter in word)
+                yield RunSummary(entry["run"], date, site, target, counts, self.folder / file)
 
     def _pages_in(self, entry: dict[str, Any]) -> list[tuple[Any, str]]:
         """Return the layout and the status letters of each page in a record, unless its site has since moved."""

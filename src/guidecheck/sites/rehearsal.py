@@ -10,15 +10,7 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    Field,
-    PrivateAttr,
-    ValidationInfo,
-    WithJsonSchema,
-    field_validator,
-)
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, WithJsonSchema, field_validator
 
 from guidecheck.errors import suggest
 from guidecheck.sites.base import Model
@@ -218,7 +210,7 @@ class Rehearsal(Scheduler):
     accounting: bool = Field(default=False, description="Whether sacct works.")
     slurm: dict[SlurmKey, SlurmValue] = Field(default_factory=dict, description="More settings for slurm.conf.")
 
-    _snapshot_file: Path | None = PrivateAttr(default=None)
+    _snapshot_file: Path | None = None
 
     @property
     def snapshot_file(self) -> Path | None:

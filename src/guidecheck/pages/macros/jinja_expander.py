@@ -17,7 +17,7 @@ from guidecheck.pages.macros.jinja_sandbox import (
     Missing,
     TagBudget,
     evaluate,
-    page_budget,
+    metered,
     printed,
     run,
     statement,
@@ -35,7 +35,7 @@ _BODY = "_guidecheck_body"  # the function by which a statement hands its variab
 
 def expand_jinja(lines: list[Line], variables: dict[str, Any], includer: Includer) -> list[Line]:
     """Return the lines as the docs' build renders them, each with the number of the line that it came from."""
-    with page_budget() as budget:
+    with metered() as budget:
         expander = _JinjaExpander(includer, budget)
         expander.render_file(_Frame(lines, ChainMap({}, GLOBALS | variables)))
     return joined(expander.pieces) or [lines[0].with_text("")]

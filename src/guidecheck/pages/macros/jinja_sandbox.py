@@ -70,7 +70,7 @@ _budget: ContextVar[TagBudget] = ContextVar("budget")
 
 
 @contextmanager
-def page_budget() -> Iterator[TagBudget]:
+def metered() -> Iterator[TagBudget]:
     """Give a new budget to the tags that are run inside."""
     counted, budgeted = turns.set(0), _budget.set(TagBudget(time.thread_time() + MAX_SECONDS))
     try:
