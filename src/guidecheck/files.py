@@ -1,4 +1,4 @@
-"""Text and YAML files as people save them, with errors that name the line."""
+"""Read and write text and YAML files. Errors name the file and the line."""
 
 import codecs
 import os
@@ -17,7 +17,7 @@ _MERGE_KEY = re.compile(r"<<\s*[:#]|[!:]merge\b")
 
 
 def read_text(path: Path) -> str:
-    """The file's text, with LF line ends. It must be UTF-8, or UTF-16 with a byte order mark."""
+    """Return the file's text, with LF line ends. It must be UTF-8, or UTF-16 with a byte order mark."""
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -25,11 +25,11 @@ def read_text(path: Path) -> str:
         raise InputError(path, None, f"cannot be read ({error.strerror})", "Check its name and permissions.") from None
     if len(data) > MAX_BYTES:
         raise InputError(path, None, "is larger than 5 MB", "Split it, or leave it out.")
-    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+    encoding = encoding_of(data)
     try:
-        text = unix_newlines(data.decode(encoding))
+        text = normalise_text(data.decode(encoding))
     except UnicodeDecodeError as error:
-        before = unix_newlines(error.object[: error.start].decode(encoding, "replace"))
+        before = normalise_text(error.object[: error.start].decode(encoding, "replace"))
     else:
         if "\0" not in text:  # UTF-16 without its mark decodes as UTF-8, with a NUL between letters
             return text
@@ -37,17 +37,23 @@ def read_text(path: Path) -> str:
     raise InputError(path, before.count("\n") + 1, "is not UTF-8 text", "Save the file as UTF-8.")
 
 
-def unix_newlines(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+def encoding_of(data: bytes) -> str:
+    """Return a file's encoding. Decoding with it keeps a byte order mark, so that the same bytes can be written."""
+    return {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}.get(data[:2], "utf-8")
+
+
+def normalise_text(text: str) -> str:
+    """Return the text with LF line ends and no byte order mark."""
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def load_yaml(text: str, path: Path, first_line: int = 1) -> Any:
-    """The data of a YAML text that begins at that line of the file. `line_of` finds places in it."""
+    """Return the data of a YAML text that begins at `first_line` of the file. `line_of` finds a key's line in it."""
     return parse_yaml(text, path, first_line)[0]
 
 
 def parse_yaml(text: str, path: Path, first_line: int = 1) -> tuple[Any, Any]:
-    """`load_yaml`'s data, and the bare nodes, which hold each value as it was written. Both are None for no YAML."""
+    """Return the data, and YAML's nodes, which hold each value as it was written. Both are None for an empty text."""
     # Imported here: most pages have no YAML, and ruamel is slow to load.
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
@@ -77,7 +83,7 @@ def parse_yaml(text: str, path: Path, first_line: int = 1) -> tuple[Any, Any]:
 
 
 def line_of(data: Any, keys: Sequence[str | int]) -> int | None:
-    """The file line of the deepest of those nested keys that exists in `load_yaml`'s data."""
+    """Return the line of the deepest of these nested keys that exists in `load_yaml`'s data."""
     line = None
     for key in keys:
         in_list = isinstance(data, list) and isinstance(key, int) and 0 <= key < len(data)
@@ -99,7 +105,7 @@ def _is_too_deep(data: Any) -> bool:
 
 
 def _size(node: Any, sizes: dict[int, int]) -> int:
-    """How many values a node holds once its aliases are expanded."""
+    """Return how many values a node holds once its aliases are expanded."""
     if node is None or isinstance(node.value, str):
         return 1
     if id(node) not in sizes:
@@ -127,12 +133,14 @@ def _explain(error: Exception, text: str, path: Path) -> InputError:
     return InputError(path, line, f"bad YAML ({problem})", cure)
 
 
-def write_whole(path: Path, text: str) -> None:
-    """A reader finds the old file or the new one, never a part. Raises OSError."""
+def write_whole(path: Path, content: str | bytes, mode: int | None = None) -> None:
+    """Write a file atomically, so that a reader finds the old content or the new, never a part. Raises OSError."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        draft.write_text(text, encoding="utf-8")
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+        if mode is not None:
+            draft.chmod(mode)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

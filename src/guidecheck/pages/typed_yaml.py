@@ -1,4 +1,4 @@
-"""This reads YAML with the types that PyYAML gives it in a docs build: `no` is false, and `1:00:00` is 3600."""
+"""Read YAML with the types that PyYAML gives it in a docs build: `no` is false, and `1:00:00` is 3600."""
 
 import re
 from datetime import date
@@ -21,7 +21,7 @@ def typed_yaml(text: str) -> Any:
     """Return the data of a YAML text, or UNKNOWN if it cannot be read."""
     try:
         return UNKNOWN if (top := composed(text)) is None else typed_data(top, text)
-    except RecursionError:
+    except (RecursionError, ValueError):
         return UNKNOWN
 
 

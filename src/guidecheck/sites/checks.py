@@ -1,4 +1,4 @@
-"""A checks file: plays of tasks. An action's own keys are checked by whoever knows the actions."""
+"""Read a checks file, a list of plays that hold tasks. The caller validates each action's own keys."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
@@ -18,15 +18,25 @@ from guidecheck.sites.validation import Keys, M, every_fault, raise_all
 from guidecheck.syntax.document import typed_values
 
 LONGEST_LOOP = 10_000
-_NO_PART = {"become", "become_user", "block", "changed_when", "check_mode", "debug", "delegate_to", "no_log", "notify"}
+_UNSUPPORTED = {
+    "become",
+    "become_user",
+    "block",
+    "changed_when",
+    "check_mode",
+    "debug",
+    "delegate_to",
+    "no_log",
+    "notify",
+}
 _INSTEAD = {"command": "shell", "raw": "shell", "stat": "file", "mount": "mount_point", "with_items": "loop"}
 # As markers, these would change how pytest runs the item.
 _PYTESTS_OWN = {"filterwarnings", "parametrize", "skip", "skipif", "tryfirst", "trylast", "usefixtures", "xfail"}
-_GIVEN = {"item", "job_id", "site", "user", "workspace"}
+_BUILT_IN_VARIABLES = {"item", "job_id", "site", "user", "workspace"}
 
 
 def as_text(value: object) -> object:
-    """`false` is a command and an expression, though YAML reads it as a truth value."""
+    """Return a boolean as text. `false` is a command and an expression, though YAML reads it as a truth value."""
     return str(value).lower() if isinstance(value, bool) else value
 
 
@@ -57,7 +67,7 @@ def _tag(tag: str) -> str:
 
 
 def free_name(name: str) -> str:
-    if name in _GIVEN:
+    if name in _BUILT_IN_VARIABLES:
         raise ValueError(f"'{name}' is one of guidecheck's own variables. Choose another name")
     return name
 
@@ -66,7 +76,7 @@ def _loop(value: object) -> object:
     if not isinstance(value, list) and "{{" not in str(value):
         raise ValueError('should be a list, or a template that gives one, such as "{{ pythons }}"')
     if isinstance(value, list) and len(value) > LONGEST_LOOP:
-        raise ValueError(f"a loop may have {LONGEST_LOOP:,} turns at most. Split it")
+        raise ValueError(f"a loop may have {LONGEST_LOOP:,} items at most. Split it")
     return value
 
 
@@ -80,13 +90,17 @@ Number = Annotated[float, Field(allow_inf_nan=False)]
 class Figure(Model):
     """A number to keep in history: read from the output by `regex`, or given by the expression `value`."""
 
-    name: Text
-    regex: Text | None = None
-    value: Expression | None = None
-    reference: Number | None = None
-    tolerance: Annotated[str, Field(pattern=r"^\d+(\.\d+)?%?$")] | None = None
-    min: Number | None = None
-    max: Number | None = None
+    name: Text = Field(description="The figure's name.")
+    regex: Text | None = Field(
+        default=None, description="Finds it in the output, with one (group). The last match counts."
+    )
+    value: Expression | None = Field(default=None, description="An expression that gives it.")
+    reference: Number | None = Field(default=None, description="What it should be, within `tolerance`.")
+    tolerance: Annotated[str, Field(pattern=r"^\d+(\.\d+)?%?$")] | None = Field(
+        default=None, description="A number, or a share such as 10%."
+    )
+    min: Number | None = Field(default=None, description="The least that passes.")
+    max: Number | None = Field(default=None, description="The most that passes.")
 
     @model_validator(mode="before")
     @classmethod
@@ -94,11 +108,11 @@ class Figure(Model):
         return dict(zip(("name", "regex"), data.split("=", 1), strict=False)) if isinstance(data, str) else data
 
     @model_validator(mode="after")
-    def _is_whole(self) -> "Figure":
+    def _is_consistent(self) -> "Figure":
         if (self.reference is None) != (self.tolerance is None):
             raise ValueError("reference and tolerance go together. Give both")
         if self.regex and self.value:
-            raise ValueError("regex and value are two ways to the figure. Keep one")
+            raise ValueError("regex and value are two ways to get the figure. Keep one")
         try:
             if self.regex and re.compile(self.regex).groups != 1:
                 raise ValueError("regex must have exactly one (group), around the figure")
@@ -117,31 +131,47 @@ class Figure(Model):
 class Keywords(Model):
     """What any task may have beside its action."""
 
-    name: Template = ""
-    vars: dict[FreeName, Variable] = Field(default_factory=dict)
-    when: Conditions = ()
-    loop: Annotated[Variable | None, BeforeValidator(_loop)] = None
+    name: Template = Field(default="", description="A sentence that should be true. It names the pytest item.")
+    vars: dict[FreeName, Variable] = Field(default_factory=dict, description="Variables for this task.")
+    when: Conditions = Field(default=(), description="Expressions. Unless all hold, the task is unchecked.")
+    loop: Annotated[Variable | None, BeforeValidator(_loop)] = Field(
+        default=None, description="A list, or a template that gives one. The task runs for each `item`."
+    )
     # A model may not have a field called `register`.
-    register_as: FreeName | None = Field(default=None, alias="register")
-    failed_when: Conditions = ()
-    until: Conditions = ()
-    retries: int | None = Field(default=None, ge=0, le=1000)
-    delay: Annotated[Duration | Annotated[int, Field(ge=0, le=0)], Field(union_mode="left_to_right")] = 5.0
-    ignore_errors: bool = False
-    tags: Tags = ()
-    environment: dict[VariableName, Annotated[Template, BeforeValidator(as_text)]] = Field(default_factory=dict)
-    timeout: Duration | None = None
-    metric: Figure | None = None
+    register_as: FreeName | None = Field(
+        default=None, alias="register", description="The variable that keeps the result."
+    )
+    failed_when: Conditions = Field(
+        default=(), description="Expressions. The task fails if all hold, and passes otherwise."
+    )
+    until: Conditions = Field(default=(), description="Expressions. The task is tried again until all hold.")
+    retries: int | None = Field(
+        default=None, ge=0, le=1000, description="How many more tries. Default: 3 with `until`, else 0."
+    )
+    delay: Annotated[Duration | Annotated[int, Field(ge=0, le=0)], Field(union_mode="left_to_right")] = Field(
+        default=5.0, description="The pause between tries. Default: 5s."
+    )
+    ignore_errors: bool = Field(default=False, description="Report a failure as known.")
+    tags: Tags = Field(default=(), description="pytest markers, for -m.")
+    environment: dict[VariableName, Annotated[Template, BeforeValidator(as_text)]] = Field(
+        default_factory=dict, description="Variables for the task's shell."
+    )
+    timeout: Duration | None = Field(
+        default=None, description="How long it may take, such as 90s. Default: the site's limits.step."
+    )
+    metric: Figure | None = Field(default=None, description="A figure to keep in history: NAME=REGEX, or keys.")
 
 
 class Play(Model):
     """Tasks, and the sites that they are for."""
 
-    name: str = ""
-    sites: Many[Text] = ()
-    vars: dict[FreeName, Variable] = Field(default_factory=dict)
-    tags: Tags = ()
-    tasks: list[dict[str, Any]] = Field(min_length=1)
+    name: str = Field(default="", description="What these tasks are about.")
+    sites: Many[Text] = Field(default=(), description="The sites that they are for. Default: every site.")
+    vars: dict[FreeName, Variable] = Field(
+        default_factory=dict, description="Defaults for variables. A site's own win over them."
+    )
+    tags: Tags = Field(default=(), description="pytest markers for every task.")
+    tasks: list[dict[str, Any]] = Field(min_length=1, description="Each has one action, and any keywords.")
 
 
 @dataclass(frozen=True)
@@ -172,29 +202,29 @@ Judge = Callable[[str, Any, Any, Keys], Iterable[InputError]]
 
 
 def read_checks(path: Path, sites: Collection[str], actions: Collection[str], judge: Judge = lambda *_: ()) -> Checks:
-    """Raises InputError, which tells all of the file's mistakes."""
+    """Return the tasks of a checks file. Raises an InputError that lists all of the file's mistakes."""
     text = read_text(path)
     data, top = parse_yaml(text, path)
     plays = typed_values(top, path) or []
     if not isinstance(plays, list):
         raise InputError(path, 1, "should be a list of plays", "Begin each with '- name: ...', and give it `tasks`.")
-    reader = _Reader(path, data, sites, actions, judge)
+    reader = _ChecksReader(path, data, sites, actions, judge)
     tasks = [task for number, play in enumerate(plays) for task in reader.play({} if play is None else play, number)]
     raise_all(reader.errors)
     return Checks(path, data, tuple(tasks), frozenset(re.findall(r"""[.'"](\w+)""", text)))
 
 
 def _cure(key: str, actions: Collection[str]) -> str:
-    """For one of Ansible's words, the nearest of ours may mean something quite different."""
+    """Return advice for an unknown key. Ansible's keys get their own, as our nearest may mean something else."""
     word = key.rpartition(".")[2]
-    if word in _NO_PART:
-        return "Checks have no such thing. Remove it."
+    if word in _UNSUPPORTED:
+        return "Checks files do not support this Ansible keyword. Remove it."
     return f"Write '{_INSTEAD[word]}'." if word in _INSTEAD else suggest(word, [*KEYWORDS, *actions])
 
 
 @dataclass
-class _Reader:
-    """Notes each mistake, and reads on."""
+class _ChecksReader:
+    """Read a checks file's plays, collecting every mistake instead of stopping at the first."""
 
     path: Path
     data: Any

@@ -1,4 +1,4 @@
-"""The `rehearsal:` section of a site file.
+"""Define the `rehearsal:` section of a site file.
 
 Names from here end up in slurm.conf, in Lua and in file names, so each kind has a narrow alphabet.
 """
@@ -10,11 +10,11 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, ValidationInfo, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, WithJsonSchema, field_validator
 
 from guidecheck.errors import suggest
 from guidecheck.sites.base import Model
-from guidecheck.sites.fields import listed
+from guidecheck.sites.fields import T, listed
 from guidecheck.syntax.durations import parse_duration
 
 MAX_NODES = 64  # each is a process and a port
@@ -30,7 +30,7 @@ _MANAGED = re.compile(
 )
 
 
-def _like(pattern: str, what: str, rule: str) -> AfterValidator:
+def _matching(pattern: str, what: str, rule: str) -> AfterValidator:
     def check(text: str) -> str:
         if not re.fullmatch(pattern, text, re.ASCII):
             raise ValueError(f"{text!r} is not {what}: {rule}")
@@ -40,15 +40,13 @@ def _like(pattern: str, what: str, rule: str) -> AfterValidator:
 
 
 def _minutes(value: object) -> int | None:
-    """A time limit as a site file (90m) or Slurm (1-12:00:00) writes it, rounded up to minutes as Slurm does."""
+    """Return a time limit such as 90m or 1-12:00:00 in minutes, rounded up as Slurm does. None is unlimited."""
     text = str(value).strip().lower()
     if value is None or text in ("unlimited", "infinite"):
         return None
     seconds = 0.0
-    if found := re.fullmatch(r"(?:(\d{1,3})-)?(\d{1,4}):([0-5]\d):([0-5]\d)", text):
-        text = "{}d{}h{}m{}s".format(*found.groups("0"))
     with suppress(ValueError):
-        seconds = parse_duration(text if text[-1:].isalpha() else f"{text}m")  # to Slurm, a bare number is minutes
+        seconds = parse_duration(text, bare_unit="m")
     if not 0 < seconds <= 365 * 86400:
         raise ValueError(f"{value!r} is not a time limit of up to a year: write 30m, 12h, 7d, 1-12:00:00 or unlimited")
     return math.ceil(seconds / 60)
@@ -72,71 +70,92 @@ def _alternatives(value: object) -> object:
     return [value] if isinstance(value, list) and value and not isinstance(value[0], list | tuple) else value
 
 
-def _bare(value: object) -> object:
-    """A key with nothing after it means all the defaults."""
-    return {} if value is None else value
+def _defaults_if_empty(model: type[Model]) -> BeforeValidator:
+    """Return a validator that reads a key with nothing after it as the model with all its defaults."""
+    return BeforeValidator(lambda value: {} if value is None else value, json_schema_input_type=model | None)
 
 
-Name = Annotated[str, _like(r"\w[\w.-]{0,63}", "a name", "use up to 64 letters, digits, '_', '.' and '-'")]
+_List = Annotated[list[T], BeforeValidator(listed)]
+Name = Annotated[str, _matching(r"\w[\w.-]{0,63}", "a name", "use up to 64 letters, digits, '_', '.' and '-'")]
 ModuleName = Annotated[
     str,
-    _like(r"(?=.{1,120}$)\w[\w.+-]*(/\w[\w.+-]*)*", "a module's name", "write it like python/3.11.10, with no spaces"),
+    _matching(
+        r"(?=.{1,120}$)\w[\w.+-]*(/\w[\w.+-]*)*", "a module's name", "write it like python/3.11.10, with no spaces"
+    ),
 ]
-Variable = Annotated[str, _like(r"[A-Za-z_]\w*", "a variable's name", "use letters, digits and '_'")]
-Family = Annotated[str, _like(r"[A-Za-z]\w*", "a family's name", "use letters, digits and '_'")]
-Line = Annotated[str, _like(r"[^\x00-\x1f\ud800-\udfff]*", "one line of text", "remove its control characters")]
+EnvironmentName = Annotated[str, _matching(r"[A-Za-z_]\w*", "a variable's name", "use letters, digits and '_'")]
+Family = Annotated[str, _matching(r"[A-Za-z]\w*", "a family's name", "use letters, digits and '_'")]
+OneLine = Annotated[str, _matching(r"[^\x00-\x1f\ud800-\udfff]*", "one line of text", "remove its control characters")]
 Folder = Annotated[
     str,
-    _like(r"(/(\w|\$USER\b)([\w.+@ -]|\$USER\b){0,99})+/?", "a folder", "write a full path like /scratch/$USER"),
+    _matching(r"(/(\w|\$USER\b)([\w.+@ -]|\$USER\b){0,99})+/?", "a folder", "write a full path like /scratch/$USER"),
     AfterValidator(_folder),
 ]
 Constraint = Annotated[
-    str, _like(r"\w[\w.-]*( *(==|<=|>=|!=|~=|<|>) *\d[\w.+!*]*,?)+", "a pip constraint", "write it like torch==2.13.0")
+    str,
+    _matching(r"\w[\w.-]*( *(==|<=|>=|!=|~=|<|>) *\d[\w.+!*]*,?)+", "a pip constraint", "write it like torch==2.13.0"),
 ]
 Package = Annotated[
     str,
-    _like(r"\w[\w.-]*( *(==|<=|>=|!=|~=|<|>) *\d[\w.+!*]*,?)*", "a package", "write it like numpy or torch==2.13.0"),
+    _matching(
+        r"\w[\w.-]*( *(==|<=|>=|!=|~=|<|>) *\d[\w.+!*]*,?)*", "a package", "write it like numpy or torch==2.13.0"
+    ),
 ]
-ClusterName = Annotated[str, _like(r"[a-z][a-z0-9_]{0,31}", "a cluster's name", "use small letters, digits and '_'")]
-Setting = Annotated[str, _like(r"[A-Za-z][A-Za-z0-9]*", "a key of slurm.conf", "write it like MinJobAge")]
-SettingValue = Annotated[str, _like(r"[\w.,:=/%@+-]+", "a value for slurm.conf", "use no spaces, quotes or '#'")]
+ClusterName = Annotated[
+    str, _matching(r"[a-z][a-z0-9_]{0,31}", "a cluster's name", "use small letters, digits and '_'")
+]
+SlurmKey = Annotated[str, _matching(r"[A-Za-z][A-Za-z0-9]*", "a key of slurm.conf", "write it like MinJobAge")]
+SlurmValue = Annotated[str, _matching(r"[\w.,:=/%@+-]+", "a value for slurm.conf", "use no spaces, quotes or '#'")]
+_WithUnit = Annotated[str, WithJsonSchema({"type": ["string", "number"]})]
+_Limit = Annotated[int | None, "None is no limit"]
+Megabytes = Annotated[int, BeforeValidator(_megabytes, json_schema_input_type=int | _WithUnit)]
+Minutes = Annotated[_Limit, BeforeValidator(_minutes, json_schema_input_type=_Limit | _WithUnit)]
 
 
 class Partition(Model):
     """A Slurm partition, with nodes of its own that are all alike."""
 
-    nodes: int = Field(default=1, ge=1, le=MAX_NODES)
-    cpus: int = Field(default=64, ge=1, le=1024)
-    memory: Annotated[int, BeforeValidator(_megabytes)] = 256 * 1024
-    gpus: dict[Name, Annotated[int, Field(ge=1, le=16)]] = Field(default_factory=dict)
-    max_time: Annotated[int | None, BeforeValidator(_minutes)] = None
-    state: Literal["up", "down", "drain", "inactive"] = "up"
-    default: bool = False
+    nodes: int = Field(default=1, ge=1, le=MAX_NODES, description="How many nodes. Default: 1.")
+    cpus: int = Field(default=64, ge=1, le=1024, description="CPUs in each node. Default: 64.")
+    memory: Megabytes = Field(default=256 * 1024, description="Memory in each node. Default: 256G.")
+    gpus: dict[Name, Annotated[int, Field(ge=1, le=16)]] = Field(
+        default_factory=dict,
+        description="GPUs in each node, by type, such as {a100: 4}. They can be requested, and compute nothing.",
+    )
+    max_time: Minutes = Field(default=None, description="The time limit, such as 12h. Default: unlimited.")
+    state: Literal["up", "down", "drain", "inactive"] = Field(default="up", description="Default: up.")
+    default: bool = Field(default=False, description="Whether jobs that name no partition go here.")
 
 
 class Module(Model):
     """A module, of Lmod or of Environment Modules."""
 
-    python: bool = False
-    packages: Annotated[list[Package], BeforeValidator(listed)] = Field(default_factory=list)
-    cluster: ClusterName | None = None
-    env: dict[Variable, Line] = Field(default_factory=dict)
-    paths: dict[Variable, Annotated[list[Line], BeforeValidator(listed)]] = Field(default_factory=dict)
+    python: bool = Field(default=False, description="Whether it brings a Python.")
+    packages: _List[Package] = Field(default_factory=list, description="Python packages that it brings.")
+    cluster: ClusterName | None = Field(default=None, description="The one of `clusters` that it selects.")
+    env: dict[EnvironmentName, OneLine] = Field(default_factory=dict, description="Variables that it sets.")
+    paths: dict[EnvironmentName, _List[OneLine]] = Field(
+        default_factory=dict, description="Folders that it adds to variables such as PATH."
+    )
     # Each inner list is one chain of modules that, loaded in order, makes this one visible.
-    requires: Annotated[list[list[ModuleName]], BeforeValidator(_alternatives)] = Field(default_factory=list)
-    loads: Annotated[list[ModuleName], BeforeValidator(listed)] = Field(default_factory=list)
-    family: Family | None = None
+    requires: Annotated[list[list[ModuleName]], BeforeValidator(_alternatives)] = Field(
+        default_factory=list, description="The chain of modules that makes it visible, or a list of such chains."
+    )
+    loads: _List[ModuleName] = Field(default_factory=list, description="Modules that it loads.")
+    family: Family | None = Field(default=None, description="Only one module of a family is loaded at a time.")
 
     @property
     def chains(self) -> list[list[str]]:
-        """Its places in the hierarchy. The empty chain is the top."""
+        """Return each list of modules that, once loaded, makes this one visible. An empty list means always."""
         return self.requires or [[]]
 
 
 class Pip(Model):
     """What pip does differently on the rehearsal."""
 
-    constraints: Annotated[list[Constraint], BeforeValidator(listed)] = Field(default_factory=list)
+    constraints: _List[Constraint] = Field(
+        default_factory=list, description="Versions that pip is held to, such as torch==2.13.0."
+    )
 
 
 def _pythons(modules: dict[str, Module], name: str) -> list[str]:
@@ -149,13 +168,13 @@ def _pythons(modules: dict[str, Module], name: str) -> list[str]:
 class Scheduler(Model):
     """One Slurm: a controller and its nodes."""
 
-    partitions: dict[Name, Annotated[Partition, BeforeValidator(_bare)]] = Field(
-        default_factory=lambda: {"batch": Partition()}
+    partitions: dict[Name, Annotated[Partition, _defaults_if_empty(Partition)]] = Field(
+        default_factory=lambda: {"batch": Partition()}, description="Partitions by name. Default: one, called batch."
     )
 
     @field_validator("partitions")
     @classmethod
-    def _fit_together(cls, partitions: dict[str, Partition]) -> dict[str, Partition]:
+    def _check_partitions(cls, partitions: dict[str, Partition]) -> dict[str, Partition]:
         if not partitions:
             raise ValueError("name at least one partition, or leave this key out")
         if any(name.lower() == "default" for name in partitions):
@@ -171,23 +190,31 @@ class Rehearsal(Scheduler):
     """The stand-in cluster."""
 
     # Keys are checked in this order, each against those before it.
-    clusters: dict[ClusterName, Annotated[Scheduler, BeforeValidator(_bare)]] = Field(default_factory=dict)
-    module_system: Literal["lmod", "environment-modules"] = "lmod"
-    modules: dict[ModuleName, Annotated[Module, BeforeValidator(_bare)]] = Field(default_factory=dict)
-    default_modules: Annotated[list[ModuleName], BeforeValidator(listed)] = Field(default_factory=list)
-    folders: Annotated[list[Folder], BeforeValidator(listed)] = Field(default_factory=list)
-    pip: Pip = Field(default_factory=Pip)
-    conda: bool = False
-    compute_internet: bool = True
-    replace: dict[Annotated[str, Field(min_length=1)], str] = Field(default_factory=dict)
-    accounting: bool = False
-    slurm: dict[Setting, SettingValue] = Field(default_factory=dict)
+    clusters: dict[ClusterName, Annotated[Scheduler, _defaults_if_empty(Scheduler)]] = Field(
+        default_factory=dict, description="Further clusters by name, which a module can select."
+    )
+    module_system: Literal["lmod", "environment-modules"] = Field(default="lmod", description="Default: lmod.")
+    modules: dict[ModuleName, Annotated[Module, _defaults_if_empty(Module)]] = Field(
+        default_factory=dict, description="Modules by name, such as python/3.11.10."
+    )
+    default_modules: _List[ModuleName] = Field(
+        default_factory=list, description="Modules that are loaded at login, in order."
+    )
+    folders: _List[Folder] = Field(default_factory=list, description="Folders that exist, such as /scratch/$USER.")
+    pip: Pip = Field(default_factory=Pip, description="What pip does differently here.")
+    conda: bool = Field(default=False, description="Whether there is an installer of conda, /rehearsal/Miniconda3.sh.")
+    compute_internet: bool = Field(default=True, description="Whether jobs can download. Default: true.")
+    replace: dict[Annotated[str, Field(min_length=1)], str] = Field(
+        default_factory=dict, description="As the site's `replace`, on a rehearsal only."
+    )
+    accounting: bool = Field(default=False, description="Whether sacct works.")
+    slurm: dict[SlurmKey, SlurmValue] = Field(default_factory=dict, description="More settings for slurm.conf.")
 
-    _snapshot_file: Path | None = PrivateAttr(default=None)
+    _snapshot_file: Path | None = None
 
     @property
     def snapshot_file(self) -> Path | None:
-        """The snapshot that this is laid over. It is read only when the rehearsal starts."""
+        """Return the snapshot that this section is laid over, if any. It is read only when the rehearsal starts."""
         return self._snapshot_file
 
     def over(self, snapshot_file: Path | None) -> Self:
@@ -196,12 +223,12 @@ class Rehearsal(Scheduler):
         return copy
 
     def pythons(self, name: str) -> list[str]:
-        """The `python: true` modules that come with this one."""
+        """Return the `python: true` modules that are loaded with this one."""
         return _pythons(self.modules, name)
 
     @field_validator("clusters")
     @classmethod
-    def _have_room(cls, clusters: dict[str, Scheduler], info: ValidationInfo) -> dict[str, Scheduler]:
+    def _check_clusters(cls, clusters: dict[str, Scheduler], info: ValidationInfo) -> dict[str, Scheduler]:
         if len(clusters) > MAX_CLUSTERS:
             raise ValueError(f"a rehearsal holds {MAX_CLUSTERS} further clusters, not {len(clusters)}")
         groups = [info.data.get("partitions", {}), *(cluster.partitions for cluster in clusters.values())]
@@ -211,7 +238,7 @@ class Rehearsal(Scheduler):
 
     @field_validator("modules")
     @classmethod
-    def _can_be_loaded(cls, modules: dict[str, Module], info: ValidationInfo) -> dict[str, Module]:
+    def _check_modules(cls, modules: dict[str, Module], info: ValidationInfo) -> dict[str, Module]:
         for name, module in modules.items():
             for other in (*module.loads, *(link for chain in module.requires for link in chain)):
                 if other not in modules:
@@ -239,7 +266,7 @@ class Rehearsal(Scheduler):
 
     @field_validator("default_modules")
     @classmethod
-    def _exist(cls, names: list[str], info: ValidationInfo) -> list[str]:
+    def _check_default_modules(cls, names: list[str], info: ValidationInfo) -> list[str]:
         modules = info.data.get("modules")
         if modules is None:  # it has an error of its own
             return names
@@ -252,7 +279,7 @@ class Rehearsal(Scheduler):
 
     @field_validator("slurm")
     @classmethod
-    def _are_free(cls, settings: dict[str, str]) -> dict[str, str]:
+    def _check_slurm_keys(cls, settings: dict[str, str]) -> dict[str, str]:
         for key in filter(_MANAGED.fullmatch, settings):
             raise ValueError(f"the rehearsal sets {key} itself: remove it")
         return settings

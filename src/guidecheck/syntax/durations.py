@@ -1,25 +1,27 @@
-"""Lengths of time as people write them: 90s, 20m, 1h30m, 2d."""
+"""Parse and format lengths of time, such as 90s, 20m, 1h30m, 2d, 01:30:00 and 1-00:00:00."""
 
 import math
 import re
+from typing import Literal
 
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _NUMBER = r"[0-9]{1,12}(?:\.[0-9]+)?"
 _DURATION = re.compile("".join(rf"(?:({_NUMBER}) ?{unit} ?)?" for unit in _UNITS))
+_CLOCK = re.compile(r"(?:([0-9]{1,12})-)?([0-9]{1,12}):([0-5][0-9]):([0-5][0-9])")
 
 
-def parse_duration(text: str) -> float:
-    """Seconds. A bare number is seconds already."""
+def parse_duration(text: str, bare_unit: Literal["s", "m"] = "s") -> float:
+    """Return the length of time in seconds. A number without a unit counts in `bare_unit`. Raises ValueError."""
     word = text.strip().lower()
     if re.fullmatch(_NUMBER, word):
-        return float(word)
-    if word and (match := _DURATION.fullmatch(word)):
+        return float(word) * _UNITS[bare_unit]
+    if word and (match := _DURATION.fullmatch(word) or _CLOCK.fullmatch(word)):
         return math.fsum(float(count) * size for count, size in zip(match.groups("0"), _UNITS.values(), strict=True))
     raise ValueError(f"'{text}' is not a length of time such as 90s, 20m, 1h30m or 2d")
 
 
 def format_duration(seconds: float) -> str:
-    """The way back: to the millisecond under a minute, and to the second from there."""
+    """Return the time as text such as 1h30m: to the millisecond under a minute, and to the second from there."""
     if round(seconds, 3) < 60:
         return f"{round(seconds, 3):g}s"
     rest, text = round(seconds), ""

@@ -1,4 +1,4 @@
-"""Shell text as commands and words.
+"""Read shell text that may be broken: split it into commands and words, or tell whether a command is complete.
 
 Lint reads text that is broken, or only half shell, where a real grammar gives up or takes `<name>` for two
 redirections. This scanner never fails, and reads a damaged line as its author meant it.
@@ -26,11 +26,24 @@ _TOKEN = re.compile(
     | (?P<plain>\$\{{[^}}\n]*\}} | \\. | [^\s\\'"“”„‘’<>;&|()`$\[{{]+ | .)""",
     re.VERBOSE,
 )
+# `_TOKEN` forgives an open quote. CommandReader has to notice one, so it splits a line as bash does.
+_HEREDOC = r"""<<-?[ \t]*(?P<delimiter>(?:'[^']*'|"[^"]*"|[^\s;&|<>()'"])+)"""
+_CODE_TOKEN = re.compile(rf"""<<<|{_HEREDOC}|\(\(.*?\)\)|\$'|&&|\|[|&]?|(?:\\.|\$(?!')|[^\s;&|<>()'"`\\$])+|\S""")
+_QUOTED_TOKEN = {
+    "'": re.compile("'"),
+    "$'": re.compile(r"\\.|'"),
+    "`": re.compile(r"\\.|`"),
+    '"': re.compile(r'\\.|"|\$\((?!\()'),
+}
+_CLOSERS = {"if": "fi", "case": "esac", "{": "}", "(": ")"} | dict.fromkeys(("for", "while", "until", "select"), "done")
+_JOINERS = {"|", "|&", "||", "&&"}
+_KEYWORDS = {"if", "then", "elif", "else", "while", "until", "do", "time"}
+_BEFORE_COMMAND = _JOINERS | _KEYWORDS | {";", "&", "(", ")", "{", "!"}
 
 
 @dataclass
 class Word:
-    """`parts` are its pieces, each with its kind: plain, blank, string, curly, or half (closed by a curly quote)."""
+    """Hold a word's parts, each with its kind: plain, blank (a placeholder), string, curly, or half (ends curly)."""
 
     line: int
     parts: list[tuple[str, str]]
@@ -62,7 +75,7 @@ class Command:
 
 
 def scan(text: str, line: int = 0) -> list[Command]:
-    """Every simple command of a text that begins on that line."""
+    """Return every simple command of a text that begins on the given line."""
     commands, awaited = [Command()], list[tuple[Command, re.Match[str]]]()
     word: Word | None = None
     redirect, at = "", 0
@@ -97,3 +110,72 @@ def scan(text: str, line: int = 0) -> list[Command]:
             owner.here = HereDocument(line, body, expands=not opener["quote"])
             line, at = line + text.count("\n", at, after), after
     return [command for command in commands if command.words]
+
+
+@dataclass
+class CommandReader:
+    """Track what bash has open at each line's end, to tell whether it would ask for another line.
+
+    tree-sitter cannot tell an unfinished command from one with a `<placeholder>` in it.
+    """
+
+    opened: list[str] = field(default_factory=list)
+    heredocs: list[str] = field(default_factory=list)
+    in_heredoc: bool = False
+    at_command: bool = True
+    last: str = ""
+
+    @property
+    def quote(self) -> str | None:
+        return self.opened[-1] if self.opened and self.opened[-1] in _QUOTED_TOKEN else None
+
+    @property
+    def in_text(self) -> bool:
+        return self.in_heredoc or self.quote is not None
+
+    def wants_more(self, line: str) -> bool:
+        """Read the next line, and return whether the command is still incomplete."""
+        continued = False
+        if not self.in_heredoc:
+            continued = self._read(line)
+            self.at_command |= not continued and not self.quote
+        elif line.strip() == self.heredocs[0]:
+            self.heredocs.pop(0)
+        self.in_heredoc = bool(self.heredocs) and not continued
+        return bool(continued or self.heredocs or self.opened or self.last in _JOINERS)
+
+    def _read(self, line: str) -> bool:
+        """Read a line of code, and return whether it ends in a backslash."""
+        at = 0
+        # Spaces after the backslash are the page's fault, but the next line is still meant as part of the command.
+        while found := (_QUOTED_TOKEN[self.quote] if self.quote else _CODE_TOKEN).search(line.rstrip(), at):
+            at, token = found.end(), found[0]
+            if self.quote:
+                if token == "$(":
+                    self.opened.append(")")
+                elif not token.startswith("\\"):
+                    self.opened.pop()
+            elif token.startswith("#"):
+                break
+            elif token == "\\":
+                return True
+            elif found["delimiter"]:
+                self.heredocs.append(re.sub(r"""['"\\]""", "", found["delimiter"]))
+            else:
+                self._word(token)
+        return False
+
+    def _word(self, token: str) -> None:
+        counts = self.at_command or token in ("(", ")")
+        if token in _QUOTED_TOKEN:
+            self.opened.append(token)
+        elif counts and token in _CLOSERS:
+            self.opened.append(_CLOSERS[token])
+        elif counts and self.opened[-1:] == [token]:
+            self.opened.pop()
+        self.at_command = (
+            (token in _BEFORE_COMMAND and (counts or token in _JOINERS or token in (";", "&")))
+            or self.last == "function"
+            or (counts and token in ("fi", "done", "esac", "}"))
+        )
+        self.last = token

@@ -1,4 +1,4 @@
-"""guidecheck schema"""
+"""Define the `guidecheck schema` command."""
 
 import json
 from enum import StrEnum
@@ -36,7 +36,6 @@ def _site(definitions: Schema) -> Schema:
     site = schema_of(Site, definitions)
     keys = site["properties"]
     del keys["name"]
-    keys["setup"] = any_of(keys["setup"], {"type": "array", "items": TEXT})
     # A key with nothing after it is a key left out.
     return site | {
         "properties": {key: each if key == "connect" else any_of(each, _NOTHING) for key, each in keys.items()}
@@ -76,7 +75,7 @@ def _action(name: str, definitions: Schema) -> Schema:
 
 
 def _with_templates(part: Any) -> Any:
-    """Any value of an action may be a template, which is judged only once it is filled in."""
+    """Return the schema with a template allowed for any value. An action checks one only once it is filled in."""
     if not isinstance(part, dict):
         return part
 

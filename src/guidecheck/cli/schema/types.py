@@ -1,4 +1,4 @@
-"""A model as a JSON Schema of what people write. pydantic's own describes the values after they have been read."""
+"""Build a JSON Schema of what people may write for a model. pydantic's default describes the values once read."""
 
 from typing import Any
 
@@ -10,19 +10,18 @@ Schema = dict[str, Any]
 TEXT: Schema = {"type": ["string", "number", "boolean"]}
 TEMPLATE: Schema = {"type": "string", "pattern": r"\{[{%]"}
 _NUMBER = r"^\s*[-+]?[0-9_.]+([eE][-+]?[0-9]+)?\s*$"
-_DURATION = r"^\s*[0-9][-0-9.:dhmsDHMS\s]*$"
 _TRUTHS = ["true", "false", "yes", "no", "on", "off", "t", "f", "y", "n", "1", "0"]
 
 
 def schema_of(model: type[BaseModel], definitions: Schema, prefix: str = "") -> Schema:
-    """The models within it are added to `definitions`."""
+    """Return a model's schema, and add those of the models within it to `definitions`."""
     found = model.model_json_schema(ref_template=f"#/definitions/{prefix}{{model}}", schema_generator=_AsWritten)
     definitions |= {prefix + name: each for name, each in found.pop("$defs", {}).items()}
     return found
 
 
 def any_of(first: Schema, *others: Schema) -> Schema:
-    """The first one's description moves to the top, where editors look for it."""
+    """Return a schema that allows any of these. The first one's description moves to the top, where editors look."""
     rest = {key: value for key, value in first.items() if key != "description"}
     choices = rest["anyOf"] if set(rest) == {"anyOf"} else [rest]
     top = {"description": first["description"]} if "description" in first else {}
@@ -55,6 +54,9 @@ class _AsWritten(GenerateJsonSchema):
         # A default is held as read, 900.0 for 15m, and an editor would offer that.
         return self.generate_inner(schema["schema"])
 
+    def handle_ref_overrides(self, json_schema: Schema) -> Schema:
+        return json_schema  # pydantic would drop a key's description where it repeats that of the key's model.
+
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 
@@ -62,31 +64,14 @@ class _AsWritten(GenerateJsonSchema):
         return {}
 
     def model_schema(self, schema: Any) -> Schema:
-        # Imported here: it brings in every action, which `guidecheck lint` should not wait for.
-        from guidecheck.cli.schema.descriptions import description
-
-        found = super().model_schema(schema)
-        found.pop("title", None)
-        for key, each in found.get("properties", {}).items():
-            if words := description(schema["cls"], key):
-                each.setdefault("description", words)
-        return found
+        return {key: value for key, value in super().model_schema(schema).items() if key != "title"}
 
     def function_before_schema(self, schema: Any) -> Schema:
-        """Our validators widen each kind of value in one way."""
+        """Return what a validator accepts: the input type that it declares, else any case, or one item for a list."""
         found, inner = super().function_before_schema(schema), schema["schema"]
         inner = inner["schema"] if inner["type"] == "nullable" else inner
         if "json_schema_input_schema" in schema or inner["type"] == "model-fields":
             return found
         if not getattr(schema["function"]["function"], "__module__", "").startswith("guidecheck."):
             return {}  # There is no telling what another package's takes.
-        match inner["type"]:
-            case "float":
-                return found | {"pattern": _DURATION}
-            case "int":  # 256G, 1-12:00:00, unlimited
-                return any_of(found, {"type": ["string", "number"]})
-            case "literal":
-                return any_of(found, _in_any_case(inner["expected"]))
-            case "model" | "definition-ref":
-                return any_of(found, {"type": "null"})
-        return _or_one(found)
+        return any_of(found, _in_any_case(inner["expected"])) if inner["type"] == "literal" else _or_one(found)
