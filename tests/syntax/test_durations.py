@@ -33,3 +33,7 @@ def test_format(seconds, text):
 @given(st.integers(0, 10**8))
 def test_round_trip(seconds):
     assert parse_duration(format_duration(seconds)) == seconds
+
+
+def test_minutes_may_follow_hours_without_their_unit():
+    assert parse_duration("1h30", bare_unit="m") == 5400

@@ -13,8 +13,9 @@ _CLOCK = re.compile(r"(?:([0-9]{1,12})-)?([0-9]{1,12}):([0-5][0-9]):([0-5][0-9])
 def parse_duration(text: str, bare_unit: Literal["s", "m"] = "s") -> float:
     """Return the length of time in seconds. A number without a unit counts in `bare_unit`. Raises ValueError."""
     word = text.strip().lower()
-    if re.fullmatch(_NUMBER, word):
-        return float(word) * _UNITS[bare_unit]
+    # `1h30` is plain where a bare number is minutes, and could mislead elsewhere.
+    if re.fullmatch(rf"[^:]*{_NUMBER}" if bare_unit == "m" else _NUMBER, word):
+        word += bare_unit
     if word and (match := _DURATION.fullmatch(word) or _CLOCK.fullmatch(word)):
         return math.fsum(float(count) * size for count, size in zip(match.groups("0"), _UNITS.values(), strict=True))
     raise ValueError(f"'{text}' is not a length of time such as 90s, 20m, 1h30m or 2d")
