@@ -63,3 +63,9 @@ def guide(tmp_path, remote):
 def local_guide(tmp_path):
     """A project whose site is this machine, which has no scheduler."""
     return Guide(tmp_path)
+
+
+def pytest_itemcollected(item):
+    """Mark each test that uses a cluster's fixture. One that starts a cluster in another way says so itself."""
+    if {"remote", "own_cluster"} & set(item.fixturenames):
+        item.add_marker(pytest.mark.cluster)
