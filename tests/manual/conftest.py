@@ -26,7 +26,7 @@ class Reader(Guide):
         kept = ("HOME", "USER", "LANG", "TMPDIR", "XDG_CACHE_HOME", "PYTHONPATH")
         user = [f"{name}={os.environ[name]}" for name in kept if name in os.environ]
         user += [f"PATH={self.terminal.root}/ssh:{os.environ['PATH']}", "PYTEST_ADDOPTS=-p no:hypothesispytest"]
-        for name in ("guidecheck", "pytest"):
+        for name in ("guidecheck", "mkdocs", "pytest"):
             self._program(f"bin/{name}", "env", "-i", *user, BIN / name)
 
     def reach(self, remote):

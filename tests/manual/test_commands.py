@@ -4,7 +4,7 @@ import json
 import re
 import shlex
 
-from manual.examples import ROOT, examples, table
+from manual.examples import ROOT, examples
 from typer.testing import CliRunner
 
 from guidecheck.cli import app
@@ -33,26 +33,24 @@ def test_a_first_look_at_a_guide(reader, commands):
     assert "3 passed" in output
 
 
-@examples("existing-docs.md", init=" init ", lint=" lint ", doctor=" doctor ", probe="pytest", fix=" fix ")
-def test_existing_docs_are_probed_and_fixed(reader, init, lint, doctor, probe, fix):
+@examples("whole-guide.md", check="guidecheck init")
+@examples("fix.md", fix="guidecheck fix")
+def test_a_whole_guide_is_probed_and_fixed(reader, check, fix):
     page = reader.write("docs/waves.md", LOAD)
-    reader.types(init)
+    output = reader.types(check)
     assert {".guidecheck/", "checks/local.yml"} <= set((reader.root / ".gitignore").read_text().split())
-    assert "in 1 page" in reader.types(lint)
-    parts = re.findall(r"^passed +(\w+)", reader.types(doctor), re.MULTILINE)
-    assert set(parts) == {row[0] for row in table("existing-docs.md", "3. Check the login")}
-    assert "1 passed" in reader.types(probe)
+    assert "in 1 page" in output and "1 passed" in output
 
     page.write_text(LOAD.replace("5.4", "5.3"))
     assert "\n+module load wavelib/5.4\n" in reader.types(fix)
     assert page.read_text() == LOAD
 
 
-@examples("existing-docs.md", init=" init ", adopt=" adopt ", sidecar="blocks:")
-def test_a_page_is_adopted_once_its_sidecar_is_filled_in(reader, init, adopt, sidecar):
+@examples("adopt.md", adopt=" adopt ", sidecar="blocks:")
+def test_a_page_is_adopted_once_its_sidecar_is_filled_in(reader, adopt, sidecar):
     script = block("#!/bin/bash\n#SBATCH --time=1\n./simulate")
     reader.write("docs/first-job.md", "# First job\n\nA job script looks like this.\n\n\n" + script)
-    reader.types(init)
+    assert reader.cli("init", "--site=mycluster", "--connect=ssh://login.example.org").returncode == 0
     site = reader.root / "checks/sites/mycluster.yml"
     site.write_text(site.read_text().replace("{budget:", "{poll: 0.2, budget:"))
     cluster = reader.remote.cluster
@@ -65,6 +63,13 @@ def test_a_page_is_adopted_once_its_sidecar_is_filled_in(reader, init, adopt, si
     reader.write("checks/pages/simulate", "#!/bin/sh\n")
     assert "Followed: 0 of 0 commands and 1 of 1 job scripts" in reader.types(adopt)
     assert Project(reader.root).site("mycluster").run == ("first-job.md",)
+
+
+@examples("index.md", command="pytest")
+def test_the_home_pages_command_follows_an_unlisted_page(reader, command):
+    reader.write("docs/first-job.md", "# First job\n\nType `module load wavelib/5.1`.\n")
+    reader.write("checks/sites/mycluster.yml", "connect: ssh://login.example.org\n")
+    assert "1 passed" in reader.types(command)
 
 
 @examples("running.md", run="pytest --site turing\n", clean="guidecheck clean")
@@ -96,7 +101,7 @@ def test_a_run_its_output_and_its_history(reader, monkeypatch, run, clean, shown
     assert [(item["name"], item["status"]) for item in json.loads(step)[0]["items"]] == [(asked, "passed")]
 
 
-@examples("running.md", debug="--site-debug")
+@examples("debugging.md", debug="--site-debug")
 def test_a_page_is_debugged(reader, debug):
     reader.site("turing", run="turing")
     reader.page(LOAD, block("false"), name="turing/pytorch.md")

@@ -51,6 +51,38 @@ def test_a_figure(local_guide, note):
     assert results[0].metrics == {"speed": 868.5}
 
 
+@examples("jobs.md", script="/no/such/folder")
+def test_a_completed_job_fails_at_its_line(guide, script):
+    _, job = guide.follow(block(script.text, title="job.sh"), block("sbatch job.sh"))
+    assert (job.status, job.command, job.line, job.jobs[0].state) == ("failed", "cd /no/such/folder", 6, "COMPLETED")
+
+
+@examples("pbs.md", script="#PBS")
+def test_a_pbs_job(guide, script):
+    results = guide.follow(block(script.text, title="job.pbs"), block("qsub job.pbs", 'expect-re="Hello from [0-9]"'))
+    assert results.statuses == ["passed", "passed"], results.messages
+
+
+@examples("modules.md", load="module load")
+def test_a_retired_module_gets_the_advice_of_the_table(guide, load):
+    [result] = guide.follow(block(load.text))
+    said, advice = (code(cell)[0] for cell in table("modules.md", "What a failure tells you")[0])
+    assert (result.status, result.command) == ("failed", said)
+    assert advice in result.message
+
+
+@examples("formats.md", page=".. code-block::")
+def test_a_step_in_rest(local_guide, page):
+    [step] = plan(local_guide, local_guide.write("site_docs/page.rst", page.text)).steps
+    assert (step.commands[0].text, step.block.annotation.timeout) == ("module load gcc", 1200)
+
+
+@examples("limits.md", note="skip=")
+def test_an_oversized_block_is_skipped(local_guide, note):
+    results = local_guide.follow(note.text + block("true\n" * 20_001), block("true"))
+    assert results.statuses == ["unchecked", "passed"], results.messages
+
+
 @examples("gpu.md", page="gpu=train.py")
 def test_a_gpu_item_is_unchecked_on_a_rehearsal(guide, page):
     guide.site(connect="rehearsal")

@@ -97,7 +97,7 @@ def test_pytests_options(pytestconfig):
         {name for option in pytestconfig._parser.getgroup(group).options for name in option.names()}
         for group in ("guidecheck", "testinfra")
     )
-    assert names("running.md", "Running") - testinfras == ours - {"--guidecheck-site"}
+    assert names("running.md", "Options") - testinfras == ours - {"--guidecheck-site"}
 
 
 def test_every_command_and_flag_is_named_and_no_other():

@@ -25,6 +25,27 @@ def test_every_example_is_tested_or_says_why_not():
     assert not left, 'Give each to a test with @examples, or write <!-- guidecheck: skip="why" --> above it.'
 
 
+def test_each_page_opens_with_prose_and_an_example():
+    # These three have their examples in the text.
+    for name in set(PAGES) - {"README.md", "architecture.md", "changelog.md", "glossary.md"}:
+        opening = "".join(re.split(r"^## ", PAGES[name].read_text(), flags=re.MULTILINE)[:2])
+        assert re.match(r"# [^\n]*\n\n[\w`][\w ].*?\n```", opening, re.DOTALL), name
+
+
+def test_the_readmes_links_lead_to_every_page():
+    linked = set(re.findall(r"\]\(docs/([\w-]+\.md)", PAGES["README.md"].read_text()))
+    assert linked == set(PAGES) - {"README.md"}
+
+
+def test_the_files_that_contributors_are_sent_to_exist():
+    text = PAGES["architecture.md"].read_text() + PAGES["contributing.md"].read_text()
+    paths = set(re.findall(r"`(\w+/[\w/]*(?:\.py|\.sh|/))`", text))
+    assert len(paths) > 20
+    assert {
+        path for path in paths if not (ROOT / path).exists() and not (ROOT / "src/guidecheck" / path).exists()
+    } == set()
+
+
 def test_lint_finds_nothing():
     done = CliRunner().invoke(app, ["lint", str(ROOT / "docs"), str(ROOT / "README.md")])
     assert (done.exit_code, done.output) == (0, f"0 errors and 0 warnings in {len(PAGES)} pages\n")

@@ -1,29 +1,37 @@
-"""The manual's first page, over each of the connections that it describes."""
+"""The tutorial's page, over each of the connections that the manual describes."""
 
 import re
 import subprocess
 import tempfile
 
 import pytest
-from manual.examples import examples, ssh_settings
+from manual.examples import examples, ssh_settings, table
 
 from guidecheck.sites import Project
 
 from support.harness import Guide
 
-PAGE = "add-your-cluster.md"
-FILES = examples(PAGE, page="# Your first job", site="connect: rehearsal", local="connect: ssh://mycluster")
+PAGE = "connect.md"
+FIRST_JOB = examples("tutorial.md", page="# Your first job")
+LOCAL = examples(PAGE, local="connect: ssh://mycluster")
 KEY = examples(PAGE, key="Host mycluster")
 
 
-@pytest.fixture
-def newcomer(tmp_path, page, site, local):
-    guide = Guide(tmp_path)
-    (tmp_path / "checks/sites/demo.yml").unlink()
-    guide.write("docs/first-job.md", page.text)
-    guide.write("checks/sites/mycluster.yml", site.text + "limits: {poll: 0.2}\n")
+def set_up(guide, page, local):
+    """Give a project the tutorial's page, corrected, and the connection."""
+    guide.write("docs/first-job.md", page.text.replace("cpus_per_task", "cpus-per-task"))
+    guide.write(
+        "checks/sites/mycluster.yml", "connect: rehearsal\nrun: first-job.md\ninfer: true\nlimits: {poll: 0.2}\n"
+    )
     guide.write("checks/local.yml", local.text)
     return guide
+
+
+@pytest.fixture
+def newcomer(tmp_path, page, local):
+    guide = Guide(tmp_path)
+    (tmp_path / "checks/sites/demo.yml").unlink()
+    return set_up(guide, page, local)
 
 
 def pointed(config, **hosts):
@@ -40,21 +48,16 @@ def run_live(guide, config):
     assert "site mycluster: live" in done.output
 
 
-@FILES
-@examples(PAGE, rehearse="guidecheck steps", login="BatchMode=yes", run="guidecheck doctor")
-def test_from_a_rehearsal_to_a_live_run(reader, page, site, local, rehearse, login, run):
-    reader.write("docs/first-job.md", page.text)
-    reader.write("checks/sites/mycluster.yml", site.text + "limits: {poll: 0.2}\n")
-    output = reader.types(rehearse)
-    assert "first-job.md:3: write" in output
-    assert "REHEARSAL" in output
-    assert "2 passed" in output
-
-    reader.write("checks/local.yml", local.text)
+@FIRST_JOB
+@LOCAL
+@examples(PAGE, login="BatchMode=yes", doctor="guidecheck doctor")
+def test_the_login_is_checked(reader, page, local, login, doctor):
+    set_up(reader, page, local)
     assert reader.types(login, hosts=["mycluster"]).strip() == "ok"
-    output = reader.types(run)
-    assert output.count("site mycluster: live") == 2
-    assert "2 passed" in output
+    output = reader.types(doctor)
+    assert output.startswith("site mycluster: live")
+    parts = re.findall(r"^passed +(\w+)", output, re.MULTILINE)
+    assert set(parts) == {row[0] for row in table(PAGE, "Check the site")}
 
 
 @KEY
@@ -65,7 +68,8 @@ def test_ssh_reads_the_entry_with_a_key(tmp_path, key):
     assert {"hostname login.example.org", "user ada", "identityfile ~/.ssh/id_ed25519"} <= set(settings)
 
 
-@FILES
+@FIRST_JOB
+@LOCAL
 @KEY
 @examples(PAGE, jump="ProxyJump")
 def test_through_a_jump_host(newcomer, remote, own_cluster, key, jump):
@@ -75,7 +79,8 @@ def test_through_a_jump_host(newcomer, remote, own_cluster, key, jump):
     assert gateway.cluster.log("sshd").count("Accepted publickey") == logins + 1
 
 
-@FILES
+@FIRST_JOB
+@LOCAL
 @KEY
 @examples(PAGE, shared="ControlMaster")
 def test_over_a_connection_that_is_already_open(newcomer, own_cluster, key, shared):
@@ -96,7 +101,8 @@ def test_over_a_connection_that_is_already_open(newcomer, own_cluster, key, shar
             subprocess.run([*ssh, "-O", "exit"], capture_output=True)
 
 
-@FILES
+@FIRST_JOB
+@LOCAL
 @examples(PAGE, here="connect: local://")
 def test_on_the_login_node(newcomer, here):
     newcomer.write("checks/local.yml", here.text)
