@@ -59,6 +59,7 @@ def test_a_completed_job_fails_at_its_line(guide, script):
 
 @examples("pbs.md", script="#PBS")
 def test_a_pbs_job(guide, script):
+    guide.site(connect="rehearsal")
     results = guide.follow(block(script.text, title="job.pbs"), block("qsub job.pbs", 'expect-re="Hello from [0-9]"'))
     assert results.statuses == ["passed", "passed"], results.messages
 
