@@ -5,10 +5,12 @@ import re
 import subprocess
 import sys
 
+import pytest
 from manual.examples import ROOT, code, examples, section, table
 from typer.testing import CliRunner
 
 from guidecheck.cli import app
+from guidecheck.errors import InputError
 from guidecheck.pages import read_page
 from guidecheck.pages.macros import jinja_sandbox
 from guidecheck.plan import plan_page
@@ -79,9 +81,12 @@ def test_a_step_in_rest(local_guide, page):
 
 
 @examples("limits.md", note="skip=")
-def test_an_oversized_block_is_skipped(local_guide, note):
-    results = local_guide.follow(note.text + block("true\n" * 20_001), block("true"))
-    assert results.statuses == ["unchecked", "passed"], results.messages
+def test_a_page_with_an_oversized_block_is_kept(local_guide, note):
+    blocks = block("false\n" * 20_001) + block("echo followed")
+    with pytest.raises(InputError, match="20,000 lines"):
+        local_guide.follow(blocks)
+    last = local_guide.follow(note.text + blocks)[-1]
+    assert (last.status, last.output) == ("passed", "followed\n")
 
 
 @examples("gpu.md", page="gpu=train.py")
