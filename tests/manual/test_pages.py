@@ -5,10 +5,12 @@ import re
 import subprocess
 import sys
 
+import pytest
 from manual.examples import ROOT, code, examples, section, table
 from typer.testing import CliRunner
 
 from guidecheck.cli import app
+from guidecheck.errors import InputError
 from guidecheck.pages import read_page
 from guidecheck.pages.macros import jinja_sandbox
 from guidecheck.plan import plan_page
@@ -49,6 +51,42 @@ def test_a_figure(local_guide, note):
     results = local_guide.follow(*(note.text + block(f"echo 1 images/s, {n} images/s") for n in (868.5, 870)))
     assert results.statuses == ["passed", "failed"], results.messages
     assert results[0].metrics == {"speed": 868.5}
+
+
+@examples("jobs.md", script="/no/such/folder")
+def test_a_completed_job_fails_at_its_line(guide, script):
+    _, job = guide.follow(block(script.text, title="job.sh"), block("sbatch job.sh"))
+    assert (job.status, job.command, job.line, job.jobs[0].state) == ("failed", "cd /no/such/folder", 6, "COMPLETED")
+
+
+@examples("pbs.md", script="#PBS")
+def test_a_pbs_job(guide, script):
+    guide.site(connect="rehearsal")
+    results = guide.follow(block(script.text, title="job.pbs"), block("qsub job.pbs", 'expect-re="Hello from [0-9]"'))
+    assert results.statuses == ["passed", "passed"], results.messages
+
+
+@examples("modules.md", load="module load")
+def test_a_retired_module_gets_the_advice_of_the_table(guide, load):
+    [result] = guide.follow(block(load.text))
+    said, advice = (code(cell)[0] for cell in table("modules.md", "What a failure tells you")[0])
+    assert (result.status, result.command) == ("failed", said)
+    assert advice in result.message
+
+
+@examples("formats.md", page=".. code-block::")
+def test_a_step_in_rest(local_guide, page):
+    [step] = plan(local_guide, local_guide.write("site_docs/page.rst", page.text)).steps
+    assert (step.commands[0].text, step.block.annotation.timeout) == ("module load gcc", 1200)
+
+
+@examples("limits.md", note="skip=")
+def test_a_page_with_an_oversized_block_is_kept(local_guide, note):
+    blocks = block("false\n" * 20_001) + block("echo followed")
+    with pytest.raises(InputError, match="20,000 lines"):
+        local_guide.follow(blocks)
+    last = local_guide.follow(note.text + blocks)[-1]
+    assert (last.status, last.output) == ("passed", "followed\n")
 
 
 @examples("gpu.md", page="gpu=train.py")
