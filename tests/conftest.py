@@ -66,6 +66,6 @@ def local_guide(tmp_path):
 
 
 def pytest_itemcollected(item):
-    """Mark each test that uses a cluster's fixture. One that starts a cluster in another way says so itself."""
-    if {"remote", "own_cluster"} & set(item.fixturenames):
+    """Mark each test that uses a site's fixture. One that reaches a site in another way says so itself."""
+    if {"remote", "own_cluster", "local_guide"} & set(item.fixturenames):
         item.add_marker(pytest.mark.cluster)

@@ -104,7 +104,7 @@ def test_a_block_beyond_a_limit_is_refused_unless_it_is_skipped(local_guide, sit
     with pytest.raises(InputError, match=cause):
         read_page(local_guide.page(block(code)))
     [step] = plan_page(read_page(local_guide.page(block(code, note="skip=large"))), site).steps
-    assert step.refusal.status == "unchecked"
+    assert (step.refusal.status, step.refusal.reason) == ("unchecked", "skipped")
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,8 @@ EXTRAS = ("apprise", "bs4", "docutils", "hypothesis", "jsonschema", "markdown", 
 CONFTEST = """
 import guidecheck
 
+pytestmark = pytest.mark.heavy
+
 def pytest_report_header():
     return f"from {guidecheck.__file__}"
 """

@@ -7,6 +7,8 @@ import pytest
 
 from support.harness import Guide
 
+pytestmark = pytest.mark.cluster
+
 ROOT = Path(__file__).parents[1]
 
 

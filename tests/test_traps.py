@@ -8,6 +8,8 @@ import pytest
 
 from support.harness import block
 
+pytestmark = pytest.mark.cluster
+
 PYTHON = shlex.quote(sys.executable)  # it has the CPU build of torch
 # For the stand-in, which has little of torch: whatever else is asked of it runs a kernel.
 ANY_WORK = """

@@ -4,6 +4,8 @@ import pytest
 
 from support.harness import block
 
+pytestmark = pytest.mark.cluster
+
 
 @pytest.fixture
 def guide(guide):

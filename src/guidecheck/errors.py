@@ -25,6 +25,10 @@ class InputError(GuidecheckError):
         return f"{place}: {self.cause}" + (f". {self.cure}" if self.cure else "")
 
 
+class MarkupError(InputError):
+    """A page has a fence or a comment that is not closed as it should be. Builders differ in what they make of that."""
+
+
 class SiteError(GuidecheckError):
     """Report that the connection, the scheduler or one of our limits stopped a check. The page is not at fault."""
 

@@ -9,7 +9,7 @@ from guidecheck.shell import script
 
 
 def run(text, folder):
-    code = f"__gc_ours=({folder})\n{script('runner', 'guard.sh')}\n{predict_writes(text).text}"
+    code = f"__gc_ours=({folder})\n{script('runner.workspace', 'guard.sh')}\n{predict_writes(text).text}"
     return subprocess.run(
         ["bash", "-c", code],
         cwd=folder,

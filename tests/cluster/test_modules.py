@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from guidecheck.cluster.environment_modules import EnvironmentModules
 from guidecheck.cluster.lmod import Lmod
 from guidecheck.rehearsal import Cluster
-from guidecheck.runner.module_advice import ask_catalogue, module_advice
+from guidecheck.runner.module_advice import ask_catalogue, failed_load, module_advice
 from guidecheck.shell import Done, Route, logged_in
 from guidecheck.sites import Rehearsal
 from guidecheck.syntax.catalogue import Advice, Catalogue, advise
@@ -47,6 +47,7 @@ def guide(tmp_path, site):
     return Guide(tmp_path, site)
 
 
+@pytest.mark.cluster
 def test_the_catalogue_has_every_module_and_its_chains_whatever_is_loaded(site):
     catalogue = ask_catalogue(lambda code: Done(0, site.sh(f"module load gcc/12\n{code}").encode(), b""))
     assert catalogue.modules == CHAINS
@@ -117,7 +118,7 @@ def test_a_load_that_fails_with_status_0_fails_its_job(guide):
 
 @pytest.mark.parametrize("command", ["false", "module load blas && false", "python -m module x"])
 def test_another_failure_asks_the_site_nothing(command):
-    assert module_advice(command, "", lambda code: pytest.fail("The site was asked.")) == ""
+    assert module_advice(failed_load(command, ""), lambda code: pytest.fail("The site was asked.")) == ""
 
 
 @pytest.mark.parametrize(

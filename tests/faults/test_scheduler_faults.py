@@ -8,6 +8,8 @@ from guidecheck.sites import Rehearsal
 
 from support.harness import Guide, Remote, block
 
+pytestmark = pytest.mark.cluster
+
 # The controller takes the request from its socket only after sbatch, and the next query, have given up.
 SLOW_SBATCH = """#!/bin/bash
 [[ $* != *--test-only* ]] || exec /usr/bin/sbatch "$@"

@@ -96,6 +96,7 @@ def test_a_download_is_replaced_only_on_a_rehearsal(local_guide, site):
         assert [command.text for command in step.commands] == typed
 
 
+@pytest.mark.cluster
 @examples("rehearsal.md", program="import subprocess")
 def test_a_rehearsal_from_python(capfd, program):
     exec(program.text, {})

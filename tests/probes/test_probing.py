@@ -9,6 +9,8 @@ from guidecheck.sites import Project
 
 from support.harness import Guide, Results, block
 
+pytestmark = pytest.mark.cluster
+
 
 @pytest.fixture(scope="module")
 def probe(tmp_path_factory, remote):

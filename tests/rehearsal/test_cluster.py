@@ -9,6 +9,8 @@ from guidecheck.errors import SiteError
 from guidecheck.rehearsal import Cluster
 from guidecheck.sites.rehearsal import Rehearsal
 
+pytestmark = pytest.mark.cluster
+
 AWKWARD = """a "b" \\n ') os.exit(3) ]] $(false) `false` é 1"""
 SPEC = {
     "partitions": {

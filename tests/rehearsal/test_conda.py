@@ -9,6 +9,8 @@ import pytest
 from guidecheck.rehearsal import Cluster, conda
 from guidecheck.sites.rehearsal import Rehearsal
 
+pytestmark = pytest.mark.cluster
+
 CONDA = "/home/student/mini/bin/conda"
 
 

@@ -7,6 +7,8 @@ import pytest
 from guidecheck.rehearsal import Cluster, offline
 from guidecheck.sites.rehearsal import Rehearsal
 
+pytestmark = pytest.mark.cluster
+
 SPEC = {
     "clusters": {"east": {"partitions": {"fast": {"gpus": {"v100": 1}}}}, "west": None},
     "modules": {"cluster/home": None, "cluster/east": {"cluster": "east"}, "cluster/west": {"cluster": "west"}},

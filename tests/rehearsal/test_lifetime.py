@@ -22,6 +22,8 @@ OWNER = """
 import os, signal, subprocess, sys
 from guidecheck.rehearsal import Cluster
 from guidecheck.sites.rehearsal import Rehearsal
+
+pytestmark = pytest.mark.cluster
 signal.signal(signal.SIGINT, lambda *_: None)
 spec = Rehearsal(modules={"python/3": {"python": True}})
 if uid := int(sys.argv[1]):

@@ -13,6 +13,8 @@ from guidecheck.errors import SiteError
 from guidecheck.rehearsal import Cluster, pip
 from guidecheck.sites.rehearsal import Pip, Rehearsal
 
+pytestmark = pytest.mark.cluster
+
 
 @pytest.fixture
 def config(monkeypatch, tmp_path):

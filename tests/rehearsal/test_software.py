@@ -9,6 +9,8 @@ from guidecheck.errors import SiteError
 from guidecheck.rehearsal import Cluster, host
 from guidecheck.sites.rehearsal import Rehearsal
 
+pytestmark = pytest.mark.cluster
+
 AWKWARD = """a "b" \\n [exit 3] {x $HOME $(false) `false` é 1"""
 
 

@@ -1,6 +1,10 @@
 from contextlib import closing
 
+import pytest
+
 from guidecheck.shell import Output, Relay, Route, Shell, Timer
+
+pytestmark = pytest.mark.cluster
 
 
 def test_a_ping_leaves_the_status_and_the_options(tmp_path):

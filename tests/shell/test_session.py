@@ -8,6 +8,8 @@ import pytest
 from guidecheck.shell import Output, Relay, Route, Shell, TimedOut, Timer
 from guidecheck.shell.backend import host_for
 
+pytestmark = pytest.mark.cluster
+
 
 @pytest.fixture
 def shell(tmp_path):

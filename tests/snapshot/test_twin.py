@@ -13,6 +13,8 @@ from guidecheck.sites.snapshot import read_snapshot
 
 from support.harness import Guide, Remote, block
 
+pytestmark = pytest.mark.cluster
+
 SAMPLE = Path(__file__).with_name("format-1.json")
 CASES = {
     "module load wavelib/3.2": "failed",

@@ -1,11 +1,15 @@
 from pathlib import Path
 
+import pytest
+
 from guidecheck.rehearsal import Cluster, modules
 from guidecheck.sites.rehearsal import Rehearsal
 from guidecheck.sites.snapshot import read_snapshot
 from guidecheck.sites.twin import twin
 
 from support.harness import Remote
+
+pytestmark = pytest.mark.cluster
 
 COMMANDS = [
     *(f"module load {name}" for name in ("wavelib", "waves", "wavelib/4.0", "nope")),

@@ -1,20 +1,17 @@
 """Applies every rule to every block of a page."""
 
-import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from guidecheck.blocks.reader import read_block
 from guidecheck.blocks.requests import job_requests
-from guidecheck.errors import GuidecheckError
+from guidecheck.errors import GuidecheckError, MarkupError
 from guidecheck.lint.finding import Finding, Flaw, error_if
 from guidecheck.lint.registry import checks
 from guidecheck.lint.rules.script_names import Reading
 from guidecheck.lint.settings import unknown_rules
 from guidecheck.pages import Block, Page
 from guidecheck.sites import Site
-
-_ABOUT_MARKUP = re.compile(r"this (code block|comment) is")
 
 
 def lint_page(
@@ -66,8 +63,7 @@ def _placed(page: Page, block: Block, flaw: Flaw) -> Finding:
 
 def _page_faults(page: Page) -> Iterator[Finding]:
     for fault in page.faults:
-        # Builders differ in what they make of bad markup.
-        is_markup = _ABOUT_MARKUP.match(fault.cause)
+        is_markup = isinstance(fault, MarkupError)
         message = f"{fault.cause}. {fault.cure}".strip()
         rule = "markup" if is_markup else "annotation"
         yield Finding(fault.path, fault.line or 1, rule, error_if(not is_markup), message)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from markdown_it.token import Token
 
-from guidecheck.errors import InputError
+from guidecheck.errors import InputError, MarkupError
 from guidecheck.files import normalise_text, read_text
 from guidecheck.pages.annotations import build_annotation
 from guidecheck.pages.front_matter import front_matter_of, split_front_matter
@@ -88,7 +88,7 @@ class _PageReader:
         for token in tokens:
             line = token.meta["at"].number
             if fault := token.meta.get("fault"):
-                self.faults.append(InputError(self.path, line, *fault))
+                self.faults.append(MarkupError(self.path, line, *fault))
             if token.type == "fault":
                 continue
             self._order += 1
@@ -205,7 +205,7 @@ class _PageReader:
                 self.faults.append(
                     _BeyondLimit(self.path, block.line_at(beyond[0]), f"has a code block {beyond[1]}", cure)
                 )
-            block = replace(block, text="")  # so that nothing else tries to read it
+            block = replace(block, text=":\n")  # Nothing else must try to read it, but it stays a step.
         return block
 
     def _drop_pending(self, cure: str = "Put it just above a code block, at the same indentation.") -> None:

@@ -52,9 +52,9 @@ def _expression(text: str) -> str:
     if re.fullmatch(r"""\s*('[^']*'|"[^"]*")\s*""", text):
         raise ValueError("in two pairs of quotes this is text, which would always count as true. Keep one pair")
     try:
-        templates.check(templates.as_template(text))
+        templates.check(templates.as_template(text), is_expression=True)
     except templates.TemplateError as error:
-        raise ValueError(str(error).partition(" For a literal")[0]) from None
+        raise ValueError(str(error)) from None
     return text
 
 

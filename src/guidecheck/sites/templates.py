@@ -93,10 +93,10 @@ def resolve(variables: Mapping[str, object]) -> dict[str, object]:
     return resolved
 
 
-def check(value: object) -> None:
+def check(value: object, is_expression: bool = False) -> None:
     """Raise TemplateError if any text in the value is a malformed template."""
     for text in _templates_in(value):
-        with _explained(text):
+        with _explained(text, is_expression):
             _compile(text)
 
 
@@ -142,7 +142,7 @@ def _expression(text: str) -> Callable[[Mapping[str, object]], object]:
 
 
 @contextmanager
-def _explained(text: str) -> Iterator[None]:
+def _explained(text: str, is_expression: bool = False) -> Iterator[None]:
     import jinja2
 
     from guidecheck.syntax.sandbox import turns
@@ -152,11 +152,11 @@ def _explained(text: str) -> Iterator[None]:
         yield
     except jinja2.TemplateSyntaxError as error:
         cause = (error.message or "").rstrip(".")
-        cure = "For a literal {{ write {{ '{{' }}."
+        cure = "" if is_expression else "For a literal {{ write {{ '{{' }}."
         if unknown := re.fullmatch(r"No (filter|test) named '(.*)'", cause):
             known = _environment().filters if unknown[1] == "filter" else _environment().tests
             cure = suggest(unknown[2], (name for name in known if not name.startswith("_")))
-        raise TemplateError(f"bad template {text!r} ({cause}). {cure}") from None
+        raise TemplateError(f"bad template {text!r} ({cause}). {cure}".strip()) from None
     except RecursionError:
         raise TemplateError(f"the template {text[:200]!r} is nested too deeply, or calls itself without end.") from None
     except Exception as error:  # an expression can raise anything: 1 / 0, "a" + 1
