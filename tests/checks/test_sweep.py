@@ -1,6 +1,6 @@
 from guidecheck.results import Status
 from guidecheck.runner.actions import Outcome
-from guidecheck.runner.tasks.nodes import summed_up
+from guidecheck.runner.tasks.nodes import combine_nodes
 
 from support.checks import as_named
 from support.harness import Guide
@@ -43,21 +43,23 @@ def timed(speed, device="A100"):
 
 
 def test_a_slow_node_is_pointed_out_among_its_own_kind():
-    outcome = summed_up({"a": timed(100), "b": timed(98), "c": timed(40), "d": timed(30, "T4")})
+    outcome = combine_nodes({"a": timed(100), "b": timed(98), "c": timed(40), "d": timed(30, "T4")})
     assert not outcome.failure
     assert outcome.remark.startswith("4 of 4 nodes passed. Slow: c.\n")
 
 
 def test_no_answer_is_no_pass():
     down, hung = Outcome("down", unseen=Status.UNCHECKED), Outcome("hung", unseen=Status.ERROR)
-    assert summed_up({"a": Outcome(), "b": down}).remark.startswith("1 of 2 nodes passed. Not checked: b.")
-    assert summed_up({"a": down}).unseen is Status.ERROR
-    assert summed_up({"a": Outcome(), "b": hung}).unseen is Status.ERROR
-    assert summed_up({"a": Outcome("wrong"), "b": hung}).unseen is None
+    assert combine_nodes({"a": Outcome(), "b": down}).remark.startswith("1 of 2 nodes passed. Not checked: b.")
+    assert combine_nodes({"a": down}).unseen is Status.ERROR
+    assert combine_nodes({"a": Outcome(), "b": hung}).unseen is Status.ERROR
+    assert combine_nodes({"a": Outcome("wrong"), "b": hung}).unseen is None
 
 
 def test_words_in_a_reason_decide_nothing():
-    assert summed_up({"a": Outcome("drained: dry-run of an upgrade", unseen=Status.UNCHECKED)}).unseen is Status.ERROR
+    assert (
+        combine_nodes({"a": Outcome("drained: dry-run of an upgrade", unseen=Status.UNCHECKED)}).unseen is Status.ERROR
+    )
 
 
 def test_a_sweep_that_is_too_large_is_unchecked(guide):

@@ -66,7 +66,7 @@ def test_a_missing_or_broken_torch_still_gives_an_answer(bench, source, status, 
 def test_each_fault_is_named(bench, mode, status, words):
     bench.stand_in()
     if mode == "hang":
-        bench.amend("_PATIENCE = 1\n")
+        bench.amend("_TIMEOUT = 1\n")
     verdict = bench.alone(STAND_IN=mode)
     assert verdict.status == status
     assert words in verdict.message

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from guidecheck.gpu.idle import placings
+from guidecheck.gpu.idle import count_transfers
 
 IDLE = {
     "a = torch.randn(3, 3).cuda()": 1,
@@ -32,9 +32,9 @@ BUSY = [
 @settings(derandomize=True, max_examples=100, deadline=None)
 @given(st.lists(st.sampled_from(list(IDLE)), max_size=5))
 def test_placings_are_counted(lines):
-    assert placings(ast.parse("\n".join(["import torch", *lines]))) == sum(IDLE[line] for line in lines)
+    assert count_transfers(ast.parse("\n".join(["import torch", *lines]))) == sum(IDLE[line] for line in lines)
 
 
 @pytest.mark.parametrize("line", BUSY)
 def test_what_may_compute_is_not_idle(line):
-    assert placings(ast.parse("\n".join([*IDLE, line]))) is None
+    assert count_transfers(ast.parse("\n".join([*IDLE, line]))) is None

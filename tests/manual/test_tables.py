@@ -12,7 +12,7 @@ from typer.main import get_command
 from typer.testing import CliRunner
 
 from guidecheck.cli import app
-from guidecheck.cli.lint import Format
+from guidecheck.cli.lint import LintFormat
 from guidecheck.lint import RULES
 from guidecheck.pages.values import READERS
 from guidecheck.publish.mkdocs_plugin import GuidecheckPlugin
@@ -120,6 +120,6 @@ def typed():
 def test_lints_usage_and_formats(local_guide, usage):
     assert set(re.findall(r"--\w+", usage.text)) == flags("lint")
     formats = {code(row[0])[0]: row[1] for row in table("lint.md", "Lint")}
-    assert re.search(r"--format (\S+)]", usage.text)[1].split("|") == list(formats) == list(Format)
+    assert re.search(r"--format (\S+)]", usage.text)[1].split("|") == list(formats) == list(LintFormat)
     done = CliRunner().invoke(app, ["lint", str(local_guide.page(block("srun --time=1h true"))), "--format=json"])
     assert (done.exit_code, list(json.loads(done.stdout)[0])) == (1, re.findall(r'"(\w+)"', formats["json"]))

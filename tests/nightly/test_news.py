@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from guidecheck.errors import InputError
-from guidecheck.publish.notify.changes import page_news, site_news
+from guidecheck.publish.notify.changes import page_notices, site_notices
 from guidecheck.publish.notify.deliver import Addresses, deliver, read_addresses
-from guidecheck.publish.notify.state import Notice, SiteState, Snapshots, State
+from guidecheck.publish.notify.state import Notice, NotifyState, SiteState, Snapshots
 from guidecheck.results import Result, Status
 
 from support.records import PAGE, result
@@ -26,7 +26,7 @@ def night(state, statuses, **details):
 
 
 def news(state, *results):
-    return page_news("demo", state, results, Snapshots(Path()), "", lambda path: "ml", NOW)
+    return page_notices("demo", state, results, Snapshots(Path()), "", lambda path: "ml", NOW)
 
 
 @pytest.mark.parametrize(
@@ -56,9 +56,9 @@ def test_each_change_is_told_once(nights, titles):
 
 def test_each_check_that_stays_in_error_is_told_with_its_cause_across_restarts(tmp_path):
     path, told = tmp_path / "state.json", []
-    State(sites={"demo": SiteState(checked=NOW)}).write(path)
+    NotifyState(sites={"demo": SiteState(checked=NOW)}).write(path)
     for letters in ["pep"] * 3 + ["pee"] * 4 + ["pep"]:
-        state = State.read(path)
+        state = NotifyState.read(path)
         tasks = [result(name, each, kind="task", message="full") for name, each in zip("abc", letters, strict=True)]
         told += [(each.owner, each.body.split("\n")[1:]) for each in news(state.sites["demo"], *tasks)]
         state.write(path)
@@ -107,7 +107,7 @@ def test_a_failure_comes_with_what_changed_since_the_last_pass():
 
 def test_a_long_silence_is_told_once_and_so_is_its_end():
     state = SiteState(checked=NOW)
-    told = {day: site_news("demo", state, day > 5, "refused", NOW + timedelta(days=day)) for day in range(1, 8)}
+    told = {day: site_notices("demo", state, day > 5, "refused", NOW + timedelta(days=day)) for day in range(1, 8)}
     assert {day: each.title for day in told for each in told[day]} == {
         3: "Not checked since 2026-01-31: demo",
         6: "Checked again: demo",
@@ -117,9 +117,9 @@ def test_a_long_silence_is_told_once_and_so_is_its_end():
 def test_what_could_not_be_sent_goes_next_time_and_only_where_it_is_missing(inbox, tmp_path):
     addresses, path = Addresses([f"{inbox.url}/a", f"{inbox.url}/secret"]), tmp_path / "state.json"
     inbox.down.add("/secret")
-    State(unsent=deliver([Notice(title="one", body="1"), Notice(title="two", body="2")], addresses)).write(path)
+    NotifyState(unsent=deliver([Notice(title="one", body="1"), Notice(title="two", body="2")], addresses)).write(path)
     inbox.down.clear()
-    assert deliver(State.read(path).unsent, addresses) == [] and "secret" not in path.read_text()
+    assert deliver(NotifyState.read(path).unsent, addresses) == [] and "secret" not in path.read_text()
     assert [(each["path"], each["message"].split()) for each in inbox.messages] == [
         (place, ["one", "1", "two", "2"]) for place in ("/a", "/secret")
     ]
@@ -147,12 +147,12 @@ def test_a_bad_file_of_addresses_is_refused(tmp_path, text, root, said):
 
 
 def test_format_1_is_read_and_a_later_one_is_refused(tmp_path):
-    state = State.read(Path(__file__).with_name("state-format-1.json"))
+    state = NotifyState.read(Path(__file__).with_name("state-format-1.json"))
     assert state.sites["demo live"].pages["docs/a.md"].failing == ["load"] and state.unsent[0].owner == "ml"
     for text, said in [('{"format": 2}', "Upgrade"), ('{"format": 1, "sit', "damaged")]:
         (tmp_path / "state.json").write_text(text)
         with pytest.raises(InputError, match=said):
-            State.read(tmp_path / "state.json")
+            NotifyState.read(tmp_path / "state.json")
 
 
 def test_a_page_that_waits_for_the_budget_is_no_news_unless_it_can_never_fit():

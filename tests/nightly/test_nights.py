@@ -8,7 +8,7 @@ import subprocess
 
 from guidecheck.cli.nightly.notify import queue_notices
 from guidecheck.cli.nightly.site_run import Settings, SiteOutcome
-from guidecheck.publish.notify.state import State
+from guidecheck.publish.notify.state import NotifyState
 from guidecheck.sites import Project
 
 from support.harness import BIN, block
@@ -123,6 +123,6 @@ def test_staff_are_told_that_a_site_cannot_be_run_and_when_it_can(local_guide, i
     for words in ("Cannot be run: demo", "The guide cannot be published", "'page.md' matches no page"):
         assert words in told["message"]
     settings = Settings(Project(local_guide.root), local_guide.root / "results", None, None)
-    state = State.read(settings.state_file)
+    state = NotifyState.read(settings.state_file)
     queue_notices(settings, state, [SiteOutcome("demo", "live", (result(),))], "")
     assert [each.title for each in state.unsent] == ["Runs again: demo", "The guide is published again"]

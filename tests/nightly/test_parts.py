@@ -14,7 +14,7 @@ from guidecheck.cli.nightly.notify import queue_notices
 from guidecheck.cli.nightly.prune import prune
 from guidecheck.cli.nightly.site_run import REFUSED, Settings, SiteOutcome, run_site
 from guidecheck.errors import GuidecheckError
-from guidecheck.publish.notify.state import State
+from guidecheck.publish.notify.state import NotifyState
 from guidecheck.results import Record, Result, Status
 from guidecheck.runner.ledger import Entry, Ledger
 from guidecheck.sites import Project
@@ -115,7 +115,7 @@ def test_a_lone_sites_bad_file_is_told_once_and_dead_folders_go(local_guide, inb
 @pytest.mark.parametrize(("label", "title"), [("bash", "Mended"), ("text", "No longer counted as failing")])
 def test_a_failed_probe_is_mended_by_a_run_of_its_block(local_guide, label, title):
     local_guide.page(block("true"), block("module load wave/1", label=label))
-    settings, state = Settings(Project(local_guide.root), local_guide.root / "results", None, None), State()
+    settings, state = Settings(Project(local_guide.root), local_guide.root / "results", None, None), NotifyState()
     ran = [result("guide"), result("guide-2")][: 1 + (label == "bash")]
     for results in ([result("guide::modules", "failed", kind="probe")], ran):
         queue_notices(settings, state, [SiteOutcome("demo", "live", tuple(results))])

@@ -3,12 +3,12 @@ import sys
 
 import pytest
 
-from guidecheck.plugin.importing import quickly
+from guidecheck.plugin.importing import fast_imports
 
 
 def test_all_is_put_back_after_an_import_that_fails():
     before = list(sys.meta_path)
-    with pytest.raises(ImportError), quickly():
+    with pytest.raises(ImportError), fast_imports():
         assert len(sys.meta_path) < len(before)
         raise ImportError
     assert sys.meta_path == before

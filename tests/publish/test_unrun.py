@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from guidecheck.cli import app
 from guidecheck.pages import read_page
 from guidecheck.plan.probes.planner import plan_probes
-from guidecheck.publish.guide import Guide
+from guidecheck.publish.guide import CheckedGuide
 
 from support.harness import block
 from support.published import Published
@@ -21,7 +21,7 @@ HERE = block(f"cat > job.sh <<'END'\n{SCRIPT}\nEND")
 
 
 def check(guide):
-    return Guide(guide.root).report(guide.root / "site_docs/page.md").checks[0]
+    return CheckedGuide(guide.root).report(guide.root / "site_docs/page.md").checks[0]
 
 
 def status(guide):
@@ -67,7 +67,7 @@ def test_only_a_script_that_a_step_uses_is_verified(tmp_path, page, unrun):
     guide = Published(tmp_path, page)
     guide.record(**{"step-2": {"status": "unchecked"}} if "skip" in page else {})
     found = check(guide)
-    assert (len(found.unrun), found.page_status.label) == (unrun, "Verified in part" if unrun else "Verified")
+    assert (len(found.unrun), found.status.label) == (unrun, "Verified in part" if unrun else "Verified")
 
 
 def test_the_guide_its_status_and_steps_say_which_scripts_were_not_run(tmp_path):
@@ -130,4 +130,4 @@ def test_a_failed_probe_stands_until_it_is_seen_mended(tmp_path, events, label, 
             guide.record(5 - place, **{name: {"status": "error"} for name in ("step", "step-2") if event == "outage"})
         else:
             probe(guide, 5 - place, "failed" if event in odd else event, **odd.get(event, {}))
-    assert check(guide).page_status.label == words
+    assert check(guide).status.label == words

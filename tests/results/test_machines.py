@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from guidecheck.publish.guide import Guide
+from guidecheck.publish.guide import CheckedGuide
 from guidecheck.results import Record, SiteRecord
 from guidecheck.results.history import History
 from guidecheck.results.machines import machines
@@ -76,8 +76,8 @@ def test_an_edit_during_a_run_does_not_move_its_verdicts(tmp_path, edit):
 
 def test_a_real_run_verifies_only_until_the_site_is_pointed_elsewhere(local_guide):
     def state():
-        (check,) = Guide(local_guide.root).report(local_guide.root / PAGE).checks
-        return check.page_status.state
+        (check,) = CheckedGuide(local_guide.root).report(local_guide.root / PAGE).checks
+        return check.status.state
 
     local_guide.page(block("true"))
     local_guide.site(connect=OLD)

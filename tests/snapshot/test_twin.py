@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from guidecheck.cli.options import reached
+from guidecheck.cli.options import connected
 from guidecheck.cli.snapshot import snapshot
 from guidecheck.errors import GuidecheckError, SiteError
 from guidecheck.pages import read_page
@@ -42,7 +42,7 @@ FILES = {
 
 def verdicts(guide, page, hosts, ssh_config=None):
     project = Project(guide.root)
-    with reached(project, project.site("demo").connected_by(hosts), ssh_config) as access:
+    with connected(project, project.site("demo").connected_by(hosts), ssh_config) as access:
         run = ProbeRun(access, read_page(page), "page.md")
         try:
             return [
@@ -116,7 +116,7 @@ def test_the_twin_of_a_large_site_counts_all_its_nodes(local_guide, capsys):
     shutil.copy(SAMPLE, local_guide.write("checks/snapshots/demo.json", ""))
     project = Project(local_guide.root)
     asked = ["-N 900 -C rome", "-N 1001", "-p gpu -N 300 --gres=gpu:a100:4", "-p gpu -N 301", "-N 9 --gres=gpu:1"]
-    with reached(project, project.site("demo").connected_by("rehearsal")) as access:
+    with connected(project, project.site("demo").connected_by("rehearsal")) as access:
         sh = Remote(None, access.route).sh
         tries = "".join(f"echo '#!/bin/sh' | sbatch --test-only {each}; echo $?\n" for each in asked)
         assert sh(tries).split() == ["0", "1", "0", "1", "1"]
@@ -133,6 +133,6 @@ def test_only_a_twin_has_the_folders_that_the_site_file_names(local_guide):
         if has_snapshot:
             shutil.copy(SAMPLE, local_guide.write("checks/snapshots/demo.json", ""))
         project = Project(local_guide.root)
-        with reached(project, project.site("demo").connected_by("rehearsal")) as access:
+        with connected(project, project.site("demo").connected_by("rehearsal")) as access:
             found = Remote(None, access.route).sh(f"for f in {' '.join(wanted)}; do ! test -w $f || echo $f; done")
         assert found.split() == wanted * has_snapshot

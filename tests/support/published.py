@@ -6,7 +6,7 @@ from bs4 import BeautifulSoup
 from mkdocs.commands.build import build
 from mkdocs.config import load_config
 
-from guidecheck.publish.guide import Guide
+from guidecheck.publish.guide import CheckedGuide
 
 from support.records import result, write_record
 
@@ -47,7 +47,7 @@ class Published:
     def record(self, days_ago=0, target="live", folder=".guidecheck/results", **changes):
         """Every item passes and prints its site and name, but for `changes`: a Result's fields, by item name."""
         results = []
-        for check in Guide(self.root).report(self.root / "site_docs/page.md").checks:
+        for check in CheckedGuide(self.root).report(self.root / "site_docs/page.md").checks:
             for item in check.items:
                 fields = {"kind": getattr(item, "kind", "probe"), "output": f"{check.site.name} ran {item.name}"}
                 fields |= changes.get(item.name, {})

@@ -1,4 +1,4 @@
-"""The `guidecheck` command. Its exit status is 0 if all is fine, 1 for faults found, 2 for wrong usage."""
+"""Provides the `guidecheck` command. It exits with 0 if all is fine, 1 for faults found, and 2 for wrong usage."""
 
 import sys
 

@@ -1,8 +1,8 @@
-"""guidecheck clean"""
+"""Implements `guidecheck clean`, which removes what a killed run has left on a site."""
 
 import typer
 
-from guidecheck.cli.options import Hosts, SiteName, SshConfig, find_site, reached
+from guidecheck.cli.options import Hosts, SiteName, SshConfig, connected, find_site
 
 
 def clean(site: SiteName, hosts: Hosts = None, ssh_config: SshConfig = None) -> None:
@@ -12,26 +12,26 @@ def clean(site: SiteName, hosts: Hosts = None, ssh_config: SshConfig = None) -> 
 
     project, chosen = find_site(site, hosts)
     ledger = Ledger(project.root)
-    due, left = [], []
+    abandoned, skipped = [], []
     for entry in (entry for entry in ledger.entries() if entry.site == site):
         if entry.may_be_alive:
             where = f"as process {entry.pid} on {entry.machine}"
-            left.append(f"the run {entry.run} may still be going, {where}. Let it end, or stop that process.")
+            skipped.append(f"the run {entry.run} may still be going, {where}. Let it end, or stop that process.")
         elif entry.connect == "rehearsal":
             ledger.strike(entry)  # It ended with its run.
         elif entry.connect != chosen.connect:
-            left.append(f"the run {entry.run} used another connection. Add --hosts {entry.connect}")
+            skipped.append(f"the run {entry.run} used another connection. Add --hosts {entry.connect}")
         else:
-            due.append(entry)
-    for reason in dict.fromkeys(left):
+            abandoned.append(entry)
+    for reason in dict.fromkeys(skipped):
         typer.echo(f"Left alone: {reason}")
     for folder in remove_stale():
         typer.echo(f"Removed {folder}, which a dead run left on this machine.")
-    if due:
-        with reached(project, chosen, ssh_config) as access:
-            for entry in due:
+    if abandoned:
+        with connected(project, chosen, ssh_config) as access:
+            for entry in abandoned:
                 for job in clear(access, entry):
                     typer.echo(f"Cancelled job {job}.")
                 typer.echo(f"Removed {entry.folders[0]}.")
-    elif not left:
+    elif not skipped:
         typer.echo(f"Nothing to clean on {site}.")

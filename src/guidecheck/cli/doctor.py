@@ -1,4 +1,4 @@
-"""guidecheck doctor"""
+"""Implements `guidecheck doctor`, which checks that a site is ready for a run."""
 
 import re
 import textwrap
@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from guidecheck.cli.options import Hosts, SiteName, SshConfig, find_site, reached
+from guidecheck.cli.options import Hosts, SiteName, SshConfig, connected, find_site
 from guidecheck.errors import InputError, SiteError
 from guidecheck.files import read_text
 
@@ -28,10 +28,10 @@ def doctor(
     project, chosen = find_site(site, hosts)
     run, probe = project.pages(chosen)
     typer.echo(f"site {site}: {'a rehearsal on this machine, not the cluster' if chosen.is_rehearsal else 'live'}")
-    is_sound = True
+    is_ok = True
     with ExitStack() as stack:
         try:
-            access = stack.enter_context(reached(project, chosen, ssh_config))
+            access = stack.enter_context(connected(project, chosen, ssh_config))
         except SiteError as error:
             checks = without_login(error)
         else:
@@ -41,8 +41,8 @@ def doctor(
         for check in checks:
             text = textwrap.indent(check.message, " " * 22).lstrip()
             typer.echo(f"{check.status:<11}{check.part:<11}{text}")
-            is_sound = is_sound and check.status is not Status.FAILED
-    raise typer.Exit(0 if is_sound else 1)
+            is_ok = is_ok and check.status is not Status.FAILED
+    raise typer.Exit(0 if is_ok else 1)
 
 
 def _loads_modules(page: Path) -> bool:

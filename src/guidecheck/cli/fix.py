@@ -1,4 +1,4 @@
-"""guidecheck fix"""
+"""Implements `guidecheck fix`, which applies the corrections that are certain."""
 
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from guidecheck.cli.options import Hosts, SshConfig, find_site, pages_in, reached
+from guidecheck.cli.options import Hosts, SshConfig, connected, counted, find_site, pages_in
 from guidecheck.errors import GuidecheckError, InputError, SiteError
 from guidecheck.lint import lint_page, project_settings
 from guidecheck.lint.finding import Finding
@@ -51,47 +51,47 @@ def fix(
     changed = faults = left = 0
     with ExitStack() as stack:
         if chosen and output:
-            from guidecheck.cli.fix_output import output_mender
+            from guidecheck.cli.fix_output import output_fixer
 
-            mend = output_mender(project, chosen, results, _tell)
+            fix_page = output_fixer(project, chosen, results, _report)
         else:
-            mend = partial(_mended, chosen, _renewer(stack, project, chosen, ssh_config) if chosen else None)
+            fix_page = partial(_fixed, chosen, _module_upgrader(stack, project, chosen, ssh_config) if chosen else None)
         for path in pages.values():
             try:
-                source, unmended = mend(Source.read(path))
+                source, unfixed = fix_page(Source.read(path))
                 if diff := source.diff():
                     if write:
                         source.write()
                     typer.echo(diff, nl=False)
                     changed += 1
-                left += unmended
+                left += unfixed
             except (InputError, SiteError) as error:
-                is_this_pages = isinstance(error, InputError) and error.path == path
-                if not is_this_pages and not isinstance(error, SiteError):
+                is_in_page = isinstance(error, InputError) and error.path == path
+                if not is_in_page and not isinstance(error, SiteError):
                     raise  # The settings are wrong.
-                typer.echo(error if is_this_pages else f"{relpath(path)}: {error}", err=True)
+                typer.echo(error if is_in_page else f"{relpath(path)}: {error}", err=True)
                 faults += 1
-    count = f"{changed} of {len(pages)} page{'s' * (len(pages) != 1)}"
+    count = f"{changed} of {counted(len(pages), 'page')}"
     summary = f"Changed {count}." if write else f"{count} would change. Add --write, or give the diff to `git apply`."
     words = [summary] if changed else ["Nothing to fix."] * (not left)
     if left:
-        what = "shown output{}." if output else "lint error{}: see `guidecheck lint`."
-        words.append(f"Could not mend {left} {what.format('s' * (left != 1))}")
+        what = counted(left, "shown output") if output else f"{counted(left, 'lint error')}: see `guidecheck lint`"
+        words.append(f"Could not mend {what}.")
     if output and changed and write:
         words.append(f"To check what comes after the changes, run: pytest --site {site}")
-    typer.echo(" ".join(words + [f"Left after an error: {faults}."] * bool(faults)), err=True)
+    typer.echo(" ".join(words + [f"Pages skipped for the errors above: {faults}."] * bool(faults)), err=True)
     raise typer.Exit(1 if faults or (changed and not write) else 0)
 
 
 def _project() -> Project:
-    """Lint's corrections need no site file."""
+    """Return the current project, or the current folder as one: lint's corrections need no site file."""
     try:
         return Project.find(Path.cwd())
     except InputError:
         return Project(Path.cwd())
 
 
-def _tell(path: Path, line: int, text: str) -> None:
+def _report(path: Path, line: int, text: str) -> None:
     typer.echo(f"{relpath(path)}:{line}: {text}", err=True)
 
 
@@ -100,16 +100,18 @@ def _linter(source: Source, site: Site | None) -> Callable[[Page], Iterable[Find
     return lambda page: lint_page(page, site, settings.off, settings.options)
 
 
-def _mended(site: Site | None, renew: Callable[[Source], Source] | None, source: Source) -> tuple[Source, int]:
+def _fixed(site: Site | None, upgrade: Callable[[Source], Source] | None, source: Source) -> tuple[Source, int]:
     """Return the page with lint's corrections and the site's modules, and how many lint errors it still has."""
-    source, cured = corrected(source, _linter(source, site))
-    for finding in cured:
-        _tell(source.path, finding.line, f"{finding.message} [{finding.rule}]")
-    source = renew(source) if renew else source
+    source, applied = corrected(source, _linter(source, site))
+    for finding in applied:
+        _report(source.path, finding.line, f"{finding.message} [{finding.rule}]")
+    source = upgrade(source) if upgrade else source
     return source, sum(each.severity == "error" for each in _linter(source, site)(source.page))
 
 
-def _renewer(stack: ExitStack, project: Project, site: Site, ssh_config: Path | None) -> Callable[[Source], Source]:
+def _module_upgrader(
+    stack: ExitStack, project: Project, site: Site, ssh_config: Path | None
+) -> Callable[[Source], Source]:
     from guidecheck.runner.probes.prober import lasting_probers
     from guidecheck.runner.probes.upgrade import upgraded
 
@@ -117,10 +119,10 @@ def _renewer(stack: ExitStack, project: Project, site: Site, ssh_config: Path | 
     own = {page.resolve() for pages in project.pages(site) for page in pages}
     if site.is_rehearsal:
         typer.echo(f"site {site.name}: modules are tried on a rehearsal, not on the cluster.", err=True)
-    access = stack.enter_context(reached(project, site, ssh_config))
+    access = stack.enter_context(connected(project, site, ssh_config))
     stack.enter_context(lasting_probers(access.run))
 
-    def renew(source: Source) -> Source:
-        return upgraded(access, source, partial(_tell, source.path)) if source.path.resolve() in own else source
+    def upgrade(source: Source) -> Source:
+        return upgraded(access, source, partial(_report, source.path)) if source.path.resolve() in own else source
 
-    return renew
+    return upgrade

@@ -13,15 +13,15 @@ from guidecheck.results.history import History
 from guidecheck.sites import Project, Site
 
 #: The runs of a page that are searched for a step's last result.
-_MOST_RUNS = 30
+_MAX_RUNS = 30
 
 
-def output_mender(
-    project: Project, site: Site, folder: Path | None, tell: Callable[[Path, int, str], None]
+def output_fixer(
+    project: Project, site: Site, folder: Path | None, report: Callable[[Path, int, str], None]
 ) -> Callable[[Source], tuple[Source, int]]:
-    """Return a function that gives a page with real output, and how many outputs it had to leave."""
+    """Return a function that puts real output into a page, and counts the outputs that it had to leave."""
     history = History(folder or project.root / ".guidecheck" / "results", project)
-    # A stand-in's output is no cure for a page of a live site.
+    # A rehearsal's output must not go into the page of a live site.
     paths = [path for name, path in history.pages() if name == site.name]
     targets = {path: history.target(site.name, path) if site.is_rehearsal else site.target for path in paths}
     paths = [path for path in paths if targets[path] in history.targets(site.name, path)]
@@ -32,13 +32,13 @@ def output_mender(
         run = "run" if site.is_rehearsal else "live run"
         raise GuidecheckError(f"{history.folder} holds no {run} of {site.name}. First run: pytest --site {site.name}")
 
-    def mend(source: Source) -> tuple[Source, int]:
+    def fix_page(source: Source) -> tuple[Source, int]:
         if not (path := recorded.get(source.path.resolve())):
             return source, 0
-        results = history.results(site.name, path, targets[path], _MOST_RUNS)
-        changed, left = with_real_output(source, site, results, partial(tell, source.path))
+        results = history.results(site.name, path, targets[path], _MAX_RUNS)
+        changed, left = with_real_output(source, site, results, partial(report, source.path))
         if changed is not source and targets[path] == "rehearsal":
             typer.echo(f"{path}: this output is a rehearsal's, not the cluster's.", err=True)
         return changed, left
 
-    return mend
+    return fix_page

@@ -1,4 +1,4 @@
-"""guidecheck history"""
+"""Implements `guidecheck history`, which shows how pages and steps did in past runs."""
 
 import json
 from datetime import datetime
@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from guidecheck.cli.steps import Format
+from guidecheck.cli.options import Format, name_in_record
 from guidecheck.errors import GuidecheckError, InputError, suggest
 from guidecheck.sites import Project
 
 if TYPE_CHECKING:
     from guidecheck.results.history import History
 
-_FIGURES = 10
+_MAX_POINTS = 10
 
 
 def history(
@@ -61,11 +61,9 @@ def history(
 
 
 def _path(records: "History", root: Path, given: str) -> str:
-    """From the project's root. It may be given from there, or from the current folder."""
-    if any(given == path for _, path in records.pages()):
-        return given
-    path = Path(given).resolve()
-    return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
+    """Return a page's path as the records have it. It may be given from the project's root or the current folder."""
+    is_recorded = any(given == path for _, path in records.pages())
+    return given if is_recorded else name_in_record(root, Path(given).resolve())
 
 
 def _lines(page: dict[str, Any], in_full: bool) -> list[str]:
@@ -78,7 +76,7 @@ def _lines(page: dict[str, Any], in_full: bool) -> list[str]:
             lines.append("    In {runs} runs: {flips} changes, {retried} passes on a retry".format(**item))
         for name, points in item["metrics"].items():
             lines.append(f"    {name}:")
-            lines += [f"      {_when(p['date'])}  {p['value']:<12.6g}{p['status']}" for p in points[-_FIGURES:]]
+            lines += [f"      {_when(p['date'])}  {p['value']:<12.6g}{p['status']}" for p in points[-_MAX_POINTS:]]
     return lines
 
 

@@ -1,4 +1,4 @@
-"""guidecheck init"""
+"""Implements `guidecheck init`, which writes a first site file."""
 
 import os
 import re
@@ -65,7 +65,7 @@ def init(
 
 
 def _project(start: Path) -> tuple[Project, list[Path]]:
-    """The project whose docs folder is here, or that we stand in."""
+    """Return the project whose docs folder is in `start` or contains it, and its pages."""
     for folder in (start, *start.parents):
         project = Project(folder)
         docs = project.docs_dir
@@ -82,13 +82,13 @@ def _project(start: Path) -> tuple[Project, list[Path]]:
 
 
 def _ignore(path: Path) -> list[str]:
-    """Append what is missing, with the file's own line ends."""
-    held = path.read_bytes() if path.exists() else b""
-    lines = {line.strip().strip("/") for line in held.decode("utf-8-sig", "replace").splitlines()}
+    """Append our missing entries to a .gitignore, with its own line ends, and return them."""
+    content = path.read_bytes() if path.exists() else b""
+    lines = {line.strip().strip("/") for line in content.decode("utf-8-sig", "replace").splitlines()}
     missing = [entry for entry in _IGNORED if entry.strip("/") not in lines]
     if missing:
-        end = "\r\n" if b"\r\n" in held else "\n"
-        lead = end if held and not held.endswith(b"\n") else ""
+        end = "\r\n" if b"\r\n" in content else "\n"
+        lead = end if content and not content.endswith(b"\n") else ""
         with path.open("ab") as file:
             file.write((lead + end.join(missing) + end).encode())
     return missing

@@ -1,4 +1,4 @@
-"""guidecheck lint"""
+"""Implements `guidecheck lint`, which finds mistakes in code blocks without running them."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from guidecheck.cli.options import Paths, find_site, pages_in
+from guidecheck.cli.options import Paths, counted, find_site, pages_in
 from guidecheck.errors import InputError
 from guidecheck.lint import Finding, lint_page, project_settings
 from guidecheck.lint.settings import unknown_rules
@@ -20,7 +20,7 @@ from guidecheck.sites import Site
 _TEXT = "{path}:{line}: {severity}: {message} [{rule}]"
 
 
-class Format(StrEnum):
+class LintFormat(StrEnum):
     TEXT = "text"
     JSON = "json"
     GITHUB = "github"
@@ -31,19 +31,19 @@ def lint(
     site: Annotated[
         str | None, typer.Option(metavar="NAME", help="Use this site's own options, and its snapshot if it has one.")
     ] = None,
-    form: Annotated[Format, typer.Option("--format")] = Format.TEXT,
+    form: Annotated[LintFormat, typer.Option("--format")] = LintFormat.TEXT,
 ) -> None:
     """Find what is wrong in code blocks on any cluster. Nothing is run, and no site is contacted."""
     chosen, offline = _site_and_its_rules(site) if site else (None, lambda _: [])
     pages = pages_in(paths)
     findings = list(_findings(pages, chosen, offline))
     errors = sum(finding.severity == "error" for finding in findings)
-    if form is Format.JSON:
+    if form is LintFormat.JSON:
         typer.echo(json.dumps([_row(finding) for finding in findings], indent=1))
     else:
         for finding in findings:
-            typer.echo(_for_github(finding) if form is Format.GITHUB else _TEXT.format(**_row(finding)))
-        counts = _count(errors, "error"), _count(len(findings) - errors, "warning"), _count(len(pages), "page")
+            typer.echo(_for_github(finding) if form is LintFormat.GITHUB else _TEXT.format(**_row(finding)))
+        counts = counted(errors, "error"), counted(len(findings) - errors, "warning"), counted(len(pages), "page")
         typer.echo("{} and {} in {}".format(*counts))
     raise typer.Exit(1 if errors else 0)
 
@@ -75,12 +75,8 @@ def _row(finding: Finding) -> dict[str, object]:
 
 
 def _for_github(finding: Finding) -> str:
-    """A workflow command, in which these characters would end a field or start another command."""
+    """Return the finding as a GitHub workflow command, escaping what would end a field or start another command."""
     escapes = {ord(character): f"%{ord(character):02X}" for character in "%\r\n"}
     path = str(finding.path).translate(escapes | {ord(":"): "%3A", ord(","): "%2C"})
     place = f"file={path},line={finding.line},title={finding.rule}"
     return f"::{finding.severity} {place}::{finding.message.translate(escapes)}"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

@@ -1,7 +1,8 @@
-"""Options that several commands share, and the way to the site that they name."""
+"""Holds the options and helpers that several commands share."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -20,8 +21,22 @@ Hosts = Annotated[str | None, typer.Option(metavar="URL", help="Another connecti
 SshConfig = Annotated[Path | None, typer.Option(exists=True, dir_okay=False, help="Another config file for ssh.")]
 
 
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def name_in_record(root: Path, page: Path) -> str:
+    """Return a page's path as results have it. A docs folder may lie outside the project."""
+    return (page.relative_to(root) if page.is_relative_to(root) else page).as_posix()
+
+
 def pages_in(places: list[Path]) -> list[Path]:
-    """Each once. To find none is an error, or a wrong folder would pass for a sound one."""
+    """Return each page in these places once. Finding none is an error, or a wrong folder would seem to pass."""
     if pages := list(dict.fromkeys(page for place in places if place.exists() for page in find_pages(place))):
         return pages
     raise InputError(places[0], None, "holds no page", "Name a folder of Markdown or reST files.")
@@ -34,7 +49,7 @@ def find_site(name: str, hosts: str | None = None) -> tuple[Project, Site]:
 
 
 @contextmanager
-def reached(project: Project, site: Site, ssh_config: Path | None = None) -> Iterator["Access"]:
+def connected(project: Project, site: Site, ssh_config: Path | None = None) -> Iterator["Access"]:
     """Start the site's rehearsal, if it is one, and log in once. Raises SiteError if either fails."""
     # Imported here, since the commands that only read pages must start quickly.
     from guidecheck.rehearsal import Cluster

@@ -1,4 +1,4 @@
-"""guidecheck shell"""
+"""Implements `guidecheck shell`, which opens an interactive login on a site."""
 
 import signal
 import subprocess

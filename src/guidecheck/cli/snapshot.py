@@ -1,11 +1,11 @@
-"""guidecheck snapshot"""
+"""Implements `guidecheck snapshot`, which saves a site's partitions and modules and reports changes."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 
 import typer
 
-from guidecheck.cli.options import Hosts, SiteName, SshConfig, find_site, reached
+from guidecheck.cli.options import Hosts, SiteName, SshConfig, connected, find_site, name_in_record
 from guidecheck.errors import GuidecheckError, InputError, SiteError
 from guidecheck.files import write_whole
 from guidecheck.lint.snapshot import partitions_named, probes_of, snapshot_of
@@ -15,7 +15,7 @@ from guidecheck.sites import Project, Site
 from guidecheck.sites.snapshot import Snapshot
 from guidecheck.sites.snapshot_changes import changes, loss
 
-_MOST_UNUSED = 40
+_MAX_UNUSED = 40
 
 
 def snapshot(site: SiteName, hosts: Hosts = None, ssh_config: SshConfig = None) -> None:
@@ -30,10 +30,9 @@ def snapshot(site: SiteName, hosts: Hosts = None, ssh_config: SshConfig = None) 
             f"{shown} is of the live site, and a rehearsal must not replace it. Add --hosts ssh://USER@HOST."
         )
     try:
-        # A twin would only give back what it was built from.
-        with reached(
-            project, chosen.model_copy(update={"rehearsal": chosen.rehearsal.over(None)}), ssh_config
-        ) as access:
+        # A rehearsal built from the snapshot would only give it back.
+        plain = chosen.model_copy(update={"rehearsal": chosen.rehearsal.over(None)})
+        with connected(project, plain, ssh_config) as access:
             new = take_snapshot(access)
         if old and (lost := loss(old, new)):
             raise SiteError(f"The site shows only {lost}. If that is right, remove {shown} and try again.")
@@ -57,15 +56,14 @@ def snapshot(site: SiteName, hosts: Hosts = None, ssh_config: SshConfig = None) 
 def _report(project: Project, site: Site, old: Snapshot, new: Snapshot) -> None:
     places: dict[tuple[str, str], list[str]] = defaultdict(list)
     for page in sorted(page for pages in project.pages(site) for page in pages):
-        name = page.relative_to(project.root) if page.is_relative_to(project.root) else page
         try:
             probes = probes_of(read_page(page), site)
         except InputError as error:
-            typer.echo(f"Not read: {error}")
+            typer.echo(f"Skipped {error}")
             continue
         for probe in probes:
             for kind, used, line in sorted({*_uses(probe, old), *_uses(probe, new)}, key=lambda use: use[2]):
-                places[kind, used].append(f"{name}:{line}")
+                places[kind, used].append(f"{name_in_record(project.root, page)}:{line}")
     found = changes(old, new)
     unused = [change for change in found if (change.kind, change.name) not in places]
     for change in found:
@@ -73,26 +71,26 @@ def _report(project: Project, site: Site, old: Snapshot, new: Snapshot) -> None:
             typer.echo("\n  ".join([str(change), *dict.fromkeys(lines)]))
     if unused:
         typer.echo("No page names these:")
-        for change in sorted(unused, key=lambda change: change.what == "new")[:_MOST_UNUSED]:
+        for change in sorted(unused, key=lambda change: change.what == "new")[:_MAX_UNUSED]:
             typer.echo(f"  {change}")
-    if len(unused) > _MOST_UNUSED:
-        typer.echo(f"  and {len(unused) - _MOST_UNUSED} more, which the file's diff shows")
+    if len(unused) > _MAX_UNUSED:
+        typer.echo(f"  and {len(unused) - _MAX_UNUSED} more, which the file's diff shows")
 
 
 def _uses(probe: Probe, snapshot: Snapshot) -> Iterator[tuple[str, str, int]]:
-    """What it depends on, and on which line."""
+    """Yield the kind, name and page line of each module, alias or partition that the probe depends on."""
     if isinstance(probe, ModuleProbe):
         for each in probe.calls:
             for name in each.call.loads:
-                line, due, seen = each.line_of(name), [name], set()
-                while due:
-                    if (wanted := due.pop()) not in seen:
+                line, pending, seen = each.line_of(name), [name], set()
+                while pending:
+                    if (wanted := pending.pop()) not in seen:
                         seen.add(wanted)
                         yield "alias", wanted, line
                         meant = [module for module in snapshot.meanings(wanted) if module in snapshot.modules]
                         for module in [module for module in meant if snapshot.modules[module].default] or meant:
                             yield "module", module, line
-                            due += snapshot.modules[module].loads
+                            pending += snapshot.modules[module].loads
         return
     named = list(partitions_named(probe))
     defaults = [(name, probe.line) for name, partition in snapshot.partitions.items() if partition.default]

@@ -1,24 +1,18 @@
-"""guidecheck steps"""
+"""Implements `guidecheck steps`, which shows what a run would do with each code block."""
 
 import json
 from dataclasses import asdict, replace
-from enum import StrEnum
 from typing import Annotated
 
 import typer
 
-from guidecheck.cli.options import Paths, find_site, pages_in
+from guidecheck.cli.options import Format, Paths, find_site, pages_in
 from guidecheck.errors import InputError
 from guidecheck.pages import Page, read_page
 from guidecheck.plan import Plan, plan_page
 from guidecheck.plan.coverage import unrun_scripts
 from guidecheck.plan.step import Row
 from guidecheck.sites import Site
-
-
-class Format(StrEnum):
-    TEXT = "text"
-    JSON = "json"
 
 
 def steps(
@@ -32,7 +26,7 @@ def steps(
     """Show what would be done with each code block, and why. Nothing is run."""
     chosen = find_site(site)[1] if site else Site(connect="local://")
     chosen = chosen.inferring() if infer else chosen
-    rows, is_sound = [], True
+    rows, is_ok = [], True
     for path in pages_in(paths):
         page = Page(path)
         try:
@@ -41,7 +35,7 @@ def steps(
         except InputError as error:
             for fault in page.faults or [error]:
                 typer.echo(fault, err=True)
-            is_sound = False
+            is_ok = False
             reason = f"the page cannot be followed: line {error.line}: {error.cause}"
             found = tuple(Row(block.line, "none", reason) for block in page.blocks)
         rows += [
@@ -55,7 +49,7 @@ def steps(
             typer.echo("{path}:{line}: {action}: {reason}".format(**row).replace("\n", "\n    "))
             if "inferred" in row:
                 typer.echo(f"    inferred by {row['inferred']}")
-    raise typer.Exit(0 if is_sound else 1)
+    raise typer.Exit(0 if is_ok else 1)
 
 
 def _rows(plan: Plan, site: Site) -> tuple[Row, ...]:

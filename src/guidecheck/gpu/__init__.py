@@ -1,4 +1,4 @@
-"""The PyTorch check: one file that runs on the cluster, and the reading of its answers."""
+"""Provides the PyTorch check, a single file that runs on the cluster, and judges its answers."""
 
 from guidecheck.gpu.hook import check_source, hooked
 from guidecheck.gpu.verdict import Verdict, judge, judge_check

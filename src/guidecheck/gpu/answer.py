@@ -1,4 +1,4 @@
-"""What check.py writes for one process."""
+"""Describes the JSON that check.py writes for one process."""
 
 from typing import Literal
 
@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 
 class Usage(BaseModel, strict=True):
-    """What torch's allocator counted on one GPU."""
+    """Holds what torch's allocator counted on one GPU."""
 
     index: int
     allocations: int
@@ -15,21 +15,21 @@ class Usage(BaseModel, strict=True):
 
 
 class Measure(BaseModel, strict=True):
-    """One test. With neither field set, its result was not a number."""
+    """Holds the result of one test. With neither field set, the result was not a number."""
 
     error: float | None = None
     unable: str | None = None  # why the device cannot do it
 
 
 class Proof(BaseModel, strict=True):
-    """The tests of one device."""
+    """Holds the test results of one device."""
 
     device: str
     tests: dict[str, Measure]
     gflops: float | None = Field(default=None, gt=0, allow_inf_nan=False)
 
 
-class Answer(BaseModel, strict=True):
+class ProcessAnswer(BaseModel, strict=True):
     format: Literal[1]
     host: str
     python: str
@@ -42,7 +42,7 @@ class Answer(BaseModel, strict=True):
     driver: str | None = None
     usage: list[Usage] = []
     used: list[str] = []  # the names of the GPUs in `usage`
-    placings: int | None = None  # see idle.py
+    placings: int | None = None  # set if the script only moves tensors: see idle.py
     view: str | None = None  # shared by the processes that see the same GPUs, of which one examines them
     examined: bool = False
     device: Literal["cuda", "cpu"] = "cuda"
@@ -52,21 +52,24 @@ class Answer(BaseModel, strict=True):
     at: str | None = None  # the device, or "all_reduce", at which the tests stopped
     broken: str | None = None  # why torch could not be imported
     fault: str | None = None  # why a GPU did not work
-    trouble: str | None = None  # why the check did not
+    trouble: str | None = None  # why the check itself could not finish
 
     @property
-    def places(self) -> dict[str, str]:
-        """The name of each device, by torch's word for it."""
+    def device_names(self) -> dict[str, str]:
+        """Return each device's model name, keyed by torch's name for it, such as `cuda:0`."""
         return {"cpu" if self.device == "cpu" else f"cuda:{index}": name for index, name in enumerate(self.devices)}
 
     @property
     def computed(self) -> bool:
-        """An operand and a result exist at once. `torch.zeros(1).cuda()`, or a discarded `x.to(gpu)`, is one tensor."""
+        """Return whether the process computed on a GPU: an operand and a result existed there at once.
+
+        `torch.zeros(1).cuda()`, or a discarded `x.to(gpu)`, makes only one tensor.
+        """
         # With `placings`, the counts are no guide: to print a tensor takes several more.
         return self.finished and not self.placings and any(gpu.peak_allocations >= 2 for gpu in self.usage)
 
     @property
     def uncounted(self) -> bool:
-        """Whether the allocator's counts were off (no caching, cudaMallocAsync) or have been reset."""
+        """Return whether the allocator's counts were off (no caching, cudaMallocAsync) or have been reset."""
         uncached = any("MEMORY_CACHING" in name and value != "0" for name, value in self.environment.items())
         return uncached or any(not gpu.peak_allocations for gpu in self.usage)

@@ -1,4 +1,4 @@
-"""guidecheck's PyTorch check. It runs on the cluster and stands alone: Python 3.8+, torch 1.9+, CUDA or ROCm.
+"""Tests PyTorch's arithmetic on the cluster. This file stands alone: Python 3.8+, torch 1.9+, CUDA or ROCm.
 
     python3 check.py [--device cuda|cpu] [--seed N]
 
@@ -26,9 +26,9 @@ _ENVIRONMENT = (
     *(*_MASKS, *_TF32_OVERRIDES, "SLURM_JOB_GPUS", "SLURM_STEP_GPUS"),
     *("PYTORCH_NO_CUDA_MEMORY_CACHING", "PYTORCH_NO_HIP_MEMORY_CACHING"),
 )
-_PATIENCE = 300  # seconds; importing torch from a busy file system is slow, and ROCm compiles kernels on first use
-_ROOM = 6 * 2**30  # bytes of main memory, allowed for a second process with a GPU build of torch
-#: The words of a GPU that is held by another process, or is full. Neither is a fault of the GPU.
+_TIMEOUT = 300  # seconds; importing torch from a busy file system is slow, and ROCm compiles kernels on first use
+_SPARE_MEMORY = 6 * 2**30  # bytes of main memory, allowed for a second process with a GPU build of torch
+#: Parts of the errors from a GPU that is held by another process, or is full. Neither is a fault of the GPU.
 CROWDED = ("busy or unavailable", "out of memory", "ALLOC_FAILED")
 
 # The tests
@@ -64,7 +64,7 @@ def _set(owner: Any, flag: str, value: bool) -> None:
         setattr(owner, flag, value)
 
 
-def _settle(torch: Any) -> None:
+def _use_plain_arithmetic(torch: Any) -> None:
     """Ask for plain arithmetic, whatever this version's defaults are and whatever a script has chosen."""
     torch.set_num_threads(1)  # a job may have one core of hundreds
     torch.set_grad_enabled(True)
@@ -78,12 +78,12 @@ def _settle(torch: Any) -> None:
     _set(torch.backends.cudnn, "benchmark", False)
 
 
-class _Trial:
-    """The tests of one device. Inputs are drawn on the CPU, and references computed there in float64."""
+class _DeviceTests:
+    """Runs the tests of one device. Inputs are drawn on the CPU, and references computed there in float64."""
 
     def __init__(self, torch: Any, device: str, seed: int) -> None:
         self.torch, self.device, self.on_gpu = torch, device, device != "cpu"
-        # Every type and device is spelled out, since a script may have changed the defaults.
+        # Every type and device is spelled out, since a script may have changed torch's defaults.
         self.draw = {"generator": torch.Generator(device="cpu").manual_seed(seed), "device": "cpu"}
         self.size = _GPU_SIZE if self.on_gpu else 512
 
@@ -118,7 +118,7 @@ class _Trial:
         note("large_matmul", wrong)
 
     def lacks(self, kind: str) -> str | None:
-        """Why this device cannot do `kind`. It is never inferred from a failure, which might be a fault."""
+        """Return why this device cannot do `kind`, if so. A failure never counts as a reason: it may be a fault."""
         torch = self.torch
         if not self.on_gpu:
             if kind == "tf32":
@@ -132,34 +132,34 @@ class _Trial:
         return None
 
     def normal(self, *shape: int, short: bool = False) -> Any:
-        """`short` values have the 10 mantissa bits that TF32 keeps."""
+        """Return normally distributed values. `short` ones have only the 10 mantissa bits that TF32 keeps."""
         values = self.torch.randn(shape, dtype=self.torch.float32, **self.draw)
         return values.half().float() if short else values
 
     def integers(self, limit: int, *shape: int) -> Any:
         return self.torch.randint(-limit, limit + 1, shape, dtype=self.torch.int32, **self.draw)
 
-    def back(self, result: Any) -> Any:
+    def to_cpu(self, result: Any) -> Any:
         if str(result.device) != self.device:
             raise RuntimeError(f"a result is on {result.device}, not on {self.device}")
         return result.detach().cpu()
 
     def product(self, a: Any, b: Any) -> Any:
-        return self.back(self.torch.matmul(a.to(self.device), b.to(self.device))).double()
+        return self.to_cpu(self.torch.matmul(a.to(self.device), b.to(self.device))).double()
 
     def copy(self) -> int:
-        """A pattern and then its complement, so that every bit is both 0 and 1."""
+        """Count the words that copying corrupts. A pattern and its complement make every bit both 0 and 1."""
         pattern = self.integers(2**31 - 2, self.size**2)
         there, beside = (self.torch.empty_like(pattern, device=self.device) for _ in range(2))
         wrong = 0
         for words in (pattern, ~pattern):
             there.copy_(words)
             beside.copy_(there)
-            wrong += int((self.back(beside) != words).sum())
+            wrong += int((self.to_cpu(beside) != words).sum())
         return wrong
 
     def integer_matmul(self, dtype: Any, limit: int) -> int:
-        """Every partial sum fits the type, so any order of adding gives the same bits."""
+        """Count a product's wrong values. Every partial sum fits the type, so any order of adding is exact."""
         a, b = self.integers(limit, 512, _K).to(dtype), self.integers(limit, _K, 512).to(dtype)
         return int((self.product(a, b) != a.double() @ b.double()).sum())
 
@@ -169,24 +169,30 @@ class _Trial:
         return _largest((self.product(a, b) - a.double() @ b.double()) / scale)
 
     def convolution(self) -> dict[str, float]:
-        """Stride 2 rules out cuDNN's FFT and Winograd kernels, and short inputs make its use of TF32 harmless."""
+        """Return the errors of a convolution and of its two gradients.
+
+        Stride 2 rules out cuDNN's FFT and Winograd kernels, and short inputs make its use of TF32 harmless.
+        """
         torch = self.torch
         inputs = [self.normal(*shape, short=True) for shape in ((4, 16, 32, 32), (32, 16, 3, 3), (4, 32, 16, 16))]
 
-        def both_ways(images: Any, weights: Any, slope: Any) -> list[Any]:
+        def both_ways(images: Any, weights: Any, gradient: Any) -> list[Any]:
             leaves = [images.detach().requires_grad_(), weights.detach().requires_grad_()]
             output = torch.nn.functional.conv2d(*leaves, stride=2, padding=1)
-            return [output.detach(), *torch.autograd.grad((output * slope).sum(), leaves)]
+            return [output.detach(), *torch.autograd.grad((output * gradient).sum(), leaves)]
 
         got = both_ways(*(each.to(self.device) for each in inputs))
-        due = both_ways(*(each.double() for each in inputs))
+        expected = both_ways(*(each.double() for each in inputs))
         return {
-            test: _largest((self.back(got[at]).double() - due[at]) / due[at].abs().max())
+            test: _largest((self.to_cpu(got[at]).double() - expected[at]) / expected[at].abs().max())
             for at, test in enumerate(("convolution", "input_gradient", "weight_gradient"))
         }
 
     def training(self) -> float:
-        """Two layers learn a linear map. Not by torch.optim, which imports a compiler, as atexit may not allow."""
+        """Train two layers on a linear map, and return the last loss over the first.
+
+        torch.optim is not used: it imports a compiler, which may fail during atexit.
+        """
         torch = self.torch
         points = self.normal(256, 16)
         x, y = points.to(self.device), (points @ self.normal(16, 4) / 4).to(self.device)
@@ -195,19 +201,19 @@ class _Trial:
         for _ in range(40):
             miss = torch.tanh(x @ layers[0]) @ layers[1] - y
             loss = (miss * miss).mean()
-            losses.append(float(self.back(loss)))
-            slopes = torch.autograd.grad(loss, layers)
-            layers = [(layers[at] - 0.2 * slopes[at]).detach().requires_grad_() for at in (0, 1)]
+            losses.append(float(self.to_cpu(loss)))
+            gradients = torch.autograd.grad(loss, layers)
+            layers = [(layers[at] - 0.2 * gradients[at]).detach().requires_grad_() for at in (0, 1)]
         return losses[-1] / losses[0] if 0 < losses[0] < float("inf") else float("nan")
 
     def large_matmul(self) -> tuple[int, float]:
-        """Wrong values under load, and the best GFLOP/s in float32."""
+        """Return the number of wrong values under load, and the best GFLOP/s in float32."""
         torch, size = self.torch, self.size
         a, b = self.integers(8, size, size).float(), self.integers(8, size, size).float()
         left, right = a.to(self.device), b.to(self.device)
         first = torch.matmul(left, right)
         # Freivalds' test, since the CPU would take long over the whole product. These integers stay exact in float64.
-        got, probe = self.back(first), self.integers(500, size, 1).double() + 501
+        got, probe = self.to_cpu(first), self.integers(500, size, 1).double() + 501
         wrong = int((got != got.round()).sum())
         wrong += int((got.double() @ probe != a.double() @ (b.double() @ probe)).sum())
         repeats, seconds = (8, 0.5) if self.on_gpu else (1, 0.05)  # an idle GPU takes a while to raise its clock
@@ -231,13 +237,13 @@ def _largest(errors: Any) -> float:
 
 
 def _shares(torch: Any, count: int, seed: int) -> list[Any]:
-    """What each party adds to an all-reduce: integers, whose sum is exact in any order."""
-    trial = _Trial(torch, "cpu", seed)
+    """Return each rank's input to an all-reduce: integers, whose sum is exact in any order."""
+    trial = _DeviceTests(torch, "cpu", seed)
     return [trial.integers(2**15, 2**18).float() for _ in range(count)]
 
 
 def _all_reduce_on_gpus(torch: Any, count: int, seed: int) -> dict[str, Any]:
-    """In one process: it needs no rendezvous, and GPUs in exclusive mode allow no other."""
+    """Test NCCL within one process, which needs no rendezvous and suits GPUs in exclusive mode."""
     if any("MIG" in torch.cuda.get_device_name(index) for index in range(count)):
         return {"unable": "NCCL does not join MIG instances"}
     shares = _shares(torch, count, seed)
@@ -248,12 +254,12 @@ def _all_reduce_on_gpus(torch: Any, count: int, seed: int) -> dict[str, Any]:
     nccl.all_reduce(tensors)
     for index in range(count):
         torch.cuda.synchronize(index)
-    due = sum(shares)
-    return _measured(sum(int((tensor.cpu() != due).sum()) for tensor in tensors), 0.0)
+    expected = sum(shares)
+    return _measured(sum(int((tensor.cpu() != expected).sum()) for tensor in tensors), 0.0)
 
 
 def _all_reduce_on_cpu(torch: Any, seed: int) -> dict[str, Any]:
-    """Over two forked processes, which need not import torch again."""
+    """Test gloo across two forked processes, which need not import torch again."""
     import multiprocessing
     import tempfile
     from datetime import timedelta
@@ -262,24 +268,24 @@ def _all_reduce_on_cpu(torch: Any, seed: int) -> dict[str, Any]:
     if not (group.is_available() and group.is_gloo_available()):
         return {"unable": "this build has no gloo"}
 
-    def party(rank: int, store: str, pipe: Any) -> None:
+    def run_rank(rank: int, store: str, pipe: Any) -> None:
         try:
             os.environ["GLOO_SOCKET_IFNAME"] = "lo"
-            meeting = {"store": group.FileStore(store, 2), "timeout": timedelta(seconds=60)}
-            group.init_process_group("gloo", rank=rank, world_size=2, **meeting)
-            due = shares[0] + shares[1]
+            rendezvous = {"store": group.FileStore(store, 2), "timeout": timedelta(seconds=60)}
+            group.init_process_group("gloo", rank=rank, world_size=2, **rendezvous)
+            expected = shares[0] + shares[1]
             group.all_reduce(shares[rank])
-            pipe.send(int((shares[rank] != due).sum()))
+            pipe.send(int((shares[rank] != expected).sum()))
         except Exception as error:
             pipe.send(f"all_reduce: {error}")
-        pipe.poll(90)  # to leave now could cut off the other party
+        pipe.poll(90)  # exiting now could cut off the other rank
 
     context = multiprocessing.get_context("fork")
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
         pipes = []
         for rank in range(2):
             here, there = context.Pipe()
-            process = context.Process(target=party, args=(rank, os.path.join(folder, "store"), there))
+            process = context.Process(target=run_rank, args=(rank, os.path.join(folder, "store"), there))
             process.start()
             there.close()
             stack.callback(process.join)
@@ -287,36 +293,36 @@ def _all_reduce_on_cpu(torch: Any, seed: int) -> dict[str, Any]:
             pipes.append(here)
         wrong = 0
         for pipe in pipes:
-            said = pipe.recv() if pipe.poll(90) else "all_reduce: no answer"
-            if isinstance(said, str):
-                raise RuntimeError(said)
-            wrong += said
+            message = pipe.recv() if pipe.poll(90) else "all_reduce: no answer"
+            if isinstance(message, str):
+                raise RuntimeError(message)
+            wrong += message
     return _measured(wrong, 0.0)
 
 
-def examine(torch: Any, device: str = "cuda", seed: int = 0, tell: Any = lambda found: None) -> dict[str, Any]:
-    """Test every visible GPU, or the CPU. `tell` is given the findings so far, before each thing that may crash."""
+def examine(torch: Any, device: str = "cuda", seed: int = 0, report: Any = lambda found: None) -> dict[str, Any]:
+    """Test every visible GPU, or the CPU. `report` is given the findings so far, before each risky part."""
     found: dict[str, Any] = {**_build(torch), "devices": [], "proofs": []}
     if device == "cuda" and found["build"] == "CPU":
         return found
     try:
-        tell(found)
+        report(found)
         if device == "cpu":
             places, found["devices"] = ["cpu"], ["CPU"]
         else:
             torch.cuda.init()  # unlike is_available(), it says why not
             places = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
             found["devices"] = [torch.cuda.get_device_name(index) for index in range(len(places))]
-        _settle(torch)
+        _use_plain_arithmetic(torch)
         for place in places:
             found["at"] = place
             found["proofs"].append({"device": place, "tests": {}})
-            tell(found)
+            report(found)
             chosen = contextlib.nullcontext() if place == "cpu" else torch.cuda.device(place)
             with chosen, torch.inference_mode(False):  # a script may have left it on
-                _Trial(torch, place, seed).run(found["proofs"][-1])
+                _DeviceTests(torch, place, seed).run(found["proofs"][-1])
         found["at"] = "all_reduce"
-        tell(found)
+        report(found)
         if device == "cpu":
             found["all_reduce"] = _all_reduce_on_cpu(torch, seed)
         elif len(places) > 1:
@@ -348,22 +354,22 @@ _FINDINGS = "guidecheck findings: "
 
 
 def _work(device: str, seed: int) -> None:
-    def tell(found: dict[str, Any]) -> None:
+    def report(found: dict[str, Any]) -> None:
         print(f"\n{_FINDINGS}{json.dumps(found)}", flush=True)
 
     found: dict[str, Any] = {"installed": _installed()}
-    tell(found)
+    report(found)
     if found["installed"]:
         try:
-            found = examine(__import__("torch"), device, seed, tell)
+            found = examine(__import__("torch"), device, seed, report)
         except Exception as error:
             found["broken"] = f"{type(error).__name__}: {error}"
-    tell({**found, "done": True})
+    report({**found, "done": True})
     os._exit(0)  # NCCL and drivers can hang as they shut down
 
 
-def _examine_apart(path: str, device: str = "cuda", seed: int = 0) -> dict[str, Any]:
-    """Apart, since a driver or NCCL may print, hang or abort, and a script may have left torch in any state."""
+def _examine_in_subprocess(path: str, device: str = "cuda", seed: int = 0) -> dict[str, Any]:
+    """Run the tests in a subprocess: a driver or NCCL may print, hang or abort, and torch may be in any state."""
     import subprocess
     import tempfile
 
@@ -373,21 +379,21 @@ def _examine_apart(path: str, device: str = "cuda", seed: int = 0) -> dict[str, 
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         worker = subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL, stdout=out, stderr=err)
         try:
-            status: int | None = worker.wait(_PATIENCE)
+            status: int | None = worker.wait(_TIMEOUT)
         except subprocess.TimeoutExpired:
             worker.kill()  # and no waiting: a process that is stuck in a driver cannot die
             status = None
         out.seek(0)
         err.seek(0)
-        lines, said = out.read().decode(errors="replace").splitlines(), err.read().decode(errors="replace")
-    told = [line[len(_FINDINGS) :] for line in lines if line.startswith(_FINDINGS)]
-    found: dict[str, Any] = json.loads(told[-1]) if told else {}
+        lines, message = out.read().decode(errors="replace").splitlines(), err.read().decode(errors="replace")
+    reports = [line[len(_FINDINGS) :] for line in lines if line.startswith(_FINDINGS)]
+    found: dict[str, Any] = json.loads(reports[-1]) if reports else {}
     if found.pop("done", False):
         return found
-    words = f"the check ended with status {status}. {' '.join(said.split())[-500:]}".strip()
+    words = f"the check ended with status {status}. {' '.join(message.split())[-500:]}".strip()
     if status is None:
-        found["trouble"] = f"no answer from {found.get('at') or 'torch'} in {_PATIENCE} s"
-    elif status in (-9, -15) or not told:
+        found["trouble"] = f"no answer from {found.get('at') or 'torch'} in {_TIMEOUT} s"
+    elif status in (-9, -15) or not reports:
         found["trouble"] = f"{words} It may need more memory, or more time."
     else:
         found["fault" if "torch" in found else "broken"] = words
@@ -423,7 +429,7 @@ def main() -> None:
     answer = {**_blank(), "device": options.device, "seed": seed, "environment": _environment(), "examined": True}
     answer["host"] = os.environ.get("SLURMD_NODENAME", answer["host"])  # the name by which the staff would drain it
     try:
-        answer.update(_examine_apart(os.path.abspath(__file__), options.device, seed))
+        answer.update(_examine_in_subprocess(os.path.abspath(__file__), options.device, seed))
     except Exception as error:
         answer["trouble"] = f"{type(error).__name__}: {error}"
     print("\n" + json.dumps({**answer, "finished": True}))
@@ -433,7 +439,7 @@ def main() -> None:
 
 
 def _usage(torch: Any) -> list[dict[str, int]]:
-    """The allocator's own counts, for each GPU on which it has counted anything."""
+    """Return the allocator's counts for each GPU on which it has counted anything."""
     if not torch.cuda.is_initialized():
         return []
     usage = []
@@ -450,7 +456,7 @@ def _usage(torch: Any) -> list[dict[str, int]]:
 
 
 def _view() -> str:
-    """A name that processes share if they see the same GPUs through the same Python."""
+    """Return a name that processes share if they see the same GPUs through the same Python."""
     import glob
     import zlib
 
@@ -461,7 +467,7 @@ def _view() -> str:
 
 
 def _memory_left(groups: str = "/proc/self/cgroup", root: str = "/sys/fs/cgroup") -> float:
-    """The bytes between this process's peak and the tightest limit of its control groups, v2 or v1."""
+    """Return the bytes between this process's peak and the tightest limit of its control groups, v2 or v1."""
     import resource
 
     limit = float("inf")
@@ -476,14 +482,14 @@ def _memory_left(groups: str = "/proc/self/cgroup", root: str = "/sys/fs/cgroup"
     return limit - 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
-def _examine_within(torch: Any) -> dict[str, Any]:
-    """A script's own CUDA error lasts as long as its process, and would pass for the GPU's."""
+def _examine_in_process(torch: Any) -> dict[str, Any]:
+    """Run the tests in this process, unless the script left a CUDA error, which would look like the GPU's."""
     try:
         for gpu in _usage(torch):
             torch.cuda.synchronize(gpu["index"])
     except RuntimeError as error:
-        said = str(error).strip().partition("\n")[0]
-        return {"trouble": f"the script left an error behind ({said}), and there is no room for a second process."}
+        message = str(error).strip().partition("\n")[0]
+        return {"trouble": f"the script left an error behind ({message}), and there is no room for a second process."}
     return examine(torch)
 
 
@@ -492,14 +498,14 @@ def _examine_after_script(torch: Any, path: str) -> dict[str, Any]:
     if holds_gpu:
         with contextlib.suppress(Exception):
             torch.cuda.empty_cache()
-        if _memory_left() < _ROOM:  # a second torch could get the page's job killed
-            return _examine_within(torch)
-    found = _examine_apart(path)
+        if _memory_left() < _SPARE_MEMORY:  # a second torch could get the page's job killed
+            return _examine_in_process(torch)
+    found = _examine_in_subprocess(path)
     if not any(words in found.get("fault", "") for words in CROWDED):
         return found
     # Exclusive mode, or no room for a second context. The script's other tasks need a moment to let go of theirs.
     time.sleep(2)
-    return _examine_within(torch) if holds_gpu else _examine_apart(path)
+    return _examine_in_process(torch) if holds_gpu else _examine_in_subprocess(path)
 
 
 def _called_from(*files: str) -> bool:
@@ -509,8 +515,8 @@ def _called_from(*files: str) -> bool:
     return frame is not None
 
 
-class _Witness:
-    """Writes one process's answer: at its start, so that being killed shows, and again at its end."""
+class _AnswerWriter:
+    """Writes one process's answer at its start, so that being killed shows, and again at its end."""
 
     def __init__(self, path: str, folder: str, placings: int | None) -> None:
         self.path, self.folder, self.placings = path, folder, placings
@@ -527,7 +533,7 @@ class _Witness:
         self._write()
 
     def forked(self) -> None:
-        # A DataLoader forks new workers for every epoch, and they have nothing to tell.
+        # A DataLoader forks new workers for every epoch, and they have nothing to report.
         if not _called_from("torch/utils/data/dataloader.py"):
             self.begin(child=True)
 
@@ -545,7 +551,7 @@ class _Witness:
         self._write()
 
     def _observe(self, answer: dict[str, Any]) -> None:
-        """Add what this process has done with torch, and the tests if they fall to it."""
+        """Add what this process has done with torch, and run the tests if no other process will."""
         answer["environment"] = _environment()
         if not answer["child"]:
             with contextlib.suppress(FileNotFoundError):
@@ -556,7 +562,7 @@ class _Witness:
             answer.update(_build(torch))
             if answer["build"] == "CPU":
                 return
-            # Counted once, lest a second watched script in this process take the tests' work for its own.
+            # Counted once, or a second watched script in this process would take the tests' work for its own.
             answer["usage"] = vars(torch).setdefault("_guidecheck_usage", {}).setdefault(os.getpid(), _usage(torch))
             if answer["usage"]:
                 answer["used"] = [torch.cuda.get_device_name(gpu["index"]) for gpu in answer["usage"]]
@@ -573,7 +579,7 @@ class _Witness:
                 answer.update(_examine_after_script(torch, self.path), examined=True)
 
     def _mark(self, name: str) -> bool:
-        """Whether this process was the first to leave that mark."""
+        """Create a marker file, and return whether this process was the first to do so."""
         with contextlib.suppress(FileExistsError), open(os.path.join(self.folder, name), "x"):
             return True
         return False
@@ -587,27 +593,27 @@ class _Witness:
 
 
 def watch(path: str, folder: str, placings: int | None = None) -> None:
-    """Have this process, and those that it forks, answer in `folder`. `path` is this file."""
+    """Make this process, and those that it forks, write their answers in `folder`. `path` is this file."""
     path, folder = os.path.abspath(path), os.path.abspath(folder)
     real_exit = os._exit
     watched = getattr(real_exit, "watched", ())
     if folder in watched:  # the script has imported itself
         return
-    witness = _Witness(path, folder, placings)
-    witness.begin(child=_called_from("multiprocessing/spawn.py", "multiprocessing/process.py"))
+    writer = _AnswerWriter(path, folder, placings)
+    writer.begin(child=_called_from("multiprocessing/spawn.py", "multiprocessing/process.py"))
 
     # atexit misses os._exit, which is how multiprocessing ends a forked child.
     def _exit(status: int) -> None:
         try:
-            witness.end()
+            writer.end()
         finally:
             real_exit(status)
 
     _exit.__module__, _exit.__qualname__ = "os", "_exit"  # so that it can still be pickled
     _exit.watched = (*watched, folder)  # type: ignore[attr-defined]
     os._exit = _exit  # type: ignore[assignment]
-    atexit.register(witness.end)
-    os.register_at_fork(after_in_child=witness.forked)
+    atexit.register(writer.end)
+    os.register_at_fork(after_in_child=writer.forked)
 
 
 if __name__ == "__main__":

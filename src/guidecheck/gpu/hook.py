@@ -1,4 +1,4 @@
-"""Putting the check into a page's script, without moving a line."""
+"""Inserts the GPU check into a page's script without changing any line's number."""
 
 import ast
 import io
@@ -10,7 +10,7 @@ from importlib.resources import files
 from itertools import accumulate
 
 from guidecheck.errors import GuidecheckError
-from guidecheck.gpu.idle import placings
+from guidecheck.gpu.idle import count_transfers
 
 # Run in a namespace of its own, so that the script gains no name. Whatever goes wrong, the script goes on.
 _LOADER = """try:
@@ -25,17 +25,18 @@ _Insertion = tuple[int, int, str]
 
 
 def check_source() -> str:
-    """The file that `hooked` expects at `check_path`."""
+    """Return the text of the file that `hooked` expects at `check_path`."""
     return files("guidecheck.gpu").joinpath("check.py").read_text(encoding="utf-8")
 
 
 def hooked(source: bytes, check_path: str, answers_dir: str) -> bytes:
-    """The script, made to leave a `*.json` file in `answers_dir` for each process that runs it."""
+    """Return the script, changed to leave a `*.json` file in `answers_dir` for each process that runs it."""
     try:
         encoding, _ = tokenize.detect_encoding(io.BytesIO(source).readline)
         text = source.decode(encoding)
         module = _parse(text)
-        names = {"__name__": "guidecheck_gpu", "path": check_path, "folder": answers_dir, "placings": placings(module)}
+        transfers = count_transfers(module)
+        names = {"__name__": "guidecheck_gpu", "path": check_path, "folder": answers_dir, "placings": transfers}
         hook = f"exec({_LOADER!a}, {names!a})"
         data = text.encode()  # ast counts columns in bytes of UTF-8
         lines = data.splitlines(keepends=True)
@@ -59,7 +60,7 @@ def _parse(text: str) -> ast.Module:
 
 
 def _insertions(module: ast.Module, lines: Sequence[bytes], hook: str) -> list[_Insertion]:
-    """A traceback quotes the line at fault, so a line that cannot fail is the best place."""
+    """Return where to insert the hook. A traceback quotes the failing line, so one that cannot fail is best."""
     heading = module.body[:1] if ast.get_docstring(module) is not None else []
     heading += [node for node in module.body if isinstance(node, ast.ImportFrom) and node.module == "__future__"]
     if heading:  # nothing may come before these
@@ -73,7 +74,7 @@ def _insertions(module: ast.Module, lines: Sequence[bytes], hook: str) -> list[_
 
 
 def _before(body: Sequence[ast.stmt], hook: str) -> list[_Insertion]:
-    """Ahead of the first thing that the statements do. Empty if they only define."""
+    """Return insertions that run the hook before the first statement that acts. Empty if they only define."""
     for node in body:
         match node:
             case ast.Try() | ast.TryStar():

@@ -1,7 +1,7 @@
-"""Scripts that can be seen, from their text, to put tensors on a GPU and compute nothing.
+"""Recognises, from its text alone, a script that puts tensors on a GPU and computes nothing.
 
-The allocator cannot tell two copies from an operand and its result, and to watch torch's calls would slow a script.
-Anything that is not listed here may compute, so a script that does is never taken for an idle one.
+The allocator cannot tell two copies from an operand and its result, and watching torch's calls would slow a script.
+Anything not listed here is assumed to compute, so a script that does is never taken for an idle one.
 """
 
 import ast
@@ -21,8 +21,8 @@ _SYNTAX = (
 )
 
 
-def placings(module: ast.Module) -> int | None:
-    """How many calls may put a tensor on a GPU, if the script does nothing else. None if it may compute."""
+def count_transfers(module: ast.Module) -> int | None:
+    """Return how many calls may put a tensor on a GPU, or None if the script may also compute."""
     nodes = list(ast.walk(module))
     known = _CALLS | {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
     count = 0
@@ -42,5 +42,5 @@ def placings(module: ast.Module) -> int | None:
 
 
 def _is_layer(owner: ast.expr, name: str) -> bool:
-    """To build a model is not to run it."""
+    """Return whether the call builds a `torch.nn` layer, which computes nothing by itself."""
     return ast.unparse(owner) in ("nn", "torch.nn") and name[0].isupper()

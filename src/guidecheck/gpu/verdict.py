@@ -1,4 +1,4 @@
-"""From the check's answer, or those of a script's processes, to one verdict, with its cure."""
+"""Turns the check's answer, or the answers of a script's processes, into one verdict with advice."""
 
 import re
 from collections.abc import Sequence
@@ -8,13 +8,13 @@ from typing import Literal
 from pydantic import JsonValue, ValidationError
 
 from guidecheck.gpu import proof
-from guidecheck.gpu.answer import Answer
+from guidecheck.gpu.answer import ProcessAnswer
 from guidecheck.gpu.check import CROWDED
 
 _Status = Literal["passed", "failed", "error"]
 _Finding = tuple[_Status, str]
 
-# torch has no error codes, only the words of CUDA and HIP.
+# torch has no error codes, only the messages of CUDA and HIP.
 _OLD_DRIVER = re.compile(r"driver on your system is too old|driver version is insufficient|Error 804")
 _NO_KERNELS = re.compile(r"no kernel image|invalid device function|NoBinaryForGpu")
 _NO_DRIVER = re.compile(r"Found no NVIDIA driver")
@@ -30,36 +30,36 @@ class Verdict:
 
 
 def judge_check(stdout: str) -> Verdict:
-    """`stdout` is that of check.py, run by itself. A scheduler's epilogue may follow the answer."""
+    """Return the verdict on the output of check.py, run by itself. A scheduler's epilogue may follow the answer."""
     lines = [line for line in stdout.splitlines() if line.lstrip().startswith('{"format"')]
     if not lines:
         return Verdict("error", "The PyTorch check gave no answer. It needs Python 3.8 or later; see the output.")
     try:
-        answer = Answer.model_validate_json(lines[-1])
+        answer = ProcessAnswer.model_validate_json(lines[-1])
     except ValidationError:
         return Verdict("error", "The answer of the PyTorch check is cut off or garbled. Check the workspace's quota.")
-    return _verdict(_weigh_check(answer), [answer])
+    return _verdict(_assess_check(answer), [answer])
 
 
-def _weigh_check(answer: Answer) -> _Finding:
-    # The machine itself is on trial here, so its faults are failures.
+def _assess_check(answer: ProcessAnswer) -> _Finding:
+    # The machine itself is being tested here, so its faults are failures.
     if found := _fault(answer, hardware="failed"):
         return found
     if not (answer.finished and answer.examined):
-        return "error", "The PyTorch check did not finish."
+        return "error", f"The PyTorch check did not finish on {answer.host}. Give it more time or memory."
     if not answer.torch:
         return "failed", _not_installed(answer)
     devices = ", ".join(answer.devices)
     return "passed", f"torch {answer.torch} ({answer.build}) computes correctly on {devices}.{proof.untested([answer])}"
 
 
-def _verdict(finding: _Finding, answers: Sequence[Answer]) -> Verdict:
+def _verdict(finding: _Finding, answers: Sequence[ProcessAnswer]) -> Verdict:
     speeds = [each.gflops for answer in answers for each in answer.proofs if each.gflops]
     return Verdict(*finding, _details(answers), {"matmul_gflops": float(f"{min(speeds):.4g}")} if speeds else {})
 
 
 def judge(answers: Sequence[str]) -> Verdict:
-    """`answers` holds the text of each `*.json` file that the hooked script left."""
+    """Return the verdict on a hooked script, given the text of each `*.json` file that it left."""
     if not answers:
         return Verdict(
             "failed",
@@ -67,22 +67,22 @@ def judge(answers: Sequence[str]) -> Verdict:
             "with Python 3.8 or later, where the workspace can be seen.",
         )
     try:
-        read = [Answer.model_validate_json(text) for text in answers]
+        read = [ProcessAnswer.model_validate_json(text) for text in answers]
     except ValidationError:
         return Verdict("error", "An answer of the GPU check is cut off or garbled. Check the workspace's quota.")
-    return _verdict(_weigh(read), read)
+    return _verdict(_assess_script(read), read)
 
 
-def _weigh(answers: Sequence[Answer]) -> _Finding:
+def _assess_script(answers: Sequence[ProcessAnswer]) -> _Finding:
     mains = [answer for answer in answers if not answer.child]
     # One task on a good node does not make up for another that fell back to the CPU.
     if faults := [found for answer in answers if (found := _fault(answer, hardware="error"))]:
         return min(faults, key=lambda found: found[0] != "failed")
     if not mains or not all(answer.finished for answer in mains):
-        return "error", "The script was killed, or is still running, so it has not said whether it used a GPU."
+        return "error", "The script was killed, or is still running, so its GPU use is unknown. Let it run to its end."
     if workers := [answer for answer in answers if answer.computed]:
         if host := _unexamined(answers):
-            return "error", f"The script used a GPU on {host}, but the tests of its numbers did not run there."
+            return "error", f"The script used a GPU on {host}, but it was not tested. Let every task run to its end."
         devices = ", ".join(sorted({name for answer in workers for name in answer.used}))
         return "passed", (
             f"The script computed on {devices}, with torch {workers[0].torch} ({workers[0].build}), "
@@ -101,8 +101,8 @@ def _weigh(answers: Sequence[Answer]) -> _Finding:
     return "failed", _why_unused(answers, mains[0])
 
 
-def _unexamined(answers: Sequence[Answer]) -> str | None:
-    """A host with a GPU that was seen or used, and that nobody tested."""
+def _unexamined(answers: Sequence[ProcessAnswer]) -> str | None:
+    """Return a host whose GPU was seen or used but never tested, if there is one."""
     for answer in answers:
         peers = [peer for peer in answers if peer.examined and peer.host == answer.host and peer.device == "cuda"]
         tested = {name for peer in peers for name in peer.devices}
@@ -113,8 +113,8 @@ def _unexamined(answers: Sequence[Answer]) -> str | None:
     return None
 
 
-def _fault(answer: Answer, hardware: _Status) -> _Finding | None:
-    """What kept this process from the right numbers, if anything did. A faulty machine gets the status `hardware`."""
+def _fault(answer: ProcessAnswer, hardware: _Status) -> _Finding | None:
+    """Return what kept this process from correct results, if anything. A faulty machine gets the status `hardware`."""
     torch = f"torch {answer.torch} ({answer.build})"
     if wrong := proof.wrong(answer):
         return hardware, f"Wrong numbers on {answer.host}, with {torch}. {wrong} Tell the site's staff."
@@ -130,23 +130,21 @@ def _fault(answer: Answer, hardware: _Status) -> _Finding | None:
     if answer.trouble:
         return "error", f"The GPU check could not finish on {answer.host}: {answer.trouble}"
     fault = answer.fault or ""
-    said = fault.partition("\n")[0]
+    headline = fault.partition("\n")[0]
     if _OLD_DRIVER.search(fault):
         driver = f"The driver {answer.driver}" if answer.driver else "The driver"
         return "failed", (
             f"{driver} on {answer.host} is too old for {torch}. Install a build for an older CUDA, "
-            f"or have the driver updated. PyTorch said: {said}"
+            f"or have the driver updated. PyTorch said: {headline}"
         )
     if _NO_KERNELS.search(fault):
-        device = answer.places.get(answer.at or "", "this GPU")
-        return (
-            "failed",
-            f"{torch} has no kernels for {device}. Install a build that supports it, or ask for another GPU.",
-        )
+        device = answer.device_names.get(answer.at or "", "this GPU")
+        cure = "Install a build that supports it, or ask for another GPU."
+        return "failed", f"{torch} has no kernels for {device}. {cure}"
     if _NO_DRIVER.search(fault) and {"SLURM_JOB_GPUS", "SLURM_STEP_GPUS"} & set(answer.environment):
         return hardware, f"The job was granted a GPU, but {answer.host} has no working driver. Tell the site's staff."
-    looked = answer.torch and answer.examined
-    if _NO_DRIVER.search(fault) or _NO_GPU.search(fault) or (looked and not fault and not answer.devices):
+    was_examined = answer.torch and answer.examined
+    if _NO_DRIVER.search(fault) or _NO_GPU.search(fault) or (was_examined and not fault and not answer.devices):
         masks = "".join(f", {name}={value!r}" for name, value in answer.environment.items() if "VISIBLE" in name)
         return "failed", (
             f"No GPU was granted to the script (on {answer.host}{masks}). Run it in a job that asks for one, "
@@ -154,15 +152,15 @@ def _fault(answer: Answer, hardware: _Status) -> _Finding | None:
         )
     where = f"{proof.label(answer, answer.at) if answer.at else 'The GPU'} on {answer.host}"
     if any(words in fault for words in CROWDED):
-        return "error", f"{where} could not be tested, as a GPU is full or held by another process: {said}"
+        return "error", f"{where} could not be tested, as a GPU is full or held by another process: {headline}"
     if fault:
-        return hardware, f"{where} did not work with {torch}: {said}"
-    if looked and (missing := proof.missing(answer)):
-        return "error", f"The answer from {answer.host} leaves out {missing}, so it proves nothing."
+        return hardware, f"{where} did not work with {torch}: {headline}"
+    if was_examined and (missing := proof.missing(answer)):
+        return "error", f"The answer from {answer.host} leaves out {missing}, so it proves nothing. Run it again."
     return None
 
 
-def _why_unused(answers: Sequence[Answer], main: Answer) -> str:
+def _why_unused(answers: Sequence[ProcessAnswer], main: ProcessAnswer) -> str:
     cure = "Move the model and its data there, and keep the result: x = x.to('cuda')."
     if any(answer.usage for answer in answers):
         return f"The script put data on a GPU, but computed no other tensor from it. {cure}"
@@ -178,14 +176,14 @@ def _why_unused(answers: Sequence[Answer], main: Answer) -> str:
     return _not_installed(main)
 
 
-def _not_installed(answer: Answer) -> str:
+def _not_installed(answer: ProcessAnswer) -> str:
     return (
         f"torch is not installed for {answer.python}. "
         "Install it, and load its module or activate its environment in the job too."
     )
 
 
-def _details(answers: Sequence[Answer]) -> dict[str, JsonValue]:
+def _details(answers: Sequence[ProcessAnswer]) -> dict[str, JsonValue]:
     best = max(answers, key=lambda answer: (bool(answer.devices), answer.computed, bool(answer.torch)))
     details: dict[str, JsonValue] = {"torch": best.torch, "build": best.build, "driver": best.driver}
     details["devices"] = [name for answer in answers for name in answer.devices]

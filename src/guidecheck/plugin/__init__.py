@@ -1,4 +1,4 @@
-"""The pytest plugin. It is loaded by every pytest, so without --site it imports nothing else of ours."""
+"""Provides the pytest plugin. Every pytest run loads it, so without --site it imports nothing else of ours."""
 
 import argparse
 import gc
@@ -34,12 +34,12 @@ def pytest_load_initial_conftests(parser: pytest.Parser) -> Generator[None]:
 
 def pytest_configure(config: pytest.Config) -> None:
     if config.option.guidecheck_sites and not config.option.help:
-        from guidecheck.plugin.importing import quickly
+        from guidecheck.plugin.importing import fast_imports
 
-        with quickly():
+        with fast_imports():
             from guidecheck.plugin.start import start
 
-            # Modules last as long as the process, so the collector need never walk through them.
+            # Modules last as long as the process, so the garbage collector need never scan them.
             gc.freeze()
         start(config)
     elif config.option.site_debug and not config.option.help:
@@ -47,14 +47,14 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool | None:
-    """Without a site, the `host` of a test in checks/ would be this machine."""
+    """Skip checks/ when no site is named, since the `host` of its tests would be this machine."""
     if not config.option.guidecheck_sites and _is_checks(collection_path):
         return True
     return None
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
-    """Nor may such a test run because its file was named."""
+    """Deselect the tests of checks/ when no site is named, even if their file was."""
     paths = () if config.option.guidecheck_sites else {item.path for item in items}
     if checks := {path for path in paths if "checks" in path.parts and any(map(_is_checks, path.parents))}:
         config.hook.pytest_deselected(items=[item for item in items if item.path in checks])

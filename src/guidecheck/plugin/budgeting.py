@@ -1,4 +1,4 @@
-"""Shares out `limits.budget`: puts the pages in their order, and notes on each what it would have needed."""
+"""Shares out `limits.budget`: orders the pages, and records what each postponed one would have needed."""
 
 import hashlib
 from collections.abc import Sequence
@@ -8,8 +8,7 @@ from datetime import datetime
 import pytest
 
 from guidecheck.errors import InputError
-from guidecheck.plugin.selection import Selection
-from guidecheck.plugin.work import Running, Work
+from guidecheck.plugin.work import FileRun, Work
 from guidecheck.results import Result, Status
 from guidecheck.results.history import History
 from guidecheck.results.page_order import is_put_off, is_too_large, last_shortfall, page_priority
@@ -20,62 +19,55 @@ from guidecheck.syntax.durations import format_duration
 
 @dataclass(frozen=True)
 class BudgetedPage:
-    """What the records say of one page on a site that has a budget."""
+    """Holds a page's sort key on a site with a budget, and the node time that it last needed."""
 
     work: Work
-    place: tuple[bool, datetime]
+    sort_key: tuple[bool, datetime]
     claim: float
 
-    def begin(self, access: Access) -> Running:
+    def begin(self, access: Access) -> FileRun:
         access = replace(access, share=Share(self.work.blanks[0].path, self.claim))
         assert access.budget
         access.budget.enter()
-        return _Budgeted(self.work.begin(access), access.budget, _terms(self.work))
+        return _BudgetedRun(self.work.begin(access), access.budget, _terms(self.work))
 
 
-class BudgetOrder:
-    """Reads the records that decide the order. Every worker reads the same ones, and so has the same order."""
-
-    def __init__(self, config: pytest.Config, selection: Selection) -> None:
-        given = config.option.site_results
-        folder = config.invocation_params.dir / given if given else selection.project.root / ".guidecheck" / "results"
-        self._history = History(folder, selection.project)
-
-    def of(self, work: Work) -> BudgetedPage:
-        page = (self._history, work.site.name, work.blanks[0].path, work.site.target)
-        digests = {blank.name: blank.digest for blank in work.blanks}
-        try:
-            note, place = last_shortfall(*page, digests), page_priority(*page, digests)
-        except InputError as error:
-            raise pytest.UsageError(str(error)) from None
-        claim = note["needs"] if note.get("terms") == _terms(work) else 0
-        if work.blanks[0].kind == "task" and claim > (work.site.limits.budget or 0):
-            # Tasks stand alone, so those that fit are still run. The file has had all the turn that it can get.
-            return BudgetedPage(work, (True, self._history.page_records(*page[1:])[0].date), 0)
-        return BudgetedPage(work, place, claim)
+def budgeted_page(history: History, work: Work) -> BudgetedPage:
+    """Return the page's place in the run, from the records. Every worker reads the same, and so agrees."""
+    page = (history, work.site.name, work.blanks[0].path, work.site.target)
+    digests = {blank.name: blank.digest for blank in work.blanks}
+    try:
+        note, sort_key = last_shortfall(*page, digests), page_priority(*page, digests)
+    except InputError as error:
+        raise pytest.UsageError(str(error)) from None
+    claim = note["needs"] if note.get("terms") == _terms(work) else 0
+    if work.blanks[0].kind == "task" and claim > (work.site.limits.budget or 0):
+        # The file can never fit whole. Its tasks are independent, so run those that fit, and give it no priority.
+        return BudgetedPage(work, (True, history.page_records(*page[1:])[0].date), 0)
+    return BudgetedPage(work, sort_key, claim)
 
 
 @dataclass
-class _Budgeted:
-    """A page's or a checks file's run. A refusal is marked here for tasks too, whatever their action made of it."""
+class _BudgetedRun:
+    """Wraps the run of a page or checks file, and marks the results for which the budget refused a job."""
 
-    run: Running
+    run: FileRun
     budget: Budget
     terms: str
 
     def result(self, name: str) -> Result:
         refusals = self.budget.share.refusals
         result = self.run.result(name)
-        return self._noted(result, is_cut_short=self.budget.share.refusals > refusals)
+        return self._with_need(result, is_cut_short=self.budget.share.refusals > refusals)
 
     def close(self, clean_up: bool = True) -> list[Result]:
         try:
-            return list(map(self._noted, self.run.close(clean_up)))
+            return list(map(self._with_need, self.run.close(clean_up)))
         finally:
             self.budget.leave()
 
-    def _noted(self, result: Result, is_cut_short: bool = False) -> Result:
-        """Note the need on what was put off. A sweep that passed on only the nodes which it reached is put off too."""
+    def _with_need(self, result: Result, is_cut_short: bool = False) -> Result:
+        """Add the needed time to a postponed result. A task that passed on only some nodes is postponed too."""
         if not (needs := self.budget.share.needs):
             return result
         is_unseen = result.status is Status.UNCHECKED or (result.status is Status.PASSED and is_cut_short)
@@ -89,12 +81,11 @@ def summary(access: Access, results: Sequence[Result]) -> list[str]:
     """Return the closing lines on a site's budget."""
     if not (budget := access.budget):
         return []
-    put_off = [each for each in results if each.site == access.site.name and is_put_off(each)]
-    large = {each.path: each.details["budget"]["needs"] for each in put_off if is_too_large(each)}
-    waiting = len({each.path for each in put_off} - large.keys())
-    line = (
-        f"Budget of {access.site.name}: {format_duration(round(budget.used))} of {format_duration(budget.total)} used."
-    )
+    postponed = [each for each in results if each.site == access.site.name and is_put_off(each)]
+    large = {each.path: each.details["budget"]["needs"] for each in postponed if is_too_large(each)}
+    waiting = len({each.path for each in postponed} - large.keys())
+    used, total = format_duration(round(budget.used)), format_duration(budget.total)
+    line = f"Budget of {access.site.name}: {used} of {total} used."
     lines = [line + f" Left for a later run: {waiting} page{'s' * (waiting != 1)}." * bool(waiting)]
     cure = "Raise `limits.budget`, or lower `limits.walltime`."
     return lines + [
@@ -103,7 +94,7 @@ def summary(access: Access, results: Sequence[Result]) -> list[str]:
 
 
 def _terms(work: Work) -> str:
-    """Return a digest of all that a page's need depends on. An edit, or another cap, has it measured anew."""
+    """Return a digest of all that a page's need depends on, so that an edit or a new cap has it measured again."""
     limits = work.site.limits
     caps = (work.site.shrink, limits.nodes, limits.gpus, limits.array, limits.walltime)
     return hashlib.sha256(repr((caps, [blank.digest for blank in work.blanks])).encode()).hexdigest()[:12]

@@ -1,15 +1,16 @@
 """Collects the selected sites' pages and nothing else, and keeps each page's steps together and in order."""
 
 import gc
-import os
 from pathlib import Path
 
 import pytest
 
 from guidecheck.errors import suggest
-from guidecheck.plugin.budgeting import BudgetOrder
-from guidecheck.plugin.nodes import OnSite, SiteFile, SiteItem
-from guidecheck.plugin.selection import Selection
+from guidecheck.plugin.budgeting import budgeted_page
+from guidecheck.plugin.nodes import SiteCollector, SiteFile, SiteItem
+from guidecheck.plugin.selection import Selection, named_paths
+from guidecheck.plugin.worker import WORKER
+from guidecheck.results.history import History
 
 
 class Collection:
@@ -26,12 +27,8 @@ class Collection:
             config.args[:] = map(str, folders)
 
     def _read_arguments(self, config: pytest.Config) -> None:
-        """pytest cannot select an item with `::` in its name, as `step::gpu` is, so we do the selecting."""
-        here = config.invocation_params.dir
-        given = [
-            (Path(os.path.normpath(here / path)), name)
-            for path, _, name in (arg.partition("::") for arg in config.args)
-        ]
+        """Read the paths and node ids ourselves, since pytest cannot select a name with `::`, such as `step::gpu`."""
+        given = named_paths(config)
         whole = [path for path, name in given if not name]
         for path, name in given:
             if path.exists() and path not in self._files and path not in self._folders:
@@ -54,7 +51,7 @@ class Collection:
         return SiteFile.from_parent(parent, path=file_path) if self._selection.sites_of(file_path) else None
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_collection_modifyitems(self, session: pytest.Session, items: list[pytest.Item]) -> None:
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         ours = [item for item in items if isinstance(item, SiteItem) or item.path in self._selection.tests]
         for path, names in self._names.items():
             known = [_local_name(item) for item in ours if item.path == path]
@@ -67,26 +64,26 @@ class Collection:
             if item.path not in self._names
             or any(_is_under(_local_name(item), name) for name in self._names[item.path])
         ]
-        self._line_up(session.config, items)
+        self._sort_by_budget(items)
 
-    def _line_up(self, config: pytest.Config, items: list[pytest.Item]) -> None:
-        """Sort the files that spend of a budget by whose turn it is. They follow all others."""
-        turns, places = BudgetOrder(config, self._selection), {}
+    def _sort_by_budget(self, items: list[pytest.Item]) -> None:
+        """Move the files that draw on a budget to the end, the most urgent first."""
+        history, places = History(self._selection.results, self._selection.project), {}
         for parent in dict.fromkeys(item.parent for item in items):
-            if isinstance(parent, OnSite):
-                parent.line_up(turns)
-            places[parent] = parent.turn.place if isinstance(parent, OnSite) and parent.turn else ()
+            if isinstance(parent, SiteCollector) and parent.work.draws_on_budget:
+                parent.budgeted = budgeted_page(history, parent.work)
+            places[parent] = parent.budgeted.sort_key if isinstance(parent, SiteCollector) and parent.budgeted else ()
         items.sort(key=lambda item: places[item.parent])
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        """After --ff and any shuffling: pages may change places, but their steps may not."""
+        """Put each page's steps back together and in order, after --ff or any shuffling."""
         places = {parent: place for place, parent in enumerate(dict.fromkeys(item.parent for item in session.items))}
         session.items.sort(key=lambda item: (places[item.parent], item.index if isinstance(item, SiteItem) else 0))
         for item in session.items:
-            if isinstance(item.parent, OnSite):
-                item.parent.foresee(item.name)
-        # What has been collected lasts for the run too. Left out, it makes no later sweep for garbage longer.
+            if isinstance(item.parent, SiteCollector) and (load := item.parent.work.first_loads.get(item.name)):
+                session.config.stash[WORKER].expect_load(item.parent.work.site, load)
+        # Collected items last for the whole run, so the garbage collector need not scan them.
         gc.freeze()
 
 

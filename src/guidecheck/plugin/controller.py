@@ -1,4 +1,4 @@
-"""The part of a run that there is one of: it logs in, gathers the results, clears up and writes the record."""
+"""Does what a run needs only once: logs in, gathers the results, cleans up and writes the record."""
 
 import json
 import os
@@ -11,13 +11,13 @@ import pytest
 
 from guidecheck.errors import GuidecheckError
 from guidecheck.plugin import budgeting, masks, recap
-from guidecheck.plugin.covering import coverage_of
+from guidecheck.plugin.coverage import coverage_of
 from guidecheck.plugin.display import Display
-from guidecheck.plugin.importing import quickly
-from guidecheck.plugin.lost import lost_results
+from guidecheck.plugin.importing import fast_imports
 from guidecheck.plugin.reports import describe
 from guidecheck.plugin.selection import Selection
-from guidecheck.plugin.worker import Opening, Worker
+from guidecheck.plugin.work import lost_results
+from guidecheck.plugin.worker import Login, Worker
 from guidecheck.results import Record, Result, SiteRecord
 from guidecheck.results.coverage import Unit
 from guidecheck.results.machines import machines
@@ -41,28 +41,28 @@ class Controller:
         config.add_cleanup(self._stack.close)
         self._run = Run(Run.new_id(), selection.project.root, self._stack.enter_context(scratch("run")).folder)
         self._started = now()
-        self._openings: dict[str, Opening] = {}
+        self._logins: dict[str, Login] = {}
         self._clusters: dict[str, Cluster] = {}
         self._results: dict[str, tuple[int, Result]] = {}
         self._reported: set[str] = set()
         self._display = Display(config, self._run.scratch)
         config.pluginmanager.register(self._display, "guidecheck-display")
         self._record: Record | None = None
-        self._unasked: list[Result] = []
+        self._cleanup_results: list[Result] = []
         self._notes: list[str] = []
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
         for site in self._selection.sites.values():
             try:
-                self._openings[site.name] = self._open(site)
+                self._logins[site.name] = self._log_in(site)
             except GuidecheckError as error:
-                self._openings[site.name] = Opening(error=str(error))
-        self._worker.join(self._briefing())
+                self._logins[site.name] = Login(error=str(error))
+        self._worker.join(self._worker_input())
 
-    def _open(self, site: Site) -> Opening:
+    def _log_in(self, site: Site) -> Login:
         if site.is_rehearsal:
-            with quickly():
+            with fast_imports():
                 from guidecheck.rehearsal import Cluster
 
             cluster = self._clusters[site.name] = Cluster.of(site).start()
@@ -73,24 +73,22 @@ class Controller:
             route, root = Route.to(site.connection, config and Path(config), identity and Path(identity)), ""
         route = self._stack.enter_context(logged_in(route))
         user, parent = masks.ask_account(Access(self._run, site, route))
-        return Opening(route.host, route.options, root=root, user=user, parent=parent)
+        return Login(route.host, route.options, root=root, user=user, parent=parent)
 
     def _keeps_workspace(self, site: Site) -> bool:
         return any(result.workspace for _, result in self._results.values() if result.site == site.name)
 
-    def _briefing(self) -> str:
-        sites = {name: asdict(opening) for name, opening in self._openings.items()}
-        run = self._run
-        return json.dumps(
-            {"run": run.id, "scratch": str(run.scratch), "sites": sites, "is_watched": self._display.is_live}
-        )
+    def _worker_input(self) -> str:
+        sites = {name: asdict(login) for name, login in self._logins.items()}
+        run, is_watched = self._run, self._display.is_live
+        return json.dumps({"run": run.id, "scratch": str(run.scratch), "sites": sites, "is_watched": is_watched})
 
     def pytest_report_header(self) -> list[str]:
         return [recap.heading(site) for site in self._selection.sites.values()]
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        node.workerinput["guidecheck"] = self._briefing()
+        node.workerinput["guidecheck"] = self._worker_input()
 
     @pytest.hookimpl(optionalhook=True, tryfirst=True)
     def pytest_xdist_make_scheduler(self, config: pytest.Config, log: Any) -> "PageScheduling":
@@ -125,21 +123,20 @@ class Controller:
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         self._display.stop()
-        self._clear_up()
-        self._record = record = self._gather(
-            self._worker.is_interrupted or session.exitstatus == pytest.ExitCode.INTERNAL_ERROR
-        )
+        self._clean_up()
+        is_interrupted = self._worker.is_interrupted or session.exitstatus == pytest.ExitCode.INTERNAL_ERROR
+        self._record = record = self._gather(is_interrupted)
         for site in self._selection.sites.values() if self._selection.may_submit else ():
             self._notes += budgeting.summary(self._worker.access(site), record.results)
         is_saved = self._save(self._masked(replace(record, whole=self._is_whole(session))))
         if session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
-            objections = recap.objections(record, self._config.option.site_strict)
-            self._notes += objections
-            if session.exitstatus == pytest.ExitCode.OK and (objections or not is_saved):
+            failure_reasons = recap.failure_reasons(record, self._config.option.site_strict)
+            self._notes += failure_reasons
+            if session.exitstatus == pytest.ExitCode.OK and (failure_reasons or not is_saved):
                 session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
-    def _clear_up(self) -> None:
-        """What a worker could not, because it was killed or lost its connection."""
+    def _clean_up(self) -> None:
+        """Cancel the jobs and remove the folders that a killed or disconnected worker left behind."""
         ledger = Ledger(self._run.root)
         for entry in ledger.entries(self._run.id):
             site = self._selection.sites[entry.site]
@@ -155,13 +152,12 @@ class Controller:
     def _gather(self, is_interrupted: bool) -> Record:
         blocks: dict[str, dict[str, int]] = {name: {} for name in self._selection.sites}
         units: dict[str, dict[str, list[Unit]]] = {name: {} for name in self._selection.sites}
-        for entry in (
-            json.loads(line) for log in self._run.scratch.glob("log-*") for line in log.read_text().splitlines()
-        ):
+        lines = (line for log in self._run.scratch.glob("log-*") for line in log.read_text().splitlines())
+        for entry in map(json.loads, lines):
             if "result" in entry:
                 result = from_json(entry["result"])
                 if "is_shown" not in entry:
-                    self._unasked.append(result)
+                    self._cleanup_results.append(result)
                 self._results[result.id] = (entry["index"], result)
             else:
                 blocks[entry["site"]][entry["page"]] = entry["blocks"]
@@ -183,7 +179,7 @@ class Controller:
         return Record(self._run.id, self._started, now(), results, sites, is_interrupted)
 
     def _is_whole(self, session: pytest.Session) -> bool:
-        """Whether nothing was asked for that leaves some of a file's items out."""
+        """Return whether the run covered its files completely: no option or early stop left an item out."""
         choices = ("keyword", "markexpr", "deselect", "lf", "stepwise")
         # Collection has rewritten pytest's own list of paths by now. `@FILE` may hold node ids.
         given = [*map(str, self._config.invocation_params.args), *self._config.getini("addopts")]
@@ -194,11 +190,11 @@ class Controller:
         return self._selection.may_submit and has_ended and not is_chosen and not is_cut
 
     def _masked(self, record: Record) -> Record:
-        """The terminal is the account's owner's, but a record is published."""
+        """Return the record with the account's name and folders masked, since a record is published."""
         own = {}
-        for name, opening in self._openings.items():
-            parents = [opening.parent, opening.root + opening.parent] if opening.parent else []
-            own[name] = masks.record_mask(self._selection.sites[name], record.run, opening.user, parents, opening.error)
+        for name, login in self._logins.items():
+            parents = [login.parent, login.root + login.parent] if login.parent else []
+            own[name] = masks.record_mask(self._selection.sites[name], record.run, login.user, parents, login.error)
         sites = {
             name: replace(site, adaptations=tuple(map(own[name].text, site.adaptations))) if name in own else site
             for name, site in record.sites.items()
@@ -207,9 +203,8 @@ class Controller:
 
     def _save(self, record: Record) -> bool:
         option, here = self._config.option, self._config.invocation_params.dir
-        folder = here / option.site_results if option.site_results else self._run.root / ".guidecheck" / "results"
-        # A run that chose nothing is no part of history. Its report is written, or an older one would pass for it.
-        paths = [folder / f"{record.run}.json"] if record.results or record.interrupted else []
+        # An empty run is not added to the history. Its report is still written, or an older one would be taken for it.
+        paths = [self._selection.results / f"{record.run}.json"] if record.results or record.interrupted else []
         paths += [here / option.site_report] if option.site_report else []
         is_saved = True
         for path in paths:
@@ -217,11 +212,13 @@ class Controller:
                 record.write(path)
                 self._notes.append(f"Record: {self._selection.relative(path)}")
             except OSError as error:
-                self._notes.append(f"Cannot write the record to {path}: {error.strerror}.")
+                self._notes.append(f"Cannot write the record to {path}: {error.strerror}. Check its folder.")
                 is_saved = False
         return is_saved
 
     @pytest.hookimpl(trylast=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter, exitstatus: int) -> None:
         if self._record and exitstatus != pytest.ExitCode.USAGE_ERROR:
-            recap.write(terminalreporter, self._record, self._unasked, [*map(self._worker.secrets.text, self._notes)])
+            recap.write(
+                terminalreporter, self._record, self._cleanup_results, [*map(self._worker.secrets.text, self._notes)]
+            )

@@ -1,4 +1,4 @@
-"""A line for each result as it comes and, on a terminal, what is running and what is queued below them."""
+"""Prints a line for each result and, on a terminal, a live list of what is running or queued."""
 
 import json
 import os
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class Display:
-    """With -v or -q, pytest's own progress is left as it is."""
+    """Replaces pytest's progress output, except with -v or -q."""
 
     def __init__(self, config: pytest.Config, scratch: Path) -> None:
         self._config, self._scratch = config, scratch
@@ -52,9 +52,8 @@ class Display:
 
             print(flush=True)
             # pytest points descriptor 1 elsewhere while an item runs.
-            console = Console(
-                file=os.fdopen(os.dup(1), "w", errors="replace"), width=os.get_terminal_size(1).columns or 80
-            )
+            stdout = os.fdopen(os.dup(1), "w", errors="replace")
+            console = Console(file=stdout, width=os.get_terminal_size(1).columns or 80)
             self._live = Live(
                 console=console,
                 get_renderable=self._render,
@@ -74,9 +73,8 @@ class Display:
         if not self._is_on:
             return
         word, colour = f"{result.status:<9}", COLOURS.get(result.status, "yellow")
-        rest = (
-            f" {result.id}" + (f"  ({result.seconds:.0f} s)" if result.seconds >= 1 else "") + "  flaky" * result.flaky
-        )
+        duration = f"  ({result.seconds:.0f} s)" if result.seconds >= 1 else ""
+        rest = f" {result.id}{duration}" + "  flaky" * result.flaky
         if self._live:
             from rich.text import Text
 
@@ -112,6 +110,5 @@ class Display:
                     word = "queued" if "queued" in activity or "waiting" in activity else "running"
                     text.append(f"{word:<9}", "cyan").append(f" {nodeid}  ({time.time() - since:.0f} s)\n")
                     text.append(f"{'':<9} {activity}\n" * bool(activity), "dim")
-        return text.append(
-            f"{self._done} of {self._total} done, {max(self._total - self._done - running, 0)} to come", "dim"
-        )
+        pending = max(self._total - self._done - running, 0)
+        return text.append(f"{self._done} of {self._total} done, {pending} to come", "dim")

@@ -1,4 +1,4 @@
-"""Importing is a large part of a short run."""
+"""Speeds up our own imports, which are a large part of a short run."""
 
 import gc
 import sys
@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def quickly() -> Iterator[None]:
-    """Around imports of our own modules, and never of a user's, whose asserts pytest must still rewrite."""
+def fast_imports() -> Iterator[None]:
+    """Turn off garbage collection and assert rewriting. Never use it for a user's modules, which need the latter."""
     # pytest would compile a plugin's modules anew, and in every run if it cannot write beside them.
     hooks = [(place, each) for place, each in enumerate(sys.meta_path) if type(each).__module__.startswith("_pytest.")]
     for _, hook in hooks:

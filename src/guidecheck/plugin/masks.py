@@ -1,4 +1,4 @@
-"""What each site has to hide: its secrets everywhere, and in a record its account and workspaces too."""
+"""Masks a site's secrets in all output, and its account and workspaces in the record too."""
 
 import re
 from contextlib import suppress
@@ -17,7 +17,7 @@ from guidecheck.sites.templates import render
 
 
 def check_secrets(site: Site) -> None:
-    """A misspelt name would hide nothing."""
+    """Raise UsageError if `secrets` names an unknown variable, since a misspelt name would hide nothing."""
     for name in site.secrets:
         if name not in site.vars:
             cure = "Give it a value in checks/local.yml or with --site-var."
@@ -28,29 +28,29 @@ def check_secrets(site: Site) -> None:
 
 
 def ask_account(access: Access) -> tuple[str, str]:
-    """The account's name, and the folder that holds its workspaces. A failure is for the site's items to report."""
+    """Return the account's name and the folder of its workspaces. A failure is left for the items to report."""
     user = parent = ""
     with suppress(GuidecheckError):
-        line = ControlConnection(access)
+        connection = ControlConnection(access)
         try:
-            user, folder = line.relay.user, access.site.workspace
+            user, folder = connection.relay.user, access.site.workspace
             if "{" in folder:
-                folder = render(folder, variables(access.site, Account(user, line.relay.home.rstrip("/"))))
-            parent = folders.locate(line, folder, user)
+                folder = render(folder, variables(access.site, Account(user, connection.relay.home.rstrip("/"))))
+            parent = folders.locate(connection, folder, user)
         finally:
-            line.close()
+            connection.close()
     return user, parent
 
 
 def record_mask(site: Site, run: str, user: str, parents: list[str], messages: str) -> Mask:
-    """Where the login failed, the name is known only from the connection, or from what ssh said."""
+    """Return the mask for a site's record. After a failed login, the user's name comes from the URL or from ssh."""
     users = [user, *re.findall(r"//([^@/]+)@", site.connect)]
     users += [] if user else re.findall(r"([\w.-]+)@\S+: Permission denied", messages)
     return Mask(secrets_of(site, user), users, parents, run)
 
 
 def mask_report(report: pytest.TestReport, mask: Mask) -> None:
-    """For what comes from no Result: a Python test's traceback, and what it printed."""
+    """Mask the parts of a report that come from no Result: a Python test's traceback and output."""
     if isinstance(report.longrepr, tuple):
         report.longrepr = (*report.longrepr[:2], mask.text(report.longrepr[2]))
     elif report.longrepr and (masked := mask.text(text := str(report.longrepr))) != text:

@@ -1,4 +1,4 @@
-"""checks/test_*.py: ordinary testinfra tests, whose `host` is the site."""
+"""Runs checks/test_*.py as ordinary testinfra tests, whose `host` is the site."""
 
 from collections.abc import Generator, Iterator
 from dataclasses import replace
@@ -22,7 +22,7 @@ _SITE = "_guidecheck_site"
 
 
 class PythonTests:
-    """Registered after testinfra, so that its `host` wins over the one that means this machine."""
+    """Provides the `host` fixture. It is registered after testinfra, whose own `host` would be this machine."""
 
     def __init__(self, worker: Worker) -> None:
         self._selection = worker.selection
@@ -45,17 +45,16 @@ class PythonTests:
     @pytest.fixture(scope="module")
     @staticmethod
     def host(request: pytest.FixtureRequest, _guidecheck_site: str) -> Iterator[Host]:
-        """testinfra's host, for the site."""
+        """Yield testinfra's host for the site."""
         worker = request.config.stash[WORKER]
         site = worker.selection.sites[_guidecheck_site]
         blank = Result("", site.name, site.target, "task", "", 1, Status.BLOCKED)
-        if unreached := worker.unreached(blank):
-            if unreached.status is Status.BLOCKED:
-                pytest.skip(unreached.message)
-            raise SiteError(unreached.message)
-        session = SiteSession(
-            replace(worker.access(site), share=Share(worker.selection.relative(request.path))), "tests"
-        )
+        if login_failure := worker.login_failure(blank):
+            if login_failure.status is Status.BLOCKED:
+                pytest.skip(login_failure.message)
+            raise SiteError(login_failure.message)
+        share = Share(worker.selection.relative(request.path))
+        session = SiteSession(replace(worker.access(site), share=share), "tests")
 
         def capture(command: str, timeout: float) -> Done:
             context = Context(session, "tests", timeout)
@@ -75,9 +74,8 @@ class PythonTests:
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
-        name = (
-            item.callspec.params.get(_SITE) if isinstance(item, pytest.Function) and hasattr(item, "callspec") else None
-        )
+        params = item.callspec.params if isinstance(item, pytest.Function) and hasattr(item, "callspec") else {}
+        name = params.get(_SITE)
         if name not in self._selection.sites or (report.passed and report.when != "call"):
             return report
         site, path = self._selection.sites[str(name)], self._selection.relative(item.path)

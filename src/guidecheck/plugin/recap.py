@@ -1,4 +1,4 @@
-"""The closing lines of a run, one block for each site."""
+"""Prints the closing summary of a run, with one block for each site."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -21,19 +21,19 @@ def heading(site: Site) -> str:
     return f"site {site.name}: {where}"
 
 
-def objections(record: Record, is_strict: bool) -> list[str]:
-    """Why a run in which pytest saw no failure is still no success."""
+def failure_reasons(record: Record, is_strict: bool) -> list[str]:
+    """Return the reasons why a run in which pytest saw no failure must still fail."""
     counts = Counter(result.status for result in record.results)
     found = []
     if counts[Status.FAILED] or counts[Status.ERROR]:
-        found.append("A step that cleans up did not pass.")
-    elif held := next((result for result in record.results if result.reason == "after"), None):
-        found.append(f"{held.path} is blocked. {held.message}")
+        found.append("A cleanup step did not pass, so this run fails. Its report is above.")
+    elif blocked := next((result for result in record.results if result.reason == "after"), None):
+        found.append(f"{blocked.path} is blocked. {blocked.message}")
     elif not counts[Status.PASSED]:
-        found.append("Nothing passed, so this run is not a success.")
+        found.append("Nothing passed, so this run is not a success. Check `run` and `probe`, and what was selected.")
     if is_strict and counts[Status.UNCHECKED]:
         found.append(f"--site-strict: {counts[Status.UNCHECKED]} unchecked.")
-    nodes = [node for sweep in _passed_sweeps(record.results) for node in sweep.details["nodes"].values()]
+    nodes = [node for task in _passed_node_tasks(record.results) for node in task.details["nodes"].values()]
     if is_strict and (missed := sum(node["status"] != Status.PASSED for node in nodes)):
         found.append(f"--site-strict: {missed} nodes were not checked.")
     if is_strict and any(site.target == "rehearsal" for site in record.sites.values()):
@@ -41,13 +41,8 @@ def objections(record: Record, is_strict: bool) -> list[str]:
     return found
 
 
-def write(
-    reporter: pytest.TerminalReporter,
-    record: Record,
-    unasked: Sequence[Result],
-    notes: Sequence[str],
-) -> None:
-    for result in unasked:
+def write(reporter: pytest.TerminalReporter, record: Record, cleanups: Sequence[Result], notes: Sequence[str]) -> None:
+    for result in cleanups:
         if result.status.is_bad:
             reporter.write_sep("_", result.id, red=True, bold=True)
             reporter.write_line(describe(result))
@@ -62,11 +57,10 @@ def write(
         flaky = sum(result.flaky for result in results)
         reporter.write(f" not-steps={site.other_blocks}" + (f"  flaky={flaky}" if flaky else "") + "\n")
         if site.target == "rehearsal":
-            reporter.write_line(
-                f"  REHEARSAL: this ran on a stand-in. It says nothing of {site.title} today.", yellow=True
-            )
+            warning = f"  REHEARSAL: this ran on a stand-in. It says nothing of {site.title} today."
+            reporter.write_line(warning, yellow=True)
         details = [f"stood in: {adaptation}" for adaptation in site.adaptations]
-        details += [f"{result.id}: {result.message.splitlines()[0]}" for result in _passed_sweeps(results)]
+        details += [f"{result.id}: {result.message.splitlines()[0]}" for result in _passed_node_tasks(results)]
         for detail in (*details, *_unchecked(results), *_doubted(results), *_causes(results)):
             reporter.write_line(f"  {detail}".replace("\n", "\n      "))
         if site.coverage:
@@ -79,13 +73,13 @@ def write(
         reporter.write_line(note)
 
 
-def _passed_sweeps(results: Sequence[Result]) -> list[Result]:
-    """Their messages name the nodes that were slow or not checked, which a plain pass would hide."""
+def _passed_node_tasks(results: Sequence[Result]) -> list[Result]:
+    """Return the passed tasks that ran on several nodes. Their messages name slow and unchecked nodes."""
     return [result for result in results if result.status is Status.PASSED and "nodes" in result.details]
 
 
 def _unchecked(results: Sequence[Result]) -> list[str]:
-    """A whole guide has many probes that are unchecked for one reason, so those share a line."""
+    """Return lines for the unchecked items. Probes with one reason share a line, since a guide has many."""
     groups: dict[tuple[str, str], list[Result]] = {}
     for result in results:
         if result.status is Status.UNCHECKED:

@@ -1,4 +1,4 @@
-"""From a Result to pytest's report of it."""
+"""Turns a Result into pytest's report of it."""
 
 import textwrap
 from collections.abc import Generator
@@ -36,11 +36,12 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
 
 
 def pytest_runtest_teardown(item: pytest.Item, nextitem: pytest.Item | None) -> None:
-    """An xdist worker starts a page's last item only once it has been promised another page.
+    """Under xdist, run a page's last item early, during the teardown of the one before it.
 
-    So that item is run here, ahead of its turn, and no page waits behind it while other workers are idle.
+    A worker would start that item only once it had been assigned another page, which would then wait behind it while
+    other workers are idle.
     """
-    if item.config.stash[WORKER].is_one_of_many and isinstance(nextitem, SiteItem) and nextitem.parent is item.parent:
+    if item.config.stash[WORKER].is_xdist and isinstance(nextitem, SiteItem) and nextitem.parent is item.parent:
         items = item.session.items
         after = items[items.index(nextitem) + 1 :][:1]
         if not any(other.parent is item.parent for other in after):
@@ -48,16 +49,16 @@ def pytest_runtest_teardown(item: pytest.Item, nextitem: pytest.Item | None) -> 
 
 
 def describe(result: Result) -> str:
-    """All that a maintainer needs to know of a failure."""
+    """Return the text of a failure report: its place, cause, command, output, jobs and adaptations."""
     headline, _, rest = result.message.partition("\n")
     parts = [f"{result.path}:{result.line}: {headline}"]
     logs = "".join([result.output, *(job.log for job in result.jobs)])
     if any(line.strip() not in logs for line in rest.split("\n")):
         parts.append(textwrap.indent(rest, "    "))
-    sections = {"command": result.command, "output": _end(result.output)}
+    sections = {"command": result.command, "output": _tail(result.output)}
     for job in result.jobs:
         status = f", exit status {job.exit_code}" if job.exit_code is not None else ""
-        sections[f"job {job.id}: {job.state}{status}"] = _end(job.log) or "(no output)"
+        sections[f"job {job.id}: {job.state}{status}"] = _tail(job.log) or "(no output)"
     sections |= {"adaptations": "\n".join(result.adaptations), "workspace kept in": result.workspace}
     parts += [f"\n{title}\n{textwrap.indent(text, '    ')}" for title, text in sections.items() if text.strip()]
     if result.target == "rehearsal":
@@ -65,7 +66,7 @@ def describe(result: Result) -> str:
     return _printable("\n".join(parts))
 
 
-def _end(text: str) -> str:
+def _tail(text: str) -> str:
     lines = [line[:400] for line in text.rstrip().split("\n")]
     return "\n".join(["...", *lines[-_LINES:]] if len(lines) > _LINES else lines)
 

@@ -1,4 +1,4 @@
-"""How xdist shares out a run: a page at a time, and no page twice."""
+"""Makes xdist hand out one page at a time, and no page twice."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ class PageScheduling(LoadScopeScheduling):
         self.lost: list[str] = []
 
     def _split_scope(self, nodeid: str) -> str:
-        """The file and the site."""
+        """Return the file and the site, whose items must stay on one worker."""
         return "::".join(nodeid.split("::")[:2])
 
     def _reschedule(self, node: WorkerController) -> None:
@@ -23,7 +23,7 @@ class PageScheduling(LoadScopeScheduling):
             super()._reschedule(node)
 
     def remove_node(self, node: WorkerController) -> str | None:
-        """The page that a dead worker was on is not begun again: its jobs would be submitted twice."""
+        """Requeue a dead worker's pages, except its current one, whose jobs would be submitted twice."""
         work = self.assigned_work.pop(node, {})
         unfinished = [scope for scope, items in work.items() if not all(items.values())]
         for scope in unfinished[1:]:

@@ -1,4 +1,4 @@
-"""What the command line asks for: the project, its sites, and their pages."""
+"""Reads the command line into a selection: the project, its sites, and their pages."""
 
 import os
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import pytest
 from guidecheck.errors import GuidecheckError
 from guidecheck.sites import Project, Site
 
-_NOT_OURS = ("connection", "sudo", "sudo_user", "ansible_inventory", "ssh_extra_args")
+_UNSUPPORTED_OPTIONS = ("connection", "sudo", "sudo_user", "ansible_inventory", "ssh_extra_args")
 
 
 @dataclass(frozen=True)
@@ -22,15 +22,17 @@ class Selection:
     probed: dict[str, set[Path]]
     checks: list[Path]
     tests: list[Path]
-    may_submit: bool = True
+    #: The folder of records.
+    results: Path
+    may_submit: bool
     #: Whether the command line names files or folders.
-    has_paths: bool = False
+    has_paths: bool
 
     def sites_of(self, path: Path) -> list[Site]:
         return list(self.sites.values()) if path in self.checks else self.pages.get(path, [])
 
     def relative(self, path: Path) -> str:
-        """A docs folder may lie outside the project."""
+        """Return the path from the project's root, or the whole path if it lies outside, as a docs folder may."""
         root = self.project.root
         return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
 
@@ -38,9 +40,9 @@ class Selection:
 def select(config: pytest.Config) -> Selection:
     project = _project(config)
     names = project.select([name for given in config.option.guidecheck_sites for name in given.split(",")])
-    variables = dict(map(_variable, config.option.site_var or ()))
+    variables = dict(map(parse_variable, config.option.site_var or ()))
     sites = {name: project.site(name, variables) for name in names}
-    for option in _NOT_OURS:
+    for option in _UNSUPPORTED_OPTIONS:
         if config.getoption(option, None):
             raise GuidecheckError(
                 f"--{option.replace('_', '-')} does not go with --site. Use --hosts and --ssh-config."
@@ -50,7 +52,7 @@ def select(config: pytest.Config) -> Selection:
             raise GuidecheckError("--hosts takes one connection, for exactly one site. For more, use checks/local.yml.")
         sites = {names[0]: sites[names[0]].connected_by(hosts)}
     may_submit = config.option.site_depth != "probe"
-    paths = _paths(config)
+    paths = [path for path, _ in named_paths(config)]
     named = paths if config.option.site_depth == "run" else []
     if named:
         sites = {name: site.inferring() for name, site in sites.items()}
@@ -65,16 +67,21 @@ def select(config: pytest.Config) -> Selection:
         probed[site.name] = {*only_probed, *(() if may_submit else run)}
         for path in (*run, *only_probed):
             pages.setdefault(path, []).append(site)
-    return Selection(project, sites, pages, probed, project.checks_files, project.test_files, may_submit, bool(paths))
+    given = config.option.site_results
+    results = config.invocation_params.dir / given if given else project.root / ".guidecheck" / "results"
+    checks, tests = project.checks_files, project.test_files
+    return Selection(project, sites, pages, probed, checks, tests, results, may_submit, bool(paths))
 
 
-def _paths(config: pytest.Config) -> list[Path]:
+def named_paths(config: pytest.Config) -> list[tuple[Path, str]]:
+    """Return each path on the command line, with whatever follows its `::`."""
     given = config.args if config.args_source is pytest.Config.ArgsSource.ARGS else []
-    return [Path(os.path.normpath(config.invocation_params.dir / arg.partition("::")[0])) for arg in given]
+    parts = (arg.partition("::") for arg in given)
+    return [(Path(os.path.normpath(config.invocation_params.dir / path)), name) for path, _, name in parts]
 
 
 def _without_jobs(site: Site) -> Site:
-    """Every job is over this limit, so whatever a check or a test may submit is only dry-run, and is `unchecked`."""
+    """Return the site with a limit of no nodes, so that every job is only dry-run, and is `unchecked`."""
     return site.model_copy(update={"limits": site.limits.model_copy(update={"nodes": 0})})
 
 
@@ -88,7 +95,7 @@ def _project(config: pytest.Config) -> Project:
         return Project.find(here / config.args[0].partition("::")[0])
 
 
-def _variable(setting: str) -> tuple[str, str]:
+def parse_variable(setting: str) -> tuple[str, str]:
     name, equals, value = setting.partition("=")
     if not equals:
         raise GuidecheckError(f"--site-var {setting} gives no value. Write --site-var {name}=VALUE.")

@@ -1,22 +1,21 @@
-"""Every signal that asks a run to end does so as Ctrl-C does, so that jobs are cancelled on the way out."""
+"""Makes every signal that asks a run to end act as Ctrl-C does, so that jobs are cancelled on the way out."""
 
 import os
 import signal
 import threading
 import time
-from contextlib import suppress
-from functools import partial
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
 
-#: For this many seconds a second signal is passed over: `timeout` sends two, and so does an impatient finger.
+#: For this many seconds a second signal is ignored: `timeout` sends two, and so does an impatient user.
 _GRACE = 10
 _GIVEN_UP = b"\nStopped before clearing up. Jobs may be left: run `guidecheck clean --site NAME`.\n"
 
 
 class Interrupted(KeyboardInterrupt):
-    """By a signal, not by -x or a bad page. For KeyboardInterrupt itself, pytest would show a line of our code."""
+    """Raised on a signal, unlike -x or a bad page. For a plain KeyboardInterrupt pytest would quote our code."""
 
     __module__ = "builtins"  # So that it is shown by its name alone.
 
@@ -26,15 +25,17 @@ class Signals:
         self._config = config
         self._ending_since: float | None = None
         self._handled: list[int] = []
+        handlers = ExitStack()
+        config.add_cleanup(handlers.close)
         if threading.current_thread() is threading.main_thread():
             for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
                 # One that is ignored, as under nohup, stays so.
                 if signal.getsignal(number) in (signal.SIG_DFL, signal.default_int_handler):
-                    config.add_cleanup(partial(self._restore, number, signal.signal(number, self._receive)))
+                    handlers.callback(signal.signal, number, signal.signal(number, self._receive))
                     self._handled.append(number)
 
-    def follow(self, stop_file: Path) -> None:
-        """In a worker: stop as soon as the controller makes this file, or dies. xdist would let the page go on."""
+    def watch_controller(self, stop_file: Path) -> None:
+        """Stop this xdist worker once the controller creates `stop_file` or dies. xdist would let its page go on."""
         controller, main = os.getppid(), threading.get_ident()
 
         def watch() -> None:
@@ -59,7 +60,3 @@ class Signals:
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
         self._ending_since = self._ending_since or time.monotonic()
-
-    @staticmethod
-    def _restore(number: int, handler: "signal._HANDLER") -> None:
-        signal.signal(number, handler)

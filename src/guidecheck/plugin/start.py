@@ -1,4 +1,4 @@
-"""Turns a pytest with --site into a run of sites."""
+"""Registers the plugin's parts when pytest is given --site."""
 
 import pytest
 
@@ -32,7 +32,7 @@ def start(config: pytest.Config) -> None:
     config.pluginmanager.register(worker, "guidecheck-worker")
     config.pluginmanager.register(signals := Signals(config), "guidecheck-signals")
     if hasattr(config, "workerinput"):
-        worker.join(config.workerinput["guidecheck"], is_one_of_many=True)
-        signals.follow(worker.stop_file)
+        worker.join(config.workerinput["guidecheck"], is_xdist=True)
+        signals.watch_controller(worker.stop_file)
     elif not config.option.collectonly:
         config.pluginmanager.register(Controller(config, selection, worker), "guidecheck-controller")

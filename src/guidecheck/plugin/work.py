@@ -1,4 +1,4 @@
-"""What is to be done with one file on one site, whichever kind of file it is.
+"""Plans the work for one page or checks file on one site.
 
 What only probes or checks need is imported when it is needed, so that a run without them starts sooner.
 """
@@ -12,19 +12,22 @@ from guidecheck.errors import GuidecheckError
 from guidecheck.pages import Page, read_page
 from guidecheck.plan import plan_page
 from guidecheck.plan.units import units_of_page, units_of_plan
-from guidecheck.plugin.importing import quickly
+from guidecheck.plugin.importing import fast_imports
 from guidecheck.plugin.selection import Selection
 from guidecheck.results import Result, Status
 from guidecheck.results.coverage import Unit
 from guidecheck.runner import Access, PageRun, blank_result
 from guidecheck.sites import Site
 
+_DIED = "The pytest worker that ran this died, so the rest of its page was not run. Run the page again."
+_NO_JOBS = "It needs a job, which --site-depth probe does not allow."
 
-class Running(Protocol):
+
+class FileRun(Protocol):
     def result(self, name: str) -> Result: ...
 
     def close(self, clean_up: bool = True) -> list[Result]:
-        """Gives the results of whatever it still had to run."""
+        """End the run, and return the results of any cleanup steps that it still had to run."""
 
 
 @dataclass(frozen=True)
@@ -32,17 +35,21 @@ class Work:
     site: Site
     #: Each item's result before anything is known of it.
     blanks: list[Result]
-    begin: Callable[[Access], Running]
+    begin: Callable[[Access], FileRun]
     tags: dict[str, tuple[str, ...]] = field(default_factory=dict)
     other_blocks: int = 0
-    #: For each probe, the load that it begins with.
+    #: For each probe, the `module load` that it begins with.
     first_loads: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    #: What coverage counts on it.
+    #: The commands and scripts that coverage counts.
     units: Sequence[Unit] = ()
 
+    @property
+    def draws_on_budget(self) -> bool:
+        return bool(self.site.limits.budget) and any(blank.kind != "probe" for blank in self.blanks)
 
-def work_in(selection: Selection, path: Path, sites: Sequence[Site]) -> list[Work]:
-    """Raises GuidecheckError if the file is wrong."""
+
+def plan_work(selection: Selection, path: Path, sites: Sequence[Site]) -> list[Work]:
+    """Return the file's work on each of the sites. Raises GuidecheckError if the file is wrong."""
     name = selection.relative(path)
     if path in selection.checks:
         return _checks(path, name, sites, selection.project.site_names, selection.may_submit)
@@ -54,15 +61,31 @@ def work_in(selection: Selection, path: Path, sites: Sequence[Site]) -> list[Wor
         if not all(is_probed.values()):
             raise
         # One page among a guide's hundreds must not stop the others.
-        return [_unread(name, site, error) for site in sites]
+        return [_unreadable(name, site, error) for site in sites]
+
+
+def lost_results(selection: Selection, rootdir: Path, nodeids: Sequence[str]) -> list[tuple[int, Result]]:
+    """Return the index and result of each item of a page that a dead worker left: an error, and the rest blocked."""
+    file, name, _ = nodeids[0].split("::", 2)
+    site, path = selection.sites[name], (rootdir / file).resolve()
+    if not selection.sites_of(path):  # pytest names a file outside its rootdir from the folder that it was given.
+        files = (*selection.pages, *selection.checks)
+        path = next(each for each in files if each.as_posix().endswith(file) and site in selection.sites_of(each))
+    names = {nodeid.split("::", 2)[2] for nodeid in nodeids}
+    results: list[tuple[int, Result]] = []
+    (work,) = plan_work(selection, path, [site])
+    for index, blank in enumerate(work.blanks):
+        if blank.name in names:
+            results.append((index, replace(blank, status=Status.BLOCKED if results else Status.ERROR, message=_DIED)))
+    return results
 
 
 @dataclass(frozen=True)
-class _Settled:
-    """A run in which some results are known beforehand."""
+class _KnownResults:
+    """Returns results that are known beforehand, and leaves the others to `rest`."""
 
     results: dict[str, Result]
-    rest: Running | None = None
+    rest: FileRun | None = None
 
     def result(self, name: str) -> Result:
         return self.rest.result(name) if self.rest and name not in self.results else self.results[name]
@@ -72,7 +95,7 @@ class _Settled:
 
 
 def _probes(page: Page, name: str, site: Site) -> Work:
-    with quickly():
+    with fast_imports():
         from guidecheck.plan.probes.planner import plan_probes
         from guidecheck.runner.probes.run import ProbeRun, blank_probe_result, first_load
 
@@ -80,18 +103,15 @@ def _probes(page: Page, name: str, site: Site) -> Work:
     blanks = [blank_probe_result(site, name, probe) for probe in probes]
     others = len(page.blocks) - len({id(probe.block) for probe in probes})
     loads = {probe.name: words for probe in probes if (words := first_load(probe))}
-    return Work(
-        site, blanks, lambda access: ProbeRun(access, page, name, probes), {}, others, loads, units_of_page(page, site)
-    )
+    units = units_of_page(page, site)
+    return Work(site, blanks, lambda access: ProbeRun(access, page, name, probes), {}, others, loads, units)
 
 
-def _unread(name: str, site: Site, error: Exception) -> Work:
-    cause = (
-        str(error) if isinstance(error, GuidecheckError) else f"A fault in guidecheck ({error!r}). Please report it."
-    )
+def _unreadable(name: str, site: Site, error: Exception) -> Work:
+    cause = error if isinstance(error, GuidecheckError) else f"A fault in guidecheck ({error!r}). Please report it."
     message = f"The page could not be probed. {cause}"
     result = Result(f"{name}::{site.name}::page", site.name, site.target, "probe", name, 1, Status.ERROR, message)
-    return Work(site, [result], lambda access: _Settled({"page": result}))
+    return Work(site, [result], lambda access: _KnownResults({"page": result}))
 
 
 def _steps(page: Page, name: str, site: Site) -> Work:
@@ -102,7 +122,7 @@ def _steps(page: Page, name: str, site: Site) -> Work:
 
 
 def _checks(path: Path, name: str, sites: Sequence[Site], site_names: list[str], may_submit: bool) -> list[Work]:
-    with quickly():
+    with fast_imports():
         from guidecheck.plan.tasks import plan_checks
         from guidecheck.runner.actions.registry import load_checks
         from guidecheck.runner.tasks.run import ChecksRun, blank_task_result
@@ -113,15 +133,15 @@ def _checks(path: Path, name: str, sites: Sequence[Site], site_names: list[str],
         items = plan_checks(checks, site)
         blanks = [blank_task_result(site, name, item) for item in items]
         tags = {item.name: (*item.task.play.tags, *item.task.keywords.tags) for item in items}
-        withheld: set[int] = set()
+        needs_job: set[int] = set()
         for item in () if may_submit else items:
-            if item.task.action in ("job", "torch") or withheld.intersection(item.needs):
-                withheld.add(item.number)
-        settled = {
-            item.name: replace(blank, status=Status.UNCHECKED, message="It needs a job, and the depth is `probe`.")
+            if item.task.action in ("job", "torch") or needs_job.intersection(item.needs):
+                needs_job.add(item.number)
+        known = {
+            item.name: replace(blank, status=Status.UNCHECKED, message=_NO_JOBS)
             for item, blank in zip(items, blanks, strict=True)
-            if item.number in withheld
+            if item.number in needs_job
         }
-        return Work(site, blanks, lambda access: _Settled(settled, ChecksRun(access, checks, items, name)), tags)
+        return Work(site, blanks, lambda access: _KnownResults(known, ChecksRun(access, checks, items, name)), tags)
 
     return [work(site) for site in sites]

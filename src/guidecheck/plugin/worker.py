@@ -1,4 +1,4 @@
-"""The part of a run in each process that runs items. Without xdist, that is the controller's own."""
+"""Holds the state of a process that runs items: an xdist worker or, without xdist, the controller itself."""
 
 import json
 import os
@@ -28,8 +28,8 @@ WORKER = pytest.StashKey["Worker"]()
 
 
 @dataclass(frozen=True)
-class Opening:
-    """What came of the controller's login to a site."""
+class Login:
+    """Holds the outcome of the controller's login to a site."""
 
     host: str | None = None
     options: tuple[str, ...] = ()
@@ -45,28 +45,26 @@ class Worker:
     def __init__(self, selection: Selection) -> None:
         self.selection = selection
         self.is_interrupted = False
-        self.is_one_of_many = False
+        self.is_xdist = False
         self._run: Run | None = None
-        self._openings: dict[str, Opening] = {}
+        self._logins: dict[str, Login] = {}
         self.secrets = Mask()
         self._is_watched = False
         self._shown = ("", 0.0)
         self._stack = ExitStack()
-        #: With --site-debug: who takes the first failure, and who then hears what goes on in place of the display.
+        #: With --site-debug: the callbacks for the first failure, and for activity while the debug shell is open.
         self.on_failure: Callable[[Stop], None] | None = None
         self.listener: Callable[[str], None] | None = None
 
-    def join(self, briefing: str, is_one_of_many: bool = False) -> None:
-        """`briefing` is what Controller.briefing gives."""
-        data = json.loads(briefing)
+    def join(self, worker_input: str, is_xdist: bool = False) -> None:
+        """Join the run that the controller describes in the JSON text `worker_input`."""
+        data = json.loads(worker_input)
         self._run = Run(data["run"], self.selection.project.root, Path(data["scratch"]))
-        self._openings = {name: Opening(**opening) for name, opening in data["sites"].items()}
+        self._logins = {name: Login(**login) for name, login in data["sites"].items()}
         sites = self.selection.sites
-        self.secrets = Mask(
-            text for name, each in self._openings.items() for text in secrets_of(sites[name], each.user)
-        )
+        self.secrets = Mask(text for name, each in self._logins.items() for text in secrets_of(sites[name], each.user))
         self._is_watched = data["is_watched"]
-        self.is_one_of_many = is_one_of_many
+        self.is_xdist = is_xdist
         # A worker outlives the controller's `kill -9` while it cancels its jobs. Its log keeps the folder till then.
         with suppress(OSError):
             (self._run.scratch / f"log-{os.getpid()}").touch()
@@ -79,57 +77,54 @@ class Worker:
 
     def access(self, site: Site) -> Access:
         assert self._run
-        opening = self._openings[site.name]
-        route = Route(opening.host, tuple(opening.options))
-        return Access(self._run, site, route, self._tell, on_failure=self.on_failure)
+        login = self._logins[site.name]
+        route = Route(login.host, tuple(login.options))
+        return Access(self._run, site, route, self._report_activity, on_failure=self.on_failure)
 
-    def _tell(self, activity: str) -> None:
+    def _report_activity(self, activity: str) -> None:
         if self.listener:
             self.listener(activity)
         else:
             self.show(self._shown[0], activity)
 
-    def foresee(self, site: Site, load: Words) -> None:
-        """One of many workers does not know which items will be its own."""
-        if self._run and not self.is_one_of_many and (prober := lasting_prober(self.access(site))):
+    def expect_load(self, site: Site, load: Words) -> None:
+        """Announce a coming load, so that probes can be batched. An xdist worker does not know its items yet."""
+        if self._run and not self.is_xdist and (prober := lasting_prober(self.access(site))):
             prober.foreseen[load] = None
 
-    def unreached(self, blank: Result) -> Result | None:
-        """If the site could not be reached, the first item to ask is the error, and all others are blocked by it."""
+    def login_failure(self, blank: Result) -> Result | None:
+        """Return the item's result if the login failed: an error for the site's first item, and then blocked."""
         assert self._run
-        if not (error := self._openings[blank.site].error):
+        if not (error := self._logins[blank.site].error):
             return None
         try:
             (self._run.scratch / f"{blank.site}.reported").touch(exist_ok=False)
         except FileExistsError:
-            return replace(blank, status=Status.BLOCKED, message="The site could not be reached.")
+            return replace(blank, status=Status.BLOCKED, message="The site could not be reached: see its first error.")
         return replace(blank, status=Status.ERROR, message=error)
 
-    def as_seen_here(self, result: Result) -> Result:
-        root, result = self._openings[result.site].root, self.secrets.result(result)
+    def for_display(self, result: Result) -> Result:
+        root, result = self._logins[result.site].root, self.secrets.result(result)
         return replace(result, workspace=root + result.workspace) if root and result.workspace else result
 
     def show(self, nodeid: str, activity: str = "") -> None:
         """Tell the live display what this process is doing."""
         if self._run and self._is_watched:
             self._shown = (nodeid, self._shown[1] if nodeid == self._shown[0] else time.time())
-            (self._run.scratch / f"activity-{os.getpid()}").write_text(
-                json.dumps([*self._shown, self.secrets.text(activity)])
-            )
+            text = json.dumps([*self._shown, self.secrets.text(activity)])
+            (self._run.scratch / f"activity-{os.getpid()}").write_text(text)
 
-    def add_unasked(self, result: Result, index: int) -> None:
-        """The result of a step that cleaned up, though pytest had stopped or not selected it."""
-        self._log({"result": to_json(self.as_seen_here(result)), "index": index})
+    def log_cleanup(self, result: Result, index: int) -> None:
+        """Log the result of a cleanup step that ran although pytest had stopped or not selected it."""
+        self._log({"result": to_json(self.for_display(result)), "index": index})
 
-    def note_bad_page(self, site: Site, page: str, error: GuidecheckError) -> None:
-        """pytest reports it, but as no item. Without this, the record would show only the pages that are sound."""
-        line = error.line if isinstance(error, InputError) else None
-        result = Result(
-            f"{page}::{site.name}", site.name, site.target, "step", page, line or 1, Status.FAILED, str(error)
-        )
+    def log_bad_page(self, site: Site, page: str, error: GuidecheckError) -> None:
+        """Log a page that cannot be collected. It has no item, and would otherwise be missing from the record."""
+        line = (error.line or 1) if isinstance(error, InputError) else 1
+        result = Result(f"{page}::{site.name}", site.name, site.target, "step", page, line, Status.FAILED, str(error))
         self._log({"result": to_json(result), "index": 0, "is_shown": True})
 
-    def note_blocks(self, site: Site, page: str, count: int, units: Sequence[Unit] = ()) -> None:
+    def log_blocks(self, site: Site, page: str, count: int, units: Sequence[Unit]) -> None:
         if count or units:
             self._log({"site": site.name, "page": page, "blocks": count, "units": units})
 
@@ -143,5 +138,5 @@ class Worker:
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         self.is_interrupted = isinstance(excinfo.value, Interrupted)
-        if self._run and not self.is_one_of_many:
+        if self._run and not self.is_xdist:
             self.stop_file.touch()

@@ -1,1 +1,1 @@
-"""Records in, the published guide and its notifications out."""
+"""Turns run records into the published guide and its notifications."""

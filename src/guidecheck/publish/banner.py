@@ -1,4 +1,4 @@
-"""What stands below a page's title: whether it works today, and the reader's fields."""
+"""Renders the banner below a page's title: whether the page works today, and the reader's input fields."""
 
 import html
 import json
@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import timedelta
 
-from guidecheck.publish.guide import Check, Report
+from guidecheck.publish.guide import PageCheck, PageReport
 from guidecheck.publish.marks import anchor, item_marks
 from guidecheck.publish.markup import asset, day, sign, text
 from guidecheck.publish.reading import placeholders
 from guidecheck.results.page_status import PageStatus
 
-_LOOKS = {
+_STYLES = {
     "verified": ("good", "✓"),
     "failing": ("bad", "✗"),
     "rehearsed": ("trial", "◐"),
@@ -23,28 +23,28 @@ _LOOKS = {
 _LABELS = {"user": "Your user name"}
 
 
-def banner(report: Report, stale_after: timedelta) -> str:
+def banner(report: PageReport, stale_after: timedelta) -> str:
     if report.fault:
         words = "A mistake in this page's source keeps it from being checked."
         lines = [_line("never", "Cannot be checked", f". {words}")]
     else:
-        lines = [_page_status(report, check, stale_after) for check in report.checks if check.items]
+        lines = [_status_line(report, check, stale_after) for check in report.checks if check.items]
     lines = lines or [_line("never", "Never checked", ". None of this page's code blocks is tried on a cluster.")]
     added = [block for block in report.page.blocks if not (block.fenced or block.is_inline)]
     unshown = [mark for block in added for mark in item_marks(report, block)]
     if unshown:
         lines += ['<div class="gc-marks">Steps that the check adds to the page:', *unshown, "</div>"]
-    if told := [mark for block in report.inline_blocks for mark in item_marks(report, block)]:
-        lines += [f'<details class="gc-marks"{" open" * any("gc-bad" in mark for mark in told)}>']
-        lines += ["<summary>Commands in the text</summary>", *told, "</details>"]
+    if inline := [mark for block in report.inline_blocks for mark in item_marks(report, block)]:
+        lines += [f'<details class="gc-marks"{" open" * any("gc-bad" in mark for mark in inline)}>']
+        lines += ["<summary>Commands in the text</summary>", *inline, "</details>"]
     table = placeholders(report.page, [check.site for check in report.checks])
     data = f'data-placeholders="{html.escape(json.dumps(table))}"'
     return f'<aside class="gc-banner" {data} data-search-exclude>{"".join(lines)}{_fields(table)}</aside>'
 
 
-def expiry(page_statuses: Iterable[PageStatus], stale_after: timedelta) -> str:
-    """A warning for a table of standings. The browser shows it once a page that the table calls verified is stale."""
-    dates = [each.date for each in page_statuses if each.date and each.state == "verified"]
+def expiry(statuses: Iterable[PageStatus], stale_after: timedelta) -> str:
+    """Return a hidden warning for a status table. The browser shows it once a verified page has become stale."""
+    dates = [each.date for each in statuses if each.date and each.state == "verified"]
     if not dates:
         return ""
     words = "<p><strong>Out of date.</strong> Some of these results are now stale. Each page gives its own state.</p>"
@@ -52,64 +52,62 @@ def expiry(page_statuses: Iterable[PageStatus], stale_after: timedelta) -> str:
     return f'<aside {data}><div class="admonition warning">{words}</div></aside>\n{asset("expiry.js")}\n'
 
 
-def _page_status(report: Report, check: Check, stale_after: timedelta) -> str:
-    page_status = check.page_status
+def _status_line(report: PageReport, check: PageCheck, stale_after: timedelta) -> str:
+    status = check.status
     ageing = ""
-    if page_status.date and page_status.checked and page_status.state in ("verified", "rehearsed", "never"):
-        # The page carries what it will have to say if it is never built again.
-        stale = _page_status(report, replace(check, page_status=replace(page_status, state="stale")), stale_after)
-        ageing = f' data-stale-at="{(page_status.date + stale_after).isoformat()}"><template>{stale}</template'
-    return _line(
-        page_status.state, page_status.label, f"{_story(check)} {_count(report, check)}{_cause(check)}", ageing
-    )
+    if status.date and status.checked and status.state in ("verified", "rehearsed", "never"):
+        # Include the stale wording too, for the browser to show if the guide is never built again.
+        stale = _status_line(report, replace(check, status=replace(status, state="stale")), stale_after)
+        ageing = f' data-stale-at="{(status.date + stale_after).isoformat()}"><template>{stale}</template'
+    return _line(status.state, status.label, f"{_where_and_when(check)} {_count(report, check)}{_cause(check)}", ageing)
 
 
 def _line(state: str, label: str, rest: str, ageing: str = "") -> str:
-    tone, symbol = _LOOKS[state]
+    tone, symbol = _STYLES[state]
     words = f"<strong>{sign(symbol)}{label}</strong>{rest}"
     return f'<div class="gc-standing gc-{tone}" data-state="{state}"{ageing}>{words}</div>'
 
 
-def _story(check: Check) -> str:
-    """It goes on from the standing's label."""
-    page_status, site, date = check.page_status, text(check.site.title), day(check.page_status.date)
-    place = f"a stand-in for {site}" if page_status.target == "rehearsal" else site
-    probed = " Only its modules and job requests were tried." * page_status.probed
-    match page_status.state:
+def _where_and_when(check: PageCheck) -> str:
+    """Return the rest of the sentence that the status label begins: where and when the page was checked."""
+    status, site, date = check.status, text(check.site.title), day(check.status.date)
+    place = f"a stand-in for {site}" if status.target == "rehearsal" else site
+    probed = " Only its modules and job requests were tried." * status.probed
+    match status.state:
         case "verified":
             return f" on {site}, {date}."
         case "failing":
-            return f" on {place} since {day(page_status.since or page_status.date)}. Last tried on {date}.{probed}"
+            return f" on {place} since {day(status.since or status.date)}. Last tried on {date}.{probed}"
         case "rehearsed":
             return f", {date}: tried on {place}, not on the cluster itself.{probed}"
         case "stale":
             return f". It was last checked on {place} on {date}, and may no longer work.{probed}"
         case "changed":
             return f". The page was edited after its last check on {place}, on {date}."
-    return f" on {place}, {date}.{probed}" if page_status.checked else f" on {site}."
+    return f" on {place}, {date}.{probed}" if status.checked else f" on {site}."
 
 
-def _count(report: Report, check: Check) -> str:
+def _count(report: PageReport, check: PageCheck) -> str:
     blocks = [block for block in report.page.blocks if block.fenced]
-    checked, others = sum(map(check.has_checked, blocks)), sum(not check.on(block) for block in blocks)
+    checked, others = sum(map(check.has_checked, blocks)), sum(not check.items_of(block) for block in blocks)
     words = f"{checked} of {len(blocks)} code block{'s' * (len(blocks) != 1)} checked"
-    if others and not check.page_status.probed and check.page_status.checked:
+    if others and not check.status.probed and check.status.checked:
         words += f"; {others} {'is not a step' if others == 1 else 'are not steps'}"
-    if inline := [block for block in report.inline_blocks if check.on(block)]:
-        told = f"{sum(map(check.has_checked, inline))} of {len(inline)} command{'s' * (len(inline) != 1)} in the text"
-        words = f"{words}. {told} checked" if blocks else f"{told} checked"
-    if check.unrun_tabs and check.page_status.checked:
+    if inline := [block for block in report.inline_blocks if check.items_of(block)]:
+        share = f"{sum(map(check.has_checked, inline))} of {len(inline)} command{'s' * (len(inline) != 1)} in the text"
+        words = f"{words}. {share} checked" if blocks else f"{share} checked"
+    if check.unrun_tabs and check.status.checked:
         words += ". Not every tab was run"
-    if check.unrun and not check.page_status.probed and check.page_status.checked:
+    if check.unrun and not check.status.probed and check.status.checked:
         words += f". {len(check.unrun)} script{' was' if len(check.unrun) == 1 else 's were'} never run"
-    if any(result.reason == "shrunk" for result in check.page_status.results.values()):
+    if any(result.reason == "shrunk" for result in check.status.results.values()):
         words += ". Not every job was run at its full size"
-    gpus = [result for result in check.page_status.results.values() if result.kind == "gpu"]
+    gpus = [result for result in check.status.results.values() if result.kind == "gpu"]
     return f"{words}." + " The GPU was not checked." * any(result.status == "unchecked" for result in gpus)
 
 
-def _cause(check: Check) -> str:
-    if not (failing := check.page_status.failing):
+def _cause(check: PageCheck) -> str:
+    if not (failing := check.status.failing):
         return ""
     first = failing.message.strip().partition("\n")[0]
     link = f'<a href="#{anchor(check, failing.name)}">Go to the step that failed</a>'

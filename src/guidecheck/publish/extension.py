@@ -1,4 +1,4 @@
-"""The Python-Markdown extension: a page's banner and marks, under any builder that tells which page it is."""
+"""Adds the banner and marks to a page, as a Python-Markdown extension that works under MkDocs and Zensical."""
 
 import html
 import logging
@@ -18,7 +18,7 @@ from markdown.treeprocessors import Treeprocessor
 
 from guidecheck.errors import GuidecheckError
 from guidecheck.publish.banner import banner
-from guidecheck.publish.guide import RESULTS, STALE_AFTER, Guide, Report
+from guidecheck.publish.guide import RESULTS, STALE_AFTER, CheckedGuide, PageReport
 from guidecheck.publish.marks import marks
 from guidecheck.publish.markup import asset
 from guidecheck.publish.placing import place_blocks
@@ -41,15 +41,15 @@ class GuidecheckExtension(Extension):
         }
         super().__init__(**options)
         #: The plugin sets this, so that one reading of the project serves a whole build.
-        self.guide: Guide | None = None
-        self.reports: dict[Path, Report] = {}
+        self.guide: CheckedGuide | None = None
+        self.reports: dict[Path, PageReport] = {}
 
     def extendMarkdown(self, md: Markdown) -> None:
         # After fences are set aside (25), so that one which shows an annotation keeps it.
         md.preprocessors.register(_DropAnnotations(md), "guidecheck", 24)
-        finish = _Finish(md, lambda body: self._decorate(md, body))
-        md.treeprocessors.register(_Arm(finish), "guidecheck", -100)
-        md.postprocessors.register(finish, "guidecheck", -100)
+        postprocessor = _PagePostprocessor(md, lambda body: self._decorate(md, body))
+        md.treeprocessors.register(_Arm(postprocessor), "guidecheck", -100)
+        md.postprocessors.register(postprocessor, "guidecheck", -100)
 
     def _decorate(self, md: Markdown, body: str) -> str:
         if not (path := _source(md)):
@@ -64,11 +64,11 @@ class GuidecheckExtension(Extension):
             log.warning("guidecheck: %s", report.fault)
         if (titled := next((each for each in report.page.blocks if each.title), None)) and not _reads_titles(md):
             log.warning("guidecheck: %s:%s: %s", path, titled.line, _NO_TITLES)
-        return decorated(body, report, guide.stale_after)
+        return _with_marks(body, report, guide.stale_after)
 
 
-def decorated(body: str, report: Report, stale_after: timedelta) -> str:
-    """A page's HTML, with its banner and marks. A page with no code is left as it is."""
+def _with_marks(body: str, report: PageReport, stale_after: timedelta) -> str:
+    """Return a page's HTML with its banner and marks. A page with no code is left as it is."""
     if not (report.page.blocks or report.inline_blocks or report.fault):
         return body
     pieces, at = [], 0
@@ -89,8 +89,8 @@ class _DropAnnotations(Preprocessor):
         return [_ANNOTATION.sub(lambda found: found[1] if found[1].strip() else "", line) for line in lines]
 
 
-class _Finish(Postprocessor):
-    """Postprocessors also run on headings, for the table of contents. This one waits for the whole page."""
+class _PagePostprocessor(Postprocessor):
+    """Changes the HTML of the whole page. `_Arm` says when, since postprocessors also run on each heading."""
 
     def __init__(self, md: Markdown, change: Callable[[str], str]) -> None:
         super().__init__(md)
@@ -103,12 +103,12 @@ class _Finish(Postprocessor):
 
 
 class _Arm(Treeprocessor):
-    def __init__(self, finish: _Finish) -> None:
+    def __init__(self, postprocessor: _PagePostprocessor) -> None:
         super().__init__()
-        self._finish = finish
+        self._postprocessor = postprocessor
 
     def run(self, root: Element) -> None:
-        self._finish.is_armed = True
+        self._postprocessor.is_armed = True
 
 
 def _reads_titles(md: Markdown) -> bool:
@@ -116,7 +116,7 @@ def _reads_titles(md: Markdown) -> bool:
 
 
 def _source(md: Markdown) -> Path | None:
-    """The page's file. None for a generated page, and for a part of one that another plugin renders."""
+    """Return the page's file, or None for a generated page or a fragment that another plugin renders."""
     context: Any
     name: Path | str | None
     if "rendering_context" in md.preprocessors:  # Zensical
@@ -130,12 +130,12 @@ def _source(md: Markdown) -> Path | None:
     return Path(name).absolute() if name and Path(name).is_file() else None
 
 
-def _guide(page: Path, results: str, stale_after: str) -> Guide:
-    """With no plugin, nothing says when a build begins. So a reading of the project is used for a few seconds."""
+def _guide(page: Path, results: str, stale_after: str) -> CheckedGuide:
+    """Return the page's guide, cached for a few seconds, since without the plugin no event marks a new build."""
     root = next((folder for folder in page.parents if (folder / "checks" / "sites").is_dir()), page.parent)
     return _recent_guide(root, results, stale_after, int(time() // 5))
 
 
 @lru_cache(maxsize=1)
-def _recent_guide(root: Path, results: str, stale_after: str, _moment: int) -> Guide:
-    return Guide(root, results, stale_after)
+def _recent_guide(root: Path, results: str, stale_after: str, _moment: int) -> CheckedGuide:
+    return CheckedGuide(root, results, stale_after)

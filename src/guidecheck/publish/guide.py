@@ -1,4 +1,4 @@
-"""A project's pages, and what the records say of each."""
+"""Matches a project's pages with what the run records say of each."""
 
 import os
 from dataclasses import dataclass, replace
@@ -21,40 +21,40 @@ STALE_AFTER = "7d"
 
 
 @dataclass(frozen=True)
-class Check:
-    """One page on one site."""
+class PageCheck:
+    """Holds one page's items and status on one site."""
 
     site: Site
     items: tuple[Step | Probe, ...]
-    page_status: PageStatus
+    status: PageStatus
     unrun: tuple[Unrun, ...] = ()
-    #: Of a page that is run, those whose failure still stands.
+    #: For a page that is run, the probes whose earlier failure still stands.
     probes: tuple[Probe, ...] = ()
     #: The blocks of commands or scripts in tabs that no site runs.
     unrun_tabs: tuple[Block, ...] = ()
 
-    def on(self, block: Block) -> list[tuple[Step | Probe, Result | None]]:
+    def items_of(self, block: Block) -> list[tuple[Step | Probe, Result | None]]:
         items = (*self.items, *self.probes)
-        return [(item, self.page_status.results.get(item.name)) for item in items if _is_same(item.block, block)]
+        return [(item, self.status.results.get(item.name)) for item in items if _is_same(item.block, block)]
 
     def why_unrun(self, block: Block) -> str:
         return next((each.words for each in self.unrun if each.block is block), "")
 
     def has_checked(self, block: Block) -> bool:
         seen = (Status.FAILED, Status.KNOWN) if self.why_unrun(block) else SEEN
-        return any(result and result.status in seen for _, result in self.on(block))
+        return any(result and result.status in seen for _, result in self.items_of(block))
 
 
 @dataclass(frozen=True)
-class Report:
+class PageReport:
     page: Page
-    checks: tuple[Check, ...]
-    #: Why it cannot be checked as it stands.
+    checks: tuple[PageCheck, ...]
+    #: The mistake that keeps the page from being checked.
     fault: InputError | None = None
 
     @property
     def inline_blocks(self) -> list[Block]:
-        """The commands in running text that are steps on any site."""
+        """Return the commands in running text that are steps on any site."""
         found = {
             item.block.place.order: item.block for check in self.checks for item in check.items if item.block.is_inline
         }
@@ -62,24 +62,24 @@ class Report:
 
 
 def _is_same(block: Block, other: Block) -> bool:
-    """Each site's plan has its own copy of an inline command."""
+    """Return whether two blocks are one. Each site's plan has its own copy of an inline command."""
     return block is other or (block.is_inline and other.is_inline and block.place.order == other.place.order)
 
 
-def _with_unrun_tabs(page: Page, checks: list[Check]) -> tuple[Check, ...]:
-    """Note the tabs that are run nowhere. One that another site runs is that site's to speak for."""
+def _with_unrun_tabs(page: Page, checks: list[PageCheck]) -> tuple[PageCheck, ...]:
+    """Return the checks, each with the tabs that no site runs. A tab that another site runs is left to it."""
     run = {item.block.place.order for check in checks for item in check.items if isinstance(item, Step)}
     found = []
     for check in checks:
         is_run = any(isinstance(item, Step) for item in check.items)
         left = [block for block in unrun_tabs(page, check.site) if block.place.order not in run] if is_run else []
-        in_part = replace(check.page_status, unrun=(*check.page_status.unrun, *[""] * len(left)))
-        found.append(replace(check, page_status=in_part, unrun_tabs=tuple(left)))
+        in_part = replace(check.status, unrun=(*check.status.unrun, *[""] * len(left)))
+        found.append(replace(check, status=in_part, unrun_tabs=tuple(left)))
     return tuple(found)
 
 
-class Guide:
-    """Raises GuidecheckError if an option or a site file is wrong."""
+class CheckedGuide:
+    """Reports on a project's pages from its records. Raises GuidecheckError if an option or a site file is wrong."""
 
     def __init__(self, start: Path, results: str = RESULTS, stale_after: str = STALE_AFTER) -> None:
         self.project = Project.find(start)
@@ -90,26 +90,22 @@ class Guide:
             self.stale_after = timedelta(seconds=parse_duration(stale_after))
             self.now + self.stale_after
         except (ValueError, OverflowError):
-            raise GuidecheckError(f"stale_after: '{stale_after}' is no length of time. Write 36h or 7d.") from None
+            raise GuidecheckError(f"stale_after: '{stale_after}' is not a duration. Write 36h or 7d.") from None
         #: Each page's sites, and whether it is run there or only probed.
         self._sites: dict[Path, list[tuple[Site, bool]]] = {}
-        self._names: dict[Path, str] = {}
+        #: The pages that any site lists, each with its path in the records.
+        self.paths: dict[Path, str] = {}
         for site in map(self.project.site, self.project.site_names):
             run, probed = self.project.pages(site)
             for path, is_run in [*((path, True) for path in run), *((path, False) for path in probed)]:
                 self._sites.setdefault(path.resolve(), []).append((site, is_run))
-                self._names[path.resolve()] = Path(os.path.relpath(path, self.project.root)).as_posix()
+                self.paths[path.resolve()] = Path(os.path.relpath(path, self.project.root)).as_posix()
 
-    @property
-    def pages(self) -> dict[Path, str]:
-        """Those that a site names, each with its path in the records."""
-        return self._names
-
-    def report(self, path: Path) -> Report:
+    def report(self, path: Path) -> PageReport:
         path = path.resolve()
         fault = None
         try:
-            page = read_page(self.project.root / self._names[path] if path in self._names else path)
+            page = read_page(self.project.root / self.paths[path] if path in self.paths else path)
         except InputError as error:
             page, fault = Page(path), error
         checks = []
@@ -123,12 +119,14 @@ class Guide:
                 fault = fault or error
             digests = {item.name: item.digest for item in items}
             hidden = [item.name for item in items if not (item.block.fenced or item.block.is_inline)]
-            found = page_status(self.history, site.name, self._names[path], digests, self.now, self.stale_after, hidden)
-            checks.append(self._followed(plan, site, self._names[path], found) if plan else Check(site, items, found))
-        return Report(page, _with_unrun_tabs(page, checks), fault if checks else None)
+            found = page_status(self.history, site.name, self.paths[path], digests, self.now, self.stale_after, hidden)
+            checks.append(
+                self._followed(plan, site, self.paths[path], found) if plan else PageCheck(site, items, found)
+            )
+        return PageReport(page, _with_unrun_tabs(page, checks), fault if checks else None)
 
-    def _followed(self, plan: Plan, site: Site, path: str, found: PageStatus) -> Check:
-        """Adds what the results of the steps cannot say."""
+    def _followed(self, plan: Plan, site: Site, path: str, found: PageStatus) -> PageCheck:
+        """Return the check of a page that is run, with its unrun scripts and the probes that still fail."""
         unrun, probes = unrun_scripts(plan, site, found.results), []
         if self.history.ever_failed(site.name, path, "live") - {step.name for step in plan.steps}:
             probes = plan_probes(plan.page, site)
@@ -136,6 +134,5 @@ class Guide:
             digests = {probe.name: probe.digest for probe in probes}
             found = after_probes(found, self.history, site.name, path, digests, followed)
         found = replace(found, unrun=tuple(each.step for each in unrun))
-        return Check(
-            site, plan.steps, found, tuple(unrun), tuple(each for each in probes if each.name in found.results)
-        )
+        failing = tuple(each for each in probes if each.name in found.results)
+        return PageCheck(site, plan.steps, found, tuple(unrun), failing)

@@ -1,19 +1,20 @@
-"""The sites side by side, for a home page."""
+"""Renders the table that compares the sites, for a home page."""
 
 from pathlib import PurePosixPath
 
-from guidecheck.publish.status_marks import Standings, UrlOf, day, link, style, table, tally, text
+from guidecheck.publish.markup import asset
+from guidecheck.publish.status_markup import PageStatuses, UrlOf, day, link, table, tally, text
 from guidecheck.sites import Project
 
 _SCHEDULERS = {"slurm": "Slurm", "pbs": "PBS", "none": "None"}
 
 
-def comparison(project: Project, page_statuses: Standings, url_of: UrlOf) -> str:
-    """Markdown. `url_of` gives the target of a Markdown link to the page at that path, or "" for no link."""
+def comparison(project: Project, statuses: PageStatuses, url_of: UrlOf) -> str:
+    """Return the table as Markdown. `url_of` gives the link target for a page's path, or "" for no link."""
     rows = []
     for name in project.site_names:
         site = project.site(name)
-        pages = {path: each for (own, path), each in sorted(page_statuses.items()) if own == name and each.total}
+        pages = {path: each for (own, path), each in sorted(statuses.items()) if own == name and each.total}
         live = [each.date for each in pages.values() if each.date and each.checked and each.target == "live"]
         links = [link(_short(path), url_of(path)) for path in sorted(pages, key=lambda path: pages[path].probed)[:6]]
         rows.append(
@@ -25,7 +26,7 @@ def comparison(project: Project, page_statuses: Standings, url_of: UrlOf) -> str
                 ", ".join(links) + (f" and {len(pages) - len(links)} more" if len(pages) > len(links) else ""),
             ]
         )
-    return f"{style()}\n\n{table(['Site', 'Today', 'Last checked live', 'Scheduler', 'Pages'], rows)}\n"
+    return f"{asset('status.css')}\n\n{table(['Site', 'Today', 'Last checked live', 'Scheduler', 'Pages'], rows)}\n"
 
 
 def _short(path: str) -> str:

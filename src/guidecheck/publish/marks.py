@@ -1,4 +1,4 @@
-"""What stands below a block: how each of its items did, and what it printed."""
+"""Renders the marks below a code block: how each of its items did, and what it printed."""
 
 import html
 import posixpath
@@ -9,13 +9,13 @@ from guidecheck.blocks.labels import file_title
 from guidecheck.pages import Block
 from guidecheck.plan import Step
 from guidecheck.plan.probes.planner import Probe, RequestProbe
-from guidecheck.publish.guide import Check, Report
+from guidecheck.publish.guide import PageCheck, PageReport
 from guidecheck.publish.markup import sign, text
 from guidecheck.results import Result, Status
 from guidecheck.syntax.durations import format_duration
 
 _LONGEST_OUTPUT = 8000
-_LOOKS = {
+_STYLES = {
     Status.PASSED: ("good", "✓", "Passed"),
     Status.FAILED: ("bad", "✗", "Failed"),
     Status.ERROR: ("doubt", "?", "Could not be checked"),
@@ -25,30 +25,30 @@ _LOOKS = {
 }
 
 
-def marks(report: Report, block: Block, shown: str) -> str:
-    """`shown` is the block's text as the builder rendered it."""
+def marks(report: PageReport, block: Block, shown: str) -> str:
+    """Return the HTML of a block's marks. `shown` is the block's text as the site builder rendered it."""
     parts = [_download(report, block, shown), *item_marks(report, block)]
     return f'<aside class="gc-marks" data-search-exclude>{"".join(parts)}</aside>' if any(parts) else ""
 
 
-def item_marks(report: Report, block: Block) -> Iterator[str]:
+def item_marks(report: PageReport, block: Block) -> Iterator[str]:
     for check in report.checks:
         site = f"{text(check.site.title)}: " if len(report.checks) > 1 else ""
         unrun = check.why_unrun(block)
-        if unrun and not any(isinstance(item, Step) for item, _ in check.on(block)):
+        if unrun and not any(isinstance(item, Step) for item, _ in check.items_of(block)):
             yield f'<div class="gc-flat gc-doubt"><span class="gc-word">{sign("!")}{site}{unrun}</span></div>'
         if any(each is block for each in check.unrun_tabs):
             words = f"{sign('–')}{site}This tab was not run"
             yield f'<div class="gc-flat gc-plain"><span class="gc-word">{words}</span></div>'
-        for item, result in check.on(block):
+        for item, result in check.items_of(block):
             if result:
                 yield _mark(site, item, result, anchor(check, item.name), unrun)
-            elif check.page_status.state == "changed" and not (isinstance(item, Step) and item.parent):
+            elif check.status.state == "changed" and not (isinstance(item, Step) and item.parent):
                 words = f"{sign('–')}{site}{_subject(item)}Not checked since the page changed"
                 yield f'<div class="gc-flat gc-aside">{words}</div>'
 
 
-def anchor(check: Check, name: str) -> str:
+def anchor(check: PageCheck, name: str) -> str:
     return html.escape(f"gc-{check.site.name}-{name.replace('::', '--')}")
 
 
@@ -65,7 +65,7 @@ def _subject(item: Step | Probe) -> str:
 
 
 def _mark(site: str, item: Step | Probe, result: Result, name: str, unrun: str) -> str:
-    tone, symbol, word = _LOOKS[result.status]
+    tone, symbol, word = _STYLES[result.status]
     was_run = result.status not in (Status.BLOCKED, Status.UNCHECKED)
     if result.status is Status.PASSED and result.reason == "shrunk":
         tone, word = "doubt", "Passed at a smaller size"
@@ -82,10 +82,10 @@ def _mark(site: str, item: Step | Probe, result: Result, name: str, unrun: str) 
         notes.append(f"{count} adaptation{'s' * (count != 1)}")
     summary = f'<span class="gc-word">{sign(symbol)}{site}{_subject(item)}{word}</span>'
     summary += "".join(f'<span class="gc-aside"> · {note}</span>' for note in notes)
-    is_wrong = result.status in (Status.FAILED, Status.KNOWN)
+    has_failed = result.status in (Status.FAILED, Status.KNOWN)
     # The cause stands outside the fold, where a reader cannot miss it.
-    cause = f'<samp class="gc-cause gc-{tone}">{text(result.message)}</samp>' if is_wrong and result.message else ""
-    body = "".join(_body(item, result, "" if is_wrong else result.message))
+    cause = f'<samp class="gc-cause gc-{tone}">{text(result.message)}</samp>' if has_failed and result.message else ""
+    body = "".join(_body(item, result, "" if has_failed else result.message))
     if not body:
         return f'<div class="gc-flat gc-{tone}" id="{name}">{summary}</div>{cause}'
     return f'<details class="gc-mark gc-{tone}" id="{name}"><summary>{summary}</summary>{body}</details>{cause}'
@@ -99,7 +99,7 @@ def _body(item: Step | Probe, result: Result, message: str) -> Iterator[str]:
     elif result.status is Status.PASSED and isinstance(item, Step) and item.kind == "step":
         yield "<p>The file was written.</p>" if not item.commands and item.file else "<p>It printed nothing.</p>"
     for job in result.jobs[:8]:
-        yield f"<p>Job {text(job.id)}: {text(job.state)}{f' on {text(job.node)}' if job.node else ''}</p>"
+        yield f"<p>Job {text(job.id)}: {text(job.state)}{f' items_of {text(job.node)}' if job.node else ''}</p>"
         if job.log.strip():
             yield _output(job.log)
     if result.inferred:
@@ -126,8 +126,8 @@ def _hardware(result: Result) -> list[str]:
     return [text(each, 200) for each in named + versions]
 
 
-def _download(report: Report, block: Block, shown: str) -> str:
-    steps = (item for check in report.checks for item, _ in check.on(block) if isinstance(item, Step))
+def _download(report: PageReport, block: Block, shown: str) -> str:
+    steps = (item for check in report.checks for item, _ in check.items_of(block) if isinstance(item, Step))
     # A step's own name for the file has the test account's values in it, so it is the last resort.
     name = (
         block.annotation.file

@@ -1,4 +1,4 @@
-"""The MkDocs plugin: switches the extension on, and adds what an extension cannot, such as the status page."""
+"""Provides the MkDocs plugin, which turns the extension on and adds what that cannot, such as the status page."""
 
 import re
 from importlib.util import find_spec
@@ -18,8 +18,8 @@ from guidecheck.errors import GuidecheckError
 from guidecheck.publish import home, status
 from guidecheck.publish.banner import expiry
 from guidecheck.publish.extension import GuidecheckExtension, log
-from guidecheck.publish.guide import Guide
-from guidecheck.publish.status_marks import UrlOf
+from guidecheck.publish.guide import CheckedGuide
+from guidecheck.publish.status_markup import UrlOf
 
 _SITES = re.compile(r"(?m)^<!-- *guidecheck-sites *--> *$")
 # The status page quotes what commands printed, which must not be taken for macros.
@@ -38,7 +38,7 @@ class GuidecheckPlugin(BasePlugin[_Options]):  # type: ignore[no-untyped-call]
         try:
             self._extension = GuidecheckExtension(**options)
             results, stale_after = (str(self._extension.getConfig(key)) for key in ("results", "stale_after"))
-            self._guide = self._extension.guide = Guide(Path(config.docs_dir), results, stale_after)
+            self._guide = self._extension.guide = CheckedGuide(Path(config.docs_dir), results, stale_after)
         except KeyError as error:
             raise PluginError(f"guidecheck: unknown option {error}. Use results or stale_after.") from None
         except GuidecheckError as error:
@@ -51,38 +51,40 @@ class GuidecheckPlugin(BasePlugin[_Options]):  # type: ignore[no-untyped-call]
 
     def on_files(self, files: Files, /, *, config: MkDocsConfig) -> None:
         guide = self._guide
-        reports = self._extension.reports = {path: guide.report(path) for path in guide.pages}
-        self._page_statuses = {
-            (check.site.name, guide.pages[path]): check.page_status
+        reports = self._extension.reports = {path: guide.report(path) for path in guide.paths}
+        self._statuses = {
+            (check.site.name, guide.paths[path]): check.status
             for path, report in reports.items()
             for check in report.checks
         }
         pages = [file for file in files.documentation_pages() if file.abs_src_path]
-        self._files = {guide.pages.get(Path(file.abs_src_path or "").resolve()): file for file in pages}
+        self._files = {guide.paths.get(Path(file.abs_src_path or "").resolve()): file for file in pages}
         # Many centres have a status page of their own.
         is_taken = any(file.dest_uri in ("status.html", "status/index.html") for file in files)
-        self._status = "guide-status.md" if is_taken else "status.md"
+        self._status_page = "guide-status.md" if is_taken else "status.md"
         try:
             generated = status.generate(
-                guide.history, guide.project, self._page_statuses, self._links_from(self._status)
+                guide.history, guide.project, self._statuses, self._links_from(self._status_page)
             )
         except GuidecheckError as error:
             raise PluginError(f"guidecheck: {error}") from None
-        self._expiry = expiry(self._page_statuses.values(), guide.stale_after)
+        self._expiry = expiry(self._statuses.values(), guide.stale_after)
         title, _, rest = generated.pop("status.md").partition("\n")
-        files.append(File.generated(config, self._status, content=f"{_FRONT_MATTER}{title}\n\n{self._expiry}{rest}"))
+        files.append(
+            File.generated(config, self._status_page, content=f"{_FRONT_MATTER}{title}\n\n{self._expiry}{rest}")
+        )
         for name, content in generated.items():
             files.append(File.generated(config, name, content=content))
-        if config.nav and f"'{self._status}'" not in repr(config.nav):
-            config.nav = [*config.nav, {"Guide status" if is_taken else "Status": self._status}]
+        if config.nav and f"'{self._status_page}'" not in repr(config.nav):
+            config.nav = [*config.nav, {"Guide status" if is_taken else "Status": self._status_page}]
         for skipped in guide.history.skipped:
             log.info("guidecheck: left out %s", skipped)
 
-    @event_priority(-50)  # after macros, for the same reason
+    @event_priority(-50)  # after macros, which must not see what commands printed
     def on_page_markdown(self, markdown: str, /, *, page: Page, **_: object) -> str:
         def comparison(_marker: re.Match[str]) -> str:
-            table = home.comparison(self._guide.project, self._page_statuses, self._links_from(page.file.src_uri))
-            link = get_relative_url(self._status, page.file.src_uri)
+            table = home.comparison(self._guide.project, self._statuses, self._links_from(page.file.src_uri))
+            link = get_relative_url(self._status_page, page.file.src_uri)
             return f"{self._expiry}\n{table}\nThe [status page]({link}) says more."
 
         return _SITES.sub(comparison, markdown)

@@ -1,6 +1,7 @@
-"""Finds a page's blocks in its HTML.
+"""Finds a page's code blocks in its HTML.
 
-They are known by their text and order. Lines would not do: snippets and macros move them, each builder in its own way.
+They are matched by text and order. Line numbers would not do: snippets and macros move them, differently under each
+site builder.
 """
 
 from collections.abc import Sequence
@@ -14,8 +15,8 @@ _WRAPPERS = {"highlight", "codehilite"}
 
 
 @dataclass
-class Place:
-    """One code block, as offsets into the HTML."""
+class HtmlSpan:
+    """Holds one code block's text and its offsets in the HTML."""
 
     start: int
     end: int = 0
@@ -28,8 +29,8 @@ class Place:
         return "".join(self.pieces)
 
 
-def place_blocks(html: str, blocks: Sequence[Block]) -> list[tuple[Block, Place]]:
-    """In order. A block that is shown with other text than was read has no place, so it takes no other's mark."""
+def place_blocks(html: str, blocks: Sequence[Block]) -> list[tuple[Block, HtmlSpan]]:
+    """Return each block with its span, in order. One whose text differs is left out, and gets no wrong mark."""
     places = _Finder(html).places
     shown = [block for block in blocks if block.fenced]
     read, rendered = ["".join(each.text.split()) for each in shown], ["".join(each.text.split()) for each in places]
@@ -52,14 +53,14 @@ def place_blocks(html: str, blocks: Sequence[Block]) -> list[tuple[Block, Place]
 class _Finder(HTMLParser):
     def __init__(self, html: str) -> None:
         super().__init__()
-        self.places: list[Place] = []
+        self.places: list[HtmlSpan] = []
         self._html = html
         self._starts = [0]
         for line in html.split("\n"):
             self._starts.append(self._starts[-1] + len(line) + 1)
         #: The open <div>s: each one's offset and classes, and how many blocks came before it.
         self._divs: list[tuple[int, set[str], int]] = []
-        self._open: Place | None = None
+        self._open: HtmlSpan | None = None
         self._in_number = False
         self.feed(html)
         self.close()
@@ -74,7 +75,7 @@ class _Finder(HTMLParser):
         if tag == "div":
             self._divs.append((self._at, classes, len(self.places)))
         elif tag == "pre" and not (self._divs and "linenodiv" in self._divs[-1][1]):
-            self._open = Place(self._at)
+            self._open = HtmlSpan(self._at)
         self._in_number = "linenos" in classes
 
     def handle_data(self, data: str) -> None:

@@ -1,4 +1,4 @@
-"""What a reader does with a page: fills in its placeholders, and copies its commands."""
+"""Prepares a page's placeholders for a reader to fill in, and its commands for copying."""
 
 import re
 from collections.abc import Sequence
@@ -11,46 +11,46 @@ from guidecheck.sites import Site
 
 _VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 _BRACKETED = re.compile(r"<[^\W\d][^<>]*>")
-_OF_THE_RUN = re.compile(r"\{[{%].*\b(site|workspace|job_id)\b")
-_USUAL = {
+_RUN_VARIABLE = re.compile(r"\{[{%].*\b(site|workspace|job_id)\b")
+_COMMON_FIELDS = {
     "user": re.compile(r"(your_?|my_?)?(user|login)(_?(name|id))?"),
     "project": re.compile(r"(your_?|my_?)?project(_?(name|id))?"),
 }
 
 
 def placeholders(page: Page, sites: Sequence[Site]) -> dict[str, list[str]]:
-    """What takes each one's place: literal text and the names of the reader's fields by turns, text first.
+    """Return each placeholder's replacement: a list that alternates literal text and field names, text first.
 
-    The values in site files are the test account's, so none is given away.
+    The values in site files are the test account's, so none is published.
     """
     text = "\n".join(f"{block.title or ''}\n{block.text}" for block in page.blocks)
     table = {key: value for site in sites for key, value in site.replace.items()} | dict(page.replace)
     found: dict[str, list[str]] = {}
     for key, value in table.items():
         parts = _VARIABLE.split(value)
-        if key not in text or _OF_THE_RUN.search(value):
+        if key not in text or _RUN_VARIABLE.search(value):
             continue
         is_variable = parts[::2] == ["", ""]
-        if is_variable and parts[1] in _USUAL:
+        if is_variable and parts[1] in _COMMON_FIELDS:
             found[key] = parts
         elif _BRACKETED.fullmatch(key) or [each.text for each in find_placeholders(key)] == [key]:
             found[key] = parts if is_variable else ["", _field(key), ""]
-        elif parts[1:] and set(parts[1::2]) <= set(_USUAL) and all(literal in key for literal in parts[::2]):
+        elif parts[1:] and set(parts[1::2]) <= set(_COMMON_FIELDS) and all(literal in key for literal in parts[::2]):
             found[key] = parts
     for block in page.blocks:
         for each in find_placeholders(block.text, shell=block.label in (*SHELL_LABELS, "", "text")):
-            if each.text not in table and _field(each.text) in _USUAL:
+            if each.text not in table and _field(each.text) in _COMMON_FIELDS:
                 found[each.text] = ["", _field(each.text), ""]
     return found
 
 
 def _field(placeholder: str) -> str:
     name = "_".join(re.findall(r"[^\W_]+", placeholder.lower()))
-    return next((field for field, pattern in _USUAL.items() if pattern.fullmatch(name)), name)
+    return next((field for field, pattern in _COMMON_FIELDS.items() if pattern.fullmatch(name)), name)
 
 
 def commands(text: str, label: str) -> str | None:
-    """A transcript without its prompts and output. None for a block that is to be copied as it stands."""
+    """Return a transcript without its prompts and output, or None if the block is to be copied as it stands."""
     typed = []
     for exchange in split_prompts(text, label) or ():
         # Python's prompt needs an empty line after an indented one.

@@ -1,24 +1,12 @@
-"""The status page, and each site's badge and JSON."""
+"""Renders the status page, and each site's badge and JSON."""
 
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from guidecheck.publish import badges
+from guidecheck.publish.markup import asset
 from guidecheck.publish.plots import limits, plot
-from guidecheck.publish.status_marks import (
-    SIGNS,
-    Standings,
-    UrlOf,
-    day,
-    link,
-    mark,
-    page_status_mark,
-    status_mark,
-    style,
-    table,
-    tally,
-    text,
-)
+from guidecheck.publish.status_markup import SIGNS, PageStatuses, UrlOf, day, link, mark, page_tone, table, tally, text
 from guidecheck.results import Result, Status
 from guidecheck.results.causes import all_causes
 from guidecheck.results.history import History, Latest, RunSummary
@@ -26,14 +14,15 @@ from guidecheck.results.page_status import PageStatus
 from guidecheck.sites import Project
 
 _RUNS, _PLOTS, _PLACES = 30, 48, 20
-_KEY = (
+_TONES = {Status.PASSED: "good", Status.FAILED: "bad", Status.ERROR: "unsure"}
+_LEGEND = (
     "Oldest first: ✓ passed, ✗ something failed, ? could not tell, ○ nothing was checked. "
     "A dashed box is a rehearsal, which says nothing of the real site."
 )
 
 
 @dataclass(frozen=True)
-class _Site:
+class _SiteStatus:
     name: str
     title: str
     pages: dict[str, PageStatus]
@@ -48,27 +37,26 @@ class _Site:
         return [result for latest in self.checks for result in latest.results]
 
 
-def generate(history: History, project: Project, page_statuses: Standings, url_of: UrlOf) -> dict[str, str]:
-    """The text of status.md, status/SITE.svg and status/SITE.json.
+def generate(history: History, project: Project, statuses: PageStatuses, url_of: UrlOf) -> dict[str, str]:
+    """Return the text of status.md, which includes its own style, status/SITE.svg and status/SITE.json, by name.
 
     `url_of` gives the target of a Markdown link from status.md to the page at that path, or "" for no link.
-    The page brings its own style.
     """
     checks = [path.relative_to(project.root).as_posix() for path in (*project.checks_files, *project.test_files)]
     sites = [
-        _Site(
+        _SiteStatus(
             name,
             project.site(name).title,
-            {path: each for (own, path), each in sorted(page_statuses.items()) if own == name and path not in checks},
+            {path: each for (own, path), each in sorted(statuses.items()) if own == name and path not in checks},
             [latest for path in checks if (latest := history.latest(name, path))],
         )
         for name in project.site_names
     ]
-    parts = ["# Status", style(), _overview(history, sites), *_failures(sites, url_of)]
+    parts = ["# Status", asset("status.css"), _overview(history, sites), *_failures(sites, url_of)]
     files = {}
     for site in sites:
-        parts += [f"## {text(site.title)}", _strip(history.runs(_RUNS, site.name)), _pages(site, project, url_of)]
-        parts += [*_checks(site), *_sweeps(site), *_figures(history, site)]
+        parts += [f"## {text(site.title)}", _run_strip(history.runs(_RUNS, site.name)), _pages(site, project, url_of)]
+        parts += [*_checks(site), *_node_tables(site), *_figures(history, site)]
         failed = [result for result in site.tasks if result.status is Status.FAILED]
         files[f"status/{site.name}.svg"] = badges.badge(site.name, *badges.summary(site.pages, failed))
         files[f"status/{site.name}.json"] = badges.as_json(site.name, site.pages, failed)
@@ -78,7 +66,7 @@ def generate(history: History, project: Project, page_statuses: Standings, url_o
     return {"status.md": "\n\n".join(filter(None, parts)) + "\n", **files}
 
 
-def _overview(history: History, sites: list[_Site]) -> str:
+def _overview(history: History, sites: list[_SiteStatus]) -> str:
     rows = []
     for site in sites:
         last = ""
@@ -103,31 +91,32 @@ def _when(run: RunSummary) -> str:
     return f"{run.date:%Y-%m-%d %H:%M} UTC" + ", rehearsal" * (run.target == "rehearsal")
 
 
-def _strip(runs: list[RunSummary]) -> str:
+def _run_strip(runs: list[RunSummary]) -> str:
     if not runs:
         return "No run is recorded."
     boxes = []
     for run in runs:
         tone, words = _verdict(run)
-        said = text(f"{_when(run)}: {words}")
-        look = f'class="gc-tone-{tone} gc-run-{run.target}"'
-        boxes.append(f'<span {look} role="img" title="{said}" aria-label="{said}">{SIGNS[tone]}</span>')
+        title_text = text(f"{_when(run)}: {words}")
+        classes = f'class="gc-tone-{tone} gc-run-{run.target}"'
+        boxes.append(f'<span {classes} role="img" title="{title_text}" aria-label="{title_text}">{SIGNS[tone]}</span>')
     span = f"Runs from {day(runs[0].date)} to {day(runs[-1].date)}."
-    return f'<div class="gc-strip">{"".join(boxes)}</div>\n\n<small>{span} {_KEY}</small>'
+    return f'<div class="gc-strip">{"".join(boxes)}</div>\n\n<small>{span} {_LEGEND}</small>'
 
 
-def _pages(site: _Site, project: Project, url_of: UrlOf) -> str:
+def _pages(site: _SiteStatus, project: Project, url_of: UrlOf) -> str:
     rows = []
     for path, each in sorted(site.pages.items(), key=lambda page: (page[1].state != "failing", page[1].probed)):
         if each.total or each.failing:
             full = project.root / path
             name = full.relative_to(project.docs_dir).as_posix() if full.is_relative_to(project.docs_dir) else path
             when = f"since {day(each.since)}" if each.since else day(each.date)
-            rows.append([link(name, url_of(path)), page_status_mark(each), when, f"{each.tried} of {each.total}"])
+            state = mark(page_tone(each), each.label)
+            rows.append([link(name, url_of(path)), state, when, f"{each.tried} of {each.total}"])
     return table(["Page", "State", "Date", "Checked"], rows)
 
 
-def _failures(sites: list[_Site], url_of: UrlOf) -> list[str]:
+def _failures(sites: list[_SiteStatus], url_of: UrlOf) -> list[str]:
     rows = []
     for site in sites:
         for target in ("live", "rehearsal"):
@@ -143,11 +132,17 @@ def _failures(sites: list[_Site], url_of: UrlOf) -> list[str]:
     return ["## Failures by cause", table(["Cause", "Site", "Where"], rows)] if rows else []
 
 
-def _checks(site: _Site) -> list[str]:
+def _result_mark(status: Status, target: str) -> str:
+    words, is_rehearsal = "could not tell" if status is Status.ERROR else str(status), target == "rehearsal"
+    tone = "plain" if is_rehearsal and status is Status.PASSED else _TONES.get(status, "plain")
+    return mark(tone, words + " (rehearsal)" * is_rehearsal)
+
+
+def _checks(site: _SiteStatus) -> list[str]:
     rows = [
         [
             text(each.name.rpartition(f"{each.path}::")[2]),
-            status_mark(each.status, each.target == "rehearsal"),
+            _result_mark(each.status, each.target),
             day(latest.dates[each.name]),
             text(each.message.partition("\n")[0]),
         ]
@@ -157,16 +152,12 @@ def _checks(site: _Site) -> list[str]:
     return ["### Checks", table(["Check", "Result", "Date", "Note"], rows)] if rows else []
 
 
-def _sweeps(site: _Site) -> list[str]:
+def _node_tables(site: _SiteStatus) -> list[str]:
     parts = []
     for result in site.tasks:
         if isinstance(nodes := result.details.get("nodes"), dict):
             rows = [
-                [
-                    text(name),
-                    status_mark(Status(node["status"]), result.target == "rehearsal"),
-                    text(node.get("message", "")),
-                ]
+                [text(name), _result_mark(Status(node["status"]), result.target), text(node.get("message", ""))]
                 for name, node in nodes.items()
                 if isinstance(node, dict) and node.get("status") in list(Status)
             ]
@@ -174,8 +165,8 @@ def _sweeps(site: _Site) -> list[str]:
     return parts
 
 
-def _figures(history: History, site: _Site) -> list[str]:
-    # A sweep has a figure for every node, so those that failed, and those with a reference, come first.
+def _figures(history: History, site: _SiteStatus) -> list[str]:
+    # A task may have a metric for every node, so those that failed, and those with a reference, come first.
     metrics = [(result, name) for result in site.results for name in result.metrics]
     metrics.sort(key=lambda pair: (pair[0].status is not Status.FAILED, pair[1] not in pair[0].bounds))
     figures = []

@@ -1,4 +1,4 @@
-"""The lasting shell, over the system's ssh or on this machine. `shell.backend` puts testinfra on top of it."""
+"""Runs a persistent login shell, over the system's ssh or on this machine."""
 
 from guidecheck.shell.link import LinkLost
 from guidecheck.shell.output import Output

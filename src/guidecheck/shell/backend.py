@@ -1,4 +1,4 @@
-"""testinfra over the lasting shell."""
+"""Lets testinfra run its commands in the persistent shell."""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,7 +11,7 @@ from guidecheck.shell.relay import Done
 
 
 class Backend(BaseBackend):
-    """`capture` runs a command in the shell, as `Shell.capture` does, so it sees the shell's folder and variables."""
+    """Runs testinfra's commands through `capture`, so that they see the shell's folder and variables."""
 
     NAME = "guidecheck"
 

@@ -1,4 +1,4 @@
-"""The pipes to a relay (see relay.sh), as a stream of output and marks."""
+"""Reads and writes the pipes to a relay (relay.sh), and splits what arrives into output and marks."""
 
 import os
 import re
@@ -14,32 +14,34 @@ from dataclasses import dataclass
 from guidecheck.errors import SiteError
 
 SHELL, RELAY = 1, 2
-_ENDING = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
+_STOP_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
 
 
 class LinkLost(SiteError):
-    """The connection ended or stopped answering."""
+    """Raised when the connection ends or stops answering."""
 
 
 @dataclass(frozen=True)
 class Mark:
+    """Holds a control line from the site, such as the start or end of a command. `token` names its sender."""
+
     token: str
     kind: str
     rest: str
 
     def fields(self, count: int) -> list[str]:
-        """The last one takes what is left, spaces and all."""
+        """Split the mark's text into `count` fields. The last takes what is left, spaces and all."""
         return self.rest.split(" ", count - 1)
 
 
-def _heed_signals() -> None:
-    """What nohup or a script's `&` has us ignore, a reader's login heeds. bash itself cannot undo that."""
-    for number in _ENDING:
+def _restore_signals() -> None:
+    """Restore the signals that nohup or `&` has us ignore, as a real login has them. bash itself cannot."""
+    for number in _STOP_SIGNALS:
         signal.signal(number, signal.SIG_DFL)
 
 
 class Link:
-    """Each of its two channels, SHELL and RELAY, has its own queue. Neither holds more than one read."""
+    """Owns the relay's process. Its standard output is the SHELL channel, and its standard error the RELAY one."""
 
     def __init__(self, argv: Sequence[str], environment: Mapping[str, str] | None) -> None:
         # Its own session: Ctrl-C must leave the link up, since the jobs are cancelled through it.
@@ -52,7 +54,7 @@ class Link:
             bufsize=0,
             start_new_session=True,
             # Only where it is needed, since it makes a process slower to start.
-            preexec_fn=_heed_signals if signal.SIG_IGN in map(signal.getsignal, _ENDING) else None,
+            preexec_fn=_restore_signals if signal.SIG_IGN in map(signal.getsignal, _STOP_SIGNALS) else None,
         )
         assert self._process.stdin and self._process.stdout and self._process.stderr
         self._input = self._process.stdin.fileno()
@@ -68,7 +70,7 @@ class Link:
         self._partial = {SHELL: b"", RELAY: b""}
         self._events: deque[tuple[int, bytes | Mark]] = deque()
         self._channels = 2
-        self._last_words = b""
+        self._stderr_tail = b""
 
     @property
     def is_open(self) -> bool:
@@ -78,19 +80,16 @@ class Link:
         self._tokens += 1
         return f"{self._secret}{self._tokens}"
 
-    def send(self, line: str) -> None:
-        self.write(line.encode() + b"\n")
-
     def write(self, data: bytes) -> None:
         self._unsent += data
         self._flush()
 
     def receive(self, timeout: float) -> tuple[int, bytes | Mark] | None:
-        """The next piece of output or mark, with its channel; None if nothing has come yet."""
+        """Return the next piece of output or mark with its channel, or None if nothing has come yet."""
         if not self._events:
             if not self._channels:
-                said = self._last_words.decode(errors="replace").strip()
-                raise LinkLost("The connection was lost" + (f": {said}" if said else "."))
+                stderr = self._stderr_tail.decode(errors="replace").strip()
+                raise LinkLost("The connection was lost" + (f": {stderr}" if stderr else "."))
             self._read(min(timeout, 0.005) if self._unsent else timeout)
         return self._events.popleft() if self._events else None
 
@@ -100,7 +99,7 @@ class Link:
         except BlockingIOError:
             pass
         except OSError:
-            self._unsent.clear()  # The reading side reports it, with ssh's own words.
+            self._unsent.clear()  # The reading side reports it, with ssh's own message.
 
     def _read(self, timeout: float) -> None:
         if self._unsent:
@@ -120,7 +119,7 @@ class Link:
                 self._events.append((channel, Mark(*(os.fsdecode(group) for group in match.groups()))))
                 position = match.end()
                 if channel == RELAY:
-                    self._last_words = b""
+                    self._stderr_tail = b""
         # What may be the start of a mark waits for the next read.
         start = data.rfind(b"\036", position)
         if start < 0 or not self._prefix.startswith(data[start : start + len(self._prefix)]):
@@ -132,10 +131,10 @@ class Link:
         if data:
             self._events.append((channel, data))
             if channel == RELAY:
-                self._last_words = (self._last_words + data)[-2000:]
+                self._stderr_tail = (self._stderr_tail + data)[-2000:]
 
-    def close(self, patience: float = 3) -> None:
-        """The relay sees the end of its input, and ends everything that it started."""
+    def close(self, grace: float = 3) -> None:
+        """Close the pipes, which makes the relay end all that it started, and kill it after `grace` seconds."""
         assert self._process.stdin and self._process.stdout and self._process.stderr
         self._events.clear()
         self._channels = 0
@@ -143,6 +142,6 @@ class Link:
         for pipe in (self._process.stdin, self._process.stdout, self._process.stderr):
             pipe.close()
         with suppress(subprocess.TimeoutExpired):
-            self._process.wait(patience)
+            self._process.wait(grace)
         self._process.kill()
         self._process.wait()

@@ -1,4 +1,4 @@
-"""What a command prints, in bounded memory."""
+"""Collects what a command prints, in bounded memory."""
 
 import codecs
 import re
@@ -15,7 +15,7 @@ _NO_TERMINAL = re.compile(rb"bash: \[\d+: \d+ \(\d+\)\] tcsetattr: .*\n")
 
 
 class Output:
-    """Keeps the start and the end. A reader is given all of it, as text, in pieces that end with a line."""
+    """Keeps the start and the end of the output. Each of `readers` is given all of it, as text, in whole lines."""
 
     def __init__(
         self, *readers: Callable[[str], None], keep: int = _HEAD + _TAIL, also: "Output | None" = None
@@ -48,15 +48,15 @@ class Output:
             if len(self._unread) > _WINDOW:
                 whole_lines = self._unread.rfind(b"\n") + 1
                 # The end of a line that has to be cut is read again, so that no word is lost in the cut.
-                self._hand_over(whole_lines or len(self._unread), again=0 if whole_lines else _OVERLAP)
+                self._feed_readers(whole_lines or len(self._unread), overlap=0 if whole_lines else _OVERLAP)
 
     def flush(self) -> None:
         if self._unread:
-            self._hand_over(len(self._unread))
+            self._feed_readers(len(self._unread))
 
-    def _hand_over(self, size: int, again: int = 0) -> None:
+    def _feed_readers(self, size: int, overlap: int = 0) -> None:
         text = _text(bytes(self._unread[:size]))
-        del self._unread[: size - again]
+        del self._unread[: size - overlap]
         for reader in self._readers:
             reader(text)
 
@@ -71,7 +71,7 @@ class Output:
 
 
 class Echo(Output):
-    """Also hands on each piece as it arrives, for a person to watch."""
+    """Also passes each piece to `show` as it arrives, for a person to watch."""
 
     def __init__(self, show: Callable[[str], None]) -> None:
         super().__init__()

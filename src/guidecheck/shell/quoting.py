@@ -1,4 +1,4 @@
-"""Text for bash, on one line of plain ASCII, so that no locale or terminal setting can change it."""
+"""Quotes text for bash as one line of plain ASCII, which no locale or terminal setting can change."""
 
 import re
 from functools import cache
@@ -21,7 +21,7 @@ def quote_path(path: str) -> str:
 
 
 def write_command(target: str, data: str | bytes, append: bool = False) -> str:
-    """The command that writes `data` to `target`, which is already quoted."""
+    """Return the command that writes `data` to `target`, which must already be quoted."""
     data = data if isinstance(data, bytes) else data.encode(errors="surrogateescape")
     # As printf's format, the data may hold NUL, which no shell word can.
     template = data.replace(b"%", b"%%").replace(b"\\", b"\\\\").replace(b"\0", b"\\000")

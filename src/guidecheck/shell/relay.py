@@ -1,4 +1,4 @@
-"""One connection to a site, and the commands that run there beside the login shell."""
+"""Holds one connection to a site, and runs commands there outside the login shell."""
 
 import time
 from collections.abc import Callable
@@ -31,8 +31,8 @@ class Done:
 
 
 @dataclass
-class Exchange:
-    """A command that has been sent. What comes before its first mark, or after its last, is not its output."""
+class SentCommand:
+    """Collects the output and status of a command that was sent. Only text between its marks is its output."""
 
     number: int
     output: Output
@@ -42,7 +42,7 @@ class Exchange:
     has_begun: bool = False
 
     def take(self, mark: Mark) -> bool:
-        """Whether the mark is about this command."""
+        """Apply the mark if it is about this command, and return whether it was."""
         number, status, *_ = [*mark.fields(3), ""]
         if number != str(self.number):
             return False
@@ -59,7 +59,7 @@ class Exchange:
 
 
 def whole_output() -> Output:
-    """For an answer that is parsed, not shown."""
+    """Return an Output large enough for an answer that is parsed, and so must not be cut."""
     return Output(keep=_WHOLE)
 
 
@@ -68,25 +68,25 @@ def relay_source(token: str) -> str:
 
 
 class Relay:
-    """Raises LoginRefused if the connection cannot be made."""
+    """Connects to a site and starts relay.sh there. Raises LoginRefused if the connection cannot be made."""
 
     def __init__(self, route: Route) -> None:
         self.route = route
-        #: Takes what arrives from the login shell.
+        #: Receives the login shell's output and marks.
         self.listener: Callable[[bytes | Mark], None] = lambda event: None
         #: Whether the connection ended or fell silent, as opposed to being closed by us.
         self.was_lost = False
-        self._exchange = Exchange(0, Output())
+        self._command = SentCommand(0, Output())
         try:
             self.link = Link(route.argv, route.environment)
         except OSError as error:
             raise route.refusal(f"{route.argv[0]}: {error.strerror}") from None
         self.token = self.link.new_token()
-        self.link.send(relay_source(self.token))
+        self.link.write(f"{relay_source(self.token)}\n".encode())
         try:
             self.parent, self.user, self.home = self._greeting().fields(3)
         except BaseException:
-            self.link.close(patience=0)
+            self.link.close(grace=0)
             raise
 
     def _greeting(self) -> Mark:
@@ -101,11 +101,11 @@ class Relay:
         raise self.route.refusal("no answer")
 
     def send(self, request: str) -> None:
-        """It must be ASCII, as what `quote` gives is."""
+        """Send a request to the relay. It must be ASCII, as the result of `quote` is."""
         self.link.write(b"#= %d\n%s" % (len(request), request.encode("ascii")))
 
     def pump(self, timeout: float) -> None:
-        """Deal with one thing that has arrived, or wait for one."""
+        """Dispatch one piece of output or one mark, waiting up to `timeout` seconds for it."""
         try:
             received = self.link.receive(timeout)
         except LinkLost:
@@ -116,9 +116,9 @@ class Relay:
             if channel != RELAY:
                 self.listener(event)
             elif isinstance(event, Mark):
-                self._exchange.take(event)
-            elif self._exchange.target:
-                self._exchange.target.write(event)
+                self._command.take(event)
+            elif self._command.target:
+                self._command.target.write(event)
 
     def wait(self, until: Callable[[], object], timeout: float) -> bool:
         deadline = time.monotonic() + timeout
@@ -128,16 +128,16 @@ class Relay:
 
     def run(self, command: str, output: Output | None = None, timeout: float = 120) -> Done:
         """Run a command in the account's plain environment, whatever the login shell is doing."""
-        self._exchange = exchange = Exchange(self._exchange.number + 1, output or whole_output())
-        self.send(f"#! aside {exchange.number} {quote(command)}")
-        if not self.wait(lambda: exchange.status is not None, timeout):
+        self._command = sent = SentCommand(self._command.number + 1, output or whole_output())
+        self.send(f"#! aside {sent.number} {quote(command)}")
+        if not self.wait(lambda: sent.status is not None, timeout):
             self.was_lost = True
-            self.link.close(patience=0)
-            raise LinkLost(f"The site did not answer for {timeout:.0f} s.")
-        return exchange.done()
+            self.link.close(grace=0)
+            raise LinkLost(f"The site did not answer for {timeout:.0f} s. Check the login node and the network.")
+        return sent.done()
 
     def check(self, command: str, purpose: str) -> str:
-        """The output of a command that has to work."""
+        """Return a command's output. If it fails, raise SiteError with "Cannot `purpose`" and the cause."""
         done = self.run(command)
         if done.status:
             raise SiteError(f"Cannot {purpose}: {done.stderr.strip().rpartition(': line ')[2].lstrip('0123456789: ')}")

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# The far end of a connection. It owns the connection's input, so that it can act while the shell is busy.
+# Runs at the site's end of a connection. It owns the connection's input, so that it can act while the shell is busy.
 #
 #   "#> TEXT"   a line for the login shell
 #   "#! TEXT"   a command of the relay's own
@@ -11,7 +11,7 @@
 
 mark() { printf '\036%s %s\n' "$token" "$*"; }
 
-# Run a command beside the login shell; then give its standard error, and its status.
+# Run command $2 outside the login shell, and report its standard error and status under the number $1.
 aside() {
   local errors status
   mark begin "$1"
@@ -32,8 +32,8 @@ start() {
   )
 }
 
-# A login in the folder $1, which is also its HOME. With $2, it begins from the environment that this
-# process was given, which is sshd's: what the account's own .bashrc exported since then stays out.
+# Start a login shell in the folder $1, which is also its HOME. With $2, it begins from the environment that
+# process $2 was given, which is sshd's: what the account's own .bashrc exported since then stays out.
 login() {
   local entry environment=() clear=()
   if [[ -n ${2-} && -r /proc/$2/environ ]]; then
@@ -46,7 +46,7 @@ login() {
 }
 
 # Print the processes that have $1 in their environment or descend from process $2, sparing the trees of the rest.
-family() {
+process_tree() {
   local tag=$1 root=$2 file line pid
   local -A children=() seen=([$$]=1 [$BASHPID]=1)
   shift 2
@@ -73,11 +73,11 @@ family() {
   done
 }
 
-# Send signal $1 to a step's processes and, if $2 is 1, interrupt its shell. The rest are the arguments of `family`.
-# Whoever got a gentler signal is remembered, since its parent may be gone by now.
+# Send signal $1 to a step's processes and, if $2 is 1, interrupt its shell. The rest go to `process_tree`.
+# Processes that got a gentler signal are remembered, since their parents may be gone by now.
 interrupt() {
   [[ $1 != INT ]] || victims=
-  victims+=" $(family "${@:3}")"
+  victims+=" $(process_tree "${@:3}")"
   [[ $2 != 1 ]] || kill -INT "$4"
   # shellcheck disable=SC2086
   kill "-$1" $victims
@@ -86,7 +86,7 @@ interrupt() {
 hang_up() {
   local victims pid pause
   trap '' HUP TERM
-  victims=$(family "GUIDECHECK_SHELL=$token" $$)
+  victims=$(process_tree "GUIDECHECK_SHELL=$token" $$)
   # srun and salloc give back their allocation on a gentle signal.
   # shellcheck disable=SC2086
   kill -HUP $victims
@@ -100,11 +100,11 @@ hang_up() {
   kill -KILL $victims
 } 2>/dev/null
 
-# An empty line keeps a shell with a read-only TMOUT from logging out.
-nudge() { [[ -z ${to_shell-} ]] || echo 1>&"$to_shell"; } 2>/dev/null
+# Send an empty line, which keeps a shell with a read-only TMOUT from logging out.
+keep_alive() { [[ -z ${to_shell-} ]] || echo 1>&"$to_shell"; } 2>/dev/null
 
 # Set $request to the next $1 bytes. A TMOUT in the environment may cut a read short.
-take() {
+read_request() {
   request=
   while ((${#request} < $1)); do
     IFS= read -r -N $(($1 - ${#request})) part || (($? > 128)) || exit 0
@@ -120,18 +120,18 @@ beat=600 request=
 while :; do
   if IFS= read -r -t "$beat" part; then
     request+=$part
-    [[ $request != '#= '* ]] || take "${request:3}"
+    [[ $request != '#= '* ]] || read_request "${request:3}"
     case $request in
     '#> '*) printf '%s\n' "${request:3}" 1>&"$to_shell" 2>/dev/null ;;
     '#! '*)
       eval "${request:3}"
-      [[ $beat == 600 ]] || nudge
+      [[ $beat == 600 ]] || keep_alive
       ;;
     esac
     request=
   elif (($? > 128)); then
     request+=$part
-    nudge
+    keep_alive
   else
     exit 0
   fi

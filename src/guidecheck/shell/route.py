@@ -1,4 +1,4 @@
-"""The way to a site, and the one login that a run makes to it."""
+"""Builds the ssh commands for a site, and makes the one login that a run's connections share."""
 
 import os
 import re
@@ -27,17 +27,17 @@ _OPTIONS = (
     "RequestTTY=no",
 )
 # ssh would wait for ever on a dead link. Each group is given unless the user's config sets its first option.
-_PATIENCE = (("ConnectTimeout=30",), ("ServerAliveInterval=15", "ServerAliveCountMax=4"))
-# ssh never got as far as a key, or got past it: a shared connection that dies takes its sessions with no word.
+_TIMEOUTS = (("ConnectTimeout=30",), ("ServerAliveInterval=15", "ServerAliveCountMax=4"))
+# The failure came before or after authentication. A shared connection that dies ends its sessions with no message.
 _OUTAGE = re.compile(
     r"connect to host|Could not resolve|banner exchange|kex_exchange_identification"
     r"|: The connection was lost\.\n|Timeout, server \S+ not responding|client_loop: send disconnect"
 )
-# What a login on this machine begins with. The rest (a virtual environment, loaded modules, the variables of a
+# The variables that a local login inherits. The rest (a virtual environment, loaded modules, the variables of a
 # job that we run in) is one person's, and could make a page pass that fails for a new user.
 _KEPT = {"USER", "LOGNAME", "HOME", "LANG", "TZ", "TMPDIR", "SSH_AUTH_SOCK", "KRB5CCNAME", "XDG_RUNTIME_DIR"}
-_KEPT_STARTS = ("LC_", "SLURM_CONF", "PBS_CONF", "PIP_", "SSL_CERT_")
-_KEPT_ENDS = ("_PROXY", "_CA_BUNDLE")
+_KEPT_PREFIXES = ("LC_", "SLURM_CONF", "PBS_CONF", "PIP_", "SSL_CERT_")
+_KEPT_SUFFIXES = ("_PROXY", "_CA_BUNDLE")
 _CURES = {
     "IDENTIFICATION HAS CHANGED": "The host's key has changed. Ask the site whether it should have, before you "
     "replace it in known_hosts.",
@@ -50,17 +50,17 @@ _CURES = {
 
 
 class LoginRefused(SiteError):
-    """It is never tried again: sites lock an account after a few refusals."""
+    """Raised when a login fails. It is never retried, since sites lock an account after a few refusals."""
 
     @property
     def is_outage(self) -> bool:
-        """Whether the link failed rather than the login, so that no refusal was counted."""
+        """Return whether the network failed rather than the login, so that the site counted no refusal."""
         return bool(_OUTAGE.search(str(self)))
 
 
 @dataclass(frozen=True)
 class Route:
-    """`host` is None for this machine. `options` suit ssh, scp and rsync's ssh alike."""
+    """Says how to reach a site. `host` is None for this machine. `options` suit ssh, scp and rsync alike."""
 
     host: str | None = None
     options: tuple[str, ...] = ()
@@ -77,10 +77,10 @@ class Route:
 
     @property
     def ssh_options(self) -> list[str]:
-        return [*self.options, *(word for option in (*_OPTIONS, *self._patience) for word in ("-o", option))]
+        return [*self.options, *(word for option in (*_OPTIONS, *self._timeout_options) for word in ("-o", option))]
 
     @cached_property
-    def _patience(self) -> list[str]:
+    def _timeout_options(self) -> list[str]:
         settings = ""
         if self.host:
             # In batch mode, Debian's ssh has an interval of its own, which would pass for the user's.
@@ -89,16 +89,16 @@ class Route:
                 done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=10, check=False)
                 settings = done.stdout.decode(errors="replace")
         chosen = re.findall(r"^(\w+) [1-9]", settings, re.MULTILINE)
-        return [option for group in _PATIENCE if group[0].partition("=")[0].lower() not in chosen for option in group]
+        return [option for group in _TIMEOUTS if group[0].partition("=")[0].lower() not in chosen for option in group]
 
     def ssh(self, *words: str) -> list[str]:
-        """The ssh command, with more options; a remote command goes after it."""
+        """Return the ssh command with these extra options. A remote command goes after it."""
         assert self.host
         return ["ssh", *words, *self.ssh_options, "--", self.host]
 
     @property
     def argv(self) -> list[str]:
-        """The command that reads a relay from its input and becomes it."""
+        """Return the command that reads the relay's source from its standard input and runs it."""
         if self.host is None:
             return ["bash", "--norc", "-c", _READ_RELAY]
         return [*self.ssh("-o", "ControlMaster=no"), _REMOTE]
@@ -110,7 +110,7 @@ class Route:
         kept = {
             name: value
             for name, value in os.environ.items()
-            if name in _KEPT or name.startswith(_KEPT_STARTS) or name.upper().endswith(_KEPT_ENDS)
+            if name in _KEPT or name.startswith(_KEPT_PREFIXES) or name.upper().endswith(_KEPT_SUFFIXES)
         }
         return {**kept, "PATH": "/usr/local/bin:/usr/bin:/bin"}
 
@@ -122,7 +122,7 @@ class Route:
 
 @contextmanager
 def logged_in(route: Route) -> Iterator[Route]:
-    """Log in once, and give a route whose shells all share that connection. Raises LoginRefused.
+    """Log in once, and yield a route whose shells all share that connection. Raises LoginRefused.
 
     A connection that the user already has open (as where MFA is required) is used, and left open.
     """
@@ -133,27 +133,27 @@ def logged_in(route: Route) -> Iterator[Route]:
         # Not TMPDIR, which may be too long for a socket's name.
         folder = tempfile.mkdtemp(prefix="guidecheck-", dir="/tmp")
         # It removes the folder when our end of its input closes, as that does even after kill -9.
-        sweeper = ["sh", "-c", 'read -r _; rm -rf -- "$1"', "-", folder]
+        cleaner = ["sh", "-c", 'read -r _; rm -rf -- "$1"', "-", folder]
         quiet = subprocess.DEVNULL
         stack.enter_context(
-            subprocess.Popen(sweeper, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True)
+            subprocess.Popen(cleaner, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True)
         )
         shared = replace(route, options=("-o", f"ControlPath={folder}/ssh", *route.options))
-        said = stack.enter_context(tempfile.TemporaryFile("w+", errors="replace"))
+        stderr = stack.enter_context(tempfile.TemporaryFile("w+", errors="replace"))
         # `cat` holds the connection until our end of its input closes, as it does however we die.
         master = subprocess.Popen(
             [*shared.ssh("-o", "ControlMaster=yes", "-o", "ControlPersist=no"), "bash --norc -c 'echo logged-in; cat'"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=said,
+            stderr=stderr,
             bufsize=0,
             start_new_session=True,
         )
         stack.enter_context(master)
         stack.callback(master.terminate)
-        if not _answers(master):
-            said.seek(0)
-            raise route.refusal(said.read() or "no answer")
+        if not _has_logged_in(master):
+            stderr.seek(0)
+            raise route.refusal(stderr.read() or "no answer")
         yield shared
 
 
@@ -166,11 +166,11 @@ def _has_master(route: Route) -> bool:
         return False
 
 
-def _answers(master: "subprocess.Popen[bytes]") -> bool:
+def _has_logged_in(master: "subprocess.Popen[bytes]") -> bool:
     assert master.stdout
-    heard = b""
-    while b"logged-in\n" not in heard:
+    received = b""
+    while b"logged-in\n" not in received:
         if not select.select([master.stdout], [], [], 90)[0] or not (data := master.stdout.read(4096)):
             return False
-        heard = heard[-20:] + data
+        received = received[-20:] + data
     return True

@@ -1,4 +1,4 @@
-"""The lasting shell: one interactive login that takes statement after statement, and the sessions nested in it."""
+"""Runs statement after statement in one interactive login shell, and in the sessions nested in it."""
 
 import itertools
 from collections import deque
@@ -9,11 +9,11 @@ from guidecheck.errors import SiteError
 from guidecheck.shell.link import LinkLost, Mark
 from guidecheck.shell.output import Output
 from guidecheck.shell.quoting import quote, script
-from guidecheck.shell.relay import Done, Exchange, Relay, relay_source, whole_output
+from guidecheck.shell.relay import Done, Relay, SentCommand, relay_source, whole_output
 from guidecheck.shell.timer import Timer
 from guidecheck.syntax.instrument import Instrumented, instrument
 
-#: Called over and over while a statement runs. It returns how long it may be left alone, or raises to end it.
+#: Called repeatedly while a statement runs. It returns the seconds until its next call, or raises to end the statement.
 Poller = Callable[[], float]
 DIED_IDLE = "The login shell was ended while it was idle, and its state is lost. Does the site end idle logins?"
 _CUT = '__gc_end "$?" cut'
@@ -21,7 +21,7 @@ _CUT = '__gc_end "$?" cut'
 
 @dataclass(frozen=True)
 class Outcome:
-    """What came of a statement."""
+    """Holds the result of one statement."""
 
     status: int
     #: Whether a command failed unguarded, and on which line if that is known.
@@ -32,12 +32,12 @@ class Outcome:
 
 
 @dataclass
-class _Statement(Exchange):
+class _Statement(SentCommand):
     may_end_false: bool = False
     failure: tuple[int, int] | None = None
     cut_short: bool = False
-    #: A session that it opened has read the line that would end it if it were cut short.
-    has_lost_its_end: bool = False
+    #: Whether a session that it opened has consumed its closing line, `_CUT`.
+    is_cut_consumed: bool = False
 
     def outcome(self, exited: bool = False) -> Outcome:
         assert self.status is not None
@@ -49,7 +49,7 @@ class _Statement(Exchange):
 
 @dataclass
 class _Level:
-    """The login shell, or a session inside it. A Python prompt has no relay of its own."""
+    """Tracks the login shell, or a session inside it. A Python prompt has no relay of its own."""
 
     token: str
     kind: str = "shell"
@@ -61,13 +61,13 @@ class _Level:
 
 @dataclass
 class Shell:
-    """Statements raise LinkLost if the connection goes."""
+    """Keeps a login shell alive between statements. Running one raises LinkLost if the connection is lost."""
 
     relay: Relay
     #: Run at the start of the login shell, and of every shell nested in it.
     prelude: str = ""
     cwd: str = ""
-    #: The calls that shims have made, for the attendant to answer.
+    #: The calls that shims have made, for the poller to answer.
     calls: deque[str] = field(default_factory=deque)
     #: Whether a statement, such as `exit`, has ended the login shell.
     was_left: bool = False
@@ -79,8 +79,8 @@ class Shell:
     _hello: str | None = None
 
     def login(self, home: str) -> None:
-        """Start in the folder `home`, which is also $HOME."""
-        self.relay.listener = self._take
+        """Start the login shell in the folder `home`, which also becomes $HOME."""
+        self.relay.listener = self._receive
         self._levels = [_Level(self.relay.token)]
         self.cwd, self.was_left = home, False
         parent = self.relay.parent if self.relay.route.host else ""
@@ -92,7 +92,7 @@ class Shell:
 
     @property
     def depth(self) -> int:
-        """How many sessions are open inside the login shell."""
+        """Return how many sessions are open inside the login shell."""
         return max(len(self._levels) - 1, 0)
 
     @property
@@ -100,7 +100,7 @@ class Shell:
         return bool(self._levels) and self._levels[-1].kind == "python"
 
     def begin_step(self, stdin: str | None = None) -> None:
-        """What starts from now on is ended together on a timeout, and reads `stdin`."""
+        """Start a new step. Its statements read `stdin`, and its processes are ended together on a timeout."""
         self._step += 1
         for level in self._levels:
             level.spared = None
@@ -146,7 +146,7 @@ class Shell:
         self.run("raise SystemExit" if self.in_python else "exit 0", output, attendant)
 
     def _send(self, line: str, relays: int, *more: str) -> None:
-        """Send a line through that many relays, and any more in the same packet."""
+        """Send a line through that many nested relays, with any `more` lines in the same packet."""
         self.relay.send("#> " * relays + line + "".join(f"\n{'#> ' * (relays - 1)}{each}" for each in more))
 
     def _start(self, command: str) -> None:
@@ -180,7 +180,7 @@ class Shell:
         self._pending = ""
         return statement
 
-    def _finish(self, statement: _Statement, attendant: Poller) -> Outcome:
+    def _finish(self, statement: _Statement, poll: Poller) -> Outcome:
         level = self._levels[-1]
         try:
             while statement.status is None and level.ended is None:
@@ -189,9 +189,9 @@ class Shell:
                     return Outcome(0)
                 if self.lost_depth is not None:
                     raise SessionLost(self._drop_lost())
-                self.relay.pump(min(attendant(), self._end_failed_openers()))
+                self.relay.pump(min(poll(), self._end_failed_openers()))
             if level.ended is not None:
-                return self._exit(statement, attendant)
+                return self._exit(statement, poll)
         except (LinkLost, SessionLost):
             raise
         except BaseException:
@@ -202,20 +202,23 @@ class Shell:
         return statement.outcome()
 
     def _end_failed_openers(self) -> float:
-        """Send their last line again, and say how soon to repeat that: a dying srun may swallow it too."""
+        """Resend the closing line of each failed statement whose nested session consumed it.
+
+        Return the seconds until this should be repeated, since a dying srun may consume the line again.
+        """
         for depth, level in enumerate(self._levels):
-            if (each := level.statement) and each.has_lost_its_end and each.failure and each.status is None:
+            if (each := level.statement) and each.is_cut_consumed and each.failure and each.status is None:
                 self._send(_CUT, depth + 1)
                 return 0.3
         return 3600
 
     def _enter(self, hello: str) -> None:
-        """A program has taken over the shell's input, and waits to be told what to be."""
+        """Set up a nested session: a shell or Python that has taken over the input and announced itself."""
         kind, _, command = hello.partition(" ")
         self._hello = None
         outer = self._levels[-1].statement
         assert outer
-        outer.has_lost_its_end = True
+        outer.is_cut_consumed = True
         outer.output.flush()
         outer.target = outer.output = Output(keep=2000)
         self._levels.append(level := _Level(self.relay.link.new_token(), kind))
@@ -225,8 +228,8 @@ class Shell:
             self._send(f"#@ {relay_source(level.token)}", self.depth)
             self._start(f'"$BASH" --noediting {command}')
 
-    def _exit(self, statement: _Statement, attendant: Poller) -> Outcome:
-        """The session has ended. The statement that opened it now runs to its own end."""
+    def _exit(self, statement: _Statement, poll: Poller) -> Outcome:
+        """Handle the end of the innermost session, and let the statement that opened it finish."""
         level = self._levels[-1]
         statement.status, statement.cut_short = level.ended, False
         outcome = statement.outcome(exited=True)
@@ -241,7 +244,7 @@ class Shell:
         outer = self._levels[-1].statement
         assert outer
         outer.target = outer.output = statement.output
-        self._finish(outer, attendant)
+        self._finish(outer, poll)
         if not statement.has_begun:
             raise SessionLost(f"{level.kind}\n")
         if outer.failure and not outcome.failed:
@@ -250,7 +253,7 @@ class Shell:
 
     @property
     def lost_depth(self) -> int | None:
-        """The level whose statement has returned, though the session that it opened never ended."""
+        """Return the depth whose statement has returned although the session that it opened never ended, if any."""
         for depth, level in enumerate(self._levels[:-1]):
             if level.ended is not None or (level.statement and level.statement.status is not None):
                 return depth
@@ -264,7 +267,7 @@ class Shell:
         return f"{kind}\n{statement.output if statement else ''}"
 
     def _interrupt(self) -> None:
-        """End the step's processes. If the shell itself will not stop, it is given up."""
+        """End the step's processes. If the shell itself will not stop, close the connection."""
         if was_python := self.in_python:
             self._levels.pop()
         level = self._levels[-1]
@@ -277,13 +280,13 @@ class Shell:
 
         try:
             self.relay.wait(lambda: was_python or level.spared is not None or is_over(), 2)
-            for signal, patience in (("INT", 1.0), ("TERM", 2.0), ("KILL", 5.0)):
+            for signal, grace in (("INT", 1.0), ("TERM", 2.0), ("KILL", 5.0)):
                 # The shell's signal is sent once more only while it is busy: at its prompt, it would drop a line.
                 self._send(f"#! interrupt {signal} {int(not is_over())} {tree} {level.spared or ''}", self.depth)
                 if was_python:
-                    # Python has read the line that ends a statement which is cut short.
+                    # Python has consumed the statement's closing line.
                     self._send(_CUT, self.depth + 1)
-                self.relay.wait(is_over, patience)
+                self.relay.wait(is_over, grace)
             # An answer from the relay shows that the signals have been sent.
             self.relay.run(":")
             if not is_over():
@@ -291,15 +294,15 @@ class Shell:
         except LinkLost:
             self.relay.close()
 
-    def _take(self, event: bytes | Mark) -> None:
+    def _receive(self, event: bytes | Mark) -> None:
         if isinstance(event, bytes):
             statements = (level.statement for level in reversed(self._levels))
             if target := next((each.target for each in statements if each and each.target), None):
                 target.write(event)
         elif level := next((each for each in self._levels if each.token == event.token), None):
-            self._take_mark(level, event)
+            self._receive_mark(level, event)
 
-    def _take_mark(self, level: _Level, mark: Mark) -> None:
+    def _receive_mark(self, level: _Level, mark: Mark) -> None:
         statement = level.statement
         match mark.kind:
             case "call":
@@ -325,9 +328,9 @@ class Shell:
 
 
 class SessionLost(SiteError):
-    """A nested session ended without being asked to."""
+    """Raised when a nested session ends without being asked to."""
 
     def __init__(self, report: str) -> None:
-        self.kind, _, said = report.partition("\n")
+        self.kind, _, output = report.partition("\n")
         name = "Python" if self.kind == "python" else "The interactive session"
-        super().__init__(f"{name} ended early. {said.strip()}".strip())
+        super().__init__(f"{name} ended early. {output.strip()}".strip())

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# Readies an interactive bash to take statements. watch.sh is loaded with it, and $__gc_token is set.
+# Prepares an interactive bash to run statements. watch.sh is loaded with it, and $__gc_token is set.
 # A statement arrives as two lines, of which the second matters only if the first is cut short:
 #
 #   __gc_begin ...; eval '{ __gc_resume LINE && :; TEXT
@@ -12,7 +12,7 @@ unset HISTFILE PROMPT_COMMAND MAILCHECK IGNOREEOF TMOUT 2>/dev/null
 PS1='\[\]' PS2=''
 # Nothing may wait for a terminal.
 export PAGER=cat GIT_PAGER=cat MANPAGER=cat SYSTEMD_PAGER=cat LMOD_PAGER=None MODULES_PAGER=cat GIT_TERMINAL_PROMPT=0
-# Far from the descriptors that a page may open.
+# These numbers are far from the descriptors that a page may open.
 __gc_out=247 __gc_in=248 __gc_commands=249
 exec 247>&1 248</dev/null 249<&0
 export GUIDECHECK_MARKS="$__gc_token $$ $__gc_out $__gc_commands"
@@ -20,19 +20,19 @@ __gc_open='' __gc_status=0 __gc_options='' __gc_strict=''
 
 __gc_mark() { builtin printf '\036%s %s\n' "$__gc_token" "$*" >&"$__gc_out"; }
 
-# The standard input of the statements that follow.
+# Make $1, or else nothing, the standard input of the statements that follow.
 __gc_input() {
   if (($#)); then exec 248<<<"$1"; else exec 248</dev/null; fi
 }
 
-# $1: the statement's number. $2: its step's. $3: whether to stop at a failure. The rest: functions that it defines.
+# Begin statement $1 of step $2. $3 says whether to stop at a failure. The rest name the functions that it defines.
 __gc_begin() {
   local IFS=' ' running
   __gc_open=$1 __gc_strict=$3 __gc_pid=$$
   export GUIDECHECK_STEP=$__gc_token.$2
   __gc_functions+="${*:4} "
   __gc_refresh
-  # A sourced file may have taken our trap.
+  # A sourced file may have replaced our trap.
   set -E +H +m +o history
   builtin trap -- "$__gc_handler$__gc_theirs" ERR
   # The page's INT trap would keep a statement from being stopped. Within `eval`, bash 4 would make INT fatal.
@@ -59,7 +59,7 @@ __gc_end() {
   set +euxv
   local IFS=' ' number=$__gc_open
   __gc_status=${__gc_cause:-$1} __gc_open='' __gc_cause=''
-  # After `exec > >(tee log)`, the output goes a longer way than the mark.
+  # After `exec > >(tee log)`, the mark could overtake the output.
   [[ ! -p /dev/fd/1 || /dev/fd/1 -ef /dev/fd/$__gc_out ]] || command -p sleep 0.1
   __gc_mark end "$number" "$__gc_status" "${2:-whole}" "${PWD//$'\n'/ }"
   __gc_status=${__gc_before:-$__gc_status} __gc_before=''

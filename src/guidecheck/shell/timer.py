@@ -1,4 +1,4 @@
-"""A time limit that can stand still."""
+"""Provides a time limit that can be extended by time which does not count."""
 
 import time
 
@@ -7,7 +7,7 @@ from guidecheck.syntax.durations import format_duration
 
 
 class TimedOut(SiteError):
-    """A timer has run out."""
+    """Raised when a timer has run out."""
 
 
 class Timer:
@@ -23,7 +23,7 @@ class Timer:
         self._deadline += seconds
 
     def check(self) -> float:
-        """The time that is left."""
+        """Return the seconds that are left, or raise TimedOut if there are none."""
         left = self._deadline - time.monotonic()
         if left <= 0:
             raise TimedOut(f"Still running after {format_duration(self.limit)}.")

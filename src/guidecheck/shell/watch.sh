@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# Sees the commands that fail unguarded, in a page's shell and in a job script. syntax/instrument.py puts the
+# Detects commands that fail unguarded, in a page's shell and in a job script. syntax/instrument.py puts the
 # calls into the text. Whoever loads this defines `__gc_report STATUS LINE KIND`.
 # It must work under `set -eu`, and on bash 4.2.
 
@@ -8,12 +8,12 @@ __gc_functions=" main ${__gc_own-} "
 # shellcheck disable=SC2016
 __gc_handler='{ __gc_error "$?" "$LINENO" "$BASH_COMMAND" && :; } 2>/dev/null'
 
-# Called when PATH may have changed. The runner puts its own in its place.
+# Called when PATH may have changed. The runner overrides it.
 __gc_refresh() { :; }
 
 __gc_return() { return "$1"; }
 
-# Failures count in this subshell too, which begins on line $1. bash's own count of lines is off by $__gc_shift.
+# Make failures count in this subshell, which begins on line $1. bash's own count of lines is off by $__gc_shift.
 __gc_arm() {
   local status=$?
   __gc_pid=$BASHPID __gc_shift=$(($1 - BASH_LINENO[0]))
@@ -41,7 +41,7 @@ __gc_error() {
   return "$1"
 }
 
-# The text's own ERR trap runs after ours.
+# Run a `trap` command so that an ERR trap which it sets runs after ours, and does not replace it.
 __gc_trap() {
   local IFS=' '
   "$@" || return
@@ -88,7 +88,7 @@ __gc_wanted() {
     case $1 in
     -[hHV?] | --help | --version | --show | --config | --check_syntax | --checkSyntax) return 0 ;;
     -[wo] | --width | --style | --spider[_-]timeout | --tag | --output) shift ;;
-    -s) [[ -z ${LMOD_CMD-} ]] || shift ;; # Lmod's style, the other's silence
+    -s) [[ -z ${LMOD_CMD-} ]] || shift ;; # Lmod's -s takes a style; Environment Modules' takes no value
     @*) ((${#words[@]} == 0)) || words[${#words[@]} - 1]+=$1 ;;
     '' | [-+~]* | *=*) ;;
     *) words+=("${1%/}") ;;
@@ -104,11 +104,11 @@ __gc_wanted() {
   esac
 }
 
-# Whether the module $1 is loaded. $2 was loaded before the command.
+# Succeed if the module $1 is loaded. $2 lists what was loaded before the command.
 __gc_loaded() {
   local entry entries shown
   [[ :${LOADEDMODULES-}: != *":$1"[:/]* ]] || return 0
-  # The start of a version.
+  # $1 may give only the start of a version.
   [[ $1 != */* || :${LOADEDMODULES-} != *":$1"[.-]* || :$2 == *":$1"[.-]* ]] || return 0
   # An alias loads under another name. `show` names its file; Lmod's `is-loaded` does not know aliases, and no
   # status can be trusted here.

@@ -1,4 +1,4 @@
-"""guidecheck adopt"""
+"""Implements `guidecheck adopt`, which follows pages and lists those that pass in the site file."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from guidecheck.cli.options import Hosts, Paths, SiteName, SshConfig
-from guidecheck.errors import GuidecheckError
 from guidecheck.sites import Project
 
 _INTERRUPTED = 130
@@ -23,9 +22,10 @@ def adopt(
     """Follow pages, jobs and all. List those that pass under `run`, and draft a sidecar for each of the rest."""
     # Imported here, since the commands that only read pages must start quickly.
     from guidecheck.cli.adopt.run import Adoption
+    from guidecheck.plugin.selection import parse_variable
 
     project = Project.find(Path.cwd())
-    chosen = project.site(site, dict(map(_variable, site_var or ())))
+    chosen = project.site(site, dict(map(parse_variable, site_var or ())))
     options = [f"--guidecheck-site={site}", *(f"--site-var={each}" for each in site_var or ())]
     options += [f"--hosts={hosts}"] if hosts else []
     options += [f"--ssh-config={ssh_config.absolute()}"] if ssh_config else []
@@ -35,10 +35,3 @@ def adopt(
         typer.echo("guidecheck: interrupted.", err=True)
         raise typer.Exit(_INTERRUPTED) from None
     raise typer.Exit(0 if is_adopted else 1)
-
-
-def _variable(setting: str) -> tuple[str, str]:
-    name, equals, value = setting.partition("=")
-    if not equals:
-        raise GuidecheckError(f"--site-var {setting} gives no value. Write --site-var {name}=VALUE.")
-    return name, value

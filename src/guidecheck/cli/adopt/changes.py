@@ -4,6 +4,7 @@ import glob
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from guidecheck.cli.adopt.advice import advise
@@ -24,7 +25,7 @@ from guidecheck.syntax.yaml_edits import with_items, with_true
 
 
 class Changes:
-    """Holds each file as it is to be, and with `write` saves it at once. Its methods raise InputError."""
+    """Collects the edits to each file and, with `write`, saves them at once. Its methods raise InputError."""
 
     def __init__(self, project: Project, site: Site, listed: Collection[Path], write: bool) -> None:
         self._project, self._site, self._listed, self._write = project, site, listed, write
@@ -50,10 +51,11 @@ class Changes:
         return bool(advice)
 
     def prepare(self, followed: Followed, passing: Collection[Path]) -> None:
-        """See to it that the page, once listed, runs as it was followed. `passing` are the pages adopted with it."""
-        self._refuse_if_barred(followed.path)
+        """Edit sidecars so that the page, once listed, runs as it did here. `passing` are adopted with it."""
+        self._refuse_if_excluded(followed.path)
         for page in list(self._lacking_inference(followed, passing)):
-            self._infer(self.sidecar(page))
+            sidecar = self.sidecar(page)
+            self._edit(sidecar, partial(with_true, path=sidecar, key="infer"))
 
     def list_pages(self, pages: Sequence[Path]) -> None:
         """Add those of the pages to `run` that the site file does not cover yet."""
@@ -72,7 +74,7 @@ class Changes:
         given = self._document.values.get("run") or []
         return [given] if isinstance(given, str) else list(given)
 
-    def _refuse_if_barred(self, page: Path) -> None:
+    def _refuse_if_excluded(self, page: Path) -> None:
         for index, pattern in enumerate(self._patterns()):
             if pattern.startswith("!") and page in glob_pages(self._project.docs_dir, pattern[1:]):
                 line = line_of(self._document.data, ["run", index])
@@ -95,16 +97,13 @@ class Changes:
             if other.infer is None:
                 yield other.path
 
-    def _infer(self, sidecar: Path) -> None:
-        self._edit(sidecar, lambda text: with_true(text, sidecar, "infer"))
-
     def _edit(self, path: Path, change: Callable[[str], str]) -> None:
-        held = Source.read(path) if os.path.lexists(path) else Source(path, b"", ())
-        before = held if self._write else self._files.get(path, held)
+        on_disk = Source.read(path) if os.path.lexists(path) else Source(path, b"", ())
+        before = on_disk if self._write else self._files.get(path, on_disk)
         after = replace(before, lines=(change("".join(before.lines)),))
         if self._write and after.data != after.original:
             _save(after)
-        self._files[path] = replace(self._files.get(path, held), lines=after.lines)
+        self._files[path] = replace(self._files.get(path, on_disk), lines=after.lines)
 
 
 def _setups(plan: Plan) -> list[tuple[Step, ...]]:
@@ -112,7 +111,7 @@ def _setups(plan: Plan) -> list[tuple[Step, ...]]:
 
 
 def _prerequisites(page: Page) -> Iterator[Page]:
-    """Yield the pages that it comes after, directly or not. Planning has shown that they form no circle."""
+    """Yield the pages that it comes after, directly or not. Planning has shown that they form no cycle."""
     for each in page.after:
         yield (other := read_page(each.page))
         yield from _prerequisites(other)

@@ -4,7 +4,8 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from guidecheck.cli.adopt.verdict import Followed, name_in_record
+from guidecheck.cli.adopt.verdict import Followed
+from guidecheck.cli.options import name_in_record
 from guidecheck.errors import GuidecheckError
 from guidecheck.pages import Page, find_pages, read_page
 from guidecheck.plan import plan_page
@@ -35,7 +36,7 @@ def guide_coverage(project: Project, site: Site, followed: Sequence[Followed], l
 def _recorded(
     history: History, page: Page, name: str, site: Site, is_listed: bool
 ) -> tuple[list[Unit], list[Result]] | None:
-    """Return the page's units, and the latest results of those steps that have not changed since. None if none has."""
+    """Return the page's units and the latest results of its unchanged steps, or None if there are no such results."""
     if not history.page_records(site.name, name, site.target):
         return None
     # A page that the site file does not list can only have been followed by name, and so with inference.

@@ -1,4 +1,4 @@
-"""Follows pages in a pytest of their own, which is left to cancel its jobs however this process is stopped."""
+"""Follows pages in a pytest subprocess, which gets to cancel its jobs however this process is stopped."""
 
 import os
 import signal
@@ -35,7 +35,7 @@ def follow(root: Path, pages: Sequence[Path], options: Sequence[str]) -> Record:
     if is_stopped:
         raise KeyboardInterrupt
     if not record or record.interrupted or status not in (0, 1):
-        raise GuidecheckError(f"pytest ended with status {status}, so nothing is adopted. Its own words are above.")
+        raise GuidecheckError(f"pytest ended with status {status}, so nothing is adopted. See its output above.")
     return record
 
 

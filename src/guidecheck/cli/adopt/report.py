@@ -1,9 +1,8 @@
-"""Words what `adopt` found of each page and of the whole guide."""
+"""Describes what `adopt` found for each page and for the whole guide."""
 
-import os
 import re
 from collections.abc import Iterator
-from pathlib import Path
+from os.path import relpath
 
 from guidecheck.cli.adopt.verdict import Followed
 from guidecheck.results import Status
@@ -16,14 +15,10 @@ _LISTED = 5
 _CURED_ELSEWHERE = ("tab", "scheduler", "needs", "limits", "shrunk", "budget", "after")
 
 
-def shown(path: Path) -> str:
-    return os.path.relpath(path)
-
-
 def page_lines(followed: Followed, site: Site) -> Iterator[str]:
     """Yield the page's verdict, how much of it was followed, and the first things that stood in the way."""
-    verdict = f"does not pass ({followed.objection})" if followed.objection else "passes"
-    yield f"{shown(followed.path)}: {verdict}. Followed: {followed.coverage(site)}."
+    verdict = f"does not pass ({followed.failure_reason})" if followed.failure_reason else "passes"
+    yield f"{relpath(followed.path)}: {verdict}. Followed: {followed.coverage(site)}."
     left = [each for each in followed.results if each.status is not Status.PASSED and each.reason != "earlier"]
     left.sort(key=lambda each: each.status in (Status.UNCHECKED, Status.KNOWN))
     for each in left[:_LISTED]:

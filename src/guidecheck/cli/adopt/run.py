@@ -1,7 +1,7 @@
-"""Follows the pages that `adopt` is given, and settles what becomes of each."""
+"""Follows the pages that `adopt` is given, and decides which of them to list."""
 
-import os
 from collections.abc import Sequence
+from os.path import normpath, relpath
 from pathlib import Path
 
 import typer
@@ -9,8 +9,9 @@ import typer
 from guidecheck.cli.adopt.changes import Changes
 from guidecheck.cli.adopt.coverage import guide_coverage
 from guidecheck.cli.adopt.pytest_run import follow
-from guidecheck.cli.adopt.report import guide_lines, page_lines, shown
-from guidecheck.cli.adopt.verdict import Followed, has_steps, name_in_record
+from guidecheck.cli.adopt.report import guide_lines, page_lines
+from guidecheck.cli.adopt.verdict import Followed, has_steps
+from guidecheck.cli.options import name_in_record
 from guidecheck.errors import InputError
 from guidecheck.pages import read_page
 from guidecheck.plan import Plan, plan_page
@@ -18,42 +19,42 @@ from guidecheck.sites import Project, Site
 
 
 class Adoption:
-    """One run of the command. `options` are pytest's, and choose the same site."""
+    """Carries out one `adopt` command. `options` are for pytest, and choose the same site."""
 
     def __init__(self, project: Project, site: Site, options: Sequence[str], write: bool) -> None:
         self._project, self._site, self._options, self._write = project, site, options, write
         self._listed = set(project.pages(site)[0])
-        self._is_sound = True
+        self._is_ok = True
 
     def run(self, places: Sequence[Path]) -> bool:
         """Report on every page, and return whether some have steps and all of those are adopted."""
-        followed, idle = self._follow(self._pages(places))
+        followed, stepless = self._follow(self._pages(places))
         changes = Changes(self._project, self._site, self._listed, self._write)
-        passing = {each.path for each in followed if not each.objection}
-        adopted = [each.path for each in followed if self._settle(each, changes, passing)]
-        if idle:
-            which = f"{shown(idle[0].path)} has" if len(idle) == 1 else f"{len(idle)} pages have"
+        passing = {each.path for each in followed if not each.failure_reason}
+        adopted = [each.path for each in followed if self._decide(each, changes, passing)]
+        if stepless:
+            which = f"{relpath(stepless[0].path)} has" if len(stepless) == 1 else f"{len(stepless)} pages have"
             typer.echo(f"{which} no step. `guidecheck steps --infer` says why.")
         try:
             changes.list_pages(adopted)
         except InputError as error:
-            self._complain(error)
+            self._report_error(error)
         if adopted and changes.is_run_overridden:
             typer.echo("checks/local.yml has a `run` of its own, which hides the site file's on this machine.")
         self._show(changes)
-        coverage = guide_coverage(self._project, self._site, [*followed, *idle], self._listed)
+        coverage = guide_coverage(self._project, self._site, [*followed, *stepless], self._listed)
         typer.echo("\n".join(["", *guide_lines(coverage, self._site)]))
-        return self._is_sound and 0 < len(adopted) == len(followed)
+        return self._is_ok and 0 < len(adopted) == len(followed)
 
     def _pages(self, places: Sequence[Path]) -> list[Path]:
         """Return the guide's pages in these places. Raises InputError for a place that has none."""
         docs, pages = self._project.docs_dir, set()
         for place in places:
             # The project's root is a real path, while a page may be a link, and is known by the link's name.
-            ways = [Path(os.path.normpath(place.absolute())), place.parent.resolve() / place.name, place.resolve()]
+            ways = [Path(normpath(place.absolute())), place.parent.resolve() / place.name, place.resolve()]
             found = next(filter(None, (self._project.pages_named(self._site, [way]) for way in ways)), None)
             if not found:
-                cure = f"Name pages below {shown(docs)}/, or a folder whose pages `run` does not leave out."
+                cure = f"Name pages below {relpath(docs)}/, or a folder whose pages `run` does not leave out."
                 raise InputError(place, None, "holds no page of the guide to follow", cure)
             pages.update(found)
         return sorted(pages)
@@ -74,36 +75,35 @@ class Adoption:
         try:
             plan = plan_page(read_page(page), self._site.inferring())
             if has_steps(plan) and ("::" in str(page) or "[" in str(page)):
-                raise InputError(
-                    page, None, "pytest takes no path with [ or :: in it", "Rename it, or list it by hand."
-                )
+                cure = "Rename it, or list it by hand."
+                raise InputError(page, None, "pytest takes no path with [ or :: in it", cure)
         except InputError as error:
-            self._is_sound = False
-            typer.echo(f"{shown(page)}: cannot be followed.\n  {error}")
+            self._is_ok = False
+            typer.echo(f"{relpath(page)}: cannot be followed.\n  {error}")
             return None
         return plan
 
-    def _settle(self, followed: Followed, changes: Changes, passing: set[Path]) -> bool:
-        """Report on the page, see to its sidecar, and return whether it is to be listed."""
+    def _decide(self, followed: Followed, changes: Changes, passing: set[Path]) -> bool:
+        """Report on the page, update its sidecar, and return whether to list it."""
         typer.echo("\n".join(page_lines(followed, self._site)))
         try:
-            if not followed.objection:
+            if not followed.failure_reason:
                 changes.prepare(followed, passing)
                 return True
             if changes.advise(followed):
-                typer.echo(f"  What is missing is suggested in {shown(changes.sidecar(followed.path))}.")
+                typer.echo(f"  What is missing is suggested in {relpath(changes.sidecar(followed.path))}.")
         except InputError as error:
-            self._complain(error)
+            self._report_error(error)
         return False
 
-    def _complain(self, error: InputError) -> None:
-        self._is_sound = False
+    def _report_error(self, error: InputError) -> None:
+        self._is_ok = False
         typer.echo(f"  Not adopted: {error}")
 
     def _show(self, changes: Changes) -> None:
         typer.echo()
         for file in changes.files:
-            typer.echo(f"Wrote {shown(file.path)}.\n" if self._write else file.diff(), nl=False)
+            typer.echo(f"Wrote {relpath(file.path)}.\n" if self._write else file.diff(), nl=False)
         if not changes.files:
             typer.echo("There is nothing to change.")
         elif not self._write:

@@ -13,7 +13,7 @@ from guidecheck.sites import Site
 
 @dataclass(frozen=True)
 class Followed:
-    """A page, as it was planned with every kind of inference, and what came of it."""
+    """Holds a page's plan, made with every kind of inference, and its results."""
 
     #: Its path in the record.
     name: str
@@ -25,7 +25,7 @@ class Followed:
         return self.plan.page.path
 
     @property
-    def objection(self) -> str:
+    def failure_reason(self) -> str:
         """Return why the page has not passed, or "" if it has."""
         if {each.name: each.digest for each in self.results} != {step.name: step.digest for step in self.plan.steps}:
             return "it changed meanwhile, or pytest's settings left some of its steps out"
@@ -34,7 +34,7 @@ class Followed:
         if counts := [f"{status}={statuses.count(status)}" for status in stops if status in statuses]:
             return " ".join(counts)
         if any(map(is_put_off, self.results)):
-            return "the run's budget did not reach for its jobs"
+            return "the run's budget did not cover its jobs"
         return "" if Status.PASSED in statuses else "nothing passed"
 
     def coverage(self, site: Site) -> Coverage:
@@ -44,8 +44,3 @@ class Followed:
 def has_steps(plan: Plan) -> bool:
     """Return whether there is anything to follow. A page without steps gets one item, which stands for no block."""
     return any(step.digest for step in plan.steps)
-
-
-def name_in_record(root: Path, page: Path) -> str:
-    """Return a page's path as results have it. A docs folder may lie outside the project."""
-    return (page.relative_to(root) if page.is_relative_to(root) else page).as_posix()

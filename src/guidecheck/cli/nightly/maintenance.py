@@ -6,7 +6,7 @@ from pathlib import Path
 
 from guidecheck.cli.clean import clean
 from guidecheck.cli.nightly.site_run import REFUSED
-from guidecheck.cli.options import find_site, reached
+from guidecheck.cli.options import connected, find_site
 from guidecheck.errors import GuidecheckError
 from guidecheck.runner.snapshot import take_snapshot
 from guidecheck.shell.route import LoginRefused
@@ -19,7 +19,7 @@ def main(name: str, hosts: str, config: str, task: str, file: str = "") -> int:
         if task == "clean":
             clean(name, hosts, ssh_config)
         else:
-            with reached(*find_site(name, hosts), ssh_config) as access:
+            with connected(*find_site(name, hosts), ssh_config) as access:
                 Path(file).write_text(take_snapshot(access).text())
     except GuidecheckError as error:
         print(f"{task}: {error}")

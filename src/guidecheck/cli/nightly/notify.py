@@ -11,15 +11,15 @@ from guidecheck.pages import read_page
 from guidecheck.plan import plan_page
 from guidecheck.plan.coverage import followed_probes
 from guidecheck.plan.probes.planner import plan_probes
-from guidecheck.publish.notify.changes import fault_news, is_checked, page_news, site_news
+from guidecheck.publish.notify.changes import fault_notices, is_checked, page_notices, site_notices
 from guidecheck.publish.notify.deliver import Addresses, deliver
-from guidecheck.publish.notify.state import SiteState, Snapshots, State
+from guidecheck.publish.notify.state import SiteState, Snapshots, NotifyState
 from guidecheck.results import Status
 from guidecheck.results.history import History
 
 
 def queue_notices(
-    settings: Settings, state: State, outcomes: list[SiteOutcome], build_error: str | None = None
+    settings: Settings, state: NotifyState, outcomes: list[SiteOutcome], build_error: str | None = None
 ) -> None:
     """Queue a notice of each change. `build_error` is "" if the guide was published, None if there is no guide."""
     now, snapshots = datetime.now(UTC).replace(microsecond=0), Snapshots(settings.folder / "snapshots")
@@ -32,14 +32,14 @@ def queue_notices(
         own = state.sites.setdefault(f"{outcome.site} {outcome.target}", SiteState(checked=max(dates, default=now)))
         own.checked = max([own.checked, *dates])
         snapshot = snapshots.add(outcome.snapshot) if outcome.snapshot else ""
-        state.unsent += site_news(where, own, is_checked(outcome.results), "\n".join(outcome.problems), now)
+        state.unsent += site_notices(where, own, is_checked(outcome.results), "\n".join(outcome.problems), now)
         if outcome.fault or outcome.results:
             titles = f"Cannot be run: {outcome.site}", f"Runs again: {outcome.site}"
-            state.unsent += fault_news(state, *titles, outcome.fault, now)
+            state.unsent += fault_notices(state, *titles, outcome.fault, now)
         followed_in = partial(_followed, settings, outcome)
-        state.unsent += page_news(where, own, outcome.results, snapshots, snapshot, owner_of, now, followed_in)
+        state.unsent += page_notices(where, own, outcome.results, snapshots, snapshot, owner_of, now, followed_in)
     if build_error is not None:
-        state.unsent += fault_news(
+        state.unsent += fault_notices(
             state, "The guide cannot be published", "The guide is published again", build_error, now
         )
     # Before anything is sent, so that a crash while sending loses nothing.
@@ -66,7 +66,7 @@ def _owner(root: Path, path: str) -> str | None:
         return None
 
 
-def send_notices(settings: Settings, state: State, addresses: Addresses) -> bool:
+def send_notices(settings: Settings, state: NotifyState, addresses: Addresses) -> bool:
     """Send the queued notices, and print those that have no address. Return whether all were sent."""
     for notice in state.unsent:
         if not addresses.of(notice.owner):

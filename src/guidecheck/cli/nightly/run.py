@@ -14,7 +14,7 @@ from guidecheck.cli.nightly.prune import prune
 from guidecheck.cli.nightly.site_run import Settings, SiteOutcome, run_site
 from guidecheck.errors import GuidecheckError, InputError, SiteError
 from guidecheck.publish.notify.deliver import read_addresses
-from guidecheck.publish.notify.state import State
+from guidecheck.publish.notify.state import NotifyState
 from guidecheck.results.scratch import remove_stale
 from guidecheck.sites import Site
 
@@ -27,7 +27,7 @@ def run_nightly(
     addresses = read_addresses(os.environ, settings.project.root)
     guide = find_guide(settings.project.root, place)
     with exclusive_run(settings.folder / "lock", settings.project.root) as children:
-        state = State.read(settings.state_file)
+        state = NotifyState.read(settings.state_file)
         remove_stale()
         with ThreadPoolExecutor(len(names)) as pool:
             outcomes += pool.map(partial(run_site, settings, children), sites)

@@ -30,9 +30,9 @@ class Debugging:
         self._session: pytest.Session | None = None
         self._stop: Stop | None = None
         self._has_opened = False
-        worker.on_failure = self._hold
+        worker.on_failure = self._remember
 
-    def _hold(self, stop: Stop) -> None:
+    def _remember(self, stop: Stop) -> None:
         self._stop = stop
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
@@ -40,7 +40,7 @@ class Debugging:
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self) -> None:
-        """Open the shell once the item's result is taken down, and before its page is cleared up."""
+        """Open the shell after the item's result is recorded, and before its page is cleaned up."""
         if not self._stop or self._has_opened or not self._session:
             return
         self._has_opened = True
@@ -51,13 +51,11 @@ class Debugging:
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self._session and self._session.testsfailed and not self._has_opened:
-            terminalreporter.write_line(
-                "--site-debug opened no shell: that takes a step of a page, on a reachable site."
-            )
+            terminalreporter.write_line("--site-debug opened no shell: no step of a page failed on a reachable site.")
 
     @contextmanager
     def _terminal(self) -> Iterator[Keyboard]:
-        """Take the standard streams from pytest and the live display, and stop the clocks of other plugins."""
+        """Take the standard streams from pytest and the live display, and stop other plugins' timeouts."""
         plugins = self._config.pluginmanager
         if display := plugins.get_plugin("guidecheck-display"):
             display.stop()
@@ -70,7 +68,7 @@ class Debugging:
         # By this hook, `faulthandler_timeout` and pytest-timeout learn that a person has taken over.
         self._config.hook.pytest_enter_pdb(config=self._config, pdb=pdb.Pdb(readrc=False))
         keyboard = Keyboard(self._worker.secrets.text)
-        with keyboard.taken():
+        with keyboard.catching_ctrl_c():
             yield keyboard
 
     def _open(self, stop: Stop, keyboard: Keyboard) -> None:
@@ -83,7 +81,7 @@ class Debugging:
 
         def run() -> None:
             shell = DebugShell(stop, keyboard)
-            self._worker.listener = shell.tell
+            self._worker.listener = shell.show_activity
             try:
                 shell.run()
             finally:

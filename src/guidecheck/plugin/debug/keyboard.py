@@ -10,11 +10,11 @@ from contextlib import contextmanager, suppress
 from guidecheck.runner.debug.console import CtrlC
 
 #: The seconds between two calls of `idle`.
-_BEAT = 0.2
+_IDLE_INTERVAL = 0.2
 
 
 class Keyboard:
-    """A `Console`. At a terminal it has line editing. Lines from a pipe are shown after their prompt, as if typed."""
+    """Implements `Console`, with line editing at a terminal. Piped lines are echoed after their prompt."""
 
     def __init__(self, mask: Callable[[str], str]) -> None:
         self._mask = mask
@@ -23,12 +23,12 @@ class Keyboard:
         self._is_mid_line = self._is_waiting = self._was_pressed = False
 
     @contextmanager
-    def taken(self) -> Iterator[None]:
-        """Make Ctrl-C end one command, and not the run, if it is a person who types."""
+    def catching_ctrl_c(self) -> Iterator[None]:
+        """Make Ctrl-C end one command instead of the run, if standard input is a terminal."""
         if not os.isatty(0):
             yield
             return
-        before = signal.signal(signal.SIGINT, self._press)
+        before = signal.signal(signal.SIGINT, self._on_ctrl_c)
         try:
             yield
         finally:
@@ -38,7 +38,11 @@ class Keyboard:
         self.write("\n" * self._is_mid_line)
         self._was_pressed = False
         try:
-            line = self._edited(self._mask(prompt), idle, complete) if self.is_terminal else self._plain(prompt, idle)
+            line = (
+                self._read_with_editing(self._mask(prompt), idle, complete)
+                if self.is_terminal
+                else self._read_plain(prompt, idle)
+            )
         except CtrlC:
             self.write("\n")
             raise
@@ -62,19 +66,19 @@ class Keyboard:
     def say(self, text: str) -> None:
         self.write("\n" * self._is_mid_line + text + "\n")
 
-    def _press(self, _number: int, _frame: object) -> None:
-        """Only note the key while we may be talking to the site, which must not be cut off in mid-sentence."""
+    def _on_ctrl_c(self, _number: int, _frame: object) -> None:
+        """Note Ctrl-C, but raise only at the prompt: an exchange with the site must not be cut off."""
         self._was_pressed = True
         if self._is_waiting:
             self._is_waiting = False
             self.check()
 
-    def _plain(self, prompt: str, idle: Callable[[], None]) -> str | None:
+    def _read_plain(self, prompt: str, idle: Callable[[], None]) -> str | None:
         self.write(prompt)
         while b"\n" not in self._unread:
             self.check()
             try:
-                data = os.read(0, 65536) if select.select([0], [], [], _BEAT)[0] else None
+                data = os.read(0, 65536) if select.select([0], [], [], _IDLE_INTERVAL)[0] else None
             except OSError:  # nohup leaves an input that cannot be read.
                 data = b""
             if data is None:
@@ -88,19 +92,21 @@ class Keyboard:
         self.write(f"{line}\n" * (not os.isatty(0)))
         return line
 
-    def _edited(self, prompt: str, idle: Callable[[], None], complete: Callable[[str, bool], list[str]]) -> str | None:
+    def _read_with_editing(
+        self, prompt: str, idle: Callable[[], None], complete: Callable[[str, bool], list[str]]
+    ) -> str | None:
         """Return a line from readline. That blocks, so a timer's signal is what calls `idle`."""
 
-        def beat(_number: int, _frame: object) -> None:
+        def on_alarm(_number: int, _frame: object) -> None:
             if self._is_waiting:
                 with self._busy():
                     idle()
                 self.check()
 
-        self._offer(complete)
-        before = signal.signal(signal.SIGALRM, beat)
+        self._enable_completion(complete)
+        before = signal.signal(signal.SIGALRM, on_alarm)
         try:
-            signal.setitimer(signal.ITIMER_REAL, _BEAT, _BEAT)
+            signal.setitimer(signal.ITIMER_REAL, _IDLE_INTERVAL, _IDLE_INTERVAL)
             self._is_waiting = True
             return input(prompt)
         except UnicodeError:
@@ -119,8 +125,8 @@ class Keyboard:
         yield
         self._is_waiting = True
 
-    def _offer(self, complete: Callable[[str, bool], list[str]]) -> None:
-        """Have Tab complete words, if this Python has readline."""
+    def _enable_completion(self, complete: Callable[[str, bool], list[str]]) -> None:
+        """Make Tab complete words, if this Python has readline."""
         try:
             import readline
         except ImportError:

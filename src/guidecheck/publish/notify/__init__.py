@@ -1,1 +1,1 @@
-"""Tells people what has changed since the last night."""
+"""Notifies people of what has changed since the last nightly run."""

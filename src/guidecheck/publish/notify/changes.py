@@ -1,51 +1,57 @@
-"""What is news after a night: what broke, what was mended, and what has gone unchecked."""
+"""Decides what to report after a nightly run: what broke, what was fixed, and what has gone unchecked."""
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 
-from guidecheck.publish.notify.messages import cut, dated, facts, is_unread, since_last_pass, troubles
-from guidecheck.publish.notify.state import Notice, PageState, SiteState, Snapshots, State
+from guidecheck.publish.notify.messages import (
+    dated,
+    failure_lines,
+    gpu_facts,
+    is_unreadable,
+    since_last_pass,
+    truncated,
+)
+from guidecheck.publish.notify.state import Notice, NotifyState, PageState, SiteState, Snapshots
 from guidecheck.results import Result, Status
 from guidecheck.results.page_order import is_put_off, is_too_large
 from guidecheck.results.page_status import SEEN
 
 #: Long enough for a weekend's outage, and well short of the week after which pages go stale.
 LONGEST_SILENCE = timedelta(days=3)
-_NIGHTS = LONGEST_SILENCE.days
+_MAX_UNCHECKED_RUNS = LONGEST_SILENCE.days
 _UNSURE = (Status.FAILED, Status.ERROR, Status.BLOCKED)
 _GONE = "removed or renamed, and not seen to work"
 #: A title, and the lines below it.
-_News = tuple[str, list[str]]
+_Change = tuple[str, list[str]]
 
 
 def is_checked(results: Sequence[Result]) -> bool:
-    """Whether the site itself answered. A page that cannot be read fails without it."""
-    return any(each.status in SEEN and not is_unread(each) for each in results)
+    """Return whether the site itself answered. A page that cannot be read fails without reaching it."""
+    return any(each.status in SEEN and not is_unreadable(each) for each in results)
 
 
-def site_news(where: str, state: SiteState, is_heard: bool, why: str, now: datetime) -> list[Notice]:
-    """Brings `state` up to date. `why` says what stood in the way tonight."""
-    if is_heard:
+def site_notices(where: str, state: SiteState, has_answered: bool, why: str, now: datetime) -> list[Notice]:
+    """Update `state`, and return a notice if the site has long been unreachable, for the reason `why`, or is back."""
+    if has_answered:
         was_silent, state.checked, state.is_silent = state.is_silent, now, False
         return [Notice(title=f"Checked again: {where}", body=f"On {now:%Y-%m-%d}.")] if was_silent else []
     if state.is_silent or now - state.checked < LONGEST_SILENCE:
         return []
     state.is_silent = True
-    return [Notice(title=f"Not checked since {state.checked:%Y-%m-%d}: {where}", body=cut(why))]
+    return [Notice(title=f"Not checked since {state.checked:%Y-%m-%d}: {where}", body=truncated(why))]
 
 
-def fault_news(state: State, began: str, ended: str, fault: str, now: datetime) -> list[Notice]:
-    """Brings `state` up to date. `began` and `ended` are titles, and `fault` is empty if there is none tonight."""
+def fault_notices(state: NotifyState, began: str, ended: str, fault: str, now: datetime) -> list[Notice]:
+    """Update `state`, and return a notice titled `began` if `fault` is new, or `ended` if it is now empty."""
     if bool(fault) == (began in state.faults):
         return []
     state.faults = [*state.faults, began] if fault else [each for each in state.faults if each != began]
-    return [
-        Notice(title=began, body=dated(now, [cut(fault)])) if fault else Notice(title=ended, body=f"On {now:%Y-%m-%d}.")
-    ]
+    body = dated(now, [truncated(fault)]) if fault else f"On {now:%Y-%m-%d}."
+    return [Notice(title=began if fault else ended, body=body)]
 
 
-def page_news(
+def page_notices(
     where: str,
     state: SiteState,
     results: Sequence[Result],
@@ -55,38 +61,39 @@ def page_news(
     now: datetime,
     followed_in: Callable[[str], Collection[str]] = lambda path: (),
 ) -> list[Notice]:
-    """Brings `state` up to date. `results` are a whole run's, and `snapshot` names tonight's, if one was taken.
+    """Update `state` from a whole run's results, and return a notice for each page whose state has changed.
 
-    `followed_in` names a page's probes whose blocks were run tonight instead, and passed.
+    `snapshot` names this run's snapshot, if one was taken. `followed_in` names a page's probes whose blocks were run
+    instead this time, and passed.
     """
-    # A night on which the site did not answer is news of the site, not of each of its pages.
-    is_heard = is_checked(results)
-    pages: dict[str, dict[str, Result]] = {path: {} for path in state.pages if is_heard}
+    # If the site did not answer, that is reported once for the site, not for each of its pages.
+    has_answered = is_checked(results)
+    pages: dict[str, dict[str, Result]] = {path: {} for path in state.pages if has_answered}
     for result in results:
         pages.setdefault(result.path, {})[result.name] = result
     notices = []
     for path, own in sorted(pages.items()):
-        page, tonight = state.pages.setdefault(path, PageState()), list(own.values())
-        is_clear = not any(map(_is_unsure, tonight))
+        page, current = state.pages.setdefault(path, PageState()), list(own.values())
+        is_clear = not any(map(_is_unsure, current))
         broke = [each for name, each in own.items() if each.status is Status.FAILED and name not in page.failing]
-        # An error mends nothing, nor does a step's absence from a page in trouble.
+        # An error ends no failure, nor does a step's absence from a page that still has failures or errors.
         ended = [name for name in page.failing if (not _is_unsure(own[name]) if name in own else is_clear)]
-        news = [_ending(ended, page, own, is_clear, followed_in(path))] if ended else []
+        changes = [_ended_failures(ended, page, own, is_clear, followed_in(path))] if ended else []
         if broke:
-            news = [("Broken", troubles(broke) + since_last_pass(page, tonight, snapshots, snapshot))]
+            changes = [("Broken", failure_lines(broke) + since_last_pass(page, current, snapshots, snapshot))]
         page.failing = [name for name in page.failing if name not in ended] + [each.name for each in broke]
-        # A page that only waits for its turn is neither stuck nor freed.
-        if is_heard and not any(is_put_off(each) and not is_too_large(each) for each in tonight):
-            stuck, freed = _stuck(page, own), _freed(page, own)
-            news = (news or freed) + stuck  # A verdict says by itself that the page is checked again.
+        # A page that the budget has only postponed is neither stuck nor recovered.
+        if has_answered and not any(is_put_off(each) and not is_too_large(each) for each in current):
+            stuck, recovered = _newly_stuck(page, own), _recovered(page, own)
+            changes = (changes or recovered) + stuck  # A verdict says by itself that the page is checked again.
         notices += [
             Notice(title=f"{title}: {path} on {where}", body=dated(now, lines), owner=owner_of(path))
-            for title, lines in news
+            for title, lines in changes
         ]
-        if any(each.status is Status.FAILED for each in tonight):
+        if any(each.status is Status.FAILED for each in current):
             page.digests = {name: each.digest for name, each in own.items()}
-        if is_clear and any(each.status is Status.PASSED for each in tonight):
-            page.passed, page.snapshot, page.facts = now, snapshot, facts(tonight)
+        if is_clear and any(each.status is Status.PASSED for each in current):
+            page.passed, page.snapshot, page.facts = now, snapshot, gpu_facts(current)
     return notices
 
 
@@ -94,57 +101,57 @@ def _is_unsure(result: Result) -> bool:
     return result.status in _UNSURE or is_put_off(result)
 
 
-def _ending(
+def _ended_failures(
     ended: list[str], page: PageState, own: Mapping[str, Result], is_clear: bool, followed: Collection[str]
-) -> _News:
-    """Only what was seen to work is mended."""
-    lines, mended = [], 0
+) -> _Change:
+    """Describe the failures that have ended. Only an item that was seen to pass counts as fixed."""
+    lines, fixed = [], 0
     # Steps are numbered under their heading, so the one after a deleted step takes its name.
     shortened = {_heading(name) for name in page.digests if name not in own}
     for name in ended:
         if any(name == f"{each.path}::{each.site}" for each in own.values()):
             lines.append("The page can be read again.")
-            mended += any(each.status is Status.PASSED for each in own.values())
+            fixed += any(each.status is Status.PASSED for each in own.values())
         elif name in followed:
             lines.append(f"{name}: its block is now run, not probed, and passed")
-            mended += 1
+            fixed += 1
         elif name not in own:
             lines.append(f"{name}: {_GONE}")
         elif _heading(name) in shortened and page.digests.get(name) != own[name].digest:
             lines.append(f"{name}: a step under its heading was removed, so this may be another: {own[name].status}")
         else:
             lines.append(f"{name}: {own[name].status}")
-            mended += own[name].status is Status.PASSED
-    if not mended:
+            fixed += own[name].status is Status.PASSED
+    if not fixed:
         return "No longer counted as failing", lines
-    return "Mended" if is_clear and mended == len(ended) else "Partly mended", lines
+    return "Mended" if is_clear and fixed == len(ended) else "Partly mended", lines
 
 
 def _heading(name: str) -> str:
     return re.sub(r"(-\d+)+(?=::|$)", "", name)
 
 
-def _stuck(page: PageState, own: Mapping[str, Result]) -> list[_News]:
-    """Counts tonight for each item that an error kept from a verdict, and gives news of those that reach the limit."""
+def _newly_stuck(page: PageState, own: Mapping[str, Result]) -> list[_Change]:
+    """Count this run for each item that an error left unchecked, and report those that reach the limit."""
     errors = [each for each in own.values() if each.status is Status.ERROR]
     errors += [each for each in own.values() if is_too_large(each)][:1]
     unsure = (Status.ERROR, Status.BLOCKED) if errors else ()
     page.unchecked = {
         name: page.unchecked.get(name, 0) + 1 for name, each in own.items() if each.status in unsure or each in errors
     }
-    due = [name for name, nights in page.unchecked.items() if nights >= _NIGHTS and name not in page.stuck]
-    # Tasks stand alone, but a page is one piece of news however far down the error moves.
-    is_news = due and (not page.stuck or any(each.kind == "task" and each.name in due for each in errors))
+    due = [name for name, runs in page.unchecked.items() if runs >= _MAX_UNCHECKED_RUNS and name not in page.stuck]
+    # Each task is reported by itself, but a page only once, however far down it the error moves.
+    should_report = due and (not page.stuck or any(each.kind == "task" and each.name in due for each in errors))
     page.stuck += due
     causes = [each for each in errors if each.name in due] or errors
-    return [(f"Not checked for {_NIGHTS} nights", troubles(causes))] if is_news else []
+    return [(f"Not checked for {_MAX_UNCHECKED_RUNS} nights", failure_lines(causes))] if should_report else []
 
 
-def _freed(page: PageState, own: Mapping[str, Result]) -> list[_News]:
-    """Of what was announced as unchecked. A page's steps are freed only together."""
+def _recovered(page: PageState, own: Mapping[str, Result]) -> list[_Change]:
+    """Report the items, once announced as unchecked, that no longer are. A page's steps recover only together."""
     is_held = any(own[name].kind != "task" for name in page.unchecked)
-    freed = [name for name in page.stuck if name not in page.unchecked and not is_held]
-    page.stuck = [name for name in page.stuck if name not in freed]
-    lines = [f"{name}: {own[name].status if name in own else _GONE}" for name in freed]
-    is_tried = any(own[name].status in (*SEEN, Status.BLOCKED) for name in freed if name in own)
-    return [("Checked again" if is_tried else "No longer tried", lines)] if freed else []
+    recovered = [name for name in page.stuck if name not in page.unchecked and not is_held]
+    page.stuck = [name for name in page.stuck if name not in recovered]
+    lines = [f"{name}: {own[name].status if name in own else _GONE}" for name in recovered]
+    is_tried = any(own[name].status in (*SEEN, Status.BLOCKED) for name in recovered if name in own)
+    return [("Checked again" if is_tried else "No longer tried", lines)] if recovered else []

@@ -1,4 +1,4 @@
-"""Who is told, and the telling. An address comes only from the environment, or from a file that it names."""
+"""Reads the addresses to notify, and sends to them. They come only from the environment or a file that it names."""
 
 import hashlib
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ _KEYS = ("default", "owners")
 
 @dataclass(frozen=True)
 class Addresses:
-    """No message shows one, since most hold a password."""
+    """Holds the default addresses and each owner's. No message may show one, since most hold a password."""
 
     default: list[str] = field(default_factory=list)
     owners: dict[str, list[str]] = field(default_factory=dict)
@@ -27,7 +27,7 @@ class Addresses:
 
 def read_addresses(environment: Mapping[str, str], root: Path) -> Addresses:
     urls = environment.get(DEFAULT, "").split()
-    default = _checked(urls, Path(DEFAULT), None) if urls else []
+    default = _valid_urls(urls, Path(DEFAULT), None) if urls else []
     if not environment.get(FILE):
         return Addresses(default)
     path = Path(environment[FILE]).expanduser().resolve()
@@ -40,15 +40,15 @@ def read_addresses(environment: Mapping[str, str], root: Path) -> Addresses:
         if key not in _KEYS:
             raise InputError(path, line_of(data, [key]), "this key is unknown", suggest(str(key), _KEYS))
     if "default" in data:
-        default += _checked(data["default"], path, line_of(data, ["default"]))
+        default += _valid_urls(data["default"], path, line_of(data, ["default"]))
     owners = {
-        str(name).strip().casefold(): _checked(value, path, line_of(data, ["owners", name]))
+        str(name).strip().casefold(): _valid_urls(value, path, line_of(data, ["owners", name]))
         for name, value in (data.get("owners") or {}).items()
     }
     return Addresses(default, owners)
 
 
-def _checked(value: object, path: Path, line: int | None) -> list[str]:
+def _valid_urls(value: object, path: Path, line: int | None) -> list[str]:
     if not find_spec("apprise"):
         raise GuidecheckError("Notifications need apprise. Run: pip install 'guidecheck[notify]'")
     from apprise import Apprise
@@ -62,18 +62,18 @@ def _checked(value: object, path: Path, line: int | None) -> list[str]:
 
 
 def deliver(notices: list[Notice], addresses: Addresses) -> list[Notice]:
-    """Sends one message to each address, and gives the notices that some address has still not had."""
+    """Send one message to each address, and return the notices that some address has still not received."""
     for url in dict.fromkeys(url for notice in notices for url in addresses.of(notice.owner)):
-        due = [each for each in notices if url in addresses.of(each.owner) and _mark(url) not in each.reached]
+        due = [each for each in notices if url in addresses.of(each.owner) and _digest(url) not in each.reached]
         title = due[0].title if len(due) == 1 else f"{len(due)} changes in the guide's checks"
         if due and _send(url, title, "\n\n".join(f"{each.title}\n{each.body}" for each in due)):
             for notice in due:
-                notice.reached.append(_mark(url))
-    return [each for each in notices if any(_mark(url) not in each.reached for url in addresses.of(each.owner))]
+                notice.reached.append(_digest(url))
+    return [each for each in notices if any(_digest(url) not in each.reached for url in addresses.of(each.owner))]
 
 
-def _mark(url: str) -> str:
-    """Short, so that it tells addresses apart and yet gives no password away."""
+def _digest(url: str) -> str:
+    """Return a digest that tells addresses apart, and is too short to give a password away."""
     return hashlib.sha256(url.encode()).hexdigest()[:8]
 
 

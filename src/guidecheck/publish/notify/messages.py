@@ -1,4 +1,4 @@
-"""The lines of a notice: where something went wrong, and what has changed on the site since it worked."""
+"""Writes the lines of a notice: where something failed, and what has changed on the site since it worked."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -8,29 +8,29 @@ from guidecheck.results import Result, Status
 from guidecheck.sites.snapshot_changes import changes
 
 _FACTS = ("torch", "build", "driver", "devices")
-_MOST_LINES = 12
+_MAX_LINES = 12
 
 
 def dated(now: datetime, lines: Sequence[str]) -> str:
     return "\n".join([f"On {now:%Y-%m-%d}:", *lines])
 
 
-def is_unread(result: Result) -> bool:
-    """A page that cannot be read has one result, with no item's name."""
+def is_unreadable(result: Result) -> bool:
+    """Return whether this is the single result, with no item's name, of a page that could not be read."""
     return result.id == f"{result.path}::{result.site}"
 
 
 def cause(result: Result) -> str:
-    """Its message, less the place with which that of an unread page begins."""
+    """Return the result's message, without the file and line that an unreadable page's begins with."""
     return result.message.strip().removeprefix(f"{result.path}:{result.line}: ").removeprefix(f"{result.path}: ")
 
 
-def troubles(results: Sequence[Result]) -> list[str]:
-    """The place, the command and the cause of each."""
+def failure_lines(results: Sequence[Result]) -> list[str]:
+    """Return the place, the command and the cause of each result."""
     lines = []
-    for each in results[:_MOST_LINES]:
-        what = "" if is_unread(each) else f"{cut(each.command or each.name)}\n"
-        lines.append(f"{each.path}:{each.line}: {what}{cut(cause(each))}")
+    for each in results[:_MAX_LINES]:
+        what = "" if is_unreadable(each) else f"{truncated(each.command or each.name)}\n"
+        lines.append(f"{each.path}:{each.line}: {what}{truncated(cause(each))}")
     return lines + _more(len(results))
 
 
@@ -39,25 +39,26 @@ def since_last_pass(page: PageState, results: Sequence[Result], snapshots: Snaps
         return ["It has not passed on any night so far."]
     found = [
         f"{name}: was {page.facts[name]}, is {value}"
-        for name, value in facts(results).items()
+        for name, value in gpu_facts(results).items()
         if page.facts.get(name, value) != value
     ]
     old, new = snapshots.get(page.snapshot), snapshots.get(snapshot)
     if old and new:
-        said = " ".join(f"{each.command} {each.message}" for each in results if each.status is Status.FAILED)
+        failures = " ".join(f"{each.command} {each.message}" for each in results if each.status is Status.FAILED)
         # An upgrade changes hundreds of modules. Those of the packages that the failure names come first.
         found += map(
-            str, sorted(changes(old, new), key=lambda each: (each.name.split("/")[0] not in said, each.what == "new"))
+            str,
+            sorted(changes(old, new), key=lambda each: (each.name.split("/")[0] not in failures, each.what == "new")),
         )
     head = f"Since it last passed, on {page.passed:%Y-%m-%d}:"
-    lines = found[:_MOST_LINES] + _more(len(found))
+    lines = found[:_MAX_LINES] + _more(len(found))
     if not (old and new):
         lines.append("the site's modules and partitions could not be compared")
     return [head, *(f"  {line}" for line in lines or ["the site's modules and partitions are the same"])]
 
 
-def facts(results: Sequence[Result]) -> dict[str, str]:
-    """What the GPU items saw, on each node of a sweep too."""
+def gpu_facts(results: Sequence[Result]) -> dict[str, str]:
+    """Return the versions and devices that the GPU items saw, for each node if there were several."""
     found = {}
     for result in results:
         nodes = result.details.get("nodes")
@@ -69,10 +70,10 @@ def facts(results: Sequence[Result]) -> dict[str, str]:
     return found
 
 
-def cut(text: str) -> str:
+def truncated(text: str) -> str:
     text = text.strip().encode(errors="replace").decode()
     return text if len(text) <= 800 else f"{text[:800]} ..."
 
 
 def _more(count: int) -> list[str]:
-    return [f"and {count - _MOST_LINES} more"] * (count > _MOST_LINES)
+    return [f"and {count - _MAX_LINES} more"] * (count > _MAX_LINES)

@@ -1,4 +1,4 @@
-"""What one night remembers for the next: what people have been told, and what is still to be sent."""
+"""Stores, between nightly runs, what has been reported and what is still to be sent."""
 
 import hashlib
 import json
@@ -17,7 +17,7 @@ FORMAT = 1
 class Notice(BaseModel):
     title: str
     body: str
-    #: As the page names it. It is only ever looked up, never used as an address.
+    #: The owner as the page names it. It is only ever looked up, never used as an address.
     owner: str | None = None
     #: Digests of the addresses that have it already. The addresses themselves hold passwords.
     reached: list[str] = []
@@ -26,12 +26,12 @@ class Notice(BaseModel):
 class PageState(BaseModel):
     #: Items whose failure has been announced.
     failing: list[str] = []
-    #: Of all its items, on the last night that one failed.
+    #: The digests of all its items, from the last run in which one failed.
     digests: dict[str, str] = {}
-    #: For how many nights in a row an error has kept each item from a verdict, and which of those were announced.
+    #: For how many runs in a row an error has left each item unchecked, and which of those were announced.
     unchecked: dict[str, int] = {}
     stuck: list[str] = []
-    #: When the page last passed, with that night's snapshot and what its GPU items saw.
+    #: When the page last passed, with that run's snapshot and what its GPU items saw.
     passed: AwareDatetime | None = None
     snapshot: str = ""
     facts: dict[str, str] = {}
@@ -40,20 +40,20 @@ class PageState(BaseModel):
 class SiteState(BaseModel):
     #: When the site last answered, or else when it was first tried.
     checked: AwareDatetime
-    #: Its silence has been announced.
+    #: Whether it has been announced that the site does not answer.
     is_silent: bool = False
     pages: dict[str, PageState] = {}
 
 
-class State(BaseModel):
-    #: By "NAME live" or "NAME rehearsal", since a rehearsal mends nothing on the live site.
+class NotifyState(BaseModel):
+    #: By "NAME live" or "NAME rehearsal", since a rehearsal fixes nothing on the live site.
     sites: dict[str, SiteState] = {}
     unsent: list[Notice] = []
     #: The titles under which it was announced that a site cannot be run, or the guide built.
     faults: list[str] = []
 
     @classmethod
-    def read(cls, path: Path) -> "State":
+    def read(cls, path: Path) -> "NotifyState":
         try:
             data = json.loads(path.read_bytes())
             if (version := data["format"]) != FORMAT:
@@ -71,7 +71,7 @@ class State(BaseModel):
 
 
 class Snapshots:
-    """Snapshots named by their content, so that nights on which a site is the same share one."""
+    """Stores site snapshots by their digest, so that runs between which a site did not change share one."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

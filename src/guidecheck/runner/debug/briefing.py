@@ -15,7 +15,7 @@ def briefing(stop: Stop, session: SiteSession) -> list[str]:
         lines.append("The step's allocation has ended, and what was set in it is gone.")
     for job in allocations.held(session)[-1:]:
         lines.append(f"You are inside the page's allocation, job {job.id}, until its time limit.")
-    lines += _of_jobs(stop, session)
+    lines += _job_log_lines(stop, session)
     if session.shell.in_python:
         lines.append("You are at the page's Python prompt. `exit()` leads to its shell.")
     return [
@@ -35,7 +35,7 @@ def prompt(session: SiteSession) -> str:
     return f"{session.site.name}{held}:{folder}$ "
 
 
-def _of_jobs(stop: Stop, session: SiteSession) -> list[str]:
+def _job_log_lines(stop: Stop, session: SiteSession) -> list[str]:
     """Return where the step's batch jobs have left their output."""
     ids, lines = {job.id for job in stop.result.jobs}, []
     for job in session.tracker.jobs:

@@ -1,11 +1,11 @@
-"""Describes what the debug shell needs of the person's side."""
+"""Describes the terminal interface that the debug shell needs."""
 
 from collections.abc import Callable
 from typing import Protocol
 
 
 class CtrlC(BaseException):
-    """The person wants the line, or the command, dropped. The run goes on."""
+    """Raised when the user presses Ctrl-C to drop a line or a command. The run goes on."""
 
 
 class Console(Protocol):
@@ -25,4 +25,4 @@ class Console(Protocol):
         """Show a command's output as it is."""
 
     def say(self, text: str) -> None:
-        """Show words of our own, on a line of their own."""
+        """Show a message of ours, on a line of its own."""

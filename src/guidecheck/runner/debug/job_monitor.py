@@ -1,4 +1,4 @@
-"""Holds the jobs of a debug shell to the site's limits, as a step's are, and gathers news of them."""
+"""Applies the site's limits to jobs submitted from the debug shell, and collects messages about them."""
 
 from contextlib import suppress
 
@@ -17,18 +17,18 @@ _STEP = "the debug shell"
 _ENDLESS = 20 * 86400
 
 
-class Minder:
+class DebugJobs:
     def __init__(self, page: PageContext, walltime: float | None) -> None:
         self._page, self._session, self._tracker = page, page.session, page.session.tracker
         self._tracker.step = _STEP
-        #: What the person has not been told yet.
-        self.news: list[str] = []
+        #: Messages that have not been shown yet.
+        self.messages: list[str] = []
         self._timer = Timer(_ENDLESS)
-        self.monitor = StepMonitor(page.session, self._timer, self.news, walltime)
+        self.monitor = StepMonitor(page.session, self._timer, self.messages, walltime)
 
     @property
     def own(self) -> list[Job]:
-        """The jobs that were submitted from the debug shell."""
+        """Return the jobs that were submitted from the debug shell."""
         return [job for job in self._tracker.jobs if job.step == _STEP]
 
     def idle(self) -> None:
@@ -39,8 +39,8 @@ class Minder:
                 self._session.shell.relay.wait(lambda: self._session.shell.calls, 0.02)
             self.monitor()
         except (Failure, SiteError) as error:
-            self.news += [str(error)] * (str(error) not in self.news)
-            self._drop([job for job in self.own if job.failure and job.depth is None])
+            self.messages += [str(error)] * (str(error) not in self.messages)
+            self._cancel([job for job in self.own if job.failure and job.depth is None])
 
     def waited_for(self) -> list[Job]:
         """Return the jobs whose submit command is still running, as srun does."""
@@ -48,7 +48,7 @@ class Minder:
 
     def abandon(self, spared: list[Job]) -> None:
         """Cancel the jobs that a command was waiting for when it was ended."""
-        self._drop([job for job in self.waited_for() if job not in spared])
+        self._cancel([job for job in self.waited_for() if job not in spared])
 
     def adopt(self) -> None:
         """Look for jobs that got past the shims."""
@@ -61,16 +61,16 @@ class Minder:
             if job.is_ending or job.cancelled_by_page or (job.depth or 0) > self._session.shell.depth:
                 job.is_judged, job.is_submitting = True, False
                 why = f" {job.failure.message}" if job.failure else ""
-                self.news.append(f"The allocation, job {job.id}, has ended.{why}")
+                self.messages.append(f"The allocation, job {job.id}, has ended.{why}")
                 self.leave_to((job.depth or 1) - 1)
         for job in self.own:
             if job.is_open or job.is_judged or job.is_submitting or job.depth is not None:
                 continue
             _, failure = self._session.evaluator(self._page.locate, []).examine(job)
             if failure and (job.failure or not job.is_attached):
-                self.news.append(failure.message)
+                self.messages.append(failure.message)
             elif not job.is_attached:
-                self.news.append(f"Job {job.id} has ended as {job.state}.")
+                self.messages.append(f"Job {job.id} has ended as {job.state}.")
 
     def leave_to(self, depth: int) -> None:
         """End the sessions that are nested deeper than this."""
@@ -79,17 +79,17 @@ class Minder:
                 self._session.shell.leave(Output(), self.monitor)
 
     def close(self) -> None:
-        """Cancel what is left of these jobs."""
+        """Cancel those of the debug shell's jobs that are still open."""
         if any(job.is_open for job in self.own):
             self._tracker.poll(fresh=True)
         self.review()
         left = [job for job in self.own if job.is_open and not job.is_judged]
-        self._drop(self.own)
-        self.news += [f"Job {job.id} is cancelled." for job in left if job.id]
-        # A step that cleans up may name the page's latest job.
+        self._cancel(self.own)
+        self.messages += [f"Job {job.id} is cancelled." for job in left if job.id]
+        # Keep the page's latest job last, since a cleanup step may name it.
         self._tracker.jobs.sort(key=lambda job: job.step != _STEP)
 
-    def _drop(self, jobs: list[Job]) -> None:
+    def _cancel(self, jobs: list[Job]) -> None:
         for job in jobs:
             if job.is_open:
                 self._tracker.give_up(job, Failure(Status.BLOCKED, "It was submitted from the debug shell."))

@@ -1,4 +1,4 @@
-"""One turn of one task: its `when`, its tries, and the keywords that judge what its action saw."""
+"""Runs one iteration of a task: its `when`, its retries, and the keywords that judge its action's outcome."""
 
 import re
 import time
@@ -15,14 +15,14 @@ from guidecheck.runner.actions.registry import build
 from guidecheck.runner.expectations import number, out_of_bounds
 from guidecheck.runner.failure import Failure, last_lines
 from guidecheck.runner.session import SiteSession
-from guidecheck.runner.tasks.nodes import summed_up
+from guidecheck.runner.tasks.nodes import combine_nodes, status_of
 from guidecheck.shell import Output, TimedOut
 from guidecheck.sites import templates
 from guidecheck.sites.checks import Checks, Figure
 from guidecheck.sites.templates import TemplateError
 from guidecheck.syntax.durations import format_duration
 
-_TRIES_UNTIL = 3
+_RETRIES_WITH_UNTIL = 3
 
 
 @dataclass(frozen=True)
@@ -36,30 +36,30 @@ class Iteration:
     skipped: str = ""
 
     def loop(self) -> list[object]:
-        """The items of a loop that was not known beforehand."""
+        """Return the items of a loop that could not be evaluated when the file was planned."""
         try:
             items = self._value(self.item.task.keywords.loop)
         except TemplateError as error:
             # `when: mounts is defined` may guard the loop itself.
             with suppress(TemplateError):
                 if not self._holds(self.item.task.keywords.when):
-                    raise Failure(Status.UNCHECKED, self._not_wanted()) from None
-            raise self._undefined(error) from None
+                    raise Failure(Status.UNCHECKED, self._skip_message()) from None
+            raise self._template_failure(error) from None
         if fault := loop_fault(items):
             raise Failure(Status.FAILED, fault)
         assert isinstance(items, list)
         return items
 
     def run(self, blank: Result) -> tuple[Result, dict[str, Any]]:
-        """Also gives the action's values."""
+        """Run the task with its retries, and return its result and the values that it registers."""
         keywords = self.item.task.keywords
-        retries = (_TRIES_UNTIL if keywords.until else 0) if keywords.retries is None else keywords.retries
+        retries = (_RETRIES_WITH_UNTIL if keywords.until else 0) if keywords.retries is None else keywords.retries
         for tries in range(1, retries + 2):
-            outcome, adaptations, is_settled = self._try()
-            if is_settled or tries > retries:
+            outcome, adaptations, is_final_try = self._try()
+            if is_final_try or tries > retries:
                 break
             time.sleep(keywords.delay)
-        status = outcome.unseen or (Status.FAILED if outcome.failure else Status.PASSED)
+        status = status_of(outcome)
         kept = Output()
         kept.write(outcome.output.encode(errors="replace"))
         result = replace(
@@ -77,12 +77,12 @@ class Iteration:
         return result, outcome.values if self.item.task.action == "set_fact" else {**outcome.values, "attempts": tries}
 
     def _try(self) -> tuple[Outcome, list[str], bool]:
-        """Also gives the adaptations, and whether another try would be pointless."""
+        """Run the action once. Return its outcome, the adaptations, and whether a retry would be pointless."""
         task, keywords, site = self.item.task, self.item.task.keywords, self.session.site
         limit, context, outcome = keywords.timeout or site.limits.step, None, Outcome()
         try:
             if not self._holds(keywords.when):
-                return Outcome(self._not_wanted(), unseen=Status.UNCHECKED), [], True
+                return Outcome(self._skip_message(), unseen=Status.UNCHECKED), [], True
             variables = scope(declared_variables(task, site), self.known, names_in_action(task))
             environment = {key: templates.render(value, variables) for key, value in keywords.environment.items()}
             action = build(self.checks, task, variables)
@@ -99,7 +99,7 @@ class Iteration:
             outcome.failure = f"`until` never held: {' and '.join(keywords.until)}{last_lines(outcome.output)}"
             return outcome, context.adaptations, False
         except (TemplateError, InputError) as error:
-            failure = self._undefined(error)
+            failure = self._template_failure(error)
         except TimedOut:
             whose = "its own timeout" if keywords.timeout else "the site's `limits.step`. Give the task a timeout"
             message = f"The task was still running after {format_duration(limit)}, {whose}."
@@ -115,9 +115,9 @@ class Iteration:
         return outcome, context.adaptations if context else [], context is None or unseen is Status.UNCHECKED
 
     def _judge(self, outcome: Outcome) -> Outcome:
-        """Lay `failed_when` and `metric` over the action's own judgement; in a sweep, over each node's."""
+        """Apply `failed_when` and `metric` to the action's outcome, or to each node's if it ran on several."""
         if outcome.nodes:
-            return summed_up({name: self._judge_node(each) for name, each in outcome.nodes.items()})
+            return combine_nodes({name: self._judge_node(each) for name, each in outcome.nodes.items()})
         if outcome.unseen or (outcome.failure and outcome.is_final):
             return outcome
         keywords = self.item.task.keywords
@@ -126,30 +126,30 @@ class Iteration:
                 has_failed = self._holds(keywords.failed_when, outcome)
             except TemplateError:
                 if outcome.failure:
-                    return outcome  # That is the cause: there is no answer to look into.
+                    return outcome  # The action's failure is the cause: it left no values to test.
                 raise
             if outcome.failure and not has_failed:
                 outcome.remark = f"`failed_when` lets this pass: {outcome.failure}"
             reason = f"`failed_when` holds: {' and '.join(keywords.failed_when)}{last_lines(outcome.output)}"
             outcome.failure = reason if has_failed else ""
         if (figure := keywords.metric) and not outcome.failure:
-            if (value := number(self._figure(figure, outcome))) is None:
-                outcome.failure = f"There is no number for {figure.name}.{last_lines(outcome.output)}"
+            if (value := number(self._metric_text(figure, outcome))) is None:
+                outcome.failure = f"No number was found for the metric {figure.name}.{last_lines(outcome.output)}"
             else:
                 outcome.metrics[figure.name] = value
                 outcome.failure = out_of_bounds(figure.bounds, value)
         return outcome
 
     def _judge_node(self, outcome: Outcome) -> Outcome:
-        """One node's unreadable answer is that node's failure, and leaves the others their verdicts."""
+        """Judge one node's outcome. A template error fails that node, and leaves the others their verdicts."""
         try:
             return self._judge(outcome)
         except TemplateError as error:
-            failure = self._undefined(error)
+            failure = self._template_failure(error)
             unseen = None if failure.status is Status.FAILED else failure.status
             return replace(outcome, failure=failure.message, unseen=unseen)
 
-    def _figure(self, figure: Figure, outcome: Outcome) -> str:
+    def _metric_text(self, figure: Figure, outcome: Outcome) -> str:
         if figure.value:
             return str(self._value(templates.as_template(figure.value), outcome))
         if figure.regex:
@@ -163,23 +163,23 @@ class Iteration:
         return templates.value_of(template, self._scope(template, outcome))
 
     def _scope(self, template: object, outcome: Outcome | None) -> dict[str, object]:
-        """With `outcome`, the task's own `register` is its own result."""
+        """Return the variables for a template. With `outcome`, the task's `register` name holds that outcome."""
         task, known = self.item.task, dict(self.known)
         if outcome and (name := task.keywords.register_as):
             known[name] = {**outcome.values, "failed": bool(outcome.failure), "skipped": False}
         return scope(declared_variables(task, self.session.site), known, templates.names_in(template))
 
-    def _not_wanted(self) -> str:
+    def _skip_message(self) -> str:
         return f"`when` is false: {' and '.join(self.item.task.keywords.when)}"
 
-    def _undefined(self, error: Exception) -> Failure:
+    def _template_failure(self, error: Exception) -> Failure:
         if self.skipped:
             return Failure(Status.UNCHECKED, f"It uses the result of {self.skipped}, which was not run.")
-        return Failure(Status.FAILED, f"The task cannot be worked out: {error}")
+        return Failure(Status.FAILED, f"A template or argument of the task cannot be evaluated: {error}")
 
 
 def _bounds(figure: Figure | None, outcome: Outcome) -> dict[str, dict[str, float]]:
-    """In a sweep, the figure is there once for each node, as NAME.NODE."""
+    """Return the limits of each recorded metric. With several nodes there is one for each, named NAME.NODE."""
     if not figure or not (limits := figure.bounds.limits):
         return {}
     return {name: limits for name in outcome.metrics if f"{name}.".startswith(f"{figure.name}.")}
