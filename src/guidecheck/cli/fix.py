@@ -25,7 +25,7 @@ def fix(
         typer.Argument(exists=True, metavar="[PATH...]", help="Pages, or folders of them. Default: the docs folder."),
     ] = None,
     site: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Log in to this site, and mend the names of its modules too.")
+        str | None, typer.Option(metavar="NAME", help="Log in to this site, and correct the names of its modules too.")
     ] = None,
     write: Annotated[bool, typer.Option("--write", help="Change the pages.")] = False,
     output: Annotated[
@@ -55,7 +55,7 @@ def fix(
 
             fix_page = output_fixer(project, chosen, results, _report)
         else:
-            fix_page = partial(_fixed, chosen, _module_upgrader(stack, project, chosen, ssh_config) if chosen else None)
+            fix_page = partial(_fixed, chosen, _upgrader(stack, project, chosen, ssh_config) if chosen else None)
         for path in pages.values():
             try:
                 source, unfixed = fix_page(Source.read(path))
@@ -109,9 +109,7 @@ def _fixed(site: Site | None, upgrade: Callable[[Source], Source] | None, source
     return source, sum(each.severity == "error" for each in _linter(source, site)(source.page))
 
 
-def _module_upgrader(
-    stack: ExitStack, project: Project, site: Site, ssh_config: Path | None
-) -> Callable[[Source], Source]:
+def _upgrader(stack: ExitStack, project: Project, site: Site, ssh_config: Path | None) -> Callable[[Source], Source]:
     from guidecheck.runner.probes.prober import lasting_probers
     from guidecheck.runner.probes.upgrade import upgraded
 

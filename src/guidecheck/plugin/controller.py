@@ -48,7 +48,7 @@ class Controller:
         self._display = Display(config, self._run.scratch)
         config.pluginmanager.register(self._display, "guidecheck-display")
         self._record: Record | None = None
-        self._cleanup_results: list[Result] = []
+        self._cleanups: list[Result] = []
         self._notes: list[str] = []
 
     @pytest.hookimpl(tryfirst=True)
@@ -157,7 +157,7 @@ class Controller:
             if "result" in entry:
                 result = from_json(entry["result"])
                 if "is_shown" not in entry:
-                    self._cleanup_results.append(result)
+                    self._cleanups.append(result)
                 self._results[result.id] = (entry["index"], result)
             else:
                 blocks[entry["site"]][entry["page"]] = entry["blocks"]
@@ -219,6 +219,4 @@ class Controller:
     @pytest.hookimpl(trylast=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter, exitstatus: int) -> None:
         if self._record and exitstatus != pytest.ExitCode.USAGE_ERROR:
-            recap.write(
-                terminalreporter, self._record, self._cleanup_results, [*map(self._worker.secrets.text, self._notes)]
-            )
+            recap.write(terminalreporter, self._record, self._cleanups, [*map(self._worker.secrets.text, self._notes)])

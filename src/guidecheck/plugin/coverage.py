@@ -1,4 +1,4 @@
-"""Works out a run's coverage. A run of the whole guide also counts the pages that the site file does not list."""
+"""Counts a run's coverage. A run of the whole guide also counts the pages that the site file does not list."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress

@@ -10,7 +10,7 @@ from xdist.workermanage import WorkerController
 class PageScheduling(LoadScopeScheduling):
     def __init__(self, config: pytest.Config, log: Any) -> None:
         super().__init__(config, log)
-        #: The items of the page that a dead worker was on, from the one that it had not finished.
+        #: The items of the page that a dead worker was on, from the first that it had not finished.
         self.lost: list[str] = []
 
     def _split_scope(self, nodeid: str) -> str:

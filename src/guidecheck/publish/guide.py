@@ -102,10 +102,10 @@ class CheckedGuide:
                 self.paths[path.resolve()] = Path(os.path.relpath(path, self.project.root)).as_posix()
 
     def report(self, path: Path) -> PageReport:
-        path = path.resolve()
-        fault = None
+        path, fault = path.resolve(), None
+        name = self.paths.get(path, "")
         try:
-            page = read_page(self.project.root / self.paths[path] if path in self.paths else path)
+            page = read_page(self.project.root / name if name else path)
         except InputError as error:
             page, fault = Page(path), error
         checks = []
@@ -119,10 +119,8 @@ class CheckedGuide:
                 fault = fault or error
             digests = {item.name: item.digest for item in items}
             hidden = [item.name for item in items if not (item.block.fenced or item.block.is_inline)]
-            found = page_status(self.history, site.name, self.paths[path], digests, self.now, self.stale_after, hidden)
-            checks.append(
-                self._followed(plan, site, self.paths[path], found) if plan else PageCheck(site, items, found)
-            )
+            found = page_status(self.history, site.name, name, digests, self.now, self.stale_after, hidden)
+            checks.append(self._followed(plan, site, name, found) if plan else PageCheck(site, items, found))
         return PageReport(page, _with_unrun_tabs(page, checks), fault if checks else None)
 
     def _followed(self, plan: Plan, site: Site, path: str, found: PageStatus) -> PageCheck:

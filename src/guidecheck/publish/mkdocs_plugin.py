@@ -61,22 +61,22 @@ class GuidecheckPlugin(BasePlugin[_Options]):  # type: ignore[no-untyped-call]
         self._files = {guide.paths.get(Path(file.abs_src_path or "").resolve()): file for file in pages}
         # Many centres have a status page of their own.
         is_taken = any(file.dest_uri in ("status.html", "status/index.html") for file in files)
-        self._status_page = "guide-status.md" if is_taken else "status.md"
+        self._status_uri = "guide-status.md" if is_taken else "status.md"
         try:
             generated = status.generate(
-                guide.history, guide.project, self._statuses, self._links_from(self._status_page)
+                guide.history, guide.project, self._statuses, self._links_from(self._status_uri)
             )
         except GuidecheckError as error:
             raise PluginError(f"guidecheck: {error}") from None
         self._expiry = expiry(self._statuses.values(), guide.stale_after)
         title, _, rest = generated.pop("status.md").partition("\n")
         files.append(
-            File.generated(config, self._status_page, content=f"{_FRONT_MATTER}{title}\n\n{self._expiry}{rest}")
+            File.generated(config, self._status_uri, content=f"{_FRONT_MATTER}{title}\n\n{self._expiry}{rest}")
         )
         for name, content in generated.items():
             files.append(File.generated(config, name, content=content))
-        if config.nav and f"'{self._status_page}'" not in repr(config.nav):
-            config.nav = [*config.nav, {"Guide status" if is_taken else "Status": self._status_page}]
+        if config.nav and f"'{self._status_uri}'" not in repr(config.nav):
+            config.nav = [*config.nav, {"Guide status" if is_taken else "Status": self._status_uri}]
         for skipped in guide.history.skipped:
             log.info("guidecheck: left out %s", skipped)
 
@@ -84,7 +84,7 @@ class GuidecheckPlugin(BasePlugin[_Options]):  # type: ignore[no-untyped-call]
     def on_page_markdown(self, markdown: str, /, *, page: Page, **_: object) -> str:
         def comparison(_marker: re.Match[str]) -> str:
             table = home.comparison(self._guide.project, self._statuses, self._links_from(page.file.src_uri))
-            link = get_relative_url(self._status_page, page.file.src_uri)
+            link = get_relative_url(self._status_uri, page.file.src_uri)
             return f"{self._expiry}\n{table}\nThe [status page]({link}) says more."
 
         return _SITES.sub(comparison, markdown)

@@ -39,9 +39,8 @@ def queue_notices(
         followed_in = partial(_followed, settings, outcome)
         state.unsent += page_notices(where, own, outcome.results, snapshots, snapshot, owner_of, now, followed_in)
     if build_error is not None:
-        state.unsent += fault_notices(
-            state, "The guide cannot be published", "The guide is published again", build_error, now
-        )
+        titles = "The guide cannot be published", "The guide is published again"
+        state.unsent += fault_notices(state, *titles, build_error, now)
     # Before anything is sent, so that a crash while sending loses nothing.
     state.write(settings.state_file)
     snapshots.keep_only({page.snapshot for site in state.sites.values() for page in site.pages.values()})

@@ -7,7 +7,7 @@ import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from guidecheck.runner.debug.console import CtrlC
+from guidecheck.runner.debug.console import Completer, CtrlC
 
 #: The seconds between two calls of `idle`.
 _IDLE_INTERVAL = 0.2
@@ -34,12 +34,12 @@ class Keyboard:
         finally:
             signal.signal(signal.SIGINT, before)
 
-    def read(self, prompt: str, idle: Callable[[], None], complete: Callable[[str, bool], list[str]]) -> str | None:
+    def read(self, prompt: str, idle: Callable[[], None], complete: Completer) -> str | None:
         self.write("\n" * self._is_mid_line)
         self._was_pressed = False
         try:
             line = (
-                self._read_with_editing(self._mask(prompt), idle, complete)
+                self._readline(self._mask(prompt), idle, complete)
                 if self.is_terminal
                 else self._read_plain(prompt, idle)
             )
@@ -92,9 +92,7 @@ class Keyboard:
         self.write(f"{line}\n" * (not os.isatty(0)))
         return line
 
-    def _read_with_editing(
-        self, prompt: str, idle: Callable[[], None], complete: Callable[[str, bool], list[str]]
-    ) -> str | None:
+    def _readline(self, prompt: str, idle: Callable[[], None], complete: Completer) -> str | None:
         """Return a line from readline. That blocks, so a timer's signal is what calls `idle`."""
 
         def on_alarm(_number: int, _frame: object) -> None:
@@ -125,7 +123,7 @@ class Keyboard:
         yield
         self._is_waiting = True
 
-    def _enable_completion(self, complete: Callable[[str, bool], list[str]]) -> None:
+    def _enable_completion(self, complete: Completer) -> None:
         """Make Tab complete words, if this Python has readline."""
         try:
             import readline

@@ -4,14 +4,7 @@ import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 
-from guidecheck.publish.notify.messages import (
-    dated,
-    failure_lines,
-    gpu_facts,
-    is_unreadable,
-    since_last_pass,
-    truncated,
-)
+from guidecheck.publish.notify.messages import dated, failure_lines, gpu_facts, is_unreadable, shorten, since_pass
 from guidecheck.publish.notify.state import Notice, NotifyState, PageState, SiteState, Snapshots
 from guidecheck.results import Result, Status
 from guidecheck.results.page_order import is_put_off, is_too_large
@@ -39,7 +32,7 @@ def site_notices(where: str, state: SiteState, has_answered: bool, why: str, now
     if state.is_silent or now - state.checked < LONGEST_SILENCE:
         return []
     state.is_silent = True
-    return [Notice(title=f"Not checked since {state.checked:%Y-%m-%d}: {where}", body=truncated(why))]
+    return [Notice(title=f"Not checked since {state.checked:%Y-%m-%d}: {where}", body=shorten(why))]
 
 
 def fault_notices(state: NotifyState, began: str, ended: str, fault: str, now: datetime) -> list[Notice]:
@@ -47,7 +40,7 @@ def fault_notices(state: NotifyState, began: str, ended: str, fault: str, now: d
     if bool(fault) == (began in state.faults):
         return []
     state.faults = [*state.faults, began] if fault else [each for each in state.faults if each != began]
-    body = dated(now, [truncated(fault)]) if fault else f"On {now:%Y-%m-%d}."
+    body = dated(now, [shorten(fault)]) if fault else f"On {now:%Y-%m-%d}."
     return [Notice(title=began if fault else ended, body=body)]
 
 
@@ -80,7 +73,7 @@ def page_notices(
         ended = [name for name in page.failing if (not _is_unsure(own[name]) if name in own else is_clear)]
         changes = [_ended_failures(ended, page, own, is_clear, followed_in(path))] if ended else []
         if broke:
-            changes = [("Broken", failure_lines(broke) + since_last_pass(page, current, snapshots, snapshot))]
+            changes = [("Broken", failure_lines(broke) + since_pass(page, current, snapshots, snapshot))]
         page.failing = [name for name in page.failing if name not in ended] + [each.name for each in broke]
         # A page that the budget has only postponed is neither stuck nor recovered.
         if has_answered and not any(is_put_off(each) and not is_too_large(each) for each in current):

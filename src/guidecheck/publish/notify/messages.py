@@ -29,12 +29,12 @@ def failure_lines(results: Sequence[Result]) -> list[str]:
     """Return the place, the command and the cause of each result."""
     lines = []
     for each in results[:_MAX_LINES]:
-        what = "" if is_unreadable(each) else f"{truncated(each.command or each.name)}\n"
-        lines.append(f"{each.path}:{each.line}: {what}{truncated(cause(each))}")
+        what = "" if is_unreadable(each) else f"{shorten(each.command or each.name)}\n"
+        lines.append(f"{each.path}:{each.line}: {what}{shorten(cause(each))}")
     return lines + _more(len(results))
 
 
-def since_last_pass(page: PageState, results: Sequence[Result], snapshots: Snapshots, snapshot: str) -> list[str]:
+def since_pass(page: PageState, results: Sequence[Result], snapshots: Snapshots, snapshot: str) -> list[str]:
     if not page.passed:
         return ["It has not passed on any night so far."]
     found = [
@@ -70,7 +70,7 @@ def gpu_facts(results: Sequence[Result]) -> dict[str, str]:
     return found
 
 
-def truncated(text: str) -> str:
+def shorten(text: str) -> str:
     text = text.strip().encode(errors="replace").decode()
     return text if len(text) <= 800 else f"{text[:800]} ..."
 

@@ -36,7 +36,7 @@ def prompt(session: SiteSession) -> str:
 
 
 def _job_log_lines(stop: Stop, session: SiteSession) -> list[str]:
-    """Return where the step's batch jobs have left their output."""
+    """Return lines that say where the step's batch jobs left their output."""
     ids, lines = {job.id for job in stop.result.jobs}, []
     for job in session.tracker.jobs:
         if job.id in ids and job.has_ended and not job.is_attached:

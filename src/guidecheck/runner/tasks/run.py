@@ -69,14 +69,14 @@ class ChecksRun:
             self._results[item.name] = replace(result, seconds=round(time.monotonic() - started, 3))
         return self._results[item.name]
 
-    def _dependencies(self, item: TaskItem) -> list[TaskItem]:
+    def _needed(self, item: TaskItem) -> list[TaskItem]:
         """Return the items whose results this one uses. `set_fact` may also use its own earlier iterations."""
         own = self._tasks[item.number] if item.task.action == "set_fact" else []
         earlier = own[: [other.name for other in own].index(item.name)] if own else []
         return [*(other for place in item.needs for other in self._tasks[place]), *earlier]
 
     def _blocked_result(self, item: TaskItem, blank: Result) -> Result | None:
-        for other in self._dependencies(item):
+        for other in self._needed(item):
             result = self._result(other)
             if result.status.is_bad or result.status is Status.BLOCKED:
                 message = f"It uses the result of {other.name}, which did not pass."
@@ -119,9 +119,7 @@ class ChecksRun:
     def _run(self, item: TaskItem, blank: Result) -> Result:
         finished = self._finished[item.name] = []
         is_runtime_loop = item.task.keywords.loop is not None and not item.turn
-        unrun = (
-            other.name for other in self._dependencies(item) if self._results[other.name].status is Status.UNCHECKED
-        )
+        unrun = (other.name for other in self._needed(item) if self._results[other.name].status is Status.UNCHECKED)
         skipped = next(unrun, "")
 
         def iteration(loop_item: tuple[object] | None) -> Iteration:
