@@ -25,7 +25,7 @@ class Bench:
         shutil.copy(Path(__file__).parents[1] / "support/stand_in_torch.py", self.folder / "torch.py")
         # The stand-in cannot compute, so it supplies the measurements. test_numbers.py takes real ones.
         self.amend(
-            "_settle = lambda torch: None\n"
+            "_use_plain_arithmetic = lambda torch: None\n"
             "_DeviceTests = lambda torch, place, seed: torch.Trial(place, BOUNDS)\n"
             "_all_reduce_on_gpus = lambda *_: {'error': 0.0}\n"
             "_memory_left = lambda: float(os.environ.get('MEMORY_LEFT', 'inf'))\n"
