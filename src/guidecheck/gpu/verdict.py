@@ -82,7 +82,7 @@ def _assess_script(answers: Sequence[ProcessAnswer]) -> _Finding:
         return "error", "The script was killed, or is still running, so its GPU use is unknown. Let it run to its end."
     if workers := [answer for answer in answers if answer.computed]:
         if host := _unexamined(answers):
-            return "error", f"The script used a GPU on {host}, but it was not tested. Let every task run to its end."
+            return "error", f"The script used a GPU on {host}, but the tests did not run there. Let every task finish."
         devices = ", ".join(sorted({name for answer in workers for name in answer.used}))
         return "passed", (
             f"The script computed on {devices}, with torch {workers[0].torch} ({workers[0].build}), "

@@ -13,7 +13,7 @@ from guidecheck.plan.coverage import followed_probes
 from guidecheck.plan.probes.planner import plan_probes
 from guidecheck.publish.notify.changes import fault_notices, is_checked, page_notices, site_notices
 from guidecheck.publish.notify.deliver import Addresses, deliver
-from guidecheck.publish.notify.state import SiteState, Snapshots, NotifyState
+from guidecheck.publish.notify.state import NotifyState, SiteState, Snapshots
 from guidecheck.results import Status
 from guidecheck.results.history import History
 
