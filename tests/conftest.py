@@ -69,3 +69,5 @@ def pytest_itemcollected(item):
     """Mark each test that uses a site's fixture. One that reaches a site in another way says so itself."""
     if {"remote", "own_cluster", "local_guide"} & set(item.fixturenames):
         item.add_marker(pytest.mark.cluster)
+    if item.path.parent.name == "gpu":
+        item.add_marker(pytest.mark.heavy)

@@ -11,12 +11,11 @@ import pytest
 
 from support.harness import block
 
+pytestmark = pytest.mark.heavy
 ROOT = Path(__file__).parent.parent
 EXTRAS = ("apprise", "bs4", "docutils", "hypothesis", "jsonschema", "markdown", "material", "mkdocs", "torch", "yaml")
 CONFTEST = """
 import guidecheck
-
-pytestmark = pytest.mark.heavy
 
 def pytest_report_header():
     return f"from {guidecheck.__file__}"

@@ -79,6 +79,7 @@ ml purge
 """
 
 
+@pytest.mark.cluster
 def test_no_false_alarm_in_a_step_or_a_job(guide):
     results = guide.follow(
         block(WORKS, 'expect="guarded"'),
@@ -97,6 +98,7 @@ FAULTS = {
 }
 
 
+@pytest.mark.cluster
 def test_a_failed_load_in_a_step_says_what_to_do(guide):
     """The first fails with the module system's own status, and the others with 0."""
     first, *others = (block(f"module purge\n{command}", "always") for command in FAULTS)
@@ -108,6 +110,7 @@ def test_a_failed_load_in_a_step_says_what_to_do(guide):
         assert result.message.count("There is no module") + result.message.count("not visible yet") == 1
 
 
+@pytest.mark.cluster
 def test_a_load_that_fails_with_status_0_fails_its_job(guide):
     script = f"#!/bin/bash\n{SWALLOW}\nmodule load gcc/12\nmodule load solver/1\necho finished"
     _, result = guide.follow(block(script, title="job.sh"), block("sbatch job.sh"))

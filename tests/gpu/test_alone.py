@@ -8,8 +8,6 @@ import pytest
 from guidecheck import gpu
 from guidecheck.gpu import check
 
-pytestmark = pytest.mark.heavy
-
 
 def status_of(answer):
     return gpu.judge_check(json.dumps(answer)).status

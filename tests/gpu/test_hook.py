@@ -8,8 +8,6 @@ from hypothesis import strategies as st
 from guidecheck import gpu
 from guidecheck.errors import GuidecheckError
 
-pytestmark = pytest.mark.heavy
-
 SHOW = "import sys; print(__doc__, sys._getframe().f_lineno, sorted(globals()), ascii('é'))\n"
 OPENINGS = [
     "",

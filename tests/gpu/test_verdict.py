@@ -142,8 +142,6 @@ def test_the_last_task_to_end_tests_each_gpu_once(bench):
     bench.stand_in()
     tasks = """
 import subprocess
-
-pytestmark = pytest.mark.heavy
 if len(sys.argv) == 1:
     for task in [subprocess.Popen([sys.executable, "train.py", "task"]) for _ in range(3)]:
         task.wait()

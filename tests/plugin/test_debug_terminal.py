@@ -43,6 +43,7 @@ def test_keys(guide):
         assert terminal.process.wait(60) == 1
 
 
+@pytest.mark.cluster
 @pytest.mark.parametrize("place", ["guide", "local_guide"])
 def test_an_editor_has_a_terminal_and_the_pages_folder_and_variables(request, place):
     guide = request.getfixturevalue(place)

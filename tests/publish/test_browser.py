@@ -14,7 +14,7 @@ from guidecheck.results import JobResult
 from support.published import Published
 
 CHROMIUM = shutil.which("chromium")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH")
+pytestmark = [pytest.mark.heavy, pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH")]
 
 PAGE = """\
 # Page

@@ -18,12 +18,11 @@ from guidecheck.errors import SiteError
 from guidecheck.rehearsal import Cluster, host, parts, ports, system
 from guidecheck.sites.rehearsal import Rehearsal
 
+pytestmark = pytest.mark.cluster
 OWNER = """
 import os, signal, subprocess, sys
 from guidecheck.rehearsal import Cluster
 from guidecheck.sites.rehearsal import Rehearsal
-
-pytestmark = pytest.mark.cluster
 signal.signal(signal.SIGINT, lambda *_: None)
 spec = Rehearsal(modules={"python/3": {"python": True}})
 if uid := int(sys.argv[1]):

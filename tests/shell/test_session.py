@@ -8,6 +8,8 @@ import pytest
 from guidecheck.shell import Output, Relay, Route, Shell, TimedOut, Timer
 from guidecheck.shell.backend import host_for
 
+from support.processes import until
+
 pytestmark = pytest.mark.cluster
 
 
@@ -174,7 +176,7 @@ def test_a_timeout_ends_the_tree_and_spares_the_rest(shell, tmp_path, text):
 def test_closing_ends_what_runs_in_the_background(shell, tmp_path):
     run(shell, "nohup sleep 300 >/dev/null 2>&1 & echo $! >pid")
     shell.relay.close()
-    assert not alive((tmp_path / "pid").read_text())
+    until(lambda: not alive((tmp_path / "pid").read_text()))
 
 
 def test_100_mb_of_output_takes_little_memory(shell):

@@ -20,6 +20,9 @@ _STOP_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
 class LinkLost(SiteError):
     """Raised when the connection ends or stops answering."""
 
+    #: What ssh printed last.
+    stderr = ""
+
 
 @dataclass(frozen=True)
 class Mark:
@@ -89,7 +92,9 @@ class Link:
         if not self._events:
             if not self._channels:
                 stderr = self._stderr_tail.decode(errors="replace").strip()
-                raise LinkLost("The connection was lost" + (f": {stderr}" if stderr else "."))
+                error = LinkLost("The connection was lost" + (f": {stderr}" if stderr else "."))
+                error.stderr = stderr
+                raise error
             self._read(min(timeout, 0.005) if self._unsent else timeout)
         return self._events.popleft() if self._events else None
 

@@ -97,7 +97,7 @@ class Relay:
                 if event and isinstance(event[1], Mark):
                     return event[1]
         except LinkLost as error:
-            raise self.route.refusal(str(error).removeprefix("The connection was lost: ")) from None
+            raise self.route.refusal(error.stderr) from None
         raise self.route.refusal("no answer")
 
     def send(self, request: str) -> None:

@@ -31,7 +31,7 @@ _TIMEOUTS = (("ConnectTimeout=30",), ("ServerAliveInterval=15", "ServerAliveCoun
 # The failure came before or after authentication. A shared connection that dies ends its sessions with no message.
 _OUTAGE = re.compile(
     r"connect to host|Could not resolve|banner exchange|kex_exchange_identification"
-    r"|: The connection was lost\.\n|Timeout, server \S+ not responding|client_loop: send disconnect"
+    r"|Timeout, server \S+ not responding|client_loop: send disconnect"
 )
 # The variables that a local login inherits. The rest (a virtual environment, loaded modules, the variables of a
 # job that we run in) is one person's, and could make a page pass that fails for a new user.
@@ -52,10 +52,8 @@ _CURES = {
 class LoginRefused(SiteError):
     """Raised when a login fails. It is never retried, since sites lock an account after a few refusals."""
 
-    @property
-    def is_outage(self) -> bool:
-        """Return whether the network failed rather than the login, so that the site counted no refusal."""
-        return bool(_OUTAGE.search(str(self)))
+    #: Whether the network failed rather than the login, so that the site counted no refusal.
+    is_outage = False
 
 
 @dataclass(frozen=True)
@@ -117,7 +115,10 @@ class Route:
     def refusal(self, said: str) -> LoginRefused:
         cure = next((cure for sign, cure in _CURES.items() if sign in said), "Try the same login by hand.")
         lines = [line for line in said.splitlines() if line.strip("@ ")]
-        return LoginRefused(f"Cannot log in to {self.host or 'this machine'}: {' '.join(lines[-6:])}\n{cure}")
+        words = " ".join(lines[-6:]) or "The connection was lost."
+        error = LoginRefused(f"Cannot log in to {self.host or 'this machine'}: {words}\n{cure}")
+        error.is_outage = not lines or bool(_OUTAGE.search(words))
+        return error
 
 
 @contextmanager
