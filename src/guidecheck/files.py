@@ -4,6 +4,8 @@ import codecs
 import os
 import re
 from collections.abc import Mapping, Sequence
+from functools import cache
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -144,3 +146,10 @@ def write_whole(path: Path, content: str | bytes, mode: int | None = None) -> No
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@cache
+def script(package: str, name: str) -> str:
+    """Return one of a package's files that run on the cluster, without its comments."""
+    lines = files(f"guidecheck.{package}").joinpath(name).read_text().splitlines()
+    return "".join(f"{line}\n" for line in lines if line.startswith("#!") or not line.lstrip().startswith("#"))

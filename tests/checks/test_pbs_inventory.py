@@ -3,8 +3,8 @@ import math
 import pytest
 
 from guidecheck.cluster import INVENTORIES
-from guidecheck.cluster.inventory import JobSpec
 from guidecheck.errors import SiteError
+from guidecheck.schedulers.inventory import JobSpec
 from guidecheck.shell import Done
 
 from support.checks import as_named

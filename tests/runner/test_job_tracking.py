@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from guidecheck.cluster import Slurm
 from guidecheck.runner.ledger import Ledger
+from guidecheck.schedulers.slurm.backend import Slurm
 
 from support.harness import Guide, block
 

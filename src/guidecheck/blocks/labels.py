@@ -4,12 +4,13 @@ import re
 
 from guidecheck.blocks.prompts import split_prompts
 from guidecheck.pages import Block
-from guidecheck.syntax.headers import is_job_script
+from guidecheck.schedulers import LABELS, any_of
+from guidecheck.schedulers.headers import is_job_script
 
 #: A block with one of these is run on any site.
 SHELL_LABELS = {"bash", "sh", "shell", "console", "pycon"}
 #: Every label that centres use for shell. All are linted.
-ANY_SHELL_LABEL = re.compile(r"(ba|z|k|t?c)?sh|shell.*|console|terminal|slurm|sl|sbatch|batch|pbs|sge|(ba)?sh-?session")
+ANY_SHELL_LABEL = re.compile(rf"(ba|z|k|t?c)?sh|shell.*|console|terminal|batch|{any_of(LABELS)}|(ba)?sh-?session")
 #: These say nothing of the language.
 PLAIN_LABELS = {"", "text", "txt", "none", "plain", "plaintext", "pre", "default", "code", "raw", "nohighlight"}
 _FILE_NAME = re.compile(

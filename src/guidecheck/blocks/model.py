@@ -7,16 +7,17 @@ from typing import Literal
 
 from guidecheck.blocks.prompts import Exchange
 from guidecheck.pages import Block
-from guidecheck.syntax.headers import DIRECTIVE
-from guidecheck.syntax.lexer import INVISIBLE, Command, Word, scan
+from guidecheck.schedulers import Role, command_pattern
+from guidecheck.schedulers.headers import DIRECTIVE, Directive
+from guidecheck.schedulers.spec import Dialect
+from guidecheck.syntax.lexer import INVISIBLE, Command, scan
 from guidecheck.syntax.options import Option
-
-Dialect = Literal["sbatch", "srun", "salloc", "pbs", "grid engine"]
 
 _KEYWORDS = {"if", "then", "else", "elif", "do", "while", "until", "!", "{", "time", "nohup", "exec", "env", "sudo"}
 _COMMANDS = re.compile(
-    r"\.{0,2}/\S+|~/\S+|\w+=.*|python[\d.]*|pip3?|mpi\w+|s(batch|run|alloc|queue|info|acct|control|cancel)|q(sub|stat"
-    r"|del|rsh)|module|ml|export|source|cd|ls|cp|mv|rm|mkdir|ln|cat|echo|printf|grep|sed|awk|find|tar|g?unzip|chmod|chgrp"
+    r"\.{0,2}/\S+|~/\S+|\w+=.*|python[\d.]*|pip3?|mpi\w+|"
+    + command_pattern(Role.SUBMIT | Role.SESSION | Role.CANCEL | Role.CONTROL | Role.LOOK)
+    + r"|module|ml|export|source|cd|ls|cp|mv|rm|mkdir|ln|cat|echo|printf|grep|sed|awk|find|tar|g?unzip|chmod|chgrp"
     r"|ssh(-\w+)?|scp|rsync|curl|wget|git|c?make|gcc|g\+\+|gfortran|nvcc|conda|mamba|spack|singularity|apptainer|docker"
     r"|podman|bash|sh|Rscript|julia|java|alias|du|df|lfs|tail|head|touch|umask|ulimit|set|unset|hostname|sleep"
 )
@@ -95,17 +96,6 @@ class SimpleCommand:
     is_guarded: bool = False
     #: The `NAME=value` words before it.
     assignments: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Directive:
-    line: int
-    indent: str
-    prefix: str
-    words: list[Word]
-    options: list[Option]
-    operands: list[str]
-    text: str
 
 
 @dataclass

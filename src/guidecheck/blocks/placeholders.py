@@ -7,6 +7,7 @@ from enum import Enum, auto
 
 from tree_sitter import Node, Parser
 
+from guidecheck.schedulers.headers import PREFIX
 from guidecheck.syntax.grammar import language
 
 _CANDIDATE = re.compile(
@@ -21,7 +22,7 @@ _CANDIDATE = re.compile(
     re.VERBOSE,
 )
 _BRACKETED = ("macro", "angle", "brace", "square")
-_DIRECTIVE = re.compile(r"[ \t]*#(?:SBATCH|PBS|BSUB|\$)[ \t](?:(?![ \t]#).)*")
+_DIRECTIVE = re.compile(rf"[ \t]*{PREFIX}[ \t](?:(?![ \t]#).)*")
 _SHELL_SCRIPT = re.compile(r"\s*#!.*\b(?:ba|z|k)?sh\b")
 # A quoted argument of these is a pattern or a template: `sed 's/<NAME>/ada/'` fills a placeholder, and has none.
 _TAKES_PATTERN = re.compile(r"[gmn]?awk|[ef]?grep|rg|sed|tr|jq|yq|perl")

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from guidecheck.syntax.lexer import CommandReader
+from guidecheck.schedulers import Role, command_pattern
+from guidecheck.schedulers.headers import PREFIX
 
 _ENVIRONMENTS = r"\s*(?:\([^()\s]+\)\ ?)*"
 _SHELL = re.compile(
@@ -29,11 +31,11 @@ _SHELL_MORE = re.compile(r">(?:\s|$)")
 # `%` and `>` also start comments, quotations and other languages' prompts, so they need more evidence.
 _WEAK = re.compile(r"\s*([%>])\s+(?![\w.]+\(|[\w.]+\s*<-|[\w.]+\s+=\s)\S")
 _NOT_SHELL = {"bibtex", "diff", "erlang", "latex", "markdown", "matlab", "md", "octave", "prolog", "r", "rout", "tex"}
-_ASIDE = re.compile(r"\s*(?:$|#(?![!$]|SBATCH|PBS|BSUB))")
+_ASIDE = re.compile(rf"\s*(?:$|(?!#!|{PREFIX})#)")
 # No banner or output begins like these. `cd to the folder` is prose.
 _UNPROMPTED = re.compile(
     r"(?:module|ml|export|source|cd|mkdir|cp|mv|ln|cat|chmod|tar|wget|curl|git|make|pip3?|conda|mamba|python3?"
-    r"|sbatch|srun|salloc|qsub|ssh|scp|rsync) +(?!(?:to|into|the|your|is|and)\s)\S.*(?<!:)$"
+    rf"|{command_pattern(Role.SUBMIT)}|ssh|scp|rsync) +(?!(?:to|into|the|your|is|and)\s)\S.*(?<!:)$"
 )
 _MAY_HAVE_PROMPT = re.compile(r"(?m)[$%>](?:\s|$)|\] ?[$#]|@.{0,200}#")
 _MOST_UNENDED, _SHORT_REACH = 10, 20

@@ -10,9 +10,10 @@ from guidecheck.blocks.labels import ANY_SHELL_LABEL, PLAIN_LABELS, file_title
 from guidecheck.blocks.model import ParsedBlock, Script, arguments
 from guidecheck.blocks.prompts import Exchange, split_prompts
 from guidecheck.pages import Block
+from guidecheck.schedulers.headers import PREFIX
 
 _SHELL_SHEBANG = re.compile(r"\s*#?!.*\b(?:ba|z|k|t?c)?sh\b")
-_JOB_HEADER = re.compile(r"\s*(?:#.*\n\s*)*#(?:SBATCH|PBS|\$)[ \t]+-")
+_JOB_HEADER = re.compile(rf"\s*(?:#.*\n\s*)*{PREFIX}[ \t]+-")
 _LISTS = re.compile(r"(?:cat|less|more|nano|vim?|emacs) +(\S+)\s*")
 
 Fill = Callable[[str], str]

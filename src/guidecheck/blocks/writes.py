@@ -11,7 +11,8 @@ from shlex import quote
 
 from tree_sitter import Node
 
-from guidecheck.syntax import remote, slurm
+from guidecheck.schedulers import PATTERNS, Role, dialects_for
+from guidecheck.syntax import remote
 from guidecheck.syntax.options import Options
 from guidecheck.syntax.statements import Call, call, parse, source, walk
 
@@ -44,9 +45,11 @@ _OPTION_VALUES = {
 _ON_THE_NAME = {"rm", "rmdir", "unlink", "mv", "ln"}
 _SETS_VARIABLES = {"source", ".", "module", "ml", "eval", "conda", "read", "mapfile"}
 _SHELLS = {"bash", "sh", "source", "."}
-_JOB_LOG = re.compile(r"#SBATCH\b[^#]*?\s(?:-[oe]\s*|--(?:output|error)[=\s]+)[\"']?(/[\w./%+-]*)")
+_JOB_LOG = re.compile(PATTERNS.log_directive + r"[\"']?(/[\w./%+-]*)")
+_SUBMITS = dialects_for(Role.BATCH)
+_STARTS_A_STEP = {command: dialect.options for command, dialect in dialects_for(Role.LAUNCH).items()}
 # Commands that run their operands as another command, and their options.
-_LAUNCHERS = {"srun": slurm.SRUN, "timeout": Options("s:signal= k:kill-after="), "xargs": Options("I= n= P= d= a=")}
+_LAUNCHERS = {**_STARTS_A_STEP, "timeout": Options("s:signal= k:kill-after="), "xargs": Options("I= n= P= d= a=")}
 # The shadow's own commands must still be found.
 _NEVER_SET = {"PATH", "IFS", "LD_LIBRARY_PATH", "LD_PRELOAD"}
 _PIP = re.compile(r"pip[\d.]+")
@@ -145,9 +148,9 @@ def _follow(found: Call, line: int, result: PredictedWrites) -> None:
         _within(" ".join(args), line, result, is_apart=False)
     elif name in _LAUNCHERS:
         operands = _LAUNCHERS[name].parse(found.sources[1:])[1]
-        _within(" ".join(operands[name == "timeout" :]), line, result, is_job=name == "srun")
-    elif name == "sbatch":
-        for option in slurm.SBATCH.parse(args)[0]:
+        _within(" ".join(operands[name == "timeout" :]), line, result, is_job=name in _STARTS_A_STEP)
+    elif name in _SUBMITS:
+        for option in _SUBMITS[name].options.parse(args)[0]:
             if option.name == "wrap":
                 _within(option.value or "", line, result, is_job=True)
             elif option.name in ("output", "error") and re.fullmatch(r"/[\w./%$+-]*", option.value or ""):

@@ -1,22 +1,19 @@
-"""Schedulers, one file each behind the Protocol in `scheduler`."""
+"""A cluster's module systems. The names exported here are those of `guidecheck.schedulers`, as they were released."""
 
 from collections.abc import Callable
 
-from guidecheck.cluster import pbs_shrink, slurm_shrink
-from guidecheck.cluster.inventory import Inventory
-from guidecheck.cluster.pbs import Pbs
-from guidecheck.cluster.pbs_inventory import PbsInventory
-from guidecheck.cluster.scheduler import Answer, Ask, Phase, Request, Scheduler, Task, Terms
-from guidecheck.cluster.sizes import Shrinker
-from guidecheck.cluster.slurm import Slurm
-from guidecheck.cluster.slurm_inventory import SlurmInventory
+from guidecheck.schedulers import SUPPORTED, Role, commands_for
+from guidecheck.schedulers.base import Answer, Ask, Phase, Request, Scheduler, Task, Terms
+from guidecheck.schedulers.inventory import Inventory
+from guidecheck.schedulers.sizes import Shrinker
 
-SCHEDULERS: dict[str, Callable[[], Scheduler]] = {"slurm": Slurm, "pbs": Pbs}
+_BACK_ENDS = {name: spec.load() for name, spec in SUPPORTED.items()}
+
+SCHEDULERS: dict[str, Callable[[], Scheduler]] = {name: type(each) for name, each in _BACK_ENDS.items()}
 #: The commands that submit a job, to any of them.
-SUBMITTERS = tuple(name for make in SCHEDULERS.values() for name in make().submitters)
-INVENTORIES: dict[str, Callable[[], Inventory]] = {"slurm": SlurmInventory, "pbs": PbsInventory}
-#: With a scheduler that has none, a job that is over a limit is only dry-run.
-SHRINKERS: dict[str, Shrinker] = {"slurm": slurm_shrink.shrink, "pbs": pbs_shrink.shrink}
+SUBMITTERS = commands_for(Role.SUBMIT, supported=True)
+INVENTORIES: dict[str, Callable[[], Inventory]] = {name: each.inventory for name, each in _BACK_ENDS.items()}
+SHRINKERS: dict[str, Shrinker] = {name: shrink for name, each in _BACK_ENDS.items() if (shrink := each.shrinker())}
 
 __all__ = [
     "INVENTORIES",

@@ -7,6 +7,7 @@ from guidecheck.lint.finding import Finding, error_if
 from guidecheck.pages import Page
 from guidecheck.plan.probes.model import Reach
 from guidecheck.plan.probes.planner import ModuleProbe, RequestProbe, plan_probes
+from guidecheck.schedulers import DIALECTS, OWNERS
 from guidecheck.sites import Project, Site
 from guidecheck.sites.snapshot import Snapshot, read_snapshot
 from guidecheck.syntax.catalogue import advise
@@ -40,7 +41,7 @@ def partitions_named(probe: RequestProbe) -> Iterator[tuple[str, int]]:
     if any(option.name in ("clusters", "cluster") for option in probe.options):
         return
     for option in probe.options:
-        if option.name == ("q" if probe.command == "qsub" else "partition") and "@" not in (option.value or ""):
+        if option.name == DIALECTS[probe.command].partition and "@" not in (option.value or ""):
             yield from ((name, option.line or probe.line) for name in (option.value or "").split(",") if name)
 
 
@@ -65,12 +66,12 @@ def _modules(page: Page, probe: ModuleProbe, snapshot: Snapshot) -> Iterator[Fin
 
 def _partitions(page: Page, probe: RequestProbe, snapshot: Snapshot) -> Iterator[Finding]:
     # qsub may be a wrapper around Slurm, but nothing of Slurm's works on PBS.
-    if not snapshot.partitions or (snapshot.scheduler == "pbs" and probe.command != "qsub"):
+    dialect = DIALECTS[probe.command]
+    if not snapshot.partitions or snapshot.scheduler not in ("none", OWNERS[dialect].name, *OWNERS[dialect].may_wrap):
         return
-    kind = "queue" if probe.command == "qsub" else "partition"
     for name, line in partitions_named(probe):
         if name not in snapshot.partitions:
             # A module may point the scheduler's commands at another cluster.
             is_sure = not any(module.startswith("cluster/") for module in snapshot.modules)
-            message = f"There is no {kind} {name}. {suggest(name, snapshot.partitions)}"
+            message = f"There is no {dialect.partition_noun} {name}. {suggest(name, snapshot.partitions)}"
             yield Finding(page.path, line, "unknown-partition", error_if(is_sure), message)

@@ -5,12 +5,18 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from guidecheck.blocks.writes import braced
-from guidecheck.syntax import pbs, remote, slurm
+from guidecheck.schedulers import DIALECTS, SPECS, Role, commands_for, dialects_for
+from guidecheck.syntax import remote
 from guidecheck.syntax.options import Options, words_of
 from guidecheck.syntax.statements import Call, Edit, apply, calls
 
 EDITORS = {"nano", "pico", "vi", "vim", "nvim", "emacs", "gedit", "micro", "$EDITOR", "${EDITOR}"}
-_FULL_SCREEN = {"htop", "btop", "nvtop", "nvitop", "mc", "ncdu", "sview", "passwd", "chsh", "mosh"}
+_FULL_SCREEN = {"htop", "btop", "nvtop", "nvitop", "mc", "ncdu", "passwd", "chsh", "mosh", *commands_for(Role.SCREEN)}
+_CRON = {"crontab", *commands_for(Role.CRON)}
+_ALLOCATES, _LAUNCHES, _SUBMITS = map(dialects_for, (Role.ALLOCATE, Role.LAUNCH, Role.BATCH))
+_UNSUPPORTED = [spec for spec in SPECS.values() if not spec.backend]
+_UNSUPPORTED_SESSIONS = {name for spec in _UNSUPPORTED for name in spec.named(Role.SESSION)}
+_UNSUPPORTED_FLAGS = {each.command: set(each.session_flags) for spec in _UNSUPPORTED for each in spec.dialects}
 # With no operand these give a prompt. On empty input they would end at once, with status 0.
 _PROMPTS = {"ipython", "ipython3", "R", "julia", "octave", "gnuplot", "gdb", "zsh", "csh", "tcsh", "ksh", "fish", "su"}
 _CONTAINERS = {"apptainer", "singularity"}
@@ -59,8 +65,12 @@ def _replacement(call: Call, adapted: Adapted, hosts: Collection[str]) -> str | 
         _check_hosts(call, adapted, hosts)
     elif name == "watch":
         return _watch(call, adapted)
-    elif name == "qsub":
-        adapted.greets = adapted.opens_session = any(option.name == "I" for option in pbs.parse_qsub(call.args)[0])
+    elif name in _SUBMITS:
+        options, flags = _SUBMITS[name].options.parse(call.args)[0], _SUBMITS[name].session_flags
+        adapted.greets = adapted.opens_session = any(option.words[0] in flags for option in options)
+    elif _is_unsupported_session(name, call.args):
+        # Its shim refuses it, and what the page types next must not run on the login node.
+        adapted.opens_session = True
     elif asks_for_help:
         pass
     elif name in EDITORS and files:
@@ -68,7 +78,7 @@ def _replacement(call: Call, adapted: Adapted, hosts: Collection[str]) -> str | 
         return f"__gc_edit {files[-1]}"
     elif name in EDITORS or (_needs_a_person(name, call.args) and _reads_keys(call)):
         adapted.unchecked = f"`{name}` needs a person at a terminal."
-    elif name in ("crontab", "scrontab") and "-l" not in call.args:
+    elif name in _CRON and "-l" not in call.args:
         adapted.unchecked = f"`{name}` would change the account's own timetable."
     elif name == "ssh-keygen" and not any(re.match(r"-[a-z]*f", word) for word in call.args):
         adapted.unchecked = "Without -f, `ssh-keygen` works on the account's own keys, whatever $HOME is."
@@ -89,11 +99,21 @@ def _replacement(call: Call, adapted: Adapted, hosts: Collection[str]) -> str | 
         if _reads_keys(call):
             flags = "-li" if "l" in "".join(call.args) else "-i"
             return f'bash "$GUIDECHECK_STATE/nest.sh" {flags} <&"$__gc_commands"'
-    elif name == "salloc" or (name == "srun" and "--pty" in call.args):
+    elif name in _ALLOCATES or _terminal_flag(name, call.args):
         replacement = _allocation(call, adapted)
         adapted.greets = adapted.opens_session
         return replacement
     return None
+
+
+def _is_unsupported_session(name: str, args: Sequence[str]) -> bool:
+    is_named = name in _UNSUPPORTED_SESSIONS or " ".join([name, *args[:1]]) in _UNSUPPORTED_SESSIONS
+    return is_named or not _UNSUPPORTED_FLAGS.get(name, set()).isdisjoint(args)
+
+
+def _terminal_flag(name: str, args: Sequence[str]) -> str:
+    """Return the option with which a launcher such as srun asks for a terminal, or ""."""
+    return next((word for word in args if word in _LAUNCHES[name].session_flags), "") if name in _LAUNCHES else ""
 
 
 def _needs_a_person(name: str, args: Sequence[str]) -> bool:
@@ -107,24 +127,28 @@ def _needs_a_person(name: str, args: Sequence[str]) -> bool:
 
 def _allocation(call: Call, adapted: Adapted) -> str | None:
     """The shims see to a shell that srun or salloc starts. These are the other programs that take the terminal."""
-    options, program = slurm.OPTIONS[call.name].parse(call.sources[1:])
+    dialect = DIALECTS[call.name]
+    options, program = dialect.options.parse(call.sources[1:])
     name, is_shell = _name_of(program), _is_shell(program)
-    innermost = slurm.SRUN.parse(program[program.index("--pty") :])[1] if "--pty" in program else program
+    innermost = program
+    for launcher, inner in _LAUNCHES.items():
+        if flag := _terminal_flag(launcher, program):
+            innermost = inner.options.parse(program[program.index(flag) :])[1]
     adapted.opens_session = _is_prompt(innermost)
     if _needs_a_person(name, program[1:]) and not is_shell:
         adapted.unchecked = f"`{name}` needs a person at a terminal."
-    elif call.name == "salloc" and name == "srun" and "--pty" in program:
+    elif call.name in _ALLOCATES and _terminal_flag(name, program):
         # The inner srun is a call of the page's too.
         marks = 'GUIDECHECK_MARKS="$GUIDECHECK_MARKS"'
         return " ".join([*call.sources[: -len(program)], "env", marks, *program])
-    elif call.name == "salloc" and program and is_shell:
+    elif call.name in _ALLOCATES and program and is_shell:
         # A shell that is asked for by name stays on the login node (see nest.sh).
         return " ".join(["env GUIDECHECK_STAY=1", *call.sources])
-    elif call.name == "srun" and _PYTHON.fullmatch(name) and adapted.opens_session:
+    elif call.name in _LAUNCHES and _PYTHON.fullmatch(name) and adapted.opens_session:
         adapted.opens_python = True
-        kept = words_of(options, without=["pty", "label", "x11"])
+        kept = words_of(options, without=dialect.terminal_options)
         prompt = f'{program[0]} -u {_PROMPT} --in-job "$__gc_token" <&"$__gc_commands"'
-        return " ".join([call.sources[0], *kept, "--unbuffered --input=0", prompt])
+        return " ".join([call.sources[0], *kept, *dialect.pipe_flags, prompt])
     return None
 
 

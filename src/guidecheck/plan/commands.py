@@ -17,15 +17,18 @@ from guidecheck.plan.listings import is_listing
 from guidecheck.plan.step import Command, Refusal
 from guidecheck.results import Status
 from guidecheck.results.reasons import Missing
+from guidecheck.schedulers import PATTERNS, Role, any_of, dialects_for
 from guidecheck.syntax.statements import split
 
-_BARE_PYTHON = re.compile(r"\s*(srun\s.*--pty\s(.*\s)?)?(\S*/)?python[\d.]*(\s+-[iqu])*(\s+-i\s+\S+\.py)?\s*(#.*)?")
+_WITH_TERMINAL = "|".join(
+    rf"{name}\s.*{any_of(each.session_flags)}" for name, each in dialects_for(Role.LAUNCH).items()
+)
+_BARE_PYTHON = re.compile(
+    rf"\s*(({_WITH_TERMINAL})\s(.*\s)?)?(\S*/)?python[\d.]*(\s+-[iqu])*(\s+-i\s+\S+\.py)?\s*(#.*)?"
+)
 _LEAVES_PYTHON = re.compile(r"\s*(exit|quit|sys\.exit)\(\d*\)\s*(#.*)?")
 # What a scheduler says of an allocation's progress depends on the queue.
-_QUEUED = re.compile(
-    r"\s*(srun|salloc): (job \S+ (queued and waiting|has been allocated)|(Pending|Granted|Relinquishing) job"
-    r"|Waiting for resource|Nodes \S+ are ready)"
-)
+_QUEUED = re.compile(rf"\s*{PATTERNS.progress}")
 # ssh says this only on a terminal.
 _FAREWELL = re.compile(r"\s*Connection to \S+ closed\.\s*$")
 _TIMING = re.compile(r"^\s*(real|user|sys)\s+\d+m[\d.,]+s\s*$")

@@ -16,15 +16,17 @@ from guidecheck.plan.infer.inline import told_commands
 from guidecheck.plan.probes.planner import Probe
 from guidecheck.plan.step import Plan, Step
 from guidecheck.results import Result, Status
+from guidecheck.schedulers import SUFFIXES, Role, any_of, commands_for
+from guidecheck.schedulers.headers import is_job_script
 from guidecheck.sites import Site
-from guidecheck.syntax.headers import is_job_script
 from guidecheck.syntax.statements import calls
 
-_PROGRAM = re.compile(r".*\.(sh|bash|sbatch|slurm|pbs|py|[Rr]|jl|pl)")
+_PROGRAM = re.compile(rf".*\.(sh|bash|{any_of(SUFFIXES)}|py|[Rr]|jl|pl)")
 # Start-up files, and what tools find without being told.
 _FOUND_UNNAMED = re.compile(r"(.*/)?(\.[^/]*|[^/]*\.d/[^/]*|(__\w+__|setup|conftest|test_\w+)\.py)")
 _SUBMITS = re.compile(r"\w*(sub|batch)|.*submit.*")  # a centre's own wrapper too
 _SHELLS = ("bash", "sh", "zsh", "source", ".")
+_STARTS = (*_SHELLS, *commands_for(Role.LAUNCH))
 _COPIES = ("cp", "mv", "ln", "install")
 _ONLY_HANDLES = re.compile(
     r"cat|less|more|head|tail|ls|stat|file|wc|[ef]?grep|diff|sed|tee|echo|printf|test|\[|ch(mod|grp|own)|touch|rm|man"
@@ -157,7 +159,7 @@ class _Disk:
                     each.names += copies
             elif "--test-only" not in words and not (call.name in _SHELLS and call.args[:1] == ("-n",)):
                 submits = any(_SUBMITS.fullmatch(word) for word in programs)
-                starts = submits or any(word in (*_SHELLS, "srun") for word in programs)
+                starts = submits or any(word in _STARTS for word in programs)
                 if starts and call.args[-1:] and _VARIABLE.fullmatch(call.args[-1]):
                     words += self._values(call.args[-1].strip("${}"))
                 elif submits and re.search(r"<|\|\s*(xargs\b.*)?" + re.escape(call.words[0]), text):

@@ -4,14 +4,16 @@ import re
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from guidecheck.syntax import remote, slurm
+from guidecheck.schedulers import Role, commands_for, dialects_for
+from guidecheck.syntax import remote
 from guidecheck.syntax.statements import calls
 
 _ALWAYS = {
-    *("squeue", "sinfo", "sacct", "sprio", "sshare", "sstat", "seff", "qstat", "pbsnodes"),
+    *commands_for(Role.LOOK, supported=True),
     *("nvidia-smi", "rocm-smi", "top", "uptime", "date", "df", "quota"),
     *("wget", "scp", "rsync", "watch"),
 }
+_RUNS_A_PROGRAM, _MANAGERS = dialects_for(Role.LAUNCH | Role.ALLOCATE), commands_for(Role.MANAGE)
 _INSTALLS = {"install", "create", "update", "upgrade", "download", "uninstall", "remove", "clone", "pull", "build"}
 _INSTALLER = re.compile(r"pip[\d.]*|pipx|uv|(micro)?mamba|conda|spack|git|apptainer|singularity|npm|cargo")
 
@@ -30,8 +32,8 @@ def is_listing(statement: str) -> bool:
 
 def _changes(command: Sequence[str]) -> bool:
     name, args = command[0].rpartition("/")[2], tuple(command[1:])
-    if name in ("srun", "salloc"):
-        program = slurm.OPTIONS[name].parse(args)[1]
+    if name in _RUNS_A_PROGRAM:
+        program = _RUNS_A_PROGRAM[name].options.parse(args)[1]
         return bool(program) and _changes(program)
     if name == "ssh":
         return is_listing(" ".join(remote.read_remote(name, args).command))
@@ -44,6 +46,6 @@ def _changes(command: Sequence[str]) -> bool:
         return any(re.fullmatch(r"-[A-Za-z]*l[A-Za-z]*", arg) for arg in args)
     if name in ("bash", "sh"):
         return any(re.search(r"(?i)(mini|ana)(conda|forge)|install", word) for word in words[:1])
-    if name == "scontrol":
+    if name in _MANAGERS:
         return words[:1] == ["show"]
     return name in _ALWAYS or name == "ll" or bool(_INSTALLER.fullmatch(name) and _INSTALLS & set(words[:2]))

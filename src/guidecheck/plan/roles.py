@@ -8,8 +8,8 @@ from guidecheck.blocks.labels import OUTPUT_NAME, PLAIN_LABELS, SHELL_LABELS, fi
 from guidecheck.pages import Block, Tab
 from guidecheck.plan.step import Refusal
 from guidecheck.results import Status
+from guidecheck.schedulers.headers import DIRECTIVE, is_job_script
 from guidecheck.sites import Site
-from guidecheck.syntax.headers import DIRECTIVE, is_job_script
 
 EVERY_TAB = "*"
 

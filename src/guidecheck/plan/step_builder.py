@@ -23,15 +23,16 @@ from guidecheck.plan.infer.templates import runnable_part, unreplaced
 from guidecheck.plan.step import JOB_ID, Command, File, Refusal, Step
 from guidecheck.results import Status
 from guidecheck.results.reasons import Missing
+from guidecheck.schedulers import PATTERNS, Role, command_pattern
+from guidecheck.schedulers.headers import DIRECTIVE
 from guidecheck.sites import Site
-from guidecheck.syntax.headers import DIRECTIVE
 
 _LARGEST_COPY = 5_000_000
 _NEEDS_A_COMMAND = ("expect", "expect_re", "reject", "exit", "input", "gpu", "metric", "walltime", "wait", "strict")
 _NEEDS_A_STEP = (*_NEEDS_A_COMMAND, "known", "always", "timeout", "retries")
 _UNSAID = vars(Annotation())
-_EXAMPLE_JOB = re.compile(r"(?:Submitted batch job|Granted job allocation|srun: job|qsub: waiting for job) (\d+)")
-_PRINTS_AN_ID = re.compile(r"(?i)sbatch|qsub|submit|job_?id|\.sh\b")
+_EXAMPLE_JOB = re.compile(rf"(?:{PATTERNS.receipt}|{PATTERNS.grant}) (\d+)")
+_PRINTS_AN_ID = re.compile(rf"(?i){command_pattern(Role.BATCH, supported=True)}|submit|job_?id|\.sh\b")
 _BARE_JOB = re.compile(r"\s*(\d{2,})(?:\[\])?(?:[.;][\w.-]+)?\s*")
 
 

@@ -9,12 +9,15 @@ from guidecheck.blocks.labels import SHELL_LABELS
 from guidecheck.blocks.placeholders import find_placeholders
 from guidecheck.blocks.prompts import split_prompts
 from guidecheck.pages import Block, Page
+from guidecheck.schedulers import Role, command_pattern
+from guidecheck.schedulers.headers import PREFIX
 from guidecheck.syntax import remote
 from guidecheck.syntax.statements import calls
 
 _SHELL_LINE = re.compile(
-    r"^(?:#!.*sh\b|#(?:SBATCH|PBS|BSUB|\$)\s|(?:\S*[$>] )?(?:module\s+[a-z-]+\b|export\s+\w+=|(?:sbatch|srun|salloc"
-    r"|squeue|scancel|sacct|sinfo|qsub|qstat|qrsh|ssh|scp|rsync|cd|ls|mkdir|source|pip3?|conda|git|wget|tar)\s))",
+    rf"^(?:#!.*sh\b|{PREFIX}\s|(?:\S*[$>] )?(?:module\s+[a-z-]+\b|export\s+\w+=|(?:"
+    + command_pattern(Role.SUBMIT | Role.SESSION | Role.CANCEL | Role.LOOK)
+    + r"|ssh|scp|rsync|cd|ls|mkdir|source|pip3?|conda|git|wget|tar)\s))",
     re.MULTILINE,
 )
 _HOST = re.compile(r"[a-z][a-z0-9-]*(?:\.[a-z0-9-]+)*")

@@ -9,8 +9,8 @@ from guidecheck.plan.infer.commands import commands_in
 from guidecheck.plan.infer.job_scripts import is_whole_job
 from guidecheck.plan.step import Plan, Step
 from guidecheck.results.coverage import Unit
+from guidecheck.schedulers.headers import DIRECTIVE
 from guidecheck.sites import Site
-from guidecheck.syntax.headers import DIRECTIVE
 
 
 def units_of_plan(plan: Plan, site: Site) -> list[Unit]:

@@ -4,9 +4,10 @@ from pathlib import PurePosixPath
 
 from guidecheck.publish.markup import asset
 from guidecheck.publish.status_markup import PageStatuses, UrlOf, day, link, table, tally, text
+from guidecheck.schedulers import SUPPORTED
 from guidecheck.sites import Project
 
-_SCHEDULERS = {"slurm": "Slurm", "pbs": "PBS", "none": "None"}
+_SCHEDULERS = {name: spec.title for name, spec in SUPPORTED.items()} | {"none": "None"}
 
 
 def comparison(project: Project, statuses: PageStatuses, url_of: UrlOf) -> str:

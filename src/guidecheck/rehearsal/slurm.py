@@ -3,10 +3,10 @@
 import secrets
 from pathlib import Path
 
-from guidecheck.cluster.capacity import LIMITS
 from guidecheck.rehearsal.layout import APPS, LOGIN_NODE, RUN, USER, outside, provide, slurm_conf, write
 from guidecheck.rehearsal.nodes import Node, nodes, shares
 from guidecheck.rehearsal.ports import Ports
+from guidecheck.schedulers.slurm.inventory import LIMITS
 from guidecheck.sites.rehearsal import Rehearsal, Scheduler
 from guidecheck.sites.snapshot import NodeGroup
 from guidecheck.sites.twin import Twin

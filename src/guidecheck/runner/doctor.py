@@ -158,11 +158,9 @@ def _seen_by_a_job(session: SiteSession) -> tuple[Status, str]:
     session.connection.relay.check(f"echo {token} >{path}", "write in the workspace")
     context = Context(session, "doctor", session.site.limits.step)
     # The job's own request is dry-run before `submit` is laid over it, so it must hold what the site asks for.
-    args = session.forced.args
-    if (queue := session.queue()) and queue.scheduler.name == "slurm":
-        named = session.forced.model_dump(exclude_none=True, exclude={"args"})
-        args = (*(f"--{key}={value}" for key, value in named.items()), *args)
-    check = JobCheck.model_validate({"script": f"cat {path}\necho >>{path}", "time": "1m", "args": list(args)})
+    queue = session.queue()
+    args = queue.scheduler.spec.options_for(session.forced) if queue else []
+    check = JobCheck.model_validate({"script": f"cat {path}\necho >>{path}", "time": "1m", "args": args})
     outcome = check.run(context)
     if not outcome.failure and token in outcome.values["stdout"]:
         return Status.PASSED, f"Job {outcome.values['id']} read and wrote it on a compute node."

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from guidecheck.cluster import SCHEDULERS
 from guidecheck.errors import SiteError
 from guidecheck.plan import USER_SPELLINGS, Account, variables
 from guidecheck.runner.access import Access, ControlConnection
@@ -18,13 +17,13 @@ from guidecheck.runner.jobs.job import Job
 from guidecheck.runner.jobs.queue import ENVIRONMENT, Queue
 from guidecheck.runner.jobs.tracker import Tracker
 from guidecheck.runner.ledger import Entry, Ledger
-from guidecheck.runner.workspace import folders
+from guidecheck.runner.workspace import folders, scripts
 from guidecheck.runner.workspace.folders import Workspace
 from guidecheck.runner.workspace.guard import is_within
-from guidecheck.shell import Done, Output, Shell, Timer, quote, script
+from guidecheck.schedulers import SUPPORTED, Role
+from guidecheck.shell import Done, Output, Shell, Timer, quote
 from guidecheck.sites import Submit
 from guidecheck.sites.templates import render
-from guidecheck.syntax import remote
 from guidecheck.syntax.statements import split
 
 _IN_FLIGHT = 3
@@ -78,10 +77,8 @@ class SiteSession:
         """Begin a login shell in the page's home, and run the site's `setup` in it."""
         if not self.connection.relay.link.is_open:
             self.connection.run(":")
-        commands = [name for make in SCHEDULERS.values() for name in (*make().submitters, make().canceller)]
-        shimmed = " ".join([*commands, *remote.OPTIONS])
-        settings = f"export GUIDECHECK_STATE={quote(self.workspace.state)}; __gc_shimmed={quote(shimmed)}\n"
-        self.shell = Shell(self.connection.relay, settings + script("runner.shims", "shims.sh"))
+        settings = f"export GUIDECHECK_STATE={quote(self.workspace.state)}\n"
+        self.shell = Shell(self.connection.relay, settings + scripts.for_login())
         self.shell.login(self.workspace.home)
         for statement in split(self.fill(self.site.setup) + self._exports):
             output = Output()
@@ -136,8 +133,8 @@ class SiteSession:
         if self.site.scheduler == "none" or self.shell.in_python or not self.shell.is_open:
             return None
         found = "".join(
-            f"PATH=${{PATH#*:}} type -P {make().canceller} >/dev/null && printf 'scheduler={name}\\0'; "
-            for name, make in reversed(SCHEDULERS.items())
+            f"PATH=${{PATH#*:}} type -P {spec.named(Role.CANCEL)[0]} >/dev/null && printf 'scheduler={name}\\0'; "
+            for name, spec in reversed(SUPPORTED.items())
             if self.site.scheduler in (None, name)
         )
         printed = self.shell.capture(

@@ -1,15 +1,18 @@
 """Asking a site for its snapshot."""
 
+import re
+from collections import Counter
 from functools import partial
+from typing import Any
 
 from pydantic import ValidationError
 
-from guidecheck.cluster.capacity import ask_capacity
 from guidecheck.cluster.module_tree import ask_tree
 from guidecheck.errors import SiteError
 from guidecheck.runner.access import Access
+from guidecheck.runner.jobs.queue import Queue
 from guidecheck.runner.session import SiteSession
-from guidecheck.sites.snapshot import Snapshot
+from guidecheck.sites.snapshot import WORD, NodeGroup, SavedPartition, Snapshot
 
 
 def take_snapshot(access: Access) -> Snapshot:
@@ -23,7 +26,7 @@ def take_snapshot(access: Access) -> Snapshot:
             return user in folder.split("/") or any(home and f"{folder}/".startswith(f"{home}/") for home in homes)
 
         if queue := session.queue():
-            capacity = ask_capacity(queue.scheduler.name, queue.ask)
+            capacity = _capacity(queue)
         elif access.site.scheduler in (None, "none"):
             capacity = {"scheduler": "none", "partitions": {}, "nodes": ()}
         else:
@@ -38,3 +41,17 @@ def take_snapshot(access: Access) -> Snapshot:
     if not (snapshot.partitions or snapshot.modules):
         raise SiteError("The site shows no partition and no module. If they need a command first, put it in `setup`.")
     return snapshot
+
+
+def _capacity(queue: Queue) -> dict[str, Any]:
+    """Return the keys of a snapshot that concern the scheduler. Raises SiteError on a partial answer."""
+    partitions, nodes, members = queue.scheduler.inventory().capacity(queue.ask)
+    if not partitions or not nodes:
+        raise SiteError("The scheduler listed no partition, or no node.")
+    counts: Counter[str] = Counter()
+    for name, keys in nodes.items():
+        keys["features"] = [each for each in keys.get("features", ()) if re.fullmatch(WORD, each)]
+        counts[NodeGroup(partitions=tuple(sorted(members[name])), count=1, **keys).model_dump_json()] += 1
+    groups = [NodeGroup.model_validate_json(kind).model_copy(update={"count": counts[kind]}) for kind in sorted(counts)]
+    saved = {name: SavedPartition(**keys) for name, keys in partitions.items()}
+    return {"scheduler": queue.scheduler.name, "partitions": saved, "nodes": groups}

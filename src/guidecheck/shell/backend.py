@@ -6,8 +6,8 @@ from typing import Any
 from testinfra.backend.base import BaseBackend, CommandResult
 from testinfra.host import Host
 
+from guidecheck.done import Done
 from guidecheck.shell.quoting import quote
-from guidecheck.shell.relay import Done
 
 
 class Backend(BaseBackend):

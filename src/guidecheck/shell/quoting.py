@@ -1,8 +1,6 @@
 """Quotes text for bash as one line of plain ASCII, which no locale or terminal setting can change."""
 
 import re
-from functools import cache
-from importlib.resources import files
 
 _UNSAFE = re.compile(rb"[^ -~]|['\\!]")
 
@@ -26,10 +24,3 @@ def write_command(target: str, data: str | bytes, append: bool = False) -> str:
     # As printf's format, the data may hold NUL, which no shell word can.
     template = data.replace(b"%", b"%%").replace(b"\\", b"\\\\").replace(b"\0", b"\\000")
     return f"builtin printf -- {quote(template)} {'>>' if append else '>|'}{target}"
-
-
-@cache
-def script(package: str, name: str) -> str:
-    """One of our files for the cluster. Its comments stay at home."""
-    lines = files(f"guidecheck.{package}").joinpath(name).read_text().splitlines()
-    return "".join(f"{line}\n" for line in lines if line.startswith("#!") or not line.lstrip().startswith("#"))

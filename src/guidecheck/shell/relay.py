@@ -4,30 +4,15 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from guidecheck.done import Done
 from guidecheck.errors import SiteError
+from guidecheck.files import script
 from guidecheck.shell.link import RELAY, Link, LinkLost, Mark
 from guidecheck.shell.output import Output
-from guidecheck.shell.quoting import quote, script
+from guidecheck.shell.quoting import quote
 from guidecheck.shell.route import Route
 
 _WHOLE = 50_000_000
-
-
-@dataclass(frozen=True)
-class Done:
-    """A command's status, with its two streams apart."""
-
-    status: int
-    stdout_bytes: bytes
-    stderr_bytes: bytes
-
-    @property
-    def stdout(self) -> str:
-        return self.stdout_bytes.decode(errors="replace")
-
-    @property
-    def stderr(self) -> str:
-        return self.stderr_bytes.decode(errors="replace")
 
 
 @dataclass

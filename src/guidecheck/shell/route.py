@@ -12,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 
 from guidecheck.errors import SiteError
+from guidecheck.schedulers import CONFIG_PREFIXES
 from guidecheck.sites import Connection
 
 # Quoted so that tcsh, zsh and fish read it as bash does. The `exit` keeps the account's shell alive as the
@@ -36,7 +37,7 @@ _OUTAGE = re.compile(
 # The variables that a local login inherits. The rest (a virtual environment, loaded modules, the variables of a
 # job that we run in) is one person's, and could make a page pass that fails for a new user.
 _KEPT = {"USER", "LOGNAME", "HOME", "LANG", "TZ", "TMPDIR", "SSH_AUTH_SOCK", "KRB5CCNAME", "XDG_RUNTIME_DIR"}
-_KEPT_PREFIXES = ("LC_", "SLURM_CONF", "PBS_CONF", "PIP_", "SSL_CERT_")
+_KEPT_PREFIXES = ("LC_", *CONFIG_PREFIXES, "PIP_", "SSL_CERT_")
 _KEPT_SUFFIXES = ("_PROXY", "_CA_BUNDLE")
 _CURES = {
     "IDENTIFICATION HAS CHANGED": "The host's key has changed. Ask the site whether it should have, before you "

@@ -5,11 +5,13 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
+from guidecheck.done import Done
 from guidecheck.errors import SiteError
+from guidecheck.files import script
 from guidecheck.shell.link import LinkLost, Mark
 from guidecheck.shell.output import Output
-from guidecheck.shell.quoting import quote, script
-from guidecheck.shell.relay import Done, Relay, SentCommand, relay_source, whole_output
+from guidecheck.shell.quoting import quote
+from guidecheck.shell.relay import Relay, SentCommand, relay_source, whole_output
 from guidecheck.shell.timer import Timer
 from guidecheck.syntax.instrument import Instrumented, instrument
 

@@ -3,10 +3,11 @@
 import re
 import shlex
 from pathlib import PurePosixPath
-from typing import Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from guidecheck.schedulers import SUPPORTED
 from guidecheck.sites import templates
 from guidecheck.syntax.durations import parse_duration
 
@@ -90,3 +91,8 @@ Walltime = Annotated[Duration, BeforeValidator(_with_unit)]
 NodeTime = Annotated[Duration, BeforeValidator(_node_time)]
 VariableName = Annotated[str, AfterValidator(_variable_name)]
 Variable = Annotated[Any, AfterValidator(_given), AfterValidator(_template)]
+
+if TYPE_CHECKING:
+    SchedulerName = str
+else:
+    SchedulerName = Literal[*SUPPORTED, "none"]

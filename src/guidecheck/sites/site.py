@@ -25,6 +25,7 @@ from guidecheck.sites.fields import (
     Glob,
     Many,
     NodeTime,
+    SchedulerName,
     Template,
     Text,
     Variable,
@@ -90,7 +91,7 @@ class Site(Model):
     title: str = Field(default="", description="The site's name in reports.")
     connect: str = Field(description="ssh://[user@]host[:port], local:// or rehearsal.")
     hosts: Many[Text] = Field(default=(), description="The names under which pages mention this site.")
-    scheduler: Literal["slurm", "pbs", "none"] | None = Field(default=None, description="Detected when left out.")
+    scheduler: SchedulerName | None = Field(default=None, description="Detected when left out.")
     workspace: Folder = Field(
         default="~/guidecheck", description="Where pages run. Compute nodes must see it. Default: ~/guidecheck."
     )

@@ -11,6 +11,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt, StringConstraints, Vali
 
 from guidecheck.errors import InputError
 from guidecheck.sites.base import Model
+from guidecheck.sites.fields import SchedulerName
 from guidecheck.syntax.catalogue import Catalogue, Chain
 
 FORMAT = 1
@@ -67,7 +68,7 @@ class SavedModule(Model):
 
 class Snapshot(Model):
     target: Literal["live", "rehearsal"]
-    scheduler: Literal["slurm", "pbs", "none"]
+    scheduler: SchedulerName
     module_system: Literal["lmod", "environment-modules", "none"]
     partitions: dict[Word, SavedPartition]
     nodes: tuple[NodeGroup, ...]

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
+from guidecheck.schedulers import SUPPORTED
 from guidecheck.sites.base import Model
 from guidecheck.sites.rehearsal import Module, Partition, Rehearsal
 from guidecheck.sites.snapshot import NodeGroup, SavedModule, SavedPartition, Snapshot, read_snapshot
@@ -81,7 +82,7 @@ def _partitions(snapshot: Snapshot, own: dict[str, Partition]) -> tuple[dict[str
                 group = max(theirs, key=lambda each: each.count).model_copy(update={**said, "partitions": (name,)})
             groups = [*(_without(each, name) for each in groups), group]
         partitions[name] = partitions.get(name, partition).model_copy(update=given)
-    if snapshot.scheduler == "pbs":
+    if (spec := SUPPORTED.get(snapshot.scheduler)) and spec.has_routing_queues:
         # A routing queue has no nodes, and hands its jobs to those that have.
         bare = tuple(name for name in partitions if not any(name in each.partitions for each in groups))
         groups = [each.model_copy(update={"partitions": each.partitions + bare}) for each in groups]

@@ -52,6 +52,10 @@ class Options:
                     break
         return options, operands + rest
 
+    def lacks_value(self, option: Option) -> bool:
+        """Return whether an option that needs a value was given none."""
+        return option.known and option.value is None and self.values[option.name] == "="
+
     def _long(self, word: str, rest: list[str], guess: bool) -> Option:
         name, equals, value = word[2:].partition("=")
         meant = [name] if name in self.values else [known for known in self.values if known.startswith(name)]

@@ -12,11 +12,11 @@ from pathlib import Path
 
 from guidecheck.errors import SiteError
 from guidecheck.results.scratch import is_running
+from guidecheck.schedulers import CONFIG_PREFIXES, VARIABLE_PREFIXES
 
 # Under scrontab, the cron job's variables would make a page's `srun` join that job.
 # Addresses hold passwords, and mkdocs.yml can copy any variable into a page.
-_DROPPED = ("SLURM_", "SBATCH_", "SRUN_", "SALLOC_", "GUIDECHECK_NOTIFY")
-_KEPT = ("SLURM_CONF", "SLURM_CONF_SERVER")
+_DROPPED = (*VARIABLE_PREFIXES, "GUIDECHECK_NOTIFY")
 _WATCHDOG = Path(__file__).with_name("watchdog.py")
 
 
@@ -37,7 +37,11 @@ class ChildProcesses:
         """
         if self.is_stopped:
             return -signal.SIGTERM
-        kept = {name: value for name, value in os.environ.items() if name in _KEPT or not name.startswith(_DROPPED)}
+        kept = {
+            name: value
+            for name, value in os.environ.items()
+            if name.startswith(CONFIG_PREFIXES) or not name.startswith(_DROPPED)
+        }
         with log.open("ab") as output:
             process = subprocess.Popen(
                 [sys.executable, "-P", _WATCHDOG, str(self._pipe), *module],

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from guidecheck.results.masking import pattern_for
 from guidecheck.results.misprint import Misprint
+from guidecheck.schedulers import PATTERNS
 
 ANYTHING = "..."
 _LONGEST = 240
@@ -25,7 +26,7 @@ _CREDENTIAL = re.compile(
     r"""(?i)((?:token|secret|passw(?:or)?d|(?:api|access|secret)[_-]?key)["']?\s*[=:]\s*["']?|bearer\s)[^\s&"']+"""
 )
 # A short number could be anything, so it is a job's id only where it looks like one.
-_BEFORE_AN_ID = re.compile(r"(?i)(job(s| allocation|[ _]?id)?[ =:#_-]+|\bid[ =:]+|slurm-|\.[oe])$")
+_BEFORE_AN_ID = re.compile(rf"(?i)(job(s| allocation|[ _]?id)?[ =:#_-]+|\bid[ =:]+|{PATTERNS.log_name}|\.[oe])$")
 _AFTER_AN_ID = re.compile(r"\s*$|\.(out|err|log)\b|\.{3}|[;\[]")
 
 

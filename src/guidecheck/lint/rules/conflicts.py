@@ -6,30 +6,19 @@ from collections.abc import Iterator
 from guidecheck.blocks.model import JobRequest
 from guidecheck.lint.finding import Flaw, error_if
 from guidecheck.lint.registry import rule
-from guidecheck.syntax import slurm
 from guidecheck.syntax.maybe_placeholders import is_marked
 from guidecheck.syntax.options import last_values
-
-_EXCLUSIVE = (
-    ("--mem", "--mem-per-cpu", "--mem-per-gpu"),
-    ("--cpus-per-task", "--cpus-per-gpu"),
-    ("--gpus-per-task", "--ntasks-per-gpu"),
-    ("--core-spec", "--thread-spec"),
-    ("-l select", "-l nodes"),
-    ("-l select", "-l ncpus"),
-)
-_ADDING_UP = {"mail-type", "gres", "verbose", "licenses", "export"}
 
 
 @rule("option-conflict", given="request")
 def exclusive_options(request: JobRequest) -> Iterator[Flaw]:
     lines: dict[str, int] = {}
     for option in request.options:
-        if request.dialect in slurm.OPTIONS and option.known:
+        if request.dialect.has_long_options and option.known:
             lines.setdefault(f"--{option.name}", option.line or 0)
-        elif request.dialect == "pbs" and option.name == "l":
+        elif request.dialect.resources and option.name == "l":
             lines |= {f"-l {name}": option.line or 0 for name in re.findall(r"(?:^|,)(\w+)=", option.value or "")}
-    for group in _EXCLUSIVE:
+    for group in request.dialect.exclusive:
         given = [name for name in lines if name in group]
         if len(given) > 1:
             message = f"`{given[1]}` is refused beside `{given[0]}`. Keep one of them."
@@ -40,7 +29,7 @@ def exclusive_options(request: JobRequest) -> Iterator[Flaw]:
 @rule("option-conflict", given="request")
 def counts_disagree(request: JobRequest) -> Iterator[Flaw]:
     """Slurm's versions differ in which of the numbers they change, or whether they refuse."""
-    values = last_values(request.options) if request.dialect in slurm.OPTIONS and request.is_whole else {}
+    values = last_values(request.options) if request.dialect.has_long_options and request.is_whole else {}
     numbers = {name: int(value) for name, value in values.items() if re.fullmatch(r"[1-9]\d{0,8}", value)}
     nodes, tasks = numbers.get("nodes"), numbers.get("ntasks")
     each = numbers.get("ntasks-per-node") or numbers.get("tasks-per-node")
@@ -58,8 +47,9 @@ def counts_disagree(request: JobRequest) -> Iterator[Flaw]:
 @rule("repeated-option", given="options")
 def repeated_options(request: JobRequest) -> Iterator[Flaw]:
     seen: dict[str, str] = {}
-    for option in request.options if request.dialect in slurm.OPTIONS and request.is_whole else ():
-        if option.known and option.value and option.name not in _ADDING_UP and not is_marked(option.value):
+    adding_up = request.dialect.adding_up
+    for option in request.options if request.dialect.has_long_options and request.is_whole else ():
+        if option.known and option.value and option.name not in adding_up and not is_marked(option.value):
             if (earlier := seen.get(option.name, option.value)) != option.value:
                 message = f"`--{option.name}` is given again, so `{earlier}` is dropped. Keep one."
                 yield Flaw(option.line or 0, "repeated-option", "warning", message)

@@ -8,14 +8,14 @@ from functools import lru_cache
 from guidecheck.blocks.model import JobRequest
 from guidecheck.lint.finding import Correction, Flaw, Severity, error_if
 from guidecheck.lint.registry import rule
-from guidecheck.syntax import grid_engine, pbs, slurm
+from guidecheck.schedulers import OWNERS, PREFIXES, SHIMMED, Role, owner_of
+from guidecheck.schedulers.spec import Dialect
 from guidecheck.syntax.maybe_placeholders import is_marked
 from guidecheck.syntax.options import Option
 
 # Those of widespread plugins, and of versions of Slurm that the tables leave out.
 _ELSEWHERE = re.compile(r"(no-)?container-.*|x11|mem_bind|mem-update|resources|ntasks-per-board")
 _GENERIC = re.compile(r"(?i)(.*[-_])?(options?|flags?|param(eter)?s?|args?|foo|key)([-_\d].*)?")
-_RENAMED = {"workdir": "chdir", "share": "oversubscribe", "walltime": "time", "queue": "partition", "memory": "mem"}
 _DECLARE = "If it is the site's own, add it to `options` under `lint:`."
 
 
@@ -28,23 +28,23 @@ def unknown_names(request: JobRequest, own: Collection[str]) -> Iterator[Flaw]:
             continue
         if is_marked(name) or _GENERIC.fullmatch(name) or _ELSEWHERE.fullmatch(name) or _long_name(request, option):
             continue
-        if request.dialect not in slurm.OPTIONS:
-            yield from _unknown_to_qsub(request, typed, line)
+        if not request.dialect.has_long_options:
+            yield from _unknown_short(request, typed, line)
         elif found := re.fullmatch(r"(--[\w-]+):(.*)", option.words[0]):
             right = f"{found[1]}={found[2].replace('=', ':')}"
             message = f"`{found[0]}` has a colon where `=` belongs. Write `{right}`."
-            is_known = found[1][2:] in slurm.OPTIONS[request.dialect].values
+            is_known = found[1][2:] in request.dialect.options.values
             yield Flaw(line, "option-syntax", "error", message, Correction(found[0], right) if is_known else None)
         else:
             severity, cure, meant = _advice(request.dialect, typed)
-            message = f"{request.dialect} has no option `{typed}`. {cure}"
+            message = f"{request.dialect.command} has no option `{typed}`. {cure}"
             yield Flaw(line, "unknown-option", severity, message, Correction(typed, meant) if meant else None)
 
 
 @lru_cache(maxsize=512)
-def _advice(program: str, typed: str) -> tuple[Severity, str, str | None]:
+def _advice(dialect: Dialect, typed: str) -> tuple[Severity, str, str | None]:
     """How sure the fault is, its cure, and the option that is certainly meant."""
-    table, name = slurm.OPTIONS[program], typed.lstrip("-")
+    program, table, name = dialect.command, dialect.options, typed.lstrip("-")
     if not typed.startswith("--"):  # a plugin can add only long options
         return "error", f"See `{program} --help`.", None
     if name in table.letters:
@@ -53,11 +53,11 @@ def _advice(program: str, typed: str) -> tuple[Severity, str, str | None]:
         return "error", f"Write `--{plain}`.", f"--{plain}"
     if starts := sorted((known for known in table.values if known.startswith(plain)), key=len):
         return "error", f"Spell it out: {', '.join(f'`--{known}`' for known in starts[:4])}.", None
-    if owners := [other for other, theirs in slurm.OPTIONS.items() if name in theirs.values]:
+    if owners := [other.command for other in OWNERS[dialect].dialects if name in other.options.values]:
         # Sites wrap srun and salloc, and their options have moved between versions.
-        return error_if(program == "sbatch"), f"It belongs to {owners[0]}: give it there.", None
-    if name in _RENAMED:
-        return error_if(name != "share"), f"Write `--{_RENAMED[name]}`.", None
+        return error_if(dialect.role is Role.BATCH), f"It belongs to {owners[0]}: give it there.", None
+    if name in dialect.renamed:
+        return error_if(name != "share"), f"Write `--{dialect.renamed[name]}`.", None
     swapped = [known for known in table.values if sorted(known) == sorted(plain)]
     if near := swapped or get_close_matches(plain, table.values, 1, 0.85):
         return "error", f"Did you mean `--{near[0]}`?", None
@@ -65,25 +65,28 @@ def _advice(program: str, typed: str) -> tuple[Severity, str, str | None]:
     return "warning", f"Did you mean `--{near[0]}`? {_DECLARE}" if near else _DECLARE, None
 
 
-def _unknown_to_qsub(request: JobRequest, typed: str, line: int) -> Iterator[Flaw]:
+def _unknown_short(request: JobRequest, typed: str, line: int) -> Iterator[Flaw]:
     # A qsub line does not say whose qsub it is.
-    if not request.directives and request.dialect == "pbs":
+    dialect, command = request.dialect, request.dialect.command
+    if not request.directives and len(SHIMMED.get(command, ())) > 1 and owner_of(command) is OWNERS[dialect]:
         return
-    names = pbs.QSUB.values if request.dialect == "pbs" else grid_engine.QSUB
-    name = typed.lstrip("-")
+    names, name = dialect.options.values, typed.lstrip("-")
+    owners = [OWNERS[each] for each in PREFIXES.values() if each.has_long_options and name in each.options.values]
     near = [known for known in names if sorted(known) == sorted(name)] or get_close_matches(name, names, 1, 0.75)
-    if typed.startswith("--") and name in slurm.SBATCH.values:
-        yield Flaw(line, "unknown-option", "error", f"`{typed}` is Slurm's option. Write qsub's: see `man qsub`.")
+    if typed.startswith("--") and owners:
+        message = f"`{typed}` is {owners[0].title}'s option. Write {command}'s: see `man {command}`."
+        yield Flaw(line, "unknown-option", "error", message)
     else:
         cure = f"Did you mean `-{near[0]}`?" if near else _DECLARE
-        yield Flaw(line, "unknown-option", error_if(near), f"qsub has no option `{typed}`. {cure}")
+        yield Flaw(line, "unknown-option", error_if(near), f"{command} has no option `{typed}`. {cure}")
 
 
 def _long_name(request: JobRequest, option: Option) -> str | None:
     """The long option that was typed with one dash."""
     name = option.words[0].partition("=")[0][1:]
-    table = slurm.OPTIONS.get(request.dialect)
-    return name if table and len(name) > 2 and name in table.values else None
+    return (
+        name if request.dialect.has_long_options and len(name) > 2 and name in request.dialect.options.values else None
+    )
 
 
 @rule("option-syntax", given="options", rank=1)
@@ -101,7 +104,7 @@ def misplaced_equals(request: JobRequest) -> Iterator[Flaw]:
         after = next((each.operands for each in request.directives if each.line == line), [])
         if not option.known or value is None:
             continue
-        if request.dialect in slurm.OPTIONS and not slurm.OPTIONS[request.dialect].values[option.name]:
+        if request.dialect.has_long_options and not request.dialect.options.values[option.name]:
             yield Flaw(line, "option-syntax", "error", f"`--{option.name}` takes no value. Remove `={value}`.")
         elif len(option.words) > 1 and value.startswith("="):
             old, joint = f"{typed} =" + " " * (value == "="), "=" if typed.startswith("--") else " "
@@ -123,10 +126,5 @@ def misplaced_equals(request: JobRequest) -> Iterator[Flaw]:
 def missing_value(request: JobRequest) -> Iterator[Flaw]:
     """Outside a whole script, an option without its value is only being named."""
     for option in request.options if request.directives and request.is_whole else ():
-        if request.dialect == "grid engine":
-            is_missing = len(option.words) <= grid_engine.QSUB.get(option.name, 0)
-        else:
-            table = pbs.QSUB if request.dialect == "pbs" else slurm.SBATCH
-            is_missing = option.known and option.value is None and table.values[option.name] == "="
-        if is_missing and not is_marked(option.value or ""):
+        if request.dialect.options.lacks_value(option) and not is_marked(option.value or ""):
             yield Flaw(option.line or 0, "option-value", "error", f"`{' '.join(option.words)}` lacks a value. Add it.")

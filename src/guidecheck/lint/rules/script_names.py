@@ -9,9 +9,11 @@ from guidecheck.blocks.model import JobRequest, Script, arguments
 from guidecheck.lint.finding import Flaw, error_if
 from guidecheck.lint.registry import rule
 from guidecheck.pages import Block
+from guidecheck.schedulers import Role, command_pattern
 from guidecheck.syntax.maybe_placeholders import is_elision, is_marked
 
 _EDITS = re.compile(r"(?:nano|vim?|emacs|gedit) +(\S+)\s*\Z")
+_SUBMITS = re.compile(command_pattern(Role.BATCH))
 _BRINGS_FILES = re.compile(r"\b(?:cd|cp|mv|git|wget|curl|tar|unzip|scp|rsync)\s")
 
 
@@ -52,7 +54,7 @@ def script_names(readings: Sequence[Reading], blocks: Sequence[Block]) -> Iterat
 
 
 def _submitted(reading: Reading) -> list[str]:
-    files = [each.operands[0] for each in reading.requests if each.operands and each.dialect not in ("srun", "salloc")]
+    files = [each.operands[0] for each in reading.requests if each.operands and each.dialect.role is Role.BATCH]
     return [PurePosixPath(file).name for file in files if re.fullmatch(r"[\w./-]+", file) and not is_marked(file)]
 
 
@@ -62,14 +64,15 @@ def _stem(name: str) -> str:
 
 def _is_named_elsewhere(name: str, blocks: Sequence[Block]) -> bool:
     texts = (f"{block.title} {block.annotation!r}\n{block.text}" for block in blocks)
-    return any(name in line and not re.search("sbatch|qsub", line) for text in texts for line in text.split("\n"))
+    return any(name in line and not _SUBMITS.search(line) for text in texts for line in text.split("\n"))
 
 
 def _without_shebang(saved: Reading, name: str) -> Iterator[tuple[Block, Flaw]]:
     script = saved.script
-    is_slurm = any(
-        request.directives and request.dialect == "sbatch" and request.is_whole for request in saved.requests
-    )
-    if is_slurm and script.text.startswith("#SBATCH") and "#!" not in script.text:
-        message = f"`{name}` is submitted, but sbatch refuses a script without a shebang. Start it with `#!/bin/bash`."
+    strict = [
+        each.dialect for each in saved.requests if each.directives and each.dialect.needs_shebang and each.is_whole
+    ]
+    if strict and script.text.startswith(strict[0].prefix) and "#!" not in script.text:
+        message = f"`{name}` is submitted, but {strict[0].command} refuses a script without a shebang."
+        message += " Start it with `#!/bin/bash`."
         yield saved.block, Flaw(script.line, "shebang", error_if(not any(map(is_elision, script.lines))), message)

@@ -7,6 +7,8 @@ from guidecheck.blocks.model import Script
 from guidecheck.lint.finding import Correction, Flaw, error_if
 from guidecheck.lint.registry import rule
 from guidecheck.lint.rules.typography import retyped, visible
+from guidecheck.schedulers import PREFIXES, any_of
+from guidecheck.schedulers.headers import PREFIX
 from guidecheck.syntax.maybe_placeholders import is_elision
 
 _FIRST_LINE = re.compile(
@@ -15,8 +17,12 @@ _FIRST_LINE = re.compile(
 )
 _ARGUMENTS = re.compile(r"#! ?/\S*/(?P<program>env|(?:ba|da|z|k)?sh)[ \t]+(?P<rest>\S.*)")
 # What the reader is not given to copy: a numbered marker, or a second column.
-_ASIDE = re.compile(r"\s+(#\s*)?(\(\d+\)!?|<\d+>)$|\s+(\|\s*)?#(!|SBATCH|PBS|\$ ).*")
-_SBATCH = re.compile(r"(?m)^#SBATCH\b")
+_ASIDE = re.compile(rf"\s+(#\s*)?(\(\d+\)!?|<\d+>)$|\s+(\|\s*)?(#!|{PREFIX}(?!\w)).*")
+_NEEDS_SHEBANG = re.compile(rf"(?m)^({any_of(prefix for prefix, each in PREFIXES.items() if each.needs_shebang)})\b")
+_CHOOSES_SHELL = re.compile(
+    "|".join(rf"^{re.escape(prefix)} +{each.shell_flag}\b" for prefix, each in PREFIXES.items() if each.shell_flag),
+    re.MULTILINE,
+)
 
 
 @rule("shebang", given="script")
@@ -31,10 +37,10 @@ def malformed_shebang(script: Script) -> Iterator[Flaw]:
         yield Flaw(line, "shebang", "error", f"there is no interpreter `{mistyped[2]}`. Did you mean `bash`?")
     elif found[0] != right:
         # Anywhere but in a Slurm job, a first line that is only a comment leaves the script to a default shell.
-        is_certain = found["mark"] in ("!", "!#", "#!") or _SBATCH.search(text)
+        is_certain = found["mark"] in ("!", "!#", "#!") or _NEEDS_SHEBANG.search(text)
         message = f"`{found[0]}` is no shebang that works, so the script's interpreter is not found. Write `{right}`."
         yield Flaw(line, "shebang", error_if(is_certain), message, Correction(found[0], right))
-    elif re.search(r"#(SBATCH|PBS|\$) +-", first):
+    elif re.search(rf"{PREFIX} +-", first):
         yield Flaw(
             line, "shebang", "error", "a directive on the shebang's line is not read. Give it a line of its own."
         )
@@ -69,17 +75,18 @@ def crowded_shebang(script: Script) -> Iterator[Flaw]:
         cure = "Write `env -S`." if is_env else "Keep one option, and give the others to `set` below."
     message = f"`{found['program']}` gets `{found['rest']}` as one argument, so the script does not start. {cure}"
     # With -S, qsub chooses the shell itself.
-    yield Flaw(line, "shebang", error_if(not re.search(r"(?m)^#(PBS|\$) +-S\b", script.text)), message)
+    yield Flaw(line, "shebang", error_if(not _CHOOSES_SHELL.search(script.text)), message)
 
 
 @rule("shebang", given="script")
 def late_shebang(script: Script) -> Iterator[Flaw]:
-    if script.text.startswith("#!") or "#!/" not in script.text or not _SBATCH.search(script.text):
+    if script.text.startswith("#!") or "#!/" not in script.text or not (found := _NEEDS_SHEBANG.search(script.text)):
         return
     at = next((number for number, line in enumerate(script.lines) if line.lstrip().startswith("#!/")), None)
     above = [line for line in script.lines[:at] if line.strip()]
     if at is not None and all(line.startswith("#") and not is_elision(line) for line in above):
         # A comment above is often a caption, which a reader may know to leave out.
-        is_certain = not above or script.name or any(map(_SBATCH.match, above))
-        message = "sbatch refuses a script unless `#!` is its very first text. Remove what stands before it."
+        is_certain = not above or script.name or any(map(_NEEDS_SHEBANG.match, above))
+        command = PREFIXES[found[1]].command
+        message = f"{command} refuses a script unless `#!` is its very first text. Remove what stands before it."
         yield Flaw(script.line + at, "shebang", error_if(is_certain), message)

@@ -7,6 +7,7 @@ from itertools import pairwise
 from guidecheck.blocks.model import Script, is_common_command
 from guidecheck.lint.finding import Correction, Flaw, error_if
 from guidecheck.lint.registry import rule
+from guidecheck.schedulers import OWNERS, Role, any_of
 from guidecheck.syntax.lexer import INVISIBLE, ODD_SPACES, Word
 
 _DASHES = "‐‑‒–—―−"
@@ -16,7 +17,14 @@ _LEADING_DASH = re.compile(rf"(?<!\S)(-?[{_DASHES}][{_DASHES}-]?)(?=([A-Za-z0-9]
 _INNER_DASH = re.compile(rf"(?<=\w)[{_DASHES}](?=\w)")
 _BROKEN_JOINT = re.compile(rf"\\[ \t{ODD_SPACES}]|\\\s*\Z|\n\s*--?[A-Za-z]")
 # These take one dash before a long name, so a typographic dash may stand for one or for two.
-_TWO_DASHES = re.compile(r"s(batch|run|alloc|queue|info|acct|control|cancel)|#SBATCH|module|pip3?|conda|git")
+# The commands and the prefixes of the schedulers whose options are long.
+_LONG = [
+    word
+    for dialect, spec in OWNERS.items()
+    if dialect.has_long_options
+    for word in (dialect.prefix, *spec.named(Role.SUBMIT | Role.CANCEL | Role.CONTROL | Role.LOOK))
+]
+_TWO_DASHES = re.compile(f"{any_of(_LONG)}|module|pip3?|conda|git")
 
 
 @rule("typography", given="script")

@@ -8,7 +8,7 @@ from functools import lru_cache
 from guidecheck.blocks.model import arguments
 from guidecheck.plan.by_hand import EDITORS
 from guidecheck.plan.infer.model import Words
-from guidecheck.syntax import pbs, slurm
+from guidecheck.schedulers import DIALECTS, SHIMMED, Role, command_pattern, commands_for, dialects_for
 from guidecheck.syntax.lexer import Command, scan
 
 # How many operands make a command whole.
@@ -17,11 +17,12 @@ _OPERANDS = {
     for count, names in enumerate(
         (
             "ls ll pwd whoami hostname id groups date env printenv uname nproc lscpu free df du quota tree make exit"
-            " logout deactivate squeue sinfo sacct sshare sprio qstat qhost pbsnodes nvidia-smi rocm-smi",
+            " logout deactivate nvidia-smi rocm-smi " + " ".join(commands_for(Role.QUEUE | Role.REPORT)),
             "cd mkdir touch cat less more head tail wc file which type echo source . export unset ulimit umask rm rmdir"
-            " tar unzip gunzip gzip wget curl sbatch qsub scancel qdel seff sstat bash sh python python3 Rscript julia"
+            " tar unzip gunzip gzip wget curl bash sh python python3 Rscript julia"
             " perl java gcc g++ gfortran cc CC ftn icc icx ifort ifx clang nvcc hipcc mpicc mpicxx mpic++ mpif90"
-            " mpifort cmake mpirun mpiexec virtualenv ml watch time find ldd getfacl kill",
+            " mpifort cmake mpirun mpiexec virtualenv ml watch time find ldd getfacl kill "
+            + " ".join(commands_for(Role.BATCH | Role.CANCEL | Role.JOB_REPORT, supported=True)),
             "cp mv ln chmod chgrp chown grep diff sed awk",
         )
     )
@@ -34,7 +35,7 @@ _SUBCOMMANDS = {
     "pip": ("list freeze", "install show download search"),
     "conda": ("list info deactivate", "activate create install env search"),
     "git": ("status log pull", "clone checkout submodule config"),
-    "scontrol": ("", "show"),
+    **dict.fromkeys(commands_for(Role.MANAGE), ("", "show")),
     "spack": ("find", "load info spec install env"),
     "apptainer": ("", "exec run pull build inspect"),
     "lfs": ("", "quota getstripe setstripe df"),
@@ -42,7 +43,7 @@ _SUBCOMMANDS = {
 _ALIASES = {"pip3": "pip", "mamba": "conda", "micromamba": "conda", "singularity": "apptainer"}
 _LOOKS = re.compile(
     r"ls|ll|pwd|whoami|hostname|id|groups|date|printenv|uname|nproc|lscpu|free|df|du|quota|cat|less|more|head|tail|wc"
-    r"|file|which|echo|grep|man|s(queue|info|acct|share|prio|eff|stat)|qstat|qhost|pbsnodes|(nvidia|rocm)-smi"
+    rf"|file|which|echo|grep|man|{command_pattern(Role.LOOK)}|(nvidia|rocm)-smi"
 )
 _LOOKING_SUBCOMMAND = re.compile(r"av(ail)?|li(st)?|show|display|help|whatis|spider|keyword|freeze|info|status|quota")
 _ASKS = {"--version", "-V", "--help", "-h", "-version"}
@@ -51,13 +52,14 @@ _RUNS = re.compile(r"python[\d.]*|Rscript|R|julia|perl|(ba|z)?sh|source|\.|torch
 _COMPILES = re.compile(
     r"gcc|g\+\+|gfortran|cc|CC|c\+\+|ftn|i(cc|cx|cpc|cpx|fort|fx)|clang(\+\+)?|nv\w+|hipcc|mpi(?!run|ex)\S+"
 )
-_LAUNCHES = {"srun", "mpirun", "mpiexec", "aprun", "apptainer", "singularity", "uv", "timeout"}
+_LAUNCHES = {*commands_for(Role.LAUNCH), "mpirun", "mpiexec", "aprun", "apptainer", "singularity", "uv", "timeout"}
 _PROGRAM = re.compile(r"[^-$=][^=$]*\.(py|[Rr]|jl|pl|sh|bash|m|js|rb)")
 _SOURCE = re.compile(r"[^-$=][^=$]*\.(c|cc|cpp|cxx|cu|hip|[fF](90|95|03|08)?)")
 _LIST = re.compile(r"[^-$=][^=$]*\.(ya?ml|txt|def)")
 _NEEDS_NONE = {"module", "export", "cd", "ls", "echo", "mkdir"}
 _CLOSES = ("done", "fi", "esac")
-SUBMITTERS = ("sbatch", "qsub")
+SUBMITTERS = dialects_for(Role.BATCH)
+_SESSION = re.compile(rf"interactive|idev|{command_pattern(Role.SESSION)}\w*")
 
 
 @lru_cache(maxsize=256)
@@ -74,7 +76,7 @@ def words_of(command: Command) -> Words:
 
 def is_known(name: str) -> bool:
     name = _ALIASES.get(name, name)
-    return name in _OPERANDS or name in _SUBCOMMANDS or name in ("srun", "salloc")
+    return name in _OPERANDS or name in _SUBCOMMANDS or name in DIALECTS
 
 
 def is_whole(words: Words) -> bool:
@@ -85,11 +87,13 @@ def is_whole(words: Words) -> bool:
         return True
     if name in _SUBCOMMANDS:
         return bool(operands) and operands[0] in _SUBCOMMANDS[name][len(operands) > 1].split()
-    if name in slurm.OPTIONS:
-        options, program = slurm.OPTIONS[name].parse(words[1:])
+    if (dialect := DIALECTS.get(name)) and dialect.has_long_options:
+        options, program = dialect.options.parse(words[1:])
         is_wrapped = any(option.name == "wrap" and option.value for option in options)
         return (
-            bool(program) or is_wrapped or (name == "salloc" and bool(options) and all(each.value for each in options))
+            bool(program)
+            or is_wrapped
+            or (dialect.role is Role.ALLOCATE and bool(options) and all(each.value for each in options))
         )
     if name.startswith("python") and words[1:2] == ["-m"]:
         return len(operands) > 1 and (operands[0] != "pip" or is_whole(words[2:]))
@@ -127,9 +131,9 @@ def only_looks(words: Words) -> bool:
 
 def opens_session(words: Words) -> bool:
     """Return whether the command gives the reader a shell on a compute node."""
-    name = words[0]
-    is_wrapper = bool(re.fullmatch(r"s?interactive|qrsh\w*|qlogin|idev|srun\.x11", name))
-    return is_wrapper or name == "salloc" or (name, True) in (("srun", "--pty" in words), ("qsub", "-I" in words))
+    if dialect := DIALECTS.get(words[0]):
+        return dialect.role is Role.ALLOCATE or any(flag in words for flag in dialect.session_flags)
+    return bool(_SESSION.fullmatch(words[0]))
 
 
 def edited(words: Words) -> str:
@@ -156,9 +160,9 @@ def submitted(words: Words) -> str:
     """Return the script that the command submits, or ""."""
     if words[0] not in SUBMITTERS or "--test-only" in words:
         return ""
-    operands = (slurm.SBATCH.parse(words[1:]) if words[0] == "sbatch" else pbs.parse_qsub(words[1:]))[1]
+    operands = SUBMITTERS[words[0]].options.parse(words[1:])[1]
     # Grid Engine's qsub has options that PBS's lacks, and their values look like operands.
-    is_foreign = words[0] == "qsub" and len(operands) > 1 and operands[1] != ">"
+    is_foreign = len(SHIMMED[words[0]]) > 1 and len(operands) > 1 and operands[1] != ">"
     return next((word for word in operands if "." in word or not is_foreign), "").strip(">")
 
 

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from guidecheck.pages.model import CODE, PagePosition, Paragraph, Span
+from guidecheck.schedulers import SUPPORTED, Role, commands_for
 
 _END = re.compile(rf"[.!?](?<!\be\.g.)(?<!\bi\.e.)(?<!\betc.)(?<!\bvs.)(?<!\bcf.)\)?\s+(?=[A-Z(\"'{CODE}])")
 _NOT = r"(?:\bnot|n['’]t|\bnever|\bno longer)"
@@ -65,12 +66,8 @@ _THE_CLUSTER = (
     "module load",
     "module add",
     "module use",
-    "sbatch",
-    "#pbs",
-    "srun",
-    "salloc",
-    "qsub",
-    "slurm",
+    *commands_for(Role.SUBMIT, supported=True),
+    *(word for spec in SUPPORTED.values() for word in spec.cues),
     "login node",
 )
 _ALTERNATIVES = re.compile(r"(?i)\b(?:one|either|any) of\b|\beither\b|\b(?:specific|particular) version")

@@ -10,8 +10,9 @@ from guidecheck.plan.infer.model import Guess, Item
 from guidecheck.plan.infer.warnings import for_elsewhere
 from guidecheck.plan.step import Refusal
 from guidecheck.results import Status
+from guidecheck.schedulers import Role, commands_for
 
-_LAUNCHERS = {"srun", "mpirun", "mpiexec", "aprun"}
+_LAUNCHERS = {*commands_for(Role.LAUNCH), "mpirun", "mpiexec", "aprun"}
 _OUTPUT_LABELS = (*PLAIN_LABELS, "output", "console", "bash")
 _SENTENCE = re.compile(r"\s*[A-Z][a-z]+ [a-z]+ [a-z]+\b")
 _WORD = re.compile(r"[a-z$./~][\w./${}~+-]*|[A-Z]\w*[a-z]|R")

@@ -10,10 +10,11 @@ from functools import lru_cache
 
 from guidecheck.blocks.labels import ANY_SHELL_LABEL, OUTPUT_NAME, PLAIN_LABELS
 from guidecheck.pages import Block
-from guidecheck.syntax.headers import DIRECTIVE
+from guidecheck.schedulers import SUFFIXES
+from guidecheck.schedulers.headers import DIRECTIVE
 
 _SUFFIXES = {
-    "shell": "sh bash slurm sbatch sl slm job pbs sge batch sub submit qsub cmd run script",
+    "shell": f"sh bash job batch sub submit cmd run script {' '.join(SUFFIXES)}",
     "python": "py",
     "c": "c h cc cpp cxx hpp cu hip",
     "fortran": "f f90 f95 f03 f08",

@@ -13,8 +13,10 @@ from guidecheck.plan.infer.stand_ins import is_metavariable, is_stand_in, near_m
 from guidecheck.plan.step import Refusal
 from guidecheck.results import Status
 from guidecheck.results.reasons import Missing
+from guidecheck.schedulers import Role, commands_for
 
 _MAKES = {"mkdir", "touch", "create", "venv", "virtualenv", "clone", "init", "new", "wget", "cp", "mv", "-o", ">"}
+_LAUNCHERS = commands_for(Role.LAUNCH)
 _FILE = re.compile(r"[\w./]*[_./][\w./-]*|(?:my|your)\w+|some")
 
 
@@ -83,7 +85,7 @@ class _Pairing:
             return next(filter(is_stand_in, words[2:]), "")
         if words[0] in ("module", "ml", "export", "unset", "echo") or commands.edited(words):
             return ""
-        takes_files = commands.is_known(words[0]) and words[0] not in ("srun", "kill", "spack")
+        takes_files = commands.is_known(words[0]) and words[0] not in (*_LAUNCHERS, "kill", "spack")
         if not takes_files and (blank := next(filter(is_metavariable, words[1:]), "")):
             return blank
         if "job" in words[0] and (blank := next((word for word in words if re.fullmatch(r"\d{5,}", word)), "")):
@@ -92,7 +94,11 @@ class _Pairing:
             return ""
         needed = {} if self._has_fetched else dict(commands.needed_files([words]))
         for word in words:
-            if word not in needed and (_FILE.fullmatch(word) or words == ["srun", word]) and is_stand_in(word):
+            if (
+                word not in needed
+                and (_FILE.fullmatch(word) or (words[0] in _LAUNCHERS and words[1:] == [word]))
+                and is_stand_in(word)
+            ):
                 earlier = " ".join(f"{each.file} {each.block.text}" for each in self.done if not _is_refused(each))
                 named = {"a.out", *re.findall(r"[\w.+-]+", re.sub(r"<[\w ]+>", "", earlier))}
                 if not near_miss(word, self._made) and not any(map(is_stand_in, named.intersection(word.split("/")))):

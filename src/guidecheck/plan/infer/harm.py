@@ -10,22 +10,27 @@ from guidecheck.plan.infer.names import meaning, missing_values
 from guidecheck.plan.infer.stand_ins import is_metavariable
 from guidecheck.plan.step import Refusal
 from guidecheck.results import Status
+from guidecheck.schedulers import PATTERNS, Role, command_pattern, commands_for
 from guidecheck.syntax import remote
 
 # These reach beyond the workspace in ways that no guard of ours sees.
 _FAR_REACHING = re.compile(
-    r"sudo|su|doas|mkfs.*|u?mount|reboot|shutdown|systemctl|pkill|killall|passwd|chsh|s?crontab|at|mailx?|sendmail|mutt"
+    rf"{command_pattern(Role.CRON)}|"
+    r"sudo|su|doas|mkfs.*|u?mount|reboot|shutdown|systemctl|pkill|killall|passwd|chsh|crontab|at|mailx?|sendmail|mutt"
     r"|ssh-add|sshfs|k(init|destroy)|kubectl|oc|helm|openstack|terraform|ansible.*|docker|rclone|s3cmd|s5cmd|aws|gcloud"
     r"|gsutil|az|swift|mc|globus.*|restic|(nfs4_)?setfacl|chown|apt(-get)?|yum|dnf|zypper|brew|mysql.*|mariadb.*|psql"
     r"|mongo\w*|twine|i(init|put|rm|rsync|chmod)|hsi|htar|ws_(release|share|extend)"
 )
+_LAUNCHERS, _CANCELLERS, _MANAGERS = map(commands_for, (Role.LAUNCH, Role.CANCEL, Role.MANAGE))
 _SWEEPS = re.compile(r"\w+[-_](?:delete|remove|purge|destroy|wipe|put|publish)|--?(?:cleanall|shutdown|purge|destroy)")
 _CHANGES_A_STORE = {"install", "gc", "add", "set", "pull", "copy", "migrate", "mark", "external", "bootstrap"}
 _DESTROYING = (
     "delete|del|remove|rm|purge|prune|clean|cleanup|wipe|destroy|erase|reset|restore|kill|revoke|uninstall|publish"
     "|upload|push|put|login|grant"
 )
-_DESTROYS = re.compile(rf"(?:.*[\W_])?(?:{_DESTROYING})(?:[\W_].*)?|dd|shred|fusermount3?|ssh-\w+|sacctmgr")
+_DESTROYS = re.compile(
+    rf"(?:.*[\W_])?(?:{_DESTROYING})(?:[\W_].*)?|dd|shred|fusermount3?|ssh-\w+|{command_pattern(Role.ADMIN)}"
+)
 _DESTROYING_WORD = re.compile(rf"(?:{_DESTROYING})|--\S*(?:delete|remove|purge|destroy|revoke|reset)\S*")
 # What a page says of a program of the site's own that holds the account's keys, or acts on another service.
 _OF_A_SERVICE = re.compile(
@@ -36,7 +41,7 @@ _OF_A_SERVICE = re.compile(
 _NEVER_ENDS = re.compile(
     r"(?:jupyter[ -](?:lab|notebook)|tensorboard|mlflow (?:ui|server)|mkdocs serve|python\S* -m http\.server|\w*vnc\w*"
     r"|[\w-]*server|firefox|xterm|xclock|xeyes|vglrun|rstudio|spyder|gdb\w*|ddt|\w+ (?:\w+ )?edit"
-    r"|sattach|(?:squeue|sinfo) (?:.* )?(?:--iterate\S*|-i ?\d+))(?: .*)?"
+    rf"|{command_pattern(Role.ATTACH)}|{PATTERNS.never_ends})(?: .*)?"
     r"|matlab|paraview|vmd|sas|stata|mathematica|(?:apptainer|singularity) exec .* (?:/bin/)?(?:ba)?sh"
 )
 _IS_UNATTENDED = re.compile(r"(?m)&\s*$|<<|\s--?(?:batch|help|version|offline|[hV])\b")
@@ -111,17 +116,17 @@ def harm(words: Words, in_job: bool = False) -> str:
     if name in ("rm", "rmdir", "unlink"):
         is_own = in_job and not any(re.search(r"^[/~]|[$`]|\.\.", word) for word in operands)
         return "" if is_own else "removes files"
-    if name in ("srun", "xargs", "watch", "timeout", "parallel", "find"):
+    if name in (*_LAUNCHERS, "xargs", "watch", "timeout", "parallel", "find"):
         inner = next((words[at:] for at in range(1, len(words)) if re.fullmatch(r"rm|sudo|p?kill", words[at])), None)
-        return "removes files" if "-delete" in words else harm(inner, in_job and name == "srun") if inner else ""
-    if name in ("scancel", "qdel"):
+        return "removes files" if "-delete" in words else harm(inner, in_job and name in _LAUNCHERS) if inner else ""
+    if name in _CANCELLERS:
         return "cancels more than one job" if not operands or len(words) > 2 else ""
     if name in ("chmod", "chgrp"):
         return "changes the rights to a whole folder" if "-R" in words or "--recursive" in words else ""
     if name in remote.OPTIONS:
         is_local = name == "rsync" and not re.search(r":|--(delete|remove)", " ".join(words))
         return "" if is_local else "reaches another host"
-    if name == "scontrol" and operands[:1] != ["show"]:
+    if name in _MANAGERS and operands[:1] != ["show"]:
         return "changes a job or the cluster"
     # These keep their stores and settings where the site's module says, which need not be in $HOME.
     if name in ("spack", "eb", "uenv") and _CHANGES_A_STORE.intersection(operands[:3] if name != "eb" else ["install"]):

@@ -10,8 +10,9 @@ from guidecheck.pages.prose import inline_block
 from guidecheck.plan.infer import commands, cues
 from guidecheck.plan.infer.harm import held_back
 from guidecheck.plan.infer.model import Guess, Item, Words
+from guidecheck.schedulers import PATTERNS
+from guidecheck.schedulers.headers import DIRECTIVE
 from guidecheck.syntax import remote
-from guidecheck.syntax.headers import DIRECTIVE
 
 _VERBS = (
     "activate|add|allocate|ask|begin|build|cancel|cd|change|check|clean|clear|clone|close|compile|confirm|copy|create"
@@ -63,11 +64,13 @@ _ENGLISH = re.compile(
 )
 # Another program's prompt, a command's general form, and a line of a job script.
 _IS_NOT_FOR_TYPING = re.compile(
-    r"(?m)^\s*(?:\w+(?: \w+)?|\(\w+\))> |^[^#\n]*(?:\s\[[a-z +-]{3,}\](?:\s|$)|\$\{?(?:SLURM|PBS|SGE)_(?!ACCOUNT))"
+    r"(?m)^\s*(?:\w+(?: \w+)?|\(\w+\))> |^[^#\n]*(?:\s\[[a-z +-]{3,}\](?:\s|$)|\$\{?"
+    rf"{PATTERNS.job_variable}_(?!ACCOUNT))"
 )
 _MAY_BE_COMMANDS = re.compile(r"(?:\s*#.*\n)*\s*(?:[a-z.]|[A-Z_]+=|Rscript|CC)")
 _PROMPT = re.compile(r"^[$%>] +")
-_EXAMPLE_JOB = re.compile(r"Submitted batch job (\d+)")
+_RECEIPT = re.compile(PATTERNS.receipt)
+_EXAMPLE_JOB = re.compile(rf"{PATTERNS.receipt} (\d+)")
 
 
 def told_commands(paragraph: Paragraph, above: Paragraph | None, seen: Collection[str]) -> Iterator[Item]:
@@ -220,7 +223,7 @@ def _is_bare(words: Words, said: str) -> bool:
 
 def example_jobs(paragraph: Paragraph) -> tuple[str, ...]:
     """Return the job ids that the paragraph shows sbatch printing."""
-    is_there = "Submitted" in "".join([paragraph.text, *[span.text for span in paragraph.spans]])
+    is_there = _RECEIPT.search("".join([paragraph.text, *[span.text for span in paragraph.spans]]))
     return example_jobs_in(paragraph.quote().replace("`", "")) if is_there else ()
 
 

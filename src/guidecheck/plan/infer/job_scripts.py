@@ -11,9 +11,9 @@ from guidecheck.plan.infer.file_types import from_shebang, type_of_block
 from guidecheck.plan.infer.model import Guess, Item
 from guidecheck.plan.step import Refusal
 from guidecheck.results import Status
-from guidecheck.syntax.headers import DIRECTIVE, first_command, is_job_script
+from guidecheck.schedulers import OWNERS, PREFIXES
+from guidecheck.schedulers.headers import DIRECTIVE, first_command, is_job_script
 
-_SCHEDULERS = {"SBATCH": ("slurm", "sbatch"), "PBS": ("pbs", "qsub"), "$": ("Grid Engine", ""), "BSUB": ("LSF", "")}
 #: The name under which a script is submitted if the page gives it none.
 _NAMELESS = "job-script.sh"
 
@@ -67,7 +67,8 @@ def _submission(item: Item, text: str, scheduler: str | None) -> Guess:
     script, offset = from_shebang(text)
     directive = DIRECTIVE.search(script)
     assert directive
-    title, command = _SCHEDULERS[directive[1]]
+    spec = OWNERS[dialect := PREFIXES[directive[1]]]
+    title, command = (spec.name, dialect.command) if spec.backend else (spec.title, "")
     refusal = None
     words = script[directive.start() :].partition("\n")[0]
     if not command or scheduler not in (None, title):

@@ -8,23 +8,32 @@ from guidecheck.blocks.placeholders import find_placeholders
 from guidecheck.plan.step import JOB_ID, Refusal
 from guidecheck.results import Status
 from guidecheck.results.reasons import Missing
+from guidecheck.schedulers import DIALECTS, OWNERS, PATTERNS, PREFIXES, SUPPORTED, Role, any_of
 
 _MEANINGS = {
     "user": re.compile(
         r"(?:insert|enter)?(?:your|my|the)?(?:[a-z0-9]{0,9}user(?:name|id)|user|login(?:name|id)?)(?:here)?"
     ),
     "account": re.compile(
-        r"(?:insert|enter)?(?:your|my|the)?(?:slurm|billing|compute)?(?:proj(?:ect)?|account|budget|allocation)"
+        rf"(?:insert|enter)?(?:your|my|the)?(?:{any_of(SUPPORTED)}|billing|compute)?(?:proj(?:ect)?|account|budget|allocation)"
         r"(?:account)?(?:name|id|code|number|num|no)?(?:here)?x*"
     ),
-    "job": re.compile(r"(?:your|my|the)?(?:slurm|pbs)?job(?:id|number|num|no)(?:number)?"),
+    "job": re.compile(rf"(?:your|my|the)?{any_of(SUPPORTED)}?job(?:id|number|num|no)(?:number)?"),
 }
 _BLANK = r"<[^<>\n]+>|\[[^\[\]\n]+\]|(?<!\$)\{[^{}\n]+\}"
 _VALUE = rf"""(?:{_BLANK}|"[^"\n]*"|'[^'\n]*'|[^\s;|&)`"'])+"""
-_REQUEST = re.compile(r"(?m)^[ \t]*#(?:SBATCH|PBS)\b.*|\b(?:sbatch|srun|salloc|qsub|sinteractive)\b(?:.*\\\n)*.*")
-_OPTION = re.compile(rf"(?<=\s)(?P<option>--[a-z-]+(?:=| +(?!-))|-[AJNMpq] *)(?P<value>{_VALUE})")
-_SLURM = {"-A": "account", "-J": "job-name", "-p": "partition", "-q": "qos"}
-_PBS = {"-A": "account", "-N": "job-name", "-M": "mail-user", "-q": "partition"}
+# The short options of each prefix and each submit command.
+_LETTERS = {
+    word: dialect.letters
+    for dialect in DIALECTS.values()
+    for word in (dialect.prefix, dialect.command, *OWNERS[dialect].named(Role.SESSION))
+    if word
+}
+_PREFIX = any_of(word for word in _LETTERS if word in PREFIXES)
+_SUBMITTER = any_of(word for word in _LETTERS if word not in PREFIXES)
+_REQUEST = re.compile(rf"(?m)^[ \t]*{_PREFIX}\b.*|\b{_SUBMITTER}\b(?:.*\\\n)*.*")
+_SHORT = any_of(sorted({letter for letters in _LETTERS.values() for letter in letters}))
+_OPTION = re.compile(rf"(?<=\s)(?P<option>--[a-z-]+(?:=| +(?!-))|{_SHORT} *)(?P<value>{_VALUE})")
 # A bare word is a placeholder only where it stands for a name: in a path, before @, or after an option.
 _BARE_USER = re.compile(
     r"(?:(?<=/)|(?<=-u )|(?<=-\wu )|(?<=--user=)|(?<![\w$.{-])(?=\w+@))"
@@ -34,14 +43,13 @@ _BARE_USER = re.compile(
 _EXAMPLE_ACCOUNT = re.compile(r"(?:(?<=code \(e\.g\. )|(?<=project \(e\.g\. ))[a-z]+\d+\b|\bproj(?:ect)?_?\d*1234\d*\b")
 _ANY_ID = rf"\d{{3,}}|{_BLANK}|(?i:job[_-]?id|jid|x{{3,}}|n{{3,}})"
 _JOB_HERE = re.compile(
-    rf"(?P<before>\b(?:scancel|seff|sstat|qdel|qstat(?: -\w+)*|scontrol show job"
-    r"|(?:sacct|squeue|sstat)\b.*? (?:-j|--jobs?)[= ]?) *"
-    rf"|\bslurm-(?=\S+\.out|[<\[]))(?P<id>{_ANY_ID})(?![A-Za-z0-9-]|_[A-Za-z]|\S*,? \d{{3}})"
+    rf"(?P<before>\b{PATTERNS.before_id} *"
+    rf"|\b{PATTERNS.log_name}(?=\S+\.out|[<\[]))(?P<id>{_ANY_ID})(?![A-Za-z0-9-]|_[A-Za-z]|\S*,? \d{{3}})"
 )
-_MAY_REQUEST = re.compile("#SBATCH|#PBS|s(?:batch|run|alloc|interactive)|qsub")
+_MAY_REQUEST = re.compile(any_of(_LETTERS))
 # A user name beside these is that of another service.
 _OTHER_LOGIN = re.compile(r"docker|podman|registry|git(?:hub|lab)|ftp|https?://\S*user|password")
-_BEFORE_A_JOB = re.compile("s(?:cancel|eff|tat|control|acct|queue|lurm-)|qdel")
+_BEFORE_A_JOB = re.compile(f"{PATTERNS.before_id}|{PATTERNS.log_name}")
 _MAY_HAVE_PLACEHOLDER = re.compile(r"[<[{]|your|xxx")
 
 
@@ -132,7 +140,7 @@ class Names:
 
 
 def _name_of(option: str, line: str) -> str:
-    letters = _PBS if re.match(r"\s*#PBS|qsub", line) else _SLURM
+    letters = _LETTERS[_MAY_REQUEST.findall(line)[0]]
     return option.strip("-= ") if option.startswith("--") else letters.get(option.strip(), "")
 
 

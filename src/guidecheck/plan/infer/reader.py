@@ -1,5 +1,6 @@
 """Applies each kind of inference to a page, in turn."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from operator import itemgetter
 
@@ -13,7 +14,10 @@ from guidecheck.plan.infer.file_uses import pair_files
 from guidecheck.plan.infer.job_scripts import with_submissions
 from guidecheck.plan.infer.model import Item
 from guidecheck.plan.infer.warnings import mark_warnings
+from guidecheck.schedulers import DIALECTS, any_of
 from guidecheck.sites import Site
+
+_PREFIX = re.compile(any_of(dialect.prefix for dialect in DIALECTS.values()))
 
 
 def read_items(blocks: Sequence[Block], prose: Sequence[Paragraph], site: Site, kinds: Collection[str]) -> list[Item]:
@@ -24,7 +28,7 @@ def read_items(blocks: Sequence[Block], prose: Sequence[Paragraph], site: Site, 
     _attach_prose(items, prose)
     transcripts = {item for item in items if _read_markup(item, site)}
     seen = {words[0] for item in items for words in item.commands}
-    scripts = [" ".join(block.text.split()) for block in blocks if "#SBATCH" in block.text or "#PBS" in block.text]
+    scripts = [" ".join(block.text.split()) for block in blocks if _PREFIX.search(block.text)]
     shown = [item for item in items if item.block.fenced]
     mark_warnings(shown)
     edited = ""
@@ -124,7 +128,9 @@ def _with_inline(items: Sequence[Item], prose: Sequence[Paragraph], seen: Collec
             if item.block.place.order not in matched and not _is_shown_next(item, items):
                 add(item)
         if ids := inline.example_jobs(each):
-            submitters = (item for item in reversed(found) if any(words[0] == "sbatch" for words in item.commands))
+            submitters = (
+                item for item in reversed(found) if any(words[0] in commands.SUBMITTERS for words in item.commands)
+            )
             if submitter := next(submitters, None):
                 submitter.example_jobs += ids
         above = above if each.kind == "item" else each

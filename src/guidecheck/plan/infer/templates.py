@@ -12,11 +12,13 @@ from guidecheck.plan.infer.names import missing_values
 from guidecheck.plan.step import Refusal
 from guidecheck.results import Status
 from guidecheck.results.reasons import Missing
-from guidecheck.syntax.headers import first_command
+from guidecheck.schedulers import DIALECTS
+from guidecheck.schedulers.headers import first_command
 from guidecheck.syntax.lexer import scan
 from guidecheck.syntax.statements import parse
 
 _ELISION = re.compile(r"(?:^|\s)[\[(<]?(?:\.{3,}|…)[\])>]?(?:\s|$)|<<[a-z][\w ]+>>")
+_PREFIXES = tuple(dialect.prefix for dialect in DIALECTS.values() if dialect.prefix)
 
 
 def unreplaced(item: Item, text: str, own: Collection[str | None]) -> Refusal | None:
@@ -37,7 +39,7 @@ def runnable_part(text: str, written: str, first_line: int) -> tuple[str, Refusa
     lines, body = text.split("\n"), first_command(text) or 0
     stops: dict[int, tuple[str, str]] = {}
     for number, line in enumerate(lines if re.search(r"\.\.\.|…|<<|\n#!/|curl|wget", text) else ()):
-        code = line if line.startswith(("#SBATCH", "#PBS")) else line.partition("#")[0]
+        code = line if line.startswith(_PREFIXES) else line.partition("#")[0]
         if _ELISION.search(re.sub(r"\"[^\"]*\"|'[^']*'|\s#.*", "", code)):
             stops[number] = "leaves something out", "template"
         elif number and line.startswith("#!/") and "<<" not in text:

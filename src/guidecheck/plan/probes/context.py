@@ -10,7 +10,6 @@ from guidecheck.plan.probes.requests import HeaderRequest
 from guidecheck.syntax.options import Option
 from guidecheck.syntax.remote import read_remote
 
-_PREFIXES = {"sbatch": "SBATCH_", "salloc": "SALLOC_", "srun": "SLURM_"}
 _OPTIONS = {
     "TIMELIMIT": "time",
     **{
@@ -46,12 +45,12 @@ def assigned(words: Iterable[str], line: int) -> list[Setting]:
 
 def with_settings(asked: HeaderRequest, settings: Sequence[Setting]) -> HeaderRequest:
     """With the options that the variables stand for, where it has none of its own."""
-    if asked.command not in _PREFIXES:
+    if not asked.dialect.variable_prefix:
         return asked
     full = replace(asked, options=[*asked.options], left_out=[*asked.left_out], adaptations=[*asked.adaptations])
     latest = {setting.name: setting for setting in settings}
     for suffix, name in _OPTIONS.items():
-        setting = latest.get(_PREFIXES[asked.command] + suffix)
+        setting = latest.get(asked.dialect.variable_prefix + suffix)
         if setting and setting.value and not asked.has(name) and name not in asked.left_out:
             word = f"--{name}={setting.value}"
             full.adaptations.append(f"{setting.name} on line {setting.line} is taken as `{as_written([word])}`")

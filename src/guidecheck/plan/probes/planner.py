@@ -14,16 +14,18 @@ from guidecheck.plan.filling import Account, Filler
 from guidecheck.plan.probes.context import Setting, Whereabouts, assigned, exports, with_settings
 from guidecheck.plan.probes.model import Gap, ModuleProbe, PageCall, Probe, Reach, RequestProbe
 from guidecheck.plan.probes.modules import read_module_command
-from guidecheck.plan.probes.requests import PLACES, SUBMITTERS, HeaderRequest, headers, submit_line
+from guidecheck.plan.probes.requests import PARTITIONS, PLACES, HeaderRequest, headers, submit_line
 from guidecheck.plan.variants import Variant, variants
+from guidecheck.schedulers import DIALECTS, Role, any_of
+from guidecheck.schedulers.headers import PREFIX
 from guidecheck.sites import Site
 from guidecheck.sites.templates import TemplateError
 
 __all__ = ["ModuleProbe", "PageCall", "Probe", "RequestProbe", "page_calls", "plan_probes"]
 
 _WORTH_READING = re.compile(
-    r"(?m)\b(module|ml|sbatch|srun|salloc|qsub|source|eb|uenv|spack)\b|MODULEPATH|#(SBATCH|PBS|BSUB|\$)|(^|\s)\. "
-    r"|\b(SBATCH|SALLOC|SLURM)_"
+    rf"(?m)\b(module|ml|{any_of(DIALECTS)}|source|eb|uenv|spack)\b|MODULEPATH|{PREFIX}|(^|\s)\. "
+    rf"|\b{any_of(dialect.variable_prefix for dialect in DIALECTS.values())}"
 )
 _ON_PURPOSE = "The page shows it failing."
 _MEANT_TO_FAIL = "The block is meant to fail."
@@ -160,15 +162,16 @@ class _Planner:
             written.unchecked = self._where.why_elsewhere(written.line) or written.unchecked
             self._headers.append((written, len(self.probes)))
             header = with_settings(written, earlier) if written.options else written
-            is_placed = header.has("partition", "q") and not _repeats(header)
+            is_placed = header.has(*PARTITIONS) and not _repeats(header)
             is_whole = is_placed or (script.has_shebang and is_all_read)
             self.probes.append(_request(block, header, None, is_whole))
         for typed in commands:
-            command = typed.words[0].rpartition("/")[2]
+            if not (dialect := DIALECTS.get(typed.words[0].rpartition("/")[2])):
+                continue
             # In a job script, srun starts a step and asks for nothing. Below a here-document it is an item all the
             # same, since stored digests count it.
-            line, is_step = typed.lines[0], command == "srun" and script.is_file
-            if command not in SUBMITTERS or (is_step and not _follows_here_document(script, line)) or _is_prose(typed):
+            line, is_step = typed.lines[0], dialect.role is Role.LAUNCH and script.is_file
+            if (is_step and not _follows_here_document(script, line)) or _is_prose(typed):
                 continue
             holding = [*(each for each in settings if each.line <= line), *assigned(typed.assignments, line)]
             for asked in (with_settings(part, holding) for part in submit_line(typed)):
@@ -180,17 +183,17 @@ class _Planner:
                 self._add_line(block, asked, script)
 
     def _add_line(self, block: Block, asked: HeaderRequest, script: Script) -> None:
-        header, is_whole = None, asked.has("partition", "q")
-        if asked.command in ("sbatch", "qsub") and "wrap" not in asked.left_out and "I" not in asked.left_out:
+        header, is_whole = None, asked.has(*PARTITIONS)
+        if asked.dialect.role is Role.BATCH and "wrap" not in asked.left_out and "I" not in asked.left_out:
             header = self._script_of(asked)
             if not asked.options and self._headers and not asked.left_out:
                 return  # The header's own probe is all that there is to ask.
             is_whole = is_whole or header is not None
-        elif asked.command == "srun":
+        elif asked.dialect.role is Role.LAUNCH:
             is_whole = is_whole or (not self._in_allocation and (script.place == "prompt" or asked.has("pty")))
         else:
             is_whole = True
-        self._in_allocation |= asked.command == "salloc" or asked.has("pty")
+        self._in_allocation |= asked.dialect.role is Role.ALLOCATE or asked.has("pty")
         self.probes.append(_request(block, header, asked, is_whole))
 
     def _script_of(self, asked: HeaderRequest) -> HeaderRequest | None:
@@ -200,7 +203,7 @@ class _Planner:
         named = [pair for pair in own if name and posixpath.basename(pair[0].script) == name]
         for header, place in (named or [pair for pair in own if not pair[0].script])[:1]:
             probe = self.probes[place]
-            if isinstance(probe, RequestProbe) and asked.has(*PLACES) and not header.has("partition", "q"):
+            if isinstance(probe, RequestProbe) and asked.has(*PLACES) and not header.has(*PARTITIONS):
                 self.probes[place] = replace(probe, is_partial=True)
         return named[0][0] if named else None
 
@@ -209,7 +212,7 @@ def _request(block: Block, header: HeaderRequest | None, line: HeaderRequest | N
     parts = [part for part in (header, line) if part]
     own = parts[-1]
     left_out = tuple(name for part in parts for name in part.left_out)
-    is_empty = not own.options and (bool(own.left_out) or own.command not in ("srun", "salloc"))
+    is_empty = not own.options and (bool(own.left_out) or own.dialect.role is Role.BATCH)
     return RequestProbe(
         block=block,
         line=own.line,

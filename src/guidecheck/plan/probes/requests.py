@@ -1,31 +1,28 @@
 """Job headers and submit lines, with only those options that may go to the site."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from guidecheck.blocks.commands import as_written
 from guidecheck.blocks.model import Script, SimpleCommand
-from guidecheck.syntax import pbs, slurm
-from guidecheck.syntax.headers import directive_words
+from guidecheck.schedulers import DIALECTS, OWNERS, SPECS
+from guidecheck.schedulers.headers import read_directive
+from guidecheck.schedulers.spec import Dialect
 from guidecheck.syntax.options import Option
 
-SUBMITTERS = ("sbatch", "srun", "salloc", "qsub")
+PARTITIONS = {dialect.partition for dialect in DIALECTS.values()}
 #: The options that choose where a job goes, and so what it may ask for.
-PLACES = {"partition", "qos", "reservation", "clusters", "q"}
-_PREFIXES = {"#SBATCH": "sbatch", "#PBS": "qsub", "#$": "qsub", "#BSUB": "bsub"}
-_DIRECTIVE = re.compile(r"\s*(#SBATCH|#PBS|#BSUB|#\$(?=\s+-))\s+(.*)")
+PLACES = {*PARTITIONS, "qos", "reservation", "clusters"}
 _ONLY_PRINTS = {"help", "usage", "version", "man"}
+_REASONS = {
+    "account": "a page's account is an example",
+    "example": "it names an example",
+    "file": "it names a file or a program",
+    "session": "a dry run has no session",
+}
 _LEFT_OUT = {
-    name: reason
-    for reason, names in {
-        "a page's account is an example": "account wckey A P",
-        "it names an example": "reservation dependency nodelist exclude deadline mail-user uid gid W M u",
-        "it names a file or a program": "wrap chdir input output error prolog epilog task-prolog task-epilog bcast "
-        "multi-prog nodefile export-file bbf container get-user-env no-allocate b C d D e o S w wd",
-        "a dry run has no session": "I X x",
-    }.items()
-    for name in names.split()
+    name: _REASONS[kind] for spec in SPECS.values() for kind, names in spec.unprobed.items() for name in names.split()
 }
 _COUNTS = re.compile(r"nodes|n?tasks.*|.*cpus.*|.*-per-(core|socket)|mem(-per-.*)?|time(-min)?|array|tmp|switches")
 _NOT_LITERAL = re.compile(r"[$`<>{}…]|\.\.\.|\?\?|^\[[a-z ]+\]$|[\x00-\x1f]")
@@ -40,13 +37,17 @@ _STAND_IN = re.compile(
 class HeaderRequest:
     """One request, as far as one place on the page gives it."""
 
-    command: str
+    dialect: Dialect
     line: int
     options: list[Option] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
     adaptations: list[str] = field(default_factory=list)
     script: str = ""
     unchecked: str = ""
+
+    @property
+    def command(self) -> str:
+        return self.dialect.command
 
     def has(self, *names: str) -> bool:
         return any(option.name in names for option in self.options)
@@ -67,23 +68,27 @@ def headers(script: Script) -> list[HeaderRequest]:
     for text, line in zip(script.lines, script.page_lines, strict=True):
         if text.startswith("#!"):
             current, is_past_header = {}, False
-        elif directive := _DIRECTIVE.match(text):
-            prefix, words = directive[1], directive_words(directive[2])
-            if words[:1] in (["hetjob"], ["packjob"]):
+        elif (directive := read_directive(text)) and directive.rest:
+            dialect, prefix = directive.dialect, directive.prefix
+            if dialect.has_plain_prefix and not directive.rest.lstrip().startswith("-"):
+                continue
+            if directive.is_separator:
                 current = {}
                 continue
             if prefix not in current:
-                current[prefix] = HeaderRequest(_PREFIXES[prefix], line, script=script.name or "")
+                current[prefix] = HeaderRequest(dialect, line, script=script.name or "")
                 found.append(current[prefix])
             asked = current[prefix]
-            if prefix in ("#$", "#BSUB"):
+            if not OWNERS[dialect].backend:
                 asked.unchecked = f"guidecheck has no dry run for `{prefix}` directives."
-            elif script.has_shebang and (is_past_header or (prefix == "#SBATCH" and text[0] != "#")):
+            elif script.has_shebang and (
+                (is_past_header and dialect.stops_at_command) or (directive.indent and not dialect.reads_indented)
+            ):
                 asked.adaptations.append(
                     f"`{as_written([text.strip()])}` is left out: the scheduler does not read it there"
                 )
             else:
-                _add_directive(asked, words, line)
+                _add_directive(asked, directive.arguments(), line)
         elif current and re.match(r"\s*[^\s#.…]", text) and not text.lstrip().startswith("${BLANK"):
             is_past_header = True
     return found
@@ -91,18 +96,18 @@ def headers(script: Script) -> list[HeaderRequest]:
 
 def submit_line(typed: SimpleCommand) -> Iterator[HeaderRequest]:
     """One for each part of a heterogeneous job."""
-    command, start = typed.words[0].rpartition("/")[2], 1
+    dialect, start = DIALECTS[typed.words[0].rpartition("/")[2]], 1
     for end in [*(n for n, word in enumerate(typed.words) if word == ":"), len(typed.words)]:
         words, lines = typed.words[start:end], typed.lines[start:end]
-        options, operands = _parse(command, words, permute=False)
+        options, operands = dialect.options.parse(words)
         if _ONLY_PRINTS.intersection(option.name for option in options):
             return
-        asked, place = HeaderRequest(command, typed.lines[0], script=next(iter(operands), "")), 0
+        asked, place = HeaderRequest(dialect, typed.lines[0], script=next(iter(operands), "")), 0
         for option in options:
             place = next((n for n in range(place, len(words)) if words[n] == option.words[0]), place)
             asked.add(replace(option, line=lines[place]))
         # What stands where the script should may stand for options.
-        if operands[1:] and _NOT_LITERAL.search(operands[0]) and not asked.has("partition", "q"):
+        if operands[1:] and _NOT_LITERAL.search(operands[0]) and not asked.has(*PARTITIONS):
             asked.left_out.append("partition")
         if re.match("[\u2010-\u2015\u2212]", asked.script):
             asked.unchecked = (
@@ -114,12 +119,8 @@ def submit_line(typed: SimpleCommand) -> Iterator[HeaderRequest]:
         start = end + 1
 
 
-def _parse(command: str, words: Sequence[str], permute: bool) -> tuple[list[Option], list[str]]:
-    return pbs.parse_qsub(words, permute) if command == "qsub" else slurm.OPTIONS[command].parse(words, permute)
-
-
 def _add_directive(asked: HeaderRequest, words: list[str], line: int) -> None:
-    options, strays = _parse(asked.command, words, permute=True)
+    options, strays = asked.dialect.options.parse(words, permute=True)
     if strays and options and not options[-1].known and options[-1].value is None:
         # A site's own option, and its value.
         options[-1] = replace(options[-1], value=strays[0], words=(*options[-1].words, strays.pop(0)))

@@ -12,6 +12,7 @@ from guidecheck.runner.failure import Failure
 from guidecheck.runner.jobs.job import Job
 from guidecheck.runner.session import SiteSession
 from guidecheck.runner.shims.monitor import StepMonitor
+from guidecheck.schedulers import Role, announces_a_job, command_pattern
 from guidecheck.shell import Done, Shell, Timer, quote
 
 if TYPE_CHECKING:
@@ -108,5 +109,7 @@ class Context:
 
 def _shows_a_job(command: str, done: Done) -> bool:
     """Whether one may have got past the shims, as from a site's script that calls sbatch by its full path."""
-    names_submitter = re.search(r"/(sbatch|qsub)\s", command) and re.fullmatch(rb"\d+([.;\[]\S+)?\n", done.stdout_bytes)
-    return bool(names_submitter) or b"Submitted batch job" in done.stdout_bytes
+    names_submitter = re.search(rf"/{command_pattern(Role.BATCH)}\s", command) and re.fullmatch(
+        rb"\d+([.;\[]\S+)?\n", done.stdout_bytes
+    )
+    return bool(names_submitter) or announces_a_job(done.stdout_bytes)

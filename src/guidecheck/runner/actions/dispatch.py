@@ -4,7 +4,6 @@ import secrets
 import time
 from dataclasses import replace
 
-from guidecheck.cluster.inventory import Inventory, JobSpec
 from guidecheck.results import Status
 from guidecheck.runner.actions.action import Outcome
 from guidecheck.runner.actions.before import prelude
@@ -12,6 +11,7 @@ from guidecheck.runner.actions.context import Context
 from guidecheck.runner.failure import Failure, Kind
 from guidecheck.runner.jobs.job import Job
 from guidecheck.runner.jobs.queue import Queue
+from guidecheck.schedulers.inventory import Inventory, JobSpec
 from guidecheck.shell import Done, quote, write_command
 
 

@@ -7,13 +7,13 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import BeforeValidator, Field, field_validator
 
 from guidecheck import gpu
-from guidecheck.cluster.inventory import JobSpec, Partition
 from guidecheck.results import Status
 from guidecheck.runner.actions.action import Action, Outcome
 from guidecheck.runner.actions.basic import Command
 from guidecheck.runner.actions.context import Context
 from guidecheck.runner.actions.dispatch import Dispatch
 from guidecheck.runner.actions.partition import TimeLimit, no_such, scheduler_of
+from guidecheck.schedulers.inventory import JobSpec, Partition
 from guidecheck.shell import quote, write_command
 from guidecheck.sites.fields import Text, split_words
 

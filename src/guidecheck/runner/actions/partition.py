@@ -5,15 +5,14 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field, NonNegativeInt
 
-from guidecheck.cluster import INVENTORIES
-from guidecheck.cluster.inventory import Inventory, Partition
 from guidecheck.runner.actions.action import Action, Outcome
 from guidecheck.runner.actions.before import queue_after
 from guidecheck.runner.actions.context import Context
 from guidecheck.runner.jobs.queue import Queue
+from guidecheck.schedulers.inventory import Inventory, Partition
+from guidecheck.schedulers.slurm.options import parse_time
 from guidecheck.sites.fields import Many, Text
 from guidecheck.syntax.durations import format_duration, parse_duration
-from guidecheck.syntax.slurm import parse_time
 
 
 def _time_limit(value: object) -> object:
@@ -26,7 +25,7 @@ TimeLimit = Annotated[float, BeforeValidator(_time_limit, json_schema_input_type
 
 def scheduler_of(context: Context, before: str = "") -> tuple[Inventory, Queue]:
     queue = queue_after(context, before)
-    return INVENTORIES[queue.scheduler.name](), queue
+    return queue.scheduler.inventory(), queue
 
 
 def no_such(name: str | None, partitions: list[Partition]) -> Outcome:

@@ -18,6 +18,7 @@ from guidecheck.runner.failure import Failure
 from guidecheck.runner.steps import allocations
 from guidecheck.runner.steps.stop import Stop
 from guidecheck.runner.steps.syntax_check import checked
+from guidecheck.schedulers import announces_a_job
 from guidecheck.shell import Output, SessionLost, Timer, quote
 from guidecheck.shell.output import Echo
 from guidecheck.syntax.lexer import CommandReader
@@ -140,7 +141,7 @@ class DebugShell:
             allocations.note_depth(session, number)
         elif outcome.status and not shell.in_python:
             self._console.say(f"[status {outcome.status}]")
-        if len(jobs.own) == known and b"Submitted batch job" in bytes(printed):
+        if len(jobs.own) == known and announces_a_job(bytes(printed)):
             jobs.adopt()
 
     def _adapted(self, text: str) -> str:

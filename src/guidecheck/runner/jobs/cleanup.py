@@ -3,13 +3,13 @@
 import time
 from typing import Any
 
-from guidecheck.cluster import Task
 from guidecheck.errors import SiteError
 from guidecheck.runner.access import Access, ControlConnection
 from guidecheck.runner.jobs.queue import Queue
 from guidecheck.runner.ledger import Entry, Ledger
 from guidecheck.runner.workspace.folders import removal
 from guidecheck.runner.workspace.guard import is_within
+from guidecheck.schedulers.base import Task
 
 
 def cancel_jobs(access: Access, line: ControlConnection, entry: Entry) -> list[str]:

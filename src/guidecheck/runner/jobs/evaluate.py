@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from guidecheck.cluster import Phase, Task
 from guidecheck.results import JobResult, Status
 from guidecheck.runner.access import ControlConnection
 from guidecheck.runner.failure import Failure, Kind, last_lines
@@ -13,6 +12,7 @@ from guidecheck.runner.jobs.job import Job
 from guidecheck.runner.jobs.script import failed_in_background
 from guidecheck.runner.jobs.tracker import over_cap
 from guidecheck.runner.module_advice import failed_load
+from guidecheck.schedulers.base import Phase, Task
 from guidecheck.shell import Done, Output, quote
 
 # A shared file system may show a compute node's files late.
@@ -53,8 +53,8 @@ class JobEvaluator:
         result = JobResult(
             job.id, job.state, node=",".join(sorted({task.node for task in tasks} - {"", "n/a"})), log=log
         )
-        if job.failure:
-            return result, job.failure
+        if failure := job.failure or self._by_refused_call(job):
+            return result, failure
         task = tasks[0]
         if task.phase is Phase.LOST and task.state == "FAILED" and job.trace and self._has_begun(job, task):
             # Some Slurms call it a failed launch when a signal ends the script.
@@ -72,6 +72,15 @@ class JobEvaluator:
                 failure = Failure(Status.ERROR, f"Job {job.id} left no {missing[0]}, so its output cannot be checked.")
             self.adaptations.append(f"the job's output was not found at {missing[0]}")
         return result, failure
+
+    def _by_refused_call(self, job: Job) -> Failure | None:
+        """Return why the job shows nothing, if shim.sh noted that it kept a scheduler's command in it from running."""
+        for line in self.connection.run(f"cat {quote(self.state)}/unsupported").stdout.splitlines():
+            caller, _, command = line.partition(" ")
+            if caller == job.id.removesuffix("[]"):
+                message = f"Job {job.id} calls {command}, which was not run: guidecheck does not support it there."
+                return Failure(Status.UNCHECKED, message, job.line, reason="scheduler", kind=Kind.OVER_LIMIT)
+        return None
 
     def _has_begun(self, job: Job, task: Task) -> bool:
         return self.connection.run(f"test -e {quote(f'{job.trace}/trace.{task.own_id}')}").status == 0

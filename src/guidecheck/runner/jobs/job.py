@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from filelock import BaseFileLock
 
-from guidecheck.cluster import Phase, Request, Task
 from guidecheck.runner.failure import Failure
 from guidecheck.runner.jobs.queue import Queue
 from guidecheck.runner.jobs.reservation import Reservation
+from guidecheck.schedulers.base import Phase, Request, Task
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,8 @@
 # Sourced by a bash job script just before its first command, with watch.sh after it. It logs what fails
 # to a file in the folder $1, and lets the job go on. The other arguments are the script's functions.
 
-__gc_log=$1/trace.${SLURM_JOB_ID:-${PBS_JOBID:-0}}
+# shellcheck disable=SC2154 # runner/workspace/scripts.py sets it, above this file.
+__gc_log=$1/trace.${__gc_job:-0}
 # shellcheck disable=SC2034 # watch.sh reads it.
 __gc_own=" ${*:2} "
 # A job that is run again starts with a clean log. A script that runs itself, as with `srun bash $0`, does not.

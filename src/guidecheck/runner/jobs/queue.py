@@ -9,17 +9,19 @@ from dataclasses import dataclass, field
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from guidecheck.cluster import SCHEDULERS, Ask, Phase, Task
 from guidecheck.files import write_whole
 from guidecheck.runner.access import Access, ControlConnection
+from guidecheck.schedulers import SUPPORTED
+from guidecheck.schedulers.base import Ask, Phase, Task
 from guidecheck.shell import Done, quote
 
 #: The variables that choose a cluster, as `module swap cluster/x` sets them.
-CLUSTER = ("SLURM_CLUSTERS", "SLURM_CONF", "SLURM_CONF_SERVER", "PBS_DEFAULT", "PBS_SERVER", "PBS_CONF_FILE")
+CLUSTER = tuple(name for spec in SUPPORTED.values() for name in spec.cluster_variables)
 #: With those, all that a scheduler's commands need of a shell's environment.
 ENVIRONMENT = ("PATH", "LD_LIBRARY_PATH", *CLUSTER)
 # The account's own .bashrc may set these. They would hide our jobs from a listing, or spare them in a cancel.
-_UNSET = f"unset ${{!SQUEUE_@}} ${{!SCANCEL_@}} ${{!SINFO_@}} ${{!SACCT_@}} {' '.join(CLUSTER)};"
+UNSET_FILTERS = "unset " + " ".join(f"${{!{start}@}}" for spec in SUPPORTED.values() for start in spec.filter_prefixes)
+_UNSET = f"{UNSET_FILTERS} {' '.join(CLUSTER)};"
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Listing:
 class Queue:
     def __init__(self, access: Access, line: ControlConnection, scheduler: str, environment: Mapping[str, str]) -> None:
         self._access, self._line = access, line
-        self.scheduler = SCHEDULERS[scheduler]()
+        self.scheduler = SUPPORTED[scheduler].load()
         self.environment = {name: environment[name] for name in ENVIRONMENT if environment.get(name)}
         chosen = repr([scheduler, *map(self.environment.get, CLUSTER)])
         self.key = hashlib.sha256(chosen.encode(errors="replace")).hexdigest()[:12]

@@ -5,8 +5,8 @@ import time
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from guidecheck.cluster import Task
 from guidecheck.runner.budget import Budget
+from guidecheck.schedulers.base import Task
 
 
 @dataclass

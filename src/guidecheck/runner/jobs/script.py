@@ -4,6 +4,7 @@ import re
 import signal
 from itertools import pairwise
 
+from guidecheck.schedulers import PATTERNS, Role, any_of, commands_for
 from guidecheck.shell import quote
 from guidecheck.syntax.instrument import instrument
 from guidecheck.syntax.statements import calls, parse, split
@@ -13,7 +14,9 @@ from guidecheck.syntax.statements import calls, parse, split
 _ESCAPES_THE_TRAP = re.compile(r"\$(\(\(|[{\[])|(^|[\s;])(source\s|\.\s|set\s+\+)")
 _BRACES = re.compile(r"""\$\{(?!_\b|PIPESTATUS)[^{}()`'"\n]*\}""")
 _LOOKS_BACK = re.compile(r"\$\{?_\b|PIPESTATUS")
-_TESTS_A_STEP = re.compile(r"\b(if|while|until|!)[ \t]+(srun|wait)\b|\b(srun|wait)[ \t](.|\\\n)*\|\|")
+_LAUNCHERS = commands_for(Role.LAUNCH, supported=True)
+_STEP = any_of([*_LAUNCHERS, "wait"])
+_TESTS_A_STEP = re.compile(rf"\b(if|while|until|!)[ \t]+{_STEP}\b|\b{_STEP}[ \t](.|\\\n)*\|\|")
 _CRASHES = {
     "Aborted": signal.SIGABRT,
     "Bus error": signal.SIGBUS,
@@ -21,7 +24,7 @@ _CRASHES = {
     "Illegal instruction": signal.SIGILL,
     "Segmentation fault": signal.SIGSEGV,
 }
-_STEP_FAILED = re.compile(rf"(?m)^srun: error: .*: (?:Exited with exit code (\d+)$|({'|'.join(_CRASHES)}))")
+_STEP_FAILED = re.compile(rf"(?m)^{PATTERNS.step_failed}(?:Exited with exit code (\d+)$|({'|'.join(_CRASHES)}))")
 
 
 def watched(script: str, first: int, state: str, folder: str) -> str:
@@ -46,6 +49,6 @@ def failed_in_background(script: str, log: str) -> tuple[int, int] | None:
     for each in calls(script.encode(errors="replace").decode()):
         parent = each.node.parent
         whole = parent if parent and parent.type == "redirected_statement" else each.node
-        if each.name == "srun" and whole.next_sibling and whole.next_sibling.type == "&":
+        if each.name in _LAUNCHERS and whole.next_sibling and whole.next_sibling.type == "&":
             return int(said[1] or 128 + _CRASHES[said[2]]), each.line + 1
     return None

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
-from guidecheck.cluster import Phase, Task
 from guidecheck.errors import SiteError
 from guidecheck.results import Status
 from guidecheck.runner.access import Access, ControlConnection
@@ -16,6 +15,7 @@ from guidecheck.runner.jobs.queue import Listing, Queue, take_slot
 from guidecheck.runner.jobs.reservation import Reservation
 from guidecheck.runner.ledger import Entry, Ledger
 from guidecheck.runner.workspace.guard import is_within
+from guidecheck.schedulers.base import Phase, Task
 from guidecheck.shell import LinkLost, LoginRefused
 from guidecheck.syntax.durations import format_duration
 

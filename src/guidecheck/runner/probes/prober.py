@@ -12,12 +12,12 @@ from typing import Any
 
 from filelock import FileLock
 
-from guidecheck.cluster import SCHEDULERS
 from guidecheck.errors import GuidecheckError, SiteError
 from guidecheck.files import write_whole
 from guidecheck.runner.access import Access, Run
 from guidecheck.runner.module_advice import ask_catalogue
 from guidecheck.runner.session import SiteSession
+from guidecheck.schedulers import SUPPORTED
 from guidecheck.shell import Done, Output, TimedOut, Timer, quote, script, write_command
 from guidecheck.syntax.catalogue import Catalogue
 
@@ -47,9 +47,8 @@ class Prober:
 
     def __init__(self, access: Access) -> None:
         self.access = access
-        self.schedulers = {
-            command: each for each in (make() for make in SCHEDULERS.values()) for command in each.submitters
-        }
+        loaded = (spec.load() for spec in reversed(SUPPORTED.values()))
+        self.schedulers = {command: each for each in loaded for command in each.submitters}
         self._session: SiteSession | None = None
         self._refusal = ""
         self._answers: dict[str, Any] = {}

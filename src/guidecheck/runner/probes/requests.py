@@ -3,14 +3,14 @@
 import re
 from collections.abc import Sequence
 
-from guidecheck.cluster.scheduler import Answer, DryRun
-from guidecheck.errors import SiteError
 from guidecheck.plan.probes.model import RequestProbe
 from guidecheck.plan.probes.requests import PLACES
 from guidecheck.results import Status
 from guidecheck.runner.failure import last_lines
 from guidecheck.runner.probes.prober import Prober
 from guidecheck.runner.probes.verdict import Verdict
+from guidecheck.schedulers import DIALECTS, Role
+from guidecheck.schedulers.base import Answer, DryRun, Unsupported
 from guidecheck.syntax.options import Option, words_of
 
 # Refusals that nothing in the rest of a request could cure.
@@ -34,7 +34,7 @@ def probe_request(prober: Prober, probe: RequestProbe) -> Verdict:
     options = [each for each in probe.options if not (each.name in _LABELS and each.value)]
     trial = asker.dry_run(options)
     notes = [f"the account is the site's, {asker.account}"] if asker.account else []
-    notes += ["salloc has no dry run, so srun is asked in its place"] * (probe.command == "salloc")
+    notes += filter(None, [DIALECTS[probe.command].dry_run_note])
     said = last_lines(trial.message)
     status, message = Status.UNCHECKED, ""
     if trial.answer is Answer.ACCEPTED:
@@ -84,10 +84,11 @@ class _Asker:
         self.account = prober.session.forced.account
 
     def dry_run(self, options: Sequence[Option]) -> DryRun:
-        prefix = "#PBS" if self._command == "qsub" else "#SBATCH"
-        rows = [" ".join([prefix, *map(_quoted, each.words)]) for each in options if each in self._directives]
+        dialect = DIALECTS[self._command]
+        rows = [" ".join([dialect.prefix, *map(_quoted, each.words)]) for each in options if each in self._directives]
+        flag = next((flag for flag, meaning in dialect.letters.items() if meaning == "account"), "")
         # The account goes first, where no option that lacks its value can take it.
-        words = [*(["-A", self.account] if self.account else [])]
+        words = [flag, self.account] if self.account and flag else []
         words += words_of(each for each in options if each not in self._directives)
         answer = self._prober.once([self._command, rows, words], lambda: vars(self._ask(rows, words)))
         return DryRun(**{**answer, "answer": Answer(answer["answer"])})
@@ -95,17 +96,15 @@ class _Asker:
     def _ask(self, rows: list[str], words: list[str]) -> DryRun:
         prober, command = self._prober, self._command
         scheduler = prober.schedulers[command]
-        if command in ("srun", "salloc"):
+        if DIALECTS[command].role is not Role.BATCH:
             return scheduler.dry_run(prober.ask, scheduler.request(command, [*words, "true"], "", {}), None)
         # The scheduler reads the directives itself, from a script that holds nothing else.
         header = "\n".join(["#!/bin/bash", *rows, "true\n"])
         path = prober.write_header(header)
         try:
             return scheduler.dry_run(prober.ask, scheduler.request(command, [*words, path], header, {}), path)
-        except SiteError as error:
-            if "Grid Engine" not in str(error):
-                raise
-            return DryRun(Answer.UNSURE, note="this qsub is Grid Engine's")
+        except Unsupported as error:
+            return DryRun(Answer.UNSURE, note=f"this {command} is {error.title}'s")
 
     def narrow(self, options: Sequence[Option], refusal: DryRun) -> list[Option]:
         """Return the fewest options that get the same refusal, the one most at fault first."""

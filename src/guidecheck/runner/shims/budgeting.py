@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from guidecheck.cluster.sizes import Size
 from guidecheck.plan import Step
 from guidecheck.results import Result, Status
 from guidecheck.results.page_order import is_put_off
@@ -13,6 +12,7 @@ from guidecheck.runner.budget import Budget
 from guidecheck.runner.failure import Failure, Kind
 from guidecheck.runner.jobs.reservation import Reservation
 from guidecheck.runner.session import SiteSession
+from guidecheck.schedulers.sizes import Size
 from guidecheck.syntax.durations import format_duration
 
 

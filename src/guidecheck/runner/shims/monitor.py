@@ -4,21 +4,19 @@ import re
 import time
 from collections.abc import Callable
 
-from guidecheck.cluster import SCHEDULERS, Scheduler
 from guidecheck.results import Status
-from guidecheck.runner.failure import Failure
+from guidecheck.runner.failure import Failure, Kind
 from guidecheck.runner.jobs.job import Job
+from guidecheck.runner.jobs.queue import UNSET_FILTERS
 from guidecheck.runner.session import SiteSession
 from guidecheck.runner.shims import transfer
 from guidecheck.runner.shims.call import Call, words
 from guidecheck.runner.shims.submit import Submitter
+from guidecheck.schedulers import PATTERNS, SHIMMED, Role, owner_of
+from guidecheck.schedulers.base import Scheduler, Unsupported
 from guidecheck.shell import Done, Timer
-from guidecheck.syntax import slurm
-from guidecheck.syntax.options import last_values
 
-_HAS_ENDED = re.compile(
-    r"Kill job error.*(Invalid job id specified|already complet)|Job has finished|invalid state for job - COMPLETE"
-)
+_HAS_ENDED = re.compile(PATTERNS.already_ended)
 
 
 class StepMonitor:
@@ -99,20 +97,26 @@ class StepMonitor:
             self._returned(name, int(status))
             return
         call = Call(self._session.shell, self._session.workspace.state, name)
-        for scheduler in (make() for make in SCHEDULERS.values()):
-            if call.command == scheduler.canceller:
-                self._cancel(call, scheduler)
+        if call.command not in SHIMMED:
+            transfer.answer(call, self._session, self._adaptations, self._timer.check())
+            return
+        spec = owner_of(call.command, self._session.site.scheduler)
+        try:
+            if not spec.backend:
+                raise Unsupported(call.command, spec.title)
+            if call.command in spec.named(Role.CANCEL):
+                self._cancel(call, spec.load())
                 return
-            if call.command in scheduler.submitters:
-                self.before_submit(call.folder)
-                job = self.submitter.submit(call, scheduler, self.line)
-                if job and job.is_submitting:
-                    self._session.waiting_calls[name] = (call.reply, job)
-                # Our own dry run, and a wait for a free place, are not the page's time.
-                self._ticked = time.monotonic()
-                self._timer.extend(self._ticked - started)
-                return
-        transfer.answer(call, self._session, self._adaptations, self._timer.check())
+            self.before_submit(call.folder)
+            job = self.submitter.submit(call, spec.load(), self.line)
+        except Unsupported as error:
+            message = f"{error} It was not run, since its jobs could not be held to the site's limits."
+            raise Failure(Status.UNCHECKED, message, reason="scheduler", kind=Kind.OVER_LIMIT) from None
+        if job and job.is_submitting:
+            self._session.waiting_calls[name] = (call.reply, job)
+        # Our own dry run, and a wait for a free place, are not the page's time.
+        self._ticked = time.monotonic()
+        self._timer.extend(self._ticked - started)
 
     def _returned(self, name: str, status: int) -> None:
         """A command that lasts as long as its job has ended."""
@@ -128,20 +132,14 @@ class StepMonitor:
                 self._tracker.jobs.remove(job)
             reply(f"exit {status}")
 
-    def _within_reach(self, call: Call) -> list[Job]:
+    def _within_reach(self, call: Call, scheduler: Scheduler) -> list[Job]:
         """After `module swap cluster/x`, or with `-M x`, the same number is another job."""
-        jobs, environment = self._tracker.jobs, dict(call.environment)
-        # Within an allocation, Slurm sets these by itself.
-        implied = ["SLURM_CONF", "SLURM_CONF_SERVER"] if any(job.is_attached for job in jobs) else []
-        if call.command == "scancel":
-            implied.append("SLURM_CLUSTERS")
-            if named := last_values(slurm.SCANCEL.parse(call.arguments, permute=True)[0]).get("clusters"):
-                environment["SLURM_CLUSTERS"] = named
-        return [job for job in jobs if job.queue.is_chosen_by(environment, implied)]
+        jobs = self._tracker.jobs
+        named, implied = scheduler.cancel_scope(call.arguments, any(job.is_attached for job in jobs))
+        return [job for job in jobs if job.queue.is_chosen_by(call.environment | named, implied)]
 
     def _cancel(self, call: Call, scheduler: Scheduler) -> None:
-        is_qdel = call.command == "qdel"
-        jobs = self._within_reach(call)
+        jobs = self._within_reach(call, scheduler)
         if any(job.is_open and (not job.id or job.is_array) for job in jobs):
             self._tracker.poll(fresh=True)
         still_open = [job.id for job in jobs if job.is_open and job.id]
@@ -161,12 +159,11 @@ class StepMonitor:
             done = held.queue.ask([call.command, *confined.arguments])
         elif confined.arguments is not None:
             # With no id beside them, scancel's variables would choose among all the account's jobs.
-            unset = "" if confined.own else 'unset "${!SCANCEL_@}"; '
+            unset = "" if confined.own else f"{UNSET_FILTERS}; "
             done = call.run(f"{unset}{words([call.command, *confined.arguments])} </dev/null")
         said = done.stderr.strip().splitlines()
         has_ended = bool(said) and all(map(_HAS_ENDED.search, said))
-        if is_qdel and done.status and not said and not done.stdout.strip():
-            # Slurm's qdel fails in silence, and counts the jobs that had ended in its status.
+        if confined.counts_ended and done.status and not said and not done.stdout.strip():
             self._tracker.poll(fresh=True)
             has_ended = sum(job.has_ended for job in jobs if job.id in confined.own) >= done.status
         if done.status and confined.own and has_ended:
@@ -180,6 +177,6 @@ class StepMonitor:
             # A filter may have matched only some of them.
             self._tracker.poll(fresh=True)
         for job in jobs:
-            job.cancelled_by_page |= job.id in confined.own and (job.is_stopping or is_qdel or not confined.is_narrowed)
+            job.cancelled_by_page |= job.id in confined.own and (job.is_stopping or not confined.is_filtered)
         self._tracker.reset_backoff()
         call.finish(done)

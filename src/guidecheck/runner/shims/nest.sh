@@ -1,12 +1,8 @@
 # shellcheck shell=bash
 # Takes the place of the shell in `srun --pty bash` and the like. Its input is the page's own line of commands.
 # It says that it is there ($1: the flags for bash; $2: the outer shell's token), and becomes a relay.
+# A scheduler's own nest.sh comes before this one.
 
-# Where the site has Slurm's interactive step, the shell of a bare salloc is on the job's first node.
-if [[ -z ${GUIDECHECK_STAY-} && $(cat "/proc/$PPID/comm" 2>/dev/null) == salloc ]] &&
-  scontrol show config 2>/dev/null </dev/null | grep -q '^LaunchParameters.*use_interactive_step'; then
-  exec srun --unbuffered --interactive --preserve-env bash --norc "$0" "$@"
-fi
 unset GUIDECHECK_STAY
 
 printf '\036%s hello shell %s\n' "${2:-${GUIDECHECK_MARKS%% *}}" "$1"

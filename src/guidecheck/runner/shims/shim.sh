@@ -1,13 +1,15 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 # Stands before the command $1. It leaves the call in a folder, marks the page's output to say so, and then runs
 # each reply that runner/shims/call.py puts there. The last one exits.
+# runner/workspace/scripts.py puts some settings, and each scheduler's own shim.sh, before this file.
 
 name=$1 state=${BASH_SOURCE[0]%/*}
 shift
 read -r token shell marks commands <<<"${GUIDECHECK_MARKS-}"
 # A job must not pass for a part of the page's shell, whose processes end with it.
 unset GUIDECHECK_MARKS GUIDECHECK_STEP GUIDECHECK_SHELL
-export -n name state token shell marks commands
+own_job=${own_job%%[.[]*} own_task=${own_task%%[.[]*}
+export -n name state token shell marks commands own_job own_task intercepted
 
 real() {
   local path
@@ -26,17 +28,18 @@ refuse() {
 }
 
 # A copy of the job script $1 in the folder $2, without mail. A bash script logs what fails in it.
+# $3 matches a directive with a mail option: its groups 1 and 3 are kept. A shell script first sources $4, if given.
+# shellcheck disable=SC2034 # Its caller may read `watched`.
 copy_script() {
   mkdir "$2/script" && cat -- "$1" >"$2/original" || return
   echo "${GUIDECHECK_TAG-}" >"$2/tag"
-  local line prelude='' functions mail='^(#SBATCH.*)[[:blank:]]--mail-(type|user)[= ]+[^[:blank:]]*(.*)'
-  [[ $name != qsub ]] || mail='^(#PBS.*)[[:blank:]]-(m|M)[[:blank:]]*[^[:blank:]]+(.*)'
+  local line prelude='' functions mail=$3
   if head -n 1 -- "$1" | grep -qw bash; then
     functions=$(sed -nE 's/^\s*(function\s+([-_[:alnum:]]+)|([-_[:alnum:]]+)\s*\(\)).*/\2\3/p' -- "$1" | tr '\n' ' ')
     printf -v prelude '. %q %q %s; ' "$state/job.sh" "$2" "$functions"
   fi
-  if [[ $name == qsub && -e $state/pbs_start.sh ]] && ! head -n 1 -- "$1" | grep '^#!' | grep -qvwE '(ba|da|k|z)?sh'; then
-    printf -v prelude '. %q; %s' "$state/pbs_start.sh" "$prelude"
+  if [[ -e ${4-} ]] && ! head -n 1 -- "$1" | grep '^#!' | grep -qvwE '(ba|da|k|z)?sh'; then
+    printf -v prelude '. %q; %s' "$4" "$prelude"
   fi
   while IFS= read -r line || [[ -n $line ]]; do
     while [[ $line =~ $mail ]]; do line=${BASH_REMATCH[1]}${BASH_REMATCH[3]}; done
@@ -45,107 +48,78 @@ copy_script() {
   done <"$1" >"$2/script/${1##*/}"
 }
 
-submit_alone() {
-  local options=() forced=() word folder watched='' status
-  [[ ! -e $state/forced ]] || mapfile -t forced <"$state/forced"
-  # The options end at the script. Where none is found, ours go first.
-  while (($#)) && ! [[ -f $1 && $(head -c 2 -- "$1") == '#!' ]]; do
-    case $1 in
-    --mail-type | --mail-user) shift ;;
-    --mail-type=* | --mail-user=*) ;;
-    -[Jeio] | --job-name) options+=("$1" "${2-}") && shift ;;
-    *) options+=("$1") ;;
-    esac
-    shift
-  done
-  if (($#)) && folder=$(mktemp -d "$state/calls/XXXXXXXX") && copy_script "$1" "$folder"; then
-    set -- "${options[@]}" "${forced[@]}" "--comment=${GUIDECHECK_TAG-}+$watched" "$folder/script/${1##*/}" "${@:2}"
-  else
-    set -- "${forced[@]}" "--comment=${GUIDECHECK_TAG-}+" "${options[@]}" "$@"
-  fi
-  word=$(real sbatch "$@")
-  status=$?
-  [[ -z $word ]] || printf '%s\n' "$word"
-  [[ ! $word =~ ^(Submitted batch job )?([0-9]+) ]] || echo "${BASH_REMATCH[2]}" >>"$state/jobs"
-  exit "$status"
+refuse_others() {
+  refuse "in a job, $name takes only the ids of the page's own jobs"
 }
 
-# The job is found by its folder, and is held to the time limit from outside.
-qsub_alone() {
-  local options=() forced=() word folder watched='' status
-  [[ ! -e $state/forced.qsub ]] || mapfile -t forced <"$state/forced.qsub"
-  while (($#)) && [[ ! -f $1 ]]; do
-    case $1 in
-    -[mM]) shift ;;
-    -[Neo]) options+=("$1" "${2-}") && shift ;;
-    *) options+=("$1") ;;
-    esac
-    shift
-  done
-  if (($#)) && folder=$(mktemp -d "$state/calls/XXXXXXXX") && copy_script "$1" "$folder"; then
-    set -- "$folder/script/${1##*/}" "${@:2}"
-  fi
-  word=$(real qsub "${options[@]}" -m n "${forced[@]}" "$@")
-  status=$?
-  [[ -z $word ]] || printf '%s\n' "$word"
-  [[ ! $word =~ ^[0-9]+ ]] || echo "${BASH_REMATCH[0]}" >>"$state/jobs"
-  exit "$status"
-}
-
-# A filter, such as `-u $USER`, is narrowed to the page's own jobs. An id of any other job is refused.
-cancel_alone() {
-  local word id last='' ids=() own=("${SLURM_ARRAY_JOB_ID:-${SLURM_JOB_ID:-${PBS_JOBID%%[.[]*}}}")
+# Sets `own` to the page's jobs, this one first, and `ids` to those that a cancel's arguments name. Any other is refused.
+# $1 matches the options that take a value, which is no id.
+find_ids() {
+  local word id last=''
+  ids=() own=("$own_job")
   [[ ! -e $state/jobs ]] || mapfile -t -O 1 own <"$state/jobs"
-  for word in "$@"; do
-    if [[ $word == [0-9]* && $last != -[ARnpqsuw] && $last != --signal ]]; then
+  for word in "${@:2}"; do
+    if [[ $word == [0-9]* && ! $last =~ ^($1)$ ]]; then
       for id in ${word//,/ }; do
         id=${id%%[_.[]*}
-        [[ $id != "${SLURM_JOB_ID-}" ]] || id=${own[0]}
-        [[ " ${own[*]} " == *" $id "* ]] || refuse "in a job, $name takes only the ids of the page's own jobs"
+        [[ $id != "$own_task" ]] || id=$own_job
+        [[ " ${own[*]} " == *" $id "* ]] || refuse_others
         ids+=("$id")
       done
     fi
-    [[ $name != qdel || ${word,,} != all ]] || refuse "in a job, $name takes only the ids of the page's own jobs"
     last=$word
   done
-  if ((${#ids[@]} == 0)); then
-    [[ $name == scancel ]] || refuse "in a job, $name takes only the ids of the page's own jobs"
-    for id in "${own[@]}"; do echo "${own[0]} $id"; done >>"$state/cancelled"
-    # scancel fails, in silence, if one of the ids that we add has ended.
-    word=$(real scancel --quiet "$@" "${own[@]}" 2>&1) || [[ -z $word ]] || { echo "$word" >&2 && exit 1; }
-    exit 0
-  fi
-  for id in "${ids[@]}"; do echo "${own[0]} $id"; done >>"$state/cancelled"
-  real "$name" "$@"
-  exit
+}
+
+# Notes that this job has cancelled these, so that their end is not taken for the site's doing.
+note_cancelled() {
+  local id
+  for id in "$@"; do echo "$own_job $id"; done >>"$state/cancelled"
 }
 
 # In a job there is nobody to ask, so the rules are kept as well as they can be from here.
 alone() {
-  local word named=''
+  local word each named=''
   case $name in
-  sbatch) submit_alone "$@" ;;
-  qsub) qsub_alone "$@" ;;
-  scancel | qdel) cancel_alone "$@" ;;
   ssh | scp | sftp | rsync | ssh-copy-id)
     [[ $name == ssh || $name == sftp || $name == ssh-copy-id || $* == *:* ]] || named=none
     for word in "$@"; do
       word=${word#*@}
-      { cat "${PBS_NODEFILE:-/dev/null}"; scontrol show hostnames; } 2>/dev/null | grep -qxF -- "${word%%:*}" && named=$word
+      for each in "${__gc_schedulers[@]}"; do "${each}_nodes"; done 2>/dev/null | grep -qxF -- "${word%%:*}" && named=$word
     done
     [[ -n $named ]] || refuse "in a job, $name reaches only the job's own nodes"
+    ;;
+  *)
+    if ! declare -F "${name}_alone" >/dev/null; then
+      echo "$own_job $name" >>"$state/unsupported"
+      refuse "$name was not run, since its jobs could not be held to the site's limits"
+    fi
+    "${name}_alone" "$@"
+    exit
     ;;
   esac
   real "$name" "$@"
   exit
 }
 
+# Of a program with subcommands, only some are ours to answer.
+is_intercepted() {
+  local word typed="$name " pattern="^($intercepted) "
+  for word in "$@"; do [[ $word == -* ]] || typed+="$word "; done
+  [[ $typed =~ $pattern ]]
+}
+
+if ! is_intercepted "$@"; then
+  real "$name" "$@"
+  exit
+fi
+
 if [[ -z $token ]] || ! borrow "$marks" 9; then alone "$@"; fi
 
 call=$(mktemp -d "$state/calls/XXXXXXXX") || refuse "cannot write in the workspace"
 {
   printf '%s\0' "$name" "$PWD" "$token" $# "$@"
-  for variable in PATH LD_LIBRARY_PATH "${!SLURM_@}" "${!SBATCH_@}" "${!SALLOC_@}" "${!PBS_@}"; do
+  for variable in PATH LD_LIBRARY_PATH "${__gc_variables[@]}"; do
     printf '%s=%s\0' "$variable" "${!variable}"
   done
 } >"$call/0.out" || refuse "cannot write in the workspace"

@@ -21,7 +21,7 @@ __gc_refresh() {
     builtin declare -F "$name" >/dev/null && continue
     builtin printf -v __gc_body '{ %q %q %s "$@"; }' "$BASH" "$GUIDECHECK_STATE/shim.sh" "$name"
     builtin eval "function $name $__gc_body; export -f $name"
-    [[ $name == scancel || $name == qdel || ${BASH_CMDS[$name]-} == *[!A-Za-z0-9_./-]* || -z ${BASH_CMDS[$name]-} ]] ||
+    [[ " $__gc_cancellers " == *" $name "* || ${BASH_CMDS[$name]-} == *[!A-Za-z0-9_./-]* || -z ${BASH_CMDS[$name]-} ]] ||
       builtin eval "function ${BASH_CMDS[$name]} $__gc_body"
   done
   ((${#made[@]} == 0)) || command -p chmod +x "${made[@]}"

@@ -3,11 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from guidecheck.cluster import Answer, Request
-from guidecheck.cluster.scheduler import DryRun
-from guidecheck.cluster.sizes import Shrinker, Size, smaller_sizes
 from guidecheck.results import Status
 from guidecheck.runner.failure import Failure, Kind, last_lines
+from guidecheck.schedulers.base import Answer, DryRun, Request
+from guidecheck.schedulers.sizes import Shrinker, Size, smaller_sizes
 from guidecheck.sites.site import Limits
 
 _NOUNS = {"nodes": "node", "gpus": "GPU", "array": "array task"}

@@ -5,26 +5,26 @@ import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
-from guidecheck.cluster import SHRINKERS, Answer, Request, Scheduler, Terms
-from guidecheck.cluster.scheduler import DryRun
 from guidecheck.errors import SiteError
 from guidecheck.results import Status
 from guidecheck.runner.failure import Failure, Kind, last_lines
 from guidecheck.runner.jobs.job import Cap, Job
 from guidecheck.runner.jobs.script import watched
 from guidecheck.runner.session import SiteSession
-from guidecheck.runner.shims import pbs_start
 from guidecheck.runner.shims.budgeting import reserved
 from guidecheck.runner.shims.call import Call, words
 from guidecheck.runner.shims.shrink import fit
 from guidecheck.runner.workspace.guard import check_call, predict_job_writes
+from guidecheck.schedulers import PATTERNS, SUPPORTED
+from guidecheck.schedulers.base import Answer, DryRun, Request, Scheduler, Staging, Terms
+from guidecheck.schedulers.headers import first_command
 from guidecheck.shell import Done, quote, write_command
 from guidecheck.sites import Submit
 from guidecheck.syntax.durations import format_duration
-from guidecheck.syntax.headers import first_command, is_bash
 
-_NO_ANSWER = re.compile(r"Socket timed out|Zero Bytes were transmitted|Unexpected message received")
+_NO_ANSWER = re.compile(PATTERNS.no_answer)
 _LARGEST_SCRIPT = 4_000_000
 
 
@@ -75,14 +75,13 @@ class Submitter:
             self._refused(call, Done(1, b"", trial.message.encode() + b"\n"), line, is_as_written=True)
             return None
         self.adaptations += [trial.note] if trial.note else []
-        shrinker = SHRINKERS.get(scheduler.name) if self.may_shrink and self.session.site.shrink else None
+        shrinker = scheduler.shrinker() if self.may_shrink and self.session.site.shrink else None
         fitted = fit(request, script, trial, self.session.site.limits, shrinker, try_as)
         request = fitted.request
         if self.is_guarded and _is_text(" ".join([script, *call.arguments])):
             own = self.session.workspace.folders
-            check_call(
-                predict_job_writes(request, script, call.folder, self.session.account.user, own), call.run, own, "job"
-            )
+            writes = predict_job_writes(scheduler, request, script, call.folder, self.session.account.user, own)
+            check_call(writes, call.run, own, "job")
 
         own_limit = request.walltime or scheduler.default_walltime(queue.remembering(call.ask), request, forced)
         cap = self._cap(own_limit)
@@ -99,11 +98,10 @@ class Submitter:
             self._write(copy, self._prepared(job, request, folder))
         self._leave_terms(job, folder)
         terms = Terms(job.tag, self.session.workspace.home, cap.seconds if cap else None, forced)
-        self._note_terms(request, terms)
+        self._note_terms(request, forced)
         operands = [copy, *request.operands[1:]] if copy else self._program(call, request)
-        code = f"GUIDECHECK_TAG={job.tag} {words(scheduler.command(request, terms, operands))}"
-        if self._stands_in(request) and not ("V" in request.values or request.values["v"]):
-            code = f"SBATCH_EXPORT=NONE {code}"
+        settings = (f"{name}={quote(value)}" for name, value in request.environment.items())
+        code = " ".join([*settings, f"GUIDECHECK_TAG={job.tag}", words(scheduler.command(request, terms, operands))])
         job.seen = job.waiting_since = time.time()
         if request.waits:
             self.session.tracker.reset_backoff()
@@ -175,35 +173,23 @@ class Submitter:
         return ["bash", "--norc", f"{self.session.workspace.state}/nest.sh", request.shell, call.token]
 
     def _write(self, path: str, text: str) -> None:
-        command = f"mkdir -p {quote(posixpath.dirname(path))} && {write_command(quote(path), text)}"
+        """Replace a file in one step, since an earlier job may be reading it."""
+        draft = quote(f"{self.session.workspace.state}/draft")
+        command = (
+            f"mkdir -p {quote(posixpath.dirname(path))} && {write_command(draft, text)} && mv -f {draft} {quote(path)}"
+        )
         self.session.connection.relay.check(command, "write in the workspace")
 
-    def _stands_in(self, request: Request) -> bool:
-        """Whether a rehearsal's qsub is to behave like a site's PBS."""
-        return (
-            request.command == "qsub"
-            and self.session.site.is_rehearsal
-            and self.session.site.scheduler in ("pbs", None)
-        )
+    def _stands_in(self, scheduler: Scheduler) -> bool:
+        """Return whether a rehearsal's Slurm is to behave like the site's own scheduler."""
+        return self.session.site.is_rehearsal and self.session.site.scheduler in (scheduler.name, None)
 
     def _prepared(self, job: Job, request: Request, folder: str) -> str:
-        """The script as it is submitted."""
-        script = request.script or job.script
-        if request.command != "qsub":
-            return self._watched(job, script, folder) if is_bash(script) else script
-        start, stands_in = f"{self.session.workspace.state}/pbs_start.sh", self._stands_in(request)
-        self.adaptations += [pbs_start.STAND_IN] if stands_in else []
-        # Earlier jobs may be reading it.
-        self._write(f"{start}.new", pbs_start.start_file(self.session.workspace.home, stands_in))
-        self.session.connection.relay.check(f"mv {quote(start)}.new {quote(start)}", "write in the workspace")
-        shell = pbs_start.shell_of(request, script)
-        if pbs_start.is_bourne(shell):
-            return pbs_start.started(self._watched(job, script, folder) if shell == "bash" else script, start)
-        if "S" in request.values:
-            self.adaptations.append(f"under -S {shell}, the job starts in the account's real home")
-            return script
-        self._write(f"{folder}/program", script)
-        return pbs_start.launcher(script, start, f"{folder}/program")
+        """Return the script as it is submitted."""
+        scheduler, workspace = job.queue.scheduler, self.session.workspace
+        watch, stands_in = partial(self._watched, job, folder=folder), self._stands_in(scheduler)
+        staging = Staging(workspace.home, workspace.state, folder, stands_in, watch, self._write, self.adaptations)
+        return scheduler.prepare(request, request.script or job.script, staging)
 
     def _watched(self, job: Job, script: str, folder: str) -> str:
         first = first_command(script)
@@ -215,19 +201,15 @@ class Submitter:
     def _leave_terms(self, job: Job, folder: str) -> None:
         """For shim.sh and job.sh, in case the job submits another."""
         forced = self.forced or self.session.forced
-        named = forced.model_dump(exclude_none=True, exclude={"args"})
-        options = [*(f"--{name}={value}" for name, value in named.items()), *forced.args]
-        if job.request and job.request.command == "qsub":
-            letters = {"-A": forced.account, "-q": forced.partition}
-            pairs = [word for letter, value in letters.items() if value for word in (letter, value)]
-            listed = "".join(f"{word}\n" for word in (*pairs, *forced.args))
-            self._write(f"{self.session.workspace.state}/forced.qsub", listed)
         self._write(f"{folder}/tag", f"{job.tag}\n")
-        self._write(f"{self.session.workspace.state}/forced", "".join(f"{option}\n" for option in options))
+        # Behind a wrapper, the job has the other scheduler's commands too.
+        for name in (job.queue.scheduler.name, *job.queue.scheduler.spec.may_wrap):
+            options = SUPPORTED[name].options_for(forced)
+            self._write(f"{self.session.workspace.state}/forced.{name}", "".join(f"{word}\n" for word in options))
 
     def _read(self, call: Call, scheduler: Scheduler, arguments: Sequence[str], script: str) -> Request:
         request = scheduler.request(call.command, arguments, script, call.environment)
-        return pbs_start.with_names(request) if self._stands_in(request) and not request.is_no_job else request
+        return scheduler.rehearsed(request) if self._stands_in(scheduler) and not request.is_no_job else request
 
     def _dry_run(self, call: Call, scheduler: Scheduler, request: Request, script: str, copy: str | None) -> DryRun:
         if copy:
@@ -244,8 +226,8 @@ class Submitter:
         self.adaptations.append(f"the job's time limit is capped at {format_duration(limit)}")
         return Cap(limit, is_the_pages=self.walltime is not None)
 
-    def _note_terms(self, request: Request, terms: Terms) -> None:
-        for name, value in terms.forced.model_dump(exclude_defaults=True).items():
+    def _note_terms(self, request: Request, forced: Submit) -> None:
+        for name, value in forced.model_dump(exclude_defaults=True).items():
             if name == "args":
                 self.adaptations.append(f"the job is also given {' '.join(value)}")
             elif request.values.get(name) != value:

@@ -23,13 +23,14 @@ from guidecheck.runner.steps.misprints import misprint
 from guidecheck.runner.steps.syntax_check import checked
 from guidecheck.runner.steps.write_file import write_file
 from guidecheck.runner.workspace.guard import check_writes
+from guidecheck.schedulers import Role, commands_for
 from guidecheck.shell import Outcome, Output, SessionLost, TimedOut, Timer
 from guidecheck.shell.session import DIED_IDLE
 from guidecheck.syntax.durations import format_duration
 from guidecheck.syntax.statements import calls
 
-_CONTROLS_JOBS = {"scancel", "scontrol", "qdel", "qrls", "qhold", "qalter"}
-_NEEDS_NO_RESULT = {"sbatch", "qsub", "squeue", "qstat", "sinfo", "echo", "printf", "sleep", "cd", "awk", "cut", "seq"}
+_CONTROLS_JOBS = set(commands_for(Role.CANCEL | Role.CONTROL))
+_NEEDS_NO_RESULT = {*commands_for(Role.BATCH | Role.QUEUE), "echo", "printf", "sleep", "cd", "awk", "cut", "seq"}
 _LOGS_OUT = re.compile(r"\s*(exit|logout)\s*(#.*)?")
 
 

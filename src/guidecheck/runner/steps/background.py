@@ -5,14 +5,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from guidecheck.cluster import SUBMITTERS
 from guidecheck.runner.shims.monitor import StepMonitor
 from guidecheck.runner.steps.context import PageContext
+from guidecheck.schedulers import Role, command_pattern
 from guidecheck.syntax.statements import understood, walk
 
 # What a subshell or a script leaves behind is not among the shell's jobs, so it is given this long to call.
 _GRACE = 0.5
-_SUBMITS = re.compile(rf"\b({'|'.join(SUBMITTERS)})\b")
+_SUBMITS = re.compile(rf"\b{command_pattern(Role.SUBMIT | Role.SESSION)}\b")
 
 
 class Background:

@@ -14,6 +14,7 @@ from guidecheck.runner.failure import Failure
 from guidecheck.runner.session import SiteSession
 from guidecheck.runner.steps.job_ids import JobIds
 from guidecheck.runner.steps.syntax_check import is_sound
+from guidecheck.schedulers import Role, command_pattern
 from guidecheck.syntax.instrument import conditions
 
 
@@ -37,7 +38,10 @@ class PageContext:
         self.tested = {name for text in commands for name in conditions(text)} if has_functions else set()
         files = [step.file.data.decode(errors="replace") for step in self.plan.steps if step.file]
         #: Whether a job might be submitted in a way that no shim sees.
-        self.may_bypass = any(re.search(r"/(sbatch|qsub)\b|\bPATH=|env -", text) for text in (*commands, *files))
+        self.may_bypass = any(
+            re.search(rf"/{command_pattern(Role.BATCH, supported=True)}\b|\bPATH=|env -", text)
+            for text in (*commands, *files)
+        )
 
     @cached_property
     def is_sound(self) -> bool:

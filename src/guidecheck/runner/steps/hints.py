@@ -3,6 +3,7 @@
 from guidecheck.blocks.prompts import split_prompts
 from guidecheck.plan import Plan, Step
 from guidecheck.runner.failure import Failure, Kind
+from guidecheck.schedulers import Role, commands_for
 from guidecheck.syntax.statements import calls
 
 
@@ -21,7 +22,7 @@ def hint(failure: Failure, step: Step, plan: Plan, is_rehearsal: bool) -> str:
     if failure.kind is Kind.HIDDEN and failure.code not in (None, 126, 127):
         return "\nIf the script allows for that, guard the command (`|| true`, `|| rc=$?`), or say strict=false."
     if failure.kind is Kind.TIMED_OUT and any(
-        call.name in ("scancel", "qdel") for each in later for call in calls(each.text)
+        call.name in commands_for(Role.CANCEL) for each in later for call in calls(each.text)
     ):
         return "\nIf a later step is to cancel the job, say wait=false."
     if is_rehearsal and "accounting storage is disabled" in message:

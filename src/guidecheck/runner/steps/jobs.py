@@ -11,6 +11,7 @@ from guidecheck.runner.failure import Failure, Kind
 from guidecheck.runner.jobs.job import Job
 from guidecheck.runner.shims.monitor import StepMonitor
 from guidecheck.runner.steps.context import PageContext
+from guidecheck.schedulers import announces_a_job
 from guidecheck.shell import Output
 
 
@@ -72,7 +73,7 @@ class StepJobs:
         """Look for jobs that got past the shims."""
         if self._page.is_queue_checked or any(job.is_open for job in self.own()):
             return
-        is_likely = self._page.may_bypass or (not self.own(True) and b"Submitted batch job" in bytes(self._printed))
+        is_likely = self._page.may_bypass or (not self.own(True) and announces_a_job(bytes(self._printed)))
         if (is_likely or is_last) and (queue := self._session.queue()):
             with suppress(*([] if is_likely else [SiteError])):
                 self._session.tracker.find_untracked(queue)

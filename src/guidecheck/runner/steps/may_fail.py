@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from guidecheck.cluster import SUBMITTERS
+from guidecheck.schedulers import DIALECTS
 from guidecheck.syntax.instrument import CHAINS
 from guidecheck.syntax.statements import calls
 
@@ -17,7 +17,7 @@ def allows_failure(text: str) -> bool:
     """Return whether a failure is guarded, as in `sbatch x || y` but not `while read f; do sbatch $f; done`."""
     if not _GUARDS.search(text):
         return False
-    if direct := [each for each in calls(text) if each.name in SUBMITTERS]:
+    if direct := [each for each in calls(text) if each.name in DIALECTS]:
         return any(_is_tested(each.node) for each in direct)
     # Any other program may be the one that submits, and `bash -c` may hold a guard of its own.
     others = (each for each in calls(text) if each.name not in _SUBMITS_NOTHING)

@@ -9,9 +9,9 @@ from guidecheck.pages import Block
 from guidecheck.plan import Command
 from guidecheck.results.misprint import Misprint
 from guidecheck.runner.steps.context import PageContext
+from guidecheck.schedulers import SUPPORTED
 
 _NAMES = "uname -n; hostname -I"
-_NODES = "sinfo --all --noheader --format=%N 2>/dev/null"
 
 
 def misprint(page: PageContext, block: Block, command: Command, status: int, printed: str) -> list[Misprint]:
@@ -22,7 +22,9 @@ def misprint(page: PageContext, block: Block, command: Command, status: int, pri
         # A scheduler may list nodes as `n[01-04],gpu7`.
         nodes = [task.node for job in session.tracker.jobs for task in job.tasks.values()]
         # A short srun may have ended before its node was seen.
-        nodes += session.capture(_NODES).stdout.split() if session.site.scheduler in (None, "slurm") else []
+        for spec in SUPPORTED.values():
+            if spec.list_nodes and session.site.scheduler in (None, spec.name):
+                nodes += session.capture(f"{spec.list_nodes} 2>/dev/null").stdout.split()
         lists = (re.sub(r"\[.*?\]", "0", each) for each in nodes)
         names += [node for each in lists for node in each.split(",") if node != "n/a"]
         public = {host.lower() for host in session.site.hosts}

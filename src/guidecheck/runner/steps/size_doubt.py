@@ -9,6 +9,7 @@ from guidecheck.runner.failure import Failure, Kind
 from guidecheck.runner.jobs.job import Job
 from guidecheck.runner.session import SiteSession
 from guidecheck.runner.steps import allocations
+from guidecheck.schedulers import PATTERNS
 from guidecheck.syntax.statements import Call, calls
 
 # These do the same in an allocation of any size, unless a variable or a sourced file tells them of it.
@@ -17,8 +18,7 @@ _BLIND = re.compile(
 )
 _SETS_UP = re.compile(r"(.*/)?(activate|conda\.sh|\.bashrc)|/etc/profile.*")
 _TELLS_SIZE = re.compile(
-    r"\$\{?[#!]?(?!SLURM_(SUBMIT_DIR|JOB_?ID|JOB_NAME|ARRAY_(JOB|TASK)_ID)\b|PBS_(O_|JOB|ARRAY_?I))"
-    r"(SLURM|PBS|CUDA|ROCR|GPU|OMP|NCPUS)"
+    rf"\$\{{?[#!]?(?!{PATTERNS.sizeless_variable})({PATTERNS.job_variable}|CUDA|ROCR|GPU|OMP|NCPUS)"
 )
 
 

@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 
 from guidecheck.errors import SiteError
 from guidecheck.runner.access import ControlConnection
+from guidecheck.runner.workspace.scripts import for_workspace
 from guidecheck.shell import Shell, quote, quote_path, script, write_command
-
-_OUR_FILES = {"shim.sh": "runner.shims", "nest.sh": "runner.shims", "prompt.py": "runner.steps"}
 
 
 @dataclass
@@ -39,8 +38,7 @@ class Workspace:
         commands = [
             f"mkdir -p {quote(posixpath.dirname(self.root))}",
             f"mkdir -m 700 {root} {quote(self.home)} {state} {state}/bin {state}/calls",
-            *(write_command(f"{state}/{name}", script(package, name)) for name, package in _OUR_FILES.items()),
-            write_command(f"{state}/job.sh", script("runner.jobs", "job.sh") + script("shell", "watch.sh")),
+            *(write_command(f"{state}/{name}", text) for name, text in for_workspace().items()),
             f"cd {root}",
             "pwd -P",
         ]

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import PurePosixPath
 
 from guidecheck.blocks.writes import PredictedWrites, predict_writes
-from guidecheck.cluster import Request
 from guidecheck.results import Status
 from guidecheck.runner.failure import Failure
+from guidecheck.schedulers.base import Request, Scheduler
 from guidecheck.shell import Done, quote, script
 
 TEMPORARY = ("/tmp", "/var/tmp", "/dev")
@@ -19,21 +19,18 @@ def is_within(path: str, folders: Iterable[str]) -> bool:
     return any(PurePosixPath(path).is_relative_to(folder) for folder in folders)
 
 
-def predict_job_writes(request: Request, text: str, folder: str, user: str, own: Sequence[str]) -> PredictedWrites:
+def predict_job_writes(
+    scheduler: Scheduler, request: Request, text: str, folder: str, user: str, own: Sequence[str]
+) -> PredictedWrites:
     """What a job that is submitted from `folder` would write: its output files, and its script `text`."""
     # A job has variables of its own, which cannot be known here.
     writes, values = PredictedWrites(["set -u"], is_partial=True), request.values
-    is_pbs = request.command == "qsub"
-    moved = values.get("d" if is_pbs else "chdir", "")
-    logs = [values.get(key, "") for key in (("o", "e") if is_pbs else ("output", "error"))]
-    if moved and request.command == "sbatch":
-        logs[0] = logs[0] or "slurm-%j.out"
+    moved, logs = scheduler.destinations(request, user)
     if moved:
         writes.lines.append(f"__gc_cd {quote(shlex.quote(moved))}")
         # The step's own shadow has looked at these too, but from the folder that they are typed in.
         text = text or values.get("wrap") or shlex.join(request.operands)
-    for log in logs:
-        path = re.sub(r"^[\w.-]+:", "", log).replace("$USER", user) if is_pbs else log.replace("%u", user)
+    for path in logs:
         # Slurm expands no variable, so such a folder is missing. What PBS makes of one is not known here.
         is_named = path not in ("", "none") and "$" not in posixpath.dirname(path)
         if is_named and not is_within(posixpath.normpath(posixpath.join(folder, moved, path)), own):

@@ -16,6 +16,8 @@ from guidecheck.results.reasons import Missing
 from guidecheck.runner.failure import Failure, Kind
 from guidecheck.runner.steps.context import PageContext
 from guidecheck.runner.steps.inferred.evidence import Evidence, refused_directive
+from guidecheck.schedulers import Role, commands_for
+from guidecheck.schedulers.headers import PREFIX
 from guidecheck.shell import quote
 from guidecheck.sites import Site
 from guidecheck.syntax.modules import module_calls
@@ -35,11 +37,9 @@ _OF_THE_DAY = re.compile(
     r"(?i)reservation|dependency|licen[sc]e|permission denied|not permitted|invalid (?:node name|job id)"
 )
 _EXTENDS_MODULES = re.compile(r"(?m)\b(?:module|ml) use\b|MODULEPATH|^\s*(?:source|\.) |\b(?:eb|spack|uenv) ")
-_VALUES = re.compile(
-    r"(?m)(?:^#(?:SBATCH|PBS)|(?<=\s))\s*(?!-[Joe]|--(?:job|out|err|mail|comm))--?[\w-]+[= ]([^\s-]\S*)"
-)
-_SCHEDULER_COMMANDS = {"sbatch", "srun", "salloc", "qsub"}
-_IDLE = ("ssh", "scancel", "qdel", "sattach", "exit", "logout")
+_VALUES = re.compile(rf"(?m)(?:^{PREFIX}|(?<=\s))\s*(?!-[Joe]|--(?:job|out|err|mail|comm))--?[\w-]+[= ]([^\s-]\S*)")
+_SCHEDULER_COMMANDS = commands_for(Role.SUBMIT)
+_IDLE = ("ssh", *commands_for(Role.CANCEL | Role.ATTACH), "exit", "logout")
 _NO_EFFECT = ("skipped", "example")
 
 

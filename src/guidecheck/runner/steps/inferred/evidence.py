@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from guidecheck.plan.infer.commands import commands_in, is_known
+from guidecheck.schedulers.headers import PREFIX
 
 _UNKNOWN_MODULE = re.compile(r"module\(s\) are unknown|Unable to locate a modulefile")
 _NO_COMMAND = re.compile(
@@ -99,6 +100,6 @@ def refused_directive(refusal: str, script: str) -> int | None:
     patterns = [re.escape(name) for name in re.findall(r"(?<![\w-])--([\w:-]+)", said)]
     patterns += [options for words, options in _REFUSED_OPTIONS.items() if re.search(rf"(?i)\b(?:{words})\b", said)]
     for pattern in patterns:
-        if found := re.search(rf"(?m)^#(?:SBATCH|PBS)\b.*\s--?(?:{pattern})(?![a-z-])", script):
+        if found := re.search(rf"(?m)^{PREFIX}(?!\w).*\s--?(?:{pattern})(?![a-z-])", script):
             return script.count("\n", 0, found.start())
     return None

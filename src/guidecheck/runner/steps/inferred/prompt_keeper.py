@@ -9,10 +9,12 @@ from guidecheck.results import Status
 from guidecheck.runner.failure import Failure
 from guidecheck.runner.session import SiteSession
 from guidecheck.runner.steps import allocations
+from guidecheck.schedulers import Role, command_pattern, commands_for
 
 # These do no work to speak of, so they may run on the login node whichever prompt the page meant.
 _LIGHT = re.compile(
-    r"module|ml|cd|mkdir|touch|cp|mv|ln|chmod|export|unset|source|\.|sbatch|qsub|scancel|qdel|scontrol|__gc_edit|sleep"
+    r"module|ml|cd|mkdir|touch|cp|mv|ln|chmod|export|unset|source|\.|__gc_edit|sleep|"
+    + command_pattern(Role.BATCH | Role.CANCEL | Role.MANAGE)
 )
 _LEAVES = ("exit", "logout")
 
@@ -60,9 +62,9 @@ class PromptKeeper:
         """Return the depth to go back to before the command. Pages show several ways in, and seldom the way out."""
         held, must_leave, self._must_leave = allocations.held(session), self._must_leave, False
         opener = next((words for words in _words([command]) if commands.opens_session(words)), None)
-        if opener and opener[0] == "srun":
+        if opener and opener[0] in commands_for(Role.LAUNCH):
             # srun is how one gets from salloc's shell to its node.
-            held = [job for job in held if not (job.request and job.request.command == "salloc")]
+            held = [job for job in held if not (job.request and job.request.command in commands_for(Role.ALLOCATE))]
         return (held[0].depth or 1) - 1 if held and (opener or must_leave) else session.shell.depth
 
 

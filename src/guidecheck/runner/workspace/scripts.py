@@ -1,0 +1,50 @@
+"""Joins our shell files with what the registry of schedulers has to add to them."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
+from shlex import quote
+
+from guidecheck.files import script
+from guidecheck.schedulers import SHIMMED, SPECS, SUPPORTED, VARIABLE_PREFIXES, Role, commands_for
+from guidecheck.syntax import remote
+
+
+def for_login() -> str:
+    """Return the code that puts the shims in place in a page's shell."""
+    shimmed, cancellers = " ".join([*SHIMMED, *remote.OPTIONS]), " ".join(commands_for(Role.CANCEL, supported=True))
+    return f"__gc_shimmed={quote(shimmed)} __gc_cancellers={quote(cancellers)}\n{script('runner.shims', 'shims.sh')}"
+
+
+@cache
+def for_workspace() -> dict[str, str]:
+    """Return the files of a workspace's `state` folder, by name."""
+    ids = [spec.id_variables for spec in SUPPORTED.values() if spec.id_variables]
+    task, job = _first_set(each[-1] for each in ids), _first_set(name for each in ids for name in each)
+    intercepted = [*(name for spec in SPECS.values() for name in spec.intercepted), *remote.OPTIONS]
+    variables = " ".join(f'"${{!{start}@}}"' for start in VARIABLE_PREFIXES)
+    settings = (
+        f"own_job={job} own_task={task} __gc_schedulers=({' '.join(SUPPORTED)})\n"
+        f"intercepted={quote('|'.join(intercepted))} __gc_variables=({variables})\n"
+    )
+    return {
+        "shim.sh": settings + _of_schedulers("shim.sh") + script("runner.shims", "shim.sh"),
+        "nest.sh": _of_schedulers("nest.sh") + script("runner.shims", "nest.sh"),
+        "job.sh": f"__gc_job={task}\n" + script("runner.jobs", "job.sh") + script("shell", "watch.sh"),
+        "prompt.py": script("runner.steps", "prompt.py"),
+    }
+
+
+def _first_set(variables: Iterable[str]) -> str:
+    """Return the shell's word for the value of the first of these variables that has one."""
+    names = list(variables)
+    return "".join(f"${{{name}:-" for name in names) + "}" * len(names)
+
+
+def _of_schedulers(name: str) -> str:
+    """Return the files of this name in the supported schedulers' folders, joined."""
+    text = ""
+    for folder in SUPPORTED:
+        with suppress(FileNotFoundError):
+            text += script(f"schedulers.{folder}", name)
+    return text

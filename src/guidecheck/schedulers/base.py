@@ -1,0 +1,277 @@
+"""What guidecheck asks of a scheduler, whichever it is."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import TYPE_CHECKING, Protocol
+
+from guidecheck.done import Done
+from guidecheck.errors import SiteError
+from guidecheck.schedulers.headers import is_bash
+from guidecheck.schedulers.spec import Role, SchedulerSpec
+from guidecheck.syntax.options import Option
+
+if TYPE_CHECKING:
+    from guidecheck.schedulers.inventory import Inventory
+    from guidecheck.schedulers.sizes import Shrinker
+
+#: Runs one of the scheduler's own commands on the site.
+Ask = Callable[[Sequence[str]], Done]
+
+
+class Unsupported(SiteError):
+    """Say that a command turned out to be that of a scheduler with no back end, which `title` names."""
+
+    def __init__(self, command: str, title: str) -> None:
+        super().__init__(f"This site's {command} is {title}'s, which guidecheck does not support.")
+        self.title = title
+
+
+class Phase(StrEnum):
+    """A job's state, in words that every scheduler shares."""
+
+    QUEUED = "queued"
+    HELD = "held"  # by its owner
+    HOPELESS = "hopeless"  # queued for a reason that waiting does not cure
+    RUNNING = "running"
+    ENDING = "ending"
+    COMPLETED = "completed"  # with status 0
+    FAILED = "failed"  # by its own doing: its status, or its memory
+    TIMED_OUT = "timed out"
+    CANCELLED = "cancelled"
+    LOST = "lost"  # by the site's doing: a node failed, or the job was preempted
+
+    @property
+    def is_over(self) -> bool:
+        return self not in (Phase.QUEUED, Phase.HELD, Phase.HOPELESS, Phase.RUNNING, Phase.ENDING)
+
+
+@dataclass(frozen=True)
+class Task:
+    """A job as the scheduler lists it. An array has one for each index."""
+
+    job: str
+    phase: Phase
+    state: str  # the scheduler's own word
+    index: str = ""
+    own_id: str = ""  # where an array's task has an id of its own
+    reason: str = ""
+    elapsed: float = 0
+    node: str = ""
+    tag: str = ""
+    folder: str = ""
+    exit_code: int | None = None
+    nodes: int = 0  # how many it has, or 0 if the scheduler did not say
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a submit command asks for: its line, its script's directives and its environment taken together."""
+
+    command: str
+    options: tuple[Option, ...]  # of the command line alone
+    operands: tuple[str, ...]  # the script and its arguments, or the program to run
+    values: Mapping[str, str] = field(default_factory=dict)
+    nodes: int | None = 1  # None if the scheduler decides
+    gpus_per_node: int = 0
+    gpus: int = 0  # beside those
+    array: int = 0
+    walltime: float | None = None
+    has_mail: bool = False
+    #: The script to submit, where options cannot undo what it asks for. Its lines keep their numbers.
+    script: str | None = None
+    #: It makes no job of its own: --help, a dry run, a step within an allocation.
+    is_no_job: bool = False
+    #: The command lasts as long as the job.
+    waits: bool = False
+    #: The reader has asked not to be told the job's id.
+    is_quiet: bool = False
+    #: The job's output and status are the command's own.
+    is_attached: bool = False
+    #: The flags of the bash that the reader is given, if it opens a session.
+    shell: str | None = None
+    #: Why it cannot be held to the site's limits, if it cannot.
+    unbounded: str = ""
+    #: Variables to set for the submit command.
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+
+class Forced(Protocol):
+    """Hold what a site forces on every job. A site file's `submit` is one."""
+
+    account: str | None
+    partition: str | None
+    qos: str | None
+    reservation: str | None
+    args: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What is laid over a request. Mail is always dropped."""
+
+    tag: str
+    home: str
+    walltime: float | None  # None leaves it as it is
+    forced: Forced
+
+
+class Answer(StrEnum):
+    ACCEPTED = "accepted"
+    REFUSED = "refused"  # the request is wrong
+    UNSURE = "unsure"  # only a real submission can tell: there is no dry run, or the nodes are down
+    UNAVAILABLE = "unavailable"  # the scheduler did not answer, or the account is at its limit
+
+
+@dataclass(frozen=True)
+class DryRun:
+    answer: Answer
+    message: str = ""
+    nodes: int | None = None
+    #: An adaptation to record, such as that there is no dry run.
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Submitted:
+    job: str
+    #: Variables that point the scheduler's commands at the cluster that took the job.
+    environment: Mapping[str, str] = field(default_factory=dict)
+    #: The id in full, where it may bear a server's name.
+    printed: str = ""
+
+
+@dataclass(frozen=True)
+class Cancellation:
+    """A cancel command, confined to the page's own jobs. With `arguments` None, there is nothing left to run."""
+
+    arguments: list[str] | None
+    own: Sequence[str] = ()
+    foreign: Sequence[str] = ()
+    is_narrowed: bool = False
+    #: A filter remains, which may match only some of `own`.
+    is_filtered: bool = False
+    #: If the command fails in silence, its status is the number of jobs that had already ended.
+    counts_ended: bool = False
+
+
+@dataclass(frozen=True)
+class Staging:
+    """Hold what a back end may use to prepare a job's script. Paths are on the site."""
+
+    home: str
+    #: Our folder in the workspace, and this job's own below it.
+    state: str
+    folder: str
+    #: Whether the site is a rehearsal, whose Slurm stands in for the scheduler.
+    is_rehearsal: bool
+    #: Returns a bash script changed so that it logs what fails in it.
+    watch: Callable[[str], str]
+    #: Replaces the file at a path with a text, in one step.
+    write: Callable[[str, str], None]
+    adaptations: list[str]
+
+
+class Scheduler(Protocol):
+    """One object serves one cluster. A query that gets no answer raises SiteError."""
+
+    spec: SchedulerSpec
+    #: What a job is called whose script came on standard input.
+    name_of_stdin: str
+    #: The options that ask for one minute.
+    one_minute: Sequence[str]
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+    @property
+    def submitters(self) -> tuple[str, ...]:
+        return tuple(self.spec.named(Role.SUBMIT))
+
+    @property
+    def canceller(self) -> str:
+        return self.spec.named(Role.CANCEL)[0]
+
+    @abstractmethod
+    def script_of(self, command: str, arguments: Sequence[str]) -> str | None:
+        """The job script's path; "-" for standard input; None if there is no script."""
+
+    @abstractmethod
+    def request(self, command: str, arguments: Sequence[str], script: str, environment: Mapping[str, str]) -> Request:
+        """Return what a call of a submit command asks for."""
+
+    @abstractmethod
+    def dry_run(self, ask: Ask, request: Request, script_path: str | None) -> DryRun:
+        """Ask whether the request, as it stands, would be taken. Nothing is submitted."""
+
+    @abstractmethod
+    def is_unavailable(self, message: str) -> bool:
+        """Whether this refusal is the site's trouble rather than the request's."""
+
+    @abstractmethod
+    def default_walltime(self, ask: Ask, request: Request, forced: Forced) -> float | None:
+        """The time limit that the request gets if it names none."""
+
+    @abstractmethod
+    def command(self, request: Request, terms: Terms | None, operands: Sequence[str]) -> list[str]:
+        """The command to run. For a session, `operands` is the program that takes the shell's place."""
+
+    @abstractmethod
+    def submitted(self, output: str) -> Submitted | None:
+        """Return the job that a submit command's output announces, if any."""
+
+    @abstractmethod
+    def tasks(self, ask: Ask, user: str, jobs: Collection[str]) -> list[Task]:
+        """All the user's jobs that the scheduler lists, `jobs` among them, in one query."""
+
+    @abstractmethod
+    def recall(self, ask: Ask, job: str) -> list[Task]:
+        """What is known of a job that has left the list."""
+
+    @abstractmethod
+    def exit_code(self, ask: Ask, task: Task) -> int | None:
+        """Return the status of a job that has ended, or None if it is not known."""
+
+    @abstractmethod
+    def logs(self, ask: Ask, request: Request | None, task: Task, folder: str, user: str) -> list[str]:
+        """The paths of its output and errors. `folder` is where it was submitted."""
+
+    @abstractmethod
+    def cancel(self, ask: Ask, jobs: Collection[str]) -> Done:
+        """Cancel these jobs."""
+
+    @abstractmethod
+    def confine(self, arguments: Sequence[str], own: Collection[str], still_open: Collection[str]) -> Cancellation:
+        """Return the cancel command's arguments, without any job that is not among the page's `own`."""
+
+    @abstractmethod
+    def destinations(self, request: Request, user: str) -> tuple[str, list[str]]:
+        """Return the folder that a request moves its job to, or "", and the paths that it names for output."""
+
+    @abstractmethod
+    def inventory(self) -> "Inventory":
+        """Return a new inventory of the scheduler's partitions and nodes."""
+
+    # A back end that subclasses this may leave out the rest.
+
+    def shrinker(self) -> "Shrinker | None":
+        """Return what rewrites a request to ask for less. With none, a job that is over a limit is only dry-run."""
+        return None
+
+    def rehearsed(self, request: Request) -> Request:
+        """Return the request as it must be put to a rehearsal, whose Slurm stands in for the scheduler."""
+        return request
+
+    def prepare(self, request: Request, script: str, staging: Staging) -> str:
+        """Return the script as it is to be submitted. Its lines must keep their numbers."""
+        return staging.watch(script) if is_bash(script) else script
+
+    def cancel_scope(self, arguments: Sequence[str], in_allocation: bool) -> tuple[dict[str, str], list[str]]:
+        """Return the cluster variables that a cancel's arguments stand for, and those that may be set unasked."""
+        return {}, []
+
+    def check_history(self, ask: Ask, poll: float) -> tuple[bool | None, str]:
+        """Return whether a job that ends between two polls is still known at the second, or None, and why."""
+        return None, f"Only a real job (--job) can tell if {self.spec.title} remembers how a job ended."

@@ -1,0 +1,95 @@
+"""What a site's checks ask of a scheduler, beyond following jobs."""
+
+import math
+import re
+from abc import abstractmethod
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+from guidecheck.schedulers.base import Ask
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    state: str  # the scheduler's own word, with its reason
+    is_up: bool
+    is_full: bool = False
+    #: As Slurm writes them: `gpu:a100:4`.
+    gres: tuple[str, ...] = ()
+
+    @property
+    def gpus(self) -> int:
+        return sum(int(entry.rpartition(":")[2]) for entry in self.gres if entry.startswith("gpu:"))
+
+
+@dataclass(frozen=True)
+class Partition:
+    name: str
+    state: str  # up, down, drain or inactive
+    max_time: float
+    nodes: tuple[Node, ...]
+    is_default: bool = False
+
+
+@dataclass(frozen=True)
+class JobSpec:
+    """A job of a check's own."""
+
+    script: str
+    stdout: str
+    stderr: str
+    partition: str | None = None
+    node: str | None = None
+    nodes: int = 1
+    gpus: int = 0  # on each node
+    time: float | None = None
+    args: Sequence[str] = ()
+
+
+class Capacity(NamedTuple):
+    """Hold a cluster's partitions and nodes by name, each with the keys that a snapshot saves."""
+
+    partitions: dict[str, dict[str, Any]]
+    nodes: dict[str, dict[str, Any]]
+    #: The partitions that each node is in.
+    members: Mapping[str, set[str]]
+
+
+class Inventory(Protocol):
+    """Answer what checks and snapshots ask. A query that gets no answer raises SiteError."""
+
+    @abstractmethod
+    def partitions(self, ask: Ask) -> list[Partition]:
+        """Raises SiteError if the scheduler does not answer."""
+
+    @abstractmethod
+    def submission(self, ask: Ask, order: JobSpec) -> list[str]:
+        """The command that a user would type."""
+
+    def capacity(self, ask: Ask) -> Capacity:
+        """Return what a snapshot saves. Unless a subclass knows more, that is what `partitions` tells."""
+        queues, members = self.partitions(ask), defaultdict(set)
+        for queue in queues:
+            for node in queue.nodes:
+                members[node.name].add(queue.name)
+        partitions = {
+            queue.name: {"default": queue.is_default, "state": queue.state, "max_time": whole_minutes(queue.max_time)}
+            for queue in queues
+        }
+        nodes = {node.name: {"gres": count_gres(node.gres)} for queue in queues for node in queue.nodes}
+        return Capacity(partitions, nodes, members)
+
+
+def whole_minutes(seconds: float | None) -> int | None:
+    return math.ceil(seconds / 60) if seconds and seconds < math.inf else None
+
+
+def count_gres(entries: Iterable[str]) -> dict[str, int]:
+    counts: Counter[str] = Counter()
+    for entry in entries:
+        if found := re.fullmatch(r"(\w[\w.+:-]*?)(?::(\d+)([KMGTP]?))?", entry.replace(":no_consume", "")):
+            counts[found[1]] += int(found[2] or 1) << 10 * " KMGTP".index(found[3] or " ")
+    return dict(sorted((+counts).items()))

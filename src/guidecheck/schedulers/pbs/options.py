@@ -1,0 +1,93 @@
+"""The options of qsub and qdel, the forms of their values, and the records that qstat prints."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from guidecheck.schedulers.forms import YES_NO, Form, form, rises
+from guidecheck.syntax.maybe_placeholders import stands_for_choice
+from guidecheck.syntax.options import Option, Options
+
+_ONE_DASH = {"-cwd", "-help", "-man", "-sbatchline", "-wd"}
+
+
+class _QsubOptions(Options):
+    """Read qsub's options, a few of which have a long name and one dash."""
+
+    def parse(self, words: Sequence[str], permute: bool = False, guess: bool = True) -> tuple[list[Option], list[str]]:
+        return super().parse([f"-{word}" if word in _ONE_DASH else word for word in words], permute, guess)
+
+
+# All dialects at once: Torque's, OpenPBS's, and those of wrappers over Slurm.
+QSUB = _QsubOptions(
+    """a= A= b= c= C= d= D= e= f F= G h I j= J= k= l= L= m= M= n N= o= p= P= q= r= R= S= t= T= u= v= V w= W= x X z
+    cwd debug dryrun dump= help man pass= sbatchline version wd="""
+)
+QDEL = Options("a b= m= p t= W= x debug dryrun help man version")
+_JOB = re.compile(r"(\d+)(?:\[([\d,-]*)\]|_(\d+))?(?:[.@][\w.@:-]+)?", re.ASCII)
+
+FORMS = {
+    "j": form(r"oe|eo|n|y", "oe, eo or n", stands_for_choice),
+    "m": form(r"[abefjnps,]+", "letters from abe, or n", stands_for_choice),
+    "r": YES_NO,
+    "J": Form(rises(r"\d+-\d+(:\d+)?(%\d+)?"), "FIRST-LAST, such as 1-9"),
+}
+_CLOCK = Form(lambda value: parse_time(value) is not None, "H:MM:SS, such as 1:00:00")
+RESOURCES = {
+    **dict.fromkeys(("walltime", "cput"), _CLOCK),
+    **dict.fromkeys(("h_rt", "s_rt"), form(r"\d+|\d*:\d*:\d*|infinity", "seconds or H:MM:SS, such as 1:00:00")),
+    **dict.fromkeys(("mem", "pmem", "vmem", "pvmem"), form(r"\d+(\.\d+)?[kmgtp]?[bw]?", "a size such as 4gb")),
+    **dict.fromkeys(("h_vmem", "s_vmem", "mem_free"), form(r"\d+(\.\d+)?[kmgt]?|infinity", "a size such as 4G")),
+    **dict.fromkeys(("ncpus", "ngpus", "mpiprocs", "ompthreads"), form(r"\d+", "a whole number")),
+    "ppn": form(r"\d+|all|half", "a whole number"),
+}
+#: qsub itself fills these in, in the names of output files.
+FILLED_VARIABLES = r"\$\{?(PBS_\w+|HOME|USER|JOB_ID|JOB_NAME|HOSTNAME|TASK_ID)\b"
+
+
+def parse_job(text: str) -> tuple[str, str | None] | None:
+    """The number and index in `17`, `17.server` or `17[3].server`. The index of a whole array, `17[]`, is ""."""
+    found = _JOB.fullmatch(text)
+    return (found[1], found[3] or found[2]) if found else None
+
+
+def parse_time(text: str) -> float | None:
+    """Seconds, from S, M:S, H:M:S or D:H:M:S. None if it is none of these."""
+    if not (found := re.fullmatch(r"(\d{1,12}(?::\d{1,12}){0,3})(\.\d+)?", text, re.ASCII)):
+        return None
+    parts = reversed(found[1].split(":"))
+    return float(sum(int(part) * unit for part, unit in zip(parts, (1, 60, 3600, 86400), strict=False)))
+
+
+def format_time(seconds: float) -> str:
+    whole = -int(-seconds // 1)
+    return f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}"
+
+
+def pairs(lists: Iterable[str]) -> dict[str, str]:
+    """What several `a=1,b=2` come to, the last one winning."""
+    return {name.strip(): value for text in lists for name, _, value in (e.partition("=") for e in text.split(","))}
+
+
+def count_chunks(text: str) -> tuple[int, int]:
+    """The nodes and GPUs in Torque's `2:ppn=4:gpus=1+n07`, or in OpenPBS's `2:ncpus=4:ngpus=1`."""
+    nodes = gpus = 0
+    for chunk in filter(None, text.split("+")):
+        first = re.match(r"(\d{1,9})(:|$)", chunk)
+        each = re.search(r"(?:^|:)n?gpus=(\d{1,9})", chunk)
+        count = int(first[1]) if first else 1
+        nodes += count
+        gpus += count * (int(each[1]) if each else 0)
+    return nodes, gpus
+
+
+def records(text: str) -> dict[str, dict[str, str]]:
+    """The attributes of each job, queue or server in `qstat -f`. Torque's exit_status is OpenPBS's Exit_status."""
+    found: dict[str, dict[str, str]] = {}
+    attributes: dict[str, str] = {}
+    # A long value goes on after a tab on the next line.
+    for line in text.replace("\n\t", "").split("\n"):
+        if head := re.fullmatch(r"(?:Job Id|Queue|Server):\s*(\S+)\s*", line):
+            attributes = found.setdefault(head[1], {})
+        elif pair := re.fullmatch(r" +(\S+) = (.*)", line):
+            attributes.setdefault(pair[1].lower(), pair[2])
+    return found

@@ -1,0 +1,326 @@
+"""Slurm, with or without its accounting database."""
+
+import math
+import posixpath
+import re
+from collections.abc import Collection, Mapping, Sequence
+
+from guidecheck.done import Done
+from guidecheck.errors import SiteError
+from guidecheck.schedulers.base import (
+    Answer,
+    Ask,
+    Cancellation,
+    DryRun,
+    Forced,
+    Phase,
+    Request,
+    Scheduler,
+    Submitted,
+    Task,
+    Terms,
+)
+from guidecheck.schedulers.sizes import Shrinker
+from guidecheck.schedulers.slurm import SPEC
+from guidecheck.schedulers.slurm import options as slurm
+from guidecheck.schedulers.slurm.inventory import SlurmInventory
+from guidecheck.schedulers.slurm.request import read_request
+from guidecheck.schedulers.slurm.shrink import shrink
+from guidecheck.syntax.durations import format_duration
+from guidecheck.syntax.options import last_values, words_of
+
+_ENDS = {
+    "COMPLETED": Phase.COMPLETED,
+    "FAILED": Phase.FAILED,
+    "OUT_OF_MEMORY": Phase.FAILED,
+    "TIMEOUT": Phase.TIMED_OUT,
+    "CANCELLED": Phase.CANCELLED,
+    "NODE_FAIL": Phase.LOST,
+    "BOOT_FAIL": Phase.LOST,
+    "PREEMPTED": Phase.LOST,
+    "DEADLINE": Phase.LOST,
+    "REVOKED": Phase.LOST,
+}
+# Any other state, such as REQUEUED or CONFIGURING, is a wait.
+_RUNNING = {"RUNNING", "SIGNALING", "RESIZING"}
+_ENDING = {"COMPLETING", "STAGE_OUT"}
+_HOPELESS = re.compile(
+    r"DependencyNeverSatisfied|Partition(TimeLimit|Config)|BadConstraints|(QOS|Assoc)Max\w*PerJob\w*"
+)
+_UNAVAILABLE = re.compile(
+    r"Unable to contact|Socket timed out|temporarily unavailable|Zero Bytes were transmitted|Connection refused"
+    r"|Communication connection failure|backup controller in standby|Max\w*Submit|System submissions disabled"
+    r"|Required partition not available|Protocol authentication error|Unexpected message received"
+)
+# --test-only says these of nodes that are only down or drained, for which a real job would wait.
+_UNSURE = re.compile(r"Requested node configuration is not available|Required node not available|nodes are busy")
+_FILTERS = {"account", "jobname", "me", "name", "nodelist", "partition", "qos", "reservation", "state", "user", "wckey"}
+# Names and folders may hold any printable character.
+_BETWEEN = "\x1f"
+#: Within an allocation, Slurm sets these by itself.
+SET_IN_ALLOCATION = ("SLURM_CONF", "SLURM_CONF_SERVER")
+
+
+class Slurm(Scheduler):
+    """Submit, follow and cancel jobs with Slurm's own commands."""
+
+    spec = SPEC
+    name_of_stdin = "sbatch"
+    one_minute = ("--time=1",)
+
+    def __init__(self) -> None:
+        self._default_times: dict[str, float | None] = {}
+
+    def script_of(self, command: str, arguments: Sequence[str]) -> str | None:
+        if command != "sbatch":
+            return None
+        names, operands = _past_components(arguments)
+        if {"wrap", "help", "usage", "version"} & names:
+            return None
+        return operands[0] if operands else "-"
+
+    def request(self, command: str, arguments: Sequence[str], script: str, environment: Mapping[str, str]) -> Request:
+        return read_request(command, arguments, script, environment)
+
+    def dry_run(self, ask: Ask, request: Request, script_path: str | None) -> DryRun:
+        if request.command == "sbatch":
+            words = words_of(request.options, without=["quiet", "wait"])
+            components = request.operands[: len(request.operands) - len(_past_components(request.operands)[1])]
+            argv = ["sbatch", "--test-only", *words, *([*components, script_path] if script_path else request.operands)]
+        else:
+            # salloc has no dry run, so srun is asked in its place.
+            foreign = slurm.SALLOC.values.keys() - slurm.SRUN.values.keys()
+            words = words_of(request.options, without=["quiet", "pty", "x11", "immediate", *foreign])
+            argv = ["env", "-u", "SLURM_JOB_ID", "-u", "SLURM_JOBID", "srun", "--test-only", *words, "true"]
+        done = ask(argv)
+        said = (done.stderr + done.stdout).strip()
+        if done.status == 0:
+            nodes = re.search(r" on nodes (\S+)", said)
+            return DryRun(Answer.ACCEPTED, nodes=slurm.count_hosts(nodes[1]) if nodes else None)
+        if self.is_unavailable(said):
+            return DryRun(Answer.UNSURE if "partition not available" in said else Answer.UNAVAILABLE, said)
+        is_unsure = _UNSURE.search(said) and not ("configuration" in said and _all_nodes_are_up(ask, request))
+        return DryRun(Answer.UNSURE if is_unsure else Answer.REFUSED, said)
+
+    def is_unavailable(self, message: str) -> bool:
+        return bool(_UNAVAILABLE.search(message))
+
+    def default_walltime(self, ask: Ask, request: Request, forced: Forced) -> float | None:
+        if not self._default_times:
+            for line in ask(["sinfo", "-a", "-h", "-o", "%P %L %l"]).stdout.splitlines():
+                if len(fields := line.split()) == 3:
+                    name, default, most = fields
+                    limit = slurm.parse_time(default) or slurm.parse_time(most)
+                    self._default_times |= dict.fromkeys({name.rstrip("*"), "" if name[-1] == "*" else name}, limit)
+        names = (forced.partition or request.values.get("partition", "")).split(",")
+        return min((limit for name in names if (limit := self._default_times.get(name))), default=None)
+
+    def command(self, request: Request, terms: Terms | None, operands: Sequence[str]) -> list[str]:
+        is_session = request.command == "srun" and request.shell is not None
+        dropped = slurm.TERMINAL_OPTIONS if request.shell is not None else ()
+        words = words_of(request.options, without=[*dropped, *(["mail-type", "mail-user", "quiet"] if terms else [])])
+        if terms:
+            words += _imposed(request, terms)
+        if request.command == "salloc" and request.shell is not None:
+            # Or its shell would go on, on the login node, after the allocation has ended.
+            words.append("--kill-command=HUP")
+        if is_session:
+            # As --pty does, let only the first task be the shell.
+            first_only = '[ "${SLURM_PROCID:-0}" = 0 ] || exit 0; exec "$@"'
+            words += [*slurm.PIPE_FLAGS, "/bin/sh", "-c", first_only, "-"]
+        return [request.command, *words, *operands]
+
+    def submitted(self, output: str) -> Submitted | None:
+        found = re.search(r"^Submitted batch job (\d+)(?: on cluster (\S+))?|^(\d+)(?:;(\S+))?$", output, re.MULTILINE)
+        if not found:
+            return None
+        cluster = found[2] or found[4]
+        return Submitted(found[1] or found[3], {"SLURM_CLUSTERS": cluster} if cluster else {})
+
+    def tasks(self, ask: Ask, user: str, jobs: Collection[str]) -> list[Task]:
+        columns = _BETWEEN.join(["%D", "%i", "%A", "%T", "%r", "%M", "%B", "%k", "%Z"])
+        done = ask(["squeue", "-a", "-h", "-r", "-t", "all", "-u", user, "-o", columns])
+        if done.status:
+            raise SiteError(f"squeue failed: {done.stderr.strip()}")
+        rows = (line.split(_BETWEEN) for line in done.stdout.split("\n"))
+        return [_task(*row, count=count) for count, *row in rows if len(row) == 8]
+
+    def recall(self, ask: Ask, job: str) -> list[Task]:
+        # Without accounting this fails, and nothing is known.
+        columns = "JobID,JobIDRaw,State,Elapsed,NodeList,ExitCode"
+        done = ask(["sacct", "-X", "-n", "-P", "-j", job, "-o", columns])
+        rows = [line.split("|") for line in done.stdout.splitlines() if line.count("|") == 5]
+        return [
+            # A state may be "CANCELLED by 1000".
+            _task(name, own_id, state.partition(" ")[0], "", elapsed, nodes, exit_code=_status(code))
+            for name, own_id, state, elapsed, nodes, code in rows
+        ]
+
+    def exit_code(self, ask: Ask, task: Task) -> int | None:
+        return _status(_details(ask, task).get("ExitCode", ""))
+
+    def logs(self, ask: Ask, request: Request | None, task: Task, folder: str, user: str) -> list[str]:
+        if request is None:
+            details = _details(ask, task)
+            values = {"output": details.get("StdOut", ""), "error": details.get("StdErr", "")}
+            name = details.get("JobName", "")
+        else:
+            values = dict(request.values)
+            script = posixpath.basename(request.operands[0]) if request.operands else self.name_of_stdin
+            name = values.get("job-name") or ("wrap" if "wrap" in values else script)
+        output = values.get("output") or ("slurm-%A_%a.out" if task.index else "slurm-%j.out")
+        # A batch script is step 4294967294 and, outside an array, index 4294967294.
+        fields = {"A": task.job, "a": task.index or "4294967294", "j": task.own_id, "J": task.own_id, "s": "batch"}
+        fields |= {"b": task.index[-1:], "N": task.node, "n": "0", "t": "0", "u": user, "x": name, "%": "%"}
+        folder = task.folder or posixpath.join(folder, values.get("chdir", ""))
+        patterns = dict.fromkeys([output, values.get("error") or output])
+        return [posixpath.join(folder, _expand(each, fields)) for each in patterns if each not in ("none", "/dev/null")]
+
+    def cancel(self, ask: Ask, jobs: Collection[str]) -> Done:
+        return ask([self.canceller, *jobs])
+
+    def confine(self, arguments: Sequence[str], own: Collection[str], still_open: Collection[str]) -> Cancellation:
+        options, operands = slurm.SCANCEL.parse(arguments, permute=True)
+        named = [name for operand in operands for name in re.findall(r"(?:[^,\[]|\[[^\]]*\])+", operand)]
+        # What is no job's id is left in, for scancel to refuse.
+        foreign = [name for name in named if re.match(r"[\s+]*\d", name) and _job_of(name) not in own]
+        kept = [name for name in named if name not in foreign]
+        is_filtered = any(option.name in _FILTERS or not option.known for option in options)
+        if not named and not is_filtered:
+            return Cancellation(list(arguments))
+        targets = kept if named else list(still_open)
+        return Cancellation(
+            [*words_of(options, without=["interactive"]), *targets] if targets else None,
+            own=[_job_of(name) for name in targets],
+            foreign=foreign,
+            is_narrowed=not named,
+            is_filtered=not named,
+        )
+
+    def cancel_scope(self, arguments: Sequence[str], in_allocation: bool) -> tuple[dict[str, str], list[str]]:
+        named = last_values(slurm.SCANCEL.parse(arguments, permute=True)[0]).get("clusters")
+        implied = ["SLURM_CLUSTERS", *(SET_IN_ALLOCATION if in_allocation else ())]
+        return {"SLURM_CLUSTERS": named} if named else {}, implied
+
+    def destinations(self, request: Request, user: str) -> tuple[str, list[str]]:
+        moved, output, error = (request.values.get(key, "") for key in ("chdir", "output", "error"))
+        if moved and request.command == "sbatch":
+            output = output or "slurm-%j.out"
+        return moved, [path.replace("%u", user) for path in (output, error)]
+
+    def inventory(self) -> SlurmInventory:
+        return SlurmInventory()
+
+    def shrinker(self) -> Shrinker:
+        return shrink
+
+    def check_history(self, ask: Ask, poll: float) -> tuple[bool | None, str]:
+        if ask(["sacct", "-X", "-n", "-S", "now", "-o", "JobID"]).status == 0:
+            return True, "Accounting answers, so it can tell how a job ended."
+        found = re.search(r"^MinJobAge\s*=\s*(\d+)", ask(["scontrol", "show", "config"]).stdout, re.MULTILINE)
+        if not found:
+            return None, "There is no accounting, and `scontrol show config` does not show MinJobAge."
+        age = int(found[1])
+        if age == 0:
+            return True, "There is no accounting, but ended jobs stay listed (MinJobAge is 0)."
+        kept = f"There is no accounting, and ended jobs stay listed for {format_duration(age)} (MinJobAge)"
+        if age > poll:
+            return True, f"{kept}, which is longer than `limits.poll`."
+        return False, f"{kept}, so a job could end unseen.\nSet `limits: {{poll: {max(age // 2, 1)}s}}`."
+
+
+def _past_components(arguments: Sequence[str]) -> tuple[set[str], Sequence[str]]:
+    """Return the names of sbatch's options, and its operands. A `:` begins another part of a heterogeneous job."""
+    options, operands = slurm.SBATCH.parse(arguments)
+    names = {option.name for option in options}
+    while operands and operands[0] == ":":
+        options, operands = slurm.SBATCH.parse(operands[1:])
+        names |= {option.name for option in options}
+    return names, operands
+
+
+def _all_nodes_are_up(ask: Ask, request: Request) -> bool:
+    partition = request.values.get("partition")
+    # With both -a and --partition, sinfo prints nothing.
+    states = ask(["sinfo", "-h", "-o", "%T", f"--partition={partition}" if partition else "-a"]).stdout.split()
+    return bool(states) and set(states) <= {"idle", "mixed", "allocated", "completing"}
+
+
+def _imposed(request: Request, terms: Terms) -> list[str]:
+    """Options that come last, and so win."""
+    words = [f"--comment={terms.tag}"]
+    if terms.walltime is not None:
+        words.append(f"--time={math.ceil(terms.walltime / 60)}")
+        if "time-min" in request.values:
+            words.append("--time-min=1")
+    if request.has_mail:
+        words.append("--mail-type=NONE")
+    exported = request.values.get("export", "ALL")
+    if request.command != "salloc" and "ALL" not in exported.upper().split(","):
+        # Otherwise the job would be given the account's real home, and read its profile.
+        kept = [] if exported.upper() in ("NONE", "NIL") else [exported]
+        words.append(f"--export={','.join([*kept, f'HOME={terms.home}'])}")
+    for name in ("account", "partition", "qos", "reservation"):
+        if value := getattr(terms.forced, name):
+            words.append(f"--{name}={value}")
+    return [*words, *terms.forced.args]
+
+
+def _job_of(name: str) -> str:
+    return re.split(r"[_+.]", name.strip())[0]
+
+
+def _task(
+    name: str,
+    own_id: str,
+    state: str,
+    reason: str,
+    elapsed: str,
+    node: str,
+    tag: str = "",
+    folder: str = "",
+    *,
+    count: str = "",
+    exit_code: int | None = None,
+) -> Task:
+    if state in _ENDS:
+        phase = _ENDS[state]
+    elif state in _RUNNING:
+        phase = Phase.RUNNING
+    elif state in _ENDING:
+        phase = Phase.ENDING
+    elif _HOPELESS.match(reason):
+        phase = Phase.HOPELESS
+    else:
+        phase = Phase.HELD if reason == "JobHeldUser" else Phase.QUEUED
+    if phase is Phase.FAILED and reason == "JobLaunchFailure":
+        phase = Phase.LOST
+    seconds = slurm.parse_time(elapsed) or 0
+    index = name.partition("_")[2]
+    nodes = int(count) if count.isdecimal() else slurm.count_hosts(node)
+    return Task(_job_of(name), phase, state, index, own_id, reason, seconds, node, tag, folder, exit_code, nodes)
+
+
+def _status(code: str) -> int | None:
+    """As a shell would give `status:signal`."""
+    if not (found := re.fullmatch(r"(\d+):(\d+)", code)):
+        return None
+    return 128 + int(found[2]) if int(found[2]) and not int(found[1]) else int(found[1])
+
+
+def _details(ask: Ask, task: Task) -> dict[str, str]:
+    # For the last task of an array, its own id would name them all.
+    text = ask(["scontrol", "show", "job", f"{task.job}_{task.index}" if task.index else task.job]).stdout
+    paths = re.findall(r"^\s*(StdOut|StdErr)=(.*)$", text, re.MULTILINE)
+    return dict([*re.findall(r"\b(ExitCode)=(\S+)", text), *re.findall(r"\b(JobName)=(.*)", text), *paths])
+
+
+def _expand(pattern: str, fields: Mapping[str, str]) -> str:
+    if "\\" in pattern:
+        return pattern.replace("\\", "")
+
+    def field(found: re.Match[str]) -> str:
+        value = fields.get(found[2], found[0])
+        return value.zfill(min(int(found[1] or 0), 10)) if value.isdecimal() else value
+
+    return re.sub(r"%(\d*)(.)", field, pattern)

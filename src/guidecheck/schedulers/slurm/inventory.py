@@ -1,0 +1,108 @@
+"""Slurm's partitions and nodes."""
+
+import math
+import re
+from typing import Any
+
+from guidecheck.errors import SiteError
+from guidecheck.schedulers.base import Ask
+from guidecheck.schedulers.inventory import Capacity, Inventory, JobSpec, Node, Partition, count_gres, whole_minutes
+from guidecheck.schedulers.slurm.options import parse_time
+
+# A mark after the state may say that the node is asleep (~), waking (#) or planned for a job (-). With * it is silent.
+_UP = re.compile(r"(idle|mixed|allocated|completing|planned)[~#%+-]*")
+
+#: A snapshot's limits, as Slurm names them. Nothing else is read: the rest names groups and accounts.
+LIMITS = {
+    "min_nodes": "MinNodes",
+    "max_nodes": "MaxNodes",
+    "max_cpus_per_node": "MaxCPUsPerNode",
+    "max_memory_per_node": "MaxMemPerNode",
+    "max_memory_per_cpu": "MaxMemPerCPU",
+}
+
+
+class SlurmInventory(Inventory):
+    def partitions(self, ask: Ask) -> list[Partition]:
+        rows = _sinfo(ask, "-N", "-o", "%R|%N|%T|%G|%E", fields=5)
+        # sinfo gives a partition once for each kind of node in it, and one without nodes only without -N.
+        found = {row[0].rstrip("*"): row for row in _sinfo(ask, "-o", "%P|%a|%l", fields=3)}
+        return [
+            Partition(
+                name,
+                "inactive" if state == "inact" else state,
+                parse_time(limit) or math.inf,
+                tuple(_node(*row[1:]) for row in rows if row[0] == name),
+                is_default=marked.endswith("*"),
+            )
+            for name, (marked, state, limit) in found.items()
+        ]
+
+    def submission(self, ask: Ask, order: JobSpec) -> list[str]:
+        options = {
+            "partition": order.partition,
+            "nodelist": order.node,
+            "nodes": order.nodes if order.node or order.nodes > 1 else None,
+            "gres": order.gpus and f"gpu:{order.gpus}",
+            "time": order.time and ("UNLIMITED" if order.time == math.inf else math.ceil(order.time / 60)),
+        }
+        # These come last, and so win: the answer is read from them.
+        logs = [f"--output={order.stdout.replace('%', '%%')}", f"--error={order.stderr.replace('%', '%%')}"]
+        named = [f"--{name}={value}" for name, value in options.items() if value]
+        return ["sbatch", *named, *order.args, *logs, order.script]
+
+    def capacity(self, ask: Ask) -> Capacity:
+        partitions = {}
+        for said in _shown(ask, "partition"):
+            if name := said.get("PartitionName"):
+                limits = {
+                    key: int(said[word]) or None for key, word in LIMITS.items() if said.get(word, "").isdecimal()
+                }
+                partitions[name] = dict(
+                    default=said.get("Default") == "YES",
+                    state=said.get("State", "up").lower(),
+                    max_time=whole_minutes(parse_time(said.get("MaxTime", ""))),
+                    **limits,
+                )
+        nodes, members = {}, {}
+        # `sinfo -N` takes many seconds over thousands of nodes.
+        for said in _shown(ask, "node"):
+            if "NodeName" in said and said.get("Partitions"):
+                layout = [said.get(key, "0") for key in ("Sockets", "CoresPerSocket", "ThreadsPerCore")]
+                members[said["NodeName"]] = set(said["Partitions"].split(","))
+                nodes[said["NodeName"]] = {
+                    "cpus": said.get("CPUTot"),
+                    "memory": said.get("RealMemory"),
+                    "layout": None if "0" in layout else layout,
+                    "gres": count_gres(re.sub(r"\([^)]*\)", "", said.get("Gres", "")).split(",")),
+                    "features": sorted(said.get("AvailableFeatures", "").split(",")),
+                }
+        if unknown := {owner for owners in members.values() for owner in owners} - partitions.keys():
+            raise SiteError(f"A node is in the partition {min(unknown)}, which the scheduler did not list.")
+        return Capacity(partitions, nodes, members)
+
+
+def _shown(ask: Ask, what: str) -> list[dict[str, Any]]:
+    done = ask(["scontrol", "-a", "-o", "show", what])
+    if done.status:
+        raise SiteError(f"scontrol failed: {(done.stderr or done.stdout).strip()[-500:]}")
+    # The first of a key counts: a node's Reason, near the end, is free text.
+    return [dict(reversed(re.findall(r"(\w+)=(\S*)", line))) for line in done.stdout.splitlines()]
+
+
+def _sinfo(ask: Ask, *options: str, fields: int) -> list[list[str]]:
+    done = ask(["sinfo", "-a", "-h", *options])
+    if done.status:
+        raise SiteError(f"sinfo failed: {done.stderr.strip()}")
+    return [row for line in done.stdout.splitlines() if len(row := line.split("|", fields - 1)) == fields]
+
+
+def _node(name: str, state: str, gres: str, reason: str) -> Node:
+    entries = re.sub(r"\([^)]*\)", "", gres).split(",")
+    return Node(
+        name,
+        state if reason in ("", "none") else f"{state}: {reason}",
+        is_up=bool(_UP.fullmatch(state)),
+        is_full=state.startswith("allocated"),
+        gres=tuple(entry for entry in entries if re.search(r":\d+$", entry)),
+    )

@@ -1,0 +1,192 @@
+"""The facts that describe a scheduler. Reading, linting and planning a page need nothing else of it."""
+
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Flag, auto
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from guidecheck.schedulers.forms import Form
+from guidecheck.syntax.options import Options
+
+if TYPE_CHECKING:
+    from guidecheck.schedulers.base import Forced, Scheduler
+
+
+class Role(Flag):
+    """Say what one of a scheduler's commands is for."""
+
+    BATCH = auto()  # submits a script
+    LAUNCH = auto()  # runs a program: as a job of its own or, inside a job, as a step
+    ALLOCATE = auto()  # reserves nodes, and gives a shell
+    SESSION = auto()  # gives a shell on a node, and does nothing else
+    CANCEL = auto()
+    ALTER = auto()  # holds, releases or changes a job
+    MANAGE = auto()  # changes a job or the cluster, unless its first operand is `show`
+    QUEUE = auto()  # lists what is queued or free now
+    REPORT = auto()  # lists something else, and needs no operand
+    JOB_REPORT = auto()  # describes the job that it is given
+    ATTACH = auto()  # joins a running job
+    ADMIN = auto()  # changes accounts or the cluster
+    SCREEN = auto()  # needs a person at a screen
+    CRON = auto()  # changes the account's recurring jobs
+
+    SUBMIT = BATCH | LAUNCH | ALLOCATE
+    CONTROL = ALTER | MANAGE
+    LOOK = QUEUE | REPORT | JOB_REPORT
+
+
+@dataclass(frozen=True, eq=False)
+class Dialect:
+    """Describe how one submit command, and the directives that it reads, are written."""
+
+    command: str
+    role: Role = Role.BATCH
+    #: Without a table, its requests are not linted.
+    options: Options = field(default_factory=lambda: Options(""))
+    #: Whether options are written `--name=value`, as opposed to `-name value`.
+    has_long_options: bool = False
+    #: Where schedulers share the command's name, whether these arguments are surely meant for this one.
+    claims: Callable[[Sequence[str]], bool] = lambda words: False
+
+    #: What starts a directive.
+    prefix: str = ""
+    #: Whether an indented directive counts. None if that is not known for certain.
+    reads_indented: bool | None = None
+    #: Whether directives count only until the script's first command.
+    stops_at_command: bool = True
+    #: Whether `#` starts a comment in a directive even without a space before it.
+    has_tight_comments: bool = False
+    #: Whether a script without `#!` is refused.
+    needs_shebang: bool = False
+    #: The directives that begin another part of a heterogeneous job.
+    separators: Collection[str] = ()
+
+    #: The name of the option that chooses a partition, and the scheduler's own word for one.
+    partition: str = "partition"
+    partition_noun: str = "partition"
+    #: The short options that mean "account", "job-name", "mail-user", "partition" or "qos".
+    letters: Mapping[str, str] = field(default_factory=dict)
+    #: The options that ask for an interactive session, as they are typed.
+    session_flags: Collection[str] = ()
+    #: For a session without a terminal: the names of the options to drop, and the words to add.
+    terminal_options: Collection[str] = ()
+    pipe_flags: Sequence[str] = ()
+    #: The option that chooses a script's shell, whatever its `#!` says.
+    shell_flag: str = ""
+    #: What starts the variables that stand for options.
+    variable_prefix: str = ""
+    #: What a probe says of how this command is dry-run.
+    dry_run_note: str = ""
+
+    #: The form of each option's value, and of each resource in `-l name=value`.
+    forms: Mapping[str, Form] = field(default_factory=dict)
+    resources: Mapping[str, Form] = field(default_factory=dict)
+    #: Groups of options, of which a request may have only one each.
+    exclusive: Sequence[Collection[str]] = ()
+    #: The options that add up when they are repeated.
+    adding_up: Collection[str] = ()
+    #: Names that people try, each with the option that they mean.
+    renamed: Mapping[str, str] = field(default_factory=dict)
+    #: A pattern for the events that `--mail-type` takes.
+    mail_events: str = ""
+    #: A pattern for the variables that the scheduler itself fills in, in a directive.
+    filled_variables: str = ""
+
+    @property
+    def has_plain_prefix(self) -> bool:
+        """Return whether the prefix has no letters, so that a mere comment may begin with it."""
+        return not re.search(r"\w", self.prefix)
+
+
+class Patterns(NamedTuple):
+    """Hold regular expressions for what a scheduler prints, and for what pages write of it. None may capture."""
+
+    #: What stands before the id when a batch job is taken, and when an interactive one is.
+    receipt: str = ""
+    grant: str = ""
+    #: A line about an allocation's progress.
+    progress: str = ""
+    #: What starts the line which says that a step of a job has failed.
+    step_failed: str = ""
+    #: A submission that got no answer, and may have been queued all the same.
+    no_answer: str = ""
+    #: A cancel's complaint that the job is over.
+    already_ended: str = ""
+    #: A command, up to the place of a job's id.
+    before_id: str = ""
+    #: The commands that take an id together with its server's name.
+    takes_full_id: str = ""
+    #: What stands before the id in the default name of a job's output.
+    log_name: str = ""
+    #: A directive, up to the path of a job's output.
+    log_directive: str = ""
+    #: A command that repeats until it is interrupted.
+    never_ends: str = ""
+    #: What starts the variables that a job is given, and those of them that do not tell its size.
+    job_variable: str = ""
+    sizeless_variable: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class SchedulerSpec:
+    """Describe one scheduler. Its folder's `__init__.py` holds this as `SPEC`."""
+
+    #: The name of its folder, and its value for `scheduler:` in a site file.
+    name: str
+    title: str
+    #: Its submit commands. The first is the one that reads directives.
+    dialects: Sequence[Dialect]
+    #: Its other commands. One may have a subcommand, as in "flux run".
+    commands: Mapping[Role, Sequence[str]]
+    #: Its `Scheduler` class, as "module:Class". Without one, a step that submits or cancels is `unchecked`.
+    backend: str = ""
+    patterns: Patterns = field(default_factory=Patterns)
+    #: The labels of its code blocks, and the suffixes of its scripts.
+    labels: Sequence[str] = ()
+    suffixes: Sequence[str] = ()
+    #: Beside its submit commands, the words that show a page to be about the cluster, in lower case.
+    cues: Sequence[str] = ()
+    #: The option for each key of a site's `submit` that it has one for.
+    submit_flags: Mapping[str, str] = field(default_factory=dict)
+    #: The names of the options that a probe leaves out, by what they name.
+    unprobed: Mapping[Literal["account", "example", "file", "session"], str] = field(default_factory=dict)
+
+    #: What starts the variables that its submit commands read.
+    variable_prefixes: Sequence[str] = ()
+    #: What starts the variables that narrow a listing or a cancel.
+    filter_prefixes: Sequence[str] = ()
+    #: What starts the variables that say where its configuration is.
+    config_prefixes: Sequence[str] = ()
+    #: The variables that choose a cluster.
+    cluster_variables: Sequence[str] = ()
+    #: In a job, the variables that hold its id: that of its whole array first, and its own last.
+    id_variables: Sequence[str] = ()
+
+    #: A shell command that prints the names of all nodes.
+    list_nodes: str = ""
+    #: The schedulers that its commands may be only a front for.
+    may_wrap: Collection[str] = ()
+    #: Whether a partition without nodes hands its jobs to the others.
+    has_routing_queues: bool = False
+
+    def named(self, roles: Role) -> list[str]:
+        """Return its commands that have one of these roles."""
+        others = (name for role, names in self.commands.items() if role & roles for name in names)
+        return [*(each.command for each in self.dialects if each.role & roles), *others]
+
+    @property
+    def intercepted(self) -> list[str]:
+        """Return the commands that get a shim. With a back end, a session's command is a script over one of those."""
+        return self.named(Role.SUBMIT | Role.CANCEL | (Role(0) if self.backend else Role.SESSION))
+
+    def load(self) -> "Scheduler":
+        """Import the back end, and return a new one."""
+        scheduler: Scheduler = resolve_name(self.backend)()
+        return scheduler
+
+    def options_for(self, forced: "Forced") -> list[str]:
+        """Return a site's `submit` as options of the batch command."""
+        pairs = ((flag, value) for key, flag in self.submit_flags.items() if (value := getattr(forced, key)))
+        return [*(word for pair in pairs for word in pair), *forced.args]
