@@ -1,12 +1,13 @@
 import pytest
 
 from guidecheck.schedulers.headers import directives, is_bash, is_job_script
-from guidecheck.schedulers.slurm.options import SBATCH
+from guidecheck.schedulers import DIALECTS
 
 
 def test_only_the_directives_that_the_scheduler_reads_count():
     text = "#!/bin/bash\n#SBATCH -J 'a b' -N2 # why\n\n #SBATCH -p a\n##SBATCH -p b\n#SBATCH\t-t 5\nls\n#SBATCH -p c"
-    found = [(each.name, each.value, each.line) for each in directives(text, "#SBATCH", SBATCH)]
+    options = [option for each in directives(text, DIALECTS["sbatch"]) for option in each.options]
+    found = [(each.name, each.value, each.line) for each in options]
     assert found == [("job-name", "a b", 1), ("nodes", "2", 1), ("time", "5", 5)]
 
 

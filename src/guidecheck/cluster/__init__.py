@@ -1,4 +1,4 @@
-"""A cluster's module systems. The names exported here are those of `guidecheck.schedulers`, as they were released."""
+"""Reads a cluster's module system. The names exported here belong to `guidecheck.schedulers`, and were released."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""Environment Modules, the one written in Tcl."""
+"""Reads the catalogue of Environment Modules, the module system that is written in Tcl."""
 
 import re
 
@@ -10,6 +10,7 @@ _LISTED = re.compile(r"(\w[^\s(]*(?<![/:]))(?:\((.*)\))?(?: <.*>)?\s*")
 
 
 class EnvironmentModules:
+    """Ask Environment Modules which modules it has."""
     name = "environment-modules"
     sign = "[[ -n ${MODULES_CMD-}${MODULESHOME-} ]]"
     question = script("cluster", "environment_modules.sh")

@@ -1,4 +1,4 @@
-"""Lmod."""
+"""Reads the catalogue of Lmod."""
 
 import json
 import re
@@ -13,6 +13,7 @@ _LISTED = re.compile(r"^(\w[^\s(]*(?<![/:]))(\(@.*\))?(?: <.*>)?[ \t]*$", re.MUL
 
 
 class Lmod:
+    """Ask Lmod which modules it has."""
     name = "lmod"
     sign = "[[ -n ${LMOD_CMD-} ]]"
     question = script("cluster", "lmod.sh")

@@ -1,4 +1,4 @@
-"""A site's whole module tree, for a snapshot."""
+"""Reads a site's whole module tree, for a snapshot."""
 
 import json
 import re
@@ -36,7 +36,7 @@ class _File:
 
 
 def ask_tree(capture: Capture, is_personal: Callable[[str], bool]) -> dict[str, Any]:
-    """The keys of a snapshot that concern modules, without personal folders. Raises SiteError on a partial answer."""
+    """Return a snapshot's keys for modules, without personal folders. Raises SiteError on a partial answer."""
     login = _ask(capture, "__gc_login")
     system = login["system"].strip() or "none"
     files: dict[str, _File] = {}
@@ -95,7 +95,7 @@ def _spidered(answer: str, top: set[str]) -> dict[str, _File]:
 
 
 def _levels(capture: Capture) -> dict[str, set[Chain]]:
-    """Each folder of Environment Modules, and the chains that lead to it."""
+    """Return each folder of Environment Modules, and the chains that lead to it."""
     levels: dict[str, set[Chain]] = defaultdict(set)
     chain: Chain = ()
     # The question stops following folders after a minute.
@@ -121,7 +121,7 @@ def _listed(listing: str, levels: dict[str, set[Chain]]) -> Iterator[tuple[str, 
 
 
 def _note(file: _File, statement: str, is_lua: bool) -> None:
-    """A statement that computes its names is left out."""
+    """Record a modulefile's statement, unless it computes its names."""
     if not (found := (_LUA if is_lua else _TCL).fullmatch(statement)):
         return
     function, names = re.sub(r"[\s-]+", "_", found[1]), re.findall(r"""[^\s"',{}]+""", found[2])
@@ -140,7 +140,7 @@ def _note(file: _File, statement: str, is_lua: bool) -> None:
 
 
 def _merged(files: Iterable[_File]) -> dict[str, SavedModule]:
-    """Of a name that lies in several folders, what holds for all of its files."""
+    """Return what holds for all the files of a name that lies in several folders."""
     named: dict[str, list[_File]] = defaultdict(list)
     for file in sorted(files, key=lambda file: file.folder):
         named[file.name].append(file)

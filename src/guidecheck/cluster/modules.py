@@ -1,4 +1,4 @@
-"""What guidecheck asks of a module system, whichever it is."""
+"""Defines what guidecheck asks of a module system, whichever it is."""
 
 from collections.abc import Callable
 from typing import Protocol
@@ -11,6 +11,7 @@ Capture = Callable[[str], Done]
 
 
 class ModuleSystem(Protocol):
+    """Describe how one module system is detected and asked for its catalogue."""
     name: str
     #: A shell condition that holds where this system is the one in use.
     sign: str
@@ -18,5 +19,5 @@ class ModuleSystem(Protocol):
     question: str
 
     def read(self, answer: str) -> Catalogue:
-        """What cannot be understood is left out."""
+        """Return the catalogue in an answer to `question`. What cannot be understood is left out."""
         ...

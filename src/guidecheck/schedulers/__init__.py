@@ -1,4 +1,4 @@
-"""The registry of schedulers. Other packages name no scheduler's commands or directives: they ask here."""
+"""Registers the schedulers. Other packages name no scheduler's commands or directives: they ask here."""
 
 import re
 from collections.abc import Iterable

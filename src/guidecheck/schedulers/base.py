@@ -1,4 +1,4 @@
-"""What guidecheck asks of a scheduler, whichever it is."""
+"""Defines what a scheduler's back end must do, and the values that it takes and returns."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -29,7 +29,7 @@ class Unsupported(SiteError):
 
 
 class Phase(StrEnum):
-    """A job's state, in words that every scheduler shares."""
+    """Name a job's state, in words that every scheduler shares."""
 
     QUEUED = "queued"
     HELD = "held"  # by its owner
@@ -49,7 +49,7 @@ class Phase(StrEnum):
 
 @dataclass(frozen=True)
 class Task:
-    """A job as the scheduler lists it. An array has one for each index."""
+    """Hold a job as the scheduler lists it. An array has one for each index."""
 
     job: str
     phase: Phase
@@ -67,7 +67,7 @@ class Task:
 
 @dataclass(frozen=True)
 class Request:
-    """What a submit command asks for: its line, its script's directives and its environment taken together."""
+    """Hold what a submit command asks for, by its line, its script's directives and its environment together."""
 
     command: str
     options: tuple[Option, ...]  # of the command line alone
@@ -109,7 +109,7 @@ class Forced(Protocol):
 
 @dataclass(frozen=True)
 class Terms:
-    """What is laid over a request. Mail is always dropped."""
+    """Hold what guidecheck forces on a request. Mail is always dropped."""
 
     tag: str
     home: str
@@ -118,6 +118,7 @@ class Terms:
 
 
 class Answer(StrEnum):
+    """Name the outcomes of a dry run."""
     ACCEPTED = "accepted"
     REFUSED = "refused"  # the request is wrong
     UNSURE = "unsure"  # only a real submission can tell: there is no dry run, or the nodes are down
@@ -126,6 +127,7 @@ class Answer(StrEnum):
 
 @dataclass(frozen=True)
 class DryRun:
+    """Hold what the scheduler said of a request that was not submitted."""
     answer: Answer
     message: str = ""
     nodes: int | None = None
@@ -135,6 +137,7 @@ class DryRun:
 
 @dataclass(frozen=True)
 class Submitted:
+    """Hold the id of a job that the scheduler has taken."""
     job: str
     #: Variables that point the scheduler's commands at the cluster that took the job.
     environment: Mapping[str, str] = field(default_factory=dict)
@@ -144,7 +147,7 @@ class Submitted:
 
 @dataclass(frozen=True)
 class Cancellation:
-    """A cancel command, confined to the page's own jobs. With `arguments` None, there is nothing left to run."""
+    """Hold a cancel command, confined to the page's own jobs. With `arguments` None, nothing is left to run."""
 
     arguments: list[str] | None
     own: Sequence[str] = ()
@@ -174,7 +177,7 @@ class Staging:
 
 
 class Scheduler(Protocol):
-    """One object serves one cluster. A query that gets no answer raises SiteError."""
+    """Submit, follow and cancel the jobs of one cluster. A query that gets no answer raises SiteError."""
 
     spec: SchedulerSpec
     #: What a job is called whose script came on standard input.
@@ -196,7 +199,7 @@ class Scheduler(Protocol):
 
     @abstractmethod
     def script_of(self, command: str, arguments: Sequence[str]) -> str | None:
-        """The job script's path; "-" for standard input; None if there is no script."""
+        """Return the job script's path, "-" for standard input, or None if there is no script."""
 
     @abstractmethod
     def request(self, command: str, arguments: Sequence[str], script: str, environment: Mapping[str, str]) -> Request:
@@ -208,15 +211,15 @@ class Scheduler(Protocol):
 
     @abstractmethod
     def is_unavailable(self, message: str) -> bool:
-        """Whether this refusal is the site's trouble rather than the request's."""
+        """Return whether this refusal is the site's fault rather than the request's."""
 
     @abstractmethod
     def default_walltime(self, ask: Ask, request: Request, forced: Forced) -> float | None:
-        """The time limit that the request gets if it names none."""
+        """Return the time limit that the request gets if it names none."""
 
     @abstractmethod
     def command(self, request: Request, terms: Terms | None, operands: Sequence[str]) -> list[str]:
-        """The command to run. For a session, `operands` is the program that takes the shell's place."""
+        """Return the command to run. For a session, `operands` is the program that takes the shell's place."""
 
     @abstractmethod
     def submitted(self, output: str) -> Submitted | None:
@@ -224,11 +227,11 @@ class Scheduler(Protocol):
 
     @abstractmethod
     def tasks(self, ask: Ask, user: str, jobs: Collection[str]) -> list[Task]:
-        """All the user's jobs that the scheduler lists, `jobs` among them, in one query."""
+        """Return all the user's jobs that the scheduler lists, `jobs` among them, from one query."""
 
     @abstractmethod
     def recall(self, ask: Ask, job: str) -> list[Task]:
-        """What is known of a job that has left the list."""
+        """Return what is known of a job that has left the list."""
 
     @abstractmethod
     def exit_code(self, ask: Ask, task: Task) -> int | None:
@@ -236,7 +239,7 @@ class Scheduler(Protocol):
 
     @abstractmethod
     def logs(self, ask: Ask, request: Request | None, task: Task, folder: str, user: str) -> list[str]:
-        """The paths of its output and errors. `folder` is where it was submitted."""
+        """Return the paths of a job's output and errors. `folder` is where it was submitted."""
 
     @abstractmethod
     def cancel(self, ask: Ask, jobs: Collection[str]) -> Done:

@@ -1,4 +1,4 @@
-"""The forms that an option's value may take."""
+"""Describes the forms that an option's value may take."""
 
 import re
 from collections.abc import Callable
@@ -35,7 +35,7 @@ def rises(pattern: str) -> Callable[[str], bool]:
 
 
 def count_range(text: str) -> int:
-    """How many numbers `1-9:2,20%4` names."""
+    """Return how many numbers a list such as `1-9:2,20%4` names."""
     spans = re.findall(r"(\d{1,30})(?:-(\d{1,30}))?(?::(\d{1,30}))?", text.partition("%")[0])
     return sum(max((int(last or first) - int(first)) // max(int(step or 1), 1) + 1, 0) for first, last, step in spans)
 

@@ -1,4 +1,4 @@
-"""The head of a job script: its interpreter, and its directives to the scheduler."""
+"""Reads the head of a job script: its interpreter, and its directives to the scheduler."""
 
 import re
 import shlex
@@ -113,11 +113,12 @@ def directives(script: str, dialect: Dialect, prefix: str | None = None) -> Iter
 
 
 def is_bash(script: str) -> bool:
+    """Return whether the script's first line names bash."""
     return bool(re.match(r"#!\s*(\S*/env\s+(-S\s+)?)?(\S*/)?bash(\s|$)", script))
 
 
 def is_job_script(text: str) -> bool:
-    """Whether it has directives of its own, as opposed to writing them to a file."""
+    """Return whether the text has directives of its own, as opposed to writing them to a file."""
     if not DIRECTIVE.search(text):
         return False
     root = parse(text)
@@ -127,7 +128,7 @@ def is_job_script(text: str) -> bool:
 
 
 def first_command(script: str) -> int | None:
-    """The line, from 0, at which the scheduler stops reading directives."""
+    """Return the line, from 0, of the script's first command. Most schedulers read no directive after it."""
     lines = script.split("\n")
     return next(
         (number for number, line in enumerate(lines) if line.strip() and not line.lstrip().startswith("#")), None

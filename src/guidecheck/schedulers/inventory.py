@@ -1,4 +1,4 @@
-"""What a site's checks ask of a scheduler, beyond following jobs."""
+"""Defines what a site's checks and snapshots ask of a scheduler, beyond following jobs."""
 
 import math
 import re
@@ -13,6 +13,7 @@ from guidecheck.schedulers.base import Ask
 
 @dataclass(frozen=True)
 class Node:
+    """Hold a compute node's state and its GPUs."""
     name: str
     state: str  # the scheduler's own word, with its reason
     is_up: bool
@@ -27,6 +28,7 @@ class Node:
 
 @dataclass(frozen=True)
 class Partition:
+    """Hold a partition, or a queue, with its nodes."""
     name: str
     state: str  # up, down, drain or inactive
     max_time: float
@@ -36,7 +38,7 @@ class Partition:
 
 @dataclass(frozen=True)
 class JobSpec:
-    """A job of a check's own."""
+    """Describe a job that a check submits."""
 
     script: str
     stdout: str
@@ -63,11 +65,11 @@ class Inventory(Protocol):
 
     @abstractmethod
     def partitions(self, ask: Ask) -> list[Partition]:
-        """Raises SiteError if the scheduler does not answer."""
+        """Return every partition, with its nodes."""
 
     @abstractmethod
     def submission(self, ask: Ask, order: JobSpec) -> list[str]:
-        """The command that a user would type."""
+        """Return the command that a user would type to submit the job."""
 
     def capacity(self, ask: Ask) -> Capacity:
         """Return what a snapshot saves. Unless a subclass knows more, that is what `partitions` tells."""
@@ -84,10 +86,12 @@ class Inventory(Protocol):
 
 
 def whole_minutes(seconds: float | None) -> int | None:
+    """Return a time limit in minutes, rounded up, or None if there is no limit."""
     return math.ceil(seconds / 60) if seconds and seconds < math.inf else None
 
 
 def count_gres(entries: Iterable[str]) -> dict[str, int]:
+    """Return the count of each resource in entries such as `gpu:a100:4`."""
     counts: Counter[str] = Counter()
     for entry in entries:
         if found := re.fullmatch(r"(\w[\w.+:-]*?)(?::(\d+)([KMGTP]?))?", entry.replace(":no_consume", "")):

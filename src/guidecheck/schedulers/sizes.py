@@ -17,7 +17,7 @@ class SizeLimits(Protocol):
 
 
 class Size(NamedTuple):
-    """The fields are named as the limits that cap them. Nodes and GPUs are those of one array task."""
+    """Hold a job's size, in fields named as the limits that cap them. Nodes and GPUs are those of one array task."""
 
     nodes: int
     gpus: int

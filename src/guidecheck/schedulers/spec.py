@@ -1,4 +1,4 @@
-"""The facts that describe a scheduler. Reading, linting and planning a page need nothing else of it."""
+"""Defines the facts that describe a scheduler. Reading, linting and planning a page need nothing else of it."""
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""Flux. It has no back end: its job scripts are recognised, and its jobs are never submitted."""
+"""Describes Flux. It has no back end: its job scripts are recognised, and its jobs are never submitted."""
 
 from guidecheck.schedulers.spec import Dialect, Role, SchedulerSpec
 

@@ -1,4 +1,4 @@
-"""Grid Engine. It has no back end: its requests are linted, and its jobs are never submitted."""
+"""Describes Grid Engine. It has no back end: its requests are linted, and its jobs are never submitted."""
 
 from guidecheck.schedulers.grid_engine import options
 from guidecheck.schedulers.pbs.options import FILLED_VARIABLES, RESOURCES

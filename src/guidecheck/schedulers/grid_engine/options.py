@@ -1,4 +1,4 @@
-"""The options of Grid Engine's qsub, whose names have one dash however long they are."""
+"""Lists the options of Grid Engine's qsub, whose names have one dash however long they are."""
 
 import re
 from collections.abc import Sequence

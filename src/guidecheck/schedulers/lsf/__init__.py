@@ -1,4 +1,4 @@
-"""IBM Spectrum LSF. It has no back end: its job scripts are recognised, and its jobs are never submitted."""
+"""Describes LSF. It has no back end: its job scripts are recognised, and its jobs are never submitted."""
 
 from guidecheck.schedulers.spec import Dialect, Role, SchedulerSpec
 

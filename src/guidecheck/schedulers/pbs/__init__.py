@@ -1,4 +1,4 @@
-"""PBS: Torque, OpenPBS, and the qsub commands that hand their jobs to Slurm."""
+"""Describes PBS: Torque, OpenPBS, and the qsub commands that hand their jobs to Slurm."""
 
 from guidecheck.schedulers.pbs import options
 from guidecheck.schedulers.spec import Dialect, Patterns, Role, SchedulerSpec

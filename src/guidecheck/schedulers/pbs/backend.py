@@ -1,4 +1,4 @@
-"""qsub, qstat and qdel, whatever stands behind them."""
+"""Runs jobs with qsub, qstat and qdel, whatever stands behind them."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence

@@ -8,7 +8,7 @@ from guidecheck.schedulers.pbs.wrappers import SlurmsWrapper, Wrapper
 
 
 class Detecting:
-    """Asks the site only once which PBS it has."""
+    """Remember which PBS the site has, so that it is asked only once."""
 
     def __init__(self) -> None:
         self._found: Native | Wrapper | None = None
@@ -19,7 +19,7 @@ class Detecting:
 
 
 def detect(ask: Ask) -> Native | Wrapper:
-    """The commands have the same names everywhere, so the site is asked what they are."""
+    """Return the site's kind of PBS. The commands have the same names everywhere, so they are asked what they are."""
     done = ask(["qstat", "--version"])
     version = done.stdout + done.stderr
     if "pbs_version" in version:

@@ -1,4 +1,4 @@
-"""PBS's queues and nodes. Behind a wrapper they are Slurm's."""
+"""Lists PBS's queues and nodes. Behind a wrapper they are Slurm's."""
 
 import math
 import re
@@ -23,6 +23,7 @@ _STATES = {(True, True): "up", (True, False): "down", (False, True): "drain", (F
 
 
 class PbsInventory(Detecting, Inventory):
+    """Ask qstat and pbsnodes for the queues and nodes."""
     def partitions(self, ask: Ask) -> list[Partition]:
         if isinstance(self._dialect(ask), Wrapper):
             return SlurmInventory().partitions(ask)
@@ -70,7 +71,7 @@ def _printed(ask: Ask, *argv: str) -> str:
 
 
 def _members(name: str, queue: Attributes, nodes: Mapping[str, Attributes]) -> list[str]:
-    """PBS has no list of a queue's nodes. These are the three usual ways to tie them together."""
+    """Return a queue's nodes. PBS has no list of them, so the three usual ways to tie them together are tried."""
     if queue.get("queue_type", "").lower() == "route":
         return []
     own = [each for each, node in nodes.items() if node.get("queue") == name]

@@ -1,4 +1,4 @@
-"""Torque and OpenPBS themselves."""
+"""Runs jobs on Torque and OpenPBS themselves."""
 
 import posixpath
 import re
@@ -23,7 +23,7 @@ _KILL, _TERM = 9, 15
 
 @dataclass(frozen=True)
 class Flavour:
-    """Where the two differ. They give the same negative exit status different meanings."""
+    """Hold what differs between the two. They give the same negative exit status different meanings."""
 
     walltime: int
     memory: tuple[int, ...]
@@ -40,13 +40,14 @@ OPENPBS = Flavour(walltime=-29, memory=(-26, -27), own_faults=(-24, -25, -28), h
 
 
 class Native:
+    """Submit, follow and cancel jobs on a real PBS server."""
     def __init__(self, flavour: Flavour) -> None:
         self.flavour = flavour
         self._history = flavour.history
         self._queues: dict[str, dict[str, str]] = {}
 
     def dry_run(self, ask: Ask, request: Request, script_path: str | None) -> DryRun:
-        """There is none. What our own terms would hide is checked against the queue's settings."""
+        """Check what our own terms would hide against the queue's settings, since PBS has no dry run."""
         refuse_session(request)
         asked = request.values.get("walltime")
         seconds = pbs.parse_time(asked or "0")
@@ -126,7 +127,7 @@ class Native:
         return bool(re.fullmatch(r"[oe]+", request.values.get("k", "")))
 
     def _queue(self, ask: Ask, name: str) -> dict[str, str] | None:
-        """Its settings over the server's. None if there is no such queue."""
+        """Return a queue's settings laid over the server's, or None if there is no such queue."""
         if name not in self._queues:
             server = next(iter(pbs.records(ask(["qstat", "-B", "-f"]).stdout).values()), {})
             own = {}
@@ -168,7 +169,7 @@ class Native:
         return Task(job_of(name), phase, state, index, name, reason, elapsed, node, tag, folder, code, len(hosts))
 
     def _end(self, attributes: Mapping[str, str], elapsed: float) -> tuple[Phase, str, int | None]:
-        """The state says only that it is over. The exit status says how."""
+        """Return a job's phase, reason and status. Its state says only that it is over, and its exit status how."""
         if not re.fullmatch(r"-?\d+", text := attributes.get("exit_status", "")):
             has_begun = {"start_time", "stime", "exec_host"} & attributes.keys()
             return (Phase.LOST if has_begun else Phase.CANCELLED), "no exit status is given", None
@@ -187,12 +188,13 @@ class Native:
 
 
 def job_of(name: str) -> str:
-    """Our id for a job: its number, with the `[]` that qstat and qdel need for an array. "" if it is no job."""
+    """Return a job's number, with the `[]` that qstat and qdel need for an array, or "" if it is no job."""
     number, index = pbs.parse_job(name) or ("", None)
     return number if index is None else f"{number}[]"
 
 
 def default_log(request: Request | None, task: Task, letter: str, separator: str) -> str:
+    """Return the default name of a job's output (`letter` o) or errors (e)."""
     script = posixpath.basename(request.operands[0]) if request and request.operands else "STDIN"
     name = (request.values.get("N") if request else "") or script
     return f"{name}.{letter}{task.job.removesuffix('[]')}{separator + task.index if task.index else ''}"
@@ -201,13 +203,13 @@ def default_log(request: Request | None, task: Task, letter: str, separator: str
 def typed_options(
     request: Request, operands: Sequence[str], permute: bool, without: str = ""
 ) -> tuple[list[str], list[str]]:
-    """The page's options without mail, and its operands. With `permute`, options after the script move before ours."""
+    """Return the page's options without mail, and its operands. `permute` takes options after the script too."""
     after, rest = pbs.QSUB.parse(operands[1:], permute=True) if permute else ([], list(operands[1:]))
     return words_of([*request.options, *after], without=["m", "M", "z", *without]), [*operands[:1], *rest]
 
 
 def imposed(terms: Terms) -> list[str]:
-    """Options that come last, and so win."""
+    """Return the options for our terms. They come last, and so win."""
     words = ["-m", "n"]
     words += ["-l", f"walltime={pbs.format_time(terms.walltime)}"] if terms.walltime is not None else []
     words += ["-A", terms.forced.account] if terms.forced.account else []
@@ -216,5 +218,6 @@ def imposed(terms: Terms) -> list[str]:
 
 def refuse_session(request: Request) -> None:
     # An error, so that the steps which belong in the session do not run on the login node.
+    """Raise SiteError if the request is for an interactive session."""
     if request.shell is not None:
         raise SiteError("This site's `qsub -I` needs a terminal. Mark the session's steps with skip=.")

@@ -1,4 +1,4 @@
-"""The options of qsub and qdel, the forms of their values, and the records that qstat prints."""
+"""Reads the options of qsub and qdel, their values, and the records that qstat prints."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -45,13 +45,13 @@ FILLED_VARIABLES = r"\$\{?(PBS_\w+|HOME|USER|JOB_ID|JOB_NAME|HOSTNAME|TASK_ID)\b
 
 
 def parse_job(text: str) -> tuple[str, str | None] | None:
-    """The number and index in `17`, `17.server` or `17[3].server`. The index of a whole array, `17[]`, is ""."""
+    """Return the number and index in `17`, `17.server` or `17[3].server`. That of a whole array, `17[]`, is ""."""
     found = _JOB.fullmatch(text)
     return (found[1], found[3] or found[2]) if found else None
 
 
 def parse_time(text: str) -> float | None:
-    """Seconds, from S, M:S, H:M:S or D:H:M:S. None if it is none of these."""
+    """Return the seconds in S, M:S, H:M:S or D:H:M:S, or None if it is none of these."""
     if not (found := re.fullmatch(r"(\d{1,12}(?::\d{1,12}){0,3})(\.\d+)?", text, re.ASCII)):
         return None
     parts = reversed(found[1].split(":"))
@@ -59,17 +59,18 @@ def parse_time(text: str) -> float | None:
 
 
 def format_time(seconds: float) -> str:
+    """Return seconds as HH:MM:SS, rounded up."""
     whole = -int(-seconds // 1)
     return f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}"
 
 
 def pairs(lists: Iterable[str]) -> dict[str, str]:
-    """What several `a=1,b=2` come to, the last one winning."""
+    """Return what several `a=1,b=2` come to, the last one winning."""
     return {name.strip(): value for text in lists for name, _, value in (e.partition("=") for e in text.split(","))}
 
 
 def count_chunks(text: str) -> tuple[int, int]:
-    """The nodes and GPUs in Torque's `2:ppn=4:gpus=1+n07`, or in OpenPBS's `2:ncpus=4:ngpus=1`."""
+    """Return the nodes and GPUs in Torque's `2:ppn=4:gpus=1+n07`, or in OpenPBS's `2:ncpus=4:ngpus=1`."""
     nodes = gpus = 0
     for chunk in filter(None, text.split("+")):
         first = re.match(r"(\d{1,9})(:|$)", chunk)
@@ -81,7 +82,7 @@ def count_chunks(text: str) -> tuple[int, int]:
 
 
 def records(text: str) -> dict[str, dict[str, str]]:
-    """The attributes of each job, queue or server in `qstat -f`. Torque's exit_status is OpenPBS's Exit_status."""
+    """Return the attributes of each job, queue or server in `qstat -f`, in lower case since dialects differ."""
     found: dict[str, dict[str, str]] = {}
     attributes: dict[str, str] = {}
     # A long value goes on after a tab on the next line.

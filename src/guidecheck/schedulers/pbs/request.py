@@ -1,4 +1,4 @@
-"""What a qsub command asks for, in any dialect."""
+"""Reads what a qsub command asks for, in any dialect."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -16,6 +16,7 @@ _MAIL = re.compile(r"""[ \t]-[mM][ \t]*("[^"]*"|'[^']*'|\S+)""")
 
 
 def read_request(arguments: Sequence[str], script: str, environment: Mapping[str, str]) -> Request:
+    """Return the request that qsub's arguments, its script and its environment make together."""
     options, operands = pbs.QSUB.parse(arguments)
     # Torque also takes options after the script's name.
     typed = options if "--" in arguments else [*options, *pbs.QSUB.parse(operands[1:], permute=True)[0]]

@@ -1,4 +1,4 @@
-"""A qsub that hands its jobs to Slurm. Its qstat says C however a job ended, so Slurm is asked instead."""
+"""Runs jobs through a qsub that hands them to Slurm. Its qstat says C however a job ended, so Slurm is asked."""
 
 import math
 import posixpath
@@ -16,7 +16,7 @@ _NO_DRY_RUN = DryRun(Answer.UNSURE, note="this qsub has no dry run, so the reque
 
 
 class Wrapper:
-    """A site's own. `passes` says that it has --dryrun, and --pass for Slurm's options."""
+    """Use a site's own wrapper. `passes` says that it has --dryrun, and --pass for Slurm's options."""
 
     def __init__(self, passes: bool = False) -> None:
         self._slurm = Slurm()
@@ -77,7 +77,7 @@ class Wrapper:
 
 
 class SlurmsWrapper(Wrapper):
-    """The one that comes with Slurm.
+    """Use the wrapper that comes with Slurm.
 
     It joins its operands to the end of an sbatch or salloc command, unquoted, so Slurm's own options go there.
     It heeds only its last -l, and leaves #PBS lines to sbatch.
@@ -116,12 +116,12 @@ class SlurmsWrapper(Wrapper):
 
 
 def _tail(options: Sequence[str], operands: Sequence[str], program: Sequence[str] = ()) -> list[str]:
-    """The script's own arguments stay unquoted, as they would be for a reader."""
+    """Return the end of the command. The script's own arguments stay unquoted, as they would be for a reader."""
     ours = [*options, *(operands[:1] or program)]
     return ["--", *map(shlex.quote, ours), *operands[1:]]
 
 
 def _only_slurms(terms: Terms) -> dict[str, str]:
-    """The terms for which qsub has no option."""
+    """Return the terms for which qsub has no option."""
     named = {"comment": terms.tag, "qos": terms.forced.qos, "reservation": terms.forced.reservation}
     return {name: value for name, value in named.items() if value}

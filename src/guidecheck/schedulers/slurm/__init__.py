@@ -1,4 +1,4 @@
-"""Slurm."""
+"""Describes Slurm."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""Slurm, with or without its accounting database."""
+"""Runs jobs on Slurm, with or without its accounting database."""
 
 import math
 import posixpath
@@ -247,7 +247,7 @@ def _all_nodes_are_up(ask: Ask, request: Request) -> bool:
 
 
 def _imposed(request: Request, terms: Terms) -> list[str]:
-    """Options that come last, and so win."""
+    """Return the options for our terms. They come last, and so win."""
     words = [f"--comment={terms.tag}"]
     if terms.walltime is not None:
         words.append(f"--time={math.ceil(terms.walltime / 60)}")
@@ -302,7 +302,7 @@ def _task(
 
 
 def _status(code: str) -> int | None:
-    """As a shell would give `status:signal`."""
+    """Return Slurm's `status:signal` as a shell would give it."""
     if not (found := re.fullmatch(r"(\d+):(\d+)", code)):
         return None
     return 128 + int(found[2]) if int(found[2]) and not int(found[1]) else int(found[1])

@@ -1,4 +1,4 @@
-"""The options of Slurm's commands, and the forms of their values."""
+"""Lists the options of Slurm's commands, and reads their values."""
 
 import re
 
@@ -81,7 +81,7 @@ FORMS = {
 
 
 def parse_time(text: str) -> float | None:
-    """Seconds, from M, M:S, H:M:S, D-H, D-H:M or D-H:M:S. None if it is none of these."""
+    """Return the seconds in M, M:S, H:M:S, D-H, D-H:M or D-H:M:S, or None if it is none of these."""
     if text.upper() in ("UNLIMITED", "INFINITE", "-1"):
         return float("inf")
     if not (found := re.fullmatch(r"(?:(\d{1,30})-)?(\d{1,30}(?::\d{1,30}){0,2})", text, re.ASCII)):
@@ -92,7 +92,7 @@ def parse_time(text: str) -> float | None:
 
 
 def count_hosts(text: str) -> int:
-    """How many hosts `n[1-3,7],gpu1` names."""
+    """Return how many hosts a list such as `n[1-3,7],gpu1` names."""
     total = 0
     for host in re.findall(r"(?:[^,\[\s]|\[[^\]]*\])+", text):
         count = 1
@@ -103,6 +103,6 @@ def count_hosts(text: str) -> int:
 
 
 def count_gpus(text: str) -> int:
-    """How many `2`, `a100:2` or `a100,v100:2` asks for."""
+    """Return how many GPUs `2`, `a100:2` or `a100,v100:2` asks for."""
     counts = (entry.rpartition(":")[2] for entry in text.split(",") if entry)
     return sum(int(count[:30]) if count.isdecimal() else 1 for count in counts)

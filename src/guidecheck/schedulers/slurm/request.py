@@ -1,4 +1,4 @@
-"""What a call of sbatch, srun or salloc asks for."""
+"""Reads what a call of sbatch, srun or salloc asks for."""
 
 import math
 import re
@@ -33,6 +33,7 @@ _SHELL = re.compile(r"(\S*/)?(ba|z|tc|c|k)?sh")
 
 
 def read_request(command: str, arguments: Sequence[str], script: str, environment: Mapping[str, str]) -> Request:
+    """Return the request that a command's arguments, its script and its environment make together."""
     options, operands = _DIALECTS[command].options.parse(arguments)
     prefix = _DIALECTS[command].variable_prefix
     header = list(directives(script, _DIALECTS["sbatch"]))
@@ -73,13 +74,13 @@ def read_request(command: str, arguments: Sequence[str], script: str, environmen
 
 
 def _without_mail(script: str) -> str:
-    """Slurm adds up every --mail-type, so a later NONE does not undo an earlier one."""
+    """Return the script without mail options. Slurm adds up every --mail-type, so a later NONE would not do."""
     mail = r"""[ \t]--mail-[tu]\w*(=|[ \t]+)("[^"]*"|'[^']*'|\S*)"""
     return re.sub(r"(?m)^#(SBATCH|SLURM)\b.*", lambda line: re.sub(mail, "", line[0]), script)
 
 
 def number(values: Mapping[str, str], name: str, default: int = 0) -> int:
-    """Of a range such as `2-4`, the most."""
+    """Return an option's value as a number. Of a range such as `2-4`, that is the most."""
     numbers = re.findall(r"(\d+)([kK]?)", values.get(name, ""))
     return max((int(digits) * (1024 if kilo else 1) for digits, kilo in numbers), default=default)
 
@@ -89,10 +90,12 @@ def _per_node(values: Mapping[str, str]) -> int:
 
 
 def count_tasks(values: Mapping[str, str]) -> int:
+    """Return how many tasks the options ask for."""
     return number(values, "ntasks") or number(values, "nodes", 1) * (_per_node(values) or 1)
 
 
 def gpus_per_task(values: Mapping[str, str]) -> int:
+    """Return how many GPUs the options give each task, or 0."""
     tres = re.search(r"gres[/:]gpu(?::\w*[A-Za-z]\w*)?[:=](\d+)", values.get("tres-per-task", ""))
     return int(tres[1]) if tres else slurm.count_gpus(values.get("gpus-per-task", ""))
 
@@ -108,7 +111,7 @@ def _nodes(values: Mapping[str, str]) -> int | None:
 
 
 def _shell(command: str, values: Mapping[str, str], operands: Sequence[str]) -> str | None:
-    """`srun --pty bash`, `srun bash -i` and a bare `salloc` all hand the reader a shell."""
+    """Return the flags of the shell that `srun --pty bash`, `srun bash -i` or a bare `salloc` gives, or None."""
     if not operands:
         return "-i" if command == "salloc" and "no-shell" not in values else None
     flags = operands[1:]
