@@ -1,7 +1,7 @@
 import pytest
 
-from guidecheck.schedulers.headers import directives, is_bash, is_job_script
 from guidecheck.schedulers import DIALECTS
+from guidecheck.schedulers.headers import directives, is_bash, is_job_script
 
 
 def test_only_the_directives_that_the_scheduler_reads_count():

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import takewhile
 
-from guidecheck.syntax.lexer import CommandReader
 from guidecheck.schedulers import Role, command_pattern
 from guidecheck.schedulers.headers import PREFIX
+from guidecheck.syntax.lexer import CommandReader
 
 _ENVIRONMENTS = r"\s*(?:\([^()\s]+\)\ ?)*"
 _SHELL = re.compile(

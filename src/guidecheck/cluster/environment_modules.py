@@ -11,6 +11,7 @@ _LISTED = re.compile(r"(\w[^\s(]*(?<![/:]))(?:\((.*)\))?(?: <.*>)?\s*")
 
 class EnvironmentModules:
     """Ask Environment Modules which modules it has."""
+
     name = "environment-modules"
     sign = "[[ -n ${MODULES_CMD-}${MODULESHOME-} ]]"
     question = script("cluster", "environment_modules.sh")

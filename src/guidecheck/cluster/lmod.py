@@ -14,6 +14,7 @@ _LISTED = re.compile(r"^(\w[^\s(]*(?<![/:]))(\(@.*\))?(?: <.*>)?[ \t]*$", re.MUL
 
 class Lmod:
     """Ask Lmod which modules it has."""
+
     name = "lmod"
     sign = "[[ -n ${LMOD_CMD-} ]]"
     question = script("cluster", "lmod.sh")

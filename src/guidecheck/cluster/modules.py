@@ -12,6 +12,7 @@ Capture = Callable[[str], Done]
 
 class ModuleSystem(Protocol):
     """Describe how one module system is detected and asked for its catalogue."""
+
     name: str
     #: A shell condition that holds where this system is the one in use.
     sign: str

@@ -119,6 +119,7 @@ class Terms:
 
 class Answer(StrEnum):
     """Name the outcomes of a dry run."""
+
     ACCEPTED = "accepted"
     REFUSED = "refused"  # the request is wrong
     UNSURE = "unsure"  # only a real submission can tell: there is no dry run, or the nodes are down
@@ -128,6 +129,7 @@ class Answer(StrEnum):
 @dataclass(frozen=True)
 class DryRun:
     """Hold what the scheduler said of a request that was not submitted."""
+
     answer: Answer
     message: str = ""
     nodes: int | None = None
@@ -138,6 +140,7 @@ class DryRun:
 @dataclass(frozen=True)
 class Submitted:
     """Hold the id of a job that the scheduler has taken."""
+
     job: str
     #: Variables that point the scheduler's commands at the cluster that took the job.
     environment: Mapping[str, str] = field(default_factory=dict)

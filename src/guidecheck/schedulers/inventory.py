@@ -14,6 +14,7 @@ from guidecheck.schedulers.base import Ask
 @dataclass(frozen=True)
 class Node:
     """Hold a compute node's state and its GPUs."""
+
     name: str
     state: str  # the scheduler's own word, with its reason
     is_up: bool
@@ -29,6 +30,7 @@ class Node:
 @dataclass(frozen=True)
 class Partition:
     """Hold a partition, or a queue, with its nodes."""
+
     name: str
     state: str  # up, down, drain or inactive
     max_time: float

@@ -1,7 +1,8 @@
+from guidecheck.schedulers.toy import SPEC
+
 from guidecheck.schedulers.base import Answer, Cancellation, DryRun, Phase, Request, Scheduler, Submitted, Task
 from guidecheck.schedulers.headers import directives
 from guidecheck.schedulers.inventory import Inventory, Node, Partition
-from guidecheck.schedulers.toy import SPEC
 from guidecheck.syntax.options import last_values
 
 

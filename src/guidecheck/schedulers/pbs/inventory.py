@@ -24,6 +24,7 @@ _STATES = {(True, True): "up", (True, False): "down", (False, True): "drain", (F
 
 class PbsInventory(Detecting, Inventory):
     """Ask qstat and pbsnodes for the queues and nodes."""
+
     def partitions(self, ask: Ask) -> list[Partition]:
         if isinstance(self._dialect(ask), Wrapper):
             return SlurmInventory().partitions(ask)

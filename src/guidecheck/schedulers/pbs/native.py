@@ -41,6 +41,7 @@ OPENPBS = Flavour(walltime=-29, memory=(-26, -27), own_faults=(-24, -25, -28), h
 
 class Native:
     """Submit, follow and cancel jobs on a real PBS server."""
+
     def __init__(self, flavour: Flavour) -> None:
         self.flavour = flavour
         self._history = flavour.history

@@ -24,6 +24,7 @@ LIMITS = {
 
 class SlurmInventory(Inventory):
     """Ask sinfo and scontrol for the partitions and nodes."""
+
     def partitions(self, ask: Ask) -> list[Partition]:
         rows = _sinfo(ask, "-N", "-o", "%R|%N|%T|%G|%E", fields=5)
         # sinfo gives a partition once for each kind of node in it, and one without nodes only without -N.
