@@ -19,7 +19,7 @@ EXEMPT = {
     "rehearsal/slurm.py": {"sbatch", "srun"},
     "rehearsal/init.sh": {"scontrol", "sinfo"},
     # This describes a key of that rehearsal.
-    "cli/schema/descriptions.py": {"sacct"},
+    "sites/rehearsal.py": {"sacct"},
     # A suffix of file names. The option parser lies below the registry.
     "syntax/options.py": {"sbatch"},
 }
