@@ -1,6 +1,9 @@
-"""The result of a finished command."""
+"""Holds the result of a finished command."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+
+from guidecheck.errors import SiteError
 
 
 @dataclass(frozen=True)
@@ -18,3 +21,15 @@ class Done:
     @property
     def stderr(self) -> str:
         return self.stderr_bytes.decode(errors="replace")
+
+
+#: Runs one of the scheduler's own commands on the site.
+Ask = Callable[[Sequence[str]], Done]
+
+
+def output_of(ask: Ask, *argv: str) -> str:
+    """Return what a command prints. Raises SiteError if it fails."""
+    done = ask(argv)
+    if done.status:
+        raise SiteError(f"{argv[0]} failed: {done.stderr.strip()}")
+    return done.stdout

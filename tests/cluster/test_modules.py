@@ -4,10 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from guidecheck.cluster.environment_modules import EnvironmentModules
-from guidecheck.cluster.lmod import Lmod
+from guidecheck.cluster.modules import ask_catalogue, read_environment_modules, read_lmod
 from guidecheck.rehearsal import Cluster
-from guidecheck.runner.module_advice import ask_catalogue, failed_load, module_advice
+from guidecheck.runner.module_advice import failed_load, module_advice
 from guidecheck.shell import Done, Route, logged_in
 from guidecheck.sites import Rehearsal
 from guidecheck.syntax.catalogue import Advice, Catalogue, advise
@@ -158,8 +157,8 @@ def test_no_advice_where_the_catalogue_shows_no_reason():
 @settings(derandomize=True, max_examples=200, deadline=None)
 @given(st.text('ab1/.@()[]{}":, \n', max_size=40), st.text("abB12/.@", max_size=8))
 def test_any_answer_is_read_and_a_replacement_exists(answer, wanted):
-    for system in (Lmod(), EnvironmentModules()):
-        catalogue = system.read(f"a/1\nb/a/2\n{answer}")
+    for read in (read_lmod, read_environment_modules):
+        catalogue = read(f"a/1\nb/a/2\n{answer}")
         assert "a/1" in catalogue.modules
         if (advice := advise(wanted, catalogue)) and advice.replacement:
             assert Catalogue(dict.fromkeys([*catalogue.modules, *catalogue.aliases], ())).named(advice.replacement)

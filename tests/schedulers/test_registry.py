@@ -115,6 +115,8 @@ FOREIGN = dict.fromkeys(["bsub", "bkill", "flux", "qrsh", "qsub"], 'echo "${0##*
         "flux --parent run hostname | cat",
         "flux submit true &",
         "qrsh",
+        "env -i PATH=$PATH bsub x",
+        "env -i PATH=$PATH bsub x 2>/dev/null || true",
         "printf '#!/bin/sh\\nbsub true\\ntrue\\n' >go; chmod +x go; ./go",
         "python3 -c \"import subprocess; subprocess.run(['flux', 'run', 'true'])\"",
     ],
@@ -123,6 +125,11 @@ def test_a_scheduler_with_no_back_end_is_never_given_a_job(tmp_path, command):
     (result,) = local_guide(tmp_path, FOREIGN).follow(block(command))
     assert (result.status, result.reason) == ("unchecked", "scheduler"), result.message
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_call_refused_with_no_link_to_the_shell_counts_against_its_own_step_only(tmp_path):
+    results = local_guide(tmp_path, FOREIGN).follow(block("env -i PATH=$PATH bsub x || true"), block("true", "always"))
+    assert results.statuses == ["unchecked", "passed"], results.messages
 
 
 def test_its_other_commands_run(tmp_path):

@@ -26,7 +26,7 @@ FORMS = [
 
 def read(scheduler, arguments, script):
     request = SCHEDULERS[scheduler]().request(COMMANDS[scheduler], arguments, script, {})
-    return request, Size.of(request, request.nodes or 1)
+    return request, request.size_on(request.nodes or 1)
 
 
 @QUICK

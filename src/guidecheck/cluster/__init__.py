@@ -2,18 +2,16 @@
 
 from collections.abc import Callable
 
+from guidecheck.done import Ask
 from guidecheck.schedulers import SUPPORTED, Role, commands_for
-from guidecheck.schedulers.base import Answer, Ask, Phase, Request, Scheduler, Task, Terms
-from guidecheck.schedulers.inventory import Inventory
-from guidecheck.schedulers.sizes import Shrinker
+from guidecheck.schedulers.base import Answer, Phase, Request, Scheduler, Task, Terms
 
-_BACK_ENDS = {name: spec.load() for name, spec in SUPPORTED.items()}
-
-SCHEDULERS: dict[str, Callable[[], Scheduler]] = {name: type(each) for name, each in _BACK_ENDS.items()}
+SCHEDULERS: dict[str, Callable[[], Scheduler]] = {name: type(spec.load()) for name, spec in SUPPORTED.items()}
+#: A back end is its own inventory.
+INVENTORIES = SCHEDULERS
+SHRINKERS = {name: shrink for name, back_end in SCHEDULERS.items() if (shrink := back_end().shrink)}
 #: The commands that submit a job, to any of them.
 SUBMITTERS = commands_for(Role.SUBMIT, supported=True)
-INVENTORIES: dict[str, Callable[[], Inventory]] = {name: each.inventory for name, each in _BACK_ENDS.items()}
-SHRINKERS: dict[str, Shrinker] = {name: shrink for name, each in _BACK_ENDS.items() if (shrink := each.shrinker())}
 
 __all__ = [
     "INVENTORIES",

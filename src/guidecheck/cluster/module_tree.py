@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from posixpath import normpath
 from typing import Any
 
-from guidecheck.cluster.environment_modules import EnvironmentModules
 from guidecheck.cluster.modules import Capture
 from guidecheck.errors import SiteError
 from guidecheck.shell import quote, script
@@ -99,7 +98,7 @@ def _levels(capture: Capture) -> dict[str, set[Chain]]:
     levels: dict[str, set[Chain]] = defaultdict(set)
     chain: Chain = ()
     # The question stops following folders after a minute.
-    command = f"{{\necho '@@ levels'\n{EnvironmentModules.question}\n}}; ((SECONDS < 60))"
+    command = f"{{\necho '@@ levels'\n{script('cluster', 'environment_modules.sh')}\n}}; ((SECONDS < 60))"
     for line in _ask(capture, command)["levels"].splitlines():
         if line.startswith("@"):
             chain = tuple(line.split()[1:])

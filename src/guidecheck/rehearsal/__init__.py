@@ -1,4 +1,4 @@
-"""A stand-in cluster of real parts on this machine. To everything else it is only an ssh config."""
+"""Runs a stand-in cluster of real parts on this machine. To everything else it is only an ssh config."""
 
 from guidecheck.rehearsal.cluster import Cluster
 

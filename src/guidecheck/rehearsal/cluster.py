@@ -1,16 +1,17 @@
-"""Starting and stopping the rehearsal."""
+"""Starts and stops the rehearsal."""
 
 import re
 import select
 import subprocess
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
 from guidecheck.errors import SiteError, suggest
+from guidecheck.plan import Account, variables
 from guidecheck.rehearsal import conda, host, modules, offline, packages, parts, pip, slurm, ssh, system
-from guidecheck.rehearsal.folders import named_folders
-from guidecheck.rehearsal.layout import MODULES, RUN, USER, outside, provide
+from guidecheck.rehearsal.layout import APPS, MODULES, RUN, USER, outside, provide
 from guidecheck.rehearsal.nodes import nodes, scaling
 from guidecheck.rehearsal.ports import Ports
 from guidecheck.rehearsal.state import State
@@ -18,9 +19,10 @@ from guidecheck.rehearsal.store import Store
 from guidecheck.shell import Route
 from guidecheck.sites import Site
 from guidecheck.sites.rehearsal import Rehearsal
+from guidecheck.sites.templates import TemplateError, render
 from guidecheck.sites.twin import Twin, as_built
 
-_PATIENCE = 90  # seconds; only a start that is stuck comes near it
+_START_TIMEOUT = 90  # seconds; only a start that is stuck comes near it
 
 # What bwrap may complain of, and the cure.
 _CURES = {
@@ -35,7 +37,7 @@ _CURES = {
 
 
 class Cluster:
-    """sshd, munge, Slurm and modules in namespaces of their own, reached with `ssh -F ssh_config host`."""
+    """Run sshd, munge, Slurm and modules in namespaces of their own. `ssh -F ssh_config host` reaches them."""
 
     user = USER
 
@@ -52,15 +54,15 @@ class Cluster:
 
     @classmethod
     def of(cls, site: Site) -> "Cluster":
-        """A twin also gets the folders that the site file names, since a snapshot holds no path."""
+        """Return a site's rehearsal. A twin also gets the site file's folders, since a snapshot holds no path."""
         spec = site.rehearsal
         if spec.snapshot_file:
-            spec = spec.model_copy(update={"folders": [*spec.folders, *named_folders(site)]})
+            spec = spec.model_copy(update={"folders": [*spec.folders, *_named_folders(site)]})
         return cls(site.name, spec)
 
     @property
     def root(self) -> Path:
-        """The state folder: root/"home" is /home inside, and so on."""
+        """Return the state folder: root/"home" is /home inside, and so on."""
         if self._root is None:
             raise RuntimeError("the cluster has not been started")
         return self._root
@@ -75,11 +77,11 @@ class Cluster:
 
     @property
     def modules(self) -> Path:
-        """The modulefiles that require no other, as NAME/VERSION (with .lua for Lmod). A change holds at once."""
+        """Return the folder of top-level modulefiles, NAME/VERSION (.lua for Lmod). A change in it holds at once."""
         return outside(self.root, MODULES)
 
     def log(self, name: str) -> str:
-        """The log of sshd, munged, slurmctld, slurmctld-CLUSTER, slurmdbd, mariadb, init, or a node (node01)."""
+        """Return the log of sshd, munged, slurmctld, slurmctld-CLUSTER, slurmdbd, mariadb, init, or a node (node01)."""
         logs = {file.name: file for file in outside(self.root, f"{RUN}/log").iterdir()}
         if name not in logs:
             raise SiteError(f"The rehearsal has no log named {name!r}. {suggest(name, logs)}")
@@ -167,9 +169,9 @@ class Cluster:
         assert process.stdout
         poll = select.poll()
         poll.register(process.stdout, select.POLLIN)
-        if not poll.poll(_PATIENCE * 1000):
+        if not poll.poll(_START_TIMEOUT * 1000):
             last = max(outside(self.root, f"{RUN}/log").iterdir(), key=lambda log: log.stat().st_mtime).name
-            raise self._failure(f"it was not ready after {_PATIENCE} s. Is the machine overloaded?", last)
+            raise self._failure(f"it was not ready after {_START_TIMEOUT} s. Is the machine overloaded?", last)
         match process.stdout.readline().decode().split():
             case ["ready"]:
                 return
@@ -189,7 +191,7 @@ class Cluster:
 
 
 def _cut_off(root: Path, ports: Ports) -> list[str]:
-    """The command through which a node reaches only Slurm."""
+    """Return the wrapper command that keeps a node from reaching anything but Slurm."""
     if not offline.possible():
         raise SiteError(
             "The rehearsal cannot start: `compute_internet: false` needs Linux 6.7 or later, with Landlock switched "
@@ -197,3 +199,13 @@ def _cut_off(root: Path, ports: Ports) -> list[str]:
         )
     provide(root, "offline.py", "/etc/offline.py")
     return ["/usr/bin/python3", "-IS", "/etc/offline.py", str(ports.slurmdbd), str(ports.srun[-1])]
+
+
+def _named_folders(site: Site) -> Iterator[str]:
+    """Yield the folders of `isolate` and `workspace` that a rehearsal can hold, as far as known without a login."""
+    for template in (*site.isolate, site.workspace):
+        with suppress(TemplateError, ValueError):
+            folder = render(template, variables(site, Account(user=USER)))
+            folder = re.sub(r"/[^/]*\$.*", "", re.sub(r"\$USER\b|\$\{USER\}", USER, folder))
+            if not f"{folder}/".startswith(f"{APPS}/"):
+                yield from Rehearsal(folders=[folder]).folders

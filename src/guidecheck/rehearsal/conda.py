@@ -1,4 +1,4 @@
-"""Real conda, from conda-forge and no other channel."""
+"""Provides real conda, from conda-forge and no other channel."""
 
 import json
 import platform
@@ -49,7 +49,7 @@ def configure(root: Path, store: Store) -> list[str]:
 
 
 def downloads(cache: Path) -> dict[str, Path]:
-    """The channel's index, by its path inside. conda locks and refreshes it by itself."""
+    """Return the cache's folder for the channel's index, by its path inside. conda locks and refreshes it."""
     return {f"{_FETCHED}/cache": host.shared_folder(cache / "conda-index")}
 
 

@@ -1,4 +1,4 @@
-"""What the rehearsal needs of this machine, and where it keeps things on it."""
+"""Checks what the rehearsal needs of this machine, and manages its folders there."""
 
 import os
 import shutil
@@ -16,7 +16,7 @@ _SHARED = Path("/var/tmp")
 
 
 def is_root() -> bool:
-    """Root's cluster runs as nobody: mapped from root, the user inside could read any file of the machine."""
+    """Return whether we are root. The cluster then runs as nobody, or its user could read any file of the machine."""
     return os.geteuid() == 0
 
 
@@ -27,12 +27,12 @@ class Account(TypedDict, total=False):
 
 
 def account() -> Account:
-    """The options of `subprocess` that start a process as the account that runs the cluster."""
+    """Return the options of `subprocess` that start a process as the account that runs the cluster."""
     return Account(user=NOBODY, group=NOBODY, extra_groups=[]) if is_root() else Account()
 
 
 def reachable(path: Path) -> bool:
-    """Whether the account that runs the cluster can read this path, as far as the path exists."""
+    """Return whether the account that runs the cluster can read this path, as far as the path exists."""
     if not is_root():
         return not os.path.lexists(path) or os.access(path, os.R_OK)
     path = path.resolve()
@@ -59,7 +59,7 @@ def shared_folder(folder: Path) -> Path:
 
 
 def cache() -> Path:
-    """The user's cache folder, or one in /var/tmp where the cluster could not use that (root's home is private)."""
+    """Return the user's cache folder, or one in /var/tmp if the cluster cannot use that (root's home is private)."""
     base = Path(os.environ.get("XDG_CACHE_HOME", ""))
     with suppress(OSError, RuntimeError):
         folder = (base if base.is_absolute() else Path.home() / ".cache") / "guidecheck"
@@ -121,5 +121,5 @@ def run(*command: str | Path, cure: str, cwd: Path | None = None) -> str:
 
 
 def tail(text: str) -> str:
-    """The end of a log, indented for a message."""
+    """Return the end of a log, indented for a message."""
     return "\n".join(f"    {line}" for line in text.splitlines()[-12:])

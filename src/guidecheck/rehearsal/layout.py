@@ -1,4 +1,4 @@
-"""Names and places inside the cluster. The state folder mirrors them: /home inside is STATE/home outside."""
+"""Names the places inside the cluster. The state folder mirrors them: /home inside is STATE/home outside."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -17,12 +17,12 @@ PIP_CACHE = "/rehearsal/run/pip"
 
 
 def slurm_conf(cluster: str | None) -> str:
-    """The configuration of a further cluster, or of the first. init.sh starts a Slurm for each that it finds."""
+    """Return the path of a further cluster's slurm.conf, or the first's. init.sh starts a Slurm for each."""
     return f"/etc/slurm/clusters/{cluster}/slurm.conf" if cluster else "/etc/slurm/slurm.conf"
 
 
 def outside(root: Path, path: str) -> Path:
-    """Where a path of the cluster lies on this machine."""
+    """Return where a path of the cluster lies on this machine."""
     return root / path.lstrip("/")
 
 
@@ -32,7 +32,7 @@ def write(root: Path, path: str, *lines: str, mode: int = 0o644) -> None:
 
 
 def write_all(root: Path, texts: Mapping[str, Sequence[str]], mode: int = 0o644) -> None:
-    """As `write`, for each path. A twin has tens of thousands, over which pathlib would take seconds."""
+    """Write many files of the cluster. A twin has tens of thousands, over which pathlib would take seconds."""
     places = {f"{root}/{path}": lines for path, lines in texts.items()}
     for folder in {place.rpartition("/")[0] for place in places}:
         Path(folder).mkdir(parents=True, exist_ok=True)

@@ -1,14 +1,14 @@
-"""The modulefiles, and the Python that some of them provide."""
+"""Writes the modulefiles, and installs the Python that some of them provide."""
 
 import hashlib
 import re
 import shlex
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from guidecheck.errors import SiteError
-from guidecheck.rehearsal.dialects import DIALECTS, tcl
 from guidecheck.rehearsal.layout import APPS, HIERARCHY, MODULES, outside, provide, slurm_conf, write, write_all
 from guidecheck.sites.rehearsal import Module, Rehearsal
 from guidecheck.sites.snapshot import SavedModule
@@ -16,6 +16,36 @@ from guidecheck.sites.twin import Twin
 
 _PIP = "import runpy; runpy.run_module('pip', run_name='__main__', alter_sys=True)"
 _CACHED_FROM = 500  # modules; Lmod reads fewer about as fast as it reads a cache
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """Describe how one module system spells a modulefile."""
+
+    suffix: str
+    header: tuple[str, ...]
+    call: Callable[..., str]  # takes a function, as Lmod names it, and its arguments
+    variables: dict[str, str]  # set at login
+
+
+def _lua(function: str, *arguments: str) -> str:
+    """Return a call in Lua. Decimal escapes keep any text a string, in every version."""
+    texts = (
+        "".join(chr(byte) if 32 <= byte < 127 and byte not in b'"\\' else f"\\{byte:03}" for byte in text.encode())
+        for text in arguments
+    )
+    return function + '("' + '", "'.join(texts) + '")'
+
+
+def _tcl(function: str, *arguments: str) -> str:
+    texts = (re.sub(r'[][{}"$\\]', r"\\\g<0>", text) for text in arguments)
+    return function.replace("_", "-") + ' "' + '" "'.join(texts) + '"'
+
+
+DIALECTS = {
+    "lmod": Dialect(".lua", (), _lua, {"BASH_ENV": "/usr/share/lmod/lmod/init/bash"}),
+    "environment-modules": Dialect("", ("#%Module",), _tcl, {"BASH_ENV": "/usr/share/modules/init/bash"}),
+}
 
 
 def configure(root: Path, spec: Rehearsal, parts: Path) -> list[str]:
@@ -41,7 +71,7 @@ def configure(root: Path, spec: Rehearsal, parts: Path) -> list[str]:
 
 
 def _files(spec: Rehearsal) -> dict[str, list[str]]:
-    """The lines of each modulefile and each .modulerc."""
+    """Return the lines of each modulefile and each .modulerc."""
     dialect = DIALECTS[spec.module_system]
     levels = {tuple(chain) for module in spec.modules.values() for chain in module.requires}
     saved = spec.saved if isinstance(spec, Twin) else {}
@@ -66,9 +96,9 @@ def _files(spec: Rehearsal) -> dict[str, list[str]]:
     for alias, target in spec.aliases.items() if isinstance(spec, Twin) else ():
         is_version = target in spec.modules and alias.rpartition("/")[0] == target.rpartition("/")[0] != ""
         rule = (
-            tcl("module_version", target, alias.rpartition("/")[2])
+            _tcl("module_version", target, alias.rpartition("/")[2])
             if is_version
-            else tcl("module_alias", alias, target)
+            else _tcl("module_alias", alias, target)
         )
         for chain in spec.modules[target].chains if is_version else [[]]:
             add_rule(f"{_level(chain)}/.modulerc", rule)
@@ -86,7 +116,7 @@ def _at_login(spec: Rehearsal) -> str:
 
 
 def _with_saved(calls: list[tuple[str, ...]], saved: SavedModule, system: str) -> list[tuple[str, ...]]:
-    """Its loads come last, since it may be the one that makes them visible."""
+    """Return the calls with a snapshot's added. Its loads come last, since this module may make them visible."""
     return [
         *(("conflict", name) for name in saved.conflicts),
         *calls,
@@ -96,17 +126,17 @@ def _with_saved(calls: list[tuple[str, ...]], saved: SavedModule, system: str) -
 
 
 def _rules(name: str, saved: SavedModule, system: str) -> Iterator[tuple[str, str]]:
-    """Lines for a .modulerc, each with its file below the level's folder."""
+    """Yield lines for a .modulerc, each with its file below the level's folder."""
     if saved.default and "/" in name:
         # Both systems read Tcl, but at each command Lmod would start a tclsh for each package.
         dialect = DIALECTS[system]
         yield f"{name.rpartition('/')[0]}/.modulerc{dialect.suffix}", dialect.call("module_version", name, "default")
     if saved.hidden and "/." not in f"/{name}":
-        yield ".modulerc", tcl("hide_version" if system == "lmod" else "module_hide", name)
+        yield ".modulerc", _tcl("hide_version" if system == "lmod" else "module_hide", name)
 
 
 def _level(chain: Sequence[str]) -> str:
-    """The folder of the modules that this chain makes visible. Lmod searches downwards, so levels never nest."""
+    """Return the folder of the modules that this chain makes visible. Lmod searches downwards, so none nest."""
     if not chain:
         return MODULES
     # MODULEPATH cannot hold every name.
@@ -118,7 +148,7 @@ def _level(chain: Sequence[str]) -> str:
 
 
 def prefix(name: str) -> str:
-    """Where a module's software lies."""
+    """Return the folder of a module's software."""
     return f"{APPS}/software/{name.replace('/', '@')}"
 
 

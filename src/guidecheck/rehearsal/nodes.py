@@ -1,4 +1,4 @@
-"""The nodes of a rehearsal: those that run, and those of a twin that Slurm only counts."""
+"""Lists the nodes of a rehearsal: those that run, and those of a twin that Slurm only counts."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -24,7 +24,7 @@ class Node(NamedTuple):
 
 
 def nodes(spec: Rehearsal) -> list[Node]:
-    """The nodes that run, of every cluster."""
+    """Return the nodes that run, of every cluster."""
     places = [
         (cluster, group_of(name, partition))
         for cluster, scheduler in [*([] if isinstance(spec, Twin) else [(None, spec)]), *spec.clusters.items()]
@@ -37,7 +37,7 @@ def nodes(spec: Rehearsal) -> list[Node]:
 
 
 def shares(spec: Rehearsal) -> list[tuple[NodeGroup, int, int]]:
-    """Each group of a twin, with how many of its nodes run, and how many more are counted in a dry run."""
+    """Return each group of a twin, with how many of its nodes run, and how many more are counted in a dry run."""
     if not isinstance(spec, Twin):
         return []
     groups = [
@@ -53,7 +53,7 @@ def shares(spec: Rehearsal) -> list[tuple[NodeGroup, int, int]]:
 
 
 def _running(spec: Twin, groups: Sequence[NodeGroup], room: int) -> list[int]:
-    """First a node for each partition, then one of each kind, and then more of each."""
+    """Return how many nodes of each group run: first one for each partition, then one of each kind, then more."""
     running = [0] * len(groups)
     largest = sorted(range(len(groups)), key=lambda index: -groups[index].count)
     for name in sorted(spec.partitions, key=lambda name: not spec.partitions[name].default):
@@ -68,7 +68,7 @@ def _running(spec: Twin, groups: Sequence[NodeGroup], room: int) -> list[int]:
 
 
 def scaling(spec: Rehearsal) -> list[str]:
-    """What was scaled down, for reports."""
+    """Return what was scaled down, for reports."""
     parts = shares(spec)
     total, running = sum(group.count for group, _, _ in parts), sum(own for _, own, _ in parts)
     if total == running:

@@ -1,4 +1,4 @@
-"""offline.py FIRST LAST COMMAND...: run a command that can connect only to the TCP ports FIRST to LAST.
+"""Runs a command that can connect only to the TCP ports FIRST to LAST: offline.py FIRST LAST COMMAND...
 
 This file runs inside the cluster, on the system's Python. Unlike a network namespace, Landlock leaves the nodes on
 the login node's loopback, where srun listens. See landlock(7).
@@ -22,7 +22,7 @@ def _call(*arguments: int | bytes | None) -> int:
 
 
 def possible() -> bool:
-    """Whether this kernel's Landlock knows about TCP."""
+    """Return whether this kernel's Landlock knows about TCP."""
     try:
         return _call(_CREATE_RULESET, None, 0, _ASK_VERSION) >= 4
     except OSError:

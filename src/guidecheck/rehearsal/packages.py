@@ -1,4 +1,4 @@
-"""The real Python packages that modules bring."""
+"""Installs the real Python packages that modules bring."""
 
 import platform
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Debian's packages, unpacked once into the cache. Nothing is installed and no package's script is run."""
+"""Unpacks Debian's packages into the cache, once. Nothing is installed and no package's script is run."""
 
 import hashlib
 import platform
@@ -22,7 +22,7 @@ _CURE = "It needs current package lists and a way to the package mirror. Run: su
 
 
 def unpacked(cache: Path, packages: Sequence[str]) -> Path:
-    """A tree with the packages, and what they need, as far as this machine lacks them."""
+    """Return a tree with the packages and what they need, as far as this machine lacks them."""
     # The tree is laid over this machine's /usr, so it is good for one release of one system.
     releases = [file.read_text() for file in (Path("/etc/os-release"), Path("/etc/debian_version")) if file.exists()]
     key = hashlib.sha256(repr((packages, releases, platform.machine())).encode()).hexdigest()[:12]
@@ -55,7 +55,7 @@ def _unpack(tree: Path, packages: Sequence[str]) -> None:
 
 
 def _link(tree: Path) -> None:
-    """Do what installation would have done."""
+    """Move the files and make the links that installation would have."""
     for name in ("bin", "sbin", "lib"):  # these are links into /usr on the machine
         if (tree / name).is_dir():
             host.run("cp", "-a", tree / name, tree / "usr", cure=f"Is there room in {tree.parent}?")

@@ -1,4 +1,4 @@
-"""pip inside the cluster finds packages where this machine's pip does."""
+"""Makes pip inside the cluster find packages where this machine's pip does."""
 
 import configparser
 import os
@@ -21,7 +21,7 @@ _SINGLE = ("index-url", "cert", "client-cert")  # the rest are lists, split at w
 
 @dataclass
 class Sources:
-    """What pip's settings ask of the cluster."""
+    """Hold what pip's settings ask of the cluster."""
 
     folders: list[Path] = field(default_factory=list)  # to mount, each under its own name
     adaptations: list[str] = field(default_factory=list)
@@ -45,7 +45,7 @@ def configure(root: Path, spec: Pip) -> Sources:
 
 
 def host_settings() -> dict[str, str]:
-    """The settings of `pip install` on this machine, in pip's own order of precedence."""
+    """Return the settings of `pip install` on this machine, in pip's own order of precedence."""
     parser = configparser.RawConfigParser(strict=False)
     sections: dict[str, dict[str, str]] = {"global": {}, "install": {}}
     for file in _config_files():
@@ -106,5 +106,5 @@ def copy_in(root: Path, file: Path) -> str:
 
 
 def downloads(cache: Path) -> dict[str, Path]:
-    """The parts of pip's cache that outlive a cluster, by their path inside. Wheels that a page built do not."""
+    """Return the parts of pip's cache that outlive a cluster, by their path inside. Built wheels do not."""
     return {f"{PIP_CACHE}/{name}": host.shared_folder(cache / f"pip-{name}") for name in ("http", "http-v2")}

@@ -1,4 +1,4 @@
-"""A block of loopback ports for one cluster."""
+"""Reserves a block of loopback ports for one cluster."""
 
 import random
 import socket
@@ -12,7 +12,7 @@ _BLOCKS = range(10000, 32600, _SIZE)
 
 
 class Ports:
-    """Slurm cannot be handed open sockets, so the block is claimed by a name that all rehearsals respect."""
+    """Claim a block of ports by a name that all rehearsals respect, since Slurm cannot be handed open sockets."""
 
     def __init__(self) -> None:
         for first in random.SystemRandom().sample(_BLOCKS, len(_BLOCKS)):

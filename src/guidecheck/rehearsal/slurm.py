@@ -1,4 +1,4 @@
-"""The configuration of Slurm, and of munge, which it trusts."""
+"""Configures Slurm, and munge, which authenticates its messages."""
 
 import secrets
 from pathlib import Path
@@ -108,7 +108,7 @@ def _spares(spec: Rehearsal) -> dict[str, NodeGroup]:
 
 
 def _offered(group: NodeGroup) -> dict[str, int]:
-    """Shares of a GPU need a real one."""
+    """Return the group's generic resources without shares of a GPU, which need a real one."""
     return {name: count for name, count in group.gres.items() if name.partition(":")[0] not in ("mps", "shard")}
 
 
@@ -138,7 +138,7 @@ def _partitions(spec: Scheduler, members: dict[str, NodeGroup]) -> list[str]:
 
 
 def _gres(root: Path, own: list[Node]) -> list[str]:
-    """Slurm wants a device file for each typed GPU, and takes the GPU's number from its name."""
+    """Return gres.conf's lines, and make a device file for each GPU. Slurm takes a GPU's number from that name."""
     lines = []
     for node in own:
         gpus = 0

@@ -1,4 +1,4 @@
-"""Fresh keys, and the configuration of both ends of the login."""
+"""Makes fresh keys, and configures both ends of the login."""
 
 from pathlib import Path
 

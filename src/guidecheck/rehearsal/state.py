@@ -1,4 +1,4 @@
-"""A cluster's state folder, and the sweeping of those that their owners left behind."""
+"""Makes a cluster's state folder, and removes those that ended processes left behind."""
 
 import fcntl
 import os
@@ -17,25 +17,25 @@ _KEPT_FOR = 24 * 3600
 
 
 class State:
-    """A new folder, marked as in use by a lock that the kernel drops when this process ends."""
+    """Hold a new folder, marked as in use by a lock that the kernel drops when this process ends."""
 
     def __init__(self) -> None:
         base = Path(tempfile.gettempdir()).resolve()
         if not host.reachable(base):
             base = Path("/var/tmp")
-        _sweep(base)
+        _remove_stale(base)
         self.root = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=base))
         if host.is_root():
             os.chown(self.root, -1, host.NOBODY)
             self.root.chmod(0o710)
-        # Locked before it gets its name, so that no sweep finds it free.
+        # Locked before it gets its name, so that no other process takes it for stale.
         draft = self.root / f"{_LOCK}.draft"
         self._lock = draft.open("w")
         fcntl.flock(self._lock, fcntl.LOCK_EX)
         draft.rename(self.root / _LOCK)
 
     def release(self, *, keep: bool) -> None:
-        """Remove the folder, or leave it to be swept after a day."""
+        """Remove the folder or, with `keep`, leave it to be removed as stale after a day."""
         with self._lock:
             if keep:
                 (self.root / _LOCK).unlink(missing_ok=True)
@@ -43,9 +43,9 @@ class State:
                 _remove(self.root)
 
 
-def _sweep(base: Path) -> None:
+def _remove_stale(base: Path) -> None:
     for folder in base.glob(f"{_PREFIX}*"):
-        with suppress(OSError):  # in use, or swept by someone else just now
+        with suppress(OSError):  # in use, or removed by someone else just now
             found = folder.lstat()
             if folder.is_symlink() or found.st_uid != os.geteuid():
                 continue

@@ -1,4 +1,4 @@
-"""Software that is installed once into the cache, and that every cluster mounts read-only."""
+"""Installs software into the cache once, for every cluster to mount read-only."""
 
 import hashlib
 import shutil
@@ -17,7 +17,7 @@ _PYTHON = f"{APPS}/python"
 
 
 class Store:
-    """Installs in a system like the cluster's, so with its Python, its account and its pip settings."""
+    """Install software in a system like the cluster's, so with its Python, its account and its pip settings."""
 
     def __init__(self, cache: Path, parts: Path, settings: Pip) -> None:
         self.cache = cache

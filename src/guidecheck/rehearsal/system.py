@@ -1,4 +1,4 @@
-"""The cluster's own /etc and folders, and the bubblewrap options that assemble them."""
+"""Writes the cluster's own /etc and folders, and gives the bubblewrap options that assemble them."""
 
 import os
 import shlex
@@ -38,7 +38,7 @@ def configure(root: Path, nodes: Iterable[str], folders: Iterable[str]) -> list[
 
 
 def _network(root: Path) -> dict[str, str]:
-    """How this machine reaches the internet."""
+    """Return the proxy and certificate variables with which this machine reaches the internet."""
     variables = {name: value for name, value in os.environ.items() if name.lower() in _PROXIES}
     for name in _CERTIFICATES:
         if os.access(file := Path(os.environ.get(name, "")), os.R_OK) and file.is_file():
@@ -49,7 +49,7 @@ def _network(root: Path) -> dict[str, str]:
 def options(
     root: Path, parts: Path, writable: list[str], shared: dict[str, Path], borrowed: list[Path], stored: dict[str, Path]
 ) -> list[str]:
-    """bwrap's options.
+    """Return bwrap's options.
 
     `writable` are the cluster's own folders, and `shared` outlive it. `borrowed` and `stored` are read-only, the
     first under their own names.

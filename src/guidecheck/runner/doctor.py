@@ -1,4 +1,4 @@
-"""Whether a site is fit for a run, part by part. What fails names its cure."""
+"""Checks whether a site is fit for a run, part by part. Each failure says how to fix it."""
 
 import posixpath
 import secrets
@@ -6,20 +6,23 @@ from collections.abc import Generator, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 
+from guidecheck.cluster.modules import ask_catalogue
 from guidecheck.errors import GuidecheckError, SiteError
 from guidecheck.results import Status
 from guidecheck.runner.access import Access
 from guidecheck.runner.actions.context import Context
 from guidecheck.runner.actions.jobs import JobCheck
-from guidecheck.runner.doctor_scheduler import scheduler_checks
 from guidecheck.runner.failure import Failure, failure_in, last_lines
-from guidecheck.runner.module_advice import ask_catalogue
+from guidecheck.runner.jobs.queue import Queue
 from guidecheck.runner.session import SiteSession
 from guidecheck.runner.workspace import folders
-from guidecheck.shell import quote
+from guidecheck.schedulers import SUPPORTED
+from guidecheck.schedulers.base import Answer
+from guidecheck.shell import quote, write_command
 
 _TOOLS = "cat chmod env grep head mkdir mktemp mv readlink rm sed sleep stat tail timeout tr"
 _LEAST_ROOM_MB = 100
+_SCRIPT = "#!/bin/bash\ntrue\n"
 _ELSEWHERE = "Set `workspace` to a folder that compute nodes share, such as /scratch/$USER/guidecheck."
 
 Verdicts = Iterator[tuple[Status, str]]
@@ -38,7 +41,7 @@ def without_login(error: SiteError) -> Generator[Check, None, None]:
 
 
 def examine(access: Access, needs_modules: bool, with_job: bool) -> Generator[Check, None, None]:
-    """Close it if it is not read to its end."""
+    """Yield the result of each check. Close the generator if it is not read to its end."""
     with ExitStack() as stack:
         try:
             session = SiteSession(access, "doctor")
@@ -62,7 +65,7 @@ def examine(access: Access, needs_modules: bool, with_job: bool) -> Generator[Ch
             yield from _unchecked("It needs a shell.", "scheduler", "modules")
         else:
             yield from _part("shell", _shell(opened))
-            yield from _part("scheduler", scheduler_checks(opened))
+            yield from _part("scheduler", _scheduler(opened))
             yield from _part("modules", _modules(opened, needs_modules))
         if no_workspace:
             yield Check("workspace", Status.FAILED, no_workspace.message)
@@ -108,6 +111,47 @@ def _shell(session: SiteSession) -> Verdicts:
     else:
         setup = ", and `setup` works" * bool(session.site.setup)
         yield Status.PASSED, f"bash {major}.{minor} with the usual tools. The profile reaches its prompt{setup}."
+
+
+def _scheduler(session: SiteSession) -> Verdicts:
+    if session.site.scheduler == "none":
+        yield Status.UNCHECKED, "The site file says `scheduler: none`."
+        return
+    if not (queue := session.queue()):
+        titles = " or ".join(spec.title for spec in SUPPORTED.values())
+        raise SiteError(
+            f"The commands of {session.site.scheduler or titles} are not on the login's PATH.\n"
+            "If a module brings them, set `setup: module load NAME`. If there are none, set `scheduler: none`."
+        )
+    try:
+        queue.scheduler.tasks(queue.ask, session.account.user, ())
+        partitions = queue.scheduler.partitions(queue.ask)
+    except SiteError as error:
+        raise SiteError(f"{error}\nThe scheduler does not answer. Try again later, or ask the site's staff.") from None
+    names = ", ".join(each.name + f" ({each.state})" * (each.state != "up") for each in partitions)
+    yield Status.PASSED, f"{queue.scheduler.name} answers. Partitions: {names or 'none'}."
+    yield _minimal_request(session, queue)
+    is_kept, message = queue.scheduler.check_history(queue.ask, session.site.limits.poll)
+    yield {True: Status.PASSED, False: Status.FAILED, None: Status.UNCHECKED}[is_kept], message
+
+
+def _minimal_request(session: SiteSession, queue: Queue) -> tuple[Status, str]:
+    scheduler, forced = queue.scheduler, session.forced
+    path = f"{session.workspace.state}/doctor.sh"
+    session.connection.relay.check(write_command(quote(path), _SCRIPT), "write in the workspace")
+    words = [*scheduler.one_minute, *scheduler.spec.options_for(forced)]
+    request = scheduler.request(scheduler.submitters[0], [*words, path], _SCRIPT, queue.environment)
+    trial = scheduler.dry_run(queue.ask, request, path)
+    asked, said = f"`{' '.join([request.command, *words])}`", last_lines(trial.message)
+    match trial.answer:
+        case Answer.ACCEPTED:
+            return Status.PASSED, f"A dry run of {asked} is accepted."
+        case Answer.REFUSED:
+            cure = "Set `submit` to an account, partition or qos that this login may use."
+            return Status.FAILED, f"A dry run of {asked} is refused.{said}\n{cure}"
+        case Answer.UNAVAILABLE:
+            return Status.FAILED, f"The scheduler would not look at {asked}.{said}\nTry again later."
+    return Status.UNCHECKED, f"Only a real job (--job) can tell if {asked} is taken.{said or last_lines(trial.note)}"
 
 
 def _modules(session: SiteSession, is_needed: bool) -> Verdicts:

@@ -2,25 +2,14 @@
 
 import re
 
-from guidecheck.cluster.environment_modules import EnvironmentModules
-from guidecheck.cluster.lmod import Lmod
-from guidecheck.cluster.modules import Capture, ModuleSystem
+from guidecheck.cluster.modules import Capture, ask_catalogue
 from guidecheck.runner.failure import FailedLoad
-from guidecheck.syntax.catalogue import Catalogue, advise
+from guidecheck.syntax.catalogue import advise
 from guidecheck.syntax.modules import is_literal, module_calls
 from guidecheck.syntax.statements import calls
 
-# Lmod comes first, since it sets the other's variables too.
-_SYSTEMS: tuple[ModuleSystem, ...] = (Lmod(), EnvironmentModules())
 # watch.sh says this. It has the names as the shell expanded them, and what a job had loaded by then.
 _NOT_LOADED = re.compile(r"^guidecheck: not loaded: (.+) \(loaded: (.*)\)$", re.MULTILINE)
-
-
-def ask_catalogue(capture: Capture) -> Catalogue:
-    """Ask the site for all its modules. The catalogue is empty where there is no module system that we know."""
-    branches = (f"if {system.sign}; then echo '= {system.name}'\n{system.question}\n" for system in _SYSTEMS)
-    name, _, answer = capture(f"{'el'.join(branches)}fi").stdout.partition("\n")
-    return next((system.read(answer) for system in _SYSTEMS if name == f"= {system.name}"), Catalogue())
 
 
 def module_advice(load: FailedLoad, capture: Capture) -> str:

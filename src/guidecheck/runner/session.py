@@ -1,4 +1,4 @@
-"""One stay on a site: a workspace, a login shell in it, and the jobs submitted from there."""
+"""Manages one session on a site: a workspace, a login shell in it, and the jobs submitted from there."""
 
 import re
 import secrets
@@ -30,7 +30,7 @@ _IN_FLIGHT = 3
 
 
 class SiteSession:
-    """Making one only connects. `open` does the rest, and `close` undoes as much as was done."""
+    """Hold a session. Making one only connects: `open` does the rest, and `close` undoes as much as was done."""
 
     def __init__(self, access: Access, label: str) -> None:
         self.access, self.site = access, access.site
@@ -129,7 +129,7 @@ class SiteSession:
         self._ledger.write(self.entry)
 
     def queue(self) -> Queue | None:
-        """That of the scheduler which the shell would submit to now."""
+        """Return the queue that the shell would submit to now, or None if there is none."""
         if self.site.scheduler == "none" or self.shell.in_python or not self.shell.is_open:
             return None
         found = "".join(
@@ -146,7 +146,7 @@ class SiteSession:
     def close(self, keep: bool = False, is_queue_checked: bool = False) -> None:
         """End the shell, cancel what is open, and remove or keep the folders.
 
-        `is_queue_checked` says that nothing has run since the queue was last looked at. If the site cannot be reached,
+        `is_queue_checked` says that nothing has run since the queue was last polled. If the site cannot be reached,
         the ledger stays for a later clean.
         """
         try:

@@ -1,4 +1,4 @@
-"""Asking a site for its snapshot."""
+"""Asks a site for its snapshot."""
 
 import re
 from collections import Counter
@@ -16,7 +16,7 @@ from guidecheck.sites.snapshot import WORD, NodeGroup, SavedPartition, Snapshot
 
 
 def take_snapshot(access: Access) -> Snapshot:
-    """What a new user finds after the site's `setup`. Raises SiteError rather than give a part of it."""
+    """Return what a new user finds after the site's `setup`. Raises SiteError rather than return a part of it."""
     session = SiteSession(access, "snapshot")
     try:
         session.open(isolate=False)
@@ -45,7 +45,7 @@ def take_snapshot(access: Access) -> Snapshot:
 
 def _capacity(queue: Queue) -> dict[str, Any]:
     """Return the keys of a snapshot that concern the scheduler. Raises SiteError on a partial answer."""
-    partitions, nodes, members = queue.scheduler.inventory().capacity(queue.ask)
+    partitions, nodes, members = queue.scheduler.capacity(queue.ask)
     if not partitions or not nodes:
         raise SiteError("The scheduler listed no partition, or no node.")
     counts: Counter[str] = Counter()

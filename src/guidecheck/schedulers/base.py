@@ -4,20 +4,18 @@ from abc import abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
-from guidecheck.done import Done
+from guidecheck.done import Ask, Done
 from guidecheck.errors import SiteError
 from guidecheck.schedulers.headers import is_bash
+from guidecheck.schedulers.inventory import Inventory
+from guidecheck.schedulers.sizes import Size
 from guidecheck.schedulers.spec import Role, SchedulerSpec
 from guidecheck.syntax.options import Option
 
-if TYPE_CHECKING:
-    from guidecheck.schedulers.inventory import Inventory
-    from guidecheck.schedulers.sizes import Shrinker
-
-#: Runs one of the scheduler's own commands on the site.
-Ask = Callable[[Sequence[str]], Done]
+#: Takes a request, its script, its size and a smaller one. Gives the arguments and the script that ask for the latter.
+Shrinker = Callable[["Request", str, Size, Size], tuple[Sequence[str], str]]
 
 
 class Unsupported(SiteError):
@@ -95,6 +93,10 @@ class Request:
     unbounded: str = ""
     #: Variables to set for the submit command.
     environment: Mapping[str, str] = field(default_factory=dict)
+
+    def size_on(self, nodes: int) -> Size:
+        """Return its size if it gets this many nodes."""
+        return Size(nodes, max(self.gpus, self.gpus_per_node * nodes), self.array)
 
 
 class Forced(Protocol):
@@ -179,7 +181,7 @@ class Staging:
     adaptations: list[str]
 
 
-class Scheduler(Protocol):
+class Scheduler(Inventory, Protocol):
     """Submit, follow and cancel the jobs of one cluster. A query that gets no answer raises SiteError."""
 
     spec: SchedulerSpec
@@ -187,6 +189,8 @@ class Scheduler(Protocol):
     name_of_stdin: str
     #: The options that ask for one minute.
     one_minute: Sequence[str]
+    #: What rewrites a request to ask for less. With none, a job that is over a limit is only dry-run.
+    shrink: Shrinker | None = None
 
     @property
     def name(self) -> str:
@@ -256,15 +260,7 @@ class Scheduler(Protocol):
     def destinations(self, request: Request, user: str) -> tuple[str, list[str]]:
         """Return the folder that a request moves its job to, or "", and the paths that it names for output."""
 
-    @abstractmethod
-    def inventory(self) -> "Inventory":
-        """Return a new inventory of the scheduler's partitions and nodes."""
-
     # A back end that subclasses this may leave out the rest.
-
-    def shrinker(self) -> "Shrinker | None":
-        """Return what rewrites a request to ask for less. With none, a job that is over a limit is only dry-run."""
-        return None
 
     def rehearsed(self, request: Request) -> Request:
         """Return the request as it must be put to a rehearsal, whose Slurm stands in for the scheduler."""

@@ -13,12 +13,12 @@ class Form:
 
     accepts: Callable[[str], object]
     wanted: str
-    is_blank: Callable[[str], bool] = stands_for_number
+    is_placeholder: Callable[[str], bool] = stands_for_number
 
 
-def form(pattern: str, wanted: str, is_blank: Callable[[str], bool] = stands_for_number) -> Form:
+def form(pattern: str, wanted: str, is_placeholder: Callable[[str], bool] = stands_for_number) -> Form:
     """Return the form of the values that match the pattern, in any case."""
-    return Form(lambda value: re.fullmatch(pattern, value, re.IGNORECASE), wanted, is_blank)
+    return Form(lambda value: re.fullmatch(pattern, value, re.IGNORECASE), wanted, is_placeholder)
 
 
 def choice(words: str) -> Form:

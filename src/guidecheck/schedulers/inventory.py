@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from guidecheck.schedulers.base import Ask
+from guidecheck.done import Ask
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Inventory(Protocol):
         """Return every partition, with its nodes."""
 
     @abstractmethod
-    def submission(self, ask: Ask, order: JobSpec) -> list[str]:
+    def submission(self, ask: Ask, job: JobSpec) -> list[str]:
         """Return the command that a user would type to submit the job."""
 
     def capacity(self, ask: Ask) -> Capacity:

@@ -1,10 +1,8 @@
 """Measures a request in nodes, GPUs and array tasks, and finds the sizes at which it fits a site's limits."""
 
 import re
-from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
-from guidecheck.schedulers.base import Request
 from guidecheck.schedulers.forms import count_range
 
 
@@ -23,18 +21,9 @@ class Size(NamedTuple):
     gpus: int
     array: int
 
-    @classmethod
-    def of(cls, request: Request, nodes: int) -> "Size":
-        """Return the size of a request that gets this many nodes."""
-        return cls(nodes, max(request.gpus, request.gpus_per_node * nodes), request.array)
-
     def over(self, limits: SizeLimits) -> dict[str, int]:
         """Return the counts that are above their limits, by name."""
         return {name: count for name, count in self._asdict().items() if count > getattr(limits, name)}
-
-
-#: Takes a request, its script, its size and a smaller one. Gives the arguments and the script that ask for the latter.
-Shrinker = Callable[[Request, str, Size, Size], tuple[Sequence[str], str]]
 
 
 def smaller_sizes(asked: Size, limits: SizeLimits) -> list[Size]:

@@ -2,11 +2,11 @@ from guidecheck.schedulers.toy import SPEC
 
 from guidecheck.schedulers.base import Answer, Cancellation, DryRun, Phase, Request, Scheduler, Submitted, Task
 from guidecheck.schedulers.headers import directives
-from guidecheck.schedulers.inventory import Inventory, Node, Partition
+from guidecheck.schedulers.inventory import Node, Partition
 from guidecheck.syntax.options import last_values
 
 
-class Toy(Scheduler, Inventory):
+class Toy(Scheduler):
     spec = SPEC
     name_of_stdin = "stdin"
     one_minute = ()
@@ -58,11 +58,8 @@ class Toy(Scheduler, Inventory):
     def destinations(self, request, user):
         return "", []
 
-    def inventory(self):
-        return self
-
     def partitions(self, ask):
         return [Partition("all", "up", 60, (Node("here", "idle", is_up=True),))]
 
-    def submission(self, ask, order):
-        return ["toysub", order.script]
+    def submission(self, ask, job):
+        return ["toysub", job.script]

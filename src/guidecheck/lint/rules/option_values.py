@@ -33,7 +33,7 @@ def malformed_values(request: JobRequest) -> Iterator[Flaw]:
         if not option.known or option.value is None or option.value.startswith("=") or is_marked(option.value):
             continue
         for name, value, form in _values(request, option):
-            if not form or form.accepts(value) or re.search(r"[$`]", value) or form.is_blank(value):
+            if not form or form.accepts(value) or re.search(r"[$`]", value) or form.is_placeholder(value):
                 continue
             if value or (request.directives and request.is_whole):
                 cause = f"`{value}` is refused for `{name}`" if value else f"`{name}` lacks a value"

@@ -1,4 +1,4 @@
-"""The actions of a checks file. Another package adds one under the entry point group `guidecheck.actions`."""
+"""Runs the actions of a checks file. Another package adds one under the entry point group `guidecheck.actions`."""
 
 from guidecheck.runner.actions.action import Action, Outcome
 from guidecheck.runner.actions.context import Context

@@ -1,4 +1,4 @@
-"""What an action is."""
+"""Defines the base class of actions, and the outcome that they return."""
 
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
@@ -12,28 +12,28 @@ from guidecheck.sites.base import Model
 
 @dataclass
 class Outcome:
-    """What an action saw."""
+    """Hold what an action saw."""
 
     #: Why what it saw is wrong; "" if it is right. A task's `failed_when` takes this judgement's place.
     failure: str = ""
     #: What `register` keeps.
     values: dict[str, Any] = field(default_factory=dict)
     output: str = ""
-    #: Said of a pass.
+    #: The message to show if it passes.
     remark: str = ""
     #: ERROR or UNCHECKED, with `failure` as the reason, if it saw nothing that could be judged.
     unseen: Status | None = None
     jobs: list[JobResult] = field(default_factory=list)
     metrics: dict[str, float] = field(default_factory=dict)
     details: dict[str, Any] = field(default_factory=dict)
-    #: For a sweep: each node's own outcome.
+    #: With `nodes: each`: each node's own outcome.
     nodes: dict[str, "Outcome"] = field(default_factory=dict)
     #: Whether `failure` stands, whatever the task's `failed_when` says.
     is_final: bool = False
 
     @classmethod
     def of_command(cls, done: Done, what: str = "The command") -> "Outcome":
-        """It fails with a status other than 0, and registers rc, stdout, stderr and their lines."""
+        """Return a command's outcome. It fails unless the status is 0, and registers rc, stdout, stderr and lines."""
         stdout, stderr = done.stdout.rstrip("\r\n"), done.stderr.rstrip("\r\n")
         values = {"rc": done.status, "stdout": stdout, "stderr": stderr}
         values |= {"stdout_lines": stdout.splitlines(), "stderr_lines": stderr.splitlines()}
@@ -43,7 +43,7 @@ class Outcome:
 
 
 class Action(Model):
-    """Its fields are its keys in a checks file. They are checked at collection, and given with templates filled in."""
+    """Define an action. Its fields are its keys in a checks file, checked at collection and filled in for a run."""
 
     #: The key that a bare value stands for, as `shell: ls` does.
     short_for: ClassVar[str] = ""
@@ -51,5 +51,5 @@ class Action(Model):
     expressions: ClassVar[tuple[str, ...]] = ()
 
     def run(self, context: Context) -> Outcome:
-        """Raise guidecheck.errors.SiteError where the site gives no answer: the task is then an `error`."""
+        """Run the action. Raise guidecheck.errors.SiteError if the site gives no answer, which is an `error`."""
         raise NotImplementedError

@@ -1,4 +1,4 @@
-"""shell, module, assert and set_fact."""
+"""Defines the actions `shell`, `module`, `assert` and `set_fact`."""
 
 from typing import Annotated, ClassVar
 

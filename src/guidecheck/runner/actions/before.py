@@ -1,4 +1,4 @@
-"""`before`, and the scheduler that it leaves a task's shell talking to."""
+"""Runs a task's `before` commands, and finds the queue that they choose."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ from guidecheck.syntax.statements import Edit, apply, calls, parse, split
 
 
 def prelude(before: str) -> str:
-    """Shell code that ends at the first command that fails, lest a job go to another cluster than was meant."""
+    """Return `before` as shell code that exits at its first failure, so that no job goes to the wrong cluster."""
     # Old module systems fail with status 0.
     loads = [each.node.start_byte for each in calls(before) if each.node.children[0].text in (b"module", b"ml")]
     watched = apply(before, [Edit(start, start, "__gc_module ") for start in loads])
@@ -21,7 +21,7 @@ def prelude(before: str) -> str:
 
 
 def _commands(text: str) -> Iterator[str]:
-    """Cut at line ends and semicolons between top-level commands."""
+    """Yield the top-level commands of the text, cut at line ends and semicolons."""
     for statement in split(text):
         root, data, start = parse(statement.text), statement.text.encode(), 0
         for node in () if root.has_error else root.children:
@@ -32,7 +32,7 @@ def _commands(text: str) -> Iterator[str]:
 
 
 def queue_after(context: Context, before: str) -> Queue:
-    """The queue that a command reaches, given the task's `environment` and `before`."""
+    """Return the queue that a command reaches, given the task's `environment` and `before`."""
     context.open_shell()
     if not (queue := context.session.queue()):
         raise SiteError("The site has no scheduler on its PATH. If a module brings one, load it in the site's `setup`.")

@@ -1,4 +1,4 @@
-"""An action's way to the site."""
+"""Gives an action its access to the site."""
 
 import re
 from collections.abc import Mapping
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class Context:
-    """Serves one try of one task."""
+    """Run commands and jobs on the site, for one attempt at one task."""
 
     def __init__(
         self,
@@ -53,6 +53,7 @@ class Context:
         refusals = self.monitor.submitter.refusals
         refusals.clear()
         done = self.start(command)
+        self.monitor.check_refused_calls()
         if refusals and not done.status:
             raise refusals[0]  # A pipe or a later command has hidden it.
         if not self.unjudged() and _shows_a_job(command, done) and (queue := self.session.queue()):
@@ -68,7 +69,7 @@ class Context:
         return done
 
     def start(self, command: str) -> Done:
-        """As `run`, but any job is left to the caller."""
+        """Run a command as `run` does, but leave any job to the caller."""
         shell = self.open_shell()
         shell.begin_step()
         done = shell.capture(self._exports + command, attendant=self.monitor)
@@ -77,7 +78,7 @@ class Context:
         return done
 
     def open_shell(self) -> Shell:
-        """No task needs what an earlier one left in it, so one that has been lost since is begun anew."""
+        """Return the login shell, or a new one if it was lost. No task needs what an earlier one left in it."""
         with suppress(SiteError):
             if self.session.shell.is_open:
                 self.session.shell.ping()
@@ -87,7 +88,7 @@ class Context:
 
     @cached_property
     def host(self) -> "Host":
-        """testinfra's, for the site."""
+        """Return testinfra's host for the site."""
         from guidecheck.shell.backend import host_for
 
         return host_for(self.site.name, lambda command, timeout: self.run(command))
@@ -108,7 +109,7 @@ class Context:
 
 
 def _shows_a_job(command: str, done: Done) -> bool:
-    """Whether one may have got past the shims, as from a site's script that calls sbatch by its full path."""
+    """Return whether a job may have got past the shims, as when a site's script calls sbatch by its full path."""
     names_submitter = re.search(rf"/{command_pattern(Role.BATCH)}\s", command) and re.fullmatch(
         rb"\d+([.;\[]\S+)?\n", done.stdout_bytes
     )

@@ -1,4 +1,4 @@
-"""The jobs of one task, a few at a time."""
+"""Runs the jobs of one task, a few at a time."""
 
 import secrets
 import time
@@ -11,29 +11,29 @@ from guidecheck.runner.actions.context import Context
 from guidecheck.runner.failure import Failure, Kind
 from guidecheck.runner.jobs.job import Job
 from guidecheck.runner.jobs.queue import Queue
-from guidecheck.schedulers.inventory import Inventory, JobSpec
+from guidecheck.schedulers.inventory import JobSpec
 from guidecheck.shell import Done, quote, write_command
 
 
 class OnlyDryRun(Outcome):
-    """That of a job which is too large for the site's `limits`."""
+    """Mark the outcome of a job that is too large for the site's `limits`."""
 
 
 class Dispatch:
-    """Submits orders as a user would, so that they are dry-run, capped and noted like a page's jobs."""
+    """Submit jobs as a user would, so that they are dry-run, capped and noted like a page's own."""
 
-    def __init__(self, context: Context, inventory: Inventory, queue: Queue, script: str, before: str = "") -> None:
-        self._context, self._inventory, self._queue = context, inventory, queue
+    def __init__(self, context: Context, queue: Queue, script: str, before: str = "") -> None:
+        self._context, self._queue = context, queue
         self._prelude = prelude(before)
         self._folder = f"{context.session.workspace.state}/task-{secrets.token_hex(3)}"
         self._added = "" if script.startswith("#!") else "#!/bin/bash\n"
         write = write_command(quote(f"{self._folder}/guidecheck"), self._added + script.rstrip() + "\n")
         context.session.connection.relay.check(f"mkdir {quote(self._folder)} && {write}", "write in the workspace")
 
-    def run(self, orders: dict[str, JobSpec], patience: float | None = None) -> dict[str, Outcome]:
+    def run(self, specs: dict[str, JobSpec], patience: float | None = None) -> dict[str, Outcome]:
         context, tracker = self._context, self._context.session.tracker
         outcomes: dict[str, Outcome] = {}
-        waiting, running = list(orders), dict[str, Job]()
+        waiting, running = list(specs), dict[str, Job]()
 
         def until_one_ends() -> list[Job]:
             for job in running.values():
@@ -44,7 +44,7 @@ class Dispatch:
         while waiting or running:
             while waiting and len(running) < context.site.limits.jobs:
                 name = waiting.pop(0)
-                started = self._start(name, orders[name])
+                started = self._start(name, specs[name])
                 if isinstance(started, Job):
                     running[name] = started
                 else:
@@ -52,17 +52,17 @@ class Dispatch:
             context.monitor.wait_for(until_one_ends)
             for name in [name for name, job in running.items() if not job.is_open]:
                 outcomes[name] = self._finish(name, running.pop(name))
-                outcomes[name].values["gpus"] = orders[name].gpus
-                # The time limit is each node's, not the sweep's.
+                outcomes[name].values["gpus"] = specs[name].gpus
+                # The time limit is each node's, not the whole task's.
                 context.timer.restart()
         return outcomes
 
-    def _start(self, name: str, order: JobSpec) -> Job | Outcome:
+    def _start(self, name: str, spec: JobSpec) -> Job | Outcome:
         context, stem = self._context, f"{self._folder}/{name}"
-        order = replace(order, script=f"{self._folder}/guidecheck", stdout=f"{stem}.out", stderr=f"{stem}.err")
+        spec = replace(spec, script=f"{self._folder}/guidecheck", stdout=f"{stem}.out", stderr=f"{stem}.err")
         earlier = context.unjudged()
         try:
-            command = self._inventory.submission(self._queue.ask, order)
+            command = self._queue.scheduler.submission(self._queue.ask, spec)
             done = context.start(self._prelude + " ".join(map(quote, command)))
         except Failure as failure:
             if failure.kind is Kind.OVER_LIMIT:

@@ -1,4 +1,4 @@
-"""job and torch: a script through the site's scheduler, once or on each node."""
+"""Defines the actions `job` and `torch`, which run a script through the site's scheduler, once or on each node."""
 
 import shlex
 from dataclasses import replace
@@ -10,9 +10,10 @@ from guidecheck import gpu
 from guidecheck.results import Status
 from guidecheck.runner.actions.action import Action, Outcome
 from guidecheck.runner.actions.basic import Command
+from guidecheck.runner.actions.before import queue_after
 from guidecheck.runner.actions.context import Context
 from guidecheck.runner.actions.dispatch import Dispatch
-from guidecheck.runner.actions.partition import TimeLimit, no_such, scheduler_of
+from guidecheck.runner.actions.partition import TimeLimit, no_such
 from guidecheck.schedulers.inventory import JobSpec, Partition
 from guidecheck.shell import quote, write_command
 from guidecheck.sites.fields import Text, split_words
@@ -31,7 +32,7 @@ def _count_or(word: str, least: int) -> BeforeValidator:
 
 
 class Submitted(Action):
-    """The keys that say where a script runs."""
+    """Hold the keys that say where a script runs."""
 
     partition: Text | None = Field(default=None, description="Where it runs.")
     gpus: Annotated[int | Literal["all"], _count_or("all", 0)] | None = Field(
@@ -51,24 +52,24 @@ class Submitted(Action):
     )
 
     def submit(self, context: Context, script: str, gpus: int | Literal["all"]) -> Outcome:
-        inventory, queue = scheduler_of(context, self.before)
-        dispatch = Dispatch(context, inventory, queue, script, self.before)
+        queue = queue_after(context, self.before)
+        dispatch = Dispatch(context, queue, script, self.before)
         if self.partition:
             # A check of one partition says nothing if it runs on another.
             context.monitor.submitter.forced = context.session.forced.model_copy(update={"partition": None})
         name = self.partition or context.session.forced.partition
-        order = JobSpec("", "", "", name, time=self.time, args=self.args)
+        spec = JobSpec("", "", "", name, time=self.time, args=self.args)
         chosen: list[Partition] = []
         if self.partition or self.nodes == "each" or gpus == "all":
-            partitions = inventory.partitions(queue.ask)
+            partitions = queue.scheduler.partitions(queue.ask)
             named = [each for each in partitions if (each.name in name.split(",") if name else each.is_default)]
             missing = set(self.partition.split(",") if self.partition else ()) - {each.name for each in named}
             if missing or not named:
                 return no_such(min(missing, default=name), partitions)
-            # To a job, a list means any of them. A sweep that names several covers them all.
+            # To a job, a list means any of them. With `nodes: each`, it means all of them.
             is_of_all = self.partition and self.nodes == "each"
             chosen = named if is_of_all else [min(named, key=lambda each: each.state != "up")]
-            order = replace(order, partition=chosen[0].name)
+            spec = replace(spec, partition=chosen[0].name)
         for found in chosen:
             if gpus == "all" and not any(node.gpus for node in found.nodes):
                 return Outcome(f"No node of {found.name} has a GPU.", is_final=True)
@@ -76,23 +77,25 @@ class Submitted(Action):
                 message = f"The partition {found.name} is {found.state}, so no job can run there."
                 return Outcome(message, unseen=Status.ERROR)
         if self.nodes == "each":
-            return _sweep(dispatch, order, chosen, gpus)
+            return _on_each_node(dispatch, spec, chosen, gpus)
         count = max(node.gpus for node in chosen[0].nodes) if gpus == "all" else gpus
-        return dispatch.run({"": replace(order, nodes=self.nodes, gpus=count)})[""]
+        return dispatch.run({"": replace(spec, nodes=self.nodes, gpus=count)})[""]
 
 
-def _sweep(dispatch: Dispatch, order: JobSpec, partitions: list[Partition], gpus: int | Literal["all"]) -> Outcome:
+def _on_each_node(
+    dispatch: Dispatch, spec: JobSpec, partitions: list[Partition], gpus: int | Literal["all"]
+) -> Outcome:
     if empty := [each.name for each in partitions if not each.nodes]:
         return Outcome(f"The partition {empty[0]} has no nodes.", is_final=True)
     # A node that should have GPUs and reports none is asked for one, and refuses.
-    orders = {
-        node.name: replace(order, partition=each.name, node=node.name, gpus=(node.gpus or 1) if gpus == "all" else gpus)
+    specs = {
+        node.name: replace(spec, partition=each.name, node=node.name, gpus=(node.gpus or 1) if gpus == "all" else gpus)
         for each in partitions
         for node in each.nodes
         if node.is_up and not node.is_full
     }
     unasked = {node.name: Outcome(node.state, unseen=Status.UNCHECKED) for each in partitions for node in each.nodes}
-    return Outcome(nodes=unasked | dispatch.run(orders, patience=_BUSY_AFTER), is_final=True)
+    return Outcome(nodes=unasked | dispatch.run(specs, patience=_BUSY_AFTER), is_final=True)
 
 
 class JobCheck(Submitted):
@@ -139,7 +142,7 @@ class Torch(Submitted):
 
 
 def _judged(outcome: Outcome, device: str) -> Outcome:
-    """A failed `setup` stands, even if some other torch then passed."""
+    """Return the outcome with the torch check's verdict. A failed `setup` stands, even if some other torch passed."""
     # `failed_when` may ask more of a right answer, but cannot excuse a wrong one.
     outcome = replace(outcome, is_final=True)
     if outcome.failure:

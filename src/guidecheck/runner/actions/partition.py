@@ -1,4 +1,4 @@
-"""partition."""
+"""Defines the action `partition`."""
 
 import math
 from typing import Annotated, ClassVar, Literal
@@ -8,24 +8,18 @@ from pydantic import BeforeValidator, Field, NonNegativeInt
 from guidecheck.runner.actions.action import Action, Outcome
 from guidecheck.runner.actions.before import queue_after
 from guidecheck.runner.actions.context import Context
-from guidecheck.runner.jobs.queue import Queue
-from guidecheck.schedulers.inventory import Inventory, Partition
+from guidecheck.schedulers.inventory import Partition
 from guidecheck.schedulers.slurm.options import parse_time
 from guidecheck.sites.fields import Many, Text
 from guidecheck.syntax.durations import format_duration, parse_duration
 
 
 def _time_limit(value: object) -> object:
-    """As Slurm writes one, where a bare number is minutes, or with a unit."""
+    """Return the seconds in a time limit, written as for Slurm or with a unit. A bare number is minutes."""
     return parse_time(str(value)) or parse_duration(str(value), bare_unit="m")
 
 
 TimeLimit = Annotated[float, BeforeValidator(_time_limit, json_schema_input_type=str | int)]
-
-
-def scheduler_of(context: Context, before: str = "") -> tuple[Inventory, Queue]:
-    queue = queue_after(context, before)
-    return queue.scheduler.inventory(), queue
 
 
 def no_such(name: str | None, partitions: list[Partition]) -> Outcome:
@@ -47,8 +41,8 @@ class PartitionCheck(Action):
     before: str = Field(default="", description="Commands that choose the cluster, such as module swap cluster/NAME.")
 
     def run(self, context: Context) -> Outcome:
-        inventory, queue = scheduler_of(context, self.before)
-        partitions = inventory.partitions(queue.ask)
+        queue = queue_after(context, self.before)
+        partitions = queue.scheduler.partitions(queue.ask)
         if not (found := next((each for each in partitions if each.name == self.name), None)):
             return no_such(self.name, partitions)
         up = [node for node in found.nodes if node.is_up]
@@ -75,7 +69,7 @@ def _limit(seconds: float) -> str:
 
 
 def _offers(entry: str, wanted: str) -> bool:
-    """`gpu:a100:4` offers what a job could ask of it: `gpu`, `gpu:a100`, `gpu:2` or `gpu:a100:4`."""
+    """Return whether a node's entry meets a request. `gpu:a100:4` meets `gpu`, `gpu:a100`, `gpu:2` and itself."""
     *names, count = entry.split(":")
     parts = wanted.split(":")
     least = int(parts.pop()) if parts[-1].isdecimal() else 1

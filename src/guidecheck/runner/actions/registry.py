@@ -1,4 +1,4 @@
-"""The actions that there are: ours, testinfra's resources, and those that other packages add."""
+"""Lists and builds the actions: ours, testinfra's resources, and those that other packages add."""
 
 import re
 from collections.abc import Mapping
@@ -57,7 +57,7 @@ def action_class(name: str) -> type[Action]:
 
 
 def load_checks(path: Path, sites: list[str]) -> Checks:
-    """A checks file, with its actions' keys checked as far as they hold no template. Raises InputError."""
+    """Read a checks file, and check those of its actions' keys that hold no template. Raises InputError."""
 
     def judge(name: str, arguments: Any, data: Any, at: Keys) -> list[InputError]:
         try:
@@ -76,7 +76,7 @@ def load_checks(path: Path, sites: list[str]) -> Checks:
 
 
 def build(checks: Checks, task: Task, variables: Mapping[str, object]) -> Action:
-    """The task's action, with its templates filled in."""
+    """Return the task's action, with its templates filled in."""
     action = action_class(task.action)
     values = _keys(action, task.arguments)
     if isinstance(values, dict):
@@ -94,7 +94,7 @@ def _keys(action: type[Action], arguments: Any) -> Any:
 
 
 def _must_wait(action: type[Action], fault: Mapping[str, Any]) -> bool:
-    """Whether the value at fault holds a template, and so can be judged only once that is filled in."""
+    """Return whether the value at fault holds a template, and so can be judged only once that is filled in."""
     is_of_a_value = fault["type"] not in ("missing", "extra_forbidden") and bool(fault["loc"])
     return (
         is_of_a_value and fault["loc"][0] not in action.expressions and bool(re.search(r"\{[{%]", str(fault["input"])))

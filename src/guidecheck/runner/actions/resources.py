@@ -1,4 +1,4 @@
-"""testinfra's resources as actions: its argument, then attributes and the values that they must have."""
+"""Turns testinfra's resources into actions, whose keys are an argument and the values that attributes must have."""
 
 import inspect
 import re
@@ -74,7 +74,7 @@ class Resource(Action):
         return Outcome(f"{subject}: {'; '.join(wrong)}." if wrong else "", values, output)
 
     def _absence(self, context: Context, argument: str) -> str:
-        """The plainest cause of a wrong attribute: the thing is not there."""
+        """Return a message if the thing is not there at all, which is the plainest cause of a wrong attribute."""
         default = RESOURCES[self.resource][1]
         with suppress(*_UNREADABLE, NotImplementedError):
             if default in ("exists", "is_installed") and not self._look(context, argument, default, None):
@@ -99,7 +99,7 @@ def _unreadable(error: Exception, what: str) -> str:
 
 
 def _expanded(path: str, context: Context) -> str:
-    """`~` and `$NAME` mean what they do in a shell, if the task's author wrote them. testinfra would quote them."""
+    """Return the path with each `~` and `$NAME` that the task's author wrote expanded. testinfra would quote them."""
 
     def value(found: re.Match[str]) -> str:
         name = found[1] or found[2] or "HOME"

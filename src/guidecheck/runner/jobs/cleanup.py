@@ -1,4 +1,4 @@
-"""Clears what a ledger entry names, and nothing else."""
+"""Cancels the jobs and removes the folders that a ledger entry names, and nothing else."""
 
 import time
 from typing import Any
@@ -12,12 +12,12 @@ from guidecheck.runner.workspace.guard import is_within
 from guidecheck.schedulers.base import Task
 
 
-def cancel_jobs(access: Access, line: ControlConnection, entry: Entry) -> list[str]:
-    """Cancel the entry's jobs that are still open, and give their ids. Raises SiteError if that cannot be told."""
+def cancel_jobs(access: Access, connection: ControlConnection, entry: Entry) -> list[str]:
+    """Cancel the entry's open jobs, and return their ids. Raises SiteError if they cannot be listed or cancelled."""
     cancelled = []
     noted: Any
     for noted in entry.queues:
-        queue = Queue(access, line, noted["scheduler"], noted["environment"])
+        queue = Queue(access, connection, noted["scheduler"], noted["environment"])
         queue.patient = False
         # A job that is dying may still write to its folder, or submit another.
         for pause in (0.3, 0.7, 1, 2, 0):
@@ -36,27 +36,27 @@ def cancel_jobs(access: Access, line: ControlConnection, entry: Entry) -> list[s
 
 
 def _is_ours(task: Task, entry: Entry, jobs: list[str]) -> bool:
-    """An id alone counts only where the scheduler shows neither tag nor folder, since ids come round again."""
+    """Return whether the task is the entry's. Ids are reused, so one counts only if no tag or folder is shown."""
     if task.tag.startswith(f"{entry.tag}:") or is_within(task.folder, entry.folders):
         return True
     return task.job in jobs and not task.tag and not task.folder
 
 
 def clear(access: Access, entry: Entry) -> list[str]:
-    """For a page whose process is gone. Gives the ids of the jobs that were cancelled."""
-    line = ControlConnection(access)
+    """Clean up after a page whose process is gone, and return the ids of the jobs that were cancelled."""
+    connection = ControlConnection(access)
     try:
-        cancelled = cancel_jobs(access, line, entry)
-        remove_folders(line, entry)
+        cancelled = cancel_jobs(access, connection, entry)
+        remove_folders(connection, entry)
         Ledger(access.run.root).strike(entry)
         return cancelled
     finally:
-        line.close()
+        connection.close()
 
 
-def remove_folders(line: ControlConnection, entry: Entry) -> None:
+def remove_folders(connection: ControlConnection, entry: Entry) -> None:
     # A ledger is a file that anyone may have edited, so only a folder that bears the run's name goes.
     name = entry.tag.removeprefix("guidecheck-")
     folders = [folder for folder in entry.folders if name and name in folder.rpartition("/")[2]]
-    if folders and (done := line.relay.run(removal(folders), timeout=900)).status:
+    if folders and (done := connection.relay.run(removal(folders), timeout=900)).status:
         raise SiteError(f"Cannot remove {folders[0]}: {done.stderr.strip()}")

@@ -1,4 +1,4 @@
-"""Whether a job that has ended did what the page says."""
+"""Decides whether a job that has ended did what the page says."""
 
 import re
 import time
@@ -39,7 +39,7 @@ class JobEvaluator:
     user: str
     locate: Locator
     adaptations: list[str]
-    #: Those that must see the whole of the job's output.
+    #: The checks that must see the whole of the job's output.
     readers: tuple[Callable[[str], None], ...] = ()
     strict: bool = True
     #: Whether more output could change what the readers make of it.
@@ -75,18 +75,17 @@ class JobEvaluator:
 
     def _by_refused_call(self, job: Job) -> Failure | None:
         """Return why the job shows nothing, if shim.sh noted that it kept a scheduler's command in it from running."""
-        for line in self.connection.run(f"cat {quote(self.state)}/unsupported").stdout.splitlines():
-            caller, _, command = line.partition(" ")
-            if caller == job.id.removesuffix("[]"):
-                message = f"Job {job.id} calls {command}, which was not run: guidecheck does not support it there."
-                return Failure(Status.UNCHECKED, message, job.line, reason="scheduler", kind=Kind.OVER_LIMIT)
-        return None
+        noted = quote(f"{self.state}/unsupported.{job.id.removesuffix('[]')}")
+        if not (commands := self.connection.run(f"cat {noted}").stdout.split()):
+            return None
+        message = f"Job {job.id} calls {commands[0]}, which was not run: guidecheck does not support it there."
+        return Failure(Status.UNCHECKED, message, job.line, reason="scheduler", kind=Kind.OVER_LIMIT)
 
     def _has_begun(self, job: Job, task: Task) -> bool:
         return self.connection.run(f"test -e {quote(f'{job.trace}/trace.{task.own_id}')}").status == 0
 
     def _by_cause(self, job: Job, task: Task, result: JobResult) -> Failure | None:
-        """Ends that look like the site's doing, and are the page's."""
+        """Return a failure if the job's end looks like the site's doing but is the page's."""
         run = self.connection.run
         if task.phase is Phase.CANCELLED and not job.cancelled_by_page:
             # shim.sh notes each cancel from within a job: the job that asked, and the job that it named.
@@ -163,7 +162,7 @@ class JobEvaluator:
         return Failure(Status.FAILED, message, line, command, code, kind=kind, modules=failed_load(command, result.log))
 
     def _trace(self, job: Job, task: Task) -> list[_TraceEntry] | None:
-        """None if a task that completed has left none."""
+        """Return the failures that the job's script logged, or None if a task that completed left no trace."""
         expected = sum(each.phase is Phase.COMPLETED for each in job.tasks.values())
         for pause in (*_PAUSES, 0):
             text = self.connection.run(f"cd {quote(job.trace)} && ls >/dev/null && head -qn 100 trace.*").stdout
@@ -174,7 +173,7 @@ class JobEvaluator:
         return None if task.phase is Phase.COMPLETED else []
 
     def _log(self, job: Job, tasks: list[Task], has_run: bool) -> tuple[str, list[str]]:
-        """The job's output, the worst task's last, and the files that never appeared."""
+        """Return the job's output, the worst task's last, and the files that never appeared."""
         scheduler, user = job.queue.scheduler, self.user
         started = [task for task in reversed(tasks) if task.elapsed or task.phase in (Phase.COMPLETED, Phase.FAILED)]
         nodes = {
@@ -198,7 +197,7 @@ class JobEvaluator:
         return str(output), missing
 
     def _settled_size(self, job: Job, files: dict[str, str], size: int) -> int:
-        """Wait until they have stopped growing. Jobs that ended together share the first wait."""
+        """Return the files' size once they have stopped growing. Jobs that ended together share the first wait."""
         time.sleep(min(max(job.seen + _QUIET - time.time(), 0), _QUIET))
         for _ in range(int(sum(_PAUSES) / _QUIET)):
             # To open a file makes NFS ask for its size anew.

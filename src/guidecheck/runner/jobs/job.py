@@ -1,4 +1,4 @@
-"""One job of a page, from just before it is submitted."""
+"""Holds the state of one job of a page, from just before it is submitted."""
 
 import time
 from contextlib import suppress
@@ -14,7 +14,7 @@ from guidecheck.schedulers.base import Phase, Request, Task
 
 @dataclass(frozen=True)
 class Cap:
-    """A time limit of ours, lower than the job's own."""
+    """Hold a time limit of ours that is lower than the job's own."""
 
     seconds: float
     is_the_pages: bool  # `walltime=` on the step, as opposed to the site's
@@ -83,7 +83,7 @@ class Job:
 
     @property
     def is_held(self) -> bool:
-        """Whether all that is left of it waits to be released."""
+        """Return whether all that is left of it waits to be released."""
         return {task.phase for task in self.tasks.values() if not task.phase.is_over} == {Phase.HELD}
 
     @property
@@ -100,7 +100,7 @@ class Job:
 
     @property
     def elapsed(self) -> float:
-        """How long it had run when it was last seen."""
+        """Return how long it had run when it was last seen."""
         return max((task.elapsed for task in self.tasks.values()), default=0)
 
     @property
@@ -109,12 +109,12 @@ class Job:
 
     @property
     def state(self) -> str:
-        """The scheduler's word for it; of an array, for the task that did worst."""
+        """Return the scheduler's word for its state. Of an array, that is the state of the task that did worst."""
         return self.worst_first[0].state if self.tasks else "UNKNOWN"
 
     @property
     def worst_first(self) -> list[Task]:
-        """A task that the page cancelled must not hide one that failed."""
+        """Return its tasks, the worst first, so that one which the page cancelled does not hide one that failed."""
         ranks = {Phase.FAILED: 0, Phase.CANCELLED: 2, Phase.COMPLETED: 3}
         return sorted(self.tasks.values(), key=lambda task: ranks.get(task.phase, 1))
 

@@ -1,4 +1,4 @@
-"""One cluster's queue, as all the workers of a run see it: they share its listings, and the right to submit."""
+"""Queries one cluster's queue. All the workers of a run share its listings, and the slots for jobs."""
 
 import hashlib
 import json
@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 
 from filelock import BaseFileLock, FileLock, Timeout
 
+from guidecheck.done import Ask
 from guidecheck.files import write_whole
 from guidecheck.runner.access import Access, ControlConnection
 from guidecheck.schedulers import SUPPORTED
-from guidecheck.schedulers.base import Ask, Phase, Task
+from guidecheck.schedulers.base import Phase, Task
 from guidecheck.shell import Done, quote
 
 #: The variables that choose a cluster, as `module swap cluster/x` sets them.
@@ -31,22 +32,24 @@ class Listing:
 
 
 class Queue:
-    def __init__(self, access: Access, line: ControlConnection, scheduler: str, environment: Mapping[str, str]) -> None:
-        self._access, self._line = access, line
+    def __init__(
+        self, access: Access, connection: ControlConnection, scheduler: str, environment: Mapping[str, str]
+    ) -> None:
+        self._access, self._connection = access, connection
         self.scheduler = SUPPORTED[scheduler].load()
         self.environment = {name: environment[name] for name in ENVIRONMENT if environment.get(name)}
         chosen = repr([scheduler, *map(self.environment.get, CLUSTER)])
         self.key = hashlib.sha256(chosen.encode(errors="replace")).hexdigest()[:12]
-        #: Whether to wait out a lost connection. In clearing up, nobody wants that.
+        #: Whether to wait out a lost connection. A cleanup does not.
         self.patient = True
 
     def ask(self, argv: Sequence[str]) -> Done:
         settings = [f"{name}={value}" for name, value in self.environment.items()]
         command = " ".join([_UNSET, "timeout 100 env", *map(quote, [*settings, *argv])])
-        return self._line.run(command, patient=self.patient)
+        return self._connection.run(command, patient=self.patient)
 
     def remembering(self, ask: Ask) -> Ask:
-        """For what does not change during a run: each question is put once, by whichever worker comes first."""
+        """Return an `ask` that runs each command once for all workers. It suits what does not change during a run."""
 
         def ask_once(argv: Sequence[str]) -> Done:
             path = self._access.shared(f"{self.key}.{hashlib.sha256(repr(argv).encode()).hexdigest()[:12]}")
@@ -60,7 +63,7 @@ class Queue:
         return ask_once
 
     def listing(self, since: float, jobs: Collection[str]) -> Listing:
-        """One taken after `since`. If another worker has one, the scheduler is not asked."""
+        """Return a listing taken after `since`. If another worker has one, the scheduler is not asked."""
         path = self._access.shared(f"{self.key}.json")
         with FileLock(f"{path}.lock"):
             if path.exists() and (kept := json.loads(path.read_bytes()))["taken"] > since:
@@ -69,14 +72,14 @@ class Queue:
                 if {task.job for task in tasks} >= set(jobs):
                     return Listing(kept["taken"], tasks)
             taken = time.time()
-            tasks = self.scheduler.tasks(self.ask, self._line.relay.user, jobs)
+            tasks = self.scheduler.tasks(self.ask, self._connection.relay.user, jobs)
             # With this machine's disk full, jobs must still be found and cancelled.
             with suppress(OSError):
                 write_whole(path, json.dumps({"taken": taken, "tasks": [vars(task) for task in tasks]}))
             return Listing(taken, tasks)
 
     def is_chosen_by(self, environment: Mapping[str, str], implied: Collection[str] = ()) -> bool:
-        """A variable in `implied` that only one side sets may be naming the other's default."""
+        """Return whether these variables choose this queue. One in `implied` may be unset on either side."""
         pairs = {name: (self.environment.get(name, ""), environment.get(name, "")) for name in CLUSTER}
         return all(pair[0] == pair[1] or (name in implied and "" in pair) for name, pair in pairs.items())
 
@@ -85,7 +88,7 @@ class Queue:
 
 
 def take_slot(access: Access) -> BaseFileLock | None:
-    """One of the site's `limits.jobs` places, if one is free. It is freed by `release`, or by our death."""
+    """Take one of the site's `limits.jobs` slots, if one is free. `release` frees it, as does this process's end."""
     for number in range(access.site.limits.jobs):
         slot = FileLock(access.shared(f"slot{number}.lock"))
         try:

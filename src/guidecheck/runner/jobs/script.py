@@ -1,4 +1,4 @@
-"""A bash job script: the copy that logs what fails in it, and what only its output tells."""
+"""Instruments a bash job script to log what fails in it, and finds the failures that only its output shows."""
 
 import re
 import signal
@@ -28,7 +28,7 @@ _STEP_FAILED = re.compile(rf"(?m)^{PATTERNS.step_failed}(?:Exited with exit code
 
 
 def watched(script: str, first: int, state: str, folder: str) -> str:
-    """Our parts go on lines that are there, so that numbers hold. `first` is the index of its first command's."""
+    """Return the script instrumented, with its line numbers kept. `first` is the line of its first command, from 0."""
     code = instrument(script)
     lines = code.text.split("\n")
     # tree-sitter gives up on a bad substitution, which is one of those errors.
@@ -43,7 +43,7 @@ def watched(script: str, first: int, state: str, folder: str) -> str:
 
 
 def failed_in_background(script: str, log: str) -> tuple[int, int] | None:
-    """A status and a line. A bare `wait` forgets how `srun ... &` ended, but srun says so, though not which one."""
+    """Return the status and likely line of a failed `srun ... &`, or None. A bare `wait` hides it, but srun logs it."""
     if not (said := _STEP_FAILED.search(log)) or _TESTS_A_STEP.search(script):
         return None
     for each in calls(script.encode(errors="replace").decode()):

@@ -22,22 +22,22 @@ from guidecheck.syntax.durations import format_duration
 _FIRST_GAP = 2.0
 # Accounting lags behind the queue, and a controller that is restarted is away for minutes.
 _MISSES = 3
-_SILENCE = 600
+_MAX_OUTAGE = 600
 
 
 class Tracker:
-    def __init__(self, access: Access, line: ControlConnection, entry: Entry) -> None:
-        self._access, self._line, self._entry = access, line, entry
+    def __init__(self, access: Access, connection: ControlConnection, entry: Entry) -> None:
+        self._access, self._connection, self._entry = access, connection, entry
         self._limits = access.site.limits
         self.jobs: list[Job] = []
         #: The step that a job belongs to if nothing else tells.
         self.step = ""
-        #: How often the queue has been looked at.
+        #: How often the queue has been polled.
         self.polls = 0
         self._queues: dict[str, Queue] = {}
         self._numbers = itertools.count(1)
-        self._gap = self._next_look = 0.0
-        self._silent_since: float | None = None
+        self._gap = self._next_poll = 0.0
+        self._outage_since: float | None = None
 
     @property
     def open(self) -> list[Job]:
@@ -46,11 +46,11 @@ class Tracker:
     def queue(self, scheduler: str, environment: Mapping[str, str]) -> Queue:
         # The shims, and whatever the page has installed, have no part in our own questions.
         path = [folder for folder in environment.get("PATH", "").split(":") if not self._is_ours(folder)]
-        queue = Queue(self._access, self._line, scheduler, {**environment, "PATH": ":".join(path)})
+        queue = Queue(self._access, self._connection, scheduler, {**environment, "PATH": ":".join(path)})
         return self._queues.setdefault(queue.key, queue)
 
     def announce(self, queue: Queue) -> Job:
-        """Wait for a free place, and write the ledger. Only then may the job be submitted."""
+        """Wait for a free slot, and return a new job that is in the ledger. Only then may it be submitted."""
         deadline = time.monotonic() + self._limits.queue_wait
         while not (slot := take_slot(self._access)):
             if time.monotonic() > deadline:
@@ -65,7 +65,7 @@ class Tracker:
         return job
 
     def note(self) -> None:
-        """Bring the ledger up to date, and look again soon."""
+        """Bring the ledger up to date, and poll again soon."""
         self._entry.queues = [
             {"scheduler": queue.scheduler.name, "environment": queue.environment, "jobs": _ids(self._in(queue))}
             for queue in self._queues.values()
@@ -75,22 +75,22 @@ class Tracker:
 
     def reset_backoff(self) -> None:
         self._gap = min(_FIRST_GAP, self._limits.poll)
-        self._next_look = time.monotonic() + self._gap
+        self._next_poll = time.monotonic() + self._gap
 
     def poll_if_due(self) -> float:
-        """Look if it is time to. Returns how long until the next look."""
+        """Poll if it is time to, and return the seconds until the next poll."""
         if not self.open:
             return 3600
-        if time.monotonic() >= self._next_look:
+        if time.monotonic() >= self._next_poll:
             self.poll()
-        return max(self._next_look - time.monotonic(), 0)
+        return max(self._next_poll - time.monotonic(), 0)
 
     def pause(self, seconds: float, until: Callable[[], bool] = lambda: False) -> None:
-        """The shell is kept from filling its pipe meanwhile. A lost link is made anew by the next look."""
+        """Wait, while reading the shell's output so that its pipe does not fill. The next poll restores a lost link."""
         try:
-            self._line.relay.wait(until, seconds)
+            self._connection.relay.wait(until, seconds)
         except LinkLost:
-            self._line.relay.close()
+            self._connection.relay.close()
             time.sleep(min(seconds, 1))
 
     def poll(self, fresh: bool = False) -> None:
@@ -98,19 +98,19 @@ class Tracker:
         try:
             for queue in {job.queue for job in self.open}:
                 self.find_untracked(queue, fresh)
-            self._silent_since = None
+            self._outage_since = None
         except (LinkLost, LoginRefused):
             raise
         except SiteError:
-            self._silent_since = self._silent_since or time.monotonic()
-            if time.monotonic() - self._silent_since > min(_SILENCE, self._limits.queue_wait):
+            self._outage_since = self._outage_since or time.monotonic()
+            if time.monotonic() - self._outage_since > min(_MAX_OUTAGE, self._limits.queue_wait):
                 raise
         self._gap = min(self._gap * 1.5, self._limits.poll)
-        self._next_look = time.monotonic() + min([self._gap, *map(self._until_limit, self.open)])
+        self._next_poll = time.monotonic() + min([self._gap, *map(self._until_limit, self.open)])
         self._access.tell(", ".join(map(_describe, self.open)))
 
     def find_untracked(self, queue: Queue, fresh: bool = True) -> None:
-        """Update the jobs in one queue, and take in any that got past the shims."""
+        """Update the jobs in one queue, and adopt any that got past the shims."""
         jobs = [job for job in self._in(queue) if job.is_open]
         since = time.time() if fresh else max(time.time() - self._gap / 2, *(job.seen for job in jobs))
         listing = queue.listing(since, _ids(jobs))
@@ -120,7 +120,7 @@ class Tracker:
                 job.free_slot()
 
     def note_cancelled_tasks(self, job: Job) -> None:
-        """An array's task that is cancelled before it begins may leave no record. Look just before the cancel."""
+        """Mark an array's waiting tasks as cancelled if they are no longer listed, since they may leave no record."""
         listed = {task.index for task in job.queue.listing(time.time(), [job.id]).tasks if task.job == job.id}
         for index, task in job.tasks.items():
             if index not in listed and task.phase in (Phase.QUEUED, Phase.HELD, Phase.HOPELESS):
@@ -130,7 +130,7 @@ class Tracker:
 
     def seek(self, job: Job) -> None:
         """Wait for a scheduler that may have queued a job without saying so. A busy one deals with requests late."""
-        deadline = time.monotonic() + min(_SILENCE, self._limits.queue_wait)
+        deadline = time.monotonic() + min(_MAX_OUTAGE, self._limits.queue_wait)
         answers, gap = 0, min(_FIRST_GAP, self._limits.poll)
         while not job.id and answers < _MISSES and time.monotonic() < deadline:
             self._access.tell("asking whether the job was queued")
@@ -176,7 +176,7 @@ class Tracker:
                 known.add(task.job)
                 # shim.sh tags a job's own job with its parent's tag, and the folder of its script's copy.
                 tag, _, copy = task.tag.partition("+")
-                # Jobs that got past the shims have no tag of ours, and are no kin for having the same.
+                # Jobs that got past the shims have no tag of ours, and sharing another tag does not make one a parent.
                 parent = next((job for job in self.jobs if is_tagged and job.tag == tag), None)
                 cap = Cap(self._limits.walltime, is_the_pages=False)
                 job = Job(task.tag, queue, self.step, folder=task.folder, id=task.job, cap=cap)

@@ -12,10 +12,10 @@ from typing import Any
 
 from filelock import FileLock
 
+from guidecheck.cluster.modules import ask_catalogue
 from guidecheck.errors import GuidecheckError, SiteError
 from guidecheck.files import write_whole
 from guidecheck.runner.access import Access, Run
-from guidecheck.runner.module_advice import ask_catalogue
 from guidecheck.runner.session import SiteSession
 from guidecheck.schedulers import SUPPORTED
 from guidecheck.shell import Done, Output, TimedOut, Timer, quote, script, write_command

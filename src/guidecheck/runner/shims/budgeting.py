@@ -53,15 +53,15 @@ def _reserve(session: SiteSession, size: Size, seconds: float) -> Reservation | 
 
 
 def within_budget(
-    step: Step, blank: Result, earlier: Sequence[Result], take: Callable[[Step, Result], Result]
+    step: Step, initial: Result, earlier: Sequence[Result], take: Callable[[Step, Result], Result]
 ) -> Result:
     """Take a step, unless a job before it did not fit. Then only a step that cleans up is tried."""
     if not (stop := next((each for each in earlier if is_put_off(each)), None)):
-        return take(step, blank)
-    if step.annotation.always and (result := take(step, blank)).status in (Status.PASSED, Status.ERROR):
+        return take(step, initial)
+    if step.annotation.always and (result := take(step, initial)).status in (Status.PASSED, Status.ERROR):
         return result
     message = f"It comes after {stop.name}, which did not fit in `limits.budget`."
-    return replace(blank, status=Status.UNCHECKED, reason="budget", message=message)
+    return replace(initial, status=Status.UNCHECKED, reason="budget", message=message)
 
 
 def _why_not(budget: Budget, cost: float) -> str:

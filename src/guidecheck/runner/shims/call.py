@@ -1,4 +1,4 @@
-"""Our side of a shim (shim.sh): a page's call of sbatch, ssh or the like, held until it is answered."""
+"""Talks to a shim (shim.sh), which holds a page's call of sbatch, ssh or the like until it is answered."""
 
 import os
 import time
@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from guidecheck.errors import SiteError
 from guidecheck.shell import Done, Shell, quote, write_command
 
-_PATIENCE = 300
+_TIMEOUT = 300
 
 
 def words(argv: Sequence[str]) -> str:
-    """The shim's command for the real program."""
+    """Return the shell code with which a shim runs the real program."""
     return " ".join(["real", *map(quote, argv)])
 
 
@@ -19,7 +19,7 @@ class Call:
     def __init__(self, shell: Shell, state: str, name: str) -> None:
         self._shell = shell
         self._folder = quote(f"{state}/calls/{name}")
-        self._turn = 0
+        self._replies = 0
         self.id = name
         fields = os.fsdecode(self._read("0.out")).split("\0")[:-1]
         self.command, self.folder, self.token, count = fields[:4]
@@ -30,18 +30,18 @@ class Call:
 
     def run(self, code: str) -> Done:
         """Run shell code where the call was made: in its folder, with its environment and its input."""
-        turn = self._turn + 1
-        self.reply(f'(eval {quote(code)}) >"$call/{turn}.out" 2>"$call/{turn}.err"')
-        deadline = time.monotonic() + _PATIENCE
+        number = self._replies + 1
+        self.reply(f'(eval {quote(code)}) >"$call/{number}.out" 2>"$call/{number}.err"')
+        deadline = time.monotonic() + _TIMEOUT
         calls = self._shell.calls
-        while not (mark := next((each for each in calls if each.startswith(f"{self.id} {turn} ")), None)):
+        while not (mark := next((each for each in calls if each.startswith(f"{self.id} {number} ")), None)):
             if self._shell.lost_depth is not None or not self._shell.is_open:
                 raise SiteError(f"The shell ended while {self.command} ran in it.")
             if time.monotonic() > deadline:
-                raise SiteError(f"{self.command} did not answer for {_PATIENCE} s.")
+                raise SiteError(f"{self.command} did not answer for {_TIMEOUT} s.")
             self._shell.relay.pump(1)
         calls.remove(mark)
-        done = self._shell.relay.run(f"cd {self._folder} && cat {turn}.out && cat {turn}.err >&2")
+        done = self._shell.relay.run(f"cd {self._folder} && cat {number}.out && cat {number}.err >&2")
         return Done(int(mark.rpartition(" ")[2]), done.stdout_bytes, done.stderr_bytes)
 
     def ask(self, argv: Sequence[str]) -> Done:
@@ -49,9 +49,9 @@ class Call:
 
     def reply(self, code: str) -> None:
         """Have the shim run this on its own streams. Unless it exits, the shim then calls again."""
-        self._turn += 1
+        self._replies += 1
         draft = f"{self._folder}/draft"
-        command = f"{write_command(draft, code)} && mv {draft} {self._folder}/{self._turn}.sh"
+        command = f"{write_command(draft, code)} && mv {draft} {self._folder}/{self._replies}.sh"
         self._shell.relay.check(command, "write in the workspace")
 
     def let_through(self, arguments: Sequence[str] | None = None) -> None:

@@ -14,13 +14,13 @@ from guidecheck.runner.shims.call import Call, words
 from guidecheck.runner.shims.submit import Submitter
 from guidecheck.schedulers import PATTERNS, SHIMMED, Role, owner_of
 from guidecheck.schedulers.base import Scheduler, Unsupported
-from guidecheck.shell import Done, Timer
+from guidecheck.shell import Done, Timer, quote
 
 _HAS_ENDED = re.compile(PATTERNS.already_ended)
 
 
 class StepMonitor:
-    """Time in the queue does not count against `timer`. A job's own time does, as the scheduler gives it."""
+    """Watch one step. Time in the queue does not count against `timer`; a job's own time, as listed, does."""
 
     def __init__(
         self, session: SiteSession, timer: Timer, adaptations: list[str], walltime: float | None = None
@@ -35,21 +35,21 @@ class StepMonitor:
         self._ticked = time.monotonic()
 
     def __call__(self) -> float:
-        """For a statement that is running."""
+        """Answer pending shim calls, update jobs, and return the seconds until the next poll."""
         blocking = self._blocking()
-        self._keep_time(blocking)
-        looks = self._tracker.polls
+        self._charge_time(blocking)
+        polls = self._tracker.polls
         has_answered = self._answer_calls()
         rest = self._tracker.poll_if_due()
         for job in blocking:
             if job.failure:
                 raise job.failure
-        rest = min(rest, self._keep_time(self._blocking()))
+        rest = min(rest, self._charge_time(self._blocking()))
         # Talking to the site reads the shell's marks too: a new call, or the statement's end, may be among them.
-        return 0 if has_answered or self._tracker.polls != looks else rest
+        return 0 if has_answered or self._tracker.polls != polls else rest
 
     def wait_for(self, jobs: Callable[[], list[Job]]) -> None:
-        """Until those jobs have ended. More may turn up meanwhile, as when one job submits another."""
+        """Wait until those jobs have ended. More may appear meanwhile, as when one job submits another."""
         self._ticked = time.monotonic()
         while waiting := [job for job in jobs() if job.is_open]:
             self._answer_calls()
@@ -60,12 +60,19 @@ class StepMonitor:
                         f"Job {job.id} is held, and would never start. If a later step releases it, say wait=false."
                     )
                     self._tracker.give_up(job, Failure(Status.FAILED, message, job.line))
-            left = self._keep_time(waiting)
+            left = self._charge_time(waiting)
             if any(job.is_open for job in jobs()):
                 self._tracker.pause(min(rest, left), until=lambda: bool(self._session.shell.calls))
 
+    def check_refused_calls(self) -> None:
+        """Raise Failure if a shim with no link to the page's shell, as under `env -i`, has refused a command."""
+        noted = quote(f"{self._session.workspace.state}/unsupported")
+        if commands := self._session.connection.run(f"[[ -e {noted} ]] && cat {noted} && rm {noted}").stdout.split():
+            message = f"{commands[0]} was not run, since its jobs could not be held to the site's limits."
+            raise Failure(Status.UNCHECKED, message, reason="scheduler", kind=Kind.OVER_LIMIT)
+
     def _answer_calls(self) -> bool:
-        """Whether there were any."""
+        """Answer the pending shim calls, and return whether there were any."""
         calls = self._session.shell.calls
         has_calls = bool(calls)
         while calls:
@@ -73,11 +80,11 @@ class StepMonitor:
         return has_calls
 
     def _blocking(self) -> list[Job]:
-        """The jobs that the running statement waits for. A session that has begun is not waited for."""
+        """Return the jobs that the running statement waits for. A session that has begun is not among them."""
         return [job for job in self._tracker.jobs if job.is_submitting and job.depth is None and not job.is_judged]
 
-    def _keep_time(self, jobs: list[Job]) -> float:
-        """How long until the step's time is likely to be up. Raises TimedOut once it is known to be."""
+    def _charge_time(self, jobs: list[Job]) -> float:
+        """Charge the jobs' running time to the step, and return its likely seconds left. Raises TimedOut at 0."""
         now = time.monotonic()
         if jobs:
             self._timer.extend(now - self._ticked - max(max(job.elapsed - job.charged, 0) for job in jobs))
@@ -88,12 +95,12 @@ class StepMonitor:
         unseen = max((job.likely_elapsed - job.elapsed for job in jobs), default=0)
         if unseen > left + 1:
             self._tracker.poll(fresh=True)
-            return self._keep_time(jobs) if any(job.elapsed > job.charged for job in jobs) else 1
+            return self._charge_time(jobs) if any(job.elapsed > job.charged for job in jobs) else 1
         return left + 1 - unseen if jobs else left
 
-    def _answer(self, name: str, turn: str, status: str) -> None:
+    def _answer(self, name: str, reply_number: str, status: str) -> None:
         started = time.monotonic()
-        if turn != "0":
+        if reply_number != "0":
             self._returned(name, int(status))
             return
         call = Call(self._session.shell, self._session.workspace.state, name)
@@ -119,11 +126,11 @@ class StepMonitor:
         self._timer.extend(self._ticked - started)
 
     def _returned(self, name: str, status: int) -> None:
-        """A command that lasts as long as its job has ended."""
+        """Finish the call of a command that lasts as long as its job, now that it has ended."""
         if name in self._session.waiting_calls:
             reply, job = self._session.waiting_calls.pop(name)
             self._tracker.poll(fresh=True)
-            self._keep_time([job])
+            self._charge_time([job])
             job.is_submitting = False
             self._tracker.reset_backoff()
             if not job.id and job.is_attached:
@@ -132,14 +139,14 @@ class StepMonitor:
                 self._tracker.jobs.remove(job)
             reply(f"exit {status}")
 
-    def _within_reach(self, call: Call, scheduler: Scheduler) -> list[Job]:
-        """After `module swap cluster/x`, or with `-M x`, the same number is another job."""
+    def _jobs_on_its_cluster(self, call: Call, scheduler: Scheduler) -> list[Job]:
+        """Return the jobs that a cancel can reach. After `module swap cluster/x` or `-M x`, an id is another job's."""
         jobs = self._tracker.jobs
         named, implied = scheduler.cancel_scope(call.arguments, any(job.is_attached for job in jobs))
         return [job for job in jobs if job.queue.is_chosen_by(call.environment | named, implied)]
 
     def _cancel(self, call: Call, scheduler: Scheduler) -> None:
-        jobs = self._within_reach(call, scheduler)
+        jobs = self._jobs_on_its_cluster(call, scheduler)
         if any(job.is_open and (not job.id or job.is_array) for job in jobs):
             self._tracker.poll(fresh=True)
         still_open = [job.id for job in jobs if job.is_open and job.id]
@@ -155,7 +162,7 @@ class StepMonitor:
         done = Done(0, b"", b"")
         held = next((job for job in jobs if job.depth is not None and job.id in confined.own), None)
         if held and confined.arguments:
-            # The shim stands in that allocation, and would end with it before it could answer.
+            # The shim runs inside that allocation, and would end with it before it could answer.
             done = held.queue.ask([call.command, *confined.arguments])
         elif confined.arguments is not None:
             # With no id beside them, scancel's variables would choose among all the account's jobs.

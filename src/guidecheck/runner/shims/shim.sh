@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# Stands before the command $1. It leaves the call in a folder, marks the page's output to say so, and then runs
+# Runs in place of the command $1. It leaves the call in a folder, marks the page's output to say so, and then runs
 # each reply that runner/shims/call.py puts there. The last one exits.
 # runner/workspace/scripts.py puts some settings, and each scheduler's own shim.sh, before this file.
 
@@ -17,7 +17,7 @@ real() {
   "$path" "${@:2}"
 }
 
-# Descriptor $1 of the page's shell as descriptor $2, also where a program between us has closed it.
+# Opens descriptor $1 of the page's shell as descriptor $2, also where a program between us has closed it.
 borrow() {
   eval "exec $2>&$1" || eval "exec $2<>/proc/$shell/fd/$1"
 } 2>/dev/null
@@ -27,7 +27,7 @@ refuse() {
   exit 255
 }
 
-# A copy of the job script $1 in the folder $2, without mail. A bash script logs what fails in it.
+# Copies the job script $1 into the folder $2, without mail. A bash script logs what fails in it.
 # $3 matches a directive with a mail option: its groups 1 and 3 are kept. A shell script first sources $4, if given.
 # shellcheck disable=SC2034 # Its caller may read `watched`.
 copy_script() {
@@ -77,7 +77,7 @@ note_cancelled() {
   for id in "$@"; do echo "$own_job $id"; done >>"$state/cancelled"
 }
 
-# In a job there is nobody to ask, so the rules are kept as well as they can be from here.
+# Handles a call that has no link to the page's shell, as in a job. It keeps the limits as well as it can from here.
 alone() {
   local word each named=''
   case $name in
@@ -91,7 +91,8 @@ alone() {
     ;;
   *)
     if ! declare -F "${name}_alone" >/dev/null; then
-      echo "$own_job $name" >>"$state/unsupported"
+      # Outside a job, the file has no suffix.
+      echo "$name" >>"$state/unsupported${own_job:+.$own_job}"
       refuse "$name was not run, since its jobs could not be held to the site's limits"
     fi
     "${name}_alone" "$@"
@@ -125,15 +126,15 @@ call=$(mktemp -d "$state/calls/XXXXXXXX") || refuse "cannot write in the workspa
 } >"$call/0.out" || refuse "cannot write in the workspace"
 
 status=0
-for ((turn = 0; ; turn++)); do
-  printf '\036%s call %s %s %s\n' "$token" "${call##*/}" "$turn" "$status" >&9
+for ((replies = 0; ; replies++)); do
+  printf '\036%s call %s %s %s\n' "$token" "${call##*/}" "$replies" "$status" >&9
   for ((tries = 0; ; tries++)); do
-    [[ ! -e $call/$((turn + 1)).sh ]] || break
+    [[ ! -e $call/$((replies + 1)).sh ]] || break
     [[ -d $call ]] || exit 255
     # Listing the folder makes NFS forget that the reply was not there.
     if ((tries < 100)); then sleep 0.005; else sleep 0.2 && ls "$call" >/dev/null; fi
   done
   # shellcheck source=/dev/null
-  . "$call/$((turn + 1)).sh" 9>&-
+  . "$call/$((replies + 1)).sh" 9>&-
   status=$?
 done

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from guidecheck.results import Status
 from guidecheck.runner.failure import Failure, Kind, last_lines
-from guidecheck.schedulers.base import Answer, DryRun, Request
-from guidecheck.schedulers.sizes import Shrinker, Size, smaller_sizes
+from guidecheck.schedulers.base import Answer, DryRun, Request, Shrinker
+from guidecheck.schedulers.sizes import Size, smaller_sizes
 from guidecheck.sites.site import Limits
 
 _NOUNS = {"nodes": "node", "gpus": "GPU", "array": "array task"}
@@ -17,7 +17,7 @@ Trial = Callable[[Sequence[str], str], tuple[Request, DryRun]]
 
 @dataclass(frozen=True)
 class Fitted:
-    """A request that is within the limits, with its dry run."""
+    """Hold a request that is within the limits, with its dry run."""
 
     request: Request
     trial: DryRun
@@ -28,7 +28,7 @@ class Fitted:
 
 def fit(request: Request, script: str, trial: DryRun, limits: Limits, shrink: Shrinker | None, ask: Trial) -> Fitted:
     """Return the request to submit, given the dry run of the page's own. Raises Failure if there is none."""
-    asked = Size.of(request, request.nodes or trial.nodes or 1)
+    asked = request.size_on(request.nodes or trial.nodes or 1)
     over = [
         f"`limits.{name}` is {getattr(limits, name)}, and it asks for {n}" for name, n in asked.over(limits).items()
     ]
@@ -40,7 +40,7 @@ def fit(request: Request, script: str, trial: DryRun, limits: Limits, shrink: Sh
         for wanted in smaller_sizes(asked, limits):
             smaller, answer = ask(*shrink(request, script, asked, wanted))
             # What is submitted is measured anew, so that nothing which the rewriting has missed gets past the limits.
-            size = Size.of(smaller, max(smaller.nodes or 1, answer.nodes or 1))
+            size = smaller.size_on(max(smaller.nodes or 1, answer.nodes or 1))
             if size.over(limits) or smaller.unbounded or not (words := _difference(asked, size)):
                 continue
             if answer.answer is not Answer.REFUSED:

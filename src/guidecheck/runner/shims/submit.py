@@ -30,14 +30,14 @@ _LARGEST_SCRIPT = 4_000_000
 
 @dataclass
 class Submitter:
-    """Serves one step. Raises Failure where the call must not go on."""
+    """Submit the jobs of one step. Raises Failure where a call must not go on."""
 
     session: SiteSession
     adaptations: list[str]
     walltime: float | None = None
     #: What the scheduler has refused. A script or a pipe may hide that from the shell.
     refusals: list[Failure] = field(default_factory=list)
-    #: In place of the site's `submit`.
+    #: What is forced on each job, in place of the site's `submit`.
     forced: Submit | None = None
     #: Whether a script that writes outside the workspace is refused.
     is_guarded: bool = True
@@ -75,7 +75,7 @@ class Submitter:
             self._refused(call, Done(1, b"", trial.message.encode() + b"\n"), line, is_as_written=True)
             return None
         self.adaptations += [trial.note] if trial.note else []
-        shrinker = scheduler.shrinker() if self.may_shrink and self.session.site.shrink else None
+        shrinker = scheduler.shrink if self.may_shrink and self.session.site.shrink else None
         fitted = fit(request, script, trial, self.session.site.limits, shrinker, try_as)
         request = fitted.request
         if self.is_guarded and _is_text(" ".join([script, *call.arguments])):
@@ -96,7 +96,7 @@ class Submitter:
             self.adaptations += ["the dry run at full size settled nothing"] * bool(trial.message)
         if copy:
             self._write(copy, self._prepared(job, request, folder))
-        self._leave_terms(job, folder)
+        self._save_terms(job, folder, forced)
         terms = Terms(job.tag, self.session.workspace.home, cap.seconds if cap else None, forced)
         self._note_terms(request, forced)
         operands = [copy, *request.operands[1:]] if copy else self._program(call, request)
@@ -107,10 +107,10 @@ class Submitter:
             self.session.tracker.reset_backoff()
             call.reply(_with_input(code, request))
         else:
-            self._submit_now(call, job, code, is_vouched_for=fitted.trial.answer is Answer.ACCEPTED)
+            self._submit_now(call, job, code, was_accepted=fitted.trial.answer is Answer.ACCEPTED)
         return job
 
-    def _submit_now(self, call: Call, job: Job, code: str, is_vouched_for: bool) -> None:
+    def _submit_now(self, call: Call, job: Job, code: str, was_accepted: bool) -> None:
         tracker, scheduler = self.session.tracker, job.queue.scheduler
         done = call.run(f"{code} </dev/null")
         job.seen, job.is_submitting = time.time(), False
@@ -130,7 +130,7 @@ class Submitter:
                 tracker.give_up(job, Failure(Status.ERROR, message))
             elif scheduler.is_unavailable(said):
                 tracker.give_up(job, Failure(Status.ERROR, f"The scheduler did not take the job.{last_lines(said)}"))
-            elif is_vouched_for:
+            elif was_accepted:
                 message = (
                     f"The request is good, but was refused with the site's `submit` and `limits`.{last_lines(said)}"
                 )
@@ -198,9 +198,8 @@ class Submitter:
         job.trace = folder
         return watched(script, first, self.session.workspace.state, folder)
 
-    def _leave_terms(self, job: Job, folder: str) -> None:
-        """For shim.sh and job.sh, in case the job submits another."""
-        forced = self.forced or self.session.forced
+    def _save_terms(self, job: Job, folder: str, forced: Submit) -> None:
+        """Write the job's tag and forced options for shim.sh and job.sh, in case the job submits another."""
         self._write(f"{folder}/tag", f"{job.tag}\n")
         # Behind a wrapper, the job has the other scheduler's commands too.
         for name in (job.queue.scheduler.name, *job.queue.scheduler.spec.may_wrap):
@@ -237,7 +236,7 @@ class Submitter:
 
 
 def _with_input(code: str, request: Request) -> str:
-    """A session reads the page's own line of commands."""
+    """Return the code, with its input taken from the page's commands if it opens a session."""
     return code if request.shell is None else f'borrow "$commands" 8; {code} <&8'
 
 

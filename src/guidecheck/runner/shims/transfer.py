@@ -56,7 +56,7 @@ def answer(call: Call, session: SiteSession, adaptations: list[str], time_left: 
 
 
 def _typed_ahead(call: Call, remote: Remote) -> str:
-    """The commands of `ssh host <<EOF` or `ssh host < script`."""
+    """Return the commands that `ssh host <<EOF` or `ssh host < script` gets on its input."""
     return "" if any(option.name == "n" for option in remote.options) else call.run("cat").stdout.strip()
 
 

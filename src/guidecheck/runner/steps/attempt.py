@@ -84,6 +84,8 @@ class Attempt:
             allocations.check(self._session, self._monitor, str(lost))
             raise
         except Failure as failure:
+            if failure.status is Status.FAILED:
+                self._monitor.check_refused_calls()
             if failure.kind is Kind.OVER_LIMIT and self._command and self._command.opens_session and not self._prompt:
                 self._pass_over(self._step.commands, after=self._command)
             if self._command and failure.line is None:
@@ -239,6 +241,7 @@ class Attempt:
         )
 
     def _conclude(self) -> None:
+        self._monitor.check_refused_calls()
         if self._note.exit and not self._meant.was_seen:
             raise Failure(Status.FAILED, f"The step should fail (exit={self._note.exit}), but did not.")
         if self._misprint:

@@ -1,4 +1,4 @@
-"""A page's folders on the site: made fresh, and removed or kept afterwards."""
+"""Makes a page's folders on the site, and removes or keeps them afterwards."""
 
 import posixpath
 import re
@@ -13,7 +13,7 @@ from guidecheck.shell import Shell, quote, quote_path, script, write_command
 
 @dataclass
 class Workspace:
-    """`root` holds `home`, where the page runs, and `state`, which is ours."""
+    """Hold a page's folders. In `root` are `home`, where the page runs, and `state`, which is ours."""
 
     root: str
     #: The same folder with links resolved, as a scheduler reports it.
@@ -33,7 +33,7 @@ class Workspace:
     def folders(self) -> list[str]:
         return list(dict.fromkeys([self.root, self.real_root or self.root, *self.isolated]))
 
-    def make(self, line: ControlConnection) -> None:
+    def make(self, connection: ControlConnection) -> None:
         root, state = quote(self.root), quote(self.state)
         commands = [
             f"mkdir -p {quote(posixpath.dirname(self.root))}",
@@ -43,51 +43,51 @@ class Workspace:
             "pwd -P",
         ]
         purpose = f"make the workspace {self.root} (set `workspace` in the site file to a folder that you can write)"
-        self.real_root = line.relay.check(" && ".join(commands), purpose).rstrip("\n")
+        self.real_root = connection.relay.check(" && ".join(commands), purpose).rstrip("\n")
 
-    def lack_of_room(self, line: ControlConnection) -> str:
-        """A sentence that says so if nothing more can be written here, else ""."""
+    def lack_of_room(self, connection: ControlConnection) -> str:
+        """Return a sentence that says so if nothing more can be written here, and otherwise ""."""
         trial = quote(f"{self.state}/room")
-        done = line.run(f"LC_ALL=C head -c 65536 /dev/urandom 2>&1 >{trial}; rm -f {trial}", patient=False)
+        done = connection.run(f"LC_ALL=C head -c 65536 /dev/urandom 2>&1 >{trial}; rm -f {trial}", patient=False)
         found = re.search(r"No space left on device|Disk quota exceeded", done.stdout + done.stderr)
         return f"The site's `workspace` is full ({found[0]})." if found else ""
 
 
-def locate(line: ControlConnection, folder: str, user: str) -> str:
-    """The absolute path of the site file's `workspace`. Its variables may be those of a login."""
-    folder = re.sub(r"^(~|\$HOME|\$\{HOME\})(?=/|$)", lambda _: line.relay.home, folder)
+def locate(connection: ControlConnection, folder: str, user: str) -> str:
+    """Return the absolute path of the site file's `workspace`. Its variables may be those of a login."""
+    folder = re.sub(r"^(~|\$HOME|\$\{HOME\})(?=/|$)", lambda _: connection.relay.home, folder)
     folder = re.sub(r"\$USER\b|\$\{USER\}", lambda _: user, folder)
     if "$" in folder:
         command = f"printf '\\n%s\\n' {quote_path(folder)} >&4"
-        done = line.run(f'"$BASH" -lc {quote(command)} 4>&1 >/dev/null')
+        done = connection.run(f'"$BASH" -lc {quote(command)} 4>&1 >/dev/null')
         if not done.stdout.strip():
             raise SiteError(f"Cannot tell where the workspace {folder} is: {done.stderr.strip()}")
         folder = done.stdout.strip("\n")
-    return posixpath.normpath(posixpath.join(line.relay.home, folder))
+    return posixpath.normpath(posixpath.join(connection.relay.home, folder))
 
 
 def expand(shell: Shell, folder: str) -> tuple[str, str] | None:
-    """A folder's path in the page's shell, as written and with links resolved. None if a variable is unset."""
+    """Return a folder's path in the page's shell, as written and with links resolved, or None for an unset variable."""
     done = shell.capture(f"printf '%s\\n' {quote_path(folder)} && command readlink -m -- {quote_path(folder)}")
     path, _, real = done.stdout.rstrip("\n").partition("\n")
     return (path.rstrip("/"), real) if done.status == 0 else None
 
 
 def variables_naming(shell: Shell, paths: Sequence[str]) -> list[str]:
-    """The shell's variables whose value is one of these paths."""
+    """Return the shell's variables whose value is one of these paths."""
     listing = 'for n in $(compgen -v); do [[ ${!n} != /* ]] || printf "%s=%s\\0" "$n" "${!n}"; done'
     pairs = (each.partition("=") for each in shell.capture(listing).stdout.split("\0"))
     return [name for name, _, value in pairs if value.rstrip("/") in paths and name not in ("_", "PWD", "OLDPWD")]
 
 
 def removal(folders: Sequence[str]) -> str:
-    """Installers leave folders that may not be written, and NFS files that are still open."""
+    """Return the command that removes the folders. It retries, for read-only folders and open NFS files."""
     quoted = " ".join(map(quote, folders))
     return f"rm -rf -- {quoted} 2>/dev/null || {{ chmod -R u+rwX -- {quoted}; sleep 1; rm -rf -- {quoted}; }}"
 
 
 def keeping(workspace: Workspace, site: str, most: int) -> str:
-    """The command that marks a workspace as kept, and removes the site's oldest kept ones beyond `most`."""
+    """Return the command that marks a workspace as kept, and removes the site's oldest kept ones beyond `most`."""
     listing = "".join(f"{folder}\n" for folder in workspace.isolated)
     mark = f"state/kept-{site}"
     return (

@@ -22,13 +22,13 @@ def is_within(path: str, folders: Iterable[str]) -> bool:
 def predict_job_writes(
     scheduler: Scheduler, request: Request, text: str, folder: str, user: str, own: Sequence[str]
 ) -> PredictedWrites:
-    """What a job that is submitted from `folder` would write: its output files, and its script `text`."""
+    """Return what a job that is submitted from `folder` would write: its logs, and what its script `text` does."""
     # A job has variables of its own, which cannot be known here.
     writes, values = PredictedWrites(["set -u"], is_partial=True), request.values
     moved, logs = scheduler.destinations(request, user)
     if moved:
         writes.lines.append(f"__gc_cd {quote(shlex.quote(moved))}")
-        # The step's own shadow has looked at these too, but from the folder that they are typed in.
+        # The step's own check has looked at these too, but from the folder that they are typed in.
         text = text or values.get("wrap") or shlex.join(request.operands)
     for path in logs:
         # Slurm expands no variable, so such a folder is missing. What PBS makes of one is not known here.
@@ -40,7 +40,7 @@ def predict_job_writes(
 
 
 def check_call(writes: PredictedWrites, run: Callable[[str], Done], own: Sequence[str], what: str = "step") -> None:
-    """For text that a shim was handed, whose lines are not the page's."""
+    """Do as `check_writes` for text that a shim was handed. Its lines are not the page's, so none is reported."""
     try:
         check_writes(writes, run, own, what)
     except Failure as failure:
@@ -49,7 +49,7 @@ def check_call(writes: PredictedWrites, run: Callable[[str], Done], own: Sequenc
 
 
 def check_writes(writes: PredictedWrites, run: Callable[[str], Done], own: Sequence[str], what: str = "step") -> None:
-    """`run` has the variables and the folder that the text would have. Raises Failure."""
+    """Raise Failure if a write would fall outside `own`. `run` has the variables and folder that the text would."""
     if not writes.writes and not writes.reads:
         return
     # The page's folder below an isolated one is named after the run.

@@ -53,7 +53,7 @@ def is_grid_engine(words: Sequence[str]) -> bool:
     )
 
 
-def _blank_slots(value: str) -> bool:
+def _stands_for_slots(value: str) -> bool:
     return " " not in value or is_marked(value) or stands_for_number(value.partition(" ")[2])
 
 
@@ -63,5 +63,5 @@ FORMS = {
     "m": form(r"[abens,]+", "letters from beas, or n", stands_for_choice),
     "t": Form(rises(r"0*[1-9]\d*(-\d+(:\d+)?)?"), "FIRST-LAST from 1 up, such as 1-9"),
     "tc": COUNT,
-    "pe": form(r"\S+ (\d+|\d*-\d*)(,\d+(-\d+)?)*", "NAME SLOTS, such as smp 4", _blank_slots),
+    "pe": form(r"\S+ (\d+|\d*-\d*)(,\d+(-\d+)?)*", "NAME SLOTS, such as smp 4", _stands_for_slots),
 }

@@ -1,29 +1,29 @@
 """Runs jobs with qsub, qstat and qdel, whatever stands behind them."""
 
+import math
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-from guidecheck.done import Done
+from guidecheck.done import Ask, Done
 from guidecheck.schedulers.base import (
-    Ask,
     Cancellation,
     DryRun,
     Forced,
     Request,
     Scheduler,
-    Staging,
     Submitted,
     Task,
     Terms,
+    Unsupported,
 )
+from guidecheck.schedulers.inventory import Capacity, JobSpec, Partition
 from guidecheck.schedulers.pbs import SPEC, start
 from guidecheck.schedulers.pbs import options as pbs
-from guidecheck.schedulers.pbs.detection import Detecting
-from guidecheck.schedulers.pbs.inventory import PbsInventory
-from guidecheck.schedulers.pbs.native import job_of
+from guidecheck.schedulers.pbs.inventory import list_queues
+from guidecheck.schedulers.pbs.native import OPENPBS, TORQUE, Native, job_of
 from guidecheck.schedulers.pbs.request import read_request
 from guidecheck.schedulers.pbs.shrink import shrink
-from guidecheck.schedulers.sizes import Shrinker
+from guidecheck.schedulers.pbs.wrappers import SlurmsWrapper, Wrapper
 from guidecheck.schedulers.slurm.backend import SET_IN_ALLOCATION, Slurm
 from guidecheck.syntax.options import last_values, words_of
 
@@ -33,12 +33,16 @@ _UNAVAILABLE = re.compile(
 )
 
 
-class Pbs(Detecting, Scheduler):
+class Pbs(Scheduler):
     """Submit, follow and cancel jobs with whichever PBS the site has."""
 
     spec = SPEC
     name_of_stdin = "STDIN"
     one_minute = ("-l", "walltime=00:01:00")
+    shrink = staticmethod(shrink)
+    rehearsed = staticmethod(start.rehearsed)
+    prepare = staticmethod(start.prepare)
+    _found: Native | Wrapper | None = None
 
     def script_of(self, command: str, arguments: Sequence[str]) -> str | None:
         options, operands = pbs.QSUB.parse(arguments)
@@ -107,14 +111,60 @@ class Pbs(Detecting, Scheduler):
         paths = (re.sub(r"^[\w.-]+:", "", request.values.get(letter, "")) for letter in "oe")
         return request.values.get("d", ""), [path.replace("$USER", user) for path in paths]
 
-    def inventory(self) -> PbsInventory:
-        return PbsInventory()
+    def partitions(self, ask: Ask) -> list[Partition]:
+        dialect = self._dialect(ask)
+        return dialect.partitions(ask) if isinstance(dialect, Wrapper) else list_queues(ask)
 
-    def shrinker(self) -> Shrinker:
-        return shrink
+    def capacity(self, ask: Ask) -> Capacity:
+        dialect = self._dialect(ask)
+        return dialect.capacity(ask) if isinstance(dialect, Wrapper) else super().capacity(ask)
 
-    def rehearsed(self, request: Request) -> Request:
-        return start.rehearsed(request)
+    def submission(self, ask: Ask, job: JobSpec) -> list[str]:
+        dialect = self._dialect(ask)
+        if isinstance(dialect, Native) and dialect.flavour is OPENPBS:
+            chunk = f"select={job.nodes}" + f":vnode={job.node}" * bool(job.node)
+            resources = [chunk + f":ngpus={job.gpus}" * bool(job.gpus)]
+            # Or several chunks may share one node.
+            resources += ["place=scatter"] if job.nodes > 1 else []
+        elif isinstance(dialect, SlurmsWrapper):
+            resources = [f"nodes={job.node or job.nodes}", *[f"naccelerators={job.gpus}"] * bool(job.gpus)]
+        else:
+            resources = [f"nodes={job.node or job.nodes}" + f":gpus={job.gpus}" * bool(job.gpus)]
+        resources += [f"walltime={pbs.format_time(job.time)}"] if job.time and job.time < math.inf else []
+        queue = ["-q", job.partition] if job.partition else []
+        # One -l, since Slurm's wrapper heeds only its last. -V carries the task's `environment`.
+        return [
+            "qsub",
+            "-V",
+            *queue,
+            "-l",
+            ",".join(resources),
+            *job.args,
+            "-o",
+            job.stdout,
+            "-e",
+            job.stderr,
+            job.script,
+        ]
 
-    def prepare(self, request: Request, script: str, staging: Staging) -> str:
-        return start.prepare(request, script, staging)
+    def _dialect(self, ask: Ask) -> Native | Wrapper:
+        self._found = self._found or _detect(ask)
+        return self._found
+
+
+def _detect(ask: Ask) -> Native | Wrapper:
+    """Return the site's kind of PBS. The commands have the same names everywhere, so they are asked what they are."""
+    done = ask(["qstat", "--version"])
+    version = done.stdout + done.stderr
+    if "pbs_version" in version:
+        return Native(OPENPBS)
+    if re.search(r"\b[SUO]?GE \d|Grid Engine", version):
+        raise Unsupported("qsub", "Grid Engine")
+    if re.search(r"(?m)^Version: \d.*\n(Commit|Revision)", version) or ask(["squeue", "--version"]).status:
+        # So is a wrapper whose Slurm is out of reach. With no exit status, none of its jobs passes.
+        return Native(TORQUE)
+    if re.search(r"--dryrun.*--pass", ask(["qsub", "--help"]).stdout, re.DOTALL):
+        return Wrapper(passes=True)
+    if re.match(r"\S*sbatch ", ask(["qsub", "--sbatchline", "/dev/null/none"]).stdout):
+        return SlurmsWrapper()
+    return Native(TORQUE) if re.search(r"(?m)^Version: \d", version) else Wrapper()

@@ -5,9 +5,9 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from guidecheck.done import Done
+from guidecheck.done import Ask, Done, output_of
 from guidecheck.errors import SiteError
-from guidecheck.schedulers.base import Answer, Ask, DryRun, Forced, Phase, Request, Task, Terms
+from guidecheck.schedulers.base import Answer, DryRun, Forced, Phase, Request, Task, Terms
 from guidecheck.schedulers.pbs import options as pbs
 from guidecheck.syntax.options import words_of
 
@@ -89,10 +89,8 @@ class Native:
 
     def tasks(self, ask: Ask, user: str, jobs: Collection[str]) -> list[Task]:
         # With -u, qstat prints a table, and that has neither variables nor exit status.
-        done = ask(["qselect", "-u", user])
-        if done.status:
-            raise SiteError(f"qselect failed: {done.stderr.strip()}")
-        names = sorted({*jobs, *filter(None, map(job_of, done.stdout.split()))})
+        selected = output_of(ask, "qselect", "-u", user).split()
+        names = sorted({*jobs, *filter(None, map(job_of, selected))})
         return [
             self._task(name, attributes)
             for name, attributes in (self._records(ask, names) if names else {}).items()
@@ -218,7 +216,7 @@ def imposed(terms: Terms) -> list[str]:
 
 
 def refuse_session(request: Request) -> None:
-    # An error, so that the steps which belong in the session do not run on the login node.
     """Raise SiteError if the request is for an interactive session."""
+    # An error, so that the steps which belong in the session do not run on the login node.
     if request.shell is not None:
         raise SiteError("This site's `qsub -I` needs a terminal. Mark the session's steps with skip=.")

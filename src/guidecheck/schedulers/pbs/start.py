@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from shlex import quote  # The script's shell may not be bash.
 
-from guidecheck.files import script
+from guidecheck import files
 from guidecheck.schedulers.base import Request, Staging
 from guidecheck.schedulers.headers import first_command
 from guidecheck.syntax.options import Option
@@ -25,29 +25,29 @@ def rehearsed(request: Request) -> Request:
     return replace(request, options=(*added, *request.options), environment=environment)
 
 
-def prepare(request: Request, text: str, staging: Staging) -> str:
+def prepare(request: Request, script: str, staging: Staging) -> str:
     """Return a script that sources start.sh before the page's first command."""
-    start, shell, first = f"{staging.state}/pbs_start.sh", _shell_of(request, text), first_command(text)
+    start, shell, first = f"{staging.state}/pbs_start.sh", _shell_of(request, script), first_command(script)
     staging.adaptations.extend([_STAND_IN] * staging.is_rehearsal)
     settings = f"__gc_home={quote(staging.home)} __gc_stands_in={'yes' * staging.is_rehearsal}"
-    staging.write(start, f"{settings}\n{script('schedulers.pbs', 'start.sh')}")
+    staging.write(start, f"{settings}\n{files.script('schedulers.pbs', 'start.sh')}")
     if shell in ("bash", "sh", "dash", "ksh", "zsh"):
-        lines = (staging.watch(text) if shell == "bash" else text).split("\n")
+        lines = (staging.watch(script) if shell == "bash" else script).split("\n")
         # Our part goes on the first command's line, so that lines keep their numbers.
         if first is not None:
             lines[first] = f". {quote(start)}; {lines[first]}"
         return "\n".join(lines)
     if "S" in request.values:
         staging.adaptations.append(f"under -S {shell}, the job starts in the account's real home")
-        return text
+        return script
     # A script in another language is started by a shell script with the same directives.
-    staging.write(path := f"{staging.folder}/program", text)
+    staging.write(path := f"{staging.folder}/program", script)
     launch = f'. {quote(start)}; chmod +x {quote(path)}; exec {quote(path)} "$@"\n'
-    return "\n".join(["#!/bin/sh", *text.split("\n")[1:first], launch])
+    return "\n".join(["#!/bin/sh", *script.split("\n")[1:first], launch])
 
 
-def _shell_of(request: Request, text: str) -> str:
+def _shell_of(request: Request, script: str) -> str:
     """Return the name of what runs the script. PBS needs no #! line."""
-    if found := re.match(r"#!\s*(?:\S*/env\s+(?:-S\s+)?)?(\S+)", text):
+    if found := re.match(r"#!\s*(?:\S*/env\s+(?:-S\s+)?)?(\S+)", script):
         return found[1].rpartition("/")[2]
     return request.values.get("S", "bash").rpartition("/")[2]

@@ -3,10 +3,10 @@
 import math
 import posixpath
 import shlex
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
-from guidecheck.done import Done
-from guidecheck.schedulers.base import Answer, Ask, DryRun, Forced, Request, Task, Terms
+from guidecheck.done import Ask, Done
+from guidecheck.schedulers.base import Answer, DryRun, Request, Task, Terms
 from guidecheck.schedulers.headers import directives
 from guidecheck.schedulers.pbs.native import default_log, imposed, refuse_session, typed_options
 from guidecheck.schedulers.slurm.backend import Slurm
@@ -15,11 +15,11 @@ from guidecheck.syntax.options import last_values, words_of
 _NO_DRY_RUN = DryRun(Answer.UNSURE, note="this qsub has no dry run, so the request as written was not checked")
 
 
-class Wrapper:
+class Wrapper(Slurm):
     """Use a site's own wrapper. `passes` says that it has --dryrun, and --pass for Slurm's options."""
 
     def __init__(self, passes: bool = False) -> None:
-        self._slurm = Slurm()
+        super().__init__()
         self._passes = passes
 
     def dry_run(self, ask: Ask, request: Request, script_path: str | None) -> DryRun:
@@ -31,13 +31,11 @@ class Wrapper:
             return self._refusal(done)
         # It prints the script that it would submit, with Slurm's directives at its head.
         header = done.stdout[done.stdout.find("#!") :]
-        words = [word for each in directives(header, self._slurm.spec.dialects[0]) for word in each.arguments()]
+        words = [word for each in directives(header, self.spec.dialects[0]) for word in each.arguments()]
         return self._ask_slurm(ask, "sbatch", [*words, "--wrap=true"]) if words else _NO_DRY_RUN
 
-    def default_walltime(self, ask: Ask, request: Request, forced: Forced) -> float | None:
-        return self._slurm.default_walltime(ask, request, forced)
-
-    def command(self, request: Request, terms: Terms, operands: Sequence[str]) -> list[str]:
+    def command(self, request: Request, terms: Terms | None, operands: Sequence[str]) -> list[str]:
+        assert terms
         typed, rest = typed_options(request, operands, permute=True)
         extra = _only_slurms(terms)
         words = ["qsub", *typed, *imposed(terms), *terms.forced.args]
@@ -47,33 +45,21 @@ class Wrapper:
         variables = [f"SBATCH_{name.upper()}={value}" for name, value in extra.items() if name != "comment"]
         return [*(["env", *variables] if variables else []), *words, *rest]
 
-    def tasks(self, ask: Ask, user: str, jobs: Collection[str]) -> list[Task]:
-        return self._slurm.tasks(ask, user, jobs)
-
-    def recall(self, ask: Ask, job: str) -> list[Task]:
-        return self._slurm.recall(ask, job)
-
-    def exit_code(self, ask: Ask, task: Task) -> int | None:
-        return self._slurm.exit_code(ask, task)
-
     def logs(self, ask: Ask, request: Request | None, task: Task, folder: str, user: str) -> list[str]:
         # Wrappers differ in which of -N, -o and -j they heed, so Slurm is asked while it remembers the job.
-        paths = self._slurm.logs(ask, None, task, folder, user)
+        paths = super().logs(ask, None, task, folder, user)
         if request is None or not any(posixpath.basename(path).startswith("slurm-") for path in paths):
             return paths
         letters = "o" if request.values.get("j", "n") != "n" else "oe"
         names = (request.values.get(letter) or default_log(request, task, letter, ".") for letter in letters)
         return [posixpath.join(folder, name) for name in names]
 
-    def cancel(self, ask: Ask, jobs: Collection[str]) -> Done:
-        return self._slurm.cancel(ask, jobs)
-
     def _ask_slurm(self, ask: Ask, command: str, arguments: Sequence[str]) -> DryRun:
-        return self._slurm.dry_run(ask, self._slurm.request(command, arguments, "", {}), None)
+        return super().dry_run(ask, self.request(command, arguments, "", {}), None)
 
     def _refusal(self, done: Done) -> DryRun:
         said = (done.stderr + done.stdout).strip()
-        return DryRun(Answer.UNAVAILABLE if self._slurm.is_unavailable(said) else Answer.REFUSED, said)
+        return DryRun(Answer.UNAVAILABLE if self.is_unavailable(said) else Answer.REFUSED, said)
 
 
 class SlurmsWrapper(Wrapper):
@@ -96,7 +82,8 @@ class SlurmsWrapper(Wrapper):
             return _NO_DRY_RUN
         return self._ask_slurm(ask, posixpath.basename(program), arguments)
 
-    def command(self, request: Request, terms: Terms, operands: Sequence[str]) -> list[str]:
+    def command(self, request: Request, terms: Terms | None, operands: Sequence[str]) -> list[str]:
+        assert terms
         options = {**_only_slurms(terms), "account": terms.forced.account, "partition": terms.forced.partition}
         # Its own limit is said again, since it may be in an -l that is not heeded.
         if limit := terms.walltime or request.walltime:

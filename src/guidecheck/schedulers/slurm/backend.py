@@ -4,12 +4,11 @@ import math
 import posixpath
 import re
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
-from guidecheck.done import Done
-from guidecheck.errors import SiteError
+from guidecheck.done import Ask, Done, output_of
 from guidecheck.schedulers.base import (
     Answer,
-    Ask,
     Cancellation,
     DryRun,
     Forced,
@@ -20,7 +19,6 @@ from guidecheck.schedulers.base import (
     Task,
     Terms,
 )
-from guidecheck.schedulers.sizes import Shrinker
 from guidecheck.schedulers.slurm import SPEC
 from guidecheck.schedulers.slurm import options as slurm
 from guidecheck.schedulers.slurm.inventory import SlurmInventory
@@ -29,21 +27,16 @@ from guidecheck.schedulers.slurm.shrink import shrink
 from guidecheck.syntax.durations import format_duration
 from guidecheck.syntax.options import last_values, words_of
 
-_ENDS = {
+# Any other state, such as REQUEUED or CONFIGURING, is a wait.
+_PHASES = {
+    **dict.fromkeys(("RUNNING", "SIGNALING", "RESIZING"), Phase.RUNNING),
+    **dict.fromkeys(("COMPLETING", "STAGE_OUT"), Phase.ENDING),
     "COMPLETED": Phase.COMPLETED,
-    "FAILED": Phase.FAILED,
-    "OUT_OF_MEMORY": Phase.FAILED,
+    **dict.fromkeys(("FAILED", "OUT_OF_MEMORY"), Phase.FAILED),
     "TIMEOUT": Phase.TIMED_OUT,
     "CANCELLED": Phase.CANCELLED,
-    "NODE_FAIL": Phase.LOST,
-    "BOOT_FAIL": Phase.LOST,
-    "PREEMPTED": Phase.LOST,
-    "DEADLINE": Phase.LOST,
-    "REVOKED": Phase.LOST,
+    **dict.fromkeys(("NODE_FAIL", "BOOT_FAIL", "PREEMPTED", "DEADLINE", "REVOKED"), Phase.LOST),
 }
-# Any other state, such as REQUEUED or CONFIGURING, is a wait.
-_RUNNING = {"RUNNING", "SIGNALING", "RESIZING"}
-_ENDING = {"COMPLETING", "STAGE_OUT"}
 _HOPELESS = re.compile(
     r"DependencyNeverSatisfied|Partition(TimeLimit|Config)|BadConstraints|(QOS|Assoc)Max\w*PerJob\w*"
 )
@@ -61,12 +54,13 @@ _BETWEEN = "\x1f"
 SET_IN_ALLOCATION = ("SLURM_CONF", "SLURM_CONF_SERVER")
 
 
-class Slurm(Scheduler):
+class Slurm(SlurmInventory, Scheduler):
     """Submit, follow and cancel jobs with Slurm's own commands."""
 
     spec = SPEC
     name_of_stdin = "sbatch"
     one_minute = ("--time=1",)
+    shrink = staticmethod(shrink)
 
     def __init__(self) -> None:
         self._default_times: dict[str, float | None] = {}
@@ -139,11 +133,9 @@ class Slurm(Scheduler):
 
     def tasks(self, ask: Ask, user: str, jobs: Collection[str]) -> list[Task]:
         columns = _BETWEEN.join(["%D", "%i", "%A", "%T", "%r", "%M", "%B", "%k", "%Z"])
-        done = ask(["squeue", "-a", "-h", "-r", "-t", "all", "-u", user, "-o", columns])
-        if done.status:
-            raise SiteError(f"squeue failed: {done.stderr.strip()}")
-        rows = (line.split(_BETWEEN) for line in done.stdout.split("\n"))
-        return [_task(*row, count=count) for count, *row in rows if len(row) == 8]
+        listing = output_of(ask, "squeue", "-a", "-h", "-r", "-t", "all", "-u", user, "-o", columns)
+        rows = [line.split(_BETWEEN) for line in listing.split("\n") if line.count(_BETWEEN) == 8]
+        return [replace(_task(*row), tag=tag, folder=folder) for *row, tag, folder in rows]
 
     def recall(self, ask: Ask, job: str) -> list[Task]:
         # Without accounting this fails, and nothing is known.
@@ -152,7 +144,7 @@ class Slurm(Scheduler):
         rows = [line.split("|") for line in done.stdout.splitlines() if line.count("|") == 5]
         return [
             # A state may be "CANCELLED by 1000".
-            _task(name, own_id, state.partition(" ")[0], "", elapsed, nodes, exit_code=_status(code))
+            replace(_task("", name, own_id, state.partition(" ")[0], "", elapsed, nodes), exit_code=_status(code))
             for name, own_id, state, elapsed, nodes, code in rows
         ]
 
@@ -207,12 +199,6 @@ class Slurm(Scheduler):
         if moved and request.command == "sbatch":
             output = output or "slurm-%j.out"
         return moved, [path.replace("%u", user) for path in (output, error)]
-
-    def inventory(self) -> SlurmInventory:
-        return SlurmInventory()
-
-    def shrinker(self) -> Shrinker:
-        return shrink
 
     def check_history(self, ask: Ask, poll: float) -> tuple[bool | None, str]:
         if ask(["sacct", "-X", "-n", "-S", "now", "-o", "JobID"]).status == 0:
@@ -270,25 +256,9 @@ def _job_of(name: str) -> str:
     return re.split(r"[_+.]", name.strip())[0]
 
 
-def _task(
-    name: str,
-    own_id: str,
-    state: str,
-    reason: str,
-    elapsed: str,
-    node: str,
-    tag: str = "",
-    folder: str = "",
-    *,
-    count: str = "",
-    exit_code: int | None = None,
-) -> Task:
-    if state in _ENDS:
-        phase = _ENDS[state]
-    elif state in _RUNNING:
-        phase = Phase.RUNNING
-    elif state in _ENDING:
-        phase = Phase.ENDING
+def _task(count: str, name: str, own_id: str, state: str, reason: str, elapsed: str, node: str) -> Task:
+    if state in _PHASES:
+        phase = _PHASES[state]
     elif _HOPELESS.match(reason):
         phase = Phase.HOPELESS
     else:
@@ -298,7 +268,7 @@ def _task(
     seconds = slurm.parse_time(elapsed) or 0
     index = name.partition("_")[2]
     nodes = int(count) if count.isdecimal() else slurm.count_hosts(node)
-    return Task(_job_of(name), phase, state, index, own_id, reason, seconds, node, tag, folder, exit_code, nodes)
+    return Task(_job_of(name), phase, state, index, own_id, reason, seconds, node, nodes=nodes)
 
 
 def _status(code: str) -> int | None:

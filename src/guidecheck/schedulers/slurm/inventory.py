@@ -4,8 +4,8 @@ import math
 import re
 from typing import Any
 
+from guidecheck.done import Ask, output_of
 from guidecheck.errors import SiteError
-from guidecheck.schedulers.base import Ask
 from guidecheck.schedulers.inventory import Capacity, Inventory, JobSpec, Node, Partition, count_gres, whole_minutes
 from guidecheck.schedulers.slurm.options import parse_time
 
@@ -40,18 +40,18 @@ class SlurmInventory(Inventory):
             for name, (marked, state, limit) in found.items()
         ]
 
-    def submission(self, ask: Ask, order: JobSpec) -> list[str]:
+    def submission(self, ask: Ask, job: JobSpec) -> list[str]:
         options = {
-            "partition": order.partition,
-            "nodelist": order.node,
-            "nodes": order.nodes if order.node or order.nodes > 1 else None,
-            "gres": order.gpus and f"gpu:{order.gpus}",
-            "time": order.time and ("UNLIMITED" if order.time == math.inf else math.ceil(order.time / 60)),
+            "partition": job.partition,
+            "nodelist": job.node,
+            "nodes": job.nodes if job.node or job.nodes > 1 else None,
+            "gres": job.gpus and f"gpu:{job.gpus}",
+            "time": job.time and ("UNLIMITED" if job.time == math.inf else math.ceil(job.time / 60)),
         }
         # These come last, and so win: the answer is read from them.
-        logs = [f"--output={order.stdout.replace('%', '%%')}", f"--error={order.stderr.replace('%', '%%')}"]
+        logs = [f"--output={job.stdout.replace('%', '%%')}", f"--error={job.stderr.replace('%', '%%')}"]
         named = [f"--{name}={value}" for name, value in options.items() if value]
-        return ["sbatch", *named, *order.args, *logs, order.script]
+        return ["sbatch", *named, *job.args, *logs, job.script]
 
     def capacity(self, ask: Ask) -> Capacity:
         partitions = {}
@@ -93,10 +93,8 @@ def _shown(ask: Ask, what: str) -> list[dict[str, Any]]:
 
 
 def _sinfo(ask: Ask, *options: str, fields: int) -> list[list[str]]:
-    done = ask(["sinfo", "-a", "-h", *options])
-    if done.status:
-        raise SiteError(f"sinfo failed: {done.stderr.strip()}")
-    return [row for line in done.stdout.splitlines() if len(row := line.split("|", fields - 1)) == fields]
+    lines = output_of(ask, "sinfo", "-a", "-h", *options).splitlines()
+    return [row for line in lines if len(row := line.split("|", fields - 1)) == fields]
 
 
 def _node(name: str, state: str, gres: str, reason: str) -> Node:
