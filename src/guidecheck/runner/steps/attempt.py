@@ -241,7 +241,8 @@ class Attempt:
         )
 
     def _conclude(self) -> None:
-        self._monitor.check_refused_calls()
+        if self._page.may_lose_link:
+            self._monitor.check_refused_calls()
         if self._note.exit and not self._meant.was_seen:
             raise Failure(Status.FAILED, f"The step should fail (exit={self._note.exit}), but did not.")
         if self._misprint:

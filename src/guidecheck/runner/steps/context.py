@@ -42,6 +42,8 @@ class PageContext:
             re.search(rf"/{command_pattern(Role.BATCH, supported=True)}\b|\bPATH=|env -", text)
             for text in (*commands, *files)
         )
+        #: Whether a command might be run without the variables that lead a shim to us.
+        self.may_lose_link = any(re.search(r"\benv(?: +-|\s*=)|\bexec -c", text) for text in (*commands, *files))
 
     @cached_property
     def is_sound(self) -> bool:
