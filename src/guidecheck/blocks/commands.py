@@ -8,10 +8,11 @@ from tree_sitter import Node
 
 from guidecheck.blocks.model import Script, SimpleCommand
 from guidecheck.blocks.placeholders import find_unfilled
-from guidecheck.syntax.statements import Call, calls, parse, source
+from guidecheck.syntax.statements import ShellCall, calls, parse, source
 
 # What the shell would take for a redirection or for several words, though it is one thing for the reader to fill in.
-_BLANK = re.compile(r"\$?\{\{.*?\}\}|\{%.*?%\}|(?<!<)<[^\W\d][^<>|\n]*(?:\|[^<>|\s]+)*(?<! )(?<! \d)>")
+_PLACEHOLDER = re.compile(r"\$?\{\{.*?\}\}|\{%.*?%\}|(?<!<)<[^\W\d][^<>|\n]*(?:\|[^<>|\s]+)*(?<! )(?<! \d)>")
+# A masked placeholder is a variable whose name holds its text, in hexadecimal.
 _MASK = re.compile(r"\$\{BLANK_([0-9a-f]+)\}")
 _HERE = re.compile(r"""(?<!<)<<-?\s*['"\\]?[A-Za-z_!][\w.-]*['"]?""")
 _MARKER = re.compile(r"[ \t]+\(\d+\)!?[ \t]*$")
@@ -28,12 +29,12 @@ def masked(script: Script) -> Script:
 
     def plain(row: str) -> str:
         # Spaces after a backslash are for lint to find.
-        return _BLANK.sub(lambda found: mask(found[0]), _MARKER.sub("", row).rstrip())
+        return _PLACEHOLDER.sub(lambda found: mask(found[0]), _MARKER.sub("", row).rstrip())
 
     rows = list(map(plain, script.lines))
     text = "\n".join(rows)
-    for blank in find_unfilled(text, "\n".join(map(plain, script.written.split("\n"))) if script.written else text):
-        rows[blank.line] = rows[blank.line].replace(blank.text, mask(blank.text), 1)
+    for found in find_unfilled(text, "\n".join(map(plain, script.written.split("\n"))) if script.written else text):
+        rows[found.line] = rows[found.line].replace(found.text, mask(found.text), 1)
     emptied = []
     for command in script.scanned if "<<" in text else ():
         if here := command.here:
@@ -69,7 +70,7 @@ def simple_commands(script: Script) -> Iterator[SimpleCommand]:
             start = end
 
 
-def _simple(call: Call, lines: Sequence[int]) -> SimpleCommand:
+def _simple(call: ShellCall, lines: Sequence[int]) -> SimpleCommand:
     parts = [call.node, *call.node.children_by_field_name("argument")][-len(call.words) :]
     rows = [call.line, *(part.start_point.row for part in parts[1:])]
     before = (source(part) for part in call.node.children if part.end_byte <= call.start)
@@ -79,7 +80,7 @@ def _simple(call: Call, lines: Sequence[int]) -> SimpleCommand:
 
 
 def _is_conditional(node: Node) -> bool:
-    """Whether it runs only if a test says so. `module purge && module load x` is no test."""
+    """Return whether the command runs only if a test says so. `module purge && module load x` is no test."""
     while parent := node.parent:
         if parent.type in _BRANCHES:
             return True
@@ -90,12 +91,10 @@ def _is_conditional(node: Node) -> bool:
 
 
 def _is_guarded(node: Node) -> bool:
-    """Whether the page goes on if it fails."""
+    """Return whether the page goes on if the command fails."""
     while parent := node.parent:
-        if parent.type == "list" and parent.children[1].type == "||" and node == parent.children[0]:
-            return not re.search(r"\b(exit|return|die)\b", source(parent.children[-1]))
         if parent.type == "list" and parent.children[1].type == "||":
-            return True
+            return node != parent.children[0] or not re.search(r"\b(exit|return|die)\b", source(parent.children[-1]))
         if parent.type == "negated_command":
             return True
         # Only these are asked: to search a whole block's children for each of them would take quadratic time.

@@ -1,4 +1,4 @@
-"""What a block's label and title say about it."""
+"""Tells what a block's label and title say about it."""
 
 import re
 
@@ -37,7 +37,7 @@ def file_title(block: Block) -> str | None:
 
 
 def _names_a_host(title: str, block: Block) -> bool:
-    """Gaussian's input is `water.com`, so it takes a user or three parts."""
+    """Return whether the title is a host's name. That takes a user or three parts, as `water.com` is Gaussian input."""
     is_script = block.text.startswith("#!") or is_job_script(block.text)
     return bool(_HOST_NAME.fullmatch(title)) and ("@" in title or title.count(".") > 1) and not is_script
 

@@ -1,16 +1,14 @@
-"""What a code block holds. These are facts: lint, probes and steps each decide what follows from them."""
+"""Describes what a code block holds. These are facts: lint, probes and steps each decide what follows from them."""
 
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from guidecheck.blocks.prompts import Exchange
-from guidecheck.pages import Block
 from guidecheck.schedulers import Role, command_pattern
 from guidecheck.schedulers.headers import DIRECTIVE, Directive
 from guidecheck.schedulers.spec import Dialect
-from guidecheck.syntax.lexer import INVISIBLE, Command, scan
+from guidecheck.syntax.lexer import INVISIBLE, ScannedCommand, scan
 from guidecheck.syntax.options import Option
 
 _KEYWORDS = {"if", "then", "else", "elif", "do", "while", "until", "!", "{", "time", "nohup", "exec", "env", "sudo"}
@@ -28,7 +26,7 @@ _FIRST_COMPLAINT = re.compile(r"(?i)error|unrecognized|not found|illegal")
 
 @dataclass(frozen=True)
 class Script:
-    """A run of lines that one program would read: a whole block, a command at a prompt, or a file within the block.
+    """Holds lines that one program would read: a whole block, a command at a prompt, or a file within the block.
 
     `kind` is "typed" if they surely are commands, "shell" if the label says so, "plain" if nothing does, and
     "other" in another language.
@@ -58,13 +56,13 @@ class Script:
         return self.text.split("\n")
 
     @cached_property
-    def scanned(self) -> list[Command]:
-        """All that the tolerant lexer takes for a command."""
+    def scanned(self) -> list[ScannedCommand]:
+        """Return all that the tolerant lexer takes for a command."""
         return [] if self.kind == "other" else scan(self.text, self.line)
 
     @cached_property
-    def commands(self) -> list[Command]:
-        """Those of `scanned` that are not output or prose."""
+    def commands(self) -> list[ScannedCommand]:
+        """Return those of `scanned` that are not output or prose."""
         return [command for command in self.scanned if self.kind == "typed" or _reads_as_command(command)]
 
     @property
@@ -73,21 +71,21 @@ class Script:
 
     @property
     def is_file(self) -> bool:
-        """Whether it has a shebang or a directive, and so is meant to be saved."""
+        """Return whether it has a shebang or a directive, and so is meant to be saved."""
         return self.has_shebang or any(DIRECTIVE.match(line.lstrip()) for line in self.lines)
 
     @property
     def is_refused(self) -> bool:
-        """Whether the page shows it failing."""
+        """Return whether the page shows it failing."""
         return any(map(_COMPLAINT.search, self.shown)) or any(map(_FIRST_COMPLAINT.search, self.shown[:3]))
 
-    def is_sure_of(self, command: Command) -> bool:
+    def is_sure_of(self, command: ScannedCommand) -> bool:
         return self.kind != "plain" or is_common_command(_first_word(command))
 
 
 @dataclass(frozen=True)
 class SimpleCommand:
-    """One command as bash's grammar reads it. A placeholder in it has become a variable: see `commands.as_written`."""
+    """Holds a command as bash's grammar reads it. A placeholder has become a variable: see `commands.as_written`."""
 
     words: tuple[str, ...]
     #: The page's line for each word.
@@ -100,7 +98,7 @@ class SimpleCommand:
 
 @dataclass
 class JobRequest:
-    """One job's header, or one submit line. Its options have their lines in the block."""
+    """Holds one job's header, or one submit line. Its options have their lines in the block."""
 
     dialect: Dialect
     options: list[Option] = field(default_factory=list)
@@ -110,34 +108,23 @@ class JobRequest:
     operands: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class ParsedBlock:
-    """The one reading of a block."""
-
-    block: Block
-    #: What is typed at its prompts, or None if it has none.
-    exchanges: list[Exchange] | None
-    #: In the order of their first lines, so a here-document follows the script that holds it.
-    scripts: list[Script]
-
-
 def is_common_command(word: str) -> bool:
     return bool(_COMMANDS.fullmatch(word))
 
 
-def arguments(command: Command) -> list[str]:
-    """The program and its arguments, without the keywords and assignments before them."""
+def arguments(command: ScannedCommand) -> list[str]:
+    """Return the program and its arguments, without the keywords and assignments before them."""
     words = [word.value for word in command.words]
     while words and (words[0] in _KEYWORDS or re.match(r"\w+=", words[0])):
         del words[0]
     return words
 
 
-def _first_word(command: Command) -> str:
+def _first_word(command: ScannedCommand) -> str:
     return "".join(re.sub(f"[{INVISIBLE}]", "", command.words[0].source).split()[:1])
 
 
-def _reads_as_command(command: Command) -> bool:
+def _reads_as_command(command: ScannedCommand) -> bool:
     first = _first_word(command)
     if is_common_command(first) or first in _KEYWORDS:
         return not first.endswith(":")

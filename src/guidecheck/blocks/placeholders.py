@@ -1,7 +1,7 @@
 """Finds what a reader is meant to fill in, and fills it in."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -37,7 +37,7 @@ _NAME = re.compile(r"(?i)[a-z]{2}[ _][a-z]{2}|your|user|name|account|project|opt
 
 @dataclass(frozen=True)
 class Placeholder:
-    """A placeholder as the page spells it, and its 0-based line."""
+    """Holds a placeholder as the page spells it, and its 0-based line."""
 
     text: str
     line: int
@@ -52,7 +52,7 @@ class _Place(Enum):
 
 
 def substitute(text: str, table: Mapping[str, str]) -> tuple[str, dict[str, str]]:
-    """The text with the table's keys replaced (literally, longest first, in one pass), and the entries used."""
+    """Return the text with the table's keys replaced (literally, longest first, in one pass), and the entries used."""
     used: dict[str, str] = {}
     keys = sorted((key for key in table if key and key in text), key=len, reverse=True)
     if keys:
@@ -61,7 +61,7 @@ def substitute(text: str, table: Mapping[str, str]) -> tuple[str, dict[str, str]
 
 
 def find_placeholders(text: str, shell: bool = True) -> list[Placeholder]:
-    """Every placeholder, in order. In what is not shell, only the unmistakable forms count."""
+    """Return every placeholder, in order. In what is not shell, only the unmistakable forms count."""
     candidates = list(_CANDIDATE.finditer(text))
     if not candidates:
         return []
@@ -74,15 +74,15 @@ def find_placeholders(text: str, shell: bool = True) -> list[Placeholder]:
 
 
 def find_unfilled(text: str, written: str, shell: bool = True) -> list[Placeholder]:
-    """Those that are left in `text`, which is `written` after filling in.
+    """Return the placeholders that are left in `text`, which is `written` after filling in.
 
-    What was filled in is real, even a path with `your-` or `xxx` in it. Only brackets still mark a blank there.
+    What was filled in is real, even a path with `your-` or `xxx` in it. Only brackets still mark a placeholder there.
     """
     found = find_placeholders(text, shell)
     if not found or text == written:
         return found
     own = {each.text for each in find_placeholders(written, shell)}
-    return [each for each in found if each.text[0] in "<{[" or any(blank in each.text for blank in own)]
+    return [each for each in found if each.text[0] in "<{[" or any(name in each.text for name in own)]
 
 
 def _counts(found: re.Match[str], place: _Place) -> bool:
@@ -128,23 +128,17 @@ def _angle_counts(found: re.Match[str], place: _Place) -> bool:
 
 
 def _parse(text: str) -> Node:
-    """The syntax tree of the text as it would be once filled in, with one byte for each character."""
+    """Return the syntax tree of the text as it would be once filled in, with one byte for each character."""
     filled = _CANDIDATE.sub(lambda found: "x" * len(found[0]) if found.lastgroup in _BRACKETED else found[0], text)
     return Parser(language()).parse(re.sub(r"[^\n -~\t]", "x", filled.replace("\r", " ")).encode()).root_node
-
-
-def _outwards(node: Node | None) -> Iterator[Node]:
-    while node:
-        yield node
-        node = node.parent
 
 
 def _place(found: re.Match[str], root: Node) -> _Place:
     text, start = found.string, found.start()
     if directive := _DIRECTIVE.match(text, text.rfind("\n", 0, start) + 1):
         return _Place.WORD if start < directive.end() else _Place.IGNORED
-    place = _Place.WORD
-    for node in _outwards(root.descendant_for_byte_range(start, start + 1)):
+    place, node = _Place.WORD, root.descendant_for_byte_range(start, start + 1)
+    while node:
         source = text[node.start_byte : node.end_byte]
         if node.type == "comment":
             return _Place.IGNORED
@@ -163,4 +157,5 @@ def _place(found: re.Match[str], root: Node) -> _Place:
             if place is not _Place.WORD and any(map(_TAKES_PROGRAM.fullmatch, words)):
                 return _Place.FILE if words[-1] in ("-c", "-e", "-r", "-batch", "--eval") else place
             return place
+        node = node.parent
     return place

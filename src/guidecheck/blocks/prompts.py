@@ -38,12 +38,12 @@ _UNPROMPTED = re.compile(
     rf"|{command_pattern(Role.SUBMIT)}|ssh|scp|rsync) +(?!(?:to|into|the|your|is|and)\s)\S.*(?<!:)$"
 )
 _MAY_HAVE_PROMPT = re.compile(r"(?m)[$%>](?:\s|$)|\] ?[$#]|@.{0,200}#")
-_MOST_UNENDED, _SHORT_REACH = 10, 20
+_MOST_UNENDED, _SHORT_LOOKAHEAD = 10, 20
 
 
 @dataclass(frozen=True)
 class Exchange:
-    """A command, one line of text for each line of the page from `line` (0-based) on, and its shown output."""
+    """Holds a command, which covers the block's lines from `line` (0-based) on, and the output shown for it."""
 
     line: int
     command: str
@@ -52,18 +52,18 @@ class Exchange:
 
 
 @dataclass
-class _Reach:
-    """How far a command may go on. Following many that never end to the block's end would take quadratic time."""
+class _Lookahead:
+    """Limits how far a command may go on. Following many that never end to the block's end takes quadratic time."""
 
     size: int
     unended: int = 0
 
     def below(self, at: int) -> range:
-        return range(at + 1, self.size if self.unended < _MOST_UNENDED else min(at + 1 + _SHORT_REACH, self.size))
+        return range(at + 1, self.size if self.unended < _MOST_UNENDED else min(at + 1 + _SHORT_LOOKAHEAD, self.size))
 
 
 def split_prompts(text: str, label: str = "") -> list[Exchange] | None:
-    """The exchanges of a block, or None if it has no prompts. Text that follows no command has the command ""."""
+    """Return a block's exchanges, or None if it has no prompts. Text that follows no command has the command ""."""
     if not _MAY_HAVE_PROMPT.search(text):
         return None
     lines = re.split(r"\r?\n", text.removeprefix("\ufeff"))
@@ -71,14 +71,13 @@ def split_prompts(text: str, label: str = "") -> list[Exchange] | None:
     at = _first_prompt(lines, shell)
     if at is None:
         return None
-    if _supply_prompts(lines, at):
-        at = next(number for number, line in enumerate(lines) if not _ASIDE.match(line))
-    reach = _Reach(len(lines))
+    at = _supply_prompts(lines, at)
+    lookahead = _Lookahead(len(lines))
     before = [number for number in range(at) if not _ASIDE.match(lines[number])]
     exchanges = [Exchange(before[0], "", tuple(lines[number] for number in before), False)] if before else []
     while at < len(lines):
         python = bool(_PYTHON.match(lines[at]))
-        typed = _python_command(lines, at) if python else _shell_command(lines, at, shell, reach)
+        typed = _python_command(lines, at) if python else _shell_command(lines, at, shell, lookahead)
         end = _next_prompt(lines, at + len(typed), shell)
         shown = lines[at + len(typed) : end]
         while shown and (not shown[-1].strip() or (end < len(lines) and _ASIDE.match(shown[-1]))):
@@ -91,18 +90,18 @@ def split_prompts(text: str, label: str = "") -> list[Exchange] | None:
     return exchanges
 
 
-def _supply_prompts(lines: list[str], first_prompt: int) -> bool:
-    """If the block begins with a command that lacks its prompt, give one to each such command above the first."""
-    at = next(number for number, line in enumerate(lines) if not _ASIDE.match(line))
+def _supply_prompts(lines: list[str], first_prompt: int) -> int:
+    """Add the prompts that the block's opening commands lack, and return the line of what is then the first prompt."""
+    start = at = next(number for number, line in enumerate(lines) if not _ASIDE.match(line))
     if at == first_prompt or not _UNPROMPTED.match(lines[at]):
-        return False
+        return first_prompt
     while at < first_prompt:
         if _UNPROMPTED.match(lines[at]):
             typed = _until_complete(lines[at], lines[at + 1 : first_prompt]) or lines[at:first_prompt]
             lines[at] = f"$ {lines[at]}"
             at += len(typed) - 1
         at += 1
-    return True
+    return start
 
 
 def _shell_prompt(lines: list[str], label: str) -> re.Pattern[str]:
@@ -121,12 +120,12 @@ def _next_prompt(lines: list[str], start: int, shell: re.Pattern[str]) -> int:
 
 
 def _first_prompt(lines: list[str], shell: re.Pattern[str]) -> int | None:
-    """Reads the block as a script, so that what looks like a prompt in a heredoc or a string is passed over."""
-    at, reach = 0, _Reach(len(lines))
+    """Return the line of the first prompt, passing over what looks like one in a here-document or a string."""
+    at, lookahead = 0, _Lookahead(len(lines))
     while (prompt := _next_prompt(lines, at, shell)) < len(lines):
         while at < prompt:
-            typed = _until_complete(lines[at], (lines[number] for number in reach.below(at)))
-            reach.unended += typed is None
+            typed = _until_complete(lines[at], (lines[number] for number in lookahead.below(at)))
+            lookahead.unended += typed is None
             at += len(typed) if typed else 1
         if at == prompt:
             return at
@@ -137,7 +136,7 @@ def _without(prompt: re.Pattern[str], line: str) -> str:
     return line[found.end() :] if (found := prompt.match(line)) else line
 
 
-def _shell_command(lines: list[str], at: int, shell: re.Pattern[str], reach: _Reach) -> list[str]:
+def _shell_command(lines: list[str], at: int, shell: re.Pattern[str], lookahead: _Lookahead) -> list[str]:
     first = _without(shell, lines[at]).lstrip()
     if _until_complete(first, []):
         return [first]
@@ -147,16 +146,16 @@ def _shell_command(lines: list[str], at: int, shell: re.Pattern[str], reach: _Re
         return (lines[number].removeprefix(indent) for number in numbers)
 
     # `>` is bash's second prompt only if every line of the command has it. Otherwise it is a redirection, or text.
-    marked = (_without(_SHELL_MORE, line) for line in takewhile(_SHELL_MORE.match, rest(reach.below(at))))
-    if typed := _until_complete(first, marked) or _until_complete(first, rest(reach.below(at)), shell):
+    marked = (_without(_SHELL_MORE, line) for line in takewhile(_SHELL_MORE.match, rest(lookahead.below(at))))
+    if typed := _until_complete(first, marked) or _until_complete(first, rest(lookahead.below(at)), shell):
         return typed
     # It never ends. Keep it from swallowing the next command, and let bash say what is wrong with it.
-    reach.unended += 1
+    lookahead.unended += 1
     return [first, *takewhile(lambda line: not _has_prompt(line, shell), rest(range(at + 1, len(lines))))]
 
 
 def _until_complete(first: str, rest: Iterable[str], prompt: re.Pattern[str] | None = None) -> list[str] | None:
-    """The lines of the command that starts with `first`, or None if it is still open after the last."""
+    """Return the lines of the command that starts with `first`, or None if it is still open after the last."""
     reader = CommandReader()
     typed = [first]
     following = iter(rest)
@@ -190,7 +189,7 @@ def _python_command(lines: list[str], at: int) -> list[str]:
 
 
 def _python_unfinished(source: str) -> bool | None:
-    """Whether Python's prompt would ask for another line; None if this is not Python. Nothing is run."""
+    """Return whether Python's prompt would ask for another line, or None if this is not Python. Nothing is run."""
     with warnings.catch_warnings(action="ignore"):
         try:
             return codeop.compile_command(source) is None

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from guidecheck.blocks.labels import ANY_SHELL_LABEL, PLAIN_LABELS, file_title
-from guidecheck.blocks.model import ParsedBlock, Script, arguments
+from guidecheck.blocks.model import Script, arguments
 from guidecheck.blocks.prompts import Exchange, split_prompts
 from guidecheck.pages import Block
 from guidecheck.schedulers.headers import PREFIX
@@ -19,8 +19,8 @@ _LISTS = re.compile(r"(?:cat|less|more|nano|vim?|emacs) +(\S+)\s*")
 Fill = Callable[[str], str]
 
 
-def read_block(block: Block, languages: Collection[str] = (), fill: Fill | None = None) -> ParsedBlock:
-    """Return the block's exchanges and scripts.
+def read_block(block: Block, languages: Collection[str] = (), fill: Fill | None = None) -> list[Script]:
+    """Return the block's scripts in the order of their first lines, so a here-document follows the one that holds it.
 
     `languages` are more labels that mean shell. `fill` is given each line of each script, but not of its output.
     """
@@ -31,13 +31,18 @@ def read_block(block: Block, languages: Collection[str] = (), fill: Fill | None 
         is_shell = ANY_SHELL_LABEL.fullmatch(block.label) or block.label in languages
         whole = Script(0, text, "shell" if is_shell else "plain" if block.label in PLAIN_LABELS else "other", ())
         outer = [replace(whole, name=block.annotation.file or file_title(block))]
-    scripts = [each for script in outer for each in _with_inner(_placed(script, block, fill))]
-    return ParsedBlock(block, exchanges, scripts)
+    return [each for script in outer for each in _with_inner(_placed(script, block, fill))]
 
 
 def exchanges_of(block: Block) -> list[Exchange] | None:
     """Return what is typed at the block's prompts, or None if it has none. The list is shared, and must not change."""
     return _split(block.text, block.label)[1]
+
+
+def typed_shell(block: Block) -> str:
+    """Return the block's text without its prompts, its output, and what is typed to Python."""
+    exchanges = exchanges_of(block)
+    return block.text if exchanges is None else "\n".join(each.command for each in exchanges if not each.python)
 
 
 @lru_cache(maxsize=256)

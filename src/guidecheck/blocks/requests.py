@@ -1,4 +1,4 @@
-"""What a script asks of a scheduler, in its directives and on its submit lines."""
+"""Finds what a script asks of a scheduler, in its directives and on its submit lines."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,7 @@ from guidecheck.blocks.model import JobRequest, Script, arguments
 from guidecheck.schedulers import OWNERS, any_of
 from guidecheck.schedulers.headers import MARKER, PREFIX, read_directive
 from guidecheck.schedulers.spec import Dialect
-from guidecheck.syntax.lexer import Command
+from guidecheck.syntax.lexer import ScannedCommand
 from guidecheck.syntax.maybe_placeholders import is_marked
 from guidecheck.syntax.options import Option
 
@@ -21,7 +21,7 @@ _SECOND_COLUMN = re.compile(rf"\S {{2,}}(?={PREFIX} +-|#!/)")
 
 def job_requests(script: Script) -> list[JobRequest]:
     """Return the script's job headers, and then its submit lines."""
-    return [*headers(script), *submit_lines(script)]
+    return [*_headers(script), *_submit_lines(script)]
 
 
 def without_markers(text: str) -> str:
@@ -42,7 +42,7 @@ def dialects_in(script: Script) -> list[Dialect]:
     ]
 
 
-def headers(script: Script) -> Iterator[JobRequest]:
+def _headers(script: Script) -> Iterator[JobRequest]:
     if not (dialects := dialects_in(script)):
         return
     requests: dict[Dialect, JobRequest] = {}
@@ -66,9 +66,9 @@ def headers(script: Script) -> Iterator[JobRequest]:
 
 
 def own_lines(script: Script) -> Iterator[tuple[int, str]]:
-    """The lines that are in no here-document, string or second column, each with its line in the block."""
+    """Yield the lines that are in no here-document, string or second column, each with its line in the block."""
     inner = set(_in_second_column(script))
-    for command in script.scanned if _may_nest(script.text) else ():
+    for command in script.scanned if "<<" in script.text or _NESTED.search(script.text) else ():
         if here := command.here:
             inner.update(range(here.line, here.line + here.text.count("\n") + 1))
         for word in command.words:
@@ -77,7 +77,7 @@ def own_lines(script: Script) -> Iterator[tuple[int, str]]:
 
 
 def _in_second_column(script: Script) -> Iterator[int]:
-    """Where scripts are set side by side, the lines on which the first has nothing."""
+    """Yield the lines on which the first of two scripts that are set side by side has nothing."""
     if not _AFTER_A_GAP.search(script.text):
         return
     lines = [line.expandtabs() for line in script.lines]
@@ -86,11 +86,7 @@ def _in_second_column(script: Script) -> Iterator[int]:
         yield from (number for number, line in enumerate(lines, script.line) if line.startswith(margin))
 
 
-def _may_nest(text: str) -> bool:
-    return "<<" in text or bool(_NESTED.search(text))
-
-
-def submit_lines(script: Script) -> Iterator[JobRequest]:
+def _submit_lines(script: Script) -> Iterator[JobRequest]:
     if script.is_refused or not _SUBMITS.search(script.text):
         return
     for command in script.commands:
@@ -106,6 +102,6 @@ def _dialect(program: str, words: Sequence[str]) -> Dialect:
     return next((dialect for dialect in named if dialect.claims(words)), named[0])
 
 
-def _placed(option: Option, command: Command) -> Option:
+def _placed(option: Option, command: ScannedCommand) -> Option:
     word = next((word for word in command.words if word.value == option.words[0]), command.words[0])
     return replace(option, line=word.line)

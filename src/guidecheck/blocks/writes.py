@@ -1,6 +1,6 @@
-"""Where shell text visibly writes or removes.
+"""Predicts where shell text visibly writes or removes.
 
-The places depend on variables and on `cd`, so the answer is itself shell: the text's shadow, which only
+The places depend on variables and on `cd`, so the answer is itself a shell script, which only
 expands words. `runner/workspace/guard.sh` runs it.
 """
 
@@ -14,7 +14,7 @@ from tree_sitter import Node
 from guidecheck.schedulers import PATTERNS, Role, dialects_for
 from guidecheck.syntax import remote
 from guidecheck.syntax.options import Options
-from guidecheck.syntax.statements import Call, call, parse, source, walk
+from guidecheck.syntax.statements import ShellCall, call, parse, source, walk
 
 # A name, its options that take a value, and the options whose value is written to.
 _EVERY_OPERAND = {
@@ -50,7 +50,7 @@ _SUBMITS = dialects_for(Role.BATCH)
 _STARTS_A_STEP = {command: dialect.options for command, dialect in dialects_for(Role.LAUNCH).items()}
 # Commands that run their operands as another command, and their options.
 _LAUNCHERS = {**_STARTS_A_STEP, "timeout": Options("s:signal= k:kill-after="), "xargs": Options("I= n= P= d= a=")}
-# The shadow's own commands must still be found.
+# The prediction's own commands must still be found.
 _NEVER_SET = {"PATH", "IFS", "LD_LIBRARY_PATH", "LD_PRELOAD"}
 _PIP = re.compile(r"pip[\d.]+")
 _options = cache(Options)
@@ -62,7 +62,7 @@ _KNOWN_OUTPUT = {"pwd": "${PWD}", "whoami": "${USER}", "id -un": "${USER}"}
 class PredictedWrites:
     lines: list[str] = field(default_factory=list)
     writes: bool = False
-    #: Some variable may be set by a command that the shadow leaves out, so unset ones are passed over.
+    #: Some variable may be set by a command that the prediction leaves out, so unset ones are passed over.
     is_partial: bool = False
     #: Whether it names a place in a way that only the shell can spell out: by a variable, or by `cd`.
     reads: bool = False
@@ -83,7 +83,7 @@ def predict_writes(text: str, first_line: int = 1, into: PredictedWrites | None 
 
 
 def braced(text: str) -> str:
-    """tree-sitter cuts `$a/$b/c` in two after the second `$`, but reads `$a/${b}/c` whole."""
+    """Rewrite `$a/$b/c`, which tree-sitter cuts in two after the second `$`, as `$a/${b}/c`."""
     return re.sub(r"(?<=[\w/.:-])\$([A-Za-z_]\w*)", r"${\1}", text) if "$" in text else text
 
 
@@ -117,7 +117,7 @@ def _visit(node: Node, first_line: int, result: PredictedWrites) -> None:
 
 
 def here_scripts(text: str) -> dict[str, str]:
-    """The file that a statement such as `cat > run.sh <<EOF` writes, by its base name."""
+    """Return the text of the file that a statement such as `cat > run.sh <<EOF` writes, by its base name."""
     first, _, rest = text.partition("\n")
     target = re.search(r">\s*['\"]?([^\s'\"<>&]+)", first) if "<<" in first else None
     return {target[1].rpartition("/")[2]: rest.rstrip().rpartition("\n")[0]} if target else {}
@@ -128,8 +128,8 @@ def _variable(loop: Node) -> str:
     return name if re.fullmatch(r"[A-Za-z_]\w*", name) and name not in _NEVER_SET else "_"
 
 
-def _within(text: str, line: int, result: PredictedWrites, is_apart: bool = True, is_job: bool = False) -> None:
-    """Text that a command runs in its turn. A job has variables of its own, so unset ones are passed over."""
+def _predict_nested(text: str, line: int, result: PredictedWrites, is_apart: bool = True, is_job: bool = False) -> None:
+    """Add the writes of text that a command runs. A job has variables of its own, so unset ones are passed over."""
     caller, result.caller = result.caller, line
     result.lines += ["( :"] * is_apart + ["set -u"] * is_job
     predict_writes(text, line, result)
@@ -137,29 +137,29 @@ def _within(text: str, line: int, result: PredictedWrites, is_apart: bool = True
     result.caller = caller
 
 
-def _follow(found: Call, line: int, result: PredictedWrites) -> None:
+def _follow(found: ShellCall, line: int, result: PredictedWrites) -> None:
     """Look into what the command runs."""
     name, args = found.name, found.args
     script = next((word for word in args if word[:1] != "-"), "") if name in _SHELLS else found.words[0]
     base = script.rpartition("/")[2]
     if name in ("bash", "sh") and script and any(re.fullmatch(r"-\w*c", word) for word in args[: args.index(script)]):
-        _within(script, line, result)
+        _predict_nested(script, line, result)
     elif name == "eval":
-        _within(" ".join(args), line, result, is_apart=False)
+        _predict_nested(" ".join(args), line, result, is_apart=False)
     elif name in _LAUNCHERS:
         operands = _LAUNCHERS[name].parse(found.sources[1:])[1]
-        _within(" ".join(operands[name == "timeout" :]), line, result, is_job=name in _STARTS_A_STEP)
+        _predict_nested(" ".join(operands[name == "timeout" :]), line, result, is_job=name in _STARTS_A_STEP)
     elif name in _SUBMITS:
         for option in _SUBMITS[name].options.parse(args)[0]:
             if option.name == "wrap":
-                _within(option.value or "", line, result, is_job=True)
+                _predict_nested(option.value or "", line, result, is_job=True)
             elif option.name in ("output", "error") and re.fullmatch(r"/[\w./%$+-]*", option.value or ""):
                 _write(line, "through", [(option.value or "").replace("%u", "${USER}")], result)
     elif base in result.scripts and (name in _SHELLS or "/" in script):
         # Out of the table meanwhile, since a script may run itself.
         text = result.scripts.pop(base)
         if not re.match(r"#!(?!.*sh\b)", text):
-            _within(text, line, result, is_apart=name not in ("source", "."))
+            _predict_nested(text, line, result, is_apart=name not in ("source", "."))
         result.scripts[base] = text
 
 
@@ -169,7 +169,7 @@ def _assign(name: Node | None, value: Node | None, result: PredictedWrites) -> N
 
 
 def _expansion(node: Node | None) -> str | None:
-    """The word, if expanding it runs nothing. A command's output in it is some name, unless the word begins so."""
+    """Return the word if expanding it runs nothing. A command's output becomes a dummy name, unless it comes first."""
     if node is None or node.has_error or node.type in ("array", "process_substitution"):
         return None
     text = source(node)
@@ -191,7 +191,7 @@ def _write(line: int, how: str, words: list[str | None], result: PredictedWrites
             result.lines.append(f"__gc_write {line} {how} {quote(word)}")
 
 
-def _command(found: Call, line: int, result: PredictedWrites) -> None:
+def _command(found: ShellCall, line: int, result: PredictedWrites) -> None:
     arguments = [node for node in found.node.children_by_field_name("argument") if node.start_byte > found.start]
     words = [_expansion(node) or _UNKNOWN for node in arguments]
     name = found.name
@@ -229,10 +229,10 @@ def _targets(name: str, words: list[str]) -> list[str]:
         named = [option.value for option in options if option.known and option.value]
         named += ["${PYTHONUSERBASE:-$HOME}"] * (name == "pip" and "--user" in words)
         return named or [default]
-    return _odd_targets(name, words, operands)
+    return _special_targets(name, words, operands)
 
 
-def _odd_targets(name: str, words: list[str], operands: list[str]) -> list[str]:
+def _special_targets(name: str, words: list[str], operands: list[str]) -> list[str]:
     match name:
         case "rsync":
             places = remote.OPTIONS[name].parse(words, True, guess=False)[1]
@@ -251,7 +251,7 @@ def _odd_targets(name: str, words: list[str], operands: list[str]) -> list[str]:
             letters = ["-" + words[0].lstrip("-"), *words[1:]] if not words[0].startswith("--") else words
             table = Options("f:file= C:directory= x:extract c:create t v z j J a p k h m")
             values = {option.name: option.value or "" for option in table.parse(letters, True, guess=False)[0]}
-            return [
-                values.get("directory", ".") if "extract" in values else values.get("file", "") * ("create" in values)
-            ]
+            if "extract" in values:
+                return [values.get("directory", ".")]
+            return [values.get("file", "")] if "create" in values else []
     return []

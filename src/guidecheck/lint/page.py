@@ -24,7 +24,7 @@ def lint_page(
     readings = [
         Reading(block, script, job_requests(script))
         for block in page.blocks
-        for script in read_block(block, site.languages if site else ()).scripts
+        for script in read_block(block, site.languages if site else ())
     ]
     flaws = [(each.block, flaw) for each in readings for flaw in _flaws(each, options)]
     flaws += [pair for check in checks("page") for pair in check(readings, page.blocks)]

@@ -1,4 +1,4 @@
-"""Blocks and a site in, steps out, with every substitution that can be known beforehand."""
+"""Turns a page's blocks into steps for a site, with every substitution that can be known beforehand."""
 
 from guidecheck.plan.filling import USER_SPELLINGS, Account, variables
 from guidecheck.plan.planner import plan_again, plan_page

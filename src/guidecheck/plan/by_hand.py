@@ -1,4 +1,4 @@
-"""What a reader does at a terminal, put so that it needs none."""
+"""Rewrites the commands that need a terminal so that they run without one, or says why they cannot."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -8,7 +8,7 @@ from guidecheck.blocks.writes import braced
 from guidecheck.schedulers import DIALECTS, SPECS, Role, commands_for, dialects_for
 from guidecheck.syntax import remote
 from guidecheck.syntax.options import Options, words_of
-from guidecheck.syntax.statements import Call, Edit, apply, calls
+from guidecheck.syntax.statements import Edit, ShellCall, apply, calls
 
 EDITORS = {"nano", "pico", "vi", "vim", "nvim", "emacs", "gedit", "micro", "$EDITOR", "${EDITOR}"}
 _FULL_SCREEN = {"htop", "btop", "nvtop", "nvitop", "mc", "ncdu", "passwd", "chsh", "mosh", *commands_for(Role.SCREEN)}
@@ -57,9 +57,9 @@ def adapt(text: str, hosts: Collection[str]) -> Adapted:
     return adapted
 
 
-def _replacement(call: Call, adapted: Adapted, hosts: Collection[str]) -> str | None:
+def _replacement(call: ShellCall, adapted: Adapted, hosts: Collection[str]) -> str | None:
     name = call.name
-    files = [source for word, source in zip(call.args, call.sources[1:], strict=True) if word[:1] not in ("-", "+")]
+    files = [place for place, word in enumerate(call.words) if place and word[:1] not in ("-", "+")]
     asks_for_help = bool({"--version", "--help", "-V"} & set(call.args))
     if name in remote.OPTIONS:
         _check_hosts(call, adapted, hosts)
@@ -74,8 +74,8 @@ def _replacement(call: Call, adapted: Adapted, hosts: Collection[str]) -> str | 
     elif asks_for_help:
         pass
     elif name in EDITORS and files:
-        adapted.edits_file = next(word for word in reversed(call.args) if word[:1] not in ("-", "+"))
-        return f"__gc_edit {files[-1]}"
+        adapted.edits_file = call.words[files[-1]]
+        return f"__gc_edit {call.sources[files[-1]]}"
     elif name in EDITORS or (_needs_a_person(name, call.args) and _reads_keys(call)):
         adapted.unchecked = f"`{name}` needs a person at a terminal."
     elif name in _CRON and "-l" not in call.args:
@@ -100,9 +100,7 @@ def _replacement(call: Call, adapted: Adapted, hosts: Collection[str]) -> str | 
             flags = "-li" if "l" in "".join(call.args) else "-i"
             return f'bash "$GUIDECHECK_STATE/nest.sh" {flags} <&"$__gc_commands"'
     elif name in _ALLOCATES or _terminal_flag(name, call.args):
-        replacement = _allocation(call, adapted)
-        adapted.greets = adapted.opens_session
-        return replacement
+        return _allocation(call, adapted)
     return None
 
 
@@ -125,8 +123,8 @@ def _needs_a_person(name: str, args: Sequence[str]) -> bool:
     return name in (*_FULL_SCREEN, "newgrp") or (name in _PROMPTS and set(args) <= {"-", "-i", "-l", "-q", "--quiet"})
 
 
-def _allocation(call: Call, adapted: Adapted) -> str | None:
-    """The shims see to a shell that srun or salloc starts. These are the other programs that take the terminal."""
+def _allocation(call: ShellCall, adapted: Adapted) -> str | None:
+    """Adapt a program that takes the terminal under srun or salloc. A shell there is left to the shims."""
     dialect = DIALECTS[call.name]
     options, program = dialect.options.parse(call.sources[1:])
     name, is_shell = _name_of(program), _is_shell(program)
@@ -134,7 +132,7 @@ def _allocation(call: Call, adapted: Adapted) -> str | None:
     for launcher, inner in _LAUNCHES.items():
         if flag := _terminal_flag(launcher, program):
             innermost = inner.options.parse(program[program.index(flag) :])[1]
-    adapted.opens_session = _is_prompt(innermost)
+    adapted.greets = adapted.opens_session = _is_prompt(innermost)
     if _needs_a_person(name, program[1:]) and not is_shell:
         adapted.unchecked = f"`{name}` needs a person at a terminal."
     elif call.name in _ALLOCATES and _terminal_flag(name, program):
@@ -161,19 +159,19 @@ def _is_shell(program: Sequence[str]) -> bool:
 
 
 def _is_prompt(program: Sequence[str]) -> bool:
-    """Whether it waits for commands, and does not run a script and end."""
+    """Return whether the program waits for commands, and does not run a script and end."""
     if _PYTHON.fullmatch(_name_of(program)):
         return set(program[1:]) <= _PYTHON_FLAGS
     return _is_shell(program) and not _SHELL_OPTIONS.parse(program[1:], guess=False)[1]
 
 
-def _reads_keys(call: Call) -> bool:
-    """Whether its input is the terminal, and not a pipe, a file or a here-document."""
+def _reads_keys(call: ShellCall) -> bool:
+    """Return whether the command's input is the terminal, and not a pipe, a file or a here-document."""
     parent = call.node.parent
     return parent is not None and parent.type in ("program", "list") and not call.node.child_by_field_name("redirect")
 
 
-def _check_hosts(call: Call, adapted: Adapted, hosts: Collection[str]) -> None:
+def _check_hosts(call: ShellCall, adapted: Adapted, hosts: Collection[str]) -> None:
     found = remote.read_remote(call.name, call.args)
     adapted.greets = call.name == "ssh" and not found.command
     # A host in a variable is known only when the command runs.
@@ -187,7 +185,7 @@ def foreign_host(host: str) -> str:
     return f"{host} is not among the site's `hosts`, and no other host is dialled."
 
 
-def _watch(call: Call, adapted: Adapted) -> str | None:
+def _watch(call: ShellCall, adapted: Adapted) -> str | None:
     options, watched = _WATCH.parse(call.args, guess=False)
     if not watched:
         return None
@@ -197,7 +195,7 @@ def _watch(call: Call, adapted: Adapted) -> str | None:
     return f"env {words}" if any(option.name == "exec" for option in options) else f"sh -c 'eval \"$*\"' watch {words}"
 
 
-def _tail(call: Call, adapted: Adapted) -> str | None:
+def _tail(call: ShellCall, adapted: Adapted) -> str | None:
     # `-20f` is the old way to write `-n 20 -f`, and `-f` takes no value though `--follow` may.
     words = [part for word in call.sources[1:] for part in _old_tail(word)]
     options, files = _TAIL.parse(words, permute=True, guess=False)

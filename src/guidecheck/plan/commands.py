@@ -1,8 +1,7 @@
-"""From a shell block's text to the statements that are typed."""
+"""Turns a shell block's text into the statements that are typed."""
 
 import ast
 import re
-import warnings
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 
@@ -12,9 +11,10 @@ from guidecheck.blocks.reader import exchanges_of
 from guidecheck.pages import Block
 from guidecheck.plan.by_hand import adapt
 from guidecheck.plan.filling import Filler
+from guidecheck.plan.infer.file_types import parse_python
 from guidecheck.plan.infer.names import missing_values
 from guidecheck.plan.listings import is_listing
-from guidecheck.plan.step import Command, Refusal
+from guidecheck.plan.step import Command, Refusal, unchecked
 from guidecheck.results import Status
 from guidecheck.results.reasons import Missing
 from guidecheck.schedulers import PATTERNS, Role, any_of, dialects_for
@@ -37,8 +37,8 @@ _BACKGROUND = re.compile(r"^\s*\[\d+\] \d+\s*$")
 
 
 @dataclass
-class Script:
-    """A block's commands, and what was learnt in reading them."""
+class TypedBlock:
+    """Holds a block's commands, and what was learnt in reading them."""
 
     commands: list[Command] = field(default_factory=list)
     adaptations: list[str] = field(default_factory=list)
@@ -59,19 +59,16 @@ def exchanges(block: Block, in_python: bool = False) -> list[Exchange]:
 
 
 def _is_python(lines: list[str]) -> bool:
-    """Whether, up to any `exit()`, this can only be Python. `ls -l` could be either, and is taken for shell."""
+    """Return whether the lines, up to any `exit()`, can only be Python. `ls -l` could be either, so it is shell."""
     end = next((number + 1 for number, line in enumerate(lines) if _LEAVES_PYTHON.fullmatch(line)), len(lines))
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse("\n".join(lines[:end]))
-    except (SyntaxError, ValueError, RecursionError):
+    if not (tree := parse_python("\n".join(lines[:end]))):
         return False
     is_told = any(isinstance(node, ast.Call | ast.Import | ast.ImportFrom) for node in ast.walk(tree))
     return is_told or bool(re.match(r"\w+ = ", lines[0]))
 
 
 def _without_prompts(text: str, in_python: bool) -> Iterator[Exchange]:
-    """What stands between a bare `python3` and `exit()` is typed to Python."""
+    """Yield a block's shell and Python parts. What stands between a bare `python3` and `exit()` is Python."""
     lines = text.rstrip("\n").split("\n")
     starts = {statement.line for statement in split(text)}
     start, python = 0, bool(_LEAVES_PYTHON.fullmatch(lines[0])) or (in_python and _is_python(lines))
@@ -90,9 +87,9 @@ def read_script(
     compare: bool,
     template: str = "",
     is_lenient: bool = False,
-) -> Script:
+) -> TypedBlock:
     """Return the commands to type. `template` is the annotation that they come from, if they do."""
-    script = Script()
+    script = TypedBlock()
     for exchange in found:
         line = first_line + exchange.line
         text = filler.text(exchange.command, script.adaptations)
@@ -116,7 +113,7 @@ def read_script(
 
 
 def _add_statements(
-    script: Script, exchange: Exchange, text: str, line: int, shown: tuple[str, ...], hosts: Collection[str]
+    script: TypedBlock, exchange: Exchange, text: str, line: int, shown: tuple[str, ...], hosts: Collection[str]
 ) -> None:
     statements = split(text) if text.strip() else []
     written = exchange.command.split("\n")
@@ -125,10 +122,10 @@ def _add_statements(
         script.adaptations += adapted.adaptations
         if script.edits_file:
             reason = f"Nothing says what to type into {script.edits_file}. End the block there, and show the file next."
-            script.refusal = script.refusal or nothing_to_type(script.edits_file, reason)
+            script.refusal = script.refusal or unchecked(reason, "terminal", Missing("text", [script.edits_file]))
         script.edits_file, script.ends_in_python = adapted.edits_file, adapted.opens_python
         if adapted.unchecked:
-            script.refusal = Refusal(Status.UNCHECKED, adapted.unchecked, reason=adapted.reason)
+            script.refusal = unchecked(adapted.unchecked, adapted.reason)
         own = shown if statement is statements[-1] else ()
         if own and (adapted.greets or is_listing(statement.text)):
             script.adaptations.append("the output shown changes from run to run, and is not compared")
@@ -141,11 +138,6 @@ def _add_statements(
                 adapted.text, line + offset, source, own, follows=adapted.follows, opens_session=adapted.opens_session
             )
         )
-
-
-def nothing_to_type(file: str, message: str) -> Refusal:
-    """Return the refusal of a step that opens an editor, where the page does not show what goes into it."""
-    return Refusal(Status.UNCHECKED, message, None, "terminal", Missing("text", [file]))
 
 
 def unfilled(text: str, written: str, first_line: int, shell: bool, is_lenient: bool = False) -> Refusal | None:

@@ -1,10 +1,10 @@
-"""The scripts that a page shows and that none of its steps uses. To save a script says nothing of whether it works."""
+"""Finds the scripts that a page shows and no step uses. To save a script says nothing of whether it works."""
 
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from guidecheck.blocks.labels import ANY_SHELL_LABEL, PLAIN_LABELS, file_title
@@ -51,11 +51,8 @@ class _Saved:
     #: Its own, and those of its copies.
     names: list[str]
     text: str
+    is_job: bool
     is_used: bool = False
-    is_job: bool = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.is_job = is_job_script(self.text)
 
     @property
     def is_script(self) -> bool:
@@ -65,7 +62,7 @@ class _Saved:
 
 
 def unrun_scripts(plan: Plan, site: Site, results: Mapping[str, Result] | None = None) -> list[Unrun]:
-    """`results`, by item name, overrule the plan on which steps are left unchecked."""
+    """Return the scripts that no step runs or submits. `results` overrule the plan on which steps are unchecked."""
     ways = [list(_saved_unused(each, results or {})) for each in plan.variants or (plan,)]
     found = list({id(each.block): each for way in ways for each in way}.values())
     steps = {id(step.block) for step in plan.steps}
@@ -95,29 +92,29 @@ def _may_be_step(block: Block, site: Site) -> bool:
 
 
 def _saved_unused(plan: Plan, results: Mapping[str, Result]) -> Iterator[Unrun]:
-    disk, submitted = _Disk(), set()
+    files, submitted = _SavedFiles(), set()
     for step in plan.steps:
         # What a rehearsal leaves out is still run on the live site.
         is_for_live = step.annotation.needs and step.annotation.skip is None
         outcome = results.get(step.name) or (None if is_for_live else step.refusal)
         if not outcome or outcome.status is not Status.UNCHECKED:
-            disk.follow(step)
+            files.follow(step)
             submitted |= {id(step.block)} if step.is_lone_job else set()
-    for each in disk.saved:
+    for each in files.saved:
         if each.is_script and not each.is_used and each.step.block.fenced and id(each.step.block) not in submitted:
             words = f"The script was saved but never {'submitted' if each.is_job else 'run'}"
             yield Unrun(each.step.block, each.step.name, words)
 
 
 def followed_probes(plan: Plan, site: Site, probes: list[Probe], results: Mapping[str, Result]) -> set[str]:
-    """The names of the probes whose block these results of a full run show to work."""
+    """Return the names of the probes whose block these results of a full run show to work."""
     passed = [step for step in plan.steps if step.name in results and results[step.name].status is Status.PASSED]
     blocks = {id(step.block) for step in passed} - {id(each.block) for each in unrun_scripts(plan, site, results)}
     return {probe.name for probe in probes if id(probe.block) in blocks}
 
 
-class _Disk:
-    """The files that the steps so far have saved, and which of them a command has used."""
+class _SavedFiles:
+    """Tracks the files that the steps so far have saved, and which of them a command has used."""
 
     def __init__(self) -> None:
         self.saved: list[_Saved] = []
@@ -138,8 +135,8 @@ class _Disk:
             self._read("\n".join(lines), is_shell=not command.python)
 
     def _save(self, step: Step, name: str, text: str) -> None:
-        """One that is written over was used by then, or never is."""
-        self.saved.append(_Saved(step, [name], text))
+        """Record a saved file. No later command can use an earlier one that it overwrites."""
+        self.saved.append(_Saved(step, [name], text, is_job_script(text)))
         self._present[posixpath.normpath(name)] = self.saved[-1]
 
     def _read(self, text: str, is_shell: bool) -> None:

@@ -21,7 +21,7 @@ class StepDigests:
     """Gives each step of a page a digest of that step and of all the steps before it."""
 
     def __init__(self, page: Page, after: str = "") -> None:
-        """`after` is the last digest of the pages that are followed first."""
+        """Start from the page's own values and `after`, the last digest of the pages that are followed first."""
         self._hash = hashlib.sha256((_page_text(page) + after).encode())
 
     def add(self, block: Block, copied: bytes, replacements: Mapping[str, str], guessed: str = "") -> str:

@@ -1,4 +1,4 @@
-"""From the page's text to what runs: placeholders, and the folders that stand in for the account's own."""
+"""Fills in a page's placeholders, and puts the run's own folders in place of the account's."""
 
 import re
 from collections.abc import Mapping
@@ -29,7 +29,7 @@ USER_SPELLINGS = (
 
 @dataclass(frozen=True)
 class Account:
-    """What only a login can tell. The defaults serve for listing a page's steps."""
+    """Holds what only a login can tell. The defaults serve for listing a page's steps."""
 
     user: str = "USER"
     real_home: str = "/home/USER"
@@ -45,11 +45,11 @@ def variables(site: Site, account: Account, page: Page | None = None) -> dict[st
 
 
 class Filler:
-    """Notes each change that it makes in `adaptations`. Raises TemplateError."""
+    """Fills in one page's texts, and notes each change in `adaptations`. Raises TemplateError."""
 
     def __init__(self, site: Site, page: Page, account: Account, fills_names: bool = False) -> None:
         self._site, self._page, self._account = site, page, account
-        self._table = {**site.replace, **page.replace}
+        self.table = {**site.replace, **page.replace}
         #: Every text that it has been given.
         self.seen: set[str] = set()
         self.names = Names(account.user, self._forced(), [block.text for block in page.blocks]) if fills_names else None
@@ -70,12 +70,7 @@ class Filler:
     @cached_property
     def _places(self) -> dict[str, str]:
         account = self._account
-        homes = [
-            account.real_home,
-            f"/home/{account.user}",
-            f"~{account.user}",
-            *(f"/home/{name}" for name in USER_SPELLINGS),
-        ]
+        homes = [account.real_home, f"~{account.user}", *(f"/home/{name}" for name in (account.user, *USER_SPELLINGS))]
         if account.home == account.real_home:
             homes = []
         # The page's own home maps to itself, since it often lies below one of the others.
@@ -94,14 +89,11 @@ class Filler:
 
     def text(self, text: str, adaptations: list[str]) -> str:
         self.seen.add(text)
-        table = {key: self.template(value) for key, value in self._table.items() if key in text}
-        text, used = substitute(text, table)
+        text, used = self._substituted(text, self.table)
         text = self.names.fill(text, adaptations) if self.names else text
         # What a rehearsal stands in is laid over the page as a reader would have filled it.
         stand_ins = self._site.rehearsal.replace if self._site.is_rehearsal else {}
-        text, stood_in = substitute(
-            text, {key: self.template(value) for key, value in stand_ins.items() if key in text}
-        )
+        text, stood_in = self._substituted(text, stand_ins)
         adaptations += [f"on the rehearsal, `{value}` stands in for `{key}`" for key, value in stood_in.items()]
         adaptations += [f"{key} stands for {value.replace(JOB_ID, 'the latest job')}" for key, value in used.items()]
 
@@ -113,6 +105,9 @@ class Filler:
             return meant
 
         return self._place.sub(place, text)
+
+    def _substituted(self, text: str, table: Mapping[str, str]) -> tuple[str, dict[str, str]]:
+        return substitute(text, {key: self.template(value) for key, value in table.items() if key in text})
 
     def template(self, text: str) -> str:
         self.seen.add(text)

@@ -1,4 +1,4 @@
-"""A first site file, from a survey. What is a guess stands in a comment."""
+"""Writes a first site file from a survey of the pages. Each guess goes into a comment."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -90,10 +90,8 @@ def _tabs(counts: Counter[str], name: str) -> Iterator[str]:
     """Yield the lines that have every tab followed, except beside a tab that has the site's name."""
     found = _ranked(counts)
     own = [title for title in found if title.lower() == name][:1]
-    yield from (
-        "",
-        '# "*" follows a page once for each tab. Of a set that has a tab named here, only that one is taken.',
-    )
+    yield ""
+    yield '# "*" follows a page once for each tab. Of a set that has a tab named here, only that one is taken.'
     if others := [title for title in found if title not in own][:_MOST_TABS]:
         yield f"# The commonest: {', '.join(f'{quoted(title)} ({counts[title]})' for title in others)}."
     yield f"tabs: [{quoted(own[0])}, {quoted(EVERY_TAB)}]" if own else f"tabs: {quoted(EVERY_TAB)}"

@@ -1,4 +1,4 @@
-"""Commands whose output changes by the hour, so that what a page shows of it is only an example."""
+"""Recognises commands whose output changes by the hour, so that what a page shows of it is only an example."""
 
 import re
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ _INSTALLER = re.compile(r"pip[\d.]*|pipx|uv|(micro)?mamba|conda|spack|git|apptai
 
 
 def is_listing(statement: str) -> bool:
-    """It is enough that its last pipeline holds one: `cd lab && ls -l | head`."""
+    """Return whether the statement's last pipeline holds such a command, as `cd lab && ls -l | head` does."""
     found = calls(statement)
     data = statement.encode()
     for call, following in reversed(list(zip_longest(found, found[1:]))):

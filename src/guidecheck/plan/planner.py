@@ -1,4 +1,4 @@
-"""Blocks and a site in, steps out."""
+"""Plans a page's steps for a site, once for each choice of tabs."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -13,10 +13,10 @@ from guidecheck.plan import roles
 from guidecheck.plan.filling import Account, Filler
 from guidecheck.plan.infer.reader import read_items
 from guidecheck.plan.rows import rows_of
-from guidecheck.plan.step import Plan, Refusal, Step
+from guidecheck.plan.step import Plan, Step, unchecked
 from guidecheck.plan.step_builder import StepBuilder
 from guidecheck.plan.variants import Variant, variants
-from guidecheck.results import Kind, Status
+from guidecheck.results import Kind
 from guidecheck.sites import Site
 from guidecheck.sites.templates import TemplateError
 
@@ -35,7 +35,7 @@ def plan_page(page: Page, site: Site, account: Account | None = None) -> Plan:
     if plan.steps:
         return plan
     # Or a page that is never checked would go unnoticed among those that pass.
-    refusal = Refusal(Status.UNCHECKED, "No block of this page is a step. `guidecheck steps` says why.")
+    refusal = unchecked("No block of this page is a step. `guidecheck steps` says why.")
     return replace(plan, steps=(Step("no-steps", Block(1, 1, ""), Annotation(), refusal=refusal),))
 
 
@@ -75,11 +75,9 @@ def _plan_variant(page: Page, site: Site, account: Account, variant: Variant, is
             builder.add(item, _below(item.block, seen) if item.block.is_inline else following.get(id(item.block), ()))
         except TemplateError as error:
             raise InputError(page.path, item.block.line, str(error)) from None
-    steps = tuple(_with_followers(_named(builder.steps, builder.written, page, variant)))
+    steps = tuple(_with_checks(_named(builder.steps, builder.written, page, variant)))
     own = {id(block): place for place, block in enumerate(page.blocks)}
-    found = sorted(
-        rows_of(steps, builder.others).values(), key=lambda pair: (pair[0].place.order, own.get(id(pair[0]), 0))
-    )
+    found = sorted(rows_of(steps, builder.others), key=lambda pair: (pair[0].place.order, own.get(id(pair[0]), 0)))
     is_fixed = not setup and not (filler.names and filler.names.has_filled)
     fillable = frozenset(filler.seen) if is_fixed else None
     blocks, rows = tuple(block for block, _ in found), tuple(row for _, row in found)
@@ -112,18 +110,16 @@ def _named(steps: Sequence[Step], written: set[int], page: Page, variant: Varian
     return [replace(step, name=names[place]) for place, step in enumerate(steps)]
 
 
-def _with_followers(steps: Sequence[Step]) -> Iterator[Step]:
+def _with_checks(steps: Sequence[Step]) -> Iterator[Step]:
     """Yield the steps, and the items that judge their jobs and their use of a GPU."""
     at_the_end: list[Step] = []
     for step in steps:
         note = step.annotation
         kinds: list[Kind] = [] if note.wait else ["job"]
         kinds += ["gpu"] if note.gpu else []
-        followers = [
-            Step(f"{step.name}::{kind}", step.block, note, kind, step.name, digest=step.digest) for kind in kinds
-        ]
-        yield from (step, *(followers if note.wait else ()))
-        at_the_end += [] if note.wait else followers
+        checks = [Step(f"{step.name}::{kind}", step.block, note, kind, step.name, digest=step.digest) for kind in kinds]
+        yield from (step, *(checks if note.wait else ()))
+        at_the_end += [] if note.wait else checks
     yield from at_the_end
 
 

@@ -1,4 +1,4 @@
-"""Which blocks are steps."""
+"""Decides which blocks are steps."""
 
 import re
 from collections.abc import Sequence
@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from guidecheck.blocks.labels import OUTPUT_NAME, PLAIN_LABELS, SHELL_LABELS, file_title, is_transcript
 from guidecheck.pages import Block, Tab
-from guidecheck.plan.step import Refusal
-from guidecheck.results import Status
+from guidecheck.plan.step import Refusal, unchecked
 from guidecheck.schedulers.headers import DIRECTIVE, is_job_script
 from guidecheck.sites import Site
 
@@ -15,7 +14,7 @@ EVERY_TAB = "*"
 
 
 class NoStep(NamedTuple):
-    """Why a block is no step: a key of `results.reasons.REASONS` or "", and the words for it."""
+    """Says why a block is no step, by a key of `results.reasons.REASONS` (or "") and in words."""
 
     cause: str
     words: str
@@ -75,4 +74,4 @@ def why_unchecked(block: Block, site: Site, unresolved: Sequence[str] = ()) -> R
         message, reason = f"It needs {what}, and this is a rehearsal.", "needs"
     else:
         return None
-    return Refusal(Status.UNCHECKED, message, reason=reason)
+    return unchecked(message, reason)

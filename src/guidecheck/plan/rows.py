@@ -9,20 +9,17 @@ from guidecheck.plan.step import Row, Step
 from guidecheck.results import Status
 
 
-def rows_of(steps: Iterable[Step], others: Iterable[tuple[Block, NoStep]]) -> dict[int, tuple[Block, Row]]:
-    """Return each block with its row, by the block's `id`. A script that is saved and then submitted has one row."""
+def rows_of(steps: Iterable[Step], others: Iterable[tuple[Block, NoStep]]) -> list[tuple[Block, Row]]:
+    """Return each block with its row. A script that is saved and then submitted has one row."""
     rows = {id(block): (block, Row(block.line, "none", why.words, cause=why.cause)) for block, why in others}
     for step in steps:
         if not step.parent:
             row, earlier = _row(step), rows.get(id(step.block))
             if earlier and earlier[1].action not in ("none", "unchecked"):
-                row = replace(
-                    earlier[1],
-                    reason=f"{earlier[1].reason}; {row.reason}",
-                    inferred=earlier[1].inferred or row.inferred,
-                )
+                first = earlier[1]
+                row = replace(first, reason=f"{first.reason}; {row.reason}", inferred=first.inferred or row.inferred)
             rows[id(step.block)] = step.block, row
-    return rows
+    return list(rows.values())
 
 
 def _row(step: Step) -> Row:
@@ -31,15 +28,13 @@ def _row(step: Step) -> Row:
         is_unchecked = step.refusal.status is Status.UNCHECKED
         return Row(line, "unchecked" if is_unchecked else "fail", step.refusal.message, step.inferred)
     if step.is_lone_job:
-        part = [f"only in part: {step.cut.message}"] if step.cut else []
-        return Row(
-            line, "run", "; ".join([f"step {step.name} submits it", *step.adaptations[1:], *part]), step.inferred
-        )
-    if step.file:
-        reason = "; ".join([f"step {step.name} writes {step.file.name}", *step.adaptations])
-        return Row(line, "write", reason, step.inferred)
-    count = f"{len(step.commands)} command{'s' * (len(step.commands) != 1)}"
-    compared = ["its output is compared"] if any(command.shown for command in step.commands) else []
-    gpu = [f"{note.gpu} must use a GPU"] if note.gpu else []
-    reason = "; ".join([f"step {step.name} runs {count}", *compared, *gpu, *step.adaptations])
-    return Row(line, "run", reason, step.inferred)
+        cut = [f"only in part: {step.cut.message}"] if step.cut else []
+        parts = [f"step {step.name} submits it", *step.adaptations[1:], *cut]
+    elif step.file:
+        parts = [f"step {step.name} writes {step.file.name}", *step.adaptations]
+    else:
+        count = f"{len(step.commands)} command{'s' * (len(step.commands) != 1)}"
+        compared = ["its output is compared"] if any(command.shown for command in step.commands) else []
+        gpu = [f"{note.gpu} must use a GPU"] if note.gpu else []
+        parts = [f"step {step.name} runs {count}", *compared, *gpu, *step.adaptations]
+    return Row(line, "write" if step.file and not step.is_lone_job else "run", "; ".join(parts), step.inferred)

@@ -1,4 +1,4 @@
-"""What is to be done with a page."""
+"""Defines a plan and its steps, which say what is to be done with a page."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
@@ -16,7 +16,7 @@ JOB_ID = "GUIDECHECK_JOB_ID"
 
 @dataclass(frozen=True)
 class Command:
-    """One statement, as it will be typed."""
+    """Holds one statement as it will be typed."""
 
     text: str
     line: int
@@ -38,7 +38,7 @@ class File:
 
 @dataclass(frozen=True)
 class Refusal:
-    """Why a step is not run."""
+    """Says why a step is not run."""
 
     status: Status
     message: str
@@ -48,9 +48,13 @@ class Refusal:
     missing: Missing | None = None
 
 
+def unchecked(message: str, reason: str = "", missing: Missing | None = None, line: int | None = None) -> Refusal:
+    return Refusal(Status.UNCHECKED, message, line, reason, missing)
+
+
 @dataclass(frozen=True)
 class Step:
-    """One item. Those of the kinds `job` and `gpu` judge what the step named `parent` began."""
+    """Describes one test item. Those of the kinds `job` and `gpu` judge what the step named `parent` began."""
 
     name: str
     block: Block
@@ -76,7 +80,7 @@ class Step:
 
     @property
     def is_lone_job(self) -> bool:
-        """Whether it submits a script that the page only shows. No later step can depend on that."""
+        """Return whether it submits a script that the page only shows. No later step can depend on that."""
         return self.inference == "jobs"
 
     @property
@@ -89,7 +93,7 @@ class Step:
 
 @dataclass(frozen=True)
 class Row:
-    """What becomes of a code block, and why."""
+    """Says what becomes of a code block, and why."""
 
     line: int
     action: Literal["run", "write", "unchecked", "fail", "none"]

@@ -12,7 +12,7 @@ from guidecheck.blocks.requests import without_markers
 from guidecheck.errors import InputError
 from guidecheck.pages import Annotation, Block, Page
 from guidecheck.plan import roles
-from guidecheck.plan.commands import exchanges, nothing_to_type, read_script, unfilled
+from guidecheck.plan.commands import exchanges, read_script, unfilled
 from guidecheck.plan.digest import StepDigests
 from guidecheck.plan.filling import Filler
 from guidecheck.plan.infer.commands import needed_files
@@ -20,7 +20,7 @@ from guidecheck.plan.infer.harm import held_back_once_filled
 from guidecheck.plan.infer.job_scripts import is_whole_job
 from guidecheck.plan.infer.model import Guess, Item
 from guidecheck.plan.infer.templates import runnable_part, unreplaced
-from guidecheck.plan.step import JOB_ID, Command, File, Refusal, Step
+from guidecheck.plan.step import JOB_ID, Command, File, Refusal, Step, unchecked
 from guidecheck.results import Status
 from guidecheck.results.reasons import Missing
 from guidecheck.schedulers import PATTERNS, Role, command_pattern
@@ -30,14 +30,14 @@ from guidecheck.sites import Site
 _LARGEST_COPY = 5_000_000
 _NEEDS_A_COMMAND = ("expect", "expect_re", "reject", "exit", "input", "gpu", "metric", "walltime", "wait", "strict")
 _NEEDS_A_STEP = (*_NEEDS_A_COMMAND, "known", "always", "timeout", "retries")
-_UNSAID = vars(Annotation())
+_DEFAULTS = vars(Annotation())
 _EXAMPLE_JOB = re.compile(rf"(?:{PATTERNS.receipt}|{PATTERNS.grant}) (\d+)")
 _PRINTS_AN_ID = re.compile(rf"(?i){command_pattern(Role.BATCH, supported=True)}|submit|job_?id|\.sh\b")
 _BARE_JOB = re.compile(r"\s*(\d{2,})(?:\[\])?(?:[.;][\w.-]+)?\s*")
 
 
 class StepBuilder:
-    """`add` raises InputError and TemplateError."""
+    """Collects a page's steps, and the blocks that are none. `add` raises InputError and TemplateError."""
 
     def __init__(self, page: Page, site: Site, filler: Filler, kinds: Collection[str], after: str) -> None:
         self.page, self.site, self.filler = page, site, filler
@@ -68,17 +68,14 @@ class StepBuilder:
                 return
             step, is_written = self._submit(block, guess), False
         elif note.copy:
-            step = self._copy(block, note.copy)
+            step = _copy(self.page, block, note.copy)
         elif (command := note.hidden or note.instead) is not None:
             step = self._run(item, following, command)
         elif name := "" if item.is_again else note.file or file_title(block) or edited:
             step = self._write(block, name, by_editor=bool(edited))
             is_written = not (edited and self._edited_by_guess and roles.why_no_step(block, self.site))
-            step = (
-                step
-                if is_written
-                else replace(step, inference="files", inferred_from=f"the editor was opened on {name}")
-            )
+            if not is_written:
+                step = replace(step, inference="files", inferred_from=f"the editor was opened on {name}")
         elif guess and guess.file:
             step = self._write(block, guess.file, guess=guess)
         elif guess and guess.refusal:
@@ -97,21 +94,18 @@ class StepBuilder:
         block, guess = step.block, item.guess
         copied = step.file.data if step.file and block.annotation.copy else b""
         guessed = f"{guess.kind} {guess.file} {guess.submit}" if guess else ""
+        guessed += item.folder + "\n".join(item.promised)
         filled = self.filler.names.take_filled() if self.filler.names else []
         filled = [name for name in filled if any(each.startswith(f"{name} stands") for each in step.adaptations)]
-        if (guess or filled) and not (step.refusal or step.file):
-            step = replace(
-                step,
-                refusal=unreplaced(item, "\n".join(each.text for each in step.commands), [self.site.submit.account]),
-            )
-        if filled and item.is_free and not step.refusal:
-            step = replace(step, refusal=held_back_once_filled(item))
+        refusal = step.refusal
+        if (guess or filled) and not (refusal or step.file):
+            refusal = unreplaced(item, "\n".join(each.text for each in step.commands), [self.site.submit.account])
+        if filled and item.is_free and not refusal:
+            refusal = held_back_once_filled(item)
         step = replace(
             step,
-            refusal=roles.why_unchecked(block, self.site, self._unresolved(block)) or step.refusal or self._lacks(item),
-            digest=self._digests.add(
-                block, copied, self.site.replace, guessed + item.folder + "\n".join(item.promised)
-            ),
+            refusal=self._why_unchecked(block) or refusal or self._lacks(item),
+            digest=self._digests.add(block, copied, self.site.replace, guessed),
             adaptations=tuple(dict.fromkeys(step.adaptations)),
             inference=guess.kind if guess else step.inference or "names" * bool(filled),
             inferred_from=guess.words if guess else step.inferred_from or ", ".join(filled),
@@ -134,18 +128,19 @@ class StepBuilder:
         for name, _ in needed_files(item.commands if self._unsaved else ()):
             if why := self._unsaved.get(posixpath.basename(name)):
                 message = f"It needs {name}, which was not saved. {why.message}"
-                return Refusal(Status.UNCHECKED, message, None, why.reason, Missing("saved"))
+                return unchecked(message, why.reason, Missing("saved"))
         return None
 
-    def _unresolved(self, block: Block) -> list[str]:
-        """The block's macros and includes that `replace` does not fill."""
+    def _why_unchecked(self, block: Block) -> Refusal | None:
+        """Return why the block is not run on this site. A macro or include that `replace` fills is no reason."""
         if not block.unresolved or block.annotation.instead is not None:
-            return []
+            return roles.why_unchecked(block, self.site)
         text = f"{block.title or ''}\n{block.text}"
-        table = {**self.site.replace, **self.page.replace}
-        left, _ = substitute(text, {key: "" for key in table if any(each in key for each in block.unresolved)})
+        keys = [key for key in self.filler.table if any(each in key for each in block.unresolved)]
+        left, _ = substitute(text, dict.fromkeys(keys, ""))
         # One that is not in the text encloses the block, as an `if` does.
-        return [each for each in block.unresolved if each in left or each not in text]
+        unresolved = [each for each in block.unresolved if each in left or each not in text]
+        return roles.why_unchecked(block, self.site, unresolved)
 
     def _run(self, item: Item, following: Sequence[Block], template: str | None = None) -> Step | roles.NoStep:
         """Return the step that types the block, or `template`, which its annotation runs in the block's place."""
@@ -164,7 +159,7 @@ class StepBuilder:
         )
         if not script.commands and not script.refusal:
             return roles.NoStep("", "it holds no command")
-        if not script.refusal and not roles.why_unchecked(block, self.site, self._unresolved(block)):
+        if not script.refusal and not self._why_unchecked(block):
             self._in_python = script.ends_in_python
         if note.instead is not None:
             script.adaptations.insert(0, f"in the block's place, this runs: {note.instead}")
@@ -185,7 +180,7 @@ class StepBuilder:
                 script.adaptations.append(f"in the editor's place, the next block is written to {script.edits_file}")
             else:
                 reason = f"No block follows with what to type into {script.edits_file}."
-                script.refusal = script.refusal or nothing_to_type(script.edits_file, reason)
+                script.refusal = script.refusal or unchecked(reason, "terminal", Missing("text", [script.edits_file]))
         return Step(
             "",
             block,
@@ -199,9 +194,8 @@ class StepBuilder:
     def _write(self, block: Block, name: str, by_editor: bool = False, guess: Guess | None = None) -> Step:
         self._refuse_keys(block, () if guess and guess.offset else _NEEDS_A_COMMAND, f"only writes {name}")
         adaptations: list[str] = []
-        shown, line = (
-            (guess.text, block.first_line + guess.offset) if guess and guess.text else (block.text, block.first_line)
-        )
+        shown, offset = (guess.text, guess.offset) if guess and guess.text else (block.text, 0)
+        line = block.first_line + offset
         written, name = name, self.filler.text(name, adaptations)
         text = self._script(shown, adaptations)
         is_shell = block.label in ("bash", "sh", "shell") or bool(DIRECTIVE.search(text))
@@ -218,10 +212,8 @@ class StepBuilder:
     def _submit(self, block: Block, guess: Guess) -> Step:
         """Return the step that saves a job script under a name of ours, and submits as much of it as can be run."""
         assert guess.text
-        adaptations, line = (
-            [f"nothing on the page submits the script, so `{guess.submit}` does"],
-            block.first_line + guess.offset,
-        )
+        adaptations = [f"nothing on the page submits the script, so `{guess.submit}` does"]
+        line = block.first_line + guess.offset
         part, cut = runnable_part(self._script(guess.text, adaptations), guess.text, line)
         command = f"{guess.submit} {guess.file}"
         return Step(
@@ -242,16 +234,6 @@ class StepBuilder:
             shown = plain
         return self.filler.text(shown, adaptations)
 
-    def _copy(self, block: Block, name: str) -> Step:
-        file = _beside(self.page, block, name)
-        return Step(
-            "",
-            block,
-            block.annotation,
-            file=file,
-            adaptations=(f"{file.name} is copied from beside the {'sidecar' if block.annotation.sidecar else 'page'}",),
-        )
-
     def _filled(self, note: Annotation) -> Annotation:
         def fill(text: str) -> str:
             return self.filler.text(self.filler.template(text), [])
@@ -267,18 +249,16 @@ class StepBuilder:
         )
 
     def _refuse_keys(self, block: Block, keys: Sequence[str], because: str) -> None:
-        """A key that could never be checked would look as if it had been."""
-        if given := [key.replace("_", "-") for key in _given(block.annotation) if key in keys]:
-            cause = f"`{given[0]}` does nothing here, since the block {because}"
-            raise InputError(
-                block.annotation.sidecar or self.page.path,
-                block.annotation.line,
-                cause,
-                "Move it above the command that it is about.",
-            )
+        """Raise InputError if the annotation sets one of these keys, which would seem checked though it never is."""
+        note = block.annotation
+        if given := [key for key, value in vars(note).items() if key in keys and value != _DEFAULTS[key]]:
+            cause = f"`{given[0].replace('_', '-')}` does nothing here, since the block {because}"
+            cure = "Move it above the command that it is about."
+            raise InputError(note.sidecar or self.page.path, note.line, cause, cure)
 
 
-def _beside(page: Page, block: Block, name: str) -> File:
+def _copy(page: Page, block: Block, name: str) -> Step:
+    """Return the step that copies a file from beside the page or its sidecar. Raises InputError."""
     note = block.annotation
     holder, what = note.sidecar or page.path, "sidecar" if note.sidecar else "page"
     folder = holder.parent.resolve()
@@ -291,14 +271,15 @@ def _beside(page: Page, block: Block, name: str) -> File:
         elif path.stat().st_size > _LARGEST_COPY:
             cause, cure = f"is over {_LARGEST_COPY // 10**6} MB", "Keep it on the site, and copy it with hidden=."
         else:
-            return File(path.name, path.read_bytes())
+            adaptation = f"{path.name} is copied from beside the {what}"
+            return Step("", block, note, file=File(path.name, path.read_bytes()), adaptations=(adaptation,))
     except (OSError, RuntimeError) as error:  # the second for a link that leads to itself
         cause, cure = f"cannot be read ({getattr(error, 'strerror', error)})", "Check its name and permissions."
     raise InputError(holder, note.line if note.sidecar else block.line, f"{name} {cause}", cure)
 
 
 def _on_page_lines(step: Step) -> Step:
-    """Lines are first counted through the block's text, which an include makes longer than it is on the page."""
+    """Return the step with the page's line numbers. An include makes a block's text longer than it is on the page."""
     block, refusal = step.block, step.refusal
     if not block.lines:
         return step
@@ -308,12 +289,8 @@ def _on_page_lines(step: Step) -> Step:
     return replace(step, commands=commands, refusal=refusal)
 
 
-def _given(note: Annotation) -> dict[str, object]:
-    return {key: value for key, value in vars(note).items() if value != _UNSAID[key]}
-
-
-def _example_jobs(shown: Sequence[str], typed: str) -> tuple[str, ...]:
+def _example_jobs(shown: Sequence[str], typed: str) -> list[str]:
     """Return the job ids that the output shows. A bare number is one only if the commands could have printed an id."""
     announced = [match[1] for line in shown if (match := _EXAMPLE_JOB.search(line))]
     bare = (match[1] for line in shown if (match := _BARE_JOB.fullmatch(line)) and _PRINTS_AN_ID.search(typed))
-    return tuple(dict.fromkeys(announced or bare))
+    return announced or list(bare)

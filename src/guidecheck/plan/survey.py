@@ -1,4 +1,4 @@
-"""What a guide's pages hold that a site file should know of."""
+"""Surveys a guide's pages for the labels, tabs, hosts and placeholders that a site file should know of."""
 
 import re
 from collections import Counter
@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from guidecheck.blocks.labels import SHELL_LABELS
 from guidecheck.blocks.placeholders import find_placeholders
-from guidecheck.blocks.prompts import split_prompts
-from guidecheck.pages import Block, Page
+from guidecheck.blocks.reader import typed_shell
+from guidecheck.pages import Page
 from guidecheck.schedulers import Role, command_pattern
 from guidecheck.schedulers.headers import PREFIX
 from guidecheck.syntax import remote
@@ -25,7 +25,7 @@ _HOST = re.compile(r"[a-z][a-z0-9-]*(?:\.[a-z0-9-]+)*")
 
 @dataclass
 class Survey:
-    """Each count is of blocks."""
+    """Counts, for each label, tab, host and placeholder, the blocks that have it."""
 
     pages: int = 0
     blocks: int = 0
@@ -47,14 +47,9 @@ class Survey:
                 if not _SHELL_LINE.search(block.text):
                     continue
                 self.like_shell[block.label] += 1
-            typed = _typed(block)
+            typed = typed_shell(block)
             self.hosts.update(set(_hosts(typed)))
             self.placeholders.update({each.text for each in find_placeholders(typed)})
-
-
-def _typed(block: Block) -> str:
-    exchanges = split_prompts(block.text, block.label)
-    return block.text if exchanges is None else "\n".join(each.command for each in exchanges if not each.python)
 
 
 def _hosts(text: str) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""A checks file and a site in, items out."""
+"""Turns a checks file into test items for a site."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -21,13 +21,13 @@ class TaskItem:
     task: Task
     #: The places of the earlier tasks whose results it uses.
     needs: tuple[int, ...]
-    #: For one turn of a loop that is known beforehand, its item.
-    turn: tuple[object] | None = None
+    #: For one iteration of a loop that is known beforehand, its item.
+    loop_item: tuple[object] | None = None
     digest: str = ""
 
 
 def plan_checks(checks: Checks, site: Site) -> list[TaskItem]:
-    """Raises InputError."""
+    """Return an item for each of the site's tasks, or for each iteration of a known loop. Raises InputError."""
     items: list[TaskItem] = []
     providers: dict[str, list[int]] = {}
     names: dict[str, int] = {}
@@ -37,9 +37,9 @@ def plan_checks(checks: Checks, site: Site) -> list[TaskItem]:
         needs = tuple(sorted({place for name in used for place in providers.get(name, ())}))
         declared = {name: value for name, value in declared_variables(task, site).items() if name not in providers}
         digest = task_digest(task)
-        for turn in _turns(checks, task, declared, site):
-            name = _unique(_name(task, declared, site, turn), names)
-            items.append(TaskItem(name, number, task, needs, turn, digest))
+        for loop_item in _loop_items(checks, task, declared, site):
+            name = _unique(_name(task, declared, site, loop_item), names)
+            items.append(TaskItem(name, number, task, needs, loop_item, digest))
         for name in provided(task):
             # A task that may be skipped leaves the earlier value in place.
             providers[name] = [*(providers.get(name, ()) if task.keywords.when else ()), number]
@@ -52,12 +52,12 @@ def provided(task: Task) -> list[str]:
 
 
 def declared_variables(task: Task, site: Site) -> dict[str, object]:
-    """A site's own win over a play's, which are defaults for every site."""
+    """Return a task's variables. A site's own win over a play's, which are defaults for every site."""
     return {**task.play.vars, **site.vars, **task.keywords.vars}
 
 
 def scope(declared: Mapping[str, object], known: Mapping[str, object], wanted: Iterable[str]) -> dict[str, object]:
-    """`known`, which is data and is never read as a template, with those of `declared` that `wanted` leads to."""
+    """Return `known` with the `declared` variables that `wanted` leads to. `known` is never read as a template."""
     values = dict(known)
 
     def add(name: str, path: tuple[str, ...]) -> None:
@@ -99,7 +99,7 @@ def _names_in_expressions(expressions: Iterable[object]) -> set[str]:
 
 
 def _beforehand(value: object, declared: Mapping[str, object], known: Mapping[str, object]) -> object:
-    """Raises TemplateError if it needs anything that is known only on the site."""
+    """Return the value, filled in. Raises TemplateError if it needs anything that is known only on the site."""
     variables = scope(declared, known, names := templates.names_in(value))
     # `| default(...)` would hide that.
     if missing := _with_those_behind(names, declared) - variables.keys():
@@ -107,34 +107,34 @@ def _beforehand(value: object, declared: Mapping[str, object], known: Mapping[st
     return templates.value_of(value, variables)
 
 
-def _turns(checks: Checks, task: Task, declared: Mapping[str, object], site: Site) -> list[tuple[object] | None]:
+def _loop_items(checks: Checks, task: Task, declared: Mapping[str, object], site: Site) -> list[tuple[object] | None]:
     with suppress(TemplateError):
         if task.keywords.loop is not None:
-            turns = _beforehand(task.keywords.loop, declared, {"site": site.name})
-            if fault := loop_fault(turns):
+            values = _beforehand(task.keywords.loop, declared, {"site": site.name})
+            if fault := loop_fault(values):
                 raise InputError(checks.path, line_of(checks.data, [*task.at, "loop"]), fault)
-            assert isinstance(turns, list)
-            return [(turn,) for turn in turns] or [None]
+            assert isinstance(values, list)
+            return [(loop_item,) for loop_item in values] or [None]
     return [None]
 
 
-def loop_fault(turns: object) -> str:
-    if not isinstance(turns, list):
-        return f"`loop` should give a list, not {str(turns)[:60]!r}."
-    return f"A loop may have {LONGEST_LOOP:,} turns at most. Split it." if len(turns) > LONGEST_LOOP else ""
+def loop_fault(values: object) -> str:
+    if not isinstance(values, list):
+        return f"`loop` should give a list, not {str(values)[:60]!r}."
+    return f"A loop may have {LONGEST_LOOP:,} turns at most. Split it." if len(values) > LONGEST_LOOP else ""
 
 
-def _name(task: Task, declared: Mapping[str, object], site: Site, turn: tuple[object] | None) -> str:
+def _name(task: Task, declared: Mapping[str, object], site: Site, loop_item: tuple[object] | None) -> str:
     name = task.keywords.name or task.action
-    if turn and "item" not in templates.names_in(name):
+    if loop_item and "item" not in templates.names_in(name):
         name += " {{ item }}"
     with suppress(TemplateError):
-        name = str(_beforehand(name, declared, {"site": site.name, **({"item": turn[0]} if turn else {})}))
+        name = str(_beforehand(name, declared, {"site": site.name, **({"item": loop_item[0]} if loop_item else {})}))
     return re.sub(r"[^\w.]+", "-", name.lower())[:80].strip("-.") or task.action
 
 
 def _unique(name: str, taken: dict[str, int]) -> str:
-    """`taken` holds each name so far, with the last number that was put after it."""
+    """Return the name, numbered if it is taken. `taken` holds each name so far, with the last number put after it."""
     unique = name
     while unique in taken:
         taken[name] += 1

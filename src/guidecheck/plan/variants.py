@@ -10,7 +10,7 @@ from guidecheck.sites import Site
 
 @dataclass(frozen=True)
 class Variant:
-    """One way through a page's tabs."""
+    """Holds one choice among a page's tabs."""
 
     #: What its items' names end with, in brackets. The first way has none.
     label: str = ""
@@ -39,10 +39,9 @@ def variants(places: Iterable[tuple[Tab, ...]], site: Site) -> list[Variant]:
     sets = dict.fromkeys(tab.siblings for tabs in places for tab in tabs if roles.named_tab(tab, site) is None)
     families: list[list[tuple[str, ...]]] = []
     for titles in sets:
-        kin = [each for each in families if set(_keys(titles)) & {key for other in each for key in _keys(other)}]
-        families = [each for each in families if each not in kin] + [
-            [other for each in kin for other in each] + [titles]
-        ]
+        related = [each for each in families if set(_keys(titles)) & {key for other in each for key in _keys(other)}]
+        families = [each for each in families if each not in related]
+        families.append([*(other for each in related for other in each), titles])
     family_of = {titles: family for family in families for titles in family}
     found = [Variant("", {titles: _keys(family[0])[0] for titles, family in family_of.items()})]
     for tabs in places:
@@ -60,7 +59,7 @@ def variants(places: Iterable[tuple[Tab, ...]], site: Site) -> list[Variant]:
 
 
 def _keys(titles: tuple[str, ...]) -> list[str]:
-    """Two tabs of one set that have the same title are told apart by a number."""
+    """Return a key for each tab of a set, which differs even between two that have the same title."""
     folded = [title.casefold() for title in titles]
     return [title + "\n" * folded[:index].count(title) for index, title in enumerate(folded)]
 

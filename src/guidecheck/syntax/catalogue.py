@@ -1,11 +1,11 @@
-"""The names of a site's modules, and the advice that follows from them."""
+"""Holds the names of a site's modules, and gives advice on one that cannot be loaded."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 
-from guidecheck.syntax.spellings import plain_spellings
+from guidecheck.syntax.spellings import plain_spellings, with_folders
 
 #: The modules that, loaded in this order, make another visible. It is empty at the top of a hierarchy.
 Chain = tuple[str, ...]
@@ -21,14 +21,14 @@ _RELEASE = re.compile(
 
 @dataclass(frozen=True)
 class Catalogue:
-    """Every module of a site, visible or not."""
+    """Lists every module of a site, visible or not."""
 
     #: By full name. One with no chain at all exists, but what makes it visible is not known.
     modules: Mapping[str, tuple[Chain, ...]] = field(default_factory=dict)
     aliases: frozenset[str] = frozenset()
 
     def named(self, name: str) -> list[str]:
-        """The modules that a name, with or without its version, can mean. Oldest first."""
+        """Return the modules that a name, with or without its version, can mean. The oldest comes first."""
         return sorted((each for each in self.modules if _means(name, each)), key=_order)
 
 
@@ -46,13 +46,13 @@ class Advice:
 
 
 def advise(wanted: str, catalogue: Catalogue, loaded: Collection[str] = ()) -> Advice | None:
-    """Why a module cannot be loaded. None if the catalogue shows no reason."""
+    """Return why a module cannot be loaded, or None if the catalogue shows no reason."""
     name = wanted.replace("@", "/").rstrip("/").removesuffix("/default")
     if not catalogue.modules or name in catalogue.aliases or name.startswith(("/", ".")):
         return None
     if catalogue.named(name):
-        ways = _ways(name, catalogue, loaded)
-        return Advice(f"{wanted} is not visible yet: {_first(ways)}.", None, ways[0]) if ways else None
+        missing = _missing_chains(name, catalogue, loaded)
+        return Advice(f"{wanted} is not visible yet: {_load_first(missing)}.", None, missing[0]) if missing else None
     lead = f"There is no module {wanted}."
     alike: tuple[str, ...] = ()
     rivals: tuple[str, ...] = ()
@@ -71,14 +71,13 @@ def advise(wanted: str, catalogue: Catalogue, loaded: Collection[str] = ()) -> A
         text = f"{lead} Did you mean {meant}?"
     else:
         return Advice(f"There is no module {wanted}, nor any with a name like it.")
-    ways = _ways(meant, catalogue, loaded)
-    if ways:
-        return Advice(f"{text} For {meant}, {_first(ways)}.", meant, ways[0], alike, rivals)
+    if missing := _missing_chains(meant, catalogue, loaded):
+        return Advice(f"{text} For {meant}, {_load_first(missing)}.", meant, missing[0], alike, rivals)
     return Advice(text, meant, (), alike, rivals)
 
 
 def nearest_version(wanted: str, names: Iterable[str]) -> str:
-    """Of those that share the most leading numbers with it, the next newer one, or else the newest."""
+    """Return the next newer version, or else the newest, of those that share the most leading numbers with it."""
     own = _order(wanted.partition("/")[2])
     keys = {name: _order(name.partition("/")[2]) for name in names}
     shared = {name: sum(own[:end] == key[:end] for end in range(1, len(own) + 1)) for name, key in keys.items()}
@@ -88,7 +87,7 @@ def nearest_version(wanted: str, names: Iterable[str]) -> str:
 
 
 def _nearest_first(wanted: str, names: list[str]) -> tuple[str, ...]:
-    """The nearest, and then its neighbours on either side."""
+    """Return the nearest version, and then its neighbours on either side."""
     if not names:
         return ()
     start = names.index(nearest_version(wanted, names))
@@ -98,7 +97,7 @@ def _nearest_first(wanted: str, names: list[str]) -> tuple[str, ...]:
 
 
 def _same_variant(wanted: str, names: list[str]) -> list[str]:
-    """Those with its variant words. Further words will do only if they leave no choice, as `cpu` or `gpu` would."""
+    """Return the names with its variant words. Further words, such as `gpu`, will do only if they leave no choice."""
     own = _variant(wanted)
     keeping = [name for name in names if _variant(name) >= own]
     same = [name for name in keeping if _variant(name) == own]
@@ -106,7 +105,7 @@ def _same_variant(wanted: str, names: list[str]) -> list[str]:
 
 
 def _variant(name: str) -> frozenset[str]:
-    """The words in its version, such as `gpu`, `cuda` or a toolchain's name."""
+    """Return the words in a module's version, such as `gpu`, `cuda` or a toolchain's name."""
     version = "".join(re.split(r"/(?=[vVrR]?\d)", name, maxsplit=1)[1:]) or name.partition("/")[2]
     return frozenset(word for word in re.findall(r"[a-z]+", version.lower()) if not _RELEASE.fullmatch(word))
 
@@ -116,27 +115,25 @@ def _means(name: str, module: str) -> bool:
 
 
 def _order(name: str) -> list[tuple[int, str]]:
-    """5.10 comes after 5.9."""
+    """Return a sort key by which 5.10 comes after 5.9."""
     return [(int(digits or -1), word) for digits, word in re.findall(r"([0-9]{1,18})|([a-z]+)", name.lower())]
 
 
-def _ways(name: str, catalogue: Catalogue, loaded: Collection[str]) -> list[Chain]:
-    """What each way to the module still lacks, the shortest first. Empty if one lacks nothing."""
+def _missing_chains(name: str, catalogue: Catalogue, loaded: Collection[str]) -> list[Chain]:
+    """Return what each chain to the module still lacks, the shortest first, or [] if one lacks nothing."""
     chains = [chain for module in reversed(catalogue.named(name)) for chain in catalogue.modules[module]]
-    ways = [tuple(link for link in chain if not any(_means(each, link) for each in loaded)) for chain in chains]
-    return sorted(dict.fromkeys(ways), key=len) if all(ways) else []
+    missing = [tuple(link for link in chain if not any(_means(each, link) for each in loaded)) for chain in chains]
+    return sorted(dict.fromkeys(missing), key=len) if all(missing) else []
 
 
-def _first(ways: list[Chain]) -> str:
-    others = "".join(f", or else {' '.join(way)}" for way in ways[1:_MOST_CHAINS])
-    return f"load {' '.join(ways[0])} first{others}"
+def _load_first(missing: list[Chain]) -> str:
+    others = "".join(f", or else {' '.join(way)}" for way in missing[1:_MOST_CHAINS])
+    return f"load {' '.join(missing[0])} first{others}"
 
 
 def _paths(catalogue: Catalogue) -> dict[str, str]:
-    """Every full name and every folder of one, by its spelling in small letters."""
-    names = (name.split("/") for name in sorted({*catalogue.modules, *catalogue.aliases}))
-    paths = ("/".join(parts[:end]) for parts in names for end in range(1, len(parts) + 1))
-    return {path.lower(): path for path in paths}
+    """Return every full name and every folder of one, by its spelling in small letters."""
+    return {path.lower(): path for path in with_folders(sorted({*catalogue.modules, *catalogue.aliases}))}
 
 
 def _rivals(name: str, catalogue: Catalogue) -> tuple[str, ...]:
@@ -145,7 +142,7 @@ def _rivals(name: str, catalogue: Catalogue) -> tuple[str, ...]:
 
 
 def _respelled(name: str, catalogue: Catalogue) -> str | None:
-    """The same name, but for its case, and for folders that are doubled, surplus or missing."""
+    """Return the name that differs only in case, or in folders that are doubled, surplus or missing."""
     if plain := plain_spellings(name, [*catalogue.modules, *catalogue.aliases]):
         return plain[-1]
     paths, parts = _paths(catalogue), name.lower().split("/")

@@ -1,4 +1,4 @@
-"""A YAML file whose values stay as they were written: `0123` keeps its zero, and `3.10` is not 3.1."""
+"""Reads a YAML file so that its values stay as they were written: `0123` keeps its zero, and `3.10` is not 3.1."""
 
 import re
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ _TYPED_BELOW = ("vars", "rehearsal")
 
 @dataclass(frozen=True)
 class Document:
-    """`values` is plain data; `data` is the same as `load_yaml` gives it, for finding lines."""
+    """Holds a YAML file: `values` as plain data, and `data` as `load_yaml` gives it, for finding lines."""
 
     path: Path
     data: Any
@@ -33,12 +33,12 @@ class Document:
 
 
 def typed_values(top: Node | None, path: Path) -> Any:
-    """Plain data from `parse_yaml`'s nodes, in which true, false and plain numbers have their types."""
+    """Return plain data from `parse_yaml`'s nodes, in which true, false and plain numbers have their types."""
     return None if top is None else _plain(top, path, typed=True)
 
 
 def merged(base: Any, over: Any) -> Any:
-    """Mappings are merged key by key. Anything else, a list too, is replaced."""
+    """Return `over` laid over `base`. Mappings are merged key by key; anything else, a list too, is replaced."""
     if isinstance(base, dict) and isinstance(over, dict):
         return base | {key: merged(base.get(key), value) for key, value in over.items()}
     return over

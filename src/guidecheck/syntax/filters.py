@@ -1,4 +1,4 @@
-"""What templates have beside Jinja's own filters and tests. The names are Ansible's."""
+"""Defines the filters and tests that templates have beside Jinja's own. The names are Ansible's."""
 
 import json
 import math
@@ -6,19 +6,19 @@ import operator
 import posixpath
 import re
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 _COMPARISONS = {"<": "lt", "<=": "le", "==": "eq", "=": "eq", "!=": "ne", ">=": "ge", ">": "gt"}
 
 
 def truth(value: object) -> bool:
-    """A variable from the command line is text, and `false` must not count as true."""
+    """Return whether a value counts as true. A variable from the command line is text, and `false` must not."""
     return value.strip().lower() not in ("", "false", "no", "off", "0") if isinstance(value, str) else bool(value)
 
 
 def _float(value: Any, default: float | None = None) -> float:
-    """Jinja's own gives 0 for a command's error message, which would pass for a low figure."""
+    """Return the value as a number. Jinja's own gives 0 for an error message, which would pass for a low figure."""
     try:
         if math.isfinite(number := float(value)):
             return number
@@ -46,13 +46,8 @@ def _version(value: object, other: object, comparison: str = "==") -> bool:
     name = _COMPARISONS.get(comparison, comparison)
     if not mine or not theirs or name not in _COMPARISONS.values():
         raise ValueError(f"cannot compare the versions {value!r} {comparison} {other!r}")
-    return bool(
-        getattr(operator, name)(mine + [0] * (len(theirs) - len(mine)), theirs + [0] * (len(mine) - len(theirs)))
-    )
-
-
-def _has(key: str, wanted: bool = True) -> Callable[[Mapping[str, object]], bool]:
-    return lambda result: bool(result[key]) is wanted
+    size = max(len(mine), len(theirs))
+    return bool(getattr(operator, name)(mine + [0] * (size - len(mine)), theirs + [0] * (size - len(theirs))))
 
 
 FILTERS: dict[str, Callable[..., object]] = {
@@ -69,10 +64,10 @@ FILTERS: dict[str, Callable[..., object]] = {
     "split": lambda text, *how: str(text).split(*how),
 }
 TESTS: dict[str, Callable[..., bool]] = {
-    "failed": _has("failed"),
+    "failed": lambda result: bool(result["failed"]),
     "match": lambda text, pattern: bool(re.match(pattern, str(text))),
     "search": lambda text, pattern: bool(re.search(pattern, str(text), re.MULTILINE)),
-    "skipped": _has("skipped"),
-    "succeeded": _has("failed", wanted=False),
+    "skipped": lambda result: bool(result["skipped"]),
+    "succeeded": lambda result: not result["failed"],
     "version": _version,
 }

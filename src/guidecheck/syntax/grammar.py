@@ -1,4 +1,4 @@
-"""tree-sitter's bash grammar, steered past the valid shell that it misreads.
+"""Parses shell with tree-sitter's bash grammar, and steers that past the valid shell which it misreads.
 
 It is shown a text of the same length in which the hard parts are plain. The nodes still give the real text.
 """
@@ -35,7 +35,7 @@ def language() -> Language:
 
 
 def walk(root: Node) -> Iterator[Node]:
-    """Every node in the order of the text."""
+    """Yield every node in the order of the text."""
     stack = [root]
     while stack:
         node = stack.pop()
@@ -50,22 +50,21 @@ def parse(text: str) -> Node:
 
 
 def outline(text: str) -> Node:
-    """As `parse`, but if that fails, the commands are sought without looking into their words or here-documents."""
+    """Parse the text. If that fails, seek the commands without looking into their words or here-documents."""
     root = parse(text)
     if not root.has_error:
         return root
     data = text.encode() + b"\n"
     plain = re.sub(rb"(\bfor \w+) (?=do\s)", rb"\1;", _without_here_documents(data).replace(b"<>", b">>"))
     for pattern in _OPAQUE:
-        plain = pattern.sub(_blot, plain)
+        plain = pattern.sub(_masked, plain)
     simpler = _read(data, plain)
     return root if simpler.has_error else simpler
 
 
-def _blot(found: re.Match[bytes]) -> bytes:
-    return (
-        found.string[found.start() : found.start(1)] + b"x" * len(found[1]) + found.string[found.end(1) : found.end()]
-    )
+def _masked(found: re.Match[bytes]) -> bytes:
+    start, end = (at - found.start() for at in found.span(1))
+    return found[0][:start] + b"x" * len(found[1]) + found[0][end:]
 
 
 def _without_here_documents(data: bytes) -> bytes:
@@ -98,7 +97,7 @@ def _read(data: bytes, plain: bytes) -> Node:
 
 
 def _missed_ends(root: Node, shown: bytearray) -> Iterator[int]:
-    """After a pipeline of three, it may run on into the next line. These are the places where it should stop."""
+    """Yield the line ends at which the grammar failed to stop, as it may after a pipeline of three."""
     for node in walk(root):
         if node.type in ("command", "file_redirect", "redirected_statement", "declaration_command", "unset_command"):
             for left, right in pairwise(child for child in node.children if child.type != "comment"):
@@ -108,7 +107,7 @@ def _missed_ends(root: Node, shown: bytearray) -> Iterator[int]:
 
 
 def _ranges(data: bytes, ends: Sequence[int]) -> list[Range]:
-    """A semicolon may stand where a line ended, so the count of lines is set right after each."""
+    """Return ranges that keep the count of lines right where a semicolon was put in place of a line's end."""
 
     def point(at: int) -> tuple[int, int]:
         return data.count(b"\n", 0, at), at - data.rfind(b"\n", 0, at) - 1

@@ -33,7 +33,7 @@ class Instrumented:
 
 
 def instrument(text: str, first_line: int = 1, tested: Iterable[str] = ()) -> Instrumented:
-    """`tested` names functions that are used as a condition elsewhere: what fails in those is their answer."""
+    """Return the text, marked. `tested` names functions used as a condition elsewhere, whose failure is an answer."""
     marker = _marked(text, first_line, set())
     if marker.functions:
         marker = _marked(text, first_line, {*tested, *marker.guarded_names})
@@ -41,7 +41,7 @@ def instrument(text: str, first_line: int = 1, tested: Iterable[str] = ()) -> In
 
 
 def conditions(text: str) -> set[str]:
-    """The names of the commands whose failure the text guards against."""
+    """Return the names of the commands whose failure the text guards against."""
     return _marked(text, 1, set()).guarded_names
 
 
@@ -54,7 +54,7 @@ def _marked(text: str, first_line: int, tested: set[str]) -> "_Marker":
 
 @dataclass
 class _Operand:
-    """One pipeline of an `&&` and `||` list, and the operator that follows it."""
+    """Holds one pipeline of an `&&` and `||` list, and the operator that follows it."""
 
     members: list[Node] = field(default_factory=list)
     redirects: list[Node] = field(default_factory=list)
@@ -74,7 +74,7 @@ class _Operand:
 
 
 def _flatten(node: Node) -> Iterator[Node]:
-    """tree-sitter nests lists inside redirections and here-documents; bash reads them left to right."""
+    """Yield a list's parts from left to right. tree-sitter nests them inside redirections and here-documents."""
     if node.type in CHAINS:
         for child in node.children:
             yield from _flatten(child)
@@ -143,7 +143,7 @@ class _Marker:
         self.insert(opener.end_byte, f" {{ __gc_arm {self.line(opener)} && :; }} 2>/dev/null; ")
 
     def arm_piped(self, node: Node) -> None:
-        """A loop or a group at the end of a pipeline runs in a subshell."""
+        """Turn the trap on in a loop or a group at the end of a pipeline, since that runs in a subshell."""
         if node.type in ("while_statement", "for_statement", "c_style_for_statement", "compound_statement"):
             opener = next((part for part in walk(node) if part.type in ("do", "{")), None)
             if opener:
@@ -165,9 +165,8 @@ class _Marker:
                 if body and body.child_count and body.children[0].type == "{":
                     # An interactive bash counts a function's lines from its start. `local` must not lose $?.
                     count = f'builtin local __gc_was="$?" __gc_shift="$(({self.line(body)} - LINENO))"'
-                    self.insert(
-                        body.children[0].end_byte, f' {{ {count}; __gc_return "$__gc_was" && :; }} 2>/dev/null; '
-                    )
+                    opening = f' {{ {count}; __gc_return "$__gc_was" && :; }} 2>/dev/null; '
+                    self.insert(body.children[0].end_byte, opening)
             case "negated_command" | "test_command" | "process_substitution":
                 guarded = True
             case "subshell" | "command_substitution" if not guarded and not re.match(r"(\$\(|`)\s*<", source(node)):

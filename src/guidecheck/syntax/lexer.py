@@ -16,7 +16,7 @@ _TOKEN = re.compile(
     rf"""(?P<newline>\n) | (?P<space>[ \t]+)
     | (?P<comment>(?<![^\s;&|(])\#.*)
     | (?P<joint>\\(?:[ \t{ODD_SPACES}]+(?:\#.*)?)?(?:\n|\Z))
-    | (?P<blank>{BRACKETED})
+    | (?P<placeholder>{BRACKETED})
     | (?P<here>(?<!<)<<(?P<tabs>-?)[ \t]*(?P<quote>['"\\]?)(?P<end>[A-Za-z_!][\w.-]*)['"]?)
     | (?P<redirect>(?:(?<!\S)\d|&)?[<>]+&?)
     | (?P<separator>\$\(|[;&|()`])
@@ -43,7 +43,7 @@ _BEFORE_COMMAND = _JOINERS | _KEYWORDS | {";", "&", "(", ")", "{", "!"}
 
 @dataclass
 class Word:
-    """Hold a word's parts, each with its kind: plain, blank (a placeholder), string, curly, or half (ends curly)."""
+    """Hold a word's parts, each with its kind: plain, placeholder, string, curly, or half (ends curly)."""
 
     line: int
     parts: list[tuple[str, str]]
@@ -65,7 +65,7 @@ class HereDocument:
 
 
 @dataclass
-class Command:
+class ScannedCommand:
     words: list[Word] = field(default_factory=list)
     target: str | None = None  # of `>`
     here: HereDocument | None = None
@@ -74,14 +74,14 @@ class Command:
     last_line: int = 0
 
 
-def scan(text: str, line: int = 0) -> list[Command]:
+def scan(text: str, line: int = 0) -> list[ScannedCommand]:
     """Return every simple command of a text that begins on the given line."""
-    commands, awaited = [Command()], list[tuple[Command, re.Match[str]]]()
+    commands, awaited = [ScannedCommand()], list[tuple[ScannedCommand, re.Match[str]]]()
     word: Word | None = None
     redirect, at = "", 0
     while token := _TOKEN.match(text, at):
         kind, source, at, command = token.lastgroup or "", token[0], token.end(), commands[-1]
-        if kind in ("plain", "blank", "string", "curly", "half"):
+        if kind in ("plain", "placeholder", "string", "curly", "half"):
             if word is None:
                 word = Word(line, [])
                 if not redirect:
@@ -98,7 +98,7 @@ def scan(text: str, line: int = 0) -> list[Command]:
             elif kind == "here":
                 awaited.append((command, token))
             elif kind in ("newline", "separator"):
-                commands.append(Command(opens_line=kind == "newline"))
+                commands.append(ScannedCommand(opens_line=kind == "newline"))
         line += source.count("\n")
         while kind == "newline" and awaited:
             owner, opener = awaited.pop(0)

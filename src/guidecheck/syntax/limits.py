@@ -1,4 +1,4 @@
-"""How much code one block may hold. Beyond this, reading it as shell would take minutes or exhaust Python's stack."""
+"""Limits how much code a block may hold. Beyond this, reading it would take minutes or exhaust Python's stack."""
 
 import re
 
@@ -12,7 +12,7 @@ _DEEPENS = re.compile(r"[({[|]|&&|\b(?:if|do|case)\b")
 
 
 def excess(text: str) -> tuple[int, str] | None:
-    """The line, from 0, at which the text goes beyond a limit, and in what way."""
+    """Return the line, from 0, at which the text goes beyond a limit, and in what way."""
     lines = text.removesuffix("\n").split("\n")
     if len(lines) > MAX_LINES:
         return 0, f"of more than {MAX_LINES:,} lines"

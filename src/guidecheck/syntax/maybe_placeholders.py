@@ -1,11 +1,11 @@
-"""What a reader is meant to fill in. Lint passes over anything that may be such a blank.
+"""Tells whether a word may be a placeholder, which lint then passes over.
 
 `blocks.placeholders` answers the opposite question, what surely is one, so it would let `--nodes=N` raise an error.
 """
 
 import re
 
-#: A blank that may hold spaces, and is still one word.
+#: A placeholder that may hold spaces, and is still one word.
 BRACKETED = r"""<<[^\W\d][^<>\n]*>>|<(?![\s(<&])[^<>\n]*[^\s<>]>|<\ [\w\ -]+\ >|\{\{.*?\}\}|\{%.*?%\}
     |\[[^\W\d][^][\n]*\]|\{[^\W\d][\w\ -]*\}"""
 _MARKED = re.compile(r"[<>{}|…?*]|\[(?![\d,:%-]+\])|\.\.\.|@\w+@|__\w|%\(|%[sd]\b|(?i:xx|your)|^\(.*\)$")
@@ -18,12 +18,12 @@ _ELISION = re.compile(r"[\s(\[]*(?:\.\s?\.|…|⋮|[.:]\s*$|etc\b|snip\b)|\s*(?:
 
 
 def is_marked(word: str) -> bool:
-    """Whether it has brackets, dots or the like, which no real value has."""
+    """Return whether the word has brackets, dots or the like, which no real value has."""
     return bool(_MARKED.search(word))
 
 
 def stands_for_number(value: str) -> bool:
-    """`N`, `hh:mm:ss` and `1-LAST` do. `1h` and `two` are mistakes."""
+    """Return whether it may stand for a number, as `N`, `hh:mm:ss` and `1-LAST` do. `1h` and `two` are mistakes."""
     names = re.findall(r"(?<![\w])[A-Za-z_]\w*", value)
     return is_marked(value) or any(_NAME.fullmatch(name) for name in names)
 
@@ -33,5 +33,5 @@ def stands_for_choice(value: str) -> bool:
 
 
 def is_elision(line: str) -> bool:
-    """Whether the line stands for lines that are left out."""
+    """Return whether the line stands for lines that are left out."""
     return bool(_ELISION.match(line))

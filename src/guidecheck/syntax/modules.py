@@ -1,4 +1,4 @@
-"""What a `module` or `ml` command loads, unloads or swaps. shell/watch.sh reads a command by the same rules."""
+"""Reads what a `module` or `ml` command loads, unloads or swaps. shell/watch.sh follows the same rules."""
 
 import re
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ _SHORT_OPTION = re.compile(r"-[DIdqtTrvsfiajlLSC]|-vv|-DD")
 
 @dataclass(frozen=True)
 class ModuleCall:
-    """A swap unloads one module and loads another. Names are as written: nothing in them is expanded."""
+    """Holds what one command loads and unloads; a swap does both. Nothing in the names is expanded."""
 
     line: int  # from 0, in the text that held it
     loads: tuple[str, ...] = ()
@@ -41,7 +41,7 @@ class ModuleCall:
 
 
 def module_calls(text: str) -> list[ModuleCall]:
-    """Every `module` and `ml` command in some shell text, in order. One that only looks loads and unloads nothing."""
+    """Return every `module` and `ml` command in the text, in order, even one that loads and unloads nothing."""
     return [read_call(call.words, call.line) for call in calls(text) if call.words[0] in ("module", "ml")]
 
 
@@ -64,12 +64,12 @@ def read_call(words: Sequence[str], line: int = 0) -> ModuleCall:
 
 
 def is_literal(name: str) -> bool:
-    """Whether the shell leaves it as it is."""
+    """Return whether the shell leaves the name as it is."""
     return not re.search(r"[$`*?{\[]", name)
 
 
 def _operands(words: Sequence[str]) -> tuple[list[str], list[str]]:
-    """The words that are neither options nor variants, and the names written as `-name`."""
+    """Return the words that are neither options nor variants, and the names written as `-name`."""
     operands: list[str] = []
     minus = []
     rest = iter(words)

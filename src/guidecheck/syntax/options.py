@@ -1,4 +1,4 @@
-"""Command lines, read as getopt_long reads them."""
+"""Reads command lines as getopt_long does."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -10,7 +10,7 @@ _NO_VALUE = re.compile(r"^-|^\.?/|\.(sh|slurm|sbatch|sl|job|pbs|py)$|^(ba|z|tc)?
 
 @dataclass(frozen=True)
 class Option:
-    """`name` is the option's full name, however it was spelt; `words` are as typed."""
+    """Holds one option. `name` is its full name, however it was spelt; `words` are as typed."""
 
     name: str
     value: str | None
@@ -20,7 +20,7 @@ class Option:
 
 
 class Options:
-    """The options of a command: `t:time=` takes a value, `exclusive?` may, and `H:hold` or `v` takes none."""
+    """Lists a command's options: `t:time=` takes a value, `exclusive?` may, and `H:hold` or `v` takes none."""
 
     def __init__(self, spec: str) -> None:
         self.values: dict[str, str] = {}
@@ -31,7 +31,7 @@ class Options:
                 self.letters[entry["letter"] or entry["name"]] = entry["name"]
 
     def parse(self, words: Sequence[str], permute: bool = False, guess: bool = True) -> tuple[list[Option], list[str]]:
-        """The options and the operands. Unless `permute`, the first operand ends the options.
+        """Return the options and the operands. Unless `permute`, the first operand ends the options.
 
         With `guess`, an unknown option (a site's own) takes the next word if a program is still to come.
         """
@@ -83,7 +83,7 @@ class Options:
 
 
 def last_values(options: Iterable[Option]) -> dict[str, str]:
-    """Each option's value, the last one winning. A flag's is ""."""
+    """Return each option's value, the last one winning. A flag's is ""."""
     return {option.name: option.value or "" for option in options}
 
 

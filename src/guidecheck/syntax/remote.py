@@ -1,4 +1,4 @@
-"""Which hosts a call of ssh, scp, sftp or rsync names."""
+"""Finds the hosts that a call of ssh, scp, sftp or rsync names."""
 
 import re
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ _ADDRESS = re.compile(rf"(?:scp|rsync)://{_HOST}(?::\d+)?/(?P<path>.*)", re.DOTA
 
 @dataclass(frozen=True)
 class Place:
-    """An operand of a copy. `host` is None on the reader's own machine."""
+    """Holds an operand of a copy. `host` is None on the reader's own machine."""
 
     host: str | None
     path: str
@@ -57,6 +57,6 @@ def read_remote(name: str, arguments: Sequence[str]) -> Remote:
 
 
 def _place(operand: str) -> Place:
-    """A host of one letter is a Windows drive."""
+    """Split an operand into its host and its path. A host of one letter is a Windows drive."""
     found = _ADDRESS.fullmatch(operand) or _PLACE.fullmatch(operand)
     return Place(found["host"].lower(), found["path"]) if found else Place(None, operand)

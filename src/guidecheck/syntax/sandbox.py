@@ -1,4 +1,4 @@
-"""Jinja's sandbox, which also stops a template that loops or multiplies without end. It guards against accidents."""
+"""Extends Jinja's sandbox to stop a template that loops or multiplies without end. It guards against accidents."""
 
 from collections.abc import ItemsView, Iterable, Iterator, KeysView, ValuesView
 from contextvars import ContextVar
@@ -14,7 +14,7 @@ from guidecheck.syntax import filters
 
 T = TypeVar("T")
 
-MAX_TURNS = 100_000  # of all loops and calls in one template
+MAX_ITERATIONS = 100_000  # of all loops and calls in one template
 MAX_SIZE = 10_000_000  # in characters
 _ITEM = 10  # what an item of a list counts for, beside its text
 _MAX_BITS = 10_000
@@ -28,7 +28,7 @@ def check_size(size: int) -> None:
 
 
 def _size(value: object) -> int:
-    """As it would be written out: a list that holds another one twice is small only in memory."""
+    """Return the value's size once written out. A list that holds another one twice is small only in memory."""
     size, waiting = 0, [value]
     while waiting and size <= MAX_SIZE:
         each = waiting.pop()
@@ -46,20 +46,20 @@ def bounded(value: T) -> T:
     return value
 
 
-def _turn() -> None:
+def _count_iteration() -> None:
     turns.set(turns.get() + 1)
-    if turns.get() > MAX_TURNS:
-        raise OverflowError(f"it takes more than {MAX_TURNS:,} turns of loops and calls")
+    if turns.get() > MAX_ITERATIONS:
+        raise OverflowError(f"it takes more than {MAX_ITERATIONS:,} turns of loops and calls")
 
 
 def _counted(items: Iterable[T]) -> Iterator[T]:
     for item in items:
-        _turn()
+        _count_iteration()
         yield item
 
 
 class _Guards(NodeTransformer):
-    """The sandbox has no hook for these, so each is put through a filter of ours."""
+    """Puts loops and the values that a template builds through filters of ours, as the sandbox has no hook for them."""
 
     def generic_visit(self, node: nodes.Node, *args: Any, **kwargs: Any) -> nodes.Node:
         node = super().generic_visit(node, *args, **kwargs)
@@ -96,7 +96,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
         self.tests.update(filters.TESTS)
 
     def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
-        _turn()
+        _count_iteration()
         return bounded(super().call(context, function, *args, **kwargs))
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:

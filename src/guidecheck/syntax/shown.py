@@ -17,7 +17,7 @@ _TERMINAL_CODE = re.compile(
 
 
 def clean(output: str) -> str:
-    """The output as plain text: what a terminal would be left showing."""
+    """Return the output as the plain text that a terminal would be left showing."""
     if output.replace("\n", "").replace("\t", "").isprintable():
         return output
     lines = _FIRST_COLUMN.sub("\r", output).split("\n")
@@ -25,7 +25,7 @@ def clean(output: str) -> str:
 
 
 def count_found(shown: Sequence[str], output: str) -> int:
-    """How many shown lines are there, in order, before one is missing. Lines may wrap, but never match in part."""
+    """Return how many shown lines are there, in order, before one is missing. They may wrap, but not match in part."""
     # The earliest match is taken, so one pass over the output serves every shown line.
     real = [_spaced(line) for line in clean(output).split("\n")]
     sought = [_spaced(clean(line)) for line in shown]
@@ -46,7 +46,7 @@ def count_found(shown: Sequence[str], output: str) -> int:
 
 
 def _rewrapped(sought: list[str], number: int, real: list[str], place: int) -> tuple[int, int] | None:
-    """Where whole lines that hold the same words end on each side: `ls` fills a terminal's line, but not a pipe's."""
+    """Return where lines with the same words end on each side. `ls` fills a terminal's line, but not a pipe's."""
     left, right = sought[number].lstrip(), real[place].lstrip()
     while left and right and (left.startswith(right) or right.startswith(left)):
         if left == right:
@@ -63,7 +63,7 @@ def _rewrapped(sought: list[str], number: int, real: list[str], place: int) -> t
 
 
 def _overwritten(line: str) -> str:
-    """Each write covers the start of the one before it. Going backwards keeps a long progress bar linear."""
+    """Return what is left once each write covers the one before. Going backwards keeps a long progress bar linear."""
     visible = ""
     for write in reversed(line.split("\r")):
         visible += _TERMINAL_CODE.sub("", write)[len(visible) :]
@@ -73,12 +73,12 @@ def _overwritten(line: str) -> str:
 
 
 def _spaced(line: str) -> str:
-    """One space around every word, so that `two ...` matches `two` but not `twofold`."""
+    """Return the line with one space around every word, so that `two ...` matches `two` but not `twofold`."""
     return f" {' '.join(line.split())} "
 
 
 def _matches(parts: list[str], line: str) -> bool:
-    """Whether the line is these parts with anything between them."""
+    """Return whether the line is these parts with anything between them."""
     if len(parts) == 1:
         return line == parts[0]
     if not line.startswith(parts[0]):

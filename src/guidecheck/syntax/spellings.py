@@ -5,10 +5,14 @@ from collections.abc import Iterable
 _MOST_PARTS = 12
 
 
+def with_folders(modules: Iterable[str]) -> Iterable[str]:
+    split = (module.split("/") for module in modules)
+    return ("/".join(parts[:end]) for parts in split for end in range(1, len(parts) + 1))
+
+
 def plain_spellings(name: str, modules: Iterable[str]) -> list[str]:
     """Return each module, or folder of modules, that the name may plainly mean. If it exists, that is only itself."""
-    split = (module.split("/") for module in modules)
-    paths = {"/".join(parts[:end]) for parts in split for end in range(1, len(parts) + 1)}
+    paths = set(with_folders(modules))
     if name in paths:
         return [name]
     readings = undoubled(name)

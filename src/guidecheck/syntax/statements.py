@@ -1,4 +1,4 @@
-"""Shell text as statements and the commands in them. tree-sitter finds them; only bash judges the syntax."""
+"""Splits shell text into statements and commands. tree-sitter finds them; only bash judges the syntax."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -27,15 +27,15 @@ _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 
 @dataclass(frozen=True)
 class Statement:
-    """What a reader types before pressing Enter. `line` counts from 0 in the text that held it."""
+    """Holds what a reader types before pressing Enter. `line` counts from 0 in the text that held it."""
 
     line: int
     text: str
 
 
 @dataclass(frozen=True)
-class Call:
-    """One simple command. Its words have lost their quotes, but nothing in them is expanded."""
+class ShellCall:
+    """Holds one simple command. Its words have lost their quotes, but nothing in them is expanded."""
 
     words: tuple[str, ...]
     sources: tuple[str, ...]
@@ -55,7 +55,7 @@ class Call:
 
 @dataclass(frozen=True, order=True)
 class Edit:
-    """Put `text` in place of the bytes from `start` to `end`."""
+    """Puts `text` in place of the bytes from `start` to `end`."""
 
     start: int
     end: int
@@ -67,7 +67,7 @@ def source(node: Node) -> str:
 
 
 def understood(text: str) -> Iterator[Node]:
-    """The top-level nodes that can be trusted. A fault that may have opened a quote spoils all that follows."""
+    """Yield the top-level nodes that can be trusted. A fault that may have opened a quote spoils all that follows."""
     for node in outline(text).named_children:
         if not node.has_error:
             yield node
@@ -112,13 +112,13 @@ def unquote(node: Node) -> str:
     return text
 
 
-def call(node: Node) -> Call | None:
-    """The command that a node runs, seen through `time`, `env` and the like."""
+def call(node: Node) -> ShellCall | None:
+    """Return the command that a node runs, seen through `time`, `env` and the like."""
     return _call(node) if node.type == "command" else None
 
 
 @lru_cache(maxsize=REMEMBERED)
-def _call(node: Node) -> Call | None:
+def _call(node: Node) -> ShellCall | None:
     name = node.child_by_field_name("name")
     if name is None:
         return None
@@ -126,7 +126,7 @@ def _call(node: Node) -> Call | None:
     words = tuple(map(unquote, parts))
     start = _past_wrappers(words)
     parts = parts[start:]
-    return Call(
+    return ShellCall(
         words=words[start:],
         sources=tuple(map(source, parts)),
         line=parts[0].start_point.row,
@@ -150,8 +150,8 @@ def _past_wrappers(words: tuple[str, ...]) -> int:
 
 
 @lru_cache(maxsize=REMEMBERED)
-def calls(text: str) -> tuple[Call, ...]:
-    """Every simple command, at any depth."""
+def calls(text: str) -> tuple[ShellCall, ...]:
+    """Return every simple command, at any depth."""
     return tuple(found for node in walk(outline(text)) if (found := call(node)))
 
 

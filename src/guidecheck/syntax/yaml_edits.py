@@ -23,7 +23,7 @@ _COMMA = re.compile(r"(?:\s|#[^\r\n]*+)*+,")
 
 
 class Suggestion(NamedTuple):
-    """An entry of a mapping or an item of a list, to be written as a comment."""
+    """Holds an entry of a mapping or an item of a list, to be written as a comment."""
 
     #: A line of explanation. It gets two marks, so that it stays a comment when one is taken from every line.
     note: str
@@ -44,17 +44,15 @@ def with_items(text: str, path: Path, key: str, items: Sequence[str]) -> str:
     held = [] if (given := values.get(key)) is None else given if isinstance(given, list) else [given]
     file = _File(text).having(key)
     node, new = file.value(key), [quoted(item) for item in items]
-    if (
-        not node.children
-        and not file.top.is_flow
-        and file.source(node).strip("[ ]") in ("", "~", "null", "Null", "NULL")
-    ):
+    is_null = not node.children and file.source(node).strip("[ ]") in ("", "~", "null", "Null", "NULL")
+    if is_null and not file.top.is_flow:
         file = file.emptied(node)
         node = file.value(key)
+    every = [*(quoted(str(each)) for each in held), *new]
     if node.is_empty and not file.top.is_flow:
-        edited = file.below(node, [f"- {item}" for item in (*(quoted(str(each)) for each in held), *new)])
+        edited = file.below(node, [f"- {item}" for item in every])
     elif not isinstance(node.event, CollectionStartEvent):
-        edited = file.replacing(node, f"[{', '.join([*(quoted(str(each)) for each in held), *new])}]")
+        edited = file.replacing(node, f"[{', '.join(every)}]")
     elif node.is_flow:
         edited = file.appending(node, new)
     else:
@@ -66,9 +64,8 @@ def with_true(text: str, path: Path, key: str) -> str:
     """Return the text with a top-level key set to true. Raises InputError."""
     values = _values(text, path)
     file = _File(text).having(key)
-    return _checked(
-        file.replacing(file.value(key), "true"), path, {**values, key: True}, key, "Set it to true by hand."
-    )
+    edited = file.replacing(file.value(key), "true")
+    return _checked(edited, path, {**values, key: True}, key, "Set it to true by hand.")
 
 
 def with_suggestions(text: str, path: Path, key: str, suggestions: Sequence[Suggestion], is_list: bool) -> str:
@@ -116,7 +113,7 @@ def _checked(text: str, path: Path, wanted: dict[str, Any], key: str, cure: str)
 
 @dataclass
 class _Node:
-    """A value and its place in the text. Unlike ruamel's own nodes, an alias stands where it is written."""
+    """Holds a value and its place in the text. Unlike ruamel's own nodes, an alias stands where it is written."""
 
     event: Any
     start: int
@@ -133,7 +130,7 @@ class _Node:
 
 
 class _File:
-    """A text, and where its values stand. Each edit returns the new text or file."""
+    """Holds a text, and where its values stand. Each edit returns the new text or file."""
 
     def __init__(self, text: str) -> None:
         self.text = text

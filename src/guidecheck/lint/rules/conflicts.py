@@ -1,4 +1,4 @@
-"""Options that are each sound, but not together."""
+"""Reports options that are each sound, but not together."""
 
 import re
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ def exclusive_options(request: JobRequest) -> Iterator[Flaw]:
 
 @rule("option-conflict", given="request")
 def counts_disagree(request: JobRequest) -> Iterator[Flaw]:
-    """Slurm's versions differ in which of the numbers they change, or whether they refuse."""
+    """Warn of task and node counts that disagree. Slurm's versions differ in which they change, or in refusing."""
     values = last_values(request.options) if request.dialect.has_long_options and request.is_whole else {}
     numbers = {name: int(value) for name, value in values.items() if re.fullmatch(r"[1-9]\d{0,8}", value)}
     nodes, tasks = numbers.get("nodes"), numbers.get("ntasks")

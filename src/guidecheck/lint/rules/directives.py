@@ -1,4 +1,4 @@
-"""Whether a scheduler sees a directive at all, and whether it holds options and nothing else."""
+"""Checks that a scheduler sees each directive, and that it holds options and nothing else."""
 
 import re
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ _BROKEN_PREFIX = re.compile(rf"\W?{any_of(_SPELT)}(?!\w)")
 
 @rule("directive-position", given="script")
 def after_a_command(script: Script) -> Iterator[Flaw]:
-    """Grid Engine reads the whole script. Slurm and PBS stop at the first command."""
+    """Report a directive below a command. Slurm and PBS stop at the first one; Grid Engine reads the whole script."""
     if not (dialects := [each for each in dialects_in(script) if each.stops_at_command]):
         return
     command, has_shebang = "", False
@@ -77,7 +77,7 @@ def _meant(typed: str) -> Dialect | None:
 
 @rule("directive-position", given="request")
 def indented(request: JobRequest) -> Iterator[Flaw]:
-    """PBS allows it."""
+    """Report an indented directive, unless the scheduler reads those, as PBS does."""
     for directive in () if request.dialect.reads_indented else request.directives:
         if directive.indent and directive.options:
             message = f"an indented directive is ignored. Start the line with `{directive.prefix}`."
@@ -104,7 +104,7 @@ def stray_text(request: JobRequest) -> Iterator[Flaw]:
             continue
         value = last.value if last else None
         if value in ("", "=") or (value and is_marked(value) and not value.endswith((">", "]"))):
-            continue  # `misplaced_equals` says it better; or a blank of several words
+            continue  # `misplaced_equals` says it better; or a placeholder of several words
         stray = " ".join(directive.operands)
         if last and last.words[1:] and re.match(r"--?[A-Za-z]", last.words[1]):
             name, taken = last.words[:2]

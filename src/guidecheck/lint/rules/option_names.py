@@ -1,4 +1,4 @@
-"""Options' names, and how they are joined to their values."""
+"""Checks options' names, and how they are joined to their values."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -43,7 +43,7 @@ def unknown_names(request: JobRequest, own: Collection[str]) -> Iterator[Flaw]:
 
 @lru_cache(maxsize=512)
 def _advice(dialect: Dialect, typed: str) -> tuple[Severity, str, str | None]:
-    """How sure the fault is, its cure, and the option that is certainly meant."""
+    """Return an unknown option's severity, its cure, and the option that is certainly meant, if one is."""
     program, table, name = dialect.command, dialect.options, typed.lstrip("-")
     if not typed.startswith("--"):  # a plugin can add only long options
         return "error", f"See `{program} --help`.", None
@@ -82,11 +82,10 @@ def _unknown_short(request: JobRequest, typed: str, line: int) -> Iterator[Flaw]
 
 
 def _long_name(request: JobRequest, option: Option) -> str | None:
-    """The long option that was typed with one dash."""
+    """Return the name of the long option that was typed with one dash, if it is one."""
     name = option.words[0].partition("=")[0][1:]
-    return (
-        name if request.dialect.has_long_options and len(name) > 2 and name in request.dialect.options.values else None
-    )
+    is_long = request.dialect.has_long_options and len(name) > 2 and name in request.dialect.options.values
+    return name if is_long else None
 
 
 @rule("option-syntax", given="options", rank=1)
@@ -124,7 +123,7 @@ def misplaced_equals(request: JobRequest) -> Iterator[Flaw]:
 
 @rule("option-value", given="options", rank=5)
 def missing_value(request: JobRequest) -> Iterator[Flaw]:
-    """Outside a whole script, an option without its value is only being named."""
+    """Report an option that lacks its value. Outside a whole script, such an option is only being named."""
     for option in request.options if request.directives and request.is_whole else ():
-        if request.dialect.options.lacks_value(option) and not is_marked(option.value or ""):
+        if request.dialect.options.lacks_value(option):
             yield Flaw(option.line or 0, "option-value", "error", f"`{' '.join(option.words)}` lacks a value. Add it.")

@@ -1,4 +1,4 @@
-"""The forms of options' values. Whether a site has what is asked for is a probe's question."""
+"""Checks the forms of options' values. Whether a site has what is asked for is a probe's question."""
 
 import re
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ _COMMONEST = {"walltime", "select"}
 
 
 def _values(request: JobRequest, option: Option) -> Iterator[tuple[str, str, Form | None]]:
-    """Each value in an option, with its name and its form."""
+    """Yield each value in an option, with its name and its form."""
     value = option.value or ""
     dialect = request.dialect
     if option.name != "l" or not dialect.resources:
@@ -58,15 +58,14 @@ def variables(request: JobRequest) -> Iterator[Flaw]:
         for name, value, form in _values(request, option):
             text = re.sub(filled, "", value) if filled else value
             if (found := re.search(r"\$(\{\w+\}|\(.*\)|[A-Za-z_]\w*)", text)) and option.name not in ("wrap", "v"):
-                message = (
-                    f"`{found[0]}` is not expanded in a directive. Write the value, or give `{name}` on submitting."
-                )
+                cure = f"Write the value, or give `{name}` on submitting."
+                message = f"`{found[0]}` is not expanded in a directive. {cure}"
                 yield Flaw(option.line or 0, "directive-variable", error_if(form), message)
 
 
 @rule("option-syntax", "unknown-option", given="options", rank=3)
 def resource_names(request: JobRequest) -> Iterator[Flaw]:
-    """A site may define any resource, so only a slip in the commonest is reported."""
+    """Report a misspelt resource. A site may define any, so only a slip in the commonest counts."""
     for option in request.options if request.dialect.resources else ():
         for name, _, form in _values(request, option) if option.name == "l" and not is_marked(option.words[-1]) else ():
             if found := re.match(r"(walltime|h_rt|select|nodes|mem):", name):

@@ -1,4 +1,4 @@
-"""The scripts that a page saves, against those that it submits."""
+"""Compares the scripts that a page saves with those that it submits."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -19,7 +19,7 @@ _BRINGS_FILES = re.compile(r"\b(?:cd|cp|mv|git|wget|curl|tar|unzip|scp|rsync)\s"
 
 @dataclass(frozen=True)
 class Reading:
-    """A script of a block, with its headers and its submit lines."""
+    """Holds a script of a block, with its headers and its submit lines."""
 
     block: Block
     script: Script

@@ -1,4 +1,4 @@
-"""A script's first line."""
+"""Checks a script's first line."""
 
 import re
 from collections.abc import Iterator
@@ -41,9 +41,8 @@ def malformed_shebang(script: Script) -> Iterator[Flaw]:
         message = f"`{found[0]}` is no shebang that works, so the script's interpreter is not found. Write `{right}`."
         yield Flaw(line, "shebang", error_if(is_certain), message, Correction(found[0], right))
     elif re.search(rf"{PREFIX} +-", first):
-        yield Flaw(
-            line, "shebang", "error", "a directive on the shebang's line is not read. Give it a line of its own."
-        )
+        message = "a directive on the shebang's line is not read. Give it a line of its own."
+        yield Flaw(line, "shebang", "error", message)
 
 
 def _first_line(script: Script) -> tuple[int, str]:
@@ -62,7 +61,7 @@ def mistyped_shebang(script: Script) -> Iterator[Flaw]:
 
 @rule("shebang", given="script")
 def crowded_shebang(script: Script) -> Iterator[Flaw]:
-    """Linux hands the interpreter all the rest of the line as one argument."""
+    """Report a shebang with several arguments. Linux hands the interpreter all the rest of the line as one."""
     line, text = _first_line(script)
     if not (found := _ARGUMENTS.match(_ASIDE.sub("", text.rstrip()))) or "\n" not in script.text.strip():
         return

@@ -1,4 +1,4 @@
-"""What a word processor does to a command, and continuations that do not continue."""
+"""Reports what a word processor does to a command, and continuations that do not continue."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -43,14 +43,14 @@ def visible(text: str) -> str:
 
 
 def retyped(text: str) -> str:
-    """With plain spaces, and plain dashes before options."""
+    """Return the text with plain spaces, and plain dashes before options."""
     return _LEADING_DASH.sub(
         lambda found: "-" * (1 + (len(found[1]) > 1 or len(found[2]) > 2)), text.translate(_SPACES)
     )
 
 
 def mistyped(words: Sequence[Word], text: str, program: str, is_sure: bool = True) -> Iterator[Flaw]:
-    """At most one flaw for each word of a line. Its correction mends the word, and its message shows the whole line."""
+    """Yield at most one flaw for each word. Its correction mends the word, and its message shows the whole line."""
     readings = [(word, *_mended(word, program, is_sure)) for word in words if not word.source.isascii()]
     for word, _, mended, _ in readings:
         text = text.replace(word.source, mended, 1)
@@ -59,17 +59,15 @@ def mistyped(words: Sequence[Word], text: str, program: str, is_sure: bool = Tru
     for word, kinds, mended, is_certain in readings:
         if kinds:
             what = " and ".join(f"an {kind}" if " " in kind else f"a typographic {kind}" for kind in sorted(kinds))
-            shown = visible(
-                program * (program.startswith("#") and word is words[0] and word.source[0].isspace()) + word.source
-            )
+            joins_prefix = program.startswith("#") and word is words[0] and word.source[0].isspace()
+            shown = visible(program + word.source if joins_prefix else word.source)
             message = f"`{shown}` has {what}, which is read as a letter. {cure if mended else 'Remove it.'}"
-            yield Flaw(
-                word.line, "typography", "error", message, Correction(word.source, mended) if is_certain else None
-            )
+            correction = Correction(word.source, mended) if is_certain else None
+            yield Flaw(word.line, "typography", "error", message, correction)
 
 
 def _mended(word: Word, program: str, is_sure: bool) -> tuple[set[str], str, bool]:
-    """What is wrong with it, what was meant, and whether that is certain."""
+    """Return what is wrong with the word, what was meant, and whether that is certain."""
     kinds, parts, is_certain = set[str](), [], True
     for kind, text in word.parts:
         if kind in ("curly", "half") and is_sure:

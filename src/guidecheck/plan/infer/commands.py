@@ -1,4 +1,4 @@
-"""What is known of common commands: when one is whole, what files it needs, and whether it could do harm."""
+"""Describes common commands: when one is whole, what files it needs, and whether it changes anything."""
 
 import posixpath
 import re
@@ -9,7 +9,7 @@ from guidecheck.blocks.model import arguments
 from guidecheck.plan.by_hand import EDITORS
 from guidecheck.plan.infer.model import Words
 from guidecheck.schedulers import DIALECTS, SHIMMED, Role, command_pattern, commands_for, dialects_for
-from guidecheck.syntax.lexer import Command, scan
+from guidecheck.syntax.lexer import ScannedCommand, scan
 
 # How many operands make a command whole.
 _OPERANDS = {
@@ -52,7 +52,9 @@ _RUNS = re.compile(r"python[\d.]*|Rscript|R|julia|perl|(ba|z)?sh|source|\.|torch
 _COMPILES = re.compile(
     r"gcc|g\+\+|gfortran|cc|CC|c\+\+|ftn|i(cc|cx|cpc|cpx|fort|fx)|clang(\+\+)?|nv\w+|hipcc|mpi(?!run|ex)\S+"
 )
-_LAUNCHES = {*commands_for(Role.LAUNCH), "mpirun", "mpiexec", "aprun", "apptainer", "singularity", "uv", "timeout"}
+LAUNCHERS = commands_for(Role.LAUNCH)
+PARALLEL_LAUNCHERS = {*LAUNCHERS, "mpirun", "mpiexec", "aprun"}
+_LAUNCHES = {*PARALLEL_LAUNCHERS, "apptainer", "singularity", "uv", "timeout"}
 _PROGRAM = re.compile(r"[^-$=][^=$]*\.(py|[Rr]|jl|pl|sh|bash|m|js|rb)")
 _SOURCE = re.compile(r"[^-$=][^=$]*\.(c|cc|cpp|cxx|cu|hip|[fF](90|95|03|08)?)")
 _LIST = re.compile(r"[^-$=][^=$]*\.(ya?ml|txt|def)")
@@ -68,7 +70,7 @@ def commands_in(text: str) -> list[Words]:
     return [words for command in scan(text) if (words := words_of(command)) and words[0] not in _CLOSES]
 
 
-def words_of(command: Command) -> Words:
+def words_of(command: ScannedCommand) -> Words:
     """Return a command's words, without the assignments and keywords before it."""
     words = ["sudo"] * (command.words[0].value == "sudo") + arguments(command)
     return [*words, ">", command.target] if words and command.target else words
@@ -90,11 +92,8 @@ def is_whole(words: Words) -> bool:
     if (dialect := DIALECTS.get(name)) and dialect.has_long_options:
         options, program = dialect.options.parse(words[1:])
         is_wrapped = any(option.name == "wrap" and option.value for option in options)
-        return (
-            bool(program)
-            or is_wrapped
-            or (dialect.role is Role.ALLOCATE and bool(options) and all(each.value for each in options))
-        )
+        only_allocates = dialect.role is Role.ALLOCATE and bool(options) and all(each.value for each in options)
+        return bool(program) or is_wrapped or only_allocates
     if name.startswith("python") and words[1:2] == ["-m"]:
         return len(operands) > 1 and (operands[0] != "pip" or is_whole(words[2:]))
     if name == "ml" and operands[:1] in (["load"], ["spider"], ["show"], ["unload"]):
@@ -122,11 +121,7 @@ def only_looks(words: Words) -> bool:
         return False
     operand = next((word for word in words[1:] if not word.startswith("-")), "")
     is_suite = _ALIASES.get(words[0], words[0]) in (*_SUBCOMMANDS, "ml")
-    return (
-        only_asks(words)
-        or bool(_LOOKS.fullmatch(words[0]))
-        or (is_suite and bool(_LOOKING_SUBCOMMAND.fullmatch(operand)))
-    )
+    return only_asks(words) or bool(_LOOKS.fullmatch(words[0]) or (is_suite and _LOOKING_SUBCOMMAND.fullmatch(operand)))
 
 
 def opens_session(words: Words) -> bool:
@@ -144,10 +139,9 @@ def edited(words: Words) -> str:
 
 def brings_files(words: Words) -> bool:
     """Return whether the command may bring files whose names the page does not give."""
-    is_copy = words[0] in ("cp", "ln", "cd") and any(
-        re.search(r"\*|^-\w*[rRa]|^\$(?!HOME)", word) for word in words[1:]
-    )
-    return words[0] in _FETCHES or is_copy
+    if words[0] in ("cp", "ln", "cd"):
+        return any(re.search(r"\*|^-\w*[rRa]|^\$(?!HOME)", word) for word in words[1:])
+    return words[0] in _FETCHES
 
 
 def names_file(text: str, file: str) -> bool:

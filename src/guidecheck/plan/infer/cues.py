@@ -29,16 +29,18 @@ _MAY_FORBID = (
     *("forbid", "prohib", "discour", "reject", "refus"),
 )
 # What follows these words is the cure, and not the fault.
-_TURN = re.compile(r"(?i)\binstead\b(?! of)|[,;:] (?:but|so|then|please|use|run|try|you (?:can|should|must|need))\b")
+_CURE = re.compile(r"(?i)\binstead\b(?! of)|[,;:] (?:but|so|then|please|use|run|try|you (?:can|should|must|need))\b")
 _ALARM = re.compile(r"(?i)\b(?:warning|danger|caution|error|failure|bug|attention)\b")
-_OWN_COMPUTER = re.compile(
+#: The code is for the reader's own computer.
+OWN_COMPUTER = re.compile(
     r"(?i)\b(?:local|own|personal|home) (?!file)(?:\w+ )?"
     r"(?:computer|machine|system|pc|terminal|host|desktop|workstation)"
     r"|\b(?:in|on|from) \w+ desktop\b|\blinux (?:or|and) mac|\blocal environment|\bown (?:\w+ )?server|\b[sl]ftp\b"
     r"|\byour (?:computer|machine|pc|desktop|workstation)|\blaptop|\blocally\b|\bpowershell|\bmac ?os|\bwindows\b"
     r"|\bubuntu\b|\bhomebrew|\bputty\b|\bmobaxterm|\bvirtual machine|\b(?-i:VM|WSL)s?\b"
 )
-_ELSEWHERE = re.compile(
+#: The code is to go into a script, or to another program's prompt.
+ELSEWHERE = re.compile(
     r"(?i)\b(?:in|inside|within|into|to|from|of) (?:\w+ ){0,4}"
     r"(?:scripts?|(?:batch|job) file|dockerfile|makefile|notebook|cell|gdb)\b"
     r"|\b(?:in|inside|within) (?:the |a |an |your |this )?(?:\w+ )?(?:container|pod|image|debugger|console|repl)\b"
@@ -70,7 +72,8 @@ _THE_CLUSTER = (
     *(word for spec in SUPPORTED.values() for word in spec.cues),
     "login node",
 )
-_ALTERNATIVES = re.compile(r"(?i)\b(?:one|either|any) of\b|\beither\b|\b(?:specific|particular) version")
+#: The reader is to choose one of the lines.
+ALTERNATIVES = re.compile(r"(?i)\b(?:one|either|any) of\b|\beither\b|\b(?:specific|particular) version")
 _TO_REPLACE = re.compile(
     rf"(?i)\breplac(?:e|ing) (?:[\w-]+ ){{0,4}}{CODE}(?:(?:,| and) {CODE})*"
     r"(?= (?:\w+ ){0,4}(?:with|by) (?:your|the name))"
@@ -82,7 +85,8 @@ _PROMISE = re.compile(
 _HEDGE = re.compile(
     r"(?i)\b(?:like|similar|such as|example|e\.g|roughly|about|form|resembl\w+|vary|differ\w*|if|error)\b"
 )
-_HISTORY = re.compile(r"\b(?:was|were) (?:\w+ed|built|run|made)\b(?:[^,]*$|.{0,12}(?:by|using|with)\b)")
+#: The sentence tells what was done, and not what to do.
+HISTORY = re.compile(r"\b(?:was|were) (?:\w+ed|built|run|made)\b(?:[^,]*$|.{0,12}(?:by|using|with)\b)")
 _ASIDE = re.compile(
     r"(?i)troubleshoot|known (?:issue|problem|bug)|(?:installation|build|compilation) (?:notes?|methods?)|uninstall"
     r"|contribut|what.s new"
@@ -99,7 +103,7 @@ _ACTION = re.compile(
 
 
 class Sentence(NamedTuple):
-    """A stretch of a paragraph's text."""
+    """Marks one sentence in a paragraph's text."""
 
     paragraph: Paragraph
     start: int
@@ -107,7 +111,7 @@ class Sentence(NamedTuple):
 
     @property
     def text(self) -> str:
-        """With a mark in place of each piece of inline code."""
+        """Return the text, with a mark in place of each piece of inline code."""
         return self.paragraph.text[self.start : self.end]
 
     @property
@@ -129,9 +133,7 @@ def sentences(paragraph: Paragraph) -> Iterator[Sentence]:
 
 def introduction(lead: list[Paragraph]) -> Sentence | None:
     """Return the sentence that stands just above a block."""
-    if not lead:
-        return None
-    return Sentence(lead[-1], max((end.end() for end in _END.finditer(lead[-1].text)), default=0), len(lead[-1].text))
+    return [*sentences(lead[-1])][-1] if lead else None
 
 
 def may_forbid(text: str) -> bool:
@@ -143,16 +145,12 @@ def forbids(text: str) -> bool:
     """Return whether a sentence warns against the code that follows it."""
     found = [*_FORBIDS.finditer(text)] if may_forbid(text) else []
     is_threat = bool(found) and bool(re.search(r"(?i)\b(?:otherwise|or else|without)\b", text[: found[-1].end()]))
-    return bool(found) and not is_threat and not _TURN.search(text, found[-1].end())
+    return bool(found) and not is_threat and not _CURE.search(text, found[-1].end())
 
 
 def is_alarm(place: PagePosition) -> bool:
     """Return whether it stands in a warning box."""
     return any(map(_ALARM.search, place.containers))
-
-
-def is_for_own_computer(text: str) -> bool:
-    return bool(_OWN_COMPUTER.search(text))
 
 
 def is_about_other_machines(texts: Iterable[str]) -> bool:
@@ -178,20 +176,6 @@ def promises_output(text: str) -> bool:
     return bool(_PROMISE.search(text)) and not _HEDGE.search(text)
 
 
-def is_history(text: str) -> bool:
-    """Return whether a sentence tells what was done, and not what to do."""
-    return bool(_HISTORY.search(text))
-
-
-def offers_alternatives(text: str) -> bool:
-    return bool(_ALTERNATIVES.search(text))
-
-
-def is_for_elsewhere(text: str) -> bool:
-    """Return whether the code is to go into a script, or to another program's prompt."""
-    return bool(_ELSEWHERE.search(text))
-
-
 def is_aside(place: PagePosition) -> bool:
     """Return whether its section is one that a reader who follows the page would pass by."""
     return _is_aside(" | ".join((*place.headings, *place.containers)))
@@ -199,7 +183,7 @@ def is_aside(place: PagePosition) -> bool:
 
 @lru_cache(maxsize=64)
 def _is_aside(titles: str) -> bool:
-    return bool(_ASIDE.search(titles)) or is_for_own_computer(titles)
+    return bool(_ASIDE.search(titles) or OWN_COMPUTER.search(titles))
 
 
 def announces_output(text: str) -> bool:

@@ -8,11 +8,8 @@ from guidecheck.plan.infer import commands, cues
 from guidecheck.plan.infer.harm import held_back
 from guidecheck.plan.infer.model import Guess, Item
 from guidecheck.plan.infer.warnings import for_elsewhere
-from guidecheck.plan.step import Refusal
-from guidecheck.results import Status
-from guidecheck.schedulers import Role, commands_for
+from guidecheck.plan.step import unchecked
 
-_LAUNCHERS = {*commands_for(Role.LAUNCH), "mpirun", "mpiexec", "aprun"}
 _OUTPUT_LABELS = (*PLAIN_LABELS, "output", "console", "bash")
 _SENTENCE = re.compile(r"\s*[A-Z][a-z]+ [a-z]+ [a-z]+\b")
 _WORD = re.compile(r"[a-z$./~][\w./${}~+-]*|[A-Z]\w*[a-z]|R")
@@ -26,7 +23,10 @@ def read_example(item: Item, scripts: Sequence[str], is_elsewhere: bool) -> None
     sentence = cues.introduction(item.lead)
     said = sentence.text if sentence and sentence.paragraph.kind != "heading" else ""
     words = sentence.quote() if sentence else ""
-    launches = any(each[0] in _LAUNCHERS and not commands.opens_session(each) for each in item.commands)
+    first_line = item.block.text.strip().partition("\n")[0]
+    launches = any(
+        each[0] in commands.PARALLEL_LAUNCHERS and not commands.opens_session(each) for each in item.commands
+    )
     if item.warning:
         why, words = "The page warns against it", item.warning
     elif is_elsewhere:
@@ -34,17 +34,17 @@ def read_example(item: Item, scripts: Sequence[str], is_elsewhere: bool) -> None
     elif elsewhere := for_elsewhere(item):
         why, words = "It is for another computer or shell", elsewhere
     elif _is_output(item) and (cues.announces_output(said) or _SENTENCE.match(item.block.text)):
-        why, words = "It is output", words or item.block.text.strip().partition("\n")[0]
+        why, words = "It is output", words or first_line
     elif any("..." in each[1:] for each in item.commands if each[0] not in ("echo", "printf")):
-        why, words = "It gives a command's general form", item.block.text.strip().partition("\n")[0]
+        why, words = "It gives a command's general form", first_line
     elif launches and any(" ".join(item.block.text.split()) in script for script in scripts):
-        why, words = "It is a piece of a job script", item.block.text.strip().partition("\n")[0]
+        why, words = "It is a piece of a job script", first_line
     elif launches and re.search(r"(?i)\b(?:in|into|to|of) (?:\w+ ){1,4}script", said) and not is_transcript(item.block):
         why = "It is a piece of a job script"
     else:
         return
     message = f"{why}, so it is not typed. To have it run, `match` it in the sidecar, with `instead`."
-    item.guess, item.commands = Guess("inline", words, refusal=Refusal(Status.UNCHECKED, message, reason="example")), []
+    item.guess, item.commands = Guess("inline", words, refusal=unchecked(message, "example")), []
 
 
 def note_promises(items: Sequence[Item]) -> None:
@@ -56,7 +56,7 @@ def note_promises(items: Sequence[Item]) -> None:
             last = item
         elif last and last.block.place.section == block.place.section and block.label in _OUTPUT_LABELS:
             is_shown = not item.file and (not item.guess or (item.guess.refusal and not item.warning))
-            if is_shown and (sentence := cues.introduction(item.lead)) and cues.promises_output(sentence.text):
+            if is_shown and cues.promises_output(item.introduction):
                 last.promised += tuple(line for line in block.text.split("\n") if line.strip())
 
 
@@ -74,8 +74,7 @@ def has_alternatives(item: Item) -> bool:
     if len(found) < 2 or len(found) != len(re.findall(r"(?m)^[ \t]*[^#\s]", item.block.text)):
         return False
     names = {re.split(r"/(?=v?\d)", words[2])[0] for words in found}
-    sentence = cues.introduction(item.lead)
-    return len(names) == 1 or bool(sentence and cues.offers_alternatives(sentence.text))
+    return len(names) == 1 or bool(cues.ALTERNATIVES.search(item.introduction))
 
 
 def _is_output(item: Item) -> bool:

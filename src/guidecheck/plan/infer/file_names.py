@@ -11,8 +11,7 @@ from guidecheck.pages.model import CODE, Paragraph
 from guidecheck.plan.infer import commands, cues
 from guidecheck.plan.infer.file_types import could_hold, fits, from_shebang, is_whole_file, type_of_block, type_of_name
 from guidecheck.plan.infer.model import Guess, Item
-from guidecheck.plan.step import Refusal
-from guidecheck.results import Status
+from guidecheck.plan.step import Refusal, unchecked
 from guidecheck.results.reasons import Missing
 
 _BARE_NAME = re.compile(rf"{CODE}|(?<![\w/:.~$-])[\w~$][\w./$~+-]*\.[A-Za-z]\w*(?![\w/(])|\b(?:Make|Snake)file\b")
@@ -38,6 +37,7 @@ _EDITS = re.compile(
 _IS_MADE = re.compile(
     r"(?i)\b(?:generat|produc|output|result)\w*|\b(?:will|which|this) (?:create|write)s?\b|\bis created"
 )
+_USES = re.compile(r"(?i)\b(?:runs?|running|calls?|launch\w*|execut\w+|sourc\w+|us(?:es|ing)|imports?) (?:\w+ ){0,3}$")
 _BACK = re.compile(r"(?i)\b(?:it|this|that|these|above|the (?:\w+ ){0,2}(?:script|file|code|program))\b")
 _FORWARD = re.compile(r"(?i)\b(?:following|below|follows)\b")
 _FIRST_COMMENT = re.compile(
@@ -55,7 +55,7 @@ class _Name(NamedTuple):
 
     @property
     def is_certain(self) -> bool:
-        """Whether the prose says to make this very file, so that even a faulty text is all of it."""
+        """Return whether the prose says to make this very file, so that even a faulty text is all of it."""
         said = self.words.replace(self.text, "")
         return self.is_told and bool(_SAVES.search(said) or _EDITOR.search(self.words)) and not _EDITS.search(said)
 
@@ -67,8 +67,7 @@ def name_from_above(item: Item) -> None:
         said = [sentence for paragraph in item.lead[-2:] for sentence in cues.sentences(paragraph)][:-5:-1]
         found = [_opened_in_editor(item.lead[-3:]), *(_named_in(each, place == 0) for place, each in enumerate(said))]
     found.append(_named_by_comment(item.block.text))
-    last = cues.introduction(item.lead) if any(found) else None
-    if any(found) and not (last and (cues.forbids(last.text) or cues.is_for_own_computer(last.text))):
+    if any(found) and not (cues.forbids(item.introduction) or cues.OWN_COMPUTER.search(item.introduction)):
         _choose(item, type_of_block(item.block), found)
 
 
@@ -79,12 +78,8 @@ def name_from_below(item: Item, taken: str) -> None:
     kind = ""
     for sentence in [each for paragraph in item.trail[:2] for each in cues.sentences(paragraph)][:3]:
         text = sentence.text
-        if (
-            (CODE in text or "." in text[:-2])
-            and _BACK.search(text)
-            and not _FORWARD.search(text)
-            and not text.startswith(("Now", "Next", "Then create"))
-        ):
+        looks_back = (CODE in text or "." in text[:-2]) and _BACK.search(text) and not _FORWARD.search(text)
+        if looks_back and not text.startswith(("Now", "Next", "Then create")):
             names = [name for name in _named_in(sentence, False) if name.text != taken]
             if names and (kind := kind or type_of_block(item.block)) not in ("commands", "plain"):
                 _choose(item, kind, [names])
@@ -95,7 +90,7 @@ def listed_files(item: Item, made: set[str]) -> Iterator[Item]:
     """Yield an item for each program that a transcript shows with `cat`, though the page has not made it."""
     if not any(words[0] in ("cat", "less", "more") for words in item.commands):
         return
-    for script in read_block(item.block).scripts:
+    for script in read_block(item.block):
         name = script.name or ""
         is_program = type_of_name(name) not in ("", "data", "json") or (script.has_shebang and "/" not in name)
         is_new = posixpath.basename(name) not in made and not name.startswith(("/", "$", "."))
@@ -112,8 +107,7 @@ def save_as(item: Item, name: str, words: str, is_certain: bool = False) -> None
 
 def is_an_edit(item: Item) -> bool:
     """Return whether the sentence above a block says that it is a change to a file, and not the file."""
-    sentence = cues.introduction(item.lead)
-    return bool(sentence and _EDITS.search(sentence.text))
+    return bool(_EDITS.search(item.introduction))
 
 
 def ambiguity(message: str, item: Item, choice: Missing) -> Refusal:
@@ -121,7 +115,7 @@ def ambiguity(message: str, item: Item, choice: Missing) -> Refusal:
     lines = [line.strip() for line in item.block.text.split("\n") if line.strip() and not line.startswith("#!")]
     match = max(lines, key=len, default="")[:60].replace("'", "''")
     cure = f"blocks:\n  - match: '{match}'\n    file: {choice.names[0]}"
-    return Refusal(Status.UNCHECKED, f"{message} Say which, in the page's sidecar:\n{cure}", None, "ambiguous", choice)
+    return unchecked(f"{message} Say which, in the page's sidecar:\n{cure}", "ambiguous", choice)
 
 
 def _choose(item: Item, kind: str, groups: list[list[_Name]]) -> None:
@@ -131,9 +125,8 @@ def _choose(item: Item, kind: str, groups: list[list[_Name]]) -> None:
             suited = {name.text: name for name in group if name.is_told == is_told and _suits(item, kind, name)}
             if len(suited) > 1 and is_told:
                 first, second, *_ = suited
-                refusal = ambiguity(
-                    f"The block could be the file {first} or {second}.", item, Missing("name", [first, second])
-                )
+                message = f"The block could be the file {first} or {second}."
+                refusal = ambiguity(message, item, Missing("name", [first, second]))
                 item.guess, item.commands = Guess("files", suited[first].words, refusal=refusal), []
             elif len(suited) == 1:
                 name = next(iter(suited.values()))
@@ -154,9 +147,8 @@ def _suits(item: Item, kind: str, name: _Name) -> bool:
     if not name.is_told and (is_an_edit(item) or block.text.count("\n") < 2):
         return False
     if kind not in ("commands", "plain"):
-        return (fits(kind, name.text) or (name.is_told and wanted == "data")) and is_whole_file(
-            block, "" if name.is_certain else kind
-        )
+        is_fit = fits(kind, name.text) or (name.is_told and wanted == "data")
+        return is_fit and is_whole_file(block, "" if name.is_certain else kind)
     if re.search(r"(?m)^\s*\[?\w+@[\w-]+[ :]", block.text):
         return False
     if is_used or not name.is_told or not wanted or not is_whole_file(block, wanted):
@@ -170,9 +162,8 @@ def _suits(item: Item, kind: str, name: _Name) -> bool:
 
 def _may_name(paragraph: Paragraph) -> bool:
     """Return whether the paragraph is worth reading for a file's name. Few are."""
-    return bool(_MAY_NAME.search(paragraph.text)) or any(
-        " " in span.text or _MAY_NAME.search(span.text) for span in paragraph.spans
-    )
+    in_code = (" " in span.text or _MAY_NAME.search(span.text) for span in paragraph.spans)
+    return bool(_MAY_NAME.search(paragraph.text)) or any(in_code)
 
 
 def _opened_in_editor(lead: list[Paragraph]) -> list[_Name]:
@@ -202,10 +193,8 @@ def _named_in(sentence: cues.Sentence, is_adjacent: bool) -> list[_Name]:
             continue
         is_saved = bool(_SAVES.search(before) and _NAMES.search(before)) and not _IS_MADE.search(before)
         is_told = is_called or is_saved or bool(_HOLDS.match(text, found.end()))
-        is_used = re.search(
-            r"(?i)\b(?:runs?|running|calls?|launch\w*|execut\w+|sourc\w+|us(?:es|ing)|imports?) (?:\w+ ){0,3}$", before
-        )
-        if (is_told and not _IS_MADE.search(before)) or (is_adjacent and not is_used and not text.endswith(".")):
+        is_mentioned = is_adjacent and not _USES.search(before) and not text.endswith(".")
+        if (is_told and not _IS_MADE.search(before)) or is_mentioned:
             names.append(_Name(name, sentence.quote(), is_told))
     return names
 

@@ -68,7 +68,7 @@ def _type_of_text(text: str, label: str) -> str:
         return _BY_LABEL.get(label, "data")
     if "<<" not in text and (found := next((kind for kind, sign in _BY_TEXT.items() if sign.search(text)), "")):
         # `python3`, and then what is typed to it, is no file.
-        return found if found != "python" or _tree(text) else "commands"
+        return found if found != "python" or parse_python(textwrap.dedent(text)) else "commands"
     return "commands" if is_shell else "plain"
 
 
@@ -105,7 +105,7 @@ def is_whole_file(block: Block, kind: str) -> bool:
         return False
     if kind != "python":
         return True
-    if not (tree := _tree(block.text)):
+    if not (tree := parse_python(textwrap.dedent(block.text))):
         return False
     used, bound = set[str](), {*dir(builtins), "__file__"}
     for node in ast.walk(tree):
@@ -118,10 +118,10 @@ def is_whole_file(block: Block, kind: str) -> bool:
     return used <= bound or "*" in bound
 
 
-def _tree(text: str) -> ast.Module | None:
+def parse_python(text: str) -> ast.Module | None:
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(textwrap.dedent(text))
+            return ast.parse(text)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
 

@@ -10,13 +10,10 @@ from guidecheck.plan.infer.file_names import ambiguity, is_an_edit, listed_files
 from guidecheck.plan.infer.file_types import fits, is_whole_file, type_of_block, type_of_name
 from guidecheck.plan.infer.model import Guess, Item, Words
 from guidecheck.plan.infer.stand_ins import is_metavariable, is_stand_in, near_miss
-from guidecheck.plan.step import Refusal
-from guidecheck.results import Status
+from guidecheck.plan.step import unchecked
 from guidecheck.results.reasons import Missing
-from guidecheck.schedulers import Role, commands_for
 
 _MAKES = {"mkdir", "touch", "create", "venv", "virtualenv", "clone", "init", "new", "wget", "cp", "mv", "-o", ">"}
-_LAUNCHERS = commands_for(Role.LAUNCH)
 _FILE = re.compile(r"[\w./]*[_./][\w./-]*|(?:my|your)\w+|some")
 
 
@@ -28,15 +25,11 @@ def pair_files(items: list[Item]) -> list[Item]:
     return pairing.done
 
 
-def _is_refused(item: Item) -> bool:
-    return bool(item.guess and item.guess.refusal)
-
-
 def _refuse(item: Item, name: str, why: str) -> None:
     """Leave a guessed step unchecked, as a template. A written one is run, and judged by how it fails."""
     if item.guess and not item.guess.refusal:
         message = f"{why}. Bring it with `copy`, in the sidecar."
-        refusal = Refusal(Status.UNCHECKED, message, None, "template", Missing("file", [name]))
+        refusal = unchecked(message, "template", Missing("file", [name]))
         item.guess = replace(item.guess, refusal=refusal)
 
 
@@ -62,12 +55,8 @@ class _Pairing:
             for name, words in commands.needed_files(commands.commands_in(item.block.text)):
                 if words[0] not in commands.SUBMITTERS and self._is_missing(name):
                     self._name_a_block(item, name, words)
-        is_one = (
-            item.commands
-            and item.guess
-            and (item.commands[0][0] == "cd" or all(map(commands.only_looks, item.commands[1:])))
-        )
-        if is_one and (name := self._made_up(item.commands[0])):
+        is_one = item.commands and (item.commands[0][0] == "cd" or all(map(commands.only_looks, item.commands[1:])))
+        if item.guess and is_one and (name := self._made_up(item.commands[0])):
             _refuse(item, name, f"{name} stands for something of the reader's")
         for words in item.commands:
             for name, _ in commands.needed_files([words]):
@@ -85,21 +74,18 @@ class _Pairing:
             return next(filter(is_stand_in, words[2:]), "")
         if words[0] in ("module", "ml", "export", "unset", "echo") or commands.edited(words):
             return ""
-        takes_files = commands.is_known(words[0]) and words[0] not in (*_LAUNCHERS, "kill", "spack")
-        if not takes_files and (blank := next(filter(is_metavariable, words[1:]), "")):
-            return blank
-        if "job" in words[0] and (blank := next((word for word in words if re.fullmatch(r"\d{5,}", word)), "")):
-            return blank
+        takes_files = commands.is_known(words[0]) and words[0] not in (*commands.LAUNCHERS, "kill", "spack")
+        if not takes_files and (placeholder := next(filter(is_metavariable, words[1:]), "")):
+            return placeholder
+        if "job" in words[0] and (placeholder := next((word for word in words if re.fullmatch(r"\d{5,}", word)), "")):
+            return placeholder
         if _MAKES.intersection(words) or (words[0] == "tar" and "c" in "".join(words[1:2])):
             return ""
         needed = {} if self._has_fetched else dict(commands.needed_files([words]))
         for word in words:
-            if (
-                word not in needed
-                and (_FILE.fullmatch(word) or (words[0] in _LAUNCHERS and words[1:] == [word]))
-                and is_stand_in(word)
-            ):
-                earlier = " ".join(f"{each.file} {each.block.text}" for each in self.done if not _is_refused(each))
+            is_file = _FILE.fullmatch(word) or (words[0] in commands.LAUNCHERS and words[1:] == [word])
+            if word not in needed and is_file and is_stand_in(word):
+                earlier = " ".join(f"{each.file} {each.block.text}" for each in self.done if not each.is_refused)
                 named = {"a.out", *re.findall(r"[\w.+-]+", re.sub(r"<[\w ]+>", "", earlier))}
                 if not near_miss(word, self._made) and not any(map(is_stand_in, named.intersection(word.split("/")))):
                     return word
@@ -137,7 +123,7 @@ class _Pairing:
             return None
         found = self._candidates(user, name, is_job)
         if len({item.block.text for item in found}) > 1:
-            if user.commands and not (user.guess and user.guess.refusal):
+            if user.commands and not user.is_refused:
                 first, second = found[-2:]
                 message = f"{name} could be the block on line {first.block.line} or that on line {second.block.line}."
                 choice = Missing("block", [name, str(first.block.line), str(second.block.line)])
@@ -166,12 +152,9 @@ class _Pairing:
         found: list[Item] = []
         for item in reversed(self._items[:place]):
             is_further = item.block.place.section != (found[0].block.place.section if found else section)
-            is_like_use = any(
-                type_of_name(other) == type_of_name(name) for other, _ in commands.needed_files(item.commands)
-            )
-            if is_like_use or (
-                is_further and (found or (item.commands and not is_job) or section - item.block.place.section > 2)
-            ):
+            is_too_far = found or (item.commands and not is_job) or section - item.block.place.section > 2
+            types_used = (type_of_name(other) for other, _ in commands.needed_files(item.commands))
+            if type_of_name(name) in types_used or (is_further and is_too_far):
                 break
             found = [item, *found] if could_be(item) else found
         below = [item for item in self._items[place + 1 : place + 3] if item.block.place.section == section]

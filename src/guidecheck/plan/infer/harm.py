@@ -8,8 +8,7 @@ from guidecheck.plan.infer import commands
 from guidecheck.plan.infer.model import Item, Words
 from guidecheck.plan.infer.names import meaning, missing_values
 from guidecheck.plan.infer.stand_ins import is_metavariable
-from guidecheck.plan.step import Refusal
-from guidecheck.results import Status
+from guidecheck.plan.step import Refusal, unchecked
 from guidecheck.schedulers import PATTERNS, Role, command_pattern, commands_for
 from guidecheck.syntax import remote
 
@@ -21,8 +20,10 @@ _FAR_REACHING = re.compile(
     r"|gsutil|az|swift|mc|globus.*|restic|(nfs4_)?setfacl|chown|apt(-get)?|yum|dnf|zypper|brew|mysql.*|mariadb.*|psql"
     r"|mongo\w*|twine|i(init|put|rm|rsync|chmod)|hsi|htar|ws_(release|share|extend)"
 )
-_LAUNCHERS, _CANCELLERS, _MANAGERS = map(commands_for, (Role.LAUNCH, Role.CANCEL, Role.MANAGE))
-_SWEEPS = re.compile(r"\w+[-_](?:delete|remove|purge|destroy|wipe|put|publish)|--?(?:cleanall|shutdown|purge|destroy)")
+_CANCELLERS, _MANAGERS = commands_for(Role.CANCEL), commands_for(Role.MANAGE)
+_BULK_CHANGE = re.compile(
+    r"\w+[-_](?:delete|remove|purge|destroy|wipe|put|publish)|--?(?:cleanall|shutdown|purge|destroy)"
+)
 _CHANGES_A_STORE = {"install", "gc", "add", "set", "pull", "copy", "migrate", "mark", "external", "bootstrap"}
 _DESTROYING = (
     "delete|del|remove|rm|purge|prune|clean|cleanup|wipe|destroy|erase|reset|restore|kill|revoke|uninstall|publish"
@@ -44,6 +45,7 @@ _NEVER_ENDS = re.compile(
     rf"|{command_pattern(Role.ATTACH)}|{PATTERNS.never_ends})(?: .*)?"
     r"|matlab|paraview|vmd|sas|stata|mathematica|(?:apptainer|singularity) exec .* (?:/bin/)?(?:ba)?sh"
 )
+_SENDS = re.compile(r"-[XdFTu]$|--(data|form|upload|request|json|post|user|(ask-)?password)")
 _IS_UNATTENDED = re.compile(r"(?m)&\s*$|<<|\s--?(?:batch|help|version|offline|[hV])\b")
 _OF_THE_SHELL = {
     "test",
@@ -68,15 +70,15 @@ def held_back(text: str, found: Sequence[Words], said: str, is_guess: bool = Tru
 
     Unless `is_guess`, they stand in a shell block, and only what no guard of ours could contain is held back.
     """
-    why = "It runs whatever a download holds" if is_guess and pipes_into_shell(text) else ""
     fetched = next((place for place, words in enumerate(found) if words[0] in ("wget", "curl")), len(found))
-    if is_guess and any(words[0] in ("bash", "sh", "source") or words[0][:2] == "./" for words in found[fetched:]):
-        why = "It runs whatever a download holds"
+    runs_fetched = any(words[0] in ("bash", "sh", "source") or words[0][:2] == "./" for words in found[fetched:])
+    why = "It runs whatever a download holds" if is_guess and (runs_fetched or pipes_into_shell(text)) else ""
     for words in found:
         if _NEVER_ENDS.fullmatch(" ".join(words)) and not _IS_UNATTENDED.search(text):
-            message = f"`{words[0]}` needs a person, or runs until it is stopped."
-            return Refusal(Status.UNCHECKED, message, reason="terminal")
-        if not why and (what := (harm(words) or _acts_elsewhere(words, said)) if is_guess else _reach(words)):
+            return unchecked(f"`{words[0]}` needs a person, or runs until it is stopped.", "terminal")
+        if not why and (
+            what := (harm(words) or _acts_elsewhere(words, said)) if is_guess else _uncontained_harm(words)
+        ):
             why = f"`{words[0]}` {what}"
     return _unsafe(why) if why else None
 
@@ -84,18 +86,10 @@ def held_back(text: str, found: Sequence[Words], said: str, is_guess: bool = Tru
 def held_back_once_filled(item: Item) -> Refusal | None:
     """Return why a shell block is not run with a name that we filled in. As written it would have reached nothing."""
     for words in item.commands:
-        if blank := next(
-            (
-                word
-                for word in words[1:]
-                if word[:2] == "--"
-                and not word[-1].isdigit()
-                and is_metavariable(word)
-                and not meaning(word.rpartition("=")[2])
-            ),
-            "",
-        ):
-            return missing_values([blank.rpartition("=")[2]], "")
+        for word in words[1:]:
+            value = word.rpartition("=")[2]
+            if word[:2] == "--" and not word[-1].isdigit() and is_metavariable(word) and not meaning(value):
+                return missing_values([value], "")
         is_foreign = "/" not in words[0] and not commands.is_known(words[0])
         if what := (is_foreign and harm(words)) or _acts_elsewhere(words, item.context):
             return _unsafe(f"`{words[0]}` {what}")
@@ -104,7 +98,7 @@ def held_back_once_filled(item: Item) -> Refusal | None:
 
 def _unsafe(why: str) -> Refusal:
     cure = "To have it run, `match` it in the sidecar, with `instead`."
-    return Refusal(Status.UNCHECKED, f"{why}, so it is not run unasked. {cure}", reason="unsafe")
+    return unchecked(f"{why}, so it is not run unasked. {cure}", "unsafe")
 
 
 def harm(words: Words, in_job: bool = False) -> str:
@@ -116,9 +110,11 @@ def harm(words: Words, in_job: bool = False) -> str:
     if name in ("rm", "rmdir", "unlink"):
         is_own = in_job and not any(re.search(r"^[/~]|[$`]|\.\.", word) for word in operands)
         return "" if is_own else "removes files"
-    if name in (*_LAUNCHERS, "xargs", "watch", "timeout", "parallel", "find"):
+    if name in (*commands.LAUNCHERS, "xargs", "watch", "timeout", "parallel", "find"):
         inner = next((words[at:] for at in range(1, len(words)) if re.fullmatch(r"rm|sudo|p?kill", words[at])), None)
-        return "removes files" if "-delete" in words else harm(inner, in_job and name in _LAUNCHERS) if inner else ""
+        if "-delete" in words:
+            return "removes files"
+        return harm(inner, in_job and name in commands.LAUNCHERS) if inner else ""
     if name in _CANCELLERS:
         return "cancels more than one job" if not operands or len(words) > 2 else ""
     if name in ("chmod", "chgrp"):
@@ -134,7 +130,7 @@ def harm(words: Words, in_job: bool = False) -> str:
     asked = [*operands[:2], *(word for word in words if word[:2] == "--")] if commands.has_subcommands(name) else []
     if _DESTROYS.fullmatch(name) or any(map(_DESTROYING_WORD.fullmatch, asked)):
         return "may change things outside the workspace"
-    return _reach(words)
+    return _uncontained_harm(words)
 
 
 def pipes_into_shell(text: str) -> bool:
@@ -142,21 +138,21 @@ def pipes_into_shell(text: str) -> bool:
     return bool(re.search(r"\b(curl|wget)\b[^\n]*\|\s*(sudo )?(ba|z)?sh\b|sh\b.*[<$]\((curl|wget)\b", text))
 
 
-def _reach(words: Words) -> str:
+def _uncontained_harm(words: Words) -> str:
     name = posixpath.basename(words[0])
-    if name in ("curl", "wget") and any(
-        re.match(r"-[XdFTu]$|--(data|form|upload|request|json|post|user|(ask-)?password)", word) for word in words[1:]
-    ):
+    if name in ("curl", "wget") and any(map(_SENDS.match, words[1:])):
         return "sends data to another host"
     if name == "kill" and any(word.isdecimal() for word in words[1:]):
         return "ends a process that the page did not start"
-    is_sites = words[0] == name and not commands.is_known(name) and any(map(_SWEEPS.fullmatch, [name, *words[1:2]]))
+    is_sites = (
+        words[0] == name and not commands.is_known(name) and any(map(_BULK_CHANGE.fullmatch, [name, *words[1:2]]))
+    )
     is_far = (_FAR_REACHING.fullmatch(name) or is_sites) and not commands.only_asks(words)
     return "may change things outside the workspace" if is_far else ""
 
 
 def _acts_elsewhere(words: Words, said: str) -> str:
-    """Of a program that we do not know, only the page can say what it does."""
+    """Return why an unknown program is not run, or "". Only the page's prose can say what such a program does."""
     is_unknown = not (commands.is_known(words[0]) or commands.only_looks(words) or commands.edited(words))
     is_unknown |= words[0] in ("source", ".", "bash") and bool(re.match(r"/(?!.*activate$)", "".join(words[1:2])))
     is_own = words[0].startswith("./") or words[0] in _OF_THE_SHELL or commands.opens_session(words)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from guidecheck.blocks.labels import ANY_SHELL_LABEL, PLAIN_LABELS
-from guidecheck.blocks.reader import exchanges_of
+from guidecheck.blocks.reader import exchanges_of, typed_shell
 from guidecheck.pages.model import CODE, Paragraph, Span
 from guidecheck.pages.prose import inline_block
 from guidecheck.plan.infer import commands, cues
@@ -44,6 +44,7 @@ _INTRODUCES = re.compile(
 _LISTS_STEPS = re.compile(r"(?i)\b(?:run|type|execute|enter|steps)\b")
 _STATES = re.compile(r"\b(?:is|are) \w+ed (?:with|by)\b")
 _SHOWS_AN_ERROR = re.compile(r"(?i)\berror:|command not found|permission denied|no such file")
+_NO_COMMAND = re.compile(r"(?i) ?(?:option|flag|argument|directive|module|file|script|variable|output)s?\b")
 _CHAIN = re.compile(r"(?i),? ?(?:and |then |followed by |and then )?(?:run |type )?|; ")
 _DENIES = re.compile(
     r"(?i)n['’]t\b|\b(?:not|never|no|nor|avoid\w*|without|instead|rather|unless|cannot|stop using|refrain|beware"
@@ -82,17 +83,17 @@ def told_commands(paragraph: Paragraph, above: Paragraph | None, seen: Collectio
         return
     place = paragraph.place
     context = above.text if above and above.text.endswith(":") else ""
-    if cues.is_alarm(place) or cues.is_aside(place) or cues.is_for_own_computer(f"{context} {paragraph.text}"):
+    if cues.is_alarm(place) or cues.is_aside(place) or cues.OWN_COMPUTER.search(f"{context} {paragraph.text}"):
         return
-    if any(cues.is_for_own_computer(tab.title) for tab in paragraph.tabs):
+    if any(cues.OWN_COMPUTER.search(tab.title) for tab in paragraph.tabs):
         return
-    if context and (_DENIES.search(context.rpartition(". ")[2]) or cues.is_for_elsewhere(context)):
+    if context and (_DENIES.search(context.rpartition(". ")[2]) or cues.ELSEWHERE.search(context)):
         return
     is_reference = bool(_REFERENCE.search(f"{''.join(place.headings[-1:])} {context}"))
     for sentence in cues.sentences(paragraph):
-        if CODE not in sentence.text or _DENIES.search(sentence.text) or cues.is_for_elsewhere(sentence.quote()):
+        if CODE not in sentence.text or _DENIES.search(sentence.text) or cues.ELSEWHERE.search(sentence.quote()):
             continue
-        if cues.is_history(sentence.text):
+        if cues.HISTORY.search(sentence.text):
             continue
         is_optional = is_reference or bool(_DEPENDS.search(f"{context.rpartition('. ')[2]} {sentence.text}"))
         for span, force in _told_spans(sentence, context):
@@ -111,13 +112,10 @@ def told_commands(paragraph: Paragraph, above: Paragraph | None, seen: Collectio
                 yield Item(block, Guess("inline", sentence.quote(), refusal=refusal), commands=found)
 
 
-def _may_be_command(text: str) -> bool:
-    return (" " in text and text[0] not in "-#<") or commands.is_known(text) or text.startswith("./")
-
-
 def _is_any_command(text: str, seen: Collection[str]) -> bool:
     """Return whether inline code could be a command, whatever is said of it. The prose is slower to read than this."""
-    found = commands.commands_in(_PROMPT.sub("", text)) if _may_be_command(text) else []
+    is_likely = (" " in text and text[0] not in "-#<") or commands.is_known(text) or text.startswith("./")
+    found = commands.commands_in(_PROMPT.sub("", text)) if is_likely else []
     return bool(found) and all(_is_command(words, True, seen) for words in found)
 
 
@@ -136,9 +134,7 @@ def _told_spans(sentence: cues.Sentence, context: str) -> Iterator[tuple[Span, s
             # The second of two alternatives is not typed as well.
             force = "" if re.search(r"(?i)\bor\b", text[end : span.offset]) and end > sentence.start else force
         end = span.offset + 1
-        if force and not re.match(
-            r"(?i) ?(?:option|flag|argument|directive|module|file|script|variable|output)s?\b", after
-        ):
+        if force and not _NO_COMMAND.match(after):
             yield span, force
 
 
@@ -163,12 +159,9 @@ def _is_command(words: Words, is_typed: bool, seen: Collection[str]) -> bool:
         return commands.is_whole(words)
     if not _NAME.fullmatch(name):
         return False
-    return name.startswith(".") or (len(words) > 1 and (is_typed or name in seen) and _has_arguments(words))
-
-
-def _has_arguments(words: Words) -> bool:
-    """`uenv start` may only name a command, but `uenv start x/1` is one."""
-    return any(map(_ARGUMENT.fullmatch, words[1:])) or len(words) > 2
+    # `uenv start` may only name a command, but `uenv start x/1` is one.
+    has_arguments = len(words) > 2 or any(map(_ARGUMENT.fullmatch, words[1:]))
+    return name.startswith(".") or (has_arguments and (is_typed or name in seen))
 
 
 def read_unlabelled(item: Item, seen: Collection[str]) -> None:
@@ -180,16 +173,16 @@ def read_unlabelled(item: Item, seen: Collection[str]) -> None:
     exchanges = exchanges_of(block)
     if DIRECTIVE.search(block.text) and exchanges is None:
         return
-    text = block.text if exchanges is None else "\n".join(each.command for each in exchanges if not each.python)
+    text = typed_shell(block)
     sentence = cues.introduction(item.lead)
     said = sentence.text if sentence else ""
     if exchanges is None and (not sentence or not _MAY_BE_COMMANDS.match(text) or cues.announces_output(said)):
         return
-    found = [] if cues.is_history(said) else commands.commands_in(text)
+    found = [] if cues.HISTORY.search(said) else commands.commands_in(text)
     tabs = " | ".join(tab.title for tab in block.tabs)
     if not found or cues.is_alarm(block.place) or cues.is_aside(block.place):
         return
-    if cues.is_for_own_computer(f"{tabs} | {item.lead[-1].text if item.lead else ''}"):
+    if cues.OWN_COMPUTER.search(f"{tabs} | {item.lead[-1].text if item.lead else ''}"):
         return
     if re.search(r"(?i)\b[sl]ftp\b", item.context):
         return
@@ -200,7 +193,7 @@ def read_unlabelled(item: Item, seen: Collection[str]) -> None:
         starts = [command for command in found if not commands.edited(command)]
         if not all(_is_command(words, is_told, seen) or _is_bare(words, said) for words in starts):
             return
-        if not sentence or cues.is_for_elsewhere(sentence.quote()) or "..." in text:
+        if not sentence or cues.ELSEWHERE.search(sentence.quote()) or "..." in text:
             return
     elif not all(_NAME.fullmatch(words[0]) or commands.is_known(words[0]) for words in found):
         return
@@ -212,13 +205,9 @@ def read_unlabelled(item: Item, seen: Collection[str]) -> None:
 
 
 def _is_bare(words: Words, said: str) -> bool:
-    """A block of its own may hold a program with no arguments, where the prose says to type it."""
-    return (
-        bool(_NAME.fullmatch(words[0]))
-        and len(words) == 1
-        and not commands.is_known(words[0])
-        and _force(said) == "type"
-    )
+    """Return whether it is an unknown program with no arguments, which the prose says to type."""
+    is_unknown = bool(_NAME.fullmatch(words[0])) and not commands.is_known(words[0])
+    return len(words) == 1 and is_unknown and _force(said) == "type"
 
 
 def example_jobs(paragraph: Paragraph) -> tuple[str, ...]:

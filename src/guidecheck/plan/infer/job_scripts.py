@@ -1,4 +1,4 @@
-"""Has each whole job script submitted that no command of the page submits."""
+"""Adds a submission for each whole job script that no command of the page submits."""
 
 import posixpath
 import re
@@ -9,8 +9,7 @@ from guidecheck.blocks.labels import is_transcript
 from guidecheck.plan.infer import commands
 from guidecheck.plan.infer.file_types import from_shebang, type_of_block
 from guidecheck.plan.infer.model import Guess, Item
-from guidecheck.plan.step import Refusal
-from guidecheck.results import Status
+from guidecheck.plan.step import unchecked
 from guidecheck.schedulers import OWNERS, PREFIXES
 from guidecheck.schedulers.headers import DIRECTIVE, first_command, is_job_script
 
@@ -47,7 +46,8 @@ def with_submissions(items: Sequence[Item], scheduler: str | None) -> list[Item]
         if item.commands or (not item.is_again and type_of_block(item.block) != "job"):
             continue
         made = {posixpath.basename(each.file) for each in items[:place]}
-        needed = [each for each in items[place + 1 :] if each.file and _names(text, each.file, made)]
+        needed = [each for each in items[place + 1 :] if each.file and posixpath.basename(each.file) not in made]
+        needed = [each for each in needed if commands.names_file(text, each.file)]
         last = item.submitted_by or next(iter({each.file: each for each in reversed(needed)}.values()), item)
         guess = _submission(item, text, scheduler)
         if item.file or item.guess:
@@ -57,10 +57,6 @@ def with_submissions(items: Sequence[Item], scheduler: str | None) -> list[Item]
         due.setdefault(last, []).append(job)
     moved = {job for jobs in due.values() for job in jobs}
     return [each for item in items for each in ([] if item in moved else [item]) + due.get(item, [])]
-
-
-def _names(text: str, file: str, made: set[str]) -> bool:
-    return posixpath.basename(file) not in made and commands.names_file(text, file)
 
 
 def _submission(item: Item, text: str, scheduler: str | None) -> Guess:
@@ -73,9 +69,9 @@ def _submission(item: Item, text: str, scheduler: str | None) -> Guess:
     words = script[directive.start() :].partition("\n")[0]
     if not command or scheduler not in (None, title):
         message = f"The script is for {title}, which {'this site does not have' if command else 'is not supported'}."
-        refusal = Refusal(Status.UNCHECKED, message, reason="scheduler")
+        refusal = unchecked(message, "scheduler")
     elif item.warning:
         words = item.warning
-        refusal = Refusal(Status.UNCHECKED, "The page warns against it, so it is not submitted.", reason="example")
+        refusal = unchecked("The page warns against it, so it is not submitted.", "example")
     offset += item.guess.offset if item.guess and item.guess.text else 0
     return Guess("jobs", words, _NAMELESS, script, offset, command, refusal)

@@ -1,9 +1,10 @@
-"""A page as a reader meets it: each block with the prose around it, and what is inferred of it."""
+"""Defines what inference works on: each block with the prose around it, and what is guessed of it."""
 
 from dataclasses import dataclass, field, replace
 
 from guidecheck.pages import Annotation, Block
 from guidecheck.pages.model import Paragraph
+from guidecheck.plan.infer import cues
 from guidecheck.plan.step import Refusal
 
 #: The words of one simple command.
@@ -12,7 +13,7 @@ Words = list[str]
 
 @dataclass(frozen=True)
 class Guess:
-    """What a reader would do with a block, where the page's markup does not say."""
+    """Says what a reader would do with a block, where the page's markup does not."""
 
     #: The kind of inference, and the words of the page that it rests on.
     kind: str
@@ -32,7 +33,7 @@ class Guess:
 
 @dataclass(eq=False)
 class Item:
-    """One block, in the order in which it is acted on. A job script comes again where it is submitted."""
+    """Holds a block that a reader acts on. A job script has a second item where it is submitted."""
 
     block: Block
     guess: Guess | None = None
@@ -55,17 +56,26 @@ class Item:
     promised: tuple[str, ...] = ()
     #: Whether its commands are alternatives, of which a reader types one.
     has_alternatives: bool = False
-    #: Whether this is a job script's second coming.
+    #: Whether an earlier item has the same block, as when a job script is saved and later submitted.
     is_again: bool = False
 
     @property
     def context(self) -> str:
-        """What the page says just above the block, with its headings."""
+        """Return what the page says just above the block, with its headings."""
         return " | ".join([*self.block.place.headings, *(each.text for each in self.lead[-2:])])
 
     @property
+    def introduction(self) -> str:
+        """Return the sentence just above the block, or ""."""
+        return sentence.text if (sentence := cues.introduction(self.lead)) else ""
+
+    @property
+    def is_refused(self) -> bool:
+        return bool(self.guess and self.guess.refusal)
+
+    @property
     def is_free(self) -> bool:
-        """Whether nothing has yet said what the block is. The page's own annotation always wins."""
+        """Return whether nothing has yet said what the block is. The page's own annotation always wins."""
         note = self.block.annotation
         is_typed = (
             bool(self.commands and note.line)

@@ -5,8 +5,7 @@ import re
 from collections.abc import Sequence
 
 from guidecheck.blocks.placeholders import find_placeholders
-from guidecheck.plan.step import JOB_ID, Refusal
-from guidecheck.results import Status
+from guidecheck.plan.step import JOB_ID, Refusal, unchecked
 from guidecheck.results.reasons import Missing
 from guidecheck.schedulers import DIALECTS, OWNERS, PATTERNS, PREFIXES, SUPPORTED, Role, any_of
 
@@ -20,8 +19,8 @@ _MEANINGS = {
     ),
     "job": re.compile(rf"(?:your|my|the)?{any_of(SUPPORTED)}?job(?:id|number|num|no)(?:number)?"),
 }
-_BLANK = r"<[^<>\n]+>|\[[^\[\]\n]+\]|(?<!\$)\{[^{}\n]+\}"
-_VALUE = rf"""(?:{_BLANK}|"[^"\n]*"|'[^'\n]*'|[^\s;|&)`"'])+"""
+_BRACKETED = r"<[^<>\n]+>|\[[^\[\]\n]+\]|(?<!\$)\{[^{}\n]+\}"
+_VALUE = rf"""(?:{_BRACKETED}|"[^"\n]*"|'[^'\n]*'|[^\s;|&)`"'])+"""
 # The short options of each prefix and each submit command.
 _LETTERS = {
     word: dialect.letters
@@ -41,7 +40,7 @@ _BARE_USER = re.compile(
 )
 # One that a comment gives as an example, or that counts 1234.
 _EXAMPLE_ACCOUNT = re.compile(r"(?:(?<=code \(e\.g\. )|(?<=project \(e\.g\. ))[a-z]+\d+\b|\bproj(?:ect)?_?\d*1234\d*\b")
-_ANY_ID = rf"\d{{3,}}|{_BLANK}|(?i:job[_-]?id|jid|x{{3,}}|n{{3,}})"
+_ANY_ID = rf"\d{{3,}}|{_BRACKETED}|(?i:job[_-]?id|jid|x{{3,}}|n{{3,}})"
 _JOB_HERE = re.compile(
     rf"(?P<before>\b{PATTERNS.before_id} *"
     rf"|\b{PATTERNS.log_name}(?=\S+\.out|[<\[]))(?P<id>{_ANY_ID})(?![A-Za-z0-9-]|_[A-Za-z]|\S*,? \d{{3}})"
@@ -64,10 +63,10 @@ def missing_values(placeholders: Sequence[str], line: str) -> Refusal:
     names = list(dict.fromkeys(placeholders))
     if meaning(names[0]) == "account" or re.search(rf"(?:--account|-A)[= ]*\S*{re.escape(names[0])}", line):
         message = f"{names[0]} stands for an account. Name one in the site file:\nsubmit: {{account: NAME}}"
-        return Refusal(Status.UNCHECKED, message, reason="account")
+        return unchecked(message, "account")
     table = ", ".join(f"{json.dumps(name, ensure_ascii=False)}: VALUE" for name in names)
     message = f"Nothing fills {', '.join(names)}. Give a value in the site file or the sidecar:\nreplace: {{{table}}}"
-    return Refusal(Status.UNCHECKED, message, None, "placeholder", Missing("values", names))
+    return unchecked(message, "placeholder", Missing("values", names))
 
 
 class Names:
@@ -84,9 +83,9 @@ class Names:
         examples = {value for value in given if re.search(r"[<\[{]|\d{3}|[xX]{3}|_", value) and "$" not in value}
         examples |= {name for text in texts if "roj" in text for name in _EXAMPLE_ACCOUNT.findall(text)}
         spellings = "|".join(map(re.escape, sorted(examples, key=len, reverse=True)))
-        self._examples = (
-            re.compile(rf"(?<![\w$-])(?:{spellings})(?![\w-])") if examples and "account" in forced else None
-        )
+        self._examples = None
+        if examples and "account" in forced:
+            self._examples = re.compile(rf"(?<![\w$-])(?:{spellings})(?![\w-])")
 
     def take_filled(self) -> list[str]:
         """Return the placeholders that have been filled since the last call."""
@@ -111,7 +110,7 @@ class Names:
             unneeded = {"job-name": "job", "mail-user": self._user, "mail-type": "NONE", "comment": "none"}
             value = self._forced.get(name) or unneeded.get(name)
             is_example = name == "account" and "$" not in written
-            if value and (is_example or re.search(_BLANK, written) or find_placeholders(written)):
+            if value and (is_example or re.search(_BRACKETED, written) or find_placeholders(written)):
                 return found["option"] + stand_in(written, value)
             return found[0]
 

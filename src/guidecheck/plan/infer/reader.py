@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from operator import itemgetter
 
 from guidecheck.blocks.labels import file_title
-from guidecheck.blocks.reader import exchanges_of
+from guidecheck.blocks.reader import exchanges_of, typed_shell
 from guidecheck.pages import Block
 from guidecheck.pages.model import Paragraph
 from guidecheck.plan import roles
@@ -95,11 +95,9 @@ def _read_markup(item: Item, site: Site) -> bool:
         item.file, item.commands = "", commands.commands_in(own)
     if item.file or own is not None:
         return False
-    exchanges = exchanges_of(block)
     if not roles.why_no_step(block, site):
-        typed = block.text if exchanges is None else "\n".join(each.command for each in exchanges if not each.python)
-        item.commands = commands.commands_in(typed)
-    return exchanges is not None
+        item.commands = commands.commands_in(typed_shell(block))
+    return exchanges_of(block) is not None
 
 
 def _with_inline(items: Sequence[Item], prose: Sequence[Paragraph], seen: Collection[str]) -> list[Item]:
@@ -128,11 +126,9 @@ def _with_inline(items: Sequence[Item], prose: Sequence[Paragraph], seen: Collec
             if item.block.place.order not in matched and not _is_shown_next(item, items):
                 add(item)
         if ids := inline.example_jobs(each):
-            submitters = (
-                item for item in reversed(found) if any(words[0] in commands.SUBMITTERS for words in item.commands)
-            )
-            if submitter := next(submitters, None):
-                submitter.example_jobs += ids
+            submitters = [item for item in found if any(words[0] in commands.SUBMITTERS for words in item.commands)]
+            if submitters:
+                submitters[-1].example_jobs += ids
         above = above if each.kind == "item" else each
     # A sidecar's inline command was met before the paragraph's own.
     return sorted(found, key=lambda item: item.block.place.order)

@@ -9,8 +9,7 @@ from guidecheck.plan.infer import commands, cues
 from guidecheck.plan.infer.harm import harm, pipes_into_shell
 from guidecheck.plan.infer.model import Item
 from guidecheck.plan.infer.names import missing_values
-from guidecheck.plan.step import Refusal
-from guidecheck.results import Status
+from guidecheck.plan.step import Refusal, unchecked
 from guidecheck.results.reasons import Missing
 from guidecheck.schedulers import DIALECTS
 from guidecheck.schedulers.headers import first_command
@@ -66,7 +65,7 @@ def runnable_part(text: str, written: str, first_line: int) -> tuple[str, Refusa
     if not (lacks or lines[at].startswith("#!") or lines[at].endswith("\\") or lines[at - 1].endswith("\\")):
         lacks = Missing("line", [lines[at].strip()])
     what = f"Line {first_line + at}, `{lines[at].strip()[:80]}`, {why}{'.' * (reason != 'placeholder')}"
-    refusal = Refusal(Status.UNCHECKED, what, first_line + at, reason, lacks)
+    refusal = unchecked(what, reason, lacks, first_line + at)
     if at <= body and reason == "template":
         return "", replace(refusal, message=f"The script is not whole. {what}")
     return "\n".join([*lines[:end], "true\n"]), refusal

@@ -81,6 +81,5 @@ def _in_a_title(item: Item) -> str:
 def _from_below(item: Item) -> str:
     if not item.trail or not any(word in item.trail[0].text for word in ("ever ", "o not ", "on't ", "on’t ")):
         return ""
-    return next(
-        (each.quote() for each in cues.sentences(item.trail[0]) if _BACK.search(each.text) and ":" not in each.text), ""
-    )
+    said = cues.sentences(item.trail[0])
+    return next((each.quote() for each in said if _BACK.search(each.text) and ":" not in each.text), "")

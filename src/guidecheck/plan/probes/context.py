@@ -1,4 +1,4 @@
-"""What a page's earlier lines change for a later one: the host that it is typed on, and Slurm's variables."""
+"""Tracks what a page's earlier lines change for a later one: its host, and the scheduler's variables."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,41 +10,37 @@ from guidecheck.plan.probes.requests import HeaderRequest
 from guidecheck.syntax.options import Option
 from guidecheck.syntax.remote import read_remote
 
-_OPTIONS = {
-    "TIMELIMIT": "time",
-    **{
-        name.upper().replace("-", "_"): name
-        for name in ("partition", "qos", "reservation", "clusters", "constraint", "gres", "gpus", "gpus-per-node")
-    },
-}
+_NAMES = ("partition", "qos", "reservation", "clusters", "constraint", "gres", "gpus", "gpus-per-node")
+# The option that each variable stands for, by what follows the scheduler's prefix in its name.
+_OPTIONS = {"TIMELIMIT": "time"} | {name.upper().replace("-", "_"): name for name in _NAMES}
 _SETS = re.compile(r"(?:^|[;&])\s*(?:export|unset)\s+([^;&|#]*)")
 # With these, ssh gives no shell.
 _NO_LOGIN = {"N", "f", "T", "W", "O", "G", "V", "Q"}
 
 
 @dataclass(frozen=True)
-class Setting:
-    """An empty value unsets the variable."""
+class Assignment:
+    """Holds a variable's new value. An empty one unsets it."""
 
     line: int
     name: str
     value: str
 
 
-def exports(script: Script) -> Iterator[Setting]:
+def exports(script: Script) -> Iterator[Assignment]:
     for text, line in zip(script.lines, script.page_lines, strict=True):
         for found in _SETS.finditer(re.sub(r"(^|\s)#.*", "", text)):
             words = (word for word in found[1].split() if "=" in word or "unset" in found[0])
             yield from assigned(words, line)
 
 
-def assigned(words: Iterable[str], line: int) -> list[Setting]:
+def assigned(words: Iterable[str], line: int) -> list[Assignment]:
     parts = (word.partition("=") for word in words)
-    return [Setting(line, name, value.strip("\"'")) for name, _, value in parts]
+    return [Assignment(line, name, value.strip("\"'")) for name, _, value in parts]
 
 
-def with_settings(asked: HeaderRequest, settings: Sequence[Setting]) -> HeaderRequest:
-    """With the options that the variables stand for, where it has none of its own."""
+def with_settings(asked: HeaderRequest, settings: Sequence[Assignment]) -> HeaderRequest:
+    """Return the request with the options that the variables stand for, where it has none of its own."""
     if not asked.dialect.variable_prefix:
         return asked
     full = replace(asked, options=[*asked.options], left_out=[*asked.left_out], adaptations=[*asked.adaptations])
@@ -58,8 +54,8 @@ def with_settings(asked: HeaderRequest, settings: Sequence[Setting]) -> HeaderRe
     return full
 
 
-class Whereabouts:
-    """Which of a block's lines are typed on a host that is not the site's. With no `hosts`, none is."""
+class Logins:
+    """Tells which of a block's lines are typed on a host that is not the site's. With no `hosts`, none is."""
 
     def __init__(self, commands: Iterable[SimpleCommand], hosts: Sequence[str]) -> None:
         own, logins = {host.lower() for host in hosts}, list[str]()

@@ -1,4 +1,4 @@
-"""What a probe is. Every line here is the page's own, counted from 1."""
+"""Defines the kinds of probe. Every line number here is the page's own, counted from 1."""
 
 from dataclasses import dataclass
 from enum import IntEnum
@@ -10,7 +10,7 @@ from guidecheck.syntax.options import Option
 
 @dataclass(frozen=True)
 class PageCall:
-    """A module command, with only those of its words that may go to the site."""
+    """Holds a module command, with only those of its words that may go to the site."""
 
     line: int
     words: tuple[str, ...]
@@ -26,7 +26,7 @@ class PageCall:
 
 
 class Reach(IntEnum):
-    """What a command that is left out might have done."""
+    """Says what a command that is left out might have done."""
 
     PREREQUISITE = 1  # made one of the site's modules visible
     PACKAGE = 2  # brought packages that the site does not list
@@ -35,7 +35,7 @@ class Reach(IntEnum):
 
 @dataclass(frozen=True)
 class Gap:
-    """A command that was left out, and that a later load may depend on."""
+    """Marks a command that was left out, and that a later load may depend on."""
 
     line: int
     reach: Reach

@@ -1,4 +1,4 @@
-"""Which words of a module command may go to the site."""
+"""Decides which words of a module command may go to the site."""
 
 import re
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ _ORDINARY_SOURCE = re.compile(r"activate$|conda\.sh$|^/etc/|\.(bashrc|bash_profi
 
 
 @dataclass(frozen=True)
-class Reading:
+class ModuleReading:
     call: PageCall | None = None
     #: The page means to load something here.
     is_load: bool = False
@@ -31,12 +31,12 @@ class Reading:
     reach: Reach | None = None
 
 
-def read_module_command(typed: SimpleCommand, in_script: bool) -> Reading:
+def read_module_command(typed: SimpleCommand, in_script: bool) -> ModuleReading:
     words = typed.words
     if words[0] not in ("module", "ml"):
-        return Reading(reach=_reach_of_other(words))
+        return ModuleReading(reach=_reach_of_other(words))
     if _PROSE.intersection(words):
-        return Reading()
+        return ModuleReading()
     call = read_call(words)
     operands = [word for word in words[1:] if not word.startswith("-")]
     action, rest = (operands[0], operands[1:]) if operands else ("", [])
@@ -53,7 +53,7 @@ def read_module_command(typed: SimpleCommand, in_script: bool) -> Reading:
         is_emptied = all(name in doubtful or not _NAME.fullmatch(name) for name in call.loads or call.unloads)
         kept, reach = not is_emptied and not (doubtful and call.is_swap), Reach.PREREQUISITE
     else:
-        return Reading(reach=Reach.PACKAGE if action in ("source", "sh-to-mod") else None)
+        return ModuleReading(reach=Reach.PACKAGE if action in ("source", "sh-to-mod") else None)
     pairs = [(words[0], typed.lines[0])] + [
         (word, line)
         for word, line in zip(words[1:], typed.lines[1:], strict=True)
@@ -66,7 +66,7 @@ def read_module_command(typed: SimpleCommand, in_script: bool) -> Reading:
     # With a word gone, the next might be read as a subcommand.
     kept = kept and bool(asked.loads) == bool(call.loads) and bool(asked.unloads) == bool(call.unloads)
     left_out = as_written(doubtful if kept else words)
-    return Reading(page_call if kept else None, bool(call.loads), left_out, reach if left_out else None)
+    return ModuleReading(page_call if kept else None, bool(call.loads), left_out, reach if left_out else None)
 
 
 def _is_doubtful(word: str, names: tuple[str, ...]) -> bool:
@@ -85,7 +85,7 @@ def _is_stand_in(name: str) -> bool:
 
 
 def _reach_of_other(words: tuple[str, ...]) -> Reach | None:
-    """Installers make modules of the reader's own."""
+    """Return what any other command might do to the modules. Installers make modules of the reader's own."""
     if (
         words[0] == "eb"
         or words[:2] in (("uenv", "start"), ("uenv", "view"))

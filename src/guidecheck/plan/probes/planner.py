@@ -1,4 +1,4 @@
-"""Blocks and a site in, probes out: what can be asked of a page without running it."""
+"""Plans a page's probes, which are what a site can be asked about the page without running it."""
 
 import posixpath
 import re
@@ -11,7 +11,7 @@ from guidecheck.pages import Block, Page
 from guidecheck.plan import roles
 from guidecheck.plan.digest import ProbeDigests
 from guidecheck.plan.filling import Account, Filler
-from guidecheck.plan.probes.context import Setting, Whereabouts, assigned, exports, with_settings
+from guidecheck.plan.probes.context import Assignment, Logins, assigned, exports, with_settings
 from guidecheck.plan.probes.model import Gap, ModuleProbe, PageCall, Probe, Reach, RequestProbe
 from guidecheck.plan.probes.modules import read_module_command
 from guidecheck.plan.probes.requests import PARTITIONS, PLACES, HeaderRequest, headers, submit_line
@@ -23,20 +23,20 @@ from guidecheck.sites.templates import TemplateError
 
 __all__ = ["ModuleProbe", "PageCall", "Probe", "RequestProbe", "page_calls", "plan_probes"]
 
+# After a command's name, these show that the line is prose.
+_PROSE = {"=", "is", "and", "or", "command", "-", "will"}
 _WORTH_READING = re.compile(
     rf"(?m)\b(module|ml|{any_of(DIALECTS)}|source|eb|uenv|spack)\b|MODULEPATH|{PREFIX}|(^|\s)\. "
     rf"|\b{any_of(dialect.variable_prefix for dialect in DIALECTS.values())}"
 )
-_ON_PURPOSE = "The page shows it failing."
-_MEANT_TO_FAIL = "The block is meant to fail."
 
 
 def plan_probes(page: Page, site: Site, account: Account | None = None) -> list[Probe]:
-    """In page order. A page with faults is planned as far as it could be read."""
+    """Return the page's probes, in its order. A page with faults is planned as far as it could be read."""
     probes: list[Probe] = []
     for variant in variants((block.tabs for block in page.blocks if block.tabs), site):
         probed = {id(probe.block) for probe in probes}
-        own = _named(_planned(page, site, account or Account(), variant).probes, ProbeDigests(page))
+        own = _named(_planned(page, site, account or Account(), variant).probes, page)
         # A block is probed again where it follows another tab, whose modules it may need.
         start = next((place for place, probe in enumerate(own) if id(probe.block) not in probed), len(own))
         probes += [replace(probe, name=variant.name(probe.name)) for probe in own[start:]] if variant.label else own
@@ -44,7 +44,7 @@ def plan_probes(page: Page, site: Site, account: Account | None = None) -> list[
 
 
 def page_calls(page: Page, site: Site) -> list[PageCall]:
-    """The page's module commands that are meant for this site, those that only unload included."""
+    """Return the page's module commands that are meant for this site, those that only unload included."""
     ways = variants((block.tabs for block in page.blocks if block.tabs), site)
     calls = _planned(page, site, Account(), ways[0]).history
     for variant in ways[1:]:
@@ -53,11 +53,11 @@ def page_calls(page: Page, site: Site) -> list[PageCall]:
 
 
 def _planned(page: Page, site: Site, account: Account, variant: Variant) -> "_Planner":
-    planner = _Planner(site, Filler(site, page, account))
-    keys = (*site.replace, *page.replace)
+    filler = Filler(site, page, account)
+    planner = _Planner(site, filler)
     for block in page.blocks:
         text = block.annotation.hidden or block.annotation.instead or block.text
-        is_worth_it = _WORTH_READING.search(text) or block.unresolved or any(key in text for key in keys)
+        is_worth_it = _WORTH_READING.search(text) or block.unresolved or any(key in text for key in filler.table)
         if is_worth_it and not variant.other_tab(block.tabs, site):
             planner.add(block)
     return planner
@@ -72,8 +72,8 @@ class _Planner:
         #: Each header so far, and its place among the probes.
         self._headers: list[tuple[HeaderRequest, int]] = []
         self._in_allocation = False
-        self._settings: list[Setting] = []
-        self._where = Whereabouts((), ())
+        self._settings: list[Assignment] = []
+        self._logins = Logins((), ())
 
     def add(self, block: Block) -> None:
         filled: list[str] = []
@@ -83,23 +83,18 @@ class _Planner:
             self.probes.append(ModuleProbe(block=block, line=block.line, unchecked=f"It cannot be filled in: {error}"))
             return
         first = len(self.probes)
-        self._where = Whereabouts((typed for _, commands in found for typed in commands), self._site.hosts)
+        self._logins = Logins((typed for _, commands in found for typed in commands), self._site.hosts)
         refusal = roles.why_unchecked(block, self._site)
-        unchecked = refusal.message if refusal else _MEANT_TO_FAIL if block.annotation.exit else ""
+        unchecked = refusal.message if refusal else "The block is meant to fail." if block.annotation.exit else ""
         # A macro or an include that has a line to itself may hold anything.
         unread = [n for n, line in enumerate(block.text.split("\n")) if line.strip() in block.unresolved]
         self._gaps += [Gap(block.line_at(offset), Reach.PACKAGE) for offset in unread]
         for script, commands in found:
             self._add_requests(block, script, commands, is_all_read=not unread)
         self._add_modules(block, found, is_asked=not unchecked)
-        self.probes[first:] = [
-            replace(
-                probe,
-                unchecked=unchecked or probe.unchecked,
-                adaptations=tuple(dict.fromkeys([*filled, *probe.adaptations])),
-            )
-            for probe in self.probes[first:]
-        ]
+        for place, probe in enumerate(self.probes[first:], first):
+            adaptations = tuple(dict.fromkeys([*filled, *probe.adaptations]))
+            self.probes[place] = replace(probe, unchecked=unchecked or probe.unchecked, adaptations=adaptations)
 
     def _scripts(self, block: Block, adaptations: list[str]) -> list[Script]:
         """Return the scripts to probe. One in a here-document comes before the commands that may submit it."""
@@ -107,7 +102,7 @@ class _Planner:
             adaptations.append(f"the annotation's command is probed: {own}")
             block = replace(block, text=self._filler.template(own), lines=(block.line,))
         scripts: list[Script] = []
-        for script in read_block(block, fill=lambda line: self._filler.text(line, adaptations)).scripts:
+        for script in read_block(block, fill=lambda line: self._filler.text(line, adaptations)):
             if script.place in ("block", "prompt") or script.is_file:
                 scripts.insert(len(scripts) - (script.place == "here-document"), masked(script))
         return scripts
@@ -122,7 +117,7 @@ class _Planner:
             for typed in commands:
                 reading = read_module_command(typed, is_script)
                 loads += [typed.lines[0]] * reading.is_load
-                if why := self._where.why_elsewhere(typed.lines[0]):
+                if why := self._logins.why_elsewhere(typed.lines[0]):
                     elsewhere = why
                     adaptations += [f"line {typed.lines[0]} is left out: it is for another host"] * reading.is_load
                     continue
@@ -149,17 +144,16 @@ class _Planner:
         if is_asked:
             self.history += calls
         else:
-            self._gaps += [
-                Gap(each.line, Reach.ANYTHING if "use" in each.words else Reach.PREREQUISITE) for each in calls
-            ]
+            for each in calls:
+                self._gaps.append(Gap(each.line, Reach.ANYTHING if "use" in each.words else Reach.PREREQUISITE))
 
     def _add_requests(self, block: Block, script: Script, commands: list[SimpleCommand], is_all_read: bool) -> None:
         earlier = self._settings
-        settings = [*earlier, *(each for each in exports(script) if not self._where.why_elsewhere(each.line))]
+        settings = [*earlier, *(each for each in exports(script) if not self._logins.why_elsewhere(each.line))]
         # What a script exports ends with it.
         self._settings = earlier if script.is_file else settings
         for written in headers(script):
-            written.unchecked = self._where.why_elsewhere(written.line) or written.unchecked
+            written.unchecked = self._logins.why_elsewhere(written.line) or written.unchecked
             self._headers.append((written, len(self.probes)))
             header = with_settings(written, earlier) if written.options else written
             is_placed = header.has(*PARTITIONS) and not _repeats(header)
@@ -171,13 +165,13 @@ class _Planner:
             # In a job script, srun starts a step and asks for nothing. Below a here-document it is an item all the
             # same, since stored digests count it.
             line, is_step = typed.lines[0], dialect.role is Role.LAUNCH and script.is_file
-            if (is_step and not _follows_here_document(script, line)) or _is_prose(typed):
+            if (is_step and not any(at < line for at in script.emptied)) or _PROSE.intersection(typed.words[1:2]):
                 continue
             holding = [*(each for each in settings if each.line <= line), *assigned(typed.assignments, line)]
             for asked in (with_settings(part, holding) for part in submit_line(typed)):
-                asked.unchecked = self._where.why_elsewhere(line) or asked.unchecked
+                asked.unchecked = self._logins.why_elsewhere(line) or asked.unchecked
                 if script.is_refused:
-                    asked.unchecked = _ON_PURPOSE
+                    asked.unchecked = "The page shows it failing."
                 if is_step:
                     asked.unchecked = "It is a step of the job that its script asks for."
                 self._add_line(block, asked, script)
@@ -197,9 +191,9 @@ class _Planner:
         self.probes.append(_request(block, header, asked, is_whole))
 
     def _script_of(self, asked: HeaderRequest) -> HeaderRequest | None:
-        """The header that it submits, if the page has named it. The line may complete that, or the last unnamed one."""
-        name = posixpath.basename(asked.script)
-        own = [pair for pair in reversed(self._headers) if pair[0].command == asked.command and not pair[0].unchecked]
+        """Return the header that the line submits by name. The line may complete that, or the last unnamed one."""
+        name, command = posixpath.basename(asked.script), asked.dialect.command
+        own = [pair for pair in reversed(self._headers) if pair[0].dialect.command == command and not pair[0].unchecked]
         named = [pair for pair in own if name and posixpath.basename(pair[0].script) == name]
         for header, place in (named or [pair for pair in own if not pair[0].script])[:1]:
             probe = self.probes[place]
@@ -218,7 +212,7 @@ def _request(block: Block, header: HeaderRequest | None, line: HeaderRequest | N
         line=own.line,
         unchecked=own.unchecked or ("It has no option that can be asked about." if is_empty else ""),
         adaptations=tuple(each for part in parts for each in part.adaptations),
-        command=own.command,
+        command=own.dialect.command,
         options=tuple(option for part in parts for option in part.options),
         directives=len(header.options) if header else 0,
         left_out=left_out,
@@ -227,17 +221,9 @@ def _request(block: Block, header: HeaderRequest | None, line: HeaderRequest | N
 
 
 def _repeats(header: HeaderRequest) -> bool:
-    """Such a fragment lists alternatives."""
+    """Return whether the header gives an option twice, as a fragment that lists alternatives does."""
     names = [option.name for option in header.options if option.name != "l"]
     return len(set(names)) < len(names)
-
-
-def _follows_here_document(script: Script, line: int) -> bool:
-    return any(at < line for at in script.emptied)
-
-
-def _is_prose(typed: SimpleCommand) -> bool:
-    return typed.words[1:2] in (("=",), ("is",), ("and",), ("or",), ("command",), ("-",), ("will",))
 
 
 def _still_holding(history: list[PageCall]) -> tuple[PageCall, ...]:
@@ -246,10 +232,10 @@ def _still_holding(history: list[PageCall]) -> tuple[PageCall, ...]:
     return (*paths, *history[last:])
 
 
-def _named(probes: list[Probe], digests: ProbeDigests) -> list[Probe]:
-    """Each from its heading or `id`, never its line, as in `set-up::modules` and `set-up::sbatch-2`."""
+def _named(probes: list[Probe], page: Page) -> list[Probe]:
+    """Name each probe after its heading or `id`, never its line, as in `set-up::modules` and `set-up::sbatch-2`."""
     places = {id(probe.block): place for place, probe in enumerate(probes)}
-    counts, named = dict[str, int](), []
+    counts, digests, named = dict[str, int](), ProbeDigests(page), []
     for probe in sorted(probes, key=lambda probe: (places[id(probe.block)], probe.line)):
         note = probe.block.annotation
         stem = f"{note.id or probe.block.heading}::{probe.command if isinstance(probe, RequestProbe) else 'modules'}"

@@ -1,4 +1,4 @@
-"""Job headers and submit lines, with only those options that may go to the site."""
+"""Reads job headers and submit lines, keeping only the options that may go to the site."""
 
 import re
 from collections.abc import Iterator
@@ -35,7 +35,7 @@ _STAND_IN = re.compile(
 
 @dataclass
 class HeaderRequest:
-    """One request, as far as one place on the page gives it."""
+    """Holds a job request, as far as one header or submit line gives it."""
 
     dialect: Dialect
     line: int
@@ -45,15 +45,12 @@ class HeaderRequest:
     script: str = ""
     unchecked: str = ""
 
-    @property
-    def command(self) -> str:
-        return self.dialect.command
-
     def has(self, *names: str) -> bool:
         return any(option.name in names for option in self.options)
 
     def add(self, option: Option) -> None:
-        if reason := _why_left_out(option):
+        if option.name in _LEFT_OUT or _is_placeholder(option):
+            reason = _LEFT_OUT.get(option.name, "it is for the reader to fill in")
             self.left_out.append(option.name)
             self.adaptations.append(f"`{as_written(option.words)}` is left out: {reason}")
         else:
@@ -61,7 +58,7 @@ class HeaderRequest:
 
 
 def headers(script: Script) -> list[HeaderRequest]:
-    """One for each script in it, and for each part of a heterogeneous job."""
+    """Return a request for each script in the text, and for each part of a heterogeneous job."""
     found: list[HeaderRequest] = []
     current: dict[str, HeaderRequest] = {}
     is_past_header = False
@@ -84,9 +81,8 @@ def headers(script: Script) -> list[HeaderRequest]:
             elif script.has_shebang and (
                 (is_past_header and dialect.stops_at_command) or (directive.indent and not dialect.reads_indented)
             ):
-                asked.adaptations.append(
-                    f"`{as_written([text.strip()])}` is left out: the scheduler does not read it there"
-                )
+                written = as_written([text.strip()])
+                asked.adaptations.append(f"`{written}` is left out: the scheduler does not read it there")
             else:
                 _add_directive(asked, directive.arguments(), line)
         elif current and re.match(r"\s*[^\s#.…]", text) and not text.lstrip().startswith("${BLANK"):
@@ -95,7 +91,7 @@ def headers(script: Script) -> list[HeaderRequest]:
 
 
 def submit_line(typed: SimpleCommand) -> Iterator[HeaderRequest]:
-    """One for each part of a heterogeneous job."""
+    """Yield the command's request, or one for each part of a heterogeneous job."""
     dialect, start = DIALECTS[typed.words[0].rpartition("/")[2]], 1
     for end in [*(n for n, word in enumerate(typed.words) if word == ":"), len(typed.words)]:
         words, lines = typed.words[start:end], typed.lines[start:end]
@@ -124,23 +120,18 @@ def _add_directive(asked: HeaderRequest, words: list[str], line: int) -> None:
     if strays and options and not options[-1].known and options[-1].value is None:
         # A site's own option, and its value.
         options[-1] = replace(options[-1], value=strays[0], words=(*options[-1].words, strays.pop(0)))
-    # Stray words beside a blank are the rest of it.
-    if strays and not any(map(_is_blank, options)):
+    # Stray words beside a placeholder are the rest of it.
+    if strays and not any(map(_is_placeholder, options)):
         options.append(Option("", " ".join(strays), tuple(strays), known=False))
     for option in options:
         if option.name not in _ONLY_PRINTS:
             asked.add(replace(option, line=line))
 
 
-def _why_left_out(option: Option) -> str:
-    return _LEFT_OUT.get(option.name) or ("it is for the reader to fill in" if _is_blank(option) else "")
-
-
-def _is_blank(option: Option) -> bool:
+def _is_placeholder(option: Option) -> bool:
     value = option.value or ""
-    if any(map(_NOT_LITERAL.search, option.words)) or (
-        _COUNTS.fullmatch(option.name) and re.match(r"[A-Za-z\[]", value)
-    ):
+    is_named_count = _COUNTS.fullmatch(option.name) and re.match(r"[A-Za-z\[]", value)
+    if is_named_count or any(map(_NOT_LITERAL.search, option.words)):
         return True
     parts = [*re.split(r"[:,= ]", value), *([] if option.known else [option.name])]
     # `-m n` and `-r n` are real.

@@ -10,7 +10,7 @@ from guidecheck.runner.jobs.job import Job
 from guidecheck.runner.session import SiteSession
 from guidecheck.runner.steps import allocations
 from guidecheck.schedulers import PATTERNS
-from guidecheck.syntax.statements import Call, calls
+from guidecheck.syntax.statements import ShellCall, calls
 
 # These do the same in an allocation of any size, unless a variable or a sourced file tells them of it.
 _BLIND = re.compile(
@@ -96,7 +96,7 @@ def _fails_before_size_matters(script: str, command: str, printed: str) -> bool:
     return all(_is_blind(call, printed) for call in calls(code))
 
 
-def _is_blind(call: Call, printed: str) -> bool:
+def _is_blind(call: ShellCall, printed: str) -> bool:
     if call.name in ("source", ".") and call.args:
         return bool(_SETS_UP.fullmatch(call.args[0])) or f"{call.args[0]}: No such file" in printed
     return bool(_BLIND.fullmatch(call.name)) or (call.name, *call.args[:1]) == ("conda", "activate")

@@ -118,7 +118,7 @@ class ChecksRun:
 
     def _run(self, item: TaskItem, blank: Result) -> Result:
         finished = self._finished[item.name] = []
-        is_runtime_loop = item.task.keywords.loop is not None and not item.turn
+        is_runtime_loop = item.task.keywords.loop is not None and not item.loop_item
         unrun = (other.name for other in self._needed(item) if self._results[other.name].status is Status.UNCHECKED)
         skipped = next(unrun, "")
 
@@ -128,7 +128,7 @@ class ChecksRun:
             return Iteration(session, self._checks, item, known, skipped)
 
         def run() -> None:
-            for loop_item in [(each,) for each in iteration(None).loop()] if is_runtime_loop else [item.turn]:
+            for loop_item in [(each,) for each in iteration(None).loop()] if is_runtime_loop else [item.loop_item]:
                 finished.append(_FinishedIteration(loop_item, *iteration(loop_item).run(blank)))
 
         if failure := failure_in(run, self._access.run.root):
