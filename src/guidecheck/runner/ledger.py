@@ -36,7 +36,7 @@ class Entry:
 
     @property
     def may_be_alive(self) -> bool:
-        """Whether its run may still be going. Of one on another machine, only the entry's age tells."""
+        """Return whether its run may still be going. Of one on another machine, only the entry's age tells."""
         if time.time() - self.written > _LONGEST_SILENCE:
             return False
         return self.machine != socket.gethostname() or is_running(self.pid)
