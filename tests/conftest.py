@@ -27,6 +27,8 @@ SHARED = {
 
 @contextmanager
 def started(spec):
+    # Unlike Slurm's defaults, these end a cancelled job soon, and list an ended one for as long as the tests run.
+    spec = spec | {"slurm": {"KillWait": 2, "MinJobAge": 86400, **spec.get("slurm", {})}}
     with (
         Cluster("standin", Rehearsal(**spec)) as cluster,
         logged_in(Route(cluster.host, ("-F", str(cluster.ssh_config)))) as route,
@@ -43,7 +45,11 @@ def remote():
 
 @pytest.fixture
 def own_cluster(request):
-    """Starts a cluster for this test alone: the shared one's `rehearsal:` section, with these keys over it."""
+    """Starts a cluster for this test alone: the shared one's `rehearsal:` section, with these keys over it.
+
+    `own_cluster(accounts={"demo": {}}, qos={"debug": {"MaxWall": 10}})` has accounting, and enforces its limits.
+    `own_cluster(slurm={"EnforcePartLimits": "ALL"})` refuses at once what is over a partition's limits.
+    """
 
     def start(**keys):
         manager = started({**SHARED, **keys})

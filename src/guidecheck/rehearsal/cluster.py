@@ -119,7 +119,8 @@ class Cluster:
     def _build(self, stack: ExitStack) -> list[str]:
         """Write the cluster's files, and return the command that runs it."""
         spec, cache = self._spec, host.cache()
-        tree = parts.unpacked(cache, (*parts.BASE, spec.module_system, *(parts.ACCOUNTING if spec.accounting else ())))
+        database = parts.ACCOUNTING if spec.has_accounting else ()
+        tree = parts.unpacked(cache, (*parts.BASE, spec.module_system, *database))
         state = State()
         stack.callback(lambda: state.release(keep=self._keep))
         root = self._root = state.root
@@ -179,7 +180,7 @@ class Cluster:
                 cure = "Check the site file's `rehearsal:` section."
                 if self.twin_notes:
                     cure = "Check the site's snapshot, and its `rehearsal:` section."
-                elif not self._spec.slurm:
+                elif not (self._spec.slurm or self._spec.accounts or self._spec.qos):
                     cure = f"If this machine's packages have changed, remove {host.cache()} and try again."
                 raise self._failure(f"{daemon} ended. {cure}", daemon)
         process.wait()

@@ -22,19 +22,28 @@ listens() {
 
 idle() {
   [ "$(SLURM_CONF=$1 sinfo --all --noheader --Node --nodes="$(nodes "$1" | paste -sd,)" --format='%t %N' | sort -u |
-    grep -c '^idle ')" = "$(nodes "$1" | wc -l)" ]
+    grep -cE '^(idle|drain) ')" = "$(nodes "$1" | wc -l)" ]
 }
 
 accounting() {
   mkdir -p database /run/mysqld
-  # Without grant tables an empty folder will do, and only the cluster can reach the socket.
+  # Of MariaDB's own tables, Slurm needs the one for stored procedures: limits are inherited through them.
+  { printf '%s\n' 'CREATE DATABASE mysql;' 'USE mysql;'
+    grep -sh '^CREATE TABLE IF NOT EXISTS proc ' /usr/share/{mysql/mysql,mariadb/mariadb}_system_tables.sql; } >tables.sql
+  # It needs no grant tables, since only the cluster can reach the socket.
   daemon mariadb mariadbd --no-defaults --datadir="$PWD/database" --socket=/run/mysqld/mysqld.sock \
     --skip-networking --skip-grant-tables --innodb-buffer-pool-size=32M --innodb-log-file-size=8M \
     --innodb-flush-log-at-trx-commit=0 --innodb-flush-method=nosync --innodb-file-per-table=0 \
-    --innodb-use-native-aio=0 --skip-sync-frm --debug-no-sync
+    --innodb-use-native-aio=0 --skip-sync-frm --debug-no-sync --init-file="$PWD/tables.sql"
   await grep -q 'ready for connections' log/mariadb
   daemon slurmdbd slurmdbd -D
   await listens DbdPort /etc/slurm/slurmdbd.conf
+  fill before
+}
+
+# fill STAGE: run the commands that put QoS and accounts into the database.
+fill() {
+  bash -ex "/etc/slurm/$1.sh" >>log/sacctmgr 2>&1 || { echo "died sacctmgr"; exit; }
 }
 
 nodes() {
@@ -83,6 +92,7 @@ start() {
   if [ -e /etc/slurm/slurmdbd.conf ]; then accounting; fi
   for conf in "${clusters[@]}"; do slurm "$conf" "$@"; done
   for conf in "${clusters[@]}"; do await idle "$conf"; done
+  if [ -e /etc/slurm/slurmdbd.conf ]; then fill after; fi
   if [ -e /etc/slurm/spares.conf ]; then reserve_spares >log/spares 2>&1 || echo "died spares"; fi
   await grep -q 'Server listening' log/sshd
   echo ready

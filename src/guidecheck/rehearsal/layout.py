@@ -8,6 +8,7 @@ from pathlib import Path
 USER = "student"
 UID = 1000  # not 0, or Slurm tries setgroups, which a user namespace forbids
 LOGIN_NODE = "login01"
+LOOPBACK = "NoCtldInAddrAny,NoInAddrAny"  # with these, Slurm's daemons listen on no other address
 
 APPS = "/rehearsal/apps"  # read-only inside
 MODULES = f"{APPS}/modules"

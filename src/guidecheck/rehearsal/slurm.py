@@ -1,17 +1,24 @@
 """Configures Slurm, and munge, which authenticates its messages."""
 
 import secrets
+from collections.abc import Iterator
 from pathlib import Path
 
-from guidecheck.rehearsal.layout import APPS, LOGIN_NODE, RUN, USER, outside, provide, slurm_conf, write
+from guidecheck.rehearsal import accounting
+from guidecheck.rehearsal.layout import APPS, LOGIN_NODE, LOOPBACK, RUN, USER, outside, provide, slurm_conf, write
 from guidecheck.rehearsal.nodes import Node, nodes, shares
 from guidecheck.rehearsal.ports import Ports
 from guidecheck.schedulers.slurm.inventory import LIMITS
 from guidecheck.sites.rehearsal import Rehearsal, Scheduler
 from guidecheck.sites.snapshot import NodeGroup
-from guidecheck.sites.twin import Twin
 
-_LOOPBACK = "NoCtldInAddrAny,NoInAddrAny"
+_ACCESS = {
+    "qos": "QOS",
+    "allow_accounts": "AllowAccounts",
+    "deny_accounts": "DenyAccounts",
+    "allow_qos": "AllowQos",
+    "deny_qos": "DenyQos",
+}
 # A twin's other nodes are cloud nodes that are switched off: Slurm counts them, and never calls them.
 # init.sh reserves them, so that no job is sent there.
 _SPARES = {
@@ -36,7 +43,10 @@ def configure(root: Path, spec: Rehearsal, ports: Ports) -> None:
         # A site's setting replaces ours of the same name, whatever its case. Only the first cluster can be renamed.
         theirs = {key: value for key, value in spec.slurm.items() if not (cluster and key.lower() == "clustername")}
         settings = {key.lower(): f"{key}={value}" for key, value in (*ours.items(), *theirs.items())}
-        lines = [_node(node.name, node.group, ports.nodes[node.number - 1]) for node in own]
+        drained = dict.fromkeys(_drained(scheduler, own), " State=DRAIN Reason=maintenance")
+        lines = [
+            _node(each.name, each.group, ports.nodes[each.number - 1]) + drained.get(each.name, "") for each in own
+        ]
         if spares:
             write(
                 root,
@@ -52,8 +62,7 @@ def configure(root: Path, spec: Rehearsal, ports: Ports) -> None:
         write(root, slurm_conf(cluster), *settings.values(), *lines, *_partitions(scheduler, members))
         write(root, str(Path(slurm_conf(cluster)).with_name("gres.conf")), *_gres(root, own))
     write(root, f"{RUN}/munge.key", secrets.token_hex(64), mode=0o600)
-    if spec.accounting:
-        write(root, "/etc/slurm/slurmdbd.conf", *_database(ports), mode=0o600)
+    accounting.configure(root, spec, ports)
 
 
 def _identity(cluster: str | None, port: int) -> dict[str, object]:
@@ -70,7 +79,7 @@ def _settings(spec: Rehearsal, groups: list[NodeGroup], ports: Ports) -> dict[st
     settings: dict[str, object] = {
         "SlurmctldHost": f"{LOGIN_NODE}(127.0.0.1)",
         "SrunPortRange": f"{ports.srun[0]}-{ports.srun[-1]}",
-        "CommunicationParameters": _LOOPBACK,
+        "CommunicationParameters": LOOPBACK,
         "SlurmUser": USER,
         "SlurmdUser": USER,
         "SlurmdSpoolDir": f"{RUN}/spool/%n",
@@ -87,24 +96,19 @@ def _settings(spec: Rehearsal, groups: list[NodeGroup], ports: Ports) -> dict[st
         "JobAcctGatherType": "jobacct_gather/linux",
         "JobAcctGatherFrequency": "task=1",
         "JobAcctGatherParams": "OverMemoryKill",
-        "EnforcePartLimits": "ALL",  # refuse an impossible request rather than queue it for ever
-        "MinJobAge": 86400,
-        "KillWait": 2,
         "MailProg": "/bin/true",
     }
-    if spec.accounting:
-        settings |= {
-            "AccountingStorageType": "accounting_storage/slurmdbd",
-            "AccountingStorageHost": "127.0.0.1",
-            "AccountingStoragePort": ports.slurmdbd,
-            "AccountingStorageTRES": "gres/gpu",
-        }
-    return settings
+    return settings | accounting.settings(spec, ports)
 
 
 def _spares(spec: Rehearsal) -> dict[str, NodeGroup]:
     parts = enumerate(shares(spec), 1)
     return {f"spare{number}-[1-{more}]": group for number, (group, _, more) in parts if more}
+
+
+def _drained(spec: Scheduler, own: list[Node]) -> Iterator[str]:
+    for name, partition in spec.partitions.items():
+        yield from [node.name for node in reversed(own) if name in node.group.partitions][: partition.drained]
 
 
 def _offered(group: NodeGroup) -> dict[str, int]:
@@ -128,8 +132,11 @@ def _partitions(spec: Scheduler, members: dict[str, NodeGroup]) -> list[str]:
     lines = []
     for name, partition in spec.partitions.items():
         own = ",".join(node for node, group in members.items() if name in group.partitions)
-        saved = spec.limits.get(name) if isinstance(spec, Twin) else None
-        limits = "".join(f" {word}={limit}" for key, word in LIMITS.items() if (limit := getattr(saved, key, None)))
+        limits = "".join(
+            f" {word}={','.join(limit) if isinstance(limit, list | tuple) else limit}"
+            for key, word in (LIMITS | _ACCESS).items()
+            if (limit := getattr(partition, key))
+        )
         lines.append(
             f'PartitionName={name} Nodes="{own}" MaxTime={partition.max_time or "UNLIMITED"} '
             f"State={partition.state.upper()} Default={'YES' if name == default else 'NO'}{limits}"
@@ -154,17 +161,3 @@ def _gres(root: Path, own: list[Node]) -> list[str]:
                     outside(root, device).symlink_to("/dev/null")
                 lines.append(f"{line} File={device} Flags=nvidia_gpu_env")
     return lines
-
-
-def _database(ports: Ports) -> list[str]:
-    return [
-        f"DbdHost={LOGIN_NODE}",
-        "DbdAddr=127.0.0.1",
-        f"DbdPort={ports.slurmdbd}",
-        f"CommunicationParameters={_LOOPBACK}",
-        f"SlurmUser={USER}",
-        f"PidFile={RUN}/slurmdbd.pid",
-        "StorageType=accounting_storage/mysql",
-        "StorageHost=localhost",  # to MariaDB this means the socket in the cluster's own /run, never a port
-        f"StorageUser={USER}",
-    ]

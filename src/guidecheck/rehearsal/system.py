@@ -15,6 +15,23 @@ _BORROWED = (
 )
 _PROXIES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
 _CERTIFICATES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO")
+# What a new home starts with. As on Debian, a shell that is not interactive leaves .bashrc at its first line.
+_SKEL = {
+    ".bashrc": (
+        "[[ $- == *i* ]] || return 0",
+        "HISTCONTROL=ignoreboth",
+        "shopt -s histappend checkwinsize",
+        r"PS1='\u@\h:\w\$ '",
+        "alias ls='ls --color=auto'",
+        "if [ -f ~/.bash_aliases ]; then . ~/.bash_aliases; fi",
+    ),
+    ".profile": (
+        'if [ -n "$BASH_VERSION" ] && [ -f ~/.bashrc ]; then . ~/.bashrc; fi',
+        "if [ -d ~/bin ]; then PATH=~/bin:$PATH; fi",
+        "if [ -d ~/.local/bin ]; then PATH=~/.local/bin:$PATH; fi",
+    ),
+    ".bash_logout": ("# A login shell runs this file as it ends.",),
+}
 
 
 def configure(root: Path, nodes: Iterable[str], folders: Iterable[str]) -> list[str]:
@@ -31,6 +48,8 @@ def configure(root: Path, nodes: Iterable[str], folders: Iterable[str]) -> list[
     )
     for script, place in (("profile.sh", "/etc/profile"), ("init.sh", "/etc/init.sh")):
         provide(root, script, place)
+    for name, lines in _SKEL.items():
+        write(root, f"/etc/skel/{name}", *lines)
     writable = [f"/home/{USER}", "/tmp", *(folder.replace("$USER", USER) for folder in folders)]
     for folder in (*writable, f"{RUN}/log", MODULES):
         outside(root, folder).mkdir(parents=True, exist_ok=True)

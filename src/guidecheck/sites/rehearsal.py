@@ -3,19 +3,26 @@
 Names from here end up in slurm.conf, in Lua and in file names, so each kind has a narrow alphabet.
 """
 
-import math
 import re
-from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, WithJsonSchema, field_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PositiveInt,
+    ValidationInfo,
+    WithJsonSchema,
+    field_validator,
+    model_validator,
+)
 
 from guidecheck.errors import suggest
+from guidecheck.sites.accounting import Account, Qos, minutes
 from guidecheck.sites.base import Model
 from guidecheck.sites.fields import T, listed
-from guidecheck.syntax.durations import parse_duration
 
 MAX_NODES = 64  # each is a process and a port
 MAX_CLUSTERS = 8  # besides the first
@@ -28,6 +35,11 @@ _MANAGED = re.compile(
     r"|(control|backup).*|.*(port|portrange|host|addr|pidfile|spooldir)|statesavelocation",
     re.IGNORECASE,
 )
+_EXCLUSIVE = (
+    ("max_memory_per_node", "max_memory_per_cpu"),
+    ("allow_accounts", "deny_accounts"),
+    ("allow_qos", "deny_qos"),
+)
 
 
 def _matching(pattern: str, what: str, rule: str) -> AfterValidator:
@@ -37,19 +49,6 @@ def _matching(pattern: str, what: str, rule: str) -> AfterValidator:
         return text
 
     return AfterValidator(check)
-
-
-def _minutes(value: object) -> int | None:
-    """Return a time limit such as 90m or 1-12:00:00 in minutes, rounded up as Slurm does. None is unlimited."""
-    text = str(value).strip().lower()
-    if value is None or text in ("unlimited", "infinite"):
-        return None
-    seconds = 0.0
-    with suppress(ValueError):
-        seconds = parse_duration(text, bare_unit="m")
-    if not 0 < seconds <= 365 * 86400:
-        raise ValueError(f"{value!r} is not a time limit of up to a year: write 30m, 12h, 7d, 1-12:00:00 or unlimited")
-    return math.ceil(seconds / 60)
 
 
 def _megabytes(value: object) -> int:
@@ -104,12 +103,15 @@ Package = Annotated[
 ClusterName = Annotated[
     str, _matching(r"[a-z][a-z0-9_]{0,31}", "a cluster's name", "use small letters, digits and '_'")
 ]
+LowerName = Annotated[
+    str, _matching(r"[a-z0-9_][a-z0-9_.-]{0,63}", "a name", "use up to 64 small letters, digits, '_', '.' and '-'")
+]
 SlurmKey = Annotated[str, _matching(r"[A-Za-z][A-Za-z0-9]*", "a key of slurm.conf", "write it like MinJobAge")]
 SlurmValue = Annotated[str, _matching(r"[\w.,:=/%@+-]+", "a value for slurm.conf", "use no spaces, quotes or '#'")]
 _WithUnit = Annotated[str, WithJsonSchema({"type": ["string", "number"]})]
 _Limit = Annotated[int | None, "None is no limit"]
 Megabytes = Annotated[int, BeforeValidator(_megabytes, json_schema_input_type=int | _WithUnit)]
-Minutes = Annotated[_Limit, BeforeValidator(_minutes, json_schema_input_type=_Limit | _WithUnit)]
+Minutes = Annotated[_Limit, BeforeValidator(minutes, json_schema_input_type=_Limit | _WithUnit)]
 
 
 class Partition(Model):
@@ -125,6 +127,26 @@ class Partition(Model):
     max_time: Minutes = Field(default=None, description="The time limit, such as 12h. Default: unlimited.")
     state: Literal["up", "down", "drain", "inactive"] = Field(default="up", description="Default: up.")
     default: bool = Field(default=False, description="Whether jobs that name no partition go here.")
+    drained: int = Field(default=0, ge=0, description="How many of its nodes are drained. Default: 0.")
+    min_nodes: PositiveInt | None = Field(default=None, description="The fewest nodes that a job may have.")
+    max_nodes: PositiveInt | None = Field(default=None, description="The most nodes that a job may have.")
+    max_cpus_per_node: PositiveInt | None = Field(default=None, description="The most CPUs that it uses of a node.")
+    max_memory_per_node: Megabytes | None = Field(default=None, description="The most memory a job has on a node.")
+    max_memory_per_cpu: Megabytes | None = Field(default=None, description="The most memory a job has for a CPU.")
+    qos: LowerName | None = Field(default=None, description="The QoS whose limits hold for every job here.")
+    allow_accounts: _List[LowerName] = Field(default_factory=list, description="The only accounts that may use it.")
+    deny_accounts: _List[LowerName] = Field(default_factory=list, description="Accounts that may not use it.")
+    allow_qos: _List[LowerName] = Field(default_factory=list, description="The only QoS that may use it.")
+    deny_qos: _List[LowerName] = Field(default_factory=list, description="QoS that may not use it.")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.drained > self.nodes:
+            raise ValueError(f"{self.drained} nodes are drained, of {self.nodes}: raise `nodes`")
+        for one, other in _EXCLUSIVE:
+            if getattr(self, one) and getattr(self, other):
+                raise ValueError(f"Slurm heeds only one of {one} and {other}: remove the other")
+        return self
 
 
 class Module(Model):
@@ -207,7 +229,13 @@ class Rehearsal(Scheduler):
     replace: dict[Annotated[str, Field(min_length=1)], str] = Field(
         default_factory=dict, description="As the site's `replace`, on a rehearsal only."
     )
-    accounting: bool = Field(default=False, description="Whether sacct works.")
+    accounting: bool = Field(default=False, description="Whether sacct works. `accounts` turns it on too.")
+    qos: dict[LowerName, Qos] = Field(
+        default_factory=dict, description="QoS by name, each with its limits, such as {debug: {MaxWall: 10m}}."
+    )
+    accounts: dict[LowerName, Account] = Field(
+        default_factory=dict, description="The user's accounts, each with its limits. The first is the default."
+    )
     slurm: dict[SlurmKey, SlurmValue] = Field(default_factory=dict, description="More settings for slurm.conf.")
 
     _snapshot_file: Path | None = None
@@ -216,6 +244,10 @@ class Rehearsal(Scheduler):
     def snapshot_file(self) -> Path | None:
         """Return the snapshot that this section is laid over, if any. It is read only when the rehearsal starts."""
         return self._snapshot_file
+
+    @property
+    def has_accounting(self) -> bool:
+        return self.accounting or bool(self.accounts or self.qos)
 
     def over(self, snapshot_file: Path | None) -> Self:
         copy = self.model_copy()

@@ -6,7 +6,7 @@ from typing import Any
 from guidecheck.schedulers import SUPPORTED
 from guidecheck.sites.base import Model
 from guidecheck.sites.rehearsal import Module, Partition, Rehearsal
-from guidecheck.sites.snapshot import NodeGroup, SavedModule, SavedPartition, Snapshot, read_snapshot
+from guidecheck.sites.snapshot import NodeGroup, SavedModule, Snapshot, read_snapshot
 
 _OF_NODES = {"nodes", "cpus", "memory", "gpus"}
 
@@ -16,7 +16,6 @@ class Twin(Rehearsal):
 
     #: They take the place of each partition's own nodes.
     groups: list[NodeGroup]
-    limits: dict[str, SavedPartition]
     #: What the site's modulefiles do, beyond what `modules` says.
     saved: dict[str, SavedModule]
     aliases: dict[str, str]
@@ -51,9 +50,7 @@ def twin(snapshot: Snapshot, section: Rehearsal, source: str) -> Twin:
     for name, module in section.modules.items():
         if name in saved_modules and "loads" in module.model_fields_set:
             saved_modules[name] = saved_modules[name].model_copy(update={"loads": ()})
-    return Twin.model_construct(
-        **values, groups=groups, limits=snapshot.partitions, saved=saved_modules, aliases=snapshot.aliases, notes=notes
-    )
+    return Twin.model_construct(**values, groups=groups, saved=saved_modules, aliases=snapshot.aliases, notes=notes)
 
 
 def group_of(name: str, partition: Partition) -> NodeGroup:
@@ -67,7 +64,7 @@ def group_of(name: str, partition: Partition) -> NodeGroup:
 def _partitions(snapshot: Snapshot, own: dict[str, Partition]) -> tuple[dict[str, Partition], list[NodeGroup]]:
     has_default = any(partition.default for partition in own.values())
     partitions = {
-        name: Partition.model_construct(max_time=each.max_time, state=each.state, default=each.default > has_default)
+        name: Partition.model_construct(**dict(each) | {"default": each.default > has_default})
         for name, each in sorted(snapshot.partitions.items())
     }
     groups = list(snapshot.nodes)
