@@ -27,6 +27,18 @@ class Done:
 Ask = Callable[[Sequence[str]], Done]
 
 
+class Lasting(tuple[str, ...]):
+    """Mark a command whose answer does not change during a run, so that an `Ask` may give an earlier one."""
+
+    #: Whether a failure is such an answer too.
+    may_fail: bool
+
+    def __new__(cls, argv: Sequence[str], may_fail: bool = False) -> "Lasting":
+        self = super().__new__(cls, argv)
+        self.may_fail = may_fail
+        return self
+
+
 def output_of(ask: Ask, *argv: str) -> str:
     """Return what a command prints. Raises SiteError if it fails."""
     done = ask(argv)

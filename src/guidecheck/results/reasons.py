@@ -33,6 +33,7 @@ REASONS = {
     "outside": Reason("it would write outside the workspace", "isolate: [FOLDER]"),
     "limits": Reason("its job is over a limit", "shrink: true"),
     "shrunk": Reason("its job ran at a smaller size", "limits: {nodes: N, gpus: N, array: N}"),
+    "cancelled": Reason("its job was cancelled before it ran", "instead: COMMAND, which lets the job run"),
     "budget": Reason("the run's budget was spent", "limits: {budget: TIME}"),
     "output": Reason("it did not print what the page shows", "guidecheck fix --site SITE --output"),
     "unsure": Reason("it failed, perhaps by a wrong guess", "pytest --site SITE --site-debug PAGE"),

@@ -31,7 +31,7 @@ class Phase(StrEnum):
 
     QUEUED = "queued"
     HELD = "held"  # by its owner
-    HOPELESS = "hopeless"  # queued for a reason that waiting does not cure
+    HOPELESS = "hopeless"  # queued for a reason that waiting may not cure, which `Scheduler.obstacle` settles
     RUNNING = "running"
     ENDING = "ending"
     COMPLETED = "completed"  # with status 0
@@ -93,6 +93,10 @@ class Request:
     unbounded: str = ""
     #: Variables to set for the submit command.
     environment: Mapping[str, str] = field(default_factory=dict)
+    #: Variables that point the scheduler's commands at the cluster that it names.
+    cluster: Mapping[str, str] = field(default_factory=dict)
+    #: For a heterogeneous job, the `values` of each component.
+    components: tuple[Mapping[str, str], ...] = ()
 
     def size_on(self, nodes: int) -> Size:
         """Return its size if it gets this many nodes."""
@@ -117,13 +121,28 @@ class Terms:
     home: str
     walltime: float | None  # None leaves it as it is
     forced: Forced
+    #: The time limit that `walltime` replaces, or None if there is none.
+    own_walltime: float | None = None
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    """Hold why a job can never start."""
+
+    message: str
+    #: The names of the options that bear on it, the likeliest first.
+    options: tuple[str, ...] = ()
+    #: The account has nothing left to spend, which says nothing of the request.
+    is_spent: bool = False
+    #: It holds only if the site leaves the request as it is, which the site may not.
+    is_guess: bool = False
 
 
 class Answer(StrEnum):
     """Name the outcomes of a dry run."""
 
     ACCEPTED = "accepted"
-    REFUSED = "refused"  # the request is wrong
+    REFUSED = "refused"  # the request is wrong, or its job could never start
     UNSURE = "unsure"  # only a real submission can tell: there is no dry run, or the nodes are down
     UNAVAILABLE = "unavailable"  # the scheduler did not answer, or the account is at its limit
 
@@ -137,6 +156,8 @@ class DryRun:
     nodes: int | None = None
     #: An adaptation to record, such as that there is no dry run.
     note: str = ""
+    #: Where a limit of the site decided it, the names of the options that bear on that, the likeliest first.
+    at_fault: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -214,7 +235,7 @@ class Scheduler(Inventory, Protocol):
 
     @abstractmethod
     def dry_run(self, ask: Ask, request: Request, script_path: str | None) -> DryRun:
-        """Ask whether the request, as it stands, would be taken. Nothing is submitted."""
+        """Ask whether the request, as it stands, would be taken and could start. Nothing is submitted."""
 
     @abstractmethod
     def is_unavailable(self, message: str) -> bool:
@@ -261,6 +282,26 @@ class Scheduler(Inventory, Protocol):
         """Return the folder that a request moves its job to, or "", and the paths that it names for output."""
 
     # A back end that subclasses this may leave out the rest.
+
+    def longest_walltime(self, ask: Ask, request: Request, forced: Forced) -> float | None:
+        """Return the longest time limit with which the request can start where the site sends it, if that is known."""
+        return None
+
+    def obstacle(self, ask: Ask, task: Task) -> Obstacle | None:
+        """Return why a task that is listed as hopeless can never start, or None if it may after all."""
+        return Obstacle(f"{task.reason}.")
+
+    def own_tag(self, request: Request, forced: Forced) -> str:
+        """Return what the page or the site has put where our tag goes. `Terms.tag` may be just that."""
+        return ""
+
+    def runner(self, request: Request, terms: Terms | None) -> Sequence[str]:
+        """Return the shell function, with its first arguments, through which a shim runs the request's command."""
+        return ["real"]
+
+    def cluster_name(self, ask: Ask) -> str:
+        """Return the name of the cluster that `ask` reaches, or "" if it is not known."""
+        return ""
 
     def rehearsed(self, request: Request) -> Request:
         """Return the request as it must be put to a rehearsal, whose Slurm stands in for the scheduler."""

@@ -14,7 +14,7 @@ from guidecheck.syntax.maybe_placeholders import is_marked
 from guidecheck.syntax.options import Option
 
 # Those of widespread plugins, and of versions of Slurm that the tables leave out.
-_ELSEWHERE = re.compile(r"(no-)?container-.*|x11|mem_bind|mem-update|resources|ntasks-per-board")
+_ELSEWHERE = re.compile(r"(no-)?container-.*|x11|mem_bind|ntasks-per-board")
 _GENERIC = re.compile(r"(?i)(.*[-_])?(options?|flags?|param(eter)?s?|args?|foo|key)([-_\d].*)?")
 _DECLARE = "If it is the site's own, add it to `options` under `lint:`."
 

@@ -26,10 +26,11 @@ _LEFT_OUT = {
 }
 _COUNTS = re.compile(r"nodes|n?tasks.*|.*cpus.*|.*-per-(core|socket)|mem(-per-.*)?|time(-min)?|array|tmp|switches")
 _NOT_LITERAL = re.compile(r"[$`<>{}…]|\.\.\.|\?\?|^\[[a-z ]+\]$|[\x00-\x1f]")
+_ANY_OPTION = re.compile(r"-*option(?:[_-]?name|s)?|foo|bar|argument", re.IGNORECASE)
 _STAND_IN = re.compile(
     r"[NMXYn#]|NN+|XX+|(?i:hh|mm|ss|foo|bar|name|type|count|num|number|value|argument|\w+_(name|type|count)"
     r"|(num|number|n)_\w+|(my|some|a|the)?[_-]?(partition|queue|qos|feature|constraint|licen[sc]e|cluster)[_-]?(name)?"
-    r"|-*option([_-]?name|s)?)"
+    rf"|{_ANY_OPTION.pattern})"
 )
 
 
@@ -133,6 +134,8 @@ def _is_placeholder(option: Option) -> bool:
     is_named_count = _COUNTS.fullmatch(option.name) and re.match(r"[A-Za-z\[]", value)
     if is_named_count or any(map(_NOT_LITERAL.search, option.words)):
         return True
-    parts = [*re.split(r"[:,= ]", value), *([] if option.known else [option.name])]
+    if not option.known and _ANY_OPTION.fullmatch(option.name):
+        return True
+    parts = re.split(r"[:,= ]", value)
     # `-m n` and `-r n` are real.
     return option.name not in ("job-name", "N", "m", "r", "j", "k") and any(map(_STAND_IN.fullmatch, parts))

@@ -46,6 +46,12 @@ class Job:
     tasks: dict[str, Task] = field(default_factory=dict)
     #: Its submit command is still running, and may not have made the job yet.
     is_submitting: bool = False
+    #: The tag that the scheduler shows, where that is the page's own text and not `tag`.
+    own_tag: str = ""
+    #: The keys of the site's `submit` that have changed its request.
+    forced: frozenset[str] = frozenset()
+    #: The reasons for its wait that were looked into, and are not final.
+    passing_reasons: set[str] = field(default_factory=set)
     #: For a session that has begun: how deep it is nested in the page's shell.
     depth: int | None = None
     cancelled_by_page: bool = False
@@ -85,6 +91,17 @@ class Job:
     def is_held(self) -> bool:
         """Return whether all that is left of it waits to be released."""
         return {task.phase for task in self.tasks.values() if not task.phase.is_over} == {Phase.HELD}
+
+    @property
+    def waits_for_page(self) -> bool:
+        """Return whether it goes on until the page does something: it is held, or the page's shell is in it."""
+        return self.is_held or (self.depth is not None and self.is_submitting and not self.is_ending)
+
+    @property
+    def was_cancelled_unrun(self) -> bool:
+        """Return whether it was cancelled before any of it had run for a second. A session that began has run."""
+        is_unrun = all(task.phase is Phase.CANCELLED and not task.elapsed for task in self.tasks.values())
+        return bool(self.tasks) and is_unrun and self.depth is None
 
     @property
     def is_array(self) -> bool:

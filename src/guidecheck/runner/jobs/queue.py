@@ -1,4 +1,4 @@
-"""Queries one cluster's queue. All the workers of a run share its listings, and the slots for jobs."""
+"""Queries one cluster's queue. All the workers of a run share its listings, and what it says of its limits."""
 
 import hashlib
 import json
@@ -7,9 +7,10 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from filelock import BaseFileLock, FileLock, Timeout
+from filelock import FileLock
 
-from guidecheck.done import Ask
+from guidecheck.done import Ask, Lasting
+from guidecheck.errors import SiteError
 from guidecheck.files import write_whole
 from guidecheck.runner.access import Access, ControlConnection
 from guidecheck.schedulers import SUPPORTED
@@ -23,6 +24,7 @@ ENVIRONMENT = ("PATH", "LD_LIBRARY_PATH", *CLUSTER)
 # The account's own .bashrc may set these. They would hide our jobs from a listing, or spare them in a cancel.
 UNSET_FILTERS = "unset " + " ".join(f"${{!{start}@}}" for spec in SUPPORTED.values() for start in spec.filter_prefixes)
 _UNSET = f"{UNSET_FILTERS} {' '.join(CLUSTER)};"
+_TIMED_OUT = 124
 
 
 @dataclass(frozen=True)
@@ -48,19 +50,11 @@ class Queue:
         command = " ".join([_UNSET, "timeout 100 env", *map(quote, [*settings, *argv])])
         return self._connection.run(command, patient=self.patient)
 
-    def remembering(self, ask: Ask) -> Ask:
-        """Return an `ask` that runs each command once for all workers. It suits what does not change during a run."""
-
-        def ask_once(argv: Sequence[str]) -> Done:
-            path = self._access.shared(f"{self.key}.{hashlib.sha256(repr(argv).encode()).hexdigest()[:12]}")
-            with FileLock(f"{path}.lock"):
-                if path.exists():
-                    return Done(0, path.read_bytes(), b"")
-                if (done := ask(argv)).status == 0:
-                    write_whole(path, done.stdout)
-                return done
-
-        return ask_once
+    def remembering(self, ask: Ask | None = None) -> Ask:
+        """Return an `ask` that puts each `Lasting` question once for all workers, and any other to the `ask` given."""
+        return lambda argv: (
+            ask_once(self._access, self.key, argv, self.ask) if isinstance(argv, Lasting) else (ask or self.ask)(argv)
+        )
 
     def listing(self, since: float, jobs: Collection[str]) -> Listing:
         """Return a listing taken after `since`. If another worker has one, the scheduler is not asked."""
@@ -87,13 +81,16 @@ class Queue:
         return self.scheduler.cancel(self.ask, jobs)
 
 
-def take_slot(access: Access) -> BaseFileLock | None:
-    """Take one of the site's `limits.jobs` slots, if one is free. `release` frees it, as does this process's end."""
-    for number in range(access.site.limits.jobs):
-        slot = FileLock(access.shared(f"slot{number}.lock"))
-        try:
-            slot.acquire(blocking=False)
-        except Timeout:
-            continue
-        return slot
-    return None
+def ask_once(access: Access, scope: str, argv: Lasting, ask: Ask) -> Done:
+    """Return the answer that any worker has had within this scope, or else ask. Raises SiteError in an outage."""
+    path = access.shared(f"{scope}.{hashlib.sha256(repr(argv).encode()).hexdigest()[:12]}")
+    with FileLock(f"{path}.lock"):
+        if path.exists():
+            status, text = json.loads(path.read_bytes())
+            return Done(status, text.encode(), b"")
+        done = ask(argv)
+        if done.status == 0 or argv.may_fail:
+            write_whole(path, json.dumps([done.status, done.stdout]))
+        elif done.status == _TIMED_OUT or any(spec.load().is_unavailable(done.stderr) for spec in SUPPORTED.values()):
+            raise SiteError(f"The scheduler did not answer `{' '.join(argv)}`. {done.stderr.strip()}".strip())
+        return done

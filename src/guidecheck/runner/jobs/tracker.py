@@ -11,11 +11,12 @@ from guidecheck.results import Status
 from guidecheck.runner.access import Access, ControlConnection
 from guidecheck.runner.failure import Failure, Kind
 from guidecheck.runner.jobs.job import Cap, Job
-from guidecheck.runner.jobs.queue import Listing, Queue, take_slot
+from guidecheck.runner.jobs.queue import Listing, Queue
 from guidecheck.runner.jobs.reservation import Reservation
+from guidecheck.runner.jobs.slots import are_all_stuck, stuck, take_slot
 from guidecheck.runner.ledger import Entry, Ledger
 from guidecheck.runner.workspace.guard import is_within
-from guidecheck.schedulers.base import Phase, Task
+from guidecheck.schedulers.base import Obstacle, Phase, Task
 from guidecheck.shell import LinkLost, LoginRefused
 from guidecheck.syntax.durations import format_duration
 
@@ -55,10 +56,14 @@ class Tracker:
         while not (slot := take_slot(self._access)):
             if time.monotonic() > deadline:
                 raise SiteError(f"None of the {self._limits.jobs} places in `limits.jobs` became free.")
-            if sum(job.is_held for job in self.open if job.slot) >= self._limits.jobs:
-                raise SiteError(f"The page's held jobs fill all {self._limits.jobs} places. Raise `limits.jobs`.")
-            self._access.tell(f"waiting for one of {self._limits.jobs} job places")
-            self.pause(min(self.poll_if_due(), 0.2))
+            with stuck(job.slot for job in self.open if job.slot and job.waits_for_page):
+                if are_all_stuck(self._access):
+                    raise SiteError(
+                        f"Open sessions and held jobs fill all {self._limits.jobs} places, and none would end while "
+                        "this job waited. Raise `limits.jobs`."
+                    )
+                self._access.tell(f"waiting for one of {self._limits.jobs} job places")
+                self.pause(min(self.poll_if_due(), 0.2))
         job = Job(f"{self._entry.tag}:{next(self._numbers)}", queue, self.step, slot=slot, is_submitting=True)
         self.jobs.append(job)
         self.note()
@@ -162,7 +167,12 @@ class Tracker:
         return is_within(folder, self._entry.folders)
 
     def _find(self, job: Job, listing: Listing) -> None:
-        job.id = job.id or next((task.job for task in listing.tasks if task.tag == job.tag), "")
+        def is_it(task: Task) -> bool:
+            if not job.own_tag:
+                return task.tag == job.tag
+            return task.tag == job.own_tag and self._is_ours(task.folder) and task.job not in _ids(self._in(job.queue))
+
+        job.id = job.id or next((task.job for task in listing.tasks if is_it(task)), "")
 
     def _adopt(self, queue: Queue, listing: Listing) -> list[Job]:
         unnamed = [job for job in self._in(queue) if not job.id]
@@ -226,8 +236,8 @@ class Tracker:
             job.waiting_since = time.time()
             if job.cap and job.elapsed > job.cap.seconds:
                 self.give_up(job, over_cap(job))
-        elif any(task.phase is Phase.HOPELESS for task in waiting):
-            self.give_up(job, Failure(Status.FAILED, f"Job {job.id} can never start: {reason}.", job.line))
+        elif obstacle := _obstacle(job, waiting):
+            self.give_up(job, _never_starts(job, obstacle))
         elif time.time() - job.waiting_since >= self._limits.queue_wait:
             message = (
                 f"Job {job.id} did not start within {format_duration(self._limits.queue_wait)} ({reason}), and was "
@@ -241,6 +251,27 @@ class Tracker:
         return max(job.waiting_since + self._limits.queue_wait - time.time(), 1)
 
 
+def _obstacle(job: Job, waiting: list[Task]) -> Obstacle | None:
+    """Return why the job can never start, if that is so. The scheduler is asked once about each reason."""
+    for task in waiting:
+        if task.phase is Phase.HOPELESS and task.reason not in job.passing_reasons:
+            if found := job.queue.scheduler.obstacle(job.queue.remembering(), task):
+                return found
+            job.passing_reasons.add(task.reason)
+    return None
+
+
+def _never_starts(job: Job, obstacle: Obstacle) -> Failure:
+    if obstacle.is_spent:
+        message = f"Job {job.id} cannot start, since the allocation is spent: {obstacle.message}"
+        return Failure(Status.ERROR, f"{message} That says nothing of the page. See `submit.account`.", job.line)
+    message = f"Job {job.id} can never start: {obstacle.message}"
+    if obstacle.options and (ours := job.forced & {*obstacle.options, "args"}):
+        keys = " and ".join(f"`submit.{key}`" for key in sorted(ours))
+        return Failure(Status.ERROR, f"{message} The site file's {keys} may be the cause.", job.line)
+    return Failure(Status.FAILED, message, job.line)
+
+
 def over_cap(job: Job) -> Failure:
     assert job.cap
     limit = format_duration(job.cap.seconds)
@@ -248,6 +279,13 @@ def over_cap(job: Job) -> Failure:
         return Failure(Status.FAILED, f"Job {job.id} ran past this step's walltime of {limit}.", job.line)
     message = f"Job {job.id} was ended at the site's `limits.walltime` of {limit}. Give the step a longer walltime=."
     return Failure(Status.ERROR, message, job.line)
+
+
+def check_were_run(jobs: Iterable[Job]) -> None:
+    """Raise Failure if one of these jobs was cancelled before it ran. Call it last: it must hide no other failure."""
+    if job := next((job for job in jobs if job.was_cancelled_unrun), None):
+        message = f"Job {job.id} was cancelled before it ran, so nothing shows that it works."
+        raise Failure(Status.UNCHECKED, message, job.line, reason="cancelled")
 
 
 def _ids(jobs: Iterable[Job]) -> list[str]:

@@ -13,9 +13,11 @@ from typing import Any
 from filelock import FileLock
 
 from guidecheck.cluster.modules import ask_catalogue
+from guidecheck.done import Lasting
 from guidecheck.errors import GuidecheckError, SiteError
 from guidecheck.files import write_whole
 from guidecheck.runner.access import Access, Run
+from guidecheck.runner.jobs.queue import ask_once
 from guidecheck.runner.session import SiteSession
 from guidecheck.schedulers import SUPPORTED
 from guidecheck.shell import Done, Output, TimedOut, Timer, quote, script, write_command
@@ -166,7 +168,10 @@ class Prober:
         return path
 
     def ask(self, argv: Sequence[str]) -> Done:
-        """Run one of the scheduler's commands, in its turn."""
+        """Run one of the scheduler's commands in its turn, unless its answer lasts and is known."""
+        return ask_once(self.access, "probe", argv, self._ask) if isinstance(argv, Lasting) else self._ask(argv)
+
+    def _ask(self, argv: Sequence[str]) -> Done:
         if not self.access.site.is_rehearsal:
             last = self.access.shared("probe-last")
             with FileLock(f"{last}.lock"):

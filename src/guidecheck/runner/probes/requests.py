@@ -39,15 +39,21 @@ def probe_request(prober: Prober, probe: RequestProbe) -> Verdict:
     status, message = Status.UNCHECKED, ""
     if trial.answer is Answer.ACCEPTED:
         status = Status.PASSED
+        notes += filter(None, [trial.note])
     elif trial.answer is Answer.UNSURE and not trial.message:
         message = f"Not dry-run: {trial.note}."
     elif trial.answer is Answer.UNAVAILABLE:
-        status, message = Status.ERROR, f"The scheduler would not look at the request.{said}"
+        cause = (
+            "The account is spent, or at its limit" if trial.at_fault else "The scheduler would not look at the request"
+        )
+        status, message = Status.ERROR, f"{cause}.{said}"
+    elif trial.answer is Answer.UNSURE and trial.at_fault:
+        message = f"Only a real job can tell whether it may start.{said}"
     elif trial.answer is Answer.UNSURE:
         status = Status.UNCHECKED if probe.is_partial else Status.ERROR
         wanted = " ".join(words_of(options if probe.is_partial else asker.narrow(options, trial))) or "the request"
         message = f"No node that is up can serve {wanted}. One that is down might.{said}"
-    elif _OF_ACCOUNT.search(trial.message) and not _CERTAIN.search(trial.message):
+    elif _is_of_account(trial):
         message = f"The scheduler wants an account that may use it. Set `submit.account` in the site file.{said}"
     elif probe.is_partial and not _CERTAIN.search(trial.message):
         message = f"It is refused alone, but it is only part of a request.{said}"
@@ -56,10 +62,17 @@ def probe_request(prober: Prober, probe: RequestProbe) -> Verdict:
     return Verdict(status, message, output=trial.message, adaptations=tuple(notes))
 
 
+def _is_of_account(refusal: DryRun) -> bool:
+    if refusal.at_fault:
+        return refusal.at_fault[0] == "account"
+    return bool(_OF_ACCOUNT.search(refusal.message)) and not _CERTAIN.search(refusal.message)
+
+
 def _refused(probe: RequestProbe, needed: Sequence[Option], trial: DryRun, notes: tuple[str, ...]) -> Verdict:
     said = last_lines(trial.message)
     is_certain = _CERTAIN.search(trial.message) or (needed and needed[0].name == "time")
-    if not is_certain and any(map(_SIZES.fullmatch, probe.left_out)):
+    lacks_cause = any(name in trial.at_fault and name != "account" for name in probe.left_out)
+    if lacks_cause or (not is_certain and any(map(_SIZES.fullmatch, probe.left_out))):
         return Verdict(Status.UNCHECKED, f"It is refused, but part of its size was left out.{said}", adaptations=notes)
     if needed and needed[0].name and not needed[0].known and not is_certain:
         message = f"--{needed[0].name} is the site's own option, and may need the reader's files.{said}"
@@ -108,6 +121,10 @@ class _Asker:
 
     def narrow(self, options: Sequence[Option], refusal: DryRun) -> list[Option]:
         """Return the fewest options that get the same refusal, the one most at fault first."""
+        if refusal.at_fault:
+            # The limit is known, so nothing need be asked. Of a repeated option, the last counts.
+            last = {each.name: each for each in options}
+            return [last[name] for name in dict.fromkeys(refusal.at_fault) if name in last]
 
         def is_named(option: Option) -> bool:
             words = [f"--{option.name}" if option.name else "", option.value if len(option.value or "") > 2 else ""]

@@ -10,9 +10,9 @@ from guidecheck.shell import Done, Shell, quote, write_command
 _TIMEOUT = 300
 
 
-def words(argv: Sequence[str]) -> str:
-    """Return the shell code with which a shim runs the real program."""
-    return " ".join(["real", *map(quote, argv)])
+def words(argv: Sequence[str], runner: Sequence[str] = ("real",)) -> str:
+    """Return the shell code with which a shim runs the real program, through one of its functions."""
+    return " ".join(map(quote, [*runner, *argv]))
 
 
 class Call:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from guidecheck.results import Status
 from guidecheck.runner.failure import Failure, Kind
 from guidecheck.runner.jobs.job import Job
-from guidecheck.runner.jobs.queue import UNSET_FILTERS
+from guidecheck.runner.jobs.queue import CLUSTER, UNSET_FILTERS, Queue
 from guidecheck.runner.session import SiteSession
 from guidecheck.runner.shims import transfer
 from guidecheck.runner.shims.call import Call, words
@@ -143,7 +143,22 @@ class StepMonitor:
         """Return the jobs that a cancel can reach. After `module swap cluster/x` or `-M x`, an id is another job's."""
         jobs = self._tracker.jobs
         named, implied = scheduler.cancel_scope(call.arguments, any(job.is_attached for job in jobs))
-        return [job for job in jobs if job.queue.is_chosen_by(call.environment | named, implied)]
+        environment = call.environment | named
+
+        def is_reached(queue: Queue) -> bool:
+            if queue.is_chosen_by(environment) or not queue.is_chosen_by(environment, implied):
+                return queue.is_chosen_by(environment)
+            # Only one side names its cluster, which may or may not be the default one.
+            other = Queue(
+                self._session.access,
+                self._session.connection,
+                scheduler.name,
+                queue.environment | {name: environment.get(name, "") for name in CLUSTER},
+            )
+            ours, theirs = (scheduler.cluster_name(each.remembering()) for each in (queue, other))
+            return ours == theirs or not (ours and theirs)
+
+        return [job for job in jobs if is_reached(job.queue)]
 
     def _cancel(self, call: Call, scheduler: Scheduler) -> None:
         jobs = self._jobs_on_its_cluster(call, scheduler)

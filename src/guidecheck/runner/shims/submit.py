@@ -3,10 +3,11 @@
 import posixpath
 import re
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 
+from guidecheck.done import Ask
 from guidecheck.errors import SiteError
 from guidecheck.results import Status
 from guidecheck.runner.failure import Failure, Kind, last_lines
@@ -16,13 +17,14 @@ from guidecheck.runner.session import SiteSession
 from guidecheck.runner.shims.budgeting import reserved
 from guidecheck.runner.shims.call import Call, words
 from guidecheck.runner.shims.shrink import fit
-from guidecheck.runner.workspace.guard import check_call, predict_job_writes
+from guidecheck.runner.workspace.guard import check_call, is_within, predict_job_writes
 from guidecheck.schedulers import PATTERNS, SUPPORTED
 from guidecheck.schedulers.base import Answer, DryRun, Request, Scheduler, Staging, Terms
 from guidecheck.schedulers.headers import first_command
 from guidecheck.shell import Done, quote, write_command
 from guidecheck.sites import Submit
 from guidecheck.syntax.durations import format_duration
+from guidecheck.syntax.options import Option
 
 _NO_ANSWER = re.compile(PATTERNS.no_answer)
 _LARGEST_SCRIPT = 4_000_000
@@ -57,8 +59,9 @@ class Submitter:
         if request.is_no_job:
             self._let_through(call, scheduler, request, path, script)
             return None
-        queue = self.session.tracker.queue(scheduler.name, call.environment)
-        scheduler = queue.scheduler
+        queue = self.session.tracker.queue(scheduler.name, {**call.environment, **request.cluster})
+        scheduler, ask = queue.scheduler, queue.remembering(call.ask)
+        forced = self.forced or self.session.forced
         # The scheduler names the job after the file, so the copy has the same name.
         folder = f"{self.session.workspace.state}/calls/{call.id}"
         name = scheduler.name_of_stdin if path == "-" else posixpath.basename(path or "")
@@ -66,12 +69,15 @@ class Submitter:
 
         def try_as(arguments: Sequence[str], text: str) -> tuple[Request, DryRun]:
             other = self._read(call, scheduler, arguments, text)
-            return other, self._dry_run(call, scheduler, other, text, copy)
+            if copy:
+                self._write(copy, text)
+            return other, _dry_run(ask, scheduler, other, copy, forced)
 
-        trial = self._dry_run(call, scheduler, request, script, copy)
-        forced = self.forced or self.session.forced
-        # A real submission settles a doubt, unless what is forced would hide the answer.
-        if trial.answer is Answer.REFUSED or (trial.message and (forced.partition or forced.args)):
+        trial = try_as(call.arguments, script)[1]
+        if trial.answer is Answer.REFUSED and trial.at_fault:
+            # A reader's command would not fail: its job would wait for ever. So `exit=` and `||` do not excuse this.
+            raise Failure(Status.FAILED, trial.message, line, kind=Kind.REFUSED)
+        if trial.answer is Answer.REFUSED:
             self._refused(call, Done(1, b"", trial.message.encode() + b"\n"), line, is_as_written=True)
             return None
         self.adaptations += [trial.note] if trial.note else []
@@ -83,12 +89,15 @@ class Submitter:
             writes = predict_job_writes(scheduler, request, script, call.folder, self.session.account.user, own)
             check_call(writes, call.run, own, "job")
 
-        own_limit = request.walltime or scheduler.default_walltime(queue.remembering(call.ask), request, forced)
-        cap = self._cap(own_limit)
+        changed = _changed(request, forced)
+        own_limit = request.walltime or scheduler.default_walltime(ask, request, forced)
+        cap = self._cap(own_limit, scheduler.longest_walltime(ask, request, forced) if changed else None)
+        _check_doubt(trial, changed, is_capped=cap is not None)
         with reserved(self.session, fitted.size, cap.seconds if cap else own_limit or 0) as reservation:
             job = self.session.tracker.announce(queue)
             job.reservation = reservation
         job.request, job.folder, job.line, job.script, job.cap = request, call.folder, line, script, cap
+        job.forced, job.own_tag = changed, self._own_tag(call, scheduler, request, forced)
         if fitted.shrunk:
             job.shrunk = fitted.shrunk
             self.session.shrunk.append(job)
@@ -97,11 +106,14 @@ class Submitter:
         if copy:
             self._write(copy, self._prepared(job, request, folder))
         self._save_terms(job, folder, forced)
-        terms = Terms(job.tag, self.session.workspace.home, cap.seconds if cap else None, forced)
+        terms = Terms(
+            job.own_tag or job.tag, self.session.workspace.home, cap.seconds if cap else None, forced, own_limit
+        )
         self._note_terms(request, forced)
         operands = [copy, *request.operands[1:]] if copy else self._program(call, request)
         settings = (f"{name}={quote(value)}" for name, value in request.environment.items())
-        code = " ".join([*settings, f"GUIDECHECK_TAG={job.tag}", words(scheduler.command(request, terms, operands))])
+        command = words(scheduler.command(request, terms, operands), scheduler.runner(request, terms))
+        code = " ".join([*settings, f"GUIDECHECK_TAG={job.tag}", command])
         job.seen = job.waiting_since = time.time()
         if request.waits:
             self.session.tracker.reset_backoff()
@@ -116,7 +128,7 @@ class Submitter:
         job.seen, job.is_submitting = time.time(), False
         if submitted := scheduler.submitted(done.stdout):
             job.id, job.full_id = submitted.job, submitted.printed
-            job.queue = tracker.queue(scheduler.name, {**call.environment, **submitted.environment})
+            job.queue = tracker.queue(scheduler.name, {**job.queue.environment, **submitted.environment})
             tracker.note()
             number = quote(job.id.removesuffix("[]"))
             self.session.connection.relay.run(f"echo {number} >>{quote(self.session.workspace.state)}/jobs")
@@ -157,14 +169,14 @@ class Submitter:
         call.finish(done)
 
     def _let_through(self, call: Call, scheduler: Scheduler, request: Request, path: str | None, script: str) -> None:
+        runner = scheduler.runner(request, None)
         if request.shell is not None:
-            call.reply(
-                _with_input(words(scheduler.command(request, None, self._program(call, request))), request) + "; exit"
-            )
+            command = scheduler.command(request, None, self._program(call, request))
+            call.reply(f"{_with_input(words(command, runner), request)}; exit")
         elif path == "-":
             call.reply(f"printf %s {quote(script)} | {words([call.command, *call.arguments])}; exit")
         else:
-            call.let_through()
+            call.reply(f"{words([call.command, *call.arguments], runner)}; exit")
 
     def _program(self, call: Call, request: Request) -> list[str]:
         if request.shell is None:
@@ -210,20 +222,25 @@ class Submitter:
         request = scheduler.request(call.command, arguments, script, call.environment)
         return scheduler.rehearsed(request) if self._stands_in(scheduler) and not request.is_no_job else request
 
-    def _dry_run(self, call: Call, scheduler: Scheduler, request: Request, script: str, copy: str | None) -> DryRun:
-        if copy:
-            self._write(copy, script)
-        trial = scheduler.dry_run(call.ask, request, copy)
-        if trial.answer is Answer.UNAVAILABLE:
-            raise SiteError(f"The scheduler would not look at the request.{last_lines(trial.message)}")
-        return trial
-
-    def _cap(self, own: float | None) -> Cap | None:
+    def _cap(self, own: float | None, longest: float | None) -> Cap | None:
+        """Return the time limit to impose, if any. `longest` is the most allowed where the site sends the job."""
         limit = self.walltime or self.session.site.limits.walltime
+        is_the_pages = self.walltime is not None
+        if longest and longest < limit:
+            limit, is_the_pages = longest, False
         if own is not None and own <= limit:
             return None
         self.adaptations.append(f"the job's time limit is capped at {format_duration(limit)}")
-        return Cap(limit, is_the_pages=self.walltime is not None)
+        return Cap(limit, is_the_pages)
+
+    def _own_tag(self, call: Call, scheduler: Scheduler, request: Request, forced: Submit) -> str:
+        """Return the page's own text in the place of our tag, if the job can be told by that and its folder."""
+        own = scheduler.own_tag(request, forced)
+        folder = posixpath.join(call.folder, scheduler.destinations(request, self.session.account.user)[0])
+        if own and not is_within(posixpath.normpath(folder), self.session.workspace.folders):
+            self.adaptations.append("guidecheck's tag is added to the job's comment")
+            return ""
+        return own
 
     def _note_terms(self, request: Request, forced: Submit) -> None:
         for name, value in forced.model_dump(exclude_defaults=True).items():
@@ -233,6 +250,54 @@ class Submitter:
                 self.adaptations.append(f"the job's {name} is set to {value}")
         if request.has_mail:
             self.adaptations.append("the job sends no mail")
+
+
+def _dry_run(ask: Ask, scheduler: Scheduler, request: Request, copy: str | None, forced: Submit) -> DryRun:
+    """Dry-run the page's own request. Raises SiteError if the scheduler is away, or the account that pays is spent."""
+    trial = scheduler.dry_run(ask, request, copy)
+    flag = scheduler.spec.submit_flags.get("account")
+    if flag and forced.account and "account" in _changed(request, forced):
+        # The login's default account is not the page's, and may be spent or limited where the site's is not.
+        is_of_default = "account" in trial.at_fault and "account" not in request.values
+        # An attached command that is refused looks like one whose program failed, so its account is tried first.
+        may_be_spent = request.waits and trial.answer is Answer.ACCEPTED
+        if is_of_default or may_be_spent or (trial.answer is Answer.UNAVAILABLE and trial.at_fault):
+            option = Option("account", forced.account, (flag, forced.account))
+            values = {**request.values, "account": forced.account}
+            other = scheduler.dry_run(ask, replace(request, options=(*request.options, option), values=values), copy)
+            if may_be_spent and other.answer is Answer.REFUSED:
+                raise SiteError(f"The request is good, but not with `submit.account`.{last_lines(other.message)}")
+            trial = other
+    if trial.answer is Answer.UNAVAILABLE:
+        cause = (
+            "The account is spent, or at its limit" if trial.at_fault else "The scheduler would not look at the request"
+        )
+        raise SiteError(f"{cause}.{last_lines(trial.message)}")
+    return trial
+
+
+def _check_doubt(trial: DryRun, changed: Collection[str], is_capped: bool) -> None:
+    """Raise Failure if the dry run left a doubt that a real job would not settle, since our terms hide the answer."""
+    if trial.answer is not Answer.UNSURE or not trial.message:
+        return
+    said, is_moved = last_lines(trial.message), bool({"partition", "qos", "args"} & {*changed})
+    if trial.at_fault and (is_moved or (is_capped and "time" in trial.at_fault)):
+        message = (
+            f"The job was only dry-run: with the site's `submit` and `limits`, it could not show if it may start.{said}"
+        )
+        raise Failure(
+            Status.UNCHECKED, f"{message}\nName the QoS in the request.", reason="limits", kind=Kind.OVER_LIMIT
+        )
+    if {"partition", "args"} & {*changed}:
+        raise Failure(
+            Status.ERROR, f"No node that is up can serve the request as written. One that is down might.{said}"
+        )
+
+
+def _changed(request: Request, forced: Submit) -> frozenset[str]:
+    """Return the keys of the site's `submit` that change the request."""
+    given = forced.model_dump(exclude_defaults=True)
+    return frozenset(name for name, value in given.items() if request.values.get(name) != value)
 
 
 def _with_input(code: str, request: Request) -> str:

@@ -10,6 +10,7 @@ from guidecheck.results import Status
 from guidecheck.results.misprint import Misprint
 from guidecheck.runner.expectations import Expectations, MeantFailure, Shown
 from guidecheck.runner.failure import Failure, Kind, last_lines
+from guidecheck.runner.jobs.tracker import check_were_run
 from guidecheck.runner.module_advice import failed_load
 from guidecheck.runner.shims.monitor import StepMonitor
 from guidecheck.runner.steps import allocations
@@ -252,6 +253,7 @@ class Attempt:
             printed = "\n".join([str(self.output), *(job.log for job in self.jobs.results)])
             if failure := self.expectations.failure(printed):
                 raise failure
+        check_were_run(self.jobs.own(judged_too=True))
 
     def _place_proof(self, folder: str) -> None:
         if self.proof:

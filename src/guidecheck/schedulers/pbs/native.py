@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from guidecheck.done import Ask, Done, output_of
+from guidecheck.done import Ask, Done, Lasting, output_of
 from guidecheck.errors import SiteError
 from guidecheck.schedulers.base import Answer, DryRun, Forced, Phase, Request, Task, Terms
 from guidecheck.schedulers.pbs import options as pbs
@@ -128,10 +128,10 @@ class Native:
     def _queue(self, ask: Ask, name: str) -> dict[str, str] | None:
         """Return a queue's settings laid over the server's, or None if there is no such queue."""
         if name not in self._queues:
-            server = next(iter(pbs.records(ask(["qstat", "-B", "-f"]).stdout).values()), {})
+            server = next(iter(pbs.records(ask(Lasting(["qstat", "-B", "-f"])).stdout).values()), {})
             own = {}
             if chosen := name or server.get("default_queue"):
-                done = ask(["qstat", "-Q", "-f", chosen])
+                done = ask(Lasting(["qstat", "-Q", "-f", chosen]))
                 if "unknown queue" in done.stderr.lower():
                     return None
                 own = pbs.records(done.stdout).get(chosen, {})

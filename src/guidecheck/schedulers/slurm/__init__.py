@@ -12,7 +12,14 @@ _dialect = partial(
     forms=options.FORMS,
     exclusive=options.EXCLUSIVE,
     adding_up={"mail-type", "gres", "verbose", "licenses", "export"},
-    renamed={"workdir": "chdir", "share": "oversubscribe", "walltime": "time", "queue": "partition", "memory": "mem"},
+    renamed={
+        "workdir": "chdir",
+        "share": "oversubscribe",
+        "walltime": "time",
+        "queue": "partition",
+        "memory": "mem",
+        "name": "job-name",
+    },
     mail_events=options.MAIL_EVENTS,
 )
 

@@ -1,6 +1,5 @@
 """Runs jobs on Slurm, with or without its accounting database."""
 
-import math
 import posixpath
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -8,10 +7,10 @@ from dataclasses import replace
 
 from guidecheck.done import Ask, Done, output_of
 from guidecheck.schedulers.base import (
-    Answer,
     Cancellation,
     DryRun,
     Forced,
+    Obstacle,
     Phase,
     Request,
     Scheduler,
@@ -21,9 +20,13 @@ from guidecheck.schedulers.base import (
 )
 from guidecheck.schedulers.slurm import SPEC
 from guidecheck.schedulers.slurm import options as slurm
+from guidecheck.schedulers.slurm.dry_run import dry_run, is_unavailable
 from guidecheck.schedulers.slurm.inventory import SlurmInventory
-from guidecheck.schedulers.slurm.request import read_request
+from guidecheck.schedulers.slurm.policy import Policy
+from guidecheck.schedulers.slurm.reasons import may_be_final, obstacle_of
+from guidecheck.schedulers.slurm.request import read_request, split_components
 from guidecheck.schedulers.slurm.shrink import shrink
+from guidecheck.schedulers.slurm.terms import imposed, tag_in, under
 from guidecheck.syntax.durations import format_duration
 from guidecheck.syntax.options import last_values, words_of
 
@@ -37,19 +40,11 @@ _PHASES = {
     "CANCELLED": Phase.CANCELLED,
     **dict.fromkeys(("NODE_FAIL", "BOOT_FAIL", "PREEMPTED", "DEADLINE", "REVOKED"), Phase.LOST),
 }
-_HOPELESS = re.compile(
-    r"DependencyNeverSatisfied|Partition(TimeLimit|Config)|BadConstraints|(QOS|Assoc)Max\w*PerJob\w*"
-)
-_UNAVAILABLE = re.compile(
-    r"Unable to contact|Socket timed out|temporarily unavailable|Zero Bytes were transmitted|Connection refused"
-    r"|Communication connection failure|backup controller in standby|Max\w*Submit|System submissions disabled"
-    r"|Required partition not available|Protocol authentication error|Unexpected message received"
-)
-# --test-only says these of nodes that are only down or drained, for which a real job would wait.
-_UNSURE = re.compile(r"Requested node configuration is not available|Required node not available|nodes are busy")
 _FILTERS = {"account", "jobname", "me", "name", "nodelist", "partition", "qos", "reservation", "state", "user", "wckey"}
 # Names and folders may hold any printable character.
 _BETWEEN = "\x1f"
+# Unlike the other commands, sacct ignores SLURM_CLUSTERS, and would describe the local job of the same number.
+_SACCT = ("sh", "-c", 'exec sacct ${SLURM_CLUSTERS:+--clusters="$SLURM_CLUSTERS"} "$@"', "-")
 #: Within an allocation, Slurm sets these by itself.
 SET_IN_ALLOCATION = ("SLURM_CONF", "SLURM_CONF_SERVER")
 
@@ -62,14 +57,11 @@ class Slurm(SlurmInventory, Scheduler):
     one_minute = ("--time=1",)
     shrink = staticmethod(shrink)
 
-    def __init__(self) -> None:
-        self._default_times: dict[str, float | None] = {}
-
     def script_of(self, command: str, arguments: Sequence[str]) -> str | None:
         if command != "sbatch":
             return None
-        names, operands = _past_components(arguments)
-        if {"wrap", "help", "usage", "version"} & names:
+        components, operands = split_components(command, arguments)
+        if {"wrap", "help", "usage", "version"} & {option.name for options in components for option in options}:
             return None
         return operands[0] if operands else "-"
 
@@ -77,44 +69,43 @@ class Slurm(SlurmInventory, Scheduler):
         return read_request(command, arguments, script, environment)
 
     def dry_run(self, ask: Ask, request: Request, script_path: str | None) -> DryRun:
-        if request.command == "sbatch":
-            words = words_of(request.options, without=["quiet", "wait"])
-            components = request.operands[: len(request.operands) - len(_past_components(request.operands)[1])]
-            argv = ["sbatch", "--test-only", *words, *([*components, script_path] if script_path else request.operands)]
-        else:
-            # salloc has no dry run, so srun is asked in its place.
-            foreign = slurm.SALLOC.values.keys() - slurm.SRUN.values.keys()
-            words = words_of(request.options, without=["quiet", "pty", "x11", "immediate", *foreign])
-            argv = ["env", "-u", "SLURM_JOB_ID", "-u", "SLURM_JOBID", "srun", "--test-only", *words, "true"]
-        done = ask(argv)
-        said = (done.stderr + done.stdout).strip()
-        if done.status == 0:
-            nodes = re.search(r" on nodes (\S+)", said)
-            return DryRun(Answer.ACCEPTED, nodes=slurm.count_hosts(nodes[1]) if nodes else None)
-        if self.is_unavailable(said):
-            return DryRun(Answer.UNSURE if "partition not available" in said else Answer.UNAVAILABLE, said)
-        is_unsure = _UNSURE.search(said) and not ("configuration" in said and _all_nodes_are_up(ask, request))
-        return DryRun(Answer.UNSURE if is_unsure else Answer.REFUSED, said)
+        return dry_run(ask, request, script_path)
 
     def is_unavailable(self, message: str) -> bool:
-        return bool(_UNAVAILABLE.search(message))
+        return is_unavailable(message)
 
     def default_walltime(self, ask: Ask, request: Request, forced: Forced) -> float | None:
-        if not self._default_times:
-            for line in ask(["sinfo", "-a", "-h", "-o", "%P %L %l"]).stdout.splitlines():
-                if len(fields := line.split()) == 3:
-                    name, default, most = fields
-                    limit = slurm.parse_time(default) or slurm.parse_time(most)
-                    self._default_times |= dict.fromkeys({name.rstrip("*"), "" if name[-1] == "*" else name}, limit)
-        names = (forced.partition or request.values.get("partition", "")).split(",")
-        return min((limit for name in names if (limit := self._default_times.get(name))), default=None)
+        minutes = _policy(ask, request).default_minutes(under(request, forced))
+        return minutes and minutes * 60
+
+    def longest_walltime(self, ask: Ask, request: Request, forced: Forced) -> float | None:
+        return _policy(ask, request).most_minutes(under(request, forced)) * 60
+
+    def obstacle(self, ask: Ask, task: Task) -> Obstacle | None:
+        return obstacle_of(task.reason, lambda: _details(ask, task), Policy(ask))
+
+    def own_tag(self, request: Request, forced: Forced) -> str:
+        return under(request, forced).get("comment", "")
+
+    def cluster_name(self, ask: Ask) -> str:
+        return Policy(ask).config.get("ClusterName", "")
+
+    def runner(self, request: Request, terms: Terms | None) -> Sequence[str]:
+        if request.command == "srun" and terms is None:
+            return ["slurm_step"]
+        exported = request.values.get("export", "ALL")
+        if request.command == "sbatch" and terms and (exported.upper() != "ALL" or "get-user-env" in request.values):
+            return ["slurm_exporting", exported]
+        return ["real"]
 
     def command(self, request: Request, terms: Terms | None, operands: Sequence[str]) -> list[str]:
         is_session = request.command == "srun" and request.shell is not None
-        dropped = slurm.TERMINAL_OPTIONS if request.shell is not None else ()
-        words = words_of(request.options, without=[*dropped, *(["mail-type", "mail-user", "quiet"] if terms else [])])
+        dropped = [*(slurm.TERMINAL_OPTIONS if request.shell is not None else ())]
+        dropped += ["mail-type", "mail-user", "quiet"] if terms else []
+        dropped += ["export", "get-user-env"] if terms and request.command == "sbatch" else []
+        words = words_of(request.options, without=dropped)
         if terms:
-            words += _imposed(request, terms)
+            words += imposed(request, terms)
         if request.command == "salloc" and request.shell is not None:
             # Or its shell would go on, on the login node, after the allocation has ended.
             words.append("--kill-command=HUP")
@@ -135,12 +126,12 @@ class Slurm(SlurmInventory, Scheduler):
         columns = _BETWEEN.join(["%D", "%i", "%A", "%T", "%r", "%M", "%B", "%k", "%Z"])
         listing = output_of(ask, "squeue", "-a", "-h", "-r", "-t", "all", "-u", user, "-o", columns)
         rows = [line.split(_BETWEEN) for line in listing.split("\n") if line.count(_BETWEEN) == 8]
-        return [replace(_task(*row), tag=tag, folder=folder) for *row, tag, folder in rows]
+        return [replace(_task(*row), tag=tag_in(tag), folder=folder) for *row, tag, folder in rows]
 
     def recall(self, ask: Ask, job: str) -> list[Task]:
         # Without accounting this fails, and nothing is known.
         columns = "JobID,JobIDRaw,State,Elapsed,NodeList,ExitCode"
-        done = ask(["sacct", "-X", "-n", "-P", "-j", job, "-o", columns])
+        done = ask([*_SACCT, "-X", "-n", "-P", "-j", job, "-o", columns])
         rows = [line.split("|") for line in done.stdout.splitlines() if line.count("|") == 5]
         return [
             # A state may be "CANCELLED by 1000".
@@ -215,41 +206,8 @@ class Slurm(SlurmInventory, Scheduler):
         return False, f"{kept}, so a job could end unseen.\nSet `limits: {{poll: {max(age // 2, 1)}s}}`."
 
 
-def _past_components(arguments: Sequence[str]) -> tuple[set[str], Sequence[str]]:
-    """Return the names of sbatch's options, and its operands. A `:` begins another part of a heterogeneous job."""
-    options, operands = slurm.SBATCH.parse(arguments)
-    names = {option.name for option in options}
-    while operands and operands[0] == ":":
-        options, operands = slurm.SBATCH.parse(operands[1:])
-        names |= {option.name for option in options}
-    return names, operands
-
-
-def _all_nodes_are_up(ask: Ask, request: Request) -> bool:
-    partition = request.values.get("partition")
-    # With both -a and --partition, sinfo prints nothing.
-    states = ask(["sinfo", "-h", "-o", "%T", f"--partition={partition}" if partition else "-a"]).stdout.split()
-    return bool(states) and set(states) <= {"idle", "mixed", "allocated", "completing"}
-
-
-def _imposed(request: Request, terms: Terms) -> list[str]:
-    """Return the options for our terms. They come last, and so win."""
-    words = [f"--comment={terms.tag}"]
-    if terms.walltime is not None:
-        words.append(f"--time={math.ceil(terms.walltime / 60)}")
-        if "time-min" in request.values:
-            words.append("--time-min=1")
-    if request.has_mail:
-        words.append("--mail-type=NONE")
-    exported = request.values.get("export", "ALL")
-    if request.command != "salloc" and "ALL" not in exported.upper().split(","):
-        # Otherwise the job would be given the account's real home, and read its profile.
-        kept = [] if exported.upper() in ("NONE", "NIL") else [exported]
-        words.append(f"--export={','.join([*kept, f'HOME={terms.home}'])}")
-    for name in ("account", "partition", "qos", "reservation"):
-        if value := getattr(terms.forced, name):
-            words.append(f"--{name}={value}")
-    return [*words, *terms.forced.args]
+def _policy(ask: Ask, request: Request) -> Policy:
+    return Policy(ask, request.cluster.get("SLURM_CLUSTERS", ""))
 
 
 def _job_of(name: str) -> str:
@@ -259,7 +217,7 @@ def _job_of(name: str) -> str:
 def _task(count: str, name: str, own_id: str, state: str, reason: str, elapsed: str, node: str) -> Task:
     if state in _PHASES:
         phase = _PHASES[state]
-    elif _HOPELESS.match(reason):
+    elif may_be_final(reason):
         phase = Phase.HOPELESS
     else:
         phase = Phase.HELD if reason == "JobHeldUser" else Phase.QUEUED
@@ -282,7 +240,8 @@ def _details(ask: Ask, task: Task) -> dict[str, str]:
     # For the last task of an array, its own id would name them all.
     text = ask(["scontrol", "show", "job", f"{task.job}_{task.index}" if task.index else task.job]).stdout
     paths = re.findall(r"^\s*(StdOut|StdErr)=(.*)$", text, re.MULTILINE)
-    return dict([*re.findall(r"\b(ExitCode)=(\S+)", text), *re.findall(r"\b(JobName)=(.*)", text), *paths])
+    # The first of a key counts: a comment, near the end, is free text.
+    return dict([*reversed(re.findall(r"(?<!\S)(\w+)=(\S+)", text)), *re.findall(r"\b(JobName)=(.*)", text), *paths])
 
 
 def _expand(pattern: str, fields: Mapping[str, str]) -> str:

@@ -53,6 +53,8 @@ class Qos:
     flags: frozenset[str] = frozenset()
     #: What it multiplies an association's limits on resources by.
     limit_factor: float = 1
+    #: What it multiplies the minutes that a job is charged by.
+    usage_factor: float = 1
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,9 @@ class PartitionLimits:
     deny_qos: tuple[str, ...] = ()
     allow_accounts: tuple[str, ...] = ()
     deny_accounts: tuple[str, ...] = ()
+    allow_groups: tuple[str, ...] = ()
+    #: Whether each job is given whole nodes.
+    is_exclusive: bool = False
 
 
 @dataclass(frozen=True)
@@ -136,7 +141,15 @@ def read_nodes(ask: Ask) -> list[NodeGroup]:
 def read_accounting(ask: Ask, cluster: str, user: str) -> Accounting:
     """Return every QoS, and the user's associations on a cluster."""
     shared = ["MaxWall", *TRES_LIMITS.values()]
-    columns = ["Name", "Flags", "LimitFactor", "MaxSubmitJobsPerUser", *shared, *QOS_TRES_LIMITS.values()]
+    columns = [
+        "Name",
+        "Flags",
+        "LimitFactor",
+        "UsageFactor",
+        "MaxSubmitJobsPerUser",
+        *shared,
+        *QOS_TRES_LIMITS.values(),
+    ]
     qos = {row["Name"]: _qos(row) for row in _table(ask, ["qos"], columns)}
     if not qos:
         return Accounting()
@@ -147,6 +160,18 @@ def read_accounting(ask: Ask, cluster: str, user: str) -> Accounting:
     ]
     users = _table(ask, ["user", "where", f"cluster={cluster}", f"name={user}"], ["User", "DefaultAccount"])
     return Accounting(qos, associations, users[0]["DefaultAccount"] if users else "")
+
+
+def read_ancestors(ask: Ask, cluster: str, account: str) -> dict[str, Limits]:
+    """Return an account and those above it, as far as the user may see them, each with its limits on the group."""
+    found: dict[str, Limits] = {}
+    while account and account not in found:
+        where = ["assoc", "where", f"cluster={cluster}", f"account={account}"]
+        rows = [row for row in _table(ask, where, ["User", "ParentName", "GrpTRES"]) if not row["User"]]
+        if not rows:
+            break
+        found[account], account = Limits(group=parse_tres(rows[0]["GrpTRES"])), rows[0]["ParentName"]
+    return found
 
 
 def parse_tres(text: str) -> dict[str, int]:
@@ -174,8 +199,10 @@ def _limits(row: Mapping[str, str]) -> Limits:
 
 
 def _qos(row: Mapping[str, str]) -> Qos:
-    factor = float(row["LimitFactor"]) if re.fullmatch(r"\d+(\.\d+)?", row["LimitFactor"]) else 0
-    return Qos(row["Name"], _limits(row), frozenset(_list(row["Flags"])), factor or 1)
+    limit, usage = (
+        float(row[key]) if re.fullmatch(r"\d+(\.\d+)?", row[key]) else 1 for key in ("LimitFactor", "UsageFactor")
+    )
+    return Qos(row["Name"], _limits(row), frozenset(_list(row["Flags"])), limit or 1, usage)
 
 
 def _partition(row: Mapping[str, str]) -> PartitionLimits:
@@ -197,6 +224,8 @@ def _partition(row: Mapping[str, str]) -> PartitionLimits:
         deny_qos=_list(row.get("DenyQos", "")),
         allow_accounts=_list(row.get("AllowAccounts", "")),
         deny_accounts=_list(row.get("DenyAccounts", "")),
+        allow_groups=_list(row.get("AllowGroups", "")),
+        is_exclusive=row.get("OverSubscribe") == "EXCLUSIVE",
     )
 
 

@@ -1,4 +1,4 @@
-"""Lists the options of Slurm's commands, and reads their values."""
+"""Lists the options of Slurm's commands, from 22.05 to 26.05, and reads their values."""
 
 import re
 
@@ -7,32 +7,34 @@ from guidecheck.syntax.maybe_placeholders import is_marked, stands_for_choice, s
 from guidecheck.syntax.options import Options
 
 _ALLOCATION = """
-A:account= acctg-freq= bb= bbf= b:begin= D:chdir= cluster= cluster-constraint= M:clusters= comment=
-consolidate-segments C:constraint= container= container-id= contiguous S:core-spec= cores-per-socket= cpu-freq=
-cpus-per-gpu= c:cpus-per-task= deadline= delay-boot= d:dependency= m:distribution= x:exclude= exclusive? extra=
-B:extra-node-info= gid= gpu-bind= gpu-freq= G:gpus= gpus-per-node= gpus-per-socket= gpus-per-task= gres= gres-flags=
-h:help hint= H:hold J:job-name= L:licenses= mail-type= mail-user= mcs-label= mem= mem-bind= mem-per-cpu= mem-per-gpu=
-mincpus= network= nice? k:no-kill? F:nodefile= w:nodelist= N:nodes= n:ntasks= ntasks-per-core= ntasks-per-gpu=
-ntasks-per-node= ntasks-per-socket= ntasks-per-tres= oom-kill-step? O:overcommit s:oversubscribe p:partition= power=
-prefer= priority= profile= q:qos= Q:quiet reboot reservation= resv-ports? segment= signal= sockets-per-node= spread-job
-spread-segments stepmgr switches= tasks-per-node= thread-spec= threads-per-core= t:time= time-min= tmp= tres-bind=
-tres-per-task= uid= usage use-min-nodes v:verbose V:version wckey=
+A:account= acctg-freq= autocomplete= bb= bbf= b:begin= D:chdir= cluster= cluster-constraint= M:clusters= comment=
+consolidate-segments C:constraint= container= container-id= container-type= context= contiguous S:core-spec=
+cores-per-socket= cpu-freq= cpus-per-gpu= c:cpus-per-task= deadline= delay-boot= d:dependency= m:distribution=
+x:exclude= exclusive? extra= B:extra-node-info= gid= gpu-bind= gpu-freq= G:gpus= gpus-per-node= gpus-per-socket=
+gpus-per-task= gres= gres-flags= h:help hint= H:hold J:job-name= L:licenses= mail-type= mail-user= mcs-label= mem=
+mem-bind= mem-per-cpu= mem-per-gpu= mem-update= mincpus= network= nice? k:no-kill? F:nodefile= w:nodelist= N:nodes=
+n:ntasks= ntasks-per-core= ntasks-per-gpu= ntasks-per-node= ntasks-per-socket= ntasks-per-tres= oom-kill-step?
+O:overcommit s:oversubscribe p:partition= power= prefer= priority= profile= q:qos= Q:quiet reboot reservation=
+resources= resv-ports? segment= signal= sockets-per-node= spread-job spread-segments stepmgr switches= tasks-per-node=
+thread-spec= threads-per-core= t:time= time-min= tmp= tres-bind= tres-per-task= uid= usage use-min-nodes v:verbose
+V:version wckey=
 """
 _STREAMS = " e:error= export= i:input= open-mode= o:output= propagate? test-only "
 
 SBATCH = Options(
     _ALLOCATION
     + _STREAMS
-    + """a:array= batch= export-file= get-user-env? ignore-pbs kill-on-invalid-dep= no-requeue parsable requeue? W:wait
-    wait-all-nodes= wrap="""
+    + """a:array= batch= export-file= external get-user-env? ignore-pbs kill-on-invalid-dep= no-requeue parsable
+    requeue? W:wait wait-all-nodes= wrap="""
 )
 SRUN = Options(
     _ALLOCATION
     + _STREAMS
-    + """accel-bind= bcast? bcast-exclude= compress? cpu-bind= cpu_bind= X:disable-status epilog= exact
-    external-launcher het-group= I:immediate? interactive jobid= K:kill-on-bad-exit? l:label mpi= msg-timeout=
-    multi-prog Z:no-allocate overlap E:preserve-env prolog= pty? quit-on-interrupt r:relative= send-libs?
-    slurmd-debug= task-epilog= task-prolog= T:threads= u:unbuffered W:wait= wait-for-children x11?"""
+    + """accel-bind= async bcast? bcast-exclude= compress? cpu-bind= cpu_bind= debugger-test X:disable-status epilog=
+    exact external-launcher? het-group= ignore-signals= I:immediate? interactive jobid= K:kill-on-bad-exit? l:label mpi=
+    msg-timeout= multi-prog Z:no-allocate overlap? pack-group= parsable E:preserve-env prolog= pty? quit-on-interrupt
+    r:relative= send-libs? slurmd-debug= task-epilog= task-prolog= T:threads= treewidth= u:unbuffered W:wait=
+    wait-for-children whole x11?"""
 )
 SALLOC = Options(_ALLOCATION + " bell get-user-env? I:immediate? K:kill-command? no-bell no-shell wait-all-nodes= x11?")
 SCANCEL = Options(
@@ -75,7 +77,7 @@ FORMS = {
         lambda value: stands_for_number(value.partition("@")[2]),
     ),
     "hint": choice("compute_bound memory_bound multithread nomultithread help"),
-    "exclusive": choice("user mcs topo exclusive oversubscribe"),
+    "exclusive": choice("user mcs topo allocation exclusive oversubscribe"),
     "open-mode": form(r"[at].*", "append or truncate", stands_for_choice),
 }
 

@@ -3,46 +3,55 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 
 from guidecheck.schedulers.base import Request
 from guidecheck.schedulers.forms import count_range
 from guidecheck.schedulers.headers import directives
 from guidecheck.schedulers.slurm import SPEC
 from guidecheck.schedulers.slurm import options as slurm
-from guidecheck.syntax.options import last_values
+from guidecheck.syntax.options import Option, last_values
 
 _DIALECTS = {dialect.command: dialect for dialect in SPEC.dialects}
 _VARIABLES = {
+    "ACCOUNT": "account",
     "ARRAY_INX": "array",
+    "CLUSTERS": "clusters",
+    "CONSTRAINT": "constraint",
     "ERROR": "error",
     "EXPORT": "export",
+    "GET_USER_ENV": "get-user-env",
     "GPUS": "gpus",
     "GPUS_PER_NODE": "gpus-per-node",
     "GPUS_PER_TASK": "gpus-per-task",
     "GRES": "gres",
     "JOB_NAME": "job-name",
+    "MEM_PER_CPU": "mem-per-cpu",
+    "MEM_PER_GPU": "mem-per-gpu",
+    "MEM_PER_NODE": "mem",
     "NNODES": "nodes",
     "NTASKS": "ntasks",
     "OUTPUT": "output",
     "PARTITION": "partition",
+    "QOS": "qos",
+    "SIGNAL": "signal",
     "TIMELIMIT": "time",
     "WAIT": "wait",
 }
 _NO_JOB = {"help", "usage", "version", "test-only", "jobid", "no-allocate"}
+_MEMORY = {"mem", "mem-per-cpu", "mem-per-gpu"}
+# A component of a heterogeneous job takes these from the one before it.
+_PASSED_ON = {"account", "clusters", "qos", "time", "time-min"}
+_SEVERAL = re.compile(",|^all$")
 _SHELL = re.compile(r"(\S*/)?(ba|z|tc|c|k)?sh")
 
 
 def read_request(command: str, arguments: Sequence[str], script: str, environment: Mapping[str, str]) -> Request:
     """Return the request that a command's arguments, its script and its environment make together."""
     options, operands = _DIALECTS[command].options.parse(arguments)
-    prefix = _DIALECTS[command].variable_prefix
-    header = list(directives(script, _DIALECTS["sbatch"]))
-    values = {
-        **last_values(option for each in header for option in slurm.SBATCH.parse(each.arguments(), permute=True)[0]),
-        **{name: environment[prefix + key] for key, name in _VARIABLES.items() if prefix + key in environment},
-        **last_values(options),
-    }
-    is_heterogeneous = ":" in arguments or any(each.is_separator for each in header)
+    components = _components(command, arguments, script, environment)
+    values = components[0]
+    cluster = values.get("clusters") or values.get("cluster", "")
     walltime = slurm.parse_time(values.get("time", ""))
     gres = [entry.removeprefix("gres/") for entry in values.get("gres", "").split(",")]
     per_socket = slurm.count_gpus(values.get("gpus-per-socket", "")) * number(values, "sockets-per-node", 1)
@@ -61,7 +70,7 @@ def read_request(command: str, arguments: Sequence[str], script: str, environmen
         array=count_range(values.get("array", "")),
         walltime=math.inf if walltime == 0 else walltime,  # To Slurm, 0 is no limit.
         has_mail=values.get("mail-type", "NONE").upper() != "NONE",
-        script=_without_mail(script),
+        script=_without_mail_and_exports(script),
         is_quiet="quiet" in values and "parsable" not in values,
         is_no_job=bool(_NO_JOB & values.keys()) or (command == "srun" and "SLURM_JOB_ID" in environment),
         waits=command != "sbatch" or "wait" in values,
@@ -69,14 +78,60 @@ def read_request(command: str, arguments: Sequence[str], script: str, environmen
         shell=None
         if command == "sbatch" or (_NO_JOB - {"jobid"}) & values.keys()
         else _shell(command, values, operands),
-        unbounded="it is heterogeneous" if is_heterogeneous else "",
+        unbounded=_unbounded(command, components, cluster or environment.get("SLURM_CLUSTERS", "")),
+        cluster={"SLURM_CLUSTERS": cluster} if cluster and not _SEVERAL.search(cluster) else {},
+        components=tuple(components) if len(components) > 1 else (),
     )
 
 
-def _without_mail(script: str) -> str:
-    """Return the script without mail options. Slurm adds up every --mail-type, so a later NONE would not do."""
-    mail = r"""[ \t]--mail-[tu]\w*(=|[ \t]+)("[^"]*"|'[^']*'|\S*)"""
-    return re.sub(r"(?m)^#(SBATCH|SLURM)\b.*", lambda line: re.sub(mail, "", line[0]), script)
+def split_components(command: str, arguments: Sequence[str]) -> tuple[list[list[Option]], list[str]]:
+    """Return the options of each component of a command line, and the last one's operands. A `:` parts them."""
+    table = _DIALECTS[command].options
+    options, operands = table.parse(arguments)
+    components = [options]
+    # Each of srun's has a program of its own. What follows the script of sbatch is the script's.
+    while ":" in (operands if command == "srun" else operands[:1]):
+        options, operands = table.parse(operands[operands.index(":") + 1 :])
+        components.append(options)
+    return components, operands
+
+
+def _components(
+    command: str, arguments: Sequence[str], script: str, environment: Mapping[str, str]
+) -> list[dict[str, str]]:
+    """Return the options of each component. A job that is not heterogeneous has one."""
+    headers: list[list[Option]] = [[]]
+    for each in directives(script, _DIALECTS["sbatch"]):
+        if each.is_separator:
+            headers.append([])
+        else:
+            headers[-1] += slurm.SBATCH.parse(each.arguments(), permute=True)[0]
+    prefix = _DIALECTS[command].variable_prefix
+    exported = {name: environment[prefix + key] for key, name in _VARIABLES.items() if prefix + key in environment}
+    components: list[dict[str, str]] = []
+    for header, typed in zip_longest(headers, split_components(command, arguments)[0], fillvalue=list[Option]()):
+        values = {name: value for name, value in components[-1].items() if name in _PASSED_ON} if components else {}
+        for layer in (last_values(header), exported, last_values(typed)):
+            if _MEMORY & layer.keys():
+                values = {name: value for name, value in values.items() if name not in _MEMORY}
+            values |= layer
+        components.append(values)
+    return components
+
+
+def _unbounded(command: str, components: Sequence[Mapping[str, str]], clusters: str) -> str:
+    if len(components) > 1:
+        nodes = sum(_nodes(values) or 1 for values in components)
+        return f"it is heterogeneous, with {nodes} nodes in {len(components)} components"
+    # Only sbatch says which one it chose, and the same id on another is another job's.
+    return "it may go to any of several clusters" if command != "sbatch" and _SEVERAL.search(clusters) else ""
+
+
+def _without_mail_and_exports(script: str) -> str:
+    """Return the script without the options that no later one undoes. shim.sh does the exporting."""
+    value = r"""(?:"[^"]*"|'[^']*'|[^\s"'])*"""
+    unwanted = rf"[ \t]--(?:(?:mail-[tu]\w*|export)(?:=|[ \t]+){value}|get-user-env\S*)"
+    return re.sub(r"(?m)^#(SBATCH|SLURM)\b.*", lambda line: re.sub(unwanted, "", line[0]), script)
 
 
 def number(values: Mapping[str, str], name: str, default: int = 0) -> int:
