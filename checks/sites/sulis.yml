@@ -7,10 +7,15 @@ vars: {budget: demo}
 replace:
   "<BUDGET>": "{{ budget }}"
 
-# The names are Sulis's, except the Python module's. The sizes are the rehearsal's own, and say nothing about Sulis.
+# The names are Sulis's, except the Python module's. The sizes and limits are the rehearsal's own, and say nothing about Sulis.
 rehearsal:
   partitions:
     gpu: {gpus: {ampere_a100: 1}}
+  # Real accounting: a job that names any other budget is refused.
+  accounts:
+    demo: {GrpTRESMins: cpu=600000}
+  qos:
+    normal: {MaxWall: 2d}
   modules:
     GCC/10.2.0: {}
     CUDA/11.1.1: {requires: GCC/10.2.0}

@@ -59,6 +59,13 @@ def test_a_described_site(own_cluster, tmp_path, site):
     follow_on(own_cluster, tmp_path, site, block(session, partitions, "console"), hidden)
 
 
+@examples("rehearsal.md", site="accounts:")
+def test_accounts_and_qos(own_cluster, tmp_path, site):
+    job = block("srun -q debug -t 1 printenv SLURM_JOB_ACCOUNT SLURM_JOB_QOS", "expect=physics expect=debug")
+    limit = block("sacctmgr -nP show qos debug format=MaxWall,MaxTRES", 'expect="00:10:00|cpu=4,gres/gpu=1"')
+    follow_on(own_cluster, tmp_path, site, job, limit)
+
+
 @examples("rehearsal.md", site="clusters:")
 def test_several_clusters(own_cluster, tmp_path, site):
     before = block("module is-loaded cluster/main; sinfo -o '%P %G'", "expect=batch reject=v100")

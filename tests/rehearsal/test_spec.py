@@ -1,8 +1,11 @@
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+from guidecheck.sites.accounting import OF_QOS
 from guidecheck.sites.rehearsal import Partition, Rehearsal
 
 
@@ -48,6 +51,17 @@ def test_memory(written, megabytes):
         ({"pip": {"constraints": ["--pre"]}}, "not a pip constraint"),
         ({"slurm": {"MinJobAge": "2\nSlurmUser=root"}}, "not a value"),
         ({"slurm": {"CommunicationParameters": "x"}}, "itself"),
+        ({"partitions": {"a": {"drained": 2}}}, "2 nodes are drained, of 1"),
+        ({"partitions": {"a": {"allow_accounts": "x", "deny_accounts": "y"}}}, "only one of"),
+        ({"partitions": {"a": {"qos": "debgu"}}, "qos": {"debug": None}}, "partition a names debgu.*mean 'debug'"),
+        ({"qos": {"a b": {}}}, "not a name"),
+        ({"qos": {"a": {"maxwall": 5}}}, "Did you mean 'MaxWall'"),
+        ({"qos": {"a": {"MaxWall": "soon"}}}, "in MaxWall, 'soon' is not a time limit"),
+        ({"qos": {"a": {"MaxTRESPerJob": "cpu=4 Flags=x"}}}, "write it like cpu=4"),
+        ({"qos": {"a": {"Flags": ["denyonlimit"]}}}, "Did you mean 'DenyOnLimit'"),
+        ({"accounts": {"a": {"QOS": "long"}}}, "account a names long, which is not among `qos`"),
+        ({"accounts": {"a": {"Partitions": "gpu"}}}, "not among `partitions`"),
+        ({"accounts": {"a": {"QOS": "normal", "DefaultQOS": "b"}}, "qos": {"b": {}}}, "may not use its DefaultQOS"),
     ],
 )
 def test_a_wrong_value_is_refused(section, says):
@@ -62,6 +76,19 @@ def test_any_text_is_a_positive_amount_or_refused(text, key):
         assert getattr(Partition.model_validate({key: text}), key) > 0
     except ValidationError as error:
         assert "write" in str(error)
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(
+    st.sampled_from(sorted(OF_QOS)), st.lists(st.sampled_from([*"019-:=,/ \n'²Gm", "cpu=", "gres/gpu"])).map("".join)
+)
+def test_any_limit_is_one_plain_word_that_reads_the_same_again_or_is_refused(key, text):
+    try:
+        qos = Rehearsal(qos={"a": {key: text}}).qos
+    except ValidationError as error:
+        assert f"in {key}, " in str(error)
+    else:
+        assert re.fullmatch(r"[\w=,/:.+-]+", qos["a"][key], re.ASCII) and Rehearsal(qos=qos).qos == qos
 
 
 @pytest.mark.parametrize(

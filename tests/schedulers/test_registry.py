@@ -17,7 +17,8 @@ SOURCE = Path(guidecheck.__file__).parent
 EXEMPT = {
     # A rehearsal is a real Slurm, whatever the site has. These configure and start it.
     "rehearsal/slurm.py": {"sbatch", "srun"},
-    "rehearsal/init.sh": {"scontrol", "sinfo"},
+    "rehearsal/accounting.py": {"sacctmgr"},
+    "rehearsal/init.sh": {"sacctmgr", "scontrol", "sinfo"},
     # This describes a key of that rehearsal.
     "sites/rehearsal.py": {"sacct"},
     # A suffix of file names. The option parser lies below the registry.

@@ -7,7 +7,7 @@ from guidecheck.errors import InputError
 from guidecheck.lint.snapshot import offline_findings, snapshot_of
 from guidecheck.pages import read_page
 from guidecheck.sites import Project, Rehearsal
-from guidecheck.sites.snapshot import read_snapshot
+from guidecheck.sites.snapshot import SavedPartition, Snapshot, read_snapshot
 from guidecheck.sites.snapshot_changes import changes, loss
 from guidecheck.sites.twin import twin
 
@@ -15,11 +15,14 @@ from support.harness import block
 
 SAMPLE = Path(__file__).with_name("format-1.json")  # never edited: every release must open it
 TEXT = SAMPLE.read_text()
+SECOND = Path(__file__).with_name("format-2.json")  # nor is this
+TEXT_2 = SECOND.read_text()
 
 
-def test_format_1_opens_however_it_was_saved(tmp_path):
-    (tmp_path / "s.json").write_text("\ufeff" + TEXT, newline="\r\n")
-    assert read_snapshot(tmp_path / "s.json").text() == TEXT
+@pytest.mark.parametrize("text", [TEXT, TEXT_2], ids=[1, 2])
+def test_each_format_opens_however_it_was_saved(tmp_path, text):
+    (tmp_path / "s.json").write_text("\ufeff" + text, newline="\r\n")
+    assert read_snapshot(tmp_path / "s.json").text() == text
 
 
 @pytest.mark.parametrize(
@@ -28,12 +31,16 @@ def test_format_1_opens_however_it_was_saved(tmp_path):
         (TEXT[:400], "is cut off"),
         ("", "is cut off"),
         ("[]", "is not a snapshot"),
-        (TEXT.replace('"format": 1', '"format": 2'), "has format 2.*Upgrade"),
+        (TEXT.replace('"format": 1', '"format": 3'), "has format 3.*Upgrade"),
         ('{"format": 1}', "is damaged at 'target'"),
         (TEXT.replace('"mpi/4"', '"../mpi"'), "not a usable name"),
         (TEXT.replace('"old":', '"old\\nInclude x":'), "not a usable name"),
+        (TEXT_2.replace('"ALL"', '"ALL\\nInclude x"'), "is damaged at 'settings > EnforcePartLimits'"),
+        (TEXT_2.replace('"MaxArraySize"', '"Prolog"'), "is damaged at 'settings > Prolog"),
+        (TEXT_2.replace("cpu=4,mem", "cpu=4 mem"), "is damaged at 'qos > debug': in MaxTRESPerJob, .* cannot be read"),
+        (TEXT_2.replace('"brief"', '"a b"'), "not a usable name"),
     ],
-    ids=range(7),
+    ids=range(11),
 )
 def test_a_bad_file_is_a_clear_error(tmp_path, text, said):
     (tmp_path / "s.json").write_text(text)
@@ -49,6 +56,30 @@ def test_changes_and_losses(tmp_path):
     old, new = read_snapshot(SAMPLE), read_snapshot(tmp_path / "s.json")
     assert str(changes(old, new)[0]).startswith("partition cpu: max_time was 10h, is 2h; nodes was 3000 x")
     assert (loss(old, new), loss(new, old), changes(old, old)) == ("400 of 3300 nodes", "", [])
+
+
+def test_changes_of_limits():
+    old = read_snapshot(SECOND)
+    text = TEXT_2.replace('"ALL"', '"NO"').replace('"MaxSubmitJobs": "2"', '"MaxWall": "90"')
+    new = Snapshot(**{key: value for key, value in json.loads(text).items() if key != "format"})
+    assert list(map(str, changes(old, new))) == [
+        "setting EnforcePartLimits: was ALL, is NO",
+        "account physics in gpu: MaxSubmitJobs was 2, is none; MaxWall was none, is 1h30m",
+    ]
+
+
+def test_what_the_older_format_did_not_hold_is_no_change():
+    new = read_snapshot(SECOND)
+    kept = {"default", "max_time", "max_nodes"}
+    partitions = {name: SavedPartition(**each.model_dump(include=kept)) for name, each in new.partitions.items()}
+    old = new.model_copy(update={"partitions": partitions, "settings": {}, "qos": {}, "associations": ()})
+    assert (old.format, changes(old, new)) == (1, [])
+
+
+def test_the_twin_of_a_site_that_hides_its_accounts_says_so_and_enforces_none():
+    built = twin(read_snapshot(SECOND).model_copy(update={"qos": {}, "associations": ()}), Rehearsal(), "s.json")
+    assert built.slurm == {"EnforcePartLimits": "ALL", "MaxArraySize": "1001"}
+    assert not built.has_accounting and "showed none" in built.notes[1]
 
 
 def test_the_section_is_laid_over_the_snapshot():

@@ -78,7 +78,7 @@ def _report(project: Project, site: Site, old: Snapshot, new: Snapshot) -> None:
 
 
 def _uses(probe: Probe, snapshot: Snapshot) -> Iterator[tuple[str, str, int]]:
-    """Yield the kind, name and page line of each module, alias or partition that the probe depends on."""
+    """Yield the kind, name and page line of each module, alias, partition or QoS that the probe depends on."""
     if isinstance(probe, ModuleProbe):
         for each in probe.calls:
             for name in each.call.loads:
@@ -96,3 +96,6 @@ def _uses(probe: Probe, snapshot: Snapshot) -> Iterator[tuple[str, str, int]]:
     defaults = [(name, probe.line) for name, partition in snapshot.partitions.items() if partition.default]
     for name, line in named or ([] if probe.is_partial else defaults):
         yield "partition", name, line
+    yield from (
+        ("qos", each.value, each.line or probe.line) for each in probe.options if each.name == "qos" and each.value
+    )

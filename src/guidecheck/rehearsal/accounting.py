@@ -4,24 +4,22 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 from guidecheck.rehearsal.layout import LOGIN_NODE, LOOPBACK, RUN, USER, provide, slurm_conf, write
 from guidecheck.rehearsal.ports import Ports
 from guidecheck.sites.rehearsal import Rehearsal
+from guidecheck.sites.snapshot import SavedAssociation
+from guidecheck.sites.twin import Twin
 
-
-class _Association(NamedTuple):
-    account: str
-    partition: str  # "" stands for all
-    qos: str
+_ENFORCED = "associations,limits,qos"
 
 
 def settings(spec: Rehearsal, ports: Ports) -> dict[str, object]:
     """Return the settings of slurm.conf that concern accounting."""
     if not spec.has_accounting:
         return {}
-    limits = " ".join(value for each in (*spec.qos.values(), *spec.accounts.values()) for value in each.values())
+    owners = (*spec.qos.values(), *spec.accounts.values(), *(each.limits for each in _associations(spec)))
+    limits = " ".join(value for each in owners for value in each.values())
     counted = {"gres/gpu", *re.findall(r"\b(?:gres|license)/[^=]+", limits)}
     recording: dict[str, object] = {
         "AccountingStorageType": "accounting_storage/slurmdbd",
@@ -29,12 +27,13 @@ def settings(spec: Rehearsal, ports: Ports) -> dict[str, object]:
         "AccountingStoragePort": ports.slurmdbd,
         "AccountingStorageTRES": ",".join(sorted(counted)),
     }
-    if not spec.accounts:
+    if not spec.enforces_accounts:
         return recording
+    enforced = _setting(spec, "AccountingStorageEnforce", _ENFORCED)
     return recording | {
-        "AccountingStorageEnforce": "associations,limits,qos",
+        "AccountingStorageEnforce": enforced,
         "PriorityType": "priority/multifactor",  # no other counts what an account has used
-        "JobSubmitPlugins": "lua",
+        **({"JobSubmitPlugins": "lua"} if re.search("(?i)qos|all", enforced) else {}),
     }
 
 
@@ -44,43 +43,76 @@ def configure(root: Path, spec: Rehearsal, ports: Ports) -> None:
     write(root, "/etc/slurm/slurmdbd.conf", *_database(ports), mode=0o600)
     write(root, "/etc/slurm/before.sh", *_before(spec))
     write(root, "/etc/slurm/after.sh", *_after(spec))
-    if spec.accounts:
-        allowed = (" ".join((each.account, each.partition or "*", each.qos)) for each in _associations(spec))
+    if spec.enforces_accounts:
+        accounts = _accounts(spec)
+        allowed = (
+            f"{each.account} {each.partition or '*'} {(accounts[each.account] | each.limits)['QOS']}"
+            for each in _associations(spec)
+        )
         write(root, "/etc/slurm/allowed_qos", *allowed)
         for conf in (slurm_conf(None), "/etc/slurm/controller/slurm.conf", *map(slurm_conf, spec.clusters)):
             provide(root, "job_submit.lua", str(Path(conf).with_name("job_submit.lua")))
 
 
-def _associations(spec: Rehearsal) -> Iterator[_Association]:
-    for name, account in spec.accounts.items():
-        for partition in account.get("Partitions", "").split(","):
-            yield _Association(name, partition, account.get("QOS", ",".join({"normal": {}} | spec.qos)))
+def _setting(spec: Rehearsal, name: str, default: str) -> str:
+    return {key.lower(): value for key, value in spec.slurm.items()}.get(name.lower(), default)
+
+
+def _accounts(spec: Rehearsal) -> dict[str, dict[str, str]]:
+    """Return each account with its settings. Where only QoS are declared there is one, named after the user."""
+    accounts = spec.accounts or ({USER: {}} if spec.qos else {})
+    return {name: {"QOS": ",".join({"normal": {}} | spec.qos)} | own for name, own in accounts.items()}
+
+
+def _associations(spec: Rehearsal) -> Iterator[SavedAssociation]:
+    """Yield the user's associations, first those of the default account."""
+    saved = spec.associations if isinstance(spec, Twin) else []
+    for name, account in _accounts(spec).items():
+        own = {each.partition: each for each in saved if each.account == name}
+        for partition in account["Partitions"].split(",") if "Partitions" in account else own or [None]:
+            like = own.get(partition) or own.get(None) or SavedAssociation(account=name)
+            yield like.model_copy(update={"partition": partition})
 
 
 def _before(spec: Rehearsal) -> Iterator[str]:
     """Yield the commands that run before any controller starts, since one needs its QoS and accounts at once."""
-    if spec.accounts:
-        first = next((name for key, name in spec.slurm.items() if key.lower() == "clustername"), "rehearsal")
-        yield _command("add", "cluster", ",".join((first, *spec.clusters)))
+    if spec.enforces_accounts:
+        yield _command("add", "cluster", ",".join((_setting(spec, "ClusterName", "rehearsal"), *spec.clusters)))
     for name, limits in spec.qos.items():
         if name != "normal":
             yield _command("add", "qos", f"name={name}", *_words(limits))
         elif _words(limits):  # this one always exists
             yield _command("modify", "qos", "where", "name=normal", "set", *_words(limits))
-    for name, account in spec.accounts.items():
-        own = {"QOS": ",".join({"normal": {}} | spec.qos)} | account
-        partitions = [f"Partitions={own.pop('Partitions')}"] if "Partitions" in own else []
-        yield _command("add", "account", f"name={name}", *_words(own))
-        # The first account that a user is given is the default.
-        yield _command("add", "user", f"name={USER}", f"account={name}", *partitions)
+    for name, account in _accounts(spec).items():
+        own = _words({key: value for key, value in account.items() if key != "Partitions"})
+        if name != "root":
+            yield _command("add", "account", f"name={name}", *own)
+        else:  # so does this
+            yield _command("modify", "account", "where", "name=root", "set", *own)
+    # The first account that a user is given is the default.
+    for each in _associations(spec):
+        yield _command("add", "user", *_naming(each), *_words(each.limits))
 
 
 def _after(spec: Rehearsal) -> Iterator[str]:
     """Yield the commands that limit GPUs and the like, which the database knows only once a controller has started."""
-    for kind, named in (("qos", spec.qos), ("account", spec.accounts)):
-        for name, limits in named.items():
-            if words := _words(limits, is_late=True):
-                yield _command("modify", kind, "where", f"name={name}", "set", *words)
+    owners = [
+        *(("qos", [f"name={name}"], limits) for name, limits in spec.qos.items()),
+        *(("account", [f"name={name}"], limits) for name, limits in spec.accounts.items()),
+        # With no partition named, a change would reach the account's associations for single partitions too.
+        *(
+            ("user", _naming(each) + ['partition=""'] * (not each.partition), each.limits)
+            for each in _associations(spec)
+        ),
+    ]
+    for kind, naming, limits in owners:
+        if words := _words(limits, is_late=True):
+            yield _command("modify", kind, "where", *naming, "set", *words)
+
+
+def _naming(association: SavedAssociation) -> list[str]:
+    partition = [f"partition={association.partition}"] if association.partition else []
+    return [f"name={USER}", f"account={association.account}", *partition]
 
 
 def _words(settings: Mapping[str, str], *, is_late: bool = False) -> list[str]:

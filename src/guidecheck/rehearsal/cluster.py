@@ -180,7 +180,7 @@ class Cluster:
                 cure = "Check the site file's `rehearsal:` section."
                 if self.twin_notes:
                     cure = "Check the site's snapshot, and its `rehearsal:` section."
-                elif not (self._spec.slurm or self._spec.accounts or self._spec.qos):
+                elif not (self._spec.slurm or self._spec.enforces_accounts):
                     cure = f"If this machine's packages have changed, remove {host.cache()} and try again."
                 raise self._failure(f"{daemon} ended. {cure}", daemon)
         process.wait()

@@ -12,7 +12,8 @@ from guidecheck.schedulers.slurm.inventory import LIMITS
 from guidecheck.sites.rehearsal import Rehearsal, Scheduler
 from guidecheck.sites.snapshot import NodeGroup
 
-_ACCESS = {
+_POLICY = {
+    "default_time": "DefaultTime",
     "qos": "QOS",
     "allow_accounts": "AllowAccounts",
     "deny_accounts": "DenyAccounts",
@@ -134,7 +135,7 @@ def _partitions(spec: Scheduler, members: dict[str, NodeGroup]) -> list[str]:
         own = ",".join(node for node, group in members.items() if name in group.partitions)
         limits = "".join(
             f" {word}={','.join(limit) if isinstance(limit, list | tuple) else limit}"
-            for key, word in (LIMITS | _ACCESS).items()
+            for key, word in (LIMITS | _POLICY).items()
             if (limit := getattr(partition, key))
         )
         lines.append(

@@ -45,7 +45,7 @@ def take_snapshot(access: Access) -> Snapshot:
 
 def _capacity(queue: Queue) -> dict[str, Any]:
     """Return the keys of a snapshot that concern the scheduler. Raises SiteError on a partial answer."""
-    partitions, nodes, members = queue.scheduler.capacity(queue.ask)
+    partitions, nodes, members, policy = queue.scheduler.capacity(queue.ask)
     if not partitions or not nodes:
         raise SiteError("The scheduler listed no partition, or no node.")
     counts: Counter[str] = Counter()
@@ -54,4 +54,4 @@ def _capacity(queue: Queue) -> dict[str, Any]:
         counts[NodeGroup(partitions=tuple(sorted(members[name])), count=1, **keys).model_dump_json()] += 1
     groups = [NodeGroup.model_validate_json(kind).model_copy(update={"count": counts[kind]}) for kind in sorted(counts)]
     saved = {name: SavedPartition(**keys) for name, keys in partitions.items()}
-    return {"scheduler": queue.scheduler.name, "partitions": saved, "nodes": groups}
+    return {"scheduler": queue.scheduler.name, "partitions": saved, "nodes": groups, **policy}

@@ -60,6 +60,8 @@ class Capacity(NamedTuple):
     nodes: dict[str, dict[str, Any]]
     #: The partitions that each node is in.
     members: Mapping[str, set[str]]
+    #: The snapshot's keys for settings, QoS and associations.
+    policy: Mapping[str, Any] = {}
 
 
 class Inventory(Protocol):

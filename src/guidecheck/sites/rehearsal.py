@@ -125,6 +125,7 @@ class Partition(Model):
         description="GPUs in each node, by type, such as {a100: 4}. They can be requested, and compute nothing.",
     )
     max_time: Minutes = Field(default=None, description="The time limit, such as 12h. Default: unlimited.")
+    default_time: Minutes = Field(default=None, description="The time of a job that names none. Default: max_time.")
     state: Literal["up", "down", "drain", "inactive"] = Field(default="up", description="Default: up.")
     default: bool = Field(default=False, description="Whether jobs that name no partition go here.")
     drained: int = Field(default=0, ge=0, description="How many of its nodes are drained. Default: 0.")
@@ -229,7 +230,7 @@ class Rehearsal(Scheduler):
     replace: dict[Annotated[str, Field(min_length=1)], str] = Field(
         default_factory=dict, description="As the site's `replace`, on a rehearsal only."
     )
-    accounting: bool = Field(default=False, description="Whether sacct works. `accounts` turns it on too.")
+    accounting: bool = Field(default=False, description="Whether sacct works. `accounts` and `qos` turn it on too.")
     qos: dict[LowerName, Qos] = Field(
         default_factory=dict, description="QoS by name, each with its limits, such as {debug: {MaxWall: 10m}}."
     )
@@ -246,8 +247,12 @@ class Rehearsal(Scheduler):
         return self._snapshot_file
 
     @property
+    def enforces_accounts(self) -> bool:
+        return bool(self.accounts or self.qos)
+
+    @property
     def has_accounting(self) -> bool:
-        return self.accounting or bool(self.accounts or self.qos)
+        return self.accounting or self.enforces_accounts
 
     def over(self, snapshot_file: Path | None) -> Self:
         copy = self.model_copy()
@@ -257,6 +262,26 @@ class Rehearsal(Scheduler):
     def pythons(self, name: str) -> list[str]:
         """Return the `python: true` modules that are loaded with this one."""
         return _pythons(self.modules, name)
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        clusters: list[Scheduler] = [self, *self.clusters.values()]
+        partitions = [each for cluster in clusters for each in cluster.partitions.items()]
+        known = {"qos": {"normal", *self.qos}, "partitions": {name for name, _ in partitions}}
+        uses = [
+            (f"the partition {name}", "qos", [each.qos or "", *each.allow_qos, *each.deny_qos])
+            for name, each in partitions
+        ]
+        for name, account in self.accounts.items():
+            for key, kind in (("QOS", "qos"), ("DefaultQOS", "qos"), ("Partitions", "partitions")):
+                uses.append((f"the account {name}", kind, account.get(key, "").split(",")))
+            if (default := account.get("DefaultQOS")) and default not in account.get("QOS", default).split(","):
+                raise ValueError(f"the account {name} may not use its DefaultQOS, {default}: add that to its QOS")
+        for user, kind, names in uses:
+            for name in filter(None, names):
+                if name not in known[kind]:
+                    raise ValueError(f"{user} names {name}, which is not among `{kind}`. {suggest(name, known[kind])}")
+        return self
 
     @field_validator("clusters")
     @classmethod

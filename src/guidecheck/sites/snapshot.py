@@ -1,4 +1,4 @@
-"""Read and format a snapshot, checks/snapshots/SITE.json, which lists a site's partitions, nodes and modules."""
+"""Read and format a snapshot, checks/snapshots/SITE.json, which lists a site's partitions, limits and modules."""
 
 import json
 import re
@@ -10,11 +10,13 @@ from typing import Annotated, Literal
 from pydantic import Field, NonNegativeInt, PositiveInt, StringConstraints, ValidationError
 
 from guidecheck.errors import InputError
+from guidecheck.sites.accounting import Account, Qos
 from guidecheck.sites.base import Model
 from guidecheck.sites.fields import SchedulerName
 from guidecheck.syntax.catalogue import Catalogue, Chain
 
-FORMAT = 1
+#: Format 2 adds settings, QoS and associations. A snapshot that has none is still written in format 1.
+FORMAT = 2
 
 # Anyone who can open a pull request can edit the file, and its names end up in slurm.conf and in paths.
 WORD = r"[\w+][\w.+@:-]{0,99}"
@@ -22,6 +24,9 @@ _PART = r"(?:[^\x00-\x20/.]|\.[^\x00-\x20/.])[^\x00-\x20/]{0,199}"
 MODULE_NAME = rf"{_PART}(?:/{_PART}){{0,9}}"
 Word = Annotated[str, StringConstraints(pattern=f"^{WORD}$")]
 ModuleName = Annotated[str, StringConstraints(pattern=f"^{MODULE_NAME}$")]
+_Setting = Literal[
+    "AccountingStorageEnforce", "EnforcePartLimits", "MaxArraySize", "MaxMemPerCPU", "MaxMemPerNode", "MaxTasksPerNode"
+]
 
 _AGAIN = "Restore it from git, or remove it and run `guidecheck snapshot` again."
 
@@ -37,6 +42,22 @@ class SavedPartition(Model):
     max_cpus_per_node: NonNegativeInt | None = None
     max_memory_per_node: NonNegativeInt | None = None
     max_memory_per_cpu: NonNegativeInt | None = None
+    default_time: NonNegativeInt | None = None
+    qos: Word | None = None
+    #: These lists hold only the names that the snapshot has. One that would be left empty holds `_others`.
+    allow_accounts: tuple[Word, ...] = ()
+    deny_accounts: tuple[Word, ...] = ()
+    allow_qos: tuple[Word, ...] = ()
+    deny_qos: tuple[Word, ...] = ()
+
+
+class SavedAssociation(Model):
+    """Hold the user's right to an account, in one partition or in all, with its limits."""
+
+    account: Word
+    partition: Word | None = None
+    default: bool = False
+    limits: Account = Field(default_factory=dict)
 
 
 class NodeGroup(Model):
@@ -75,6 +96,23 @@ class Snapshot(Model):
     default_modules: tuple[ModuleName, ...]
     aliases: dict[ModuleName, ModuleName]
     modules: dict[ModuleName, SavedModule]
+    #: Those of slurm.conf that decide whether a job is taken.
+    settings: dict[_Setting, Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9,]{1,100}$")]] = Field(
+        default_factory=dict
+    )
+    #: Those that the user may have, and those of partitions.
+    qos: dict[Word, Qos] = Field(default_factory=dict)
+    associations: tuple[SavedAssociation, ...] = ()
+
+    @property
+    def format(self) -> int:
+        """Return the oldest format that holds all of it."""
+        return FORMAT if self.settings or self.qos or self.associations else 1
+
+    @property
+    def hides_accounts(self) -> bool:
+        """Return whether the site enforces accounts, but showed the user none."""
+        return "AccountingStorageEnforce" in self.settings and not self.associations
 
     @cached_property
     def catalogue(self) -> Catalogue:
@@ -103,7 +141,7 @@ class Snapshot(Model):
 
     def text(self) -> str:
         """Return JSON with a line for each partition, group of nodes and module, so that a diff reads well."""
-        parts = [f'"format": {FORMAT}']
+        parts = [f'"format": {self.format}']
         for key, value in self.model_dump(mode="json", exclude_defaults=True).items():
             if value and isinstance(value, dict):
                 rows = ",\n".join(f"  {json.dumps(name)}: {json.dumps(value[name])}" for name in sorted(value))
@@ -134,4 +172,5 @@ def read_snapshot(path: Path) -> Snapshot:
         fault = error.errors()[0]
         place = " > ".join(map(str, fault["loc"]))
         cause = "not a usable name" if fault["type"] == "string_pattern_mismatch" else fault["msg"].lower()
+        cause = str(fault["ctx"]["error"]).rstrip(".") if fault["type"] == "value_error" else cause
         raise InputError(path, None, f"is damaged at {place!r}: {cause}", _AGAIN) from None

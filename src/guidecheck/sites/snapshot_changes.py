@@ -11,7 +11,7 @@ from guidecheck.syntax.durations import format_duration
 
 @dataclass(frozen=True)
 class Change:
-    kind: str  # site, partition, module or alias
+    kind: str  # site, setting, partition, qos, account, module or alias
     name: str
     what: str
 
@@ -20,10 +20,13 @@ class Change:
 
 
 _Facts = Mapping[str, Mapping[str, object]]
+_SINCE_FORMAT_2 = ("default_time", "qos", "allow_accounts", "deny_accounts", "allow_qos", "deny_qos")
 
 
 def changes(old: Snapshot, new: Snapshot) -> list[Change]:
-    before, after = _facts(old), _facts(new)
+    # What only one of the two formats holds has not changed on the site.
+    has_policy = min(old.format, new.format) > 1
+    before, after = _facts(old, has_policy), _facts(new, has_policy)
     return [change for kind in before for change in _compared(kind, before[kind], after[kind])]
 
 
@@ -32,6 +35,7 @@ def loss(old: Snapshot, new: Snapshot) -> str:
     counts = {
         "modules": (len(old.modules), len(new.modules)),
         "partitions": (len(old.partitions), len(new.partitions)),
+        "associations": (len(old.associations), len(new.associations) if new.hides_accounts else len(old.associations)),
         "nodes": (sum(group.count for group in old.nodes), sum(group.count for group in new.nodes)),
     }
     # A small site may well retire most of a handful.
@@ -39,17 +43,33 @@ def loss(old: Snapshot, new: Snapshot) -> str:
     return " and ".join(lost)
 
 
-def _facts(snapshot: Snapshot) -> dict[str, _Facts]:
+def _facts(snapshot: Snapshot, has_policy: bool) -> dict[str, _Facts]:
     keys = ("target", "scheduler", "module_system", "default_modules")
-    return {
+    facts: dict[str, _Facts] = {
         "site": {key: {"": getattr(snapshot, key)} for key in keys},
-        "partition": {name: _partition(snapshot, name) for name in snapshot.partitions},
+        "partition": {name: _partition(snapshot, name, has_policy) for name in snapshot.partitions},
         "module": {name: dict(module) for name, module in snapshot.modules.items()},
         "alias": {name: {"": target} for name, target in snapshot.aliases.items()},
     }
+    if has_policy:
+        facts["setting"] = {name: {"": value} for name, value in snapshot.settings.items()}
+        facts["qos"] = {name: _limits(limits) for name, limits in snapshot.qos.items()}
+        facts["account"] = {
+            " in ".join(filter(None, (each.account, each.partition))): {"default": each.default} | _limits(each.limits)
+            for each in snapshot.associations
+        }
+    return facts
 
 
-def _partition(snapshot: Snapshot, name: str) -> dict[str, object]:
+def _limits(limits: Mapping[str, str]) -> dict[str, object]:
+    return {key: _duration(int(value)) if key.endswith("Wall") else value for key, value in limits.items()}
+
+
+def _duration(minutes: int | None) -> str | None:
+    return format_duration(minutes * 60) if minutes and minutes > 0 else None
+
+
+def _partition(snapshot: Snapshot, name: str, has_policy: bool) -> dict[str, object]:
     partition = snapshot.partitions[name]
     kinds: Counter[str] = Counter()
     for group in snapshot.nodes:
@@ -58,10 +78,12 @@ def _partition(snapshot: Snapshot, name: str) -> dict[str, object]:
             words += [":".join(map(str, group.layout))] if group.layout and group.layout[1:] != (1, 1) else []
             words += [*(f"{kind}:{count}" for kind, count in group.gres.items()), *group.features]
             kinds[", ".join(words)] += group.count
-    return dict(partition) | {
-        "max_time": partition.max_time and format_duration(partition.max_time * 60),
+    facts = dict(partition) | {
+        "max_time": _duration(partition.max_time),
+        "default_time": _duration(partition.default_time),
         "nodes": " + ".join(f"{count} x ({kind})" for kind, count in sorted(kinds.items())),
     }
+    return {key: value for key, value in facts.items() if has_policy or key not in _SINCE_FORMAT_2}
 
 
 def _compared(kind: str, before: _Facts, after: _Facts) -> Iterator[Change]:
@@ -70,9 +92,9 @@ def _compared(kind: str, before: _Facts, after: _Facts) -> Iterator[Change]:
             yield Change(kind, name, "new" if name in after else "gone")
         elif before[name] != after[name]:
             said = (
-                f"{key} was {_shown(was)}, is {_shown(after[name][key])}".lstrip()
-                for key, was in before[name].items()
-                if was != after[name][key]
+                f"{key} was {_shown(before[name].get(key))}, is {_shown(after[name].get(key))}".lstrip()
+                for key in {**before[name], **after[name]}
+                if before[name].get(key) != after[name].get(key)
             )
             yield Change(kind, name, "; ".join(said))
 

@@ -6,7 +6,7 @@ from typing import Any
 from guidecheck.schedulers import SUPPORTED
 from guidecheck.sites.base import Model
 from guidecheck.sites.rehearsal import Module, Partition, Rehearsal
-from guidecheck.sites.snapshot import NodeGroup, SavedModule, Snapshot, read_snapshot
+from guidecheck.sites.snapshot import NodeGroup, SavedAssociation, SavedModule, Snapshot, read_snapshot
 
 _OF_NODES = {"nodes", "cpus", "memory", "gpus"}
 
@@ -16,6 +16,8 @@ class Twin(Rehearsal):
 
     #: They take the place of each partition's own nodes.
     groups: list[NodeGroup]
+    #: The user's own limits. Those in `accounts` are the section's, and hold for the whole account.
+    associations: list[SavedAssociation]
     #: What the site's modulefiles do, beyond what `modules` says.
     saved: dict[str, SavedModule]
     aliases: dict[str, str]
@@ -36,16 +38,28 @@ def twin(snapshot: Snapshot, section: Rehearsal, source: str) -> Twin:
     partitions, groups = _partitions(snapshot, own)
     if snapshot.partitions and not any(partition.default for partition in partitions.values()):
         notes.append(f"the site has no default partition: here a job that names none goes to {next(iter(partitions))}")
-    for kind, mine, saved in (("partitions", own, snapshot.partitions), ("modules", section.modules, snapshot.modules)):
+    if snapshot.hides_accounts:
+        notes.append("the site enforces accounts, but showed none, so its accounts and QoS are missing here")
+    overlaid: dict[str, tuple[Collection[str], Collection[str]]] = {
+        "partitions": (own, snapshot.partitions),
+        "modules": (section.modules, snapshot.modules),
+        "QoS": (section.qos, snapshot.qos),
+        "accounts": (section.accounts, [each.account for each in snapshot.associations]),
+    }
+    for kind, (mine, saved) in overlaid.items():
         if added := [name for name in mine if name not in saved]:
             notes.append(f"`rehearsal:` adds {kind} that the snapshot lacks: {_some(added)}")
     if changed := [name for name in own if name in snapshot.partitions and own[name].model_fields_set]:
         notes.append(f"`rehearsal:` changes the snapshot's partitions: {_some(changed)}")
+    limited = [name for name, limits in section.qos.items() if limits and name in snapshot.qos]
+    limited += [name for name, limits in section.accounts.items() if limits and name in overlaid["accounts"][1]]
+    if limited:
+        notes.append(f"`rehearsal:` changes the snapshot's QoS or accounts: {_some(limited)}")
     values: dict[str, Any] = {"default_modules": list(snapshot.default_modules)}
     if snapshot.module_system != "none":
         values["module_system"] = snapshot.module_system
     values = dict(section) | values | _given(section)
-    values |= {"partitions": partitions, "modules": _modules(snapshot, section)}
+    values |= {"partitions": partitions, "modules": _modules(snapshot, section), **_policy(snapshot, section)}
     saved_modules = dict(snapshot.modules)
     for name, module in section.modules.items():
         if name in saved_modules and "loads" in module.model_fields_set:
@@ -64,7 +78,7 @@ def group_of(name: str, partition: Partition) -> NodeGroup:
 def _partitions(snapshot: Snapshot, own: dict[str, Partition]) -> tuple[dict[str, Partition], list[NodeGroup]]:
     has_default = any(partition.default for partition in own.values())
     partitions = {
-        name: Partition.model_construct(**dict(each) | {"default": each.default > has_default})
+        name: Partition().model_copy(update=dict(each) | {"default": each.default > has_default})
         for name, each in sorted(snapshot.partitions.items())
     }
     groups = list(snapshot.nodes)
@@ -84,6 +98,23 @@ def _partitions(snapshot: Snapshot, own: dict[str, Partition]) -> tuple[dict[str
         bare = tuple(name for name in partitions if not any(name in each.partitions for each in groups))
         groups = [each.model_copy(update={"partitions": each.partitions + bare}) for each in groups]
     return partitions, [each for each in groups if partitions.keys() & each.partitions]
+
+
+def _policy(snapshot: Snapshot, section: Rehearsal) -> dict[str, Any]:
+    """Return the twin's settings, QoS, accounts and associations."""
+    saved = sorted(snapshot.associations, key=lambda each: not each.default)
+    associations = []
+    for each in saved:
+        # A limit that the section gives is left to be inherited from the account.
+        limits = {key: value for key, value in each.limits.items() if key not in section.accounts.get(each.account, ())}
+        associations.append(each.model_copy(update={"limits": limits}))
+    settings = {key: value for key, value in snapshot.settings.items() if saved or key != "AccountingStorageEnforce"}
+    return {
+        "slurm": {**settings, **section.slurm},
+        "qos": {name: snapshot.qos.get(name, {}) | section.qos.get(name, {}) for name in snapshot.qos | section.qos},
+        "accounts": {each.account: {} for each in saved} | section.accounts,
+        "associations": associations,
+    }
 
 
 def _modules(snapshot: Snapshot, section: Rehearsal) -> dict[str, Module]:

@@ -8,11 +8,12 @@ from guidecheck.done import Ask, output_of
 from guidecheck.errors import SiteError
 from guidecheck.schedulers.inventory import Capacity, Inventory, JobSpec, Node, Partition, count_gres, whole_minutes
 from guidecheck.schedulers.slurm.options import parse_time
+from guidecheck.schedulers.slurm.saved import read_policy
 
 # A mark after the state may say that the node is asleep (~), waking (#) or planned for a job (-). With * it is silent.
 _UP = re.compile(r"(idle|mixed|allocated|completing|planned)[~#%+-]*")
 
-#: A snapshot's limits, as Slurm names them. Nothing else is read: the rest names groups and accounts.
+#: A snapshot's limits, as Slurm names them. `saved.py` reads those that concern accounts.
 LIMITS = {
     "min_nodes": "MinNodes",
     "max_nodes": "MaxNodes",
@@ -81,7 +82,10 @@ class SlurmInventory(Inventory):
                 }
         if unknown := {owner for owners in members.values() for owner in owners} - partitions.keys():
             raise SiteError(f"A node is in the partition {min(unknown)}, which the scheduler did not list.")
-        return Capacity(partitions, nodes, members)
+        more, policy = read_policy(ask)
+        if more.keys() != partitions.keys():
+            raise SiteError("The scheduler listed other partitions when it was asked again.")
+        return Capacity({name: keys | more[name] for name, keys in partitions.items()}, nodes, members, policy)
 
 
 def _shown(ask: Ask, what: str) -> list[dict[str, Any]]:
