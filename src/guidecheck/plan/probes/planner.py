@@ -184,7 +184,9 @@ class _Planner:
                 return  # The header's own probe is all that there is to ask.
             is_whole = is_whole or header is not None
         elif asked.dialect.role is Role.LAUNCH:
-            is_whole = is_whole or (not self._in_allocation and (script.place == "prompt" or asked.has("pty")))
+            # A step of a job has no QoS of its own.
+            is_typed = not self._in_allocation and (script.place == "prompt" or asked.has("pty"))
+            is_whole = is_whole or is_typed or asked.has("qos")
         else:
             is_whole = True
         self._in_allocation |= asked.dialect.role is Role.ALLOCATE or asked.has("pty")
