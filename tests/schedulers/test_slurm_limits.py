@@ -50,10 +50,9 @@ REQUESTS = {
     "-t 61 -q long": "",
     "-t 61 -p short,gpu": "",
     "-t 61 --time-min 30": "",
-    "-t 90 --time-min 70 -q normal": "MaxTime",
     "-t 10 -q debug -n 4": "",
     "-t 10:01 -q debug": "MaxWall",
-    "-t 30 --time-min 5 -q debug": "",
+    "-t 30 --time-min 5 -q debug": "MaxWall",
     "-q debug -n 5": "MaxTRESPerJob",
     "-q debug -n 8 -O -N 1": "",
     "-q debug -N 2 -c 3": "MaxTRESPerJob",
@@ -227,7 +226,7 @@ def test_probes_name_the_line_that_is_over_a_limit(guide):
 
 def test_a_task_is_held_to_the_limits(guide):
     guide.site(run=[])
-    guide.write("checks/site.yml", "- name: too long\n  job: {script: 'true', time: 30m, args: -q debug}\n")
+    guide.write("checks/site.yml", "- tasks:\n  - {name: long, job: {script: hostname, time: 30m, args: -q debug}}\n")
     (result,) = guide.pytest().results
     assert result["status"] == "failed" and "MaxWall of the QoS debug" in result["message"]
 

@@ -30,8 +30,10 @@ class Demand:
     per_node: Tres
     #: None if Slurm may use as many as it likes.
     most_nodes: int | None
-    #: The shortest time limit that it accepts, or None if it names none.
+    #: Its time limit, or None if it names none.
     minutes: float | None
+    #: The shortest that it would accept in its place.
+    least_minutes: float | None
     constraint: str = ""
 
     def fits(self, groups: Sequence[NodeGroup]) -> bool:
@@ -83,8 +85,8 @@ def read_demand(values: Mapping[str, str], node_cpus: int = 0) -> Demand:
     whole["node"] = nodes
     if "|" not in (licenses := values.get("licenses", "")):
         whole.update({f"license/{name}": count for name, count in count_gres(licenses.split(",")).items()})
-    minutes = _minutes(values.get("time-min") or values.get("time", ""))
-    return Demand(dict(+whole), dict(+each), most, minutes, values.get("constraint", ""))
+    minutes, least = (_minutes(values.get(name, "")) for name in ("time", "time-min"))
+    return Demand(dict(+whole), dict(+each), most, minutes, least, values.get("constraint", ""))
 
 
 def _minutes(text: str) -> float | None:

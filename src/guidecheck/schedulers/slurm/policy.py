@@ -20,7 +20,7 @@ from guidecheck.schedulers.slurm.limits import Accounting, Association, Limits, 
 from guidecheck.syntax.durations import format_duration
 
 Values = Mapping[str, str]
-_TIME = ("time-min", "time")
+_TIME = ("time", "time-min")
 #: The limits on all the jobs of a user or a group together, which a heterogeneous job meets with all its components.
 _SHARED = ("group", "per_user", "per_account")
 _NAMES = limits.TRES_LIMITS | limits.QOS_TRES_LIMITS
@@ -158,16 +158,12 @@ class Policy:
             owners += [_Owner(f"the account {name}", "account", each, factor) for name, each in accounts]
         return owners
 
-    def _time_limits(self, place: _Place) -> Iterator[tuple[int, str, str]]:
-        """Yield each time limit of a place, with its name and the option that chooses it."""
-        partition = place.partition
-        if partition.max_time and not place.has_flag("PartitionTimeLimit"):
-            yield partition.max_time, f"MaxTime of the partition {partition.name}", "partition"
-        if owner := next((each for each in self._owners(place) if each.limits.max_wall), None):
-            yield owner.limits.max_wall or 0, f"MaxWall of {owner.title}", owner.option
+    def _max_time(self, place: _Place) -> float:
+        return math.inf if place.has_flag("PartitionTimeLimit") else place.partition.max_time or math.inf
 
     def _longest(self, place: _Place) -> float:
-        return min((limit for limit, _, _ in self._time_limits(place)), default=math.inf)
+        max_wall = next((each.limits.max_wall for each in self._owners(place) if each.limits.max_wall), math.inf)
+        return min(self._max_time(place), max_wall)
 
     def _obstacles(self, values: Values, place: _Place, cpus: int, whole: Tres | None) -> Iterator[Obstacle]:
         partition = place.partition
@@ -176,10 +172,7 @@ class Policy:
         sizes = [min(group.cpus, cpus) for group in self._nodes_of(partition.name)] if is_exclusive else []
         demand = read_demand(values)
         minutes = demand.minutes or partition.default_time
-        for limit, name, option in self._time_limits(place):
-            if minutes and minutes > limit:
-                asked = f"Its {'' if demand.minutes else 'default '}time limit, {_time(minutes)},"
-                yield Obstacle(f"{asked} is above {_time(limit)}, the {name}.", (*_TIME, option))
+        yield from self._of_time(place, demand, minutes or 0)
         yield from self._of_partition(values, place, demand)
         if sizes:
             nodes = demand.total["node"]
@@ -191,6 +184,16 @@ class Policy:
         yield from self._of_minimum(values, place, demand, cpus, is_exclusive)
         yield from self._of_array(values, place)
         yield from self._of_access(place)
+
+    def _of_time(self, place: _Place, demand: Demand, minutes: float) -> Iterator[Obstacle]:
+        asked = f"Its {'' if demand.minutes else 'default '}time limit, {_time(minutes)}, is above"
+        # The backfill scheduler lowers a time to the partition's, down to --time-min. It does so for no other limit.
+        if (demand.least_minutes or minutes) > (limit := self._max_time(place)):
+            message = f"{asked} {_time(limit)}, the MaxTime of the partition {place.partition.name}."
+            yield Obstacle(message, (*_TIME, "partition"))
+        owner = next((each for each in self._owners(place) if each.limits.max_wall), None)
+        if owner and minutes > (limit := owner.limits.max_wall or math.inf):
+            yield Obstacle(f"{asked} {_time(limit)}, the MaxWall of {owner.title}.", ("time", owner.option))
 
     def _of_partition(self, values: Values, place: _Place, demand: Demand) -> Iterator[Obstacle]:
         partition, least = place.partition, demand.total["node"]
@@ -228,7 +231,7 @@ class Policy:
                         found = _over(
                             resource, counts[resource], limit, f"{_NAMES[kind]} of {owner.title}", owner.option
                         )
-                        times = _TIME if kind == "minutes_per_job" else ()
+                        times = ("time",) if kind == "minutes_per_job" else ()
                         # Sites close an account by giving it no CPUs or nodes.
                         is_spent = (owner.option, kind, limit) == ("account", "group", 0) and resource in (
                             "cpu",

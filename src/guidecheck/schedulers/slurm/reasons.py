@@ -17,7 +17,7 @@ _OF_ONE_JOB = re.compile(
 # Other jobs may be using up these limits, and PartitionNodeLimit is also said of nodes that are only down.
 _MAYBE = re.compile(rf"PartitionNodeLimit|(QOS)?Max{_UNIT}Per(User|Account)|(Assoc|QOS)Grp{_UNIT}(Limit)?$")
 # With --time-min, these are shown until the backfill scheduler has lowered the job's time.
-_OF_TIME = re.compile("Partition(TimeLimit|Config)|Wall|Minutes")
+_OF_TIME = re.compile("Partition(TimeLimit|Config)")
 
 
 def may_be_final(reason: str) -> bool:
@@ -35,7 +35,7 @@ def obstacle_of(reason: str, show_job: Callable[[], Mapping[str, str]], policy: 
     values = _as_options(job)
     # The reason is that of whichever partition or QoS was tried last.
     has_choice = "," in values.get("partition", "") + values.get("qos", "")
-    may_shorten = "time-min" in values and _OF_TIME.search(reason)
+    may_shorten = "time-min" in values and _OF_TIME.match(reason)
     if _OF_ONE_JOB.match(reason) and job and not has_choice and not may_shorten:
         account = ["account"] if re.search("Assoc|[Aa]ccount|Config", reason) else []
         return Obstacle(f"{reason}.", ("partition", "qos", *account))
