@@ -51,7 +51,7 @@ WORDS = "load lo add swap sw swi rm try-load purge av spider is-loaded sl stash 
 def test_the_shell_reads_a_command_as_python_does(commands):
     commands = [[name, *words] for name, words in commands]
     lines = (f'__gc_names=(); __gc_wanted {shlex.join(words)}; echo "${{__gc_names[*]}}"' for words in commands)
-    text = "\n".join([script("shell", "watch.sh"), "trap - ERR", *lines])
+    text = "\n".join([script("shell", "modules.sh"), *lines])
     done = subprocess.run(["/bin/bash"], input=text, text=True, capture_output=True, env={})
     wanted = ["" if call.is_optional else " ".join(call.loads) for call in map(read_call, commands)]
     assert (done.stdout.splitlines(), done.stderr) == (wanted, "")

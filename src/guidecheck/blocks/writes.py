@@ -49,7 +49,7 @@ _JOB_LOG = re.compile(PATTERNS.log_directive + r"[\"']?(/[\w./%+-]*)")
 _SUBMITS = dialects_for(Role.BATCH)
 _STARTS_A_STEP = {command: dialect.options for command, dialect in dialects_for(Role.LAUNCH).items()}
 # Commands that run their operands as another command, and their options.
-_LAUNCHERS = {**_STARTS_A_STEP, "timeout": Options("s:signal= k:kill-after="), "xargs": Options("I= n= P= d= a=")}
+LAUNCHERS = {**_STARTS_A_STEP, "timeout": Options("s:signal= k:kill-after="), "xargs": Options("I= n= P= d= a=")}
 # The prediction's own commands must still be found.
 _NEVER_SET = {"PATH", "IFS", "LD_LIBRARY_PATH", "LD_PRELOAD"}
 _PIP = re.compile(r"pip[\d.]+")
@@ -146,8 +146,8 @@ def _follow(found: ShellCall, line: int, result: PredictedWrites) -> None:
         _predict_nested(script, line, result)
     elif name == "eval":
         _predict_nested(" ".join(args), line, result, is_apart=False)
-    elif name in _LAUNCHERS:
-        operands = _LAUNCHERS[name].parse(found.sources[1:])[1]
+    elif name in LAUNCHERS:
+        operands = LAUNCHERS[name].parse(found.sources[1:])[1]
         _predict_nested(" ".join(operands[name == "timeout" :]), line, result, is_job=name in _STARTS_A_STEP)
     elif name in _SUBMITS:
         for option in _SUBMITS[name].options.parse(args)[0]:

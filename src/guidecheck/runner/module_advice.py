@@ -8,7 +8,7 @@ from guidecheck.syntax.catalogue import advise
 from guidecheck.syntax.modules import is_literal, module_calls
 from guidecheck.syntax.statements import calls
 
-# watch.sh says this. It has the names as the shell expanded them, and what a job had loaded by then.
+# modules.sh says this. It has the names as the shell expanded them, and what a job had loaded by then.
 _NOT_LOADED = re.compile(r"^guidecheck: not loaded: (.+) \(loaded: (.*)\)$", re.MULTILINE)
 
 

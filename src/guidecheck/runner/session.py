@@ -14,6 +14,7 @@ from guidecheck.runner.failure import last_lines
 from guidecheck.runner.jobs.cleanup import cancel_jobs, remove_folders
 from guidecheck.runner.jobs.evaluate import JobEvaluator, Locator
 from guidecheck.runner.jobs.job import Job
+from guidecheck.runner.jobs.own_scripts import OwnScripts
 from guidecheck.runner.jobs.queue import ENVIRONMENT, Queue
 from guidecheck.runner.jobs.tracker import Tracker
 from guidecheck.runner.ledger import Entry, Ledger
@@ -43,6 +44,7 @@ class SiteSession:
         self.account = Account(self.connection.relay.user, self.connection.relay.home.rstrip("/"))
         self.workspace = Workspace("")
         self.shell = Shell(self.connection.relay)
+        self.scripts = OwnScripts()
         #: The submit commands that last as long as their jobs, and are still running, each with the way to answer it.
         self.waiting_calls: dict[str, tuple[Callable[[str], None], Job]] = {}
         #: Why the page's session was not opened, for as long as the page would be in it.
@@ -55,6 +57,7 @@ class SiteSession:
         parent = folders.locate(self.connection, self.fill(self.site.workspace), self.account.user)
         self.workspace = Workspace(f"{parent}/{self._name}-{self._label}")
         self.account = replace(self.account, home=self.workspace.home)
+        self.scripts.state = self.workspace.state
         self._note_folders()
         self.workspace.make(self.connection)
         self.login()
@@ -78,7 +81,7 @@ class SiteSession:
         if not self.connection.relay.link.is_open:
             self.connection.run(":")
         settings = f"export GUIDECHECK_STATE={quote(self.workspace.state)}\n"
-        self.shell = Shell(self.connection.relay, settings + scripts.for_login())
+        self.shell = Shell(self.connection.relay, scripts.for_login(), settings)
         self.shell.login(self.workspace.home)
         for statement in split(self.fill(self.site.setup) + self._exports):
             output = Output()
@@ -89,7 +92,7 @@ class SiteSession:
 
     def evaluator(self, locate: Locator, adaptations: list[str]) -> JobEvaluator:
         """Return an evaluator for this session's jobs."""
-        return JobEvaluator(self.connection, self.workspace.state, self.account.user, locate, adaptations)
+        return JobEvaluator(self.connection, self.workspace.state, self.account.user, self.scripts, locate, adaptations)
 
     def capture(self, command: str) -> Done:
         """Run a command with the shell's folder and variables; at Python's prompt, with its folder and HOME."""

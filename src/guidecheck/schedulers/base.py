@@ -8,7 +8,7 @@ from typing import Protocol
 
 from guidecheck.done import Ask, Done
 from guidecheck.errors import SiteError
-from guidecheck.schedulers.headers import is_bash
+from guidecheck.schedulers.headers import is_shell
 from guidecheck.schedulers.inventory import Inventory
 from guidecheck.schedulers.sizes import Size
 from guidecheck.schedulers.spec import Role, SchedulerSpec
@@ -174,7 +174,7 @@ class Staging:
     folder: str
     #: Whether the site is a rehearsal, whose Slurm stands in for the scheduler.
     is_rehearsal: bool
-    #: Returns a bash script changed so that it logs what fails in it.
+    #: Returns a shell script changed so that it logs what fails in it.
     watch: Callable[[str], str]
     #: Replaces the file at a path with a text, in one step.
     write: Callable[[str, str], None]
@@ -268,7 +268,11 @@ class Scheduler(Inventory, Protocol):
 
     def prepare(self, request: Request, script: str, staging: Staging) -> str:
         """Return the script as it is to be submitted. Its lines must keep their numbers."""
-        return staging.watch(script) if is_bash(script) else script
+        return staging.watch(script) if is_shell(script) else script
+
+    def with_inline_script(self, request: Request, watch: Callable[[str], str]) -> Request:
+        """Return the request with `watch` applied to any shell text that one of its options holds."""
+        return request
 
     def cancel_scope(self, arguments: Sequence[str], in_allocation: bool) -> tuple[dict[str, str], list[str]]:
         """Return the cluster variables that a cancel's arguments stand for, and those that may be set unasked."""

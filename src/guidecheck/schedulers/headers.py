@@ -117,6 +117,11 @@ def is_bash(script: str) -> bool:
     return bool(re.match(r"#!\s*(\S*/env\s+(-S\s+)?)?(\S*/)?bash(\s|$)", script))
 
 
+def is_shell(script: str) -> bool:
+    """Return whether the script's first line names bash or the POSIX shell."""
+    return bool(re.match(r"#!\s*(\S*/env\s+(-S\s+)?)?(\S*/)?(ba|da)?sh(\s|$)", script))
+
+
 def is_job_script(text: str) -> bool:
     """Return whether the text has directives of its own, as opposed to writing them to a file."""
     if not DIRECTIVE.search(text):

@@ -2,23 +2,29 @@
 
 import itertools
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from guidecheck.done import Done
 from guidecheck.errors import SiteError
 from guidecheck.files import script
+from guidecheck.shell.history import History
 from guidecheck.shell.link import LinkLost, Mark
 from guidecheck.shell.output import Output
 from guidecheck.shell.quoting import quote
 from guidecheck.shell.relay import Relay, SentCommand, relay_source, whole_output
 from guidecheck.shell.timer import Timer
-from guidecheck.syntax.instrument import Instrumented, instrument
+from guidecheck.syntax.instrument import Context, Instrumented, instrument
 
 #: Called repeatedly while a statement runs. It returns the seconds until its next call, or raises to end the statement.
 Poller = Callable[[], float]
 DIED_IDLE = "The login shell was ended while it was idle, and its state is lost. Does the site end idle logins?"
 _CUT = '__gc_end "$?" cut'
+
+
+def watching() -> str:
+    """Return the code with which bash detects failures."""
+    return "".join(script("shell", name) for name in ("checks.sh", "modules.sh", "watch.sh"))
 
 
 @dataclass(frozen=True)
@@ -37,14 +43,16 @@ class Outcome:
 class _Statement(SentCommand):
     may_end_false: bool = False
     failure: tuple[int, int] | None = None
+    #: The first failure in a script that it ran, or in the background. That is the cause of any other.
+    logged: tuple[int, int] | None = None
     cut_short: bool = False
     #: Whether a session that it opened has consumed its closing line, `_CUT`.
     is_cut_consumed: bool = False
 
     def outcome(self, exited: bool = False) -> Outcome:
         assert self.status is not None
-        if self.failure:
-            return Outcome(self.failure[0], True, self.failure[1], exited)
+        if failure := self.logged or self.failure:
+            return Outcome(failure[0], True, failure[1], exited)
         failed = self.cut_short or (self.status != 0 and (exited or not self.may_end_false))
         return Outcome(self.status, failed, None, exited)
 
@@ -59,6 +67,7 @@ class _Level:
     spared: str | None = None
     statement: _Statement | None = None
     ended: int | None = None
+    history: History = field(default_factory=History)
 
 
 @dataclass
@@ -68,6 +77,8 @@ class Shell:
     relay: Relay
     #: Run at the start of the login shell, and of every shell nested in it.
     prelude: str = ""
+    #: Run before anything of ours.
+    settings: str = ""
     cwd: str = ""
     #: The calls that shims have made, for the poller to answer.
     calls: deque[str] = field(default_factory=deque)
@@ -114,6 +125,13 @@ class Shell:
         """Turn `set -e` off from the next statement on. Unlike `set +e`, this keeps `$?`."""
         self._pending += "__gc_options=${__gc_options//e}; "
 
+    def enter(self, text: str) -> str:
+        """Return a statement that a reader types, with its references to history expanded. Raises ExpansionFailed."""
+        history = self._levels[-1].history
+        text = history.enter(text, self.capture)
+        self._pending += history.for_listing(text)
+        return text
+
     def run(
         self,
         text: str,
@@ -121,14 +139,14 @@ class Shell:
         attendant: Poller,
         line: int = 1,
         strict: bool = True,
-        tested: Iterable[str] = (),
+        context: Context | None = None,
     ) -> Outcome:
         """Run what a reader would type. If it opens a session, the statements that follow go there."""
         if self.in_python:
             statement = self._open(output)
             self._send(f"#> {statement.number} {line} {text.encode().hex()}", self.depth)
         else:
-            statement = self._send_statement(instrument(text, line, tested), output, line, strict)
+            statement = self._send_statement(instrument(text, line, context), output, line, strict)
         return self._finish(statement, attendant)
 
     def capture(self, command: str, timeout: float = 120, attendant: Poller | None = None) -> Done:
@@ -137,6 +155,10 @@ class Shell:
         statement = self._send_statement(code, whole_output(), 1, False)
         self._finish(statement, attendant or Timer(timeout).check)
         return statement.done()
+
+    def linger(self, output: Output, attendant: Poller) -> Outcome:
+        """Wait up to a second for the commands in the background, and return the failure of any that has ended."""
+        return self._finish(self._send_statement(Instrumented("__gc_linger"), output, 1, True), attendant)
 
     def ping(self) -> None:
         """Wait for the shell to answer. Nothing in it changes, and it starts no process."""
@@ -156,7 +178,7 @@ class Shell:
         level.statement = greeting = _Statement(0, Output(keep=2000))
         greeting.target = greeting.output
         self._send(f"#! start {command}", depth)
-        setup = script("shell", "watch.sh") + script("shell", "session.sh") + self.prelude
+        setup = "".join([self.settings, watching(), script("shell", "session.sh"), self.prelude])
         setup += '\n__gc_mark prompt "$$" "${TMOUT:-0}"'
         self._send(f"__gc_token={level.token}; eval {quote(setup)}", depth + 1)
         self.relay.wait(lambda: level.pid or level.ended is not None, 120)
@@ -176,9 +198,13 @@ class Shell:
         statement = self._open(output)
         statement.may_end_false = code.may_end_false
         # One group, so that an error in an expansion skips the end too. The empty line ends a trailing backslash.
-        group = f'{{ __gc_resume {line} && :; {code.text}\n\n{{ __gc_end "$?"; }} 2>/dev/null; }}'
-        begin = " ".join([str(statement.number), str(self._step), "1" if strict else "''", *map(quote, code.functions)])
-        self._send(f'{self._pending}__gc_begin {begin}; builtin eval {quote(group)} <&"$__gc_in"', self.depth + 1, _CUT)
+        end = '{ __gc_end "$?" whole "$_" "${PIPESTATUS[@]}"; } 2>/dev/null'
+        resume = f'{{ {{ __gc_resume {line} "$__gc_last" && : "$_"; }} 2>/dev/null; '
+        pipeline = '"$(__gc_last_pipeline)"' * ("PIPESTATUS" in code.text)
+        group = quote(resume) + pipeline + quote(f"{code.text}\n\n{end}; }}")
+        lists = (quote(" ".join(map(str, each))) for each in (code.unchecked, code.functions))
+        begin = " ".join([str(statement.number), str(self._step), "1" if strict else "''", *lists])
+        self._send(f'{self._pending}__gc_begin {begin}; builtin eval {group} <&"$__gc_in"', self.depth + 1, _CUT)
         self._pending = ""
         return statement
 
@@ -321,6 +347,9 @@ class Shell:
                 pass
             case "begin" if level.spared is None:
                 level.spared = mark.rest.partition(" ")[2]
+            case "logged" if not statement.logged:
+                _, status, line = mark.fields(3)
+                statement.logged = (int(status), int(line))
             case "failed" | "exit" if not statement.failure:
                 _, status, line = mark.fields(3)
                 statement.failure = (int(status), int(line))

@@ -1,9 +1,9 @@
 # shellcheck shell=bash disable=SC2154
-# Prepares an interactive bash to run statements. watch.sh is loaded with it, and $__gc_token is set.
+# Prepares an interactive bash to run statements. It is loaded after checks.sh and the rest, and $__gc_token is set.
 # A statement arrives as two lines, of which the second matters only if the first is cut short:
 #
-#   __gc_begin ...; eval '{ __gc_resume LINE && :; TEXT
-#   { __gc_end $?; } 2>/dev/null; }' <&$__gc_in
+#   __gc_begin ...; eval '{ __gc_resume LINE "$_" && :; TEXT
+#   { __gc_end $? ...; } 2>/dev/null; }' <&$__gc_in
 #   __gc_end $? cut
 
 set +H +o history +m
@@ -16,7 +16,10 @@ export PAGER=cat GIT_PAGER=cat MANPAGER=cat SYSTEMD_PAGER=cat LMOD_PAGER=None MO
 __gc_out=247 __gc_in=248 __gc_commands=249
 exec 247>&1 248</dev/null 249<&0
 export GUIDECHECK_MARKS="$__gc_token $$ $__gc_out $__gc_commands"
-__gc_open='' __gc_status=0 __gc_options='' __gc_strict=''
+__gc_open='' __gc_status=0 __gc_options='' __gc_strict='' __gc_last=$_ __gc_pipe=0
+# Failures are logged here by what cannot stop a statement: a script, or a command in the background.
+__gc_state=${GUIDECHECK_STATE-} __gc_log=${GUIDECHECK_STATE:+$GUIDECHECK_STATE/failures}
+[[ -z $__gc_log ]] || : >|"$__gc_log"
 
 __gc_mark() { builtin printf '\036%s %s\n' "$__gc_token" "$*" >&"$__gc_out"; }
 
@@ -25,12 +28,12 @@ __gc_input() {
   if (($#)); then exec 248<<<"$1"; else exec 248</dev/null; fi
 }
 
-# Begin statement $1 of step $2. $3 says whether to stop at a failure. The rest name the functions that it defines.
+# Begins statement $1 of step $2. $3 says whether to stop at a failure. $4 and $5 are for watch.sh.
 __gc_begin() {
   local IFS=' ' running
-  __gc_open=$1 __gc_strict=$3 __gc_pid=$$
+  __gc_open=$1 __gc_strict=$3 __gc_pid=$$ __gc_unchecked=$4 __gc_guards=0 __gc_signals=0 __gc_behind=''
   export GUIDECHECK_STEP=$__gc_token.$2
-  __gc_functions+="${*:4} "
+  __gc_functions+=${5:+ $5}
   __gc_refresh
   # A sourced file may have replaced our trap.
   set -E +H +m +o history
@@ -46,26 +49,57 @@ __gc_begin() {
   __gc_mark begin "$1" "${running//$'\n'/ }"
 }
 
-# Give the page back its $? and its options, which are off between statements. $1 is the statement's line.
+# Give the page back its $? and its options, which are off between statements. $1 is the statement's line, and $2 its $_.
 __gc_resume() {
   __gc_shift=$(($1 - BASH_LINENO[0]))
   [[ -z $__gc_options ]] || set "-$__gc_options"
   { return "$__gc_status"; } 2>/dev/null
 }
 
+# Prints the command that gives the page back its PIPESTATUS too.
+__gc_last_pipeline() {
+  [[ $__gc_pipe != *" "* ]] || builtin printf %s "{ __gc_return ${__gc_pipe// / | __gc_return } && case 0 in esac; } 2>/dev/null; "
+}
+
+# Ends the open statement. $1 is its status, and $2 says if it was cut short. Otherwise $_ and PIPESTATUS follow.
 __gc_end() {
   [[ -n $__gc_open ]] || return 0
-  __gc_options=${-//[^euxv]/}${__gc_errexit-} __gc_errexit=''
-  set +euxv
-  local IFS=' ' number=$__gc_open
+  __gc_options=${-//[^aeuxv]/}${__gc_errexit-} __gc_errexit=''
+  set +aeuxv
+  local IFS=' ' number=$__gc_open kind status line
+  if [[ -z ${__gc_before-} ]]; then
+    __gc_pipe=${*:4} __gc_last=${3-$__gc_last}
+  fi
+  if [[ -n $__gc_log && (-z ${__gc_before-} || -n $__gc_strict) ]]; then
+    __gc_behind=. && __gc_collect 0
+    while builtin read -r kind status line; do
+      [[ $kind != failed || -z $__gc_strict ]] || __gc_mark logged "$number" "$status" "$line"
+    done <"$__gc_log"
+    [[ ! -s $__gc_log ]] || : >|"$__gc_log"
+  fi
   __gc_status=${__gc_cause:-$1} __gc_open='' __gc_cause=''
   # After `exec > >(tee log)`, the mark could overtake the output.
   [[ ! -p /dev/fd/1 || /dev/fd/1 -ef /dev/fd/$__gc_out ]] || command -p sleep 0.1
-  __gc_mark end "$number" "$__gc_status" "${2:-whole}" "${PWD//$'\n'/ }"
+  __gc_mark end "$number" "$__gc_status" "$2" "${PWD//$'\n'/ }"
   __gc_status=${__gc_before:-$__gc_status} __gc_before=''
 }
 
+# Gives what was put in the background a moment in which to fail. The page's $? stays as it was.
+__gc_linger() {
+  local pause
+  __gc_before=$__gc_status __gc_behind=.
+  for pause in 0.01 0.02 0.04 0.08 0.15 0.2 0.2 0.3; do
+    __gc_collect 0
+    [[ -n $__gc_started ]] || break
+    command -p sleep "$pause"
+  done
+} 2>/dev/null
+
 __gc_report() {
+  if [[ -n $__gc_behind ]]; then
+    [[ -z $__gc_strict || -z $__gc_log ]] || builtin echo "$3 $1 $2" >>"$__gc_log"
+    return 0
+  fi
   [[ -n $__gc_open && ($3 == exit || -n $__gc_strict || -o errexit) ]] || return 0
   __gc_mark "$3" "$__gc_open" "$1" "$2"
   [[ $3 == failed ]] || return 0
@@ -82,7 +116,7 @@ __gc_report() {
 __gc_apart() {
   local __gc_errors __gc_code
   __gc_before=$__gc_status
-  set +euxv
+  set +aeuxv
   __gc_errexit=$__gc_options
   { __gc_errors=$(set +u && eval "$1" 2>&1 >&3 3>&- </dev/null) && :; } 3>&"$__gc_out"
   __gc_code=$?

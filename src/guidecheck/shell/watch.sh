@@ -1,47 +1,42 @@
 # shellcheck shell=bash disable=SC2154
-# Detects commands that fail unguarded, in a page's shell and in a job script. syntax/instrument.py puts the
-# calls into the text. Whoever loads this defines `__gc_report STATUS LINE KIND`.
-# It must work under `set -eu`, and on bash 4.2.
+# Sets an ERR trap for the failures that no check can see: those under `set -e`, which ends the shell first, and those
+# in text that has no checks. It is loaded after checks.sh, and must work under `set -eu`, and on bash 4.2.
+#
+# $__gc_unchecked lists the lines that have no checks, or is `all`. $__gc_functions lists the text's functions, as
+# `Instrumented` does. bash's own count of lines is off by $__gc_shift.
 
-__gc_pid=$BASHPID __gc_shift=0 __gc_theirs=''
-__gc_functions=" main ${__gc_own-} "
+__gc_pid=$BASHPID __gc_theirs=''
+: "${__gc_shift:=0} ${__gc_unchecked:=} ${__gc_functions:=}"
 # shellcheck disable=SC2016
-__gc_handler='{ __gc_error "$?" "$LINENO" "$BASH_COMMAND" && :; } 2>/dev/null'
-
-# Called when PATH may have changed. The runner overrides it.
-__gc_refresh() { :; }
-
-__gc_return() { return "$1"; }
-
-# Make failures count in this subshell, which begins on line $1. bash's own count of lines is off by $__gc_shift.
-__gc_arm() {
-  local status=$?
-  __gc_pid=$BASHPID __gc_shift=$(($1 - BASH_LINENO[0]))
-  return "$status"
-}
-
-__gc_failed() {
-  [[ $BASHPID != "$__gc_pid" ]] || __gc_report "$1" "$2" failed
-  return "$1"
-}
+__gc_handler='{ __gc_error "$?" "$LINENO" "$BASH_COMMAND" "$_" && :; } 2>/dev/null'
+# An interactive bash counts a function's lines from its start, which is 0 or 1 by its version.
+__gc_count() { __gc_origin=$LINENO; }
+__gc_count
 
 __gc_error() {
-  local frame line=$2 counter='^(\(\(|let ).*(\+\+|--|[^=!<>]=[^=])'
-  [[ $BASHPID == "$__gc_pid" ]] || return "$1"
-  # Under `set -e` any failure is the end. Otherwise a sourced file, or a function that came from one, counts
-  # by its status alone; `((n++))` from 0 has not failed.
-  [[ -o errexit || ! $3 =~ $counter ]] || return "$1"
-  for ((frame = 1; frame < ${#FUNCNAME[@]}; frame++)); do
-    if [[ $__gc_functions != *" ${FUNCNAME[frame]} "* ]]; then
-      [[ -o errexit ]] || return "$1"
-      line=${BASH_LINENO[frame]}
+  local frame entry line=$(($2 + __gc_shift)) counter='^(\(\(|let ).*(\+\+|--|[^=!<>]=[^=])' is_unchecked=''
+  [[ -o errexit || ($BASHPID == "$__gc_pid" && ! $3 =~ $counter) ]] || return "$1"
+  for ((frame = ${#FUNCNAME[@]} - 1; frame > 0; frame--)); do
+    [[ ${FUNCNAME[frame]} != main ]] || continue
+    if [[ " $__gc_functions" != *" ${FUNCNAME[frame]}:"* ]]; then
+      # A library's file or function counts by its status, unless it ends the shell. Then its call is blamed.
+      [[ -o errexit && $BASHPID == "$__gc_pid" ]] || return "$1"
+      break
     fi
+    entry=" $__gc_functions" && entry=${entry##*" ${FUNCNAME[frame]}:"} && entry=${entry%% *}
+    is_unchecked=${entry#*:}
   done
-  __gc_report "$1" "$((line + __gc_shift))" failed
+  ((frame > 0)) && line=${BASH_LINENO[frame]} || line=$2
+  if [[ $- == *i* && -n ${entry-} ]]; then ((line += ${entry%:*} - __gc_origin)); else ((line += __gc_shift)); fi
+  if [[ -o errexit && $BASHPID == "$__gc_pid" ]]; then
+    __gc_report "$1" "$line" failed
+  elif [[ -o errexit || -n $is_unchecked || $__gc_unchecked == all || " $__gc_unchecked " == *" $line "* ]]; then
+    __gc_failed "$1" "$line"
+  fi
   return "$1"
 }
 
-# Run a `trap` command so that an ERR trap which it sets runs after ours, and does not replace it.
+# Runs a `trap` command so that an ERR trap which it sets runs after ours, and does not replace it.
 __gc_trap() {
   local IFS=' '
   "$@" || return
@@ -50,76 +45,6 @@ __gc_trap() {
   [[ $2 != - && ${2^^} != ERR ]] || set -- trap ''
   __gc_theirs=${2:+; $2}
   builtin trap -- "$__gc_handler$__gc_theirs" ERR
-}
-
-__gc_exit() {
-  local status=$?
-  status=${2-$status}
-  [[ $status == 0 || $BASHPID != "$$" ]] || __gc_report "$status" "$((BASH_LINENO[0] + __gc_shift))" exit
-  builtin exit "$status"
-}
-
-# Run `module ...` or `ml ...`, and judge a load by what is loaded afterwards: old versions return 0 on failure.
-__gc_module() {
-  local __gc_had=${LOADEDMODULES-} __gc_code=0 __gc_name __gc_names=() __gc_missing='' __gc_now
-  if [[ $- == *i* && $(type -t "$1") == alias ]]; then eval "$1" '"${@:2}"'; else "$@"; fi || __gc_code=$?
-  __gc_refresh
-  __gc_wanted "$@"
-  for __gc_name in ${__gc_names[@]+"${__gc_names[@]}"}; do
-    __gc_loaded "${__gc_name%/default}" "$__gc_had" || __gc_missing+=" $__gc_name"
-  done
-  [[ -n $__gc_missing ]] || return "$__gc_code"
-  # runner/module_advice.py reads this line.
-  __gc_now=${LOADEDMODULES:-nothing}
-  echo "guidecheck: not loaded:$__gc_missing (loaded: ${__gc_now//:/ })" >&2
-  return "$((__gc_code ? __gc_code : 1))"
-}
-
-# Set __gc_names to the modules that a command must leave loaded. syntax/modules.py has the same rules.
-__gc_wanted() {
-  local command=$1 words=() others
-  others='^(unload|rm|remove|del|delete|try([-_]?(load|add))?|(load|add)[-_]any|purge|reset|restore'
-  others+='|[rs]|clear|av|avail|available|list|spider|save(list|rm|show)?|show|display|help|whatis|keyword|key|search'
-  others+='|apropos|use|unuse|update|refresh|reload|overview|ov|describe|mcc|disable|is-.+|isloaded|isAvail|info-loaded'
-  others+='|category|tablelist|[gs]etdefault|listdefault|[gls]d|sl|aliases|stash(pop|rm|show|clear|list)?|paths?|source'
-  others+='|config|state|test|edit|lint|(append|prepend|remove)-path|sh-to-mod|mod-to-sh|cache(build|clear)'
-  others+='|init(add|prepend|rm|switch|list|clear))$'
-  while shift && (($#)); do
-    case $1 in
-    -[hHV?] | --help | --version | --show | --config | --check_syntax | --checkSyntax) return 0 ;;
-    -[wo] | --width | --style | --spider[_-]timeout | --tag | --output) shift ;;
-    -s) [[ -z ${LMOD_CMD-} ]] || shift ;; # Lmod's -s takes a style; Environment Modules' takes no value
-    @*) ((${#words[@]} == 0)) || words[${#words[@]} - 1]+=$1 ;;
-    '' | [-+~]* | *=*) ;;
-    *) words+=("${1%/}") ;;
-    esac
-  done
-  ((${#words[@]})) || return 0
-  case $command:${words[0]} in
-  *:load | *:add | module:lo | module:loa | module:ad) ((${#words[@]} < 2)) || __gc_names=("${words[@]:1}") ;;
-  *:sw | *:swap | *:switch | module:sw[ai] | module:swit | module:switc)
-    ((${#words[@]} < 2)) || __gc_names=("${words[${#words[@]} - 1]}")
-    ;;
-  ml:*) [[ ${words[0]} =~ $others ]] || __gc_names=("${words[@]}") ;;
-  esac
-}
-
-# Succeed if the module $1 is loaded. $2 lists what was loaded before the command.
-__gc_loaded() {
-  local entry entries shown
-  [[ :${LOADEDMODULES-}: != *":$1"[:/]* ]] || return 0
-  # $1 may give only the start of a version.
-  [[ $1 != */* || :${LOADEDMODULES-} != *":$1"[.-]* || :$2 == *":$1"[.-]* ]] || return 0
-  # An alias loads under another name. `show` names its file; Lmod's `is-loaded` does not know aliases, and no
-  # status can be trusted here.
-  [[ -n ${_LMFILES_-} ]] || return 1
-  shown=$(MODULES_COLOR=never && export MODULES_COLOR && eval 'module show "$1"' 2>&1 </dev/null) || :
-  IFS=: read -ra entries <<<"$_LMFILES_"
-  for entry in "${entries[@]}"; do
-    # A conflict's message may name a file too, but not on a line of its own.
-    [[ $'\n'$shown$'\n' != *[[:space:]]"$entry:"$'\n'* ]] || return 0
-  done
-  return 1
 }
 
 set -E

@@ -1,190 +1,388 @@
-"""Make every unguarded failure in shell text visible to `shell/watch.sh`, without moving a line.
+"""Puts a check after each command of a shell text that must not fail, without moving a line.
 
-bash's ERR trap sees most failures. What it misses, or would see where it should not, is marked here:
-
-- the left side of `&&`, unless that is a test, and a command under `!`;
-- subshells and `$(...)`: the trap is silent in them, except in those marked as unguarded;
-- `module load`, which old module systems let fail with status 0;
-- `trap ... ERR`, which would replace ours, and `exit`, which no trap sees.
+A check is a `case` on `$?`, which runs nothing while all is well, and so leaves `$?`, `$_` and PIPESTATUS as they are.
+It is POSIX shell, and calls `shell/checks.sh`. What cannot have checks is left to the ERR trap of `shell/watch.sh`.
 """
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Container, Iterable
+from dataclasses import dataclass, field, replace
 
 from tree_sitter import Node
 
-from guidecheck.syntax.statements import Edit, apply, call, source, understood, walk
+from guidecheck.syntax import answers
+from guidecheck.syntax.answers import ANY, FALSE, NONE, Statuses
+from guidecheck.syntax.chains import CHAINS, Member, Pipeline, pipelines
+from guidecheck.syntax.statements import Edit, ShellCall, apply, source, understood
 
-_TESTS = {"[", "[[", "test", "grep", "egrep", "fgrep", "type", "which", "hash", "command", "cmp", "pgrep"}
-CHAINS = {"list", "pipeline", "redirected_statement", "heredoc_redirect"}
-_OPERATORS = {"&&", "||", "|", "|&"}
-_COUNTER = re.compile(r"(\(\(|let\s).*(\+\+|--|[^=!<>]=[^=])")
-_WRAPPED = {"module": "__gc_module", "ml": "__gc_module", "trap": "__gc_trap", "exit": "__gc_exit"}
+_SUBSHELLS = {"subshell", "command_substitution", "process_substitution"}
+_LOOPS = {"if_statement", "while_statement", "for_statement", "c_style_for_statement", "case_statement"}
+_BODIES = {"compound_statement", "do_group", "elif_clause", "else_clause", "case_item", *_LOOPS, *_SUBSHELLS}
+_ASSIGNMENTS = {"variable_assignment", "variable_assignments"}
+_SIMPLE = {"command", "declaration_command", "unset_command", "test_command", *_ASSIGNMENTS}
+_STATEMENTS = {"function_definition", "negated_command", "compound_statement", "subshell", *_SIMPLE, *_LOOPS, *CHAINS}
+_WRAPPED = {name: f"__gc_{name}" for name in ("module", "trap", "disown")} | {"ml": "__gc_module"}
+_RUNS_SHELL_TEXT = {"eval", "source", "."}
+# A check would change what these do, or could never be reached.
+_UNCHECKED = {"break", "continue", "return", "exit", ":", "true", "coproc"}
+_CAN_FOLLOW = re.compile(rb"(?:[ \t]|\\\n)*(?:\\?$|[\n;&|)#`}]|(?:then|do|done|fi|esac|else|elif)\b)")
+_FUNCTION = re.compile(r"(?m)(?:^|[;&{(]|\bthen|\bdo)\s*(?:function\s+([\w:.-]+)|([\w:.-]+)\s*\(\s*\))")
+_SHARES = re.compile(r"\b(?:(?:export|declare|typeset)(?:\s+-\w+)*?\s+-\w*f\w*|type(?!\s+-))((?:[ \t]+[\w:.-]+)*)")
+_TESTS_A_WAIT = re.compile(
+    r"(?:\b(?:if|while|until)|!)\s+wait\s|\bwait[ \t]+[^\s;].*(?:\|\||\n?.*(?:[\[=]|\[\s+|\bcase )\"?\$\?)"
+)
+#: The statuses of a process that was sent HUP, INT, USR1, USR2, TERM or CONT. checks.sh has the same list.
+_SIGNALLED = frozenset({129, 130, 138, 140, 143, 146})
+
+
+@dataclass(frozen=True)
+class Context:
+    """Holds what the rest of a page, or of a script, says about one of its statements."""
+
+    functions: frozenset[str] = frozenset()
+    #: The functions whose text is exported or printed. They stay as they are written.
+    shared: frozenset[str] = frozenset()
+    #: The functions and sourced files that may end with 1 though nothing failed.
+    may_end_false: frozenset[str] = frozenset()
+    #: Whether the page kills processes, so that SIGKILL may be its own.
+    kills: bool = False
+    #: Whether the page tests the status of a `wait`, and so looks after the processes whose ids it keeps.
+    tests_waits: bool = False
+    #: Returns the edits with which a command runs a watched copy of a script, and that script's name.
+    copies: Callable[[ShellCall], tuple[list[Edit], str]] = lambda call: ([], "")
+    #: What is typed next, or None if the text is a whole script.
+    following: str | None = ""
+    #: Whether `set -e` may end the shell, which has no ERR trap to say where.
+    is_posix_errexit: bool = False
+    #: If given, the only lines whose failures count.
+    lines: Container[int] | None = None
 
 
 @dataclass(frozen=True)
 class Instrumented:
     text: str
-    #: The functions that the text defines. A failure inside any other counts by that function's status.
+    #: The functions that it defines, as NAME:LINE:, and with a 1 after that if they have no checks.
     functions: tuple[str, ...] = ()
+    #: The other lines that have no checks.
+    unchecked: tuple[int, ...] = ()
     #: Whether the text may end with a status other than 0 though nothing failed, as `[ -f x ] && y` does.
     may_end_false: bool = False
+    #: Whether it puts a command in the background.
+    has_background: bool = False
 
 
-def instrument(text: str, first_line: int = 1, tested: Iterable[str] = ()) -> Instrumented:
-    """Return the text, marked. `tested` names functions used as a condition elsewhere, whose failure is an answer."""
-    marker = _marked(text, first_line, set())
-    if marker.functions:
-        marker = _marked(text, first_line, {*tested, *marker.guarded_names})
-    return Instrumented(apply(text, marker.edits), tuple(marker.functions), marker.may_end_false)
+def survey(texts: Iterable[str]) -> Context:
+    """Return what these texts, which run in one shell, say about each other."""
+    texts = list(texts)
+    whole = "\n".join(texts)
+    functions = frozenset(first or second for first, second in _FUNCTION.findall(whole))
+    kills = bool(re.search(r"\b(?:p?kill|killall)\b", whole))
+    context = Context(functions, kills=kills, tests_waits=bool(_TESTS_A_WAIT.search(whole)))
+    if not functions:
+        return context
+    lists = [set(names.split()) for names in _SHARES.findall(whole)]
+    exports_all = re.search(r"\bset\s+(?:-\w*a|-o allexport)", whole) and not re.search(
+        r"\bset\s+\+(?:\w*a|o al)", whole
+    )
+    shared = functions if exports_all or set() in lists or "env_parallel" in whole else functions & set().union(*lists)
+    context = replace(context, shared=shared)
+    for text in filter(_FUNCTION.search, texts):
+        context = replace(context, may_end_false=frozenset(_marked(text, 1, context).lenient))
+    return context
 
 
-def conditions(text: str) -> set[str]:
-    """Return the names of the commands whose failure the text guards against."""
-    return _marked(text, 1, set()).guarded_names
+def instrument(text: str, first_line: int = 1, context: Context | None = None) -> Instrumented:
+    """Return the text with its checks."""
+    marker = _marked(text, first_line, context or survey([text]))
+    return Instrumented(
+        apply(text, marker.edits),
+        tuple(marker.functions),
+        tuple(sorted(marker.unchecked)),
+        bool(marker.answers),
+        marker.has_background,
+    )
 
 
-def _marked(text: str, first_line: int, tested: set[str]) -> "_Marker":
-    marker = _Marker(first_line, tested)
+def check(line: int, answers: Statuses = NONE) -> str:
+    """Return the command that reports the last status as a failure on that line, unless it is 0 or an answer."""
+    failed, passed = f'__gc_failed "$?" {line} "${{_-}}" && :', '__gc_return "$?" "${_-}" && :'
+    if not answers:
+        arms = f"(*) {failed};;"
+    elif len(answers) < len(ANY) / 2:
+        arms = f"({'|'.join(map(str, sorted(answers)))}) {passed};; (*) {failed};;"
+    else:
+        arms = f"({'|'.join(map(str, sorted(ANY - answers)))}) {failed};; (*) {passed};;"
+    return f"{{ case $? in (0) ;; {arms} esac; }} 2>/dev/null"
+
+
+def aside(function: str, *arguments: object) -> str:
+    """Return a call of checks.sh that keeps `$?` and `$_`, and that `set -x` does not show."""
+    words = " ".join([function, '"$?"', *map(str, arguments), '"${_-}"'])
+    return f'{{ {words} && : "${{_-}}"; }} 2>/dev/null'
+
+
+def _marked(text: str, first_line: int, context: Context) -> "_Marker":
+    marker = _Marker(text.encode(), first_line, context, set(context.may_end_false))
+    covered: set[int] = set()
     for node in understood(text):
-        marker.visit(node, guarded=False)
+        before = len(marker.edits)
+        try:
+            marker.statement(node, guarded=False)
+            covered.update(marker.lines_of(node))
+        except _Misread:
+            del marker.edits[before:]
+    lines = enumerate(text.split("\n"), first_line)
+    marker.unchecked |= {number for number, line in lines if line.strip() and number not in covered}
     return marker
 
 
-@dataclass
-class _Operand:
-    """Holds one pipeline of an `&&` and `||` list, and the operator that follows it."""
-
-    members: list[Node] = field(default_factory=list)
-    redirects: list[Node] = field(default_factory=list)
-    operator: Node | None = None
-
-    @property
-    def negated(self) -> bool:
-        return self.members[0].type == "negated_command"
-
-    @property
-    def is_test(self) -> bool:
-        last = self.members[-1]
-        if self.negated or last.type == "test_command" or source(last).startswith("(("):
-            return True
-        found = call(last)
-        return found is not None and (found.name in _TESTS or found.args[:1] in (("is-loaded",), ("is-avail",)))
-
-
-def _flatten(node: Node) -> Iterator[Node]:
-    """Yield a list's parts from left to right. tree-sitter nests them inside redirections and here-documents."""
-    if node.type in CHAINS:
-        for child in node.children:
-            yield from _flatten(child)
-    elif node.type in _OPERATORS or (node.is_named and node.type != "comment"):
-        yield node
-
-
-def _operands(node: Node) -> list[_Operand]:
-    operands, awaits_command = [_Operand()], True
-    for part in _flatten(node):
-        if part.type in ("&&", "||"):
-            operands[-1].operator = part
-            operands.append(_Operand())
-        elif part.type not in _OPERATORS:
-            (operands[-1].members if awaits_command else operands[-1].redirects).append(part)
-        awaits_command = part.type in _OPERATORS
-    return [operand for operand in operands if operand.members]
+class _Misread(Exception):
+    """Raised where tree-sitter has ended a command at a place at which bash would not."""
 
 
 @dataclass
 class _Marker:
+    """Walks a text, and gathers its edits. `guarded` says that the text expects or handles a failure there."""
+
+    data: bytes
     first_line: int
-    tested: set[str]
+    context: Context
+    lenient: set[str]
     edits: list[Edit] = field(default_factory=list)
     functions: list[str] = field(default_factory=list)
-    guarded_names: set[str] = field(default_factory=set)
-    may_end_false: bool = False
+    unchecked: set[int] = field(default_factory=set)
+    #: The statuses with which what is being walked may end, though nothing failed.
+    answers: Statuses = NONE
+    has_background: bool = False
 
     def insert(self, position: int, text: str) -> None:
         self.edits.append(Edit(position, position, text))
 
-    def visit(self, node: Node, guarded: bool) -> None:
-        guarded = guarded or (node.next_sibling is not None and node.next_sibling.type == "&")
-        if node.type in CHAINS or node.type == "negated_command":
-            self.chain(_operands(node), guarded)
-        else:
-            self.member(node, guarded)
-
-    def chain(self, operands: list[_Operand], guarded: bool) -> None:
-        operators = [operand.operator.type for operand in operands if operand.operator]
-        for index, operand in enumerate(operands):
-            operator = operand.operator
-            is_test = operator is not None and operand.is_test
-            safe = guarded or "||" in operators[index:]
-            self.may_end_false |= is_test and not safe
-            safe = safe or is_test
-            first, last = operand.members[0], operand.members[-1]
-            report = f' || __gc_failed "$?" {self.line(first)}'
-            if not safe and operator:
-                self.insert(first.start_byte, "{ ")
-            for member in operand.members:
-                self.member(member, safe or operand.negated or member is not last)
-            for redirect in operand.redirects:
-                self.member(redirect, safe or redirect.type == "heredoc_body")
-            if not safe and len(operand.members) > 1:
-                self.arm_piped(last)
-            if not safe and operator:
-                self.insert(operator.start_byte, f"{report}; }} ")
-            elif not safe and operand.negated and not any("heredoc" in part.type for part in operand.redirects):
-                self.insert(max(part.end_byte for part in (last, *operand.redirects)), report)
-
     def line(self, node: Node) -> int:
         return self.first_line + node.start_point.row
 
-    def arm(self, opener: Node) -> None:
-        self.insert(opener.end_byte, f" {{ __gc_arm {self.line(opener)} && :; }} 2>/dev/null; ")
+    def lines_of(self, node: Node) -> range:
+        return range(self.line(node), self.line(node) + source(node).count("\n") + 1)
 
-    def arm_piped(self, node: Node) -> None:
-        """Turn the trap on in a loop or a group at the end of a pipeline, since that runs in a subshell."""
-        if node.type in ("while_statement", "for_statement", "c_style_for_statement", "compound_statement"):
-            opener = next((part for part in walk(node) if part.type in ("do", "{")), None)
-            if opener:
-                self.arm(opener)
+    def rest(self, position: int) -> str:
+        """Return enough of what runs after a position to tell what becomes of a status."""
+        return f"{self.data[position : position + 4000].decode(errors='ignore')}\n{self.context.following or ''}"
 
-    def member(self, node: Node, guarded: bool) -> None:
-        match node.type:
-            case "if_statement" | "elif_clause" | "while_statement":
-                in_condition = True
-                for child in node.children:
-                    in_condition &= child.type not in ("then", "do_group")
-                    self.visit(child, guarded or in_condition)
-                return
-            case "function_definition":
-                name = source(node.child_by_field_name("name") or node)
-                self.functions.append(name)
-                guarded = name in self.tested
-                body = node.child_by_field_name("body")
-                if body and body.child_count and body.children[0].type == "{":
-                    # An interactive bash counts a function's lines from its start. `local` must not lose $?.
-                    count = f'builtin local __gc_was="$?" __gc_shift="$(({self.line(body)} - LINENO))"'
-                    opening = f' {{ {count}; __gc_return "$__gc_was" && :; }} 2>/dev/null; '
-                    self.insert(body.children[0].end_byte, opening)
-            case "negated_command" | "test_command" | "process_substitution":
-                guarded = True
-            case "subshell" | "command_substitution" if not guarded and not re.match(r"(\$\(|`)\s*<", source(node)):
-                if node.named_child_count and not source(node).startswith(("((", "$((")):
-                    self.arm(node.children[0])
-            case "command":
-                guarded = self.command(node, guarded)
-        if node.type in ("command", "compound_statement", "test_command") and _COUNTER.match(source(node)):
-            self.may_end_false = True
-        for child in node.named_children:
-            self.visit(child, guarded)
+    def counts(self, node: Node) -> bool:
+        return self.context.lines is None or self.line(node) in self.context.lines
 
-    def command(self, node: Node, guarded: bool) -> bool:
-        found = call(node)
-        if found is None:
-            return guarded
+    def statement(self, node: Node, guarded: bool) -> None:
+        if node.type == "function_definition":
+            self.function(node)
+        elif node.type not in _STATEMENTS:
+            self.inside(node, guarded)
+        elif node.next_sibling and node.next_sibling.type == "&":
+            self.background(node, node.next_sibling, guarded)
+        else:
+            self.chain(pipelines(node), guarded)
+
+    def function(self, node: Node) -> None:
+        name, body = source(node.child_by_field_name("name") or node), node.child_by_field_name("body")
+        is_shared = name in self.context.shared
+        self.functions.append(f"{name}:{self.line(body or node)}:{'1' * is_shared}")
+        kept, before = self.answers, len(self.edits)
+        self.answers = NONE
+        self.inside(body or node, guarded=False)
+        if self.answers and not (is_shared and re.search(r"\breturn\b", source(node))):
+            self.lenient.add(name)
+        if is_shared:
+            del self.edits[before:]
+        self.answers = kept
+
+    def background(self, node: Node, ampersand: Node, guarded: bool) -> None:
+        """Leave a single command as it is, so that `$!` is its own process, and have its status fetched later."""
+        chain, kept = pipelines(node), self.answers
+        if guarded or not self.counts(node):
+            self.chain(chain, guarded=True)
+            return
+        self.has_background, self.answers = True, NONE
+        self.insert(node.start_byte, f"{aside('__gc_start')}; ")
+        self.chain(chain, guarded=False, is_awaited=False)
+        allowed = ",".join(map(str, [0, *sorted(self.answers | ({137} if self.context.kills else NONE))]))
+        line = self.line(chain[-1].members[-1].node)
+        if self.context.tests_waits and re.match(r"\s*.*\$\{?!", self.rest(ampersand.end_byte)):
+            allowed = "''"
+        self.insert(ampersand.end_byte, f" {aside('__gc_started', line, allowed)}; ")
+        self.answers = kept
+
+    def chain(self, chain: list[Pipeline], guarded: bool, is_awaited: bool = True) -> None:
+        for index, pipeline in enumerate(chain):
+            is_guarded = guarded or any(each.operator == "||" for each in chain[index:])
+            if pipeline.operator and not is_guarded and answers.is_test(pipeline):
+                is_guarded, self.answers = True, self.answers | {1, 2}
+            self.pipeline(pipeline, is_guarded, is_awaited or len(chain) > 1)
+
+    def pipeline(self, pipeline: Pipeline, guarded: bool, is_awaited: bool) -> None:
+        *early, last = members = pipeline.members
+        if not _CAN_FOLLOW.match(self.data, last.end):
+            raise _Misread
+        rest = self.rest(last.end)
+        if re.match(r"[ \t]*\n", rest):
+            rest = self.rest(max(part.end_byte for part in (last.node, *last.redirects)))
+        provided = NONE if guarded else answers.looked_at(pipeline, rest, self.context.following is not None)
+        inner = guarded or pipeline.is_negated or bool(provided)
+        opening = len(self.edits)
+        self.insert(members[0].node.start_byte, "")
+        kept = self.answers
+        for index, member in enumerate(early):
+            own = provided | answers.early_in_pipeline(member, members[index + 1 :])
+            self.piped(member, inner, ANY if guarded or pipeline.is_negated else own)
+        self.answers = kept
+        if early and not guarded and answers.reads_pipestatus(rest):
+            self.answers |= self.piped(last, inner, provided)
+            return
+        allowed = self.member(last, inner) | provided
         if guarded:
-            self.guarded_names.add(found.name)
-        if found.words[0] in _WRAPPED and found.start == node.start_byte:
-            self.insert(found.start, _WRAPPED[found.words[0]] + " ")
-        return guarded or found.name in ("test", "[")
+            # A condition may be false, but not wrong.
+            is_watched = answers.is_bracket(last) and not last.is_silenced and not pipeline.is_negated
+            allowed = FALSE if is_watched else ANY
+        elif self.is_checked(last):
+            self.answers |= allowed
+        if is_awaited and allowed != ANY and self.is_checked(last):
+            self.edits[opening] = replace(self.edits[opening], text="{ ")
+            self.close(last, self.line(members[0].node), allowed, is_fatal=not guarded and not pipeline.operator)
+
+    def piped(self, member: Member, guarded: bool, allowed: Statuses) -> Statuses:
+        """Check a command in the subshell that its pipeline gives it. Return the statuses that are answers."""
+        timed = re.match(r"(?:time\s+(?:-p\s+)?)?", source(member.node))
+        opening = len(self.edits)
+        self.insert(member.node.start_byte + (timed.end() if timed else 0), "")
+        allowed |= self.member(member, guarded)
+        # In a subshell of ours, these would not see the page's jobs and traps.
+        if allowed != ANY and self.is_checked(member) and not re.match(r"(?:jobs|trap)\b", source(member.node)):
+            self.edits[opening] = replace(self.edits[opening], text="{ ")
+            # Nor may that subshell run an ERR trap, or end by `set -e`, where the command alone would not.
+            self.insert(
+                member.end, f"{' && :' * self.is_program(member)}; {check(self.line(member.node), allowed)}; }}"
+            )
+        return allowed
+
+    def is_checked(self, member: Member) -> bool:
+        """Return whether a command can fail in a way that no check inside it sees."""
+        node, found = member.node, member.call
+        if not self.counts(node) or node.type == "function_definition":
+            return False
+        if found and found.words[0] in _UNCHECKED and (found.words[0] not in (":", "true") or not member.redirects):
+            return False
+        if node.type in _ASSIGNMENTS:
+            return bool(member.redirects or re.search(r"\$\(|`", source(node)))
+        return bool(member.redirects) or not (node.type in _LOOPS or source(node).startswith("{"))
+
+    def close(self, member: Member, line: int, allowed: Statuses, is_fatal: bool) -> None:
+        if self.context.is_posix_errexit and is_fatal and self.is_program(member) and not allowed:
+            self.insert(member.end, f' || __gc_failed "$?" {line}; }}')
+        else:
+            self.insert(member.end, f"; {check(line, allowed)}; }}")
+
+    def is_program(self, member: Member) -> bool:
+        return member.node.type in _SIMPLE and not (member.call and self.runs_shell_text(member.call))
+
+    def runs_shell_text(self, found: ShellCall) -> bool:
+        name = found.words[0]
+        return name in self.context.functions or name in _RUNS_SHELL_TEXT or name.startswith("$")
+
+    def member(self, member: Member, guarded: bool) -> Statuses:
+        """Put checks inside a command. Return the statuses with which it may end though nothing failed."""
+        node, kept = member.node, self.answers
+        if node.type == "negated_command":
+            self.member(Member(node.named_children[0], member.redirects), guarded=True)
+            self.answers = kept
+            return NONE
+        found, self.answers = member.call, NONE
+        # The checks in a function cannot know who calls it, nor can the trap in a subshell.
+        is_shielded = guarded and (node.type == "subshell" or bool(found and self.runs_shell_text(found)))
+        if is_shielded:
+            self.insert(node.start_byte, f"{{ {aside('__gc_guard', 1)}; ")
+        opening = len(self.edits)
+        self.insert(node.start_byte, "")
+        allowed = answers.by_design(member) | (self.command(member, found, guarded) if found else NONE)
+        if node.type == "function_definition":
+            self.function(node)
+        else:
+            self.inside(node, guarded or answers.is_bracket(member))
+        if node.type in _ASSIGNMENTS or node.type not in _SIMPLE:
+            allowed |= self.answers
+        for part in member.redirects:
+            self.inside(part, guarded)
+        if allowed and not guarded and node.type not in _SIMPLE and (file := _input_file(member)):
+            # Its status cannot tell a missing file from a test that was false.
+            self.edits[opening] = replace(self.edits[opening], text=f"{{ test -e {file}; {check(self.line(node))}; ")
+            self.insert(member.end, "; }")
+        if found and found.words[0] in ("exit", "return") and not guarded and self.counts(node):
+            status = found.sources[1] if found.args and not re.search(r"\$\(|`", found.sources[1]) else '"$?"'
+            leaving = aside(f"__gc_{found.words[0]}ing", self.line(node), status)
+            self.edits[opening] = replace(self.edits[opening], text=f"{{ {leaving}; ")
+            self.insert(member.end, "; }")
+        if found and found.words[0] == "wait" and found.args and not guarded:
+            self.edits[opening] = replace(self.edits[opening], text="{ ")
+            self.insert(member.end, f"; {aside('__gc_collect')}; }}")
+        if is_shielded:
+            self.insert(member.end, f"; {aside('__gc_guard', -1)}; }}")
+        self.answers = kept | (NONE if guarded or node.type in _SIMPLE else self.answers)
+        return allowed
+
+    def command(self, member: Member, found: ShellCall, guarded: bool) -> Statuses:
+        """Make the edits that a command's name calls for, and return the statuses that are answers from it."""
+        name, script = found.words[0], ""
+        if name in _WRAPPED and found.start == member.node.start_byte and self.counts(member.node):
+            self.insert(found.start, f"{_WRAPPED[name]} ")
+        elif name == "eval" and not guarded:
+            self.unchecked.update(self.lines_of(member.node))
+        elif not guarded:
+            edits, script = self.context.copies(found)
+            self.edits += edits
+        if name == "trap" and _handles_a_signal(found):
+            handler = member.node.children_by_field_name("argument")[found.args[0] == "--"]
+            self.insert(handler.start_byte, f"'{aside('__gc_signalled')}; '")
+        if found.words == ("wait",) and found.start == member.node.start_byte:
+            self.edits.append(Edit(found.start, found.end, '__gc_wait "$@"'))
+        if name == "wait":
+            return _SIGNALLED | ({137} if self.context.kills else NONE)
+        return frozenset({1, 2}) if {name, script} & self.lenient else NONE
+
+    def inside(self, node: Node, guarded: bool) -> None:
+        """Put checks into the statements that a node holds, at any depth."""
+        text = source(node)
+        if node.type not in _BODIES or text.startswith(("((", "$((")):
+            for child in node.named_children:
+                self.inside(child, guarded)
+            return
+        if re.match(r"(?:\$\(|`)\s*<|>\(", text) or self.data[node.start_byte - 1 : node.start_byte] == b"\\":
+            return
+        if node.type == "process_substitution":
+            self.substituted(node, guarded)
+            return
+        in_condition = node.type in ("if_statement", "elif_clause", "while_statement")
+        in_header = node.type in ("for_statement", "c_style_for_statement", "case_statement")
+        for child in node.children:
+            in_condition &= child.type not in ("then", "do_group")
+            if in_header or not child.is_named:
+                self.inside(child, guarded)
+            else:
+                self.statement(child, guarded or in_condition)
+
+    def substituted(self, node: Node, guarded: bool) -> None:
+        """Check the commands of `<(...)`, which run beside the command that reads them."""
+        statements, kept = [child for child in node.named_children if child.type != "comment"], self.answers
+        if statements and not guarded:
+            self.insert(statements[0].start_byte, f"{aside('__gc_start')}; ")
+        for statement in statements:
+            self.statement(statement, guarded or answers.is_test(pipelines(statement)[-1]))
+        self.answers = kept
+
+
+def _input_file(member: Member) -> str:
+    """Return the word that names a command's input file, if it has one and expanding that runs nothing."""
+    names = (re.fullmatch(r"<\s*([^\s<&(`][^\s(`]*)", source(part)) for part in member.redirects)
+    return next((found[1] for found in names if found), "")
+
+
+def _handles_a_signal(trap: ShellCall) -> bool:
+    handler, *events = trap.args[trap.args[:1] == ("--",) :] or ("",)
+    is_signal = any(event.upper() not in ("0", "EXIT", "ERR", "DEBUG", "RETURN") for event in events)
+    return is_signal and handler[:1] not in ("", "-") and not handler.isdigit() and trap.start == trap.node.start_byte

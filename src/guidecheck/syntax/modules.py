@@ -1,4 +1,4 @@
-"""Reads what a `module` or `ml` command loads, unloads or swaps. shell/watch.sh follows the same rules."""
+"""Reads what a `module` or `ml` command loads, unloads or swaps. shell/modules.sh follows the same rules."""
 
 import re
 from collections.abc import Sequence

@@ -7,7 +7,8 @@ from functools import lru_cache
 
 from tree_sitter import Node
 
-from guidecheck.syntax.grammar import REMEMBERED, outline
+from guidecheck.syntax.grammar import REMEMBERED
+from guidecheck.syntax.grammar import outline as outline
 from guidecheck.syntax.grammar import parse as parse
 from guidecheck.syntax.grammar import walk as walk
 

@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from guidecheck.results import JobResult, Status
 from guidecheck.runner.access import ControlConnection
 from guidecheck.runner.failure import Failure, Kind, last_lines
+from guidecheck.runner.jobs.failed_steps import failed_in_background
 from guidecheck.runner.jobs.job import Job
-from guidecheck.runner.jobs.script import failed_in_background
+from guidecheck.runner.jobs.own_scripts import OwnScripts, ScriptLine
 from guidecheck.runner.jobs.tracker import over_cap
 from guidecheck.runner.module_advice import failed_load
 from guidecheck.schedulers.base import Phase, Task
@@ -37,6 +38,7 @@ class JobEvaluator:
     #: The workspace's folder for our own files.
     state: str
     user: str
+    scripts: OwnScripts
     locate: Locator
     adaptations: list[str]
     #: The checks that must see the whole of the job's output.
@@ -121,9 +123,9 @@ class JobEvaluator:
     def _by_trace(self, job: Job, task: Task, result: JobResult) -> Failure | None:
         if job.is_attached and (job.is_session or job.status_was_seen or task.phase is not Phase.FAILED):
             return None
-        if job.trace and not job.script:
+        if is_nested := bool(job.trace and not job.request):
             job.script = self.connection.run(f"cat {quote(job.trace)}/original").stdout
-            self.adaptations.append("in a job that a job submitted, a failure on the left of `&&` is not seen")
+            self.adaptations.append("in a job that a job submitted, a failure before `&&` or `|` is not seen")
         failures = self._trace(job, task) if job.trace else []
         if task.phase is Phase.FAILED:
             failure = failures[0 if self.strict else -1] if failures else None
@@ -138,26 +140,31 @@ class JobEvaluator:
             )
             return Failure(Status.ERROR, message, job.line)
         if not job.trace and task.phase is Phase.COMPLETED:
-            self.adaptations.append("the job is judged by its exit status only, since no bash script of it was seen")
+            self.adaptations.append("the job is judged by its exit status only, since no shell script of it was seen")
         # What the page's own cancel killed has not failed.
         counted = [
             each for each in failures if each.kind == "failed" and not (job.cancelled_by_page and each.status > 128)
         ]
-        if not counted and not job.cancelled_by_page and (found := failed_in_background(job.script, result.log)):
+        if (
+            is_nested
+            and not counted
+            and not job.cancelled_by_page
+            and (found := failed_in_background(job.script, result.log))
+        ):
             counted = [_TraceEntry("failed", *found)]
         if counted and self.strict:
             return self._failed(job, counted[0], f"Job {job.id} is {task.state}", result, counted[0].status)
         return None
 
     def _failed(self, job: Job, failure: _TraceEntry | None, lead: str, result: JobResult, code: int) -> Failure:
-        lines = job.script.split("\n")
-        if failure is None or not 0 < failure.line <= len(lines):
+        at = failure and (self.scripts.line_of(failure.line) or ScriptLine("its script", job.script, failure.line))
+        if not failure or not at or not at.text:
             return Failure(Status.FAILED, f"{lead}.{last_lines(result.log)}", job.line, code=code)
-        command = lines[failure.line - 1].strip()
+        command = at.text
         joint, kind = (", but", Kind.HIDDEN) if result.exit_code == 0 else (":", Kind.OTHER)
-        number = failure.line - job.lines_added
-        message = f"{lead}{joint} line {number} of its script, `{command}`, gave status {failure.status}."
-        line = self.locate(job.script, failure.line) or job.line
+        number = at.number - (job.lines_added if at.script is job.script else 0)
+        message = f"{lead}{joint} line {number} of {at.name}, `{command}`, gave status {failure.status}."
+        line = self.locate(at.script, at.number) or job.line
         message += last_lines(result.log)
         return Failure(Status.FAILED, message, line, command, code, kind=kind, modules=failed_load(command, result.log))
 

@@ -35,8 +35,9 @@ copy_script() {
   echo "${GUIDECHECK_TAG-}" >"$2/tag"
   local line prelude='' functions mail=$3
   if head -n 1 -- "$1" | grep -qw bash; then
-    functions=$(sed -nE 's/^\s*(function\s+([-_[:alnum:]]+)|([-_[:alnum:]]+)\s*\(\)).*/\2\3/p' -- "$1" | tr '\n' ' ')
-    printf -v prelude '. %q %q %s; ' "$state/job.sh" "$2" "$functions"
+    functions=$(sed -nE 's/^\s*(function\s+([-_[:alnum:]]+)|([-_[:alnum:]]+)\s*\(\)).*/\2\3:0:/p' -- "$1" | tr '\n' ' ')
+    printf -v prelude '__gc_state=%q __gc_folder=%q __gc_unchecked=all __gc_functions=%q; . %q; ' \
+      "$state" "$2" "$functions" "$state/job.sh"
   fi
   if [[ -e ${4-} ]] && ! head -n 1 -- "$1" | grep '^#!' | grep -qvwE '(ba|da|k|z)?sh'; then
     printf -v prelude '. %q; %s' "$4" "$prelude"

@@ -11,7 +11,6 @@ from guidecheck.errors import SiteError
 from guidecheck.results import Status
 from guidecheck.runner.failure import Failure, Kind, last_lines
 from guidecheck.runner.jobs.job import Cap, Job
-from guidecheck.runner.jobs.script import watched
 from guidecheck.runner.session import SiteSession
 from guidecheck.runner.shims.budgeting import reserved
 from guidecheck.runner.shims.call import Call, words
@@ -95,7 +94,9 @@ class Submitter:
             self.adaptations.append(f"the job is shrunk to {job.shrunk}")
             self.adaptations += ["the dry run at full size settled nothing"] * bool(trial.message)
         if copy:
-            self._write(copy, self._prepared(job, request, folder))
+            self._write(copy, self._prepared(job, request, folder, call))
+        else:
+            request = scheduler.with_inline_script(request, partial(self._watched, job, folder=folder, call=call))
         self._save_terms(job, folder, forced)
         terms = Terms(job.tag, self.session.workspace.home, cap.seconds if cap else None, forced)
         self._note_terms(request, forced)
@@ -184,19 +185,18 @@ class Submitter:
         """Return whether a rehearsal's Slurm is to behave like the site's own scheduler."""
         return self.session.site.is_rehearsal and self.session.site.scheduler in (scheduler.name, None)
 
-    def _prepared(self, job: Job, request: Request, folder: str) -> str:
+    def _prepared(self, job: Job, request: Request, folder: str, call: Call) -> str:
         """Return the script as it is submitted."""
         scheduler, workspace = job.queue.scheduler, self.session.workspace
-        watch, stands_in = partial(self._watched, job, folder=folder), self._stands_in(scheduler)
+        watch, stands_in = partial(self._watched, job, folder=folder, call=call), self._stands_in(scheduler)
         staging = Staging(workspace.home, workspace.state, folder, stands_in, watch, self._write, self.adaptations)
         return scheduler.prepare(request, request.script or job.script, staging)
 
-    def _watched(self, job: Job, script: str, folder: str) -> str:
-        first = first_command(script)
-        if first is None or not _is_text(script):
+    def _watched(self, job: Job, script: str, folder: str, call: Call) -> str:
+        if first_command(script) is None or not _is_text(script):
             return script
-        job.trace = folder
-        return watched(script, first, self.session.workspace.state, folder)
+        job.trace, job.script = folder, job.script or script
+        return self.session.scripts.for_job(script, folder, call.run)
 
     def _save_terms(self, job: Job, folder: str, forced: Submit) -> None:
         """Write the job's tag and forced options for shim.sh and job.sh, in case the job submits another."""

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import zip_longest
 
 from guidecheck.blocks.writes import PredictedWrites, predict_writes
 from guidecheck.errors import SiteError
@@ -12,7 +14,7 @@ from guidecheck.runner.expectations import Expectations, MeantFailure, Shown
 from guidecheck.runner.failure import Failure, Kind, last_lines
 from guidecheck.runner.module_advice import failed_load
 from guidecheck.runner.shims.monitor import StepMonitor
-from guidecheck.runner.steps import allocations
+from guidecheck.runner.steps import allocations, queue_looks, tracebacks
 from guidecheck.runner.steps.background import Background
 from guidecheck.runner.steps.context import PageContext
 from guidecheck.runner.steps.inferred.own_folders import check_own_folders
@@ -23,14 +25,12 @@ from guidecheck.runner.steps.misprints import misprint
 from guidecheck.runner.steps.syntax_check import checked
 from guidecheck.runner.steps.write_file import write_file
 from guidecheck.runner.workspace.guard import check_writes
-from guidecheck.schedulers import Role, commands_for
 from guidecheck.shell import Outcome, Output, SessionLost, TimedOut, Timer
+from guidecheck.shell.history import ExpansionFailed
 from guidecheck.shell.session import DIED_IDLE
 from guidecheck.syntax.durations import format_duration
-from guidecheck.syntax.statements import calls
 
-_CONTROLS_JOBS = set(commands_for(Role.CANCEL | Role.CONTROL))
-_NEEDS_NO_RESULT = {*commands_for(Role.BATCH | Role.QUEUE), "echo", "printf", "sleep", "cd", "awk", "cut", "seq"}
+_IN_BACKGROUND = re.compile(r"(?<![&|>])&(?![&>])")
 _LOGS_OUT = re.compile(r"\s*(exit|logout)\s*(#.*)?")
 
 
@@ -57,6 +57,8 @@ class Attempt:
         self._monitor.before_submit = self._place_proof
         self._background = Background(page, self._monitor)
         self._command: Command | None = None
+        #: What a prompt prints before it runs the command: the lines that history has changed.
+        self._echo = ""
         self._meant = MeantFailure(note.exit)
         self.jobs = StepJobs(page, step, self._monitor, self._meant, self.expectations, self.output, self.adaptations)
 
@@ -76,7 +78,10 @@ class Attempt:
                 self._meant.check(refusals[0])
             self.jobs.find_untracked(is_last)
             allocations.check(self._session, self._monitor)
+            if self._note.wait and any(job.is_open and job.depth is None for job in self.jobs.own()):
+                queue_looks.type_ahead(self._page, self._step, self._monitor)
             self.jobs.judge()
+            self._check_background(is_last)
         except TimedOut:
             raise self._timed_out() from None
         except SessionLost as lost:
@@ -132,15 +137,54 @@ class Attempt:
             self._command = command
             if command.follows:
                 self._monitor.wait_for(lambda: [job for job in session.tracker.jobs if job.depth is None])
-            if index and _needs_results(commands[index:]):
+            if index and queue_looks.needs_results(commands[index:]):
                 self.jobs.judge()
             self._reach(command)
-            if index:
+            self._command = command = self._entered(command)
+            if index or command is not commands[index]:
                 # By now there may be variables and links that could not be foreseen.
                 check_writes(self._predict_writes([command]), session.capture, session.workspace.folders)
             with self._background.watching(command.text):
                 self._run(command, is_final=index == len(commands) - 1)
         self._command = None
+
+    def _entered(self, command: Command) -> Command:
+        """Return the command as a prompt would take it. What is written as a script is not typed at one."""
+        block = self._step.block
+        if (
+            command.python
+            or self._session.shell.in_python
+            or block.text.startswith("#!")
+            or not (block.fenced or block.is_inline)
+            or self._note.instead
+        ):
+            return command
+        try:
+            text = self._session.shell.enter(command.text)
+        except ExpansionFailed as error:
+            typed = "".join(command.source.split("\n")[error.offset : error.offset + 1]).strip()
+            message = (
+                f"At a prompt, `{typed}` fails: bash takes its `!` to refer to history. Use single quotes."
+            )
+            raise Failure(Status.FAILED, message, command.line + error.offset, typed, kind=Kind.OWN_FAULT) from None
+        pairs = zip_longest(text.split("\n"), command.text.split("\n"))
+        self._echo = "".join(f"{line}\n" for line, typed in pairs if line != typed)
+        return command if text == command.text else replace(command, text=text)
+
+    def _check_background(self, is_last: bool) -> None:
+        """Raise Failure if a command in the background fails at once. One that fails later fails the step of that time."""
+        shell, commands = self._session.shell, self._step.commands
+        is_new = any(_IN_BACKGROUND.search(command.text) for command in commands if not command.python)
+        self._page.has_background |= is_new
+        if (
+            (is_new or (is_last and self._page.has_background))
+            and self._note.strict
+            and shell.is_open
+            and not shell.in_python
+        ):
+            outcome = shell.linger(self.output, self._monitor)
+            if outcome.failed and not self._meant.was_seen:
+                self._meant.check(self._blamed(Command("", self._step.block.line, ""), outcome, str(self.output)))
 
     def _reach(self, command: Command) -> None:
         """Be at the prompt that the command is typed at."""
@@ -176,9 +220,10 @@ class Attempt:
         self._monitor.line = command.line
         shown = Shown(command.shown, self._page.ids.bind)
         printed = Output(*([shown.read] if command.shown else []), also=self.output)
-        depth = shell.depth
+        printed.write(self._echo.encode())
+        depth, self._echo = shell.depth, ""
         try:
-            outcome = shell.run(text, printed, self._monitor, command.line, note.strict, self._page.tested)
+            outcome = self._send(command, text, printed)
         except SessionLost as lost:
             allocations.check(self._session, self._monitor, str(lost))
             if lost.kind == "python" or not allocations.held(self._session):
@@ -209,6 +254,20 @@ class Attempt:
                 raise failure
             self._misprint = self._misprint or failure
 
+    def _send(self, command: Command, text: str, printed: Output) -> Outcome:
+        session, note = self._session, self._note
+        if (listing := self._page.typed_ahead.pop((self._step.name, command.line), None)) is not None:
+            self.adaptations.append("the queue is listed before the earlier step's job is waited for")
+            printed.write(listing)
+            printed.flush()
+            return Outcome(0)
+        context = session.scripts.context
+        if note.strict and not note.exit and not session.shell.in_python:
+            context = session.scripts.prepare(text, session.capture)
+        context = replace(context, following=self._page.typed_after(self._step, command))
+        session.scripts.folders.add(session.shell.cwd)
+        return session.shell.run(text, printed, self._monitor, command.line, note.strict, context)
+
     def _failure(self, command: Command, outcome: Outcome, printed: str, is_final: bool) -> Failure | None:
         refusals, self._monitor.submitter.refusals = self._monitor.submitter.refusals, []
         if not self._note.strict:
@@ -220,6 +279,16 @@ class Attempt:
             return refusals[0]
         elif not outcome.failed:
             return None
+        return self._blamed(command, outcome, printed)
+
+    def _blamed(self, command: Command, outcome: Outcome, printed: str) -> Failure:
+        """Return the failure of a statement, at the line of the page on which the failing command stands."""
+        if at := self._session.scripts.line_of(outcome.line or 0):
+            message = f"Line {at.number} of {at.name}, `{at.text}`, gave status {outcome.status}.{last_lines(printed)}"
+            place = self._page.locate(at.script, at.number) or command.line
+            return Failure(
+                Status.FAILED, message, place, at.text, outcome.status, modules=failed_load(at.text, printed)
+            )
         lines = command.source.split("\n")
         line = outcome.line or command.line
         typed = lines[line - command.line] if 0 <= line - command.line < len(lines) else self._page.typed_at(line)
@@ -248,10 +317,13 @@ class Attempt:
         if self._misprint:
             raise self._misprint
         self.output.flush()
-        if self.expectations.readers:
-            printed = "\n".join([str(self.output), *(job.log for job in self.jobs.results)])
-            if failure := self.expectations.failure(printed):
-                raise failure
+        printed = "\n".join([str(self.output), *(job.log for job in self.jobs.results)])
+        if failure := self.expectations.failure(printed):
+            raise failure
+        # A traceback that a step is meant to give may be printed again by a later one.
+        is_meant = any(each.annotation.exit or not each.annotation.strict for each in self._page.plan.steps)
+        if not is_meant and (doubt := tracebacks.unexplained(printed, self._page)):
+            raise doubt
 
     def _place_proof(self, folder: str) -> None:
         if self.proof:
@@ -270,9 +342,3 @@ class Attempt:
             message, reason = f"{lead}, the site's `limits.step`. Give the step a longer timeout=.", "timeout"
         line, source = (command.line, command.source) if command else (None, "")
         return Failure(status, message + last_lines(str(self.output)), line, source, reason=reason, kind=kind)
-
-
-def _needs_results(commands: Sequence[Command]) -> bool:
-    """Return whether a reader would wait for the block's jobs before the first of these commands."""
-    names = [{call.name for call in calls(command.text)} for command in commands]
-    return not names[0] <= _NEEDS_NO_RESULT and not any(each & _CONTROLS_JOBS for each in names)

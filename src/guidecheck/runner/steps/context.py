@@ -2,20 +2,19 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from guidecheck.blocks.writes import here_scripts
 from guidecheck.pages import Block
-from guidecheck.plan import JOB_ID, Plan, Step
+from guidecheck.plan import JOB_ID, Command, Plan, Step
 from guidecheck.results import Status
 from guidecheck.runner.failure import Failure
 from guidecheck.runner.session import SiteSession
 from guidecheck.runner.steps.job_ids import JobIds
 from guidecheck.runner.steps.syntax_check import is_sound
 from guidecheck.schedulers import Role, command_pattern
-from guidecheck.syntax.instrument import conditions
 
 
 @dataclass
@@ -26,6 +25,10 @@ class PageContext:
     written: list[str] = field(default_factory=list)
     #: Whether anything has run since the queue was last searched for jobs that got past the shims.
     is_queue_checked: bool = True
+    #: Whether a statement has put a command in the background.
+    has_background: bool = False
+    #: What the statements that list the queue printed when they were typed ahead, by their step's name and line.
+    typed_ahead: dict[tuple[str, int], bytes] = field(default_factory=dict)
     _texts: list[tuple[list[int], str]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -33,10 +36,9 @@ class PageContext:
         self._places = {step.name: place for place, step in enumerate(self.plan.steps)}
         self.scripts = list(self._scripts())
         commands = [command.text for step in self.plan.steps for command in step.commands if not command.python]
-        has_functions = any(re.search(r"\(\s*\)|function ", text) for text in commands)
-        #: The page's functions that it uses as conditions.
-        self.tested = {name for text in commands for name in conditions(text)} if has_functions else set()
-        files = [step.file.data.decode(errors="replace") for step in self.plan.steps if step.file]
+        saved = [(step.file.name, step.file.data.decode(errors="replace")) for step in self.plan.steps if step.file]
+        files = [text for _, text in saved]
+        self.session.scripts.learn(commands, saved)
         #: Whether a job might be submitted in a way that no shim sees.
         self.may_bypass = any(
             re.search(rf"/{command_pattern(Role.BATCH, supported=True)}\b|\bPATH=|env -", text)
@@ -81,6 +83,16 @@ class PageContext:
             message = "This needs the id of the page's latest job, but none has been submitted."
             raise Failure(Status.FAILED, message, line, reason="placeholder")
         return text
+
+    def after(self, step: Step) -> Sequence[Step]:
+        """Return the steps that come after this one, without the items that only check an earlier step."""
+        return [each for each in self.plan.steps[self._places[step.name] + 1 :] if each.kind == "step"]
+
+    def typed_after(self, step: Step, command: Command) -> str:
+        """Return the next few statements, in which the page may look at this one's status."""
+        own = (each for each in step.commands if each.line > command.line)
+        later = (each for other in self.after(step)[:2] for each in other.commands)
+        return "\n".join(each.text for each in (*own, *later) if not each.python)
 
     def typed_at(self, line: int) -> str | None:
         """Return what the page has on a line of any statement, as in a function that it defined earlier."""

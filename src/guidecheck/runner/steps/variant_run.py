@@ -16,7 +16,7 @@ from guidecheck.runner.shims.budgeting import within_budget
 from guidecheck.runner.steps.attempt import Attempt
 from guidecheck.runner.steps.context import PageContext
 from guidecheck.runner.steps.hints import hint
-from guidecheck.runner.steps.inferred.blame import Blame
+from guidecheck.runner.steps.inferred.blame import EXTENDS_MODULES, Blame
 from guidecheck.runner.steps.inferred.probed_steps import probed
 from guidecheck.runner.steps.inferred.prompt_keeper import PromptKeeper
 from guidecheck.runner.steps.size_doubt import SizeDoubt
@@ -125,7 +125,7 @@ class VariantRun:
         plain, result = result, self._doubt.judge(step, result, self._session)
         if self._plan.infer:
             result = self._by_inference(step, result, plain)
-        elif result.status is Status.FAILED and self._withheld:
+        elif result.status is Status.FAILED and self._withheld and not self._is_plain_fault():
             message = f"It may need the job that {self._withheld} did not run. {result.message}"
             result = replace(result, status=Status.BLOCKED, message=message, reason="doubt")
         if (
@@ -143,6 +143,15 @@ class VariantRun:
             self._blocker = self._blocker or result
         self._asked |= {step.name} if result.reason == "doubt" else set()
         return replace(result, seconds=round(time.monotonic() - started, 3))
+
+    def _is_plain_fault(self) -> bool:
+        """Return whether the step that has just failed would have done so even if an earlier job had run."""
+        failure = self._failure
+        if failure and failure.modules.wanted and self._page:
+            texts = [text for _, text in self._page.scripts]
+            texts += [command.text for step in self._plan.steps for command in step.commands]
+            return not any(map(EXTENDS_MODULES.search, texts))
+        return failure is not None and failure.kind in (Kind.REFUSED, Kind.OWN_FAULT)
 
     def _lift_block(self, step: Step) -> None:
         """Let a step be tried that stands under another heading than the one which did not pass."""

@@ -30,7 +30,9 @@ def for_workspace() -> dict[str, str]:
     return {
         "shim.sh": settings + _of_schedulers("shim.sh") + script("runner.shims", "shim.sh"),
         "nest.sh": _of_schedulers("nest.sh") + script("runner.shims", "nest.sh"),
-        "job.sh": f"__gc_job={task}\n" + script("runner.jobs", "job.sh") + script("shell", "watch.sh"),
+        "job.sh": f"__gc_job={task}\n" + script("runner.jobs", "job.sh") + '. "$__gc_state/script.sh"\n',
+        "script.sh": script("shell", "checks.sh") + script("runner.jobs", "script.sh"),
+        "watch.sh": script("shell", "modules.sh") + script("shell", "watch.sh"),
         "prompt.py": script("runner.steps", "prompt.py"),
     }
 

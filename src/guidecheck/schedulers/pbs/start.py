@@ -32,7 +32,7 @@ def prepare(request: Request, script: str, staging: Staging) -> str:
     settings = f"__gc_home={quote(staging.home)} __gc_stands_in={'yes' * staging.is_rehearsal}"
     staging.write(start, f"{settings}\n{files.script('schedulers.pbs', 'start.sh')}")
     if shell in ("bash", "sh", "dash", "ksh", "zsh"):
-        lines = (staging.watch(script) if shell == "bash" else script).split("\n")
+        lines = (staging.watch(script) if shell in ("bash", "sh", "dash") else script).split("\n")
         # Our part goes on the first command's line, so that lines keep their numbers.
         if first is not None:
             lines[first] = f". {quote(start)}; {lines[first]}"

@@ -3,7 +3,7 @@
 import math
 import posixpath
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 
 from guidecheck.done import Ask, Done, output_of
@@ -25,7 +25,7 @@ from guidecheck.schedulers.slurm.inventory import SlurmInventory
 from guidecheck.schedulers.slurm.request import read_request
 from guidecheck.schedulers.slurm.shrink import shrink
 from guidecheck.syntax.durations import format_duration
-from guidecheck.syntax.options import last_values, words_of
+from guidecheck.syntax.options import Option, last_values, words_of
 
 # Any other state, such as REQUEUED or CONFIGURING, is a wait.
 _PHASES = {
@@ -123,6 +123,15 @@ class Slurm(SlurmInventory, Scheduler):
             first_only = '[ "${SLURM_PROCID:-0}" = 0 ] || exit 0; exec "$@"'
             words += [*slurm.PIPE_FLAGS, "/bin/sh", "-c", first_only, "-"]
         return [request.command, *words, *operands]
+
+    def with_inline_script(self, request: Request, watch: Callable[[str], str]) -> Request:
+        def watched(option: Option) -> Option:
+            text = watch(option.value or "")
+            return replace(option, value=text, words=(f"--wrap={text}",))
+
+        return replace(
+            request, options=tuple(watched(each) if each.name == "wrap" else each for each in request.options)
+        )
 
     def submitted(self, output: str) -> Submitted | None:
         found = re.search(r"^Submitted batch job (\d+)(?: on cluster (\S+))?|^(\d+)(?:;(\S+))?$", output, re.MULTILINE)

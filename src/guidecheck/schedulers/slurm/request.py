@@ -29,7 +29,7 @@ _VARIABLES = {
     "WAIT": "wait",
 }
 _NO_JOB = {"help", "usage", "version", "test-only", "jobid", "no-allocate"}
-_SHELL = re.compile(r"(\S*/)?(ba|z|tc|c|k)?sh")
+_SHELL = re.compile(r"(\S*/)?(r?ba|da|a|z|tc|c|[ml]?k|fi)?sh")
 
 
 def read_request(command: str, arguments: Sequence[str], script: str, environment: Mapping[str, str]) -> Request:

@@ -36,7 +36,7 @@ _OF_ACCOUNT = re.compile(
 _OF_THE_DAY = re.compile(
     r"(?i)reservation|dependency|licen[sc]e|permission denied|not permitted|invalid (?:node name|job id)"
 )
-_EXTENDS_MODULES = re.compile(r"(?m)\b(?:module|ml) use\b|MODULEPATH|^\s*(?:source|\.) |\b(?:eb|spack|uenv) ")
+EXTENDS_MODULES = re.compile(r"(?m)\b(?:module|ml) use\b|MODULEPATH|^\s*(?:source|\.) |\b(?:eb|spack|uenv) ")
 _VALUES = re.compile(rf"(?m)(?:^{PREFIX}|(?<=\s))\s*(?!-[Joe]|--(?:job|out|err|mail|comm))--?[\w-]+[= ]([^\s-]\S*)")
 _SCHEDULER_COMMANDS = commands_for(Role.SUBMIT)
 _IDLE = ("ssh", *commands_for(Role.CANCEL | Role.ATTACH), "exit", "logout")
@@ -169,7 +169,7 @@ class Blame:
             )
         missed = "\n".join(command.text for step in self._gaps for command in step.commands)
         if seen.is_module_unknown:
-            return not _EXTENDS_MODULES.search(missed) and "$" not in seen.command
+            return not EXTENDS_MODULES.search(missed) and "$" not in seen.command
         # What another section has loaded may be in the way, and what was left out may be needed.
         return not re.search(r"\b(?:module|ml) ", missed) and not ("onflict" in seen.printed and self._loaded({}))
 

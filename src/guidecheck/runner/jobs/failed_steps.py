@@ -1,0 +1,31 @@
+"""Finds a failed job step in the log of a script that has no checks, as one that a job submitted has none."""
+
+import re
+import signal
+
+from guidecheck.schedulers import PATTERNS, Role, any_of, commands_for
+from guidecheck.syntax.statements import calls
+
+_LAUNCHERS = commands_for(Role.LAUNCH, supported=True)
+_STEP = any_of([*_LAUNCHERS, "wait"])
+_TESTS_A_STEP = re.compile(rf"\b(if|while|until|!)[ \t]+{_STEP}\b|\b{_STEP}[ \t](.|\\\n)*\|\|")
+_CRASHES = {
+    "Aborted": signal.SIGABRT,
+    "Bus error": signal.SIGBUS,
+    "Floating point exception": signal.SIGFPE,
+    "Illegal instruction": signal.SIGILL,
+    "Segmentation fault": signal.SIGSEGV,
+}
+_STEP_FAILED = re.compile(rf"(?m)^{PATTERNS.step_failed}(?:Exited with exit code (\d+)$|({'|'.join(_CRASHES)}))")
+
+
+def failed_in_background(script: str, log: str) -> tuple[int, int] | None:
+    """Return the status and likely line of a failed `srun ... &`, or None. A bare `wait` hides it, but srun logs it."""
+    if not (said := _STEP_FAILED.search(log)) or _TESTS_A_STEP.search(script):
+        return None
+    for each in calls(script.encode(errors="replace").decode()):
+        parent = each.node.parent
+        whole = parent if parent and parent.type == "redirected_statement" else each.node
+        if each.name in _LAUNCHERS and whole.next_sibling and whole.next_sibling.type == "&":
+            return int(said[1] or 128 + _CRASHES[said[2]]), each.line + 1
+    return None

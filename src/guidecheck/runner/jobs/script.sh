@@ -1,0 +1,10 @@
+# shellcheck shell=sh disable=SC2154
+# Sourced by the watched copy of a script, with $__gc_state set. It logs what fails, and lets the script go on.
+
+__gc_log=${GUIDECHECK_TRACE:-$__gc_state/failures}
+
+# On a full disk, a log that lacks a failure would be a pass. With no log, a job is an error.
+__gc_report() { echo "$3 $1 $2" >>"$__gc_log" || command -p rm -f -- "$__gc_log"; }
+
+# shellcheck source=/dev/null
+[ -z "${BASH_VERSION-}" ] || . "$__gc_state/watch.sh"
