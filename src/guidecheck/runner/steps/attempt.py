@@ -163,9 +163,7 @@ class Attempt:
             text = self._session.shell.enter(command.text)
         except ExpansionFailed as error:
             typed = "".join(command.source.split("\n")[error.offset : error.offset + 1]).strip()
-            message = (
-                f"At a prompt, `{typed}` fails: bash takes its `!` to refer to history. Use single quotes."
-            )
+            message = f"At a prompt, `{typed}` fails: bash takes its `!` to refer to history. Use single quotes."
             raise Failure(Status.FAILED, message, command.line + error.offset, typed, kind=Kind.OWN_FAULT) from None
         pairs = zip_longest(text.split("\n"), command.text.split("\n"))
         self._echo = "".join(f"{line}\n" for line, typed in pairs if line != typed)
