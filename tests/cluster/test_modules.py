@@ -53,6 +53,27 @@ def test_the_catalogue_has_every_module_and_its_chains_whatever_is_loaded(site):
     assert catalogue.aliases == {"waves", "wavelib/old"}
 
 
+@pytest.mark.cluster
+def test_a_purge_may_leave_a_sticky_module_but_may_not_fail(guide, site):
+    is_lmod = bool(site.sh("echo $LMOD_CMD").strip())
+    own = "mkdir -p m/base m/stuck; printf '#%%Module\\nmodule-tag sticky base\\n' >m/.modulerc\n"
+    own += "echo '#%Module' >m/base/1; printf '#%%Module\\nif {[module-info mode unload]} {error no}\\n' >m/stuck/1"
+    lua = """mkdir -p m/base; echo 'add_property("lmod", "sticky")' >m/base/1.lua"""
+    guide.site(setup=f"{lua if is_lmod else own}\nmodule use $HOME/m; module load base/1")
+    results = guide.follow(
+        block("module load wavelib\nmodule purge\n[[ $LOADEDMODULES == base/1 ]]"),
+        block("sbatch <<'END'\n#!/bin/bash -l\nmodule purge\nmodule load wavelib\nEND"),
+        # A reader's load would be left out.
+        block("module purge && module load wavelib"),
+        block("module load stuck/1\nmodule purge", "always"),
+    )
+    assert results.statuses[:3] == ["passed", "passed", "passed" if is_lmod else "failed"], results.messages
+    assert is_lmod or (results[3].status, results[3].command) == ("failed", "module purge")
+    guide.site(setup=f"{lua if is_lmod else own}\nmodule use $HOME/m; module load base/1", run=[], probe=["*.md"])
+    guide.page(block("module load mpi-red/4"), block("module purge\nmodule load latticer/2"))
+    assert guide.pytest().statuses == ["passed", "failed"]
+
+
 WORKS = """
 module load wavelib
 [[ $LOADEDMODULES == wavelib/5.1 ]]

@@ -8,6 +8,8 @@ __gc_refresh() { :; }
 __gc_module() {
   local __gc_had=${LOADEDMODULES-} __gc_code=0 __gc_name __gc_names=() __gc_missing='' __gc_now
   if [[ $- == *i* && $(type -t "$1") == alias ]]; then eval "$1" '"${@:2}"'; else "$@"; fi || __gc_code=$?
+  # Environment Modules' purge ends with 1 when a sticky module stays, which is no failure. Any other gets another status.
+  [[ $__gc_code != 1 || " $* " != *" purge "* ]] || __gc_only_sticky || __gc_code=2
   __gc_refresh
   __gc_wanted "$@"
   for __gc_name in ${__gc_names[@]+"${__gc_names[@]}"}; do
@@ -18,6 +20,16 @@ __gc_module() {
   __gc_now=${LOADEDMODULES:-nothing}
   echo "guidecheck: not loaded:$__gc_missing (loaded: ${__gc_now//:/ })" >&2
   return "$((__gc_code ? __gc_code : 1))"
+}
+
+# Succeed if modules are loaded, and each is sticky or is needed by one that stays.
+__gc_only_sticky() {
+  local name names
+  IFS=: read -ra names <<<"${LOADEDMODULES-}"
+  [[ ${__MODULES_LMTAG-} == *sticky* ]] || return 1
+  for name in ${names[@]+"${names[@]}"}; do
+    [[ :$__MODULES_LMTAG =~ :"$name"\&[^:]*sticky || ${__MODULES_LMPREREQ-} == *[\&\|]"${name%%/*}"* ]] || return 1
+  done
 }
 
 # Set __gc_names to the modules that a command must leave loaded. syntax/modules.py has the same rules.

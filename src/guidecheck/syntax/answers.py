@@ -54,6 +54,14 @@ def by_design(member: Member) -> Statuses:
     return FALSE if counts or reads_to_the_end or name == "expr" or _COUNTER.match(source(member.node)) else NONE
 
 
+def of_purge(pipeline: Pipeline) -> Statuses:
+    """Return 1 for a `module purge` that nothing hangs on. `shell/modules.sh` keeps that for a sticky module."""
+    found = pipeline.members[-1].call
+    return (
+        FALSE if found and found.name in ("module", "ml") and "purge" in found.args and not pipeline.operator else NONE
+    )
+
+
 def early_in_pipeline(member: Member, later: Sequence[Member]) -> Statuses:
     """Return the statuses that are no failure in a command whose output the `later` ones read."""
     found = member.call

@@ -236,7 +236,7 @@ class _Marker:
         if early and not guarded and answers.reads_pipestatus(rest):
             self.answers |= self.piped(last, inner, provided)
             return
-        allowed = self.member(last, inner) | provided
+        allowed = self.member(last, inner) | provided | answers.of_purge(pipeline)
         if guarded:
             # A condition may be false, but not wrong.
             is_watched = answers.is_bracket(last) and not last.is_silenced and not pipeline.is_negated

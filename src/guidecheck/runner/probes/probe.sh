@@ -10,7 +10,8 @@ __gc_probe_module() {
     source "$__gc_saved-$1" 2>/dev/null
     export GUIDECHECK_STEP=$__gc_step
   fi
-  __gc_module "${@:3}" 2>&1 || return
+  # A purge that ends with 1 has left only sticky modules.
+  __gc_module "${@:3}" 2>&1 || [[ $? == 1 && " $* " == *" purge "* ]] || return 1
   export -p >|"$__gc_saved-$2" || return 125
   printf '\nguidecheck: loaded: %s\n' "${LOADEDMODULES-}"
 }
