@@ -85,7 +85,7 @@ def test_scancel_reaches_only_the_pages_jobs(guide, remote):
             block(f"sbatch --wrap 'scancel {foreign}'", "exit=nonzero"),
             block(f"scancel {foreign}"),
         )
-        assert results.statuses == ["passed"] * 3 + ["error"], results.messages
+        assert results.statuses == ["unchecked", "unchecked", "passed", "error"], results.messages
         assert [job.state for job in results[0].jobs] == ["CANCELLED"] * 4
         assert [job.state for job in results[1].jobs] == ["COMPLETED", "CANCELLED"]
         assert remote.sh(f"squeue -h -o %T -j {foreign}") == "PENDING\n"
@@ -95,13 +95,13 @@ def test_scancel_reaches_only_the_pages_jobs(guide, remote):
 
 def test_jobs_that_are_not_waited_for_are_judged_at_the_end(guide):
     results = guide.follow(
-        block("sbatch -J doomed --wrap 'sleep 99'", "wait=false"),
+        block("sbatch -J doomed -H --wrap 'sleep 99'", "wait=false"),
         block("sbatch --wrap false", "wait=false"),
         block("sbatch -J spared -H --wrap true", "wait=false"),
         # The last of these goes round the shim, as someone else's cancel would.
         block("scancel -n doomed\nenv /usr/bin/scancel -n spared"),
     )
-    assert results.statuses == ["passed"] * 5 + ["failed", "error"], results.messages
+    assert results.statuses == ["passed"] * 4 + ["unchecked", "failed", "error"], results.messages
     assert "cancelled, and not by the page" in results[-1].message
 
 
@@ -118,4 +118,5 @@ def test_an_array_may_be_cancelled_before_it_begins(guide):
     results = guide.follow(
         block("id=$(sbatch --parsable -H -a 1-3 --wrap true)", "wait=false"), block("scancel ${id}_2\nscancel --me")
     )
-    assert results.statuses == ["passed"] * 3, results.messages
+    assert results.statuses == ["passed", "passed", "unchecked"], results.messages
+    assert results[2].reason == "cancelled"

@@ -45,7 +45,7 @@ def test_the_ledger_comes_first_and_one_query_serves_all_jobs(guide, monkeypatch
     monkeypatch.setattr(Slurm, "command", spy_on_command)
     monkeypatch.setattr(Slurm, "tasks", spy_on_tasks)
     results = guide.follow(block("for i in 1 2 3; do sbatch -H --wrap true; done\nscancel --me"))
-    assert results.statuses == ["passed"]
+    assert [result.reason for result in results] == ["cancelled"]
     assert noted == [True] * 3
     assert max(asked) == 3
     assert not list(Ledger(guide.root).entries())

@@ -66,7 +66,7 @@ def test_with_no_dry_run_the_walltime_is_held_against_the_queue(options, answer)
 def test_a_sites_own_wrapper_is_dry_run_through_slurm():
     site = Site("site wrapper")
     assert SCHEDULERS["pbs"]().dry_run(site, read(), "j.sh").answer is Answer.ACCEPTED
-    assert site.asked[-1] == ["sbatch", "--test-only", "--time=02:30:00", "--wrap=true"]
+    assert ["sbatch", "--test-only", "--time=02:30:00", "--wrap=true"] in site.asked
 
 
 def test_a_session_that_needs_a_terminal_is_an_error():

@@ -157,6 +157,16 @@ def test_a_job_that_can_never_start_fails_and_is_not_submitted(guide, command, s
     assert says in result.message
 
 
+def test_a_partitions_defaults_and_groups_count_without_accounting(tmp_path, own_cluster):
+    guide = Guide(tmp_path, own_cluster(partitions={"short": {"nodes": 2}, "pairs": {"nodes": 2}, "staff": {}}))
+    changes = ["short MaxMemPerNode=2500 DefMemPerCPU=1000", "pairs MinNodes=2", "staff AllowGroups=root"]
+    guide.remote.sh("\n".join(f"scontrol update partition={each}" for each in changes))
+    wanted = {"-c 2": "", "-c 3": "MaxMemPerNode", "-p pairs": "", "-p pairs -N 1": "MinNodes", "-p staff": "group"}
+    results = guide.follow(*(block(f"sbatch {options} --wrap true", "always") for options in wanted))
+    assert results.statuses == ["failed" if limit else "passed" for limit in wanted.values()], results.messages
+    assert all(limit in result.message for result, limit in zip(results, wanted.values(), strict=True))
+
+
 def test_a_job_of_a_job_fails_by_the_reason_for_its_wait(guide):
     (result,) = guide.follow(block("sbatch --wrap 'sbatch -q debug -n 5 --wrap true'"))
     assert result.status == "failed" and "can never start: QOSMaxCpuPerJobLimit" in result.message

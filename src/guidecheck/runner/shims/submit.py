@@ -235,9 +235,11 @@ class Submitter:
 
     def _own_tag(self, call: Call, scheduler: Scheduler, request: Request, forced: Submit) -> str:
         """Return the page's own text in the place of our tag, if the job can be told by that and its folder."""
-        own = scheduler.own_tag(request, forced)
-        folder = posixpath.join(call.folder, scheduler.destinations(request, self.session.account.user)[0])
-        if own and not is_within(posixpath.normpath(folder), self.session.workspace.folders):
+        if not (own := scheduler.own_tag(request, forced)):
+            return ""
+        moved = scheduler.destinations(request, self.session.account.user)[0]
+        folder = call.run(f"cd -- {quote(moved or '.')} >/dev/null && pwd -P").stdout.rstrip("\n")
+        if not is_within(folder, self.session.workspace.folders):
             self.adaptations.append("guidecheck's tag is added to the job's comment")
             return ""
         return own

@@ -91,6 +91,8 @@ class PartitionLimits:
     max_cpus_per_node: int | None = None
     max_memory_per_node: int | None = None
     max_memory_per_cpu: int | None = None
+    #: The option and the value that stand for memory where a job names none, as ("mem-per-cpu", "2000").
+    default_memory: tuple[str, str] | None = None
     qos: str = ""
     allow_qos: tuple[str, ...] = ()
     deny_qos: tuple[str, ...] = ()
@@ -174,6 +176,12 @@ def read_ancestors(ask: Ask, cluster: str, account: str) -> dict[str, Limits]:
     return found
 
 
+def default_memory(settings: Mapping[str, str]) -> tuple[str, str] | None:
+    """Return the option and value that a partition's or the cluster's settings give a job which names no memory."""
+    keys = {"mem-per-cpu": "DefMemPerCPU", "mem": "DefMemPerNode"}
+    return next(((option, settings[key]) for option, key in keys.items() if settings.get(key, "").isdecimal()), None)
+
+
 def parse_tres(text: str) -> dict[str, int]:
     """Return the counts in a list such as `cpu=4,mem=1.50G,gres/gpu=2`."""
     counts = {}
@@ -219,6 +227,7 @@ def _partition(row: Mapping[str, str]) -> PartitionLimits:
         max_cpus_per_node=count("MaxCPUsPerNode"),
         max_memory_per_node=count("MaxMemPerNode"),
         max_memory_per_cpu=count("MaxMemPerCPU"),
+        default_memory=default_memory(row),
         qos="".join(_list(row.get("QoS", ""))),
         allow_qos=_list(row.get("AllowQos", "")),
         deny_qos=_list(row.get("DenyQos", "")),

@@ -62,7 +62,7 @@ class Policy:
         if not found or not all(found) or not found[0]:
             return None
         # A site's plugin may choose the QoS by the job's size or time, and no dry run shows what it chose.
-        if "qos" not in values and ({"JobSubmitPlugins", "CliFilterPlugins"} & self.config.keys()):
+        if "qos" not in values and self._has_plugin:
             names = {name for place in self._places(values) if place.association for name in place.association.qos}
             if names and not self.obstacle({**values, "qos": ",".join(names)}, cpus, whole):
                 return replace(found[0], is_guess=True)
@@ -120,6 +120,17 @@ class Policy:
     def _is_enforced(self) -> bool:
         return bool(re.search("limits|safe|all", self.config.get("AccountingStorageEnforce", "")))
 
+    @property
+    def _has_plugin(self) -> bool:
+        return bool({"JobSubmitPlugins", "CliFilterPlugins"} & self.config.keys())
+
+    def _with_default_memory(self, values: Values, partition: PartitionLimits) -> Values:
+        """Return the options with the memory that Slurm adds, unless a plugin or a GPU's default may come first."""
+        default = partition.default_memory or limits.default_memory(self.config)
+        if not default or self._has_plugin or any(re.match("mem(-per|$)|gres|gpus|tres-per", name) for name in values):
+            return values
+        return {**values, default[0]: default[1]}
+
     def _nodes_of(self, partition: str) -> list[NodeGroup]:
         return [group for group in self._nodes if group.partition == partition]
 
@@ -170,6 +181,7 @@ class Policy:
         is_exclusive = values.get("exclusive") in ("", "exclusive", "allocation") or partition.is_exclusive
         # Some of a node's CPUs may be kept for the system, so the dry run's count is an upper bound.
         sizes = [min(group.cpus, cpus) for group in self._nodes_of(partition.name)] if is_exclusive else []
+        values = self._with_default_memory(values, partition)
         demand = read_demand(values)
         minutes = demand.minutes or partition.default_time
         yield from self._of_time(place, demand, minutes or 0)

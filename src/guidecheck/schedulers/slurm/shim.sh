@@ -86,6 +86,7 @@ sbatch_alone() {
   fi
   [[ -z $exported || ${exported^^} == ALL ]] || runner=(slurm_exporting "$exported")
   [[ ${exported^^} != ALL ]] || options=(--export=ALL "${options[@]}")
+  for word in "${forced[@]}"; do [[ $word != --comment=* ]] || comment=${word#*=}; done
   comment="--comment=${comment:+$comment }${GUIDECHECK_TAG-}+"
   if (($#)) && folder=$(mktemp -d "$state/calls/XXXXXXXX") && copy_script "$1" "$folder" "$unwanted"; then
     set -- "${options[@]}" "${forced[@]}" "$comment$watched" "$folder/script/${1##*/}" "${@:2}"
