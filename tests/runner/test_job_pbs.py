@@ -57,8 +57,8 @@ def test_an_array_is_read_whole(guide):
 def test_qdel_reaches_only_the_pages_jobs(guide, remote):
     other = remote.sh("sbatch --parsable -H --wrap true").strip()
     try:
-        results = guide.follow(job("sleep 60"), block("qsub job.sh\nqdel all"), block(f"qdel {other}"))
-        assert results.statuses == ["passed", "passed", "error"], results.messages
+        results = guide.follow(job("sleep 60"), block("qsub -h job.sh\nqdel all"), block(f"qdel {other}"))
+        assert results.statuses == ["passed", "unchecked", "error"], results.messages
         assert results[1].jobs[0].state == "CANCELLED"
         assert remote.sh(f"squeue -h -j {other} -o %T").strip() == "PENDING"
     finally:

@@ -73,3 +73,10 @@ def test_any_values_give_a_demand(values):
     assert demand.total["node"] >= 1 and all(count > 0 for count in demand.total.values())
     assert not demand.fits([])
     assert all(count >= 0 for text in values.values() for count in parse_tres(f"mem={text}").values())
+
+
+def test_pbs_directives_count_as_they_do_for_sbatch():
+    script = "#!/bin/bash\n#PBS -l nodes=1,walltime=9:00:00 -q long\n#SBATCH -t 5\ntrue\n"
+    request = Slurm().request("sbatch", ["j.sh"], script, {})
+    assert (request.walltime, request.values["partition"]) == (9 * 3600, "long")
+    assert Slurm().request("sbatch", ["--ignore-pbs", "j.sh"], script, {}).walltime == 300

@@ -161,7 +161,7 @@ def test_a_partitions_defaults_and_groups_count_without_accounting(tmp_path, own
     guide = Guide(tmp_path, own_cluster(partitions={"short": {"nodes": 2}, "pairs": {"nodes": 2}, "staff": {}}))
     changes = ["short MaxMemPerNode=2500 DefMemPerCPU=1000", "pairs MinNodes=2", "staff AllowGroups=root"]
     guide.remote.sh("\n".join(f"scontrol update partition={each}" for each in changes))
-    wanted = {"-c 2": "", "-c 3": "MaxMemPerNode", "-p pairs": "", "-p pairs -N 1": "MinNodes", "-p staff": "group"}
+    wanted = {"-c 2": "", "-c 3": "MaxMemPerNode", "-p pairs": "", "-p pairs -N 1-2": "MinNodes", "-p staff": "group"}
     results = guide.follow(*(block(f"sbatch {options} --wrap true", "always") for options in wanted))
     assert results.statuses == ["failed" if limit else "passed" for limit in wanted.values()], results.messages
     assert all(limit in result.message for result, limit in zip(results, wanted.values(), strict=True))

@@ -9,6 +9,7 @@ from guidecheck.schedulers.base import (
     Cancellation,
     DryRun,
     Forced,
+    Obstacle,
     Request,
     Scheduler,
     Submitted,
@@ -62,6 +63,14 @@ class Pbs(Scheduler):
 
     def default_walltime(self, ask: Ask, request: Request, forced: Forced) -> float | None:
         return self._dialect(ask).default_walltime(ask, request, forced)
+
+    def longest_walltime(self, ask: Ask, request: Request, forced: Forced) -> float | None:
+        dialect = self._dialect(ask)
+        return dialect.longest_walltime(ask, request, forced) if isinstance(dialect, Wrapper) else None
+
+    def obstacle(self, ask: Ask, task: Task) -> Obstacle | None:
+        dialect = self._dialect(ask)
+        return dialect.obstacle(ask, task) if isinstance(dialect, Wrapper) else super().obstacle(ask, task)
 
     def command(self, request: Request, terms: Terms | None, operands: Sequence[str]) -> list[str]:
         assert terms and self._found, "every qsub that makes a job has had its dry run"

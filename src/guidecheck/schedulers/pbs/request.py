@@ -41,7 +41,7 @@ def read_request(arguments: Sequence[str], script: str, environment: Mapping[str
 
     # Behind a wrapper, Slurm reads its own directives too.
     passed = [f"--{option.value.lstrip('-')}" for option in given if option.name == "pass" and option.value]
-    behind = slurm_request.read_request("sbatch", passed, "\n".join(lines), environment)
+    behind = slurm_request.read_request("sbatch", ["--ignore-pbs", *passed], "\n".join(lines), environment)
     nodes, gpus = map(max, *(pbs.count_chunks(resources.get(name, "")) for name in ("nodes", "select")))
     per_node = [int(n) for name in ("gpus", "ngpus", "naccelerators") if (n := resources.get(name, "")).isdecimal()]
     walltime = pbs.parse_time(values.get("walltime", ""))

@@ -54,8 +54,8 @@ class Wrapper(Slurm):
         names = (request.values.get(letter) or default_log(request, task, letter, ".") for letter in letters)
         return [posixpath.join(folder, name) for name in names]
 
-    def _ask_slurm(self, ask: Ask, command: str, arguments: Sequence[str]) -> DryRun:
-        return super().dry_run(ask, self.request(command, arguments, "", {}), None)
+    def _ask_slurm(self, ask: Ask, command: str, arguments: Sequence[str], script: str = "") -> DryRun:
+        return super().dry_run(ask, self.request(command, arguments, script, {}), None)
 
     def _refusal(self, done: Done) -> DryRun:
         said = (done.stderr + done.stdout).strip()
@@ -80,7 +80,7 @@ class SlurmsWrapper(Wrapper):
             program, *arguments = shlex.split(done.stdout.strip().rpartition("\n")[2])
         except ValueError:
             return _NO_DRY_RUN
-        return self._ask_slurm(ask, posixpath.basename(program), arguments)
+        return self._ask_slurm(ask, posixpath.basename(program), arguments, request.script or "")
 
     def command(self, request: Request, terms: Terms | None, operands: Sequence[str]) -> list[str]:
         assert terms

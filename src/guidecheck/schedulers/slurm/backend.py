@@ -14,6 +14,7 @@ from guidecheck.schedulers.base import (
     Phase,
     Request,
     Scheduler,
+    Staging,
     Submitted,
     Task,
     Terms,
@@ -24,7 +25,7 @@ from guidecheck.schedulers.slurm.dry_run import dry_run, is_unavailable
 from guidecheck.schedulers.slurm.inventory import SlurmInventory
 from guidecheck.schedulers.slurm.policy import Policy
 from guidecheck.schedulers.slurm.reasons import may_be_final, obstacle_of
-from guidecheck.schedulers.slurm.request import read_request, split_components
+from guidecheck.schedulers.slurm.request import read_request, split_components, without_options
 from guidecheck.schedulers.slurm.shrink import shrink
 from guidecheck.schedulers.slurm.terms import imposed, tag_in, under
 from guidecheck.syntax.durations import format_duration
@@ -89,6 +90,10 @@ class Slurm(SlurmInventory, Scheduler):
 
     def cluster_name(self, ask: Ask) -> str:
         return Policy(ask).config.get("ClusterName", "")
+
+    def prepare(self, request: Request, script: str, staging: Staging) -> str:
+        # `slurm_exporting` does what these ask.
+        return super().prepare(request, without_options(script, "export|get-user-env"), staging)
 
     def runner(self, request: Request, terms: Terms | None) -> Sequence[str]:
         if request.command == "srun" and terms is None:

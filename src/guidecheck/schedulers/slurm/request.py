@@ -42,6 +42,7 @@ _NO_JOB = {"help", "usage", "version", "test-only", "jobid", "no-allocate"}
 _MEMORY = {"mem", "mem-per-cpu", "mem-per-gpu"}
 # A component of a heterogeneous job takes these from the one before it.
 _PASSED_ON = {"account", "clusters", "qos", "time", "time-min"}
+_OF_PBS = {"time": r"\bwalltime=([\d:]+)", "partition": r"\s-q\s*([\w.-]+)", "account": r"\s-A\s*([\w.-]+)"}
 _SEVERAL = re.compile(",|^all$")
 _SHELL = re.compile(r"(\S*/)?(r?ba|da|a|z|tc|c|[ml]?k|fi)?sh")
 
@@ -70,7 +71,8 @@ def read_request(command: str, arguments: Sequence[str], script: str, environmen
         array=count_range(values.get("array", "")),
         walltime=math.inf if walltime == 0 else walltime,  # To Slurm, 0 is no limit.
         has_mail=values.get("mail-type", "NONE").upper() != "NONE",
-        script=_without_mail_and_exports(script),
+        # Slurm adds up every --mail-type, so a later NONE would not do.
+        script=without_options(script, r"mail-[tu]\w*"),
         is_quiet="quiet" in values and "parsable" not in values,
         is_no_job=bool(_NO_JOB & values.keys()) or (command == "srun" and "SLURM_JOB_ID" in environment),
         waits=command != "sbatch" or "wait" in values,
@@ -111,7 +113,8 @@ def _components(
     components: list[dict[str, str]] = []
     for header, typed in zip_longest(headers, split_components(command, arguments)[0], fillvalue=list[Option]()):
         values = {name: value for name, value in components[-1].items() if name in _PASSED_ON} if components else {}
-        for layer in (last_values(header), exported, last_values(typed)):
+        is_translated = "ignore-pbs" not in last_values([*header, *typed]) and "SBATCH_IGNORE_PBS" not in environment
+        for layer in (last_values(header), _translated(script) if is_translated else {}, exported, last_values(typed)):
             if _MEMORY & layer.keys():
                 values = {name: value for name, value in values.items() if name not in _MEMORY}
             values |= layer
@@ -127,10 +130,17 @@ def _unbounded(command: str, components: Sequence[Mapping[str, str]], clusters: 
     return "it may go to any of several clusters" if command != "sbatch" and _SEVERAL.search(clusters) else ""
 
 
-def _without_mail_and_exports(script: str) -> str:
-    """Return the script without the options that no later one undoes. shim.sh does the exporting."""
-    value = r"""(?:"[^"]*"|'[^']*'|[^\s"'])*"""
-    unwanted = rf"[ \t]--(?:(?:mail-[tu]\w*|export)(?:=|[ \t]+){value}|get-user-env\S*)"
+def _translated(script: str) -> dict[str, str]:
+    """Return where and for how long a script's #PBS lines ask to run. sbatch reads those too, after its own."""
+    lines = " ".join(re.findall(r"(?m)^#PBS([^#\n]*)", script))
+    found = {name: re.findall(pattern, lines) for name, pattern in _OF_PBS.items()}
+    return {name: values[-1] for name, values in found.items() if values}
+
+
+def without_options(script: str, names: str) -> str:
+    """Return the script without the options whose names match a pattern. Its lines keep their numbers."""
+    value = r"""(?:=|[ \t]+(?![-#]))(?:"[^"]*"|'[^']*'|[^\s"'])*"""
+    unwanted = rf"[ \t]--(?:{names})(?![\w-])(?:{value})?"
     return re.sub(r"(?m)^#(SBATCH|SLURM)\b.*", lambda line: re.sub(unwanted, "", line[0]), script)
 
 
