@@ -194,7 +194,7 @@ def test_a_page_that_the_budget_put_off_is_not_adopted(guide):
     guide.site(run=[], infer=True, limits={"budget": "1s"})
     guide.page(block("true"), script("true"))
     done = adopt(guide, "site_docs", "--write")
-    assert done.returncode == 1 and "budget did not reach" in done.stdout, done.stdout
+    assert done.returncode == 1 and "budget did not cover" in done.stdout, done.stdout
 
 
 @pytest.mark.parametrize(

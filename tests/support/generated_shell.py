@@ -115,7 +115,9 @@ class _Generator:
     def statement(self, depth, plants, extra):
         choose = self.random.choice
         if depth < 2 and self.random.random() < 0.4:
-            return self.fill(choose(FORMS), self.statements(depth + 1, plants))
+            form = choose(FORMS)
+            # In a substitution, a compound command that holds a here-document counts only by its status.
+            return self.fill(form, self.statements(2 if "$(" in form else depth + 1, plants))
         if plants:
             return HERE + choose(FAULTS).replace("&|", "&\n").replace("'|", "'\n").replace("d|", "d\n")
         return self.fill(choose([*PORTABLE, *(BASH if self.shell == "bash" else ()), *extra]))

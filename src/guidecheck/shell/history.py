@@ -44,7 +44,9 @@ class History:
         return self._loading() if _LISTS.search(text) else ""
 
     def _loading(self) -> str:
-        return "builtin history -c; " + "".join(f"builtin history -s -- {quote(each)}; " for each in self._entries)
+        # With nothing added, `history -p` fails.
+        entries = self._entries or [":"]
+        return "builtin history -c; " + "".join(f"builtin history -s -- {quote(each)}; " for each in entries)
 
     def _expanded(self, text: str, capture: Callable[[str], Done]) -> str:
         spans = [(node.type, node.start_byte, node.end_byte) for node in walk(outline(text))]

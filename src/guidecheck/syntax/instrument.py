@@ -361,6 +361,8 @@ class _Marker:
         in_header = node.type in ("for_statement", "c_style_for_statement", "case_statement")
         for child in node.children:
             in_condition &= child.type not in ("then", "do_group")
+            if node.type == "command_substitution" and _has_here_document(child):
+                continue
             if in_header or not child.is_named:
                 self.inside(child, guarded)
             else:
@@ -369,11 +371,18 @@ class _Marker:
     def substituted(self, node: Node, guarded: bool) -> None:
         """Check the commands of `<(...)`, which run beside the command that reads them."""
         statements, kept = [child for child in node.named_children if child.type != "comment"], self.answers
+        if any(map(_has_here_document, statements)):
+            return
         if statements and not guarded:
             self.insert(statements[0].start_byte, f"{aside('__gc_start')}; ")
         for statement in statements:
             self.statement(statement, guarded or answers.is_test(pipelines(statement)[-1]))
         self.answers = kept
+
+
+def _has_here_document(node: Node) -> bool:
+    """Return whether a statement has one. In a substitution, bash 5.2 would then lose the `;` before its check."""
+    return bool(re.search(r"(?<!<)<<(?!<)", source(node)))
 
 
 def _input_file(member: Member) -> str:

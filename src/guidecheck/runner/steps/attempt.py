@@ -170,7 +170,7 @@ class Attempt:
         return command if text == command.text else replace(command, text=text)
 
     def _check_background(self, is_last: bool) -> None:
-        """Raise Failure if a command in the background fails at once. One that fails later fails the step of that time."""
+        """Raise Failure if a command in the background fails at once. A later failure falls to a later step."""
         shell, commands = self._session.shell, self._step.commands
         is_new = any(_IN_BACKGROUND.search(command.text) for command in commands if not command.python)
         self._page.has_background |= is_new
