@@ -116,8 +116,11 @@ class _Generator:
         choose = self.random.choice
         if depth < 2 and self.random.random() < 0.4:
             form = choose(FORMS)
-            # In a substitution, a compound command that holds a here-document counts only by its status.
-            return self.fill(form, self.statements(2 if "$(" in form else depth + 1, plants))
+            inner = self.statements(depth + 1, plants)
+            # In a substitution, what follows a here-document counts only by the status of the whole.
+            while "$(" in form and plants and "<<" in inner.partition(HERE)[0]:
+                inner = self.statements(depth + 1, plants)
+            return self.fill(form, inner)
         if plants:
             return HERE + choose(FAULTS).replace("&|", "&\n").replace("'|", "'\n").replace("d|", "d\n")
         return self.fill(choose([*PORTABLE, *(BASH if self.shell == "bash" else ()), *extra]))

@@ -25,6 +25,8 @@ _WRAPPED = {name: f"__gc_{name}" for name in ("module", "trap", "disown")} | {"m
 _RUNS_SHELL_TEXT = {"eval", "source", "."}
 # A check would change what these do, or could never be reached.
 _UNCHECKED = {"break", "continue", "return", "exit", ":", "true", "coproc"}
+_RESERVED = {"then", "elif", "else", "fi", "do", "done", "esac", "in", "if", "while", "until", "for", "case", "{", "}"}
+_CAN_PRECEDE = re.compile(rb"(?:^|(?<!\\)\n|[;&]|\btime(?: +-p)?)(?:[ \t]|\\\n)*\Z")
 _CAN_FOLLOW = re.compile(rb"(?:[ \t]|\\\n)*(?:\\?$|[\n;&|)#`}]|(?:then|do|done|fi|esac|else|elif)\b)")
 _FUNCTION = re.compile(r"(?m)(?:^|[;&{(]|\bthen|\bdo)\s*(?:function\s+([\w:.-]+)|([\w:.-]+)\s*\(\s*\))")
 _SHARES = re.compile(r"\b(?:(?:export|declare|typeset)(?:\s+-\w+)*?\s+-\w*f\w*|type(?!\s+-))((?:[ \t]+[\w:.-]+)*)")
@@ -127,6 +129,8 @@ def _marked(text: str, first_line: int, context: Context) -> "_Marker":
     for node in understood(text):
         before = len(marker.edits)
         try:
+            if not _CAN_PRECEDE.search(marker.data, max(node.start_byte - 200, 0), node.start_byte):
+                raise _Misread
             marker.statement(node, guarded=False)
             covered.update(marker.lines_of(node))
         except _Misread:
@@ -137,7 +141,7 @@ def _marked(text: str, first_line: int, context: Context) -> "_Marker":
 
 
 class _Misread(Exception):
-    """Raised where tree-sitter has ended a command at a place at which bash would not."""
+    """Raised where tree-sitter has begun or ended a command at a place at which bash would not."""
 
 
 @dataclass
@@ -290,10 +294,13 @@ class _Marker:
         """Put checks inside a command. Return the statuses with which it may end though nothing failed."""
         node, kept = member.node, self.answers
         if node.type == "negated_command":
-            self.member(Member(node.named_children[0], member.redirects), guarded=True)
+            if source(node)[1:2].isspace():
+                self.member(Member(node.named_children[0], member.redirects), guarded=True)
             self.answers = kept
             return NONE
         found, self.answers = member.call, NONE
+        if found and found.sources[0] in _RESERVED:
+            raise _Misread
         # The checks in a function cannot know who calls it, nor can the trap in a subshell.
         is_shielded = guarded and (node.type == "subshell" or bool(found and self.runs_shell_text(found)))
         if is_shielded:
@@ -354,6 +361,8 @@ class _Marker:
             return
         if re.match(r"(?:\$\(|`)\s*<|>\(", text) or self.data[node.start_byte - 1 : node.start_byte] == b"\\":
             return
+        if text.lstrip().startswith("`") and len(re.findall(r"(?<!\\)`", text)) != 2:
+            raise _Misread
         if node.type == "process_substitution":
             self.substituted(node, guarded)
             return
@@ -362,7 +371,7 @@ class _Marker:
         for child in node.children:
             in_condition &= child.type not in ("then", "do_group")
             if node.type == "command_substitution" and _has_here_document(child):
-                continue
+                break
             if in_header or not child.is_named:
                 self.inside(child, guarded)
             else:
@@ -381,7 +390,7 @@ class _Marker:
 
 
 def _has_here_document(node: Node) -> bool:
-    """Return whether a statement has one. In a substitution, bash 5.2 would then lose the `;` before its check."""
+    """Return whether a statement has one. In a substitution, bash 5.2 would then lose a `;` of ours."""
     return bool(re.search(r"(?<!<)<<(?!<)", source(node)))
 
 

@@ -11,9 +11,9 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from guidecheck.blocks.writes import LAUNCHERS
-from guidecheck.runner.jobs.script import before_first_command, checked, opening
+from guidecheck.runner.jobs.script import before_first_command, checked, opening, unchecked
 from guidecheck.shell import Done, quote, quote_path, write_command
-from guidecheck.syntax.instrument import Context, survey
+from guidecheck.syntax.instrument import Context, Instrumented, survey
 from guidecheck.syntax.statements import Edit, ShellCall, apply, calls, outline, source, walk
 
 #: A check gives a line of the Nth script as its number plus N times this.
@@ -82,7 +82,7 @@ class OwnScripts:
 
     def for_job(self, script: str, folder: str, run: Callable[[str], Done]) -> str:
         """Return a job's script as it is submitted. It logs to `folder`."""
-        code = checked(script, self.prepare(script, run, survey([script])))
+        code = _readable(script, self.prepare(script, run, survey([script])), 0, run)
         return before_first_command(code.text, opening(code, self.state, "job.sh", folder=folder))
 
     def _read(self, name: str, run: Callable[[str], Done]) -> set[str]:
@@ -102,7 +102,7 @@ class OwnScripts:
             # Of a start-up file, only what the page has added is the page's.
             lines = enumerate(script.split("\n"), offset + 1)
             context = replace(context, lines={at for at, line in lines if len(line) > 5 and line.strip() in self._page})
-        code = checked(text, context, offset)
+        code = _readable(text, context, offset, run)
         # A shell that sources the copy is watched already, and keeps its $0.
         loads = opening(code, self.state, "script.sh", shift=offset)
         commands = (
@@ -144,6 +144,12 @@ class _Use(NamedTuple):
     place: int
     #: The option of `test` that says whether the file could be run in this way.
     test: str
+
+
+def _readable(script: str, context: Context, offset: int, run: Callable[[str], Done]) -> Instrumented:
+    """Return the script with its checks, or without if the site's bash then cannot read it. tree-sitter may err."""
+    code = checked(script, context, offset)
+    return unchecked(script, offset) if run(f'"$BASH" --norc -O extglob -n <<<{quote(code.text)}').status else code
 
 
 def _use(call: ShellCall) -> _Use | None:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from shlex import quote
 
 from guidecheck.schedulers.headers import first_command, is_bash
-from guidecheck.syntax.instrument import Context, Instrumented, aside, check, instrument
+from guidecheck.syntax.instrument import Context, Instrumented, aside, check, instrument, survey
 from guidecheck.syntax.statements import parse, split
 
 # After an error in an expansion, as in `$(( $UNSET / 2 ))`, bash drops the statement, and its checks with it.
@@ -32,6 +32,12 @@ def checked(script: str, context: Context, offset: int = 0) -> Instrumented:
     if code.has_background:
         lines += ["", aside("__gc_collect"), ""]
     return replace(code, text="\n".join(lines))
+
+
+def unchecked(script: str, offset: int = 0) -> Instrumented:
+    """Return a script with no checks, for the ERR trap alone to watch."""
+    functions = tuple(f"{name}:0:" for name in sorted(survey([script]).functions))
+    return Instrumented(script, functions, tuple(range(offset + 1, offset + script.count("\n") + 2)))
 
 
 def opening(code: Instrumented, state: str, file: str, **settings: object) -> str:
