@@ -71,3 +71,9 @@ def pytest_itemcollected(item):
         item.add_marker(pytest.mark.cluster)
     if item.path.parent.name == "gpu":
         item.add_marker(pytest.mark.heavy)
+
+
+@pytest.fixture(autouse=True)
+def _own_secrets(monkeypatch):
+    """A secret that one test's site declares is not masked in the next."""
+    monkeypatch.setattr("guidecheck.secrecy._declared", set())

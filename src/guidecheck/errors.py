@@ -4,9 +4,14 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
 
+from guidecheck.secrecy import masked
+
 
 class GuidecheckError(Exception):
     """Report a problem that the user can act on. Its text says what happened and what to do."""
+
+    def __str__(self) -> str:
+        return masked(super().__str__())
 
 
 class InputError(GuidecheckError):
@@ -22,7 +27,7 @@ class InputError(GuidecheckError):
     def __str__(self) -> str:
         path = self.path.relative_to(Path.cwd()) if self.path.is_relative_to(Path.cwd()) else self.path
         place = f"{path}:{self.line}" if self.line else str(path)
-        return f"{place}: {self.cause}" + (f". {self.cure}" if self.cure else "")
+        return masked(f"{place}: {self.cause}" + (f". {self.cure}" if self.cure else ""))
 
 
 class MarkupError(InputError):

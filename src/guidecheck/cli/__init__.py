@@ -17,6 +17,7 @@ from guidecheck.cli.shell import shell
 from guidecheck.cli.snapshot import snapshot
 from guidecheck.cli.steps import steps
 from guidecheck.errors import GuidecheckError, SiteError
+from guidecheck.secrecy import mask_streams
 
 app = typer.Typer(
     help="Check an HPC cluster's user guide. To follow its pages on a site, run: pytest --site NAME",
@@ -30,6 +31,7 @@ for command in (lint, init, doctor, fix, steps, adopt, shell, snapshot, nightly,
 
 
 def main() -> None:
+    mask_streams()
     try:
         app()
     except GuidecheckError as error:

@@ -10,6 +10,7 @@ from guidecheck.blocks.placeholders import substitute
 from guidecheck.pages import Page
 from guidecheck.plan.infer.names import Names
 from guidecheck.plan.step import JOB_ID
+from guidecheck.secrecy import declare
 from guidecheck.sites import Site, templates
 
 #: How a path may hold the account's name. `%u` is a job header's way.
@@ -41,7 +42,9 @@ class Account:
 def variables(site: Site, account: Account, page: Page | None = None) -> dict[str, object]:
     given = {"user": account.user, "site": site.name, "workspace": account.home, "job_id": JOB_ID}
     # What one person sets for a site (local.yml, --site-var) wins over a page's defaults.
-    return templates.resolve({**given, **(page.vars if page else {}), **site.vars})
+    resolved = templates.resolve({**given, **(page.vars if page else {}), **site.vars})
+    declare(site.secrets, resolved)
+    return resolved
 
 
 class Filler:

@@ -14,6 +14,7 @@ import pytest
 from guidecheck.plugin.recap import COLOURS
 from guidecheck.plugin.signals import Interrupted
 from guidecheck.results import Result
+from guidecheck.secrecy import masked
 
 if TYPE_CHECKING:
     from rich.live import Live
@@ -74,7 +75,7 @@ class Display:
             return
         word, colour = f"{result.status:<9}", COLOURS.get(result.status, "yellow")
         duration = f"  ({result.seconds:.0f} s)" if result.seconds >= 1 else ""
-        rest = f" {result.id}{duration}" + "  flaky" * result.flaky
+        rest = f" {masked(result.id)}{duration}" + "  flaky" * result.flaky
         if self._live:
             from rich.text import Text
 
@@ -107,6 +108,7 @@ class Display:
                 nodeid, since, activity = json.loads(path.read_bytes())
                 if nodeid:
                     running += 1
+                    nodeid, activity = masked(nodeid), masked(activity)
                     word = "queued" if "queued" in activity or "waiting" in activity else "running"
                     text.append(f"{word:<9}", "cyan").append(f" {nodeid}  ({time.time() - since:.0f} s)\n")
                     text.append(f"{'':<9} {activity}\n" * bool(activity), "dim")

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from typing import Any
 
 import pytest
 
@@ -12,6 +13,7 @@ from guidecheck.results.masking import Mask
 from guidecheck.runner import Access
 from guidecheck.runner.access import ControlConnection
 from guidecheck.runner.workspace import folders
+from guidecheck.secrecy import masked
 from guidecheck.sites import Site
 from guidecheck.sites.templates import render
 
@@ -49,12 +51,23 @@ def record_mask(site: Site, run: str, user: str, parents: list[str], messages: s
     return Mask(secrets_of(site, user), users, parents, run)
 
 
+class MaskedTerminal:
+    """Masks all that pytest prints, such as node ids, warnings and the errors of collection."""
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        if session.config.pluginmanager.has_plugin("terminalreporter"):
+            writer: Any = session.config.get_terminal_writer()
+            write = writer.write
+            writer.write = lambda text, **style: write(masked(text), **style)
+
+
 def mask_report(report: pytest.TestReport, mask: Mask) -> None:
     """Mask the parts of a report that come from no Result: a Python test's traceback and output."""
     if isinstance(report.longrepr, tuple):
         report.longrepr = (*report.longrepr[:2], mask.text(report.longrepr[2]))
-    elif report.longrepr and (masked := mask.text(text := str(report.longrepr))) != text:
-        report.longrepr = masked
+    elif report.longrepr and (changed := mask.text(text := str(report.longrepr))) != text:
+        report.longrepr = changed
     report.sections = [(title, mask.text(content)) for title, content in report.sections]
     if hasattr(report, "wasxfail"):
         report.wasxfail = mask.text(report.wasxfail)

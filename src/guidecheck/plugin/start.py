@@ -6,6 +6,7 @@ from guidecheck.errors import GuidecheckError
 from guidecheck.plugin import reports
 from guidecheck.plugin.collection import Collection
 from guidecheck.plugin.controller import Controller
+from guidecheck.plugin.masks import MaskedTerminal
 from guidecheck.plugin.selection import select
 from guidecheck.plugin.signals import Signals
 from guidecheck.plugin.worker import WORKER, Worker
@@ -28,6 +29,7 @@ def start(config: pytest.Config) -> None:
 
         check_options(config)
         config.pluginmanager.register(Debugging(config, worker), "guidecheck-debugging")
+    config.pluginmanager.register(MaskedTerminal(), "guidecheck-masked-terminal")
     config.pluginmanager.register(reports, "guidecheck-reports")
     config.pluginmanager.register(worker, "guidecheck-worker")
     config.pluginmanager.register(signals := Signals(config), "guidecheck-signals")

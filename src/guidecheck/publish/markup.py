@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import cache
 from importlib.resources import files
 
+from guidecheck.secrecy import masked
 from guidecheck.syntax.shown import clean
 
 # Python-Markdown marks its placeholders with control characters, and the bidirectional ones would reorder the text.
@@ -13,7 +14,7 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 
 
 def printable(value: object) -> str:
-    return _UNPRINTABLE.sub("", clean(str(value)))
+    return _UNPRINTABLE.sub("", masked(clean(str(value))))
 
 
 def text(value: object, limit: int = 2000) -> str:

@@ -1,18 +1,15 @@
 """Remove what is private from results, since records are published."""
 
-import json
 import re
-import shlex
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
-from urllib.parse import quote
 
 from guidecheck.results.result import Result
+from guidecheck.secrecy import MASK, pattern_for, secrets_pattern
 
 #: A node's status under `nodes: each`, and an earlier step's name and digest, are our own words.
 _OURS = ("status", "earlier")
-_SHORTEST_PIECE, _LONGEST_CUT = 4, 400
 
 
 class Mask:
@@ -21,13 +18,7 @@ class Mask:
     def __init__(
         self, secrets: Iterable[str] = (), users: Iterable[str] = (), parents: Iterable[str] = (), run: str = ""
     ) -> None:
-        spellings = {spelling for secret in secrets for spelling in _spellings(secret)}
-        # A long line is shortened for a message, and long output loses its middle. Either may cut a secret in two.
-        cuts = [
-            (each, at) for each in spellings if len(each) <= _LONGEST_CUT for at in range(_SHORTEST_PIECE, len(each))
-        ]
-        heads, tails = pattern_for(each[:at] for each, at in cuts), pattern_for(each[-at:] for each, at in cuts)
-        self._secrets = pattern_for(spellings) + (f"|(?m:(?:{heads})$|^(?:{tails}))" if cuts else "")
+        self._secrets = secrets_pattern(frozenset(secrets))
         rules = {}
         if run:
             own = rf"{re.escape(run)}-[0-9a-f]{{4}}"
@@ -44,7 +35,7 @@ class Mask:
         parts = re.split(self._secrets, text) if self._secrets else [text]
         if self._others:
             parts = [re.sub(self._others, lambda found: f"<{found.lastgroup}>", part) for part in parts]
-        return "<secret>".join(parts)
+        return MASK.join(parts)
 
     def result(self, result: Result) -> Result:
         """Return the result masked. Its id, path, digest and metrics' names stay, since history depends on them."""
@@ -67,16 +58,3 @@ class Mask:
         if isinstance(value, list | tuple):
             return [self._data(each) for each in value]
         return self.text(value) if isinstance(value, str) else value
-
-
-def _spellings(secret: str) -> set[str]:
-    """Return the forms of a secret: as it is, line by line, and as a shell, Python, JSON and a URL would quote it."""
-    quoted = shlex.quote(secret)
-    whole = {secret, quoted[1:-1] if quoted != secret else secret, repr(secret)[1:-1], json.dumps(secret)[1:-1]}
-    whole |= {quote(secret, safe="", errors="replace"), secret.replace("'", r"'\''")}
-    return {each.strip() for each in (*whole, *secret.splitlines())} if secret.strip() else set()
-
-
-def pattern_for(texts: Iterable[str]) -> str:
-    """Return a regular expression that matches any of the texts, the longest first."""
-    return "|".join(map(re.escape, sorted(filter(None, set(texts)), key=len, reverse=True)))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from guidecheck.errors import GuidecheckError
 from guidecheck.results import Status
+from guidecheck.secrecy import masked
 
 
 class Kind(Enum):
@@ -71,7 +72,7 @@ def failure_in(action: Callable[[], object], root: Path) -> Failure | None:
         log = root / ".guidecheck" / "fault.log"
         with suppress(OSError):
             log.parent.mkdir(exist_ok=True)
-            log.write_text(traceback.format_exc())
+            log.write_text(masked(traceback.format_exc()))
         return Failure(Status.ERROR, f"A fault in guidecheck or an action ({error!r}). Please report it, with {log}.")
     return None
 

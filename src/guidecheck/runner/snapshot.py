@@ -12,6 +12,7 @@ from guidecheck.errors import SiteError
 from guidecheck.runner.access import Access
 from guidecheck.runner.jobs.queue import Queue
 from guidecheck.runner.session import SiteSession
+from guidecheck.secrecy import masked_names
 from guidecheck.sites.snapshot import WORD, NodeGroup, SavedPartition, Snapshot
 
 
@@ -40,7 +41,7 @@ def take_snapshot(access: Access) -> Snapshot:
         session.close(is_queue_checked=True)
     if not (snapshot.partitions or snapshot.modules):
         raise SiteError("The site shows no partition and no module. If they need a command first, put it in `setup`.")
-    return snapshot
+    return Snapshot.model_validate(masked_names(snapshot.model_dump(mode="json"))) if access.site.secrets else snapshot
 
 
 def _capacity(queue: Queue) -> dict[str, Any]:

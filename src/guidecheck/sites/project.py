@@ -12,6 +12,7 @@ from guidecheck.files import line_of
 from guidecheck.pages.docs_folder import find_docs_dir, glob_pages
 from guidecheck.pages.finding import find_pages
 from guidecheck.pages.sidecar import orphans
+from guidecheck.secrecy import declare
 from guidecheck.sites import templates
 from guidecheck.sites.site import Site
 from guidecheck.sites.validation import raise_all, validate
@@ -61,10 +62,14 @@ class Project:
     def site(self, name: str, variables: Mapping[str, str] | None = None) -> Site:
         """Return a site: its file, with checks/local.yml laid over it, and `variables` over its vars."""
         document = Document.read(self.site_file(name))
+        declare(document.values.get("secrets"), document.values.get("vars"))
         site = _validated(name, document, document.values)
         # The site file is good on its own, so whatever is wrong from here on is wrong in local.yml.
         if self._local and (overrides := self._local.values.get(name)):
-            site = _validated(name, self._local, merged(document.values, overrides), at=[name])
+            values = merged(document.values, overrides)
+            declare(values.get("secrets"), values.get("vars"))
+            site = _validated(name, self._local, values, at=[name])
+        declare(site.secrets, variables)
         for key, value in (variables or {}).items():
             if not key.isidentifier():
                 raise InputError("--site-var", None, f"'{key}' is no variable's name", "Use letters, digits and _.")

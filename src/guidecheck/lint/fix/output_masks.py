@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping
 
-from guidecheck.results.masking import pattern_for
 from guidecheck.results.misprint import Misprint
 from guidecheck.schedulers import PATTERNS
+from guidecheck.secrecy import pattern_for
 
 ANYTHING = "..."
 _LONGEST = 240
