@@ -1,3 +1,7 @@
+import pytest
+
+from guidecheck.runner.ledger import Entry, Ledger
+
 from support.harness import block
 from support.processes import until
 
@@ -24,3 +28,23 @@ def test_it_clears_what_a_killed_run_left_and_nothing_else(guide, monkeypatch):
 def test_an_unknown_site_is_wrong_usage(local_guide):
     done = local_guide.cli("clean", "--site=dmeo")
     assert done.returncode == 2 and "Did you mean 'demo'?" in done.stderr
+
+
+@pytest.mark.parametrize("damage", ["", '{"format": 1, "run": "2', "[]", '{"format": 1, "run": 1}', "\0" * 9])
+def test_a_damaged_ledger_file_is_reported_once_and_hides_no_other(tmp_path, damage):
+    ledger = Ledger(tmp_path)
+    ledger.write(Entry("2", "demo", "guidecheck-2-a"))
+    (damaged := tmp_path / ".guidecheck/ledger/guidecheck-1-a.json").write_text(damage)
+    assert [entry.run for entry in ledger.entries()] == ["2"]
+    (fault,) = ledger.faults()
+    assert fault.path == damaged and "name begins with 1-a" in str(fault)
+    assert damaged.with_suffix(".damaged").read_text() == damage and not list(ledger.faults())
+
+
+def test_it_goes_past_files_that_it_cannot_read_and_keeps_a_later_releases(local_guide):
+    local_guide.write(".guidecheck/ledger/guidecheck-0.json", "")
+    later = local_guide.write(".guidecheck/ledger/guidecheck-1.json", '{"format": 99}')
+    Ledger(local_guide.root).write(Entry("2", "demo", "guidecheck-2-a", connect="rehearsal", pid=2**22 + 1))
+    done = local_guide.cli("clean", "--site=demo")
+    assert done.returncode == 1 and "guidecheck-0.json: is damaged" in done.stderr and "format 99" in done.stderr
+    assert list(later.parent.glob("*.json")) == [later]

@@ -5,7 +5,12 @@ import os
 import re
 import signal
 import subprocess
+import threading
 
+from typer.testing import CliRunner
+
+from guidecheck.cli import app
+from guidecheck.cli.nightly import run as nightly_run
 from guidecheck.cli.nightly.notify import queue_notices
 from guidecheck.cli.nightly.site_run import Settings, SiteOutcome
 from guidecheck.publish.notify.state import NotifyState
@@ -126,3 +131,41 @@ def test_staff_are_told_that_a_site_cannot_be_run_and_when_it_can(local_guide, i
     state = NotifyState.read(settings.state_file)
     queue_notices(settings, state, [SiteOutcome("demo", "live", (result(),))], "")
     assert [each.title for each in state.unsent] == ["Runs again: demo", "The guide is published again"]
+
+
+def test_damaged_files_of_ours_are_reported_once_and_stop_nothing(local_guide, inbox, monkeypatch):
+    monkeypatch.setenv("GUIDECHECK_NOTIFY", inbox.url)
+    local_guide.page(block("false"))
+    state = local_guide.write(".guidecheck/nightly/state.json", '{"format": 1, "sit')
+    local_guide.write(".guidecheck/ledger/guidecheck-0.json", "")
+    done = local_guide.cli("nightly")
+    assert "state.json: is damaged" in done.stderr and "guidecheck-0.json: is damaged" in done.stderr
+    assert [each["title"].split(":")[0] for each in inbox.messages] == ["Broken"]
+    assert NotifyState.read(state).sites
+
+    local_guide.page(block("true"))
+    state.write_text('{"format": 99}')
+    done = local_guide.cli("nightly")
+    assert done.returncode == 1 and "nobody is notified" in done.stderr and "damaged" not in done.stderr
+    assert state.read_text() == '{"format": 99}' and len(inbox.messages) == 1
+    assert len(list(local_guide.root.glob(".guidecheck/results/2*.json"))) == 2
+
+
+def test_no_more_sites_run_at_once_than_are_allowed(local_guide, monkeypatch):
+    names, running, seen = [f"site{number}" for number in range(9)], set(), []
+    for name in names:
+        local_guide.site(name)
+    together = threading.Barrier(3, timeout=60)
+
+    def run_site(_settings, _children, site):
+        running.add(site.name)
+        together.wait()
+        seen.append((threading.get_ident(), len(running)))
+        running.remove(site.name)
+        return SiteOutcome(site.name, site.target)
+
+    monkeypatch.setattr(nightly_run, "run_site", run_site)
+    monkeypatch.chdir(local_guide.root)
+    done = CliRunner().invoke(app, ["nightly", "--at-once=3", *(f"--site={name}" for name in names)])
+    assert len(seen) == 9, done.output
+    assert len({thread for thread, _ in seen}) == max(count for _, count in seen) == 3

@@ -1,5 +1,7 @@
 """Implements `guidecheck clean`, which removes what a killed run has left on a site."""
 
+from pathlib import Path
+
 import typer
 
 from guidecheck.cli.options import Hosts, SiteName, SshConfig, connected, find_site
@@ -7,6 +9,18 @@ from guidecheck.cli.options import Hosts, SiteName, SshConfig, connected, find_s
 
 def clean(site: SiteName, hosts: Hosts = None, ssh_config: SshConfig = None) -> None:
     """Cancel the jobs and remove the workspaces that a killed run has left on a site."""
+    from guidecheck.runner import Ledger
+
+    faults = list(Ledger(find_site(site)[0].root).faults())
+    for fault in faults:
+        typer.echo(fault, err=True)
+    clean_site(site, hosts, ssh_config)
+    if faults:
+        raise typer.Exit(1)
+
+
+def clean_site(site: str, hosts: str | None, ssh_config: Path | None) -> None:
+    """Clear what the ledger's readable entries name on the site, and say what was done."""
     from guidecheck.results.scratch import remove_stale
     from guidecheck.runner import Ledger, clear
 

@@ -5,12 +5,16 @@ import os
 import socket
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+
+from pydantic import TypeAdapter
 
 from guidecheck.errors import InputError, SiteError
 from guidecheck.files import write_whole
 from guidecheck.results.scratch import is_running
+from guidecheck.results.stored import Damaged, read_stored, set_aside
 
 FORMAT = 1
 _LONGEST_SILENCE = 24 * 3600
@@ -63,13 +67,26 @@ class Ledger:
         self._path(entry).unlink(missing_ok=True)
 
     def entries(self, run: str = "") -> Iterator[Entry]:
-        for path in sorted(self._folder.glob(f"guidecheck-{run}*.json")):
+        """Yield the entries that can be read. `faults` reports the others."""
+        for path in self._files(run):
+            with suppress(InputError):
+                if entry := _read(path):
+                    yield entry
+
+    def faults(self) -> Iterator[InputError]:
+        """Yield an error for each file that cannot be read. A damaged one is set aside."""
+        for path in self._files():
             try:
-                data = json.loads(path.read_bytes())
-                if (version := data.pop("format")) != FORMAT:
-                    raise InputError(path, None, f"this ledger is in format {version}", "Upgrade guidecheck.")
-                yield Entry(**data)
-            except FileNotFoundError:
-                continue
-            except (ValueError, KeyError, TypeError, AttributeError):
-                raise InputError(path, None, "this is not a ledger", "Remove it.") from None
+                _read(path)
+            except Damaged as error:
+                name = path.stem.removeprefix("guidecheck-")
+                yield set_aside(error, f"Its run may have left jobs, in a workspace whose name begins with {name}.")
+            except InputError as error:
+                yield error
+
+    def _files(self, run: str = "") -> list[Path]:
+        return sorted(self._folder.glob(f"guidecheck-{run}*.json"))
+
+
+def _read(path: Path) -> Entry | None:
+    return read_stored(path, FORMAT, lambda data: TypeAdapter(Entry).validate_python(data))

@@ -13,6 +13,7 @@ _Sites = Annotated[list[str] | None, typer.Option("--site", metavar="NAME", help
 _Rehearsal = Annotated[bool, typer.Option("--allow-rehearsal", help="Run a site even if it is a rehearsal.")]
 _Guide = Annotated[Path | None, typer.Option(metavar="PATH", help="Where the guide goes. Default: .guidecheck/guide.")]
 _Days = Annotated[int, typer.Option(min=1, max=36500, metavar="DAYS", help="How long records are kept.")]
+_AtOnce = Annotated[int, typer.Option(min=1, metavar="N", help="The most sites that are run at once.")]
 _Results = Annotated[
     Path | None,
     typer.Option(metavar="DIR", envvar="GUIDECHECK_RESULTS", file_okay=False, help="Where records are kept."),
@@ -27,6 +28,7 @@ def nightly(
     results: _Results = None,
     hosts: Hosts = None,
     ssh_config: SshConfig = None,
+    at_once: _AtOnce = 8,
 ) -> None:
     """For cron: run the sites, publish the guide, and tell people what changed. Quiet when all is well."""
     from guidecheck.cli.nightly.run import run_nightly
@@ -37,7 +39,7 @@ def nightly(
     if hosts and len(names) != 1:
         raise GuidecheckError("--hosts takes one connection, for exactly one site. For more, use checks/local.yml.")
     folder = results.absolute() if results else project.root / ".guidecheck" / "results"
-    settings = Settings(project, folder, hosts, ssh_config and ssh_config.absolute())
+    settings = Settings(project, folder, hosts, ssh_config and ssh_config.absolute(), at_once)
     try:
         is_well = run_nightly(settings, names, allow_rehearsal, guide, keep_days)
     except OSError as error:

@@ -4,11 +4,12 @@ import signal
 import sys
 from pathlib import Path
 
-from guidecheck.cli.clean import clean
+from guidecheck.cli.clean import clean_site
 from guidecheck.cli.nightly.site_run import REFUSED
 from guidecheck.cli.options import connected, find_site
 from guidecheck.errors import GuidecheckError
 from guidecheck.runner.snapshot import take_snapshot
+from guidecheck.secrecy import mask_streams
 from guidecheck.shell.route import LoginRefused
 
 
@@ -17,7 +18,7 @@ def main(name: str, hosts: str, config: str, task: str, file: str = "") -> int:
     ssh_config = Path(config) if config else None
     try:
         if task == "clean":
-            clean(name, hosts, ssh_config)
+            clean_site(name, hosts, ssh_config)
         else:
             with connected(*find_site(name, hosts), ssh_config) as access:
                 Path(file).write_text(take_snapshot(access).text())
@@ -28,4 +29,5 @@ def main(name: str, hosts: str, config: str, task: str, file: str = "") -> int:
 
 
 if __name__ == "__main__":
+    mask_streams()
     sys.exit(main(*sys.argv[1:]))

@@ -16,6 +16,8 @@ from guidecheck.errors import GuidecheckError, InputError, SiteError
 from guidecheck.publish.notify.deliver import read_addresses
 from guidecheck.publish.notify.state import NotifyState
 from guidecheck.results.scratch import remove_stale
+from guidecheck.results.stored import Damaged, set_aside
+from guidecheck.runner import Ledger
 from guidecheck.sites import Site
 
 
@@ -27,9 +29,11 @@ def run_nightly(
     addresses = read_addresses(os.environ, settings.project.root)
     guide = find_guide(settings.project.root, place)
     with exclusive_run(settings.folder / "lock", settings.project.root) as children:
-        state = NotifyState.read(settings.state_file)
+        state, faults = _read_state(settings)
+        faults += map(str, Ledger(settings.project.root).faults())
+        _print(faults)
         remove_stale()
-        with ThreadPoolExecutor(len(names)) as pool:
+        with ThreadPoolExecutor(settings.at_once) as pool:
             outcomes += pool.map(partial(run_site, settings, children), sites)
         _end_if_stopped(children)
         problems = [f"{outcome.site}: {problem}" for outcome in outcomes for problem in outcome.problems]
@@ -40,14 +44,29 @@ def run_nightly(
         # The guide comes first, so that whoever is notified finds it up to date.
         if build_error := publish(guide, settings.results, children) if guide else "":
             problems.append(build_error)
-        for problem in problems:
-            print(problem, file=sys.stderr)
+        _print(problems)
         _end_if_stopped(children)
-        queue_notices(settings, state, outcomes, build_error if guide else None)
-        is_sent = send_notices(settings, state, addresses)
+        if state:
+            queue_notices(settings, state, outcomes, build_error if guide else None)
+        is_sent = state is not None and send_notices(settings, state, addresses)
     if len(names) == 1 and not sites:
         raise GuidecheckError(f"Nothing was run, since the settings of {names[0]} are wrong.")
-    return is_sent and not problems
+    return is_sent and not problems and not faults
+
+
+def _read_state(settings: Settings) -> tuple[NotifyState | None, list[str]]:
+    """Return what has been announced so far, or None if its file must be left alone; and what is wrong with it."""
+    try:
+        return NotifyState.read(settings.state_file), []
+    except Damaged as error:
+        return NotifyState(), [str(set_aside(error, "Failing pages are announced again."))]
+    except InputError as error:
+        return None, [f"{error} Until then, nobody is notified."]
+
+
+def _print(problems: list[str]) -> None:
+    for problem in problems:
+        print(problem, file=sys.stderr)
 
 
 def _end_if_stopped(children: ChildProcesses) -> None:

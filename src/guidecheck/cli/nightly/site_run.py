@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from guidecheck.cli.nightly.processes import ChildProcesses, log_tail
-from guidecheck.errors import GuidecheckError
 from guidecheck.publish.notify.changes import is_checked
 from guidecheck.publish.notify.messages import cause
 from guidecheck.results import Record, Result, Target
@@ -25,6 +24,8 @@ class Settings:
     results: Path
     hosts: str | None
     ssh_config: Path | None
+    #: The most sites that are run at once.
+    at_once: int = 8
 
     @property
     def folder(self) -> Path:
@@ -53,13 +54,16 @@ class SiteOutcome:
 def run_site(settings: Settings, children: ChildProcesses, site: Site) -> SiteOutcome:
     """Clean up after earlier runs, run pytest, and take a snapshot of the site."""
     outcome, log = SiteOutcome(site.name, site.target), settings.folder / f"{site.name}.log"
+    if children.is_stopped:
+        return outcome
     log.write_text("")
 
     def maintenance(*words: str, held: Sequence[int] = ()) -> int:
         connection = [site.name, settings.hosts or "", str(settings.ssh_config or "")]
         return children.run(["guidecheck.cli.nightly.maintenance", *connection, *words], log, held=held)
 
-    if _has_leftovers(settings.project, site) and (status := maintenance("clean")):
+    has_leftovers = any(entry.site == site.name for entry in Ledger(settings.project.root).entries())
+    if has_leftovers and (status := maintenance("clean")):
         outcome.problems.append(f"Cannot clear up after an earlier run. {log_tail(log)}")
         if status == REFUSED:  # A second refusal could lock the account.
             return outcome
@@ -69,13 +73,6 @@ def run_site(settings: Settings, children: ChildProcesses, site: Site) -> SiteOu
         if is_checked(outcome.results) and not maintenance("snapshot", str(own.folder / "snapshot"), held=[own.lock]):
             outcome.snapshot = (own.folder / "snapshot").read_text()
     return outcome
-
-
-def _has_leftovers(project: Project, site: Site) -> bool:
-    try:
-        return any(entry.site == site.name for entry in Ledger(project.root).entries())
-    except GuidecheckError:
-        return True  # `clean` will say what is wrong.
 
 
 def _run_pytest(settings: Settings, children: ChildProcesses, outcome: SiteOutcome, own: Scratch, log: Path) -> None:

@@ -4,19 +4,22 @@ import hashlib
 import json
 from collections.abc import Collection
 from pathlib import Path
+from typing import Annotated, Any
 
-from pydantic import AwareDatetime, BaseModel
+from pydantic import AfterValidator, AwareDatetime, BaseModel
 
 from guidecheck.errors import InputError
 from guidecheck.files import write_whole
+from guidecheck.results.stored import read_stored
+from guidecheck.secrecy import masked
 from guidecheck.sites.snapshot import Snapshot, read_snapshot
 
 FORMAT = 1
 
 
 class Notice(BaseModel):
-    title: str
-    body: str
+    title: Annotated[str, AfterValidator(masked)]
+    body: Annotated[str, AfterValidator(masked)]
     #: The owner as the page names it. It is only ever looked up, never used as an address.
     owner: str | None = None
     #: Digests of the addresses that have it already. The addresses themselves hold passwords.
@@ -54,17 +57,12 @@ class NotifyState(BaseModel):
 
     @classmethod
     def read(cls, path: Path) -> "NotifyState":
-        try:
-            data = json.loads(path.read_bytes())
-            if (version := data["format"]) != FORMAT:
-                raise InputError(path, None, f"this file is in format {version}", "Upgrade guidecheck.")
+        """Return the stored state, or an empty one if there is none. Raises InputError."""
+
+        def parse(data: dict[str, Any]) -> "NotifyState":
             return cls(sites=data["sites"], unsent=data["unsent"], faults=data.get("faults", []))
-        except FileNotFoundError:
-            return cls()
-        except OSError as error:
-            raise InputError(path, None, f"cannot be read ({error.strerror})", "Check its permissions.") from None
-        except (ValueError, KeyError, TypeError):
-            raise InputError(path, None, "is damaged", "Remove it: failing pages are then announced again.") from None
+
+        return read_stored(path, FORMAT, parse) or cls()
 
     def write(self, path: Path) -> None:
         write_whole(path, json.dumps({"format": FORMAT, **self.model_dump(mode="json")}, indent=1) + "\n")
