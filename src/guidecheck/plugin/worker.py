@@ -39,6 +39,8 @@ class Login:
     #: The account's name, and the folder of its workspaces.
     user: str = ""
     parent: str = ""
+    #: As in `Route`.
+    sockets: str = ""
 
 
 class Worker:
@@ -78,7 +80,7 @@ class Worker:
     def access(self, site: Site) -> Access:
         assert self._run
         login = self._logins[site.name]
-        route = Route(login.host, tuple(login.options))
+        route = Route(login.host, tuple(login.options), login.sockets)
         return Access(self._run, site, route, self._report_activity, on_failure=self.on_failure)
 
     def _report_activity(self, activity: str) -> None:

@@ -12,6 +12,7 @@ from filelock import FileLock
 
 from guidecheck.runner.budget import Budget, Share
 from guidecheck.shell import Done, LinkLost, LoginRefused, Output, Relay, Route
+from guidecheck.shell.route import revived
 from guidecheck.sites import Site
 
 if TYPE_CHECKING:
@@ -55,13 +56,16 @@ class Access:
         return self.run.scratch / f"{self.site.name}.{name}"
 
     def connect(self) -> Relay:
-        """Open a connection to the site. Once a login has been refused, no worker tries again."""
+        """Open a connection to the site, through the shared one, which is rebuilt if it has died.
+
+        Once a login has been refused, no worker tries again.
+        """
         refusal = self.shared("refused")
         with FileLock(self.shared("login.lock")):
             if refusal.exists():
                 raise LoginRefused(refusal.read_text())
             try:
-                return Relay(self.route)
+                return Relay(revived(self.route))
             except LoginRefused as error:
                 if not error.is_outage:
                     refusal.write_text(str(error))

@@ -3,8 +3,10 @@
 import os
 import re
 import select
+import socket
 import subprocess
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -19,6 +21,7 @@ from guidecheck.sites import Connection
 # relay's parent, whose environment is still the one that sshd gave it.
 _READ_RELAY = 'IFS= read -r relay; eval "$relay"'
 _REMOTE = f"bash --norc -c '{_READ_RELAY}'; exit"
+_SOCKET, _HOLD = "ssh", "hold"
 _OPTIONS = (
     "BatchMode=yes",
     "ForwardAgent=no",
@@ -63,6 +66,8 @@ class Route:
 
     host: str | None = None
     options: tuple[str, ...] = ()
+    #: The folder in which `logged_in` keeps a shared connection, and in which a dead one is rebuilt.
+    sockets: str = ""
 
     @classmethod
     def to(cls, connection: Connection, config: Path | None = None, identity: Path | None = None) -> "Route":
@@ -78,16 +83,24 @@ class Route:
     def ssh_options(self) -> list[str]:
         return [*self.options, *(word for option in (*_OPTIONS, *self._timeout_options) for word in ("-o", option))]
 
+    @property
+    def host_name(self) -> str:
+        """Return the host that ssh's config puts in place of an alias, or "" if that cannot be told."""
+        return "".join(re.findall(r"^hostname (\S+)", self._settings, re.MULTILINE))
+
     @cached_property
-    def _timeout_options(self) -> list[str]:
-        settings = ""
+    def _settings(self) -> str:
         if self.host:
             # In batch mode, Debian's ssh has an interval of its own, which would pass for the user's.
             argv = ["ssh", "-G", "-o", "BatchMode=no", *self.options, "--", self.host]
             with suppress(OSError, subprocess.TimeoutExpired):
                 done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=10, check=False)
-                settings = done.stdout.decode(errors="replace")
-        chosen = re.findall(r"^(\w+) [1-9]", settings, re.MULTILINE)
+                return done.stdout.decode(errors="replace")
+        return ""
+
+    @property
+    def _timeout_options(self) -> list[str]:
+        chosen = re.findall(r"^(\w+) [1-9]", self._settings, re.MULTILINE)
         return [option for group in _TIMEOUTS if group[0].partition("=")[0].lower() not in chosen for option in group]
 
     def ssh(self, *words: str) -> list[str]:
@@ -128,7 +141,7 @@ def logged_in(route: Route) -> Iterator[Route]:
 
     A connection that the user already has open (as where MFA is required) is used, and left open.
     """
-    if route.host is None or _has_master(route):
+    if route.host is None or route.sockets:
         yield route
         return
     with ExitStack() as stack:
@@ -140,23 +153,72 @@ def logged_in(route: Route) -> Iterator[Route]:
         stack.enter_context(
             subprocess.Popen(cleaner, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True)
         )
-        shared = replace(route, options=("-o", f"ControlPath={folder}/ssh", *route.options))
+        # Whichever process starts a connection, it lasts until we close this pipe, as we do however we die.
+        os.mkfifo(f"{folder}/{_HOLD}")
+        stack.callback(os.close, os.open(f"{folder}/{_HOLD}", os.O_RDWR))
+        shared = replace(route, sockets=folder)
+        if not _has_master(route):
+            shared = _through_ours(shared)
+            master = _start_master(shared)
+            stack.callback(master.wait)
+            stack.callback(master.terminate)
+        yield shared
+
+
+def revived(route: Route) -> Route:
+    """Return a route whose shared connection is alive, after one new login if it had died. Raises LoginRefused.
+
+    Only one process may call it at a time.
+    """
+    if not (route.sockets and Path(route.sockets, _HOLD).exists()):
+        return route
+    ours = _through_ours(route)
+    if _is_listening(f"{route.sockets}/{_SOCKET}"):
+        return ours
+    if ours is not route and _has_master(route):
+        return route
+    threading.Thread(target=_start_master(ours).wait, daemon=True).start()
+    return ours
+
+
+def _through_ours(route: Route) -> Route:
+    """Return the route with our own socket in place of the user's."""
+    option = f"ControlPath={route.sockets}/{_SOCKET}"
+    return route if option in route.options else replace(route, options=("-o", option, *route.options))
+
+
+def _is_listening(path: str) -> bool:
+    with socket.socket(socket.AF_UNIX) as client:
+        return not client.connect_ex(path)
+
+
+def _start_master(route: Route) -> "subprocess.Popen[bytes]":
+    """Log in, and return the process that holds the connection. Raises LoginRefused."""
+    Path(route.sockets, _SOCKET).unlink(missing_ok=True)
+    with ExitStack() as stack:
+        # Without O_NONBLOCK, this would wait for ever if the run had ended.
+        hold = os.open(f"{route.sockets}/{_HOLD}", os.O_RDONLY | os.O_NONBLOCK)
+        stack.callback(os.close, hold)
         stderr = stack.enter_context(tempfile.TemporaryFile("w+", errors="replace"))
-        # `cat` holds the connection until our end of its input closes, as it does however we die.
         master = subprocess.Popen(
-            [*shared.ssh("-o", "ControlMaster=yes", "-o", "ControlPersist=no"), "bash --norc -c 'echo logged-in; cat'"],
-            stdin=subprocess.PIPE,
+            [*route.ssh("-o", "ControlMaster=yes", "-o", "ControlPersist=no"), "bash --norc -c 'echo logged-in; cat'"],
+            stdin=hold,
             stdout=subprocess.PIPE,
             stderr=stderr,
             bufsize=0,
             start_new_session=True,
         )
-        stack.enter_context(master)
-        stack.callback(master.terminate)
-        if not _has_logged_in(master):
-            stderr.seek(0)
-            raise route.refusal(stderr.read() or "no answer")
-        yield shared
+        assert master.stdout
+        stack.callback(master.stdout.close)
+        try:
+            if not _has_logged_in(master):
+                stderr.seek(0)
+                raise route.refusal(stderr.read() or "no answer")
+        except BaseException:
+            master.terminate()
+            master.wait()
+            raise
+        return master
 
 
 def _has_master(route: Route) -> bool:

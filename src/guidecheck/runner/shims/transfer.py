@@ -111,7 +111,7 @@ def _options(command: str, options: Sequence[Option]) -> list[str]:
 
 class _Copier:
     def __init__(self, command: str, session: SiteSession, time_left: float) -> None:
-        self._command, self._route, self._time_left = command, session.access.route, time_left
+        self._command, self._route, self._time_left = command, session.connection.relay.route, time_left
 
     def far(self, paths: Sequence[str]) -> list[str]:
         host = self._route.host
