@@ -74,6 +74,14 @@ def test_an_edit_during_a_run_does_not_move_its_verdicts(tmp_path, edit):
     assert [counts(tmp_path, noted, project(tmp_path, url)) for url in (OLD, NEW)] == [True, False]
 
 
+def test_runs_stop_counting_once_a_later_one_finds_another_host_behind_the_alias(tmp_path):
+    here, folder = project(tmp_path, "ssh://alias"), tmp_path / "results"
+    for day, (host, counted) in enumerate([("old", [1]), ("OLD", [1, 2]), ("new", [3]), ("old", [1, 2, 4])], 1):
+        sites = {"demo": SiteRecord("Demo", "live", machines=machines(here, here.site("demo"), None, host))}
+        Record(str(day), f"2026-01-0{day}", "", tuple(steps("p")), sites).write(folder / f"{day}.json")
+        assert [int(run.id) for run in History(folder, here).runs(9)] == counted
+
+
 def test_a_real_run_verifies_only_until_the_site_is_pointed_elsewhere(local_guide):
     def state():
         (check,) = CheckedGuide(local_guide.root).report(local_guide.root / PAGE).checks

@@ -20,6 +20,7 @@ from guidecheck.plugin.work import lost_results
 from guidecheck.plugin.worker import Login, Worker
 from guidecheck.results import Record, Result, SiteRecord
 from guidecheck.results.coverage import Unit
+from guidecheck.results.dating import dated_from
 from guidecheck.results.machines import machines
 from guidecheck.results.record import from_json, now, to_json
 from guidecheck.results.scratch import scratch
@@ -41,6 +42,8 @@ class Controller:
         config.add_cleanup(self._stack.close)
         self._run = Run(Run.new_id(), selection.project.root, self._stack.enter_context(scratch("run")).folder)
         self._started = now()
+        self._follows = dated_from(selection.results, self._started)
+        self._host_names: dict[str, str] = {}
         self._logins: dict[str, Login] = {}
         self._clusters: dict[str, Cluster] = {}
         self._results: dict[str, tuple[int, Result]] = {}
@@ -71,9 +74,10 @@ class Controller:
         else:
             config, identity = (self._config.getoption(name, None) for name in ("ssh_config", "ssh_identity_file"))
             route, root = Route.to(site.connection, config and Path(config), identity and Path(identity)), ""
+        self._host_names[site.name] = route.host_name
         route = self._stack.enter_context(logged_in(route))
         user, parent = masks.ask_account(Access(self._run, site, route))
-        return Login(route.host, route.options, root=root, user=user, parent=parent)
+        return Login(route.host, route.options, root=root, user=user, parent=parent, sockets=route.sockets)
 
     def _keeps_workspace(self, site: Site) -> bool:
         return any(result.workspace for _, result in self._results.values() if result.site == site.name)
@@ -171,12 +175,14 @@ class Controller:
                 site.target,
                 tuple(self._clusters[name].adaptations if name in self._clusters else ()),
                 sum(blocks[name].values()),
-                machines(self._selection.project, site, self._config.getoption("hosts", None)),
+                machines(
+                    self._selection.project, site, self._config.getoption("hosts", None), self._host_names.get(name, "")
+                ),
                 None if is_interrupted else coverage_of(self._selection, site, units[name], results),
             )
             for name, site in self._selection.sites.items()
         }
-        return Record(self._run.id, self._started, now(), results, sites, is_interrupted)
+        return Record(self._run.id, self._started, now(), results, sites, is_interrupted, follows=self._follows)
 
     def _is_whole(self, session: pytest.Session) -> bool:
         """Return whether the run covered its files completely: no option or early stop left an item out."""

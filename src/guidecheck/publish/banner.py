@@ -59,7 +59,10 @@ def _status_line(report: PageReport, check: PageCheck, stale_after: timedelta) -
         # Include the stale wording too, for the browser to show if the guide is never built again.
         stale = _status_line(report, replace(check, status=replace(status, state="stale")), stale_after)
         ageing = f' data-stale-at="{(status.date + stale_after).isoformat()}"><template>{stale}</template'
-    return _line(status.state, status.label, f"{_where_and_when(check)} {_count(report, check)}{_cause(check)}", ageing)
+    doubt = " The record of a later run cannot be read." * status.is_in_doubt
+    return _line(
+        status.state, status.label, f"{_where_and_when(check)}{doubt} {_count(report, check)}{_cause(check)}", ageing
+    )
 
 
 def _line(state: str, label: str, rest: str, ageing: str = "") -> str:

@@ -42,7 +42,7 @@ def item_marks(report: PageReport, block: Block) -> Iterator[str]:
             yield f'<div class="gc-flat gc-plain"><span class="gc-word">{words}</span></div>'
         for item, result in check.items_of(block):
             if result:
-                yield _mark(site, item, result, anchor(check, item.name), unrun)
+                yield _mark(site, item, result, anchor(check, item.name), unrun, check.status.is_in_doubt)
             elif check.status.state == "changed" and not (isinstance(item, Step) and item.parent):
                 words = f"{sign('–')}{site}{_subject(item)}Not checked since the page changed"
                 yield f'<div class="gc-flat gc-aside">{words}</div>'
@@ -64,13 +64,15 @@ def _subject(item: Step | Probe) -> str:
     return "Dry run of the request: " if isinstance(item, RequestProbe) else "Modules: "
 
 
-def _mark(site: str, item: Step | Probe, result: Result, name: str, unrun: str) -> str:
+def _mark(site: str, item: Step | Probe, result: Result, name: str, unrun: str, is_in_doubt: bool) -> str:
     tone, symbol, word = _STYLES[result.status]
     was_run = result.status not in (Status.BLOCKED, Status.UNCHECKED)
     if result.status is Status.PASSED and result.reason == "shrunk":
         tone, word = "doubt", "Passed at a smaller size"
     if result.status is Status.PASSED and result.reason == "output":
         tone, word = "doubt", "Passed with other output"
+    if result.status is Status.PASSED and is_in_doubt:
+        tone, symbol, word = "doubt", "!", f"{word} earlier"
     if result.target == "rehearsal" and was_run:
         tone, word = "trial" if tone == "good" else tone, f"{word} in rehearsal"
     if unrun and result.status is Status.PASSED and result.kind == "step":

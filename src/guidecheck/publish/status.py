@@ -56,7 +56,7 @@ def generate(history: History, project: Project, statuses: PageStatuses, url_of:
     files = {}
     for site in sites:
         parts += [f"## {text(site.title)}", _run_strip(history.runs(_RUNS, site.name)), _pages(site, project, url_of)]
-        parts += [*_checks(site), *_node_tables(site), *_figures(history, site)]
+        parts += [*_checks(history, site), *_node_tables(site), *_figures(history, site)]
         failed = [result for result in site.tasks if result.status is Status.FAILED]
         files[f"status/{site.name}.svg"] = badges.badge(site.name, *badges.summary(site.pages, failed))
         files[f"status/{site.name}.json"] = badges.as_json(site.name, site.pages, failed)
@@ -71,7 +71,7 @@ def _overview(history: History, sites: list[_SiteStatus]) -> str:
     for site in sites:
         last = ""
         for run in history.runs(1, site.name):
-            tone, words = _verdict(run)
+            tone, words = ("unsure", "a later record is unread") if history.is_in_doubt(run.date) else _verdict(run)
             last = f"{mark('plain' if (tone, run.target) == ('good', 'rehearsal') else tone, words)}<br>{_when(run)}"
         rows.append([text(site.title), tally(each for each in site.pages.values() if each.total), last or "None"])
     return table(["Site", "Pages", "Last run"], rows)
@@ -138,11 +138,13 @@ def _result_mark(status: Status, target: str) -> str:
     return mark(tone, words + " (rehearsal)" * is_rehearsal)
 
 
-def _checks(site: _SiteStatus) -> list[str]:
+def _checks(history: History, site: _SiteStatus) -> list[str]:
     rows = [
         [
             text(each.name.rpartition(f"{each.path}::")[2]),
-            _result_mark(each.status, each.target),
+            mark("unsure", "passed earlier")
+            if each.status is Status.PASSED and history.is_in_doubt(latest.dates[each.name])
+            else _result_mark(each.status, each.target),
             day(latest.dates[each.name]),
             text(each.message.partition("\n")[0]),
         ]

@@ -7,15 +7,16 @@ page, and "rehearsal" if none did. A `path` is from the project's root, and date
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cached_property
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from guidecheck.errors import InputError
+from guidecheck.results.dating import SKEW, claimed_date, corrected
 from guidecheck.results.index import LETTERS, Index, read_index
-from guidecheck.results.machines import has_moved, named_today
+from guidecheck.results.machines import behind_aliases, has_moved, named_today
 from guidecheck.results.page_records import PageRecord, item_names, newest
 from guidecheck.results.record import Record
 from guidecheck.results.result import Result, Status, Target
@@ -88,6 +89,10 @@ class History:
     def skipped(self) -> list[InputError]:
         """Return an error for each file that could not be read, as when it is cut off or from a newer release."""
         return self._index.skipped
+
+    def is_in_doubt(self, date: datetime) -> bool:
+        """Return whether a record that cannot be read is as new as this date. It may hold a failure of any page."""
+        return any(self._dates[error.path.stem] >= date for error in self.skipped)
 
     def pages(self) -> list[tuple[str, str]]:
         """Return the site and path of every page and checks file in any record."""
@@ -209,7 +214,8 @@ class History:
 
     def _named_today(self, site: str) -> dict[str, str]:
         if site not in self._machines:
-            self._machines[site] = named_today(self._project, site) if self._project else {}
+            noted = (self._index.entries[file]["machines"].get(site, {}) for file, _ in self._files)
+            self._machines[site] = named_today(self._project, site) | behind_aliases(noted) if self._project else {}
         return self._machines[site]
 
     def _verdicts(self, item: str, target: Target | None) -> Iterator[tuple[PageRecord, str, str]]:
@@ -249,10 +255,19 @@ class History:
         return read_index(self.folder)
 
     @cached_property
+    def _dates(self) -> dict[str, datetime]:
+        """Return each record's date, by its file's name without the ending. Those that cannot be read have one too."""
+        entries = {file.removesuffix(".json"): entry for file, entry in self._index.entries.items()}
+        dates = {error.path.stem: claimed_date(error.path) for error in self.skipped}
+        dates |= {name: datetime.fromisoformat(entry["started"]) for name, entry in entries.items()}
+        return corrected(dates, {name: entry["follows"] for name, entry in entries.items() if entry["follows"]})
+
+    @cached_property
     def _files(self) -> list[tuple[str, datetime]]:
         """Return each record's file and date, newest first. One that was copied in under two names counts once."""
         runs = {(each["started"], each["run"]): file for file, each in self._index.entries.items()}
-        return [(runs[key], datetime.fromisoformat(key[0])) for key in sorted(runs, reverse=True)]
+        dated = ((self._dates[file.removesuffix(".json")], key, file) for key, file in runs.items())
+        return [(file, date) for date, _, file in sorted(dated, reverse=True)]
 
     @cached_property
     def _page_records(self) -> dict[tuple[str, str, str], list[PageRecord]]:
@@ -262,6 +277,10 @@ class History:
             entry = self._index.entries[file]
             for (site, target, path, items), letters in self._pages_in(entry):
                 runs.setdefault((site, target, path), []).append(PageRecord(file, date, entry["whole"], items, letters))
+        # Of a run that is dated in the future, nothing says how new it is. It may show a failure, but hide none.
+        if self._files and self._files[0][1] > (limit := datetime.now(UTC) + SKEW):
+            for own in runs.values():
+                own.sort(key=lambda run: run.date > limit and "f" not in run.letters)
         return runs
 
     @cached_property

@@ -9,17 +9,17 @@ import zlib
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from guidecheck.errors import InputError
 from guidecheck.files import write_whole
+from guidecheck.results.dating import parse_date
 from guidecheck.results.outline import ResultOutline, read_outline
 from guidecheck.results.result import Status
 
 NAME = ".index"
-_VERSION = 3
+_VERSION = 4
 #: A result's letter is the initial of its status. Besides, `r` is a pass on a retry, `w` waits for a run with budget
 #: to spare, and `d` is blocked by something that was seen to go wrong, though nothing on the page has failed.
 LETTERS = {status.value[0]: status for status in Status}
@@ -92,8 +92,7 @@ def _stored(folder: Path) -> tuple[list[Any], dict[str, dict[str, Any]]]:
 def _entry(path: Path, layouts: list[Any], places: dict[_Key, int]) -> dict[str, Any]:
     record = read_outline(path)
     try:
-        started = datetime.fromisoformat(record["started"])
-        started = started.replace(tzinfo=started.tzinfo or UTC).astimezone(UTC)
+        started = parse_date(record["started"])
     except (ValueError, OverflowError):
         raise InputError(path, None, "this record's `started` is no date", "Remove it.") from None
     pages: dict[tuple[str, str, str], list[ResultOutline]] = defaultdict(list)
@@ -110,6 +109,7 @@ def _entry(path: Path, layouts: list[Any], places: dict[_Key, int]) -> dict[str,
         "run": record.get("run", path.stem),
         "started": started.isoformat(),
         "whole": False if record.get("interrupted") else record.get("whole"),
+        "follows": record.get("follows", []),
         "machines": {name: site.machines for name, site in record.get("sites", {}).items() if site.machines},
         "pages": used,
         "letters": " ".join("".join(map(_letter, rows)) for rows in pages.values()),

@@ -38,6 +38,7 @@ class RecordOutline(TypedDict):
     sites: NotRequired[dict[str, SiteRecord]]
     interrupted: NotRequired[bool]
     whole: NotRequired[bool | None]
+    follows: NotRequired[list[str]]
 
 
 def read_outline(path: Path) -> RecordOutline:

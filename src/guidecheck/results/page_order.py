@@ -14,13 +14,14 @@ _NEVER = datetime.min.replace(tzinfo=UTC)
 def page_priority(
     history: History, site: str, path: str, target: Target, digests: Mapping[str, str]
 ) -> tuple[bool, datetime]:
-    """Return a key that sorts pages which changed or failed first, and then those checked longest ago.
+    """Return a key that sorts pages which changed, failed or are in doubt first, and then those checked longest ago.
 
     `digests` are those of the page's items today, by name.
     """
     last = next((run for run in history.page_records(site, path, target) if _was_followed(run, digests)), None)
     has_changed = last is not None and {name: digest for name, _, digest in last.items} != digests
-    is_urgent = has_changed or history.failing_since(site, path, target, digests) is not None
+    is_in_doubt = last is not None and history.is_in_doubt(last.date)
+    is_urgent = has_changed or is_in_doubt or history.failing_since(site, path, target, digests) is not None
     return not is_urgent, last.date if last else _NEVER
 
 

@@ -34,6 +34,8 @@ class PageStatus:
     probed: bool = False
     #: For each script that is shown and never used, the step that saves it, or "".
     unrun: tuple[str, ...] = ()
+    #: Whether a record that is as new as its results cannot be read.
+    is_in_doubt: bool = False
 
     @property
     def tried(self) -> int:
@@ -74,11 +76,19 @@ def page_status(
     live = _status_on("live", history, site, path, digests, now, stale_after)
     passes = {name for name, result in live.results.items() if result.status is Status.PASSED}
     if live.state == "verified" and passes <= set(hidden):
-        return replace(live, state="never")
+        live = replace(live, state="never")
     if live.state != "never" or live.checked:
-        return live
+        return _doubted(live, history)
     rehearsed = _status_on("rehearsal", history, site, path, digests, now, stale_after)
-    return rehearsed if rehearsed.state != "never" or (rehearsed.results and not live.results) else live
+    is_rehearsed = rehearsed.state != "never" or (rehearsed.results and not live.results)
+    return _doubted(rehearsed if is_rehearsed else live, history)
+
+
+def _doubted(found: PageStatus, history: History) -> PageStatus:
+    """Return the status, with its passes no longer trusted if a later record cannot be read."""
+    if found.state == "failing" or not (found.date and history.is_in_doubt(found.date)):
+        return found
+    return replace(found, state="stale" if found.state in ("verified", "rehearsed") else found.state, is_in_doubt=True)
 
 
 def after_probes(
@@ -92,6 +102,7 @@ def after_probes(
     latest = history.latest(site, path, "live", digests)
     results = latest.results if latest else ()
     failed = {each.name: each for each in results if each.status is Status.FAILED and each.digest == digests[each.name]}
+    found = _doubted(found, history)  # The probes' record may have proved unreadable just now.
     if not latest or not failed or (found.state, found.target) == ("failing", "live"):
         return found
     ran = found.date if found.target == "live" and (found.checked or found.state != "never") else None

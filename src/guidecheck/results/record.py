@@ -41,6 +41,8 @@ class Record:
     interrupted: bool = False
     #: Whether each file in it has all of its items there, at full depth. None if the record does not say.
     whole: bool | None = None
+    #: The records that were there when it began, though their date was no earlier. See dating.py.
+    follows: tuple[str, ...] = ()
 
     def write(self, path: Path) -> None:
         """Write the record atomically, with one result on each line, for grep and diff."""

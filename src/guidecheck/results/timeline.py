@@ -26,6 +26,7 @@ def timelines(history: History, site: str, path: str, item: str = "") -> Iterato
                 "target": target,
                 "last_passed": history.last_passed(site, path, target),
                 "failing_since": history.failing_since(site, path, target),
+                "in_doubt": bool(latest and history.is_in_doubt(latest.date)),
                 "flaky": any(each["flaky"] for each in items),
                 "items": items,
             }
