@@ -13,6 +13,8 @@ class Done:
     status: int
     stdout_bytes: bytes
     stderr_bytes: bytes
+    #: Those of "stdout" and "stderr" that were too long to keep, and have lost their middle.
+    cut: tuple[str, ...] = ()
 
     @property
     def stdout(self) -> str:

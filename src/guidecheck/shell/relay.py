@@ -40,7 +40,8 @@ class SentCommand:
 
     def done(self) -> Done:
         assert self.status is not None
-        return Done(self.status, bytes(self.output), bytes(self.errors))
+        cut = tuple(name for name, each in (("stdout", self.output), ("stderr", self.errors)) if not each.is_whole)
+        return Done(self.status, bytes(self.output), bytes(self.errors), cut)
 
 
 def whole_output() -> Output:

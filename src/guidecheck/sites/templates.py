@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING
 
-from guidecheck.errors import GuidecheckError, suggest
+from guidecheck.errors import GuidecheckError, SiteError, suggest
 from guidecheck.syntax import filters
 
 if TYPE_CHECKING:
@@ -157,6 +157,8 @@ def _explained(text: str, is_expression: bool = False) -> Iterator[None]:
             known = _environment().filters if unknown[1] == "filter" else _environment().tests
             cure = suggest(unknown[2], (name for name in known if not name.startswith("_")))
         raise TemplateError(f"bad template {text!r} ({cause}). {cure}".strip()) from None
+    except SiteError:
+        raise  # A value could not be had from the site. The template is not at fault.
     except RecursionError:
         raise TemplateError(f"the template {text[:200]!r} is nested too deeply, or calls itself without end.") from None
     except Exception as error:  # an expression can raise anything: 1 / 0, "a" + 1

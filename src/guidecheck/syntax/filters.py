@@ -55,7 +55,7 @@ FILTERS: dict[str, Callable[..., object]] = {
     "bool": truth,
     "dirname": posixpath.dirname,
     "float": _float,
-    "from_json": json.loads,
+    "from_json": lambda text: json.loads(str(text)),
     "int": _int,
     "quote": lambda value: shlex.quote(str(value)),
     "regex_findall": lambda text, pattern: re.findall(pattern, str(text), re.MULTILINE),

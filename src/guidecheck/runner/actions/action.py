@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 from guidecheck.results import JobResult, Status
 from guidecheck.runner.actions.context import Context
+from guidecheck.runner.actions.cut import CutText
 from guidecheck.runner.failure import last_lines
 from guidecheck.shell import Done
 from guidecheck.sites.base import Model
@@ -30,16 +31,19 @@ class Outcome:
     nodes: dict[str, "Outcome"] = field(default_factory=dict)
     #: Whether `failure` stands, whatever the task's `failed_when` says.
     is_final: bool = False
+    #: The streams whose middle `output` lacks, as in `Done`.
+    cut: tuple[str, ...] = ()
 
     @classmethod
     def of_command(cls, done: Done, what: str = "The command") -> "Outcome":
         """Return a command's outcome. It fails unless the status is 0, and registers rc, stdout, stderr and lines."""
         stdout, stderr = done.stdout.rstrip("\r\n"), done.stderr.rstrip("\r\n")
-        values = {"rc": done.status, "stdout": stdout, "stderr": stderr}
+        values: dict[str, Any] = {"rc": done.status, "stdout": stdout, "stderr": stderr}
         values |= {"stdout_lines": stdout.splitlines(), "stderr_lines": stderr.splitlines()}
+        values |= {name: CutText(stream) for stream in done.cut for name in (stream, f"{stream}_lines")}
         output = "\n".join(filter(None, [stdout, stderr]))
         failure = f"{what} exited with status {done.status}.{last_lines(output)}" if done.status else ""
-        return cls(failure, values, output)
+        return cls(failure, values, output, cut=done.cut)
 
 
 class Action(Model):

@@ -24,7 +24,7 @@ class Shell(Action):
     cmd: Command = Field(description="The command.")
 
     def run(self, context: Context) -> Outcome:
-        return Outcome.of_command(context.run(self.cmd))
+        return Outcome.of_command(context.run(self.cmd, may_be_cut=True))
 
 
 class Module(Action):
@@ -43,7 +43,7 @@ class Module(Action):
             f"__gc_module module load {name} || {{ s=$?; echo {quote(_NOT_LOADED)}{name} >&2; exit $s; }}\n"
             for name in map(quote, names)
         )
-        done = context.run("".join(loads) + (self.then or ""))
+        done = context.run("".join(loads) + (self.then or ""), may_be_cut=True)
         outcome = Outcome.of_command(done, f"`{self.then}`")
         if done.status and _NOT_LOADED in done.stderr:
             said, _, name = done.stderr.strip().rpartition(_NOT_LOADED)

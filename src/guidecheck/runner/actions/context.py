@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from guidecheck.errors import SiteError
 from guidecheck.results import JobResult
+from guidecheck.runner.actions.cut import OutputCut
 from guidecheck.runner.failure import Failure
 from guidecheck.runner.jobs.job import Job
 from guidecheck.runner.session import SiteSession
@@ -48,8 +49,11 @@ class Context:
         self._exports = "".join(f"export {key}={quote(value)}\n" for key, value in (environment or {}).items())
         self._name = visit.tracker.step = name
 
-    def run(self, command: str) -> Done:
-        """Run a command in a login shell of its own state. A job that it submits is waited for, and must pass."""
+    def run(self, command: str, may_be_cut: bool = False) -> Done:
+        """Run a command in a login shell of its own state. A job that it submits is waited for, and must pass.
+
+        Output that is too long to keep whole is an error, unless `may_be_cut`. `Outcome.of_command` can take such.
+        """
         refusals = self.monitor.submitter.refusals
         refusals.clear()
         done = self.start(command)
@@ -66,6 +70,8 @@ class Context:
             failures = [failure for job in self.unjudged() or jobs if (failure := self.examine(job)[1])]
             if failures:
                 raise failures[0]
+        if done.cut and not may_be_cut:
+            raise OutputCut(done.cut[0])
         return done
 
     def start(self, command: str) -> Done:

@@ -12,7 +12,7 @@ from guidecheck.runner.failure import Failure, Kind
 from guidecheck.runner.jobs.job import Job
 from guidecheck.runner.jobs.queue import Queue
 from guidecheck.schedulers.inventory import JobSpec
-from guidecheck.shell import Done, quote, write_command
+from guidecheck.shell import quote, write_command
 
 
 class OnlyDryRun(Outcome):
@@ -82,10 +82,10 @@ class Dispatch:
         if failure and failure.status is not Status.FAILED:
             return Outcome(failure.message, unseen=failure.status, jobs=[result])
         stem = quote(f"{self._folder}/{name}")
-        printed = self._context.session.connection.run(f"tail -c 1000000 {stem}.err >&2 2>/dev/null; cat {stem}.out")
+        printed = self._context.session.connection.run(f"cat {stem}.err >&2 2>/dev/null; cat {stem}.out")
         if printed.status and not failure:
             return Outcome(f"Job {job.id} left no output file to read.", unseen=Status.ERROR, jobs=[result])
         status = result.exit_code or (failure.code or 1 if failure else 0)
-        outcome = Outcome.of_command(Done(status, printed.stdout_bytes, printed.stderr_bytes))
+        outcome = Outcome.of_command(replace(printed, status=status))
         outcome.values |= {"state": result.state, "id": result.id}
         return replace(outcome, failure=failure.message if failure else "", jobs=[result], is_final=bool(job.failure))

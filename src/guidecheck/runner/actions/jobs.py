@@ -12,6 +12,7 @@ from guidecheck.runner.actions.action import Action, Outcome
 from guidecheck.runner.actions.basic import Command
 from guidecheck.runner.actions.before import queue_after
 from guidecheck.runner.actions.context import Context
+from guidecheck.runner.actions.cut import OutputCut
 from guidecheck.runner.actions.dispatch import Dispatch
 from guidecheck.runner.actions.partition import TimeLimit, no_such
 from guidecheck.schedulers.inventory import JobSpec, Partition
@@ -147,6 +148,8 @@ def _judged(outcome: Outcome, device: str) -> Outcome:
     outcome = replace(outcome, is_final=True)
     if outcome.failure:
         return outcome
+    if "stdout" in outcome.cut:
+        return replace(outcome, failure=str(OutputCut("stdout")), unseen=Status.ERROR)
     verdict = gpu.judge_check(outcome.values["stdout"])
     values: dict[str, Any] = {**outcome.values, **verdict.details, **verdict.metrics}
     outcome = replace(outcome, values=values, details=verdict.details, metrics=verdict.metrics)

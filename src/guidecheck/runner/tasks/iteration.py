@@ -11,6 +11,7 @@ from guidecheck.errors import InputError
 from guidecheck.plan.tasks import TaskItem, declared_variables, loop_fault, names_in_action, scope
 from guidecheck.results import Result, Status
 from guidecheck.runner.actions import Context, Outcome
+from guidecheck.runner.actions.cut import OutputCut
 from guidecheck.runner.actions.registry import build
 from guidecheck.runner.expectations import number, out_of_bounds
 from guidecheck.runner.failure import Failure, last_lines
@@ -100,6 +101,8 @@ class Iteration:
             return outcome, context.adaptations, False
         except (TemplateError, InputError) as error:
             failure = self._template_failure(error)
+        except OutputCut as error:
+            failure = Failure(Status.ERROR, str(error))
         except TimedOut:
             whose = "its own timeout" if keywords.timeout else "the site's `limits.step`. Give the task a timeout"
             message = f"The task was still running after {format_duration(limit)}, {whose}."
@@ -148,11 +151,15 @@ class Iteration:
             failure = self._template_failure(error)
             unseen = None if failure.status is Status.FAILED else failure.status
             return replace(outcome, failure=failure.message, unseen=unseen)
+        except OutputCut as error:
+            return replace(outcome, failure=str(error), unseen=Status.ERROR)
 
     def _metric_text(self, figure: Figure, outcome: Outcome) -> str:
         if figure.value:
             return str(self._value(templates.as_template(figure.value), outcome))
         if figure.regex:
+            if outcome.cut:
+                raise OutputCut(outcome.cut[0])
             return ["", *re.findall(figure.regex, outcome.output, re.MULTILINE)][-1]
         return str(outcome.metrics.get(figure.name, outcome.values.get("stdout", "")))
 
