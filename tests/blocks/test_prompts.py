@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from guidecheck.blocks.prompts import Exchange, split_prompts
+from guidecheck.blocks.prompts import Exchange, other_prompt, split_prompts
 from guidecheck.syntax.lexer import CommandReader
 
 seeded = settings(derandomize=True, max_examples=300, deadline=None)
@@ -18,6 +18,8 @@ PROMPTS = [
         "me@h ~ % ",
         "<me>@h:/a/b> ",
     ),
+    *("login01 $ ", "login01% ", "login01> ", "cedar $ ", "h:~ me$ ", "(base) h:~ $ ", "~/lab $ ", "/scratch$ ", "❯ "),
+    *("-bash-4.2$ ", "me@h lab$ ", "me@h [~] $ ", "[x] me@h:~$ ", "[me@h ~][12]$ ", "me@h:~/lab (main)$ "),
 ]
 COMMANDS = [
     "ls",
@@ -135,3 +137,48 @@ def test_commands_that_never_end_are_not_each_followed_to_the_end_of_the_block(m
 )
 def test_a_command_above_the_first_prompt_is_not_dropped(text, commands):
     assert [each.command for each in split_prompts(text)] == commands
+
+
+@pytest.mark.parametrize(
+    "output",
+    ["❯ GitHub Account", "US$ 3 an hour", "mesh> solver", "progress 100% done", "[me@h lab] started", "n01> 42"],
+)
+def test_output_that_looks_like_a_prompt_is_not_typed(output):
+    assert pairs(f"$ solve\n{output}\n$ pwd") == [("solve", output), ("pwd",)]
+
+
+def test_a_prompt_without_its_sign_counts_where_the_block_begins_with_it():
+    assert pairs("[me@h lab] ls a\nb\n[me@h ~] pwd") == [("ls a", "b"), ("pwd",)]
+    assert split_prompts("[proxy:0:0@n1] launch failed") is None
+
+
+def test_a_session_may_go_on_at_another_node():
+    assert pairs("login01> salloc\nn042> ./solve\nok") == [("salloc",), ("./solve", "ok")]
+
+
+@pytest.mark.parametrize(
+    ("text", "prompt"),
+    [
+        ("Apptainer> python3 --version", "Apptainer>"),
+        ("$ singularity exec a.sif bash\nSingularity> ls", "Singularity>"),
+        ("sftp> put a.txt", "sftp>"),
+        ("dbg all> quit", "dbg all>"),
+        ("(gdb) run", "(gdb)"),
+        ("PS C:\\Users> dir", "PS C:\\Users>"),
+        ("solver> refine 2", "solver>"),
+        ("gmx2023> out.log", "gmx2023>"),
+        ("$ cat session.log\nsftp> put a.txt", ""),
+        ("cat> a.txt", ""),
+        ("solve > a.txt", ""),
+        ("(gdb) me@h:~$ ls", ""),
+    ],
+)
+def test_another_programs_prompt_is_named(text, prompt):
+    assert other_prompt(split_prompts(text) or [Exchange(0, text, (), False)]) == prompt
+
+
+@seeded
+@given(st.sampled_from(PROMPTS), st.sampled_from(["", "# first\n", "\n"]), st.text("abc 12.:=/-", max_size=20))
+def test_no_prompt_reaches_a_command(prompt, above, output):
+    found = split_prompts(f"{above}{prompt}echo 1\n{output}\n{prompt}pwd")
+    assert [each.command for each in found] == ["echo 1", "pwd"] and not other_prompt(found)

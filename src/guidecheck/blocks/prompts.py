@@ -3,7 +3,7 @@
 import codeop
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
@@ -25,19 +25,46 @@ _SHELL = re.compile(
               )(?:\s|$) )""",
     re.VERBOSE,
 )
+_COMMON = (
+    r"(?:module|ml|export|source|cd|mkdir|cp|mv|ln|cat|chmod|tar|wget|curl|git|make|pip3?|conda|mamba|python3?"
+    rf"|{command_pattern(Role.SUBMIT)}|ssh|scp|rsync)"
+)
+_COMMAND = rf"(?:{_COMMON}|ls|pwd|echo|which|hostname|env|date|grep|rm|{command_pattern(Role.LOOK | Role.CANCEL)})"
+_HOST = rf"(?!{_COMMAND}[ $%>])(?:[a-z][\w.-]*\d[\w.-]*|login)"
+_USER_AT_HOST, _FOLDER = r"[\w.<>{}-]+@[\w.<>{}()-]+", r"[~/][\w./~<>-]*"
+# Fuller prompts, in which the folder, the user or a note stands apart.
+_FULL = re.compile(
+    _ENVIRONMENTS
+    + rf"""(?: (?:\[[^\[\]]+\]\ ?)+ {_USER_AT_HOST}(?::\ ?\S*?|\ \S+?)?\ ?[$%\#>]   # [cluster] me@h:~$
+             | (?:\[[^\[\]]+\]\ ?){{2,}}\$                                          # [me@h ~][12]$
+             | {_USER_AT_HOST}\ (?:\[[^\[\]]+\]\ ?[$%\#>]|[\w~/.-]+(?:\ \(\S+\))?\ ?\$)  # me@h [~] $  me@h lab$
+             | {_USER_AT_HOST}:{_FOLDER}\ (?:\(\S+\)\ ?)?[$>]                       # me@h:~/lab (main)$
+             | [A-Za-z][\w.-]*:(?:{_FOLDER}\ |[\w~/.-]+\ [\w.-]+)\$                 # h:~ $  h:lab me$
+             | (?:~[\w./-]*\ |/[\w./-]*\ ?)\$                                       # ~/lab $  /scratch$
+             | -(?:ba)?sh(?:-[\d.]+)?\$                                             # -bash-4.2$
+             | {_HOST}(?:\ \$|[%>])(?=\ +{_COMMAND}(?:\s|$))                        # login01> ls
+          )(?:\s|$)""",
+    re.VERBOSE,
+)
+# A word and a sign may as well be output, so such a prompt counts only in a block that begins with it.
+_NAMED = re.compile(rf"{_ENVIRONMENTS}(?!{_COMMAND}[ $%>])([A-Za-z][\w.-]*)( \$|[%>]) +(?=[\w./~$])")
+# So does one without its sign, which is also how MPI starts a line of its log.
+_SIGNLESS = re.compile(rf"{_ENVIRONMENTS}\[[\w.<>-]+@[\w.<>-]+\ [\w.~/-]+\]\ +(?=[a-z./])")
+_CONTAINER = re.compile(rf"{_ENVIRONMENTS}((?:Apptainer|Singularity)(?: \S+:\S*)?>)(?:\s|$)")
+_PROGRAM = re.compile(
+    r"\s*((?:s?ftp|lftp(?: \S+)?|PS(?: [A-Z]:\S*)?|[A-Z]:\\\S*|mysql|sqlite|julia|gnuplot|octave:\d+|dbg \S+)>"
+    r"|\((?:(?:cuda-|roc)?gdb|lldb|Pdb)\)(?! \S*[$%>] )|In \[\d+\]:)(?:\s|$)"
+)
 _PYTHON = re.compile(r"\s*>>>(?:\s|$)")
 _PYTHON_MORE = re.compile(r"\s*\.\.\.(?:\s|$)")
 _SHELL_MORE = re.compile(r">(?:\s|$)")
-# `%` and `>` also start comments, quotations and other languages' prompts, so they need more evidence.
-_WEAK = re.compile(r"\s*([%>])\s+(?![\w.]+\(|[\w.]+\s*<-|[\w.]+\s+=\s)\S")
+# These also start comments, quotations, a menu's choice and other languages' prompts, so they need more evidence.
+_WEAK = re.compile(r"\s*([%>❯])\s+(?![\w.]+\(|[\w.]+\s*<-|[\w.]+\s+=\s)\S")
 _NOT_SHELL = {"bibtex", "diff", "erlang", "latex", "markdown", "matlab", "md", "octave", "prolog", "r", "rout", "tex"}
 _ASIDE = re.compile(rf"\s*(?:$|(?!#!|{PREFIX})#)")
 # No banner or output begins like these. `cd to the folder` is prose.
-_UNPROMPTED = re.compile(
-    r"(?:module|ml|export|source|cd|mkdir|cp|mv|ln|cat|chmod|tar|wget|curl|git|make|pip3?|conda|mamba|python3?"
-    rf"|{command_pattern(Role.SUBMIT)}|ssh|scp|rsync) +(?!(?:to|into|the|your|is|and)\s)\S.*(?<!:)$"
-)
-_MAY_HAVE_PROMPT = re.compile(r"(?m)[$%>](?:\s|$)|\] ?[$#]|@.{0,200}#")
+_UNPROMPTED = re.compile(rf"{_COMMON} +(?!(?:to|into|the|your|is|and)\s)\S.*(?<!:)$")
+_MAY_HAVE_PROMPT = re.compile(r"(?m)[$%>❯](?:\s|$)|\] ?[$#]|@.{0,200}[#\]]")
 _MOST_UNENDED, _SHORT_LOOKAHEAD = 10, 20
 
 
@@ -104,11 +131,50 @@ def _supply_prompts(lines: list[str], first_prompt: int) -> int:
     return start
 
 
+def other_prompt(exchanges: Sequence[Exchange]) -> str:
+    """Return a prompt in the block that is not the site's shell's, such as a container's or sftp's; or "".
+
+    bash would take `name> command` for a redirection. A program's prompt counts only where the block begins with it.
+    """
+    lines = [line for each in exchanges for line in (*each.command.split("\n"), *each.shown)]
+    if found := next(filter(None, map(_CONTAINER.match, lines)), None):
+        return found[1]
+    first = _opening(lines)
+    if found := _PROGRAM.match(first):
+        return found[1]
+    found = _NAMED.match(first) or _FULL.fullmatch(first.rstrip())
+    return found[0].strip() if found else ""
+
+
+def _opening(lines: Iterable[str]) -> str:
+    return next((line for line in lines if not _ASIDE.match(line)), "")
+
+
 def _shell_prompt(lines: list[str], label: str) -> re.Pattern[str]:
-    weak = _WEAK.match(next((line for line in lines if not _ASIDE.match(line)), ""))
-    if weak and label.lower() not in _NOT_SHELL:
-        return re.compile(rf"{_SHELL.pattern}|[ \t]{{0,{weak.start(1)}}}{weak[1]}(?:\s|$)", re.VERBOSE)
-    return _SHELL
+    """Return the pattern of this block's shell prompts. The less a form proves, the more evidence it needs."""
+    forms, first = [_SHELL.pattern], _opening(lines)
+    if any((found := _FULL.match(line)) and line[found.end() :].strip() for line in lines):
+        forms.append(_FULL.pattern)
+    if label.lower() not in _NOT_SHELL:
+        if weak := _WEAK.match(first):
+            forms.append(rf"[ \t]{{0,{weak.start(1)}}}{weak[1]}(?:\s|$)")
+        elif _SIGNLESS.match(first):
+            forms.append(_SIGNLESS.pattern)
+        elif (named := _NAMED.match(first)) and _is_a_host(named):
+            # A session may go on at another node.
+            forms.append(rf"{_ENVIRONMENTS}(?:{re.escape(named[1])}|{_HOST}){re.escape(named[2])}(?:\s|$)")
+    return re.compile("|".join(forms), re.VERBOSE)
+
+
+def _is_a_host(named: re.Match[str]) -> bool:
+    """Return whether the word in a prompt such as `login01>` is a machine's name, and not a program's."""
+    line = named.string
+    is_redirection = named[2] == ">" and re.fullmatch(r"\w[\w-]*\.[\w.]+\s*", line[named.end() :])
+    if is_redirection or _CONTAINER.match(line) or _PROGRAM.match(line):
+        return False
+    return named[2] == " $" or bool(
+        re.fullmatch(_HOST, named[1]) or re.match(rf"{_COMMAND}(\s|$)", line[named.end() :])
+    )
 
 
 def _has_prompt(line: str, shell: re.Pattern[str]) -> bool:

@@ -6,18 +6,18 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 
 from guidecheck.blocks.placeholders import find_unfilled
-from guidecheck.blocks.prompts import Exchange
+from guidecheck.blocks.prompts import Exchange, other_prompt
 from guidecheck.blocks.reader import exchanges_of
 from guidecheck.pages import Block
 from guidecheck.plan.by_hand import adapt
 from guidecheck.plan.filling import Filler
 from guidecheck.plan.infer.file_types import parse_python
 from guidecheck.plan.infer.names import missing_values
-from guidecheck.plan.listings import is_listing
+from guidecheck.plan.listings import Comparable, comparable, without_asides
 from guidecheck.plan.step import Command, Refusal, unchecked
 from guidecheck.results import Status
 from guidecheck.results.reasons import Missing
-from guidecheck.schedulers import PATTERNS, Role, any_of, dialects_for
+from guidecheck.schedulers import Role, any_of, dialects_for
 from guidecheck.syntax.statements import split
 
 _WITH_TERMINAL = "|".join(
@@ -27,13 +27,6 @@ _BARE_PYTHON = re.compile(
     rf"\s*(({_WITH_TERMINAL})\s(.*\s)?)?(\S*/)?python[\d.]*(\s+-[iqu])*(\s+-i\s+\S+\.py)?\s*(#.*)?"
 )
 _LEAVES_PYTHON = re.compile(r"\s*(exit|quit|sys\.exit)\(\d*\)\s*(#.*)?")
-# What a scheduler says of an allocation's progress depends on the queue.
-_QUEUED = re.compile(rf"\s*{PATTERNS.progress}")
-# ssh says this only on a terminal.
-_FAREWELL = re.compile(r"\s*Connection to \S+ closed\.\s*$")
-_TIMING = re.compile(r"^\s*(real|user|sys)\s+\d+m[\d.,]+s\s*$")
-# What bash says of `command &` holds a process id.
-_BACKGROUND = re.compile(r"^\s*\[\d+\] \d+\s*$")
 
 
 @dataclass
@@ -90,15 +83,16 @@ def read_script(
 ) -> TypedBlock:
     """Return the commands to type. `template` is the annotation that they come from, if they do."""
     script = TypedBlock()
+    if prompt := other_prompt(found):
+        message = f"`{prompt}` is not known to be a prompt of the site's shell, so nothing in this block is typed."
+        script.refusal = unchecked(message, "terminal")
     for exchange in found:
         line = first_line + exchange.line
         text = filler.text(exchange.command, script.adaptations)
         script.refusal = script.refusal or unfilled(
             text, template or exchange.command, line, not exchange.python, is_lenient
         )
-        shown = tuple(filler.text(each, []) for each in exchange.shown if each.strip() and not _QUEUED.match(each))
-        shown = tuple(_BACKGROUND.sub("[...] ...", each) for each in shown if not _FAREWELL.match(each))
-        shown = tuple(_TIMING.sub(r"\1 ...", each) for each in shown)
+        shown = without_asides(exchange.shown, lambda each: filler.text(each, []))
         if not exchange.command.strip():
             if shown:
                 script.adaptations.append("the text that follows no command is not compared")
@@ -126,16 +120,24 @@ def _add_statements(
         script.edits_file, script.ends_in_python = adapted.edits_file, adapted.opens_python
         if adapted.unchecked:
             script.refusal = unchecked(adapted.unchecked, adapted.reason)
-        own = shown if statement is statements[-1] else ()
-        if own and (adapted.greets or is_listing(statement.text)):
-            script.adaptations.append("the output shown changes from run to run, and is not compared")
-            own = ()
+        own = Comparable(())
+        if shown and statement is statements[-1]:
+            own = own if adapted.greets else comparable(statement.text, shown)
+            if own.lines != shown:
+                what = "a part of the output" if own.lines else "the output"
+                script.adaptations.append(f"{what} shown changes from run to run, and is not compared")
         # A replacement that holds several lines stands on one line of the page.
         offset = min(statement.line, len(written) - 1)
         source = "\n".join(written[offset : offset + statement.text.count("\n") + 1])
         script.commands.append(
             Command(
-                adapted.text, line + offset, source, own, follows=adapted.follows, opens_session=adapted.opens_session
+                adapted.text,
+                line + offset,
+                source,
+                own.lines,
+                follows=adapted.follows,
+                opens_session=adapted.opens_session,
+                unsure=own.unsure,
             )
         )
 

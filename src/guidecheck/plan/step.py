@@ -25,6 +25,7 @@ class Command:
     python: bool = False
     follows: bool = False  # it stands for `tail -f`
     opens_session: bool = False  # in an allocation
+    unsure: int = 0  # how many of the first lines of `shown` may be output that changes from run to run
 
 
 @dataclass(frozen=True)

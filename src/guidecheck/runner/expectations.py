@@ -16,25 +16,33 @@ Binder = Callable[[str], str]
 
 
 class Shown:
-    """Compares what one command prints with the output that the page shows for it."""
+    """Compares what one command prints with the output that the page shows for it.
 
-    def __init__(self, lines: Sequence[str], bind: Binder) -> None:
+    The first `unsure` lines may be a listing's. If only such a line is missing, the step is unchecked.
+    """
+
+    def __init__(self, lines: Sequence[str], bind: Binder, unsure: int = 0) -> None:
         self._sought = list(lines)
+        self._sure = list(lines[unsure:]) if unsure else self._sought
         self._bind = bind
 
     def read(self, text: str) -> None:
-        if self._sought:
-            del self._sought[: count_found([self._bind(line) for line in self._sought], text)]
+        for sought in [self._sought] if self._sure is self._sought else [self._sought, self._sure]:
+            if sought:
+                del sought[: count_found([self._bind(line) for line in sought], text)]
 
     def failure(self, printed: str, line: int, command: str) -> Failure | None:
         self.read("")
         if not self._sought:
             return None
         instead = f"It printed:{last_lines(printed)}" if printed.strip() else "It printed nothing."
-        sought = self._bind(self._sought[0]).strip()
+        sought = self._bind((self._sure or self._sought)[0]).strip()
         where = " at that place" if count_found([sought], printed) else ""
         message = f"The page shows `{sought}`, which the command did not print{where}. {instead}"
-        return Failure(Status.FAILED, message, line, command, reason="output")
+        if self._sure:
+            return Failure(Status.FAILED, message, line, command, reason="output")
+        message += "\nThat line may belong to output that changes. Show each command at a prompt of its own."
+        return Failure(Status.UNCHECKED, message, line, command, reason="output")
 
 
 class MeantFailure:

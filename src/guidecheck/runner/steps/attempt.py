@@ -174,7 +174,7 @@ class Attempt:
         self._page.is_queue_checked = False
         self._place_proof(shell.cwd)
         self._monitor.line = command.line
-        shown = Shown(command.shown, self._page.ids.bind)
+        shown = Shown(command.shown, self._page.ids.bind, command.unsure)
         printed = Output(*([shown.read] if command.shown else []), also=self.output)
         depth = shell.depth
         try:
@@ -205,7 +205,7 @@ class Attempt:
                 self._meant.check(failure)
         if failure := shown.failure(str(printed), command.line, command.source):
             self.misprints += misprint(self._page, self._step.block, command, outcome.status, str(printed))
-            if not self._step.is_guess:
+            if failure.status is Status.FAILED and not self._step.is_guess:
                 raise failure
             self._misprint = self._misprint or failure
 
@@ -245,13 +245,13 @@ class Attempt:
             self._monitor.check_refused_calls()
         if self._note.exit and not self._meant.was_seen:
             raise Failure(Status.FAILED, f"The step should fail (exit={self._note.exit}), but did not.")
-        if self._misprint:
-            raise self._misprint
         self.output.flush()
         if self.expectations.readers:
             printed = "\n".join([str(self.output), *(job.log for job in self.jobs.results)])
             if failure := self.expectations.failure(printed):
                 raise failure
+        if self._misprint:
+            raise self._misprint
 
     def _place_proof(self, folder: str) -> None:
         if self.proof:

@@ -80,7 +80,9 @@ class Blame:
         elif plain.status is Status.FAILED and failure and page:
             result = self._failure(step, plain, failure, page, result if result.reason == "shrunk" else None)
         if result.kind == "step" and not step.is_lone_job:
-            if result.status in (Status.PASSED, Status.KNOWN) or (step.is_guess and result.reason == "output"):
+            if result.status in (Status.PASSED, Status.KNOWN) or (
+                result.reason == "output" and not result.status.is_bad
+            ):
                 self._done.append(step)
             elif result.reason not in _NO_EFFECT and _has_effects(step):
                 self._gaps.append(step)
