@@ -10,7 +10,7 @@ import shlex
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
-from typing import Any, TextIO
+from typing import IO, Any
 from urllib.parse import quote
 
 MASK = "<secret>"
@@ -55,20 +55,25 @@ def mask_streams() -> None:
 
 
 class _MaskedStream:
-    def __init__(self, stream: TextIO) -> None:
+    """Wraps a stream of text or of bytes. A diff is printed as bytes, to keep its line endings."""
+
+    def __init__(self, stream: IO[Any]) -> None:
         self._stream = stream
 
-    def write(self, text: str) -> int:
-        self._stream.write(masked(text))
-        return len(text)
+    def write(self, data: str | bytes) -> int:
+        if isinstance(data, str):
+            self._stream.write(masked(data))
+            return len(data)
+        self._stream.write(masked(str(data, errors="surrogateescape")).encode(errors="surrogateescape"))
+        return len(data)
 
-    def writelines(self, lines: Iterable[str]) -> None:
-        self.write("".join(lines))
+    def writelines(self, lines: Iterable[str | bytes]) -> None:
+        for line in lines:
+            self.write(line)
 
     def __getattr__(self, name: str) -> Any:
-        if name == "buffer":  # A library that finds it would write past the mask.
-            raise AttributeError(name)
-        return getattr(self._stream, name)
+        found = getattr(self._stream, name)
+        return _MaskedStream(found) if name == "buffer" else found
 
 
 @lru_cache(maxsize=8)

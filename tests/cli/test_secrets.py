@@ -15,6 +15,7 @@ SITE = {"vars": {"token": SECRET}, "secrets": ["token"], "replace": {"<TOKEN>": 
 
 def assert_masked(text):
     assert "secret" in text and "plum" not in text and "kettle" not in text, text
+    assert "Traceback" not in text, text
 
 
 @pytest.mark.parametrize(
@@ -43,6 +44,14 @@ def test_json_stays_json(local_guide):
     local_guide.site(**SITE)
     local_guide.page(block('hub-login "<TOKEN>"'))
     assert_masked(str(json.loads(local_guide.cli("steps", "site_docs", "--site=demo", "--format=json").stdout)))
+
+
+def test_a_diff_is_masked_and_keeps_its_other_bytes(local_guide):
+    local_guide.site(**SITE)
+    page = local_guide.page(block(f"!/bin/bash\n#SBATCH --job-name=café\n# {SECRET}"))
+    done = local_guide.cli("fix", str(page), "--site=demo")
+    assert_masked(done.stdout + done.stderr)
+    assert "+#!/bin/bash\n #SBATCH --job-name=café" in done.stdout
 
 
 def test_a_snapshot_holds_none_and_can_be_read_back(guide):

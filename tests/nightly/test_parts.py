@@ -49,6 +49,8 @@ def test_it_refuses_before_anything_runs(local_guide, inbox, monkeypatch, words,
 class Scripted:
     """Stands for the night's processes: each ends with `status`, and a build writes `text`."""
 
+    is_stopped = False
+
     def __init__(self, status, text=""):
         self.status, self.text, self.started = status, text, []
 
