@@ -12,6 +12,7 @@ from guidecheck.results import Status
 from guidecheck.results.misprint import Misprint
 from guidecheck.runner.expectations import Expectations, MeantFailure, Shown
 from guidecheck.runner.failure import Failure, Kind, last_lines
+from guidecheck.runner.jobs.tracker import check_were_run
 from guidecheck.runner.module_advice import failed_load
 from guidecheck.runner.shims.monitor import StepMonitor
 from guidecheck.runner.steps import allocations, queue_looks, tracebacks
@@ -322,6 +323,7 @@ class Attempt:
             raise doubt
         if self._misprint:
             raise self._misprint
+        check_were_run(self.jobs.own(judged_too=True))
 
     def _place_proof(self, folder: str) -> None:
         if self.proof:
