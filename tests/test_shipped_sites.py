@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from guidecheck.sites import Project
+
 from support.harness import Guide
 
 pytestmark = pytest.mark.cluster
@@ -70,3 +72,9 @@ def test_with_its_python_retired_the_page_fails_at_that_line(project):
         for folder in Path(run.kept).parents:
             if folder.name.startswith("guidecheck-rehearsal-"):
                 shutil.rmtree(folder)
+
+
+def test_the_sites_keep_slurms_defaults_and_one_enforces_its_accounts(project):
+    sites = Project(project.root)
+    assert not [path for path in (ROOT / "checks/sites").iterdir() if sites.site(path.stem).rehearsal.slurm]
+    assert list(sites.site("sulis").rehearsal.accounts) == [sites.site("sulis").vars["budget"]]

@@ -49,7 +49,7 @@ def test_partitions_are_as_declared(cluster, login):
     ]
 
 
-@pytest.mark.parametrize("wanted", ["-t 61", "-p nope", "-p gpu --gres=gpu:h100:1", "-p gpu --gres=gpu:a100:3"])
+@pytest.mark.parametrize("wanted", ["-p nope", "-p gpu --gres=gpu:h100:1", "-p gpu --gres=gpu:a100:3"])
 def test_an_impossible_request_is_refused(cluster, login, wanted):
     assert "allocation failure" in login(cluster, f"sbatch --test-only {wanted} --wrap true", status=1)
 
