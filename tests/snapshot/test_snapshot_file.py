@@ -115,3 +115,57 @@ def test_names_are_checked_offline(local_guide):
     ]
     assert found[0].message == "There is no module wavelib/3.2. These versions exist: wavelib/5.1, wavelib/5.4."
     assert found[2].message == "There is no partition gpus. Did you mean 'gpu'?"
+
+
+def linted(guide, code, text=TEXT_2, **site):
+    guide.site(**site)
+    guide.write("checks/snapshots/demo.json", text)
+    project = Project(guide.root)
+    chosen = project.site("demo")
+    return offline_findings(read_page(guide.page(block(code))), chosen, snapshot_of(project, chosen))
+
+
+@pytest.mark.parametrize(
+    ("options", "found"),
+    [
+        ("-J x|-t 601", (6, "over-limit", "error", "MaxTime of the partition cpu")),
+        ("-t 600|-N 100", None),
+        ("-t 601|--time-min=60", None),
+        ("-t 601|-p cpu,gpu", None),
+        ("-t 601|-p <partition>", None),
+        ("-t 601|-M other", None),
+        ("-t 601|-q <qos>", None),
+        ("-p cpu|-N 101", (6, "over-limit", "error", "MaxNodes")),
+        ("-p cpu|--mem=300G|-t 5", (6, "over-limit", "error", "No nodes of cpu")),
+        ("-p gpu|--gres=gpu:v100:1", (6, "over-limit", "error", "No nodes of gpu")),
+        ("-p gpu|--gres=gpu:a100:2", (6, "over-limit", "error", "the QoS onegpu of the partition gpu")),
+        ("-p gpu|--gres=gpu:a100:1", None),
+        ("-p gpu|--array=1-3", (6, "over-limit", "warning", "MaxSubmitJobs of the account physics")),
+        ("-q debug|-t 5|-n 5", (7, "over-limit", "error", "cpu=5, above cpu=4")),
+        ("-q debug", (5, "over-limit", "error", "default time limit, 30m")),
+        ("-q wide|-n 4", (5, "over-limit", "error", "does not admit the QoS wide")),
+        ("-q debgu", (5, "unknown-qos", "warning", "Did you mean 'debug'")),
+        ("-p owned", None),
+    ],
+)
+def test_requests_are_held_to_the_limits_offline(local_guide, options, found):
+    header = "".join(f"#SBATCH {option}\n" for option in options.split("|"))
+    findings = linted(local_guide, f"#!/bin/bash\n{header}hostname")
+    assert [(each.line, each.rule, each.severity) for each in findings] == ([found[:3]] if found else [])
+    assert all(found[3] in each.message for each in findings)
+
+
+@pytest.mark.parametrize(("account", "count"), [("{{ project }}", 1), ("{{ unset }}", 0), ("other", 0), (None, 0)])
+def test_the_limits_are_those_of_the_site_files_account(local_guide, account, count):
+    assert len(linted(local_guide, "srun -t 6 x", submit={"account": account}, vars={"project": "brief"})) == count
+
+
+def test_a_submit_plugin_may_send_a_job_elsewhere(local_guide):
+    text = TEXT_2.replace('"qos": {', '"submit_plugin": true, "qos": {')
+    found = linted(local_guide, "srun -t 601 x\nsrun -p cpu -t 601 x", text)
+    assert [each.severity for each in found] == ["warning", "error"]
+
+
+def test_the_limits_of_format_1_are_used_too(local_guide):
+    [found] = linted(local_guide, "srun -t 600 -q any x\nsrun -t 601 x", TEXT)
+    assert (found.line, found.rule) == (5, "over-limit")

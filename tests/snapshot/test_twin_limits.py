@@ -8,6 +8,8 @@ import pytest
 from guidecheck.cli.options import connected
 from guidecheck.cli.snapshot import snapshot
 from guidecheck.errors import SiteError
+from guidecheck.lint.snapshot import offline_findings
+from guidecheck.pages import read_page
 from guidecheck.sites import Project
 from guidecheck.sites.snapshot import read_snapshot
 
@@ -19,6 +21,7 @@ SITE = {
     "partitions": {
         "short": {"nodes": 2, "max_time": "1h", "default_time": "3m", "deny_qos": "wide"},
         "gpu": {"gpus": {"a100": 4}, "qos": "onegpu", "allow_accounts": ["physics", "narrow", "elsewhere"]},
+        "whole": {"exclusive": True},
         "owned": {"allow_accounts": "elsewhere"},
         "staff": {"allow_qos": "secret"},
     },
@@ -31,7 +34,7 @@ SITE = {
         "secret": None,
     },
     "accounts": {
-        "physics": {"QOS": "normal,debug,strict,wide"},
+        "physics": {"QOS": "normal,debug,strict,wide", "GrpTRES": "cpu=100"},
         "brief": {"QOS": "plain,strict", "DefaultQOS": "plain", "MaxWall": 5},
         "narrow": {"QOS": "normal", "Partitions": "gpu", "MaxTRESPerJob": "gres/gpu=0"},
     },
@@ -59,6 +62,8 @@ REQUESTS = {
     "-q wide -p gpu": "QOSMinCpuNotSatisfied",
     "-p gpu --gres gpu:a100:1": "runs",
     "-p gpu --gres gpu:a100:2": "QOSMaxGRESPerJob",
+    "-n 101": "AssocGrpCpuLimit",
+    "-p whole -q debug": "QOSMaxCpuPerJobLimit",
     "-p owned": "account not permitted",
     "-p staff": "QOS not permitted",
 }
@@ -98,6 +103,15 @@ def test_a_twin_refuses_and_holds_back_what_its_site_does(own_cluster, tmp_path,
         assert fates(sh) == live
         listing = "sacctmgr -nP show assoc user=student format=Account,Partition,QOS,DefaultQOS,MaxWall,MaxTRES | sort"
         assert sh(listing) == remote.sh(listing)
+
+    # Lint finds each request that waits for ever, but leaves a partition that is closed to the account unjudged.
+    tried = [options for options in REQUESTS if "-A" not in options]
+    page = read_page(guide.page(*(block(f"srun {each.replace('-a 10', '')} x") for each in tried), name="all.md"))
+    found = offline_findings(page, project.site("demo"), read_snapshot(file))
+    assert {tried[(each.line - 4) // 4] for each in found} == {each for each in tried if live[each] != "runs"} - {
+        "-a 10",
+        "-p owned",
+    }
 
     remote.sh("sacctmgr -i modify qos debug set MaxWall=5 MaxSubmitJobsPerUser=2")
     snapshot("demo", None, remote.cluster.ssh_config)

@@ -2,7 +2,8 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from guidecheck.rehearsal.layout import LOGIN_NODE, LOOPBACK, RUN, USER, provide, slurm_conf, write
@@ -54,6 +55,11 @@ def configure(root: Path, spec: Rehearsal, ports: Ports) -> None:
             provide(root, "job_submit.lua", str(Path(conf).with_name("job_submit.lua")))
 
 
+def extra_seconds(spec: Rehearsal) -> int:
+    """Return how much longer a start may take, to fill the database."""
+    return 2 * len([*_before(spec), *_after(spec)])
+
+
 def _setting(spec: Rehearsal, name: str, default: str) -> str:
     return {key.lower(): value for key, value in spec.slurm.items()}.get(name.lower(), default)
 
@@ -78,20 +84,27 @@ def _before(spec: Rehearsal) -> Iterator[str]:
     """Yield the commands that run before any controller starts, since one needs its QoS and accounts at once."""
     if spec.enforces_accounts:
         yield _command("add", "cluster", ",".join((_setting(spec, "ClusterName", "rehearsal"), *spec.clusters)))
-    for name, limits in spec.qos.items():
-        if name != "normal":
-            yield _command("add", "qos", f"name={name}", *_words(limits))
-        elif _words(limits):  # this one always exists
-            yield _command("modify", "qos", "where", "name=normal", "set", *_words(limits))
-    for name, account in _accounts(spec).items():
-        own = _words({key: value for key, value in account.items() if key != "Partitions"})
-        if name != "root":
-            yield _command("add", "account", f"name={name}", *own)
-        else:  # so does this
-            yield _command("modify", "account", "where", "name=root", "set", *own)
+    accounts = {name: {key: own[key] for key in own if key != "Partitions"} for name, own in _accounts(spec).items()}
+    for kind, named, built_in in (("qos", spec.qos, "normal"), ("account", accounts, "root")):
+        if words := _words(named.get(built_in, {})):
+            yield _command("modify", kind, "where", f"name={built_in}", "set", *words)
+        for names, words in _alike((name, _words(own)) for name, own in named.items() if name != built_in):
+            yield _command("add", kind, f"name={names}", *words)
+    users = [
+        (each.account, [f"partition={each.partition}"] * bool(each.partition) + _words(each.limits))
+        for each in _associations(spec)
+    ]
     # The first account that a user is given is the default.
-    for each in _associations(spec):
-        yield _command("add", "user", *_naming(each), *_words(each.limits))
+    for names, words in (*users[:1], *_alike(users[1:])):
+        yield _command("add", "user", f"name={USER}", f"account={names}", *words)
+
+
+def _alike(named: Iterable[tuple[str, list[str]]]) -> list[tuple[str, list[str]]]:
+    """Join the names that have the same settings, since each command takes half a second."""
+    groups = defaultdict(list)
+    for name, words in named:
+        groups[tuple(words)].append(name)
+    return [(",".join(names), list(words)) for words, names in groups.items()]
 
 
 def _after(spec: Rehearsal) -> Iterator[str]:
@@ -99,11 +112,7 @@ def _after(spec: Rehearsal) -> Iterator[str]:
     owners = [
         *(("qos", [f"name={name}"], limits) for name, limits in spec.qos.items()),
         *(("account", [f"name={name}"], limits) for name, limits in spec.accounts.items()),
-        # With no partition named, a change would reach the account's associations for single partitions too.
-        *(
-            ("user", _naming(each) + ['partition=""'] * (not each.partition), each.limits)
-            for each in _associations(spec)
-        ),
+        *(("user", _naming(each), each.limits) for each in _associations(spec)),
     ]
     for kind, naming, limits in owners:
         if words := _words(limits, is_late=True):
@@ -111,8 +120,9 @@ def _after(spec: Rehearsal) -> Iterator[str]:
 
 
 def _naming(association: SavedAssociation) -> list[str]:
-    partition = [f"partition={association.partition}"] if association.partition else []
-    return [f"name={USER}", f"account={association.account}", *partition]
+    # With no partition named, a change would reach the account's associations for single partitions too.
+    partition = association.partition or '""'
+    return [f"name={USER}", f"account={association.account}", f"partition={partition}"]
 
 
 def _words(settings: Mapping[str, str], *, is_late: bool = False) -> list[str]:

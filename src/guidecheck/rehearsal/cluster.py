@@ -10,7 +10,7 @@ from typing import Self
 
 from guidecheck.errors import SiteError, suggest
 from guidecheck.plan import Account, variables
-from guidecheck.rehearsal import conda, host, modules, offline, packages, parts, pip, slurm, ssh, system
+from guidecheck.rehearsal import accounting, conda, host, modules, offline, packages, parts, pip, slurm, ssh, system
 from guidecheck.rehearsal.layout import APPS, MODULES, RUN, USER, outside, provide
 from guidecheck.rehearsal.nodes import nodes, scaling
 from guidecheck.rehearsal.ports import Ports
@@ -170,9 +170,10 @@ class Cluster:
         assert process.stdout
         poll = select.poll()
         poll.register(process.stdout, select.POLLIN)
-        if not poll.poll(_START_TIMEOUT * 1000):
+        timeout = _START_TIMEOUT + accounting.extra_seconds(self._spec)
+        if not poll.poll(timeout * 1000):
             last = max(outside(self.root, f"{RUN}/log").iterdir(), key=lambda log: log.stat().st_mtime).name
-            raise self._failure(f"it was not ready after {_START_TIMEOUT} s. Is the machine overloaded?", last)
+            raise self._failure(f"it was not ready after {timeout} s. Is the machine overloaded?", last)
         match process.stdout.readline().decode().split():
             case ["ready"]:
                 return

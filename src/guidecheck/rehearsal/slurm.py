@@ -9,8 +9,10 @@ from guidecheck.rehearsal.layout import APPS, LOGIN_NODE, LOOPBACK, RUN, USER, o
 from guidecheck.rehearsal.nodes import Node, nodes, shares
 from guidecheck.rehearsal.ports import Ports
 from guidecheck.schedulers.slurm.inventory import LIMITS
+from guidecheck.schedulers.slurm.limits import ONLY_REFUSES
 from guidecheck.sites.rehearsal import Rehearsal, Scheduler
 from guidecheck.sites.snapshot import NodeGroup
+from guidecheck.sites.twin import Twin
 
 _POLICY = {
     "default_time": "DefaultTime",
@@ -99,6 +101,9 @@ def _settings(spec: Rehearsal, groups: list[NodeGroup], ports: Ports) -> dict[st
         "JobAcctGatherParams": "OverMemoryKill",
         "MailProg": "/bin/true",
     }
+    # Where a site's plugin may choose a job's QoS, guidecheck must be as unsure on the twin as it is there.
+    if spec.enforces_accounts and not (isinstance(spec, Twin) and spec.submit_plugin):
+        settings |= ONLY_REFUSES
     return settings | accounting.settings(spec, ports)
 
 
@@ -138,6 +143,7 @@ def _partitions(spec: Scheduler, members: dict[str, NodeGroup]) -> list[str]:
             for key, word in (LIMITS | _POLICY).items()
             if (limit := getattr(partition, key))
         )
+        limits += " OverSubscribe=EXCLUSIVE" * partition.exclusive
         lines.append(
             f'PartitionName={name} Nodes="{own}" MaxTime={partition.max_time or "UNLIMITED"} '
             f"State={partition.state.upper()} Default={'YES' if name == default else 'NO'}{limits}"

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Protocol
+from typing import Any, Protocol
 
 from guidecheck.done import Ask, Done
 from guidecheck.errors import SiteError
@@ -224,6 +224,10 @@ class Scheduler(Inventory, Protocol):
     @property
     def canceller(self) -> str:
         return self.spec.named(Role.CANCEL)[0]
+
+    def saved_obstacle(self, snapshot: Mapping[str, Any], values: Mapping[str, str]) -> Obstacle | None:
+        """Return which of a snapshot's limits would keep a job with these options from starting, if one is known to."""
+        return None
 
     @abstractmethod
     def script_of(self, command: str, arguments: Sequence[str]) -> str | None:

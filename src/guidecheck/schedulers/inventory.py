@@ -10,6 +10,9 @@ from typing import Any, NamedTuple, Protocol
 
 from guidecheck.done import Ask
 
+#: A snapshot is shared, so an account or a QoS that has the user's name is saved under that of the rehearsal's user.
+OWN_NAME = "student"
+
 
 @dataclass(frozen=True)
 class Node:

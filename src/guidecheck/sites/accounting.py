@@ -60,7 +60,8 @@ def _time(text: str) -> str:
     return text if re.fullmatch(r"-1|[1-9][0-9]{0,8}", text) else str(minutes(text) or -1)
 
 
-_count = _like(r"\d{1,9}", "4")
+_count = _like(r"\d{1,10}", "4")
+_factor = _like(r"\d{1,20}(\.\d{1,9})?", "1.5")
 _amounts = _like(rf"{_AMOUNT}(,{_AMOUNT})*", "cpu=4,mem=8G,gres/gpu=1")
 _names = _like(rf"{_NAME}(,{_NAME})*", "[one, two]")
 
@@ -82,7 +83,8 @@ _SHARED: _Known = {
 OF_QOS: _Known = {
     **_SHARED,
     "Flags": (_flags, "Flags, such as DenyOnLimit, which refuses a job that would wait for ever."),
-    "LimitFactor": (_like(r"\d{1,9}(\.\d{1,9})?", "1.5"), "What an account's limits on resources are multiplied by."),
+    "LimitFactor": (_factor, "What an account's limits on resources are multiplied by."),
+    "UsageFactor": (_factor, "What the minutes that a job is charged are multiplied by."),
     "MinTRESPerJob": (_amounts, "The least that a job must have."),
     "MaxTRESPerUser": (_amounts, "The most that a user's running jobs may have."),
     "MaxTRESPerAccount": (_amounts, "The most that an account's running jobs may have."),

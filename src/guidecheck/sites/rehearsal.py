@@ -134,6 +134,7 @@ class Partition(Model):
     max_cpus_per_node: PositiveInt | None = Field(default=None, description="The most CPUs that it uses of a node.")
     max_memory_per_node: Megabytes | None = Field(default=None, description="The most memory a job has on a node.")
     max_memory_per_cpu: Megabytes | None = Field(default=None, description="The most memory a job has for a CPU.")
+    exclusive: bool = Field(default=False, description="Whether each job gets whole nodes.")
     qos: LowerName | None = Field(default=None, description="The QoS whose limits hold for every job here.")
     allow_accounts: _List[LowerName] = Field(default_factory=list, description="The only accounts that may use it.")
     deny_accounts: _List[LowerName] = Field(default_factory=list, description="Accounts that may not use it.")

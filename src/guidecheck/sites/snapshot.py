@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt, StringConstraints, ValidationError
 
@@ -43,6 +43,7 @@ class SavedPartition(Model):
     max_memory_per_node: NonNegativeInt | None = None
     max_memory_per_cpu: NonNegativeInt | None = None
     default_time: NonNegativeInt | None = None
+    exclusive: bool = False
     qos: Word | None = None
     #: These lists hold only the names that the snapshot has. One that would be left empty holds `_others`.
     allow_accounts: tuple[Word, ...] = ()
@@ -100,6 +101,8 @@ class Snapshot(Model):
     settings: dict[_Setting, Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9,]{1,100}$")]] = Field(
         default_factory=dict
     )
+    #: Whether a plugin of the site's may change a request, as by choosing its QoS.
+    submit_plugin: bool = False
     #: Those that the user may have, and those of partitions.
     qos: dict[Word, Qos] = Field(default_factory=dict)
     associations: tuple[SavedAssociation, ...] = ()
@@ -107,7 +110,7 @@ class Snapshot(Model):
     @property
     def format(self) -> int:
         """Return the oldest format that holds all of it."""
-        return FORMAT if self.settings or self.qos or self.associations else 1
+        return FORMAT if self.settings or self.submit_plugin or self.qos or self.associations else 1
 
     @property
     def hides_accounts(self) -> bool:
@@ -121,6 +124,11 @@ class Snapshot(Model):
             name: module.requires for name, module in self.modules.items() if not module.hidden
         }
         return Catalogue(shown, frozenset(self.aliases.keys() | (self.modules.keys() - shown.keys())))
+
+    @cached_property
+    def limits(self) -> dict[str, Any]:
+        """Return, as plain data, the keys by which a scheduler judges a request."""
+        return self.model_dump(exclude={"modules", "aliases"})
 
     def meanings(self, name: str) -> list[str]:
         """Return the modules that `module load NAME` may choose from. Both systems take gcc/12 for gcc/12.2."""

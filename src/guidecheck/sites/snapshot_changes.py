@@ -20,7 +20,7 @@ class Change:
 
 
 _Facts = Mapping[str, Mapping[str, object]]
-_SINCE_FORMAT_2 = ("default_time", "qos", "allow_accounts", "deny_accounts", "allow_qos", "deny_qos")
+_SINCE_FORMAT_2 = ("default_time", "exclusive", "qos", "allow_accounts", "deny_accounts", "allow_qos", "deny_qos")
 
 
 def changes(old: Snapshot, new: Snapshot) -> list[Change]:
@@ -53,6 +53,7 @@ def _facts(snapshot: Snapshot, has_policy: bool) -> dict[str, _Facts]:
     }
     if has_policy:
         facts["setting"] = {name: {"": value} for name, value in snapshot.settings.items()}
+        facts["site"] = {**facts["site"], "submit_plugin": {"": snapshot.submit_plugin}}
         facts["qos"] = {name: _limits(limits) for name, limits in snapshot.qos.items()}
         facts["account"] = {
             " in ".join(filter(None, (each.account, each.partition))): {"default": each.default} | _limits(each.limits)

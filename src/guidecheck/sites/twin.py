@@ -18,6 +18,7 @@ class Twin(Rehearsal):
     groups: list[NodeGroup]
     #: The user's own limits. Those in `accounts` are the section's, and hold for the whole account.
     associations: list[SavedAssociation]
+    submit_plugin: bool
     #: What the site's modulefiles do, beyond what `modules` says.
     saved: dict[str, SavedModule]
     aliases: dict[str, str]
@@ -40,6 +41,8 @@ def twin(snapshot: Snapshot, section: Rehearsal, source: str) -> Twin:
         notes.append(f"the site has no default partition: here a job that names none goes to {next(iter(partitions))}")
     if snapshot.hides_accounts:
         notes.append("the site enforces accounts, but showed none, so its accounts and QoS are missing here")
+    if snapshot.submit_plugin:
+        notes.append("the site has a submit plugin, whose changes to requests and refusals are missing here")
     overlaid: dict[str, tuple[Collection[str], Collection[str]]] = {
         "partitions": (own, snapshot.partitions),
         "modules": (section.modules, snapshot.modules),
@@ -114,6 +117,7 @@ def _policy(snapshot: Snapshot, section: Rehearsal) -> dict[str, Any]:
         "qos": {name: snapshot.qos.get(name, {}) | section.qos.get(name, {}) for name in snapshot.qos | section.qos},
         "accounts": {each.account: {} for each in saved} | section.accounts,
         "associations": associations,
+        "submit_plugin": snapshot.submit_plugin,
     }
 
 

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from guidecheck.done import Ask, Done, output_of
 from guidecheck.schedulers.base import (
@@ -25,6 +26,7 @@ from guidecheck.schedulers.slurm.inventory import SlurmInventory
 from guidecheck.schedulers.slurm.policy import Policy
 from guidecheck.schedulers.slurm.reasons import may_be_final, obstacle_of
 from guidecheck.schedulers.slurm.request import read_request, split_components
+from guidecheck.schedulers.slurm.saved_policy import SavedPolicy
 from guidecheck.schedulers.slurm.shrink import shrink
 from guidecheck.schedulers.slurm.terms import imposed, tag_in, under
 from guidecheck.syntax.durations import format_duration
@@ -70,6 +72,10 @@ class Slurm(SlurmInventory, Scheduler):
 
     def dry_run(self, ask: Ask, request: Request, script_path: str | None) -> DryRun:
         return dry_run(ask, request, script_path)
+
+    def saved_obstacle(self, snapshot: Mapping[str, Any], values: Mapping[str, str]) -> Obstacle | None:
+        policy = SavedPolicy(snapshot)
+        return policy.too_large(values) or policy.obstacle(values)
 
     def is_unavailable(self, message: str) -> bool:
         return is_unavailable(message)

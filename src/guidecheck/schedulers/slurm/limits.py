@@ -24,6 +24,8 @@ TRES_LIMITS = {
 }
 #: Those that only a QoS has.
 QOS_TRES_LIMITS = {"per_user": "MaxTRESPerUser", "per_account": "MaxTRESPerAccount", "least": "MinTRESPerJob"}
+#: A rehearsal's own submit plugin changes no request. It says so in a setting that Slurm only passes on.
+ONLY_REFUSES = {"PriorityParameters": "submit_plugin_only_refuses"}
 
 
 @dataclass(frozen=True)
@@ -118,6 +120,11 @@ def read_config(ask: Ask) -> dict[str, str]:
     """Return the controller's settings, without those that are unset."""
     found = re.findall(r"(?m)^(\w+) *= *(\S.*)$", ask(["scontrol", "show", "config"]).stdout)
     return {name: value.strip() for name, value in found if value.strip() not in ("(null)", "none")}
+
+
+def may_rewrite(config: Mapping[str, str]) -> bool:
+    """Return whether a plugin may change a request on its way in."""
+    return "CliFilterPlugins" in config or ("JobSubmitPlugins" in config and not config.items() >= ONLY_REFUSES.items())
 
 
 def read_partitions(ask: Ask) -> dict[str, PartitionLimits]:

@@ -62,7 +62,7 @@ class Policy:
         if not found or not all(found) or not found[0]:
             return None
         # A site's plugin may choose the QoS by the job's size or time, and no dry run shows what it chose.
-        if "qos" not in values and ({"JobSubmitPlugins", "CliFilterPlugins"} & self.config.keys()):
+        if "qos" not in values and limits.may_rewrite(self.config):
             names = {name for place in self._places(values) if place.association for name in place.association.qos}
             if names and not self.obstacle({**values, "qos": ",".join(names)}, cpus, whole):
                 return replace(found[0], is_guess=True)

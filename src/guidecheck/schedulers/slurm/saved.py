@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Any
 
 from guidecheck.done import Ask, output_of
 from guidecheck.errors import SiteError
+from guidecheck.schedulers.inventory import OWN_NAME
 from guidecheck.schedulers.slurm import limits
 from guidecheck.schedulers.slurm.limits import QOS_TRES_LIMITS, TRES_LIMITS, Accounting, Limits, Qos
 
@@ -15,8 +17,6 @@ _FLAGS = ("DenyOnLimit", "OverPartQOS", "PartitionMaxNodes", "PartitionMinNodes"
 # What a request can be counted in. `billing` would need each partition's weights.
 _COUNTED = re.compile(r"cpu|mem|node|(gres|license)/\w[\w.:+-]{0,99}", re.ASCII)
 _NAME = re.compile(r"\w[\w.+@:-]{0,99}", re.ASCII)
-#: A snapshot is shared, so an account or a QoS that has the user's name takes that of the rehearsal's user.
-_OWN = "student"
 #: It stands for the names in a partition's list that are not the user's.
 _OTHERS = "_others"
 
@@ -35,6 +35,7 @@ def read_policy(ask: Ask) -> tuple[dict[str, dict[str, Any]], dict[str, Any]]:
     own = [each for each in accounting.associations if _NAME.fullmatch(each.account)]
     own = [each for each in own if not each.partition or each.partition in partitions]
     accounts = {each.account for each in own}
+    above = {name: limits.read_ancestors(ask, config.get("ClusterName", ""), name) for name in accounts}
     usable = {name for each in own for name in (*each.qos, each.default_qos)}
     if "qos" not in enforced:
         usable = {*accounting.qos}
@@ -42,7 +43,7 @@ def read_policy(ask: Ask) -> tuple[dict[str, dict[str, Any]], dict[str, Any]]:
     qos = {name for name in accounting.qos if name in wanted and _NAME.fullmatch(name)}
 
     def shown(name: str) -> str:
-        return _OWN if name == user.lower() else name
+        return OWN_NAME if name == user.lower() else name
 
     def among(names: Collection[str], known: Collection[str]) -> list[str]:
         return sorted(shown(name) for name in names if name in known)
@@ -50,12 +51,20 @@ def read_policy(ask: Ask) -> tuple[dict[str, dict[str, Any]], dict[str, Any]]:
     def only(names: Collection[str], known: Collection[str]) -> list[str]:
         return among(names, known) or [_OTHERS] * bool(names and known)
 
+    def with_children(names: Collection[str], if_hidden: bool) -> set[str]:
+        """Add the user's accounts that lie below one of these, where Slurm counts them as named."""
+        if not names or config.get("SLURM_VERSION", "99") < "23":
+            return {*names}
+        hidden = (name for name in accounts if if_hidden and "root" not in above[name])
+        return {*names, *hidden, *(name for name in accounts if above[name].keys() & names)}
+
     more = {
         name: {
             "default_time": each.default_time,
+            "exclusive": each.is_exclusive,
             "qos": shown(each.qos) if each.qos in qos else None,
-            "allow_accounts": only(each.allow_accounts, accounts),
-            "deny_accounts": [] if each.allow_accounts else among(each.deny_accounts, accounts),
+            "allow_accounts": only(with_children(each.allow_accounts, True), accounts),
+            "deny_accounts": [] if each.allow_accounts else among(with_children(each.deny_accounts, False), accounts),
             "allow_qos": only(each.allow_qos, qos),
             "deny_qos": [] if each.allow_qos else among(each.deny_qos, qos),
         }
@@ -66,19 +75,28 @@ def read_policy(ask: Ask) -> tuple[dict[str, dict[str, Any]], dict[str, Any]]:
             "account": shown(each.account),
             "partition": each.partition or None,
             "default": each.account == accounting.default_account,
-            "limits": _words(each.limits, "MaxSubmitJobs")
+            "limits": _words(_within(each.limits, above[each.account].values()), "MaxSubmitJobs")
             | _given({"QOS": ",".join(among(each.qos, qos)), "DefaultQOS": "".join(among([each.default_qos], qos))}),
         }
         for each in sorted(own, key=lambda each: (each.account, each.partition))
     ]
     saved_qos = {shown(name): _qos_words(accounting.qos[name]) for name in sorted(qos)}
-    return more, {"settings": settings, "qos": saved_qos, "associations": associations}
+    plugin = limits.may_rewrite(config)
+    return more, {"settings": settings, "submit_plugin": plugin, "qos": saved_qos, "associations": associations}
+
+
+def _within(own: Limits, accounts: Collection[Limits]) -> Limits:
+    """Return an association's limits, lowered to what the accounts above it may have at one time."""
+    groups = [each.group for each in (own, *accounts)]
+    names = sorted({name for group in groups for name in group})
+    return replace(own, group={name: min(group[name] for group in groups if name in group) for name in names})
 
 
 def _qos_words(qos: Qos) -> dict[str, str]:
     flags = ",".join(flag for flag in _FLAGS if flag in qos.flags)
-    factor = f"{qos.limit_factor:g}" if qos.limit_factor != 1 else None
-    return _words(qos.limits, "MaxSubmitJobsPerUser") | _given({"Flags": flags, "LimitFactor": factor})
+    factors = {"LimitFactor": qos.limit_factor, "UsageFactor": qos.usage_factor}
+    changed = {word: f"{factor:f}".rstrip("0").rstrip(".") for word, factor in factors.items() if factor != 1}
+    return _words(qos.limits, "MaxSubmitJobsPerUser") | _given({"Flags": flags, **changed})
 
 
 def _words(own: Limits, submit: str) -> dict[str, str]:
