@@ -157,15 +157,15 @@ def test_requests_are_held_to_the_limits_offline(local_guide, options, found):
 
 @pytest.mark.parametrize(("account", "count"), [("{{ project }}", 1), ("{{ unset }}", 0), ("other", 0), (None, 0)])
 def test_the_limits_are_those_of_the_site_files_account(local_guide, account, count):
-    assert len(linted(local_guide, "srun -t 6 x", submit={"account": account}, vars={"project": "brief"})) == count
+    assert len(linted(local_guide, "salloc -t 6 x", submit={"account": account}, vars={"project": "brief"})) == count
 
 
 def test_a_submit_plugin_may_send_a_job_elsewhere(local_guide):
     text = TEXT_2.replace('"qos": {', '"submit_plugin": true, "qos": {')
-    found = linted(local_guide, "srun -t 601 x\nsrun -p cpu -t 601 x", text)
+    found = linted(local_guide, "salloc -t 601 x\nsalloc -p cpu -t 601 x", text)
     assert [each.severity for each in found] == ["warning", "error"]
 
 
 def test_the_limits_of_format_1_are_used_too(local_guide):
-    [found] = linted(local_guide, "srun -t 600 -q any x\nsrun -t 601 x", TEXT)
+    [found] = linted(local_guide, "salloc -t 600 -q any x\nsalloc -t 601 x", TEXT)
     assert (found.line, found.rule) == (5, "over-limit")

@@ -7,9 +7,11 @@ import pytest
 
 from guidecheck.cli.options import connected
 from guidecheck.cli.snapshot import snapshot
+from guidecheck.done import Done
 from guidecheck.errors import SiteError
 from guidecheck.lint.snapshot import offline_findings
 from guidecheck.pages import read_page
+from guidecheck.schedulers.slurm.saved import read_policy
 from guidecheck.sites import Project
 from guidecheck.sites.snapshot import read_snapshot
 
@@ -93,6 +95,7 @@ def test_a_twin_refuses_and_holds_back_what_its_site_does(own_cluster, tmp_path,
     file = tmp_path / "checks/snapshots/demo.json"
     text = file.read_text()
     assert read_snapshot(file).text() == text
+    assert not read_snapshot(file).submit_plugin  # the rehearsal's own changes no request
     assert not [name for name in ("elsewhere", "secret") if name in text]
 
     live = fates(remote.sh)
@@ -106,11 +109,14 @@ def test_a_twin_refuses_and_holds_back_what_its_site_does(own_cluster, tmp_path,
 
     # Lint finds each request that waits for ever, but leaves a partition that is closed to the account unjudged.
     tried = [options for options in REQUESTS if "-A" not in options]
-    page = read_page(guide.page(*(block(f"srun {each.replace('-a 10', '')} x") for each in tried), name="all.md"))
+    page = read_page(guide.page(*(block(f"salloc {each.replace('-a 10', '')} x") for each in tried), name="all.md"))
     found = offline_findings(page, project.site("demo"), read_snapshot(file))
     assert {tried[(each.line - 4) // 4] for each in found} == {each for each in tried if live[each] != "runs"} - {
         "-a 10",
         "-p owned",
+        # Only a dry run tells how many CPUs a job is given.
+        "-p whole -q debug",
+        "-q wide -p gpu",
     }
 
     remote.sh("sacctmgr -i modify qos debug set MaxWall=5 MaxSubmitJobsPerUser=2")
@@ -148,3 +154,30 @@ def test_a_large_twin_keeps_its_sites_settings_and_takes_the_sections_limits(loc
         assert sh("srun -t 1 printenv SLURM_JOB_ACCOUNT").strip() == "physics"
     said = capsys.readouterr().err
     assert "adds accounts that the snapshot lacks: new" in said and "QoS or accounts: debug, brief" in said
+
+
+@pytest.mark.parametrize(
+    ("version", "allowed", "denied"), [("22.05.8", "_others", ""), ("24.11.5", "student", "student")]
+)
+def test_an_account_is_saved_with_what_those_above_it_allow(version, allowed, denied):
+    """Since 23.02, a partition's lists take in the accounts below those named. The rehearsal's Slurm may be older."""
+    answers = {
+        "show config": f"AccountingStorageEnforce = associations,limits\nSLURM_VERSION = {version}",
+        "show partition": "PartitionName=a AllowAccounts=faculty\nPartitionName=b DenyAccounts=faculty",
+        "id -un": "ada",
+        "user=ada": "ada||normal|||||||cpu=64,node=2|",
+        "account=ada": "|faculty|cpu=32",
+        "account=faculty": "|root|cpu=500,gres/gpu=8",
+        "account=root": "||",
+    }
+
+    def ask(argv):
+        said = next((answer for key, answer in answers.items() if key in " ".join(argv)), "ada|ada")
+        if "qos" in argv:
+            said = "normal" + "|" * argv[-1].count(",")
+        return Done(0, said.encode(), b"")
+
+    partitions, keys = read_policy(ask)
+    assert (partitions["a"]["allow_accounts"], partitions["b"]["deny_accounts"]) == ([allowed], denied.split())
+    [association] = keys["associations"]
+    assert (association["account"], association["limits"]["GrpTRES"]) == ("student", "cpu=32,gres/gpu=8,node=2")
