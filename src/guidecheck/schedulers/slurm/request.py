@@ -43,7 +43,7 @@ _MEMORY = {"mem", "mem-per-cpu", "mem-per-gpu"}
 # A component of a heterogeneous job takes these from the one before it.
 _PASSED_ON = {"account", "clusters", "qos", "time", "time-min"}
 _SEVERAL = re.compile(",|^all$")
-_SHELL = re.compile(r"(\S*/)?(ba|z|tc|c|k)?sh")
+_SHELL = re.compile(r"(\S*/)?(r?ba|da|a|z|tc|c|[ml]?k|fi)?sh")
 
 
 def read_request(command: str, arguments: Sequence[str], script: str, environment: Mapping[str, str]) -> Request:
