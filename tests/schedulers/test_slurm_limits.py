@@ -40,7 +40,11 @@ SPEC = {
         "spent": {"GrpTRESMins": "cpu=0"},
         "closed": {"GrpSubmitJobs": 0},
     },
-    "slurm": {"KillWait": 2, "SchedulerParameters": "batch_sched_delay=0,sched_interval=1,bf_interval=1"},
+    "slurm": {
+        "JobSubmitPlugins": "lua",
+        "KillWait": 2,
+        "SchedulerParameters": "batch_sched_delay=0,sched_interval=1,bf_interval=1",
+    },
 }
 #: Each request, with the limit that keeps it waiting.
 REQUESTS = {
@@ -201,7 +205,7 @@ def test_our_terms_do_not_keep_a_job_from_starting(guide, submit, options, limit
 
 
 def test_a_qos_that_a_plugin_may_choose_is_not_guessed(guide):
-    # The rehearsal has a submit plugin, and this account may use the QoS `long`.
+    # This site declares a submit plugin, and this account may use the QoS `long`.
     (result,) = guide.follow(block("sbatch -t 2:00:00 --wrap true"))
     assert (result.status, result.jobs) == ("unchecked", ()) and "another QoS" in result.message
 

@@ -109,7 +109,9 @@ def test_a_twin_refuses_and_holds_back_what_its_site_does(own_cluster, tmp_path,
 
     # Lint finds each request that waits for ever, but leaves a partition that is closed to the account unjudged.
     tried = [options for options in REQUESTS if "-A" not in options]
-    page = read_page(guide.page(*(block(f"salloc {each.replace('-a 10', '')} x") for each in tried), name="all.md"))
+    page = read_page(
+        guide.page(*(block(f"salloc {each.replace('-a 10', '')} x") for each in tried), name="requests.md")
+    )
     found = offline_findings(page, project.site("demo"), read_snapshot(file))
     assert {tried[(each.line - 4) // 4] for each in found} == {each for each in tried if live[each] != "runs"} - {
         "-a 10",

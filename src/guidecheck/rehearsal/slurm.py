@@ -101,8 +101,9 @@ def _settings(spec: Rehearsal, groups: list[NodeGroup], ports: Ports) -> dict[st
         "JobAcctGatherParams": "OverMemoryKill",
         "MailProg": "/bin/true",
     }
-    # Where a site's plugin may choose a job's QoS, guidecheck must be as unsure on the twin as it is there.
-    if spec.enforces_accounts and not (isinstance(spec, Twin) and spec.submit_plugin):
+    # Where a site's plugin may choose a job's QoS, guidecheck must be as unsure here as it is there.
+    has_plugin = (isinstance(spec, Twin) and spec.submit_plugin) or "jobsubmitplugins" in map(str.lower, spec.slurm)
+    if spec.enforces_accounts and not has_plugin:
         settings |= ONLY_REFUSES
     return settings | accounting.settings(spec, ports)
 
