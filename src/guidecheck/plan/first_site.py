@@ -41,6 +41,10 @@ def first_site(survey: Survey, name: str, connect: str) -> str:
         "# A job that is over a limit runs at the limit's size. One run's jobs may use `budget` of node time.",
         "shrink: true",
         "limits: {budget: 10h}",
+        "",
+        "# The kernel refuses a page's writes outside its workspace. List any folder that pages may change.",
+        "confine: true",
+        "# writable: [/projects/demo/cache]",
         *_submit(survey.placeholders),
         *_section(
             "languages",

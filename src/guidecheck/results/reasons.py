@@ -31,6 +31,7 @@ REASONS = {
     "scheduler": Reason("it is for a scheduler that the site does not have", 'run: ["!PAGE"]'),
     "needs": Reason("it needs a GPU or the live site", "connect: ssh://HOST"),
     "outside": Reason("it would write outside the workspace", "isolate: [FOLDER]"),
+    "confined": Reason("confinement stopped it", "writable: [FOLDER]"),
     "limits": Reason("its job is over a limit", "shrink: true"),
     "shrunk": Reason("its job ran at a smaller size", "limits: {nodes: N, gpus: N, array: N}"),
     "budget": Reason("the run's budget was spent", "limits: {budget: TIME}"),

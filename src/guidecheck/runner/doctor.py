@@ -10,12 +10,14 @@ from guidecheck.cluster.modules import ask_catalogue
 from guidecheck.errors import GuidecheckError, SiteError
 from guidecheck.results import Status
 from guidecheck.runner.access import Access
+from guidecheck.runner.actions.action import Outcome
 from guidecheck.runner.actions.context import Context
 from guidecheck.runner.actions.jobs import JobCheck
 from guidecheck.runner.failure import Failure, failure_in, last_lines
 from guidecheck.runner.jobs.queue import Queue
 from guidecheck.runner.session import SiteSession
 from guidecheck.runner.workspace import folders
+from guidecheck.runner.workspace.confinement.confine import TITLES
 from guidecheck.schedulers import SUPPORTED
 from guidecheck.schedulers.base import Answer
 from guidecheck.shell import quote, write_command
@@ -71,6 +73,10 @@ def examine(access: Access, needs_modules: bool, with_job: bool) -> Generator[Ch
             yield Check("workspace", Status.FAILED, no_workspace.message)
         else:
             yield from _part("workspace", _workspace(session, has_shell=not failure, with_job=with_job))
+        if session.site.confine and (failure or no_workspace):
+            yield from _unchecked("It needs a shell in the workspace.", "confinement")
+        elif session.site.confine:
+            yield from _part("confinement", _confinement(session, with_job))
 
 
 def _unchecked(why: str, *parts: str) -> list[Check]:
@@ -189,6 +195,10 @@ def _workspace(session: SiteSession, has_shell: bool, with_job: bool) -> Verdict
         found = folders.expand(session.shell, session.fill(template))
         if not found or session.connection.run(f"test -d {quote(found[0])} -a -w {quote(found[0])}").status:
             yield Status.FAILED, f"`isolate` names {template}, which is no folder that can be written.\nCorrect it."
+    for template in session.site.writable if has_shell else ():
+        path = folders.shared_path(session.shell, session.fill(template))
+        if session.connection.run(f"test -w {quote(path)}").status:
+            yield Status.FAILED, f"`writable` names {path}, which is missing or cannot be written.\nCorrect it."
     if not (has_shell and session.queue()):
         yield Status.UNCHECKED, "Whether compute nodes see it was not checked: that needs a scheduler."
     elif not with_job:
@@ -200,13 +210,40 @@ def _workspace(session: SiteSession, has_shell: bool, with_job: bool) -> Verdict
 def _seen_by_a_job(session: SiteSession) -> tuple[Status, str]:
     token, path = secrets.token_hex(8), quote(f"{session.workspace.home}/seen")
     session.connection.relay.check(f"echo {token} >{path}", "write in the workspace")
-    context = Context(session, "doctor", session.site.limits.step)
-    # The job's own request is dry-run before `submit` is laid over it, so it must hold what the site asks for.
-    queue = session.queue()
-    args = queue.scheduler.spec.options_for(session.forced) if queue else []
-    check = JobCheck.model_validate({"script": f"cat {path}\necho >>{path}", "time": "1m", "args": args})
-    outcome = check.run(context)
+    outcome = _run_job(session, f"cat {path}\necho >>{path}")
     if not outcome.failure and token in outcome.values["stdout"]:
         return Status.PASSED, f"Job {outcome.values['id']} read and wrote it on a compute node."
     cure = f"\n{_ELSEWHERE}" if any(job.node for job in outcome.jobs) else ""
     return Status.FAILED, f"No job was seen to read and write it. {outcome.failure}{cure}"
+
+
+def _run_job(session: SiteSession, script: str) -> Outcome:
+    # The job's own request is dry-run before `submit` is laid over it, so it must hold what the site asks for.
+    queue = session.queue()
+    args = queue.scheduler.spec.options_for(session.forced) if queue else []
+    check = JobCheck.model_validate({"script": script, "time": "1m", "args": args})
+    return check.run(Context(session, "doctor", session.site.limits.step))
+
+
+def _confinement(session: SiteSession, with_job: bool) -> Verdicts:
+    confinement = session.confine()
+    yield _confined("The login node", confinement.logs().get("login", []))
+    if not session.queue():
+        return
+    if not with_job:
+        yield Status.UNCHECKED, "Whether compute nodes offer it was not checked: that needs a job. Add --job."
+    elif failure := _run_job(session, "true").failure:
+        yield Status.FAILED, f"A confined job did not work. {failure}\nIf others do, set `confine: false`."
+    else:
+        logged = [pair for job, pairs in confinement.logs().items() if job != "login" for pair in pairs]
+        yield _confined(f"The compute node {logged[0][0]}" if logged else "The compute node", logged)
+
+
+def _confined(node: str, logged: list[tuple[str, str]]) -> tuple[Status, str]:
+    mechanism, _, why = (logged[-1][1] if logged else "none it left no word").partition(" ")
+    if mechanism in TITLES:
+        return Status.PASSED, f"{node} confines a page with {TITLES[mechanism]}."
+    return Status.UNCHECKED, (
+        f"{node} cannot confine a page ({why}). Pages will run unconfined there, and each result will say so.\n"
+        "It needs python3, and either Landlock (Linux 5.19 or later) or user namespaces."
+    )

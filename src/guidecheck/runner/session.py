@@ -18,6 +18,7 @@ from guidecheck.runner.jobs.queue import ENVIRONMENT, Queue
 from guidecheck.runner.jobs.tracker import Tracker
 from guidecheck.runner.ledger import Entry, Ledger
 from guidecheck.runner.workspace import folders, scripts
+from guidecheck.runner.workspace.confinement.confine import Confinement
 from guidecheck.runner.workspace.folders import Workspace
 from guidecheck.runner.workspace.guard import is_within
 from guidecheck.schedulers import SUPPORTED, Role
@@ -49,18 +50,39 @@ class SiteSession:
         self.missing_session = ""
         #: The jobs that were made smaller. The tracker drops some of those that end at once.
         self.shrunk: list[Job] = []
+        #: Set if the page is confined.
+        self.confinement: Confinement | None = None
         self._exports = ""
 
     def open(self, isolate: bool = True) -> None:
+        """Make the workspace and log in. `isolate` is for a page: it applies `isolate`, `writable` and `confine`."""
         parent = folders.locate(self.connection, self.fill(self.site.workspace), self.account.user)
         self.workspace = Workspace(f"{parent}/{self._name}-{self._label}")
         self.account = replace(self.account, home=self.workspace.home)
         self._note_folders()
         self.workspace.make(self.connection)
+        if isolate and self.site.confine:
+            self.confinement = Confinement(self.access, self.connection, self.workspace, self.entry.tag)
+            if self.confinement.foresee():
+                self._note_folders()
+                self.confinement.install()
         self.login()
-        for folder in self.site.isolate if isolate else ():
-            self._isolate(self.fill(folder).rstrip("/"))
+        if isolate:
+            self.workspace.shared = [folders.shared_path(self.shell, self.fill(each)) for each in self.site.writable]
+            for folder in self.site.isolate:
+                self._isolate(self.fill(folder).rstrip("/"))
         self._note_folders()
+        if self.confinement:
+            self.confine()
+
+    def confine(self) -> Confinement:
+        """Replace the login by a confined one, unless it is confined to the right folders already."""
+        self.confinement = self.confinement or Confinement(self.access, self.connection, self.workspace, self.entry.tag)
+        if self.confinement.adjust_to(self.shell):
+            self.shell.leave(Output(), Timer(60).check)
+            self.confinement.install()
+            self.login()
+        return self.confinement
 
     def fill(self, template: str) -> str:
         return render(template, variables(self.site, self.account)) if "{" in template else template
@@ -78,8 +100,9 @@ class SiteSession:
         if not self.connection.relay.link.is_open:
             self.connection.run(":")
         settings = f"export GUIDECHECK_STATE={quote(self.workspace.state)}\n"
-        self.shell = Shell(self.connection.relay, settings + scripts.for_login())
-        self.shell.login(self.workspace.home)
+        shimmed, launcher = (self.confinement.shimmed, self.confinement.launcher) if self.confinement else ([], [])
+        self.shell = Shell(self.connection.relay, settings + scripts.for_login(shimmed))
+        self.shell.login(self.workspace.home, launcher)
         for statement in split(self.fill(self.site.setup) + self._exports):
             output = Output()
             self.shell.begin_step()

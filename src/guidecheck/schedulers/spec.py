@@ -163,6 +163,12 @@ class SchedulerSpec:
     cluster_variables: Sequence[str] = ()
     #: In a job, the variables that hold its id: that of its whole array first, and its own last.
     id_variables: Sequence[str] = ()
+    #: The variables that name a job's own temporary folder.
+    temporary_variables: Sequence[str] = ()
+    #: The commands that need a setuid program to prove who calls them, and so must run outside any confinement.
+    setuid_clients: Sequence[str] = ()
+    #: Beside its submit commands, those that start tasks on a job's nodes. Its confine.sh has a function for each.
+    task_starters: Sequence[str] = ()
 
     #: A shell command that prints the names of all nodes.
     list_nodes: str = ""

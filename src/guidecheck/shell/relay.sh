@@ -34,6 +34,7 @@ start() {
 
 # Start a login shell in the folder $1, which is also its HOME. With $2, it begins from the environment that
 # process $2 was given, which is sshd's: what the account's own .bashrc exported since then stays out.
+# Any further arguments are a command that the shell is started through.
 login() {
   local entry environment=() clear=()
   if [[ -n ${2-} && -r /proc/$2/environ ]]; then
@@ -42,7 +43,7 @@ login() {
   fi
   cd "$1" || return
   env "${clear[@]}" "${environment[@]}" HOME="$PWD" SHELL="$BASH" GUIDECHECK_SHELL="$token" \
-    "$BASH" --noediting -li
+    "${@:3}" "$BASH" --noediting -li
 }
 
 # Print the processes that have $1 in their environment or descend from process $2, sparing the trees of the rest.

@@ -80,13 +80,13 @@ class Shell:
     _pending: str = ""
     _hello: str | None = None
 
-    def login(self, home: str) -> None:
-        """Start the login shell in the folder `home`, which also becomes $HOME."""
+    def login(self, home: str, through: Iterable[str] = ()) -> None:
+        """Start the login shell in the folder `home`, which also becomes $HOME, and `through` any such command."""
         self.relay.listener = self._receive
         self._levels = [_Level(self.relay.token)]
         self.cwd, self.was_left = home, False
         parent = self.relay.parent if self.relay.route.host else ""
-        self._start(f"login {quote(home)} {parent}")
+        self._start(" ".join(["login", *map(quote, [home, parent, *through])]))
 
     @property
     def is_open(self) -> bool:

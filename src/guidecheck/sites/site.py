@@ -10,6 +10,7 @@ from pydantic import (
     Field,
     NonNegativeInt,
     PositiveInt,
+    TypeAdapter,
     field_validator,
     model_validator,
 )
@@ -98,6 +99,13 @@ class Site(Model):
     isolate: Many[Folder] = Field(
         default=(), description="Other folders that pages write in. Each page gets a fresh one below them."
     )
+    confine: bool | Literal["landlock", "namespace"] = Field(
+        default=False,
+        description="Have the kernel refuse a page's writes outside the workspace, `isolate` and `writable`.",
+    )
+    writable: Many[Folder] = Field(
+        default=(), description="Folders or files that pages may change as they are. Nothing in them is removed after."
+    )
     setup: Template = Field(default="", description="Commands that run first in every shell.")
     run: Many[Glob] = Field(
         default=(), description="Pages followed in full: globs below the docs folder. !glob leaves out."
@@ -178,6 +186,16 @@ class Site(Model):
     @classmethod
     def _any_case(cls, name: object) -> object:
         return name.lower() if isinstance(name, str) else name
+
+    @field_validator("confine", mode="before")
+    @classmethod
+    def _one_mechanism(cls, value: object) -> object:
+        if value in ("landlock", "namespace"):
+            return value
+        try:
+            return TypeAdapter(bool).validate_python(value)
+        except ValueError:
+            raise ValueError(f"should be true, false, landlock or namespace, not {value!r}") from None
 
     @field_validator("languages")
     @classmethod

@@ -17,7 +17,7 @@ from guidecheck.results.reasons import Missing
 _LONGEST_MATCH, _LONGEST_NOTE = 80, 200
 _BELOW = re.compile(r"(?:\./|~/)?\w[\w.+-]*(?:/\w[\w.+-]*)*")
 #: The reasons that a command in the step's place would cure.
-_TO_STAND_IN = ("unsafe", "terminal", "unsure", "outside", "template", "placeholder", "timeout")
+_TO_STAND_IN = ("unsafe", "terminal", "unsure", "outside", "confined", "template", "placeholder", "timeout")
 
 
 @dataclass(frozen=True)

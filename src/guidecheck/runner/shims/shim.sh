@@ -14,7 +14,12 @@ export -n name state token shell marks commands own_job own_task intercepted
 real() {
   local path
   path=$(PATH=${PATH//"$state/bin":/} type -P "$1") || { echo "$1: command not found" >&2 && return 127; }
-  "$path" "${@:2}"
+  if [[ -e $state/confinement/clients.sh ]]; then
+    # shellcheck source=/dev/null
+    (. "$state/confinement/clients.sh" && run_confined "$1" "$path" "${@:2}")
+  else
+    "$path" "${@:2}"
+  fi
 }
 
 # Opens descriptor $1 of the page's shell as descriptor $2, also where a program between us has closed it.

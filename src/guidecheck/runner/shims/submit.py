@@ -79,7 +79,7 @@ class Submitter:
         fitted = fit(request, script, trial, self.session.site.limits, shrinker, try_as)
         request = fitted.request
         if self.is_guarded and _is_text(" ".join([script, *call.arguments])):
-            own = self.session.workspace.folders
+            own = self.session.workspace.writable
             writes = predict_job_writes(scheduler, request, script, call.folder, self.session.account.user, own)
             check_call(writes, call.run, own, "job")
 

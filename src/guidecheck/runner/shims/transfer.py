@@ -46,7 +46,7 @@ def answer(call: Call, session: SiteSession, adaptations: list[str], time_left: 
     elif any(option.name in "LRDNWfO" for option in remote.options):
         raise Failure(Status.UNCHECKED, "A tunnel to the reader's own machine cannot be followed.")
     elif command := " ".join(remote.command) or _typed_ahead(call, remote):
-        check_call(predict_writes(f"cd\n{command}"), call.run, session.workspace.folders)
+        check_call(predict_writes(f"cd\n{command}"), call.run, session.workspace.writable)
         adaptations.append("ssh to the site runs its command in the login that the run already has")
         marks = 'GUIDECHECK_MARKS="$token $shell $marks $commands"'
         call.reply(f'cd && {marks} "$BASH" -c {quote(command)}; exit')
@@ -68,13 +68,13 @@ def _copy(call: Call, remote: Remote, session: SiteSession, time_left: float) ->
     *sources, target = (_absolute(place, call.folder, session.workspace.home) for place in remote.places)
     is_download = remote.places[-1].host is None
     real = session.connection.relay.run(f"readlink -m -- {quote(target)}").stdout.rstrip("\n")
-    is_ours = is_within(real, [*session.workspace.folders, *TEMPORARY])
+    is_ours = is_within(real, [*session.workspace.writable, *TEMPORARY])
     if not is_ours and not is_download:
         raise outside(real, "step")
     removes = any(option.name.startswith("remove-s") for option in remote.options)
     for source in sources if removes else []:
         found = session.connection.relay.run(f"readlink -m -- {quote(source)}").stdout.rstrip("\n")
-        if not is_within(found, [*session.workspace.folders, *TEMPORARY]):
+        if not is_within(found, [*session.workspace.writable, *TEMPORARY]):
             raise outside(found, "step")
     copier = _Copier(call.command, session, time_left)
     options = _options(call.command, remote.options)

@@ -126,7 +126,7 @@ class Attempt:
             self._prompt.admit(self._step)
         if not self._page.is_sound:
             commands = checked(commands, session.connection.relay)
-        check_writes(self._predict_writes(commands), session.capture, session.workspace.folders)
+        check_writes(self._predict_writes(commands), session.capture, session.workspace.writable)
         session.shell.begin_step(self._note.input)
         for index, command in enumerate(commands):
             self._command = command
@@ -137,7 +137,7 @@ class Attempt:
             self._reach(command)
             if index:
                 # By now there may be variables and links that could not be foreseen.
-                check_writes(self._predict_writes([command]), session.capture, session.workspace.folders)
+                check_writes(self._predict_writes([command]), session.capture, session.workspace.writable)
             with self._background.watching(command.text):
                 self._run(command, is_final=index == len(commands) - 1)
         self._command = None

@@ -14,6 +14,7 @@ from guidecheck.runner.module_advice import module_advice
 from guidecheck.runner.session import SiteSession
 from guidecheck.runner.shims.budgeting import within_budget
 from guidecheck.runner.steps.attempt import Attempt
+from guidecheck.runner.steps.confined import reviewed
 from guidecheck.runner.steps.context import PageContext
 from guidecheck.runner.steps.hints import hint
 from guidecheck.runner.steps.inferred.blame import Blame
@@ -21,6 +22,7 @@ from guidecheck.runner.steps.inferred.probed_steps import probed
 from guidecheck.runner.steps.inferred.prompt_keeper import PromptKeeper
 from guidecheck.runner.steps.size_doubt import SizeDoubt
 from guidecheck.runner.steps.stop import Stop, is_failure
+from guidecheck.runner.workspace.clean_environment import is_cleared_in, keep_home
 from guidecheck.shell import Output, Timer, quote
 from guidecheck.sites import Site
 
@@ -251,6 +253,8 @@ class VariantRun:
         self._is_halted = True
         self._session = SiteSession(self._access, self._plan.page.path.stem)
         self._session.open()
+        if any(map(is_cleared_in, self._plan.steps)):
+            keep_home(self._session.shell, self._session.workspace)
         self._page = PageContext(
             self._session, _in_order(plan_again(self._as_planned, self._access.site, self._session.account))
         )
@@ -259,7 +263,10 @@ class VariantRun:
 
     def _conclude(self, blank: Result, name: str, action: Callable[[], None]) -> Result:
         result = blank
-        if failure := self._failure_in(action):
+        failure = self._failure_in(action)
+        if self._page and name in self._attempts:
+            failure = reviewed(self._page, self._page.plan.steps[self._index[name]], self._attempts[name], failure)
+        if failure:
             self._failure_in(lambda: self._blame_disk(failure))
             self._doubt.failure = self._failure = failure
             self._is_halted |= failure.kind is Kind.ALLOCATION_LOST

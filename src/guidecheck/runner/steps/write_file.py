@@ -18,7 +18,7 @@ def write_file(page: PageContext, step: Step, adaptations: list[str]) -> None:
     line, name = step.block.line, page.ids.bind(file.name)
     target = quote_path(name)
     writes = PredictedWrites([f"__gc_write {line} through {quote(target)}"], writes=True)
-    check_writes(writes, page.session.capture, page.session.workspace.folders)
+    check_writes(writes, page.session.capture, page.session.workspace.writable)
     data = file.data
     if step.block.fenced:
         text = page.bind(data.decode(), line, adaptations)

@@ -20,6 +20,8 @@ class Workspace:
     real_root: str = ""
     #: The page's own folders below those that the site isolates.
     isolated: list[str] = field(default_factory=list)
+    #: The real paths of the site's `writable`. They are not the page's own, so they are never removed.
+    shared: list[str] = field(default_factory=list)
 
     @property
     def home(self) -> str:
@@ -32,6 +34,11 @@ class Workspace:
     @property
     def folders(self) -> list[str]:
         return list(dict.fromkeys([self.root, self.real_root or self.root, *self.isolated]))
+
+    @property
+    def writable(self) -> list[str]:
+        """Return the paths that the page may write in, apart from temporary folders."""
+        return [*self.folders, *self.shared]
 
     def make(self, connection: ControlConnection) -> None:
         root, state = quote(self.root), quote(self.state)
@@ -73,6 +80,16 @@ def expand(shell: Shell, folder: str) -> tuple[str, str] | None:
     return (path.rstrip("/"), real) if done.status == 0 else None
 
 
+def shared_path(shell: Shell, folder: str) -> str:
+    """Return the real path of one of the site's `writable`. Its `~` is the account's real home."""
+    expanded = expand(shell, re.sub(r"^(~|\$HOME|\$\{HOME\})(?=/|$)", lambda _: shell.relay.home, folder))
+    if expanded is None:
+        raise SiteError(f"`writable` names {folder}, but a variable in it is not set on the site.")
+    if not f"{expanded[0]}/".startswith("/") or not expanded[1]:
+        raise SiteError(f"`writable` names {folder}, which is no full path. Begin it with /, ~ or a variable.")
+    return expanded[1]
+
+
 def variables_naming(shell: Shell, paths: Sequence[str]) -> list[str]:
     """Return the shell's variables whose value is one of these paths."""
     listing = 'for n in $(compgen -v); do [[ ${!n} != /* ]] || printf "%s=%s\\0" "$n" "${!n}"; done'
@@ -88,7 +105,7 @@ def removal(folders: Sequence[str]) -> str:
 
 def keeping(workspace: Workspace, site: str, most: int) -> str:
     """Return the command that marks a workspace as kept, and removes the site's oldest kept ones beyond `most`."""
-    listing = "".join(f"{folder}\n" for folder in workspace.isolated)
+    listing = "".join(f"{folder}\n" for folder in dict.fromkeys(workspace.isolated))
     mark = f"state/kept-{site}"
     return (
         f"{write_command(quote(f'{workspace.root}/{mark}'), listing)}; "

@@ -76,6 +76,7 @@ def check_writes(writes: PredictedWrites, run: Callable[[str], Done], own: Seque
 def outside(path: str, what: str, line: int | None = None) -> Failure:
     message = (
         f"This {what} would change {path}, which is outside the run's workspace, so it was not run. "
-        "Add the folder to `isolate` in the site file, and the page gets a fresh one below it."
+        "Add the folder to `isolate` in the site file, and the page gets a fresh one below it; "
+        "or to `writable`, if pages may change what is there."
     )
     return Failure(Status.ERROR, message, line, reason="outside")

@@ -10,9 +10,10 @@ from guidecheck.schedulers import SHIMMED, SPECS, SUPPORTED, VARIABLE_PREFIXES, 
 from guidecheck.syntax import remote
 
 
-def for_login() -> str:
-    """Return the code that puts the shims in place in a page's shell."""
-    shimmed, cancellers = " ".join([*SHIMMED, *remote.OPTIONS]), " ".join(commands_for(Role.CANCEL, supported=True))
+def for_login(more: Iterable[str] = ()) -> str:
+    """Return the code that puts the shims in place in a page's shell. `more` are further commands that get one."""
+    shimmed = " ".join(dict.fromkeys([*SHIMMED, *remote.OPTIONS, *more]))
+    cancellers = " ".join(commands_for(Role.CANCEL, supported=True))
     return f"__gc_shimmed={quote(shimmed)} __gc_cancellers={quote(cancellers)}\n{script('runner.shims', 'shims.sh')}"
 
 
@@ -20,7 +21,7 @@ def for_login() -> str:
 def for_workspace() -> dict[str, str]:
     """Return the files of a workspace's `state` folder, by name."""
     ids = [spec.id_variables for spec in SUPPORTED.values() if spec.id_variables]
-    task, job = _first_set(each[-1] for each in ids), _first_set(name for each in ids for name in each)
+    task, job = _first_set(each[-1] for each in ids), job_id()
     intercepted = [*(name for spec in SPECS.values() for name in spec.intercepted), *remote.OPTIONS]
     variables = " ".join(f'"${{!{start}@}}"' for start in VARIABLE_PREFIXES)
     settings = (
@@ -28,11 +29,16 @@ def for_workspace() -> dict[str, str]:
         f"intercepted={quote('|'.join(intercepted))} __gc_variables=({variables})\n"
     )
     return {
-        "shim.sh": settings + _of_schedulers("shim.sh") + script("runner.shims", "shim.sh"),
-        "nest.sh": _of_schedulers("nest.sh") + script("runner.shims", "nest.sh"),
+        "shim.sh": settings + of_schedulers("shim.sh") + script("runner.shims", "shim.sh"),
+        "nest.sh": of_schedulers("nest.sh") + script("runner.shims", "nest.sh"),
         "job.sh": f"__gc_job={task}\n" + script("runner.jobs", "job.sh") + script("shell", "watch.sh"),
         "prompt.py": script("runner.steps", "prompt.py"),
     }
+
+
+def job_id() -> str:
+    """Return the shell's word for the id of the job that it runs in, or of that job's array."""
+    return _first_set(name for spec in SUPPORTED.values() for name in spec.id_variables)
 
 
 def _first_set(variables: Iterable[str]) -> str:
@@ -41,7 +47,7 @@ def _first_set(variables: Iterable[str]) -> str:
     return "".join(f"${{{name}:-" for name in names) + "}" * len(names)
 
 
-def _of_schedulers(name: str) -> str:
+def of_schedulers(name: str) -> str:
     """Return the files of this name in the supported schedulers' folders, joined."""
     text = ""
     for folder in SUPPORTED:

@@ -47,6 +47,12 @@ SPEC = SchedulerSpec(
     config_prefixes=["PBS_CONF"],
     cluster_variables=["PBS_DEFAULT", "PBS_SERVER", "PBS_CONF_FILE"],
     id_variables=["PBS_JOBID"],
+    temporary_variables=["PBS_JOBFS"],
+    setuid_clients=[
+        *("qsub", "qdel", "qstat", "qselect", "qalter", "qhold", "qrls", "qsig", "qmove", "qrerun", "qorder", "qmsg"),
+        *("qmgr", "pbsnodes", "pbs_rstat"),
+    ],
+    task_starters=["pbsdsh"],
     may_wrap=["slurm"],
     has_routing_queues=True,
 )

@@ -90,5 +90,6 @@ SPEC = SchedulerSpec(
     config_prefixes=["SLURM_CONF"],
     cluster_variables=["SLURM_CLUSTERS", "SLURM_CONF", "SLURM_CONF_SERVER"],
     id_variables=["SLURM_ARRAY_JOB_ID", "SLURM_JOB_ID"],
+    temporary_variables=["SLURM_TMPDIR"],
     list_nodes="sinfo --all --noheader --format=%N",
 )

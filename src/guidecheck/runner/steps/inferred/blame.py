@@ -266,7 +266,9 @@ def _is_our_doing(step: Step, result: Result) -> bool:
     """Return whether a step stopped only because we guessed at it, or for want of a job id that a reader would have."""
     if result.reason == "placeholder":
         return step.is_guess or result.status is Status.ERROR
-    return bool(step.inferred) if result.reason == "outside" else step.is_guess and result.reason == "output"
+    if result.reason in ("outside", "confined"):
+        return bool(step.inferred)
+    return step.is_guess and result.reason == "output"
 
 
 def _file_name(step: Step) -> str:

@@ -25,4 +25,4 @@ def check_own_folders(step: Step, session: SiteSession) -> None:
     texts = [(_USER.sub(user, _ACCOUNT.sub(account, text)), line) for text, line in texts]
     paths = [(path, line) for text, line in texts for path in _HANDED_OVER.findall(text)]
     lines = [f"__gc_write {line} through {quote(quote(path))}" for path, line in paths if names & {*path.split("/")}]
-    check_writes(PredictedWrites(lines, writes=bool(lines)), session.capture, session.workspace.folders)
+    check_writes(PredictedWrites(lines, writes=bool(lines)), session.capture, session.workspace.writable)

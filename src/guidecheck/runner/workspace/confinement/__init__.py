@@ -1,0 +1,1 @@
+"""Has the kernel refuse a page's writes outside its own folders, in its shell, its sessions and its jobs."""

@@ -1,0 +1,160 @@
+"""Sets up the confinement of one session, and reads back where it did not hold."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cache
+from shlex import quote as plainly
+
+from guidecheck.files import script
+from guidecheck.runner.access import Access, ControlConnection
+from guidecheck.runner.workspace import scripts
+from guidecheck.runner.workspace.folders import Workspace
+from guidecheck.runner.workspace.guard import is_within
+from guidecheck.schedulers import DIALECTS, SUPPORTED
+from guidecheck.shell import Shell, quote, write_command
+from guidecheck.syntax import remote
+from guidecheck.syntax.options import Options
+
+_PACKAGE = "runner.workspace.confinement"
+#: The variables in which sites name a login's or a job's temporary folder.
+_TEMPORARY = " ".join(
+    ["TMPDIR", "TMP", "TEMP", "XDG_RUNTIME_DIR", "LOCAL_SCRATCH", "LSCRATCH", "PMIX_SERVER_TMPDIR"]
+    + [name for spec in SUPPORTED.values() for name in spec.temporary_variables]
+)
+TITLES = {"landlock": "Landlock", "namespace": "a mount namespace"}
+
+
+class Confinement:
+    """Confines the logins of one session, and through its shims whatever they submit.
+
+    A process cannot be given more folders once it is confined, but only a login can tell where some of them are. So a
+    run's first login is not confined, and is replaced before the page begins. Later sessions start from what it found.
+    """
+
+    def __init__(self, access: Access, connection: ControlConnection, workspace: Workspace, tag: str) -> None:
+        self._site, self._connection, self._workspace, self._tag = access.site, connection, workspace, tag
+        self._shared = access.shared("confinement.json")
+        self.folder = f"{workspace.state}/confinement"
+        #: The paths that stay writable, or None until they are known.
+        self.paths: list[str] | None = None
+        self._clients: list[str] = []
+        self._login_notes: list[str] | None = None
+
+    @property
+    def launcher(self) -> list[str]:
+        """Return the command that a login shell is started through."""
+        return [f"{self.folder}/launch", "login"] if self.paths else []
+
+    @property
+    def shimmed(self) -> list[str]:
+        """Return the commands that need a shim only because of the confinement."""
+        return [*self._clients, *(name for spec in SUPPORTED.values() for name in spec.task_starters)]
+
+    def foresee(self) -> bool:
+        """Take the folders that an earlier session of this run found, and return whether there was one."""
+        with suppress(FileNotFoundError, ValueError):
+            found = json.loads(self._shared.read_text().replace("\\u0000", self._tag))
+            self._workspace.isolated += found["isolated"]
+            self._clients = found["clients"]
+            self.paths = [*self._workspace.folders, *found["others"]]
+        return bool(self.paths)
+
+    def install(self) -> None:
+        """Write the launcher and its settings on the site, and make the folders that must exist before it runs."""
+        assert self.paths
+        here, mechanism = quote(self.folder), "" if self._site.confine is True else str(self._site.confine)
+        settings = (
+            f"here={plainly(self.folder)} mechanism={mechanism} temporary={plainly(_TEMPORARY)} "
+            f"setuid_clients={plainly(' '.join(self._clients))}\n{script(_PACKAGE, 'python.sh')}"
+        )
+        files = {
+            "launch": f"#!/bin/bash -p\njob={scripts.job_id()} {settings}{script(_PACKAGE, 'launch.sh')}",
+            "clients.sh": settings + _clients_code(),
+            "launcher.py": script(_PACKAGE, "launcher.py"),
+            "home": self._connection.relay.home,
+            "writable": "".join(f"{path}\0" for path in self.paths),
+            "inherited": "",
+            **({"broker.py": script(_PACKAGE, "broker.py")} if self._clients else {}),
+        }
+        commands = [
+            f"mkdir -p {here}/as {here}/jobs {here}/logs",
+            *(write_command(f"{here}/{name}", text) for name, text in files.items()),
+            f"chmod +x {here}/launch",
+        ]
+        # Where the folder above is missing, it stays so.
+        isolated = " ".join(map(quote, self._workspace.isolated))
+        first = f"mkdir {isolated} 2>/dev/null; " * bool(isolated)
+        self._connection.relay.check(first + " && ".join(commands), "write in the workspace")
+
+    def adjust_to(self, shell: Shell) -> bool:
+        """Take the folders from a login that has been set up. Return whether they differ, so that it must be redone."""
+        firsts = [spec.setuid_clients[0] for spec in SUPPORTED.values() if spec.setuid_clients]
+        asked = f'for n in {_TEMPORARY}; do [[ ${{!n}} != /* ]] || command readlink -ez -- "${{!n}}"; done; '
+        asked += "".join(f"! type -P {name} >/dev/null || printf '{name}\\0'; " for name in firsts)
+        printed = shell.capture(asked).stdout.split("\0")
+        home, own = self._connection.relay.home, self._workspace.folders
+        temporary = [path for path in printed if path.startswith("/") and not is_within(home, [path])]
+        others = [path for path in dict.fromkeys([*self._workspace.shared, *temporary]) if not is_within(path, own)]
+        clients = [
+            name
+            for spec in SUPPORTED.values()
+            for name in spec.setuid_clients
+            if self._site.scheduler == spec.name or (not self._site.scheduler and spec.setuid_clients[0] in printed)
+        ]
+        missing = [path for path in (*own, *others) if not is_within(path, [*(self.paths or ()), "/tmp"])]
+        if self.paths and not missing and clients == self._clients:
+            return False
+        self.paths, self._clients = [*own, *others], clients
+        found = {"isolated": list(dict.fromkeys(self._workspace.isolated)), "others": others, "clients": clients}
+        self._shared.write_text(json.dumps(found).replace(self._tag, "\\u0000"))
+        return True
+
+    def logs(self) -> dict[str, list[tuple[str, str]]]:
+        """Return what the launcher has logged, as pairs of a node and a line, by job. A login's job is "login"."""
+        # Listing the folder makes NFS show what other nodes have written.
+        listing = f'cd {quote(self.folder)}/logs && for f in *@*; do sort -u -- "$f" | sed "s/^/$f /"; done'
+        found: dict[str, list[tuple[str, str]]] = {}
+        for job, node, line in re.findall(r"(?m)^([^@\s]*)@(\S*) (.*)", self._connection.run(listing).stdout):
+            found.setdefault(job, []).append((node, line))
+        return found
+
+    def lapses(self, batch_jobs: Sequence[str] | None) -> list[str]:
+        """Return an adaptation for each way in which a step ran unconfined.
+
+        `batch_jobs` are those of its own that have run, or None if it had nothing to do with jobs.
+        """
+        if batch_jobs is None:
+            if self._login_notes is None:
+                logged = self._connection.run(
+                    f'read -r line <{quote(self.folder)}/logs/login@"$HOSTNAME"; echo "$line"'
+                )
+                self._login_notes = _lapses([("the login node", logged.stdout.strip())])
+            return self._login_notes
+        logs = self.logs()
+        notes = self.lapses(None) + _lapses(
+            pair for job, pairs in logs.items() for pair in pairs if job != "login" or pair[1].startswith("other")
+        )
+        unseen = [job for job in batch_jobs if job.removesuffix("[]") not in logs]
+        return notes + [f"job {job} ran unconfined, since it was not submitted through a shim" for job in unseen]
+
+
+def _lapses(logged: Iterable[tuple[str, str]]) -> list[str]:
+    parts = ((node, *line.partition(" ")[::2]) for node, line in logged if line not in TITLES)
+    return [f"it ran unconfined {f'on {node}' if kind == 'none' else 'in part'} ({why})" for node, kind, why in parts]
+
+
+@cache
+def _clients_code() -> str:
+    tables = {name: dialect.options for name, dialect in DIALECTS.items()} | {"ssh": remote.OPTIONS["ssh"]}
+    entries = " ".join(f"[{name}]={plainly(_table(options))}" for name, options in tables.items())
+    return (
+        f"declare -A option_tables=({entries})\n{script(_PACKAGE, 'clients.sh')}{scripts.of_schedulers('confine.sh')}"
+    )
+
+
+def _table(options: Options) -> str:
+    """Return the options as clients.sh reads them: `time=` takes a value, `exclusive?` may, and `hold.` takes none."""
+    names = {name: f"{name}{value or '.'}" for name, value in options.values.items()}
+    return f" {' '.join([*names.values(), *(f'{letter}:{names[name]}' for letter, name in options.letters.items())])} "
