@@ -74,9 +74,9 @@ def examine(access: Access, needs_modules: bool, with_job: bool) -> Generator[Ch
         else:
             yield from _part("workspace", _workspace(session, has_shell=not failure, with_job=with_job))
         if session.site.confine and (failure or no_workspace):
-            yield from _unchecked("It needs a shell in the workspace.", "confinement")
+            yield from _unchecked("It needs a shell in the workspace.", "confine")
         elif session.site.confine:
-            yield from _part("confinement", _confinement(session, with_job))
+            yield from _part("confine", _confinement(session, with_job))
 
 
 def _unchecked(why: str, *parts: str) -> list[Check]:

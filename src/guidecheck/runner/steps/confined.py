@@ -14,6 +14,7 @@ from guidecheck.runner.workspace.confinement import stopped
 from guidecheck.shell import quote, quote_path
 
 _NOT_EXECUTABLE = 126
+_REDIRECTED = re.compile(r"""(?:>&?|\btee (?:-a )?)[ \t]*["']?([\w~$./][^\s"';|&()<>]+)""")
 
 
 def reviewed(page: PageContext, step: Step, attempt: Attempt, failure: Failure | None) -> Failure | None:
@@ -53,7 +54,7 @@ def _interference(page: PageContext, step: Step, attempt: Attempt, failure: Fail
     session = page.session
     assert session.confinement and session.confinement.paths
     output = "\n".join([str(attempt.output), *(job.log for job in attempt.jobs.results), str(failure or "")])
-    lines = stopped.refusals(output) or (_logged_refusals(page) if failure else [])
+    lines = stopped.refusals(output) or (_logged_refusals(page, _code(page, step, output)) if failure else [])
     if lines:
         inquiry = stopped.Inquiry(session.connection, session.confinement.paths, session.shell.cwd, has_jobs)
         write, unexplained = inquiry.named(lines)
@@ -73,22 +74,32 @@ def _interference(page: PageContext, step: Step, attempt: Attempt, failure: Fail
     return ""
 
 
-def _logged_refusals(page: PageContext) -> list[str]:
-    """Return the complaints in the page's newest files, where a step may have sent its errors."""
-    session = page.session
-    seek = f"find {quote(session.shell.cwd)} -maxdepth 2 -type f -size -2048k -mmin -60 -newer "
-    seek += f"{quote(session.workspace.state)}/shim.sh -exec grep -IhE -m 5 {quote(stopped.REFUSAL)} {{}} +"
-    return stopped.refusals(session.connection.run(f"timeout 5 {seek} | head -n 20").stdout)
-
-
-def _mentioned_paths(page: PageContext, step: Step, output: str) -> list[str]:
-    """Return the absolute paths in the step, in its output, and in the page's files that either of them names."""
+def _code(page: PageContext, step: Step, output: str) -> str:
+    """Return the step's commands, and the page's files that they or their output name."""
     text = "\n".join(command.text for command in step.commands)
     for name, saved in reversed(page.saved_before(step).items()):
         text += f"\n{saved}" * (name in text or name in output or name.lower() == "makefile")
-    # A traceback quotes the line that has the path.
-    words = stopped.mentioned("\n".join([text, *re.findall(r"(?m)^ {4}\S.*", output)]))
-    printed = "\0".join(words)
-    with suppress(SiteError):
-        printed = page.session.capture("".join(f"(printf '%s\\0' {quote_path(word)}); " for word in words) + ":").stdout
-    return [path for path in printed.split("\0") if path.startswith("/")]
+    return text
+
+
+def _logged_refusals(page: PageContext, code: str) -> list[str]:
+    """Return the complaints in the files that some code sends its output to."""
+    files = " ".join(map(quote, _expanded(page, list(dict.fromkeys(_REDIRECTED.findall(code)))[:20])))
+    seek = f'for f in {files}; do [[ ! -f $f ]] || tail -c 100000 -- "$f" | grep -IE {quote(stopped.REFUSAL)}; done'
+    run = page.session.connection.run
+    return stopped.refusals(run(f"cd {quote(page.session.shell.cwd)} && {seek}").stdout) if files else []
+
+
+def _mentioned_paths(page: PageContext, step: Step, output: str) -> list[str]:
+    """Return the absolute paths in the step's code, and in the lines of code that a traceback quotes."""
+    text = "\n".join([_code(page, step, output), *re.findall(r"(?m)^ {4}\S.*", output)])
+    return [path for path in _expanded(page, stopped.mentioned(text)) if path.startswith("/")]
+
+
+def _expanded(page: PageContext, words: list[str]) -> list[str]:
+    """Return the words with the shell's variables filled in. One with an unset variable is left out."""
+    if any(re.search(r"^~|\$", word) for word in words):
+        with suppress(SiteError):
+            asked = "".join(f"(printf '%s\\0' {quote_path(word)}); " for word in words)
+            return page.session.capture(f"{asked}:").stdout.split("\0")[:-1]
+    return words

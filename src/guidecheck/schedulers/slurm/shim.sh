@@ -7,6 +7,25 @@ srun_alone() { real srun "$@"; }
 
 salloc_alone() { real salloc "$@"; }
 
+# Prints the option that keeps a job with few exports in the page's home, if it needs one.
+# $1 is its script, if any, and the rest are its options.
+slurm_home_option() {
+  local exported pattern='.*[[:blank:]]--export[= ]+([^[:blank:]]+)'
+  [[ ! -f $1 ]] || exported=$(sed -nE "/^[[:space:]]*(#|\$)/!q; s/[\"']//g; s/^#SBATCH$pattern.*/\\1/p" "$1" | tail -n 1)
+  exported=${SBATCH_EXPORT:-$exported}
+  while shift && (($#)); do
+    case $1 in
+    --export) exported=${2-} ;;
+    --export=*) exported=${1#*=} ;;
+    esac
+  done
+  case ,${exported^^}, in
+  ,, | *,ALL,*) ;;
+  ,NONE, | ,NIL,) echo "--export=HOME=${state%/*}/home" ;;
+  *) echo "--export=$exported,HOME=${state%/*}/home" ;;
+  esac
+}
+
 sbatch_alone() {
   local options=() forced=() word folder watched='' status
   local mail='^(#SBATCH.*)[[:blank:]]--mail-(type|user)[= ]+[^[:blank:]]*(.*)'
@@ -21,6 +40,8 @@ sbatch_alone() {
     esac
     shift
   done
+  word=$(slurm_home_option "${1-}" "${options[@]}")
+  [[ -z $word ]] || options+=("$word")
   if (($#)) && folder=$(mktemp -d "$state/calls/XXXXXXXX") && copy_script "$1" "$folder" "$mail"; then
     set -- "${options[@]}" "${forced[@]}" "--comment=${GUIDECHECK_TAG-}+$watched" "$folder/script/${1##*/}" "${@:2}"
   else

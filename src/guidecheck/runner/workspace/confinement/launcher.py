@@ -154,7 +154,7 @@ def _given_environment() -> "dict[bytes, bytes]":
 def _execute(kind: str, argv: "list[bytes]", environment: "dict[bytes, bytes]") -> None:
     """Become the command, or fail as a scheduler does that cannot start it."""
     name = argv[0]
-    folders = [b""] if b"/" in name else [*environment.get(b"PATH", os.fsencode(os.defpath)).split(b":"), b"."]
+    folders = [b""] if b"/" in name else [*environment.get(b"PATH", b".").split(b":"), b"."]
     found = (os.path.join(folder, name) for folder in folders)
     path = next((each for each in found if os.path.isfile(each) and os.access(each, os.X_OK)), name)
     for number in (_SIGPIPE, _SIGXFSZ):

@@ -17,7 +17,7 @@ from guidecheck.shell import quote, script
 #: An extended regular expression, for grep too.
 REFUSAL = (
     "(^|[^/])[Pp]ermission denied($|[^ ]| [^(]| [(][^pgk])|[Rr]ead-only file system|readonly database"
-    "|AccessDeniedException|NotWritableError|[Ii]nvalid cross-device link"
+    "|AccessDeniedException|NotWritableError|[Ii]nvalid cross-device link|Cannot open: File exists"
 )
 #: What programs say that need setuid, mount(2), or another task's memory.
 _NEEDS_MORE = re.compile(
@@ -27,8 +27,8 @@ _NEEDS_MORE = re.compile(
 )
 _QUOTED = re.compile(r"""(?<!\w)['"‘`]([^'"’\n]+)['"’]""")
 _ABSOLUTE = re.compile(r"""(?<![\w.:/~})-])/[^\s'"’`:,;()<>|&*]+""")
-_BY_A_SHELL = re.compile(
-    r"(?:^(?:ba)?sh|\bline \d+|\d+|^tar|^tee|^gzip): (?:cannot create )?([^:]+): (?:Cannot \w+: )?[PR]"
+_UNQUOTED = re.compile(
+    r"(?:(?:^(?:ba)?sh|\d|^tar|^tee|^gzip): (?:cannot create )?|: (?=\./))([^:]+): (?:Cannot \w+: |Permission|Read-only)"
 )
 _IN_A_VARIABLE = re.compile(r"""(?<![\w/])\$\{?[A-Za-z_]\w*\}?[^\s'"`:,;()<>|&*]*""")
 _MOST = 40
@@ -46,13 +46,16 @@ class StoppedWrite(NamedTuple):
     path: str
     #: The line in which a program complained.
     said: str
+    #: Whether the path is a bare name that is in the shell's folder too, and so may have been meant there.
+    is_here: bool = False
 
 
 def refusals(output: str) -> list[str]:
     """Return the different lines of some output that complain of a refused access."""
     if not re.search(REFUSAL, output):
         return []
-    return list(dict.fromkeys(line.strip()[:1000] for line in output.split("\n") if re.search(REFUSAL, line)))
+    lines = (line.strip()[:1000] for line in output.split("\n") if re.search(REFUSAL, line))
+    return list(dict.fromkeys(line for line in lines if "execve()" not in line))
 
 
 def needs_more(output: str) -> str:
@@ -65,7 +68,7 @@ def paths_in(line: str) -> list[str]:
     """Return the paths that a complaint may be about, the last first."""
     # It may begin with the program's own path.
     rest = re.sub(r"^/[^\s:]+: (?=.*: )(?![PR]\w+[ -])", "", line)
-    named = [*_QUOTED.findall(rest), *_BY_A_SHELL.findall(line)]
+    named = [*_QUOTED.findall(rest), *_UNQUOTED.findall(line)]
     return list(dict.fromkeys([*reversed(named), *reversed(_ABSOLUTE.findall(_QUOTED.sub(" ", rest)))]))
 
 
@@ -97,22 +100,26 @@ class Inquiry:
             if place := next(filter(self._is_ours, seen.values()), None):
                 return StoppedWrite(place.path, line), []
             # Such a name was refused in some other folder than the shell's.
-            adrift = [name for name, place in seen.items() if name[0] != "/" and place[:2] == ("nothing", "yes")]
-            if adrift or not each:
-                unexplained.append(StoppedWrite(adrift[0] if adrift else "", line))
+            adrift = [name for name, place in seen.items() if name[0] != "/" and place.could_write == "yes"]
+            if adrift:
+                unexplained.append(StoppedWrite(adrift[0], line, is_here=seen[adrift[0]].what != "nothing"))
+            elif not each:
+                unexplained.append(StoppedWrite("", line))
         return None, unexplained
 
     def traced(self, complaints: Sequence[StoppedWrite], paths: Sequence[str]) -> StoppedWrite | None:
         """Return the stopped write behind complaints without a full path. `paths` are those that the step mentions."""
         places = [place for place in self._look(paths).values() if not self._is_writable(place.path)]
         ours = [place for place in places if self._is_ours(place) and place.could_write == "yes"]
-        for name, said in complaints[:3]:
+        for name, said, is_here in complaints[:3]:
             folders = [place.path for place in ours if place.what == "folder"]
             for folder in folders if name else ():
                 pattern = re.sub(r"[][*?\\]", r"\\\g<0>", posixpath.basename(name.rstrip("/")))
                 seek = f"timeout 5 find {quote(folder)} -maxdepth 4 -name {quote(pattern)} -print -quit"
                 if found := self.connection.run(seek).stdout.rstrip("\n"):
                     return StoppedWrite(found, said)
+            if is_here:
+                continue
             if ours:
                 return StoppedWrite(posixpath.join(folders[0], name).rstrip("/") if folders else ours[0].path, said)
             # A folder that the account cannot write either would explain it.
@@ -124,7 +131,7 @@ class Inquiry:
         return is_within(path, [*self.writable, *TEMPORARY, "/proc", "/sys"])
 
     def _is_ours(self, place: Place) -> bool:
-        could = place.could_write == "yes" or (place.could_write == "unseen" and self.has_jobs)
+        could = place.could_write in ("yes", "partly") or (place.could_write == "unseen" and self.has_jobs)
         return could and not self._is_writable(place.path)
 
     def _look(self, paths: Sequence[str]) -> dict[str, Place]:
