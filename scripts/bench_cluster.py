@@ -145,6 +145,24 @@ def jobs(bench: Bench) -> bool:
     return ratio <= 1 and queries[0] <= queries[1]
 
 
+def confine(bench: Bench) -> bool:
+    """The same pages with `confine` and without: short ones, on which its fixed cost weighs most, and ones with a job."""
+    kinds = {"20 steps": (transcript(20), 10, 20), "a job": (_JOB_PAGE, 5, 2)}
+    ratios = []
+    with Cluster("bench", Rehearsal(modules={"tool/1.0": {}})) as cluster:
+        for name, (page, pages, steps) in kinds.items():
+            files = {f"site_docs/{number}.md": page for number in range(pages)}
+            roots = [_project(bench, cluster, f"{pages}-{on}", files, run=["*.md"], confine=on) for on in (False, True)]
+            config = f"--ssh-config={cluster.ssh_config}"
+            plain, confined = bench.best(*(partial(pytest, root, pages * steps, config) for root in roots))
+            if any("unconfined" in record.read_text() for record in roots[1].glob(".guidecheck/results/*.json")):
+                raise Unmeasured("This machine offers no confinement.")
+            ratios.append(confined.seconds / plain.seconds)
+            print(f"  {pages} pages of {name}: {confined.seconds:.2f} s, {ratios[-1]:.2f} times", end=" ")
+            print(f"the {plain.seconds:.2f} s without (at most 1.1)")
+    return max(ratios) <= 1.1
+
+
 def _requests(cluster: Cluster) -> Counter[str]:
     """As the controller counts them, whichever command asked."""
     said = subprocess.run(_ssh(cluster, "bash -lc sdiag"), capture_output=True, text=True)

@@ -22,6 +22,7 @@ ROWS: dict[str, Callable[[Bench], bool]] = {
     "tasks": bench_local.tasks,
     "ssh": bench_cluster.ssh,
     "jobs": bench_cluster.jobs,
+    "confine": bench_cluster.confine,
     "probes": bench_cluster.probes,
     "idle": bench_local.idle,
     "growth": bench_local.growth,

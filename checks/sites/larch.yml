@@ -2,6 +2,7 @@ title: Larch (invented)
 connect: rehearsal
 hosts: [larch.example.org]
 scheduler: slurm
+confine: true
 run: ["larch/*.md"]
 infer: true
 submit: {account: course}

@@ -2,6 +2,7 @@ title: Noctua 2 (PC2)
 # For the real cluster, put `connect: ssh://USER@HOST` and `vars: {project: ...}` under `noctua2:` in checks/local.yml.
 connect: rehearsal
 scheduler: slurm
+confine: true
 run: ["noctua2/*.md"]
 vars: {project: demo}
 isolate: ["/scratch/{{ project }}/{{ user }}"]

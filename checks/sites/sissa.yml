@@ -3,6 +3,7 @@ title: SISSA
 connect: rehearsal
 hosts: [frontend1.hpc.sissa.it]
 scheduler: slurm
+confine: true
 isolate: ["/scratch/$USER"]
 run: ["sissa/*.md"]
 replace:

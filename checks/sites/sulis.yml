@@ -2,6 +2,7 @@ title: Sulis
 # For the real cluster, put `connect: ssh://USER@HOST` and `vars: {budget: ...}` under `sulis:` in checks/local.yml.
 connect: rehearsal
 scheduler: slurm
+confine: true
 run: ["sulis/*.md"]
 vars: {budget: demo}
 replace:

@@ -3,6 +3,7 @@ title: Turing (WPI)
 connect: rehearsal
 hosts: [turing.wpi.edu]
 scheduler: slurm
+confine: true
 run: ["turing/*.md"]
 replace:
   "<USER>": "{{ user }}"

@@ -3,6 +3,7 @@ title: HPC-UGent (VSC)
 connect: rehearsal
 hosts: [login.hpc.ugent.be]
 scheduler: pbs
+confine: true
 # The page installs PyTorch below its home, which is in the workspace. The real home's quota is too small for that.
 workspace: ~/scratch/guidecheck
 run: ["ugent/*.md"]

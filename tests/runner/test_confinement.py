@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.checks import as_named
 from support.harness import block
 
 MECHANISMS = pytest.mark.parametrize("mechanism", ["landlock", "namespace"])
@@ -200,9 +201,7 @@ def test_a_job_that_gets_past_the_shims_is_said_to_be_unconfined(guide):
 
 def test_a_task_is_not_confined(guide):
     guide.site(confine=True)
-    guide.page(block("true"))
-    guide.write("checks/site.yml", "- name: Scratch\n  shell: touch /scratch/$USER/t && rm /scratch/$USER/t\n")
-    assert guide.pytest().statuses == ["passed", "passed"]
+    as_named(guide, "- name: passed anywhere\n  shell: touch /scratch/$USER/t && rm /scratch/$USER/t\n")
 
 
 def test_without_the_key_a_cleared_environment_still_has_the_pages_home(guide):

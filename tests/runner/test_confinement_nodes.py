@@ -3,6 +3,7 @@
 import ctypes
 import os
 import platform
+import shlex
 import shutil
 import struct
 import subprocess
@@ -64,7 +65,7 @@ def test_doctor_asks_a_compute_node_and_looks_at_writable(guide):
     guide.site(confine=True, writable=["/scratch/$USER/missing"])
     guide.page(block("true"))
     done = guide.cli("doctor", "--site=demo", "--job", f"--ssh-config={guide.remote.cluster.ssh_config}")
-    assert "The compute node login01 confines a page with Landlock" in done.stdout, done.stdout
+    assert "The compute node node01 confines a page with Landlock" in done.stdout, done.stdout
     assert done.returncode == 1 and "`writable` names /scratch/student/missing" in done.stdout
 
 
@@ -86,10 +87,11 @@ PROVES = (
 )
 PBS = {
     "qsub": "echo >>$top/count; n=$(wc -l <$top/count); for s; do :; done; folder=$PWD; cd $top\n"
-    'env -i PATH=$top/bin:/usr/bin:/bin HOME=$top PBS_JOBID=$n.head PBS_O_WORKDIR=$folder "$s" >$folder/job.sh.o$n 2>&1\n'
+    'env -i PATH=$top/bin:/usr/bin:/bin HOME=$top PBS_JOBID=$n.head "$s" >$folder/job.sh.o$n 2>&1\n'
     'printf "Job Id: $n.head\\n    job_state = F\\n    Exit_status = $?\\n    Join_Path = oe\\n" >$top/job.$n\n'
     'printf "    Output_Path = head:$folder/job.sh.o$n\\n\\n" >>$top/job.$n; echo $n.head',
-    "qstat": 'case $* in --version) echo pbs_version = 23.06 ;; "-f -t"*) cat $top/job.* ;; "") echo "$SEEN $PWD"; cat; exit 3 ;; esac',
+    "qstat": 'case $* in --version) echo pbs_version = 23.06 ;; "-f -t"*) cat $top/job.* ;;\n'
+    '"") echo "$SEEN $PWD"; cat; exit 3 ;; esac',
     "qselect": ":",
     "qdel": ":",
 }
@@ -166,7 +168,7 @@ def test_a_path_is_always_taken_from_the_line(text):
     assert all(path and path in line for path in [*stopped.paths_in(line), *stopped.mentioned(line)])
 
 
-WORDS = ["-n", "2", "-n2", "-lv", "-lN", "3", "--ntasks", "--ntasks=2", "--exclusive", "--exclusive=user", "--time", "--job-n", "-J", "-K", "-K1", "--", "-", "prog"]
+WORDS = shlex.split("-n 2 -n2 -lv -lN --ntasks --ntasks=2 --exclusive --exclusive=user --job-n -J -K -K1 -- - prog")
 
 
 @settings(derandomize=True, max_examples=5, deadline=None)

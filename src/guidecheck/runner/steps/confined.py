@@ -7,6 +7,7 @@ from guidecheck.errors import SiteError
 from guidecheck.plan import Step
 from guidecheck.results import Status
 from guidecheck.runner.failure import Failure, Kind
+from guidecheck.runner.steps import allocations
 from guidecheck.runner.steps.attempt import Attempt
 from guidecheck.runner.steps.context import PageContext
 from guidecheck.runner.workspace import clean_environment
@@ -24,16 +25,17 @@ def reviewed(page: PageContext, step: Step, attempt: Attempt, failure: Failure |
         attempt.adaptations.append(clean_environment.ADAPTATION)
     if not (confinement := session.confinement) or not session.connection.relay.link.is_open:
         return failure
-    jobs = attempt.jobs.own(judged_too=True)
-    has_jobs = bool(jobs or session.shell.depth > session.shell.in_python)
-    have_run = {result.id for result in attempt.jobs.results if result.exit_code is not None and result.log}
-    have_run |= {result.id for result in attempt.jobs.results if result.exit_code == 0}
-    batch = [job.id for job in jobs if job.id in have_run and not job.is_attached]
+    jobs = [*attempt.jobs.own(judged_too=True), *allocations.held(session)]
+    have_run = {each.id for each in attempt.jobs.results if each.exit_code == 0 or (each.exit_code and each.log)}
     try:
-        attempt.adaptations += confinement.lapses(batch if has_jobs else None)
+        attempt.adaptations += confinement.login_lapses
+        if jobs:
+            batch = [job.id for job in jobs if job.id in have_run and not job.is_attached]
+            others = {job.id for job in session.tracker.jobs} - {job.id for job in jobs}
+            attempt.adaptations += confinement.job_lapses(batch, others)
         if failure and not _may_be_ours(failure):
             return failure
-        message = _interference(page, step, attempt, failure, has_jobs)
+        message = _interference(page, step, attempt, failure, has_jobs=bool(jobs))
     except SiteError as error:
         return failure or Failure(Status.ERROR, str(error))
     if not message:

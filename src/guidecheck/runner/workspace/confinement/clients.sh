@@ -134,7 +134,7 @@ check_logs() {
 }
 
 # Notes that something is about to run unconfined, and why.
-note_unconfined() { echo "other $1" >>"$here/logs/${own_job:-login}@$HOSTNAME"; }
+note_unconfined() { echo "other $1" >>"$here/logs/$own_job@$HOSTNAME"; }
 
 # In a job, ssh reaches the job's other nodes.
 ssh_confined() {

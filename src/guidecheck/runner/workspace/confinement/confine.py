@@ -2,9 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from shlex import quote as plainly
 
 from guidecheck.files import script
@@ -40,7 +40,6 @@ class Confinement:
         #: The paths that stay writable, or None until they are known.
         self.paths: list[str] | None = None
         self._clients: list[str] = []
-        self._login_notes: list[str] | None = None
 
     @property
     def launcher(self) -> list[str]:
@@ -120,22 +119,19 @@ class Confinement:
             found.setdefault(job, []).append((node, line))
         return found
 
-    def lapses(self, batch_jobs: Sequence[str] | None) -> list[str]:
-        """Return an adaptation for each way in which a step ran unconfined.
+    @cached_property
+    def login_lapses(self) -> list[str]:
+        """Return the adaptation that says so, if the login shell is not confined."""
+        logged = self._connection.run(f'read -r line <{quote(self.folder)}/logs/login@; echo "$line"').stdout.strip()
+        return _lapses([("the login node", logged or "none the launcher left no word")])
 
-        `batch_jobs` are those of its own that have run, or None if it had nothing to do with jobs.
+    def job_lapses(self, batch_jobs: Iterable[str], other_jobs: Iterable[str]) -> list[str]:
+        """Return an adaptation for each way in which a step's jobs ran unconfined.
+
+        `batch_jobs` are those of its own that have run a script, and `other_jobs` are not its own.
         """
-        if batch_jobs is None:
-            if self._login_notes is None:
-                logged = self._connection.run(
-                    f'read -r line <{quote(self.folder)}/logs/login@"$HOSTNAME"; echo "$line"'
-                )
-                self._login_notes = _lapses([("the login node", logged.stdout.strip())])
-            return self._login_notes
-        logs = self.logs()
-        notes = self.lapses(None) + _lapses(
-            pair for job, pairs in logs.items() for pair in pairs if job != "login" or pair[1].startswith("other")
-        )
+        logs, others = self.logs(), {"login", *(job.removesuffix("[]") for job in other_jobs if job)}
+        notes = _lapses(pair for job, pairs in logs.items() if job not in others for pair in pairs)
         unseen = [job for job in batch_jobs if job.removesuffix("[]") not in logs]
         return notes + [f"job {job} ran unconfined, since it was not submitted through a shim" for job in unseen]
 

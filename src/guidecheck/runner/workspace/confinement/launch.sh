@@ -4,8 +4,8 @@
 
 kind=$1
 shift
-[[ $kind != login ]] || job=login
 log=$here/logs/${job%%[.[]*}@$HOSTNAME
+[[ $kind != login ]] || log=$here/logs/login@
 
 # What this job submits must pass through the shims, even if it has inherited nothing.
 if [[ $kind == script && :$PATH: != *":${here%/*}/bin:"* ]]; then export PATH=${here%/*}/bin:$PATH; fi

@@ -28,7 +28,8 @@ _NEEDS_MORE = re.compile(
 _QUOTED = re.compile(r"""(?<!\w)['"‘`]([^'"’\n]+)['"’]""")
 _ABSOLUTE = re.compile(r"""(?<![\w.:/~})-])/[^\s'"’`:,;()<>|&*]+""")
 _UNQUOTED = re.compile(
-    r"(?:(?:^(?:ba)?sh|\d|^tar|^tee|^gzip): (?:cannot create )?|: (?=\./))([^:]+): (?:Cannot \w+: |Permission|Read-only)"
+    r"(?:(?:^(?:ba)?sh|\d|^tar|^tee|^gzip): (?:cannot create )?|: (?=\./))"
+    r"([^:]+): (?:Cannot \w+: |Permission|Read-only)"
 )
 _IN_A_VARIABLE = re.compile(r"""(?<![\w/])\$\{?[A-Za-z_]\w*\}?[^\s'"`:,;()<>|&*]*""")
 _MOST = 40
