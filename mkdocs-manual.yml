@@ -34,6 +34,7 @@ nav:
   - Reference:
       - running.md
       - sites.md
+      - confinement.md
       - unedited.md
       - pages.md
       - sidecar.md

@@ -146,7 +146,7 @@ def jobs(bench: Bench) -> bool:
 
 
 def confine(bench: Bench) -> bool:
-    """The same pages with `confine` and without: short ones, on which its fixed cost weighs most, and ones with a job."""
+    """The same pages with `confine` and without: short ones, where its fixed cost weighs most, and jobs."""
     kinds = {"20 steps": (transcript(20), 10, 20), "a job": (_JOB_PAGE, 5, 2)}
     ratios = []
     with Cluster("bench", Rehearsal(modules={"tool/1.0": {}})) as cluster:

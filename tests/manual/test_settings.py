@@ -34,6 +34,15 @@ def test_a_site_file_and_its_overrides(guide, site, local):
     assert (result.status, result.output) == ("passed", "my-allocation\n"), result.message
 
 
+@examples("confinement.md", site="confine: true", step="xargs rm", message="Confinement stopped")
+def test_a_stray_write_is_stopped(guide, site, step, message):
+    guide.site(**site.yaml)
+    guide.remote.sh("mkdir /scratch/$USER/logs; touch /scratch/$USER/logs/run1.log")
+    [result] = guide.follow(block(step.text))
+    assert guide.remote.sh("ls /scratch/$USER/logs; rm -r /scratch/$USER/logs") == "run1.log\n"
+    assert (result.status, result.message.split()) == ("error", message.text.split())
+
+
 def follow_on(own_cluster, folder, example, *blocks):
     """Follow a page on the rehearsal that an example describes."""
     keys = {"connect": "rehearsal", **example.yaml}

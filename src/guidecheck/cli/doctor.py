@@ -18,7 +18,10 @@ def doctor(
     hosts: Hosts = None,
     ssh_config: SshConfig = None,
     job: Annotated[
-        bool, typer.Option("--job", help="Submit one small job, to check that compute nodes see the workspace.")
+        bool,
+        typer.Option(
+            "--job", help="Submit a small job, to check the workspace from a compute node, and one for `confine`."
+        ),
     ] = False,
 ) -> None:
     """Check a site's login, shell, scheduler, modules and workspace, and name the cure for what is wrong."""

@@ -93,8 +93,8 @@ def _logged_refusals(page: PageContext, code: str) -> list[str]:
 
 
 def _mentioned_paths(page: PageContext, step: Step, output: str) -> list[str]:
-    """Return the absolute paths in the step's code, and in the lines of code that a traceback quotes."""
-    text = "\n".join([_code(page, step, output), *re.findall(r"(?m)^ {4}\S.*", output)])
+    """Return the absolute paths in the step's code, in code that a traceback quotes, and in conda's lists."""
+    text = "\n".join([_code(page, step, output), *re.findall(r"(?m)^ {4}\S.*|^ +(?:- |\w+ location: )/.*", output)])
     return [path for path in _expanded(page, stopped.mentioned(text)) if path.startswith("/")]
 
 

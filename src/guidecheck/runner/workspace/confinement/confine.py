@@ -23,6 +23,8 @@ _TEMPORARY = " ".join(
     ["TMPDIR", "TMP", "TEMP", "XDG_RUNTIME_DIR", "LOCAL_SCRATCH", "LSCRATCH", "PMIX_SERVER_TMPDIR"]
     + [name for spec in SUPPORTED.values() for name in spec.temporary_variables]
 )
+#: Where a rehearsal has pip and conda keep their downloads.
+_REHEARSAL_CACHES = ("/rehearsal/run/pip", "/rehearsal/run/conda")
 TITLES = {"landlock": "Landlock", "namespace": "a mount namespace"}
 
 
@@ -95,6 +97,7 @@ class Confinement:
         printed = shell.capture(asked).stdout.split("\0")
         home, own = self._connection.relay.home, self._workspace.folders
         temporary = [path for path in printed if path.startswith("/") and not is_within(home, [path])]
+        temporary += _REHEARSAL_CACHES if self._site.is_rehearsal else ()
         others = [path for path in dict.fromkeys([*self._workspace.shared, *temporary]) if not is_within(path, own)]
         clients = [
             name

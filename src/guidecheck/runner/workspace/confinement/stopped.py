@@ -17,7 +17,7 @@ from guidecheck.shell import quote, script
 #: An extended regular expression, for grep too.
 REFUSAL = (
     "(^|[^/])[Pp]ermission denied($|[^ ]| [^(]| [(][^pgk])|[Rr]ead-only file system|readonly database"
-    "|AccessDeniedException|NotWritableError|[Ii]nvalid cross-device link|Cannot open: File exists"
+    "|AccessDeniedException|Not?Writable|[Ii]nvalid cross-device link|Cannot open: File exists"
 )
 #: What programs say that need setuid, mount(2), or another task's memory.
 _NEEDS_MORE = re.compile(
