@@ -52,6 +52,8 @@ def task(text):
 GOOD = [
     site("title: 2024\nhosts: login.example.org\nscheduler: Slurm\nsetup: [module purge, true]\nrun:\nlimits:"),
     site("submit: {account: 1234, qos: null, args: --exclusive -N 1}\nreplace: {123456: 7, yes: true}"),
+    site("confine: true\nwritable: /projects/cache"),
+    site("confine: namespace"),
     site("shrink: true\nlimits: {budget: 10h}"),
     site("limits: {walltime: 15m, queue_wait: '1-02:00:00', poll: 0.5, step: 1H 30M, jobs: '2'}"),
     site("rehearsal: {partitions: {a: , b: {memory: 256G, max_time: unlimited, default: yes}, c: {max_time: 30}}}"),

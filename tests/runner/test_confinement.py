@@ -53,7 +53,8 @@ IN_JOBS = [
     f"printf '#!/bin/sh\\n{WIPE}\\n' > in.sh; sbatch --export=NONE <<'EOF'\n#!/bin/sh\nsbatch --export=NONE in.sh\nEOF",
     "sbatch <<'EOF'\n#!/bin/sh\necho DIR/data.txt | xargs sbatch --wrap true -o\nEOF",
     f"printf '#!/bin/bash\\n{WIPE}\\n' > job.pbs; qsub job.pbs",
-    f"salloc -n 1 srun sh -c '{WIPE}'",
+    "cd $(echo DIR); sbatch --wrap true",
+    f"cd\nsalloc -n 1 srun sh -c '{WIPE}'",
     f"srun --pty bash\n{WIPE}",
     f"exit\nsalloc -n 1\n{WIPE}",
     f"exit\nqsub -I\n{WIPE}",
@@ -89,9 +90,9 @@ def test_a_careless_command_is_stopped_and_named(guide, own, mechanism):
     assert not (missed := not_stopped(guide, own, CARELESS)), missed
 
 
-@pytest.mark.parametrize(("mechanism", "commands"), [(True, IN_JOBS), ("namespace", IN_JOBS[6:9] + IN_JOBS[13:14])])
+@pytest.mark.parametrize(("mechanism", "commands"), [(True, IN_JOBS), ("namespace", IN_JOBS[6:9] + IN_JOBS[14:15])])
 def test_so_is_one_in_any_job_or_session(guide, own, mechanism, commands):
-    guide.site(confine=mechanism)
+    guide.site(confine=mechanism, workspace="~/guide check" if mechanism == "namespace" else "~/guidecheck")
     assert not (missed := not_stopped(guide, own, commands)), missed
 
 

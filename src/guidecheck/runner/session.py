@@ -111,7 +111,8 @@ class SiteSession:
             self.shell.begin_step()
             if self.shell.run(statement.text, output, Timer(self.site.limits.step).check).failed:
                 cause = f"The site's `setup` failed at `{statement.text}`.{last_lines(str(output))}"
-                raise SiteError(f"{cause}\nCorrect `setup` in the site file.")
+                cure = ", or add what it writes to `writable`" * bool(launcher)
+                raise SiteError(f"{cause}\nCorrect `setup` in the site file{cure}.")
 
     def evaluator(self, locate: Locator, adaptations: list[str]) -> JobEvaluator:
         """Return an evaluator for this session's jobs."""

@@ -40,7 +40,7 @@ def serve(owner: int, names: "list[str]") -> None:
     listener = socket.socket(socket.AF_UNIX)
     listener.bind(_ADDRESS)
     listener.listen(64)
-    while os.path.exists(f"/proc/{owner}/exe"):
+    while os.path.exists(f"/proc/{owner}"):
         if select.select([listener], [], [], 0.5)[0]:
             with listener.accept()[0] as connection:
                 if _is_own(connection) and not os.fork():

@@ -129,6 +129,9 @@ check_logs() {
     while IFS= read -rd '' each; do
       [[ $path/ != "${each%/}"/* ]] || is_inside=1
     done < <(cat "$here/writable" && printf '%s\0' /tmp /var/tmp /dev)
+    for each in $temporary; do
+      [[ ${!each-} != /* || $path/ != "${!each%/}"/* ]] || grep -qzxF -- "${!each}" "$here/inherited" || is_inside=1
+    done
     [[ -n $is_inside || ! -d ${path%/*}/ ]] || { echo "$command: cannot write '$path': Permission denied" >&2 && return 1; }
   done
 }

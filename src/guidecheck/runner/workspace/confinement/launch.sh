@@ -16,7 +16,9 @@ if ! find_python; then
 fi
 
 set_libraries_aside
-if [[ -n $setuid_clients ]]; then
+# A job may have thousands of tasks, and seldom one that calls the scheduler.
+unset GUIDECHECK_BROKER
+if [[ -n $setuid_clients && $kind != task ]]; then
   export GUIDECHECK_BROKER=guidecheck-$$-$RANDOM$RANDOM
   ("$python" -ISB "$here/broker.py" serve "$$" "$setuid_clients" </dev/null >/dev/null 2>&1 &)
 fi
