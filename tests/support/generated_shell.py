@@ -115,7 +115,12 @@ class _Generator:
     def statement(self, depth, plants, extra):
         choose = self.random.choice
         if depth < 2 and self.random.random() < 0.4:
-            return self.fill(choose(FORMS), self.statements(depth + 1, plants))
+            form = choose(FORMS)
+            inner = self.statements(depth + 1, plants)
+            # In a substitution, what follows a here-document counts only by the status of the whole.
+            while "$(" in form and plants and "<<" in inner.partition(HERE)[0]:
+                inner = self.statements(depth + 1, plants)
+            return self.fill(form, inner)
         if plants:
             return HERE + choose(FAULTS).replace("&|", "&\n").replace("'|", "'\n").replace("d|", "d\n")
         return self.fill(choose([*PORTABLE, *(BASH if self.shell == "bash" else ()), *extra]))

@@ -132,7 +132,7 @@ class Attempt:
             self._prompt.admit(self._step)
         if not self._page.is_sound:
             commands = checked(commands, session.connection.relay)
-        check_writes(self._predict_writes(commands), session.capture, session.workspace.folders)
+        check_writes(self._predict_writes(commands), session.capture, session.workspace.writable)
         session.shell.begin_step(self._note.input)
         for index, command in enumerate(commands):
             self._command = command
@@ -144,7 +144,7 @@ class Attempt:
             self._command = command = self._entered(command)
             if index or command is not commands[index]:
                 # By now there may be variables and links that could not be foreseen.
-                check_writes(self._predict_writes([command]), session.capture, session.workspace.folders)
+                check_writes(self._predict_writes([command]), session.capture, session.workspace.writable)
             with self._background.watching(command.text):
                 self._run(command, is_final=index == len(commands) - 1)
         self._command = None
@@ -171,7 +171,7 @@ class Attempt:
         return command if text == command.text else replace(command, text=text)
 
     def _check_background(self, is_last: bool) -> None:
-        """Raise Failure if a command in the background fails at once. One that fails later fails the step of that time."""
+        """Raise Failure if a command in the background fails at once. A later failure falls to a later step."""
         shell, commands = self._session.shell, self._step.commands
         is_new = any(_IN_BACKGROUND.search(command.text) for command in commands if not command.python)
         self._page.has_background |= is_new
@@ -217,7 +217,7 @@ class Attempt:
         self._page.is_queue_checked = False
         self._place_proof(shell.cwd)
         self._monitor.line = command.line
-        shown = Shown(command.shown, self._page.ids.bind)
+        shown = Shown(command.shown, self._page.ids.bind, command.unsure)
         printed = Output(*([shown.read] if command.shown else []), also=self.output)
         printed.write(self._echo.encode())
         depth, self._echo = shell.depth, ""
@@ -249,7 +249,7 @@ class Attempt:
                 self._meant.check(failure)
         if failure := shown.failure(str(printed), command.line, command.source):
             self.misprints += misprint(self._page, self._step.block, command, outcome.status, str(printed))
-            if not self._step.is_guess:
+            if failure.status is Status.FAILED and not self._step.is_guess:
                 raise failure
             self._misprint = self._misprint or failure
 
@@ -313,8 +313,6 @@ class Attempt:
             self._monitor.check_refused_calls()
         if self._note.exit and not self._meant.was_seen:
             raise Failure(Status.FAILED, f"The step should fail (exit={self._note.exit}), but did not.")
-        if self._misprint:
-            raise self._misprint
         self.output.flush()
         printed = "\n".join([str(self.output), *(job.log for job in self.jobs.results)])
         if failure := self.expectations.failure(printed):
@@ -323,6 +321,8 @@ class Attempt:
         is_meant = any(each.annotation.exit or not each.annotation.strict for each in self._page.plan.steps)
         if not is_meant and (doubt := tracebacks.unexplained(printed, self._page)):
             raise doubt
+        if self._misprint:
+            raise self._misprint
         check_were_run(self.jobs.own(judged_too=True))
 
     def _place_proof(self, folder: str) -> None:

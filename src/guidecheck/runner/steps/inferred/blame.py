@@ -80,7 +80,9 @@ class Blame:
         elif plain.status is Status.FAILED and failure and page:
             result = self._failure(step, plain, failure, page, result if result.reason == "shrunk" else None)
         if result.kind == "step" and not step.is_lone_job:
-            if result.status in (Status.PASSED, Status.KNOWN) or (step.is_guess and result.reason == "output"):
+            if result.status in (Status.PASSED, Status.KNOWN) or (
+                result.reason == "output" and not result.status.is_bad
+            ):
                 self._done.append(step)
             elif result.reason not in _NO_EFFECT and _has_effects(step):
                 self._gaps.append(step)
@@ -266,7 +268,9 @@ def _is_our_doing(step: Step, result: Result) -> bool:
     """Return whether a step stopped only because we guessed at it, or for want of a job id that a reader would have."""
     if result.reason == "placeholder":
         return step.is_guess or result.status is Status.ERROR
-    return bool(step.inferred) if result.reason == "outside" else step.is_guess and result.reason == "output"
+    if result.reason in ("outside", "confined"):
+        return bool(step.inferred)
+    return step.is_guess and result.reason == "output"
 
 
 def _file_name(step: Step) -> str:
