@@ -154,3 +154,12 @@ def test_the_cluster_that_a_job_went_to_is_asked(tmp_path, own_cluster, monkeypa
     assert len(results[1].jobs) == 1
     assert "did not submit" in results[3].message and "partition distant" in results[4].message
     assert len(remote.sh("squeue -h -t PD -o %i").split()) == 9
+
+
+@pytest.mark.parametrize("submit", ["sbatch job.sh", "sbatch --wrap 'sbatch job.sh'"])
+def test_a_job_that_exports_nothing_is_still_confined(guide, remote, submit):
+    guide.site(confine=True)
+    write = """python3 -c 'open("/scratch/student/" + "stray", "w")'"""
+    results = guide.follow(script("--export=NONE", f"srun /bin/true\n{write}"), block(submit))
+    assert not remote.sh("ls /scratch/student | grep stray && rm /scratch/student/stray", check=False)
+    assert results.statuses == ["passed", "error"] and "/scratch/student/stray" in results.messages, results.messages

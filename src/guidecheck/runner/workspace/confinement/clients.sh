@@ -11,9 +11,9 @@ run_confined() {
   [[ -z $input ]] || exec <"$input"
   if [[ -n ${GUIDECHECK_BROKER-} && " $setuid_clients " == *" $1 "* ]] && find_python; then
     set_libraries_aside
-    exec "$python" -ISB "$here/broker.py" ask "$2" "${words[@]}"
+    exec "${through[@]}" "$python" -ISB "$here/broker.py" ask "$2" "${words[@]}"
   fi
-  exec "$2" "${words[@]}"
+  exec "${through[@]}" "$2" "${words[@]}"
 }
 
 # Reads options from words[at] on, by the table of the command $1, and leaves `at` at the first operand.
