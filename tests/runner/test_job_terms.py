@@ -109,12 +109,10 @@ def test_a_job_that_is_cancelled_before_it_ran_is_unchecked_and_hides_nothing(gu
     assert results[0].reason == "cancelled"
 
 
-def test_a_job_that_is_cancelled_while_it_runs_passes(guide):
-    results = guide.follow(
-        block("id=$(sbatch --parsable --wrap 'touch began; sleep 99')\n", "wait=false"),
-        block("until [ -e began ]; do sleep 0.1; done; sleep 1; scancel $id"),
-    )
-    assert results.statuses == ["passed"] * 3, results.messages
+@pytest.mark.parametrize(("first", "status"), [("true", "passed"), ("cd /gone", "failed")])
+def test_a_job_that_can_start_at_once_is_seen_to_before_it_is_cancelled(guide, first, status):
+    results = guide.follow(script("-t 5", f"{first}\nsleep 99"), block("scancel $(sbatch --parsable job.sh)"))
+    assert (results[1].status, results[1].jobs[0].state) == (status, "CANCELLED"), results.messages
 
 
 def test_a_second_allocation_does_not_wait_for_the_first(guide):

@@ -98,6 +98,15 @@ class Job:
         return self.is_held or (self.depth is not None and self.is_submitting and not self.is_ending)
 
     @property
+    def is_starting(self) -> bool:
+        """Return whether it has not yet run for a second, and no reason is known why it should not at once."""
+        may_start = [
+            task.phase is Phase.RUNNING or (task.phase is Phase.QUEUED and task.reason in ("", "None"))
+            for task in self.tasks.values()
+        ]
+        return self.is_open and self.depth is None and not self.elapsed and any(may_start or [True])
+
+    @property
     def was_cancelled_unrun(self) -> bool:
         """Return whether it was cancelled before any of it had run for a second. A session that began has run."""
         is_unrun = all(task.phase is Phase.CANCELLED and not task.elapsed for task in self.tasks.values())

@@ -17,6 +17,7 @@ from guidecheck.schedulers.base import Scheduler, Unsupported
 from guidecheck.shell import Done, Timer, quote
 
 _HAS_ENDED = re.compile(PATTERNS.already_ended)
+_TYPING = 6
 
 
 class StepMonitor:
@@ -160,6 +161,17 @@ class StepMonitor:
 
         return [job for job in jobs if is_reached(job.queue)]
 
+    def _let_start(self, jobs: list[Job]) -> None:
+        """Give jobs that are about to be cancelled the seconds that a reader's typing would, if they can use them."""
+        started = time.monotonic()
+        if any(job.is_starting for job in jobs):
+            self._tracker.poll(fresh=True)
+        while any(job.is_starting for job in jobs) and time.monotonic() - started < _TYPING:
+            self._adaptations.append("the job is given a moment to start before it is cancelled")
+            self._tracker.pause(1)
+            self._tracker.poll(fresh=True)
+        self._timer.extend(time.monotonic() - started)
+
     def _cancel(self, call: Call, scheduler: Scheduler) -> None:
         jobs = self._jobs_on_its_cluster(call, scheduler)
         if any(job.is_open and (not job.id or job.is_array) for job in jobs):
@@ -174,6 +186,7 @@ class StepMonitor:
             raise Failure(Status.ERROR, message, reason="placeholder")
         if confined.foreign or confined.is_narrowed:
             self._adaptations.append(f"{call.command} reaches only the page's own jobs")
+        self._let_start([job for job in jobs if job.id in confined.own])
         done = Done(0, b"", b"")
         held = next((job for job in jobs if job.depth is not None and job.id in confined.own), None)
         if held and confined.arguments:
