@@ -3,7 +3,7 @@ import subprocess
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from guidecheck.shell import script
+from guidecheck.shell.session import watching
 from guidecheck.syntax.instrument import instrument
 
 SIMPLE = [
@@ -54,4 +54,4 @@ def test_marked_text_keeps_its_lines_and_does_the_same(text):
     marked = instrument(text).text
     assert marked.count("\n") == text.count("\n")
     assert bash(marked, "-n") == (0, "", "")
-    assert bash("__gc_report() { :; }\n" + script("shell", "watch.sh") + marked) == bash(text)
+    assert bash("__gc_report() { :; }\n" + watching() + marked) == bash(text)

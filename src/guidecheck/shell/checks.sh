@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2154,SC3028
-# What the checks that syntax/instrument.py puts into a text call. Most take the last status as $1, and return it.
+# What the checks that syntax/instrument/ puts into a text call. Most take the last status as $1, and return it.
 # Whoever loads this defines `__gc_report STATUS LINE KIND`. It must work under `set -eu`, in any POSIX shell.
 
 __gc_guards=0 __gc_signals=0 __gc_behind='' __gc_started=''

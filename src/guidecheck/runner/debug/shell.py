@@ -16,8 +16,8 @@ from guidecheck.runner.debug.job_monitor import DebugJobs
 from guidecheck.runner.debug.screen import needs_screen, run_on_screen
 from guidecheck.runner.failure import Failure
 from guidecheck.runner.steps import allocations
+from guidecheck.runner.steps.faults.syntax_check import checked
 from guidecheck.runner.steps.stop import Stop
-from guidecheck.runner.steps.syntax_check import checked
 from guidecheck.schedulers import announces_a_job
 from guidecheck.shell import Output, SessionLost, Timer, quote
 from guidecheck.shell.output import Echo

@@ -13,17 +13,18 @@ from guidecheck.results.misprint import Misprint
 from guidecheck.runner.expectations import Expectations, MeantFailure, Shown
 from guidecheck.runner.failure import Failure, Kind, last_lines
 from guidecheck.runner.jobs.tracker import check_were_run
-from guidecheck.runner.module_advice import failed_load
 from guidecheck.runner.shims.monitor import StepMonitor
-from guidecheck.runner.steps import allocations, queue_looks, tracebacks
+from guidecheck.runner.steps import allocations, queue_looks
 from guidecheck.runner.steps.background import Background
 from guidecheck.runner.steps.context import PageContext
+from guidecheck.runner.steps.faults import tracebacks
+from guidecheck.runner.steps.faults.may_fail import allows_failure
+from guidecheck.runner.steps.faults.statement import statement_failure
+from guidecheck.runner.steps.faults.syntax_check import checked
 from guidecheck.runner.steps.inferred.own_folders import check_own_folders
 from guidecheck.runner.steps.inferred.prompt_keeper import PromptKeeper
 from guidecheck.runner.steps.jobs import StepJobs
-from guidecheck.runner.steps.may_fail import allows_failure
 from guidecheck.runner.steps.misprints import misprint
-from guidecheck.runner.steps.syntax_check import checked
 from guidecheck.runner.steps.write_file import write_file
 from guidecheck.runner.workspace.guard import check_writes
 from guidecheck.shell import Outcome, Output, SessionLost, TimedOut, Timer
@@ -31,7 +32,6 @@ from guidecheck.shell.history import ExpansionFailed
 from guidecheck.shell.session import DIED_IDLE
 from guidecheck.syntax.durations import format_duration
 
-_IN_BACKGROUND = re.compile(r"(?<![&|>])&(?![&>])")
 _LOGS_OUT = re.compile(r"\s*(exit|logout)\s*(#.*)?")
 
 
@@ -82,7 +82,8 @@ class Attempt:
             if self._note.wait and any(job.is_open and job.depth is None for job in self.jobs.own()):
                 queue_looks.type_ahead(self._page, self._step, self._monitor)
             self.jobs.judge()
-            self._check_background(is_last)
+            if (failure := self._background.failure(self._step, is_last, self.output)) and not self._meant.was_seen:
+                self._meant.check(failure)
         except TimedOut:
             raise self._timed_out() from None
         except SessionLost as lost:
@@ -169,21 +170,6 @@ class Attempt:
         pairs = zip_longest(text.split("\n"), command.text.split("\n"))
         self._echo = "".join(f"{line}\n" for line, typed in pairs if line != typed)
         return command if text == command.text else replace(command, text=text)
-
-    def _check_background(self, is_last: bool) -> None:
-        """Raise Failure if a command in the background fails at once. A later failure falls to a later step."""
-        shell, commands = self._session.shell, self._step.commands
-        is_new = any(_IN_BACKGROUND.search(command.text) for command in commands if not command.python)
-        self._page.has_background |= is_new
-        if (
-            (is_new or (is_last and self._page.has_background))
-            and self._note.strict
-            and shell.is_open
-            and not shell.in_python
-        ):
-            outcome = shell.linger(self.output, self._monitor)
-            if outcome.failed and not self._meant.was_seen:
-                self._meant.check(self._blamed(Command("", self._step.block.line, ""), outcome, str(self.output)))
 
     def _reach(self, command: Command) -> None:
         """Be at the prompt that the command is typed at."""
@@ -278,35 +264,7 @@ class Attempt:
             return refusals[0]
         elif not outcome.failed:
             return None
-        return self._blamed(command, outcome, printed)
-
-    def _blamed(self, command: Command, outcome: Outcome, printed: str) -> Failure:
-        """Return the failure of a statement, at the line of the page on which the failing command stands."""
-        if at := self._session.scripts.line_of(outcome.line or 0):
-            message = f"Line {at.number} of {at.name}, `{at.text}`, gave status {outcome.status}.{last_lines(printed)}"
-            place = self._page.locate(at.script, at.number) or command.line
-            return Failure(
-                Status.FAILED, message, place, at.text, outcome.status, modules=failed_load(at.text, printed)
-            )
-        lines = command.source.split("\n")
-        line = outcome.line or command.line
-        typed = lines[line - command.line] if 0 <= line - command.line < len(lines) else self._page.typed_at(line)
-        if typed is None:
-            line, typed = command.line, lines[0]
-        what = (
-            "raised an exception" if command.python and not outcome.exited else f"exited with status {outcome.status}"
-        )
-        message = f"`{typed.strip()}` {what}.{last_lines(printed)}"
-        if self._note.input is None and (re.match(r"\s*read\s", typed) or "EOFError" in printed):
-            message += '\nIt waits for a reader to type. Say what, with input="...".'
-        return Failure(
-            Status.FAILED,
-            message,
-            line,
-            typed.strip(),
-            outcome.status or 1,
-            modules=failed_load(typed.strip(), printed),
-        )
+        return statement_failure(self._page, self._step, command, outcome, printed)
 
     def _conclude(self) -> None:
         if self._page.may_lose_link:

@@ -1,17 +1,22 @@
-"""Sees a step's submissions through when it has put them in the background, as in `sbatch job.sh &`."""
+"""Sees through what a step has put in the background, as with `sbatch job.sh &`."""
 
 import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from guidecheck.plan import Command, Step
+from guidecheck.runner.failure import Failure
 from guidecheck.runner.shims.monitor import StepMonitor
 from guidecheck.runner.steps.context import PageContext
+from guidecheck.runner.steps.faults.statement import statement_failure
 from guidecheck.schedulers import Role, command_pattern
+from guidecheck.shell import Output
 from guidecheck.syntax.statements import understood, walk
 
 # What a subshell or a script leaves behind is not among the shell's jobs, so it is given this long to call.
 _GRACE = 0.5
+_AMPERSAND = re.compile(r"(?<![&|>])&(?![&>])")
 _SUBMITS = re.compile(rf"\b{command_pattern(Role.SUBMIT | Role.SESSION)}\b")
 
 
@@ -48,6 +53,18 @@ class Background:
                     break
                 quiet_since = time.monotonic()
             shell.relay.wait(lambda: bool(shell.calls), 0.1)
+
+    def failure(self, step: Step, is_last: bool, output: Output) -> Failure | None:
+        """Return the failure of a command in the background that fails at once. A later one falls to a later step."""
+        page, shell = self._page, self._session.shell
+        is_new = any(_AMPERSAND.search(command.text) for command in step.commands if not command.python)
+        page.has_background |= is_new
+        is_due = step.annotation.strict and (is_new or (is_last and page.has_background))
+        if not is_due or not shell.is_open or shell.in_python:
+            return None
+        outcome = shell.linger(output, self._monitor)
+        whole = Command("", step.block.line, "")
+        return statement_failure(page, step, whole, outcome, str(output)) if outcome.failed else None
 
     def _running(self) -> set[str]:
         shell = self._session.shell

@@ -12,8 +12,8 @@ from guidecheck.plan import JOB_ID, Command, Plan, Step
 from guidecheck.results import Status
 from guidecheck.runner.failure import Failure
 from guidecheck.runner.session import SiteSession
+from guidecheck.runner.steps.faults.syntax_check import is_sound
 from guidecheck.runner.steps.job_ids import JobIds
-from guidecheck.runner.steps.syntax_check import is_sound
 from guidecheck.schedulers import Role, command_pattern
 
 

@@ -1,19 +1,16 @@
-"""Puts a check after each command of a shell text that must not fail, without moving a line.
-
-A check is a `case` on `$?`, which runs nothing while all is well, and so leaves `$?`, `$_` and PIPESTATUS as they are.
-It is POSIX shell, and calls `shell/checks.sh`. What cannot have checks is left to the ERR trap of `shell/watch.sh`.
-"""
+"""Walks a shell text, and decides which of its commands get a check."""
 
 import re
-from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field, replace
 
 from tree_sitter import Node
 
-from guidecheck.syntax import answers
-from guidecheck.syntax.answers import ANY, FALSE, NONE, Statuses
-from guidecheck.syntax.chains import CHAINS, Member, Pipeline, pipelines
-from guidecheck.syntax.statements import Edit, ShellCall, apply, source, understood
+from guidecheck.syntax.instrument import answers
+from guidecheck.syntax.instrument.answers import ANY, FALSE, NONE, Statuses
+from guidecheck.syntax.instrument.chains import CHAINS, Member, Pipeline, pipelines
+from guidecheck.syntax.instrument.checks import aside, check
+from guidecheck.syntax.instrument.context import Context
+from guidecheck.syntax.statements import Edit, ShellCall, source, understood
 
 _SUBSHELLS = {"subshell", "command_substitution", "process_substitution"}
 _LOOPS = {"if_statement", "while_statement", "for_statement", "c_style_for_statement", "case_statement"}
@@ -28,103 +25,13 @@ _UNCHECKED = {"break", "continue", "return", "exit", ":", "true", "coproc"}
 _RESERVED = {"then", "elif", "else", "fi", "do", "done", "esac", "in", "if", "while", "until", "for", "case", "{", "}"}
 _CAN_PRECEDE = re.compile(rb"(?:^|(?<!\\)\n|[;&]|\btime(?: +-p)?)(?:[ \t]|\\\n)*\Z")
 _CAN_FOLLOW = re.compile(rb"(?:[ \t]|\\\n)*(?:\\?$|[\n;&|)#`}]|(?:then|do|done|fi|esac|else|elif)\b)")
-_FUNCTION = re.compile(r"(?m)(?:^|[;&{(]|\bthen|\bdo)\s*(?:function\s+([\w:.-]+)|([\w:.-]+)\s*\(\s*\))")
-_SHARES = re.compile(r"\b(?:(?:export|declare|typeset)(?:\s+-\w+)*?\s+-\w*f\w*|type(?!\s+-))((?:[ \t]+[\w:.-]+)*)")
-_TESTS_A_WAIT = re.compile(
-    r"(?:\b(?:if|while|until)|!)\s+wait\s|\bwait[ \t]+[^\s;].*(?:\|\||\n?.*(?:[\[=]|\[\s+|\bcase )\"?\$\?)"
-)
 #: The statuses of a process that was sent HUP, INT, USR1, USR2, TERM or CONT. checks.sh has the same list.
 _SIGNALLED = frozenset({129, 130, 138, 140, 143, 146})
 
 
-@dataclass(frozen=True)
-class Context:
-    """Holds what the rest of a page, or of a script, says about one of its statements."""
-
-    functions: frozenset[str] = frozenset()
-    #: The functions whose text is exported or printed. They stay as they are written.
-    shared: frozenset[str] = frozenset()
-    #: The functions and sourced files that may end with 1 though nothing failed.
-    may_end_false: frozenset[str] = frozenset()
-    #: Whether the page kills processes, so that SIGKILL may be its own.
-    kills: bool = False
-    #: Whether the page tests the status of a `wait`, and so looks after the processes whose ids it keeps.
-    tests_waits: bool = False
-    #: Returns the edits with which a command runs a watched copy of a script, and that script's name.
-    copies: Callable[[ShellCall], tuple[list[Edit], str]] = lambda call: ([], "")
-    #: What is typed next, or None if the text is a whole script.
-    following: str | None = ""
-    #: Whether `set -e` may end the shell, which has no ERR trap to say where.
-    is_posix_errexit: bool = False
-    #: If given, the only lines whose failures count.
-    lines: Container[int] | None = None
-
-
-@dataclass(frozen=True)
-class Instrumented:
-    text: str
-    #: The functions that it defines, as NAME:LINE:, and with a 1 after that if they have no checks.
-    functions: tuple[str, ...] = ()
-    #: The other lines that have no checks.
-    unchecked: tuple[int, ...] = ()
-    #: Whether the text may end with a status other than 0 though nothing failed, as `[ -f x ] && y` does.
-    may_end_false: bool = False
-    #: Whether it puts a command in the background.
-    has_background: bool = False
-
-
-def survey(texts: Iterable[str]) -> Context:
-    """Return what these texts, which run in one shell, say about each other."""
-    texts = list(texts)
-    whole = "\n".join(texts)
-    functions = frozenset(first or second for first, second in _FUNCTION.findall(whole))
-    kills = bool(re.search(r"\b(?:p?kill|killall)\b", whole))
-    context = Context(functions, kills=kills, tests_waits=bool(_TESTS_A_WAIT.search(whole)))
-    if not functions:
-        return context
-    lists = [set(names.split()) for names in _SHARES.findall(whole)]
-    exports_all = re.search(r"\bset\s+(?:-\w*a|-o allexport)", whole) and not re.search(
-        r"\bset\s+\+(?:\w*a|o al)", whole
-    )
-    shared = functions if exports_all or set() in lists or "env_parallel" in whole else functions & set().union(*lists)
-    context = replace(context, shared=shared)
-    for text in filter(_FUNCTION.search, texts):
-        context = replace(context, may_end_false=frozenset(_marked(text, 1, context).lenient))
-    return context
-
-
-def instrument(text: str, first_line: int = 1, context: Context | None = None) -> Instrumented:
-    """Return the text with its checks."""
-    marker = _marked(text, first_line, context or survey([text]))
-    return Instrumented(
-        apply(text, marker.edits),
-        tuple(marker.functions),
-        tuple(sorted(marker.unchecked)),
-        bool(marker.answers),
-        marker.has_background,
-    )
-
-
-def check(line: int, answers: Statuses = NONE) -> str:
-    """Return the command that reports the last status as a failure on that line, unless it is 0 or an answer."""
-    failed, passed = f'__gc_failed "$?" {line} "${{_-}}" && :', '__gc_return "$?" "${_-}" && :'
-    if not answers:
-        arms = f"(*) {failed};;"
-    elif len(answers) < len(ANY) / 2:
-        arms = f"({'|'.join(map(str, sorted(answers)))}) {passed};; (*) {failed};;"
-    else:
-        arms = f"({'|'.join(map(str, sorted(ANY - answers)))}) {failed};; (*) {passed};;"
-    return f"{{ case $? in (0) ;; {arms} esac; }} 2>/dev/null"
-
-
-def aside(function: str, *arguments: object) -> str:
-    """Return a call of checks.sh that keeps `$?` and `$_`, and that `set -x` does not show."""
-    words = " ".join([function, '"$?"', *map(str, arguments), '"${_-}"'])
-    return f'{{ {words} && : "${{_-}}"; }} 2>/dev/null'
-
-
-def _marked(text: str, first_line: int, context: Context) -> "_Marker":
-    marker = _Marker(text.encode(), first_line, context, set(context.may_end_false))
+def marked(text: str, first_line: int, context: Context) -> "Marker":
+    """Return the marker once it has walked the text."""
+    marker = Marker(text.encode(), first_line, context, set(context.may_end_false))
     covered: set[int] = set()
     for node in understood(text):
         before = len(marker.edits)
@@ -145,7 +52,7 @@ class _Misread(Exception):
 
 
 @dataclass
-class _Marker:
+class Marker:
     """Walks a text, and gathers its edits. `guarded` says that the text expects or handles a failure there."""
 
     data: bytes

@@ -38,7 +38,7 @@ def _complaint(text: str, relay: Relay) -> str:
 
 
 def _cut(command: Command, relay: Relay) -> list[Command]:
-    ends = relay.run(f"set -- {quote(command.text)}; {script('runner.steps', 'cut.sh')}").stdout.split()
+    ends = relay.run(f"set -- {quote(command.text)}; {script('runner.steps.faults', 'cut.sh')}").stdout.split()
     lines, written = command.text.split("\n"), command.source.split("\n")
     starts = [0, *(int(end) for end in ends if int(end) < len(lines))]
     pieces = [

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from guidecheck.schedulers import DIALECTS
-from guidecheck.syntax.chains import CHAINS
+from guidecheck.syntax.instrument.chains import CHAINS
 from guidecheck.syntax.statements import calls
 
 _GUARDS = re.compile(r"\|\||\b(if|while|until)\s")

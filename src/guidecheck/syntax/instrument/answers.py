@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from guidecheck.syntax.chains import Member, Pipeline
+from guidecheck.syntax.instrument.chains import Member, Pipeline
 from guidecheck.syntax.statements import calls, source, split
 
 Statuses = frozenset[int]

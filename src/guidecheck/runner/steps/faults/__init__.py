@@ -1,0 +1,1 @@
+"""Finds what is wrong in a step's text, its statuses and its output."""

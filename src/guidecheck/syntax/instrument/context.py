@@ -1,0 +1,29 @@
+"""Describes the surroundings of a text that is to be checked."""
+
+from collections.abc import Callable, Container
+from dataclasses import dataclass
+
+from guidecheck.syntax.statements import Edit, ShellCall
+
+
+@dataclass(frozen=True)
+class Context:
+    """Holds what the rest of a page, or of a script, says about one of its statements."""
+
+    functions: frozenset[str] = frozenset()
+    #: The functions whose text is exported or printed. They stay as they are written.
+    shared: frozenset[str] = frozenset()
+    #: The functions and sourced files that may end with 1 though nothing failed.
+    may_end_false: frozenset[str] = frozenset()
+    #: Whether the page kills processes, so that SIGKILL may be its own.
+    kills: bool = False
+    #: Whether the page tests the status of a `wait`, and so looks after the processes whose ids it keeps.
+    tests_waits: bool = False
+    #: Returns the edits with which a command runs a watched copy of a script, and that script's name.
+    copies: Callable[[ShellCall], tuple[list[Edit], str]] = lambda call: ([], "")
+    #: What is typed next, or None if the text is a whole script.
+    following: str | None = ""
+    #: Whether `set -e` may end the shell, which has no ERR trap to say where.
+    is_posix_errexit: bool = False
+    #: If given, the only lines whose failures count.
+    lines: Container[int] | None = None
