@@ -136,8 +136,18 @@ def test_a_plain_fault_is_not_excused_by_a_job_that_was_withheld(guide, later, s
     assert results.statuses == ["unchecked", status]
 
 
-@pytest.mark.parametrize("shell", ["dash", "/bin/dash -i", "env A=1 bash", "bash --rcfile /dev/null"])
+@pytest.mark.parametrize(
+    "shell", ["dash", "/bin/dash -i", "env A=1 bash", "bash --rcfile /dev/null", "bash -c 'cd; exec bash'"]
+)
 def test_what_is_typed_into_any_session_stays_off_the_login_node(guide, shell):
     results = guide.follow(block(f"srun --pty {shell}"), block('echo "job=${SLURM_JOB_ID:-none}"'), block("exit"))
     assert "job=none" not in "".join(each.output for each in results)
     assert results.statuses[0] != "failed", results.messages
+
+
+@pytest.mark.parametrize(
+    "opener", [block("salloc -n 1", 'skip="no"'), block("$ srun --pty bash", 'skip="no"', "console")]
+)
+def test_the_steps_of_a_session_that_is_skipped_are_not_run(local_guide, opener):
+    results = local_guide.follow(opener, block("touch inside"), block("exit"), block("test ! -e inside"))
+    assert results.statuses == ["unchecked", "unchecked", "unchecked", "passed"]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from itertools import dropwhile
 
 from guidecheck.blocks.writes import braced
 from guidecheck.schedulers import DIALECTS, SPECS, Role, commands_for, dialects_for
@@ -133,7 +134,10 @@ def _allocation(call: ShellCall, adapted: Adapted) -> str | None:
         if flag := _terminal_flag(launcher, program):
             innermost = inner.options.parse(program[program.index(flag) :])[1]
     adapted.greets = adapted.opens_session = _is_prompt(innermost)
-    if _needs_a_person(name, program[1:]) and not is_shell:
+    if _terminal_flag(call.name, call.args) and _ends_at_another_prompt(innermost):
+        adapted.opens_session = True
+        adapted.unchecked = "A shell that is started in this way needs a person at a terminal."
+    elif _needs_a_person(name, program[1:]) and not is_shell:
         adapted.unchecked = f"`{name}` needs a person at a terminal."
     elif call.name in _ALLOCATES and _terminal_flag(name, program):
         # The inner srun is a call of the page's too.
@@ -148,6 +152,22 @@ def _allocation(call: ShellCall, adapted: Adapted) -> str | None:
         prompt = f'{program[0]} -u {_PROMPT} --in-job "$__gc_token" <&"$__gc_commands"'
         return " ".join([call.sources[0], *kept, *dialect.pipe_flags, prompt])
     return None
+
+
+def _ends_at_another_prompt(program: Sequence[str]) -> bool:
+    """Return whether the program leads to a shell's prompt, other than by the shell's name and its plain flags."""
+    if _name_of(program) in _CONTAINERS:
+        return "shell" in program[1:3] or bool(_SHELL.fullmatch(_name_of(program[-1:])))
+    if _name_of(program) == "env":
+        rest = list(dropwhile(lambda word: "=" in word or word.startswith("-"), program[1:]))
+        return bool(rest) and (_ends_at_another_prompt(rest) or (_is_shell(rest) and _is_prompt(rest)))
+    if not _SHELL.fullmatch(_name_of(program)):
+        return False
+    if any(re.fullmatch(r"-\w*c", word) for word in program):
+        return any(_is_shell(each.words) and _is_prompt(each.words) for each in calls(program[-1].strip("\"'"))[-1:])
+    return _is_prompt(program) and not all(
+        re.fullmatch(r"-[il]+|--(login|norc|noprofile)", word) for word in program[1:]
+    )
 
 
 def _name_of(program: Sequence[str]) -> str:

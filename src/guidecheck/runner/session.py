@@ -50,6 +50,7 @@ class SiteSession:
         self.waiting_calls: dict[str, tuple[Callable[[str], None], Job]] = {}
         #: Why the page's session was not opened, for as long as the page would be in it.
         self.missing_session = ""
+        self.missing_reason = ""
         #: The jobs that were made smaller. The tracker drops some of those that end at once.
         self.shrunk: list[Job] = []
         #: Set if the page is confined.

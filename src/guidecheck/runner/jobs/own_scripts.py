@@ -128,7 +128,10 @@ class OwnScripts:
         parts = [call.node.child_by_field_name("name"), *call.node.children_by_field_name("argument")]
         word = parts[len(parts) - len(call.words) + use.place]
         assert word
-        edits = [Edit(word.start_byte, word.end_byte, f'"$(__gc_copy {use.test} {source(word)})"')]
+        edits = [
+            Edit(word.start_byte, word.start_byte, f'"$(__gc_copy {use.test} '),
+            Edit(word.end_byte, word.end_byte, ')"'),
+        ]
         if any(_OWN_NAME.search(script) for script in scripts):
             timed = re.match(r"(?:time\s+(?:-p\s+)?)?", source(call.node))
             start = call.node.start_byte + (timed.end() if timed else 0)

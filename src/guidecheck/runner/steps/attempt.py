@@ -128,7 +128,11 @@ class Attempt:
         session = self._session
         if opener := session.missing_session:
             self._pass_over(commands)
-            raise Failure(Status.UNCHECKED, f"It belongs in the session that {opener} did not open.", reason="limits")
+            raise Failure(
+                Status.UNCHECKED,
+                f"It belongs in the session that {opener} did not open.",
+                reason=session.missing_reason or "limits",
+            )
         if self._prompt:
             self._prompt.admit(self._step)
         if not self._page.is_sound:
