@@ -40,6 +40,8 @@ def test_a_site_completes_a_pytorch_job(project, site):
     assert "\nconnect: rehearsal\n" in (project.root / f"checks/sites/{site}.yml").read_text()
     run = project.pytest(sites=(site,))
     assert run.returncode == 0, run.output
+    assert "\nconfine: true\n" in (project.root / f"checks/sites/{site}.yml").read_text()
+    assert "unconfined" not in str(run.results)
     steps = [result["status"] for result in run.results if result["kind"] == "step"]
     assert steps.count("passed") >= 0.8 * len(steps)
     # The step that a GPU item follows is the one whose job runs the PyTorch script.

@@ -60,6 +60,7 @@ def test_the_new_site_follows_unedited_pages_and_fills_their_names(init, tmp_pat
     assert '\ntabs: "*"\n' in path.read_text()
     site = Project(tmp_path).site("mycluster")
     assert (site.infer, site.shrink, site.limits.budget, site.submit.account) == (INFERENCES, True, 36000, None)
+    assert (site.confine, site.writable) == (True, ())
 
     path.write_text(path.read_text().replace("# submit:", "submit:"))
     plan = plan_page(read_page(tmp_path / "docs/a.md"), Project(tmp_path).site("mycluster"))

@@ -14,7 +14,7 @@ from guidecheck.runner.module_advice import module_advice
 from guidecheck.runner.session import SiteSession
 from guidecheck.runner.shims.budgeting import within_budget
 from guidecheck.runner.steps.attempt import Attempt
-from guidecheck.runner.steps.confined import reviewed
+from guidecheck.runner.steps.confined.review import reviewed
 from guidecheck.runner.steps.context import PageContext
 from guidecheck.runner.steps.hints import hint
 from guidecheck.runner.steps.inferred.blame import EXTENDS_MODULES, Blame

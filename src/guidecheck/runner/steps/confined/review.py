@@ -1,7 +1,5 @@
 """Reviews an attempt at a step for what confinement has done to it, and for where it ran without."""
 
-import re
-from contextlib import suppress
 
 from guidecheck.errors import SiteError
 from guidecheck.plan import Step
@@ -9,13 +7,12 @@ from guidecheck.results import Status
 from guidecheck.runner.failure import Failure, Kind
 from guidecheck.runner.steps import allocations
 from guidecheck.runner.steps.attempt import Attempt
+from guidecheck.runner.steps.confined.clues import code_of, logged_refusals, mentioned_paths
 from guidecheck.runner.steps.context import PageContext
 from guidecheck.runner.workspace import clean_environment
 from guidecheck.runner.workspace.confinement import stopped
-from guidecheck.shell import quote, quote_path
 
 _NOT_EXECUTABLE = 126
-_REDIRECTED = re.compile(r"""(?:>&?|\btee (?:-a )?)[ \t]*["']?([\w~$./][^\s"';|&()<>]+)""")
 
 
 def reviewed(page: PageContext, step: Step, attempt: Attempt, failure: Failure | None) -> Failure | None:
@@ -56,12 +53,12 @@ def _interference(page: PageContext, step: Step, attempt: Attempt, failure: Fail
     session = page.session
     assert session.confinement and session.confinement.paths
     output = "\n".join([str(attempt.output), *(job.log for job in attempt.jobs.results), str(failure or "")])
-    lines = stopped.refusals(output) or (_logged_refusals(page, _code(page, step, output)) if failure else [])
+    lines = stopped.refusals(output) or (logged_refusals(page, code_of(page, step, output)) if failure else [])
     if lines:
         inquiry = stopped.Inquiry(session.connection, session.confinement.paths, session.shell.cwd, has_jobs)
         write, unexplained = inquiry.named(lines)
         if unexplained := [each for each in unexplained if failure or each.path]:
-            write = inquiry.traced(unexplained, _mentioned_paths(page, step, output))
+            write = inquiry.traced(unexplained, mentioned_paths(page, step, output))
         if write:
             return (
                 f"Confinement stopped a write to {write.path}, which is outside the run's workspace.\n"
@@ -74,34 +71,3 @@ def _interference(page: PageContext, step: Step, attempt: Attempt, failure: Fail
             f"one seems to need that.\n{said}\nFollow the page on a site with `confine: false`."
         )
     return ""
-
-
-def _code(page: PageContext, step: Step, output: str) -> str:
-    """Return the step's commands, and the page's files that they or their output name."""
-    text = "\n".join(command.text for command in step.commands)
-    for name, saved in reversed(page.saved_before(step).items()):
-        text += f"\n{saved}" * (name in text or name in output or name.lower() == "makefile")
-    return text
-
-
-def _logged_refusals(page: PageContext, code: str) -> list[str]:
-    """Return the complaints in the files that some code sends its output to."""
-    files = " ".join(map(quote, _expanded(page, list(dict.fromkeys(_REDIRECTED.findall(code)))[:20])))
-    seek = f'for f in {files}; do [[ ! -f $f ]] || tail -c 100000 -- "$f" | grep -IE {quote(stopped.REFUSAL)}; done'
-    run = page.session.connection.run
-    return stopped.refusals(run(f"cd {quote(page.session.shell.cwd)} && {seek}").stdout) if files else []
-
-
-def _mentioned_paths(page: PageContext, step: Step, output: str) -> list[str]:
-    """Return the absolute paths in the step's code, in code that a traceback quotes, and in conda's lists."""
-    text = "\n".join([_code(page, step, output), *re.findall(r"(?m)^ {4}\S.*|^ +(?:- |\w+ location: )/.*", output)])
-    return [path for path in _expanded(page, stopped.mentioned(text)) if path.startswith("/")]
-
-
-def _expanded(page: PageContext, words: list[str]) -> list[str]:
-    """Return the words with the shell's variables filled in. One with an unset variable is left out."""
-    if any(re.search(r"^~|\$", word) for word in words):
-        with suppress(SiteError):
-            asked = "".join(f"(printf '%s\\0' {quote_path(word)}); " for word in words)
-            return page.session.capture(f"{asked}:").stdout.split("\0")[:-1]
-    return words

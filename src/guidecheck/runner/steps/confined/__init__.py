@@ -1,0 +1,1 @@
+"""Judges a step that ran confined."""
