@@ -13,6 +13,8 @@ class Done:
     status: int
     stdout_bytes: bytes
     stderr_bytes: bytes
+    #: Those of "stdout" and "stderr" that were too long to keep, and have lost their middle.
+    cut: tuple[str, ...] = ()
 
     @property
     def stdout(self) -> str:
@@ -25,6 +27,18 @@ class Done:
 
 #: Runs one of the scheduler's own commands on the site.
 Ask = Callable[[Sequence[str]], Done]
+
+
+class Lasting(tuple[str, ...]):
+    """Mark a command whose answer does not change during a run, so that an `Ask` may give an earlier one."""
+
+    #: Whether a failure is such an answer too.
+    may_fail: bool
+
+    def __new__(cls, argv: Sequence[str], may_fail: bool = False) -> "Lasting":
+        self = super().__new__(cls, argv)
+        self.may_fail = may_fail
+        return self
 
 
 def output_of(ask: Ask, *argv: str) -> str:

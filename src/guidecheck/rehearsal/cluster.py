@@ -10,7 +10,7 @@ from typing import Self
 
 from guidecheck.errors import SiteError, suggest
 from guidecheck.plan import Account, variables
-from guidecheck.rehearsal import conda, host, modules, offline, packages, parts, pip, slurm, ssh, system
+from guidecheck.rehearsal import accounting, conda, host, modules, offline, packages, parts, pip, slurm, ssh, system
 from guidecheck.rehearsal.layout import APPS, MODULES, RUN, USER, outside, provide
 from guidecheck.rehearsal.nodes import nodes, scaling
 from guidecheck.rehearsal.ports import Ports
@@ -119,7 +119,8 @@ class Cluster:
     def _build(self, stack: ExitStack) -> list[str]:
         """Write the cluster's files, and return the command that runs it."""
         spec, cache = self._spec, host.cache()
-        tree = parts.unpacked(cache, (*parts.BASE, spec.module_system, *(parts.ACCOUNTING if spec.accounting else ())))
+        database = parts.ACCOUNTING if spec.has_accounting else ()
+        tree = parts.unpacked(cache, (*parts.BASE, spec.module_system, *database))
         state = State()
         stack.callback(lambda: state.release(keep=self._keep))
         root = self._root = state.root
@@ -169,9 +170,10 @@ class Cluster:
         assert process.stdout
         poll = select.poll()
         poll.register(process.stdout, select.POLLIN)
-        if not poll.poll(_START_TIMEOUT * 1000):
+        timeout = _START_TIMEOUT + accounting.extra_seconds(self._spec)
+        if not poll.poll(timeout * 1000):
             last = max(outside(self.root, f"{RUN}/log").iterdir(), key=lambda log: log.stat().st_mtime).name
-            raise self._failure(f"it was not ready after {_START_TIMEOUT} s. Is the machine overloaded?", last)
+            raise self._failure(f"it was not ready after {timeout} s. Is the machine overloaded?", last)
         match process.stdout.readline().decode().split():
             case ["ready"]:
                 return
@@ -179,7 +181,7 @@ class Cluster:
                 cure = "Check the site file's `rehearsal:` section."
                 if self.twin_notes:
                     cure = "Check the site's snapshot, and its `rehearsal:` section."
-                elif not self._spec.slurm:
+                elif not (self._spec.slurm or self._spec.enforces_accounts):
                     cure = f"If this machine's packages have changed, remove {host.cache()} and try again."
                 raise self._failure(f"{daemon} ended. {cure}", daemon)
         process.wait()

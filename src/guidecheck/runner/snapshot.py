@@ -12,6 +12,7 @@ from guidecheck.errors import SiteError
 from guidecheck.runner.access import Access
 from guidecheck.runner.jobs.queue import Queue
 from guidecheck.runner.session import SiteSession
+from guidecheck.secrecy import masked_names
 from guidecheck.sites.snapshot import WORD, NodeGroup, SavedPartition, Snapshot
 
 
@@ -40,12 +41,12 @@ def take_snapshot(access: Access) -> Snapshot:
         session.close(is_queue_checked=True)
     if not (snapshot.partitions or snapshot.modules):
         raise SiteError("The site shows no partition and no module. If they need a command first, put it in `setup`.")
-    return snapshot
+    return Snapshot.model_validate(masked_names(snapshot.model_dump(mode="json"))) if access.site.secrets else snapshot
 
 
 def _capacity(queue: Queue) -> dict[str, Any]:
     """Return the keys of a snapshot that concern the scheduler. Raises SiteError on a partial answer."""
-    partitions, nodes, members = queue.scheduler.capacity(queue.ask)
+    partitions, nodes, members, policy = queue.scheduler.capacity(queue.ask)
     if not partitions or not nodes:
         raise SiteError("The scheduler listed no partition, or no node.")
     counts: Counter[str] = Counter()
@@ -54,4 +55,4 @@ def _capacity(queue: Queue) -> dict[str, Any]:
         counts[NodeGroup(partitions=tuple(sorted(members[name])), count=1, **keys).model_dump_json()] += 1
     groups = [NodeGroup.model_validate_json(kind).model_copy(update={"count": counts[kind]}) for kind in sorted(counts)]
     saved = {name: SavedPartition(**keys) for name, keys in partitions.items()}
-    return {"scheduler": queue.scheduler.name, "partitions": saved, "nodes": groups}
+    return {"scheduler": queue.scheduler.name, "partitions": saved, "nodes": groups, **policy}

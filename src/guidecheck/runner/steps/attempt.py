@@ -12,6 +12,7 @@ from guidecheck.results import Status
 from guidecheck.results.misprint import Misprint
 from guidecheck.runner.expectations import Expectations, MeantFailure, Shown
 from guidecheck.runner.failure import Failure, Kind, last_lines
+from guidecheck.runner.jobs.tracker import check_were_run
 from guidecheck.runner.module_advice import failed_load
 from guidecheck.runner.shims.monitor import StepMonitor
 from guidecheck.runner.steps import allocations, queue_looks, tracebacks
@@ -216,7 +217,7 @@ class Attempt:
         self._page.is_queue_checked = False
         self._place_proof(shell.cwd)
         self._monitor.line = command.line
-        shown = Shown(command.shown, self._page.ids.bind)
+        shown = Shown(command.shown, self._page.ids.bind, command.unsure)
         printed = Output(*([shown.read] if command.shown else []), also=self.output)
         printed.write(self._echo.encode())
         depth, self._echo = shell.depth, ""
@@ -248,7 +249,7 @@ class Attempt:
                 self._meant.check(failure)
         if failure := shown.failure(str(printed), command.line, command.source):
             self.misprints += misprint(self._page, self._step.block, command, outcome.status, str(printed))
-            if not self._step.is_guess:
+            if failure.status is Status.FAILED and not self._step.is_guess:
                 raise failure
             self._misprint = self._misprint or failure
 
@@ -312,8 +313,6 @@ class Attempt:
             self._monitor.check_refused_calls()
         if self._note.exit and not self._meant.was_seen:
             raise Failure(Status.FAILED, f"The step should fail (exit={self._note.exit}), but did not.")
-        if self._misprint:
-            raise self._misprint
         self.output.flush()
         printed = "\n".join([str(self.output), *(job.log for job in self.jobs.results)])
         if failure := self.expectations.failure(printed):
@@ -322,6 +321,9 @@ class Attempt:
         is_meant = any(each.annotation.exit or not each.annotation.strict for each in self._page.plan.steps)
         if not is_meant and (doubt := tracebacks.unexplained(printed, self._page)):
             raise doubt
+        if self._misprint:
+            raise self._misprint
+        check_were_run(self.jobs.own(judged_too=True))
 
     def _place_proof(self, folder: str) -> None:
         if self.proof:
