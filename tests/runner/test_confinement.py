@@ -134,10 +134,11 @@ def test_a_job_may_write_in_a_temporary_folder_of_its_own_but_not_in_one_that_th
     prolog = "printf '#!/bin/sh\\necho export SLURM_TMPDIR=/scratch/student/local\\n' > prolog; chmod +x prolog"
     results = guide.follow(
         block(f"{prolog}\nsrun --task-prolog=$PWD/prolog sh -c 'echo $SLURM_TMPDIR/a | xargs touch'"),
-        block(f"export TMP={own}/0\nsrun sh -c 'echo $TMP/data.txt | xargs rm'"),
+        block(f"sbatch --export=TEMP={own}/1 --wrap 'echo $TEMP/data.txt | xargs rm'"),
+        block(f"export TMP={own}/0\nsrun sh -c 'echo $TMP/data.txt | xargs rm'", "always"),
     )
     assert guide.remote.sh("ls /scratch/$USER/local; rm -r /scratch/$USER/local") == "a\n"
-    assert results.statuses == ["passed", "error"], results.messages
+    assert results.statuses == ["passed", "error", "error"], results.messages
 
 
 def test_a_refusal_that_a_reader_would_meet_is_still_the_pages(guide, own):

@@ -11,6 +11,9 @@ unset GUIDECHECK_MARKS GUIDECHECK_STEP GUIDECHECK_SHELL
 own_job=${own_job%%[.[]*} own_task=${own_task%%[.[]*}
 export -n name state token shell marks commands own_job own_task intercepted
 
+# Runs the real program $1, by way of the command in `through` if its caller has set that. Every submission must come
+# through here, or its job is not confined.
+unset through
 real() {
   local path
   path=$(PATH=${PATH//"$state/bin":/} type -P "$1") || { echo "$1: command not found" >&2 && return 127; }
@@ -18,7 +21,7 @@ real() {
     # shellcheck source=/dev/null
     (. "$state/confinement/clients.sh" && run_confined "$1" "$path" "${@:2}")
   else
-    "$path" "${@:2}"
+    "${through[@]}" "$path" "${@:2}"
   fi
 }
 

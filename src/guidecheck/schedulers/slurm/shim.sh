@@ -26,9 +26,8 @@ slurm_step() {
 # Runs sbatch in the environment that `--export=$1` gives a job. For any list but ALL, slurmd would begin with that of a
 # login in the account's real home, whatever HOME it is told. So sbatch gets no --export, and the login is made here.
 slurm_exporting() {
-  local list=$1 home=${state%/*}/home program entry key items=() settings=() dropped=() kept=' ' all=''
+  local list=$1 home=${state%/*}/home through entry key items=() settings=() dropped=() kept=' ' all=''
   local item='^,*(([^,"'\'']|"[^"]*"|'\''[^'\'']*'\'')+)(.*)' own='^(_?SLURM_|SBATCH_|SPANK_)'
-  program=$(PATH=${PATH//"$state/bin":/} type -P "$2") || { echo "$2: command not found" >&2 && return 127; }
   while [[ $1 =~ $item ]]; do
     entry=${BASH_REMATCH[1]}
     set -- "${BASH_REMATCH[3]}" "${@:2}"
@@ -53,8 +52,9 @@ slurm_exporting() {
   # The job's steps go by this variable.
   [[ $all ]] || settings+=("HOME=$home")
   case $all:${list^^} in yes:*) ;; :NONE | :NIL) list=HOME=$home ;; *) list=HOME=$home,$list ;; esac
-  env "${dropped[@]}" -u SBATCH_EXPORT -u SBATCH_GET_USER_ENV "${settings[@]}" "${items[@]}" "SLURM_EXPORT_ENV=$list" \
-    "$program" "${@:3}"
+  # shellcheck disable=SC2034 # `real` reads it.
+  through=(env "${dropped[@]}" -u SBATCH_EXPORT -u SBATCH_GET_USER_ENV "${settings[@]}" "${items[@]}" "SLURM_EXPORT_ENV=$list")
+  real "${@:2}"
 }
 
 # Prints the last value that the header of the script $2 gives the option $1.

@@ -1,6 +1,5 @@
 """Reviews an attempt at a step for what confinement has done to it, and for where it ran without."""
 
-
 from guidecheck.errors import SiteError
 from guidecheck.plan import Step
 from guidecheck.results import Status

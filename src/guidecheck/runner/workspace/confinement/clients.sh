@@ -11,9 +11,9 @@ run_confined() {
   [[ -z $input ]] || exec <"$input"
   if [[ -n ${GUIDECHECK_BROKER-} && " $setuid_clients " == *" $1 "* ]] && find_python; then
     set_libraries_aside
-    exec "$python" -ISB "$here/broker.py" ask "$2" "${words[@]}"
+    exec "${through[@]}" "$python" -ISB "$here/broker.py" ask "$2" "${words[@]}"
   fi
-  exec "$2" "${words[@]}"
+  exec "${through[@]}" "$2" "${words[@]}"
 }
 
 # Reads options from words[at] on, by the table of the command $1, and leaves `at` at the first operand.
@@ -75,10 +75,12 @@ quoted() { printf "'%s'" "${1//\'/\'\\\'\'}"; }
 
 # A job may write in the temporary folders that the site gives it, but not in one that it merely inherits from here.
 note_inherited() {
-  local name trial
+  local name entry value trial
   for name in $temporary; do
-    [[ ${!name-} == /* && -d ${!name} && ${!name} != /tmp ]] || continue
-    if trial=$(mktemp -p "${!name}" 2>/dev/null); then rm -f -- "$trial"; else printf '%s\0' "${!name}" >>"$here/inherited"; fi
+    value=${!name-}
+    for entry in "${through[@]}"; do [[ $entry != "$name"=* ]] || value=${entry#*=}; done
+    [[ $value == /* && -d $value && $value != /tmp ]] || continue
+    if trial=$(mktemp -p "$value" 2>/dev/null); then rm -f -- "$trial"; else printf '%s\0' "$value" >>"$here/inherited"; fi
   done
 }
 
