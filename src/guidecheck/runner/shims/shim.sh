@@ -11,8 +11,9 @@ unset GUIDECHECK_MARKS GUIDECHECK_STEP GUIDECHECK_SHELL
 own_job=${own_job%%[.[]*} own_task=${own_task%%[.[]*}
 export -n name state token shell marks commands own_job own_task intercepted
 
-# Runs the real program. A caller may put a call of `env` in the array `through`, to give it another environment.
-through=()
+# Runs the real program $1, by way of the command in `through` if its caller has set that. Every submission must come
+# through here, or its job is not confined.
+unset through
 real() {
   local path
   path=$(PATH=${PATH//"$state/bin":/} type -P "$1") || { echo "$1: command not found" >&2 && return 127; }
