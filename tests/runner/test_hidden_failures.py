@@ -112,8 +112,9 @@ def test_a_new_home_holds_what_the_skeleton_does(guide):
             job("sleep 30 &\np=$!\ntrap 'kill $p; wait $p' USR1\n(sleep 0.2; kill -USR1 $$) &\nwait\necho done"),
             "passed",
         ),
+        (job("test \"$(scontrol show job $SLURM_JOB_ID | sed -n 's/.*Command=//p')\" -ef job.sh"), "passed"),
     ],
-    ids=["sh", "sh-e", "srun", "two-waits", "own-script", "wrap", "signal"],
+    ids=["sh", "sh-e", "srun", "two-waits", "own-script", "wrap", "signal", "own-path"],
 )
 def test_in_a_job(guide, page, expected):
     results = guide.follow(page)

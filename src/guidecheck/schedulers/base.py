@@ -200,6 +200,8 @@ class Staging:
     #: Replaces the file at a path with a text, in one step.
     write: Callable[[str, str], None]
     adaptations: list[str]
+    #: The folder in which the submit command runs.
+    submitted_from: str = ""
 
 
 class Scheduler(Inventory, Protocol):

@@ -201,7 +201,9 @@ class Submitter:
         """Return the script as it is submitted."""
         scheduler, workspace = job.queue.scheduler, self.session.workspace
         watch, stands_in = partial(self._watched, job, folder=folder, call=call), self._stands_in(scheduler)
-        staging = Staging(workspace.home, workspace.state, folder, stands_in, watch, self._write, self.adaptations)
+        staging = Staging(
+            workspace.home, workspace.state, folder, stands_in, watch, self._write, self.adaptations, call.folder
+        )
         return scheduler.prepare(request, request.script or job.script, staging)
 
     def _watched(self, job: Job, script: str, folder: str, call: Call) -> str:

@@ -4,8 +4,10 @@ import posixpath
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from shlex import quote
 from typing import Any
 
+from guidecheck import files
 from guidecheck.done import Ask, Done, output_of
 from guidecheck.schedulers.base import (
     Cancellation,
@@ -20,6 +22,7 @@ from guidecheck.schedulers.base import (
     Task,
     Terms,
 )
+from guidecheck.schedulers.headers import first_command, is_shell
 from guidecheck.schedulers.slurm import SPEC
 from guidecheck.schedulers.slurm import options as slurm
 from guidecheck.schedulers.slurm.dry_run import dry_run, is_unavailable
@@ -99,7 +102,20 @@ class Slurm(SlurmInventory, Scheduler):
 
     def prepare(self, request: Request, script: str, staging: Staging) -> str:
         # `slurm_exporting` does what these ask.
-        return super().prepare(request, without_options(script, "export|get-user-env"), staging)
+        prepared = super().prepare(request, without_options(script, "export|get-user-env"), staging)
+        first = first_command(prepared)
+        if "scontrol" not in script or "Command" not in script or not is_shell(script) or first is None:
+            return prepared
+        # Scripts find their own folder by `Command=`, which would be the copy's.
+        own = posixpath.join(staging.submitted_from, posixpath.dirname(request.operands[0] if request.operands else ""))
+        staging.write(
+            path := f"{staging.folder}/scontrol.sh",
+            f"__gc_from={quote(staging.folder)}/script/ __gc_to={quote(posixpath.normpath(own))}\n"
+            + files.script("schedulers.slurm", "scontrol.sh"),
+        )
+        lines = prepared.split("\n")
+        lines[first] = f". {quote(path)}; {lines[first]}"
+        return "\n".join(lines)
 
     def runner(self, request: Request, terms: Terms | None) -> Sequence[str]:
         if request.command == "srun" and terms is None:
