@@ -75,10 +75,12 @@ quoted() { printf "'%s'" "${1//\'/\'\\\'\'}"; }
 
 # A job may write in the temporary folders that the site gives it, but not in one that it merely inherits from here.
 note_inherited() {
-  local name trial
+  local name entry value trial
   for name in $temporary; do
-    [[ ${!name-} == /* && -d ${!name} && ${!name} != /tmp ]] || continue
-    if trial=$(mktemp -p "${!name}" 2>/dev/null); then rm -f -- "$trial"; else printf '%s\0' "${!name}" >>"$here/inherited"; fi
+    value=${!name-}
+    for entry in "${through[@]}"; do [[ $entry != "$name"=* ]] || value=${entry#*=}; done
+    [[ $value == /* && -d $value && $value != /tmp ]] || continue
+    if trial=$(mktemp -p "$value" 2>/dev/null); then rm -f -- "$trial"; else printf '%s\0' "$value" >>"$here/inherited"; fi
   done
 }
 
