@@ -208,8 +208,8 @@ class StepMonitor:
         for job in self._tracker.open:
             if job.is_array and job.id in confined.own:
                 self._tracker.note_cancelled_tasks(job)
-        if confined.is_narrowed:
-            # A filter may have matched only some of them.
+        if confined.is_narrowed or any(job.is_held for job in jobs if job.id in confined.own):
+            # A filter may have matched only some of them, and a job that still seemed held would fail its step.
             self._tracker.poll(fresh=True)
         for job in jobs:
             job.cancelled_by_page |= job.id in confined.own and (job.is_stopping or not confined.is_filtered)
