@@ -201,6 +201,11 @@ def test_a_job_that_gets_past_the_shims_is_said_to_be_unconfined(guide):
     assert ["ran unconfined" in str(result.adaptations) for result in results] == [True, False]
 
 
+def test_a_session_that_the_broker_opens_is_confined_again(guide, own):
+    guide.site(confine=True, scheduler="pbs")
+    assert not (missed := not_stopped(guide, own, [f'test -n "$GUIDECHECK_BROKER"\nqsub -I\n{WIPE}'])), missed
+
+
 def test_a_task_is_not_confined(guide):
     guide.site(confine=True)
     as_named(guide, "- name: passed anywhere\n  shell: touch /scratch/$USER/t && rm /scratch/$USER/t\n")

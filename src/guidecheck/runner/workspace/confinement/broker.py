@@ -13,7 +13,6 @@ import select
 import signal
 import socket
 import struct
-import subprocess
 import sys
 import time
 from contextlib import suppress
@@ -52,6 +51,8 @@ def serve(owner: int, names: "list[str]") -> None:
 
 
 def _answer(connection: socket.socket, names: "list[str]") -> None:
+    import subprocess  # It is slow to import, and most brokers are never asked.
+
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     size, ancillary, _, _ = connection.recvmsg(8, socket.CMSG_SPACE(64))
     stdin, stdout, stderr = array.array("i", ancillary[0][2])

@@ -91,20 +91,20 @@ class Confinement:
 
     def adjust_to(self, shell: Shell) -> bool:
         """Take the folders from a login that has been set up. Return whether they differ, so that it must be redone."""
-        firsts = [spec.setuid_clients[0] for spec in SUPPORTED.values() if spec.setuid_clients]
         asked = f'for n in {_TEMPORARY}; do [[ ${{!n}} != /* ]] || command readlink -ez -- "${{!n}}"; done; '
-        asked += "".join(f"! type -P {name} >/dev/null || printf '{name}\\0'; " for name in firsts)
+        asked += "".join(
+            f"! type -P {spec.dialects[0].command} >/dev/null || printf '{name}\\0'; "
+            for name, spec in SUPPORTED.items()
+        )
         printed = shell.capture(asked).stdout.split("\0")
         home, own = self._connection.relay.home, self._workspace.folders
         temporary = [path for path in printed if path.startswith("/") and not is_within(home, [path])]
         temporary += _REHEARSAL_CACHES if self._site.is_rehearsal else ()
         others = [path for path in dict.fromkeys([*self._workspace.shared, *temporary]) if not is_within(path, own)]
-        clients = [
-            name
-            for spec in SUPPORTED.values()
-            for name in spec.setuid_clients
-            if self._site.scheduler == spec.name or (not self._site.scheduler and spec.setuid_clients[0] in printed)
-        ]
+        # Commands that are only a front for another scheduler's need no broker, which takes a moment to start.
+        present = [spec for name, spec in SUPPORTED.items() if name in printed and not {*spec.may_wrap} & {*printed}]
+        chosen = [spec for name, spec in SUPPORTED.items() if name == self._site.scheduler] or present
+        clients = [name for spec in chosen for name in spec.setuid_clients]
         missing = [path for path in (*own, *others) if not is_within(path, [*(self.paths or ()), "/tmp"])]
         if self.paths and not missing and clients == self._clients:
             return False
