@@ -44,7 +44,8 @@ class Workspace:
         root, state = quote(self.root), quote(self.state)
         commands = [
             f"mkdir -p {quote(posixpath.dirname(self.root))}",
-            f"mkdir -m 700 {root} {quote(self.home)} {state} {state}/bin {state}/calls",
+            f"mkdir -m 700 {root} {quote(self.home)} {state} {state}/bin {state}/calls"
+            f" {state}/confinement {state}/confinement/logs",
             # As useradd does. A file there that cannot be read is no reason to stop.
             f"{{ cp -RP /etc/skel/. {quote(self.home)} 2>/dev/null || :; }}",
             *(write_command(f"{state}/{name}", text) for name, text in for_workspace().items()),

@@ -7,6 +7,8 @@
 run_confined() {
   local command=$1 words=("${@:3}") at=0 input='' folder script python
   local -A given=()
+  # A page that submits nothing is spared this.
+  [[ -x $here/launch ]] || { mkdir -p "$here/as" "$here/jobs" && chmod +x "$here/launch"; } || return
   if declare -F "$1_confined" >/dev/null; then "$1_confined" || return; fi
   [[ -z $input ]] || exec <"$input"
   if [[ -n ${GUIDECHECK_BROKER-} && " $setuid_clients " == *" $1 "* ]] && find_python; then

@@ -46,7 +46,7 @@ class Confinement:
     @property
     def launcher(self) -> list[str]:
         """Return the command that a login shell is started through."""
-        return [f"{self.folder}/launch", "login"] if self.paths else []
+        return ["/bin/bash", "-p", f"{self.folder}/launch", "login"] if self.paths else []
 
     @property
     def shimmed(self) -> list[str]:
@@ -73,17 +73,13 @@ class Confinement:
         files = {
             "launch": f"#!/bin/bash -p\njob={scripts.job_id()} {settings}{script(_PACKAGE, 'launch.sh')}",
             "clients.sh": settings + _clients_code(),
-            "launcher.py": script(_PACKAGE, "launcher.py"),
+            "launcher.py": _bare_python("launcher.py"),
             "home": self._connection.relay.home,
             "writable": "".join(f"{path}\0" for path in self.paths),
             "inherited": "",
-            **({"broker.py": script(_PACKAGE, "broker.py")} if self._clients else {}),
+            **({"broker.py": _bare_python("broker.py")} if self._clients else {}),
         }
-        commands = [
-            f"mkdir -p {here}/as {here}/jobs {here}/logs",
-            *(write_command(f"{here}/{name}", text) for name, text in files.items()),
-            f"chmod +x {here}/launch",
-        ]
+        commands = [write_command(f"{here}/{name}", text) for name, text in files.items()]
         # Where the folder above is missing, it stays so.
         isolated = " ".join(map(quote, self._workspace.isolated))
         first = f"mkdir {isolated} 2>/dev/null; " * bool(isolated)
@@ -91,6 +87,8 @@ class Confinement:
 
     def adjust_to(self, shell: Shell) -> bool:
         """Take the folders from a login that has been set up. Return whether they differ, so that it must be redone."""
+        if self.paths and all(is_within(path, self.paths) for path in self._workspace.writable):
+            return False
         asked = f'for n in {_TEMPORARY}; do [[ ${{!n}} != /* ]] || command readlink -ez -- "${{!n}}"; done; '
         asked += "".join(
             f"! type -P {spec.dialects[0].command} >/dev/null || printf '{name}\\0'; "
@@ -105,9 +103,6 @@ class Confinement:
         present = [spec for name, spec in SUPPORTED.items() if name in printed and not {*spec.may_wrap} & {*printed}]
         chosen = [spec for name, spec in SUPPORTED.items() if name == self._site.scheduler] or present
         clients = [name for spec in chosen for name in spec.setuid_clients]
-        missing = [path for path in (*own, *others) if not is_within(path, [*(self.paths or ()), "/tmp"])]
-        if self.paths and not missing and clients == self._clients:
-            return False
         self.paths, self._clients = [*own, *others], clients
         found = {"isolated": list(dict.fromkeys(self._workspace.isolated)), "others": others, "clients": clients}
         self._shared.write_text(json.dumps(found).replace(self._tag, "\\u0000"))
@@ -142,6 +137,12 @@ class Confinement:
 def _lapses(logged: Iterable[tuple[str, str]]) -> list[str]:
     parts = ((node, *line.partition(" ")[::2]) for node, line in logged if line not in TITLES)
     return [f"it ran unconfined {f'on {node}' if kind == 'none' else 'in part'} ({why})" for node, kind, why in parts]
+
+
+@cache
+def _bare_python(name: str) -> str:
+    """Return one of our programs without its docstrings, since every page sends it and every job compiles it."""
+    return re.sub(r'(?ms)^ *""".*?"""\n', "", script(_PACKAGE, name))
 
 
 @cache
