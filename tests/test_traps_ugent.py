@@ -21,7 +21,7 @@ def job(*commands):
 def test_a_relative_bashrc_sets_up_this_shell_and_not_the_job(guide, bashrc, status):
     results = guide.follow(
         block("mkdir -p ~/scratch/packages && cd ~/scratch\ntouch packages/tiny.py"),
-        block(f"echo 'export PYTHONPATH=~/scratch/packages' >> {bashrc}\nsource {bashrc}\npython3 -c 'import tiny'"),
+        block(f"echo 'export PYTHONPATH=~/scratch/packages' > {bashrc}\nsource {bashrc}\npython3 -c 'import tiny'"),
         job("python3 -c 'import tiny'"),
         block("qsub job.sh"),
     )

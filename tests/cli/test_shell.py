@@ -6,7 +6,7 @@ def test_it_logs_in_to_a_rehearsal_that_ends_with_the_login(local_guide):
     with on_terminal(local_guide.root, "guidecheck", "shell", "--site=demo") as terminal:
         terminal.expect("This is a rehearsal")
         terminal.expect("login01")
-        terminal.type("echo $((6 * 7))-begun; sleep 300\n")
+        terminal.type("sh -c 'echo $((6 * 7))-begun; exec sleep 300'\n")
         terminal.expect("42-begun")
         terminal.type("\x03")
         terminal.expect("^C")

@@ -57,7 +57,7 @@ def test_the_login_is_checked(reader, page, local, login, doctor):
     output = reader.types(doctor)
     assert output.startswith("site mycluster: live")
     parts = re.findall(r"^passed +(\w+)", output, re.MULTILINE)
-    assert set(parts) == {row[0] for row in table(PAGE, "Check the site")}
+    assert set(parts) == {row[0] for row in table(PAGE, "Check the site")} - {"confine"}  # which this site lacks
 
 
 @KEY

@@ -72,6 +72,18 @@ def test_of_a_start_up_file_only_the_pages_lines_count(local_guide):
         ("timeout 1 no_such_program\nif [ $? -eq 124 ]; then echo more; fi", ("failed", 4)),
         ('f() { [ -n "$1" ] || return 1; [ -n "$V" ] && echo; }\nf', ("failed", 4)),
         ("f() { false; true; }\nif f; then :; fi\nf", ("failed", 4)),
+        ("cat absent &\na=$!\nsleep 0.1 &\nb=$!\nwait $a $b", ("failed", 4)),
+        ("(trap 'cp absent ~; true' EXIT; true)", ("failed", 4)),
+        ("(trap 'kill 4194304; true' EXIT; true)", "passed"),
+        ("true\nif pyhton3 -c pass; then echo yes; fi", ("failed", 5)),
+        ("if fastmake; then :; else echo slow; fi\nfastmake || true", "passed"),
+        ("true\nbash -c 'exprot A=1; true'", ("failed", 5)),
+        ("bash -c 'echo $((1 / 0))\ntrue'", ("unchecked", 3)),
+        ("grep -q a absent && echo found", ("failed", 4)),
+        ('have() { command -v "$1"; }\nhave absent && echo there', "passed"),
+        ("for i in 1 2; do cat f && break; touch f; done", "passed"),
+        ("$ echo a >a; echo b >b\n$ diff a b\n1c1\n$ test -f c\n$ echo $?\n1", "passed"),
+        ("echo a >a; echo b >b\ndiff a b", ("failed", 5)),
         ('true\necho "one\nhello!world"', ("failed", 6)),
         ('set +H\necho "hello!world"', "passed"),
         ('#!/bin/bash\necho "hello!world"', "passed"),
@@ -90,7 +102,7 @@ WORKER = "import threading\nthreading.Thread(target=lambda: open('absent')).star
 def test_a_workers_traceback_is_no_pass_unless_the_page_expects_it(local_guide):
     script = block(WORKER, label="python", title="w.py")
     doubted = local_guide.follow(script, block("python3 w.py"))[-1]
-    assert (doubted.status, doubted.reason) == ("unchecked", "traceback")
+    assert (doubted.status, doubted.reason) == ("unchecked", "printed")
     assert "FileNotFoundError" in doubted.message
     assert verdict(local_guide.follow(script, block("python3 w.py", 'expect="Traceback"'))) == "passed"
 
@@ -113,8 +125,23 @@ def test_a_new_home_holds_what_the_skeleton_does(guide):
             "passed",
         ),
         (job("test \"$(scontrol show job $SLURM_JOB_ID | sed -n 's/.*Command=//p')\" -ef job.sh"), "passed"),
+        (job("true\nsrun sleep 20 &\necho started"), ("failed", 6)),
+        (job("sleep 20 &\nsrun true"), "passed"),
+        (job("cat >w.sh <<END\ncat \\$1\ntrue\nEND\nbash w.sh absent"), ("failed", 6)),
     ],
-    ids=["sh", "sh-e", "srun", "two-waits", "own-script", "wrap", "signal", "own-path"],
+    ids=[
+        "sh",
+        "sh-e",
+        "srun",
+        "two-waits",
+        "own-script",
+        "wrap",
+        "signal",
+        "own-path",
+        "no-wait",
+        "monitor",
+        "unquoted",
+    ],
 )
 def test_in_a_job(guide, page, expected):
     results = guide.follow(page)
@@ -152,3 +179,13 @@ def test_what_is_typed_into_any_session_stays_off_the_login_node(guide, shell):
 def test_the_steps_of_a_session_that_is_skipped_are_not_run(local_guide, opener):
     results = local_guide.follow(opener, block("touch inside"), block("exit"), block("test ! -e inside"))
     assert results.statuses == ["unchecked", "unchecked", "unchecked", "passed"]
+
+
+def test_the_message_has_what_a_command_in_the_background_said(local_guide):
+    results = local_guide.follow(block("PS1='mine> '\ncat absent &\ntrue"))
+    assert "No such file" in results.messages and "mine>" not in results[0].output
+
+
+def test_a_program_without_a_suffix_is_saved_under_its_title(local_guide):
+    results = local_guide.follow(block("#!/bin/sh\necho hi", title="bin/hello"), block("sh bin/hello"))
+    assert (results.statuses, results[0].output) == (["passed", "passed"], "")

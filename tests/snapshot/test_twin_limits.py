@@ -75,7 +75,7 @@ def fates(sh):
     submit = "\n".join(f"echo $(sbatch --parsable -o /dev/null {options} --wrap true 2>&1)" for options in REQUESTS)
     answers = sh(submit).splitlines()
     listing = sh("""
-        for _ in {1..300}; do squeue -ht PD -o %r | grep -qE '^(None|Priority)' || break; sleep .1; done
+        for _ in {1..300}; do squeue -ht PD -o %r | grep -qE '^(None|Priority|Resources)' || break; sleep .1; done
         squeue -ht PD -o '%i %r' | sed 's/ (.*//; s/PartitionTimeLimit/PartitionConfig/'; scancel --me
     """)
     waiting = dict(line.split(" ", 1) for line in listing.splitlines())

@@ -28,7 +28,8 @@ def file_title(block: Block) -> str | None:
     """Return the block's title if that is the name of a file to write."""
     title = (block.title or "").strip()
     # A placeholder in the name may hold spaces.
-    if not _FILE_NAME.fullmatch(re.sub(r"<[^<>]+>", "x", title)) or OUTPUT_NAME.fullmatch(title):
+    is_programs = block.text.startswith("#!") and re.fullmatch(r"(?:[\w.-]+/)+[\w-]+", title)
+    if not (is_programs or _FILE_NAME.fullmatch(re.sub(r"<[^<>]+>", "x", title))) or OUTPUT_NAME.fullmatch(title):
         return None
     # The title of a transcript says where it was typed, and a host's name looks like a file's.
     if block.label in SHELL_LABELS and (is_transcript(block) or _names_a_host(title, block)):

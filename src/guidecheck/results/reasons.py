@@ -37,7 +37,7 @@ REASONS = {
     "cancelled": Reason("its job was cancelled before it ran", "instead: COMMAND, which lets the job run"),
     "budget": Reason("the run's budget was spent", "limits: {budget: TIME}"),
     "output": Reason("it did not print what the page shows", "guidecheck fix --site SITE --output"),
-    "traceback": Reason("it ended well, but printed a traceback", "expect: Traceback, in the page's sidecar"),
+    "printed": Reason("it ended well, but printed an error", "expect: ERROR, in the page's sidecar, if that is meant"),
     "unsure": Reason("it failed, perhaps by a wrong guess", "pytest --site SITE --site-debug PAGE"),
     "after": Reason("a page that it comes after did not pass", "pytest --site SITE --site-debug PAGE"),
     "earlier": Reason("an earlier step did not pass", "mend that step; `infer: true` tries the next heading meanwhile"),

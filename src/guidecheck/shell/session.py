@@ -90,6 +90,8 @@ class Shell:
     _input: str | None = None
     _pending: str = ""
     _hello: str | None = None
+    #: What has been printed between statements, once one has put a command in the background.
+    _stray: Output | None = None
 
     def login(self, home: str, through: Iterable[str] = ()) -> None:
         """Start the login shell in the folder `home`, which also becomes $HOME, and `through` any such command."""
@@ -197,6 +199,9 @@ class Shell:
     def _send_statement(self, code: Instrumented, output: Output, line: int, strict: bool) -> _Statement:
         statement = self._open(output)
         statement.may_end_false = code.may_end_false
+        if strict and (self._stray or code.has_background):
+            statement.output.write(bytes(self._stray or b""))
+            self._stray = Output(keep=8000)
         # One group, so that an error in an expansion skips the end too. The empty line ends a trailing backslash.
         end = '{ __gc_end "$?" whole "$_" "${PIPESTATUS[@]}"; } 2>/dev/null'
         resume = f'{{ {{ __gc_resume {line} "$__gc_last" && : "$_"; }} 2>/dev/null; '
@@ -327,6 +332,8 @@ class Shell:
             statements = (level.statement for level in reversed(self._levels))
             if target := next((each.target for each in statements if each and each.target), None):
                 target.write(event)
+            elif self._stray:
+                self._stray.write(event)
         elif level := next((each for each in self._levels if each.token == event.token), None):
             self._receive_mark(level, event)
 

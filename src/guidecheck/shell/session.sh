@@ -21,6 +21,9 @@ __gc_open='' __gc_status=0 __gc_options='' __gc_strict='' __gc_last=$_ __gc_pipe
 __gc_state=${GUIDECHECK_STATE-} __gc_log=${GUIDECHECK_STATE:+$GUIDECHECK_STATE/failures}
 [[ -z $__gc_log ]] || : >|"$__gc_log"
 
+# Keeps a prompt that the page has set, as ~/.bashrc does, out of the output until the next statement.
+__gc_hush() { [[ ${PS1-} == '\[\]' ]] || __gc_prompt=${PS1-} PS1='\[\]'; }
+
 __gc_mark() { builtin printf '\036%s %s\n' "$__gc_token" "$*" >&"$__gc_out"; }
 
 # Make $1, or else nothing, the standard input of the statements that follow.
@@ -52,6 +55,7 @@ __gc_begin() {
 # Give the page back its $? and its options, which are off between statements. $1 is the statement's line, and $2 its $_.
 __gc_resume() {
   __gc_shift=$(($1 - BASH_LINENO[0]))
+  [[ -z ${__gc_prompt-} ]] || PS1=$__gc_prompt __gc_prompt=''
   [[ -z $__gc_options ]] || set "-$__gc_options"
   { return "$__gc_status"; } 2>/dev/null
 }
@@ -66,6 +70,7 @@ __gc_end() {
   [[ -n $__gc_open ]] || return 0
   __gc_options=${-//[^aeuxv]/}${__gc_errexit-} __gc_errexit=''
   set +aeuxv
+  __gc_hush
   local IFS=' ' number=$__gc_open kind status line
   if [[ -z ${__gc_before-} ]]; then
     __gc_pipe=${*:4} __gc_last=${3-$__gc_last}
@@ -107,6 +112,7 @@ __gc_report() {
   [[ ! -o errexit ]] || __gc_errexit=e
   set +e
   __gc_cause=$1
+  __gc_hush
   # An interrupt drops the rest of the statement.
   builtin kill -INT "$$"
   [[ $BASHPID == "$$" ]] || builtin exit "$1"

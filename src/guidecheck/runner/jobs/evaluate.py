@@ -27,7 +27,7 @@ Locator = Callable[[str, int], int | None]
 
 @dataclass(frozen=True)
 class _TraceEntry:
-    kind: str  # "failed", or "exit"
+    kind: str  # "failed", "exit", or "left" in the background
     status: int
     line: int
 
@@ -143,7 +143,7 @@ class JobEvaluator:
             self.adaptations.append("the job is judged by its exit status only, since no shell script of it was seen")
         # What the page's own cancel killed has not failed.
         counted = [
-            each for each in failures if each.kind == "failed" and not (job.cancelled_by_page and each.status > 128)
+            each for each in failures if each.kind != "exit" and not (job.cancelled_by_page and each.status > 128)
         ]
         if (
             is_nested
@@ -163,7 +163,8 @@ class JobEvaluator:
         command = at.text
         joint, kind = (", but", Kind.HIDDEN) if result.exit_code == 0 else (":", Kind.OTHER)
         number = at.number - (job.lines_added if at.script is job.script else 0)
-        message = f"{lead}{joint} line {number} of {at.name}, `{command}`, gave status {failure.status}."
+        fate = "was still running, with no `wait` for it" if failure.kind == "left" else f"gave status {failure.status}"
+        message = f"{lead}{joint} line {number} of {at.name}, `{command}`, {fate}."
         line = self.locate(at.script, at.number) or job.line
         message += last_lines(result.log)
         return Failure(Status.FAILED, message, line, command, code, kind=kind, modules=failed_load(command, result.log))
@@ -174,7 +175,7 @@ class JobEvaluator:
         for pause in (*_PAUSES, 0):
             text = self.connection.run(f"cd {quote(job.trace)} && ls >/dev/null && head -qn 100 trace.*").stdout
             if text.count("armed") >= expected:
-                found = re.findall(r"^(failed|exit) (\d+) (\d+)$", text, re.MULTILINE)
+                found = re.findall(r"^(failed|exit|left) (\d+) (\d+)$", text, re.MULTILINE)
                 return [_TraceEntry(kind, int(status), int(line)) for kind, status, line in found]
             time.sleep(pause)
         return None if task.phase is Phase.COMPLETED else []

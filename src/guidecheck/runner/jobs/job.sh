@@ -12,3 +12,12 @@ if [ -z "${GUIDECHECK_TAG-}" ] && [ -e "$__gc_folder/tag" ]; then
   read -r GUIDECHECK_TAG <"$__gc_folder/tag"
   export GUIDECHECK_TAG PATH="$__gc_state/bin:$PATH"
 fi
+
+# Reports a command that is still in the background as the job ends, if it stands on line $2 or later.
+__gc_unawaited() {
+  while [ -n "$__gc_started" ]; do
+    __gc_entry=${__gc_started#*:} __gc_started=${__gc_started#* }
+    [ "${__gc_entry%%:*}" -lt "$2" ] || __gc_report 1 "${__gc_entry%%:*}" left
+  done
+  return "$1"
+}

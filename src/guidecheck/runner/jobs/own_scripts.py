@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from guidecheck.blocks.writes import LAUNCHERS
-from guidecheck.runner.jobs.script import before_first_command, checked, opening, unchecked
+from guidecheck.runner.jobs.script import before_first_command, checked, opening, unawaited, unchecked
 from guidecheck.shell import Done, quote, quote_path, write_command
 from guidecheck.syntax.instrument import Context, Instrumented, survey
 from guidecheck.syntax.statements import Edit, ShellCall, apply, calls, outline, source, walk
@@ -20,7 +20,10 @@ from guidecheck.syntax.statements import Edit, ShellCall, apply, calls, outline,
 _SPAN = 1_000_000
 _LARGEST = 200_000
 _WRITES = re.compile(r"""(?:>>?|\btee\s+(?:-a\s+)?)\s*["']?([^\s"'<>&|;()]+)""")
-_QUOTED_TEXT = re.compile(r"""(?ms)^(?=[^\n]*>\s*["']?([^\s"'<>&|;]+))[^\n]*<<\s*["'\\](\w+)[^\n]*\n(.*?\n)\2$""")
+_HERE_TEXT = re.compile(
+    r"""(?ms)^(?=[^\n]*>\s*["']?(?P<path>[^\s"'<>&|;]+))[^\n]*<<\s*(?P<quote>["'\\]?)(?P<end>\w+)[^\n]*\n"""
+    r"(?P<body>.*?\n)(?P=end)$"
+)
 _ANOTHER_LANGUAGE = re.compile(r"#!(?!.*\b(?:ba|da)?sh\b)")
 _OWN_NAME = re.compile(r"\$\{?(0(?!\d)|BASH_SOURCE(?:\[0\])?(?![\w[]))")
 
@@ -71,7 +74,8 @@ class OwnScripts:
         used = {found.name for call in calls(text) if (found := self._run_by(call))} if self._paths else set()
         for name in sorted(used):
             # A file that the text itself writes is not there yet.
-            texts = {body for path, _, body in _QUOTED_TEXT.findall(text) if posixpath.basename(path) == name}
+            written = (each for each in _HERE_TEXT.finditer(text) if posixpath.basename(each["path"]) == name)
+            texts = {each["body"] if each["quote"] else _unescaped(each["body"]) for each in written}
             for script in texts | self._read(name, run):
                 if (name, script) not in self._copies:
                     self._copy(name, script, run)
@@ -83,7 +87,8 @@ class OwnScripts:
     def for_job(self, script: str, folder: str, run: Callable[[str], Done]) -> str:
         """Return a job's script as it is submitted. It logs to `folder`."""
         code = _readable(script, self.prepare(script, run, survey([script])), 0, run)
-        return before_first_command(code.text, opening(code, self.state, "job.sh", folder=folder))
+        text = code.text + (unawaited(script) if code.has_background else "")
+        return before_first_command(text, opening(code, self.state, "job.sh", folder=folder))
 
     def _read(self, name: str, run: Callable[[str], Done]) -> set[str]:
         paths = [f"{{,{','.join(quote(f'{each}/') for each in sorted(self.folders))}}}" if self.folders else ""]
@@ -172,6 +177,11 @@ def _use(call: ShellCall) -> _Use | None:
     return _Use(posixpath.basename(words[0]), len(call.words) - len(words), test)
 
 
+def _unescaped(body: str) -> str:
+    """Return what an unquoted here-document writes. If it expands anything, no file will have this checksum."""
+    return re.sub(r"\\(?:([$`\\])|\n)", lambda found: found[1] or "", body)
+
+
 def _is_sourced(name: str, text: str) -> bool:
     return bool(re.search(rf"(?:\bsource|(?<![\w./])\.)[ \t]+(?:.*/|[\"'])?{re.escape(name)}", text))
 
@@ -183,6 +193,7 @@ def _joined(one: Context, other: Context) -> Context:
         functions=one.functions | other.functions,
         shared=one.shared | other.shared,
         may_end_false=one.may_end_false | other.may_end_false,
+        tests=one.tests | other.tests,
         kills=one.kills or other.kills,
     )
 

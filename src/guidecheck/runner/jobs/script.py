@@ -6,8 +6,9 @@ from itertools import pairwise
 from shlex import quote
 
 from guidecheck.schedulers.headers import first_command, is_bash
-from guidecheck.syntax.instrument import Context, Instrumented, aside, check, instrument, survey
-from guidecheck.syntax.statements import parse, split
+from guidecheck.syntax.instrument import Context, Instrumented, instrument, survey
+from guidecheck.syntax.instrument.checks import aside, check
+from guidecheck.syntax.statements import calls, parse, split
 
 # After an error in an expansion, as in `$(( $UNSET / 2 ))`, bash drops the statement, and its checks with it.
 _MAY_BE_DROPPED = re.compile(r"\$(\(\(|[{\[])")
@@ -32,6 +33,17 @@ def checked(script: str, context: Context, offset: int = 0) -> Instrumented:
     if code.has_background:
         lines += ["", aside("__gc_collect"), ""]
     return replace(code, text="\n".join(lines))
+
+
+def unawaited(script: str) -> str:
+    """Return the last line for a job's script, which reports work that the job's end would cut off.
+
+    That is what its last statement, other than those which only print, has left in the background.
+    """
+    work = [
+        each for each in split(script) if not {call.name for call in calls(each.text)} <= {"echo", "printf", "date"}
+    ]
+    return f"{aside('__gc_unawaited', work[-1].line + 1)}\n" if work and not parse(script).has_error else ""
 
 
 def unchecked(script: str, offset: int = 0) -> Instrumented:

@@ -17,7 +17,7 @@ from guidecheck.runner.shims.monitor import StepMonitor
 from guidecheck.runner.steps import allocations, queue_looks
 from guidecheck.runner.steps.background import Background
 from guidecheck.runner.steps.context import PageContext
-from guidecheck.runner.steps.faults import tracebacks
+from guidecheck.runner.steps.faults import printed_errors
 from guidecheck.runner.steps.faults.may_fail import allows_failure
 from guidecheck.runner.steps.faults.statement import statement_failure
 from guidecheck.runner.steps.faults.syntax_check import checked
@@ -253,7 +253,10 @@ class Attempt:
         context = session.scripts.context
         if note.strict and not note.exit and not session.shell.in_python:
             context = session.scripts.prepare(text, session.capture)
-        context = replace(context, following=self._page.typed_after(self._step, command))
+        following = self._page.typed_after(self._step, command)
+        is_shown = bool(command.shown) or any(each.shown and "$?" in each.text for each in following[:1])
+        text_after = "\n".join(each.text for each in following)
+        context = replace(context, following=text_after, is_shown=is_shown, is_meant_to_fail=bool(note.exit))
         session.scripts.folders.add(session.shell.cwd)
         return session.shell.run(text, printed, self._monitor, command.line, note.strict, context)
 
@@ -279,10 +282,10 @@ class Attempt:
         printed = "\n".join([str(self.output), *(job.log for job in self.jobs.results)])
         if failure := self.expectations.failure(printed):
             raise failure
-        # A traceback that a step is meant to give may be printed again by a later one.
+        # An error that a step is meant to give may be printed again by a later one.
         is_meant = any(each.annotation.exit or not each.annotation.strict for each in self._page.plan.steps)
-        if not is_meant and (doubt := tracebacks.unexplained(printed, self._page)):
-            raise doubt
+        if not is_meant and (failure := printed_errors.unexplained(printed, self._page)):
+            raise failure
         if self._misprint:
             raise self._misprint
         check_were_run(self.jobs.own(judged_too=True))

@@ -88,11 +88,11 @@ class PageContext:
         """Return the steps that come after this one, without the items that only check an earlier step."""
         return [each for each in self.plan.steps[self._places[step.name] + 1 :] if each.kind == "step"]
 
-    def typed_after(self, step: Step, command: Command) -> str:
+    def typed_after(self, step: Step, command: Command) -> list[Command]:
         """Return the next few statements, in which the page may look at this one's status."""
         own = (each for each in step.commands if each.line > command.line)
         later = (each for other in self.after(step)[:2] for each in other.commands)
-        return "\n".join(each.text for each in (*own, *later) if not each.python)
+        return [each for each in (*own, *later) if not each.python]
 
     def typed_at(self, line: int) -> str | None:
         """Return what the page has on a line of any statement, as in a function that it defined earlier."""

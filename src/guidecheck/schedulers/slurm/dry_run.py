@@ -79,7 +79,14 @@ def _command(request: Request, script_path: str | None) -> list[str]:
         rest = [word for options in components for word in (":", *words_of(options, without=["quiet", "wait"]))]
         return ["sbatch", "--test-only", *rest[1:], *([script_path] if script_path else operands)]
     # salloc has no dry run, so srun is asked in its place.
-    dropped = ["quiet", "pty", "x11", "immediate", *(slurm.SALLOC.values.keys() - slurm.SRUN.values.keys())]
+    dropped = [
+        "quiet",
+        "pty",
+        "x11",
+        "immediate",
+        "multi-prog",
+        *(slurm.SALLOC.values.keys() - slurm.SRUN.values.keys()),
+    ]
     rest = [word for options in components for word in (":", *words_of(options, without=dropped), "true")]
     return ["env", "-u", "SLURM_JOB_ID", "-u", "SLURM_JOBID", "srun", "--test-only", *rest[1:]]
 

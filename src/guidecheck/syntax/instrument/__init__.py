@@ -8,17 +8,14 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from guidecheck.syntax.instrument.checks import aside, check
-from guidecheck.syntax.instrument.context import Context
+from guidecheck.syntax.instrument.context import Context as Context
 from guidecheck.syntax.instrument.marker import marked
 from guidecheck.syntax.statements import apply
-
-__all__ = ["Context", "Instrumented", "aside", "check", "instrument", "survey"]
 
 _FUNCTION = re.compile(r"(?m)(?:^|[;&{(]|\bthen|\bdo)\s*(?:function\s+([\w:.-]+)|([\w:.-]+)\s*\(\s*\))")
 _SHARES = re.compile(r"\b(?:(?:export|declare|typeset)(?:\s+-\w+)*?\s+-\w*f\w*|type(?!\s+-))((?:[ \t]+[\w:.-]+)*)")
 _TESTS_A_WAIT = re.compile(
-    r"(?:\b(?:if|while|until)|!)\s+wait\s|\bwait[ \t]+[^\s;].*(?:\|\||\n?.*(?:[\[=]|\[\s+|\bcase )\"?\$\?)"
+    r"(?:\b(?:if|while|until)|(?<!\$)!)[ \t]+wait\s|\bwait[ \t]+[^\s;].*(?:\|\||\n?.*(?:[\[=]|\[\s+|\bcase )\"?\$\?)"
 )
 
 
@@ -51,7 +48,8 @@ def survey(texts: Iterable[str]) -> Context:
     shared = functions if exports_all or set() in lists or "env_parallel" in whole else functions & set().union(*lists)
     context = replace(context, shared=shared)
     for text in filter(_FUNCTION.search, texts):
-        context = replace(context, may_end_false=frozenset(marked(text, 1, context).lenient))
+        marker = marked(text, 1, context)
+        context = replace(context, may_end_false=frozenset(marker.lenient), tests=context.tests | marker.tests)
     return context
 
 

@@ -45,12 +45,29 @@ def is_bracket(member: Member) -> bool:
     return bool(re.match(r"(?:!\s+)?(?:\[|test\s)", source(member.node)))
 
 
+def reads_a_file(member: Member) -> bool:
+    """Return whether it is a grep that would complain of a missing file."""
+    found = member.call
+    return bool(
+        found and found.name in _GREPS and not any(re.match(r"-[a-zA-Z]*s|--no-m", word) for word in found.args)
+    )
+
+
+def shown(member: Member, rest: str) -> Statuses:
+    """Return the statuses that are meant if the page shows the output: a difference, or a status that is printed."""
+    if re.match(rf"(?:echo|printf)\s[^\n;]*{_STATUS}", _from_next_command(rest)):
+        return ANY - _NOT_RUN - _CRASHED
+    return FALSE if member.call and member.call.name in ("diff", "cmp") else NONE
+
+
 def by_design(member: Member) -> Statuses:
     """Return the statuses with which a command ends though it has done what it was asked."""
     found = member.call
     name, args = (found.name, found.args) if found else ("", ())
     counts = name in _GREPS and any(re.fullmatch(r"-[a-zA-Z]*c[a-zA-Z]*|--count", word) for word in args)
     reads_to_the_end = name == "read" and any(re.match(r"-[ers]*d", word) for word in args)
+    if member.is_silenced and name in ("kill", "pkill", "killall", "rm", "rmdir", "unalias"):
+        return FALSE
     return FALSE if counts or reads_to_the_end or name == "expr" or _COUNTER.match(source(member.node)) else NONE
 
 

@@ -15,6 +15,12 @@ class Context:
     shared: frozenset[str] = frozenset()
     #: The functions and sourced files that may end with 1 though nothing failed.
     may_end_false: frozenset[str] = frozenset()
+    #: The functions that end with a test, and so are tests themselves.
+    tests: frozenset[str] = frozenset()
+    #: Whether the page shows what the statement prints, or its status.
+    is_shown: bool = False
+    #: Whether the step is meant to fail, so that a status such as that of `grep -c` is no answer.
+    is_meant_to_fail: bool = False
     #: Whether the page kills processes, so that SIGKILL may be its own.
     kills: bool = False
     #: Whether the page tests the status of a `wait`, and so looks after the processes whose ids it keeps.

@@ -61,6 +61,7 @@ class Marker:
     lenient: set[str]
     edits: list[Edit] = field(default_factory=list)
     functions: list[str] = field(default_factory=list)
+    tests: set[str] = field(default_factory=set)
     unchecked: set[int] = field(default_factory=set)
     #: The statuses with which what is being walked may end, though nothing failed.
     answers: Statuses = NONE
@@ -101,6 +102,9 @@ class Marker:
         self.inside(body or node, guarded=False)
         if self.answers and not (is_shared and re.search(r"\breturn\b", source(node))):
             self.lenient.add(name)
+        statements = [each for each in (body or node).named_children if each.type in _STATEMENTS]
+        if statements and self.is_test(pipelines(statements[-1])[-1]):
+            self.tests.add(name)
         if is_shared:
             del self.edits[before:]
         self.answers = kept
@@ -117,18 +121,24 @@ class Marker:
         allowed = ",".join(map(str, [0, *sorted(self.answers | ({137} if self.context.kills else NONE))]))
         line = self.line(chain[-1].members[-1].node)
         if self.context.tests_waits and re.match(r"\s*.*\$\{?!", self.rest(ampersand.end_byte)):
-            allowed = "''"
+            allowed = '""'
         self.insert(ampersand.end_byte, f" {aside('__gc_started', line, allowed)}; ")
         self.answers = kept
 
     def chain(self, chain: list[Pipeline], guarded: bool, is_awaited: bool = True) -> None:
         for index, pipeline in enumerate(chain):
             is_guarded = guarded or any(each.operator == "||" for each in chain[index:])
-            if pipeline.operator and not is_guarded and answers.is_test(pipeline):
-                is_guarded, self.answers = True, self.answers | {1, 2}
-            self.pipeline(pipeline, is_guarded, is_awaited or len(chain) > 1)
+            # `x && break` tries x until it works.
+            is_retried = bool(chain[index + 1 :]) and source(chain[index + 1].members[0].node) == "break"
+            is_test = bool(pipeline.operator) and not is_guarded and (is_retried or self.is_test(pipeline))
+            self.answers |= {1, 2} if is_test else NONE
+            self.pipeline(pipeline, is_guarded or is_test, is_awaited or len(chain) > 1, is_test and not is_retried)
 
-    def pipeline(self, pipeline: Pipeline, guarded: bool, is_awaited: bool) -> None:
+    def is_test(self, pipeline: Pipeline) -> bool:
+        found = pipeline.members[-1].call
+        return answers.is_test(pipeline) or bool(found and found.words[0] in self.context.tests)
+
+    def pipeline(self, pipeline: Pipeline, guarded: bool, is_awaited: bool, is_test: bool) -> None:
         *early, last = members = pipeline.members
         if not _CAN_FOLLOW.match(self.data, last.end):
             raise _Misread
@@ -136,6 +146,10 @@ class Marker:
         if re.match(r"[ \t]*\n", rest):
             rest = self.rest(max(part.end_byte for part in (last.node, *last.redirects)))
         provided = NONE if guarded else answers.looked_at(pipeline, rest, self.context.following is not None)
+        if self.context.is_meant_to_fail:
+            provided = NONE
+        elif self.context.is_shown and not guarded:
+            provided |= answers.shown(last, rest)
         inner = guarded or pipeline.is_negated or bool(provided)
         opening = len(self.edits)
         self.insert(members[0].node.start_byte, "")
@@ -150,7 +164,8 @@ class Marker:
         allowed = self.member(last, inner) | provided | answers.of_purge(pipeline)
         if guarded:
             # A condition may be false, but not wrong.
-            is_watched = answers.is_bracket(last) and not last.is_silenced and not pipeline.is_negated
+            can_err = answers.is_bracket(last) or (is_test and answers.reads_a_file(last))
+            is_watched = can_err and not last.is_silenced and not pipeline.is_negated
             allowed = FALSE if is_watched else ANY
         elif self.is_checked(last):
             self.answers |= allowed
@@ -214,7 +229,8 @@ class Marker:
             self.insert(node.start_byte, f"{{ {aside('__gc_guard', 1)}; ")
         opening = len(self.edits)
         self.insert(node.start_byte, "")
-        allowed = answers.by_design(member) | (self.command(member, found, guarded) if found else NONE)
+        allowed = NONE if self.context.is_meant_to_fail and found else answers.by_design(member)
+        allowed |= self.command(member, found, guarded) if found else NONE
         if node.type == "function_definition":
             self.function(node)
         else:
@@ -253,16 +269,28 @@ class Marker:
         if name == "trap" and _handles_a_signal(found):
             handler = member.node.children_by_field_name("argument")[found.args[0] == "--"]
             self.insert(handler.start_byte, f"'{aside('__gc_signalled')}; '")
+        if name == "trap" and found.args:
+            self.handler(member.node.children_by_field_name("argument")[found.args[0] == "--" and len(found.args) > 1])
         if found.words == ("wait",) and found.start == member.node.start_byte:
             self.edits.append(Edit(found.start, found.end, '__gc_wait "$@"'))
         if name == "wait":
             return _SIGNALLED | ({137} if self.context.kills else NONE)
         return frozenset({1, 2}) if {name, script} & self.lenient else NONE
 
+    def handler(self, word: Node) -> None:
+        """Put checks into the commands that a trap is given in single quotes. What they kill may have ended."""
+        if word.type == "raw_string" and len(source(word)) > 3:
+            context = replace(self.context, may_end_false=frozenset({*self.lenient, "kill", "pkill"}), following=None)
+            edits, start = marked(source(word)[1:-1], self.line(word), context).edits, word.start_byte + 1
+            if not any("'" in each.text for each in edits):
+                self.edits += [Edit(start + each.start, start + each.end, each.text) for each in edits]
+
     def inside(self, node: Node, guarded: bool) -> None:
         """Put checks into the statements that a node holds, at any depth."""
         text = source(node)
-        if node.type not in _BODIES or text.startswith(("((", "$((")):
+        if node.type == "command_substitution" and text.startswith("$(("):
+            return
+        if node.type not in _BODIES or text.startswith("(("):
             for child in node.named_children:
                 self.inside(child, guarded)
             return
