@@ -271,7 +271,9 @@ class Attempt:
             return refusals[0]
         elif not outcome.failed:
             return None
-        return statement_failure(self._page, self._step, command, outcome, printed)
+        # A command in the background may have said why before this statement began.
+        is_earlier = (outcome.line or command.line) < command.line
+        return statement_failure(self._page, self._step, command, outcome, str(self.output) if is_earlier else printed)
 
     def _conclude(self) -> None:
         if self._page.may_lose_link:

@@ -112,10 +112,10 @@ class PageContext:
 
     def locate(self, script: str, number: int) -> int | None:
         """Return the page's line for a line of a job script. Of those that read the same, the best match wins."""
-        lines = [line.strip() for line in script.split("\n")]
+        lines = _plain_lines(script)
         best: tuple[int, int] | None = None
         for numbers, text in self._texts:
-            own = [line.strip() for line in text.split("\n")]
+            own = _plain_lines(text)
             for index in range(len(own)):
                 start = index - (number - 1)
                 same = sum(
@@ -136,3 +136,8 @@ def _saved_by(step: Step) -> dict[str, str]:
     for command in step.commands:
         saved |= here_scripts(command.text)
     return saved
+
+
+def _plain_lines(text: str) -> list[str]:
+    """Return the lines without their margins, and without the backslashes that a here-document would take."""
+    return [line.strip().replace("\\$", "$") for line in text.split("\n")]
