@@ -201,7 +201,7 @@ class Shell:
         statement.may_end_false = code.may_end_false
         if strict and (self._stray or code.has_background):
             statement.output.write(bytes(self._stray or b""))
-            self._stray = Output(keep=8000)
+            self._stray, statement.target = Output(keep=8000), statement.output
         # One group, so that an error in an expansion skips the end too. The empty line ends a trailing backslash.
         end = '{ __gc_end "$?" whole "$_" "${PIPESTATUS[@]}"; } 2>/dev/null'
         resume = f'{{ {{ __gc_resume {line} "$__gc_last" && : "$_"; }} 2>/dev/null; '
