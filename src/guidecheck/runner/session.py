@@ -106,7 +106,7 @@ class SiteSession:
         settings = f"export GUIDECHECK_STATE={quote(self.workspace.state)}\n"
         shimmed, launcher = (self.confinement.shimmed, self.confinement.launcher) if self.confinement else ([], [])
         self.shell = Shell(self.connection.relay, scripts.for_login(shimmed), settings)
-        self.shell.login(self.workspace.home, launcher)
+        self.shell.login(self.workspace.home, launcher, self.confinement.install_clients if self.confinement else None)
         for statement in split(self.fill(self.site.setup) + self._exports):
             output = Output()
             self.shell.begin_step()

@@ -93,13 +93,16 @@ class Shell:
     #: What has been printed between statements, once one has put a command in the background.
     _stray: Output | None = None
 
-    def login(self, home: str, through: Iterable[str] = ()) -> None:
-        """Start the login shell in the folder `home`, which also becomes $HOME, and `through` any such command."""
+    def login(self, home: str, through: Iterable[str] = (), meanwhile: Callable[[], None] | None = None) -> None:
+        """Start the login shell in the folder `home`, which also becomes $HOME, and `through` any such command.
+
+        `meanwhile` is called while it starts.
+        """
         self.relay.listener = self._receive
         self._levels = [_Level(self.relay.token)]
         self.cwd, self.was_left = home, False
         parent = self.relay.parent if self.relay.route.host else ""
-        self._start(" ".join(["login", *map(quote, [home, parent, *through])]))
+        self._start(" ".join(["login", *map(quote, [home, parent, *through])]), meanwhile)
 
     @property
     def is_open(self) -> bool:
@@ -175,7 +178,7 @@ class Shell:
         """Send a line through that many nested relays, with any `more` lines in the same packet."""
         self.relay.send("#> " * relays + line + "".join(f"\n{'#> ' * (relays - 1)}{each}" for each in more))
 
-    def _start(self, command: str) -> None:
+    def _start(self, command: str, meanwhile: Callable[[], None] | None = None) -> None:
         level, depth = self._levels[-1], self.depth
         level.statement = greeting = _Statement(0, Output(keep=2000))
         greeting.target = greeting.output
@@ -183,6 +186,8 @@ class Shell:
         setup = "".join([self.settings, watching(), script("shell", "session.sh"), self.prelude])
         setup += '\n__gc_mark prompt "$$" "${TMOUT:-0}"'
         self._send(f"__gc_token={level.token}; eval {quote(setup)}", depth + 1)
+        if meanwhile:
+            meanwhile()
         self.relay.wait(lambda: level.pid or level.ended is not None, 120)
         level.statement = None
         if not level.pid:

@@ -42,6 +42,7 @@ class Confinement:
         #: The paths that stay writable, or None until they are known.
         self.paths: list[str] | None = None
         self._clients: list[str] = []
+        self._unwritten = ""
 
     @property
     def launcher(self) -> list[str]:
@@ -70,9 +71,9 @@ class Confinement:
             f"here={plainly(self.folder)} mechanism={mechanism} temporary={plainly(_TEMPORARY)} "
             f"setuid_clients={plainly(' '.join(self._clients))}\n{script(_PACKAGE, 'python.sh')}"
         )
+        self._unwritten = settings + _clients_code()
         files = {
             "launch": f"#!/bin/bash -p\njob={scripts.job_id()} {settings}{script(_PACKAGE, 'launch.sh')}",
-            "clients.sh": settings + _clients_code(),
             "launcher.py": _bare_python("launcher.py"),
             "home": self._connection.relay.home,
             "writable": "".join(f"{path}\0" for path in self.paths),
@@ -84,6 +85,13 @@ class Confinement:
         isolated = " ".join(map(quote, self._workspace.isolated))
         first = f"mkdir {isolated} 2>/dev/null; " * bool(isolated)
         self._connection.relay.check(first + " && ".join(commands), "write in the workspace")
+
+    def install_clients(self) -> None:
+        """Write what the shims need. That is done while a login starts, and before it runs anything."""
+        if self._unwritten:
+            command = write_command(quote(f"{self.folder}/clients.sh"), self._unwritten)
+            self._connection.relay.check(command, "write in the workspace")
+            self._unwritten = ""
 
     def adjust_to(self, shell: Shell) -> bool:
         """Take the folders from a login that has been set up. Return whether they differ, so that it must be redone."""
