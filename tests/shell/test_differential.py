@@ -25,7 +25,7 @@ ENVIRONMENT = {"PATH": "/usr/bin:/bin", "LC_ALL": "C"}
 # What a prompt says of its jobs holds process ids, and depends on timing.
 NOTICES = re.compile(r"(?m)^(\[\d+\].*|Terminated|exit|)\n")
 # A shell's message begins with its script's path, which is the copy's. Within `$(...)`, bash numbers lines anew.
-COPY = re.compile(r"(?m)^\S*/(?=\w+\.sh: )|(?<=\.sh: )(line )?\d+")
+COPY = re.compile(r"(?m)(?<!\S)\S*/(?=\w+\.sh: )|(?<=\.sh: )(line )?\d+")
 
 
 def typed(text, folder):

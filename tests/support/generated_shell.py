@@ -80,7 +80,7 @@ FORMS = [
     "case a in\na)\n{}\n;;\nesac",
     "{{\n{}\n}}",
     "(\n{}\ntrue\n)",
-    "{{\n{}\ntrue\n}} | cat",
+    "{{\n{}\ntrue\n}} 2>&1 | cat",
     "echo a | while read -r r{n}; do\n{}\ndone",
     "g{n}() {{\n{}\ntrue\n}}\ng{n}",
     'o{n}=$(\n{}\ntrue\n)\necho "$o{n}"',
@@ -117,8 +117,8 @@ class _Generator:
         if depth < 2 and self.random.random() < 0.4:
             form = choose(FORMS)
             inner = self.statements(depth + 1, plants)
-            # In a substitution, what follows a here-document counts only by the status of the whole.
-            while "$(" in form and plants and "<<" in inner.partition(HERE)[0]:
+            # After a here-document in a substitution, there are no checks, and bash 5.2 itself loses a `;`.
+            while "$(" in form and {HERE, ";"} & set(inner.partition("<<")[2]):
                 inner = self.statements(depth + 1, plants)
             return self.fill(form, inner)
         if plants:
