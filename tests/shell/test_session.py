@@ -53,6 +53,7 @@ def alive(pid):
         ("f() {\n  cd /nope && ls\n  true\n}; f", 11),
         ("true | false", 10),
         ("false | true", 10),
+        ("true | false | true\n{\n true\n} 2>&1 | cat", 10),
         ("{\n false\n echo x\n} | cat", 11),
         ("false &\nwait", 10),
         ("f() {\n  true\n  false\n  true\n}; export -f f; f", 12),

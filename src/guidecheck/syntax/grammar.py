@@ -26,6 +26,7 @@ _OPAQUE = [
         rb"(?<=[ /.])([!@+*?]\([^()\s$`]*\))",
     )
 ]
+_LONG_PIPELINE = re.compile(rb"(?m)^(?:[^#<|\n]+\|){2,}[^#<|;&\n]*[^#<|;&\\{(\s](?=\n(?!\Z))")
 _HERE = re.compile(rb"""(?<!<)<<(-?)[ \t]*(['"]?)\\?([A-Za-z_][\w.-]*)\2""")
 
 
@@ -81,9 +82,20 @@ def _without_here_documents(data: bytes) -> bytes:
 
 
 def _read(data: bytes, plain: bytes) -> Node:
+    root = _read_with(data, plain, [])
+    if root.has_error and (ends := [found.end() for found in _LONG_PIPELINE.finditer(plain)]):
+        # A line's end that the grammar misses may also be an error.
+        again = _read_with(data, plain, ends)
+        return root if again.has_error else again
+    return root
+
+
+def _read_with(data: bytes, plain: bytes, ends: list[int]) -> Node:
+    """Parse the text with a semicolon at each of these line ends, and at any other that the grammar misses."""
     shown = bytearray(_UNALIASED.sub(rb"\1_", _TIME.sub(lambda found: b" " * len(found[0]), plain)))
-    ends: list[int] = []
     while True:
+        for end in ends:
+            shown[end] = ord(";")
         root = Parser(language(), included_ranges=_ranges(data, ends)).parse(shown).root_node
         is_one_line = b"\n" not in data[:-1]
         missed = [] if root.has_error or is_one_line else [end for end in _missed_ends(root, shown) if end not in ends]
@@ -92,8 +104,6 @@ def _read(data: bytes, plain: bytes) -> Node:
             shown[:] = data
             return root
         ends = sorted({*ends, *missed})
-        for end in missed:
-            shown[end] = ord(";")
 
 
 def _missed_ends(root: Node, shown: bytearray) -> Iterator[int]:
