@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import bench_changed
 import bench_cluster
 import bench_history
 import bench_infer
@@ -27,6 +28,7 @@ ROWS: dict[str, Callable[[Bench], bool]] = {
     "idle": bench_local.idle,
     "growth": bench_local.growth,
     "lint": bench_lint.lint_row,
+    "changed": bench_changed.changed,
     "infer": bench_infer.infer,
     "history": bench_history.history,
 }

@@ -18,15 +18,15 @@ _MANY_BRACKETS = re.compile(r"(?:[\[{] *+){200}")
 _MERGE_KEY = re.compile(r"<<\s*[:#]|[!:]merge\b")
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, most: int = MAX_BYTES) -> str:
     """Return the file's text, with LF line ends. It must be UTF-8, or UTF-16 with a byte order mark."""
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+            data = file.read(most + 1)
     except OSError as error:
         raise InputError(path, None, f"cannot be read ({error.strerror})", "Check its name and permissions.") from None
-    if len(data) > MAX_BYTES:
-        raise InputError(path, None, "is larger than 5 MB", "Split it, or leave it out.")
+    if len(data) > most:
+        raise InputError(path, None, f"is larger than {most // 10**6} MB", "Split it, or leave it out.")
     encoding = encoding_of(data)
     try:
         text = normalise_text(data.decode(encoding))

@@ -5,6 +5,7 @@ import sys
 import typer
 
 from guidecheck.cli.adopt import adopt
+from guidecheck.cli.baseline import baseline
 from guidecheck.cli.clean import clean
 from guidecheck.cli.doctor import doctor
 from guidecheck.cli.fix import fix
@@ -26,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (lint, init, doctor, fix, steps, adopt, shell, snapshot, nightly, history, clean, schema):
+for command in (lint, baseline, init, doctor, fix, steps, adopt, shell, snapshot, nightly, history, clean, schema):
     app.command()(command)
 
 

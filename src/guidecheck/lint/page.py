@@ -11,6 +11,7 @@ from guidecheck.lint.registry import checks
 from guidecheck.lint.rules.script_names import Reading
 from guidecheck.lint.settings import unknown_rules
 from guidecheck.pages import Block, Page
+from guidecheck.pages.source import exact
 from guidecheck.sites import Site
 
 
@@ -56,9 +57,8 @@ def _placed(page: Page, block: Block, flaw: Flaw) -> Finding:
         flaw = replace(flaw, severity="warning", correction=None)
     text = "".join(block.text.split("\n")[flaw.line : flaw.line + 1])
     is_plain = flaw.correction and block.is_verbatim(flaw.line) and text.count(flaw.correction.old) == 1
-    message = f"{flaw.message} (In {block.source}.)" if block.source else flaw.message
     line = block.line_at(flaw.line)
-    return Finding(page.path, line, flaw.rule, flaw.severity, message, flaw.correction if is_plain else None)
+    return Finding(page.path, line, flaw.rule, flaw.severity, flaw.message, flaw.correction if is_plain else None)
 
 
 def _page_faults(page: Page) -> Iterator[Finding]:
@@ -75,9 +75,9 @@ def _page_faults(page: Page) -> Iterator[Finding]:
 
 def _once(findings: Iterator[Finding]) -> Iterator[Finding]:
     """Yield each finding once. An option that may be the site's own is worth one warning a page."""
-    seen: set[tuple[int, str]] = set()
+    seen: set[tuple[object, str]] = set()
     for finding in findings:
         is_doubt = finding.rule == "unknown-option" and finding.severity == "warning"
-        if (key := (0 if is_doubt else finding.line, finding.message)) not in seen:
+        if (key := (0 if is_doubt else exact(finding.line), finding.message)) not in seen:
             seen.add(key)
             yield finding

@@ -164,3 +164,5 @@ class Page:
     infer: frozenset[str] | None = None
     after: tuple[Prerequisite, ...] = ()
     prose: Sequence[Paragraph] = field(default=(), compare=False, repr=False)
+    #: The real path of each file that it includes, at any depth.
+    includes: tuple[Path, ...] = field(default=(), compare=False, repr=False)

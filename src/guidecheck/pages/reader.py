@@ -67,7 +67,7 @@ def parse_page(text: str, path: Path) -> Page:
     for key, value in sidecar.values.items() if sidecar else ():
         values[key] = value | values.get(key, {}) if key in ("replace", "vars") else values.get(key, value)
     faults.sort(key=lambda fault: (fault.path != path, fault.line or 0))
-    return Page(path, blocks, faults=tuple(faults), prose=prose, **values)
+    return Page(path, blocks, faults=tuple(faults), prose=prose, includes=tuple(includer.included), **values)
 
 
 class _PageReader:
@@ -146,6 +146,7 @@ class _PageReader:
     def _block(self, at: Line, lines: list[Line], label: str, title: str | None) -> Block:
         numbers = tuple(line.number for line in lines)
         first = numbers[0] if lines else at.number + 1
+        runs_on = numbers == tuple(range(first, first + len(lines))) and not any(line.source for line in lines)
         return Block(
             at.number,
             first,
@@ -155,7 +156,7 @@ class _PageReader:
             self._slug(),
             unresolved=tuple(dict.fromkeys(each for line in (at, *lines) for each in line.unresolved)),
             source=at.source,
-            lines=() if numbers == tuple(range(first, first + len(lines))) else numbers,
+            lines=() if runs_on else numbers,
             altered=frozenset(
                 offset
                 for offset, line in enumerate(lines)

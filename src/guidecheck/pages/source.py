@@ -1,9 +1,31 @@
 """Track where each line came from, so that includes and macros leave the page's line numbers true."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from markdown_it.token import Token
+
+
+class IncludedNumber(int):
+    """Number a line of included text. It equals the include's line on the page, and also knows its own place.
+
+    So whatever reports a line, such as a lint rule or a probe, passes that place on without knowing of includes.
+    """
+
+    file: Path
+    own: int
+
+    @classmethod
+    def of(cls, on_page: int, file: Path, own: int) -> "IncludedNumber":
+        number = cls(on_page)
+        number.file, number.own = file, own
+        return number
+
+
+def exact(number: int) -> object:
+    """Return a key that tells a page's lines apart, also those that come from one include."""
+    return (number, number.file, number.own) if isinstance(number, IncludedNumber) else number
 
 
 class Line(NamedTuple):
@@ -79,7 +101,8 @@ class Rewriter:
             if number:
                 self._done.append(self._line)
                 self._line = line._replace(text=indent, verbatim=False)
-            self._line = self._line._replace(verbatim=False, source=line.source)
+            place = line.number if line.source else self._line.number
+            self._line = self._line._replace(number=place, verbatim=False, source=line.source)
             self._append(line.text, line.unresolved)
 
     def finish(self) -> list[Line]:

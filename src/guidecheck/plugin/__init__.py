@@ -16,6 +16,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--guidecheck-site", dest="guidecheck_sites", action="append", metavar="NAME", help="as --site")
     depth_help = "probe: only probe pages, and submit no job; run: follow the pages named, listed or not, with `infer`"
     group.addoption("--site-depth", choices=("probe", "run"), help=depth_help)
+    group.addoption("--site-changed", metavar="REF", help="only the pages that read otherwise than at this git ref")
     group.addoption("--site-var", action="append", metavar="KEY=VALUE", help="set a variable")
     group.addoption("--site-results", metavar="DIR", help="where records are kept (default .guidecheck/results)")
     group.addoption("--site-report", metavar="FILE", help="also write the run's record to FILE")

@@ -25,14 +25,20 @@ class Collection:
         else:
             folders = [selection.project.root / "checks", *([selection.project.docs_dir] if selection.pages else [])]
             config.args[:] = map(str, folders)
+        if selection.unchanged is not None:
+            config.args[:] = [arg for arg in config.args if self._has_work(Path(arg)) or not Path(arg).exists()]
+
+    def _has_work(self, path: Path) -> bool:
+        return path in self._files or path in self._folders
 
     def _read_arguments(self, config: pytest.Config) -> None:
         """Read the paths and node ids ourselves, since pytest cannot select a name with `::`, such as `step::gpu`."""
         given = named_paths(config)
         whole = [path for path, name in given if not name]
         for path, name in given:
-            if path.exists() and path not in self._files and path not in self._folders:
-                sites = ", ".join(self._selection.sites)
+            is_unchanged = any(each.is_relative_to(path) for each in self._selection.unchanged or ())
+            if path.exists() and not self._has_work(path) and not is_unchanged:
+                sites = ", ".join(self._selection.sites or config.option.guidecheck_sites)
                 raise pytest.UsageError(
                     f"{self._selection.relative(path)}: {sites} runs nothing there. "
                     "Add it to `run`, or give --site-depth run."
@@ -45,7 +51,7 @@ class Collection:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
-        return None if collection_path in self._files or collection_path in self._folders else True
+        return None if self._has_work(collection_path) else True
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
         return SiteFile.from_parent(parent, path=file_path) if self._selection.sites_of(file_path) else None

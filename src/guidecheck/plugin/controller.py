@@ -14,6 +14,7 @@ from guidecheck.plugin import budgeting, masks, recap
 from guidecheck.plugin.coverage import coverage_of
 from guidecheck.plugin.display import Display
 from guidecheck.plugin.importing import fast_imports
+from guidecheck.plugin.known import baseline_notes
 from guidecheck.plugin.reports import describe
 from guidecheck.plugin.selection import Selection
 from guidecheck.plugin.work import lost_results
@@ -132,9 +133,16 @@ class Controller:
         self._record = record = self._gather(is_interrupted)
         for site in self._selection.sites.values() if self._selection.may_submit else ():
             self._notes += budgeting.summary(self._worker.access(site), record.results)
-        is_saved = self._save(self._masked(replace(record, whole=self._is_whole(session))))
+        masked = self._masked(replace(record, whole=self._is_whole(session)))
+        self._notes += baseline_notes(self._selection, masked)
+        is_saved = self._save(masked)
+        is_narrowed = self._selection.unchanged is not None
+        if is_narrowed:
+            self._notes.append(recap.unchanged(self._selection, self._config.option.site_changed, record))
+            if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
+                session.exitstatus = pytest.ExitCode.OK
         if session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
-            failure_reasons = recap.failure_reasons(record, self._config.option.site_strict)
+            failure_reasons = recap.failure_reasons(record, self._config.option.site_strict, is_narrowed)
             self._notes += failure_reasons
             if session.exitstatus == pytest.ExitCode.OK and (failure_reasons or not is_saved):
                 session.exitstatus = pytest.ExitCode.TESTS_FAILED
@@ -197,10 +205,7 @@ class Controller:
 
     def _masked(self, record: Record) -> Record:
         """Return the record with the account's name and folders masked, since a record is published."""
-        own = {}
-        for name, login in self._logins.items():
-            parents = [login.parent, login.root + login.parent] if login.parent else []
-            own[name] = masks.record_mask(self._selection.sites[name], record.run, login.user, parents, login.error)
+        own = {name: self._worker.record_mask(name) for name in self._logins}
         sites = {
             name: replace(site, adaptations=tuple(map(own[name].text, site.adaptations))) if name in own else site
             for name, site in record.sites.items()

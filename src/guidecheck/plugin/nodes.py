@@ -77,7 +77,7 @@ class SiteItem(pytest.Item):
             assert isinstance(self.parent, SiteCollector)
             worker = self.config.stash[WORKER]
             worker.show(self.nodeid)
-            self.result = worker.for_display(self.parent.result(self._blank))
+            self.result = worker.for_display(worker.excused(self.parent.result(self._blank)))
             worker.show("")
 
     def reportinfo(self) -> tuple[Path, int, str]:

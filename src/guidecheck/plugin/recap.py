@@ -6,7 +6,9 @@ from collections.abc import Sequence
 import pytest
 
 from guidecheck.plugin.reports import describe
+from guidecheck.plugin.selection import Selection
 from guidecheck.results import Record, Result, Status
+from guidecheck.results.baseline import REASON
 from guidecheck.results.causes import causes
 from guidecheck.sites import Site
 
@@ -21,15 +23,19 @@ def heading(site: Site) -> str:
     return f"site {site.name}: {where}"
 
 
-def failure_reasons(record: Record, is_strict: bool) -> list[str]:
+def failure_reasons(record: Record, is_strict: bool, is_narrowed: bool = False) -> list[str]:
     """Return the reasons why a run in which pytest saw no failure must still fail."""
     counts = Counter(result.status for result in record.results)
+    # A change may touch only pages that are known to fail, or that give a probe nothing to ask.
+    is_excused = any(result.reason == REASON for result in record.results) or (
+        is_narrowed and all(result.kind == "probe" for result in record.results)
+    )
     found = []
     if counts[Status.FAILED] or counts[Status.ERROR]:
         found.append("A cleanup step did not pass, so this run fails. Its report is above.")
     elif blocked := next((result for result in record.results if result.reason == "after"), None):
         found.append(f"{blocked.path} is blocked. {blocked.message}")
-    elif not counts[Status.PASSED]:
+    elif not counts[Status.PASSED] and not is_excused:
         found.append("Nothing passed, so this run is not a success. Check `run` and `probe`, and what was selected.")
     if is_strict and counts[Status.UNCHECKED]:
         found.append(f"--site-strict: {counts[Status.UNCHECKED]} unchecked.")
@@ -39,6 +45,12 @@ def failure_reasons(record: Record, is_strict: bool) -> list[str]:
     if is_strict and any(site.target == "rehearsal" for site in record.sites.values()):
         found.append("--site-strict: a rehearsal says nothing of the live site.")
     return found
+
+
+def unchanged(selection: Selection, ref: str, record: Record) -> str:
+    """Return the line that says what --site-changed left out."""
+    rest = "" if any(each.status is Status.PASSED for each in record.results) else " Nothing was seen to work."
+    return f"Files left out, as unchanged since {ref}: {len(selection.unchanged or ())}.{rest}"
 
 
 def write(reporter: pytest.TerminalReporter, record: Record, cleanups: Sequence[Result], notes: Sequence[str]) -> None:

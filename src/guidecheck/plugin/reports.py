@@ -29,7 +29,8 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
     elif result.status is Status.KNOWN:
         report.outcome, report.longrepr, report.wasxfail = "skipped", describe(result), reason
     elif result.status is not Status.PASSED:
-        report.outcome, report.longrepr = "skipped", (str(item.path), result.line, f"{result.status}: {reason}")
+        place = str(item.path), int(result.line)  # xdist can send no subclass of int
+        report.outcome, report.longrepr = "skipped", (*place, f"{result.status}: {reason}")
     if result.target == "rehearsal":
         item.user_properties.append(("target", "rehearsal"))
     return report

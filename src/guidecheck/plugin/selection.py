@@ -1,12 +1,14 @@
 """Reads the command line into a selection: the project, its sites, and their pages."""
 
 import os
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
 
 from guidecheck.errors import GuidecheckError
+from guidecheck.results.baseline import Entry, read_baseline
 from guidecheck.sites import Project, Site
 
 _UNSUPPORTED_OPTIONS = ("connection", "sudo", "sudo_user", "ansible_inventory", "ssh_extra_args")
@@ -25,8 +27,12 @@ class Selection:
     #: The folder of records.
     results: Path
     may_submit: bool
-    #: Whether the command line names files or folders.
+    #: Whether the command line narrows the run to some files or folders.
     has_paths: bool
+    #: The failures that are known.
+    baseline: Counter[Entry]
+    #: With --site-changed, the files that were left out.
+    unchanged: frozenset[Path] | None = None
 
     def sites_of(self, path: Path) -> list[Site]:
         return list(self.sites.values()) if path in self.checks else self.pages.get(path, [])
@@ -70,7 +76,32 @@ def select(config: pytest.Config) -> Selection:
     given = config.option.site_results
     results = config.invocation_params.dir / given if given else project.root / ".guidecheck" / "results"
     checks, tests = project.checks_files, project.test_files
-    return Selection(project, sites, pages, probed, checks, tests, results, may_submit, bool(paths))
+    known = Counter({entry: count for entry, count in read_baseline(project.root).items() if not entry.is_lint})
+    selection = Selection(project, sites, pages, probed, checks, tests, results, may_submit, bool(paths), known)
+    return selection if config.option.site_changed is None else _only_changed(selection, config.option.site_changed)
+
+
+def _only_changed(selection: Selection, ref: str) -> Selection:
+    """Return the selection without the files that are as at the git ref, or the sites that are left with none."""
+    from guidecheck.repository.changed import changed_pages, is_site_changed
+    from guidecheck.repository.git import Comparison
+
+    comparison = Comparison(selection.project.root, ref)
+    whole = {name for name in selection.sites if is_site_changed(comparison, selection.project, name)}
+    changed = set(changed_pages(comparison, selection.pages))
+    pages = {
+        path: own
+        for path, sites in selection.pages.items()
+        if (own := [site for site in sites if path in changed or site.name in whole])
+    }
+    checks, tests = (
+        [path for path in paths if whole or comparison.is_new(str(path.resolve()))]
+        for paths in (selection.checks, selection.tests)
+    )
+    needed = {site.name for sites in pages.values() for site in sites}
+    sites = {name: site for name, site in selection.sites.items() if checks or tests or name in needed}
+    unchanged = frozenset({*selection.pages, *selection.checks, *selection.tests}.difference(pages, checks, tests))
+    return replace(selection, sites=sites, pages=pages, checks=checks, tests=tests, has_paths=True, unchanged=unchanged)
 
 
 def named_paths(config: pytest.Config) -> list[tuple[Path, str]]:

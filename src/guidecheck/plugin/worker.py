@@ -12,6 +12,8 @@ import pytest
 
 from guidecheck.errors import GuidecheckError, InputError
 from guidecheck.plan.secrets import secrets_of
+from guidecheck.plugin.known import KnownFailures
+from guidecheck.plugin.masks import record_mask
 from guidecheck.plugin.selection import Selection
 from guidecheck.plugin.signals import Interrupted
 from guidecheck.results import Result, Status
@@ -51,6 +53,7 @@ class Worker:
         self._run: Run | None = None
         self._logins: dict[str, Login] = {}
         self.secrets = Mask()
+        self._known = KnownFailures(selection.baseline)
         self._is_watched = False
         self._shown = ("", 0.0)
         self._stack = ExitStack()
@@ -105,6 +108,19 @@ class Worker:
             return replace(blank, status=Status.BLOCKED, message="The site could not be reached: see its first error.")
         return replace(blank, status=Status.ERROR, message=error)
 
+    def record_mask(self, name: str) -> Mask:
+        """Return the mask for a site's results in the record."""
+        assert self._run
+        login = self._logins[name]
+        parents = [login.parent, login.root + login.parent] if login.parent else []
+        return record_mask(self.selection.sites[name], self._run.id, login.user, parents, login.error)
+
+    def excused(self, result: Result) -> Result:
+        """Return the result, as `known` if it is a failure that the baseline holds."""
+        if not self.selection.baseline or result.status is Status.PASSED:
+            return result
+        return self._known.applied(result, self.record_mask(result.site))
+
     def for_display(self, result: Result) -> Result:
         root, result = self._logins[result.site].root, self.secrets.result(result)
         return replace(result, workspace=root + result.workspace) if root and result.workspace else result
@@ -118,7 +134,7 @@ class Worker:
 
     def log_cleanup(self, result: Result, index: int) -> None:
         """Log the result of a cleanup step that ran although pytest had stopped or not selected it."""
-        self._log({"result": to_json(self.for_display(result)), "index": index})
+        self._log({"result": to_json(self.for_display(self.excused(result))), "index": index})
 
     def log_bad_page(self, site: Site, page: str, error: GuidecheckError) -> None:
         """Log a page that cannot be collected. It has no item, and would otherwise be missing from the record."""

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from guidecheck.errors import InputError
+from guidecheck.results.baseline import as_found
 from guidecheck.results.dating import SKEW, claimed_date, corrected
 from guidecheck.results.index import LETTERS, Index, read_index
 from guidecheck.results.machines import behind_aliases, has_moved, named_today
@@ -247,7 +248,7 @@ class History:
             except InputError as error:  # It was pruned since the folder was listed, or is wrong beyond its outline.
                 self.skipped.append(error)
                 results = ()
-            self._read[file] = {(each.site, each.path, each.name): each for each in results}
+            self._read[file] = {(each.site, each.path, each.name): as_found(each) for each in results}
         return self._read[file]
 
     @cached_property

@@ -25,6 +25,8 @@ _VERSION = 4
 LETTERS = {status.value[0]: status for status in Status}
 LETTERS |= {"r": Status.PASSED, "w": Status.UNCHECKED, "d": Status.BLOCKED}
 _BY_REASON = {(Status.UNCHECKED, "budget"): "w", (Status.BLOCKED, "after"): "d", (Status.BLOCKED, "doubt"): "d"}
+# The baseline excuses a run. In the history, the page still fails.
+_BY_REASON |= {(Status.KNOWN, "baseline"): "f", (Status.BLOCKED, "baseline"): "d"}
 #: A layout's site, target and path, and its items' ids and digests.
 _Key = tuple[str, str, str, tuple[tuple[str, str], ...]]
 

@@ -8,8 +8,8 @@ from typing import Any
 from guidecheck.results.result import Result
 from guidecheck.secrecy import MASK, pattern_for, secrets_pattern
 
-#: A node's status under `nodes: each`, and an earlier step's name and digest, are our own words.
-_OURS = ("status", "earlier")
+#: A node's status under `nodes: each`, an earlier step's name and digest, and the baseline's note are our own words.
+_OURS = ("status", "earlier", "baseline")
 
 
 class Mask:

@@ -44,6 +44,9 @@ REASONS = {
     "doubt": Reason("it failed, perhaps for want of an earlier step", "pytest --site SITE --site-debug PAGE"),
     "timeout": Reason("it ran for longer than `limits.step`", "timeout: TIME, in the page's sidecar"),
     "failed": Reason("it failed", "mend the page; for a retired module, guidecheck fix --site SITE"),
+    "baseline": Reason(
+        "it failed, as the baseline knows", "mend the page, then: guidecheck baseline --site SITE --prune"
+    ),
     "error": Reason("the site got in the way", "guidecheck doctor --site SITE"),
 }
 

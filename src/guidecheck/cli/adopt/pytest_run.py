@@ -6,10 +6,12 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from guidecheck.errors import GuidecheckError
 from guidecheck.results import Record
+from guidecheck.results.baseline import as_found
 from guidecheck.results.scratch import scratch
 
 _WATCHDOG = Path(__file__).parents[1] / "nightly" / "watchdog.py"
@@ -36,7 +38,7 @@ def follow(root: Path, pages: Sequence[Path], options: Sequence[str]) -> Record:
         raise KeyboardInterrupt
     if not record or record.interrupted or status not in (0, 1):
         raise GuidecheckError(f"pytest ended with status {status}, so nothing is adopted. See its output above.")
-    return record
+    return replace(record, results=tuple(map(as_found, record.results)))
 
 
 def _pytest(root: Path, arguments: Sequence[str], lock: int) -> tuple[int, bool]:

@@ -8,6 +8,7 @@ from guidecheck.cli.nightly.processes import ChildProcesses, log_tail
 from guidecheck.publish.notify.changes import is_checked
 from guidecheck.publish.notify.messages import cause
 from guidecheck.results import Record, Result, Target
+from guidecheck.results.baseline import as_found
 from guidecheck.results.scratch import Scratch, scratch
 from guidecheck.runner import Ledger
 from guidecheck.sites import Project, Site
@@ -91,9 +92,10 @@ def _run_pytest(settings: Settings, children: ChildProcesses, outcome: SiteOutco
     status = children.run(["pytest", *options], log, held=[own.lock])
     record = Record.read(report) if report.exists() else None
     if record and not record.interrupted:
-        outcome.results = record.results
+        outcome.results = tuple(map(as_found, record.results))  # or a known failure would be announced as mended
     else:
         outcome.fault = log_tail(log) or f"pytest ended with status {status}."
-    bad = [f"{each.path}:{each.line}: {each.status}: {cause(each)}" for each in outcome.results if each.status.is_bad]
+    reported = record.results if record and outcome.results else ()
+    bad = [f"{each.path}:{each.line}: {each.status}: {cause(each)}" for each in reported if each.status.is_bad]
     if bad or status or not outcome.results:
         outcome.problems += [*(bad or [f"pytest ended with status {status}.\n{log_tail(log)}"]), f"See {log}"]

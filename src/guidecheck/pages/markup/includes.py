@@ -8,7 +8,7 @@ from pathlib import Path
 from guidecheck.errors import InputError
 from guidecheck.files import read_text
 from guidecheck.pages.settings import inside
-from guidecheck.pages.source import Line
+from guidecheck.pages.source import IncludedNumber, Line
 from guidecheck.pages.tree import Tree, find_tree
 
 MAX_DEPTH = 8
@@ -25,6 +25,7 @@ class Includer:
 
     def __init__(self, page: Path) -> None:
         self.page = page
+        self.included: dict[Path, None] = {}
         self._depth = self._files = self._characters = 0
 
     @cached_property
@@ -56,8 +57,12 @@ class Includer:
         self.spend(len(text))
         shown = path.relative_to(self.tree.root)
         lines = enumerate(text.removesuffix("\n").split("\n"), 1)
+        self.included[path] = None
         self._depth += 1
         try:
-            yield [Line(line, at.number, False, at.unresolved, f"{shown}:{number}") for number, line in lines]
+            yield [
+                Line(line, IncludedNumber.of(at.number, path, number), False, at.unresolved, f"{shown}:{number}")
+                for number, line in lines
+            ]
         finally:
             self._depth -= 1

@@ -1,0 +1,83 @@
+"""Implements `guidecheck baseline`, which records today's faults so that only new ones fail."""
+
+import os
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from guidecheck.cli.lint.findings import lint_pages, name_from
+from guidecheck.cli.options import counted, find_site, pages_in
+from guidecheck.errors import GuidecheckError, InputError
+from guidecheck.pages.tree import find_root
+from guidecheck.results import Record, Status
+from guidecheck.results.baseline import FILE, Entry, find_baseline, read_baseline, write_baseline
+from guidecheck.sites import Project
+
+
+def baseline(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(exists=True, metavar="[PATH...]", help="Pages, or folders of them. Default: the docs folder."),
+    ] = None,
+    site: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Add what lint finds for this site, and its last run's failures.")
+    ] = None,
+    prune: Annotated[bool, typer.Option("--prune", help="Only drop what is mended, and add nothing.")] = False,
+    results: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", exists=True, file_okay=False, help="For --site. Default: .guidecheck/results."),
+    ] = None,
+) -> None:
+    """Write today's findings to checks/baseline.json. They are then known, and only new ones fail."""
+    if results and not site:
+        raise GuidecheckError("--results says where a site's last run is. Name the site with --site.")
+    here = Path.cwd()
+    root = find_site(site)[0].root if site else find_baseline(here) or find_root(here) or here
+    if prune and not (root / FILE).exists():
+        raise InputError(root / FILE, None, "is not there, so there is nothing to prune", "Leave out --prune.")
+    old = read_baseline(root)
+    found, seen = _lint(root, pages_in(paths or [Project(root).docs_dir]), site, old)
+    if site:
+        failures, judged = _last_run(site, results or root / ".guidecheck" / "results", old)
+        found, seen = found + failures, seen | judged
+    # What was not looked for stays: other sites, other folders, and the pages that the last run left out.
+    unseen = Counter({entry: old[entry] for entry in old if entry not in seen and os.path.lexists(root / entry.page)})
+    new = unseen | (old & found if prune else found)
+    write_baseline(root, new)
+    for entry in old - new:
+        typer.echo(f"mended: {entry}")
+    changes = f"{(new - old).total()} added, {(old - new).total()} dropped"
+    typer.echo(f"{os.path.relpath(root / FILE)} holds {counted(new.total(), 'known fault')}: {changes}.")
+
+
+def _lint(root: Path, pages: list[Path], site: str | None, old: Counter[Entry]) -> tuple[Counter[Entry], set[Entry]]:
+    """Return lint's findings, and the old entries that it looked for."""
+    linted = lint_pages(pages, None)
+    found = Counter(fault.entry(root) for fault in linted.faults)
+    if site:
+        own = Counter(fault.entry(root) for fault in lint_pages(pages, site).faults) - found
+        found.update({entry._replace(site=site): count for entry, count in own.items()})
+    read = {name_from(root, path) for path in linted.files}
+    return found, {entry for entry in old if entry.is_lint and entry.site in ("", site) and entry.page in read}
+
+
+def _last_run(name: str, folder: Path, old: Counter[Entry]) -> tuple[Counter[Entry], set[Entry]]:
+    """Return the failures of the site's last run, and the old entries that it would have met."""
+    # Imported here, since the commands that only read pages must start quickly.
+    from guidecheck.repository.failures import entries_of, failures_in, judged
+    from guidecheck.results.history import History
+
+    project, site = find_site(name)
+    history = History(folder, project)
+    if not (runs := history.runs(1, name)):
+        typer.echo(f"{name} has no run yet, so only lint's findings are taken. For one: pytest --site {name}", err=True)
+        return Counter(), set()
+    record = Record.read(runs[0].file)
+    typer.echo(f"The last run of {name} is of {runs[0].date:%Y-%m-%d %H:%M} UTC ({runs[0].target}).")
+    for each in record.results:
+        if each.site == name and each.status.is_bad and not entries_of(each):
+            why = "an error says nothing of the page" if each.status is Status.ERROR else "it must be mended"
+            typer.echo(f"Left out: {each.id}: {why}.", err=True)
+    return failures_in(record, name), judged(old, record, project, site)

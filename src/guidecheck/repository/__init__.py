@@ -1,0 +1,1 @@
+"""Fits guidecheck into a docs repository: finds the pages that a change touches, and keeps the baseline."""

@@ -1,0 +1,95 @@
+"""Chooses the pages that a change touches: by their own text, or through an include, a macro, a sidecar or `after`."""
+
+import os
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from functools import cache, cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from guidecheck.errors import InputError
+from guidecheck.pages import Page, read_page
+from guidecheck.pages.macros.settings import given_values
+from guidecheck.pages.settings import without_nav
+from guidecheck.repository.git import Comparison
+from guidecheck.repository.references import pages_of_sidecars, reached_from, settings_among, text_of
+from guidecheck.sites import Project
+
+
+def changed_pages(comparison: Comparison, pages: Iterable[Path]) -> list[Path]:
+    """Return those of the pages that read otherwise than at the ref. One that git does not track is among them."""
+    with ExitStack() as stack:
+        return list(filter(_Chooser(comparison, stack).is_changed, pages))
+
+
+def is_site_changed(comparison: Comparison, project: Project, name: str) -> bool:
+    """Return whether the site's file or its snapshot has changed, which bears on every page."""
+    return any(
+        str(path.resolve()) in comparison.changed for path in (project.site_file(name), project.snapshot_file(name))
+    )
+
+
+class _Chooser:
+    def __init__(self, comparison: Comparison, stack: ExitStack) -> None:
+        self._comparison, self._stack = comparison, stack
+        self._edited = comparison.changed.union(pages_of_sidecars(comparison.changed))
+        self._reached = reached_from(comparison, comparison.changed)
+        self._settings = settings_among(comparison, self._reached)
+        self._real_folder = cache(os.path.realpath)
+        self._has_macros = cache(lambda folder: given_values(folder / "page.md") is not None)
+        self._answers: dict[str, bool] = {}
+
+    def is_changed(self, page: Path) -> bool:
+        folder, name = os.path.split(page)
+        path = f"{self._real_folder(folder)}/{name}"
+        if path not in self._answers:
+            self._answers[path] = False  # for pages that come after each other
+            self._answers[path] = (
+                path in self._edited
+                or self._comparison.is_new(path)
+                or ((path in self._reached or self._may_use_settings(page)) and self._reads_otherwise(page, path))
+            )
+        return self._answers[path]
+
+    @cached_property
+    def _is_only_nav(self) -> bool:
+        """Return whether the settings differ only in MkDocs' `nav`, as they do for each new page."""
+        return all(
+            path.endswith(("/mkdocs.yml", "/mkdocs.yaml"))
+            and path in self._comparison.changed
+            and _but_for_nav(text_of(path)) == _but_for_nav(self._comparison.old_text(path))
+            for path in self._settings
+        )
+
+    def _may_use_settings(self, page: Path) -> bool:
+        # Only under `macros:` can a page use its title from `nav`.
+        return bool(self._settings) and (not self._is_only_nav or self._has_macros(page.parent))
+
+    @cached_property
+    def _old_root(self) -> Path:
+        folder = Path(self._stack.enter_context(TemporaryDirectory(prefix="guidecheck-ref-"))).resolve()
+        self._comparison.export(folder)
+        return folder
+
+    def _reads_otherwise(self, page: Path, path: str) -> bool:
+        with suppress(InputError, OSError):  # What cannot be read is chosen, so that its fault is reported.
+            new = read_page(page)
+            old = read_page(self._old_root / os.path.relpath(path, self._comparison.root))
+            return _content(new) != _content(old) or any(self.is_changed(each.page) for each in new.after)
+        return True
+
+
+def _but_for_nav(text: str) -> list[str]:
+    return [line for line in without_nav(text).split("\n") if line.strip()]
+
+
+def _content(page: Page) -> list[object]:
+    """Return all that is checked of a page, apart from where its files are."""
+    found: list[object] = [len(page.after), [fault.cause for fault in page.faults]]
+    for block in page.blocks:
+        note = block.annotation
+        copied = (note.sidecar or page.path).parent / (note.copy or "")
+        found += [replace(block, source="", annotation=replace(note, sidecar=None))]
+        found += [copied.read_bytes()] if note.copy and copied.is_file() else []
+    return found + [each.quote() for each in page.prose]

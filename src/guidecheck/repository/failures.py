@@ -1,0 +1,71 @@
+"""Matches the failures of a run with the entries of the baseline."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+
+from guidecheck.errors import GuidecheckError
+from guidecheck.pages import read_page
+from guidecheck.results import Record, Result, Status
+from guidecheck.results.baseline import Entry, as_found
+from guidecheck.sites import Project, Site
+
+
+def entries_of(result: Result) -> Counter[Entry]:
+    """Return an entry for each fault of a masked result. One that has none cannot be excused."""
+    result = as_found(result)
+    # Neither a Python test nor a page that cannot be collected is an item of ours.
+    is_item = result.name != result.id and not result.path.endswith(".py")
+    if not is_item or not (result.status is Status.FAILED or result.reason == "after"):
+        return Counter()
+    rule = "after" if result.reason == "after" else result.kind
+    return Counter(Entry(result.path, rule, text, "failed", result.site) for text in _faults(result))
+
+
+def failures_in(record: Record, site: str) -> Counter[Entry]:
+    return Counter(entry for each in record.results if each.site == site for entry in entries_of(each).elements())
+
+
+def judged(entries: Iterable[Entry], record: Record, project: Project, site: Site) -> set[Entry]:
+    """Return those of a site's entries that this run would have met, if they still failed."""
+    by_page: dict[str, list[Result]] = {}
+    for result in record.results:
+        if result.site == site.name:
+            by_page.setdefault(result.path, []).append(result)
+    found = set()
+    for entry in entries:
+        results = by_page.get(entry.page, [])
+        if entry.is_lint or entry.site != site.name or any(each.status is Status.ERROR for each in results):
+            continue
+        if not os.path.lexists(project.root / entry.page):
+            found.add(entry)
+        elif entry.rule == "probe":
+            found.update([entry] * _has_every_probe(project, site, entry.page, results))
+        elif record.whole and any(each.kind != "probe" for each in results):
+            found.update([entry] * all(each.status is not Status.BLOCKED for each in results))
+    return found
+
+
+def _has_every_probe(project: Project, site: Site, page: str, results: list[Result]) -> bool:
+    from guidecheck.plan.probes.planner import plan_probes  # slow to load
+
+    with suppress(GuidecheckError):
+        planned = {probe.name for probe in plan_probes(read_page(project.root / page), site)}
+        return planned <= {each.name for each in results}
+    return False
+
+
+def _faults(result: Result) -> list[str]:
+    """Return a text for each fault, which holds no line number, job id or advice, since those change."""
+    details = result.details
+    nodes = [name for name, node in details.get("nodes", {}).items() if node["status"] == Status.FAILED]
+    if result.kind == "task":
+        return [f"{result.name} on {node}" for node in nodes] or [result.name]
+    if not result.command or result.reason == "after":
+        return [f"{details.get('cause', result.name)} ({result.digest})"]
+    if result.kind == "probe" and "cause" in details:
+        causes = [each["cause"] for each in (details, *details.get("others", ()))]
+        return [re.sub(r"\b([Ll]ine) \d+", r"\1 N", cause) for cause in causes]
+    return [" ".join(result.command.split())]
