@@ -47,6 +47,6 @@ runs:
           [[ -z $path ]] || paths+=("$path")
         done <<<"$PATHS"
         if [[ -n $SARIF ]]; then
-          "${lint[@]}" --format=sarif -- "${paths[@]}" >"$SARIF" || [[ $? == 1 ]]
+          "${lint[@]}" --format=sarif -- "${paths[@]}" >"$SARIF" || { status=$?; ((status == 1)) || exit "$status"; }
         fi
         "${lint[@]}" --format=github -- "${paths[@]}"

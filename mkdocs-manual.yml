@@ -28,6 +28,7 @@ nav:
       - fix.md
       - adopt.md
       - debugging.md
+      - pull-requests.md
       - snapshots.md
       - publishing.md
       - nightly.md

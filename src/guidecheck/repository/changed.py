@@ -87,6 +87,7 @@ def _but_for_nav(text: str) -> list[str]:
 def _content(page: Page) -> list[object]:
     """Return all that is checked of a page, apart from where its files are."""
     found: list[object] = [len(page.after), [fault.cause for fault in page.faults]]
+    found += [text_of(str(path)) for path in page.includes]
     for block in page.blocks:
         note = block.annotation
         copied = (note.sidecar or page.path).parent / (note.copy or "")

@@ -69,7 +69,7 @@ def lint_pages(pages: list[Path], site_name: str | None) -> Linted:
         else:
             found = [*lint_page(page, site, off, settings.options), *offline(page)]
         files.update(page.includes)
-        kept = sorted((each for each in found if each.rule not in off), key=lambda each: each.line)
+        kept = sorted((each for each in found if each.rule not in off), key=_order)
         for key, fault in _keyed(page, kept) if kept else ():
             first = merged.setdefault(key, fault)
             first.pages.append(path)
@@ -102,6 +102,10 @@ def _keyed(page: Page, findings: list[Finding]) -> Iterator[tuple[tuple[object, 
         key = (os.path.realpath(path), line, finding.rule, text)
         repeats[key] += 1
         yield (*key, repeats[key]), Fault(path, line, finding, text, isinstance(finding.line, IncludedNumber))
+
+
+def _order(finding: Finding) -> tuple[int, Path, int]:
+    return finding.line, *_place(finding.path, finding.line)
 
 
 def _place(path: Path, line: int) -> tuple[Path, int]:
