@@ -46,7 +46,7 @@ CASES = {
         TAG[1],
     ),
     "Liquid": case(
-        "{% include p.md x=1 %}",
+        '{% include p.md x="1" %}',
         {"site_docs/_config.yml": "title: A", "site_docs/_includes/p.md": "1"},
         {"site_docs/_includes/p.md": "2"},
         ["p.md", "a.md"],

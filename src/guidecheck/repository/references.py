@@ -13,6 +13,7 @@ from guidecheck.errors import InputError
 from guidecheck.files import read_text
 from guidecheck.pages.docs_folder import find_docs_dir
 from guidecheck.pages.finding import PAGE_SUFFIXES
+from guidecheck.pages.settings import without_nav
 from guidecheck.pages.sidecar import FOLDER
 from guidecheck.repository.git import Comparison
 
@@ -77,7 +78,7 @@ def settings_among(comparison: Comparison, paths: set[str]) -> list[str]:
         for path in data if "INHERIT" in text else ():
             if path not in configs and path.rpartition("/")[2] in text:
                 due.append(configs.setdefault(path, text_of(path)))
-    text = "\n".join(configs.values())
+    text = "\n".join(map(without_nav, configs.values()))
     if _DATA_FOLDER.search(text):
         return found
     return [path for path in found if path in configs or "/_data/" in path or path.rpartition("/")[2] in text]
