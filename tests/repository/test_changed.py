@@ -110,6 +110,16 @@ def test_a_page_or_an_include_that_is_a_link(repo):
     repo.commit()
     repo.write("real.md", "2")
     assert chosen(repo) == ["a.md", "b.md"]
+    repo.commit({"other.md": "3"})
+    (repo.root / "link.md").unlink()
+    (repo.root / "link.md").symlink_to("other.md")
+    assert chosen(repo) == ["a.md"]
+
+
+def test_an_include_that_can_no_longer_be_read(repo):
+    repo.commit({"mkdocs.yml": SNIPPETS, "p.md": "1", A: '--8<-- "p.md"'})
+    (repo.root / "p.md").write_bytes(b"caf\xe9")
+    assert chosen(repo) == ["a.md"]
 
 
 def test_a_new_page_and_its_place_in_the_nav_have_no_other_page_read(repo, monkeypatch):

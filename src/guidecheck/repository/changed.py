@@ -72,11 +72,22 @@ class _Chooser:
         self._comparison.export(folder)
         return folder
 
+    @cached_property
+    def _has_lost_files(self) -> bool:
+        """Return whether a page may have included a file that it now does not find."""
+        return any(os.path.islink(path) or not os.path.lexists(path) for path in self._comparison.changed)
+
     def _reads_otherwise(self, page: Path, path: str) -> bool:
         with suppress(InputError, OSError):  # What cannot be read is chosen, so that its fault is reported.
             new = read_page(page)
-            old = read_page(self._old_root / os.path.relpath(path, self._comparison.root))
-            return _content(new) != _content(old) or any(self.is_changed(each.page) for each in new.after)
+            if any(self._comparison.is_new(str(each)) for each in _inputs(new)):
+                return True
+            # Only these need the ref's own files, which take time to write out.
+            if self._has_lost_files or self._may_use_settings(page):
+                old = read_page(self._old_root / os.path.relpath(path, self._comparison.root))
+                if _content(new) != _content(old):
+                    return True
+            return any(self.is_changed(each.page) for each in new.after)
         return True
 
 
@@ -84,13 +95,16 @@ def _but_for_nav(text: str) -> list[str]:
     return [line for line in without_nav(text).split("\n") if line.strip()]
 
 
+def _inputs(page: Page) -> list[Path]:
+    """Return the real path of each file that the page includes or copies."""
+    notes = (block.annotation for block in page.blocks)
+    copied = (Path(os.path.realpath((note.sidecar or page.path).parent / note.copy)) for note in notes if note.copy)
+    return [*page.includes, *copied]
+
+
 def _content(page: Page) -> list[object]:
     """Return all that is checked of a page, apart from where its files are."""
-    found: list[object] = [len(page.after), [fault.cause for fault in page.faults]]
-    found += [text_of(str(path)) for path in page.includes]
-    for block in page.blocks:
-        note = block.annotation
-        copied = (note.sidecar or page.path).parent / (note.copy or "")
-        found += [replace(block, source="", annotation=replace(note, sidecar=None))]
-        found += [copied.read_bytes()] if note.copy and copied.is_file() else []
-    return found + [each.quote() for each in page.prose]
+    blocks = [replace(block, source="", annotation=replace(block.annotation, sidecar=None)) for block in page.blocks]
+    inputs = [text_of(str(path)) for path in _inputs(page)]
+    prose = [each.quote() for each in page.prose]
+    return [blocks, inputs, prose, len(page.after), [each.cause for each in page.faults]]

@@ -50,6 +50,7 @@ class Includer:
         self._files += 1
         if not path or self._depth >= MAX_DEPTH or self._files > MAX_FILES or self._characters > MAX_CHARACTERS:
             raise Unresolved
+        self.included[path] = None
         try:
             text = read_text(path)
         except InputError:
@@ -57,7 +58,6 @@ class Includer:
         self.spend(len(text))
         shown = path.relative_to(self.tree.root)
         lines = enumerate(text.removesuffix("\n").split("\n"), 1)
-        self.included[path] = None
         self._depth += 1
         try:
             yield [
