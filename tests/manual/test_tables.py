@@ -12,7 +12,7 @@ from typer.main import get_command
 from typer.testing import CliRunner
 
 from guidecheck.cli import app
-from guidecheck.cli.lint import LintFormat
+from guidecheck.cli.lint.formats import LintFormat
 from guidecheck.lint import RULES
 from guidecheck.pages.values import READERS
 from guidecheck.publish.mkdocs_plugin import GuidecheckPlugin

@@ -38,9 +38,9 @@ def test_first_and_like_lines_are_told_apart_and_an_included_page_counts_once(re
 
 def test_a_snapshots_finding_is_placed_in_the_include_too(repo):
     repo.snapshot("wavelib/5.4")
-    repo.files({"mkdocs.yml": SNIPPETS, "p": block("true\nmodule load wavelib/3.2\nsrun -p shrot true")})
+    repo.files({"mkdocs.yml": SNIPPETS, "p": block("true\nmodule load wavelib/3.2\n" + "srun -p shrot true\n" * 2)})
     repo.files({f"site_docs/{name}.md": '--8<-- "p"\n' for name in "ab"})
-    assert repo.places("--site=demo") == ["p:3", "p:4"]
+    assert repo.places("--site=demo") == ["p:3", "p:4", "p:5"]
 
 
 @pytest.mark.cluster

@@ -1,8 +1,10 @@
 """Holds what lint reports."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
+
+from guidecheck.pages.source import exact
 
 Severity = Literal["error", "warning"]
 
@@ -25,6 +27,11 @@ class Finding:
     severity: Severity
     message: str
     correction: Correction | None = None
+    #: Keeps like findings on two lines of one include from being equal.
+    _place: object = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_place", exact(self.line))
 
 
 @dataclass(frozen=True)

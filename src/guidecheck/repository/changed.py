@@ -75,7 +75,7 @@ class _Chooser:
     @cached_property
     def _has_lost_files(self) -> bool:
         """Return whether a page may have included a file that it now does not find."""
-        return any(os.path.islink(path) or not os.path.lexists(path) for path in self._comparison.changed)
+        return any(Path(path).is_symlink() or not os.path.lexists(path) for path in self._comparison.changed)
 
     def _reads_otherwise(self, page: Path, path: str) -> bool:
         with suppress(InputError, OSError):  # What cannot be read is chosen, so that its fault is reported.

@@ -15,8 +15,6 @@ from guidecheck.repository.git import Comparison
 from guidecheck.repository.references import text_of
 from guidecheck.results.baseline import FILE, find_baseline, read_baseline
 
-__all__ = ["LintFormat", "lint"]
-
 
 def lint(
     paths: Paths,
