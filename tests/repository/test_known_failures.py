@@ -92,3 +92,11 @@ def test_each_node_is_its_own_fault_and_an_error_is_none():
 
     assert [each.text for each in entries_of(task(Status.FAILED, n1="failed", n2="passed"))] == ["disk on n1"]
     assert not entries_of(task(Status.ERROR, n1="failed"))
+
+
+def test_each_fault_of_a_probe_is_an_entry_even_if_only_its_message_has_it():
+    message, details = "No a.\nLine 4: No b.\nLine 5: No c.", {"cause": "a is gone", "others": [{"cause": "b is gone"}]}
+    probe = Result(
+        "a.md::demo::p", "demo", "live", "probe", "a.md", 3, Status.FAILED, message, command="a", details=details
+    )
+    assert [each.text for each in entries_of(probe)] == ["a is gone", "b is gone", "No c."]

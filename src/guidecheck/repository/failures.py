@@ -64,8 +64,13 @@ def _faults(result: Result) -> list[str]:
     if result.kind == "task":
         return [f"{result.name} on {node}" for node in nodes] or [result.name]
     if not result.command or result.reason == "after":
-        return [f"{details.get('cause', result.name)} ({result.digest})"]
-    if result.kind == "probe" and "cause" in details:
-        causes = [each["cause"] for each in (details, *details.get("others", ()))]
-        return [re.sub(r"\b([Ll]ine) \d+", r"\1 N", cause) for cause in causes]
-    return [" ".join(result.command.split())]
+        texts = [f"{details.get('cause', result.name)} ({result.digest})"]
+    elif result.kind == "probe" and "cause" in details:
+        texts = [each["cause"] for each in (details, *details.get("others", ()))]
+    else:
+        texts = [" ".join(result.command.split())]
+    if result.kind == "probe":
+        # A probe's message lists each further fault. One that its details leave out must not hide behind a known one.
+        texts += re.findall(r"^Line \d+: (.*)", result.message, re.MULTILINE)[len(texts) - 1 :]
+        return [re.sub(r"\b([Ll]ine) \d+", r"\1 N", text) for text in texts]
+    return texts
