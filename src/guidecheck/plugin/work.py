@@ -101,7 +101,7 @@ def _probes(page: Page, name: str, site: Site) -> Work:
 
     probes = plan_probes(page, site)
     blanks = [blank_probe_result(site, name, probe) for probe in probes]
-    others = len(page.blocks) - len({id(probe.block) for probe in probes})
+    others = len(page.blocks) - len({id(probe.block) for probe in probes} & set(map(id, page.blocks)))
     loads = {probe.name: words for probe in probes if (words := first_load(probe))}
     units = units_of_page(page, site)
     return Work(site, blanks, lambda access: ProbeRun(access, page, name, probes), {}, others, loads, units)

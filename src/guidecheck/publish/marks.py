@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from guidecheck.blocks.labels import file_title
 from guidecheck.pages import Block
 from guidecheck.plan import Step
-from guidecheck.plan.probes.planner import Probe, RequestProbe
+from guidecheck.plan.probes.model import CommandProbe, PathProbe, Probe, RequestProbe
 from guidecheck.publish.guide import PageCheck, PageReport
 from guidecheck.publish.markup import sign, text
 from guidecheck.results import Result, Status
 from guidecheck.syntax.durations import format_duration
 
 _LONGEST_OUTPUT = 8000
+_PROBED = {RequestProbe: "Dry run of the request: ", PathProbe: "Paths: ", CommandProbe: "Commands: "}
 _STYLES = {
     Status.PASSED: ("good", "✓", "Passed"),
     Status.FAILED: ("bad", "✗", "Failed"),
@@ -61,7 +62,9 @@ def _subject(item: Step | Probe) -> str:
             + typed
             + {"job": "Job: ", "gpu": "GPU: "}.get("job" if item.is_lone_job else item.kind, "")
         )
-    return "Dry run of the request: " if isinstance(item, RequestProbe) else "Modules: "
+    if item.block.is_inline:
+        return f"<code>{text(item.block.text.strip(), 200)}</code>: "
+    return _PROBED.get(type(item), "Modules: ")
 
 
 def _mark(site: str, item: Step | Probe, result: Result, name: str, unrun: str, is_in_doubt: bool) -> str:

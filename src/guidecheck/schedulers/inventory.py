@@ -78,6 +78,14 @@ class Inventory(Protocol):
     def submission(self, ask: Ask, job: JobSpec) -> list[str]:
         """Return the command that a user would type to submit the job."""
 
+    def partition_names(self, ask: Ask) -> list[str]:
+        """Return the names of the partitions that the account is shown."""
+        return [each.name for each in self.partitions(ask)]
+
+    def qos_names(self, ask: Ask) -> list[str]:
+        """Return the name of every QoS, whoever may use it, or none if the site does not show them."""
+        return []
+
     def capacity(self, ask: Ask) -> Capacity:
         """Return what a snapshot saves. Unless a subclass knows more, that is what `partitions` tells."""
         queues, members = self.partitions(ask), defaultdict(set)

@@ -77,6 +77,8 @@ class Dialect:
     shell_flag: str = ""
     #: What starts the variables that stand for options.
     variable_prefix: str = ""
+    #: The option with which it only prints its version, once it has read the options before that.
+    version_flag: str = ""
     #: What a probe says of how this command is dry-run.
     dry_run_note: str = ""
 

@@ -18,6 +18,7 @@ from pydantic import (
 from guidecheck.errors import GuidecheckError
 from guidecheck.pages.model import INFERENCES, Page
 from guidecheck.pages.values import inferences
+from guidecheck.schedulers import DIALECTS
 from guidecheck.sites.base import Model
 from guidecheck.sites.connection import Connection, parse_connection
 from guidecheck.sites.fields import (
@@ -33,6 +34,7 @@ from guidecheck.sites.fields import (
     VariableName,
     Walltime,
     Words,
+    split_words,
 )
 from guidecheck.sites.rehearsal import Rehearsal
 from guidecheck.sites.validation import NOT_A_KEY
@@ -45,6 +47,12 @@ def _option_name(name: str) -> str:
     if not re.fullmatch(r"-{0,2}\w[\w-]*=?", name):
         raise ValueError(f"'{name}' is not the name of an option. Write a list like [--uenv, --view]")
     return name.lstrip("-").removesuffix("=")
+
+
+def _flag(name: str) -> str:
+    if not re.fullmatch(r"--?\w[\w-]*=?", name):
+        raise ValueError(f"'{name}' is not an option. Write it with its dashes, like --cores")
+    return name
 
 
 class Submit(Model):
@@ -83,6 +91,34 @@ class Lint(Model):
         default=(), description="Scheduler options that are this site's own, such as --uenv."
     )
     off: Many[Text] = Field(default=(), description="Rules to switch off.")
+
+
+class Wrapper(Model):
+    """A command of the site's own that hands its arguments to one of the scheduler's."""
+
+    command: Annotated[tuple[str, ...], BeforeValidator(split_words, json_schema_input_type=str | list[str])] = Field(
+        description="The scheduler's command that it runs, with the options that it adds."
+    )
+    options: dict[Annotated[str, AfterValidator(_flag)], str] = Field(
+        default_factory=dict,
+        description='Its own options, each with the scheduler\'s, or with "". End a name with = if it takes a value.',
+    )
+
+    @field_validator("command")
+    @classmethod
+    def _submits(cls, words: tuple[str, ...]) -> tuple[str, ...]:
+        if not words or words[0] not in DIALECTS:
+            raise ValueError(f"it does not begin with a command that asks for a job. Use {', '.join(sorted(DIALECTS))}")
+        return words
+
+    @field_validator("options")
+    @classmethod
+    def _to_options(cls, options: dict[str, str]) -> dict[str, str]:
+        return {name: meant and _flag(meant).removesuffix("=") for name, meant in options.items()}
+
+
+def _wrapper(value: object) -> object:
+    return {"command": value} if isinstance(value, str) else value
 
 
 class Site(Model):
@@ -132,6 +168,9 @@ class Site(Model):
         default_factory=dict, description="Literal text on a page, and what runs in its place."
     )
     submit: Submit = Field(default_factory=Submit, description="What is forced on every job.")
+    wrappers: dict[Text, Annotated[Wrapper, BeforeValidator(_wrapper, json_schema_input_type=str | Wrapper)]] = Field(
+        default_factory=dict, description="The site's own submit commands, each with the scheduler's that it runs."
+    )
     limits: Limits = Field(default_factory=Limits, description="How much a run may ask of the site.")
     lint: Lint = Field(default_factory=Lint, description="What `guidecheck lint --site` should know of this site.")
     rehearsal: Rehearsal = Field(

@@ -28,6 +28,9 @@ _Setting = Literal[
     "AccountingStorageEnforce", "EnforcePartLimits", "MaxArraySize", "MaxMemPerCPU", "MaxMemPerNode", "MaxTasksPerNode"
 ]
 
+#: "creatable" is missing from a folder that the account may write in. "restricted" is open to some group.
+PathState = Literal["found", "missing", "creatable", "unreadable", "restricted", "unknown"]
+
 _AGAIN = "Restore it from git, or remove it and run `guidecheck snapshot` again."
 
 

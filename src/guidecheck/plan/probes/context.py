@@ -43,7 +43,13 @@ def with_settings(asked: HeaderRequest, settings: Sequence[Assignment]) -> Heade
     """Return the request with the options that the variables stand for, where it has none of its own."""
     if not asked.dialect.variable_prefix:
         return asked
-    full = replace(asked, options=[*asked.options], left_out=[*asked.left_out], adaptations=[*asked.adaptations])
+    full = replace(
+        asked,
+        options=[*asked.options],
+        left_out=[*asked.left_out],
+        adaptations=[*asked.adaptations],
+        withheld=[*asked.withheld],
+    )
     latest = {setting.name: setting for setting in settings}
     for suffix, name in _OPTIONS.items():
         setting = latest.get(asked.dialect.variable_prefix + suffix)

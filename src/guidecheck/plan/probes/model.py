@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Literal, NamedTuple
 
 from guidecheck.pages import Block
 from guidecheck.syntax.modules import ModuleCall
@@ -41,6 +42,35 @@ class Gap:
     reach: Reach
 
 
+class Package(NamedTuple):
+    """Names a module whose version the page leaves to a macro or to the reader."""
+
+    name: str
+    line: int
+
+
+class PathUse(NamedTuple):
+    """Names an absolute path of the site's."""
+
+    path: str
+    line: int
+    #: The page may write it rather than read it.
+    may_be_made: bool = False
+
+
+class CommandUse(NamedTuple):
+    """Names a command that a module should bring."""
+
+    name: str
+    line: int
+    #: How many of the page's module commands come before it, and how many before its script.
+    calls: int
+    first_call: int
+
+
+NameKind = Literal["module", "partition", "qos"]
+
+
 @dataclass(frozen=True, kw_only=True)
 class _Probe:
     name: str = ""
@@ -60,6 +90,7 @@ class ModuleProbe(_Probe):
     #: All the earlier calls, since a sticky module outlasts a purge.
     history: tuple[PageCall, ...] = ()
     gaps: tuple[Gap, ...] = ()
+    packages: tuple[Package, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,6 +104,39 @@ class RequestProbe(_Probe):
     left_out: tuple[str, ...] = ()
     #: It is only part of a request, and the rest may decide where the job goes.
     is_partial: bool = False
+    #: The options that were left out, of which only the names may go to the site.
+    withheld: tuple[Option, ...] = ()
+    #: The site's own command that the page types, if that is not `command`.
+    wrapper: str = ""
 
 
-Probe = ModuleProbe | RequestProbe
+@dataclass(frozen=True, kw_only=True)
+class PathProbe(_Probe):
+    """Asks whether the site's paths in a block, or in inline code, can be read."""
+
+    uses: tuple[PathUse, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommandProbe(_Probe):
+    """Asks whether a block's commands are found once the page's modules are loaded."""
+
+    uses: tuple[CommandUse, ...]
+    #: The page's module commands, up to the block's end.
+    calls: tuple[PageCall, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class NameProbe(_Probe):
+    """Asks whether the modules, partitions or QoS in inline code exist."""
+
+    kind: NameKind
+    names: tuple[str, ...]
+    #: The submit command that the code is for, if it shows that.
+    command: str = ""
+    #: For modules, all that the page does to bring one.
+    calls: tuple[PageCall, ...] = ()
+    gaps: tuple[Gap, ...] = ()
+
+
+Probe = ModuleProbe | RequestProbe | PathProbe | CommandProbe | NameProbe

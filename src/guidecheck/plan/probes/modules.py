@@ -1,14 +1,17 @@
 """Decides which words of a module command may go to the site."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from guidecheck.blocks.commands import as_written
 from guidecheck.blocks.model import SimpleCommand
-from guidecheck.plan.probes.model import PageCall, Reach
+from guidecheck.plan.infer.stand_ins import is_stand_in
+from guidecheck.plan.probes.model import Package, PageCall, Reach
 from guidecheck.syntax.modules import read_call
 
 _NAME = re.compile(r"\w[\w.+@:/,=-]*")
+_OPEN_VERSION = re.compile(r"([A-Za-z][\w.+-]*(?:/[A-Za-z][\w+-]*)*)/(?:v?[\d.]*\{\{.*|<(?i:[^<>]*version[^<>]*)>)")
 _FOLDER = re.compile(r"/(?!(?:home\w*|users?)/)[\w.+@/-]+")
 _FLAGS = {"--force", "-f", "--quiet", "-q", "--ignore-cache", "--ignore_cache", "--auto", "--no-auto", "-a", "--append"}
 _STAND_IN = re.compile(
@@ -29,6 +32,7 @@ class ModuleReading:
     is_load: bool = False
     left_out: str = ""
     reach: Reach | None = None
+    packages: tuple[Package, ...] = ()
 
 
 def read_module_command(typed: SimpleCommand, in_script: bool) -> ModuleReading:
@@ -66,7 +70,16 @@ def read_module_command(typed: SimpleCommand, in_script: bool) -> ModuleReading:
     # With a word gone, the next might be read as a subcommand.
     kept = kept and bool(asked.loads) == bool(call.loads) and bool(asked.unloads) == bool(call.unloads)
     left_out = as_written(doubtful if kept else words)
-    return ModuleReading(page_call if kept else None, bool(call.loads), left_out, reach if left_out else None)
+    packages = () if may_fail else tuple(_packages(typed, call.loads))
+    return ModuleReading(page_call if kept else None, bool(call.loads), left_out, reach if left_out else None, packages)
+
+
+def _packages(typed: SimpleCommand, loads: tuple[str, ...]) -> Iterator[Package]:
+    """Yield the modules whose names are spelt out, up to a version that is a macro or a placeholder."""
+    for word, line in zip(typed.words, typed.lines, strict=True):
+        found = _OPEN_VERSION.fullmatch(as_written([word])) if word in loads else None
+        if found and not _is_stand_in(found[1]) and not is_stand_in(found[1]):
+            yield Package(found[1], line)
 
 
 def _is_doubtful(word: str, names: tuple[str, ...]) -> bool:

@@ -2,9 +2,10 @@
 
 import posixpath
 import re
+from contextlib import suppress
 from dataclasses import replace
 
-from guidecheck.blocks.commands import masked, simple_commands
+from guidecheck.blocks.commands import as_written, masked, simple_commands
 from guidecheck.blocks.model import Script, SimpleCommand
 from guidecheck.blocks.reader import read_block
 from guidecheck.pages import Block, Page
@@ -12,7 +13,18 @@ from guidecheck.plan import roles
 from guidecheck.plan.digest import ProbeDigests
 from guidecheck.plan.filling import Account, Filler
 from guidecheck.plan.probes.context import Assignment, Logins, assigned, exports, with_settings
-from guidecheck.plan.probes.model import Gap, ModuleProbe, PageCall, Probe, Reach, RequestProbe
+from guidecheck.plan.probes.lookups import BlockReading, Lookups, unwrapped_command
+from guidecheck.plan.probes.model import (
+    Gap,
+    ModuleProbe,
+    NameProbe,
+    Package,
+    PageCall,
+    PathProbe,
+    Probe,
+    Reach,
+    RequestProbe,
+)
 from guidecheck.plan.probes.modules import read_module_command
 from guidecheck.plan.probes.requests import PARTITIONS, PLACES, HeaderRequest, headers, submit_line
 from guidecheck.plan.variants import Variant, variants
@@ -29,18 +41,41 @@ _WORTH_READING = re.compile(
     rf"(?m)\b(module|ml|{any_of(DIALECTS)}|source|eb|uenv|spack)\b|MODULEPATH|{PREFIX}|(^|\s)\. "
     rf"|\b{any_of(dialect.variable_prefix for dialect in DIALECTS.values())}"
 )
+_PATH = re.compile(r"(?:^|[\s=:\"'IL])/\w[\w.-]*/")
 
 
-def plan_probes(page: Page, site: Site, account: Account | None = None) -> list[Probe]:
-    """Return the page's probes, in its order. A page with faults is planned as far as it could be read."""
+def plan_probes(page: Page, site: Site, account: Account | None = None, with_lookups: bool = True) -> list[Probe]:
+    """Return the page's loads and requests in its order, and then its look-ups.
+
+    A page with faults is planned as far as it could be read.
+    """
     probes: list[Probe] = []
+    lookups: list[Probe] = []
     for variant in variants((block.tabs for block in page.blocks if block.tabs), site):
         probed = {id(probe.block) for probe in probes}
-        own = _named(_planned(page, site, account or Account(), variant).probes, page)
+        planner = _planned(page, site, account or Account(), variant)
+        own = _named(planner.probes, page)
         # A block is probed again where it follows another tab, whose modules it may need.
         start = next((place for place, probe in enumerate(own) if id(probe.block) not in probed), len(own))
         probes += [replace(probe, name=variant.name(probe.name)) for probe in own[start:]] if variant.label else own
-    return probes
+        seen = {(type(probe), probe.block.place.order) for probe in lookups}
+        for probe in _lookups(page, site, variant, planner) if with_lookups else ():
+            if (type(probe), probe.block.place.order) not in seen:
+                lookups.append(replace(probe, name=variant.name(probe.name)) if variant.label else probe)
+    return [*probes, *lookups]
+
+
+def _lookups(page: Page, site: Site, variant: Variant, planner: "_Planner") -> list[Probe]:
+    """Return the look-ups. Their digests are a chain of their own, so those of loads and requests do not count them."""
+
+    def fill(text: str) -> str:
+        with suppress(TemplateError):
+            return planner.filler.text(text, [])
+        return ""
+
+    lookups = Lookups(page, site, lambda block: not variant.other_tab(block.tabs, site), fill)
+    found = lookups.plan(planner.readings, planner.history, planner.gaps)
+    return _named(sorted(found, key=lambda probe: probe.block.place.order), page)
 
 
 def page_calls(page: Page, site: Site) -> list[PageCall]:
@@ -58,6 +93,7 @@ def _planned(page: Page, site: Site, account: Account, variant: Variant) -> "_Pl
     for block in page.blocks:
         text = block.annotation.hidden or block.annotation.instead or block.text
         is_worth_it = _WORTH_READING.search(text) or block.unresolved or any(key in text for key in filler.table)
+        is_worth_it = is_worth_it or planner.history or _PATH.search(text) or any(key in text for key in site.wrappers)
         if is_worth_it and not variant.other_tab(block.tabs, site):
             planner.add(block)
     return planner
@@ -65,10 +101,11 @@ def _planned(page: Page, site: Site, account: Account, variant: Variant) -> "_Pl
 
 class _Planner:
     def __init__(self, site: Site, filler: Filler) -> None:
-        self._site, self._filler = site, filler
+        self._site, self.filler = site, filler
         self.probes: list[Probe] = []
         self.history: list[PageCall] = []
-        self._gaps: list[Gap] = []
+        self.gaps: list[Gap] = []
+        self.readings: list[BlockReading] = []
         #: Each header so far, and its place among the probes.
         self._headers: list[tuple[HeaderRequest, int]] = []
         self._in_allocation = False
@@ -88,10 +125,13 @@ class _Planner:
         unchecked = refusal.message if refusal else "The block is meant to fail." if block.annotation.exit else ""
         # A macro or an include that has a line to itself may hold anything.
         unread = [n for n, line in enumerate(block.text.split("\n")) if line.strip() in block.unresolved]
-        self._gaps += [Gap(block.line_at(offset), Reach.PACKAGE) for offset in unread]
+        self.gaps += [Gap(block.line_at(offset), Reach.PACKAGE) for offset in unread]
         for script, commands in found:
             self._add_requests(block, script, commands, is_all_read=not unread)
         self._add_modules(block, found, is_asked=not unchecked)
+        self.readings.append(
+            BlockReading(block, found, tuple(self.history), tuple(self.gaps), self._logins.why_elsewhere)
+        )
         for place, probe in enumerate(self.probes[first:], first):
             adaptations = tuple(dict.fromkeys([*filled, *probe.adaptations]))
             self.probes[place] = replace(probe, unchecked=unchecked or probe.unchecked, adaptations=adaptations)
@@ -100,19 +140,20 @@ class _Planner:
         """Return the scripts to probe. One in a here-document comes before the commands that may submit it."""
         if own := block.annotation.hidden or block.annotation.instead:
             adaptations.append(f"the annotation's command is probed: {own}")
-            block = replace(block, text=self._filler.template(own), lines=(block.line,))
+            block = replace(block, text=self.filler.template(own), lines=(block.line,))
         scripts: list[Script] = []
-        for script in read_block(block, fill=lambda line: self._filler.text(line, adaptations)):
+        for script in read_block(block, fill=lambda line: self.filler.text(line, adaptations)):
             if script.place in ("block", "prompt") or script.is_file:
                 scripts.insert(len(scripts) - (script.place == "here-document"), masked(script))
         return scripts
 
     def _add_modules(self, block: Block, found: list[tuple[Script, list[SimpleCommand]]], is_asked: bool) -> None:
         calls: list[PageCall] = []
+        packages: list[Package] = []
         loads, adaptations, elsewhere = [], [], ""
         for script, commands in found:
             rows = zip(script.lines, script.page_lines, strict=True)
-            self._gaps += [Gap(line, Reach.ANYTHING) for text, line in rows if re.search(r"\bMODULEPATH\b.?[=/]", text)]
+            self.gaps += [Gap(line, Reach.ANYTHING) for text, line in rows if re.search(r"\bMODULEPATH\b.?[=/]", text)]
             is_script = script.is_file
             for typed in commands:
                 reading = read_module_command(typed, is_script)
@@ -122,13 +163,15 @@ class _Planner:
                     adaptations += [f"line {typed.lines[0]} is left out: it is for another host"] * reading.is_load
                     continue
                 if reading.reach:
-                    self._gaps.append(Gap(typed.lines[0], reading.reach))
+                    self.gaps.append(Gap(typed.lines[0], reading.reach))
                 if reading.left_out:
                     adaptations.append(f"`{reading.left_out}` is left out: it is for the reader to fill in")
+                packages += () if script.is_refused else reading.packages
                 if reading.call:
                     calls.append(replace(reading.call, may_fail=True) if script.is_refused else reading.call)
         if loads:
-            nothing = "" if any(each.call.loads for each in calls) else elsewhere or "It names no module literally."
+            is_named = packages or any(each.call.loads for each in calls)
+            nothing = "" if is_named else elsewhere or "It names no module literally."
             self.probes.append(
                 ModuleProbe(
                     block=block,
@@ -138,14 +181,15 @@ class _Planner:
                     calls=tuple(calls),
                     before=_still_holding(self.history),
                     history=tuple(self.history),
-                    gaps=tuple(self._gaps),
+                    gaps=tuple(self.gaps),
+                    packages=tuple(packages),
                 )
             )
         if is_asked:
             self.history += calls
         else:
             for each in calls:
-                self._gaps.append(Gap(each.line, Reach.ANYTHING if "use" in each.words else Reach.PREREQUISITE))
+                self.gaps.append(Gap(each.line, Reach.ANYTHING if "use" in each.words else Reach.PREREQUISITE))
 
     def _add_requests(self, block: Block, script: Script, commands: list[SimpleCommand], is_all_read: bool) -> None:
         earlier = self._settings
@@ -159,17 +203,21 @@ class _Planner:
             is_placed = header.has(*PARTITIONS) and not _repeats(header)
             is_whole = is_placed or (script.has_shebang and is_all_read)
             self.probes.append(_request(block, header, None, is_whole))
-        for typed in commands:
+        for as_typed in commands:
+            typed = unwrapped_command(as_typed, self._site.wrappers)
             if not (dialect := DIALECTS.get(typed.words[0].rpartition("/")[2])):
                 continue
             # In a job script, srun starts a step and asks for nothing. Below a here-document it is an item all the
             # same, since stored digests count it.
             line, is_step = typed.lines[0], dialect.role is Role.LAUNCH and script.is_file
-            if (is_step and not any(at < line for at in script.emptied)) or _PROSE.intersection(typed.words[1:2]):
+            if (is_step and not any(at < line for at in script.emptied)) or _PROSE.intersection(as_typed.words[1:2]):
                 continue
             holding = [*(each for each in settings if each.line <= line), *assigned(typed.assignments, line)]
             for asked in (with_settings(part, holding) for part in submit_line(typed)):
                 asked.unchecked = self._logins.why_elsewhere(line) or asked.unchecked
+                if typed.words != as_typed.words:
+                    asked.wrapper = as_typed.words[0].rpartition("/")[2]
+                    asked.adaptations.append(f"`{asked.wrapper}` is read as `{as_written(typed.words)}`")
                 if script.is_refused:
                     asked.unchecked = "The page shows it failing."
                 if is_step:
@@ -219,6 +267,8 @@ def _request(block: Block, header: HeaderRequest | None, line: HeaderRequest | N
         directives=len(header.options) if header else 0,
         left_out=left_out,
         is_partial=not is_whole or bool(PLACES.intersection(left_out)),
+        withheld=tuple(option for part in parts for option in part.withheld),
+        wrapper=own.wrapper,
     )
 
 
@@ -234,13 +284,21 @@ def _still_holding(history: list[PageCall]) -> tuple[PageCall, ...]:
     return (*paths, *history[last:])
 
 
+def _noun(probe: Probe) -> str:
+    if isinstance(probe, RequestProbe):
+        return probe.wrapper or probe.command
+    if isinstance(probe, NameProbe):
+        return f"{probe.kind}-names"
+    return "modules" if isinstance(probe, ModuleProbe) else "paths" if isinstance(probe, PathProbe) else "commands"
+
+
 def _named(probes: list[Probe], page: Page) -> list[Probe]:
     """Name each probe after its heading or `id`, never its line, as in `set-up::modules` and `set-up::sbatch-2`."""
     places = {id(probe.block): place for place, probe in enumerate(probes)}
     counts, digests, named = dict[str, int](), ProbeDigests(page), []
     for probe in sorted(probes, key=lambda probe: (places[id(probe.block)], probe.line)):
         note = probe.block.annotation
-        stem = f"{note.id or probe.block.heading}::{probe.command if isinstance(probe, RequestProbe) else 'modules'}"
+        stem = f"{note.id or probe.block.heading}::{_noun(probe)}"
         counts[stem] = counts.get(stem, 0) + 1
         name = stem if counts[stem] == 1 else f"{stem}-{counts[stem]}"
         named.append(replace(probe, name=name, digest=digests.add(stem, probe.block)))

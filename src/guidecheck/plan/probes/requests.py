@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from guidecheck.blocks.commands import as_written
 from guidecheck.blocks.model import Script, SimpleCommand
+from guidecheck.plan.infer.stand_ins import is_stand_in
 from guidecheck.schedulers import DIALECTS, OWNERS, SPECS
 from guidecheck.schedulers.headers import read_directive
 from guidecheck.schedulers.spec import Dialect
@@ -45,6 +46,9 @@ class HeaderRequest:
     adaptations: list[str] = field(default_factory=list)
     script: str = ""
     unchecked: str = ""
+    #: Those of the options left out whose names are no placeholders.
+    withheld: list[Option] = field(default_factory=list)
+    wrapper: str = ""
 
     def has(self, *names: str) -> bool:
         return any(option.name in names for option in self.options)
@@ -53,6 +57,7 @@ class HeaderRequest:
         if option.name in _LEFT_OUT or _is_placeholder(option):
             reason = _LEFT_OUT.get(option.name, "it is for the reader to fill in")
             self.left_out.append(option.name)
+            self.withheld += [option] if option.known or not _is_made_up(option.name) else []
             self.adaptations.append(f"`{as_written(option.words)}` is left out: {reason}")
         else:
             self.options.append(option)
@@ -127,6 +132,10 @@ def _add_directive(asked: HeaderRequest, words: list[str], line: int) -> None:
     for option in options:
         if option.name not in _ONLY_PRINTS:
             asked.add(replace(option, line=line))
+
+
+def _is_made_up(name: str) -> bool:
+    return not re.fullmatch(r"\w[\w:-]*", name) or bool(_ANY_OPTION.fullmatch(name)) or is_stand_in(f"-/{name}")
 
 
 def _is_placeholder(option: Option) -> bool:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from guidecheck.plan.probes.model import ModuleProbe, PageCall, Reach
+from guidecheck.plan.probes.model import Gap, ModuleProbe, PageCall, Reach
 from guidecheck.results import Status
 from guidecheck.runner.failure import last_lines
 from guidecheck.runner.probes.prober import Prober, State, Words
-from guidecheck.runner.probes.verdict import Verdict
+from guidecheck.runner.probes.verdict import Verdict, worst
 from guidecheck.syntax.catalogue import Advice, Catalogue, advise
 from guidecheck.syntax.modules import read_call
 
@@ -82,8 +82,63 @@ class _Shell:
 
 
 def probe_modules(prober: Prober, probe: ModuleProbe) -> Verdict:
+    """Return whether the block's modules load. One whose version is left open must exist in some version."""
     if not prober.has("module"):
         return Verdict(Status.UNCHECKED, "The site's login shell has no `module` command.")
+    if any(each.call.loads for each in probe.calls):
+        loaded = _loaded(prober, probe)
+    else:
+        loaded = Verdict(Status.UNCHECKED, "It names no module's version literally, so nothing was loaded.")
+    calls = (*probe.history, *probe.calls)
+    found = (
+        missing_module(prober, name, line, calls, [gap for gap in probe.gaps if gap.line <= line])
+        for name, line in probe.packages
+    )
+    # The failed loads come first, since their details say what `fix` can replace.
+    return worst([loaded, *(each for each in found if each and each.status is Status.FAILED)])
+
+
+def missing_module(
+    prober: Prober, name: str, line: int, calls: Sequence[PageCall], gaps: Sequence[Gap]
+) -> Verdict | None:
+    """Return None if the site has the module, visible or not. `calls` and `gaps` are the page's, and may bring it."""
+    if not prober.has("module"):
+        return Verdict(Status.UNCHECKED, "The site's login shell has no `module` command.")
+    words = ("module", "load", name)
+    if prober.catalogue(()).named(name) or prober.load((), words).worked:
+        return None
+    # A hidden module is in no list, and without Lmod's spider, nor is one that another makes visible.
+    states = [*dict.fromkeys(_Shell(prober).follow(calls[:end]).state for end in range(len(calls) + 1))]
+    catalogue = prober.catalogue(states[-1])
+    if catalogue.named(name) or any(prober.load(state, words).worked for state in states):
+        return None
+    if not (advice := advise(name, catalogue)):
+        return Verdict(Status.UNCHECKED, f"{name} did not load, but may need another module first.", line)
+    for gap in gaps:
+        if gap.reach >= (Reach.ANYTHING if advice.replacement else Reach.PACKAGE):
+            message = f"{name} is not found, but may depend on line {gap.line}, which a probe cannot run."
+            return Verdict(Status.UNCHECKED, message, line)
+    cause, cure = _cause(name, advice, catalogue)
+    details = {"cause": cause, "module": name, "line": line} | ({"cure": cure} if cure else {})
+    return Verdict(Status.FAILED, advice.text, line, f"module load {name}", details=details)
+
+
+def states_after(prober: Prober, calls: Sequence[PageCall]) -> list[State | None]:
+    """Return the shell's state after each call. From a load that fails until the next purge, that is None."""
+    shell = _Shell(prober)
+    states: list[State | None] = []
+    for each in calls:
+        if each.call.clears:
+            shell.failures.clear()
+        before = shell.state
+        shell.follow([each])
+        # Only a call that worked as it stands is the last of its state.
+        is_whole = not each.call.loads or shell.state == (*before, each.words)
+        states.append(shell.state if is_whole and not shell.failures else None)
+    return states
+
+
+def _loaded(prober: Prober, probe: ModuleProbe) -> Verdict:
     shell = _Shell(prober).follow(probe.history)
     earlier = len(shell.failures)
     shell.follow(probe.calls)

@@ -21,6 +21,7 @@ from guidecheck.runner.jobs.queue import ask_once
 from guidecheck.runner.session import SiteSession
 from guidecheck.schedulers import SUPPORTED
 from guidecheck.shell import Done, Output, TimedOut, Timer, quote, script, write_command
+from guidecheck.sites.snapshot import PathState
 from guidecheck.syntax.catalogue import Catalogue
 
 Words = tuple[str, ...]
@@ -160,6 +161,42 @@ class Prober:
             modules = {name: tuple(map(tuple, chains)) for name, chains in answer["modules"].items()}
             self._catalogues[uses] = Catalogue(modules, frozenset(answer["aliases"]))
         return self._catalogues[uses]
+
+    def path_state(self, path: str) -> tuple[PathState, str]:
+        """Return whether a path can be read, and the first part of it that is missing or closed."""
+
+        def ask() -> list[str]:
+            try:
+                printed = self._capture(_command("__gc_probe_path", path), _PATIENCE_AHEAD).stdout
+            except TimedOut:
+                return ["unknown", path]
+            if "guidecheck: " not in printed:
+                raise SiteError(f"The site gave no answer about {path}.")
+            return printed.rpartition("guidecheck: ")[2].split()
+
+        state, place = self.once(["path", path], ask)
+        return state, place
+
+    def finds(self, state: State, command: str) -> bool:
+        """Return whether a shell in this state would find the command."""
+
+        def ask() -> bool:
+            self._restore(state)
+            return not self._capture(_command("__gc_probe_find", _key(state) if state else "", command)).status
+
+        return bool(self.once(["finds", state, command], ask))
+
+    def brought(self, state: State) -> list[str]:
+        """Return the commands that the state's last module command adds."""
+
+        def ask() -> list[str]:
+            self._restore(before := state[:-1])
+            done = self._capture(_command("__gc_probe_brought", _key(before) if before else "", *state[-1]))
+            if done.status:
+                raise SiteError(f"`{' '.join(state[-1])}` worked earlier in this run, and now does not.")
+            return sorted({*done.stdout.rpartition("guidecheck: brought:")[2].split()})
+
+        return list(self.once(["brought", state], ask))
 
     def write_header(self, text: str) -> str:
         """Write a job header to the workspace, and return the file's path."""

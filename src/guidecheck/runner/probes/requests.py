@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from guidecheck.plan.probes.model import RequestProbe
 from guidecheck.plan.probes.requests import PLACES
@@ -19,6 +20,7 @@ _CERTAIN = re.compile(
     r"|invalid (numeric value|--[\w-]+ (specification|argument)|node count|job array)|is not a (time|valid)"
     r"|There is no queue|doesn't allow an argument"
 )
+_NO_SUCH_OPTION = re.compile(r"unrecognized option|invalid option|is ambiguous")
 _OF_ACCOUNT = re.compile(
     r"(?i)invalid account|account.* (required|must|missing)|(specify|no|missing).* (account|project)"
 )
@@ -31,7 +33,10 @@ def probe_request(prober: Prober, probe: RequestProbe) -> Verdict:
     if prober.access.site.scheduler == "none" or not prober.has(probe.command):
         return Verdict(Status.UNCHECKED, f"The site has no {probe.command}.")
     asker = _Asker(prober, probe)
-    options = [each for each in probe.options if not (each.name in _LABELS and each.value)]
+    options = [each for each in probe.options if not (each.known and each.name in _LABELS and each.value)]
+    for option in _unasked(probe):
+        if refusal := asker.unknown_name(option):
+            return _refused(replace(probe, left_out=()), [option], DryRun(Answer.REFUSED, refusal), ())
     trial = asker.dry_run(options)
     notes = [f"the account is the site's, {asker.account}"] if asker.account else []
     notes += filter(None, [DIALECTS[probe.command].dry_run_note])
@@ -60,6 +65,12 @@ def probe_request(prober: Prober, probe: RequestProbe) -> Verdict:
     else:
         return _refused(probe, asker.narrow(options, trial), trial, tuple(notes))
     return Verdict(status, message, output=trial.message, adaptations=tuple(notes))
+
+
+def _unasked(probe: RequestProbe) -> list[Option]:
+    """Return the options that the command itself would not see in the dry run, which may be another command's."""
+    is_stood_in = bool(DIALECTS[probe.command].dry_run_note)
+    return [*probe.withheld, *(each for each in probe.options if is_stood_in and each.name and not each.known)]
 
 
 def _is_of_account(refusal: DryRun) -> bool:
@@ -105,6 +116,17 @@ class _Asker:
         words += words_of(each for each in options if each not in self._directives)
         answer = self._prober.once([self._command, rows, words], lambda: vars(self._ask(rows, words)))
         return DryRun(**{**answer, "answer": Answer(answer["answer"])})
+
+    def unknown_name(self, option: Option) -> str:
+        """Return the command's complaint if it has no option of this name. The option's value is not sent."""
+        flag = DIALECTS[self._command].version_flag
+        name = re.match(r"--[\w:.-]+(?==|$)|-\w", option.words[0])
+        if not flag or not name:
+            return ""
+        # The option may take the first flag for its value. The second still ends the command before it asks for a job.
+        argv = [self._command, name[0] + "=x" * name[0].startswith("--"), flag, flag]
+        said = self._prober.once(["option", argv], lambda: self._prober.ask(argv).stderr)
+        return next((line.replace("=x'", "'") for line in said.splitlines() if _NO_SUCH_OPTION.search(line)), "")
 
     def _ask(self, rows: list[str], words: list[str]) -> DryRun:
         prober, command = self._prober, self._command

@@ -4,10 +4,12 @@ import time
 from dataclasses import replace
 
 from guidecheck.pages import Block, Page
+from guidecheck.plan.probes.model import CommandProbe, NameProbe, PathProbe
 from guidecheck.plan.probes.planner import ModuleProbe, Probe, plan_probes
 from guidecheck.results import Result, Status
 from guidecheck.runner.access import Access
 from guidecheck.runner.failure import failure_in
+from guidecheck.runner.probes.lookups import probe_commands, probe_names, probe_paths
 from guidecheck.runner.probes.modules import probe_modules
 from guidecheck.runner.probes.prober import Prober, Words, lasting_prober
 from guidecheck.runner.probes.requests import probe_request
@@ -69,13 +71,21 @@ class ProbeRun:
             account = self._prober.session.account
             # The same for every worker, so that their questions are.
             account = replace(account, home=account.real_home)
-            self._probes |= {each.name: each for each in plan_probes(self._page, self._access.site, account)}
+            # A look-up is planned once: with the account filled in, another might take its number.
+            again = plan_probes(self._page, self._access.site, account, with_lookups=False)
+            self._probes |= {each.name: each for each in again}
             self._needs_account = False
         probe = self._probes[name]
         if probe.unchecked:
             return Verdict(Status.UNCHECKED, probe.unchecked)
         if isinstance(probe, ModuleProbe):
             return probe_modules(self._prober, probe)
+        if isinstance(probe, PathProbe):
+            return probe_paths(self._prober, probe)
+        if isinstance(probe, CommandProbe):
+            return probe_commands(self._prober, probe)
+        if isinstance(probe, NameProbe):
+            return probe_names(self._prober, probe)
         return probe_request(self._prober, probe)
 
     def close(self, clean_up: bool = True) -> list[Result]:

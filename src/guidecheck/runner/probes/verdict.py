@@ -1,6 +1,7 @@
 """Holds what came of a probe."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from guidecheck.results import Status
@@ -15,3 +16,13 @@ class Verdict:
     output: str = ""
     adaptations: tuple[str, ...] = ()
     details: dict[str, Any] = field(default_factory=dict)
+
+
+def worst(verdicts: Sequence[Verdict]) -> Verdict:
+    """Return one verdict for several questions. It has the messages of all that went as badly as the worst."""
+    for status in (Status.FAILED, Status.ERROR, Status.BLOCKED, Status.UNCHECKED):
+        if found := [each for each in verdicts if each.status is status]:
+            first = found[0]
+            rest = (f"Line {each.line}: {each.message}" for each in found if each.message != first.message)
+            return replace(first, message="\n".join([first.message, *rest]))
+    return verdicts[0]

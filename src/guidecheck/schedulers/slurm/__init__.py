@@ -8,6 +8,7 @@ from guidecheck.schedulers.spec import Dialect, Patterns, Role, SchedulerSpec
 _dialect = partial(
     Dialect,
     has_long_options=True,
+    version_flag="--version",
     letters={"-A": "account", "-J": "job-name", "-p": "partition", "-q": "qos"},
     forms=options.FORMS,
     exclusive=options.EXCLUSIVE,

@@ -4,7 +4,7 @@ import math
 import re
 from typing import Any
 
-from guidecheck.done import Ask, output_of
+from guidecheck.done import Ask, Lasting, output_of
 from guidecheck.errors import SiteError
 from guidecheck.schedulers.inventory import Capacity, Inventory, JobSpec, Node, Partition, count_gres, whole_minutes
 from guidecheck.schedulers.slurm.options import parse_time
@@ -40,6 +40,13 @@ class SlurmInventory(Inventory):
             )
             for name, (marked, state, limit) in found.items()
         ]
+
+    def partition_names(self, ask: Ask) -> list[str]:
+        return sorted({row[0] for row in _sinfo(ask, "-o", "%R|%a", fields=2)})
+
+    def qos_names(self, ask: Ask) -> list[str]:
+        done = ask(Lasting(["sacctmgr", "--noheader", "--parsable2", "show", "qos", "format=name"], may_fail=True))
+        return [] if done.status else done.stdout.lower().split()
 
     def submission(self, ask: Ask, job: JobSpec) -> list[str]:
         options = {

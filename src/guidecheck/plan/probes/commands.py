@@ -1,0 +1,85 @@
+"""Finds the commands that a page expects its modules to bring."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+
+from guidecheck.blocks.model import Script, SimpleCommand
+from guidecheck.plan.infer.stand_ins import is_stand_in
+from guidecheck.plan.probes.model import CommandUse, PageCall
+from guidecheck.schedulers import Role, commands_for, dialects_for
+
+#: After one of these, a command may come from somewhere that a probe does not see.
+BRINGS_COMMANDS = re.compile(
+    r"(?m)(?<!\w)PATH\+?=|\bsetenv +PATH|(?:^|[;&$>])\s*(?:source|\.|eval)\s|\bactivate\b|\balias +[\w.-]+="
+    r"|\b(?:pip[\d.]*|pipx|uv|conda|mamba|micromamba|make|cargo|npm|gem|go|spack|setup\.py)\b.* (?:install|create|load)\b"
+    r"|\b(?:apptainer|singularity) +shell|--(?:uenv|container[\w-]*|environment)\b|\buenv +(?:start|view)"
+)
+_LAUNCHERS = dialects_for(Role.LAUNCH)
+_MPI = {"mpirun", "mpiexec"}
+_NAME = re.compile(r"[A-Za-z][\w.+-]*(?<!\.)", re.ASCII)
+# No module brings these, and a shell that lacks them would show nothing of the page.
+_EVERYDAY = re.compile(
+    r"module|ml|cd|ls|cp|mv|rm|rmdir|mkdir|ln|cat|echo|printf|[ef]?grep|sed|awk|find|tar|(?:g|gun|un)?zip|ch(?:mod|grp)"
+    r"|ssh|scp|rsync|curl|wget|(?:ba)?sh|du|df|tail|head|touch|umask|ulimit|set|unset|hostname|sleep|date|pwd|which|env"
+    r"|exit|logout|wait|read|test|true|false|time|tee|sort|uniq|cut|tr|wc|seq|xargs|less|more|man|nano|vim?|emacs|trap"
+    r"|pushd|popd|shift|return|break|continue|let|type|kill|diff|basename|dirname|export|source|printenv|done|fi|then|do"
+)
+_OF_SCHEDULERS = set(commands_for(~Role(0)))
+# What tells one build of a program from another.
+_BUILD = re.compile(
+    r"(?i)(?:[._-](?:mpi|omp|openmp|smp|gpu|cuda|cpu|serial|parallel|std|[ps][os](?:pt|mp)|[dx]|exe|sh|py|pl)"
+    r"|[._-]?v?\d+|mpi)+$"
+)
+
+
+def started(words: Sequence[str]) -> list[int]:
+    """Return the places of the words that name programs: the first, and the one that it starts if it is a launcher."""
+    name, place = posixpath.basename(words[0]), 0
+    if name in _LAUNCHERS:
+        options, operands = _LAUNCHERS[name].options.parse(words[1:])
+        is_clear = all(each.known or "=" in each.words[0] for each in options)
+        place = len(words) - len(operands) if is_clear else 0
+    elif name in _MPI:
+        place = 3 if words[1:2] and words[1] in ("-n", "-np") else 1
+    return [0, place] if 0 < place < len(words) and not words[place].startswith("-") else [0]
+
+
+def command_uses(
+    script: Script, commands: Sequence[SimpleCommand], calls: Sequence[PageCall], earlier: str
+) -> Iterator[CommandUse]:
+    """Yield the commands that only a module could bring.
+
+    `calls` are the page's module commands up to this script's end, and `earlier` is the text of its blocks so far.
+    """
+    first = sum(each.line < script.page_lines[0] for each in calls)
+    for typed in commands:
+        done = sum(each.line <= typed.lines[0] for each in calls)
+        for place in () if typed.is_guarded or typed.words[1:2] == ("=",) else started(typed.words):
+            name = typed.words[place]
+            if not _NAME.fullmatch(name) or _EVERYDAY.fullmatch(name) or name in _OF_SCHEDULERS or is_stand_in(name):
+                continue
+            if any(each.call.loads for each in calls[:done]) and not _is_made(name, earlier):
+                yield CommandUse(name, typed.lines[place], done, first)
+
+
+def other_builds(name: str, programs: Sequence[str]) -> list[str]:
+    """Return the programs whose names differ from this one only in how they were built, or by one letter at the end."""
+
+    def stem(program: str) -> str:
+        return _BUILD.sub("", program).replace("-", "_")
+
+    own = stem(name)
+    return [
+        each
+        for each in programs
+        if (own == stem(each) and len(own) > 1) or (len(name) > 4 and (name == f"{each}s" or each == f"{name}s"))
+    ]
+
+
+def _is_made(name: str, text: str) -> bool:
+    """Return whether the text defines a function of this name, or makes or runs a file of it."""
+    if name not in text:
+        return False
+    name = re.escape(name)
+    return bool(re.search(rf"(?:-o ?|> ?|\./|function |\+x |make ){name}(?![\w.-])|(?<![\w-]){name} ?\(\)", text))

@@ -1,0 +1,143 @@
+"""Finds the site's own files and folders that a page relies on."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+
+from guidecheck.blocks.model import Script, SimpleCommand
+from guidecheck.plan.infer.stand_ins import is_stand_in
+from guidecheck.plan.probes.commands import started
+from guidecheck.plan.probes.model import PathUse
+
+_PART = re.compile(r"[\w+@][\w.+@-]*(?<!\.)|\.\w[\w.-]*", re.ASCII)
+# Every Linux machine, container and Mac has its own of these, so a page that names one may mean any of them.
+_ANY_MACHINE = re.compile(
+    r"/(?:s?bin|boot|dev|etc|lib\d*|media|proc|root|run|sys|tmp|var|Applications|Library|System|Users|Volumes|cygdrive"
+    r"|mnt/[a-z]|usr(?!/local/(?!(?:s?bin|etc|include|lib\d*|share|src)\b)))(?:/|$)"
+)
+# Below these, folders belong to users, projects and jobs, up to one that is plainly for everyone.
+_PERSONAL = re.compile(
+    r"(?i).*(?:home|scratch|te?mp).*|u(?:sers?)?\d*|work\w*|proj\w*|groups?|flash|fast\w*|store|nobackup"
+)
+_FOR_EVERYONE = re.compile(r"(?i)shared|public|common|apps?|appl|software|sw|modulefiles|datasets")
+_SOMEONES = re.compile(
+    r"(?i)(?:[a-z]|some|my)?[_-]?user[_-]?(?:name|id|\d+)?|(?:proj(?:ect)?|group|account)[_-]?(?:name|id|code|\d+|[a-z])?"
+    r"|name|version|path|to|(?:dir(?:ectory)?|folder|file)[_-]?(?:name|\d)?(?:\.\w+)?|j?(?:ohn|ane)?doe|alice|bob"
+    r"|.*(?:x\.y|yyyy|nnn|12345).*|(?:.*[._-])?[xyz]"
+)
+_METAVARIABLE = re.compile(r"[A-Z_]*(?:NAME|DIR|PATH|VERSION|PROJECT|USER|ID)")
+_ASSIGNMENT = re.compile(r"""\s*(?:export\s+)?([A-Za-z_]\w*)=(["']?)([^\s"';&|]*)\2\s*(?:#.*)?""")
+_SEARCH_PATH = re.compile(r"\w*PATH|R_LIBS_SITE|PERL5LIB")
+_REDIRECTED = re.compile(r"""(?<![<\w])\d?>>?\s*["']?(/[^\s"';&|)]+)""")
+_VARIABLE = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
+_OPTION_VALUE = re.compile(r"(?:-[IL]|--?[\w:-]+=|-Wl,-rpath[,=])(/.*)")
+
+_READS = {"cat", "cd", "diff", "du", "head", "less", "ls", "more", "pushd", "tail", "tree", "wc"}
+_RUNS = re.compile(r"source|\.|(?:ba)?sh|python[\d.]*|perl|Rscript")
+_COPIES = {"cp", "ln", "rsync", "install"}
+_WRITES = {"mkdir", "touch", "tee", "mv", "rm", "rmdir", "wget", "curl", "nano", "vi", "vim", "emacs", "mount"}
+_CONTAINERS = re.compile(r"(?:apptainer|singularity|docker|podman|sarus|shifter|enroot|ch-run|uenv)\w*")
+# Their arguments are text, or name places on another machine.
+_NO_FILES = re.compile(
+    r"echo|printf|sed|awk|[ef]?grep|test|\[|alias|ssh\w*|scp|sftp|sudo|rclone|s3cmd|swift|aws|kubectl|oc|git|chroot"
+)
+
+
+def site_path(text: str) -> str:
+    """Return as much of an absolute path as is spelt out, or "" if it may be anyone's but the site's."""
+    if not text.startswith("/") or text.startswith("//") or _ANY_MACHINE.match(text):
+        return ""
+    parts: list[str] = []
+    for part in filter(None, text.split("/")):
+        if not _PART.fullmatch(part) or _SOMEONES.fullmatch(part) or _METAVARIABLE.fullmatch(part):
+            break
+        if is_stand_in(f"in/{part}") and part.lower() != "examples":
+            break
+        parts.append(part)
+    personal = [place for place, part in enumerate(parts) if _PERSONAL.fullmatch(part)]
+    if personal and not any(map(_FOR_EVERYONE.fullmatch, parts[personal[-1] : personal[0] + 4])):
+        return ""
+    # What comes before a made-up name may be made up too, as in /data/results/my-file.
+    is_cut = len(parts) < len([*filter(None, text.split("/"))])
+    if len(parts) < 2 or (is_cut and not any(map(_FOR_EVERYONE.fullmatch, parts))):
+        return ""
+    return "/" + "/".join(parts)
+
+
+class Paths:
+    """Reads a page's scripts in order, and remembers the places that they make or test for."""
+
+    def __init__(self) -> None:
+        self._made: set[str] = set()
+        self._maybe_made: set[str] = set()
+
+    def in_script(self, script: Script, commands: Sequence[SimpleCommand]) -> list[PathUse]:
+        """Return the site's paths that a masked script uses. `commands` are those that surely are commands."""
+        values: dict[str, str] = {}
+        uses: list[PathUse | None] = []
+        is_branching = any(each.is_guarded for each in commands) or bool(re.search(r"(?m)^\s*(if|case)\s", script.text))
+
+        def expanded(word: str) -> str:
+            return _VARIABLE.sub(lambda found: values.get(found[1] or found[2], found[0]), word)
+
+        by_line: dict[int, list[SimpleCommand]] = {}
+        for typed in commands:
+            by_line.setdefault(typed.lines[0], []).append(typed)
+        for text, line in zip(script.lines, script.page_lines, strict=True):
+            self._made.update(_REDIRECTED.findall(expanded(text)))
+            if found := _ASSIGNMENT.fullmatch(text):
+                name, value = found[1], expanded(found[3])
+                values[name] = value
+                if _SEARCH_PATH.fullmatch(name) and not is_branching and "BIND" not in name and "ENV_" not in name:
+                    # A tool may make a folder of its own search path, but nothing makes one of the shell's.
+                    may_be_made = name not in ("PATH", "LD_LIBRARY_PATH")
+                    entries = [expanded(each) for each in found[3].split(":") if name not in each]
+                    uses += [self.use(each, line, may_be_made) for each in entries]
+                elif not is_branching and not re.search(r"BIND|ENV_|TMP|CACHE", name):
+                    uses.append(self.use(value, line, may_be_made=True))
+            for typed in by_line.pop(line, ()):
+                uses += self._in_command(typed, [*map(expanded, typed.words)])
+        return list({each.path: each for each in reversed(uses) if each}.values())[::-1]
+
+    def use(self, text: str, line: int, may_be_made: bool = False) -> PathUse | None:
+        """Return the use of a path, unless it is not the site's or the page has made it."""
+        path = site_path(text)
+        if not path or any(_is_related(path, other) for other in self._made):
+            return None
+        may_be_made = may_be_made or any(_is_related(path, other) for other in self._maybe_made)
+        if may_be_made:
+            self._maybe_made.add(path)
+        return PathUse(path, line, may_be_made)
+
+    def _in_command(self, typed: SimpleCommand, words: list[str]) -> Iterator[PathUse | None]:
+        start = started(words)[-1]
+        name = posixpath.basename(words[start])
+        rest = list(zip(words[start + 1 :], typed.lines[start + 1 :], strict=True))
+        operands = [pair for pair in rest if not pair[0].startswith("-")]
+        if typed.is_guarded or name in _WRITES:
+            self._made.update(word for word in words[1:] if word.startswith("/"))
+            return
+        if any(_CONTAINERS.fullmatch(posixpath.basename(word)) or "--container" in word for word in words):
+            # Only the image is on the site. What follows it is inside.
+            images = [pair for pair in operands if pair[0].endswith((".sif", ".simg"))]
+            yield from (self.use(*pair, may_be_made=bool({"build", "pull"} & {*words})) for pair in images[:1])
+            return
+        if any(word.startswith(("--uenv", "--environment")) for word in words):
+            return
+        yield self.use(words[start], typed.lines[start])
+        if _NO_FILES.fullmatch(name) or any(re.match(r"[\w@.${}-]+:", word) for word, _ in operands):
+            return
+        if name in _COPIES and not any(word == "-t" or word.startswith("--target") for word in words):
+            yield from (self.use(*pair) for pair in operands[:-1] or operands)
+            self._made.update(word for word, _ in operands[1:][-1:] if word.startswith("/"))
+            return
+        read = operands if name in _READS else rest[:1] if _RUNS.fullmatch(name) else []
+        for word, line in rest:
+            option = _OPTION_VALUE.fullmatch(word)
+            yield self.use(option[1] if option else word, line, may_be_made=(word, line) not in read)
+
+
+def _is_related(path: str, other: str) -> bool:
+    """Return whether one of two places is the other, or lies in it."""
+    one, two = f"{path}/", f"{other.partition('$')[0].rstrip('/')}/"
+    return two != "/" and (one.startswith(two) or two.startswith(one))

@@ -1,0 +1,116 @@
+"""Reads what a page's running text says that the site has, and tells which blocks are meant for other machines."""
+
+import re
+from bisect import bisect
+from collections.abc import Iterator
+from functools import cached_property
+
+from guidecheck.pages import Block, Page
+from guidecheck.pages.model import CODE, PagePosition, Paragraph, Span, Tab
+from guidecheck.plan.infer import cues
+from guidecheck.plan.infer.stand_ins import is_stand_in
+from guidecheck.plan.probes.model import NameKind
+from guidecheck.schedulers import DIALECTS, SUPPORTED, any_of
+from guidecheck.sites import Site
+
+# The sentence may speak of what is gone, is yet to come, or is only supposed.
+_DENIES = re.compile(
+    r"(?i)n['’]t\b|\b(?:not|never|no|nor|cannot|was|were|had|used to|old(?:er)?|former\w*|previous\w*|earlier|legacy"
+    r"|deprecat\w+|obsolete|retir\w+|remov\w+|renam\w+|replac\w+|moved|gone|discontinu\w+|decommission\w+|until|fail\w*"
+    r"|errors?|wrong|typo|instead of|rather than|future|soon|planned|would|suppose|assum\w+|imagine|hypothetical"
+    r"|say|if (?:\S+ ){1,4}(?:exists?|available|present))\b|\bwill be (?:added|available|introduced)"
+)
+# A path in such a sentence may be made up, or the reader's to make.
+_NOT_THE_SITES = re.compile(
+    r"(?i)\b(?:e\.g|for (?:example|instance)|such as|like|if|creat\w+|mak(?:e|es|ing)|writ\w+|sav\w+|mount\w*|bind\w*"
+    r"|bound|containers?|images?|url|endpoint|api|bucket|your (?:\w+ )?(?:directory|folder|files?))\b"
+)
+_INSIDE = re.compile(
+    r"(?i)\b(?:in|inside|within) (?:\w+ ){0,2}(?:container|image|pod|uenv)\b|definition file|dockerfile"
+)
+_ON_A_MACHINE = re.compile(r"\b(?:[Oo]n|[Aa]t) (?:the )?([A-Z][\w-]+)")
+_NO_MACHINE = re.compile(r"(?:[CG]PU|HPC|AMD|Intel|NVIDIA|Nvidia|Linux|Lustre)s?")
+_DATED = re.compile(r"\b\d{1,2}\.\d{1,2}\.20\d\d|\b20\d\d-\d\d-\d\d|\b[A-Z][a-z]{2,8},? (?:\d\d?,? )?20\d\d\b")
+_NOUN = r"(?P<noun>(?i:partitions?|qos|modules?))\b"
+_NAMED_AFTER = re.compile(rf"(?:(?:,| and| or|, and|, or) {CODE})* {_NOUN}(?! (?:option|flag|param|field|column|name))")
+_NAMED_BEFORE = re.compile(rf"\b{_NOUN}(?: (?:called|named))? (?:{CODE}(?:,| and| or|, and|, or) )*$")
+_PLAIN_NAME = re.compile(r"[a-z][a-z0-9_-]+")
+_VERSIONED = re.compile(r"[A-Za-z][\w+-]*(?:/[A-Za-z][\w+-]*)*/v?\d[\w.+-]*")
+_OF_JOBS = re.compile(rf"(?i)\b(?:jobs?|nodes?|{any_of(DIALECTS)}|{any_of(SUPPORTED)})\b")
+_OF_DISKS = re.compile(r"(?i)\b(?:disks?|file ?systems?|volumes?|mount\w*|storage|swap|dataset)\b")
+
+
+class Audience:
+    """Tells whether a part of a page speaks of this site as it is today."""
+
+    def __init__(self, page: Page, site: Site) -> None:
+        self._page = page
+        self._own = " ".join([site.name, site.title, *site.hosts]).lower()
+
+    def is_meant(self, block: Block) -> bool:
+        """Return whether a block holds commands that are to work on the site."""
+        if self._is_apart(block.place, block.tabs):
+            return False
+        above = self._page.prose[: bisect(self._orders, block.place.order)][-1:]
+        said = "".join(cues.introduction([each]).text for each in above if each.place.section == block.place.section)  # type: ignore[union-attr]
+        return not (cues.forbids(said) or _INSIDE.search(said) or self._is_elsewhere(said) or cues.HISTORY.search(said))
+
+    def spans(self) -> Iterator[tuple[cues.Sentence, Span]]:
+        """Yield each piece of inline code that is not denied, with its sentence."""
+        lead = ""
+        for paragraph in self._page.prose:
+            if paragraph.kind != "item":
+                lead = ""
+            if paragraph.spans and paragraph.kind != "heading" and not self._is_apart(paragraph.place, paragraph.tabs):
+                for sentence in cues.sentences(paragraph):
+                    said = f"{lead} {sentence.text}"
+                    if CODE in sentence.text and not _DENIES.search(said) and not self._is_elsewhere(said):
+                        yield from ((sentence, span) for span in sentence.spans)
+            if paragraph.kind == "text" and paragraph.text.endswith(":"):
+                lead = paragraph.text.rpartition(". ")[2]
+
+    @cached_property
+    def _orders(self) -> list[tuple[int, ...]]:
+        return [each.place.order for each in self._page.prose]
+
+    @cached_property
+    def _is_about_others(self) -> bool:
+        texts = [*(each.text for each in self._page.blocks), *(each.text for each in self._page.prose)]
+        return cues.is_about_other_machines(texts)
+
+    def _is_apart(self, place: PagePosition, tabs: tuple[Tab, ...]) -> bool:
+        titles = " | ".join([*place.headings, *place.containers, *(tab.title for tab in tabs)])
+        is_past = bool(_DATED.search(titles)) or cues.is_aside(place)
+        return is_past or self._is_elsewhere(titles) or self._is_about_others
+
+    def _is_elsewhere(self, text: str) -> bool:
+        """Return whether the text names the reader's computer, or machines of which none is this site."""
+        named = [name for name in _ON_A_MACHINE.findall(text) if not _NO_MACHINE.fullmatch(name)]
+        words = {word.lower() for word in re.findall(r"[A-Z]\w+", text)}
+        is_other = bool(named) and not words.intersection(re.findall(r"\w+", self._own))
+        return is_other or bool(cues.OWN_COMPUTER.search(text))
+
+
+def may_name_site_path(sentence: cues.Sentence) -> bool:
+    """Return whether a path in the sentence is one that the site has already."""
+    return not _NOT_THE_SITES.search(sentence.text)
+
+
+def named_kind(sentence: cues.Sentence, span: Span) -> NameKind | None:
+    """Return what the words around a bare name call it, as in "the `gpu` partition"."""
+    paragraph: Paragraph = sentence.paragraph
+    found = _NAMED_AFTER.match(paragraph.text, span.offset + 1, sentence.end) or _NAMED_BEFORE.search(
+        paragraph.text, sentence.start, span.offset
+    )
+    if not found or is_stand_in(span.text):
+        return None
+    noun = found["noun"].lower()
+    if noun.startswith("module"):
+        # Without a version, it may as well be one of Python's.
+        return "module" if _VERSIONED.fullmatch(span.text) else None
+    if not _PLAIN_NAME.fullmatch(span.text) or span.text in DIALECTS:
+        return None
+    if noun == "qos":
+        return "qos"
+    about = " ".join([paragraph.text, *paragraph.place.headings])
+    return "partition" if _OF_JOBS.search(about) and not _OF_DISKS.search(sentence.text) else None
