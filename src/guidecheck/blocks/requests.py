@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from guidecheck.blocks.model import JobRequest, Script, arguments
+from guidecheck.blocks.wrappers import Wrappers, unwrapped
 from guidecheck.schedulers import OWNERS, any_of
 from guidecheck.schedulers.headers import MARKER, PREFIX, read_directive
 from guidecheck.schedulers.spec import Dialect
@@ -19,9 +20,9 @@ _AFTER_A_GAP = re.compile(rf"(?:  |\t)(?:{PREFIX}|#!)")
 _SECOND_COLUMN = re.compile(rf"\S {{2,}}(?={PREFIX} +-|#!/)")
 
 
-def job_requests(script: Script) -> list[JobRequest]:
-    """Return the script's job headers, and then its submit lines."""
-    return [*_headers(script), *_submit_lines(script)]
+def job_requests(script: Script, wrappers: Wrappers | None = None) -> list[JobRequest]:
+    """Return the script's job headers, and then its submit lines. `wrappers` are the site's own submit commands."""
+    return [*_headers(script), *_submit_lines(script, wrappers or {})]
 
 
 def without_markers(text: str) -> str:
@@ -86,11 +87,14 @@ def _in_second_column(script: Script) -> Iterator[int]:
         yield from (number for number, line in enumerate(lines, script.line) if line.startswith(margin))
 
 
-def _submit_lines(script: Script) -> Iterator[JobRequest]:
-    if script.is_refused or not _SUBMITS.search(script.text):
+def _submit_lines(script: Script, wrappers: Wrappers) -> Iterator[JobRequest]:
+    if script.is_refused or not (_SUBMITS.search(script.text) or any(name in script.text for name in wrappers)):
         return
     for command in script.commands:
         words = arguments(command)
+        # The options that a wrapper adds are not the page's.
+        pairs = unwrapped(words, wrappers) if wrappers else []
+        words = [word for number, (word, place) in enumerate(pairs) if place or not number] or words
         if words and _SUBMITS.fullmatch(program := words[0].rpartition("/")[2]) and "".join(words).isascii():
             dialect = _dialect(program, words[1:])
             options, operands = dialect.options.parse(words[1:])

@@ -10,7 +10,7 @@ from guidecheck.errors import GuidecheckError, InputError, SiteError
 from guidecheck.files import write_whole
 from guidecheck.lint.snapshot import partitions_named, probes_of, snapshot_of
 from guidecheck.pages import read_page
-from guidecheck.plan.probes.planner import ModuleProbe, Probe
+from guidecheck.plan.probes.model import CommandProbe, ModuleProbe, NameProbe, PathProbe, Probe, RequestProbe
 from guidecheck.sites import Project, Site
 from guidecheck.sites.snapshot import Snapshot
 from guidecheck.sites.snapshot_changes import changes, loss
@@ -29,11 +29,12 @@ def snapshot(site: SiteName, hosts: Hosts = None, ssh_config: SshConfig = None) 
         raise GuidecheckError(
             f"{shown} is of the live site, and a rehearsal must not replace it. Add --hosts ssh://USER@HOST."
         )
+    probes = dict(_probes(project, chosen))
     try:
         # A rehearsal built from the snapshot would only give it back.
         plain = chosen.model_copy(update={"rehearsal": chosen.rehearsal.over(None)})
         with connected(project, plain, ssh_config) as access:
-            new = take_snapshot(access)
+            new = take_snapshot(access, [probe for each in probes.values() for probe in each])
         if old and (lost := loss(old, new)):
             raise SiteError(f"The site shows only {lost}. If that is right, remove {shown} and try again.")
     except SiteError as error:
@@ -50,20 +51,24 @@ def snapshot(site: SiteName, hosts: Hosts = None, ssh_config: SshConfig = None) 
     if chosen.is_rehearsal:
         typer.echo("It is of a REHEARSAL, not of the live site. For that, add --hosts ssh://USER@HOST.")
     if old:
-        _report(project, chosen, old, new)
+        _report(probes, old, new)
 
 
-def _report(project: Project, site: Site, old: Snapshot, new: Snapshot) -> None:
-    places: dict[tuple[str, str], list[str]] = defaultdict(list)
+def _probes(project: Project, site: Site) -> Iterator[tuple[str, list[Probe]]]:
+    """Yield the name and the probes of each of the site's pages."""
     for page in sorted(page for pages in project.pages(site) for page in pages):
         try:
-            probes = probes_of(read_page(page), site)
+            yield name_in_record(project.root, page), probes_of(read_page(page), site)
         except InputError as error:
             typer.echo(f"Skipped {error}")
-            continue
+
+
+def _report(pages: dict[str, list[Probe]], old: Snapshot, new: Snapshot) -> None:
+    places: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for page, probes in pages.items():
         for probe in probes:
             for kind, used, line in sorted({*_uses(probe, old), *_uses(probe, new)}, key=lambda use: use[2]):
-                places[kind, used].append(f"{name_in_record(project.root, page)}:{line}")
+                places[kind, used].append(f"{page}:{line}")
     found = changes(old, new)
     unused = [change for change in found if (change.kind, change.name) not in places]
     for change in found:
@@ -78,8 +83,16 @@ def _report(project: Project, site: Site, old: Snapshot, new: Snapshot) -> None:
 
 
 def _uses(probe: Probe, snapshot: Snapshot) -> Iterator[tuple[str, str, int]]:
-    """Yield the kind, name and page line of each module, alias, partition or QoS that the probe depends on."""
-    if isinstance(probe, ModuleProbe):
+    """Yield the kind, name and page line of all that the probe depends on."""
+    if isinstance(probe, PathProbe):
+        yield from (("path", use.path, use.line) for use in probe.uses)
+    elif isinstance(probe, CommandProbe):
+        yield from (("command", use.name, use.line) for use in probe.uses)
+    elif isinstance(probe, NameProbe):
+        for name in probe.names:
+            meant = snapshot.meanings(name) if probe.kind == "module" else [name]
+            yield from ((probe.kind, each, probe.line) for each in meant if len(meant) == 1)
+    elif isinstance(probe, ModuleProbe):
         for each in probe.calls:
             for name in each.call.loads:
                 line, pending, seen = each.line_of(name), [name], set()
@@ -91,7 +104,11 @@ def _uses(probe: Probe, snapshot: Snapshot) -> Iterator[tuple[str, str, int]]:
                         for module in [module for module in meant if snapshot.modules[module].default] or meant:
                             yield "module", module, line
                             pending += snapshot.modules[module].loads
-        return
+    else:
+        yield from _places(probe, snapshot)
+
+
+def _places(probe: RequestProbe, snapshot: Snapshot) -> Iterator[tuple[str, str, int]]:
     named = list(partitions_named(probe))
     defaults = [(name, probe.line) for name, partition in snapshot.partitions.items() if partition.default]
     for name, line in named or ([] if probe.is_partial else defaults):

@@ -22,7 +22,7 @@ def lint_page(
     for cause, cure in unknown_rules(sorted(off)):
         raise GuidecheckError(f"{cause}. {cure}")
     readings = [
-        Reading(block, script, job_requests(script))
+        Reading(block, script, job_requests(script, site.wrappers if site else None))
         for block in page.blocks
         for script in read_block(block, site.languages if site else ())
     ]

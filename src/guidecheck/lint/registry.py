@@ -16,7 +16,16 @@ Input = Literal["script", "request", "page", "options", "names"]
 Check = TypeVar("Check", bound=Callable[..., Iterator[Any]])
 
 # These are reported where a page, or a site's snapshot, is read.
-_ELSEWHERE = ("annotation", "markup", "unknown-module", "unknown-partition", "unknown-qos", "over-limit")
+_ELSEWHERE = (
+    "annotation",
+    "markup",
+    "unknown-module",
+    "unknown-partition",
+    "unknown-qos",
+    "over-limit",
+    "unknown-path",
+    "unknown-command",
+)
 
 
 class _Rule(NamedTuple):

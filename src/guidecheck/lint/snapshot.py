@@ -1,23 +1,24 @@
-"""Checks a page's modules and requests against a site's snapshot."""
+"""Checks a page's modules, requests and look-ups against a site's snapshot."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from guidecheck.errors import suggest
 from guidecheck.lint.finding import Finding, error_if
+from guidecheck.lint.lookups import missing_commands, missing_paths, missing_qos
 from guidecheck.pages import Page
 from guidecheck.plan import Account, variables
-from guidecheck.plan.probes.model import Reach
+from guidecheck.plan.probes.model import CommandProbe, Gap, PageCall, PathProbe, Probe, Reach
 from guidecheck.plan.probes.planner import ModuleProbe, RequestProbe, plan_probes
 from guidecheck.plan.probes.requests import PLACES
-from guidecheck.schedulers import DIALECTS, OWNERS
+from guidecheck.schedulers import DIALECTS, OWNERS, SUPPORTED
 from guidecheck.schedulers.base import Scheduler
 from guidecheck.schedulers.inventory import OWN_NAME
 from guidecheck.sites import Project, Site
 from guidecheck.sites.snapshot import Snapshot, read_snapshot
 from guidecheck.sites.templates import TemplateError, render
 from guidecheck.syntax.catalogue import advise
-from guidecheck.syntax.options import last_values
+from guidecheck.syntax.options import Option, last_values
 
 
 def snapshot_of(project: Project, site: Site) -> Snapshot | None:
@@ -30,15 +31,13 @@ def offline_findings(page: Page, site: Site, snapshot: Snapshot) -> list[Finding
     findings = [
         finding
         for probe in probes_of(page, site)
-        for finding in (
-            _modules(page, probe, snapshot) if isinstance(probe, ModuleProbe) else _request(page, probe, site, snapshot)
-        )
+        for finding in _findings(page, probe, site, snapshot)
         if finding.rule not in probe.block.annotation.nolint
     ]
     return sorted(dict.fromkeys(findings), key=lambda finding: finding.line)
 
 
-def probes_of(page: Page, site: Site) -> list[ModuleProbe | RequestProbe]:
+def probes_of(page: Page, site: Site) -> list[Probe]:
     """Return the probes that the live site would be asked, with nothing replaced for a rehearsal's sake."""
     return [probe for probe in plan_probes(page, site.connected_by("local://")) if not probe.unchecked]
 
@@ -52,23 +51,51 @@ def partitions_named(probe: RequestProbe) -> Iterator[tuple[str, int]]:
             yield from ((name, option.line or probe.line) for name in (option.value or "").split(",") if name)
 
 
+def _findings(page: Page, probe: Probe, site: Site, snapshot: Snapshot) -> Iterator[Finding]:
+    if isinstance(probe, ModuleProbe):
+        yield from _modules(page, probe, snapshot)
+        for name, line in probe.packages:
+            gaps = [gap for gap in probe.gaps if gap.line <= line]
+            yield from _module(page, name, line, (*probe.history, *probe.calls), gaps, snapshot)
+    elif isinstance(probe, RequestProbe):
+        yield from _request(page, probe, site, snapshot)
+    elif isinstance(probe, PathProbe):
+        yield from missing_paths(page, probe, snapshot)
+    elif isinstance(probe, CommandProbe):
+        yield from missing_commands(page, probe, snapshot)
+    elif probe.kind == "qos":
+        yield from missing_qos(page, probe, snapshot)
+    elif probe.kind == "module":
+        for name in probe.names:
+            yield from _module(page, name, probe.line, probe.calls, probe.gaps, snapshot)
+    elif spec := SUPPORTED.get(snapshot.scheduler):
+        command = probe.command or spec.dialects[0].command
+        options = tuple(Option(DIALECTS[command].partition, name, ()) for name in probe.names)
+        request = RequestProbe(block=probe.block, line=probe.line, command=command, options=options)
+        yield from _partitions(page, request, snapshot)
+
+
 def _modules(page: Page, probe: ModuleProbe, snapshot: Snapshot) -> Iterator[Finding]:
-    if not snapshot.modules:
-        return
-    uses = [each.line for each in (*probe.history, *probe.calls) if "use" in each.words]
     for each in probe.calls:
         # Environment Modules lets a swap name a module that is not there.
         swapped = each.call.unloads if each.call.is_swap and snapshot.module_system == "lmod" else ()
         for name in () if each.may_fail or each.call.is_optional else (*swapped, *each.call.loads):
-            if snapshot.meanings(name) or not (advice := advise(name, snapshot.catalogue)):
-                continue
             line = each.line_of(name)
-            needed = Reach.ANYTHING if advice.replacement else Reach.PACKAGE
-            # Such a line may bring modules that the snapshot has never seen.
-            doubts = [*uses, *(gap.line for gap in probe.gaps if gap.reach >= needed)]
-            doubt = max((other for other in doubts if other <= line), default=None)
-            message = advice.text + (f" Line {doubt} may provide it." if doubt else "")
-            yield Finding(page.path, line, "unknown-module", error_if(not doubt), message)
+            calls = [other for other in (*probe.history, *probe.calls) if other.line <= line]
+            yield from _module(page, name, line, calls, [gap for gap in probe.gaps if gap.line <= line], snapshot)
+
+
+def _module(
+    page: Page, name: str, line: int, calls: Sequence[PageCall], gaps: Sequence[Gap], snapshot: Snapshot
+) -> Iterator[Finding]:
+    """Yield a finding if the snapshot lacks the module. `calls` and `gaps` are those that may bring it."""
+    if not snapshot.meanings(name) and (advice := advise(name, snapshot.catalogue)):
+        needed = Reach.ANYTHING if advice.replacement else Reach.PACKAGE
+        # Such a line may bring modules that the snapshot has never seen.
+        uses = (each.line for each in calls if "use" in each.words)
+        doubt = max([*uses, *(gap.line for gap in gaps if gap.reach >= needed)], default=None)
+        message = advice.text + (f" Line {doubt} may provide it." if doubt else "")
+        yield Finding(page.path, line, "unknown-module", error_if(not doubt), message)
 
 
 def _request(page: Page, probe: RequestProbe, site: Site, snapshot: Snapshot) -> Iterator[Finding]:

@@ -28,7 +28,7 @@ def first_site(survey: Survey, name: str, connect: str) -> str:
         "# ssh://[user@]host, local:// on the login node itself, or rehearsal: a stand-in with none of your software.",
         f"connect: {quoted(connect)}",
         "",
-        "# Probing loads each page's modules and dry-runs its job requests. It runs nothing else and submits no job.",
+        "# Probing loads each page's modules, dry-runs its job requests and looks up its paths. It submits no job.",
         f'probe: ["**"]  # {_count(survey.pages, "page")}, {_count(survey.blocks, "code block")}',
         "",
         "# Pages to follow from top to bottom. Read `guidecheck steps PAGE`; then `guidecheck adopt` adds it.",

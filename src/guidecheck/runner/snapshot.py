@@ -2,6 +2,8 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
+from contextlib import closing
 from functools import partial
 from typing import Any
 
@@ -9,15 +11,23 @@ from pydantic import ValidationError
 
 from guidecheck.cluster.module_tree import ask_tree
 from guidecheck.errors import SiteError
+from guidecheck.plan.probes.model import Probe
 from guidecheck.runner.access import Access
 from guidecheck.runner.jobs.queue import Queue
+from guidecheck.runner.probes.prober import Prober
+from guidecheck.runner.probes.saving import saved_lookups
 from guidecheck.runner.session import SiteSession
 from guidecheck.secrecy import masked_names
 from guidecheck.sites.snapshot import WORD, NodeGroup, SavedPartition, Snapshot
 
 
-def take_snapshot(access: Access) -> Snapshot:
-    """Return what a new user finds after the site's `setup`. Raises SiteError rather than return a part of it."""
+def take_snapshot(access: Access, probes: Sequence[Probe] = ()) -> Snapshot:
+    """Return what a new user finds after the site's `setup`, and the answers to the look-ups among `probes`.
+
+    Raises SiteError rather than return a part of it.
+    """
+    with closing(Prober(access)) as prober:
+        lookups = saved_lookups(prober, probes)
     session = SiteSession(access, "snapshot")
     try:
         session.open(isolate=False)
@@ -33,7 +43,10 @@ def take_snapshot(access: Access) -> Snapshot:
         else:
             raise SiteError(f"The site file says {access.site.scheduler}, but its commands are not on the site's PATH.")
         snapshot = Snapshot(
-            target=access.site.target, **capacity, **ask_tree(partial(session.shell.capture, timeout=600), is_personal)
+            target=access.site.target,
+            **lookups,
+            **capacity,
+            **ask_tree(partial(session.shell.capture, timeout=600), is_personal),
         )
     except ValidationError as error:
         raise SiteError(f"The site's answer holds {error.errors()[0]['input']!r}, which cannot be saved.") from None

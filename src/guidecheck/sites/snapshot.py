@@ -15,13 +15,15 @@ from guidecheck.sites.base import Model
 from guidecheck.sites.fields import SchedulerName
 from guidecheck.syntax.catalogue import Catalogue, Chain
 
-#: Format 2 adds settings, QoS and associations. A snapshot that has none is still written in format 1.
+#: Format 2 adds settings, QoS, associations and look-ups. A snapshot that has none is still written in format 1.
 FORMAT = 2
 
 # Anyone who can open a pull request can edit the file, and its names end up in slurm.conf and in paths.
 WORD = r"[\w+][\w.+@:-]{0,99}"
 _PART = r"(?:[^\x00-\x20/.]|\.[^\x00-\x20/.])[^\x00-\x20/]{0,199}"
 MODULE_NAME = rf"{_PART}(?:/{_PART}){{0,9}}"
+PROGRAM = r"[A-Za-z][\w.+-]{0,254}"
+Program = Annotated[str, StringConstraints(pattern=f"^{PROGRAM}$")]
 Word = Annotated[str, StringConstraints(pattern=f"^{WORD}$")]
 ModuleName = Annotated[str, StringConstraints(pattern=f"^{MODULE_NAME}$")]
 _Setting = Literal[
@@ -109,11 +111,30 @@ class Snapshot(Model):
     #: Those that the user may have, and those of partitions.
     qos: dict[Word, Qos] = Field(default_factory=dict)
     associations: tuple[SavedAssociation, ...] = ()
+    #: The rest answers only what the site's pages asked. A path is saved up to its first part that was not found.
+    paths: dict[Annotated[str, StringConstraints(pattern=r"^/[^\x00-\x20]*$")], PathState] = Field(default_factory=dict)
+    #: Whether a login has each command before any module is loaded.
+    commands: dict[Program, bool] = Field(default_factory=dict)
+    #: The commands that each module brings, by its name on the pages.
+    programs: dict[ModuleName, tuple[Program, ...]] = Field(default_factory=dict)
+    #: Whether each QoS that running text names exists.
+    named_qos: dict[Word, bool] = Field(default_factory=dict)
 
     @property
     def format(self) -> int:
         """Return the oldest format that holds all of it."""
-        return FORMAT if self.settings or self.submit_plugin or self.qos or self.associations else 1
+        return FORMAT if self.has_policy or self.paths or self.commands or self.programs or self.named_qos else 1
+
+    @property
+    def has_policy(self) -> bool:
+        """Return whether it holds any of the scheduler's settings, QoS or accounts."""
+        return bool(self.settings or self.submit_plugin or self.qos or self.associations)
+
+    def path_state(self, path: str) -> tuple[PathState, str] | None:
+        """Return what was found of a path, and the part of it that this holds for, or None if that is not known."""
+        places = (path[: found.start()] for found in re.finditer(r"(?<!^)/|$", path))
+        known = ((self.paths[place], place) for place in places if place in self.paths)
+        return next(((state, place) for state, place in known if state != "found" or place == path), None)
 
     @property
     def hides_accounts(self) -> bool:
@@ -131,7 +152,7 @@ class Snapshot(Model):
     @cached_property
     def limits(self) -> dict[str, Any]:
         """Return, as plain data, the keys by which a scheduler judges a request."""
-        return self.model_dump(exclude={"modules", "aliases"})
+        return self.model_dump(exclude={"modules", "aliases", "paths", "commands", "programs", "named_qos"})
 
     def meanings(self, name: str) -> list[str]:
         """Return the modules that `module load NAME` may choose from. Both systems take gcc/12 for gcc/12.2."""

@@ -11,7 +11,7 @@ from guidecheck.syntax.durations import format_duration
 
 @dataclass(frozen=True)
 class Change:
-    kind: str  # site, setting, partition, qos, account, module or alias
+    kind: str  # site, setting, partition, qos, account, module, alias, path or command
     name: str
     what: str
 
@@ -20,14 +20,27 @@ class Change:
 
 
 _Facts = Mapping[str, Mapping[str, object]]
+_PATH_WORDS = {"creatable": "missing"}
 _SINCE_FORMAT_2 = ("default_time", "exclusive", "qos", "allow_accounts", "deny_accounts", "allow_qos", "deny_qos")
 
 
 def changes(old: Snapshot, new: Snapshot) -> list[Change]:
     # What only one of the two formats holds has not changed on the site.
-    has_policy = min(old.format, new.format) > 1
+    has_policy = old.has_policy and new.has_policy
     before, after = _facts(old, has_policy), _facts(new, has_policy)
-    return [change for kind in before for change in _compared(kind, before[kind], after[kind])]
+    return [*(change for kind in before for change in _compared(kind, before[kind], after[kind])), *_lookups(old, new)]
+
+
+def _lookups(old: Snapshot, new: Snapshot) -> Iterator[Change]:
+    """Yield the answers that differ. What only one of the two was asked has not changed on the site."""
+    for path in sorted({*old.paths, *new.paths}):
+        was, now = old.path_state(path), new.path_state(path)
+        if was and now and _PATH_WORDS.get(was[0], was[0]) != _PATH_WORDS.get(now[0], now[0]):
+            yield Change("path", path, f"was {_PATH_WORDS.get(was[0], was[0])}, is {_PATH_WORDS.get(now[0], now[0])}")
+    for module in sorted(old.programs.keys() & new.programs.keys()):
+        for name in sorted({*old.programs[module]} - {*new.programs[module]}):
+            if name in new.commands:
+                yield Change("command", name, f"gone from {module}")
 
 
 def loss(old: Snapshot, new: Snapshot) -> str:

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 
 from guidecheck.blocks.model import Script, SimpleCommand
 from guidecheck.plan.infer.stand_ins import is_stand_in
@@ -12,7 +13,8 @@ from guidecheck.schedulers import Role, commands_for, dialects_for
 #: After one of these, a command may come from somewhere that a probe does not see.
 BRINGS_COMMANDS = re.compile(
     r"(?m)(?<!\w)PATH\+?=|\bsetenv +PATH|(?:^|[;&$>])\s*(?:source|\.|eval)\s|\bactivate\b|\balias +[\w.-]+="
-    r"|\b(?:pip[\d.]*|pipx|uv|conda|mamba|micromamba|make|cargo|npm|gem|go|spack|setup\.py)\b.* (?:install|create|load)\b"
+    r"|\b(?:pip[\d.]*|pipx|uv|conda|mamba|micromamba|cargo|npm|gem|go|spack|setup\.py)\b.* (?:install|create|load)\b"
+    r"|(?:^|[;&$>])\s*(?:make|ninja|cmake +--build)\b"
     r"|\b(?:apptainer|singularity) +shell|--(?:uenv|container[\w-]*|environment)\b|\buenv +(?:start|view)"
 )
 _LAUNCHERS = dialects_for(Role.LAUNCH)
@@ -28,9 +30,10 @@ _EVERYDAY = re.compile(
 _OF_SCHEDULERS = set(commands_for(~Role(0)))
 # What tells one build of a program from another.
 _BUILD = re.compile(
-    r"(?i)(?:[._-](?:mpi|omp|openmp|smp|gpu|cuda|cpu|serial|parallel|std|[ps][os](?:pt|mp)|[dx]|exe|sh|py|pl)"
+    r"(?i)(?:[._-](?:mpi|omp|openmp|smp|gpu|cuda|cpu|serial|parallel|std|[ps][os](?:pt|mp)|d)"
     r"|[._-]?v?\d+|mpi)+$"
 )
+_FILE = re.compile(r"\.(?:sh|py|pl|exe|x)$")
 
 
 def started(words: Sequence[str]) -> list[int]:
@@ -53,7 +56,9 @@ def command_uses(
     `calls` are the page's module commands up to this script's end, and `earlier` is the text of its blocks so far.
     """
     first = sum(each.line < script.page_lines[0] for each in calls)
-    for typed in commands:
+    # Included text stands on one line, where the order of a command and a purge is lost.
+    unsure = {each.line for each in calls if each.call.clears or each.call.unloads}
+    for typed in (each for each in commands if each.lines[0] not in unsure):
         done = sum(each.line <= typed.lines[0] for each in calls)
         for place in () if typed.is_guarded or typed.words[1:2] == ("=",) else started(typed.words):
             name = typed.words[place]
@@ -63,18 +68,18 @@ def command_uses(
                 yield CommandUse(name, typed.lines[place], done, first)
 
 
-def other_builds(name: str, programs: Sequence[str]) -> list[str]:
-    """Return the programs whose names differ from this one only in how they were built, or by one letter at the end."""
+def like_names(name: str, programs: Sequence[str]) -> list[str]:
+    """Return the programs whose names differ from this one only in how they were built, or by a slip."""
 
     def stem(program: str) -> str:
         return _BUILD.sub("", program).replace("-", "_")
 
-    own = stem(name)
-    return [
-        each
-        for each in programs
-        if (own == stem(each) and len(own) > 1) or (len(name) > 4 and (name == f"{each}s" or each == f"{name}s"))
-    ]
+    # The reader's own script or executable is often named after the program that it is for.
+    if len(own := stem(name)) < 2 or (_FILE.search(name) and not any(map(_FILE.search, programs))):
+        return []
+    builds = [each for each in programs if own in (stem(each), stem(_FILE.sub("", each)))]
+    alike = [each for each in programs if each[0] == name[0]] if len(name) > 4 else []
+    return builds or get_close_matches(name, alike, cutoff=0.9)
 
 
 def _is_made(name: str, text: str) -> bool:

@@ -4,8 +4,9 @@ import posixpath
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from guidecheck.plan.probes.commands import other_builds
+from guidecheck.plan.probes.commands import like_names
 from guidecheck.plan.probes.model import CommandUse, PageCall, PathUse
+from guidecheck.plan.probes.paths import may_be_an_example
 from guidecheck.sites.snapshot import PathState
 
 # Most machines have these, so to find one says nothing of whose it is.
@@ -25,6 +26,8 @@ def path_fault(use: PathUse, state: PathState, place: str) -> Fault | None:
     path, folder = use.path, posixpath.dirname(place)
     if state == "found":
         return None
+    if may_be_an_example(place):
+        return Fault(f"{path} is not checked: {place} may be an example of a user's or a project's folder.")
     if state == "restricted":
         return Fault(f"{path} is not checked: {place} is only for a group that this account is not in.")
     if state == "unreadable":
@@ -51,12 +54,20 @@ def command_fault(use: CommandUse, calls: Sequence[PageCall], brought: Sequence[
             return Fault(f"{name} comes with {' '.join(modules)}, which the page loads but may not have kept.")
         message = f"{name} is not found. It comes with {' '.join(modules)}, which line {ending.line} unloads."
         return Fault(message, cause, f"load {' '.join(modules)}")
-    start = max((place for place, each in enumerate(calls) if each.call.clears), default=0)
-    for each, programs in reversed([*zip(calls, brought, strict=True)][start:]):
-        if others := other_builds(name, programs):
-            has = f"{' '.join(each.call.loads)} has {', '.join(sorted(others)[:5])}"
+    for place in reversed(holding(calls)):
+        if others := like_names(name, brought[place]):
+            has = f"{' '.join(calls[place].call.loads)} has {', '.join(sorted(others)[:5])}"
             return Fault(f"{name} is not found once the modules are loaded. {has}.", cause, has)
     return Fault(f"{name} is not found once the modules are loaded, but may be the reader's own.")
+
+
+def holding(calls: Sequence[PageCall]) -> list[int]:
+    """Return the places of the loads that no later call undoes in full."""
+    return [
+        place
+        for place, each in enumerate(calls)
+        if any(not any(_drops(later, [name]) for later in calls[place + 1 :]) for name in each.call.loads)
+    ]
 
 
 def _drops(call: PageCall, modules: Sequence[str]) -> bool:

@@ -12,17 +12,31 @@ from guidecheck.pages import Block, Page
 from guidecheck.pages.model import Span
 from guidecheck.pages.prose import inline_block
 from guidecheck.plan import roles
-from guidecheck.plan.infer.cues import Sentence
+from guidecheck.plan.infer.cues import announces_output
 from guidecheck.plan.infer.stand_ins import is_stand_in
 from guidecheck.plan.probes.commands import BRINGS_COMMANDS, command_uses
-from guidecheck.plan.probes.model import CommandProbe, Gap, NameKind, NameProbe, PageCall, PathProbe, Probe, Reach
+from guidecheck.plan.probes.model import (
+    CommandProbe,
+    CommandUse,
+    Gap,
+    NameKind,
+    NameProbe,
+    PageCall,
+    PathProbe,
+    PathUse,
+    Probe,
+    Reach,
+)
 from guidecheck.plan.probes.modules import read_module_command
 from guidecheck.plan.probes.paths import Paths
-from guidecheck.plan.probes.prose import Audience, may_name_site_path, named_kind
+from guidecheck.plan.probes.prose import Audience, is_example, may_name_site_path, named_kind
 from guidecheck.plan.probes.requests import HeaderRequest, headers, submit_line
 from guidecheck.schedulers import DIALECTS, SUPPORTED
 from guidecheck.sites import Site
+from guidecheck.syntax.statements import parse
 
+_NO_LINE = 10**9
+_LONE_PATH = re.compile(r"\s*/\S+\s*")
 _ENTERS = re.compile(r"\b(?:apptainer|singularity) +shell|\buenv +start|\b(?:docker|podman) +run|\b[sl]ftp\s")
 _RECIPE = re.compile(r"(?m)^\s*(?:Bootstrap:|FROM |RUN |%post|%environment|(?:Apptainer|Singularity)\S*>)")
 _PLAIN_VALUE = re.compile(r"\w[\w.,-]*")
@@ -57,13 +71,25 @@ class Lookups:
         block = reading.block
         if block.annotation.exit or roles.why_unchecked(block, self._site) or _RECIPE.search(block.text):
             return
-        paths, commands = [], []
+        if self._is_in_container(block):
+            return
+        paths: list[PathUse] = []
+        commands: list[CommandUse] = []
         text = "\n".join(each.text for each in self._page.blocks if each.place.order <= block.place.order)
-        end = min([*(block.line_at(block.text.count("\n", 0, m.start())) for m in _ENTERS.finditer(block.text)), 10**9])
-        for script, typed in reading.scripts:
-            if script.kind != "other" and not script.is_refused:
-                sure = _surely_commands(script, typed)
-                paths += self._paths.in_script(script, sure)
+        entry = _ENTERS.search(block.text)
+        end = block.line_at(block.text.count("\n", 0, entry.start())) if entry else _NO_LINE
+        if _LONE_PATH.fullmatch(block.text) and not block.is_inline:
+            use = self._paths.use(self._fill(block.text.strip()), block.first_line)
+            paths += [use] if use and self._audience.gives_a_place(block) else []
+        for script, typed in () if _LONE_PATH.fullmatch(block.text) and not block.is_inline else reading.scripts:
+            if script.is_refused or not (sure := _surely_commands(script, typed)):
+                continue
+            if script.kind != "typed" and not script.is_file and announces_output(self._audience.introduction(block)):
+                continue
+            paths += self._paths.in_script(script, sure)
+            # A here-document's module commands are not those of the shell that saves it.
+            is_apart = not any(other.place == "here-document" for other, _ in reading.scripts if other is not script)
+            if is_apart and (script.kind == "typed" or _is_all_shell(script)):
                 commands += command_uses(script, sure, reading.calls, text)
         paths = [each for each in paths if each.line <= end and not reading.why_elsewhere(each.line)]
         limit = min(end, self._first_doubt(reading, text)) if commands else 0
@@ -76,6 +102,12 @@ class Lookups:
                 yield CommandProbe(
                     block=block, line=commands[0].line, uses=tuple(uses.values())[::-1], calls=reading.calls
                 )
+
+    def _is_in_container(self, block: Block) -> bool:
+        """Return whether an earlier block of its section enters a container or the like, and none leaves it."""
+        section = (each for each in self._page.blocks if each.place.section == block.place.section)
+        before = "".join(each.text for each in section if each.place.order < block.place.order)
+        return bool(_ENTERS.search(re.split(r"\bexit\b", before)[-1]))
 
     def _first_doubt(self, reading: BlockReading, text: str) -> int:
         """Return the line from which the page may get commands in a way that a probe does not follow."""
@@ -91,13 +123,13 @@ class Lookups:
                 loads = words[2:] if words[:2] in (["module", "load"], ["module", "add"]) else ()
                 if BRINGS_COMMANDS.search(span.text) or not loaded.issuperset(loads):
                     lines.append(0)
-        return min(lines, default=10**9)
+        return min(lines, default=_NO_LINE)
 
     def _in_prose(self, calls: list[PageCall], gaps: list[Gap]) -> Iterator[Probe]:
         # One that a sidecar speaks of is among the blocks.
         annotated = {block.place.order for block in self._page.blocks if block.is_inline}
         found: list[Probe] = []
-        for sentence, span in self._audience.spans():
+        for sentence, span, said in self._audience.spans():
             block = inline_block(sentence.paragraph, span)
             if block.place.order in annotated or not self._is_in_tabs(block) or roles.why_unchecked(block, self._site):
                 continue
@@ -105,18 +137,18 @@ class Lookups:
             if kind := named_kind(sentence, span):
                 found.append(NameProbe(block=block, line=span.line, kind=kind, names=(span.text,)))
             elif re.search(r"/|^-|^#| ", span.text) and "\n" not in span.text:
-                found += self._in_code(block, sentence, span, calls, gaps)
+                found += self._in_code(block, said, span, calls, gaps)
         gaps += [Gap(each.line, Reach.ANYTHING) for each in self._page.prose if _has_installer(each.spans)]
         for probe in found:
-            is_module = isinstance(probe, NameProbe) and probe.kind == "module"
-            yield replace(probe, calls=tuple(calls), gaps=tuple(gaps)) if is_module else probe  # type: ignore[call-arg]
+            if isinstance(probe, NameProbe) and probe.kind == "module":
+                yield replace(probe, calls=tuple(calls), gaps=tuple(gaps))
+            else:
+                yield probe
 
-    def _in_code(
-        self, block: Block, sentence: Sentence, span: Span, calls: list[PageCall], gaps: list[Gap]
-    ) -> Iterator[Probe]:
+    def _in_code(self, block: Block, said: str, span: Span, calls: list[PageCall], gaps: list[Gap]) -> Iterator[Probe]:
         """Yield the probes of inline code that may be a command. Its module commands are added to `calls`."""
         text = span.text
-        if _LONE_OPTION.fullmatch(text) or (re.fullmatch(r"-p \S+", text) and "partition" in sentence.text):
+        if _LONE_OPTION.fullmatch(text) or (re.fullmatch(r"-p \S+", text) and "partition" in said):
             text = f"{next(iter(SUPPORTED.values())).dialects[0].command} {text}"
         first = text.partition(" ")[0]
         if not (first.startswith(("/", "#")) or is_common_command(first) or first in self._site.wrappers):
@@ -134,13 +166,15 @@ class Lookups:
             requests += submit_line(typed) if typed.words[0] in DIALECTS else ()
         for kind, name in _places(requests):
             names[kind].append(name)
+        if is_example(said):
+            # Any name may serve as an example, but a version is taken from the site.
+            names["module"] = [name for name in names["module"] if re.search(r"/v?\d", name)]
         for kind, named in names.items():
             if real := tuple(dict.fromkeys(name for name in named if not _is_made_up(name))):
                 command = requests[0].dialect.command if requests else ""
                 yield NameProbe(block=block, line=span.line, kind=kind, names=real, command=command)
-        if may_name_site_path(sentence) and not (first.startswith("/") and re.match(r"\S+ [^-]", text)):
-            if uses := self._paths.in_script(script, commands):
-                yield PathProbe(block=block, line=span.line, uses=tuple(uses))
+        if may_name_site_path(said) and (uses := self._paths.in_script(script, commands)):
+            yield PathProbe(block=block, line=span.line, uses=tuple(uses))
 
 
 def unwrapped_command(typed: SimpleCommand, wrappers: Wrappers) -> SimpleCommand:
@@ -154,15 +188,15 @@ def _surely_commands(script: Script, commands: Sequence[SimpleCommand]) -> list[
     if script.kind == "typed":
         return list(commands)
     first = script.scanned[0].words[0].value if script.scanned else ""
-    if script.kind == "plain" and not (is_common_command(first) and (first[0] != "/" or len(script.scanned) == 1)):
+    if script.kind == "plain" and not (is_common_command(first) and first[0] != "/"):
         return []
     lines = {script.page_lines[each.words[0].line - script.line] for each in script.commands}
     # A path that stands alone is more likely the answer to the line above.
-    return [
-        each
-        for each in commands
-        if each.lines[0] in lines and (each.words[1:] or each.words[0][:1] != "/" or len(commands) == 1)
-    ]
+    return [each for each in commands if each.lines[0] in lines and (each.words[1:] or each.words[0][:1] != "/")]
+
+
+def _is_all_shell(script: Script) -> bool:
+    return len(script.commands) == len(script.scanned) and not parse(script.text).has_error
 
 
 def _places(requests: Sequence[HeaderRequest]) -> Iterator[tuple[NameKind, str]]:
@@ -175,7 +209,7 @@ def _places(requests: Sequence[HeaderRequest]) -> Iterator[tuple[NameKind, str]]
 
 def _is_made_up(name: str) -> bool:
     return is_stand_in(name) or bool(
-        re.fullmatch(r"[A-QS-Z]|[A-Z_]*(?:MODULE|NAME|PARTITION|QOS|PACKAGE)[A-Z_]*", name)
+        re.fullmatch(r"old|new|[A-QS-Z]|[A-Z_]*(?:MODULE|NAME|PARTITION|QOS|PACKAGE)[A-Z_]*", name)
     )
 
 

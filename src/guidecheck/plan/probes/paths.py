@@ -28,6 +28,7 @@ _SOMEONES = re.compile(
 _METAVARIABLE = re.compile(r"[A-Z_]*(?:NAME|DIR|PATH|VERSION|PROJECT|USER|ID)")
 _ASSIGNMENT = re.compile(r"""\s*(?:export\s+)?([A-Za-z_]\w*)=(["']?)([^\s"';&|]*)\2\s*(?:#.*)?""")
 _SEARCH_PATH = re.compile(r"\w*PATH|R_LIBS_SITE|PERL5LIB")
+_BINDS = re.compile(r"(?:APPTAINER|SINGULARITY)_BIND(?:PATH)?")
 _REDIRECTED = re.compile(r"""(?<![<\w])\d?>>?\s*["']?(/[^\s"';&|)]+)""")
 _VARIABLE = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
 _OPTION_VALUE = re.compile(r"(?:-[IL]|--?[\w:-]+=|-Wl,-rpath[,=])(/.*)")
@@ -64,6 +65,13 @@ def site_path(text: str) -> str:
     return "/" + "/".join(parts)
 
 
+def may_be_an_example(place: str) -> bool:
+    """Return whether a part of a site's path ends before it is inside the folder that is for everyone."""
+    parts = place.split("/")
+    personal = [at for at, part in enumerate(parts) if _PERSONAL.fullmatch(part)]
+    return bool(personal) and not any(map(_FOR_EVERYONE.fullmatch, parts[personal[-1] : -1]))
+
+
 class Paths:
     """Reads a page's scripts in order, and remembers the places that they make or test for."""
 
@@ -86,15 +94,12 @@ class Paths:
         for text, line in zip(script.lines, script.page_lines, strict=True):
             self._made.update(_REDIRECTED.findall(expanded(text)))
             if found := _ASSIGNMENT.fullmatch(text):
-                name, value = found[1], expanded(found[3])
-                values[name] = value
-                if _SEARCH_PATH.fullmatch(name) and not is_branching and "BIND" not in name and "ENV_" not in name:
-                    # A tool may make a folder of its own search path, but nothing makes one of the shell's.
-                    may_be_made = name not in ("PATH", "LD_LIBRARY_PATH")
-                    entries = [expanded(each) for each in found[3].split(":") if name not in each]
-                    uses += [self.use(each, line, may_be_made) for each in entries]
-                elif not is_branching and not re.search(r"BIND|ENV_|TMP|CACHE", name):
-                    uses.append(self.use(value, line, may_be_made=True))
+                name = found[1]
+                # A program may make the folder that its own variable names, but none makes one of the shell's.
+                may_be_made = name not in ("PATH", "LD_LIBRARY_PATH") and not _BINDS.fullmatch(name)
+                named = () if is_branching else _in_variable(name, found[3])
+                uses += [self.use(expanded(each), line, may_be_made) for each in named]
+                values[name] = expanded(found[3])
             for typed in by_line.pop(line, ()):
                 uses += self._in_command(typed, [*map(expanded, typed.words)])
         return list({each.path: each for each in reversed(uses) if each}.values())[::-1]
@@ -135,6 +140,15 @@ class Paths:
         for word, line in rest:
             option = _OPTION_VALUE.fullmatch(word)
             yield self.use(option[1] if option else word, line, may_be_made=(word, line) not in read)
+
+
+def _in_variable(name: str, value: str) -> list[str]:
+    """Return the places on the site that a variable's new value names."""
+    if _BINDS.fullmatch(name):
+        return [each.partition(":")[0] for each in value.split(",")]
+    if re.search(r"ENV_|TMP|CACHE", name):  # for a container's inside, or for a node's own disk
+        return []
+    return [each for each in value.split(":") if name not in each] if _SEARCH_PATH.fullmatch(name) else [value]
 
 
 def _is_related(path: str, other: str) -> bool:

@@ -15,6 +15,7 @@ from guidecheck.plan.filling import Account, Filler
 from guidecheck.plan.probes.context import Assignment, Logins, assigned, exports, with_settings
 from guidecheck.plan.probes.lookups import BlockReading, Lookups, unwrapped_command
 from guidecheck.plan.probes.model import (
+    CommandProbe,
     Gap,
     ModuleProbe,
     NameProbe,
@@ -93,8 +94,8 @@ def _planned(page: Page, site: Site, account: Account, variant: Variant) -> "_Pl
     for block in page.blocks:
         text = block.annotation.hidden or block.annotation.instead or block.text
         is_worth_it = _WORTH_READING.search(text) or block.unresolved or any(key in text for key in filler.table)
-        is_worth_it = is_worth_it or planner.history or _PATH.search(text) or any(key in text for key in site.wrappers)
-        if is_worth_it and not variant.other_tab(block.tabs, site):
+        has_lookups = planner.history or _PATH.search(text) or any(key in text for key in site.wrappers)
+        if (is_worth_it or has_lookups) and not variant.other_tab(block.tabs, site):
             planner.add(block)
     return planner
 
@@ -301,5 +302,6 @@ def _named(probes: list[Probe], page: Page) -> list[Probe]:
         stem = f"{note.id or probe.block.heading}::{_noun(probe)}"
         counts[stem] = counts.get(stem, 0) + 1
         name = stem if counts[stem] == 1 else f"{stem}-{counts[stem]}"
-        named.append(replace(probe, name=name, digest=digests.add(stem, probe.block)))
+        loads = repr([each.words for each in probe.calls]) if isinstance(probe, CommandProbe) else ""
+        named.append(replace(probe, name=name, digest=digests.add(stem + loads, probe.block)))
     return named

@@ -17,14 +17,21 @@ from guidecheck.sites import Site
 _DENIES = re.compile(
     r"(?i)n['’]t\b|\b(?:not|never|no|nor|cannot|was|were|had|used to|old(?:er)?|former\w*|previous\w*|earlier|legacy"
     r"|deprecat\w+|obsolete|retir\w+|remov\w+|renam\w+|replac\w+|moved|gone|discontinu\w+|decommission\w+|until|fail\w*"
-    r"|errors?|wrong|typo|instead of|rather than|future|soon|planned|would|suppose|assum\w+|imagine|hypothetical"
+    r""
+    r"|errors?|bugs?|broken|wrong|typo|instead of|rather than|future|soon|planned|would|suppose|assum\w+|imagine|hypothetical"
     r"|say|if (?:\S+ ){1,4}(?:exists?|available|present))\b|\bwill be (?:added|available|introduced)"
 )
 # A path in such a sentence may be made up, or the reader's to make.
 _NOT_THE_SITES = re.compile(
-    r"(?i)\b(?:e\.g|for (?:example|instance)|such as|like|if|creat\w+|mak(?:e|es|ing)|writ\w+|sav\w+|mount\w*|bind\w*"
+    r"(?i)\b(?:if|creat\w+|mak(?:e|es|ing)|writ\w+|sav\w+|mount\w*|bind\w*"
     r"|bound|containers?|images?|url|endpoint|api|bucket|your (?:\w+ )?(?:directory|folder|files?))\b"
 )
+_EXAMPLE = re.compile(r"(?i)\b(?:e\.g|for (?:example|instance)|such as|like|schema|pattern)\b|^\W*examples?:")
+_LOCATES = re.compile(
+    r"(?i)\b(?:found|locat\w+|available|provided|installed|stored|kept|director(?:y|ies)|folder|run(?:ning)?|execut\w+)\b"
+)
+# An item may begin with the name of the cluster that it is for.
+_LABEL = re.compile(r"^(?!Note|Path|Location|Documentation|Manual|Module|Partition|Q[oO]S|Data)([A-Z][\w-]+): ")
 _INSIDE = re.compile(
     r"(?i)\b(?:in|inside|within) (?:\w+ ){0,2}(?:container|image|pod|uenv)\b|definition file|dockerfile"
 )
@@ -51,12 +58,26 @@ class Audience:
         """Return whether a block holds commands that are to work on the site."""
         if self._is_apart(block.place, block.tabs):
             return False
-        above = self._page.prose[: bisect(self._orders, block.place.order)][-1:]
-        said = "".join(cues.introduction([each]).text for each in above if each.place.section == block.place.section)  # type: ignore[union-attr]
+        said = self.introduction(block)
         return not (cues.forbids(said) or _INSIDE.search(said) or self._is_elsewhere(said) or cues.HISTORY.search(said))
 
-    def spans(self) -> Iterator[tuple[cues.Sentence, Span]]:
-        """Yield each piece of inline code that is not denied, with its sentence."""
+    def introduction(self, block: Block) -> str:
+        """Return the sentence that comes last before a block, in its section."""
+        sentence = cues.introduction(self._above(block))
+        return sentence.text if sentence else ""
+
+    def gives_a_place(self, block: Block) -> bool:
+        """Return whether a block that holds only a path is said to show where something is."""
+        said = self.introduction(block)
+        is_example = any(_EXAMPLE.search(each.text) for each in self._above(block))
+        return bool(_LOCATES.search(said)) and not (is_example or _DENIES.search(said) or _NOT_THE_SITES.search(said))
+
+    def _above(self, block: Block) -> list[Paragraph]:
+        end = bisect(self._orders, block.place.order)
+        return [each for each in self._page.prose[max(0, end - 3) : end] if each.place.section == block.place.section]
+
+    def spans(self) -> Iterator[tuple[cues.Sentence, Span, str]]:
+        """Yield each piece of inline code that is not denied, with its sentence and all that is said of it."""
         lead = ""
         for paragraph in self._page.prose:
             if paragraph.kind != "item":
@@ -64,10 +85,12 @@ class Audience:
             if paragraph.spans and paragraph.kind != "heading" and not self._is_apart(paragraph.place, paragraph.tabs):
                 for sentence in cues.sentences(paragraph):
                     said = f"{lead} {sentence.text}"
-                    if CODE in sentence.text and not _DENIES.search(said) and not self._is_elsewhere(said):
-                        yield from ((sentence, span) for span in sentence.spans)
-            if paragraph.kind == "text" and paragraph.text.endswith(":"):
-                lead = paragraph.text.rpartition(". ")[2]
+                    if CODE not in sentence.text or _DENIES.search(said) or _DATED.search(said):
+                        continue
+                    if not self._is_elsewhere(said) and not self._is_elsewhere(_LABEL.sub(r"On \1 ", sentence.text)):
+                        yield from ((sentence, span, said) for span in sentence.spans)
+            if paragraph.text.endswith(":"):
+                lead += paragraph.text.rpartition(". ")[2]
 
     @cached_property
     def _orders(self) -> list[tuple[int, ...]]:
@@ -91,9 +114,14 @@ class Audience:
         return is_other or bool(cues.OWN_COMPUTER.search(text))
 
 
-def may_name_site_path(sentence: cues.Sentence) -> bool:
-    """Return whether a path in the sentence is one that the site has already."""
-    return not _NOT_THE_SITES.search(sentence.text)
+def may_name_site_path(said: str) -> bool:
+    """Return whether a path of which this is said is one that the site has already."""
+    return not _NOT_THE_SITES.search(said) and not is_example(said)
+
+
+def is_example(said: str) -> bool:
+    """Return whether a sentence only gives an example."""
+    return bool(_EXAMPLE.search(said))
 
 
 def named_kind(sentence: cues.Sentence, span: Span) -> NameKind | None:

@@ -45,6 +45,8 @@ def command_verdict(prober: Prober, probe: CommandProbe, use: CommandUse) -> Ver
         return Verdict(Status.UNCHECKED, "A module that may bring the block's commands did not load.", use.line)
     if prober.finds(states[-1], use.name):
         return Verdict(Status.PASSED)
+    if prober.finds((), use.name):
+        return Verdict(Status.UNCHECKED, f"{use.name} is found at login, but not after the page's modules.", use.line)
     brought = [
         prober.brought(state) if each.call.loads and state else [] for each, state in zip(calls, states, strict=True)
     ]

@@ -7,6 +7,7 @@ __gc_probe_restore() {
   [[ -n $1 ]] || return 0
   for __gc_variable in $(compgen -e); do unset -v "$__gc_variable" 2>/dev/null; done
   # In a function, a bare `declare` would make each variable local.
+  # shellcheck disable=SC2329
   declare() { builtin declare -g "$@"; }
   # shellcheck disable=SC1090
   source "$__gc_saved-$1" 2>/dev/null

@@ -121,7 +121,7 @@ def _with_unloads(access: Access, source: Source, old: _Retired, new: str) -> So
 def _probed(access: Access, source: Source) -> dict[str, Result]:
     """Return the results of the page's module probes. Only what has changed since the last time costs a question."""
     page = source.page
-    probes = plan_probes(page, access.site)
+    probes = plan_probes(page, access.site, with_lookups=False)
     with closing(ProbeRun(access, page, str(source.path), probes)) as run:
         results = {each.name: run.result(each.name) for each in probes if isinstance(each, ModuleProbe)}
     for result in results.values():

@@ -1,0 +1,45 @@
+"""Answers a page's look-ups of paths, commands and QoS from what a snapshot saved of them."""
+
+from collections.abc import Iterator
+
+from guidecheck.errors import suggest
+from guidecheck.lint.finding import Finding, error_if
+from guidecheck.pages import Page
+from guidecheck.plan.probes.judgement import command_fault, holding, path_fault
+from guidecheck.plan.probes.model import CommandProbe, NameProbe, PathProbe
+from guidecheck.sites.snapshot import Snapshot
+
+
+def missing_paths(page: Page, probe: PathProbe, snapshot: Snapshot) -> Iterator[Finding]:
+    """Yield the paths on which a probe would have failed. Of one that no page named then, nothing is known."""
+    for use in probe.uses:
+        if (saved := snapshot.path_state(use.path)) and (fault := path_fault(use, *saved)) and fault.cause:
+            yield Finding(page.path, use.line, "unknown-path", "error", fault.message)
+
+
+def missing_commands(page: Page, probe: CommandProbe, snapshot: Snapshot) -> Iterator[Finding]:
+    """Yield the commands that the page's modules do not bring, where the snapshot lists what all of those do."""
+    for use in probe.uses:
+        calls = probe.calls[: use.calls]
+        held = [name for place in holding(calls) for name in calls[place].call.loads]
+        if snapshot.commands.get(use.name) or not all(name in snapshot.programs for name in held):
+            continue
+        brought = [[each for name in call.call.loads for each in snapshot.programs.get(name, ())] for call in calls]
+        if any(use.name in brought[place] for place in holding(calls)):
+            continue
+        if (fault := command_fault(use, calls, brought)) and fault.cause:
+            # The login itself may have a command that the snapshot was not asked about.
+            yield Finding(
+                page.path, use.line, "unknown-command", error_if(use.name in snapshot.commands), fault.message
+            )
+
+
+def missing_qos(page: Page, probe: NameProbe, snapshot: Snapshot) -> Iterator[Finding]:
+    """Yield the QoS that the site lacked, or that may be misspelt since no account of the snapshot has them."""
+    for name in probe.names:
+        advice = suggest(name, snapshot.qos)
+        if snapshot.named_qos.get(name) is False:
+            yield Finding(page.path, probe.line, "unknown-qos", "error", f"There is no QoS {name}. {advice}".strip())
+        elif snapshot.qos and name not in snapshot.named_qos and name.lower() not in snapshot.qos:
+            message = f"None of the snapshot's accounts may use a QoS {name}. {advice}"
+            yield Finding(page.path, probe.line, "unknown-qos", "warning", message)

@@ -1,0 +1,97 @@
+"""Looks up paths, commands and names on a real cluster, and then in its snapshot."""
+
+import json
+
+import pytest
+
+from support.harness import Guide, block
+
+SITE = r"""
+cd {root} && mkdir -p apps/mesh/bin apps/closed apps/licensed apps/fixed modules/mesh modules/helper
+printf '#!/bin/sh\ntouch {root}/ran\n' >apps/mesh/bin/mesher && chmod +x apps/mesh/bin/mesher
+echo "prepend_path('PATH', '{root}/apps/mesh/bin')" >modules/mesh/2.lua
+echo "set_shell_function('mesher_omp', 'true', 'true')" >modules/helper/1.lua
+touch apps/input.dat apps/closed/a apps/licensed/a && ln -s /nowhere/at/all apps/link
+chmod 0 apps/closed && chmod 050 apps/licensed && chmod 555 apps/fixed
+"""
+
+# Each page, with the statuses of its look-ups and what a failure says. Lint reports just those that fail.
+PAGES = {
+    "found": (block("cat {root}/apps/input.dat\nexport PATH={root}/apps/mesh/bin:$PATH"), "passed", ""),
+    "gone": (block("source {root}/apps/mesh-1/env.sh"), "failed", "apps has no mesh-1"),
+    "closed": (block("cat {root}/apps/closed/a"), "failed", "only its owner may open"),
+    "licensed": (block("cat {root}/apps/licensed/a"), "unchecked", ""),
+    "link": (block("cat {root}/apps/link/a"), "unchecked", ""),
+    "elsewhere": (block("cat /other/cluster/a"), "unchecked", ""),
+    "output": (block("solve -o {root}/apps/out"), "unchecked", ""),
+    "input": (block("solve {root}/apps/fixed/in"), "failed", "fixed/in does not exist"),
+    "brought": (block("ml mesh/2\nmesher a"), "passed passed", ""),
+    "function": (block("ml mesh/2 helper\nmesher_omp a"), "passed passed", ""),
+    "renamed": (block("ml mesh/2\nsrun mesher_mpi a"), "passed unchecked failed", "mesh/2 has mesher"),
+    "purged": (block("ml mesh/2") + block("ml purge\nml wavelib\nmesher a"), "passed passed failed", "line 8 unloads"),
+    "apart": (block("ml mesh/2") + block("ml purge\nml wavelib") + block("mesher a"), "passed passed unchecked", ""),
+    "own": (block("ml mesh/2\nsolve a"), "passed unchecked", ""),
+    "text": ("Use `ml latticer/2` and `{root}/apps/input.dat` for jobs in the `gpu` partition.", "passed " * 3, ""),
+    "module": ("Run `module load wavelib/3.2`.", "failed", "wavelib/5.4"),
+    "partition": ("Add `--partition=gpus`.", "failed", "There is no partition gpus"),
+    "qos": ("Use the `debug` QoS, or the `owned` QoS.", "passed passed", ""),
+    "no-qos": ("Add `#SBATCH --qos=debugging`.", "failed", "There is no QoS debugging"),
+    "version": (block("module load wavelib/{{{{ latest }}}}"), "unchecked", ""),
+    "no-version": (block("module load tidelib/{{{{ latest }}}}"), "failed", "There is no module tidelib"),
+    "wrapper": (block("sinteractive -t 5\nsinteractive -p gone"), "passed failed", "gone"),
+}
+
+
+def test_a_site_and_its_snapshot_say_the_same(own_cluster, tmp_path):
+    remote = own_cluster(
+        folders=["/site/tree"], accounts={"demo": {"QOS": "normal,debug"}}, qos={"debug": {}, "owned": {}}
+    )
+    guide, root = Guide(tmp_path, remote), "/site/tree"
+    remote.sh(SITE.format(root=root))
+    guide.site(run=[], probe=["*.md"], setup=f"module use {root}/modules", wrappers={"sinteractive": "srun --pty"})
+    for name, (text, _, _) in PAGES.items():
+        guide.page(text.format(root=root), name=f"{name}.md")
+    done = guide.pytest()
+    assert guide.cli("snapshot", "--site", "demo").returncode == 0
+    findings = json.loads(guide.cli("lint", "site_docs", "--site", "demo", "--format", "json").stdout)
+    for name, (_, statuses, said) in PAGES.items():
+        own = [each for each in done.results if each["id"].startswith(f"site_docs/{name}.md")]
+        assert [each["status"] for each in own] == statuses.split(), (name, [each["message"] for each in own])
+        live = [(each["line"], said in each["message"]) for each in own if each["status"] == "failed"]
+        offline = [each for each in findings if each["path"] == f"site_docs/{name}.md"]
+        assert live == [(each["line"], True) for each in offline if each["severity"] == "error"], (name, offline)
+        assert all(said in each["message"] for each in offline) and len(offline) == len(live), (name, offline)
+    assert remote.sh(f"ls {root}; squeue -h -t all").split() == ["apps", "modules"]
+
+    # A page that is written after the snapshot is held to what that knows.
+    guide.page(block(f"ml mesh/2\nmesher_gpu a\ncat {root}/apps/mesh-1/a {root}/apps/unasked"), name="new.md")
+    findings = json.loads(guide.cli("lint", "site_docs/new.md", "--site", "demo", "--format", "json").stdout)
+    assert [(each["rule"], each["severity"]) for each in findings] == [
+        ("unknown-command", "warning"),
+        ("unknown-path", "error"),
+    ]
+    remote.sh(f"rm {root}/apps/input.dat {root}/apps/mesh/bin/mesher")
+    changed = guide.cli("snapshot", "--site", "demo").stdout
+    assert f"path {root}/apps/input.dat: was found, is missing\n  site_docs/found.md:4" in changed
+    assert "command mesher: gone from mesh/2\n" in changed
+
+
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        ("#!/bin/bash\n#SBATCH -t 5\n#SBATCH --name=<your job>", "failed"),
+        ("#!/bin/bash\n#SBATCH -t 5\n#SBATCH --prolog=start.sh", "failed"),
+        ("#!/bin/bash\n#SBATCH -t 5\n#SBATCH --N=2", "failed"),
+        ("salloc -t 5 --pty", "failed"),
+        ("salloc -t 5 --output=log", "failed"),
+        ("#!/bin/bash\n#SBATCH -t 5 -o log -A <account> --mail-user=<you> --<option>=1", "passed"),
+        ("salloc -t 5 --no-shell -D <folder> -w n1 --reservation=course", "passed"),
+    ],
+)
+def test_an_option_that_the_dry_run_leaves_out_must_exist(guide, remote, text, status):
+    guide.site(run=[], probe=["*.md"])
+    guide.page(block(text))
+    before = remote.sh("squeue -h -t all -o %i")
+    done = guide.pytest()
+    assert done.statuses == [status], done.output
+    assert remote.sh("squeue -h -t all -o %i") == before
