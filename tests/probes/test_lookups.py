@@ -11,7 +11,7 @@ cd {root} && mkdir -p apps/mesh/bin apps/closed apps/licensed apps/fixed modules
 printf '#!/bin/sh\ntouch {root}/ran\n' >apps/mesh/bin/mesher && chmod +x apps/mesh/bin/mesher
 echo "prepend_path('PATH', '{root}/apps/mesh/bin')" >modules/mesh/2.lua
 echo "set_shell_function('mesher_omp', 'true', 'true')" >modules/helper/1.lua
-touch apps/input.dat apps/closed/a apps/licensed/a && ln -s /nowhere/at/all apps/link
+touch apps/fixed/genome.1.idx apps/input.dat apps/closed/a apps/licensed/a && ln -s /nowhere/at/all apps/link
 chmod 0 apps/closed && chmod 050 apps/licensed && chmod 555 apps/fixed
 """
 
@@ -25,6 +25,7 @@ PAGES = {
     "elsewhere": (block("cat /other/cluster/a"), "unchecked", ""),
     "output": (block("solve -o {root}/apps/out"), "unchecked", ""),
     "input": (block("solve {root}/apps/fixed/in"), "failed", "fixed/in does not exist"),
+    "index": (block("solve -db {root}/apps/fixed/genome"), "passed", ""),
     "brought": (block("ml mesh/2\nmesher a"), "passed passed", ""),
     "function": (block("ml mesh/2 helper\nmesher_omp a"), "passed passed", ""),
     "renamed": (block("ml mesh/2\nsrun mesher_mpi a"), "passed unchecked failed", "mesh/2 has mesher"),
@@ -52,7 +53,8 @@ def test_a_site_and_its_snapshot_say_the_same(own_cluster, tmp_path):
     for name, (text, _, _) in PAGES.items():
         guide.page(text.format(root=root), name=f"{name}.md")
     done = guide.pytest()
-    assert guide.cli("snapshot", "--site", "demo").returncode == 0
+    snapshot = ("snapshot", "--site", "demo", f"--ssh-config={remote.cluster.ssh_config}")
+    assert guide.cli(*snapshot).returncode == 0
     findings = json.loads(guide.cli("lint", "site_docs", "--site", "demo", "--format", "json").stdout)
     for name, (_, statuses, said) in PAGES.items():
         own = [each for each in done.results if each["id"].startswith(f"site_docs/{name}.md")]
@@ -71,7 +73,7 @@ def test_a_site_and_its_snapshot_say_the_same(own_cluster, tmp_path):
         ("unknown-path", "error"),
     ]
     remote.sh(f"rm {root}/apps/input.dat {root}/apps/mesh/bin/mesher")
-    changed = guide.cli("snapshot", "--site", "demo").stdout
+    changed = guide.cli(*snapshot).stdout
     assert f"path {root}/apps/input.dat: was found, is missing\n  site_docs/found.md:4" in changed
     assert "command mesher: gone from mesh/2\n" in changed
 

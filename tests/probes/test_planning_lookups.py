@@ -189,8 +189,8 @@ def test_a_bad_wrapper_is_a_clear_error(tmp_path, wrapper, said):
 
 
 PIECES = (
-    "ml k\n|cp|cat|srun|mpirun|-np|-p|A=|export PATH=|/site/apps/a|/site/apps/|$A|:|\n|\n$|\\\n|<<E|\nE\n|$(id)|`id`|<x y>"
-    "|{{ m }}|'|\"|(|é|&&|>|#!/bin/bash\n|solve|sinteractive|session|--shell|apptainer|;|*|.."
+    "ml k\n|cp|cat|srun|mpirun|-np|-p|A=|export PATH=|/site/apps/a|/site/apps/|$A|:|\n|\n$|\\\n|<<E|\nE\n"
+    "|$(id)|`id`|<x y>|{{ m }}|'|\"|(|é|&&|>|#!/bin/bash\n|solve|sinteractive|session|--shell|apptainer|;|*|.."
 )
 
 

@@ -82,10 +82,9 @@ class Lookups:
             use = self._paths.use(self._fill(block.text.strip()), block.first_line)
             paths += [use] if use and self._audience.gives_a_place(block) else []
         for script, typed in () if _LONE_PATH.fullmatch(block.text) and not block.is_inline else reading.scripts:
-            if script.is_refused or not (sure := _surely_commands(script, typed)):
+            if script.is_refused or not self._is_shell(block, script):
                 continue
-            if script.kind != "typed" and not script.is_file and announces_output(self._audience.introduction(block)):
-                continue
+            sure = _surely_commands(script, typed)
             paths += self._paths.in_script(script, sure)
             # A here-document's module commands are not those of the shell that saves it.
             is_apart = not any(other.place == "here-document" for other, _ in reading.scripts if other is not script)
@@ -102,6 +101,16 @@ class Lookups:
                 yield CommandProbe(
                     block=block, line=commands[0].line, uses=tuple(uses.values())[::-1], calls=reading.calls
                 )
+
+    def _is_shell(self, block: Block, script: Script) -> bool:
+        """Return whether a script is for a shell to read, and is neither output nor another language."""
+        if script.kind == "typed" or not script.scanned:
+            return script.kind == "typed"
+        first = script.scanned[0].words[0].value
+        if script.kind == "plain" and (first[:1] == "/" or not is_common_command(first)):
+            return False
+        said = "" if script.is_file else self._audience.introduction(block)
+        return not (said.endswith(":") and announces_output(said))
 
     def _is_in_container(self, block: Block) -> bool:
         """Return whether an earlier block of its section enters a container or the like, and none leaves it."""
@@ -187,16 +196,14 @@ def _surely_commands(script: Script, commands: Sequence[SimpleCommand]) -> list[
     """Return the commands that are neither prose nor output, which a block without prompts may hold too."""
     if script.kind == "typed":
         return list(commands)
-    first = script.scanned[0].words[0].value if script.scanned else ""
-    if script.kind == "plain" and not (is_common_command(first) and first[0] != "/"):
-        return []
     lines = {script.page_lines[each.words[0].line - script.line] for each in script.commands}
     # A path that stands alone is more likely the answer to the line above.
     return [each for each in commands if each.lines[0] in lines and (each.words[1:] or each.words[0][:1] != "/")]
 
 
 def _is_all_shell(script: Script) -> bool:
-    return len(script.commands) == len(script.scanned) and not parse(script.text).has_error
+    others = (each.words[0].value for each in script.scanned if each not in script.commands)
+    return not any(word[:1].isalpha() and word != "for" for word in others) and not parse(script.text).has_error
 
 
 def _places(requests: Sequence[HeaderRequest]) -> Iterator[tuple[NameKind, str]]:

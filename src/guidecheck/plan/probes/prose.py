@@ -17,9 +17,8 @@ from guidecheck.sites import Site
 _DENIES = re.compile(
     r"(?i)n['’]t\b|\b(?:not|never|no|nor|cannot|was|were|had|used to|old(?:er)?|former\w*|previous\w*|earlier|legacy"
     r"|deprecat\w+|obsolete|retir\w+|remov\w+|renam\w+|replac\w+|moved|gone|discontinu\w+|decommission\w+|until|fail\w*"
-    r""
-    r"|errors?|bugs?|broken|wrong|typo|instead of|rather than|future|soon|planned|would|suppose|assum\w+|imagine|hypothetical"
-    r"|say|if (?:\S+ ){1,4}(?:exists?|available|present))\b|\bwill be (?:added|available|introduced)"
+    r"|errors?|bugs?|broken|wrong|typo|instead of|rather than|future|soon|planned|would|suppose|assum\w+|imagine"
+    r"|hypothetical|say|if (?:\S+ ){1,4}(?:exists?|available|present))\b|\bwill be (?:added|available|introduced)"
 )
 # A path in such a sentence may be made up, or the reader's to make.
 _NOT_THE_SITES = re.compile(
@@ -28,7 +27,7 @@ _NOT_THE_SITES = re.compile(
 )
 _EXAMPLE = re.compile(r"(?i)\b(?:e\.g|for (?:example|instance)|such as|like|schema|pattern)\b|^\W*examples?:")
 _LOCATES = re.compile(
-    r"(?i)\b(?:found|locat\w+|available|provided|installed|stored|kept|director(?:y|ies)|folder|run(?:ning)?|execut\w+)\b"
+    r"(?i)\b(?:found|locat\w+|available|provided|installed|stored|kept|director(?:y|ies)|folder|run(?:ning)?)\b"
 )
 # An item may begin with the name of the cluster that it is for.
 _LABEL = re.compile(r"^(?!Note|Path|Location|Documentation|Manual|Module|Partition|Q[oO]S|Data)([A-Z][\w-]+): ")

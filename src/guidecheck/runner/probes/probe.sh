@@ -47,7 +47,7 @@ __gc_probe_ask() {
 
 # Print whether the path $1 can be read, and the first part of it that is missing or closed.
 __gc_probe_path() {
-  local part parts place='' folder state=found
+  local part parts file place='' folder state=found
   IFS=/ read -ra parts <<<"${1#/}"
   for part in "${parts[@]}"; do
     folder=$place place=$place/$part
@@ -58,6 +58,10 @@ __gc_probe_path() {
       [[ ! -L $place && ($folder == /*/* || -n $(command -p ls -A "$folder/" 2>/dev/null)) ]] || state=unknown
       # A file system that is down gives another error.
       [[ $(LC_ALL=C command -p ls -d "$place" 2>&1) =~ No\ such\ file|Not\ a\ directory ]] || state=unknown
+      # Some programs are given only the start that a database's files share.
+      for file in "$place".[!0-9]* "$place".*.*; do
+        [[ $place != "$1" || ! -f $file ]] || state=found
+      done
     elif [[ ! -x $place && (-d $place || ! -r $place) ]]; then
       state=restricted
       [[ $(command -p ls -ldL "$place") != ????------[\ .]* ]] || state=unreadable
