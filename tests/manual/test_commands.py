@@ -125,6 +125,15 @@ def test_probes_are_grouped_by_cause(guide, keys, recap):
     assert re.search(r"\s+".join(map(re.escape, recap.text.removesuffix("...\n").split())), output), output
 
 
+@examples("probes.md", keys="wrappers:")
+def test_wrappers_are_probed_as_their_commands(guide, keys):
+    guide.site(run=[], probe=["*.md"], **keys.yaml)
+    guide.page(block("sinteractive -t 5\nsinteractive -p short\nsession --quick --shell zsh --cores 1 -t 5"))
+    done = guide.pytest()
+    assert done.statuses == ["failed", "passed", "passed"], done.output
+    assert "--partition=interactive" in done.results[0]["message"]
+
+
 @examples("snapshots.md", commands="guidecheck snapshot", changes="max_time was", overlay="rehearsal:")
 def test_a_snapshot_its_twin_and_its_changes(reader, own_cluster, commands, changes, overlay):
     reader.site("turing", run="turing/waves.md", probe="turing", **overlay.yaml)

@@ -56,7 +56,13 @@ def snapshot(site: SiteName, hosts: Hosts = None, ssh_config: SshConfig = None) 
 
 def _probes(project: Project, site: Site) -> Iterator[tuple[str, list[Probe]]]:
     """Yield the name and the probes of each of the site's pages."""
-    for page in sorted(page for pages in project.pages(site) for page in pages):
+    try:
+        paths = sorted(page for pages in project.pages(site) for page in pages)
+    except GuidecheckError as error:
+        # The partitions and modules are worth saving before the pages are in order.
+        typer.echo(f"Skipped the pages: {error}")
+        return
+    for page in paths:
         try:
             yield name_in_record(project.root, page), probes_of(read_page(page), site)
         except InputError as error:

@@ -22,7 +22,7 @@ FORMAT = 2
 WORD = r"[\w+][\w.+@:-]{0,99}"
 _PART = r"(?:[^\x00-\x20/.]|\.[^\x00-\x20/.])[^\x00-\x20/]{0,199}"
 MODULE_NAME = rf"{_PART}(?:/{_PART}){{0,9}}"
-PROGRAM = r"[A-Za-z][\w.+-]{0,254}"
+PROGRAM = r"[A-Za-z][A-Za-z0-9_.+-]*"
 Program = Annotated[str, StringConstraints(pattern=f"^{PROGRAM}$")]
 Word = Annotated[str, StringConstraints(pattern=f"^{WORD}$")]
 ModuleName = Annotated[str, StringConstraints(pattern=f"^{MODULE_NAME}$")]
