@@ -50,6 +50,9 @@ def command_verdict(prober: Prober, probe: CommandProbe, use: CommandUse) -> Ver
     brought = [
         prober.brought(state) if each.call.loads and state else [] for each, state in zip(calls, states, strict=True)
     ]
+    if use.name in brought[-1]:
+        # It is a function or an alias, which a saved state does not keep.
+        return Verdict(Status.PASSED)
     return _verdict(command_fault(use, calls, brought), use.line, use.name, "program")
 
 
