@@ -28,7 +28,7 @@ PAGES = {
     "index": (block("solve -db {root}/apps/fixed/genome"), "passed", ""),
     "brought": (block("ml mesh/2\nmesher a"), "passed passed", ""),
     "function": (block("ml mesh/2 helper\nmesher_omp a"), "passed passed", ""),
-    "renamed": (block("ml mesh/2\nsrun mesher_mpi a"), "passed unchecked failed", "mesh/2 has mesher"),
+    "renamed": (block("ml mesh/2\nsrun mesher_mpi a"), "passed passed failed", "mesh/2 has mesher"),
     "purged": (block("ml mesh/2") + block("ml purge\nml wavelib\nmesher a"), "passed passed failed", "line 8 unloads"),
     "apart": (block("ml mesh/2") + block("ml purge\nml wavelib") + block("mesher a"), "passed passed unchecked", ""),
     "own": (block("ml mesh/2\nsolve a"), "passed unchecked", ""),
@@ -78,6 +78,14 @@ def test_a_site_and_its_snapshot_say_the_same(own_cluster, tmp_path):
     assert "command mesher: gone from mesh/2\n" in changed
 
 
+def test_fix_mends_a_retired_module_in_a_command_in_the_text(guide, remote):
+    text = "Run `module load wavelib/{}` for wavelib/3.2. The `wavelib/3.2` module is fast. Run `ml tidelib/1`.\n"
+    page = guide.page(text.format("3.2"))
+    done = guide.cli("fix", "--site", "demo", "--write", f"--ssh-config={remote.cluster.ssh_config}")
+    assert page.read_text() == "# Guide\n\n" + text.format("5.1"), done.stdout + done.stderr
+    assert "wavelib/3.2 is gone. wavelib/5.1 exists in its place." in done.stdout + done.stderr
+
+
 @pytest.mark.parametrize(
     ("text", "status"),
     [
@@ -85,6 +93,7 @@ def test_a_site_and_its_snapshot_say_the_same(own_cluster, tmp_path):
         ("#!/bin/bash\n#SBATCH -t 5\n#SBATCH --prolog=start.sh", "failed"),
         ("#!/bin/bash\n#SBATCH -t 5\n#SBATCH --N=2", "failed"),
         ("salloc -t 5 --pty", "failed"),
+        ("#!/bin/bash\n#SBATCH -t 5\n#SBATCH --dependency=afterokay:12", "unchecked"),
         ("salloc -t 5 --output=log", "failed"),
         ("#!/bin/bash\n#SBATCH -t 5 -o log -A <account> --mail-user=<you> --<option>=1", "passed"),
         ("salloc -t 5 --no-shell -D <folder> -w n1 --reservation=course", "passed"),

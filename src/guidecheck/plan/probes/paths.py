@@ -8,6 +8,7 @@ from guidecheck.blocks.model import Script, SimpleCommand
 from guidecheck.plan.infer.stand_ins import is_stand_in
 from guidecheck.plan.probes.commands import started
 from guidecheck.plan.probes.model import PathUse
+from guidecheck.schedulers import Role, commands_for
 
 _PART = re.compile(r"[\w+@][\w.+@-]*(?<!\.)|\.\w[\w.-]*", re.ASCII)
 # Every Linux machine, container and Mac has its own of these, so a page that names one may mean any of them.
@@ -28,13 +29,15 @@ _SOMEONES = re.compile(
 _METAVARIABLE = re.compile(r"[A-Z_]*(?:NAME|DIR|PATH|VERSION|PROJECT|USER|ID)")
 _ASSIGNMENT = re.compile(r"""\s*(?:export\s+)?([A-Za-z_]\w*)=(["']?)([^\s"';&|]*)\2\s*(?:#.*)?""")
 _SEARCH_PATH = re.compile(r"\w*PATH|R_LIBS_SITE|PERL5LIB")
+_ONLY_READ = re.compile(r"(?:(?:LD_)?LIBRARY_|PKG_CONFIG_|C|MAN|MODULE|PYTHON)?PATH")
+_INPUT = re.compile(r"^[^#'\"]*\s<\s*(/[^\s;&|)>]+)(?=[\s;&|)]|$)")
 _BINDS = re.compile(r"(?:APPTAINER|SINGULARITY)_BIND(?:PATH)?")
 _REDIRECTED = re.compile(r"""(?<![<\w])\d?>>?\s*["']?(/[^\s"';&|)]+)""")
 _VARIABLE = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
 _OPTION_VALUE = re.compile(r"(?:-[IL]|--?[\w:-]+=|-Wl,-rpath[,=])(/.*)")
 
-_READS = {"cat", "cd", "diff", "du", "head", "less", "ls", "more", "pushd", "tail", "tree", "wc"}
-_RUNS = re.compile(r"source|\.|(?:ba)?sh|python[\d.]*|perl|Rscript")
+_READS = {"cat", "cd", "diff", "du", "head", "less", "ls", "more", "pushd", "tail", "tree", "wc", "zcat"}
+_RUNS = re.compile(r"source|\.|(?:ba)?sh|python[\d.]*|perl|Rscript|unzip")
 _COPIES = {"cp", "ln", "rsync", "install"}
 _WRITES = {"mkdir", "touch", "tee", "mv", "rm", "rmdir", "wget", "curl", "nano", "vi", "vim", "emacs", "mount"}
 _CONTAINERS = re.compile(r"(?:apptainer|singularity|docker|podman|sarus|shifter|enroot|ch-run|uenv)\w*")
@@ -83,6 +86,8 @@ class Paths:
         """Return the site's paths that a masked script uses. `commands` are those that surely are commands."""
         values: dict[str, str] = {}
         uses: list[PathUse | None] = []
+        assigned: list[tuple[str, int, bool]] = []
+        installs = bool(re.search(r"\binstall\b", script.text))
         is_branching = any(each.is_guarded for each in commands) or bool(re.search(r"(?m)^\s*(if|case)\s", script.text))
 
         def expanded(word: str) -> str:
@@ -95,14 +100,19 @@ class Paths:
             self._made.update(_REDIRECTED.findall(expanded(text)))
             if found := _ASSIGNMENT.fullmatch(text):
                 name = found[1]
-                # A program may make the folder that its own variable names, but none makes one of the shell's.
-                may_be_made = name not in ("PATH", "LD_LIBRARY_PATH") and not _BINDS.fullmatch(name)
+                # A program may make the folder that its own variable names, and an installer any other.
+                may_be_made = not (_ONLY_READ.fullmatch(name) or _BINDS.fullmatch(name)) or installs
                 named = () if is_branching else _in_variable(name, found[3])
-                uses += [self.use(expanded(each), line, may_be_made) for each in named]
+                assigned += [(expanded(each), line, may_be_made) for each in named]
                 values[name] = expanded(found[3])
             for typed in by_line.pop(line, ()):
                 uses += self._in_command(typed, [*map(expanded, typed.words)])
-        return list({each.path: each for each in reversed(uses) if each}.values())[::-1]
+                inputs = () if typed.is_guarded else _INPUT.findall(expanded(text))
+                uses += [self.use(each, line) for each in inputs]
+        # A variable may be set before its folder is made.
+        uses += [self.use(*each) for each in assigned]
+        in_order = sorted(filter(None, uses), key=lambda each: each.line)
+        return list({each.path: each for each in reversed(in_order)}.values())[::-1]
 
     def use(self, text: str, line: int, may_be_made: bool = False) -> PathUse | None:
         """Return the use of a path, unless it is not the site's or the page has made it."""
@@ -137,9 +147,14 @@ class Paths:
             self._made.update(word for word, _ in operands[1:][-1:] if word.startswith("/"))
             return
         read = operands if name in _READS else rest[:1] if _RUNS.fullmatch(name) else []
+        if name == "tar" and re.fullmatch(r"-?[a-z]*[xt][a-z]*f", "".join(words[start + 1 : start + 2])):
+            read = rest[1:2]
+        elif name in ("module", "ml") or name in commands_for(Role.BATCH):
+            read = operands[-1:]
         for word, line in rest:
             option = _OPTION_VALUE.fullmatch(word)
-            yield self.use(option[1] if option else word, line, may_be_made=(word, line) not in read)
+            is_read = (word, line) in read or word.startswith(("-I", "-L"))
+            yield self.use(option[1] if option else word, line, may_be_made=not is_read)
 
 
 def _in_variable(name: str, value: str) -> list[str]:

@@ -54,7 +54,7 @@ class HeaderRequest:
         return any(option.name in names for option in self.options)
 
     def add(self, option: Option) -> None:
-        if option.name in _LEFT_OUT or _is_placeholder(option):
+        if option.name in _LEFT_OUT or is_placeholder(option):
             reason = _LEFT_OUT.get(option.name, "it is for the reader to fill in")
             self.left_out.append(option.name)
             self.withheld += [option] if option.known or not _is_made_up(option.name) else []
@@ -127,7 +127,7 @@ def _add_directive(asked: HeaderRequest, words: list[str], line: int) -> None:
         # A site's own option, and its value.
         options[-1] = replace(options[-1], value=strays[0], words=(*options[-1].words, strays.pop(0)))
     # Stray words beside a placeholder are the rest of it.
-    if strays and not any(map(_is_placeholder, options)):
+    if strays and not any(map(is_placeholder, options)):
         options.append(Option("", " ".join(strays), tuple(strays), known=False))
     for option in options:
         if option.name not in _ONLY_PRINTS:
@@ -138,7 +138,7 @@ def _is_made_up(name: str) -> bool:
     return not re.fullmatch(r"\w[\w:-]*", name) or bool(_ANY_OPTION.fullmatch(name)) or is_stand_in(f"-/{name}")
 
 
-def _is_placeholder(option: Option) -> bool:
+def is_placeholder(option: Option) -> bool:
     value = option.value or ""
     is_named_count = _COUNTS.fullmatch(option.name) and re.match(r"[A-Za-z\[]", value)
     if is_named_count or any(map(_NOT_LITERAL.search, option.words)):

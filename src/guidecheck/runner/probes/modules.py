@@ -119,7 +119,10 @@ def missing_module(
             message = f"{name} is not found, but may depend on line {gap.line}, which a probe cannot run."
             return Verdict(Status.UNCHECKED, message, line)
     cause, cure = _cause(name, advice, catalogue)
-    details = {"cause": cause, "module": name, "line": line} | ({"cure": cure} if cure else {})
+    details: dict[str, object] = {"cause": cause, "module": name, "line": line} | ({"cure": cure} if cure else {})
+    if advice.alternatives and _package(name) != name:
+        details |= {"replacement": advice.replacement, "alternatives": list(advice.alternatives)}
+        details |= {"rivals": list(advice.rivals)} if advice.rivals else {}
     return Verdict(Status.FAILED, advice.text, line, f"module load {name}", details=details)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from guidecheck.plan.probes.model import RequestProbe
-from guidecheck.plan.probes.requests import PLACES
+from guidecheck.plan.probes.requests import PLACES, is_placeholder
 from guidecheck.results import Status
 from guidecheck.runner.failure import last_lines
 from guidecheck.runner.probes.prober import Prober
@@ -42,7 +42,9 @@ def probe_request(prober: Prober, probe: RequestProbe) -> Verdict:
     notes += filter(None, [DIALECTS[probe.command].dry_run_note])
     said = last_lines(trial.message)
     status, message = Status.UNCHECKED, ""
-    if trial.answer is Answer.ACCEPTED:
+    if trial.answer is Answer.ACCEPTED and (malformed := _malformed(probe)):
+        message = malformed
+    elif trial.answer is Answer.ACCEPTED:
         status = Status.PASSED
         notes += filter(None, [trial.note])
     elif trial.answer is Answer.UNSURE and not trial.message:
@@ -71,6 +73,15 @@ def _unasked(probe: RequestProbe) -> list[Option]:
     """Return the options that the command itself would not see in the dry run, which may be another command's."""
     is_stood_in = bool(DIALECTS[probe.command].dry_run_note)
     return [*probe.withheld, *(each for each in probe.options if is_stood_in and each.name and not each.known)]
+
+
+def _malformed(probe: RequestProbe) -> str:
+    """Return a message for a value that was left out as an example, but has no form that the scheduler takes."""
+    for option in probe.withheld:
+        form, value = DIALECTS[probe.command].forms.get(option.name), option.value or ""
+        if form and not (is_placeholder(option) or form.accepts(value) or form.is_placeholder(value)):
+            return f"`{' '.join(option.words)}` was left out, but would be refused: it should be {form.wanted}."
+    return ""
 
 
 def _is_of_account(refusal: DryRun) -> bool:

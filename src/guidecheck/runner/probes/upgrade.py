@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from guidecheck.errors import SiteError
 from guidecheck.lint.fix.corrections import with_module
 from guidecheck.lint.fix.source import Source
+from guidecheck.plan.probes.model import NameProbe
 from guidecheck.plan.probes.planner import ModuleProbe, page_calls, plan_probes
 from guidecheck.results import Result, Status
 from guidecheck.runner.access import Access
@@ -53,6 +54,7 @@ class _Trial:
 def upgraded(access: Access, source: Source, tell: Callable[[int, str], None]) -> Source:
     """Return the page with its modules mended. `tell` is given each change, made or withheld. Raises SiteError."""
     now = _Trial(source, _probed(access, source))
+    chosen: dict[str, str] = {}
     for name in list(now.results):
         needed = [name, *(other for other, result in now.results.items() if result.status is Status.PASSED)]
         trial = _best(access, now, name, needed)
@@ -66,8 +68,28 @@ def upgraded(access: Access, source: Source, tell: Callable[[int, str], None]) -
         else:
             now = trial
             for old, new in trial.changes.items():
+                chosen[old.name] = new
                 tell(old.line, f"{old.fault}. {new} loads in its place.")
-    return now.source
+    return _in_text(access, now.source, chosen, tell)
+
+
+def _in_text(access: Access, source: Source, chosen: Mapping[str, str], tell: Callable[[int, str], None]) -> Source:
+    """Return the page with the module commands in its running text mended. `chosen` holds the blocks' new names."""
+    page = source.page
+    probes = plan_probes(page, access.site)
+    # A sentence that only names a module says something of that version, so it is left to its author.
+    named = [each for each in probes if isinstance(each, NameProbe) and each.kind == "module"]
+    with closing(ProbeRun(access, page, str(source.path), probes)) as run:
+        for probe in named:
+            code = probe.block.text.strip()
+            for old in _retired(run.result(probe.name)) if " " in code and not probe.block.source else ():
+                line, words = source.lines[old.line - 1], code.split(" ")
+                if old.alternatives and not old.rivals and old.name in words and line.count(f"`{code}`") == 1:
+                    new = chosen.get(old.name, old.alternatives[0])
+                    mended = " ".join(new if word == old.name else word for word in words)
+                    source = source.spliced(old.line, line.index(f"`{code}`") + 1, code, mended)
+                    tell(old.line, f"{old.fault}. {new} exists in its place.")
+    return source
 
 
 def _best(access: Access, start: _Trial, name: str, needed: list[str]) -> _Trial:
