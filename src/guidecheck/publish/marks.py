@@ -104,7 +104,7 @@ def _body(item: Step | Probe, result: Result, message: str) -> Iterator[str]:
     elif result.status is Status.PASSED and isinstance(item, Step) and item.kind == "step":
         yield "<p>The file was written.</p>" if not item.commands and item.file else "<p>It printed nothing.</p>"
     for job in result.jobs[:8]:
-        yield f"<p>Job {text(job.id)}: {text(job.state)}{f' items_of {text(job.node)}' if job.node else ''}</p>"
+        yield f"<p>Job {text(job.id)}: {text(job.state)}{f' on {text(job.node)}' if job.node else ''}</p>"
         if job.log.strip():
             yield _output(job.log)
     if result.inferred:
