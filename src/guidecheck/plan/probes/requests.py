@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from guidecheck.blocks.commands import as_written
 from guidecheck.blocks.model import Script, SimpleCommand
+from guidecheck.plan.infer.stand_ins import is_stand_in
 from guidecheck.schedulers import DIALECTS, OWNERS, SPECS
 from guidecheck.schedulers.headers import read_directive
 from guidecheck.schedulers.spec import Dialect
@@ -45,14 +46,18 @@ class HeaderRequest:
     adaptations: list[str] = field(default_factory=list)
     script: str = ""
     unchecked: str = ""
+    #: Those of the options left out whose names are no placeholders.
+    withheld: list[Option] = field(default_factory=list)
+    wrapper: str = ""
 
     def has(self, *names: str) -> bool:
         return any(option.name in names for option in self.options)
 
     def add(self, option: Option) -> None:
-        if option.name in _LEFT_OUT or _is_placeholder(option):
+        if option.name in _LEFT_OUT or is_placeholder(option):
             reason = _LEFT_OUT.get(option.name, "it is for the reader to fill in")
             self.left_out.append(option.name)
+            self.withheld += [option] if option.known or not _is_made_up(option.name) else []
             self.adaptations.append(f"`{as_written(option.words)}` is left out: {reason}")
         else:
             self.options.append(option)
@@ -122,14 +127,18 @@ def _add_directive(asked: HeaderRequest, words: list[str], line: int) -> None:
         # A site's own option, and its value.
         options[-1] = replace(options[-1], value=strays[0], words=(*options[-1].words, strays.pop(0)))
     # Stray words beside a placeholder are the rest of it.
-    if strays and not any(map(_is_placeholder, options)):
+    if strays and not any(map(is_placeholder, options)):
         options.append(Option("", " ".join(strays), tuple(strays), known=False))
     for option in options:
         if option.name not in _ONLY_PRINTS:
             asked.add(replace(option, line=line))
 
 
-def _is_placeholder(option: Option) -> bool:
+def _is_made_up(name: str) -> bool:
+    return not re.fullmatch(r"\w[\w:-]*", name) or bool(_ANY_OPTION.fullmatch(name)) or is_stand_in(f"-/{name}")
+
+
+def is_placeholder(option: Option) -> bool:
     value = option.value or ""
     is_named_count = _COUNTS.fullmatch(option.name) and re.match(r"[A-Za-z\[]", value)
     if is_named_count or any(map(_NOT_LITERAL.search, option.words)):

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from guidecheck.plan.probes.model import RequestProbe
-from guidecheck.plan.probes.requests import PLACES
+from guidecheck.plan.probes.requests import PLACES, is_placeholder
 from guidecheck.results import Status
 from guidecheck.runner.failure import last_lines
 from guidecheck.runner.probes.prober import Prober
@@ -19,6 +20,7 @@ _CERTAIN = re.compile(
     r"|invalid (numeric value|--[\w-]+ (specification|argument)|node count|job array)|is not a (time|valid)"
     r"|There is no queue|doesn't allow an argument"
 )
+_NO_SUCH_OPTION = re.compile(r"unrecognized option|invalid option|is ambiguous")
 _OF_ACCOUNT = re.compile(
     r"(?i)invalid account|account.* (required|must|missing)|(specify|no|missing).* (account|project)"
 )
@@ -31,13 +33,18 @@ def probe_request(prober: Prober, probe: RequestProbe) -> Verdict:
     if prober.access.site.scheduler == "none" or not prober.has(probe.command):
         return Verdict(Status.UNCHECKED, f"The site has no {probe.command}.")
     asker = _Asker(prober, probe)
-    options = [each for each in probe.options if not (each.name in _LABELS and each.value)]
+    options = [each for each in probe.options if not (each.known and each.name in _LABELS and each.value)]
+    for option in _unasked(probe):
+        if refusal := asker.unknown_name(option):
+            return _refused(replace(probe, left_out=()), [option], DryRun(Answer.REFUSED, refusal), ())
     trial = asker.dry_run(options)
     notes = [f"the account is the site's, {asker.account}"] if asker.account else []
     notes += filter(None, [DIALECTS[probe.command].dry_run_note])
     said = last_lines(trial.message)
     status, message = Status.UNCHECKED, ""
-    if trial.answer is Answer.ACCEPTED:
+    if trial.answer is Answer.ACCEPTED and (malformed := _malformed(probe)):
+        message = malformed
+    elif trial.answer is Answer.ACCEPTED:
         status = Status.PASSED
         notes += filter(None, [trial.note])
     elif trial.answer is Answer.UNSURE and not trial.message:
@@ -60,6 +67,21 @@ def probe_request(prober: Prober, probe: RequestProbe) -> Verdict:
     else:
         return _refused(probe, asker.narrow(options, trial), trial, tuple(notes))
     return Verdict(status, message, output=trial.message, adaptations=tuple(notes))
+
+
+def _unasked(probe: RequestProbe) -> list[Option]:
+    """Return the options that the command itself would not see in the dry run, which may be another command's."""
+    is_stood_in = bool(DIALECTS[probe.command].dry_run_note)
+    return [*probe.withheld, *(each for each in probe.options if is_stood_in and each.name and not each.known)]
+
+
+def _malformed(probe: RequestProbe) -> str:
+    """Return a message for a value that was left out as an example, but has no form that the scheduler takes."""
+    for option in probe.withheld:
+        form, value = DIALECTS[probe.command].forms.get(option.name), option.value or ""
+        if form and not (is_placeholder(option) or form.accepts(value) or form.is_placeholder(value)):
+            return f"`{' '.join(option.words)}` was left out, but would be refused: it should be {form.wanted}."
+    return ""
 
 
 def _is_of_account(refusal: DryRun) -> bool:
@@ -105,6 +127,17 @@ class _Asker:
         words += words_of(each for each in options if each not in self._directives)
         answer = self._prober.once([self._command, rows, words], lambda: vars(self._ask(rows, words)))
         return DryRun(**{**answer, "answer": Answer(answer["answer"])})
+
+    def unknown_name(self, option: Option) -> str:
+        """Return the command's complaint if it has no option of this name. The option's value is not sent."""
+        flag = DIALECTS[self._command].version_flag
+        name = re.match(r"--[\w:.-]+(?==|$)|-\w", option.words[0])
+        if not flag or not name:
+            return ""
+        # The option may take the first flag for its value. The second still ends the command before it asks for a job.
+        argv = [self._command, name[0] + "=x" * name[0].startswith("--"), flag, flag]
+        said = self._prober.once(["option", argv], lambda: self._prober.ask(argv).stderr)
+        return next((line.replace("=x'", "'") for line in said.splitlines() if _NO_SUCH_OPTION.search(line)), "")
 
     def _ask(self, rows: list[str], words: list[str]) -> DryRun:
         prober, command = self._prober, self._command
