@@ -8,7 +8,7 @@ from typing import Literal
 from guidecheck.schedulers import Role, command_pattern
 from guidecheck.schedulers.headers import DIRECTIVE, Directive
 from guidecheck.schedulers.spec import Dialect
-from guidecheck.syntax.lexer import INVISIBLE, ScannedCommand, scan
+from guidecheck.syntax.lexer import INVISIBLE, ScannedCommand, Word, scan
 from guidecheck.syntax.options import Option
 
 _KEYWORDS = {"if", "then", "else", "elif", "do", "while", "until", "!", "{", "time", "nohup", "exec", "env", "sudo"}
@@ -118,6 +118,11 @@ def arguments(command: ScannedCommand) -> list[str]:
     while words and (words[0] in _KEYWORDS or re.match(r"\w+=", words[0])):
         del words[0]
     return words
+
+
+def program_words(command: ScannedCommand) -> list[Word]:
+    """Return the words whose values are `arguments`."""
+    return command.words[len(command.words) - len(arguments(command)) :]
 
 
 def _first_word(command: ScannedCommand) -> str:

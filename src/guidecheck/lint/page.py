@@ -6,9 +6,10 @@ from dataclasses import replace
 from guidecheck.blocks.reader import read_block
 from guidecheck.blocks.requests import job_requests
 from guidecheck.errors import GuidecheckError, MarkupError
+from guidecheck.lint.context import in_context
 from guidecheck.lint.finding import Finding, Flaw, error_if
+from guidecheck.lint.reading import Reading, inline_readings
 from guidecheck.lint.registry import checks
-from guidecheck.lint.rules.script_names import Reading
 from guidecheck.lint.settings import unknown_rules
 from guidecheck.pages import Block, Page
 from guidecheck.sites import Site
@@ -26,8 +27,10 @@ def lint_page(
         for block in page.blocks
         for script in read_block(block, site.languages if site else ())
     ]
+    readings += [] if "inline-code" in off else inline_readings(page)
     flaws = [(each.block, flaw) for each in readings for flaw in _flaws(each, options)]
-    flaws += [pair for check in checks("page") for pair in check(readings, page.blocks)]
+    flaws += [pair for check in checks("page") for pair in check(readings, page)]
+    flaws = list(in_context(page, flaws))
     findings = [
         _placed(page, block, flaw)
         for block, flaw in flaws

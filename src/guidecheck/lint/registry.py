@@ -9,14 +9,14 @@ from typing import Any, Literal, NamedTuple, TypeVar
 from guidecheck.lint import rules
 
 #: What a rule's function is given:
-#: "script": a Script. "request": a JobRequest. "page": every Reading and every block of a page.
+#: "script": a Script. "request": a JobRequest. "page": every Reading of a page, and the Page.
 #: "options": a JobRequest too, but its errors keep the rules of a higher `rank` off their lines, since one slip in an
 #: option upsets several. "names": as "options", and before them, with the options that are the site's own as well.
 Input = Literal["script", "request", "page", "options", "names"]
 Check = TypeVar("Check", bound=Callable[..., Iterator[Any]])
 
 # These are reported where a page, or a site's snapshot, is read.
-_ELSEWHERE = ("annotation", "markup", "unknown-module", "unknown-partition", "unknown-qos", "over-limit")
+_ELSEWHERE = ("annotation", "markup", "inline-code", "unknown-module", "unknown-partition", "unknown-qos", "over-limit")
 
 
 class _Rule(NamedTuple):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import dropwhile
 from pathlib import Path
 
 from markdown_it.token import Token
@@ -52,7 +53,7 @@ def parse_page(text: str, path: Path) -> Page:
     is_rst = path.suffix.lower() == ".rst"
     values, body = ({}, text) if is_rst else split_front_matter(text, path, faults)
     lines, includer = numbered(body), Includer(path)
-    reader = _PageReader(path, lines, faults)
+    reader = _PageReader(path, lines, faults, includer)
     try:
         if may_have_macros(body):
             lines = expand_macros(lines, "" if is_rst else front_matter_of(text), includer)
@@ -71,8 +72,8 @@ def parse_page(text: str, path: Path) -> Page:
 
 
 class _PageReader:
-    def __init__(self, path: Path, lines: list[Line], faults: list[InputError]) -> None:
-        self.path = path
+    def __init__(self, path: Path, lines: list[Line], faults: list[InputError], includer: Includer) -> None:
+        self.path, self._includer = path, includer
         self.lines = lines  # as the file has them
         self.faults = faults
         self.tabs = TabTracker()
@@ -144,6 +145,8 @@ class _PageReader:
         )
 
     def _block(self, at: Line, lines: list[Line], label: str, title: str | None) -> Block:
+        if lines and not lines[0].text.strip() and self._includer.tree.trims_blocks:
+            lines = list(dropwhile(lambda line: not line.text.strip(), lines))
         numbers = tuple(line.number for line in lines)
         first = numbers[0] if lines else at.number + 1
         return Block(

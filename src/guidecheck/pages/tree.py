@@ -20,6 +20,7 @@ from guidecheck.pages.settings import (
     yaml_data,
 )
 
+_HIGHLIGHTERS = ("pymdownx.highlight", "pymdownx.superfences", "codehilite")
 _MACRO_PLUGINS = ("macros", "markdownextradata")
 
 
@@ -34,6 +35,7 @@ class Tree:
     include_folders: tuple[Path, ...] = ()
     options: dict[str, Any] = field(default_factory=dict)  # of the macros plugin, or conf.py's
     config: Path | None = None  # mkdocs.yml
+    trims_blocks: bool = False  # whether the build drops the blank lines at the top of a code block
 
 
 def find_tree(page: Path) -> Tree:
@@ -85,13 +87,15 @@ def _mkdocs(path: Path, root: Path) -> Tree:
     plugins = named(config.get("plugins"))
     options, extra = plugins.get("macros", {}), mapping(config.get("extra"))
     variables = data_variables({"config": config, "extra": extra, **extra}, plugins, folder, top, root)
-    snippets = named(config.get("markdown_extensions")).get("pymdownx.snippets", {})
+    extensions = named(config.get("markdown_extensions"))
+    snippets = extensions.get("pymdownx.snippets", {})
     # A path made with MkDocs' !relative tag reads as nothing; it stands for one of these two.
     given = listed(snippets.get("base_path", "."))
     bases = _folders(folder, given) + ((folder, top) if None in given or not given else ())
     includes = (*_folders(folder, options.get("include_dir")), top)
     has_macros = any(name in plugins for name in _MACRO_PLUGINS)
-    return Tree(root, top, "mkdocs", has_macros, variables, bases, includes, options, path)
+    trims = any(name.endswith(_HIGHLIGHTERS) for name in extensions)
+    return Tree(root, top, "mkdocs", has_macros, variables, bases, includes, options, path, trims)
 
 
 def data_variables(

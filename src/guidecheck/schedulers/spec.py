@@ -8,7 +8,8 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from guidecheck.schedulers.forms import Form
-from guidecheck.syntax.options import Options
+from guidecheck.schedulers.size import Size
+from guidecheck.syntax.options import Option, Options
 
 if TYPE_CHECKING:
     from guidecheck.schedulers.base import Forced, Scheduler
@@ -93,6 +94,8 @@ class Dialect:
     mail_events: str = ""
     #: A pattern for the variables that the scheduler itself fills in, in a directive.
     filled_variables: str = ""
+    #: Returns how much these options ask for.
+    size: Callable[[Sequence[Option]], Size] = lambda options: Size()
 
     @property
     def has_plain_prefix(self) -> bool:
@@ -153,6 +156,12 @@ class SchedulerSpec:
     #: The names of the options that a probe leaves out, by what they name.
     unprobed: Mapping[Literal["account", "example", "file", "session"], str] = field(default_factory=dict)
 
+    #: All the variables that it sets or reads, by which lint knows a misspelt one.
+    variables: Collection[str] = ()
+    #: What some of them hold, by which lint offers its own for another scheduler's. The usual name comes first.
+    variable_meanings: Mapping[str, str] = field(default_factory=dict)
+    #: The variables that a job has only if it was given an option, each with the option's name.
+    variables_set_by: Mapping[str, str] = field(default_factory=dict)
     #: What starts the variables that its submit commands read.
     variable_prefixes: Sequence[str] = ()
     #: What starts the variables that narrow a listing or a cancel.

@@ -21,6 +21,11 @@ _SUBCOMMANDS = re.compile(
     r"|config|state|test|edit|lint|(append|prepend|remove)-path|sh-to-mod|mod-to-sh|cache(build|clear)"
     r"|init(add|prepend|rm|switch|list|clear)"
 )
+USUAL_SUBCOMMANDS = (
+    *("load", "unload", "avail", "list", "purge", "spider", "show", "swap", "switch", "use", "unuse", "help", "whatis"),
+    *("restore", "reset", "save", "keyword", "display", "add", "remove", "delete", "describe", "disable", "erase"),
+    *("overview", "refresh", "reload", "search", "update", "savelist", "try-load", "category", "apropos"),
+)
 _TAKES_VALUE = {"-w", "--width", "--style", "--spider_timeout", "--spider-timeout", "--tag", "-o", "--output"}
 _ONLY_PRINTS = {"-h", "-H", "-?", "--help", "-V", "--version", "--show", "--config", "--check_syntax", "--checkSyntax"}
 _SHORT_OPTION = re.compile(r"-[DIdqtTrvsfiajlLSC]|-vv|-DD")
@@ -63,9 +68,23 @@ def read_call(words: Sequence[str], line: int = 0) -> ModuleCall:
     return ModuleCall(line, clears=bool(_CLEARS.fullmatch(action)))
 
 
+def is_subcommand(word: str) -> bool:
+    """Return whether either module system takes the word. Lmod takes a part of a name, and a name with more after it."""
+    is_near = any(name.startswith(word) or word.startswith(name) for name in USUAL_SUBCOMMANDS)
+    return (
+        bool(_SUBCOMMANDS.fullmatch(word) or re.fullmatch(r"is[-_]?(?i:[al])\w*|whoami|mogui|cache\w*", word))
+        or is_near
+    )
+
+
 def is_literal(name: str) -> bool:
     """Return whether the shell leaves the name as it is."""
     return not re.search(r"[$`*?{\[]", name)
+
+
+def operands_of(words: Sequence[str]) -> list[str]:
+    """Return a `module` command's subcommand and what that is given. One that only prints help has none."""
+    return [] if _ONLY_PRINTS.intersection(words) else _operands(words[1:])[0]
 
 
 def _operands(words: Sequence[str]) -> tuple[list[str], list[str]]:

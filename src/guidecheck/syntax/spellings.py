@@ -1,6 +1,7 @@
-"""Finds what a module's name plainly means, where only its case is wrong or a folder in it is doubled."""
+"""Finds what a misspelt name plainly means: its case is wrong, a folder in it is doubled, or a letter has slipped."""
 
 from collections.abc import Iterable
+from os.path import commonprefix
 
 _MOST_PARTS = 12
 
@@ -29,3 +30,18 @@ def undoubled(name: str) -> set[str]:
                 if parts[at : at + size] == parts[at + size : at + 2 * size] and shorter not in found:
                     found.append(shorter)
     return {"/".join(parts) for parts in found}
+
+
+def is_one_slip(typed: str, meant: str) -> bool:
+    """Return whether one letter was left out, added or changed, or two neighbours were swapped."""
+    if typed == meant or abs(len(typed) - len(meant)) > 1:
+        return False
+    at = len(commonprefix([typed, meant]))
+    left, right = typed[at:], meant[at:]
+    return left[1:] == right[1:] or left[1:] == right or left == right[1:] or is_swap(typed, meant)
+
+
+def is_swap(typed: str, meant: str) -> bool:
+    """Return whether two neighbouring letters were swapped, and nothing else."""
+    at = len(commonprefix([typed, meant]))
+    return typed != meant and typed[at : at + 2][::-1] + typed[at + 2 :] == meant[at:]

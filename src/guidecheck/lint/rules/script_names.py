@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from guidecheck.blocks.model import JobRequest, Script, arguments
+from guidecheck.blocks.model import arguments
+from guidecheck.lint.context import with_prose
 from guidecheck.lint.finding import Flaw, error_if
+from guidecheck.lint.reading import Reading
 from guidecheck.lint.registry import rule
-from guidecheck.pages import Block
+from guidecheck.pages import Block, Page
+from guidecheck.plan.infer import file_names
 from guidecheck.schedulers import Role, command_pattern
 from guidecheck.syntax.maybe_placeholders import is_elision, is_marked
 
@@ -17,17 +19,10 @@ _SUBMITS = re.compile(command_pattern(Role.BATCH))
 _BRINGS_FILES = re.compile(r"\b(?:cd|cp|mv|git|wget|curl|tar|unzip|scp|rsync)\s")
 
 
-@dataclass(frozen=True)
-class Reading:
-    """Holds a script of a block, with its headers and its submit lines."""
-
-    block: Block
-    script: Script
-    requests: list[JobRequest]
-
-
 @rule("script-name", "shebang", given="page")
-def script_names(readings: Sequence[Reading], blocks: Sequence[Block]) -> Iterator[tuple[Block, Flaw]]:
+def script_names(readings: Sequence[Reading], page: Page) -> Iterator[tuple[Block, Flaw]]:
+    readings = sorted(readings, key=lambda reading: reading.block.place.order)
+    blocks, is_guess = page.blocks, False
     submitted = [_submitted(reading) for reading in readings]
     every = {name for names in submitted for name in names}
     saved: tuple[str, Reading] | None = None
@@ -37,20 +32,33 @@ def script_names(readings: Sequence[Reading], blocks: Sequence[Block]) -> Iterat
         is_job = script.text.startswith("#!") or any(request.directives for request in reading.requests)
         for name in () if is_job and not script.text.startswith("#!") else names:
             if saved and saved[0] == name:
-                yield from _without_shebang(saved[1], name)
+                yield from () if is_guess else _without_shebang(saved[1], name)
             elif saved and saved[0] not in every and not is_job and not _is_named_elsewhere(name, blocks):
                 is_near = reading.block.heading == saved[1].block.heading or _stem(name) == _stem(saved[0])
-                is_certain = is_near and not may_be_fetched and not _BRINGS_FILES.search(script.text)
+                may_be_fetched |= bool(_BRINGS_FILES.search(script.text))
+                is_certain = is_near and not may_be_fetched and not is_guess
                 line = next(each.words[0].line for each in script.commands if name in " ".join(arguments(each)))
                 message = f"`{name}` is submitted, but the script was saved as `{saved[0]}`. Use one name for both."
                 yield reading.block, Flaw(line, "script-name", error_if(is_certain), message)
             saved = None
-        if is_job:
-            name = PurePosixPath(script.name or edited or "").name
+        if is_job and not reading.block.is_inline:
+            is_guess = not (script.name or edited)
+            name = PurePosixPath(script.name or edited or _named_in_prose(page, reading.block)).name
             saved, may_be_fetched = (name, reading) if name and not is_marked(name) else None, False
         else:
             may_be_fetched |= bool(_BRINGS_FILES.search(script.text))
-        edited = found[1] if (found := _EDITS.search(script.text)) else None
+        if not reading.block.is_inline:
+            edited = found[1] if (found := _EDITS.search(script.text)) else None
+
+
+def _named_in_prose(page: Page, block: Block) -> str:
+    """Return the name that the prose beside a block gives it, or ""."""
+    item = with_prose(page, block)
+    file_names.name_from_above(item)
+    if not item.guess:
+        file_names.name_from_below(item, "")
+    # A first comment may be left from another file, and tells the reader nothing to do.
+    return "" if item.guess and item.guess.words.startswith("#") else item.file
 
 
 def _submitted(reading: Reading) -> list[str]:

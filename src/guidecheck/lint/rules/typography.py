@@ -8,14 +8,15 @@ from guidecheck.blocks.model import Script, is_common_command
 from guidecheck.lint.finding import Correction, Flaw, error_if
 from guidecheck.lint.registry import rule
 from guidecheck.schedulers import OWNERS, Role, any_of
-from guidecheck.syntax.lexer import INVISIBLE, ODD_SPACES, Word
+from guidecheck.syntax.lexer import INVISIBLE, ODD_SPACES, ScannedCommand, Word
 
 _DASHES = "‐‑‒–—―−"
 _QUOTES = str.maketrans("“”„‘’", '"""\'\'')
 _SPACES = str.maketrans(ODD_SPACES, " " * len(ODD_SPACES), INVISIBLE)
 _LEADING_DASH = re.compile(rf"(?<!\S)(-?[{_DASHES}][{_DASHES}-]?)(?=([A-Za-z0-9][\w-]*))")
 _INNER_DASH = re.compile(rf"(?<=\w)[{_DASHES}](?=\w)")
-_BROKEN_JOINT = re.compile(rf"\\[ \t{ODD_SPACES}]|\\\s*\Z|\n\s*--?[A-Za-z]")
+_BROKEN_JOINT = re.compile(rf"\\[ \t{ODD_SPACES}]|\\\s*\Z|\n\s*(?:--?[A-Za-z]|https?://)")
+_GLUED = re.compile(r"(?:^|\s)(?P<last>\S*[^\s\\=,:/-])\\\n(?P<next>--?[A-Za-z]\S*)")
 # These take one dash before a long name, so a typographic dash may stand for one or for two.
 # The commands and the prefixes of the schedulers whose options are long.
 _LONG = [
@@ -35,7 +36,18 @@ def typography(script: Script) -> Iterator[Flaw]:
         for line in dict.fromkeys(word.line for word in command.words):
             words = [word for word in command.words if word.line == line]
             text = "".join(script.lines[line - script.line :][:1])
-            yield from mistyped(words, text, command.words[0].value, script.is_sure_of(command))
+            is_sure = script.is_sure_of(command) and _is_no_output(script, command)
+            yield from mistyped(words, text, command.words[0].value, is_sure)
+
+
+def _is_no_output(script: Script, command: ScannedCommand) -> bool:
+    """Return whether more than its block's label shows a line to be a command. Output is often labelled as shell."""
+    others = (each for each in script.commands if each.opens_line)
+    return (
+        script.kind == "typed"
+        or bool(re.search(rf"\s[-{_DASHES}]+[A-Za-z]", " ".join(word.source for word in command.words)))
+        or any(is_common_command("".join(retyped(each.words[0].source).split()[:1])) for each in others)
+    )
 
 
 def visible(text: str) -> str:
@@ -121,17 +133,32 @@ def missing_backslash(script: Script) -> Iterator[Flaw]:
         return
     for before, after in pairwise(script.scanned):
         option = after.words[0]
-        if not (after.opens_line and re.fullmatch(r"--?[A-Za-z][\w-]*(=.*)?", option.source)):
+        if not (after.opens_line and re.fullmatch(r"--?[A-Za-z][\w-]*(=.*)?|https?://.*", option.source)):
             continue
         gap = script.lines[before.last_line - script.line : option.line - script.line]
         is_script = script.text.startswith("#!")
         is_cut = any(line == before.last_line for line, _ in before.joints)
         is_adjacent = len(gap) == 1 and (before.joints or after.joints or is_script)
+        is_address = option.source.startswith("http")  # It may be what the command prints.
+        if is_address:
+            margins = [len(line) - len(line.lstrip()) for line in (*gap, script.lines[option.line - script.line])]
+            is_adjacent = len(gap) == 1 and script.kind != "plain" and (is_adjacent or margins[1] > margins[0])
         if before in script.commands and not before.here and (is_cut or is_adjacent):
             cure = "Remove the lines between." if is_cut else "End this line with a backslash."
             message = f"the command ends here, so `{option.source}` below is run as another. {cure}"
             is_certain = is_script or is_common_command(before.words[0].source) or script.kind != "plain"
-            yield Flaw(before.last_line, "continuation", error_if(is_certain), message)
+            yield Flaw(before.last_line, "continuation", error_if(is_certain and not is_address), message)
+
+
+@rule("continuation", given="script")
+def glued_lines(script: Script) -> Iterator[Flaw]:
+    """Report a backslash with no space on either side, which makes one word of two options."""
+    for found in _GLUED.finditer(script.text) if "\\\n-" in script.text else ():
+        line, last = script.line + script.text.count("\n", 0, found.start("last")), found["last"]
+        if command := next((each for each in script.commands if (line, "\\") in each.joints), None):
+            message = f"with no space before the backslash, `{last}{found['next']}` is one word. Write `{last} \\`."
+            severity = error_if(script.is_sure_of(command))
+            yield Flaw(line, "continuation", severity, message, Correction(f"{last}\\", f"{last} \\"))
 
 
 @rule("continuation", given="script")

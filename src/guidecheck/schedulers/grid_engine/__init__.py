@@ -19,10 +19,13 @@ SPEC = SchedulerSpec(
             # A qsub line does not say whose it is, so the two share these.
             resources=RESOURCES,
             filled_variables=FILLED_VARIABLES,
+            size=options.size,
         )
     ],
     commands={Role.SESSION: ["qrsh", "qlogin", "qsh"], Role.CANCEL: ["qdel"], Role.REPORT: ["qhost"]},
     patterns=Patterns(job_variable="SGE"),
+    variables=options.VARIABLES,
+    variable_meanings=options.VARIABLE_MEANINGS,
     labels=["sge"],
     suffixes=["sge"],
 )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from guidecheck.schedulers.forms import COUNT, YES_NO, Form, form, rises
+from guidecheck.schedulers.size import Size, count
 from guidecheck.syntax.maybe_placeholders import is_marked, stands_for_choice, stands_for_number
 from guidecheck.syntax.options import Option, Options
 
@@ -64,4 +65,24 @@ FORMS = {
     "t": Form(rises(r"0*[1-9]\d*(-\d+(:\d+)?)?"), "FIRST-LAST from 1 up, such as 1-9"),
     "tc": COUNT,
     "pe": form(r"\S+ (\d+|\d*-\d*)(,\d+(-\d+)?)*", "NAME SLOTS, such as smp 4", _stands_for_slots),
+}
+
+
+def size(options: Sequence[Option]) -> Size:
+    """Return how many slots these options ask for, each as a task."""
+    slots = [option.value or "" for option in options if option.name == "pe"]
+    is_whole = any("excl" in (option.value or "") for option in options if option.name == "l")
+    return Size(tasks=count(re.split(r"[ -]", slots[-1])[-1]) if slots else None, is_elastic=is_whole)
+
+
+_VARIABLES = """ACCOUNT ARCH BINARY_PATH BINDING CELL CLUSTER_NAME CWD_PATH JOB_SPOOL_DIR O_HOME O_HOST O_LOGNAME O_MAIL
+    O_PATH O_SHELL O_TZ O_WORKDIR ROOT STDERR_PATH STDIN_PATH STDOUT_PATH TASK_FIRST TASK_ID TASK_LAST TASK_STEPSIZE"""
+VARIABLES = frozenset(["NSLOTS", *(f"SGE_{name}" for name in _VARIABLES.split())])
+VARIABLE_MEANINGS = {
+    "JOB_ID": "id",
+    "JOB_NAME": "name",
+    "SGE_O_WORKDIR": "folder",
+    "NSLOTS": "tasks",
+    "SGE_TASK_ID": "index",
+    "PE_HOSTFILE": "nodes",
 }

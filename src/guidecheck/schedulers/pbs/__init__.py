@@ -22,6 +22,7 @@ SPEC = SchedulerSpec(
             resources=options.RESOURCES,
             exclusive=[("-l select", "-l nodes"), ("-l select", "-l ncpus")],
             filled_variables=options.FILLED_VARIABLES,
+            size=options.size,
         )
     ],
     commands={
@@ -38,6 +39,8 @@ SPEC = SchedulerSpec(
         job_variable="PBS",
         sizeless_variable="PBS_(?:O_|JOB|ARRAY_?I)",
     ),
+    variables=options.VARIABLES,
+    variable_meanings=options.VARIABLE_MEANINGS,
     labels=["pbs"],
     suffixes=["pbs", "qsub"],
     cues=["#pbs"],

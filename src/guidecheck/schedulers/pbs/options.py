@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from guidecheck.schedulers.forms import YES_NO, Form, form, rises
+from guidecheck.schedulers.size import Size, count
 from guidecheck.syntax.maybe_placeholders import stands_for_choice
 from guidecheck.syntax.options import Option, Options
 
@@ -92,3 +93,30 @@ def records(text: str) -> dict[str, dict[str, str]]:
         elif pair := re.fullmatch(r" +(\S+) = (.*)", line):
             attributes.setdefault(pair[1].lower(), pair[2])
     return found
+
+
+def size(options: Sequence[Option]) -> Size:
+    """Return how much these options ask for. Each core counts as a task, since a script may divide them as it likes."""
+    text = ",".join(option.value or "" for option in options if option.name == "l")
+    chunks = re.findall(r"(?:^|,)(?:select|nodes)=(\d+):([^,]*)", text)
+    if len(chunks) != 1 or "+" in text:
+        return Size()
+    nodes = count(chunks[0][0])
+    each = max((count(found) or 0 for found in re.findall(r"(?:ncpus|ppn|mpiprocs)=(\d+)", chunks[0][1])), default=0)
+    return Size(nodes, nodes, nodes * each if nodes and each else None, is_elastic="excl" in text)
+
+
+_VARIABLES = """ACCOUNT ARRAYID ARRAY_ID ARRAY_INDEX CONF_FILE DEFAULT DPREFIX ENVIRONMENT EXEC GPUFILE HOME JOBCOOKIE
+    JOBDIR JOBFS JOBID JOBNAME MICFILE MOMPORT NCPUS NGPUS NODEFILE NODENUM NP NUM_NODES NUM_PPN O_HOME O_HOST O_INITDIR
+    O_LANG O_LOGNAME O_MAIL O_PATH O_QUEUE O_ROOTDIR O_SERVER O_SHELL O_SYSTEM O_TZ O_WORKDIR QUEUE SERVER TASKNUM
+    TMPDIR VERSION VMEM VNODENUM WALLTIME"""
+VARIABLES = frozenset(f"PBS_{name}" for name in _VARIABLES.split())
+VARIABLE_MEANINGS = {
+    "PBS_JOBID": "id",
+    "PBS_JOBNAME": "name",
+    "PBS_O_WORKDIR": "folder",
+    "PBS_NP": "tasks",
+    "PBS_ARRAY_INDEX": "index",
+    "PBS_ARRAYID": "index",
+    "PBS_NODEFILE": "nodes",
+}

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from guidecheck.schedulers.slurm import options
+from guidecheck.schedulers.slurm import options, variables
 from guidecheck.schedulers.spec import Dialect, Patterns, Role, SchedulerSpec
 
 _dialect = partial(
@@ -21,6 +21,7 @@ _dialect = partial(
         "name": "job-name",
     },
     mail_events=options.MAIL_EVENTS,
+    size=options.size,
 )
 
 SPEC = SchedulerSpec(
@@ -92,6 +93,9 @@ SPEC = SchedulerSpec(
         "file": "wrap chdir input output error prolog epilog task-prolog task-epilog bcast multi-prog nodefile "
         "export-file bbf container get-user-env no-allocate",
     },
+    variables=variables.NAMES,
+    variable_meanings=variables.MEANINGS,
+    variables_set_by=variables.SET_BY,
     variable_prefixes=["SLURM_", "SBATCH_", "SRUN_", "SALLOC_"],
     filter_prefixes=["SQUEUE_", "SCANCEL_", "SINFO_", "SACCT_"],
     config_prefixes=["SLURM_CONF"],

@@ -1,10 +1,12 @@
 """Lists the options of Slurm's commands, from 22.05 to 26.05, and reads their values."""
 
 import re
+from collections.abc import Sequence
 
 from guidecheck.schedulers.forms import COUNT, Form, choice, count_range, form, rises
+from guidecheck.schedulers.size import Size, count
 from guidecheck.syntax.maybe_placeholders import is_marked, stands_for_choice, stands_for_number
-from guidecheck.syntax.options import Options
+from guidecheck.syntax.options import Option, Options, last_values
 
 _ALLOCATION = """
 A:account= acctg-freq= autocomplete= bb= bbf= b:begin= D:chdir= cluster= cluster-constraint= M:clusters= comment=
@@ -108,3 +110,19 @@ def count_gpus(text: str) -> int:
     """Return how many GPUs `2`, `a100:2` or `a100,v100:2` asks for."""
     counts = (entry.rpartition(":")[2] for entry in text.split(",") if entry)
     return sum(int(count[:30]) if count.isdecimal() else 1 for count in counts)
+
+
+def size(options: Sequence[Option]) -> Size:
+    """Return how much these options ask for."""
+    given = last_values(options)
+    least, _, most = given.get("nodes", "").partition("-")
+    nodes, each = count(most or least), count(given.get("ntasks-per-node") or given.get("tasks-per-node"))
+    tasks = count(given["ntasks"]) if "ntasks" in given else nodes and each and nodes * each
+    cores = given.get("cpus-per-task")
+    is_elastic = (
+        not given.keys().isdisjoint(("exclusive", "overcommit", "oversubscribe", "cpus-per-gpu", "mincpus"))
+        or given.get("hint") == "multithread"
+        or bool(cores and not count(cores))
+    )
+    is_apart = not given.keys().isdisjoint(("jobid", "het-group", "clusters", "no-allocate"))
+    return Size(count(least), nodes, tasks, count(cores), is_elastic, is_apart)

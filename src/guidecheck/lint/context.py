@@ -1,0 +1,89 @@
+"""Weighs each flaw by what stands around it: prose that warns against the code or calls it output, and templates."""
+
+import re
+from bisect import bisect
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import takewhile
+
+from guidecheck.blocks.model import is_common_command
+from guidecheck.blocks.reader import exchanges_of, read_block
+from guidecheck.lint.finding import Flaw
+from guidecheck.lint.rules.typography import retyped
+from guidecheck.pages import Block, Page
+from guidecheck.pages.model import Paragraph
+from guidecheck.plan.infer import cues
+from guidecheck.plan.infer.model import Item
+from guidecheck.plan.infer.warnings import mark_warnings
+
+# These need a whole script, of which inline code is at most a line.
+_NOT_INLINE = {"shell-syntax", "continuation", "shebang", "directive-position", "directive-text", "repeated-option"}
+_AGAINST = re.compile(
+    r"(?i)\b(?:not|never|no longer|instead of|rather than|wrong|incorrect\w*|invalid|mistakes?|typos?|errors?|fails?"
+    r"|avoid|deprecated|formerly|previously|replaced|misspel\w+)\b|n['’]t\b"
+)
+_BRANCH = re.compile(r"[{\[]%-?\s*(end)?(?:if|unless|for|case|macro|capture)\b")
+
+
+def in_context(page: Page, flaws: Iterable[tuple[Block, Flaw]]) -> Iterator[tuple[Block, Flaw]]:
+    """Yield the flaws that still stand, as warnings where the page leaves room for doubt."""
+    items: dict[int, Item] = {}
+    for block, flaw in flaws:
+        if block.is_inline and block not in page.blocks:
+            if _counts_inline(page, block, flaw):
+                yield block, _doubted(flaw)
+            continue
+        if not (item := items.get(id(block))):
+            item = items[id(block)] = with_prose(page, block)
+            mark_warnings([item])
+        if not _is_output(item, flaw.line):
+            yield block, _doubted(flaw) if item.warning or _may_be_hidden(block, flaw.line) else flaw
+
+
+def with_prose(page: Page, block: Block) -> Item:
+    """Return the block with the last paragraphs above it and the first below, up to the blocks beside it."""
+    order, orders = block.place.order, [each.place.order for each in page.blocks if each.fenced]
+    above = max((each for each in orders if each < order), default=())
+    below = min((each for each in orders if each > order), default=None)
+    at = bisect(page.prose, order, key=_order)
+    near = [each for each in page.prose[max(at - 3, 0) : at + 3] if each.place.section == block.place.section]
+    lead = [each for each in near if above < _order(each) < order]
+    after = (each for each in near if _order(each) > order)
+    return Item(block, lead=lead, trail=[*takewhile(lambda each: not below or _order(each) < below, after)])
+
+
+def _order(paragraph: Paragraph) -> tuple[int, ...]:
+    return paragraph.place.order
+
+
+def _doubted(flaw: Flaw) -> Flaw:
+    return replace(flaw, severity="warning", correction=None)
+
+
+def _counts_inline(page: Page, block: Block, flaw: Flaw) -> bool:
+    """Return whether a flaw in inline code is worth a warning. It is not if its sentence may be about that very flaw."""
+    # A name that is near no known one is the site's own, or an example.
+    if flaw.rule in _NOT_INLINE or (flaw.rule == "unknown-option" and flaw.severity == "warning"):
+        return False
+    *order, offset = block.place.order
+    paragraph = page.prose[bisect(page.prose, tuple(order), key=_order) - 1]
+    return not any(each.start <= offset < each.end and _AGAINST.search(each.text) for each in cues.sentences(paragraph))
+
+
+def _is_output(item: Item, line: int) -> bool:
+    """Return whether the prose says that the block is output or a synopsis, and this line does not say otherwise."""
+    block = item.block
+    if not cues.announces_output(item.introduction) or exchanges_of(block) is not None:
+        return False
+    if any(script.is_file for script in read_block(block)):
+        return False
+    firsts = [words[0] for text in block.text.split("\n")[: line + 1] if (words := retyped(text).split())]
+    return not any(is_common_command(first) or first in ("if", "for", "while") for first in firsts)
+
+
+def _may_be_hidden(block: Block, line: int) -> bool:
+    """Return whether the line is in a template's branch or loop, of which only the docs' build knows the outcome."""
+    if any(_BRANCH.match(tag) and tag not in block.text for tag in block.unresolved):
+        return True
+    above = "\n".join(block.text.split("\n")[: line + 1]) if block.unresolved else ""
+    return sum(-1 if found[1] else 1 for found in _BRANCH.finditer(above)) > 0

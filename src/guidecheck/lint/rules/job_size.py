@@ -1,0 +1,109 @@
+"""Compares what a job script starts with what its header asks for."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from guidecheck.blocks.model import JobRequest, Script, arguments
+from guidecheck.lint.finding import Flaw, error_if
+from guidecheck.lint.reading import Reading
+from guidecheck.lint.registry import rule
+from guidecheck.pages import Block, Page
+from guidecheck.schedulers import OWNERS, Role
+from guidecheck.schedulers.size import Size, count
+from guidecheck.syntax.maybe_placeholders import is_elision
+
+_MPI = re.compile(r"(?:\S*/)?mpi(?:run|exec)(?:\.\w+)?")
+_THREADS = re.compile(r"(?:OMP|MKL|OPENBLAS)_NUM_THREADS=(\d+)")
+_THREAD_OPTION = re.compile(r" (--(?:num[-_]?|n)?threads[ =](\d+))(?!\S)")
+
+
+@rule("job-size", given="page")
+def job_size(readings: Sequence[Reading], page: Page) -> Iterator[tuple[Block, Flaw]]:
+    submits = [each for reading in readings for each in reading.requests if not each.directives]
+    # An option on the submit line wins over the header.
+    if any(
+        each.dialect.role is Role.BATCH and each.operands and each.dialect.size(each.options) != Size()
+        for each in submits
+    ):
+        return
+    for reading in readings:
+        headers, script = [each for each in reading.requests if each.directives], reading.script
+        if len(headers) != 1 or not headers[0].is_whole or script.kind == "other":
+            continue
+        header = headers[0]
+        job = header.dialect.size(header.options)
+        steps = [
+            each
+            for each in reading.requests
+            if each.dialect.role is Role.LAUNCH and OWNERS[each.dialect] is OWNERS[header.dialect]
+        ]
+        flaws = [flaw for step in steps for flaw in _step(script, job, step)]
+        if not job.is_elastic and not any(
+            map(is_elision, script.lines[: header.directives[-1].line - script.line + 2])
+        ):
+            flaws += [*_ranks(script, job), *_threads(script, job, steps)]
+        yield from ((reading.block, flaw) for flaw in flaws)
+
+
+def _step(script: Script, job: Size, request: JobRequest) -> Iterator[Flaw]:
+    step = request.dialect.size(request.options)
+    if step.is_apart or not request.options:
+        return
+    line, program = request.options[0].line or 0, request.dialect.command
+    if step.least_nodes and job.most_nodes and step.least_nodes > job.most_nodes:
+        message = (
+            f"{program} asks for {step.least_nodes} nodes, but the job has {job.most_nodes}. Make the numbers agree."
+        )
+        # With the job's variables unset, it would start a job of its own.
+        is_certain = script.has_shebang and not re.search(r"\bunset\b|\benv -|(?m:^\s*(?:if|case) )", script.text)
+        yield Flaw(line, "job-size", error_if(is_certain), message)
+    elif step.tasks and not step.is_elastic and not job.is_elastic:
+        yield from _too_many(line, program, step.tasks, step.cores_per_task or 1, job)
+
+
+def _too_many(line: int, program: str, tasks: int, cores: int, job: Size) -> Iterator[Flaw]:
+    # Some centres give whole nodes to a job that does not say how many cores it wants.
+    if not job.tasks or (tasks <= job.tasks and not job.cores_per_task):
+        return
+    if tasks * cores > (total := job.tasks * (job.cores_per_task or 1)):
+        wanted = f"{tasks} tasks" + f" of {cores} cores" * (cores > 1)
+        message = f"{program} starts {wanted}, but the header asks for {_cores(total)}. Make the numbers agree."
+        yield Flaw(line, "job-size", "warning", message)
+
+
+def _ranks(script: Script, job: Size) -> Iterator[Flaw]:
+    for command in script.commands if "mpi" in script.text else ():
+        words = arguments(command)
+        if words and _MPI.fullmatch(words[0]) and not re.search("(?i)oversubscribe|hwthread", script.text):
+            found = re.match(r"(?: -\S+(?: [^\s./-]\S*)?)*? --?np? (\d+) ", " ".join(["", *words[1:], ""]))
+            if found and (tasks := count(found[1])):
+                yield from _too_many(command.words[0].line, words[0], tasks, 1, job)
+
+
+def _threads(script: Script, job: Size, steps: Sequence[JobRequest]) -> Iterator[Flaw]:
+    if "threads" not in script.text.lower():
+        return
+    sizes = [step.dialect.size(step.options) for step in steps]
+    # A step runs the header's tasks, unless it says otherwise. Without one, a program has all the job's cores.
+    if steps and job.cores_per_task:
+        cores = max(job.cores_per_task, *(size.cores_per_task or 0 for size in sizes))
+        cores = 0 if any(size.is_elastic or (size.tasks and size.tasks != job.tasks) for size in sizes) else cores
+    elif job.cores_per_task and (job.tasks or not job.most_nodes or job.most_nodes == 1):
+        cores = job.cores_per_task * (job.tasks or 1)
+    else:
+        cores = job.tasks if job.tasks and job.tasks > 1 and not steps else 0
+    for command in script.commands if cores else ():
+        settings = [
+            (word.line, found[0], found[1]) for word in command.words if (found := _THREADS.fullmatch(word.value))
+        ]
+        if found := _THREAD_OPTION.search(" ".join(word.source for word in command.words)):
+            line = next(word.line for word in command.words if found[1].startswith(word.source))
+            settings.append((line, found[1], found[2]))
+        for line, text, number in settings:
+            if (count(number) or 0) > cores:
+                message = f"`{text}` starts {number} threads on {_cores(cores)}. Make the header and this number agree."
+                yield Flaw(line, "job-size", "warning", message)
+
+
+def _cores(number: int) -> str:
+    return f"{number} core{'s' * (number != 1)}"

@@ -1,0 +1,213 @@
+"""Reports a variable whose name has slipped: a scheduler's, OpenMP's, or one that the block has set."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from guidecheck.blocks.model import Script, program_words
+from guidecheck.blocks.requests import own_lines
+from guidecheck.lint.finding import Correction, Flaw, error_if
+from guidecheck.lint.reading import Reading
+from guidecheck.lint.registry import rule
+from guidecheck.pages import Block, Page
+from guidecheck.schedulers import OWNERS, SPECS
+from guidecheck.syntax.spellings import is_one_slip, is_swap
+
+_OPENMP = """AFFINITY_FORMAT ALLOCATOR AVAILABLE_DEVICES CANCELLATION DEBUG DEFAULT_DEVICE DISPLAY_AFFINITY DISPLAY_ENV
+    DYNAMIC MAX_ACTIVE_LEVELS MAX_TASK_PRIORITY NESTED NUM_TEAMS NUM_THREADS PLACES PROC_BIND SCHEDULE STACKSIZE
+    TARGET_OFFLOAD TEAMS_THREAD_LIMIT THREADS_RESERVE THREAD_LIMIT TOOL TOOL_LIBRARIES TOOL_VERBOSE_INIT WAIT_POLICY"""
+_KNOWN = {
+    *(f"OMP_{name}" for name in _OPENMP.split()),
+    *(name for spec in SPECS.values() for name in spec.variables),
+    *("LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"),
+}
+_BY_LETTERS = {name.replace("_", ""): name for name in sorted(_KNOWN)}
+_FAMILIES = {
+    start: sorted(name for name in _KNOWN if name.partition("_")[0] == start)
+    for start in {name.partition("_")[0] for name in _KNOWN}
+}
+# Those that a login or a centre usually sets.
+_USUAL = re.compile(
+    r"HOME|USER|PATH|PWD|HOST(NAME)?|SHELL|TE?MP(DIR)?|SCRATCH|WORK(DIR)?|PROJECT|LANG|RANDOM|U?ID|EB.*"
+)
+_NOT_CODE = re.compile(r"""\\.|("(?:[^"\\]|\\.)*")|'[^']*'|(?<!\S)#.*""")
+_USE = re.compile(r"(?<!\\)\$(?:\{[#!]?(?P<braced>[A-Za-z_]\w*)(?P<default>:?[-=+?])?|(?P<bare>[A-Za-z_]\w*))")
+_SET = re.compile(r"(?<![\w$/.{-])([A-Za-z_]\w*)(?:\[[^]]*\])?\+?=")
+_FILLED = re.compile(r"\b(?:for|select|foreach|setenv|set|read|mapfile|getopts|local|declare) +([^;\n<]*)")
+_AS_COMMAND = re.compile(r"\$\(([A-Z][A-Z_]+)\)")
+_TAKES_PATHS = {"cd", "mkdir", "cp", "mv", "rm", "ls", "cat", "ln", "source", "tar", "rsync", "touch", "chmod", "pushd"}
+
+
+class _Mention(NamedTuple):
+    name: str
+    line: int
+    is_set: bool
+    #: Whether it is written `${name:-value}` or the like, by someone who knows that it may be unset.
+    has_default: bool = False
+
+
+@rule("variable-name", given="page")
+def variable_names(readings: Sequence[Reading], page: Page) -> Iterator[tuple[Block, Flaw]]:
+    found = [(reading, mentions) for reading in readings if (mentions := _mentions(reading))]
+    text = "\n".join(block.text for block in page.blocks) if found else ""
+    given = {*_SET.findall(text), *(word for words in _FILLED.findall(text) for word in words.split())}
+    given |= {each.name for reading, mentions in found if reading.block.is_inline for each in mentions if each.is_set}
+    used = {match["braced"] or match["bare"] for match in _USE.finditer(text)}
+    own: dict[int, dict[str, int]] = {}
+    for reading, mentions in found:
+        earlier, flaws = own.setdefault(id(reading.block), {}), list[Flaw | None]()
+        for each in mentions:
+            if each.is_set:
+                earlier.setdefault(each.name, each.line)
+                flaws.append(None if each.name in used else _misspelt(each))
+            elif each.name not in given:
+                flaws.append(
+                    _misspelt(each)
+                    or _near_own(each, earlier, used)
+                    or _foreign(each, reading)
+                    or _never_set(each, reading, page)
+                )
+        flaws += _without_dollar(reading.script, earlier)
+        yield from ((reading.block, flaw) for flaw in flaws if flaw)
+
+
+def _mentions(reading: Reading) -> list[_Mention]:
+    script = reading.script
+    if reading.block.is_inline and script.text.strip().isidentifier():
+        return [_Mention(script.text.strip(), 0, False)] if script.text.isupper() else []
+    if script.kind == "other" or ("$" not in script.text and "=" not in script.text):
+        return []
+    lines = {line for each in script.commands for line in range(each.words[0].line, each.last_line + 1)}
+    found = []
+    for line, text in own_lines(script):
+        if ("$" in text or "=" in text) and (line in lines or script.is_file or reading.block.is_inline):
+            code = _NOT_CODE.sub(lambda match: match[1] or " ", text)
+            found += [
+                _Mention(use["braced"] or use["bare"], line, False, bool(use["default"])) for use in _USE.finditer(code)
+            ]
+            found += [_Mention(name, line, True) for name in _SET.findall(code)]
+    return found
+
+
+def _misspelt(mention: _Mention) -> Flaw | None:
+    name = mention.name
+    # A name in small letters that a page sets is its own.
+    if not (found := _known_name(name)) or (mention.is_set and name.islower()):
+        return None
+    meant, is_certain = found
+    effect = "nothing reads it" if mention.is_set else "it is empty"
+    message = f"`{name}` is no known variable, so {effect}. Did you mean `{meant}`?"
+    return Flaw(mention.line, "variable-name", error_if(is_certain), message, Correction(name, meant))
+
+
+@lru_cache(maxsize=4096)
+def _known_name(typed: str) -> tuple[str, bool] | None:
+    """Return the well-known variable that this name is a slip for, and whether that is certain."""
+    name = typed.upper()
+    if typed in _KNOWN or len(name) < 6 or name[0] == "_" or name[-1].isdigit():
+        return None
+    if meant := _BY_LETTERS.get(name.replace("_", "")):
+        return meant, not typed.islower()
+    start = name.partition("_")[0]
+    if start not in _FAMILIES:  # `KMP_`, `GOMP_` and `OMPI_` are other programs'
+        starts = [each for each in _FAMILIES if is_swap(start, each) or (len(each) > 4 and is_one_slip(start, each))]
+        meant = "".join(starts[:1]) + name[len(start) :]
+        return (meant, is_swap(start, starts[0])) if starts and meant in _KNOWN else None
+    letters, parts = name.replace("_", ""), name.split("_")
+    near = [each for each in _FAMILIES[start] if is_one_slip(letters, each.replace("_", ""))]
+    if near:
+        # A changed letter may make a name that a centre has added, as GPU does for CPU.
+        meant = min(near, key=lambda each: (len(each) == len(name), each.count("_") != name.count("_")))
+        other = meant.replace("_", "")
+        is_changed = len(other) == len(letters) and not is_swap(letters, other)
+        rivals = {each.replace("_", "") for each in near if len(each.replace("_", "")) == len(other)}
+        return meant, typed.isupper() and len(rivals) == 1 and not is_changed and len(letters) > len(start) + 3
+    lacking = [each for each in _FAMILIES[start] if _is_word_short(parts, each.split("_"))]
+    return (lacking[0], False) if len(lacking) == 1 and typed.isupper() else None
+
+
+def _is_word_short(parts: list[str], whole: list[str]) -> bool:
+    """Return whether a name is another with one of its inner words left out."""
+    return any(whole[:at] + whole[at + 1 :] == parts for at in range(1, len(whole) - 1))
+
+
+def _near_own(use: _Mention, earlier: Collection[str], used: Collection[str]) -> Flaw | None:
+    name = use.name
+    if use.has_default or name in _KNOWN or _USUAL.fullmatch(name):
+        return None
+    letters = name.replace("_", "").lower()
+    for meant in earlier:
+        other = meant.replace("_", "").lower()
+        is_slip = len(other) > 4 and is_one_slip(letters, other) and not re.search(r"\d", letters + other)
+        if letters == other or (is_slip and (meant not in used or is_swap(letters, other))):
+            message = f"the page never sets `{name}`, but it sets `{meant}`. Use one name for both."
+            return Flaw(use.line, "variable-name", "warning", message)
+    for meant in (*earlier, *(_KNOWN if name.partition("_")[0] in _FAMILIES else ())):
+        if re.fullmatch(rf"{meant}_(?:[a-z]\w*)?", name):
+            message = f"bash reads all of `${name}` as one name. Write `${{{meant}}}{name[len(meant) :]}`."
+            return Flaw(use.line, "variable-name", "warning", message)
+    return None
+
+
+def _foreign(use: _Mention, reading: Reading) -> Flaw | None:
+    """Return a flaw if a job script for one scheduler reads a variable of another."""
+    specs = {OWNERS[request.dialect] for request in reading.requests if request.directives}
+    if len(specs) != 1 or use.has_default or use.name in (spec := specs.pop()).variable_meanings:
+        return None
+    for other in SPECS.values():
+        meaning = other.variable_meanings.get(use.name)
+        if meant := next((name for name, means in spec.variable_meanings.items() if means == meaning), None):
+            message = f"`{use.name}` is {other.title}'s variable, and this script is for {spec.title}. Use `{meant}`."
+            return Flaw(use.line, "variable-name", "warning", message)
+    return None
+
+
+def _never_set(use: _Mention, reading: Reading, page: Page) -> Flaw | None:
+    """Return a flaw if a job script reads a variable that only an option gives, and the page never gives that."""
+    headers = [each for each in reading.requests if each.directives]
+    if len(headers) != 1 or use.has_default or not reading.script.has_shebang:
+        return None
+    dialect = headers[0].dialect
+    if not (option := OWNERS[dialect].variables_set_by.get(use.name)) or "..." in reading.script.text:
+        return None
+    letter = "".join(letter for letter, name in dialect.options.letters.items() if name == option)
+    given = rf"(?:--{option[:8]}|\s-{letter})"
+    on_submitting = re.compile(rf"{dialect.command}\b.*{given}")
+    texts = [*(block.text for block in page.blocks), *(span.text for each in page.prose for span in each.spans)]
+    if re.search(rf"{re.escape(dialect.prefix)}.*{given}", reading.script.text) or any(
+        map(on_submitting.search, texts)
+    ):
+        return None
+    message = f"`{use.name}` is empty, since this job does not ask for `--{option}`. Add that to its header."
+    return Flaw(use.line, "variable-name", "warning", message)
+
+
+def _without_dollar(script: Script, earlier: dict[str, int]) -> Iterator[Flaw]:
+    """Yield a flaw for each variable that is named where its value is meant."""
+    for command in script.commands if earlier else ():
+        words = program_words(command)
+        takes_paths = bool(words) and words[0].source in _TAKES_PATHS
+        for word in command.words:
+            target, _, value = word.value.rpartition("=")
+            name, slash, _ = value.partition("/")
+            is_path = earlier.get(name, word.line) < word.line and (takes_paths or slash)
+            if target and ":" in value and target in value.split(":"):
+                name = target
+            elif not (is_path and name.isupper() and len(name) > 2) or re.search(
+                rf"\b{name}=\S*\b{name}\b", script.text
+            ):
+                continue
+            message = f"`{name}` is a variable, but without its `$` it is only a word. Write `${name}`."
+            yield Flaw(word.line, "variable-name", "warning", message)
+
+
+@rule("variable-name", given="script")
+def run_as_command(script: Script) -> Iterator[Flaw]:
+    """Report `$(NAME)`, which is how make writes a variable, in a shell script."""
+    for line, text in own_lines(script) if "$(" in script.text and script.is_file and script.kind != "other" else ():
+        for found in _AS_COMMAND.finditer(_NOT_CODE.sub(lambda match: match[1] or " ", text)):
+            name = found[1]
+            if name in _KNOWN or _USUAL.fullmatch(name) or name in _SET.findall(script.text):
+                message = f"`{found[0]}` runs a command of that name. Write `${{{name}}}`."
+                yield Flaw(line, "variable-name", "error", message, Correction(found[0], f"${{{name}}}"))
