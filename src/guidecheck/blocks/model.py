@@ -69,7 +69,7 @@ class Script:
     def has_shebang(self) -> bool:
         return any(line.lstrip().startswith(("#!/", "#! /", "!/bin/")) for line in self.lines)
 
-    @property
+    @cached_property
     def is_file(self) -> bool:
         """Return whether it has a shebang or a directive, and so is meant to be saved."""
         return self.has_shebang or any(DIRECTIVE.match(line.lstrip()) for line in self.lines)

@@ -16,8 +16,16 @@ from guidecheck.plan.infer import cues
 from guidecheck.plan.infer.model import Item
 from guidecheck.plan.infer.warnings import mark_warnings
 
-# These need a whole script, of which inline code is at most a line.
-_NOT_INLINE = {"shell-syntax", "continuation", "shebang", "directive-position", "directive-text", "repeated-option"}
+# Inline code is at most a line of a script, and may be markup that is shown on purpose.
+_NOT_INLINE = {
+    "pasted-markup",
+    "shell-syntax",
+    "continuation",
+    "shebang",
+    "directive-position",
+    "directive-text",
+    "repeated-option",
+}
 _AGAINST = re.compile(
     r"(?i)\b(?:not|never|no longer|instead of|rather than|wrong|incorrect\w*|invalid|mistakes?|typos?|errors?|fails?"
     r"|avoid|deprecated|formerly|previously|replaced|misspel\w+)\b|n['’]t\b"
@@ -61,7 +69,7 @@ def _doubted(flaw: Flaw) -> Flaw:
 
 
 def _counts_inline(page: Page, block: Block, flaw: Flaw) -> bool:
-    """Return whether a flaw in inline code is worth a warning. It is not if its sentence may be about that very flaw."""
+    """Return whether a flaw in inline code is worth a warning. Its sentence may be about that very flaw."""
     # A name that is near no known one is the site's own, or an example.
     if flaw.rule in _NOT_INLINE or (flaw.rule == "unknown-option" and flaw.severity == "warning"):
         return False

@@ -7,11 +7,18 @@ from guidecheck.blocks.model import JobRequest, Script, is_common_command
 from guidecheck.blocks.reader import read_block
 from guidecheck.blocks.requests import job_requests
 from guidecheck.pages import Block, Page
+from guidecheck.pages.model import Paragraph, Span
 from guidecheck.pages.prose import inline_block
+from guidecheck.schedulers import OWNERS, any_of
 from guidecheck.schedulers.headers import DIRECTIVE
 
 _WITH_OPERAND = re.compile(r"(?:\$ )?([a-z][\w.-]+|#\S+)\s+\S")
 _VARIABLE = re.compile(r"\$?\{?[A-Z][A-Za-z]+_\w+\}?(?:=\S+)?")
+_OPTION = re.compile(r"--[a-z][\w-]{3,}[=:][\w:.,=-]*\w", re.ASCII)
+_LONG = [dialect for dialect in OWNERS if dialect.has_long_options]
+_ABOUT_JOBS = re.compile(
+    any_of(word for each in _LONG for word in (each.command, each.prefix, OWNERS[each].title) if word)
+)
 
 
 @dataclass(frozen=True)
@@ -24,21 +31,31 @@ class Reading:
 
 
 def inline_readings(page: Page) -> list[Reading]:
-    """Return a reading for each piece of inline code that may be a command, a directive or a variable."""
-    blocks = (
-        inline_block(paragraph, span) for paragraph in page.prose for span in paragraph.spans if _is_code(span.text)
-    )
+    """Return a reading for each piece of inline code that may be a command, a directive, an option or a variable."""
+    readings = []
+    for paragraph in page.prose:
+        for span in paragraph.spans:
+            if span.text.startswith("--"):
+                readings += _as_options(paragraph, span)
+            elif _is_code(span.text):
+                block = inline_block(paragraph, span)
+                readings += [Reading(block, script, job_requests(script)) for script in read_block(block)]
     # A sidecar may have made a block of one already.
     taken = {block.place.order for block in page.blocks if block.is_inline}
-    return [
-        Reading(block, script, job_requests(script))
-        for block in blocks
-        if block.place.order not in taken
-        for script in read_block(block)
-    ]
+    return [each for each in readings if each.block.place.order not in taken]
 
 
 def _is_code(text: str) -> bool:
     if not (found := _WITH_OPERAND.match(text)):
         return bool(_VARIABLE.fullmatch(text))
     return is_common_command(found[1]) or bool(DIRECTIVE.match(text) or re.search(r" (?:-|load )|[./$]", text))
+
+
+def _as_options(paragraph: Paragraph, span: Span) -> list[Reading]:
+    """Return a reading of options that stand alone, if their paragraph is about submitting a job."""
+    if not _OPTION.fullmatch(span.text) or not _ABOUT_JOBS.search(paragraph.quote()):
+        return []
+    requests = [JobRequest(each, each.options.parse([span.text])[0], is_whole=False) for each in _LONG]
+    # Any of the submit commands may be meant.
+    request = next((each for each in requests if each.options[0].known), requests[0])
+    return [Reading(inline_block(paragraph, span), Script(0, span.text, "other", ()), [request])]

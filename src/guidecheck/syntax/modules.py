@@ -69,7 +69,7 @@ def read_call(words: Sequence[str], line: int = 0) -> ModuleCall:
 
 
 def is_subcommand(word: str) -> bool:
-    """Return whether either module system takes the word. Lmod takes a part of a name, and a name with more after it."""
+    """Return whether either module system takes the word. Lmod takes the start of a name, or a name and more."""
     is_near = any(name.startswith(word) or word.startswith(name) for name in USUAL_SUBCOMMANDS)
     return (
         bool(_SUBCOMMANDS.fullmatch(word) or re.fullmatch(r"is[-_]?(?i:[al])\w*|whoami|mogui|cache\w*", word))

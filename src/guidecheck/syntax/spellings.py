@@ -1,7 +1,6 @@
 """Finds what a misspelt name plainly means: its case is wrong, a folder in it is doubled, or a letter has slipped."""
 
 from collections.abc import Iterable
-from os.path import commonprefix
 
 _MOST_PARTS = 12
 
@@ -36,12 +35,17 @@ def is_one_slip(typed: str, meant: str) -> bool:
     """Return whether one letter was left out, added or changed, or two neighbours were swapped."""
     if typed == meant or abs(len(typed) - len(meant)) > 1:
         return False
-    at = len(commonprefix([typed, meant]))
+    at = _first_difference(typed, meant)
     left, right = typed[at:], meant[at:]
     return left[1:] == right[1:] or left[1:] == right or left == right[1:] or is_swap(typed, meant)
 
 
 def is_swap(typed: str, meant: str) -> bool:
     """Return whether two neighbouring letters were swapped, and nothing else."""
-    at = len(commonprefix([typed, meant]))
+    at = _first_difference(typed, meant)
     return typed != meant and typed[at : at + 2][::-1] + typed[at + 2 :] == meant[at:]
+
+
+def _first_difference(one: str, other: str) -> int:
+    shorter = min(len(one), len(other))
+    return next((at for at in range(shorter) if one[at] != other[at]), shorter)

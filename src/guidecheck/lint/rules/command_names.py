@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import pairwise
 
 from guidecheck.blocks.model import Script, is_common_command, program_words
 from guidecheck.lint.finding import Correction, Flaw, error_if
@@ -17,6 +18,12 @@ from guidecheck.syntax.spellings import is_one_slip, is_swap
 _KNOWN = (*(name for name in commands_for(~Role(0)) if name.isalpha()), "module", "export", "mpirun", "mpiexec")
 # Real programs and words, each a letter away from one of those.
 _REAL = {"sbcast", "smalloc", "sdiag", "sstate", "sshfs", "mpprun", "mprun", "expert", "modulo", "spiro", "scontab"}
+# These two spare most scripts from being scanned.
+_FIRST_WORDS = re.compile(r"(?m)(?:^|[;&|(`]|\b(?:then|do|time|nohup|exec) |=\S* )[ \t]*([a-z]{4,9})(?![\w=./-])")
+_ODD_MODULE_LINE = re.compile(
+    r"module +(?!(?:load|unload|use|avail|list|purge|spider|show|swap|restore)\s)"
+    r"|(?:load|add) .*(?:(?:load|add) |,|\b([\w+-]+)/\1/)"
+)
 _FORTRAN = re.compile(r"(?im)^\s*(?:end\s*module|implicit none|contains$|module procedure|endmodule|end$)")
 
 
@@ -24,7 +31,7 @@ _FORTRAN = re.compile(r"(?im)^\s*(?:end\s*module|implicit none|contains$|module 
 def misspelt_commands(readings: Sequence[Reading], page: Page) -> Iterator[tuple[Block, Flaw]]:
     for reading in readings:
         script = reading.script
-        for command in script.commands:
+        for command in script.commands if any(map(_meant, _FIRST_WORDS.findall(script.text))) else ():
             words = program_words(command)
             if not words or not (meant := _meant(typed := words[0].source)):
                 continue
@@ -47,8 +54,7 @@ def _meant(typed: str) -> str | None:
         not (typed.isalpha() and typed.islower())
         or typed in _KNOWN
         or typed in _REAL
-        or (is_common_command(typed)
-        and not typed.startswith("mpi"))
+        or (is_common_command(typed) and not typed.startswith("mpi"))
     ):
         return None
     near = [
@@ -62,7 +68,7 @@ def _meant(typed: str) -> str | None:
 
 @rule("module-command", given="script")
 def module_commands(script: Script) -> Iterator[Flaw]:
-    if ("module " not in script.text and "ml " not in script.text) or script.is_refused:
+    if not _ODD_MODULE_LINE.search(script.text) or script.is_refused:
         return
     for command in script.commands:
         words = [word.value for word in program_words(command)]
@@ -87,7 +93,7 @@ def _module_command(script: Script, line: int, words: list[str]) -> Iterator[Fla
         extra = f"module {action}" if names[0] == "module" else action
         message = f"`{extra}` is given twice, and the second is taken for a module's name. Remove one."
         yield Flaw(line, "module-command", "error", message, Correction(f"{action} {extra} ", f"{action} "))
-    elif any(pair == ("module", "load") for pair in zip(names, names[1:], strict=False)):
+    elif ("module", "load") in pairwise(names):
         message = "a second `module load` is taken for the names of modules. Give it a line of its own."
         yield Flaw(line, "module-command", "error", message)
     for name in names:

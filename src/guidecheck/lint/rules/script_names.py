@@ -43,7 +43,9 @@ def script_names(readings: Sequence[Reading], page: Page) -> Iterator[tuple[Bloc
             saved = None
         if is_job and not reading.block.is_inline:
             is_guess = not (script.name or edited)
-            name = PurePosixPath(script.name or edited or _named_in_prose(page, reading.block)).name
+            has_header = any(request.directives for request in reading.requests)
+            told = script.name or edited or (_named_in_prose(page, reading.block) if has_header else "")
+            name = PurePosixPath(told).name
             saved, may_be_fetched = (name, reading) if name and not is_marked(name) else None, False
         else:
             may_be_fetched |= bool(_BRINGS_FILES.search(script.text))
@@ -71,7 +73,7 @@ def _stem(name: str) -> str:
 
 
 def _is_named_elsewhere(name: str, blocks: Sequence[Block]) -> bool:
-    texts = (f"{block.title} {block.annotation!r}\n{block.text}" for block in blocks)
+    texts = (f"{block.title} {block.tabs} {block.annotation!r}\n{block.text}" for block in blocks)
     return any(name in line and not _SUBMITS.search(line) for text in texts for line in text.split("\n"))
 
 

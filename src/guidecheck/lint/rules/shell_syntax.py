@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from guidecheck.blocks.model import Script, is_common_command
-from guidecheck.lint.finding import Flaw, error_if
+from guidecheck.lint.finding import Correction, Flaw, error_if
 from guidecheck.lint.reading import Reading
 from guidecheck.lint.registry import rule
 from guidecheck.pages import Block, Page
@@ -24,6 +24,7 @@ _NOT_TYPED = re.compile(
 )
 # `continuation` reports these.
 _BROKEN_JOINT = re.compile(rf"(?m)\\[ \t{ODD_SPACES}]+(?:#.*)?$")
+_STRAY_BACKTICK = re.compile(r"\s*[a-z][\w.-]* [^`]*[^`\s]`")
 _KEYWORDS = {"if", "then", "elif", "else", "fi", "for", "while", "until", "do", "done", "case", "esac", "function"}
 _QUOTES = {'"': "quote", "'": "quote", "$'": "quote", "`": "backtick"}
 
@@ -35,13 +36,15 @@ def shell_syntax(readings: Sequence[Reading], page: Page) -> Iterator[tuple[Bloc
         if block.is_inline or not is_bash(block, script) or "{%" in script.text or script.is_refused:
             continue
         text = _NOT_TYPED.sub("x", _BROKEN_JOINT.sub(r"\\", script.text))
+        text = re.sub(r"\\([$`\\])", r"\1", text) if script.expands else text
         fault = first_fault(text)
         if fault and re.search(f"[“”„‘’{ODD_SPACES}]", re.sub(r"#.*", "", text)):  # `typography` says it better
             continue
         if fault and (is_whole := _is_whole(script, text, fault)) is not None:
             later = (each.script.text for each in readings[at + 1 :] if not each.block.is_inline)
             if not (fault.kind == "unclosed" and _goes_on(fault, later)):
-                yield block, Flaw(script.line + fault.line, "shell-syntax", error_if(is_whole), _message(fault))
+                line, cure = script.line + fault.line, _correction(script, text, fault)
+                yield block, Flaw(line, "shell-syntax", error_if(is_whole), _message(fault), cure)
 
 
 def is_bash(block: Block, script: Script) -> bool:
@@ -62,12 +65,16 @@ def _is_whole(script: Script, text: str, fault: SyntaxFault) -> bool | None:
         # The top of a script may be shown first, and its rest later.
         is_head = fault.kind == "unclosed" and is_last and not is_quote
         return fault.kind != "here-document" and not is_head and (script.has_shebang or not _is_remark(fault))
+    if _STRAY_BACKTICK.fullmatch(line) and fault.token == "`" and script.commands:
+        return script.kind != "plain" or is_common_command(line.split()[0])
     if not _are_commands(script, fault.line):
         return None
     if fault.kind == "unexpected":
         is_tail = fault.token in _KEYWORDS | {"}", ")", ";;"} and not re.search(r"(?m)^\s*(if|for|while|case) ", text)
         is_synopsis = re.search(r"\[|\(.*\|", line) and not re.match(r"\s*(if|el|while)", line)
-        return None if is_tail or is_synopsis else fault.token in _KEYWORDS and script.kind != "plain"
+        # A path or a setting with a remark is a listing, and `source("a.R")` is another language.
+        is_listing = _is_remark(fault) and script.kind != "typed" and not re.match(r"\s*[a-z][\w.-]* ", line)
+        return None if is_tail or is_synopsis or is_listing else fault.token in _KEYWORDS and script.kind != "plain"
     if fault.kind == "missing" or is_quote:
         return script.kind != "plain" and (not is_quote or is_common_command(_start(script, fault.line)))
     return None if is_last and fault.token not in ("$(", "${") else False
@@ -100,6 +107,25 @@ def _goes_on(fault: SyntaxFault, later: Iterator[str]) -> bool:
     """Return whether a later block closes what this one leaves open."""
     faults = (first_fault(text) for text in later if fault.wanted in _KEYWORDS | {"}"} and fault.wanted in text)
     return any(each and each.kind == "unexpected" and each.token in _KEYWORDS | {"}"} for each in faults)
+
+
+def _correction(script: Script, text: str, fault: SyntaxFault) -> Correction | None:
+    """Return the one edit of the fault's line that can be meant, if bash then takes the whole text."""
+    old, lines = "".join(script.lines[fault.line : fault.line + 1]).strip(), text.split("\n")
+
+    def mended(line: str) -> str:
+        if fault.token == "`" and _STRAY_BACKTICK.fullmatch(line):
+            return line[:-1]
+        if fault.token == "then":
+            return re.sub(r"^else(?= .*; *then$)", "elif", line)
+        if fault.wanted in ("then", "do") and "#" not in line:
+            return re.sub(rf"^(for .*?|\w+ \[.*\]);?(?: {fault.wanted})?$", rf"\1; {fault.wanted}", line, count=1)
+        return line
+
+    if mended(old) == old:
+        return None
+    lines[fault.line] = mended(lines[fault.line].strip())
+    return None if first_fault("\n".join(lines)) else Correction(old, mended(old))
 
 
 def _message(fault: SyntaxFault) -> str:

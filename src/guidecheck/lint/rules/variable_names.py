@@ -35,6 +35,7 @@ _NOT_CODE = re.compile(r"""\\.|("(?:[^"\\]|\\.)*")|'[^']*'|(?<!\S)#.*""")
 _USE = re.compile(r"(?<!\\)\$(?:\{[#!]?(?P<braced>[A-Za-z_]\w*)(?P<default>:?[-=+?])?|(?P<bare>[A-Za-z_]\w*))")
 _SET = re.compile(r"(?<![\w$/.{-])([A-Za-z_]\w*)(?:\[[^]]*\])?\+?=")
 _FILLED = re.compile(r"\b(?:for|select|foreach|setenv|set|read|mapfile|getopts|local|declare) +([^;\n<]*)")
+_BARE = re.compile(r"""[ =:"']([A-Z]\w+)(?![\w=])""")
 _AS_COMMAND = re.compile(r"\$\(([A-Z][A-Z_]+)\)")
 _TAKES_PATHS = {"cd", "mkdir", "cp", "mv", "rm", "ls", "cat", "ln", "source", "tar", "rsync", "touch", "chmod", "pushd"}
 
@@ -69,7 +70,9 @@ def variable_names(readings: Sequence[Reading], page: Page) -> Iterator[tuple[Bl
                     or _never_set(each, reading, page)
                 )
         flaws += _without_dollar(reading.script, earlier)
-        yield from ((reading.block, flaw) for flaw in flaws if flaw)
+        # Each error is a line to correct, but a doubt need be raised only once.
+        first = {(flaw.message, flaw.severity == "error" and flaw.line): flaw for flaw in reversed(flaws) if flaw}
+        yield from ((reading.block, flaw) for flaw in first.values())
 
 
 def _mentions(reading: Reading) -> list[_Mention]:
@@ -78,10 +81,12 @@ def _mentions(reading: Reading) -> list[_Mention]:
         return [_Mention(script.text.strip(), 0, False)] if script.text.isupper() else []
     if script.kind == "other" or ("$" not in script.text and "=" not in script.text):
         return []
-    lines = {line for each in script.commands for line in range(each.words[0].line, each.last_line + 1)}
+    is_all_code = script.kind == "typed" or reading.block.is_inline or script.is_file
+    commands = () if is_all_code else script.commands
+    lines = {line for each in commands for line in range(each.words[0].line, each.last_line + 1)}
     found = []
     for line, text in own_lines(script):
-        if ("$" in text or "=" in text) and (line in lines or script.is_file or reading.block.is_inline):
+        if ("$" in text or "=" in text) and (is_all_code or line in lines):
             code = _NOT_CODE.sub(lambda match: match[1] or " ", text)
             found += [
                 _Mention(use["braced"] or use["bare"], line, False, bool(use["default"])) for use in _USE.finditer(code)
@@ -105,7 +110,7 @@ def _misspelt(mention: _Mention) -> Flaw | None:
 def _known_name(typed: str) -> tuple[str, bool] | None:
     """Return the well-known variable that this name is a slip for, and whether that is certain."""
     name = typed.upper()
-    if typed in _KNOWN or len(name) < 6 or name[0] == "_" or name[-1].isdigit():
+    if typed in _KNOWN or len(name) < 6 or "_" in (name[0], name[-1]) or name[-1].isdigit():
         return None
     if meant := _BY_LETTERS.get(name.replace("_", "")):
         return meant, not typed.islower()
@@ -143,8 +148,8 @@ def _near_own(use: _Mention, earlier: Collection[str], used: Collection[str]) ->
         if letters == other or (is_slip and (meant not in used or is_swap(letters, other))):
             message = f"the page never sets `{name}`, but it sets `{meant}`. Use one name for both."
             return Flaw(use.line, "variable-name", "warning", message)
-    for meant in (*earlier, *(_KNOWN if name.partition("_")[0] in _FAMILIES else ())):
-        if re.fullmatch(rf"{meant}_(?:[a-z]\w*)?", name):
+    for end in re.finditer(r"_(?![A-Z\d])", name):
+        if (meant := name[: end.start()]).isupper() and (meant in earlier or meant in _KNOWN):
             message = f"bash reads all of `${name}` as one name. Write `${{{meant}}}{name[len(meant) :]}`."
             return Flaw(use.line, "variable-name", "warning", message)
     return None
@@ -185,7 +190,8 @@ def _never_set(use: _Mention, reading: Reading, page: Page) -> Flaw | None:
 
 def _without_dollar(script: Script, earlier: dict[str, int]) -> Iterator[Flaw]:
     """Yield a flaw for each variable that is named where its value is meant."""
-    for command in script.commands if earlier else ():
+    is_named = bool(earlier) and not earlier.keys().isdisjoint(_BARE.findall(script.text))
+    for command in script.commands if is_named else ():
         words = program_words(command)
         takes_paths = bool(words) and words[0].source in _TAKES_PATHS
         for word in command.words:
