@@ -14,7 +14,7 @@ from support.harness import block
 
 
 def lint(*blocks, **keys):
-    return lint_page(parse_page("".join(blocks), Path("page.md")), **keys)
+    return lint_page(parse_page("".join(blocks), Path("/nowhere/page.md")), **keys)
 
 
 def verdicts(*blocks, **keys):

@@ -63,7 +63,7 @@ class Script:
     @cached_property
     def commands(self) -> list[ScannedCommand]:
         """Return those of `scanned` that are not output or prose."""
-        return [command for command in self.scanned if self.kind == "typed" or _reads_as_command(command)]
+        return [command for command in self.scanned if self.kind == "typed" or reads_as_command(command)]
 
     @property
     def has_shebang(self) -> bool:
@@ -129,7 +129,8 @@ def _first_word(command: ScannedCommand) -> str:
     return "".join(re.sub(f"[{INVISIBLE}]", "", command.words[0].source).split()[:1])
 
 
-def _reads_as_command(command: ScannedCommand) -> bool:
+def reads_as_command(command: ScannedCommand) -> bool:
+    """Return whether the words look like a command, as opposed to output or prose."""
     first = _first_word(command)
     if is_common_command(first) or first in _KEYWORDS:
         return not first.endswith(":")

@@ -24,7 +24,13 @@ _ENDS = {"${": "}", "(": ")", "$'": "'"}
 _TEST_END = re.compile(r"(?<=[\s)])\]\](?![^\s;&|)<>`])")
 _ARRAY = re.compile(r"[A-Za-z_]\w*(?:\[.*\])?\+?=")
 _CLOSERS = {"then", "elif", "else", "fi", "do", "done", "esac", "}", ")", ";;", ";&", ";;&", ""}
-_HAS_SYNTAX = re.compile(r"""['"`;&|()<>{}]|\[\[|(?m:^[ \t!]*(?:if|then|el|fi|for|while|until|do|case|esac|select))""")
+# Most lines are one plain command or a comment, and are passed in one step.
+_PLAIN_LINE = re.compile(
+    r"""(?!(?:if|while|until|for|select|case|function|time|coproc)\b)[\w./~$]
+    (?:[\w \t./~=:,%+@*-]++|\$\{\w+\}|\$(?=\w)|\\\n|"[^"`\\\n({]*+"|'[^'\n]*+')*+(?=\n|(?<=[ \t])\#)""",
+    re.VERBOSE,
+)
+_EMPTY_LINES = re.compile(r"(?:[ \t]*+(?:#.*+)?\n)*+")
 
 Kind = Literal["unclosed", "missing", "unexpected", "here-document"]
 
@@ -45,15 +51,14 @@ class SyntaxFault(Exception):
 
 def first_fault(text: str) -> SyntaxFault | None:
     """Return the first fault in the text's syntax, or None if it has none that is certain."""
-    if not _HAS_SYNTAX.search(text):
-        return None
     parser = _Parser(text)
     if not (fault := parser.fault()):
         return None
     # An open quote pairs with the next one, so bash complains far below the line that lacks it.
     lines = text.split("\n")
     for line, quote in parser.long_quotes[:3]:
-        if not _Parser("\n".join([*lines[:line], lines[line] + quote, *lines[line + 1 :]])).fault():
+        mended = _Parser("\n".join([*lines[:line], lines[line] + quote, *lines[line + 1 :]]))
+        if not mended.fault() and len(mended.long_quotes) < len(parser.long_quotes):
             return SyntaxFault("unclosed", line, quote, quote)
     return fault
 
@@ -133,11 +138,11 @@ class _Parser:
 
     def _enclosed(self, opener: str) -> None:
         opened, closer = self.at - 1, _ENDS.get(opener, opener)
-        if opener in "'\"" and self.text.find("\n", self.at, self.text.find(opener, self.at)) >= 0:
-            self.long_quotes.append((self.text.count("\n", 0, opened), opener))
         while found := _INSIDE[opener].search(self.text, self.at):
             self.at = found.end()
             if found[0] == closer:
+                if opener in ("'", '"', "`") and "\n" in self.text[opened : self.at]:
+                    self.long_quotes.append((self.text.count("\n", 0, opened), opener))
                 return
             self._piece(found[0])
         self._fail("unclosed", opened, opener, closer)
@@ -154,6 +159,8 @@ class _Parser:
 
     def _newlines(self) -> None:
         while self.token == "\n":
+            empty = _EMPTY_LINES.match(self.text, self.at)
+            self.at = empty.end() if empty else self.at
             self._next()
 
     def _list(self) -> bool:
@@ -197,6 +204,10 @@ class _Parser:
                 return
         if self.token in _CLOSERS or (not self.is_word and self.token != "(" and not self._is_redirection()):
             self._refuse()
+        if (plain := _PLAIN_LINE.match(self.text, self.start)) and plain.end() >= self.at:
+            self.at = plain.end()
+            self._next()
+            return
         if self._compound():
             while self._is_redirection():
                 self._redirection()

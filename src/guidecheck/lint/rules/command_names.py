@@ -24,6 +24,7 @@ _ODD_MODULE_LINE = re.compile(
     r"module +(?!(?:load|unload|use|avail|list|purge|spider|show|swap|restore)\s)"
     r"|(?:load|add) .*(?:(?:load|add) |,|\b([\w+-]+)/\1/)"
 )
+_SENTENCE_WORDS = {"is", "are", "was", "has", "not", "for", "to", "the", "and", "loaded", "unloaded", "requires"}
 _FORTRAN = re.compile(r"(?im)^\s*(?:end\s*module|implicit none|contains$|module procedure|endmodule|end$)")
 
 
@@ -80,11 +81,14 @@ def _module_command(script: Script, line: int, words: list[str]) -> Iterator[Fla
     if not (operands := operands_of(words)):
         return
     action, names = operands[0], operands[1:]
-    if words[0] == "module" and not is_marked(action) and re.fullmatch(r"[A-Za-z][\w./+-]*", action):
+    # Go's modules are named after a host, and a module system's messages are sentences.
+    is_text = re.match(r"[\w.-]+\.[a-z]+/", action) or not _SENTENCE_WORDS.isdisjoint(operands)
+    if words[0] == "module" and not is_text and not is_marked(action) and re.fullmatch(r"[A-Za-z][\w./+-]*", action):
         if "/" in action and not re.match(r"(?:un)?(?:load|use)/|add/|rm/", action):
             message = f"`module` needs a subcommand before `{action}`. Write `module load {action}`."
             correction = Correction(f"module {action}", f"module load {action}")
-            yield Flaw(line, "module-command", "error", message, correction)
+            is_certain = script.kind != "plain" or not names
+            yield Flaw(line, "module-command", error_if(is_certain), message, correction)
         elif not is_subcommand(action):
             yield from _unknown_subcommand(script, line, action, names)
     if action not in ("load", "add", "unload"):

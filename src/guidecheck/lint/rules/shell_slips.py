@@ -82,7 +82,7 @@ def assignments(readings: Sequence[Reading], page: Page) -> Iterator[tuple[Block
 
 
 def _spaced(script: Script, line: int, text: str) -> Flaw | None:
-    if not (found := _SPACED.match(text)):
+    if not (found := _SPACED.match(text)) or (is_common_command(found["name"]) and not found["export"]):
         return None
     name, value, is_export = found["name"], re.sub(r"\s+#.*", "", found["value"]).strip(), bool(found["export"])
     # `A= b` runs b with an empty A, and `export A= B` exports both.
@@ -111,7 +111,7 @@ def _with_dollar(script: Script, page: Page, line: int, text: str) -> Flaw | Non
     name = found["name"]
     # `export $name=1` is sound if `name` holds a name, which a loop, `read` or an assignment may have put there.
     holds_name = re.compile(
-        rf"""(?<![\w${{]){name}=["']?(?:\$|[A-Za-z_][\w${{}}]*(?![^\s"';]))|\b(?:for|read) .*\b{name}\b"""
+        rf"""(?<![\w${{]){name}=["']?(?:\$\(|[A-Za-z_$][\w${{}}]*(?![^\s"';]))|\b(?:for|read) .*\b{name}\b"""
     )
     if found["export"] and any(holds_name.search(block.text) for block in page.blocks):
         return None
@@ -144,7 +144,7 @@ def _exported(command: ScannedCommand) -> Flaw | None:
 
 @rule("redirection", given="script")
 def unmeant_redirections(script: Script) -> Iterator[Flaw]:
-    if not re.search(r"\S[<>]=?[\d$]|2&", script.text):
+    if not (re.search(r"2[>&][>$1]", script.text) or "install " in script.text or "create " in script.text):
         return
     for line, text, command in _command_lines(script):
         is_install = _INSTALLS.search(" ".join(word.source for word in command.words))
@@ -159,8 +159,8 @@ def unmeant_redirections(script: Script) -> Iterator[Flaw]:
 @rule("shell-syntax", given="script")
 def tight_tests(script: Script) -> Iterator[Flaw]:
     """Report a test whose bracket touches its neighbour. The bracket is a command, or its last argument."""
-    for line, text in own_lines(script) if script.kind in ("typed", "shell") and "[" in script.text else ():
-        if (found := _TIGHT_TEST.match(text)) and "then" in script.text and "[[ " not in found[0]:
+    for line, text in own_lines(script) if script.kind in ("typed", "shell") and "then" in script.text else ():
+        if (found := _TIGHT_TEST.match(text)) and "[[ " not in found[0]:
             message = "a test needs a space inside each of its brackets, as in `[ -f file ]`. Add it."
             yield Flaw(line, "shell-syntax", "error", message)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from guidecheck.blocks.model import Script, is_common_command
+from guidecheck.blocks.model import Script, is_common_command, reads_as_command
 from guidecheck.lint.finding import Correction, Flaw, error_if
 from guidecheck.lint.reading import Reading
 from guidecheck.lint.registry import rule
@@ -17,14 +17,16 @@ _OTHER_SHELL = re.compile(
 )
 # What the reader replaces, or is not shown: placeholders, macros and numbered markers.
 _NOT_TYPED = re.compile(
-    r"""<<[^\W\d][^<>\n]*>>|(?<!<)<(?![\s(<&])[^<>\n]*[^\s<>]>|<\ [\w\ .,/-]+\ >|<>|\{\{.*?\}\}
+    r"""(?=[<{[(&])(?:<<[^\W\d][^<>\n]*>>|(?<!<)<(?![\s(<&])[^<>\n]*[^\s<>]>|<\ [\w\ .,/-]+\ >|<>|\{\{.*?\}\}
     |(?<![\w$\[])\[(?:-|[^\W\d])[^][\n]*\]\([^()\s]*\)|(?<![\w$\[\\])\[(?:-|[^\W\d])[^][\n"']*\](?!\])
-    |(?<=\s)\((?:\d+|\.\.\.)\)!?(?=[ \t]*$)|&(?:amp|[lg]t|quot);""",
+    |(?<=\s)\((?:\d+|\.\.\.)\)!?(?=[ \t]*$)|&(?:amp|[lg]t|quot);)""",
     re.VERBOSE | re.MULTILINE,
 )
+_LOOSE_PLACEHOLDER = re.compile(r"(?m)<[A-Za-z .][^<>\n;|&\"']*>[ \t]*$")
 # `continuation` reports these.
 _BROKEN_JOINT = re.compile(rf"(?m)\\[ \t{ODD_SPACES}]+(?:#.*)?$")
 _STRAY_BACKTICK = re.compile(r"\s*[a-z][\w.-]* [^`]*[^`\s]`")
+_MAY_BE_BROKEN = re.compile(r"""['"`;&|(){}<>]|\[\[|(?:^|\n)[ \t]*(?:if|then|el|fi|for|while|until|do|case|esac)""")
 _KEYWORDS = {"if", "then", "elif", "else", "fi", "for", "while", "until", "do", "done", "case", "esac", "function"}
 _QUOTES = {'"': "quote", "'": "quote", "$'": "quote", "`": "backtick"}
 
@@ -33,18 +35,27 @@ _QUOTES = {'"': "quote", "'": "quote", "$'": "quote", "`": "backtick"}
 def shell_syntax(readings: Sequence[Reading], page: Page) -> Iterator[tuple[Block, Flaw]]:
     for at, reading in enumerate(readings):
         block, script = reading.block, reading.script
-        if block.is_inline or not is_bash(block, script) or "{%" in script.text or script.is_refused:
+        if block.is_inline or script.kind == "other" or not _MAY_BE_BROKEN.search(script.text):
             continue
-        text = _NOT_TYPED.sub("x", _BROKEN_JOINT.sub(r"\\", script.text))
-        text = re.sub(r"\\([$`\\])", r"\1", text) if script.expands else text
-        fault = first_fault(text)
-        if fault and re.search(f"[“”„‘’{ODD_SPACES}]", re.sub(r"#.*", "", text)):  # `typography` says it better
+        text = _as_typed(script)
+        if not (fault := first_fault(text)) or not is_bash(block, script) or "{%" in text or script.is_refused:
             continue
-        if fault and (is_whole := _is_whole(script, text, fault)) is not None:
+        if re.search(f"[“”„‘’{ODD_SPACES}]", re.sub(r"#.*", "", text)):  # `typography` says it better
+            continue
+        if not first_fault(script.text):  # What was taken for a placeholder is none.
+            continue
+        if (is_whole := _is_whole(script, text, fault)) is not None:
             later = (each.script.text for each in readings[at + 1 :] if not each.block.is_inline)
             if not (fault.kind == "unclosed" and _goes_on(fault, later)):
                 line, cure = script.line + fault.line, _correction(script, text, fault)
                 yield block, Flaw(line, "shell-syntax", error_if(is_whole), _message(fault), cure)
+
+
+def _as_typed(script: Script) -> str:
+    """Return the text that bash would get from a reader, line for line."""
+    text = _NOT_TYPED.sub("x", _BROKEN_JOINT.sub(r"\\", script.text))
+    text = _LOOSE_PLACEHOLDER.sub("x", text)
+    return re.sub(r"\\([$`\\])", r"\1", text) if script.expands else text
 
 
 def is_bash(block: Block, script: Script) -> bool:
@@ -60,6 +71,11 @@ def _is_whole(script: Script, text: str, fault: SyntaxFault) -> bool | None:
     is_cut = any(is_elision(each) and not re.match(r"\s*[\[({].*[$=;]|\s*\.\./", each) for each in script.lines)
     if is_elision(line) or re.search(r"\.\.\.|…", line) or (is_cut and not is_quote and fault.wanted != "then"):
         return None
+    written = "".join(script.lines[fault.line : fault.line + 1])
+    if _is_remark(fault) and re.search(r"\([\w .-]+\|[\w .|-]+\)|\[[\w-]+\(", written):  # a synopsis
+        return None
+    if (is_quote or _is_remark(fault)) and _is_prose(script, fault.line):
+        return None
     is_last = fault.line >= len(lines) - 1
     if script.is_file:
         # The top of a script may be shown first, and its rest later.
@@ -71,7 +87,7 @@ def _is_whole(script: Script, text: str, fault: SyntaxFault) -> bool | None:
         return None
     if fault.kind == "unexpected":
         is_tail = fault.token in _KEYWORDS | {"}", ")", ";;"} and not re.search(r"(?m)^\s*(if|for|while|case) ", text)
-        is_synopsis = re.search(r"\[|\(.*\|", line) and not re.match(r"\s*(if|el|while)", line)
+        is_synopsis = re.search(r"\[", written) and not re.match(r"\s*(if|el|while)", line)
         # A path or a setting with a remark is a listing, and `source("a.R")` is another language.
         is_listing = _is_remark(fault) and script.kind != "typed" and not re.match(r"\s*[a-z][\w.-]* ", line)
         return None if is_tail or is_synopsis or is_listing else fault.token in _KEYWORDS and script.kind != "plain"
@@ -82,6 +98,12 @@ def _is_whole(script: Script, text: str, fault: SyntaxFault) -> bool | None:
 
 def _is_remark(fault: SyntaxFault) -> bool:
     return fault.kind == "unexpected" and fault.token == "("
+
+
+def _is_prose(script: Script, line: int) -> bool:
+    """Return whether the line holds words for the reader, such as "put your program's call here"."""
+    starts = (each for each in script.scanned if each.opens_line and each.words[0].line == script.line + line)
+    return any(each.words[0].source.isalpha() and not reads_as_command(each) for each in starts)
 
 
 def _start(script: Script, line: int) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from guidecheck.blocks.model import Script, program_words
@@ -22,6 +22,8 @@ _KNOWN = {
     *(name for spec in SPECS.values() for name in spec.variables),
     *("LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"),
 }
+# A centre sets these itself, and may spell them as it likes.
+_OPTIONAL = {name for spec in SPECS.values() for name in spec.temporary_variables}
 _BY_LETTERS = {name.replace("_", ""): name for name in sorted(_KNOWN)}
 _FAMILIES = {
     start: sorted(name for name in _KNOWN if name.partition("_")[0] == start)
@@ -32,7 +34,7 @@ _USUAL = re.compile(
     r"HOME|USER|PATH|PWD|HOST(NAME)?|SHELL|TE?MP(DIR)?|SCRATCH|WORK(DIR)?|PROJECT|LANG|RANDOM|U?ID|EB.*"
 )
 _NOT_CODE = re.compile(r"""\\.|("(?:[^"\\]|\\.)*")|'[^']*'|(?<!\S)#.*""")
-_USE = re.compile(r"(?<!\\)\$(?:\{[#!]?(?P<braced>[A-Za-z_]\w*)(?P<default>:?[-=+?])?|(?P<bare>[A-Za-z_]\w*))")
+_USE = re.compile(r"\$(?<!\\\$)(?:\{[#!]?(?P<braced>[A-Za-z_]\w*)(?P<default>:?[-=+?])?|(?P<bare>[A-Za-z_]\w*))")
 _SET = re.compile(r"(?<![\w$/.{-])([A-Za-z_]\w*)(?:\[[^]]*\])?\+?=")
 _FILLED = re.compile(r"\b(?:for|select|foreach|setenv|set|read|mapfile|getopts|local|declare) +([^;\n<]*)")
 _BARE = re.compile(r"""[ =:"']([A-Z]\w+)(?![\w=])""")
@@ -48,31 +50,55 @@ class _Mention(NamedTuple):
     has_default: bool = False
 
 
+class _PageNames:
+    """Tell which variables the page sets and reads anywhere. Few pages raise a doubt, so this is found out late."""
+
+    def __init__(self, page: Page) -> None:
+        self._page = page
+
+    @cached_property
+    def _text(self) -> str:
+        inline = (span.text for paragraph in self._page.prose for span in paragraph.spans if "=" in span.text)
+        return "\n".join([*(block.text for block in self._page.blocks), *inline])
+
+    @cached_property
+    def given(self) -> set[str]:
+        return {*_SET.findall(self._text), *(word for words in _FILLED.findall(self._text) for word in words.split())}
+
+    @cached_property
+    def used(self) -> set[str]:
+        return {match["braced"] or match["bare"] for match in _USE.finditer(self._text)}
+
+
 @rule("variable-name", given="page")
 def variable_names(readings: Sequence[Reading], page: Page) -> Iterator[tuple[Block, Flaw]]:
-    found = [(reading, mentions) for reading in readings if (mentions := _mentions(reading))]
-    text = "\n".join(block.text for block in page.blocks) if found else ""
-    given = {*_SET.findall(text), *(word for words in _FILLED.findall(text) for word in words.split())}
-    given |= {each.name for reading, mentions in found if reading.block.is_inline for each in mentions if each.is_set}
-    used = {match["braced"] or match["bare"] for match in _USE.finditer(text)}
-    own: dict[int, dict[str, int]] = {}
-    for reading, mentions in found:
-        earlier, flaws = own.setdefault(id(reading.block), {}), list[Flaw | None]()
+    names, own = _PageNames(page), dict[int, dict[str, int]]()
+    for reading in readings:
+        if not (mentions := _mentions(reading)):
+            continue
+        earlier, flaws = own.setdefault(id(reading.block), {}), list[Flaw]()
         for each in mentions:
             if each.is_set:
                 earlier.setdefault(each.name, each.line)
-                flaws.append(None if each.name in used else _misspelt(each))
-            elif each.name not in given:
-                flaws.append(
-                    _misspelt(each)
-                    or _near_own(each, earlier, used)
-                    or _foreign(each, reading)
-                    or _never_set(each, reading, page)
-                )
+                if flaw := _misspelt(each):
+                    # If the page reads it too, it may be the page's own.
+                    flaws += [] if each.name in names.used else [flaw]
+            elif each.name not in earlier:
+                flaw = _misspelt(each) or _near_own(each, earlier, names) or _foreign(each, reading)
+                if (flaw := flaw or _never_set(each, reading, page)) and each.name not in names.given:
+                    flaws.append(flaw)
         flaws += _without_dollar(reading.script, earlier)
         # Each error is a line to correct, but a doubt need be raised only once.
-        first = {(flaw.message, flaw.severity == "error" and flaw.line): flaw for flaw in reversed(flaws) if flaw}
-        yield from ((reading.block, flaw) for flaw in first.values())
+        first = {(flaw.message, flaw.severity == "error" and flaw.line): flaw for flaw in reversed(flaws)}
+        yield from ((reading.block, flaw) for flaw in first.values() if _is_command(reading, flaw.line))
+
+
+def _is_command(reading: Reading, line: int) -> bool:
+    """Return whether the line is meant for the shell, and is neither output nor prose."""
+    script = reading.script
+    if script.kind == "typed" or reading.block.is_inline or script.is_file:
+        return True
+    return any(each.words[0].line <= line <= each.last_line for each in script.commands)
 
 
 def _mentions(reading: Reading) -> list[_Mention]:
@@ -81,13 +107,11 @@ def _mentions(reading: Reading) -> list[_Mention]:
         return [_Mention(script.text.strip(), 0, False)] if script.text.isupper() else []
     if script.kind == "other" or ("$" not in script.text and "=" not in script.text):
         return []
-    is_all_code = script.kind == "typed" or reading.block.is_inline or script.is_file
-    commands = () if is_all_code else script.commands
-    lines = {line for each in commands for line in range(each.words[0].line, each.last_line + 1)}
     found = []
     for line, text in own_lines(script):
-        if ("$" in text or "=" in text) and (is_all_code or line in lines):
-            code = _NOT_CODE.sub(lambda match: match[1] or " ", text)
+        if ("$" in text or "=" in text) and text[0] != "#":
+            is_plain = "'" not in text and "#" not in text
+            code = text if is_plain else _NOT_CODE.sub(lambda match: match[1] or " ", text)
             found += [
                 _Mention(use["braced"] or use["bare"], line, False, bool(use["default"])) for use in _USE.finditer(code)
             ]
@@ -110,16 +134,19 @@ def _misspelt(mention: _Mention) -> Flaw | None:
 def _known_name(typed: str) -> tuple[str, bool] | None:
     """Return the well-known variable that this name is a slip for, and whether that is certain."""
     name = typed.upper()
-    if typed in _KNOWN or len(name) < 6 or "_" in (name[0], name[-1]) or name[-1].isdigit():
+    if typed in _KNOWN or "_" not in name or len(name) < 6 or "_" in (name[0], name[-1]) or name[-1].isdigit():
         return None
     if meant := _BY_LETTERS.get(name.replace("_", "")):
-        return meant, not typed.islower()
+        return meant, not typed.islower() and meant not in _OPTIONAL
     start = name.partition("_")[0]
     if start not in _FAMILIES:  # `KMP_`, `GOMP_` and `OMPI_` are other programs'
         starts = [each for each in _FAMILIES if is_swap(start, each) or (len(each) > 4 and is_one_slip(start, each))]
         meant = "".join(starts[:1]) + name[len(start) :]
         return (meant, is_swap(start, starts[0])) if starts and meant in _KNOWN else None
-    letters, parts = name.replace("_", ""), name.split("_")
+    letters = name.replace("_", "")
+    lacking = [each for each in _FAMILIES[start] if _is_word_short(letters, each.split("_"))]
+    if len(lacking) == 1 and typed.isupper():
+        return lacking[0], False
     near = [each for each in _FAMILIES[start] if is_one_slip(letters, each.replace("_", ""))]
     if near:
         # A changed letter may make a name that a centre has added, as GPU does for CPU.
@@ -127,17 +154,17 @@ def _known_name(typed: str) -> tuple[str, bool] | None:
         other = meant.replace("_", "")
         is_changed = len(other) == len(letters) and not is_swap(letters, other)
         rivals = {each.replace("_", "") for each in near if len(each.replace("_", "")) == len(other)}
-        return meant, typed.isupper() and len(rivals) == 1 and not is_changed and len(letters) > len(start) + 3
-    lacking = [each for each in _FAMILIES[start] if _is_word_short(parts, each.split("_"))]
-    return (lacking[0], False) if len(lacking) == 1 and typed.isupper() else None
+        is_sole = len(rivals) == 1 and not lacking and meant not in _OPTIONAL
+        return meant, typed.isupper() and is_sole and not is_changed and len(letters) > len(start) + 3
+    return None
 
 
-def _is_word_short(parts: list[str], whole: list[str]) -> bool:
-    """Return whether a name is another with one of its inner words left out."""
-    return any(whole[:at] + whole[at + 1 :] == parts for at in range(1, len(whole) - 1))
+def _is_word_short(letters: str, whole: list[str]) -> bool:
+    """Return whether these are a name's letters with one of its inner words left out."""
+    return any("".join(whole[:at] + whole[at + 1 :]) == letters for at in range(1, len(whole) - 1))
 
 
-def _near_own(use: _Mention, earlier: Collection[str], used: Collection[str]) -> Flaw | None:
+def _near_own(use: _Mention, earlier: Collection[str], names: _PageNames) -> Flaw | None:
     name = use.name
     if use.has_default or name in _KNOWN or _USUAL.fullmatch(name):
         return None
@@ -145,7 +172,7 @@ def _near_own(use: _Mention, earlier: Collection[str], used: Collection[str]) ->
     for meant in earlier:
         other = meant.replace("_", "").lower()
         is_slip = len(other) > 4 and is_one_slip(letters, other) and not re.search(r"\d", letters + other)
-        if letters == other or (is_slip and (meant not in used or is_swap(letters, other))):
+        if letters == other or (is_slip and (meant not in names.used or is_swap(letters, other))):
             message = f"the page never sets `{name}`, but it sets `{meant}`. Use one name for both."
             return Flaw(use.line, "variable-name", "warning", message)
     for end in re.finditer(r"_(?![A-Z\d])", name):

@@ -1,0 +1,366 @@
+"""Tests the rules for shell faults, slips of a name and job sizes, and how the text around a block weighs on them."""
+
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from guidecheck.lint import RULES, lint_page
+from guidecheck.lint.fix.corrections import corrected
+from guidecheck.lint.fix.source import Source
+from guidecheck.pages import parse_page, read_page
+
+from support.harness import block
+
+
+def lint(*parts, **keys):
+    return lint_page(parse_page("".join(parts), Path("page.md")), **keys)
+
+
+def verdicts(*parts, **keys):
+    """For one block, lines count from 1 in its text."""
+    return [(finding.line - 1, finding.rule, finding.severity) for finding in lint(*parts, **keys)]
+
+
+def job(body, header="#SBATCH --time=5"):
+    """The body starts on line 3."""
+    return f"#!/bin/bash\n{header}\n{body}"
+
+
+def sized(options, body):
+    return job(body, f"#SBATCH {options}")
+
+
+ERRORS = {
+    "shell-syntax": [
+        (job("if [ -f a ]\n  ls\nfi"), 3),
+        (job("if [ -f a ]; then\n  ls\nelif [ -f b ]\n  pwd\nfi"), 5),
+        (job("if [ -f a ]; then\n  ls\nelse [ -f b ]; then\n  pwd\nfi"), 5),
+        (job("for a in 1 2; do\n  ls\necho done"), 3),
+        (job("for a in 1 2; do\n  if true; then\n    ls\ndone"), 4),
+        (job("while read a\n  ls\ndone"), 3),
+        (job("ls\ndone"), 4),
+        (job("case $a in\n  x) ls ;;\nls"), 3),
+        (job('echo "start\n./a <input>\necho "end"'), 3),
+        (job("echo it's over"), 3),
+        (job("n=$(wc -l < a\n./a $n"), 3),
+        (job("cd ${HOME/run\n./a"), 3),
+        (job("./a &;\nwait"), 3),
+        (job("module load gcc (or another)\n./a"), 3),
+        (job("if [$a = 1 ]; then\n  ls\nfi"), 3),
+        (job("if [ $a = 1]; then\n  ls\nfi"), 3),
+        (job('...\necho "a'), 4),
+        ("#SBATCH -t 5\nfor a in 1 2; do\n  ./a $a\nls", 2),
+        ("if [ -f a ]\n  ls\nfi", 1),
+        ("for a in 1 2 do\n  echo $a\ndone", 1),
+        ('cd a\nexport B="c', 2),
+        ("lfs setstripe -c 1 <folder>`", 1),
+        ('$ echo "a\n$ ls', 1),
+        (f"cat > a.sh <<'E'\n{job('if true; then')}\nls\nE", 4),
+    ],
+    "pasted-markup": [
+        ("wget [data](https://example.org/a)", 1),
+        (job("curl -O [https://example.org/a](https://example.org/a)"), 3),
+        ("make &amp;&amp; make install", 1),
+    ],
+    "assignment": [
+        (job("N = 4"), 3),
+        (job("N= 4"), 3),
+        ("export N =4", 1),
+        ("export DATA= /scratch/a", 1),
+        ("export $PATH=/a/bin:$PATH", 1),
+        (job("$N=4"), 3),
+        ("export FLAGS=-O2 -g", 1),
+        ("export DATA /scratch/a", 1),
+        ("export MY-DATA=a", 1),
+    ],
+    "redirection": [("pip install --user a b>=2.1,<3", 1), ("conda create -n a \\\n  python>3.9", 2)],
+    "continuation": [("cmake \\\n-DA=yes\\\n-DB=no", 2)],
+    "variable-name": [
+        ("export OMP_NUM_THREAD=4", 1),
+        ("OMP_NUMTHREADS=4 ./a", 1),
+        ("export OPM_NUM_THREADS=4", 1),
+        ("export OMP_STACK_SIZE=1G", 1),
+        (job("./a > log.$SLURM_ARRAY_TASKID"), 3),
+        (job("./a $SLURM_NTASK"), 3),
+        (job("./a ${Slurm_JOBID}"), 3),
+        (job("cd $SLRUM_SUBMIT_DIR"), 3),
+        (job("./a $(SLURM_NTASKS)"), 3),
+        (job("cd $PBS_OWORKDIR", "#PBS -N a"), 3),
+        (job("./a $SGE_TASKID", "#$ -cwd"), 3),
+    ],
+    "module-command": [
+        ("module gcc/13", 1),
+        ("module -q laod gcc", 1),
+        ("module pruge", 1),
+        ("module Load gcc", 1),
+        ("module load load gcc", 1),
+        ("module load a module load b", 1),
+        ("module load gcc, openmpi", 1),
+    ],
+    "command-name": [
+        ("sbacth a.sh", 1),
+        ("$ squeu --me", 1),
+        (job("surn ./a"), 3),
+        ("qsbu a.sh", 1),
+        ("moudle list", 1),
+    ],
+    "job-size": [(sized("-N 2", "srun --nodes=3 ./a"), 3), (sized("--nodes=1-2 --exclusive", "srun -N3-4 ./a"), 3)],
+}
+WARNINGS = {
+    "shell-syntax": [
+        ("for a in 1 2; do\n  echo $a", 1),
+        ("module load gcc (optional)", 1),
+        (job("cat > a <<E\nb\n  E\n./a"), 3),
+        (job("for a in 1 2; do"), 3),
+    ],
+    "pasted-markup": [("git clone <https://git.test/a.git>", 1)],
+    "assignment": [("N = 4\n./a $N", 1)],
+    "redirection": [("./a > log 2&>1", 1)],
+    "continuation": [("ab -n 2 -c 1\n  https://example.org/", 1)],
+    "tilde": [("./configure --prefix=~/a", 1), ('cd "~/my work"', 1), (job("./a", "#SBATCH -o ~/log"), 2)],
+    "variable-name": [
+        ("IN_FILE=a\n./a $INFILE", 2),
+        ("outdir=a\n./a $OUTDIR\n./b $OUTDIR", 2),
+        ("RESULTS=a\n./a $RESULT", 2),
+        ("CASE=a\n./a $CASE_out", 2),
+        (job("./a $SLURM_JOB_ID_$USER"), 3),
+        ("OUT=a\ncd OUT", 2),
+        ("OUT=a\n./a -o OUT/b", 2),
+        ("export PATH=/a/bin:PATH", 1),
+        ("export OMP_THREADS=4", 1),
+        ("./a $SLURM_TASKID", 1),
+        ("cd $SLURM_TMP_DIR", 1),
+        (job("cd $PBS_O_WORKDIR"), 3),
+        (job("./a $SLURM_ARRAY_TASK_ID", "#$ -t 1-4"), 3),
+        (job("./a $SLURM_ARRAY_TASK_ID"), 3),
+        (job("export OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK"), 3),
+    ],
+    "module-command": [("module gcc", 1), ("module load Java/Java/11", 1)],
+    "command-name": [("sbetch a.sh", 1)],
+    "job-size": [
+        (sized("-n 4", "srun -n 8 ./a"), 3),
+        (sized("-n 4 -c 2", "srun -n 4 -c 4 ./a"), 3),
+        (sized("-N 2 --ntasks-per-node=4", "mpiexec --bind-to core -n 9 ./a"), 3),
+        (sized("-n 4 -c 2", "OMP_NUM_THREADS=4 srun ./a"), 3),
+        (sized("-c 2", "./a --threads 8"), 3),
+        (job("mpirun -np 16 ./a", "#PBS -l select=2:ncpus=4"), 3),
+        (job("mpirun -np 16 ./a", "#PBS -l nodes=2:ppn=4,walltime=1:00:00"), 3),
+        (job("export OMP_NUM_THREADS=8", "#$ -pe smp 4"), 3),
+    ],
+}
+SOUND = [
+    job("for a in <list>; do\n  ...\n"),
+    job("./a [--fast] <in file> > <log>  # it's quick\n./b {{ size }} (1)"),
+    job("x=(a b\n  c)\ncase $1 in\n  a|b) ls ;;\n  *) ;;\nesac\nf() { ls; }\n[[ $a =~ ^(b|c)$ ]] && ls !(a)"),
+    job("cat > a <<E\n#!/bin/bash\nexport A=\\$((B % 2))\nE"),
+    job("python3 -c '\nn = 4\nprint(n)'\nawk '{print $SLURM_NTASK}' a"),
+    job("if [ ${a[0]} = b ] && [[ -f c ]]; then ls; fi"),
+    job("IFS= read -r a\nexport A= B\nexport -f f\nexport A=$(ls -l) B=`ls -l`\nexport C=<your folder>"),
+    job("for v in A B; do export $v=1; done"),
+    job("./a ${SLURM_CPUS_PER_TASK:-1} ${PBS_JOBID:-none} $SLURM_GPUS_PER_TASK $SLURM_SCRATCH"),
+    job("JOB_ID=$SLURM_JOB_ID\nSLURM_NTASK=2\n./a $JOB_ID $SLURM_NTASK"),
+    job("export KMP_STACKSIZE=1G GOMP_STACKSIZE=1 OMPI_NUM_THREADS=1 OMP_NUM_THREADS_DEV=1 omp_num_threads=1"),
+    job("TMP_DIR=$TMPDIR/a\nFILE1=a\n./a $FILE2 $TMP_DIR\nexport OUT=a\nprintenv OUT\nunset OUT"),
+    job("Put your program's call here\n./a"),
+    job("./a (fast|slow) <number of steps >\n./b <a <b>>"),
+    job("n=$(<a) && echo 1>b\necho = start =\nslurmJobId=1"),
+    "module example.org/a/b",
+    "module gcc/13 is loaded",
+    "#!/bin/zsh\nfor a (b c) ls $a",
+    "#!/usr/bin/env python3\nn = 4",
+    "#$ -S /bin/csh\nif ($a == 1) then\n  ls\nendif",
+    "  ls\ndone",
+    "sbatch [OPTIONS(0)...] script(0)",
+    "tool: couldn't start (no space)",
+    "/dev/vdb on /mnt type ext4 (ro)",
+    'source("a.R")',
+    "for a in b:\n    print(a)",
+    "export CC = $(MPICC)",
+    "CC = gcc",
+    "pip install 'a>=2' b==1 2>log >1.log",
+    "echo '[a](https://example.org)' '&amp;'",
+    "export A=~/a PATH=~/bin:$PATH\npip install --prefix=~/a b\nls ~/a",
+    "module lo a\nmodule available\nmodule is-loaded a\nmodule spi a\nmodule --version\nmodule <command>\nml a/1",
+    "module load is a command that you will use",
+    "module a\n  implicit none\nend module a",
+    "sbcast a b\nsbatchx a\nbatch a\nmsub a\nprun a\nmpprun a",
+    "alias squeu='squeue --me'\nsqueu -l",
+    "./a --list=x,\\\n-y",
+    "curl -s a.test/url\nhttps://example.org/",
+    sized("-N 2", "srun -N $N ./a\nsrun -n 256 ./a\nsrun --jobid=7 -N 4 ./a\nexport OMP_NUM_THREADS=64"),
+    sized("-n 2 -c 4", "mpirun -np 8 ./a\nOMP_NUM_THREADS=8 ./b\nmpirun ./c -n 100"),
+    sized("-n 2 --exclusive", "srun -n 64 ./a"),
+    sized("-n 2", "mpirun --oversubscribe -np 8 ./a"),
+    sized("-n 2 -c 2", "export OMP_NUM_THREADS=4\nsrun -n 1 -c 4 ./a"),
+    sized("-c 2 --hint=multithread", "export OMP_NUM_THREADS=4"),
+    job("srun -N 2 ./a", "#SBATCH -N 1\n#SBATCH hetjob\n#SBATCH -N 1"),
+]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (text, (line, rule, severity))
+        for severity, table in (("error", ERRORS), ("warning", WARNINGS))
+        for rule, cases in table.items()
+        for text, line in cases
+    ],
+)
+def test_a_fault_gives_one_finding(text, expected):
+    assert verdicts(block(text)) == [expected]
+
+
+@pytest.mark.parametrize("text", SOUND)
+@pytest.mark.parametrize("label", ["bash", ""])
+def test_what_only_looks_wrong_gives_none(text, label):
+    assert lint(f"```{label}\n{text}\n```\n") == []
+
+
+@pytest.mark.parametrize(
+    ("wrong", "right"),
+    [
+        ("if [ -f a ]\n  ls\nfi", "if [ -f a ]; then\n  ls\nfi"),
+        ("if [ -f a ] then\n  ls\nfi", "if [ -f a ]; then\n  ls\nfi"),
+        ("for a in 1 2 do\n  ls\ndone", "for a in 1 2; do\n  ls\ndone"),
+        ("if a; then\n  b\nelse c; then\n  d\nfi", "if a; then\n  b\nelif c; then\n  d\nfi"),
+        ("git clone [https://example.org/a](https://example.org/a) b", "git clone https://example.org/a b"),
+        ("make &amp;&amp; ls", "make && ls"),
+        ("export N = 4  # four", "export N=4  # four"),
+        ("export $N=4", "export N=4"),
+        ("export N 4", "export N=4"),
+        ("pip install a>=2.1 b[c]<3", 'pip install "a>=2.1" "b[c]<3"'),
+        ("cmake -DA=1\\\n-DB=2", "cmake -DA=1 \\\n-DB=2"),
+        ("export OMP_NUM_THREAD=$SLURM_NTASK", "export OMP_NUM_THREADS=$SLURM_NTASKS"),
+        ("./a $(SLURM_NTASKS)", "./a ${SLURM_NTASKS}"),
+        ("moudle gcc/13", "module load gcc/13"),
+        ("module laod a, b", "module load a b"),
+        ("module load module load a", "module load a"),
+        ("surn ./a", "srun ./a"),
+        *((text, text) for text in ('echo "a\nls', "export A = b c", "./a --to=~/b", "for a in b; do\nls", "sbetch a")),
+    ],
+)
+def test_fix_makes_only_the_certain_cure(tmp_path, wrong, right):
+    path = tmp_path / "page.md"
+    path.write_text(block(job(wrong)))
+    assert lint_page(read_page(path))
+    source, _ = corrected(Source.read(path), lint_page)
+    assert source.data.decode() == block(job(right))
+
+
+def test_a_loop_may_be_shown_in_parts():
+    assert lint(block(job("for a in 1 2; do\n  ls")), block("  pwd\ndone")) == []
+
+
+def test_the_submit_line_may_supply_what_the_header_lacks():
+    script = block(sized("-N 1", "srun -N 2 ./a $SLURM_ARRAY_TASK_ID"))
+    assert len(lint(script)) == 2
+    assert lint(script, "Run `sbatch -N 2 --array=1-4 a.sh`.\n") == []
+
+
+@pytest.mark.parametrize("submit", [block("sbatch b.sh"), "Then run `sbatch b.sh`.\n"])
+@pytest.mark.parametrize("saving", ["Save this as `a.sh`:\n\n{}", "{}\nSave it as `a.sh`.\n\n"])
+def test_the_prose_names_a_script_and_another_is_submitted(saving, submit):
+    page = saving.format(block(job("./a")))
+    (finding,) = lint(page, submit)
+    assert (finding.rule, finding.severity) == ("script-name", "warning")
+    assert "`a.sh`" in finding.message
+    assert lint(page, submit.replace("b.sh", "a.sh")) == []
+
+
+@pytest.mark.parametrize(
+    ("sentence", "rule"),
+    [
+        ("Use `sbatch --time=1h a.sh`.", "option-value"),
+        ("Add `#SBATCH --gres:gpu=1`.", "option-syntax"),
+        ("Give sbatch `--cpus_per_task=2`.", "unknown-option"),
+        ("Run `srun --pty bash –i`.", "typography"),
+        ("Run `module laod gcc`.", "module-command"),
+        ("Run `sbacth a.sh`.", "command-name"),
+        ("Run `pip install a>=2`.", "redirection"),
+        ("Run `export N = 4`.", "assignment"),
+        ("Set `OMP_NUM_THREAD` to 4.", "variable-name"),
+        ("Run `squeue -j ${Slurm_JOBID}`.", "variable-name"),
+    ],
+)
+def test_inline_code_gives_warnings(sentence, rule):
+    page = f"# Title\n\nSome words\nand more. {sentence}\n"
+    assert [(each.line, each.rule, each.severity, each.correction) for each in lint(page)] == [
+        (4, rule, "warning", None)
+    ]
+    assert lint(page, off=["inline-code"]) == []
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "`sbatch --time=1h` does not work.",
+        "Write `--time=60`, instead of `sbatch --time=1h`.",
+        "Use `sbatch --time` or `#SBATCH --mem=<size>`, and `#SBATCH` lines or `srun --site-flag=1 a`.",
+        "Give the solver `--time=1h`.",
+        "Give srun `--cpu-bind=cores`.",
+        "A loop starts with `for a in ./b; do`, and `module load` loads.",
+    ],
+)
+def test_inline_code_that_is_a_pattern_or_is_warned_against(sentence):
+    assert lint(sentence) == []
+
+
+def test_a_block_that_the_page_warns_against_gives_no_error():
+    assert [each.severity for each in lint("This will fail:\n\n", block("export N = 4"))] == ["warning"]
+    assert [each.severity for each in lint("Set it:\n\n", block("export N = 4"))] == ["error"]
+
+
+def test_output_that_is_labelled_as_shell():
+    assert lint(block("ready\u00a0 a.nc")) == []
+    assert lint("This prints:\n\n", block("usage –h")) == []
+    assert [each.rule for each in lint("The command looks like:\n\n", block("ls –l"))] == ["typography"]
+
+
+def in_mkdocs(folder, config, text):
+    (folder / "mkdocs.yml").write_text(f"site_name: a\n{config}\n")
+    (folder / "docs").mkdir()
+    (folder / "docs/a.md").write_text(text)
+    return [(each.line, each.severity) for each in lint_page(read_page(folder / "docs/a.md"))]
+
+
+@pytest.mark.parametrize(("extension", "expected"), [("pymdownx.superfences", []), ("admonition", [(3, "error")])])
+def test_a_blank_first_line_counts_only_where_it_is_shown(tmp_path, extension, expected):
+    assert in_mkdocs(tmp_path, f"markdown_extensions: [{extension}]", f"```bash\n\n{job('ls')}\n```\n") == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("{% if a() %}\n```bash\nls –l\n```\n{% endif %}\n", [(3, "warning")]),
+        ("```bash\n{% if a() %}\nls –l\n{% endif %}\nls –a\n```\n", [(3, "warning"), (5, "error")]),
+    ],
+)
+def test_a_line_that_a_template_may_hide_gives_no_error(tmp_path, text, expected):
+    assert in_mkdocs(tmp_path, "plugins: [macros]", text) == expected
+
+
+PIECES = [
+    *"\n\n\n   \"'`\\<>=#;()${}[]~/&|,",
+    *(
+        "#!/bin/bash\n",
+        "#SBATCH -N 1 -n 2 -c 1\n",
+        "#PBS -l select=1:ncpus=1\n",
+        "#$ -pe a 1\n",
+        "$ ",
+        "<<E\n",
+        "\nE\n",
+    ),
+    *("if ", "then ", "fi", "for a in ", "do ", "done", "export ", "module ", "load ", "srun -N 2 ", "mpirun -np 9 "),
+    *("OMP_NUM_THREAD", "$SLURM_NTASK", "OUT", "--threads 4", "pip install a>=1", "sbacth ", "sbatch a.sh", "-a"),
+]
+
+
+@settings(derandomize=True, max_examples=400, deadline=None)
+@given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
+def test_any_text_gives_findings_on_its_own_lines(text):
+    page = f"~~~bash\n{text}\n~~~\n\nRun ``{' '.join(text.split())} ``.\n"
+    for finding in lint(page):
+        assert finding.rule in RULES
+        assert finding.correction is None or finding.correction.old in page.split("\n")[finding.line - 1]
