@@ -168,6 +168,8 @@ SOUND = [
     job("n=$(<a) && echo 1>b\necho = start =\nslurmJobId=1"),
     "module example.org/a/b",
     "module gcc/13 is loaded",
+    job('case "$1" in\n  -h|--help) usage ;;\n  --size=*) shift ;;\nesac'),
+    job("args=(\n  --in $(pwd)  # (here)\n  --out b\n)\nif [[ -f a &&\n  -f b ]]; then ls; fi"),
     "#!/bin/zsh\nfor a (b c) ls $a",
     "#!/usr/bin/env python3\nn = 4",
     "#$ -S /bin/csh\nif ($a == 1) then\n  ls\nendif",

@@ -144,10 +144,21 @@ def missing_backslash(script: Script) -> Iterator[Flaw]:
             margins = [len(line) - len(line.lstrip()) for line in (*gap, script.lines[option.line - script.line])]
             is_adjacent = len(gap) == 1 and script.kind != "plain" and (is_adjacent or margins[1] > margins[0])
         if before in script.commands and not before.here and (is_cut or is_adjacent):
+            if not _starts_command(script, option.line - script.line):
+                continue
             cure = "Remove the lines between." if is_cut else "End this line with a backslash."
             message = f"the command ends here, so `{option.source}` below is run as another. {cure}"
             is_certain = is_script or is_common_command(before.words[0].source) or script.kind != "plain"
             yield Flaw(before.last_line, "continuation", error_if(is_certain and not is_address), message)
+
+
+def _starts_command(script: Script, line: int) -> bool:
+    """Return whether bash expects a command on this line, and not a pattern of `case`, an array's item or a test."""
+    above = "\n".join(script.lines[:line])
+    if re.search(r"\bcase .* in\b", above) and re.match(r"[^()#]*\)", script.lines[line]):
+        return False
+    above = re.sub(r"\$\([^()]*\)|\s#.*", "", above)
+    return not re.search(r"=\([^()]*\Z", above) and above.count("[[ ") <= above.count(" ]]")
 
 
 @rule("continuation", given="script")

@@ -225,7 +225,7 @@ def _without_dollar(script: Script, earlier: dict[str, int]) -> Iterator[Flaw]:
             target, _, value = word.value.rpartition("=")
             name, slash, _ = value.partition("/")
             is_path = earlier.get(name, word.line) < word.line and (takes_paths or slash)
-            if target and ":" in value and target in value.split(":"):
+            if target.isupper() and ":" in value and target in value.split(":"):
                 name = target
             elif not (is_path and name.isupper() and len(name) > 2) or re.search(
                 rf"\b{name}=\S*\b{name}\b", script.text
