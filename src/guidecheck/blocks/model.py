@@ -106,6 +106,8 @@ class JobRequest:
     is_whole: bool = True  # a fragment may list alternatives
     expands: bool = True
     operands: list[str] = field(default_factory=list)
+    #: Where a submit line starts in the block.
+    line: int = 0
 
 
 def is_common_command(word: str) -> bool:

@@ -100,7 +100,8 @@ def _submit_lines(script: Script) -> Iterator[JobRequest]:
         if words and _SUBMITS.fullmatch(program := words[0].rpartition("/")[2]) and "".join(words).isascii():
             dialect = _dialect(program, words[1:])
             options, operands = dialect.options.parse(words[1:])
-            yield JobRequest(dialect, [_placed(option, command) for option in options], operands=operands)
+            placed = [_placed(option, command) for option in options]
+            yield JobRequest(dialect, placed, operands=operands, line=command.words[0].line)
 
 
 def _dialect(program: str, words: Sequence[str]) -> Dialect:

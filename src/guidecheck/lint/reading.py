@@ -8,10 +8,12 @@ from guidecheck.blocks.reader import read_block
 from guidecheck.blocks.requests import job_requests
 from guidecheck.pages import Block, Page
 from guidecheck.pages.model import Paragraph, Span
-from guidecheck.pages.prose import inline_block
+from guidecheck.pages.prose import Prose, inline_block
 from guidecheck.schedulers import OWNERS, any_of
 from guidecheck.schedulers.headers import DIRECTIVE
 
+# How the three forms below begin, with their markup.
+_MAY_BE_CODE = re.compile(r"[`>](?:(?<=``) )?(?:\$ |[a-z#][\w.!$-]+\s|--[a-z][\w-]+[=:]|\$?\{?[A-Z][A-Za-z]+_)")
 _WITH_OPERAND = re.compile(r"(?:\$ )?([a-z][\w.-]+|#\S+)\s+\S")
 _VARIABLE = re.compile(r"\$?\{?[A-Z][A-Za-z]+_\w+\}?(?:=\S+)?")
 _OPTION = re.compile(r"--[a-z][\w-]{3,}[=:][\w:.,=-]*\w", re.ASCII)
@@ -33,7 +35,7 @@ class Reading:
 def inline_readings(page: Page) -> list[Reading]:
     """Return a reading for each piece of inline code that may be a command, a directive, an option or a variable."""
     readings = []
-    for paragraph in page.prose:
+    for paragraph in page.prose.matching(_MAY_BE_CODE) if isinstance(page.prose, Prose) else page.prose:
         for span in paragraph.spans:
             if span.text.startswith("--"):
                 readings += _as_options(paragraph, span)

@@ -3,6 +3,7 @@
 import html
 import re
 import unicodedata
+from functools import lru_cache
 
 _OPTION = re.compile(r"""([\w-]+)=(?:"([^"]*)"|'([^']*)'|([^\s}]+))""")
 _ATTRIBUTES = re.compile(r"\s\{(?![{%]):?([^{}]*)\}$")
@@ -16,6 +17,7 @@ _MARKUP = (
 )
 
 
+@lru_cache(maxsize=256)
 def slug(heading: str) -> str:
     """Return the anchor that MkDocs gives a heading, or "step" where that would be empty."""
     if attributes := _ATTRIBUTES.search(heading):

@@ -63,11 +63,23 @@ class Prose(Sequence[Paragraph]):
     def __iter__(self) -> Iterator[Paragraph]:
         return iter(self._paragraphs)
 
+    def matching(self, pattern: re.Pattern[str]) -> Iterator[Paragraph]:
+        """Yield the paragraphs that have the pattern in a line as it is written. This is quicker than reading all."""
+        groups: list[list[Fragment]] = []  # No paragraph runs from one of these into the next.
+        for fragment in (each for each in self._fragments if each.lines):
+            if not groups or fragment.lines[0].number - groups[-1][-1].lines[-1].number > 1:
+                groups.append([])
+            groups[-1].append(fragment)
+        for group in groups:
+            if pattern.search("\n".join([line.text for fragment in group for line in fragment.lines])):
+                runs = (run for run in self._runs(group) if pattern.search("\n".join([line.text for line in run[0]])))
+                yield from (self._paragraph(*run) for run in runs)
+
     @cached_property
     def _paragraphs(self) -> list[Paragraph]:
         if not self._blocks and not any(_has_code(each.lines) for each in self._fragments):
             return []
-        runs = list(self._runs())
+        runs = list(self._runs(self._fragments))
         orders = [fragment.place.order for _, fragment, _, _ in runs]
         starts = [bisect(orders, order) for order in self._blocks]
         near = {place for start in starts for place in range(start - _NEAR, start + _NEAR)}
@@ -85,11 +97,11 @@ class Prose(Sequence[Paragraph]):
                 paragraphs.append(Paragraph("", (), lines[0].number, "text", where))
         return paragraphs
 
-    def _runs(self) -> Iterator[tuple[list[Line], Fragment, int, bool]]:
+    def _runs(self, fragments: list[Fragment]) -> Iterator[tuple[list[Line], Fragment, int, bool]]:
         """Yield the lines of each paragraph, where it starts, and whether it is a list's item."""
         run: list[Line] = []
-        start, last = (self._fragments[0], 0, False) if self._fragments else None, -2
-        for fragment in self._fragments:
+        start, last = (fragments[0], 0, False) if fragments else None, -2
+        for fragment in fragments:
             is_next = fragment.place.order[0] == last + 1 and fragment.kind == "text"
             last = fragment.place.order[0] if fragment.kind == "text" else -2
             for index, line in enumerate(fragment.lines):

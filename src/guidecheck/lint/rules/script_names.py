@@ -31,6 +31,9 @@ def script_names(readings: Sequence[Reading], page: Page) -> Iterator[tuple[Bloc
         script = reading.script
         is_job = script.text.startswith("#!") or any(request.directives for request in reading.requests)
         for name in () if is_job and not script.text.startswith("#!") else names:
+            if saved and not saved[0]:  # Reading the prose takes time, so it waits until now.
+                told = _named_in_prose(page, saved[1].block)
+                saved = (PurePosixPath(told).name, saved[1]) if told and not is_marked(told) else None
             if saved and saved[0] == name:
                 yield from () if is_guess else _without_shebang(saved[1], name)
             elif saved and saved[0] not in every and not is_job and not _is_named_elsewhere(name, blocks):
@@ -40,13 +43,11 @@ def script_names(readings: Sequence[Reading], page: Page) -> Iterator[tuple[Bloc
                 line = next(each.words[0].line for each in script.commands if name in " ".join(arguments(each)))
                 message = f"`{name}` is submitted, but the script was saved as `{saved[0]}`. Use one name for both."
                 yield reading.block, Flaw(line, "script-name", error_if(is_certain), message)
-            saved = None
+            saved = saved if reading.block.is_inline else None
         if is_job and not reading.block.is_inline:
-            is_guess = not (script.name or edited)
-            has_header = any(request.directives for request in reading.requests)
-            told = script.name or edited or (_named_in_prose(page, reading.block) if has_header else "")
-            name = PurePosixPath(told).name
-            saved, may_be_fetched = (name, reading) if name and not is_marked(name) else None, False
+            name = PurePosixPath(script.name or edited or "").name
+            is_guess = not name and any(request.directives for request in reading.requests)
+            saved, may_be_fetched = (name, reading) if is_guess or (name and not is_marked(name)) else None, False
         else:
             may_be_fetched |= bool(_BRINGS_FILES.search(script.text))
         if not reading.block.is_inline:

@@ -85,7 +85,7 @@ def variable_names(readings: Sequence[Reading], page: Page) -> Iterator[tuple[Bl
                     flaws += [] if each.name in names.used else [flaw]
             elif each.name not in earlier:
                 flaw = _misspelt(each) or _near_own(each, earlier, names) or _foreign(each, reading)
-                if (flaw := flaw or _never_set(each, reading, page)) and each.name not in names.given:
+                if (flaw := flaw or _never_set(each, reading, readings)) and each.name not in names.given:
                     flaws.append(flaw)
         flaws += _without_dollar(reading.script, earlier)
         # Each error is a line to correct, but a doubt need be raised only once.
@@ -195,7 +195,7 @@ def _foreign(use: _Mention, reading: Reading) -> Flaw | None:
     return None
 
 
-def _never_set(use: _Mention, reading: Reading, page: Page) -> Flaw | None:
+def _never_set(use: _Mention, reading: Reading, readings: Sequence[Reading]) -> Flaw | None:
     """Return a flaw if a job script reads a variable that only an option gives, and the page never gives that."""
     headers = [each for each in reading.requests if each.directives]
     if len(headers) != 1 or use.has_default or not reading.script.has_shebang:
@@ -203,13 +203,10 @@ def _never_set(use: _Mention, reading: Reading, page: Page) -> Flaw | None:
     dialect = headers[0].dialect
     if not (option := OWNERS[dialect].variables_set_by.get(use.name)) or "..." in reading.script.text:
         return None
-    letter = "".join(letter for letter, name in dialect.options.letters.items() if name == option)
-    given = rf"(?:--{option[:8]}|\s-{letter})"
-    on_submitting = re.compile(rf"{dialect.command}\b.*{given}")
-    texts = [*(block.text for block in page.blocks), *(span.text for each in page.prose for span in each.spans)]
-    if re.search(rf"{re.escape(dialect.prefix)}.*{given}", reading.script.text) or any(
-        map(on_submitting.search, texts)
-    ):
+    submits = (each for other in readings for each in other.requests if each.dialect is dialect and not each.directives)
+    if any(each.name == option for request in (*headers, *submits) for each in request.options):
+        return None
+    if f"--{option}" in reading.script.text:  # in a directive that the reader may switch on
         return None
     message = f"`{use.name}` is empty, since this job does not ask for `--{option}`. Add that to its header."
     return Flaw(use.line, "variable-name", "warning", message)
