@@ -1,11 +1,14 @@
 """Tests the rules for shell faults, slips of a name and job sizes, and how the text around a block weighs on them."""
 
+import json
 from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from typer.testing import CliRunner
 
+from guidecheck.cli import app
 from guidecheck.lint import RULES, lint_page
 from guidecheck.lint.fix.corrections import corrected
 from guidecheck.lint.fix.source import Source
@@ -389,3 +392,10 @@ def test_any_text_gives_findings_on_its_own_lines(text):
     for finding in lint(page):
         assert finding.rule in RULES
         assert finding.correction is None or finding.correction.old in page.split("\n")[finding.line - 1]
+
+
+def test_an_option_that_may_be_the_centres_own_is_one_warning_a_run(tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.md").write_text(block(sized("--image=a", "srun --image=a --partion=b ./a")))
+    done = CliRunner().invoke(app, ["lint", str(tmp_path), "--format=json"])
+    assert sorted(each["severity"] for each in json.loads(done.stdout)) == ["error", "error", "warning"]

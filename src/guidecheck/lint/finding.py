@@ -1,10 +1,12 @@
 """Holds what lint reports."""
 
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 Severity = Literal["error", "warning"]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Finding:
     severity: Severity
     message: str
     correction: Correction | None = None
+    #: What it is about, if that may be the centre's own and so is worth only one warning, however often it is used.
+    doubt: str = ""
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,17 @@ class Flaw:
     severity: Severity
     message: str
     correction: Correction | None = None
+    doubt: str = ""
 
 
 def error_if(is_certain: object) -> Severity:
     return "error" if is_certain else "warning"
+
+
+def each_doubt_once(items: Iterable[T], finding_of: Callable[[T], Finding]) -> Iterator[T]:
+    """Yield the items, without those whose finding raises a doubt that an earlier one has."""
+    seen: set[str] = set()
+    for item in items:
+        if not (doubt := finding_of(item).doubt) or doubt not in seen:
+            seen.add(doubt)
+            yield item

@@ -32,7 +32,7 @@ def lint_page(
     flaws += [pair for check in checks("page") for pair in check(readings, page)]
     flaws = list(in_context(page, flaws))
     findings = [
-        _placed(page, block, flaw)
+        replace(_placed(page, block, flaw), doubt=flaw.doubt)
         for block, flaw in flaws
         if block.annotation.skip is None and flaw.rule not in block.annotation.nolint
     ]

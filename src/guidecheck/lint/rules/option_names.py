@@ -38,7 +38,8 @@ def unknown_names(request: JobRequest, own: Collection[str]) -> Iterator[Flaw]:
         else:
             severity, cure, meant = _advice(request.dialect, typed)
             message = f"{request.dialect.command} has no option `{typed}`. {cure}"
-            yield Flaw(line, "unknown-option", severity, message, Correction(typed, meant) if meant else None)
+            correction, doubt = Correction(typed, meant) if meant else None, typed * (severity == "warning")
+            yield Flaw(line, "unknown-option", severity, message, correction, doubt)
 
 
 @lru_cache(maxsize=512)
