@@ -335,6 +335,11 @@ def test_inline_code_that_is_a_pattern_or_is_warned_against(sentence):
     assert lint(sentence) == []
 
 
+@pytest.mark.parametrize(("head", "count"), [("Command", 1), ("Wrong", 0)])
+def test_a_table_is_read_unless_it_lists_faults(head, count):
+    assert len(lint(f"| Aim | {head} |\n|---|---|\n| Load | `module laod a` |\n")) == count
+
+
 def test_a_block_that_the_page_warns_against_gives_no_error():
     assert [each.severity for each in lint("This will fail:\n\n", block("export N = 4"))] == ["warning"]
     assert [each.severity for each in lint("Set it:\n\n", block("export N = 4"))] == ["error"]

@@ -12,6 +12,7 @@ import typer
 from guidecheck.cli.options import Paths, counted, find_site, pages_in
 from guidecheck.errors import InputError
 from guidecheck.lint import Finding, lint_page, project_settings
+from guidecheck.lint.finding import each_doubt_once
 from guidecheck.lint.settings import unknown_rules
 from guidecheck.lint.snapshot import offline_findings, snapshot_of
 from guidecheck.pages import Page, read_page
@@ -36,7 +37,7 @@ def lint(
     """Find what is wrong in code blocks on any cluster. Nothing is run, and no site is contacted."""
     chosen, offline = _site_and_its_rules(site) if site else (None, lambda _: [])
     pages = pages_in(paths)
-    findings = list(_findings(pages, chosen, offline))
+    findings = list(each_doubt_once(_findings(pages, chosen, offline), lambda finding: finding))
     errors = sum(finding.severity == "error" for finding in findings)
     if form is LintFormat.JSON:
         typer.echo(json.dumps([_row(finding) for finding in findings], indent=1))

@@ -12,6 +12,7 @@ from guidecheck.lint.finding import Flaw
 from guidecheck.lint.rules.typography import retyped
 from guidecheck.pages import Block, Page
 from guidecheck.pages.model import Paragraph
+from guidecheck.pages.prose import Prose
 from guidecheck.plan.infer import cues
 from guidecheck.plan.infer.model import Item
 from guidecheck.plan.infer.warnings import mark_warnings
@@ -30,6 +31,7 @@ _AGAINST = re.compile(
     r"(?i)\b(?:not|never|no longer|instead of|rather than|wrong|incorrect\w*|invalid|mistakes?|typos?|errors?|fails?"
     r"|avoid|deprecated|formerly|previously|replaced|misspel\w+)\b|n['’]t\b"
 )
+_TABLE_OF_FAULTS = re.compile(r"(?i)\| *(?:errors?|wrong|incorrect|mistakes?|bad|don['’]t|old) *\|")
 _BRANCH = re.compile(r"[{\[]%-?\s*(end)?(?:if|unless|for|case|macro|capture)\b")
 
 
@@ -75,6 +77,10 @@ def _counts_inline(page: Page, block: Block, flaw: Flaw) -> bool:
         return False
     *order, offset = block.place.order
     paragraph = page.prose[bisect(page.prose, tuple(order), key=_order) - 1]
+    if paragraph.kind == "row" and isinstance(page.prose, Prose):
+        heads = page.prose.matching(_TABLE_OF_FAULTS)
+        if any(each.place.order == (*order[:-1], 0) for each in heads):
+            return False
     return not any(each.start <= offset < each.end and _AGAINST.search(each.text) for each in cues.sentences(paragraph))
 
 
