@@ -77,11 +77,18 @@ def _counts_inline(page: Page, block: Block, flaw: Flaw) -> bool:
         return False
     *order, offset = block.place.order
     paragraph = page.prose[bisect(page.prose, tuple(order), key=_order) - 1]
-    if paragraph.kind == "row" and isinstance(page.prose, Prose):
-        heads = page.prose.matching(_TABLE_OF_FAULTS)
-        if any(each.place.order == (*order[:-1], 0) for each in heads):
-            return False
+    if paragraph.kind == "row" and _TABLE_OF_FAULTS.search(_head_of_table(page, paragraph)):
+        return False
     return not any(each.start <= offset < each.end and _AGAINST.search(each.text) for each in cues.sentences(paragraph))
+
+
+def _head_of_table(page: Page, row: Paragraph) -> str:
+    """Return the first row of the Markdown table that this row is in."""
+    rows = page.prose.matching(re.compile(r"\|")) if isinstance(page.prose, Prose) else ()
+    texts, line = {each.line: each.text for each in rows}, row.line
+    while line - 1 in texts:
+        line -= 1
+    return texts.get(line, "")
 
 
 def _is_output(item: Item, line: int) -> bool:
