@@ -61,7 +61,7 @@ def _meant(typed: str) -> str | None:
     near = [
         name
         for name in _KNOWN
-        if is_one_slip(typed, name) and not typed.startswith(name)
+        if is_one_slip(typed, name) and (not typed.startswith(name) or typed[-1] == name[-1])
         if is_swap(typed, name) or (len(name) > 5 and typed[0] == name[0])
     ]
     return near[0] if len(near) == 1 else None

@@ -13,6 +13,7 @@ from guidecheck.schedulers.size import Size, count
 from guidecheck.syntax.maybe_placeholders import is_elision
 
 _MPI = re.compile(r"(?:\S*/)?mpi(?:run|exec)(?:\.\w+)?")
+_ALL_RANKS = re.compile(r"(?m)^mpi(?:run|exec) +[^\s-]")
 _THREADS = re.compile(r"(?:OMP|MKL|OPENBLAS)_NUM_THREADS=(\d+)")
 _THREAD_OPTION = re.compile(r" (--(?:num[-_]?|n)?threads[ =](\d+))(?!\S)")
 
@@ -37,7 +38,7 @@ def job_size(readings: Sequence[Reading], page: Page) -> Iterator[tuple[Block, F
             for each in reading.requests
             if each.dialect.role is Role.LAUNCH and OWNERS[each.dialect] is OWNERS[header.dialect]
         ]
-        flaws = [flaw for step in steps for flaw in _step(script, job, step)]
+        flaws = [flaw for step in steps for flaw in _step(script, header, step)]
         if not job.is_elastic and not any(
             map(is_elision, script.lines[: header.directives[-1].line - script.line + 2])
         ):
@@ -45,7 +46,8 @@ def job_size(readings: Sequence[Reading], page: Page) -> Iterator[tuple[Block, F
         yield from ((reading.block, flaw) for flaw in flaws)
 
 
-def _step(script: Script, job: Size, request: JobRequest) -> Iterator[Flaw]:
+def _step(script: Script, header: JobRequest, request: JobRequest) -> Iterator[Flaw]:
+    job = header.dialect.size(header.options)
     step = request.dialect.size(request.options)
     if step.is_apart or not request.options:
         return
@@ -57,8 +59,14 @@ def _step(script: Script, job: Size, request: JobRequest) -> Iterator[Flaw]:
         # With the job's variables unset, it would start a job of its own.
         is_certain = script.has_shebang and not re.search(r"\bunset\b|\benv -|(?m:^\s*(?:if|case) )", script.text)
         yield Flaw(line, "job-size", error_if(is_certain), message)
-    elif step.tasks and not step.is_elastic and not job.is_elastic:
-        yield from _too_many(line, program, step.tasks, step.cores_per_task or 1, job)
+    elif not step.is_elastic and not job.is_elastic:
+        # A step has the job's nodes, unless it says otherwise.
+        nodes = [each for each in header.options if each.name == "nodes"]
+        tasks = request.dialect.size([*nodes, *request.options]).tasks
+        if job.cores_per_task and not job.tasks and not job.most_nodes:
+            job = job._replace(tasks=1)
+        if tasks := tasks or (step.cores_per_task and not step.most_nodes and job.tasks):
+            yield from _too_many(line, program, tasks, step.cores_per_task or 1, job)
 
 
 def _too_many(line: int, program: str, tasks: int, cores: int, job: Size) -> Iterator[Flaw]:
@@ -66,7 +74,7 @@ def _too_many(line: int, program: str, tasks: int, cores: int, job: Size) -> Ite
     if not job.tasks or (tasks <= job.tasks and not job.cores_per_task):
         return
     if tasks * cores > (total := job.tasks * (job.cores_per_task or 1)):
-        wanted = f"{tasks} tasks" + f" of {cores} cores" * (cores > 1)
+        wanted = f"{tasks} task{'s' * (tasks > 1)}" + f" of {cores} cores" * (cores > 1)
         message = f"{program} starts {wanted}, but the header asks for {_cores(total)}. Make the numbers agree."
         yield Flaw(line, "job-size", "warning", message)
 
@@ -85,13 +93,13 @@ def _threads(script: Script, job: Size, steps: Sequence[JobRequest]) -> Iterator
         return
     sizes = [step.dialect.size(step.options) for step in steps]
     # A step runs the header's tasks, unless it says otherwise. Without one, a program has all the job's cores.
-    if steps and job.cores_per_task:
-        cores = max(job.cores_per_task, *(size.cores_per_task or 0 for size in sizes))
+    if (steps or _ALL_RANKS.search(script.text)) and job.cores_per_task:
+        cores = max([job.cores_per_task, *(size.cores_per_task or 0 for size in sizes)])
         cores = 0 if any(size.is_elastic or (size.tasks and size.tasks != job.tasks) for size in sizes) else cores
     elif job.cores_per_task and (job.tasks or not job.most_nodes or job.most_nodes == 1):
         cores = job.cores_per_task * (job.tasks or 1)
     else:
-        cores = job.tasks if job.tasks and job.tasks > 1 and not steps else 0
+        cores = job.tasks if job.tasks and (job.tasks > 1 or not job.most_nodes) and not steps else 0
     for command in script.commands if cores else ():
         settings = [
             (word.line, found[0], found[1]) for word in command.words if (found := _THREADS.fullmatch(word.value))
@@ -99,9 +107,12 @@ def _threads(script: Script, job: Size, steps: Sequence[JobRequest]) -> Iterator
         if found := _THREAD_OPTION.search(" ".join(word.source for word in command.words)):
             line = next(word.line for word in command.words if found[1].startswith(word.source))
             settings.append((line, found[1], found[2]))
+        program = "".join(arguments(command)[:1])
+        is_alone = program not in ("", "export", *(step.dialect.command for step in steps)) and not _MPI.match(program)
+        most = max(cores, (job.tasks or 1) * (job.cores_per_task or 1)) if is_alone else cores
         for line, text, number in settings:
-            if (count(number) or 0) > cores:
-                message = f"`{text}` starts {number} threads on {_cores(cores)}. Make the header and this number agree."
+            if (count(number) or 0) > most:
+                message = f"`{text}` starts {number} threads on {_cores(most)}. Make the header and this number agree."
                 yield Flaw(line, "job-size", "warning", message)
 
 

@@ -23,11 +23,14 @@ _DOLLAR = re.compile(r"\s*(?P<export>export +)?(?P<old>\$(?P<brace>\{)?(?P<name>
 _MAY_MISASSIGN = re.compile(r"(?m)^[ \t]*(?:export +(?!\w+=\S+$)|\w+ +=|\w+= |\$\S+=)")
 _NAME = re.compile(r"[A-Za-z_]\w*")
 _INSTALLS = re.compile(r"\b(?:pip[\d.]*|conda|(?:micro)?mamba)\b.* (?:install|create)\b")
-_BOUND = re.compile(r"(?<!\S)[A-Za-z][\w.-]*(?:\[[\w,-]+\])?(?:[<>]=?\d[\w.*]*)(?:,[<>!=]=?\d[\w.*]*)*(?![^\s;])")
+_BOUND = re.compile(
+    r"(?<!\S)[A-Za-z][\w.-]*(?:\[[\w,-]+\])?(?:(?:[<>]=?| [<>]= ?)\d[\w.*]*)(?:,[<>!=]=?\d[\w.*]*)*(?![^\s;])"
+)
 _STREAMS = re.compile(r"(?<!\S)(?:2&>1|2>1|2>\$1|2&1>)(?!\S)")
 _TIGHT_TEST = re.compile(
     r"""^\s*(?:if|elif|while|until) +(?:! +)?(?:\[\[?[$"!-]\S*|\[\[? [^][]*?[^\s\]](?=\]\]? *(?:;|$))\]\]?)"""
 )
+_OPEN_TEST = re.compile(r"\s*(?:if|elif) +(?:! +)?\[ [^]]*; *then\s*$")
 _TILDE = re.compile(r"""(?:--?[A-Za-z][\w:-]*=|-[IL])~/.*""")
 _QUOTED_TILDE = re.compile(r"""(?:(?!PATH=)\w+=)?["']~/.*""")
 _TAKES_PATHS = {"cd", "ls", "cp", "mv", "mkdir", "cat", "source", "ln", "rm", "export"}
@@ -163,6 +166,8 @@ def tight_tests(script: Script) -> Iterator[Flaw]:
         if (found := _TIGHT_TEST.match(text)) and "[[ " not in found[0]:
             message = "a test needs a space inside each of its brackets, as in `[ -f file ]`. Add it."
             yield Flaw(line, "shell-syntax", "error", message)
+        elif _OPEN_TEST.match(text):
+            yield Flaw(line, "shell-syntax", "error", "this test has no `]`, so it always fails. Add it before `;`.")
 
 
 @rule("tilde", given="script")

@@ -24,6 +24,7 @@ _KNOWN = {
 }
 # A centre sets these itself, and may spell them as it likes.
 _OPTIONAL = {name for spec in SPECS.values() for name in spec.temporary_variables}
+_ONE_WORD = sorted(name for name in _KNOWN if "_" not in name)
 _BY_LETTERS = {name.replace("_", ""): name for name in sorted(_KNOWN)}
 _FAMILIES = {
     start: sorted(name for name in _KNOWN if name.partition("_")[0] == start)
@@ -37,8 +38,11 @@ _NOT_CODE = re.compile(r"""\\.|("(?:[^"\\]|\\.)*")|'[^']*'|(?<!\S)#.*""")
 _USE = re.compile(r"\$(?<!\\\$)(?:\{[#!]?(?P<braced>[A-Za-z_]\w*)(?P<default>:?[-=+?])?|(?P<bare>[A-Za-z_]\w*))")
 _SET = re.compile(r"(?<![\w$/.{-])([A-Za-z_]\w*)(?:\[[^]]*\])?\+?=")
 _FILLED = re.compile(r"\b(?:for|select|foreach|setenv|set|read|mapfile|getopts|local|declare) +([^;\n<]*)")
-_BARE = re.compile(r"""[ =:"']([A-Z]\w+)(?![\w=])""")
+_BARE = re.compile(r"""[ =:"']([A-Z]\w+|[a-z]+_\w+)(?![\w=])""")
 _AS_COMMAND = re.compile(r"\$\(([A-Z][A-Z_]+)\)")
+# An option, unless it is one of those that are given a variable's name.
+_TAKES_VALUE = re.compile(r"(?!-[xveEuDV]$|.*(?i:env|export|var|name|arg|key|secret))--?[A-Za-z][\w-]*")
+_TAKES_NAMES = {"export", "unset", "declare", "typeset", "local", "readonly", "read", "mapfile", "grep", "env", "echo"}
 _TAKES_PATHS = {"cd", "mkdir", "cp", "mv", "rm", "ls", "cat", "ln", "source", "tar", "rsync", "touch", "chmod", "pushd"}
 
 
@@ -134,6 +138,8 @@ def _misspelt(mention: _Mention) -> Flaw | None:
 def _known_name(typed: str) -> tuple[str, bool] | None:
     """Return the well-known variable that this name is a slip for, and whether that is certain."""
     name = typed.upper()
+    if typed.isupper() and (near := [each for each in _ONE_WORD if is_one_slip(typed, each) and typed[0] == each[0]]):
+        return near[0], False
     if typed in _KNOWN or "_" not in name or len(name) < 6 or "_" in (name[0], name[-1]) or name[-1].isdigit():
         return None
     if meant := _BY_LETTERS.get(name.replace("_", "")):
@@ -166,13 +172,18 @@ def _is_word_short(letters: str, whole: list[str]) -> bool:
 
 def _near_own(use: _Mention, earlier: Collection[str], names: _PageNames) -> Flaw | None:
     name = use.name
-    if use.has_default or name in _KNOWN or _USUAL.fullmatch(name):
+    if use.has_default or name in _KNOWN:
         return None
     letters = name.replace("_", "").lower()
     for meant in earlier:
         other = meant.replace("_", "").lower()
-        is_slip = len(other) > 4 and is_one_slip(letters, other) and not re.search(r"\d", letters + other)
-        if letters == other or (is_slip and (meant not in names.used or is_swap(letters, other))):
+        is_long = len(other) > 4 or (len(other) == 4 and is_swap(letters, other))
+        is_slip = is_long and is_one_slip(letters, other) and not re.search(r"\d", letters + other)
+        if _USUAL.fullmatch(name):  # It has a value anyway, so only a name that is set in vain shows a slip.
+            is_meant = letters == other and meant.isupper() and meant not in names.used
+        else:
+            is_meant = letters == other or (is_slip and (meant not in names.used or is_swap(letters, other)))
+        if is_meant:
             message = f"the page never sets `{name}`, but it sets `{meant}`. Use one name for both."
             return Flaw(use.line, "variable-name", "warning", message)
     for end in re.finditer(r"_(?![A-Z\d])", name):
@@ -218,15 +229,19 @@ def _without_dollar(script: Script, earlier: dict[str, int]) -> Iterator[Flaw]:
     for command in script.commands if is_named else ():
         words = program_words(command)
         takes_paths = bool(words) and words[0].source in _TAKES_PATHS
-        for word in command.words:
+        for before, word in zip(["", *(each.source for each in command.words)], command.words, strict=False):
             target, _, value = word.value.rpartition("=")
             name, slash, _ = value.partition("/")
-            is_path = earlier.get(name, word.line) < word.line and (takes_paths or slash)
+            is_option_value = (
+                "_" in name
+                and _TAKES_VALUE.fullmatch(target or before)
+                and words[:1]
+                and words[0].source not in _TAKES_NAMES
+            )
+            is_value = earlier.get(name, word.line) < word.line and (takes_paths or slash or is_option_value)
             if target.isupper() and ":" in value and target in value.split(":"):
                 name = target
-            elif not (is_path and name.isupper() and len(name) > 2) or re.search(
-                rf"\b{name}=\S*\b{name}\b", script.text
-            ):
+            elif not is_value or len(name) < 3 or not (name.isupper() or (takes_paths and "_" in name)) or re.search(rf"\b{name}=\S*\b{name}\b", script.text):
                 continue
             message = f"`{name}` is a variable, but without its `$` it is only a word. Write `${name}`."
             yield Flaw(word.line, "variable-name", "warning", message)
