@@ -1,9 +1,11 @@
 """Holds what lint reports."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeVar
+
+from guidecheck.pages.source import exact
 
 Severity = Literal["error", "warning"]
 T = TypeVar("T")
@@ -29,6 +31,11 @@ class Finding:
     correction: Correction | None = None
     #: What it is about, if that may be the centre's own and so is worth only one warning, however often it is used.
     doubt: str = ""
+    #: Keeps like findings on two lines of one include from being equal.
+    _place: object = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_place", exact(self.line))
 
 
 @dataclass(frozen=True)

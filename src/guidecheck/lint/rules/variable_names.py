@@ -241,7 +241,9 @@ def _without_dollar(script: Script, earlier: dict[str, int]) -> Iterator[Flaw]:
             is_value = earlier.get(name, word.line) < word.line and (takes_paths or slash or is_option_value)
             if target.isupper() and ":" in value and target in value.split(":"):
                 name = target
-            elif not is_value or len(name) < 3 or not (name.isupper() or (takes_paths and "_" in name)) or re.search(rf"\b{name}=\S*\b{name}\b", script.text):
+            elif not is_value or len(name) < 3 or not (name.isupper() or (takes_paths and "_" in name)):
+                continue
+            if name != target and re.search(rf"\b{name}=\S*\b{name}\b", script.text):  # a folder of that name
                 continue
             message = f"`{name}` is a variable, but without its `$` it is only a word. Write `${name}`."
             yield Flaw(word.line, "variable-name", "warning", message)
