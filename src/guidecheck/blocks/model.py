@@ -8,7 +8,7 @@ from typing import Literal
 from guidecheck.schedulers import Role, command_pattern
 from guidecheck.schedulers.headers import DIRECTIVE, Directive
 from guidecheck.schedulers.spec import Dialect
-from guidecheck.syntax.lexer import INVISIBLE, ScannedCommand, scan
+from guidecheck.syntax.lexer import INVISIBLE, ScannedCommand, Word, scan
 from guidecheck.syntax.options import Option
 
 _KEYWORDS = {"if", "then", "else", "elif", "do", "while", "until", "!", "{", "time", "nohup", "exec", "env", "sudo"}
@@ -63,13 +63,13 @@ class Script:
     @cached_property
     def commands(self) -> list[ScannedCommand]:
         """Return those of `scanned` that are not output or prose."""
-        return [command for command in self.scanned if self.kind == "typed" or _reads_as_command(command)]
+        return [command for command in self.scanned if self.kind == "typed" or reads_as_command(command)]
 
     @property
     def has_shebang(self) -> bool:
         return any(line.lstrip().startswith(("#!/", "#! /", "!/bin/")) for line in self.lines)
 
-    @property
+    @cached_property
     def is_file(self) -> bool:
         """Return whether it has a shebang or a directive, and so is meant to be saved."""
         return self.has_shebang or any(DIRECTIVE.match(line.lstrip()) for line in self.lines)
@@ -106,6 +106,8 @@ class JobRequest:
     is_whole: bool = True  # a fragment may list alternatives
     expands: bool = True
     operands: list[str] = field(default_factory=list)
+    #: Where a submit line starts in the block.
+    line: int = 0
 
 
 def is_common_command(word: str) -> bool:
@@ -120,11 +122,17 @@ def arguments(command: ScannedCommand) -> list[str]:
     return words
 
 
+def program_words(command: ScannedCommand) -> list[Word]:
+    """Return the words whose values are `arguments`."""
+    return command.words[len(command.words) - len(arguments(command)) :]
+
+
 def _first_word(command: ScannedCommand) -> str:
     return "".join(re.sub(f"[{INVISIBLE}]", "", command.words[0].source).split()[:1])
 
 
-def _reads_as_command(command: ScannedCommand) -> bool:
+def reads_as_command(command: ScannedCommand) -> bool:
+    """Return whether the words look like a command, as opposed to output or prose."""
     first = _first_word(command)
     if is_common_command(first) or first in _KEYWORDS:
         return not first.endswith(":")

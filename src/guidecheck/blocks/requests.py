@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from guidecheck.blocks.model import JobRequest, Script, arguments
 from guidecheck.blocks.wrappers import Wrappers, unwrapped
@@ -68,13 +69,18 @@ def _headers(script: Script) -> Iterator[JobRequest]:
 
 def own_lines(script: Script) -> Iterator[tuple[int, str]]:
     """Yield the lines that are in no here-document, string or second column, each with its line in the block."""
+    return iter(_own_lines(script))
+
+
+@lru_cache(maxsize=64)
+def _own_lines(script: Script) -> list[tuple[int, str]]:
     inner = set(_in_second_column(script))
     for command in script.scanned if "<<" in script.text or _NESTED.search(script.text) else ():
         if here := command.here:
             inner.update(range(here.line, here.line + here.text.count("\n") + 1))
         for word in command.words:
             inner.update(range(word.line + 1, word.line + word.source.count("\n") + 1))
-    return ((number, text) for number, text in enumerate(script.lines, script.line) if number not in inner)
+    return [(number, text) for number, text in enumerate(script.lines, script.line) if number not in inner]
 
 
 def _in_second_column(script: Script) -> Iterator[int]:
@@ -98,7 +104,8 @@ def _submit_lines(script: Script, wrappers: Wrappers) -> Iterator[JobRequest]:
         if words and _SUBMITS.fullmatch(program := words[0].rpartition("/")[2]) and "".join(words).isascii():
             dialect = _dialect(program, words[1:])
             options, operands = dialect.options.parse(words[1:])
-            yield JobRequest(dialect, [_placed(option, command) for option in options], operands=operands)
+            placed = [_placed(option, command) for option in options]
+            yield JobRequest(dialect, placed, operands=operands, line=command.words[0].line)
 
 
 def _dialect(program: str, words: Sequence[str]) -> Dialect:

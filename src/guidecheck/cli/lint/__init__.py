@@ -9,6 +9,7 @@ import typer
 from guidecheck.cli.lint.findings import Fault, Linted, lint_pages, name_from
 from guidecheck.cli.lint.formats import LintFormat, formatted
 from guidecheck.cli.options import Paths, counted, find_site, pages_in
+from guidecheck.lint.finding import each_doubt_once
 from guidecheck.pages.settings import mapping, yaml_data
 from guidecheck.repository.changed import changed_pages, is_site_changed
 from guidecheck.repository.git import Comparison
@@ -34,6 +35,7 @@ def lint(
     linted = lint_pages(pages, site)
     root = None if is_all else find_baseline(paths[0], Path.cwd())
     faults, notes = _new(linted, root, site) if root else (linted.faults, [])
+    faults = list(each_doubt_once(faults, lambda fault: fault.finding))
     errors = sum(fault.finding.severity == "error" for fault in faults)
     for line in formatted(faults, form):
         typer.echo(line)
