@@ -103,6 +103,7 @@ class Block:
     altered: frozenset[int] = frozenset()  # the lines of the text, from 0, that the page's file does not hold
     is_inline: bool = False
     place: PagePosition = field(default=PagePosition(), compare=False, repr=False)
+    trimmed: str = field(default="", repr=False)  # blank lines above the text, which the published page does not show
 
     def line_at(self, offset: int) -> int:
         """Return the page's line number for a line of the text, counted from 0. Included text has the include's."""

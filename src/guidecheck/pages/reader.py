@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import dropwhile
+from itertools import takewhile
 from pathlib import Path
 
 from markdown_it.token import Token
@@ -145,8 +145,9 @@ class _PageReader:
         )
 
     def _block(self, at: Line, lines: list[Line], label: str, title: str | None) -> Block:
-        if lines and not lines[0].text.strip() and self._includer.tree.trims_blocks:
-            lines = list(dropwhile(lambda line: not line.text.strip(), lines))
+        blank = list(takewhile(lambda line: not line.text.strip(), lines))
+        blank = blank if blank and self._includer.tree.trims_blocks else []
+        lines = lines[len(blank) :]
         numbers = tuple(line.number for line in lines)
         first = numbers[0] if lines else at.number + 1
         runs_on = numbers == tuple(range(first, first + len(lines))) and not any(line.source for line in lines)
@@ -166,6 +167,7 @@ class _PageReader:
                 if not (line.verbatim and line.text in self.lines[line.number - 1].text)
             ),
             place=self._place(),
+            trimmed="".join(f"{line.text}\n" for line in blank),
         )
 
     def _slug(self) -> str:

@@ -30,7 +30,8 @@ class StepDigests:
         The site's replacements count as written, since their variables differ from one person to the next.
         """
         used = sorted(entry for entry in replacements.items() if entry[0] in block.text)
-        self._hash.update(repr((block.label, block.title, block.text, _given(block.annotation), copied, used)).encode())
+        text = block.trimmed + block.text
+        self._hash.update(repr((block.label, block.title, text, _given(block.annotation), copied, used)).encode())
         self._hash.update(guessed.encode())
         return self._hash.hexdigest()[:_LENGTH]
 
@@ -43,7 +44,8 @@ class ProbeDigests:
 
     def add(self, stem: str, block: Block) -> str:
         """Return the next probe's digest. `stem` is its name without a number."""
-        self._hash.update(repr((stem, block.text, block.annotation.hidden, block.annotation.instead)).encode())
+        text = block.trimmed + block.text
+        self._hash.update(repr((stem, text, block.annotation.hidden, block.annotation.instead)).encode())
         return self._hash.hexdigest()[:_LENGTH]
 
 
