@@ -151,3 +151,27 @@ def test_any_entries_are_read_back_and_any_damage_is_a_message(tmp_path_factory,
         assert len(read_baseline(root)) == 3
     except InputError as error:
         assert "entry 1" in error.cause
+
+
+def test_a_snapshot_that_has_gone_neither_opens_the_gate_nor_mends_anything(repo):
+    repo.page(LOAD)
+    done = repo.invoke("lint", "site_docs", "--site=demo")
+    assert (done.exit_code, "has no snapshot" in done.stderr) == (0, True)
+    path = repo.write("checks/baseline.json", SAMPLE)
+    for arguments in (("lint", "site_docs"), ("baseline", "--prune")):
+        with pytest.raises(InputError, match="has no snapshot of demo"):
+            repo.invoke(*arguments, "--site=demo")
+    assert path.read_text() == SAMPLE
+
+
+def test_a_snippet_whose_file_has_gone_is_reported(repo):
+    repo.write("mkdocs.yml", SNIPPETS)
+    repo.page(block('--8<-- "gone.sh"'))
+    assert repo.places() == ["site_docs/page.md:4"]
+
+
+def test_the_entries_of_a_renamed_page_are_carried_over(repo):
+    page = repo.page(BAD)
+    repo.invoke("baseline")
+    page.rename(page.with_name("new.md"))
+    assert "1 known fault: 1 added, 1 dropped" in repo.invoke("baseline", "site_docs/new.md").stdout

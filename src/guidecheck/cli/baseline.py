@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from guidecheck.cli.lint.findings import lint_pages, name_from
+from guidecheck.cli.lint.findings import check_snapshot, lint_pages, name_from
 from guidecheck.cli.options import counted, find_site, pages_in
 from guidecheck.errors import GuidecheckError, InputError
 from guidecheck.pages.tree import find_root
@@ -38,6 +38,8 @@ def baseline(
     if prune and not (root / FILE).exists():
         raise InputError(root / FILE, None, "is not there, so there is nothing to prune", "Leave out --prune.")
     old = read_baseline(root)
+    if site and (lack := check_snapshot(site, old)):
+        typer.echo(lack, err=True)
     found, seen = _lint(root, pages_in(paths or [Project(root).docs_dir]), site, old)
     if site:
         failures, judged = _last_run(site, results or root / ".guidecheck" / "results", old)

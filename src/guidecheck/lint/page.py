@@ -1,5 +1,6 @@
 """Applies every rule to every block of a page."""
 
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
@@ -14,6 +15,8 @@ from guidecheck.lint.settings import unknown_rules
 from guidecheck.pages import Block, Page
 from guidecheck.pages.source import exact
 from guidecheck.sites import Site
+
+_SNIPPET = re.compile(r"""-+8<-+ +["'](?!\w+://)([^"'{}]+)["']""")
 
 
 def lint_page(
@@ -71,6 +74,10 @@ def _page_faults(page: Page) -> Iterator[Finding]:
         rule = "markup" if is_markup else "annotation"
         yield Finding(fault.path, fault.line or 1, rule, error_if(not is_markup), message)
     for block in page.blocks:
+        for offset, text in enumerate(block.text.split("\n") if block.unresolved else ()):
+            if (named := _SNIPPET.fullmatch(text.strip())) and text.strip() in block.unresolved:
+                message = f"{named[1]} cannot be included. Is the file, or its section, still there?"
+                yield Finding(page.path, block.line_at(offset), "markup", "warning", message)
         for cause, cure in unknown_rules(block.annotation.nolint):
             path, line = block.annotation.sidecar or page.path, block.annotation.line or block.line
             yield Finding(path, line, "annotation", "error", f"{cause}. {cure}")

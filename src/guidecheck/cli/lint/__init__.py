@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from guidecheck.cli.lint.findings import Fault, Linted, lint_pages, name_from
+from guidecheck.cli.lint.findings import Fault, Linted, check_snapshot, lint_pages, name_from
 from guidecheck.cli.lint.formats import LintFormat, formatted
 from guidecheck.cli.options import Paths, counted, find_site, pages_in
 from guidecheck.lint.finding import each_doubt_once
@@ -34,6 +34,8 @@ def lint(
         pages = _changed(every, Comparison(paths[0], changed), site)
     linted = lint_pages(pages, site)
     root = None if is_all else find_baseline(paths[0], Path.cwd())
+    if site and (lack := check_snapshot(site, read_baseline(root) if root else ())):
+        typer.echo(lack, err=True)
     faults, notes = _new(linted, root, site) if root else (linted.faults, [])
     faults = list(each_doubt_once(faults, lambda fault: fault.finding))
     errors = sum(fault.finding.severity == "error" for fault in faults)

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -18,6 +18,8 @@ from guidecheck.repository.references import text_of
 from guidecheck.results.baseline import Entry
 from guidecheck.secrecy import masked
 from guidecheck.sites import Site
+
+_OF_A_SNAPSHOT = {"over-limit", *(f"unknown-{kind}" for kind in ("module", "partition", "qos", "path", "command"))}
 
 
 @dataclass
@@ -47,6 +49,18 @@ class Linted:
     pages: list[Path]
     #: The pages, and the files that they include.
     files: set[Path]
+
+
+def check_snapshot(name: str, known: Iterable[Entry]) -> str:
+    """Return a note if the site has no snapshot. Raises InputError if the baseline was made with one."""
+    project, site = find_site(name)
+    if snapshot_of(project, site):
+        return ""
+    cure = f"Take one with `guidecheck snapshot --site {name}`, and commit it."
+    if any(entry.site == name and entry.rule in _OF_A_SNAPSHOT for entry in known):
+        cause = f"has no snapshot of {name}, though the baseline holds findings that came from one"
+        raise InputError(project.root / "checks" / "snapshots", None, cause, cure)
+    return f"{name} has no snapshot, so its modules, partitions, limits and paths were not checked. {cure}"
 
 
 def name_from(root: Path, path: Path) -> str:

@@ -135,7 +135,7 @@ def named_kind(sentence: cues.Sentence, span: Span) -> NameKind | None:
     if noun.startswith("module"):
         # Without a version, it may as well be one of Python's.
         return "module" if _VERSIONED.fullmatch(span.text) else None
-    if not _PLAIN_NAME.fullmatch(span.text) or span.text in DIALECTS:
+    if not _PLAIN_NAME.fullmatch(span.text) or span.text in (*DIALECTS, "default"):
         return None
     if noun == "qos":
         return "qos"
