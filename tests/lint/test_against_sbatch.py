@@ -1,6 +1,5 @@
 import random
 import shlex
-from pathlib import Path
 
 from guidecheck.lint import lint_page
 from guidecheck.pages import parse_page
@@ -37,7 +36,7 @@ def script(dice):
     return "\n".join([dice.choice(["#!/bin/bash"] * 30 + ["!/bin/bash", "\n#!/bin/bash"]), *lines, "hostname\n"])
 
 
-def test_lint_finds_an_error_in_just_the_headers_that_sbatch_refuses(remote):
+def test_lint_finds_an_error_in_just_the_headers_that_sbatch_refuses(remote, tmp_path):
     dice = random.Random(1)
     scripts = [script(dice) for _ in range(300)]
     ask = "printf %s {} | sbatch --test-only >/dev/null 2>&1; echo $?"
@@ -45,5 +44,5 @@ def test_lint_finds_an_error_in_just_the_headers_that_sbatch_refuses(remote):
     refused = [status != "0" for status in statuses]
     assert 75 < sum(refused) < 225
     for text, is_refused in zip(scripts, refused, strict=True):
-        findings = lint_page(parse_page(f"```bash\n{text}```\n", Path("page.md")))
+        findings = lint_page(parse_page(f"```bash\n{text}```\n", tmp_path / "page.md"))
         assert any(finding.severity == "error" for finding in findings) == is_refused, text
