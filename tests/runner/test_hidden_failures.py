@@ -182,10 +182,17 @@ def test_the_steps_of_a_session_that_is_skipped_are_not_run(local_guide, opener)
 
 
 def test_the_message_has_what_a_command_in_the_background_said(local_guide):
-    results = local_guide.follow(block("PS1='mine> '\ncat absent &\ntrue"))
+    results = local_guide.follow(block("PS1='mine> '\ncat absent &\nsleep 0.5"))
     assert "No such file" in results.messages and "mine>" not in results[0].output
 
 
 def test_a_program_without_a_suffix_is_saved_under_its_title(local_guide):
     results = local_guide.follow(block("#!/bin/sh\necho hi", title="bin/hello"), block("sh bin/hello"))
     assert (results.statuses, results[0].output) == (["passed", "passed"], "")
+
+
+def test_what_fails_in_the_background_while_a_job_runs_is_seen(guide):
+    results = guide.follow(
+        block("(until test -e begun; do sleep 0.1; done; cat absent) &\nsbatch --wrap 'sleep 2; touch begun; sleep 1'")
+    )
+    assert verdict(results) == ("failed", 4)
