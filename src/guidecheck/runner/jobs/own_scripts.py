@@ -79,9 +79,11 @@ class OwnScripts:
             for script in texts | self._read(name, run):
                 if (name, script) not in self._copies:
                     self._copy(name, script, run)
-                context = _joined(context, survey([script])) if _is_sourced(name, text) else context
-                if _is_sourced(name, text) and checked(script, survey([script])).may_end_false:
-                    context = replace(context, may_end_false=context.may_end_false | {name})
+                if _is_sourced(name, text):
+                    own = survey([script])
+                    context = _joined(context, own)
+                    if checked(script, own).may_end_false:
+                        context = replace(context, may_end_false=context.may_end_false | {name})
         return replace(context, copies=self._edits)
 
     def for_job(self, script: str, folder: str, run: Callable[[str], Done]) -> str:
@@ -91,9 +93,9 @@ class OwnScripts:
         return before_first_command(text, opening(code, self.state, "job.sh", folder=folder))
 
     def _read(self, name: str, run: Callable[[str], Done]) -> set[str]:
-        paths = [f"{{,{','.join(quote(f'{each}/') for each in sorted(self.folders))}}}" if self.folders else ""]
+        folders = f"{{,{','.join(quote(f'{each}/') for each in sorted(self.folders))}}}" if self.folders else ""
         each = f'[[ ! -f $f ]] || {{ command -p head -c {_LARGEST} -- "$f"; printf "\\0"; }}'
-        reads = (f"(for f in {paths[0]}{quote_path(path)}; do {each}; done)" for path in sorted(self._paths[name]))
+        reads = (f"(for f in {folders}{quote_path(path)}; do {each}; done)" for path in sorted(self._paths[name]))
         found = run("; ".join(reads)).stdout_bytes.split(b"\0")
         texts = (data.decode(errors="replace") for data in found if 0 < len(data) < _LARGEST)
         return {text for text in texts if "\ufffd" not in text and not _ANOTHER_LANGUAGE.match(text)}

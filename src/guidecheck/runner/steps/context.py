@@ -2,9 +2,10 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 
 from guidecheck.blocks.writes import here_scripts
 from guidecheck.pages import Block
@@ -84,14 +85,14 @@ class PageContext:
             raise Failure(Status.FAILED, message, line, reason="placeholder")
         return text
 
-    def after(self, step: Step) -> Sequence[Step]:
+    def after(self, step: Step) -> Iterator[Step]:
         """Return the steps that come after this one, without the items that only check an earlier step."""
-        return [each for each in self.plan.steps[self._places[step.name] + 1 :] if each.kind == "step"]
+        return (each for each in self.plan.steps[self._places[step.name] + 1 :] if each.kind == "step")
 
     def typed_after(self, step: Step, command: Command) -> list[Command]:
         """Return the next few statements, in which the page may look at this one's status."""
         own = (each for each in step.commands if each.line > command.line)
-        later = (each for other in self.after(step)[:2] for each in other.commands)
+        later = (each for other in islice(self.after(step), 2) for each in other.commands)
         return [each for each in (*own, *later) if not each.python]
 
     def typed_at(self, line: int) -> str | None:
