@@ -147,6 +147,10 @@ class Site(Model):
         default=(), description="Pages followed in full: globs below the docs folder. !glob leaves out."
     )
     probe: Many[Glob] = Field(default=(), description="Pages only probed: globs, as for `run`.")
+    probes_may_submit: bool = Field(
+        default=False,
+        description="Where the scheduler has no dry run, let a probe submit a held job and remove it at once.",
+    )
     languages: Many[str] = Field(default=(), description='More fence labels that mean shell. "" is no label.')
     tabs: Many[Text] = Field(
         default=(),
