@@ -107,6 +107,18 @@ def test_a_workers_traceback_is_no_pass_unless_the_page_expects_it(local_guide):
     assert verdict(local_guide.follow(script, block("python3 w.py", 'expect="Traceback"'))) == "passed"
 
 
+@pytest.mark.parametrize("note", ["exit=1", "strict=false"])
+def test_a_step_that_may_fail_excuses_no_other_steps_traceback(local_guide, note):
+    script, lenient = block(WORKER, label="python", title="w.py"), block("false" if "exit" in note else "true", note)
+    results = local_guide.follow(script, block("python3 w.py"), lenient, block("cat w.py\npython3 w.py"))
+    assert [each.status for each in results] == ["passed", "unchecked", "passed", "unchecked"]
+
+
+def test_an_error_that_was_meant_may_be_shown_again_from_its_file(local_guide):
+    meant = block("python3 -c 'int(\"x\")' 2>errors", "exit=1")
+    assert verdict(local_guide.follow(meant, block("echo look\ntail -n 20 errors"))) == "passed"
+
+
 def test_a_new_home_holds_what_the_skeleton_does(guide):
     assert verdict(guide.follow(block("cmp /etc/skel/.bashrc ~/.bashrc"))) == "passed"
 
@@ -196,3 +208,8 @@ def test_what_fails_in_the_background_while_a_job_runs_is_seen(guide):
         block("(until test -e begun; do sleep 0.1; done; cat absent) &\nsbatch --wrap 'sleep 2; touch begun; sleep 1'")
     )
     assert verdict(results) == ("failed", 4)
+
+
+@pytest.mark.parametrize("listing", ["squeue --nonsense 2>/dev/null | wc -l", 'echo "$(squeue --nonsense)"'])
+def test_a_listing_that_fails_is_not_excused_by_being_typed_ahead(guide, listing):
+    assert guide.follow(block("sbatch --wrap 'sleep 1'"), block(listing)).statuses == ["passed", "failed"]

@@ -48,9 +48,6 @@ class SiteSession:
         self.scripts = OwnScripts()
         #: The submit commands that last as long as their jobs, and are still running, each with the way to answer it.
         self.waiting_calls: dict[str, tuple[Callable[[str], None], Job]] = {}
-        #: Why the page's session was not opened, for as long as the page would be in it.
-        self.missing_session = ""
-        self.missing_reason = ""
         #: The jobs that were made smaller. The tracker drops some of those that end at once.
         self.shrunk: list[Job] = []
         #: Set if the page is confined.

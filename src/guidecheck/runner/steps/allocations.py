@@ -1,11 +1,7 @@
 """Keeps a page's nested sessions and their allocations in step."""
 
-import shlex
 from contextlib import suppress
 
-from guidecheck.plan import Step
-from guidecheck.plan.by_hand import adapt
-from guidecheck.plan.infer.commands import commands_in
 from guidecheck.results import Status
 from guidecheck.runner.failure import Failure, Kind
 from guidecheck.runner.jobs.job import Job
@@ -55,15 +51,3 @@ def check(session: SiteSession, monitor: StepMonitor, said: str = "") -> None:
         f"The allocation, job {job.id}, ended early ({job.state}). {said}".strip(),
         kind=Kind.ALLOCATION_LOST,
     )
-
-
-def is_open_after(step: Step) -> bool | None:
-    """Return whether a step would leave the reader in a session, or None if it neither opens one nor leaves one."""
-    is_open = None
-    for text in [command.source for command in step.commands] or [step.block.text]:
-        for words in commands_in(text):
-            if words[0] in ("exit", "logout"):
-                is_open = False
-            elif adapt(shlex.join(words), ()).opens_session and "python" not in words[-1]:
-                is_open = True
-    return is_open

@@ -1,6 +1,5 @@
 """Makes one attempt at one step: writes its file, types its commands, and judges what they do."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import zip_longest
@@ -25,6 +24,7 @@ from guidecheck.runner.steps.inferred.own_folders import check_own_folders
 from guidecheck.runner.steps.inferred.prompt_keeper import PromptKeeper
 from guidecheck.runner.steps.jobs import StepJobs
 from guidecheck.runner.steps.misprints import misprint
+from guidecheck.runner.steps.skipped_session import LOGS_OUT, SkippedSession
 from guidecheck.runner.steps.write_file import write_file
 from guidecheck.runner.workspace.guard import check_writes
 from guidecheck.shell import Outcome, Output, SessionLost, TimedOut, Timer
@@ -32,13 +32,11 @@ from guidecheck.shell.history import ExpansionFailed
 from guidecheck.shell.session import DIED_IDLE
 from guidecheck.syntax.durations import format_duration
 
-_LOGS_OUT = re.compile(r"\s*(exit|logout)\s*(#.*)?")
-
 
 class Attempt:
     """Runs a step. `run` and `finish` raise Failure or SiteError; what was gathered until then stays in it."""
 
-    def __init__(self, page: PageContext, step: Step, prompt: PromptKeeper | None = None) -> None:
+    def __init__(self, page: PageContext, step: Step, prompt: PromptKeeper | SkippedSession) -> None:
         self._prompt = prompt
         self._page, self._session, self._step = page, page.session, step
         self._note = note = step.annotation
@@ -61,11 +59,14 @@ class Attempt:
         #: What a prompt prints before it runs the command: the lines that history has changed.
         self._echo = ""
         self._meant = MeantFailure(note.exit)
+        #: What it has printed from files, in which an earlier step may have left the error that it was meant to give.
+        self._shown_files: list[str] = []
         self.jobs = StepJobs(page, step, self._monitor, self._meant, self.expectations, self.output, self.adaptations)
 
     def run(self, is_last: bool) -> None:
         """Run the step. With wait=false, its batch jobs and what is expected of its output are left to `finish`."""
         self._session.tracker.step = self._step.name
+        self._page.has_meant_failure |= bool(self._note.exit) or not self._note.strict
         self._page.ids.expect(self._step.name, self._step.example_jobs)
         try:
             if self._step.inferred:
@@ -93,8 +94,8 @@ class Attempt:
         except Failure as failure:
             if failure.status is Status.FAILED:
                 self._monitor.check_refused_calls()
-            if failure.kind is Kind.OVER_LIMIT and self._command and self._command.opens_session and not self._prompt:
-                self._pass_over(self._step.commands, after=self._command)
+            if failure.kind is Kind.OVER_LIMIT and self._command and self._command.opens_session:
+                self._prompt.note_withheld(self._step, self._command)
             if self._command and failure.line is None:
                 failure.line, failure.command = self._command.line, self._command.source
             raise
@@ -111,12 +112,6 @@ class Attempt:
             raise self._timed_out() from None
         self._conclude()
 
-    def _pass_over(self, commands: Sequence[Command], after: Command | None = None) -> None:
-        """Skip commands that are meant for a session which did not open, and note whether they would have left it."""
-        rest = [command for command in commands if not after or command.line > after.line]
-        has_left = any(_LOGS_OUT.fullmatch(command.text) for command in rest)
-        self._session.missing_session = "" if has_left else self._session.missing_session or self._step.name
-
     def _predict_writes(self, commands: Sequence[Command]) -> PredictedWrites:
         writes = PredictedWrites(scripts=self._page.saved_before(self._step))
         for command in commands:
@@ -126,15 +121,7 @@ class Attempt:
 
     def _type(self, commands: Sequence[Command]) -> None:
         session = self._session
-        if opener := session.missing_session:
-            self._pass_over(commands)
-            raise Failure(
-                Status.UNCHECKED,
-                f"It belongs in the session that {opener} did not open.",
-                reason=session.missing_reason or "limits",
-            )
-        if self._prompt:
-            self._prompt.admit(self._step)
+        self._prompt.admit(self._step)
         if not self._page.is_sound:
             commands = checked(commands, session.connection.relay)
         check_writes(self._predict_writes(commands), session.capture, session.workspace.writable)
@@ -184,7 +171,7 @@ class Attempt:
             self.adaptations.append("the page has logged out, so a new login begins")
             session.login()
             session.shell.begin_step(self._note.input)
-        if self._prompt and (depth := self._prompt.depth_for(command, session)) < session.shell.depth:
+        if (depth := self._prompt.depth_for(command, session)) < session.shell.depth:
             self.adaptations.append("the earlier interactive session is left first")
             while session.shell.depth > depth:
                 session.shell.leave(Output(), self._monitor)
@@ -194,14 +181,14 @@ class Attempt:
             outcome = session.shell.run('python3 -u "$GUIDECHECK_STATE/prompt.py"', self.output, self._monitor)
             if outcome.failed:
                 raise Failure(Status.FAILED, f"python3 does not start.{last_lines(str(self.output))}")
-        elif session.shell.in_python and not command.python and not _LOGS_OUT.fullmatch(command.text):
+        elif session.shell.in_python and not command.python and not LOGS_OUT.fullmatch(command.text):
             self.adaptations.append("Python is left before the next shell command")
             session.shell.leave(Output(), self._monitor)
 
     def _run(self, command: Command, is_final: bool) -> None:
         shell, note = self._session.shell, self._note
         text = self._page.bind(command.text, command.line, self.adaptations)
-        if _LOGS_OUT.fullmatch(text):
+        if LOGS_OUT.fullmatch(text):
             text = "exit()" if shell.in_python else "exit 0"
         self._page.remember(self._step.block, text, command.line)
         self._page.is_queue_checked = False
@@ -226,6 +213,8 @@ class Attempt:
         for job in self.jobs.own():
             if job.line == command.line and not job.is_submitting:
                 job.status_was_seen |= outcome.failed or not note.strict or allows_failure(command.text)
+        if self._page.has_meant_failure and printed_errors.only_shows_files(text):
+            self._shown_files.append(str(printed))
         if shell.depth > depth:
             allocations.note_depth(self._session, command.line)
         elif outcome.exited:
@@ -284,10 +273,11 @@ class Attempt:
         printed = "\n".join([str(self.output), *(job.log for job in self.jobs.results)])
         if failure := self.expectations.failure(printed):
             raise failure
-        # An error that a step is meant to give may be printed again by a later one.
-        is_meant = any(each.annotation.exit or not each.annotation.strict for each in self._page.plan.steps)
-        if not is_meant and (failure := printed_errors.unexplained(printed, self._page)):
-            raise failure
+        if self._note.strict and not self._note.exit:
+            for text in self._shown_files:
+                printed = printed.replace(text, "", 1)
+            if failure := printed_errors.unexplained(printed, self._page):
+                raise failure
         if self._misprint:
             raise self._misprint
         check_were_run(self.jobs.own(judged_too=True))

@@ -28,6 +28,8 @@ class PageContext:
     is_queue_checked: bool = True
     #: Whether a statement has put a command in the background.
     has_background: bool = False
+    #: Whether a step has run that is allowed to fail.
+    has_meant_failure: bool = False
     #: What the statements that list the queue printed when they were typed ahead, by their step's name and line.
     typed_ahead: dict[tuple[str, int], bytes] = field(default_factory=dict)
     _texts: list[tuple[list[int], str]] = field(default_factory=list)

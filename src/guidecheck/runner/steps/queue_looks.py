@@ -57,15 +57,13 @@ def type_ahead(page: PageContext, step: Step, monitor: Poller) -> None:
                 text = page.bind(command.text, command.line, [])
             except Failure:
                 return
-            # Typed ahead, its standard error may not be in place among its output.
-            done = page.session.shell.capture(f"{{ {text}\n}} 2>&1", attendant=monitor)
+            done = page.session.shell.capture(f"set -o pipefail\n{text}", attendant=monitor)
             shown, expected = Shown(command.shown, page.ids.bind), Expectations(note, page.ids.bind)
             printed = Output(shown.read, *expected.readers)
             printed.write(done.stdout_bytes)
             printed.flush()
-            is_clean = not done.status and (
-                "|" not in text or not re.search(r"(?im)^\w+: (error|invalid|unrecog)", done.stdout)
-            )
+            # Nothing checks its parts here, so at any sign of a fault it is left for its turn.
+            is_clean = not done.status and not done.stderr_bytes
             if is_clean and not shown.failure("", 0, "") and not expected.failure(""):
                 page.typed_ahead[later.name, command.line] = done.stdout_bytes
 

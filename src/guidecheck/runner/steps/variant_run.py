@@ -13,7 +13,6 @@ from guidecheck.runner.failure import Failure, Kind, failure_in
 from guidecheck.runner.module_advice import module_advice
 from guidecheck.runner.session import SiteSession
 from guidecheck.runner.shims.budgeting import within_budget
-from guidecheck.runner.steps import allocations
 from guidecheck.runner.steps.attempt import Attempt
 from guidecheck.runner.steps.confined.review import reviewed
 from guidecheck.runner.steps.context import PageContext
@@ -22,6 +21,7 @@ from guidecheck.runner.steps.inferred.blame import EXTENDS_MODULES, Blame
 from guidecheck.runner.steps.inferred.probed_steps import probed
 from guidecheck.runner.steps.inferred.prompt_keeper import PromptKeeper
 from guidecheck.runner.steps.size_doubt import SizeDoubt
+from guidecheck.runner.steps.skipped_session import SkippedSession
 from guidecheck.runner.steps.stop import Stop, is_failure
 from guidecheck.runner.workspace.clean_environment import is_cleared_in, keep_home
 from guidecheck.shell import Output, Timer, quote
@@ -61,11 +61,9 @@ class VariantRun:
         #: Whether a step has failed, even if a new section has lifted its block.
         self._has_failed = False
         self._withheld = ""
-        #: The name and reason of a step that was not run and would have opened a session, or blanks if it left one.
-        self._unopened: tuple[str, str] | None = None
         self._failure: Failure | None = None
         self._blame = Blame(plan, access.site)
-        self._prompt = PromptKeeper()
+        self._prompt, self._skipped = PromptKeeper(), SkippedSession()
         self._doubt = SizeDoubt()
         #: Set once not even the steps that clean up may run.
         self._is_halted = False
@@ -189,8 +187,8 @@ class VariantRun:
         parent = self._results[self._index[step.parent]] if step.parent else None
         blocker = self._blocker
         if step.refusal and step.refusal.status is Status.UNCHECKED:
-            if step.kind == "step" and not self._plan.infer and (opens := allocations.is_open_after(step)) is not None:
-                self._unopened = (step.name, step.refusal.reason) if opens else ("", "")
+            if step.kind == "step":
+                self._skipped.note_refused(step, step.refusal.reason)
             line = (step.refusal.line if self._plan.infer else None) or blank.line
             return replace(
                 blank, status=Status.UNCHECKED, message=step.refusal.message, reason=step.refusal.reason, line=line
@@ -244,8 +242,6 @@ class VariantRun:
         page = self._page or self._arrive()
         session, index = page.session, self._index[planned.name]
         is_recovery = self._has_failed or is_retry
-        if self._unopened:
-            (session.missing_session, session.missing_reason), self._unopened = self._unopened, None
         if session.shell.relay is not session.connection.relay or not session.connection.relay.link.is_open:
             if not is_recovery:
                 raise SiteError("The connection was lost, and the shell's state with it, so the page cannot go on.")
@@ -257,7 +253,7 @@ class VariantRun:
         if is_retry or folder:
             session.shell.run(f"builtin cd {quote(folder or session.workspace.home)}", Output(), Timer(60).check)
         self._attempts[planned.name] = attempt = Attempt(
-            page, page.plan.steps[index], self._prompt if self._plan.infer else None
+            page, page.plan.steps[index], self._prompt if self._plan.infer else self._skipped
         )
         if refusal := page.plan.steps[index].refusal:
             raise Failure(refusal.status, refusal.message, refusal.line, reason=refusal.reason)

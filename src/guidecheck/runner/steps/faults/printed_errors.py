@@ -5,6 +5,7 @@ import re
 from guidecheck.results import Status
 from guidecheck.runner.failure import Failure
 from guidecheck.runner.steps.context import PageContext
+from guidecheck.syntax.statements import calls
 
 _TRACEBACK = re.compile(
     r"(?m)(?P<worker>^(?:Process |Exception in thread ).*:\n)?^(?:\S+: +)?Traceback \(most recent call last\):\n"
@@ -17,6 +18,13 @@ _MISTAKE = re.compile(
 )
 _PRINTS_THEM = re.compile(r"print_exc|format_exc|\.exception\(|exc_info=")
 _HARMLESS = ("BrokenPipeError", "KeyboardInterrupt")
+_SHOW_FILES = {"cat", "less", "more", "head", "tail", "grep"}
+
+
+def only_shows_files(text: str) -> bool:
+    """Return whether a statement does nothing but print what is in files."""
+    names = {call.name for call in calls(text)}
+    return bool(names) and names <= _SHOW_FILES
 
 
 def unexplained(printed: str, page: PageContext) -> Failure | None:

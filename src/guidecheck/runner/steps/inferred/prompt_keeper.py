@@ -9,6 +9,7 @@ from guidecheck.results import Status
 from guidecheck.runner.failure import Failure
 from guidecheck.runner.session import SiteSession
 from guidecheck.runner.steps import allocations
+from guidecheck.runner.steps.skipped_session import LEAVES
 from guidecheck.schedulers import Role, command_pattern, commands_for
 
 # These do no work to speak of, so they may run on the login node whichever prompt the page meant.
@@ -16,7 +17,6 @@ _LIGHT = re.compile(
     r"module|ml|cd|mkdir|touch|cp|mv|ln|chmod|export|unset|source|\.|__gc_edit|sleep|"
     + command_pattern(Role.BATCH | Role.CANCEL | Role.MANAGE)
 )
-_LEAVES = ("exit", "logout")
 
 
 class PromptKeeper:
@@ -36,10 +36,13 @@ class PromptKeeper:
         if was_in_session and not self._is_in_session:
             self._unopened = step
         for words in _words(step.commands):
-            if words[0] in _LEAVES:
+            if words[0] in LEAVES:
                 self._unopened, self._must_leave = None, self._is_in_session
             elif commands.opens_session(words):
                 self._unopened = None if self._is_in_session and not was_in_session else step
+
+    def note_withheld(self, step: Step, opener: Command) -> None:
+        """Do nothing, since `note` sees for itself that the session is not held."""
 
     def admit(self, step: Step) -> None:
         """Raise Failure if the step is meant for a session that is not open. It must not run on the login node."""
