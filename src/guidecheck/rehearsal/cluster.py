@@ -14,6 +14,7 @@ from guidecheck.rehearsal import accounting, conda, host, modules, offline, pack
 from guidecheck.rehearsal.layout import APPS, MODULES, RUN, USER, outside, provide
 from guidecheck.rehearsal.nodes import nodes, scaling
 from guidecheck.rehearsal.ports import Ports
+from guidecheck.rehearsal.software import apptainer, openmpi
 from guidecheck.rehearsal.state import State
 from guidecheck.rehearsal.store import Store
 from guidecheck.shell import Route
@@ -120,7 +121,11 @@ class Cluster:
         """Write the cluster's files, and return the command that runs it."""
         spec, cache = self._spec, host.cache()
         database = parts.ACCOUNTING if spec.has_accounting else ()
-        tree = parts.unpacked(cache, (*parts.BASE, spec.module_system, *database))
+        software = [
+            *apptainer.PACKAGES * spec.has_software("apptainer"),
+            *openmpi.PACKAGES * spec.has_software("openmpi"),
+        ]
+        tree = parts.unpacked(cache, (*parts.BASE, spec.module_system, *database, *software))
         state = State()
         stack.callback(lambda: state.release(keep=self._keep))
         root = self._root = state.root
@@ -137,6 +142,7 @@ class Cluster:
             self.adaptations.append("Slurm grants GPUs, but none exists")
         store = Store(cache, tree, spec.pip)
         self.adaptations += packages.configure(root, spec, store)
+        self.adaptations += apptainer.configure(root, spec, store) + openmpi.configure(root, spec, store)
         shared = pip.downloads(cache)
         if spec.conda:
             self.adaptations += conda.configure(root, store)
@@ -147,6 +153,7 @@ class Cluster:
             host.hand_over(outside(root, folder))
 
         options = system.options(root, tree, writable, shared, sources.folders, store.mounts)
+        options += apptainer.DEVICES if spec.has_software("apptainer") else ()
         return [str(tree / "usr/bin/bwrap"), *options, "/bin/bash", "/etc/init.sh", *wrapper]
 
     def _launch(self, command: list[str], stack: ExitStack) -> subprocess.Popen[bytes]:

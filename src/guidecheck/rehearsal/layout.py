@@ -13,7 +13,9 @@ LOOPBACK = "NoCtldInAddrAny,NoInAddrAny"  # with these, Slurm's daemons listen o
 APPS = "/rehearsal/apps"  # read-only inside
 MODULES = f"{APPS}/modules"
 HIERARCHY = f"{APPS}/hierarchy"  # lmodrc.lua names these two too
+APPTAINER_BIN, OPENMPI_BIN = f"{APPS}/apptainer/bin", f"{APPS}/openmpi/bin"
 RUN = "/rehearsal/run"  # the daemons' keys, state and logs; init.sh names it too
+NODE_TMP = "/tmp/nodes/%n"  # for the folders of PMIx, which Slurm names alike on every node
 PIP_CACHE = "/rehearsal/run/pip"
 
 

@@ -9,7 +9,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from guidecheck.errors import SiteError
-from guidecheck.rehearsal.layout import APPS, HIERARCHY, MODULES, outside, provide, slurm_conf, write, write_all
+from guidecheck.rehearsal.layout import (
+    APPS,
+    APPTAINER_BIN,
+    HIERARCHY,
+    MODULES,
+    OPENMPI_BIN,
+    outside,
+    provide,
+    slurm_conf,
+    write,
+    write_all,
+)
 from guidecheck.sites.rehearsal import Module, Rehearsal
 from guidecheck.sites.snapshot import SavedModule
 from guidecheck.sites.twin import Twin
@@ -64,7 +75,7 @@ def configure(root: Path, spec: Rehearsal, parts: Path) -> list[str]:
         for name, module in spec.modules.items()
         if module.python
     ]
-    if empty := [name for name, each in spec.modules.items() if not (each.python or each.packages or each.cluster)]:
+    if empty := [name for name, each in spec.modules.items() if each.is_empty]:
         names = ", ".join(empty) if len(empty) <= 5 else f"{', '.join(empty[:4])} and {len(empty) - 4} more"
         adaptations.append(f"modules that load but bring no software: {names}")
     return adaptations
@@ -164,6 +175,10 @@ def _calls(name: str, module: Module, opens: Sequence[str] | None) -> Iterator[t
     if module.packages:
         yield "prepend_path", "PATH", f"{prefix(name)}/packages/bin"
         yield "prepend_path", "PYTHONPATH", f"{prefix(name)}/packages"
+    if module.apptainer:
+        yield "prepend_path", "PATH", APPTAINER_BIN
+    if module.openmpi:
+        yield "prepend_path", "PATH", OPENMPI_BIN
     if module.cluster:
         yield "setenv", "SLURM_CONF", slurm_conf(module.cluster)
     for variable, value in module.env.items():

@@ -5,7 +5,18 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from guidecheck.rehearsal import accounting
-from guidecheck.rehearsal.layout import APPS, LOGIN_NODE, LOOPBACK, RUN, USER, outside, provide, slurm_conf, write
+from guidecheck.rehearsal.layout import (
+    APPS,
+    LOGIN_NODE,
+    LOOPBACK,
+    NODE_TMP,
+    RUN,
+    USER,
+    outside,
+    provide,
+    slurm_conf,
+    write,
+)
 from guidecheck.rehearsal.nodes import Node, nodes, shares
 from guidecheck.rehearsal.ports import Ports
 from guidecheck.schedulers.slurm.inventory import LIMITS
@@ -101,6 +112,8 @@ def _settings(spec: Rehearsal, groups: list[NodeGroup], ports: Ports) -> dict[st
         "JobAcctGatherParams": "OverMemoryKill",
         "MailProg": "/bin/true",
     }
+    if spec.has_software("openmpi"):
+        settings["TmpFS"] = NODE_TMP
     # Where a site's plugin may choose a job's QoS, guidecheck must be as unsure here as it is there.
     has_plugin = (isinstance(spec, Twin) and spec.submit_plugin) or "jobsubmitplugins" in map(str.lower, spec.slurm)
     if spec.enforces_accounts and not has_plugin:

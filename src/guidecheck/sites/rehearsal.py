@@ -90,6 +90,11 @@ Folder = Annotated[
     _matching(r"(/(\w|\$USER\b)([\w.+@ -]|\$USER\b){0,99})+/?", "a folder", "write a full path like /scratch/$USER"),
     AfterValidator(_folder),
 ]
+Image = Annotated[
+    str,
+    _matching(r"(/\w[\w.+@-]{0,99}){2,}", "an image's path", "write a full path like /apps/images/python.sif"),
+    AfterValidator(_folder),
+]
 Constraint = Annotated[
     str,
     _matching(r"\w[\w.-]*( *(==|<=|>=|!=|~=|<|>) *\d[\w.+!*]*,?)+", "a pip constraint", "write it like torch==2.13.0"),
@@ -156,6 +161,8 @@ class Module(Model):
 
     python: bool = Field(default=False, description="Whether it brings a Python.")
     packages: _List[Package] = Field(default_factory=list, description="Python packages that it brings.")
+    apptainer: bool = Field(default=False, description="Whether it brings Apptainer.")
+    openmpi: bool = Field(default=False, description="Whether it brings Open MPI.")
     cluster: ClusterName | None = Field(default=None, description="The one of `clusters` that it selects.")
     env: dict[EnvironmentName, OneLine] = Field(default_factory=dict, description="Variables that it sets.")
     paths: dict[EnvironmentName, _List[OneLine]] = Field(
@@ -167,6 +174,11 @@ class Module(Model):
     )
     loads: _List[ModuleName] = Field(default_factory=list, description="Modules that it loads.")
     family: Family | None = Field(default=None, description="Only one module of a family is loaded at a time.")
+
+    @property
+    def is_empty(self) -> bool:
+        """Return whether it neither brings software nor selects a cluster."""
+        return not (self.python or self.packages or self.apptainer or self.openmpi or self.cluster)
 
     @property
     def chains(self) -> list[list[str]]:
@@ -227,6 +239,9 @@ class Rehearsal(Scheduler):
     folders: _List[Folder] = Field(default_factory=list, description="Folders that exist, such as /scratch/$USER.")
     pip: Pip = Field(default_factory=Pip, description="What pip does differently here.")
     conda: bool = Field(default=False, description="Whether there is an installer of conda, /rehearsal/Miniconda3.sh.")
+    apptainer: bool = Field(default=False, description="Whether Apptainer is there with no module loaded.")
+    images: _List[Image] = Field(default_factory=list, description="Paths at which there is a small container image.")
+    openmpi: bool = Field(default=False, description="Whether Open MPI is there with no module loaded.")
     compute_internet: bool = Field(default=True, description="Whether jobs can download. Default: true.")
     replace: dict[Annotated[str, Field(min_length=1)], str] = Field(
         default_factory=dict, description="As the site's `replace`, on a rehearsal only."
@@ -260,6 +275,10 @@ class Rehearsal(Scheduler):
         copy._snapshot_file = snapshot_file
         return copy
 
+    def has_software(self, key: Literal["apptainer", "openmpi"]) -> bool:
+        """Return whether the system or any module has this key set."""
+        return any(getattr(each, key) for each in (self, *self.modules.values()))
+
     def pythons(self, name: str) -> list[str]:
         """Return the `python: true` modules that are loaded with this one."""
         return _pythons(self.modules, name)
@@ -282,6 +301,14 @@ class Rehearsal(Scheduler):
             for name in filter(None, names):
                 if name not in known[kind]:
                     raise ValueError(f"{user} names {name}, which is not among `{kind}`. {suggest(name, known[kind])}")
+        return self
+
+    @model_validator(mode="after")
+    def _check_software(self) -> Self:
+        if self.images and not self.has_software("apptainer"):
+            raise ValueError("`images` are built by Apptainer: add `apptainer: true`, here or to a module")
+        if self.has_software("openmpi") and not self.compute_internet:
+            raise ValueError("`compute_internet: false` would keep Open MPI's ranks apart: remove one of the two")
         return self
 
     @field_validator("clusters")
