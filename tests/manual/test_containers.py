@@ -1,10 +1,11 @@
 """The manual's examples of containers and MPI."""
 
+from manual.examples import examples
+
 from guidecheck.pages import read_page
 from guidecheck.plan import plan_page
 from guidecheck.sites import Project
 
-from manual.examples import examples
 from support.harness import block
 
 

@@ -36,6 +36,7 @@ class ProcessAnswer(BaseModel, strict=True):
     child: bool  # forked or spawned by another process of the script
     finished: bool
     environment: dict[str, str] = {}
+    launch: dict[str, str] = {}  # the variables that give its rank: see ranks.py
     installed: bool = False  # asked only if torch was not imported
     torch: str | None = None
     build: str | None = None

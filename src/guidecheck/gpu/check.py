@@ -26,6 +26,16 @@ _ENVIRONMENT = (
     *(*_MASKS, *_TF32_OVERRIDES, "SLURM_JOB_GPUS", "SLURM_STEP_GPUS"),
     *("PYTORCH_NO_CUDA_MEMORY_CACHING", "PYTORCH_NO_HIP_MEMORY_CACHING"),
 )
+#: Each variable that holds a process's rank, with those that tell one launch from another.
+RANKS = {
+    "RANK": ("MASTER_PORT", "WORLD_SIZE", "TORCHELASTIC_RUN_ID"),
+    "LOCAL_RANK": ("MASTER_PORT", "NODE_RANK", "GROUP_RANK"),
+    "PMIX_RANK": ("PMIX_NAMESPACE",),
+    "OMPI_COMM_WORLD_RANK": ("PMIX_NAMESPACE",),
+    "PMI_RANK": (),
+    "PALS_RANKID": (),
+    "SLURM_PROCID": ("SLURM_JOB_ID", "SLURM_STEP_ID"),
+}
 _TIMEOUT = 300  # seconds; importing torch from a busy file system is slow, and ROCm compiles kernels on first use
 _SPARE_MEMORY = 6 * 2**30  # bytes of main memory, allowed for a second process with a GPU build of torch
 #: Parts of the errors from a GPU that is held by another process, or is full. Neither is a fault of the GPU.
@@ -411,6 +421,14 @@ def _environment() -> dict[str, str]:
     return {name: os.environ[name] for name in _ENVIRONMENT if name in os.environ}
 
 
+def _launch() -> dict[str, str]:
+    """Return what this process's launchers have told it. Into a container, some of that comes in one variable."""
+    outside = dict(entry.partition("=")[::2] for entry in os.environ.get("GUIDECHECK_LAUNCH", "").split())
+    given = {**outside, **os.environ}
+    names = [*RANKS, *(name for others in RANKS.values() for name in others), "SLURMD_NODENAME"]
+    return {name: given[name] for name in names if name in given}
+
+
 def _blank() -> dict[str, Any]:
     return {"format": 1, "host": os.uname().nodename, "python": sys.executable, "child": False, "finished": False}
 
@@ -463,6 +481,7 @@ def _view() -> str:
     # Under a cgroup, two tasks may each call a different GPU "0".
     files = sorted(glob.glob("/dev/nvidia[0-9]*") + glob.glob("/dev/dri/renderD*"))
     seen = [sys.executable, [os.environ.get(name) for name in _MASKS], [os.access(file, os.R_OK) for file in files]]
+    seen.append(_launch().get("SLURMD_NODENAME", ""))  # in containers, two nodes may have one host name
     return f"{os.uname().nodename}-{zlib.crc32(ascii(seen).encode()):08x}"
 
 
@@ -524,7 +543,7 @@ class _AnswerWriter:
 
     def begin(self, child: bool) -> None:
         self.pid = os.getpid()
-        self.answer = {**_blank(), "child": child, "placings": self.placings}
+        self.answer = {**_blank(), "child": child, "placings": self.placings, "launch": _launch()}
         self.name = f"{self.answer['host']}-{self.pid}-{os.urandom(4).hex()}"
         if not child:
             self.running = f".{_view()}.running.{self.name}"
@@ -552,7 +571,7 @@ class _AnswerWriter:
 
     def _observe(self, answer: dict[str, Any]) -> None:
         """Add what this process has done with torch, and run the tests if no other process will."""
-        answer["environment"] = _environment()
+        answer["environment"], answer["launch"] = _environment(), _launch()
         if not answer["child"]:
             with contextlib.suppress(FileNotFoundError):
                 os.remove(os.path.join(self.folder, self.running))

@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import JsonValue, ValidationError
 
-from guidecheck.gpu import proof
+from guidecheck.gpu import proof, ranks
 from guidecheck.gpu.answer import ProcessAnswer
 from guidecheck.gpu.check import CROWDED
 
@@ -64,7 +64,7 @@ def judge(answers: Sequence[str]) -> Verdict:
         return Verdict(
             "failed",
             "The script never ran. Check that `gpu=` names the file that this step or its job runs, "
-            "with Python 3.8 or later, where the workspace can be seen.",
+            "with Python 3.8 or later, where the workspace can be seen: in a container too.",
         )
     try:
         read = [ProcessAnswer.model_validate_json(text) for text in answers]
@@ -83,11 +83,24 @@ def _assess_script(answers: Sequence[ProcessAnswer]) -> _Finding:
     if workers := [answer for answer in answers if answer.computed]:
         if host := _unexamined(answers):
             return "error", f"The script used a GPU on {host}, but the tests did not run there. Let every task finish."
+        if idle := ranks.idle(answers):
+            status, why = _unproved(idle.answers)
+            return status, f"Rank {idle.number}, on {idle.node}, gave no proof of GPU use, though others did. {why}"
+        if absent := ranks.absent(answers):
+            return "error", (
+                f"Rank {absent[0]} of {absent[1]} left no answer, so its GPU use is unknown. "
+                "Every node must run the same file, and see the workspace."
+            )
         devices = ", ".join(sorted({name for answer in workers for name in answer.used}))
         return "passed", (
             f"The script computed on {devices}, with torch {workers[0].torch} ({workers[0].build}), "
-            f"and every visible GPU gave the right numbers.{proof.untested(answers)}"
+            f"and every visible GPU gave the right numbers.{ranks.summary(answers)}{proof.untested(answers)}"
         )
+    return _unproved(answers)
+
+
+def _unproved(answers: Sequence[ProcessAnswer]) -> _Finding:
+    """Return what it means that none of these processes was seen to compute on a GPU."""
     if any(answer.uncounted for answer in answers):
         return "error", (
             "PyTorch's allocator has no counts, so GPU use cannot be seen. Leave out PYTORCH_NO_CUDA_MEMORY_CACHING, "
@@ -98,7 +111,7 @@ def _assess_script(answers: Sequence[ProcessAnswer]) -> _Finding:
             "A child of the script was killed before it said whether it used a GPU, and no other process used one. "
             "End a Pool with close() and join()."
         )
-    return "failed", _why_unused(answers, mains[0])
+    return "failed", _why_unused(answers, min(answers, key=lambda answer: answer.child))
 
 
 def _unexamined(answers: Sequence[ProcessAnswer]) -> str | None:
