@@ -11,7 +11,7 @@ from guidecheck.plan import Account, variables
 from guidecheck.plan.probes.model import CommandProbe, Gap, PageCall, PathProbe, Probe, Reach
 from guidecheck.plan.probes.planner import ModuleProbe, RequestProbe, plan_probes
 from guidecheck.plan.probes.requests import PLACES
-from guidecheck.schedulers import DIALECTS, OWNERS, SUPPORTED
+from guidecheck.schedulers import OWNERS, SUPPORTED, dialect_of
 from guidecheck.schedulers.base import Scheduler
 from guidecheck.schedulers.inventory import OWN_NAME
 from guidecheck.sites import Project, Site
@@ -43,11 +43,11 @@ def probes_of(page: Page, site: Site) -> list[Probe]:
 
 
 def partitions_named(probe: RequestProbe) -> Iterator[tuple[str, int]]:
-    """Yield each partition of the request, with its line. Another cluster's or another server's are left out."""
+    """Yield each partition of the request, with its line. Another cluster's, and patterns, are left out."""
     if _is_elsewhere(probe):
         return
     for option in probe.options:
-        if option.name == DIALECTS[probe.command].partition and "@" not in (option.value or ""):
+        if option.name == probe.dialect_on(None).partition and not {*"@*?![|&"} & {*(option.value or "")}:
             yield from ((name, option.line or probe.line) for name in (option.value or "").split(",") if name)
 
 
@@ -70,7 +70,7 @@ def _findings(page: Page, probe: Probe, site: Site, snapshot: Snapshot) -> Itera
             yield from _module(page, name, probe.line, probe.calls, probe.gaps, snapshot)
     elif spec := SUPPORTED.get(snapshot.scheduler):
         command = probe.command or spec.dialects[0].command
-        options = tuple(Option(DIALECTS[command].partition, name, ()) for name in probe.names)
+        options = tuple(Option(dialect_of(command, preferred=spec.name).partition, name, ()) for name in probe.names)
         request = RequestProbe(block=probe.block, line=probe.line, command=command, options=options)
         yield from _partitions(page, request, snapshot)
 
@@ -100,7 +100,7 @@ def _module(
 
 def _request(page: Page, probe: RequestProbe, site: Site, snapshot: Snapshot) -> Iterator[Finding]:
     yield from _partitions(page, probe, snapshot)
-    owner = OWNERS[DIALECTS[probe.command]]
+    owner = OWNERS[probe.dialect_on(snapshot.scheduler)]
     if owner.name == snapshot.scheduler and not _is_elsewhere(probe):
         yield from _qos(page, probe, snapshot)
         yield from _limits(page, probe, owner.load(), _account(site), snapshot)
@@ -122,6 +122,8 @@ def _limits(
 ) -> Iterator[Finding]:
     """Yield the limit that a whole request is over. One that a probe would leave unchecked is passed over."""
     values = last_values(probe.options) | ({"account": account} if account else {})
+    if probe.dialect_on(snapshot.scheduler).resources and "l" in values:
+        values["l"] = ",".join(option.value or "" for option in probe.options if option.name == "l")
     found = None if probe.is_partial else scheduler.saved_obstacle(snapshot.limits, values)
     if not found or found.is_spent or found.options[:1] == ("account",):
         return
@@ -158,7 +160,7 @@ def _has_clusters(snapshot: Snapshot) -> bool:
 
 def _partitions(page: Page, probe: RequestProbe, snapshot: Snapshot) -> Iterator[Finding]:
     # qsub may be a wrapper around Slurm, but nothing of Slurm's works on PBS.
-    dialect = DIALECTS[probe.command]
+    dialect = probe.dialect_on(snapshot.scheduler)
     if not snapshot.partitions or snapshot.scheduler not in ("none", OWNERS[dialect].name, *OWNERS[dialect].may_wrap):
         return
     for name, line in partitions_named(probe):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import dropwhile
 
 from guidecheck.blocks.writes import braced
-from guidecheck.schedulers import DIALECTS, SPECS, Role, commands_for, dialects_for
+from guidecheck.schedulers import DIALECTS, SPECS, Role, commands_for, dialect_of, dialects_for
 from guidecheck.syntax import remote
 from guidecheck.syntax.options import Options, words_of
 from guidecheck.syntax.statements import Edit, ShellCall, apply, calls
@@ -67,8 +67,11 @@ def _replacement(call: ShellCall, adapted: Adapted, hosts: Collection[str]) -> s
     elif name == "watch":
         return _watch(call, adapted)
     elif name in _SUBMITS:
-        options, flags = _SUBMITS[name].options.parse(call.args)[0], _SUBMITS[name].session_flags
-        adapted.greets = adapted.opens_session = any(option.words[0] in flags for option in options)
+        dialect = dialect_of(name, call.args)
+        options, operands = dialect.options.parse(call.args)
+        is_interactive = any(option.words[0] in dialect.session_flags for option in options)
+        runs_a_program = dialect.reads_script_from_input and not _is_prompt(operands)
+        adapted.greets = adapted.opens_session = is_interactive and not runs_a_program
     elif _is_unsupported_session(name, call.args):
         # Its shim refuses it, and what the page types next must not run on the login node.
         adapted.opens_session = True
@@ -100,7 +103,7 @@ def _replacement(call: ShellCall, adapted: Adapted, hosts: Collection[str]) -> s
         if _reads_keys(call):
             flags = "-li" if "l" in "".join(call.args) else "-i"
             return f'bash "$GUIDECHECK_STATE/nest.sh" {flags} <&"$__gc_commands"'
-    elif name in _ALLOCATES or _terminal_flag(name, call.args):
+    elif name in _ALLOCATES or _terminal_flag(name, call.args) or (name in _LAUNCHES and _LAUNCHES[name].opens_shell):
         return _allocation(call, adapted)
     return None
 

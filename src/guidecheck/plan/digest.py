@@ -42,11 +42,11 @@ class ProbeDigests:
     def __init__(self, page: Page) -> None:
         self._hash = hashlib.sha256(hashlib.sha256(_page_text(page).encode()).hexdigest().encode())
 
-    def add(self, stem: str, block: Block) -> str:
-        """Return the next probe's digest. `stem` is its name without a number."""
-        text = block.trimmed + block.text
-        self._hash.update(repr((stem, text, block.annotation.hidden, block.annotation.instead)).encode())
-        return self._hash.hexdigest()[:_LENGTH]
+    def add(self, stem: str, block: Block, is_aside: bool = False) -> str:
+        """Return the next probe's digest. `stem` is its name without a number. One that `is_aside` moves no other."""
+        text, chain = block.trimmed + block.text, self._hash.copy() if is_aside else self._hash
+        chain.update(repr((stem, text, block.annotation.hidden, block.annotation.instead)).encode())
+        return chain.hexdigest()[:_LENGTH]
 
 
 def task_digest(task: "Task") -> str:

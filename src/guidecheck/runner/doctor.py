@@ -136,6 +136,8 @@ def _scheduler(session: SiteSession) -> Verdicts:
         raise SiteError(f"{error}\nThe scheduler does not answer. Try again later, or ask the site's staff.") from None
     names = ", ".join(each.name + f" ({each.state})" * (each.state != "up") for each in partitions)
     yield Status.PASSED, f"{queue.scheduler.name} answers. Partitions: {names or 'none'}."
+    if caveat := queue.scheduler.spec.caveat:
+        yield Status.UNCHECKED, caveat
     yield _minimal_request(session, queue)
     is_kept, message = queue.scheduler.check_history(queue.ask, session.site.limits.poll)
     yield {True: Status.PASSED, False: Status.FAILED, None: Status.UNCHECKED}[is_kept], message
@@ -146,7 +148,8 @@ def _minimal_request(session: SiteSession, queue: Queue) -> tuple[Status, str]:
     path = f"{session.workspace.state}/doctor.sh"
     session.connection.relay.check(write_command(quote(path), _SCRIPT), "write in the workspace")
     words = [*scheduler.one_minute, *scheduler.spec.options_for(forced)]
-    request = scheduler.request(scheduler.submitters[0], [*words, path], _SCRIPT, queue.environment)
+    dialect = scheduler.spec.dialects[0]
+    request = scheduler.request(dialect.command, [*words, *dialect.script_operands(path)], _SCRIPT, queue.environment)
     trial = scheduler.dry_run(queue.ask, request, path)
     asked, said = f"`{' '.join([request.command, *words])}`", last_lines(trial.message)
     match trial.answer:

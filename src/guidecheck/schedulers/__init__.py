@@ -1,13 +1,14 @@
 """Registers the schedulers. Other packages name no scheduler's commands or directives: they ask here."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from importlib import import_module
 
 from guidecheck.schedulers.spec import Dialect, Patterns, SchedulerSpec
 from guidecheck.schedulers.spec import Role as Role
 
-# One line for each folder. Where two share a command's name, the earlier has it unless the site file says otherwise.
+# One line for each folder. Where two share a command's name, the earlier has it, unless the site file or the later's
+# `detection` says otherwise.
 _FOLDERS = (
     "slurm",
     "pbs",
@@ -23,6 +24,8 @@ SUPPORTED = {name: spec for name, spec in SPECS.items() if spec.backend}
 OWNERS: dict[Dialect, SchedulerSpec] = {dialect: spec for spec in SPECS.values() for dialect in spec.dialects}
 #: The dialects of the supported schedulers, by command.
 DIALECTS = {dialect.command: dialect for dialect, spec in reversed(OWNERS.items()) if spec.backend}
+#: All the dialects of the supported schedulers, those that share a command too.
+SUPPORTED_DIALECTS = [dialect for dialect, spec in OWNERS.items() if spec.backend]
 #: The dialects that have directives, by prefix.
 PREFIXES = {dialect.prefix: dialect for dialect in OWNERS if dialect.prefix}
 #: The labels of their code blocks, and the suffixes of their scripts.
@@ -69,9 +72,11 @@ def announces_a_job(output: bytes) -> bool:
 
 def _shimmed() -> dict[str, list[SchedulerSpec]]:
     found: dict[str, list[SchedulerSpec]] = {}
+    programs = {name.split()[0] for spec in SPECS.values() for name in spec.intercepted}
     for spec in SPECS.values():
-        for program in dict.fromkeys(name.split()[0] for name in spec.intercepted):
-            found.setdefault(program, []).append(spec)
+        for program in dict.fromkeys(name.split()[0] for name in (*spec.intercepted, *spec.named(~Role(0)))):
+            if program in programs:
+                found.setdefault(program, []).append(spec)
     return found
 
 
@@ -79,6 +84,21 @@ def _shimmed() -> dict[str, list[SchedulerSpec]]:
 SHIMMED = _shimmed()
 
 
-def owner_of(program: str, preferred: str | None = None) -> SchedulerSpec:
-    """Return the scheduler of a program in `SHIMMED`. Of several, it is the one named `preferred`, or the first."""
-    return max(SHIMMED[program], key=lambda spec: spec.name == preferred)
+def owner_of(program: str, preferred: str | None = None, detected: str = "") -> SchedulerSpec:
+    """Return the scheduler of a program in `SHIMMED`. Of several, it is `preferred`, `detected`, or the first."""
+    return max(SHIMMED[program], key=lambda spec: (spec.name == preferred, spec.name == detected))
+
+
+def dialect_of(command: str, arguments: Sequence[str] = (), preferred: str | None = None) -> Dialect:
+    """Return the dialect of a command in `DIALECTS`. Of several, it is `preferred`'s, or as the arguments suggest."""
+    named = (dialect for dialect in SUPPORTED_DIALECTS if dialect.command == command)
+    return max(named, key=lambda dialect: (OWNERS[dialect].name == preferred, dialect.claims(arguments)))
+
+
+def presence(spec: SchedulerSpec, program: str, preferred: str | None = None) -> str:
+    """Return a shell condition that holds if the site has this program of `SHIMMED`, and it is this scheduler's."""
+    tests = [f"type -P {program} >/dev/null"]
+    if spec.name != preferred:
+        others = (each for each in SHIMMED[program] if each.detection and each is not spec)
+        tests += [f"{{ {spec.detection}; }}"] if spec.detection else [f"! {{ {each.detection}; }}" for each in others]
+    return " && ".join(tests)

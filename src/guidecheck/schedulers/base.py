@@ -8,6 +8,7 @@ from typing import Any, Protocol
 
 from guidecheck.done import Ask, Done
 from guidecheck.errors import SiteError
+from guidecheck.schedulers import SUPPORTED
 from guidecheck.schedulers.headers import is_shell
 from guidecheck.schedulers.inventory import Inventory
 from guidecheck.schedulers.sizes import Size
@@ -19,10 +20,12 @@ Shrinker = Callable[["Request", str, Size, Size], tuple[Sequence[str], str]]
 
 
 class Unsupported(SiteError):
-    """Say that a command turned out to be that of a scheduler with no back end, which `title` names."""
+    """Say that a command turned out to be that of the scheduler named by `title`, which is not in use."""
 
     def __init__(self, command: str, title: str) -> None:
-        super().__init__(f"This site's {command} is {title}'s, which guidecheck does not support.")
+        name = next((spec.name for spec in SUPPORTED.values() if spec.title == title), "")
+        cure = f". Set `scheduler: {name}` in the site file" if name else ", which guidecheck does not support"
+        super().__init__(f"This site's {command} is {title}'s{cure}.")
         self.title = title
 
 
@@ -61,6 +64,8 @@ class Task:
     folder: str = ""
     exit_code: int | None = None
     nodes: int = 0  # how many it has, or 0 if the scheduler did not say
+    #: It is over, but stays in the queue until it is cancelled.
+    lingers: bool = False
 
 
 @dataclass(frozen=True)
@@ -158,6 +163,8 @@ class DryRun:
     note: str = ""
     #: Where a limit of the site decided it, the names of the options that bear on that, the likeliest first.
     at_fault: Sequence[str] = ()
+    #: It is refused, but a real submission would be queued, and would wait for ever.
+    would_wait: bool = False
 
 
 @dataclass(frozen=True)
@@ -173,7 +180,7 @@ class Submitted:
 
 @dataclass(frozen=True)
 class Cancellation:
-    """Hold a cancel command, confined to the page's own jobs. With `arguments` None, nothing is left to run."""
+    """Hold a command that cancels or changes jobs, confined to the page's own. With `arguments` None, none is run."""
 
     arguments: list[str] | None
     own: Sequence[str] = ()
@@ -183,6 +190,8 @@ class Cancellation:
     is_filtered: bool = False
     #: If the command fails in silence, its status is the number of jobs that had already ended.
     counts_ended: bool = False
+    #: Why it must not be run at all, if it cannot be held to the page's jobs and the site's limits.
+    unbounded: str = ""
 
 
 @dataclass(frozen=True)
@@ -214,6 +223,9 @@ class Scheduler(Inventory, Protocol):
     one_minute: Sequence[str]
     #: What rewrites a request to ask for less. With none, a job that is over a limit is only dry-run.
     shrink: Shrinker | None = None
+    #: The most seconds that may pass between a job's leaving the list and `recall` knowing of it. Where this is set, a
+    #: job that is cancelled while it waits may leave no record.
+    history_lag: float = 0
 
     @property
     def name(self) -> str:
@@ -253,7 +265,10 @@ class Scheduler(Inventory, Protocol):
 
     @abstractmethod
     def command(self, request: Request, terms: Terms | None, operands: Sequence[str]) -> list[str]:
-        """Return the command to run. For a session, `operands` is the program that takes the shell's place."""
+        """Return the command to run. For a session, `operands` is the program that takes the shell's place.
+
+        Where the dialect reads its script from standard input, `operands` does not name the script.
+        """
 
     @abstractmethod
     def submitted(self, output: str) -> Submitted | None:
@@ -302,7 +317,11 @@ class Scheduler(Inventory, Protocol):
         return ""
 
     def runner(self, request: Request, terms: Terms | None) -> Sequence[str]:
-        """Return the shell function, with its first arguments, through which a shim runs the request's command."""
+        """Return the shell function, with its first arguments, through which a shim runs the request's command.
+
+        For a request that waits, the function may leave files in the folder `$call`: `receipt`, with output for
+        `submitted` to read; or `unstarted`, with the reason why the site did not start the job.
+        """
         return ["real"]
 
     def cluster_name(self, ask: Ask) -> str:
@@ -320,6 +339,20 @@ class Scheduler(Inventory, Protocol):
     def with_inline_script(self, request: Request, watch: Callable[[str], str]) -> Request:
         """Return the request with `watch` applied to any shell text that one of its options holds."""
         return request
+
+    def completed(self, ask: Ask, request: Request) -> Request:
+        """Return the request with what only the site can tell, such as its default options. `ask` has its folder."""
+        return request
+
+    def prepare_program(self, request: Request, staging: Staging) -> Request:
+        """Return a request that has no script as it is to be submitted."""
+        return self.with_inline_script(request, staging.watch)
+
+    def confine_call(
+        self, ask: Ask, command: str, arguments: Sequence[str], own: Collection[str], still_open: Collection[str]
+    ) -> Cancellation:
+        """Do as `confine` for a cancel command, or for one of the spec's `job_changers`. It may ask the site."""
+        return self.confine(arguments, own, still_open)
 
     def cancel_scope(self, arguments: Sequence[str], in_allocation: bool) -> tuple[dict[str, str], list[str]]:
         """Return the cluster variables that a cancel's arguments stand for, and those that may be set unasked."""

@@ -71,6 +71,10 @@ class Dialect:
     letters: Mapping[str, str] = field(default_factory=dict)
     #: The options that ask for an interactive session, as they are typed.
     session_flags: Collection[str] = ()
+    #: Whether a launcher that is given no program opens a session.
+    opens_shell: bool = False
+    #: Whether it reads its script from standard input, as in `COMMAND < job.sh`. Its operands are then a program.
+    reads_script_from_input: bool = False
     #: For a session without a terminal: the names of the options to drop, and the words to add.
     terminal_options: Collection[str] = ()
     pipe_flags: Sequence[str] = ()
@@ -104,6 +108,10 @@ class Dialect:
         """Return whether the prefix has no letters, so that a mere comment may begin with it."""
         return not re.search(r"\w", self.prefix)
 
+    def script_operands(self, path: str) -> list[str]:
+        """Return the operands with which it submits this script. There are none if that goes to its input."""
+        return [] if self.reads_script_from_input else [path]
+
 
 class Patterns(NamedTuple):
     """Hold regular expressions for what a scheduler prints, and for what pages write of it. None may capture."""
@@ -117,8 +125,12 @@ class Patterns(NamedTuple):
     step_failed: str = ""
     #: A submission that got no answer, and may have been queued all the same.
     no_answer: str = ""
+    #: A refusal that nothing in the rest of a request could cure.
+    certain_refusal: str = ""
     #: A cancel's complaint that the job is over.
     already_ended: str = ""
+    #: A cancel's or a change's report of a job that it has dealt with, where complaints go to standard output too.
+    job_changed: str = ""
     #: A command, up to the place of a job's id.
     before_id: str = ""
     #: The commands that take an id together with its server's name.
@@ -147,6 +159,12 @@ class SchedulerSpec:
     commands: Mapping[Role, Sequence[str]]
     #: Its `Scheduler` class, as "module:Class". Without one, a step that submits or cancels is `unchecked`.
     backend: str = ""
+    #: Where schedulers share commands' names, a shell condition that holds if the site's are this one's.
+    detection: str = ""
+    #: Beside its cancel commands, those that change jobs and get a shim. `Scheduler.confine_call` answers for them.
+    job_changers: Sequence[str] = ()
+    #: What `doctor` says of it as `unchecked`, such as that it has never been run.
+    caveat: str = ""
     patterns: Patterns = field(default_factory=Patterns)
     #: The labels of its code blocks, and the suffixes of its scripts.
     labels: Sequence[str] = ()
@@ -196,7 +214,8 @@ class SchedulerSpec:
     @property
     def intercepted(self) -> list[str]:
         """Return the commands that get a shim. With a back end, a session's command is a script over one of those."""
-        return self.named(Role.SUBMIT | Role.CANCEL | (Role(0) if self.backend else Role.SESSION))
+        roles = Role.SUBMIT | Role.CANCEL | (Role(0) if self.backend else Role.SESSION)
+        return [*self.named(roles), *self.job_changers]
 
     def load(self) -> "Scheduler":
         """Import the back end, and return a new one."""

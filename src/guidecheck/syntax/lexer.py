@@ -68,6 +68,7 @@ class HereDocument:
 class ScannedCommand:
     words: list[Word] = field(default_factory=list)
     target: str | None = None  # of `>`
+    source: str | None = None  # of `<`
     here: HereDocument | None = None
     joints: list[tuple[int, str]] = field(default_factory=list)  # each continuation's line, and its text from `\` on
     opens_line: bool = True
@@ -89,6 +90,8 @@ def scan(text: str, line: int = 0) -> list[ScannedCommand]:
             word.parts.append((kind, source))
             if redirect == ">":
                 command.target = word.value
+            elif redirect == "<":
+                command.source = word.value
             command.last_line = line
         else:
             redirect = source if kind == "redirect" else redirect if kind == "space" and word is None else ""

@@ -8,7 +8,7 @@ from functools import lru_cache
 from guidecheck.blocks.model import arguments
 from guidecheck.plan.by_hand import EDITORS
 from guidecheck.plan.infer.model import Words
-from guidecheck.schedulers import DIALECTS, SHIMMED, Role, command_pattern, commands_for, dialects_for
+from guidecheck.schedulers import DIALECTS, SHIMMED, Role, command_pattern, commands_for, dialect_of, dialects_for
 from guidecheck.syntax.lexer import ScannedCommand, scan
 
 # How many operands make a command whole.
@@ -71,8 +71,10 @@ def commands_in(text: str) -> list[Words]:
 
 
 def words_of(command: ScannedCommand) -> Words:
-    """Return a command's words, without the assignments and keywords before it."""
+    """Return a command's words, without the assignments and keywords before it. A submitted input follows a `<`."""
     words = ["sudo"] * (command.words[0].value == "sudo") + arguments(command)
+    if words and command.source and words[0] in SUBMITTERS and SUBMITTERS[words[0]].reads_script_from_input:
+        words += ["<", command.source]
     return [*words, ">", command.target] if words and command.target else words
 
 
@@ -127,7 +129,8 @@ def only_looks(words: Words) -> bool:
 def opens_session(words: Words) -> bool:
     """Return whether the command gives the reader a shell on a compute node."""
     if dialect := DIALECTS.get(words[0]):
-        return dialect.role is Role.ALLOCATE or any(flag in words for flag in dialect.session_flags)
+        is_bare = dialect.opens_shell and not dialect.options.parse(words[1:])[1]
+        return dialect.role is Role.ALLOCATE or is_bare or any(flag in words for flag in dialect.session_flags)
     return bool(_SESSION.fullmatch(words[0]))
 
 
@@ -154,8 +157,11 @@ def submitted(words: Words) -> str:
     """Return the script that the command submits, or ""."""
     if words[0] not in SUBMITTERS or "--test-only" in words:
         return ""
-    operands = SUBMITTERS[words[0]].options.parse(words[1:])[1]
-    # Grid Engine's qsub has options that PBS's lacks, and their values look like operands.
+    dialect = dialect_of(words[0], words[1:])
+    if dialect.reads_script_from_input:
+        return words[words.index("<") + 1] if "<" in words[:-1] else ""
+    operands = dialect.options.parse(words[1:])[1]
+    # A command that schedulers share may have options that this one lacks, and their values look like operands.
     is_foreign = len(SHIMMED[words[0]]) > 1 and len(operands) > 1 and operands[1] != ">"
     return next((word for word in operands if "." in word or not is_foreign), "").strip(">")
 

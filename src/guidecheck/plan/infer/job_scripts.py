@@ -64,7 +64,8 @@ def _submission(item: Item, text: str, scheduler: str | None) -> Guess:
     directive = DIRECTIVE.search(script)
     assert directive
     spec = OWNERS[dialect := PREFIXES[directive[1]]]
-    title, command = (spec.name, dialect.command) if spec.backend else (spec.title, "")
+    typed = dialect.command + " <" * dialect.reads_script_from_input
+    title, command = (spec.name, typed) if spec.backend else (spec.title, "")
     refusal = None
     words = script[directive.start() :].partition("\n")[0]
     if not command or scheduler not in (None, title):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from guidecheck.blocks.placeholders import find_placeholders
 from guidecheck.plan.step import JOB_ID, Refusal, unchecked
 from guidecheck.results.reasons import Missing
-from guidecheck.schedulers import DIALECTS, OWNERS, PATTERNS, PREFIXES, SUPPORTED, Role, any_of
+from guidecheck.schedulers import OWNERS, PATTERNS, PREFIXES, SUPPORTED, SUPPORTED_DIALECTS, Role, any_of
 
 _MEANINGS = {
     "user": re.compile(
@@ -24,13 +24,13 @@ _VALUE = rf"""(?:{_BRACKETED}|"[^"\n]*"|'[^'\n]*'|[^\s;|&)`"'])+"""
 # The short options of each prefix and each submit command.
 _LETTERS = {
     word: dialect.letters
-    for dialect in DIALECTS.values()
+    for dialect in reversed(SUPPORTED_DIALECTS)
     for word in (dialect.prefix, dialect.command, *OWNERS[dialect].named(Role.SESSION))
     if word
 }
 _PREFIX = any_of(word for word in _LETTERS if word in PREFIXES)
 _SUBMITTER = any_of(word for word in _LETTERS if word not in PREFIXES)
-_REQUEST = re.compile(rf"(?m)^[ \t]*{_PREFIX}\b.*|\b{_SUBMITTER}\b(?:.*\\\n)*.*")
+_REQUEST = re.compile(rf"(?m)^[ \t]*{_PREFIX}(?!\w).*|\b{_SUBMITTER}\b(?:.*\\\n)*.*")
 _SHORT = any_of(sorted({letter for letters in _LETTERS.values() for letter in letters}))
 _OPTION = re.compile(rf"(?<=\s)(?P<option>--[a-z-]+(?:=| +(?!-))|{_SHORT} *)(?P<value>{_VALUE})")
 # A bare word is a placeholder only where it stands for a name: in a path, before @, or after an option.

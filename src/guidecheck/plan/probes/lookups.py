@@ -172,7 +172,7 @@ class Lookups:
             calls += [reading.call] if reading.call else []
             names["module"] += reading.call.call.loads if reading.call and not reading.call.may_fail else ()
             names["module"] += [each.name for each in reading.packages]
-            requests += submit_line(typed) if typed.words[0] in DIALECTS else ()
+            requests += submit_line(typed, self._site.scheduler) if typed.words[0] in DIALECTS else ()
         for kind, name in _places(requests):
             names[kind].append(name)
         if is_example(said):

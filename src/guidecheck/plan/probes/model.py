@@ -5,6 +5,8 @@ from enum import IntEnum
 from typing import Literal, NamedTuple
 
 from guidecheck.pages import Block
+from guidecheck.schedulers import dialect_of
+from guidecheck.schedulers.spec import Dialect
 from guidecheck.syntax.modules import ModuleCall
 from guidecheck.syntax.options import Option
 
@@ -108,6 +110,14 @@ class RequestProbe(_Probe):
     withheld: tuple[Option, ...] = ()
     #: The site's own command that the page types, if that is not `command`.
     wrapper: str = ""
+    #: The scheduler whose directives it has, or for which its line seems to be written.
+    scheduler: str = ""
+    #: Whether it comes from a submit line, and not from a header alone.
+    is_typed: bool = False
+
+    def dialect_on(self, scheduler: str | None) -> Dialect:
+        """Return its dialect on a site with this scheduler. Without directives, the site's command is what it means."""
+        return dialect_of(self.command, preferred=self.scheduler if self.directives else scheduler or self.scheduler)
 
 
 @dataclass(frozen=True, kw_only=True)

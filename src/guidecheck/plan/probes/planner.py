@@ -29,7 +29,7 @@ from guidecheck.plan.probes.model import (
 from guidecheck.plan.probes.modules import read_module_command
 from guidecheck.plan.probes.requests import PARTITIONS, PLACES, HeaderRequest, headers, submit_line
 from guidecheck.plan.variants import Variant, variants
-from guidecheck.schedulers import DIALECTS, Role, any_of
+from guidecheck.schedulers import DIALECTS, OWNERS, Role, any_of
 from guidecheck.schedulers.headers import PREFIX
 from guidecheck.sites import Site
 from guidecheck.sites.templates import TemplateError
@@ -98,6 +98,10 @@ def _planned(page: Page, site: Site, account: Account, variant: Variant) -> "_Pl
         if (is_worth_it or has_lookups) and not variant.other_tab(block.tabs, site):
             planner.add(block)
     return planner
+
+
+# Stored digests count these schedulers' submit lines among the probes before a probe, and those of no other.
+_CHAINED = {command for command, dialect in DIALECTS.items() if OWNERS[dialect].name in ("slurm", "pbs")}
 
 
 class _Planner:
@@ -204,6 +208,7 @@ class _Planner:
             is_placed = header.has(*PARTITIONS) and not _repeats(header)
             is_whole = is_placed or (script.has_shebang and is_all_read)
             self.probes.append(_request(block, header, None, is_whole))
+        scheduler = self._site.scheduler or next((OWNERS[each.dialect].name for each, _ in self._headers[-1:]), None)
         for as_typed in commands:
             typed = unwrapped_command(as_typed, self._site.wrappers)
             if not (dialect := DIALECTS.get(typed.words[0].rpartition("/")[2])):
@@ -214,7 +219,7 @@ class _Planner:
             if (is_step and not any(at < line for at in script.emptied)) or _PROSE.intersection(as_typed.words[1:2]):
                 continue
             holding = [*(each for each in settings if each.line <= line), *assigned(typed.assignments, line)]
-            for asked in (with_settings(part, holding) for part in submit_line(typed)):
+            for asked in (with_settings(part, holding) for part in submit_line(typed, scheduler)):
                 asked.unchecked = self._logins.why_elsewhere(line) or asked.unchecked
                 if typed.words != as_typed.words:
                     asked.wrapper = as_typed.words[0].rpartition("/")[2]
@@ -235,6 +240,7 @@ class _Planner:
         elif asked.dialect.role is Role.LAUNCH:
             # A step of a job has no QoS of its own.
             is_typed = not self._in_allocation and (script.place == "prompt" or asked.has("pty"))
+            is_typed = is_typed or asked.dialect.opens_shell
             is_whole = is_whole or is_typed or asked.has("qos")
         else:
             is_whole = True
@@ -270,6 +276,8 @@ def _request(block: Block, header: HeaderRequest | None, line: HeaderRequest | N
         is_partial=not is_whole or bool(PLACES.intersection(left_out)),
         withheld=tuple(option for part in parts for option in part.withheld),
         wrapper=own.wrapper,
+        scheduler=OWNERS[parts[0].dialect].name,
+        is_typed=line is not None,
     )
 
 
@@ -303,5 +311,6 @@ def _named(probes: list[Probe], page: Page) -> list[Probe]:
         counts[stem] = counts.get(stem, 0) + 1
         name = stem if counts[stem] == 1 else f"{stem}-{counts[stem]}"
         loads = repr([each.words for each in probe.calls]) if isinstance(probe, CommandProbe) else ""
-        named.append(replace(probe, name=name, digest=digests.add(stem + loads, probe.block)))
+        is_aside = isinstance(probe, RequestProbe) and probe.is_typed and probe.command not in _CHAINED
+        named.append(replace(probe, name=name, digest=digests.add(stem + loads, probe.block, is_aside)))
     return named

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field, replace
 from guidecheck.blocks.commands import as_written
 from guidecheck.blocks.model import Script, SimpleCommand
 from guidecheck.plan.infer.stand_ins import is_stand_in
-from guidecheck.schedulers import DIALECTS, OWNERS, SPECS
+from guidecheck.schedulers import OWNERS, SPECS, SUPPORTED_DIALECTS, dialect_of
+from guidecheck.schedulers.forms import YES_NO
 from guidecheck.schedulers.headers import read_directive
 from guidecheck.schedulers.spec import Dialect
 from guidecheck.syntax.options import Option
 
-PARTITIONS = {dialect.partition for dialect in DIALECTS.values()}
+PARTITIONS = {dialect.partition for dialect in SUPPORTED_DIALECTS}
 #: The options that choose where a job goes, and so what it may ask for.
 PLACES = {*PARTITIONS, "qos", "reservation", "clusters"}
 _ONLY_PRINTS = {"help", "usage", "version", "man"}
@@ -23,8 +24,10 @@ _REASONS = {
     "session": "a dry run has no session",
 }
 _LEFT_OUT = {
-    name: _REASONS[kind] for spec in SPECS.values() for kind, names in spec.unprobed.items() for name in names.split()
+    spec: {name: _REASONS[kind] for kind, names in spec.unprobed.items() for name in names.split()}
+    for spec in SPECS.values()
 }
+_SWITCHES = {name for dialect in SUPPORTED_DIALECTS for name, form in dialect.forms.items() if form is YES_NO}
 _COUNTS = re.compile(r"nodes|n?tasks.*|.*cpus.*|.*-per-(core|socket)|mem(-per-.*)?|time(-min)?|array|tmp|switches")
 _NOT_LITERAL = re.compile(r"[$`<>{}…]|\.\.\.|\?\?|^\[[a-z ]+\]$|[\x00-\x1f]")
 _ANY_OPTION = re.compile(r"-*option(?:[_-]?name|s)?|foo|bar|argument", re.IGNORECASE)
@@ -54,8 +57,9 @@ class HeaderRequest:
         return any(option.name in names for option in self.options)
 
     def add(self, option: Option) -> None:
-        if option.name in _LEFT_OUT or is_placeholder(option):
-            reason = _LEFT_OUT.get(option.name, "it is for the reader to fill in")
+        unprobed = _LEFT_OUT[OWNERS[self.dialect]]
+        if option.name in unprobed or is_placeholder(option):
+            reason = unprobed.get(option.name, "it is for the reader to fill in")
             self.left_out.append(option.name)
             self.withheld += [option] if option.known or not _is_made_up(option.name) else []
             self.adaptations.append(f"`{as_written(option.words)}` is left out: {reason}")
@@ -96,9 +100,9 @@ def headers(script: Script) -> list[HeaderRequest]:
     return found
 
 
-def submit_line(typed: SimpleCommand) -> Iterator[HeaderRequest]:
-    """Yield the command's request, or one for each part of a heterogeneous job."""
-    dialect, start = DIALECTS[typed.words[0].rpartition("/")[2]], 1
+def submit_line(typed: SimpleCommand, scheduler: str | None = None) -> Iterator[HeaderRequest]:
+    """Yield the command's request, or one for each part of a heterogeneous job. `scheduler` is the likely one."""
+    dialect, start = dialect_of(typed.words[0].rpartition("/")[2], typed.words[1:], scheduler), 1
     for end in [*(n for n, word in enumerate(typed.words) if word == ":"), len(typed.words)]:
         words, lines = typed.words[start:end], typed.lines[start:end]
         options, operands = dialect.options.parse(words)
@@ -147,4 +151,5 @@ def is_placeholder(option: Option) -> bool:
         return True
     parts = re.split(r"[:,= ]", value)
     # `-m n` and `-r n` are real.
-    return option.name not in ("job-name", "N", "m", "r", "j", "k") and any(map(_STAND_IN.fullmatch, parts))
+    is_word = option.name in ("job-name", "N", "m", "r", "j", "k") or (option.name in _SWITCHES and value == "n")
+    return not is_word and any(map(_STAND_IN.fullmatch, parts))

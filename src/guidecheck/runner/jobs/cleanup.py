@@ -22,9 +22,8 @@ def cancel_jobs(access: Access, connection: ControlConnection, entry: Entry) -> 
         # A job that is dying may still write to its folder, or submit another.
         for pause in (0.3, 0.7, 1, 2, 0):
             tasks = queue.listing(time.time(), noted["jobs"]).tasks
-            jobs = sorted(
-                {task.job for task in tasks if not task.phase.is_over and _is_ours(task, entry, noted["jobs"])}
-            )
+            queued = (task for task in tasks if task.lingers or not task.phase.is_over)
+            jobs = sorted({task.job for task in queued if _is_ours(task, entry, noted["jobs"])})
             if not jobs:
                 break
             done = queue.cancel(jobs)

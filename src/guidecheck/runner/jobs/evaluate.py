@@ -14,6 +14,7 @@ from guidecheck.runner.jobs.own_scripts import OwnScripts, ScriptLine
 from guidecheck.runner.jobs.tracker import over_cap
 from guidecheck.runner.module_advice import failed_load
 from guidecheck.schedulers.base import Phase, Task
+from guidecheck.schedulers.headers import PREFIX
 from guidecheck.shell import Done, Output, quote
 
 # A shared file system may show a compute node's files late.
@@ -100,7 +101,7 @@ class JobEvaluator:
                 folder, _, name = path.rpartition("/")
                 if run(f"[[ -d {quote(folder)}/ && -w {quote(folder)}/ ]]").status:
                     message = f"Job {job.id} could not write {name}: the folder {folder} is missing, or not writable."
-                    named = re.search(r"(?m)^#\w+.*\s(-[oe]|--output|--error)", job.script)
+                    named = re.search(rf"(?m)^{PREFIX}.*\s(-[oe]|--output|--error)", job.script)
                     line = named and self.locate(job.script, job.script.count("\n", 0, named.start()) + 1)
                     return Failure(Status.FAILED, message, line or job.line, code=1, kind=Kind.OWN_FAULT)
         return None

@@ -63,6 +63,8 @@ class Job:
     seen: float = field(default_factory=time.time)
     waiting_since: float = field(default_factory=time.time)
     misses: int = 0
+    #: When the first of those was.
+    missed_since: float = 0
     charged: float = 0
     is_judged: bool = False
 

@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -121,11 +121,13 @@ class Tracker:
         listing = queue.listing(since, _ids(jobs))
         for job in jobs + self._adopt(queue, listing):
             self._update(job, listing)
+            if job.has_ended and any(task.lingers for task in job.tasks.values()):
+                queue.cancel([job.id])
             if not job.is_open:
                 job.free_slot()
 
     def note_cancelled_tasks(self, job: Job) -> None:
-        """Mark an array's waiting tasks as cancelled if they are no longer listed, since they may leave no record."""
+        """Mark a job's waiting tasks as cancelled if they are no longer listed, since they may leave no record."""
         listed = {task.index for task in job.queue.listing(time.time(), [job.id]).tasks if task.job == job.id}
         for index, task in job.tasks.items():
             if index not in listed and task.phase in (Phase.QUEUED, Phase.HELD, Phase.HOPELESS):
@@ -206,23 +208,29 @@ class Tracker:
         gone = [index for index, task in job.tasks.items() if index not in listed and not task.phase.is_over]
         job.seen = listing.taken
         if not job.is_submitting and (gone or (all(task.phase.is_over for task in listed.values()) and job.is_open)):
-            self._recall(job)
+            self._recall(job, listed)
         elif job.is_open:
             job.misses = 0
             self._hold_to_limits(job)
 
-    def _recall(self, job: Job) -> None:
+    def _recall(self, job: Job, listed: Collection[str]) -> None:
         recalled = _by_index(job.queue.scheduler.recall(job.queue.ask, job.id)) if job.id else {}
         if job.is_array:
             # For a moment, accounting shows an array's last task without its index.
             recalled.pop("", None)
         ended = {index: task for index, task in recalled.items() if task.phase.is_over}
-        job.tasks |= ended
+        lag = job.queue.scheduler.history_lag
+        has_news = any(index not in job.tasks or not job.tasks[index].phase.is_over for index in ended)
+        if not job.misses or (lag and has_news):
+            job.misses, job.missed_since = 0, time.time()
+        # What is still listed says more than the record of an earlier run.
+        job.tasks |= {index: task for index, task in ended.items() if not (lag and index in listed)}
         job.misses += 1
         if ended and job.is_open and any(not task.phase.is_over for task in recalled.values()) and len(recalled) > 1:
             job.misses = 0
-        self._gap = min(_FIRST_GAP, self._limits.poll)
-        if job.is_open and job.misses >= _MISSES:
+        if job.misses <= _MISSES:
+            self._gap = min(_FIRST_GAP, self._limits.poll)
+        if job.is_open and job.misses >= _MISSES and time.time() - job.missed_since >= lag:
             message = (
                 f"Job {job.id or job.tag} has vanished: the scheduler no longer lists it, and no accounting says how "
                 "it ended. If the site forgets jobs quickly, lower `limits.poll`."

@@ -10,7 +10,7 @@ from guidecheck.runner.probes.modules import missing_module, states_after
 from guidecheck.runner.probes.prober import Prober
 from guidecheck.runner.probes.requests import probe_request
 from guidecheck.runner.probes.verdict import Verdict, worst
-from guidecheck.schedulers import DIALECTS, SUPPORTED
+from guidecheck.schedulers import SUPPORTED, dialect_of
 from guidecheck.syntax.options import Option
 
 
@@ -65,7 +65,7 @@ def probe_names(prober: Prober, probe: NameProbe) -> Verdict:
 def qos_names(prober: Prober) -> Sequence[str]:
     """Return every QoS of the site, or none if it does not show them."""
     command = _submit_command(prober)
-    return prober.schedulers[command].qos_names(prober.ask) if command else ()
+    return prober.scheduler_of(command).qos_names(prober.ask) if command else ()
 
 
 def _module(prober: Prober, probe: NameProbe, name: str) -> Verdict:
@@ -76,7 +76,8 @@ def _partition(prober: Prober, probe: NameProbe, name: str) -> Verdict:
     command = probe.command or _submit_command(prober)
     if not command or prober.access.site.scheduler == "none" or not prober.has(command):
         return Verdict(Status.UNCHECKED, f"The site has no {command or 'scheduler'}.")
-    scheduler, dialect = prober.schedulers[command], DIALECTS[command]
+    scheduler = prober.scheduler_of(command)
+    dialect = dialect_of(command, preferred=scheduler.name)
     listed = prober.once(["partitions", scheduler.name], lambda: scheduler.partition_names(prober.ask))
     if name in listed:
         return Verdict(Status.PASSED)

@@ -19,7 +19,8 @@ from guidecheck.files import write_whole
 from guidecheck.runner.access import Access, Run
 from guidecheck.runner.jobs.queue import ask_once
 from guidecheck.runner.session import SiteSession
-from guidecheck.schedulers import SUPPORTED
+from guidecheck.schedulers import SHIMMED, SUPPORTED, owner_of
+from guidecheck.schedulers.base import Scheduler
 from guidecheck.shell import Done, Output, TimedOut, Timer, quote, script, write_command
 from guidecheck.sites.snapshot import PathState
 from guidecheck.syntax.catalogue import Catalogue
@@ -50,8 +51,7 @@ class Prober:
 
     def __init__(self, access: Access) -> None:
         self.access = access
-        loaded = (spec.load() for spec in reversed(SUPPORTED.values()))
-        self.schedulers = {command: each for each in loaded for command in each.submitters}
+        self._schedulers = {name: spec.load() for name, spec in SUPPORTED.items()}
         self._session: SiteSession | None = None
         self._refusal = ""
         self._answers: dict[str, Any] = {}
@@ -97,6 +97,19 @@ class Prober:
 
     def has(self, command: str) -> bool:
         return bool(self.once(["has", command], lambda: not self._capture(f"type -t {quote(command)}").status))
+
+    def scheduler_of(self, command: str) -> Scheduler:
+        """Return the back end of the site's own submit command of this name."""
+        owners, chosen = SHIMMED[command], self.access.site.scheduler
+
+        def detected() -> str:
+            found = (each for each in owners if each.detection and not self._capture(each.detection).status)
+            return next((each.name for each in found), "")
+
+        is_open = len(owners) > 1 and all(each.name != chosen for each in owners)
+        return self._schedulers[
+            owner_of(command, chosen, self.once(["owner", command], detected) if is_open else "").name
+        ]
 
     def load(self, state: State, words: Words) -> Loading:
         loading = Loading(**self.once(["module", state, words], lambda: vars(self._load(state, words))))

@@ -10,21 +10,22 @@ from guidecheck.results import Status
 from guidecheck.runner.failure import last_lines
 from guidecheck.runner.probes.prober import Prober
 from guidecheck.runner.probes.verdict import Verdict
-from guidecheck.schedulers import DIALECTS, Role
+from guidecheck.schedulers import OWNERS, PATTERNS, Role
 from guidecheck.schedulers.base import Answer, DryRun, Unsupported
+from guidecheck.schedulers.spec import Dialect
 from guidecheck.syntax.options import Option, words_of
 
 # Refusals that nothing in the rest of a request could cure.
 _CERTAIN = re.compile(
     r"(?i)invalid partition|unrecognized option|invalid option|is ambiguous|requires an argument|Invalid directive"
     r"|invalid (numeric value|--[\w-]+ (specification|argument)|node count|job array)|is not a (time|valid)"
-    r"|There is no queue|doesn't allow an argument"
+    rf"|There is no queue|doesn't allow an argument|{PATTERNS.certain_refusal}"
 )
 _NO_SUCH_OPTION = re.compile(r"unrecognized option|invalid option|is ambiguous")
 _OF_ACCOUNT = re.compile(
     r"(?i)invalid account|account.* (required|must|missing)|(specify|no|missing).* (account|project)"
 )
-_SIZES = re.compile(r"nodes|n?tasks.*|gres|gpus.*|constraint|l")
+_SIZES = re.compile(r"nodes|n?tasks.*|gres|gpus.*|constraint|l|pe")
 # These never decide whether a job is taken, so headers that differ only in a sound one are one question.
 _LABELS = ("job-name", "comment", "N")
 
@@ -32,17 +33,23 @@ _LABELS = ("job-name", "comment", "N")
 def probe_request(prober: Prober, probe: RequestProbe) -> Verdict:
     if prober.access.site.scheduler == "none" or not prober.has(probe.command):
         return Verdict(Status.UNCHECKED, f"The site has no {probe.command}.")
-    asker = _Asker(prober, probe)
+    spec = prober.scheduler_of(probe.command).spec
+    dialect = probe.dialect_on(spec.name)
+    if OWNERS[dialect] is not spec:
+        return Verdict(
+            Status.UNCHECKED, f"The site's {probe.command} is {spec.title}'s, which reads no `{dialect.prefix}`."
+        )
+    asker = _Asker(prober, probe, dialect)
     options = [each for each in probe.options if not (each.known and each.name in _LABELS and each.value)]
-    for option in _unasked(probe):
+    for option in _unasked(probe, dialect):
         if refusal := asker.unknown_name(option):
             return _refused(replace(probe, left_out=()), [option], DryRun(Answer.REFUSED, refusal), ())
     trial = asker.dry_run(options)
     notes = [f"the account is the site's, {asker.account}"] if asker.account else []
-    notes += filter(None, [DIALECTS[probe.command].dry_run_note])
+    notes += filter(None, [dialect.dry_run_note])
     said = last_lines(trial.message)
     status, message = Status.UNCHECKED, ""
-    if trial.answer is Answer.ACCEPTED and (malformed := _malformed(probe)):
+    if trial.answer is Answer.ACCEPTED and (malformed := _malformed(probe, dialect)):
         message = malformed
     elif trial.answer is Answer.ACCEPTED:
         status = Status.PASSED
@@ -69,16 +76,16 @@ def probe_request(prober: Prober, probe: RequestProbe) -> Verdict:
     return Verdict(status, message, output=trial.message, adaptations=tuple(notes))
 
 
-def _unasked(probe: RequestProbe) -> list[Option]:
+def _unasked(probe: RequestProbe, dialect: Dialect) -> list[Option]:
     """Return the options that the command itself would not see in the dry run, which may be another command's."""
-    is_stood_in = bool(DIALECTS[probe.command].dry_run_note)
+    is_stood_in = bool(dialect.dry_run_note)
     return [*probe.withheld, *(each for each in probe.options if is_stood_in and each.name and not each.known)]
 
 
-def _malformed(probe: RequestProbe) -> str:
+def _malformed(probe: RequestProbe, dialect: Dialect) -> str:
     """Return a message for a value that was left out as an example, but has no form that the scheduler takes."""
     for option in probe.withheld:
-        form, value = DIALECTS[probe.command].forms.get(option.name), option.value or ""
+        form, value = dialect.forms.get(option.name), option.value or ""
         if form and not (is_placeholder(option) or form.accepts(value) or form.is_placeholder(value)):
             return f"`{' '.join(option.words)}` was left out, but would be refused: it should be {form.wanted}."
     return ""
@@ -113,13 +120,13 @@ def _refused(probe: RequestProbe, needed: Sequence[Option], trial: DryRun, notes
 
 
 class _Asker:
-    def __init__(self, prober: Prober, probe: RequestProbe) -> None:
-        self._prober, self._command = prober, probe.command
+    def __init__(self, prober: Prober, probe: RequestProbe, dialect: Dialect) -> None:
+        self._prober, self._command, self._dialect = prober, probe.command, dialect
         self._directives = probe.options[: probe.directives]
         self.account = prober.session.forced.account
 
     def dry_run(self, options: Sequence[Option]) -> DryRun:
-        dialect = DIALECTS[self._command]
+        dialect = self._dialect
         rows = [" ".join([dialect.prefix, *map(_quoted, each.words)]) for each in options if each in self._directives]
         flag = next((flag for flag, meaning in dialect.letters.items() if meaning == "account"), "")
         # The account goes first, where no option that lacks its value can take it.
@@ -130,7 +137,7 @@ class _Asker:
 
     def unknown_name(self, option: Option) -> str:
         """Return the command's complaint if it has no option of this name. The option's value is not sent."""
-        flag = DIALECTS[self._command].version_flag
+        flag = self._dialect.version_flag
         name = re.match(r"--[\w:.-]+(?==|$)|-\w", option.words[0])
         if not flag or not name:
             return ""
@@ -141,14 +148,15 @@ class _Asker:
 
     def _ask(self, rows: list[str], words: list[str]) -> DryRun:
         prober, command = self._prober, self._command
-        scheduler = prober.schedulers[command]
-        if DIALECTS[command].role is not Role.BATCH:
+        scheduler = prober.scheduler_of(command)
+        if self._dialect.role is not Role.BATCH:
             return scheduler.dry_run(prober.ask, scheduler.request(command, [*words, "true"], "", {}), None)
         # The scheduler reads the directives itself, from a script that holds nothing else.
         header = "\n".join(["#!/bin/bash", *rows, "true\n"])
         path = prober.write_header(header)
         try:
-            return scheduler.dry_run(prober.ask, scheduler.request(command, [*words, path], header, {}), path)
+            request = scheduler.request(command, [*words, *self._dialect.script_operands(path)], header, {})
+            return scheduler.dry_run(prober.ask, request, path)
         except Unsupported as error:
             return DryRun(Answer.UNSURE, note=f"this {command} is {error.title}'s")
 

@@ -22,10 +22,11 @@ class Call:
         self._replies = 0
         self.id = name
         fields = os.fsdecode(self._read("0.out")).split("\0")[:-1]
-        self.command, self.folder, self.token, count = fields[:4]
-        self.arguments = fields[4 : 4 + int(count)]
+        # `owner` is the scheduler that the shim has detected, where several have a command of that name.
+        self.command, self.owner, self.folder, self.token, count = fields[:5]
+        self.arguments = fields[5 : 5 + int(count)]
         self.environment = {
-            name: value for name, _, value in (each.partition("=") for each in fields[4 + int(count) :])
+            name: value for name, _, value in (each.partition("=") for each in fields[5 + int(count) :])
         }
 
     def run(self, code: str) -> Done:

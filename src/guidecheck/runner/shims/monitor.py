@@ -5,18 +5,19 @@ import time
 from collections.abc import Callable
 
 from guidecheck.results import Status
-from guidecheck.runner.failure import Failure, Kind
-from guidecheck.runner.jobs.job import Job
+from guidecheck.runner.failure import Failure, Kind, last_lines
+from guidecheck.runner.jobs.job import Cap, Job
 from guidecheck.runner.jobs.queue import CLUSTER, UNSET_FILTERS, Queue
 from guidecheck.runner.session import SiteSession
 from guidecheck.runner.shims import transfer
 from guidecheck.runner.shims.call import Call, words
 from guidecheck.runner.shims.submit import Submitter
 from guidecheck.schedulers import PATTERNS, SHIMMED, Role, owner_of
-from guidecheck.schedulers.base import Scheduler, Unsupported
+from guidecheck.schedulers.base import Cancellation, Scheduler, Unsupported
 from guidecheck.shell import Done, Timer, quote
 
 _HAS_ENDED = re.compile(PATTERNS.already_ended)
+_IS_DONE = re.compile(PATTERNS.job_changed)
 _TYPING = 6
 
 
@@ -108,11 +109,14 @@ class StepMonitor:
         if call.command not in SHIMMED:
             transfer.answer(call, self._session, self._adaptations, self._timer.check())
             return
-        spec = owner_of(call.command, self._session.site.scheduler)
+        spec = owner_of(call.command, self._session.site.scheduler, call.owner)
         try:
             if not spec.backend:
                 raise Unsupported(call.command, spec.title)
-            if call.command in spec.named(Role.CANCEL):
+            if call.command not in spec.intercepted:
+                call.let_through()
+                return
+            if call.command not in spec.named(Role.SUBMIT):
                 self._cancel(call, spec.load())
                 return
             self.before_submit(call.folder)
@@ -130,6 +134,7 @@ class StepMonitor:
         """Finish the call of a command that lasts as long as its job, now that it has ended."""
         if name in self._session.waiting_calls:
             reply, job = self._session.waiting_calls.pop(name)
+            self._read_notes(name, job, status)
             self._tracker.poll(fresh=True)
             self._charge_time([job])
             job.is_submitting = False
@@ -139,6 +144,16 @@ class StepMonitor:
                 job.free_slot()
                 self._tracker.jobs.remove(job)
             reply(f"exit {status}")
+
+    def _read_notes(self, name: str, job: Job, status: int) -> None:
+        """Read what `Scheduler.runner` has left in the folder of a call that has ended."""
+        folder, run = quote(f"{self._session.workspace.state}/calls/{name}"), self._session.connection.run
+        if not job.id and (submitted := job.queue.scheduler.submitted(run(f"cat {folder}/receipt").stdout)):
+            job.id, job.full_id = submitted.job, submitted.printed
+            self._tracker.note()
+        if status and not job.failure and (why := run(f"cat {folder}/unstarted").stdout):
+            message = f"The request is good, but the site did not start its job.{last_lines(why)}"
+            self._tracker.give_up(job, Failure(Status.ERROR, message, job.line, kind=Kind.NOT_STARTED))
 
     def _jobs_on_its_cluster(self, call: Call, scheduler: Scheduler) -> list[Job]:
         """Return the jobs that a cancel can reach. After `module swap cluster/x` or `-M x`, an id is another job's."""
@@ -173,11 +188,15 @@ class StepMonitor:
         self._timer.extend(time.monotonic() - started)
 
     def _cancel(self, call: Call, scheduler: Scheduler) -> None:
+        """Answer a command that cancels jobs or changes them."""
         jobs = self._jobs_on_its_cluster(call, scheduler)
-        if any(job.is_open and (not job.id or job.is_array) for job in jobs):
+        if any(job.is_open and (not job.id or job.is_array or scheduler.history_lag) for job in jobs):
             self._tracker.poll(fresh=True)
         still_open = [job.id for job in jobs if job.is_open and job.id]
-        confined = scheduler.confine(call.arguments, [job.id for job in jobs], still_open)
+        confined = scheduler.confine_call(call.ask, call.command, call.arguments, [job.id for job in jobs], still_open)
+        if confined.unbounded:
+            message = f"{call.command} was not run: {confined.unbounded}."
+            raise Failure(Status.UNCHECKED, message, reason="scheduler", kind=Kind.OVER_LIMIT)
         if confined.foreign and not confined.own:
             message = (
                 f"{call.command} names job {confined.foreign[0]}, which the page did not submit, so it was not run. "
@@ -186,9 +205,33 @@ class StepMonitor:
             raise Failure(Status.ERROR, message, reason="placeholder")
         if confined.foreign or confined.is_narrowed:
             self._adaptations.append(f"{call.command} reaches only the page's own jobs")
-        self._let_start([job for job in jobs if job.id in confined.own])
+        own = [job for job in jobs if job.id in confined.own]
+        if call.command in scheduler.spec.job_changers:
+            done = self._run_confined(call, confined, own)
+            for job in own:
+                # The change may have lifted its time limit.
+                job.cap = job.cap or Cap(self._session.site.limits.walltime, is_the_pages=False)
+            # A job that still seemed held would fail its step.
+            self._tracker.poll(fresh=True)
+        else:
+            self._let_start(own)
+            done = self._run_confined(call, confined, own)
+            for job in own:
+                # One that was missed in the last listing had ended by itself.
+                if job.is_open and (job.is_array or (scheduler.history_lag and not job.misses)):
+                    self._tracker.note_cancelled_tasks(job)
+            if confined.is_narrowed or any(job.is_held for job in own):
+                # A filter may have matched only some of them, and a job that still seemed held would fail its step.
+                self._tracker.poll(fresh=True)
+            for job in own:
+                job.cancelled_by_page |= job.is_stopping or not confined.is_filtered
+        self._tracker.reset_backoff()
+        call.finish(done)
+
+    def _run_confined(self, call: Call, confined: Cancellation, own: list[Job]) -> Done:
+        """Run what is left of a command on the page's jobs. That one of them has already ended is no failure."""
         done = Done(0, b"", b"")
-        held = next((job for job in jobs if job.depth is not None and job.id in confined.own), None)
+        held = next((job for job in own if job.depth is not None), None)
         if held and confined.arguments:
             # The shim runs inside that allocation, and would end with it before it could answer.
             done = held.queue.ask([call.command, *confined.arguments])
@@ -196,22 +239,15 @@ class StepMonitor:
             # With no id beside them, scancel's variables would choose among all the account's jobs.
             unset = "" if confined.own else f"{UNSET_FILTERS}; "
             done = call.run(f"{unset}{words([call.command, *confined.arguments])} </dev/null")
+        # Some commands complain on standard output, among their reports of the other jobs.
         said = done.stderr.strip().splitlines()
+        said = said or [line for line in done.stdout.strip().splitlines() if not _IS_DONE.search(line)]
         has_ended = bool(said) and all(map(_HAS_ENDED.search, said))
         if confined.counts_ended and done.status and not said and not done.stdout.strip():
             self._tracker.poll(fresh=True)
-            has_ended = sum(job.has_ended for job in jobs if job.id in confined.own) >= done.status
+            has_ended = sum(job.has_ended for job in own) >= done.status
         if done.status and confined.own and has_ended:
-            # A reader would have cancelled it sooner, or would not have named it.
+            # A reader would have been sooner, or would not have named it.
             self._adaptations.append(f"{call.command} found a job already ended, which is not counted as a failure")
             done = Done(0, done.stdout_bytes, b"")
-        for job in self._tracker.open:
-            if job.is_array and job.id in confined.own:
-                self._tracker.note_cancelled_tasks(job)
-        if confined.is_narrowed or any(job.is_held for job in jobs if job.id in confined.own):
-            # A filter may have matched only some of them, and a job that still seemed held would fail its step.
-            self._tracker.poll(fresh=True)
-        for job in jobs:
-            job.cancelled_by_page |= job.id in confined.own and (job.is_stopping or not confined.is_filtered)
-        self._tracker.reset_backoff()
-        call.finish(done)
+        return done

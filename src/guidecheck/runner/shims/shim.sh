@@ -3,13 +3,13 @@
 # each reply that runner/shims/call.py puts there. The last one exits.
 # runner/workspace/scripts.py puts some settings, and each scheduler's own shim.sh, before this file.
 
-name=$1 state=${BASH_SOURCE[0]%/*}
+name=$1 state=${BASH_SOURCE[0]%/*} owner=''
 shift
 read -r token shell marks commands <<<"${GUIDECHECK_MARKS-}"
 # A job must not pass for a part of the page's shell, whose processes end with it.
 unset GUIDECHECK_MARKS GUIDECHECK_STEP GUIDECHECK_SHELL
 own_job=${own_job%%[.[]*} own_task=${own_task%%[.[]*}
-export -n name state token shell marks commands own_job own_task intercepted
+export -n name owner state token shell marks commands own_job own_task intercepted
 
 # Runs the real program $1, by way of the command in `through` if its caller has set that. Every submission must come
 # through here, or its job is not confined.
@@ -24,6 +24,9 @@ real() {
     "${through[@]}" "$path" "${@:2}"
   fi
 }
+
+# Prints the name of the function for the command $1 that ends in $2: the owner's own, as in OWNER_$1_$2, or else $1_$2.
+function_for() { declare -F "${owner}_$1_$2" || declare -F "$1_$2"; }
 
 # Opens descriptor $1 of the page's shell as descriptor $2, also where a program between us has closed it.
 borrow() {
@@ -88,7 +91,7 @@ note_cancelled() {
 
 # Handles a call that has no link to the page's shell, as in a job. It keeps the limits as well as it can from here.
 alone() {
-  local word each named=''
+  local word each named='' handler
   case $name in
   ssh | scp | sftp | rsync | ssh-copy-id)
     [[ $name == ssh || $name == sftp || $name == ssh-copy-id || $* == *:* ]] || named=none
@@ -99,12 +102,12 @@ alone() {
     [[ -n $named ]] || refuse "in a job, $name reaches only the job's own nodes"
     ;;
   *)
-    if ! declare -F "${name}_alone" >/dev/null; then
+    if ! handler=$(function_for "$name" alone); then
       # Outside a job, the file has no suffix.
       echo "$name" >>"$state/unsupported${own_job:+.$own_job}"
       refuse "$name was not run, since its jobs could not be held to the site's limits"
     fi
-    "${name}_alone" "$@"
+    "$handler" "$@"
     exit
     ;;
   esac
@@ -119,7 +122,7 @@ is_intercepted() {
   [[ $typed =~ $pattern ]]
 }
 
-if ! is_intercepted "$@"; then
+if ! find_owner || ! is_intercepted "$@"; then
   real "$name" "$@"
   exit
 fi
@@ -128,7 +131,7 @@ if [[ -z $token ]] || ! borrow "$marks" 9; then alone "$@"; fi
 
 call=$(mktemp -d "$state/calls/XXXXXXXX") || refuse "cannot write in the workspace"
 {
-  printf '%s\0' "$name" "$PWD" "$token" $# "$@"
+  printf '%s\0' "$name" "$owner" "$PWD" "$token" $# "$@"
   for variable in PATH LD_LIBRARY_PATH "${__gc_variables[@]}"; do
     printf '%s=%s\0' "$variable" "${!variable}"
   done

@@ -17,7 +17,7 @@ from guidecheck.runner.shims.budgeting import reserved
 from guidecheck.runner.shims.call import Call, words
 from guidecheck.runner.shims.shrink import fit
 from guidecheck.runner.workspace.guard import check_call, is_within, predict_job_writes
-from guidecheck.schedulers import PATTERNS, SUPPORTED
+from guidecheck.schedulers import PATTERNS, SUPPORTED, dialect_of
 from guidecheck.schedulers.base import Answer, DryRun, Request, Scheduler, Staging, Terms
 from guidecheck.schedulers.headers import first_command
 from guidecheck.shell import Done, quote, write_command
@@ -60,6 +60,7 @@ class Submitter:
             return None
         queue = self.session.tracker.queue(scheduler.name, {**call.environment, **request.cluster})
         scheduler, ask = queue.scheduler, queue.remembering(call.ask)
+        request = scheduler.completed(ask, request)
         forced = self.forced or self.session.forced
         # The scheduler names the job after the file, so the copy has the same name.
         folder = f"{self.session.workspace.state}/calls/{call.id}"
@@ -67,13 +68,13 @@ class Submitter:
         copy = f"{folder}/script/{name}" if path is not None else None
 
         def try_as(arguments: Sequence[str], text: str) -> tuple[Request, DryRun]:
-            other = self._read(call, scheduler, arguments, text)
+            other = scheduler.completed(ask, self._read(call, scheduler, arguments, text))
             if copy:
                 self._write(copy, text)
             return other, _dry_run(ask, scheduler, other, copy, forced)
 
         trial = try_as(call.arguments, script)[1]
-        if trial.answer is Answer.REFUSED and trial.at_fault:
+        if trial.answer is Answer.REFUSED and (trial.at_fault or trial.would_wait):
             # A reader's command would not fail: its job would wait for ever. So `exit=` and `||` do not excuse this.
             raise Failure(Status.FAILED, trial.message, line, kind=Kind.REFUSED)
         if trial.answer is Answer.REFUSED:
@@ -102,19 +103,23 @@ class Submitter:
             self.session.shrunk.append(job)
             self.adaptations.append(f"the job is shrunk to {job.shrunk}")
             self.adaptations += ["the dry run at full size settled nothing"] * bool(trial.message)
+        staging = self._staging(job, folder, call)
         if copy:
-            self._write(copy, self._prepared(job, request, folder, call))
+            self._write(copy, scheduler.prepare(request, request.script or job.script, staging))
         else:
-            request = scheduler.with_inline_script(request, partial(self._watched, job, folder=folder, call=call))
+            request = scheduler.prepare_program(request, staging)
         self._save_terms(job, folder, forced)
         terms = Terms(
             job.own_tag or job.tag, self.session.workspace.home, cap.seconds if cap else None, forced, own_limit
         )
         self._note_terms(request, forced)
-        operands = [copy, *request.operands[1:]] if copy else self._program(call, request)
+        dialect = dialect_of(call.command, preferred=scheduler.name)
+        operands = [*dialect.script_operands(copy), *request.operands[1:]] if copy else self._program(call, request)
         settings = (f"{name}={quote(value)}" for name, value in request.environment.items())
         command = words(scheduler.command(request, terms, operands), scheduler.runner(request, terms))
         code = " ".join([*settings, f"GUIDECHECK_TAG={job.tag}", command])
+        if copy and dialect.reads_script_from_input:
+            code = f"{{ {code} <{quote(copy)}; }}"
         job.seen = job.waiting_since = time.time()
         if request.waits:
             self.session.tracker.reset_backoff()
@@ -197,14 +202,12 @@ class Submitter:
         """Return whether a rehearsal's Slurm is to behave like the site's own scheduler."""
         return self.session.site.is_rehearsal and self.session.site.scheduler in (scheduler.name, None)
 
-    def _prepared(self, job: Job, request: Request, folder: str, call: Call) -> str:
-        """Return the script as it is submitted."""
+    def _staging(self, job: Job, folder: str, call: Call) -> Staging:
         scheduler, workspace = job.queue.scheduler, self.session.workspace
         watch, stands_in = partial(self._watched, job, folder=folder, call=call), self._stands_in(scheduler)
-        staging = Staging(
+        return Staging(
             workspace.home, workspace.state, folder, stands_in, watch, self._write, self.adaptations, call.folder
         )
-        return scheduler.prepare(request, request.script or job.script, staging)
 
     def _watched(self, job: Job, script: str, folder: str, call: Call) -> str:
         if first_command(script) is None or not _is_text(script):

@@ -29,13 +29,24 @@ def for_workspace() -> dict[str, str]:
         f"intercepted={quote('|'.join(intercepted))} __gc_variables=({variables})\n"
     )
     return {
-        "shim.sh": settings + of_schedulers("shim.sh") + script("runner.shims", "shim.sh"),
+        "shim.sh": settings + _owner_finder() + of_schedulers("shim.sh") + script("runner.shims", "shim.sh"),
         "nest.sh": of_schedulers("nest.sh") + script("runner.shims", "nest.sh"),
         "job.sh": f"__gc_job={task}\n" + script("runner.jobs", "job.sh") + '. "$__gc_state/script.sh"\n',
         "script.sh": script("shell", "checks.sh") + script("runner.jobs", "script.sh"),
         "watch.sh": script("shell", "modules.sh") + script("shell", "watch.sh"),
         "prompt.py": script("runner.steps", "prompt.py"),
     }
+
+
+def _owner_finder() -> str:
+    """Return the function that sets `owner` for a name that schedulers share, and fails if that one wants no shim."""
+    cases = ""
+    for program, specs in SHIMMED.items():
+        if len(specs) > 1:
+            tests = "".join(f"{{ {each.detection}; }} && owner={each.name}; " for each in specs[1:] if each.detection)
+            shimming = " ".join(each.name for each in specs if program in each.intercepted)
+            cases += f"{program}) owner={specs[0].name}; {tests}[[ ' {shimming} ' == *\" $owner \"* ]] ;;\n"
+    return f'find_owner() {{\nlocal PATH=${{PATH//"$state/bin":/}}\ncase $name in\n{cases}esac\n}}\n'
 
 
 def job_id() -> str:

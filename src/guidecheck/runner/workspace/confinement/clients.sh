@@ -2,14 +2,15 @@
 # Sourced by a shim just before it runs the real program. A scheduler starts jobs outside the confinement, so this
 # changes each request to start its command through launch.sh. confine.py puts the settings before this file, and
 # each scheduler's confine.sh after it. There, NAME_confined changes the array `words`, the arguments of NAME.
+# Where an earlier scheduler has a command of the same name, the function is SCHEDULER_NAME_confined.
 
 # Runs the program at the path $2, whose name is $1, with the other arguments.
 run_confined() {
-  local command=$1 words=("${@:3}") at=0 input='' folder script python
+  local command=$1 words=("${@:3}") at=0 input='' folder script python handler
   local -A given=()
   # A page that submits nothing is spared this.
   [[ -x $here/launch ]] || { mkdir -p "$here/as" "$here/jobs" && chmod +x "$here/launch"; } || return
-  if declare -F "$1_confined" >/dev/null; then "$1_confined" || return; fi
+  if handler=$(function_for "$1" confined); then "$handler" || return; fi
   [[ -z $input ]] || exec <"$input"
   if [[ -n ${GUIDECHECK_BROKER-} && " $setuid_clients " == *" $1 "* ]] && find_python; then
     set_libraries_aside

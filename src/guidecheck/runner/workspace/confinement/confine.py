@@ -12,7 +12,7 @@ from guidecheck.runner.access import Access, ControlConnection
 from guidecheck.runner.workspace import scripts
 from guidecheck.runner.workspace.folders import Workspace
 from guidecheck.runner.workspace.guard import is_within
-from guidecheck.schedulers import DIALECTS, SUPPORTED
+from guidecheck.schedulers import DIALECTS, SUPPORTED, presence
 from guidecheck.shell import Shell, quote, write_command
 from guidecheck.syntax import remote
 from guidecheck.syntax.options import Options
@@ -99,7 +99,7 @@ class Confinement:
             return False
         asked = f'for n in {_TEMPORARY}; do [[ ${{!n}} != /* ]] || command readlink -ez -- "${{!n}}"; done; '
         asked += "".join(
-            f"! type -P {spec.dialects[0].command} >/dev/null || printf '{name}\\0'; "
+            f"if {presence(spec, spec.dialects[0].command)}; then printf '{name}\\0'; fi; "
             for name, spec in SUPPORTED.items()
         )
         printed = shell.capture(asked).stdout.split("\0")
