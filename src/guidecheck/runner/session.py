@@ -22,7 +22,7 @@ from guidecheck.runner.workspace import folders, scripts
 from guidecheck.runner.workspace.confinement.confine import Confinement
 from guidecheck.runner.workspace.folders import Workspace
 from guidecheck.runner.workspace.guard import is_within
-from guidecheck.schedulers import SUPPORTED, Role
+from guidecheck.schedulers import SUPPORTED, Role, presence
 from guidecheck.shell import Done, Output, Shell, Timer, quote
 from guidecheck.sites import Submit
 from guidecheck.sites.templates import render
@@ -158,7 +158,8 @@ class SiteSession:
         if self.site.scheduler == "none" or self.shell.in_python or not self.shell.is_open:
             return None
         found = "".join(
-            f"PATH=${{PATH#*:}} type -P {spec.named(Role.CANCEL)[0]} >/dev/null && printf 'scheduler={name}\\0'; "
+            f"(PATH=${{PATH#*:}}; {presence(spec, spec.named(Role.CANCEL)[0], self.site.scheduler)}) && "
+            f"printf 'scheduler={name}\\0'; "
             for name, spec in reversed(SUPPORTED.items())
             if self.site.scheduler in (None, name)
         )
