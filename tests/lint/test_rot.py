@@ -419,3 +419,66 @@ def test_an_option_that_may_be_the_centres_own_is_one_warning_a_run(tmp_path):
         (tmp_path / f"{name}.md").write_text(block(sized("--image=a", "srun --image=a --partion=b ./a")))
     done = CliRunner().invoke(app, ["lint", str(tmp_path), "--format=json"])
     assert sorted(each["severity"] for each in json.loads(done.stdout)) == ["error", "error", "warning"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (job("module load a\n$ srun ./a\necho done"), [(4, "pasted-prompt", "error")]),
+        (job("\n$ module load a\n$ ./a"), [(4, "pasted-prompt", "error"), (5, "pasted-prompt", "error")]),
+        (f"cat > a.sh <<E\n{job('$ srun ./a')}\nE", [(4, "pasted-prompt", "error")]),
+        (job("./a\n\n$ srun ./a"), [(5, "pasted-prompt", "warning")]),
+        (job("./a\n$ module load a\n$ sbatch a.sh"), []),
+        (job("./a\n$ cat out.txt\n3"), []),
+        (job("cat > notes <<E\n$ srun a\nE"), []),
+        ("#!/bin/bash\necho a\n$ ./a\na", []),
+        (job("LOG_FILE=a\n./a > LOG_FILE\n./a 2>>LOG_FILE"), [(4, "variable-name", "warning")]),
+        (job('OUT=/a\n./a <"OUT/in"'), [(4, "variable-name", "warning")]),
+        (job('OUT=a\n./a <OUT> > $OUT\necho "see > OUT now"\n((N > OUT ))\n./a <in> OUT'), []),
+        (job("OUT=$PWD/OUT\n./a > OUT"), []),
+        ("cc -L{ROOT}/lib -I${ROOT}/include a.c", [(1, "variable-name", "warning")]),
+        ('echo "\\${ROOT}" ${ROOT} {OTHER} {{ROOT}}', []),
+        ("export OPENMP_PLACES=cores", [(1, "variable-name", "warning")]),
+        ("export OPENMP_FLAGS=-fopenmp", []),
+        ('export CASES=("a", "b")', [(1, "assignment", "warning")]),
+        ('export CASES=("a, b" "c")\nshape=(1, 2)', []),
+        ("wget https://example.org/get?id=1&part=2", [(1, "command-usage", "error")]),
+        ('wget "https://example.org/get?id=1&part=2"\nwget https://example.org/get?id=1 &', []),
+        ("upload a -b box - o b", [(1, "command-usage", "warning")]),
+        ("tar -c -f - a\ngzip -c - a\nlet n = m - k", []),
+        ("module use mesh/2.1", [(1, "module-command", "warning")]),
+        ("module use modules/2024\nmodule use apps/all", []),
+        ("module load mesh/2 or\nmodule load mesh/3", [(1, "module-command", "warning")]),
+        ("apptaner exec a.sif ls", [(1, "command-name", "error")]),
+        ("ls /bigstore/a\ncd /bigstore/a\ncd /bigstroe/a", [(3, "file-name", "warning")]),
+        ("cat service.yaml\ncp service.yaml b\nrm sevice.yaml", [(3, "file-name", "warning")]),
+        ("ls $INSTANCE\ncd $INSTANCE\ncd $INSTNACE", [(3, "variable-name", "warning")]),
+        ("cat result.txt result.txt results.txt result2.txt resalt.txt result.tex", []),
+        ("#!/bin/bash\n#PBS -l select=1\n#PBS -l nodes=1\n#PBS -l nodes=1\nls", [(3, "option-conflict", "error")]),
+    ],
+)
+def test_slips_and_what_only_looks_like_them(text, expected):
+    assert verdicts(block(text)) == expected
+
+
+def test_fix_removes_prompts_and_quotes_a_url(tmp_path):
+    (page := tmp_path / "page.md").write_text(block(job("$ module load a\n$ curl https://example.org/?a=1&b=2")))
+    assert CliRunner().invoke(app, ["fix", str(page), "--write"]).exit_code == 0
+    assert page.read_text() == block(job('module load a\ncurl "https://example.org/?a=1&b=2"'))
+
+
+@pytest.mark.parametrize(
+    ("part", "rules"),
+    [
+        (block("./a -n $NSLOTS"), ["variable-name"]),
+        (block("qsub -V a.sh\nsbatch a.sh\n./a -n $NSLOTS"), []),
+        ("Grid Engine has `$NSLOTS`.\n", []),
+        ("Submit it with `qsub a.sh`.\n", ["command-usage"]),
+        ("Add `--partion=big`.\n", ["unknown-option"]),
+        ("Give the solver `--threads=4`, `--outputs=2` and `--time=1h`.\n", []),
+        ("If you do not need a GPU, run `module laod a`.\n", ["module-command"]),
+        ("Do not run `module laod a`.\n", []),
+    ],
+)
+def test_what_counts_on_a_page_with_a_slurm_script(part, rules):
+    assert [each.rule for each in lint(block(job("./a")), "\n", part)] == rules

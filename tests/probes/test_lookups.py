@@ -15,7 +15,8 @@ touch apps/fixed/genome.1.idx apps/input.dat apps/closed/a apps/licensed/a && ln
 chmod 0 apps/closed && chmod 050 apps/licensed && chmod 555 apps/fixed
 """
 
-# Each page, with the statuses of its look-ups and what a failure says. Lint reports just those that fail.
+# Each page, with the statuses of its look-ups and what a failure says. Lint's errors are just those that fail,
+# and it warns of one that is unchecked and has something to say.
 PAGES = {
     "found": (block("cat {root}/apps/input.dat\nexport PATH={root}/apps/mesh/bin:$PATH"), "passed", ""),
     "gone": (block("source {root}/apps/mesh-1/env.sh"), "failed", "apps has no mesh-1"),
@@ -39,6 +40,12 @@ PAGES = {
     "no-qos": ("Add `#SBATCH --qos=debugging`.", "failed", "There is no QoS debugging"),
     "version": (block("module load wavelib/{{{{ latest }}}}"), "unchecked", ""),
     "no-version": (block("module load tidelib/{{{{ latest }}}}"), "failed", "There is no module tidelib"),
+    "advised": ("If you do not need a GPU, use the `cpus` partition.", "failed", "There is no partition cpus"),
+    "late": ("Run `module load mine/1`.\n\nLater, run `module use ~/mine`.", "failed", "There is no module mine"),
+    "early": ("Run `module use ~/mine`.\n\nRun `module load mine/1`.", "unchecked", "mine/1"),
+    "installed": ("Run `module load mine/1`.\n\nFirst run `eb mine-1.eb`.", "unchecked", "mine/1"),
+    "guess": ("Load the `tidelib` module.", "unchecked", "There is no module tidelib"),
+    "unloaded": (block("ml wavelib\nmesher a"), "passed unchecked", "comes with mesh/2"),
     "wrapper": (block("sinteractive -t 5\nsinteractive -p gone"), "passed failed", "gone"),
 }
 
@@ -62,7 +69,7 @@ def test_a_site_and_its_snapshot_say_the_same(own_cluster, tmp_path):
         live = [(each["line"], said in each["message"]) for each in own if each["status"] == "failed"]
         offline = [each for each in findings if each["path"] == f"site_docs/{name}.md"]
         assert live == [(each["line"], True) for each in offline if each["severity"] == "error"], (name, offline)
-        assert all(said in each["message"] for each in offline) and len(offline) == len(live), (name, offline)
+        assert all(said in each["message"] for each in offline) and len(offline) == bool(said), (name, offline)
     assert remote.sh(f"ls {root}; squeue -h -t all").split() == ["apps", "modules"]
 
     # A page that is written after the snapshot is held to what that knows.

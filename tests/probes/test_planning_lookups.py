@@ -149,10 +149,36 @@ def test_like_names(name, programs, wanted):
         ("The `big` partition for jobs was retired. `module load a/1` no longer works.", ""),
         ("For example, `module load viewer` changes variables.", ""),
         ("- Module `a/1` installed May 2021", ""),
+        ("Use the `big` partition.", "partition big"),
+        ("Use the `big` partition for large files. Use the `scratch` partition.", ""),
+        ("If you do not need a GPU, use the `big` partition.", "partition big"),
+        ("Do not compile here; run `module load a/1` in a job.", "module a/1"),
+        ("Use the `big` partition for jobs that do not need a GPU, not the `wide` partition.", "partition big"),
+        ("Do not use the `big` or `wide` partition for jobs. The `a/1` and `b/1` modules do not exist.", ""),
+        ("Run `module load a/1`, which is not yet installed.", ""),
+        ("Load the `mesher` module, or load the module `solver/<version>-mpi`.", "module mesher,module solver"),
+        ("Load the correct `PrgEnv` module. Load the `fuse` module into the kernel.", ""),
+        ("Do not load the `mesher` module.", ""),
     ],
 )
 def test_the_names_in_running_text(plan, text, wanted):
     assert ",".join(names(plan(text, wrappers=WRAPPERS))) == wanted
+
+
+def test_a_bare_version_of_a_package_that_the_page_loads_is_a_guess(plan):
+    found = plan("We have `a/1` and `b/1`.", "| Rowan | `a/3` |\n|---|---|", block("module load a/2"))
+    assert [(each.names, each.is_guess) for each in found if isinstance(each, NameProbe)] == [(("a/1",), True)]
+
+
+def test_a_block_may_list_several_places(plan):
+    assert paths(plan("They are kept in:", block("/site/data/a\n/site/data/b"))) == ["/site/data/a", "/site/data/b"]
+
+
+def test_what_is_repeated_counts_at_its_first_line(plan):
+    found = plan(block("ml k\nsolve /site/data/a\nmesh /site/data/b\nsolve /site/data/a"))
+    for probe in (each for each in found if isinstance(each, PathProbe | CommandProbe)):
+        assert (probe.line, [use.line for use in probe.uses]) == (5, [5, 6])
+    assert len(found) == 3
 
 
 def test_look_ups_change_no_other_name_or_digest(plan, tmp_path):

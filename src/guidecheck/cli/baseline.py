@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from guidecheck.cli.lint.findings import check_snapshot, lint_pages, name_from
+from guidecheck.cli.lint.findings import LintSite, check_snapshot, lint_pages, name_from, read_site
 from guidecheck.cli.options import counted, find_site, pages_in
 from guidecheck.errors import GuidecheckError, InputError
 from guidecheck.pages.tree import find_root
@@ -34,13 +34,14 @@ def baseline(
     if results and not site:
         raise GuidecheckError("--results says where a site's last run is. Name the site with --site.")
     here = Path.cwd()
-    root = find_site(site)[0].root if site else find_baseline(here) or find_root(here) or here
+    chosen = read_site(site) if site else None
+    root = chosen.project.root if chosen else find_baseline(here) or find_root(here) or here
     if prune and not (root / FILE).exists():
         raise InputError(root / FILE, None, "is not there, so there is nothing to prune", "Leave out --prune.")
     old = read_baseline(root)
-    if site and (lack := check_snapshot(site, old)):
+    if chosen and (lack := check_snapshot(chosen, old)):
         typer.echo(lack, err=True)
-    found, seen = _lint(root, pages_in(paths or [Project(root).docs_dir]), site, old)
+    found, seen = _lint(root, pages_in(paths or [Project(root).docs_dir]), chosen, old)
     if site:
         failures, judged = _last_run(site, results or root / ".guidecheck" / "results", old)
         found, seen = found + failures, seen | judged
@@ -54,12 +55,15 @@ def baseline(
     typer.echo(f"{os.path.relpath(root / FILE)} holds {counted(new.total(), 'known fault')}: {changes}.")
 
 
-def _lint(root: Path, pages: list[Path], site: str | None, old: Counter[Entry]) -> tuple[Counter[Entry], set[Entry]]:
+def _lint(
+    root: Path, pages: list[Path], chosen: LintSite | None, old: Counter[Entry]
+) -> tuple[Counter[Entry], set[Entry]]:
     """Return lint's findings, and the old entries that it looked for."""
     linted = lint_pages(pages, None)
     found = Counter(fault.entry(root) for fault in linted.faults)
-    if site:
-        own = Counter(fault.entry(root) for fault in lint_pages(pages, site).faults) - found
+    site = chosen.site.name if chosen else ""
+    if chosen:
+        own = Counter(fault.entry(root) for fault in lint_pages(pages, chosen).faults) - found
         found.update({entry._replace(site=site): count for entry, count in own.items()})
     read = {name_from(root, path) for path in linted.files}
     return found, {entry for entry in old if entry.is_lint and entry.site in ("", site) and entry.page in read}

@@ -16,6 +16,7 @@ from guidecheck.pages.prose import Prose
 from guidecheck.plan.infer import cues
 from guidecheck.plan.infer.model import Item
 from guidecheck.plan.infer.warnings import mark_warnings
+from guidecheck.plan.probes.prose import is_negated
 
 # Inline code is at most a line of a script, and may be markup that is shown on purpose.
 _NOT_INLINE = {
@@ -28,8 +29,8 @@ _NOT_INLINE = {
     "repeated-option",
 }
 _AGAINST = re.compile(
-    r"(?i)\b(?:not|never|no longer|instead of|rather than|wrong|incorrect\w*|invalid|mistakes?|typos?|errors?|fails?"
-    r"|avoid|deprecated|formerly|previously|replaced|misspel\w+)\b|n['’]t\b"
+    r"(?i)\b(?:no longer|instead of|rather than|wrong|incorrect\w*|invalid|mistakes?|typos?|errors?|fails?"
+    r"|avoid|deprecated|formerly|previously|replaced|misspel\w+)\b"
 )
 _TABLE_OF_FAULTS = re.compile(r"(?i)\| *(?:errors?|wrong|incorrect|mistakes?|bad|don['’]t|old) *\|")
 _BRANCH = re.compile(r"[{\[]%-?\s*(end)?(?:if|unless|for|case|macro|capture)\b")
@@ -79,7 +80,8 @@ def _counts_inline(page: Page, block: Block, flaw: Flaw) -> bool:
     paragraph = page.prose[bisect(page.prose, tuple(order), key=_order) - 1]
     if paragraph.kind == "row" and _TABLE_OF_FAULTS.search(_head_of_table(page, paragraph)):
         return False
-    return not any(each.start <= offset < each.end and _AGAINST.search(each.text) for each in cues.sentences(paragraph))
+    own = (each for each in cues.sentences(paragraph) if each.start <= offset < each.end)
+    return not any(_AGAINST.search(each.text) or is_negated(each.text, offset - each.start) for each in own)
 
 
 def _head_of_table(page: Page, row: Paragraph) -> str:

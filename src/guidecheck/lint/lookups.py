@@ -1,5 +1,6 @@
 """Answers a page's look-ups of paths, commands and QoS from what a snapshot saved of them."""
 
+import re
 from collections.abc import Iterator
 
 from guidecheck.errors import suggest
@@ -32,6 +33,18 @@ def missing_commands(page: Page, probe: CommandProbe, snapshot: Snapshot) -> Ite
             yield Finding(
                 page.path, use.line, "unknown-command", error_if(use.name in snapshot.commands), fault.message
             )
+        elif use.name in snapshot.commands and (module := _unloaded_source(use.name, page, snapshot)):
+            message = f"{use.name} is not found. It comes with {module}, which the page does not load."
+            yield Finding(page.path, use.line, "unknown-command", "warning", message)
+
+
+def _unloaded_source(command: str, page: Page, snapshot: Snapshot) -> str:
+    """Return a module that brings the command, unless the page's text may tell the reader to load any such."""
+    sources = sorted((name for name, programs in snapshot.programs.items() if command in programs), key=len)
+    said = " ".join([*(block.text for block in page.blocks), *(each.quote() for each in page.prose)] if sources else ())
+    packages = (re.escape(name.partition("/")[0]) for name in sources)
+    is_told = any(re.search(rf"(?i)\b(?:load\w*|ml|add) [^\n]{{0,60}}\b{each}\b", said) for each in packages)
+    return "" if is_told else "".join(sources[:1])
 
 
 def missing_qos(page: Page, probe: NameProbe, snapshot: Snapshot) -> Iterator[Finding]:

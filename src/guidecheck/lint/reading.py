@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 from guidecheck.blocks.model import JobRequest, Script, is_common_command
 from guidecheck.blocks.reader import read_block
@@ -16,7 +17,7 @@ from guidecheck.schedulers.headers import DIRECTIVE
 _MAY_BE_CODE = re.compile(r"[`>](?:(?<=``) )?(?:\$ |[a-z#][\w.!$-]+\s|--[a-z][\w-]+[=:]|\$?\{?[A-Z][A-Za-z]+_)")
 _WITH_OPERAND = re.compile(r"(?:\$ )?([a-z][\w.-]+|#\S+)\s+\S")
 _VARIABLE = re.compile(r"\$?\{?[A-Z][A-Za-z]+_\w+\}?(?:=\S+)?")
-_OPTION = re.compile(r"--[a-z][\w-]{3,}[=:][\w:.,=-]*\w", re.ASCII)
+_OPTION = re.compile(r"--[a-z][\w-]{2,}[=:][\w:.,=-]*\w", re.ASCII)
 _LONG = [dialect for dialect in OWNERS if dialect.has_long_options]
 _ABOUT_JOBS = re.compile(
     any_of(word for each in _LONG for word in (each.command, each.prefix, OWNERS[each].title) if word)
@@ -38,7 +39,7 @@ def inline_readings(page: Page) -> list[Reading]:
     for paragraph in page.prose.matching(_MAY_BE_CODE) if isinstance(page.prose, Prose) else page.prose:
         for span in paragraph.spans:
             if span.text.startswith("--"):
-                readings += _as_options(paragraph, span)
+                readings += _as_options(page, paragraph, span)
             elif _is_code(span.text):
                 block = inline_block(paragraph, span)
                 readings += [Reading(block, script, job_requests(script)) for script in read_block(block)]
@@ -53,9 +54,20 @@ def _is_code(text: str) -> bool:
     return is_common_command(found[1]) or bool(DIRECTIVE.match(text) or re.search(r" (?:-|load )|[./$]", text))
 
 
-def _as_options(paragraph: Paragraph, span: Span) -> list[Reading]:
-    """Return a reading of options that stand alone, if their paragraph is about submitting a job."""
-    if not _OPTION.fullmatch(span.text) or not _ABOUT_JOBS.search(paragraph.quote()):
+def _is_slip_for_option(page: Page, text: str) -> bool:
+    """Return whether an option is a slip away from a long one of the scheduler's, on a page that is about jobs."""
+    name = re.split("[=:]", text)[0][2:]
+    known = {each for dialect in _LONG for each in dialect.options.values}
+    if len(name) < 6 or name in known or not any(_ABOUT_JOBS.search(block.text) for block in page.blocks):
+        return False
+    return any(each[0] + each[-1] == name[0] + name[-1] for each in get_close_matches(name, known, cutoff=0.87))
+
+
+def _as_options(page: Page, paragraph: Paragraph, span: Span) -> list[Reading]:
+    """Return a reading of options that stand alone, if they seem to be for submitting a job."""
+    if not _OPTION.fullmatch(span.text):
+        return []
+    if not _ABOUT_JOBS.search(paragraph.quote()) and not _is_slip_for_option(page, span.text):
         return []
     requests = [JobRequest(each, each.options.parse([span.text])[0], is_whole=False) for each in _LONG]
     # Any of the submit commands may be meant.

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from guidecheck.errors import suggest
 from guidecheck.lint.finding import Finding, error_if
+from guidecheck.lint.hierarchy import invisible
 from guidecheck.lint.lookups import missing_commands, missing_paths, missing_qos
 from guidecheck.pages import Page
 from guidecheck.plan import Account, variables
+from guidecheck.plan.probes.judgement import GUESSED
 from guidecheck.plan.probes.model import CommandProbe, Gap, PageCall, PathProbe, Probe, Reach
 from guidecheck.plan.probes.planner import ModuleProbe, RequestProbe, plan_probes
 from guidecheck.plan.probes.requests import PLACES
@@ -67,7 +70,12 @@ def _findings(page: Page, probe: Probe, site: Site, snapshot: Snapshot) -> Itera
         yield from missing_qos(page, probe, snapshot)
     elif probe.kind == "module":
         for name in probe.names:
-            yield from _module(page, name, probe.line, probe.calls, probe.gaps, snapshot)
+            for found in _module(page, name, probe.line, probe.calls, probe.gaps, snapshot):
+                yield (
+                    replace(found, severity="warning", message=f"{found.message} {GUESSED}")
+                    if probe.is_guess
+                    else found
+                )
     elif spec := SUPPORTED.get(snapshot.scheduler):
         command = probe.command or spec.dialects[0].command
         options = tuple(Option(dialect_of(command, preferred=spec.name).partition, name, ()) for name in probe.names)
@@ -82,7 +90,19 @@ def _modules(page: Page, probe: ModuleProbe, snapshot: Snapshot) -> Iterator[Fin
         for name in () if each.may_fail or each.call.is_optional else (*swapped, *each.call.loads):
             line = each.line_of(name)
             calls = [other for other in (*probe.history, *probe.calls) if other.line <= line]
-            yield from _module(page, name, line, calls, [gap for gap in probe.gaps if gap.line <= line], snapshot)
+            gaps = [gap for gap in probe.gaps if gap.line <= line]
+            yield from _module(page, name, line, calls, gaps, snapshot)
+            if name in each.call.loads and (found := invisible(name, each, probe, snapshot)):
+                source = _last_source(calls, gaps, Reach.PREREQUISITE)
+                doubt = f"Line {source}" if source else found.doubt
+                message = found.message + f" {doubt} may have made it visible." * bool(doubt)
+                yield Finding(page.path, line, "unknown-module", error_if(not doubt), message)
+
+
+def _last_source(calls: Sequence[PageCall], gaps: Sequence[Gap], needed: Reach) -> int | None:
+    """Return the last line that may bring modules in a way that the snapshot has never seen."""
+    uses = (each.line for each in calls if "use" in each.words)
+    return max([*uses, *(gap.line for gap in gaps if gap.reach >= needed)], default=None)
 
 
 def _module(
@@ -90,10 +110,7 @@ def _module(
 ) -> Iterator[Finding]:
     """Yield a finding if the snapshot lacks the module. `calls` and `gaps` are those that may bring it."""
     if not snapshot.meanings(name) and (advice := advise(name, snapshot.catalogue)):
-        needed = Reach.ANYTHING if advice.replacement else Reach.PACKAGE
-        # Such a line may bring modules that the snapshot has never seen.
-        uses = (each.line for each in calls if "use" in each.words)
-        doubt = max([*uses, *(gap.line for gap in gaps if gap.reach >= needed)], default=None)
+        doubt = _last_source(calls, gaps, Reach.ANYTHING if advice.replacement else Reach.PACKAGE)
         message = advice.text + (f" Line {doubt} may provide it." if doubt else "")
         yield Finding(page.path, line, "unknown-module", error_if(not doubt), message)
 
@@ -102,8 +119,19 @@ def _request(page: Page, probe: RequestProbe, site: Site, snapshot: Snapshot) ->
     yield from _partitions(page, probe, snapshot)
     owner = OWNERS[probe.dialect_on(snapshot.scheduler)]
     if owner.name == snapshot.scheduler and not _is_elsewhere(probe):
+        yield from _unplaced(page, probe, snapshot)
         yield from _qos(page, probe, snapshot)
         yield from _limits(page, probe, owner.load(), _account(site), snapshot)
+
+
+def _unplaced(page: Page, probe: RequestProbe, snapshot: Snapshot) -> Iterator[Finding]:
+    """Yield a finding if a whole request names no partition, on a site that has no default one."""
+    dialect = DIALECTS[probe.command]
+    is_placed = probe.is_partial or snapshot.submit_plugin or dialect.partition in last_values(probe.options)
+    if snapshot.partitions and not is_placed and not any(each.default for each in snapshot.partitions.values()):
+        # The site's login may name one in a variable.
+        message = f"The request names no {dialect.partition_noun}, and the site has no default one."
+        yield Finding(page.path, probe.line, "unknown-partition", "warning", message)
 
 
 def _qos(page: Page, probe: RequestProbe, snapshot: Snapshot) -> Iterator[Finding]:

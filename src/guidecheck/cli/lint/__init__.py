@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from guidecheck.cli.lint.findings import Fault, Linted, check_snapshot, lint_pages, name_from
+from guidecheck.cli.lint.findings import Fault, Linted, LintSite, check_snapshot, lint_pages, name_from, read_site
 from guidecheck.cli.lint.formats import LintFormat, formatted
-from guidecheck.cli.options import Paths, counted, find_site, pages_in
+from guidecheck.cli.options import Paths, counted, pages_in
 from guidecheck.lint.finding import each_doubt_once
 from guidecheck.pages.settings import mapping, yaml_data
 from guidecheck.repository.changed import changed_pages, is_site_changed
@@ -30,11 +30,12 @@ def lint(
 ) -> None:
     """Find what is wrong in code blocks on any cluster. Nothing is run, and no site is contacted."""
     pages = every = pages_in(paths)
+    chosen = read_site(site) if site else None
     if changed is not None:
-        pages = _changed(every, Comparison(paths[0], changed), site)
-    linted = lint_pages(pages, site)
+        pages = _changed(every, Comparison(paths[0], changed), chosen)
+    linted = lint_pages(pages, chosen)
     root = None if is_all else find_baseline(paths[0], Path.cwd())
-    if site and (lack := check_snapshot(site, read_baseline(root) if root else ())):
+    if chosen and (lack := check_snapshot(chosen, read_baseline(root) if root else ())):
         typer.echo(lack, err=True)
     faults, notes = _new(linted, root, site) if root else (linted.faults, [])
     faults = list(each_doubt_once(faults, lambda fault: fault.finding))
@@ -50,9 +51,9 @@ def lint(
     raise typer.Exit(1 if errors else 0)
 
 
-def _changed(pages: list[Path], comparison: Comparison, site: str | None) -> list[Path]:
+def _changed(pages: list[Path], comparison: Comparison, chosen: LintSite | None) -> list[Path]:
     """Return the pages that changed, or all of them if what they are held to did."""
-    if site and is_site_changed(comparison, find_site(site)[0], site):
+    if chosen and is_site_changed(comparison, chosen.project, chosen.site.name):
         return pages
     for path in comparison.changed:
         if path.endswith(("/guidecheck.yml", "/guidecheck.yaml")):

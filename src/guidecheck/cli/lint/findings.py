@@ -2,10 +2,11 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from guidecheck.cli.options import counted, find_site
 from guidecheck.errors import InputError
@@ -17,7 +18,8 @@ from guidecheck.pages.source import IncludedNumber
 from guidecheck.repository.references import text_of
 from guidecheck.results.baseline import Entry
 from guidecheck.secrecy import masked
-from guidecheck.sites import Site
+from guidecheck.sites import Project, Site
+from guidecheck.sites.snapshot import Snapshot
 
 _OF_A_SNAPSHOT = {"over-limit", *(f"unknown-{kind}" for kind in ("module", "partition", "qos", "path", "command"))}
 
@@ -51,15 +53,31 @@ class Linted:
     files: set[Path]
 
 
-def check_snapshot(name: str, known: Iterable[Entry]) -> str:
-    """Return a note if the site has no snapshot. Raises InputError if the baseline was made with one."""
+class LintSite(NamedTuple):
+    """Holds the site that pages are held to, with its snapshot if it has one."""
+
+    project: Project
+    site: Site
+    snapshot: Snapshot | None
+
+
+def read_site(name: str) -> LintSite:
+    """Return the site of this name. Raises InputError if it, or its snapshot, cannot be used."""
     project, site = find_site(name)
-    if snapshot_of(project, site):
+    for cause, cure in unknown_rules(site.lint.off):
+        raise InputError(project.root / "checks" / "sites", None, f"{cause}, which {name} switches off", cure)
+    return LintSite(project, site, snapshot_of(project, site))
+
+
+def check_snapshot(chosen: LintSite, known: Iterable[Entry]) -> str:
+    """Return a note if the site has no snapshot. Raises InputError if the baseline was made with one."""
+    if chosen.snapshot:
         return ""
+    name = chosen.site.name
     cure = f"Take one with `guidecheck snapshot --site {name}`, and commit it."
     if any(entry.site == name and entry.rule in _OF_A_SNAPSHOT for entry in known):
         cause = f"has no snapshot of {name}, though the baseline holds findings that came from one"
-        raise InputError(project.root / "checks" / "snapshots", None, cause, cure)
+        raise InputError(chosen.project.root / "checks" / "snapshots", None, cause, cure)
     return f"{name} has no snapshot, so its modules, partitions, limits and paths were not checked. {cure}"
 
 
@@ -67,9 +85,9 @@ def name_from(root: Path, path: Path) -> str:
     return os.path.relpath(os.path.realpath(path), root)
 
 
-def lint_pages(pages: list[Path], site_name: str | None) -> Linted:
-    """Return the faults of these pages in order, with the rules of that site if one is named."""
-    site, offline = _site_and_its_rules(site_name) if site_name else (None, lambda _: [])
+def lint_pages(pages: list[Path], chosen: LintSite | None) -> Linted:
+    """Return the faults of these pages in order, with the rules of that site if there is one."""
+    site, snapshot = (chosen.site, chosen.snapshot) if chosen else (None, None)
     settings_of, files = cache(project_settings), set(pages)
     merged: dict[tuple[object, ...], Fault] = {}
     for path in pages:
@@ -81,7 +99,8 @@ def lint_pages(pages: list[Path], site_name: str | None) -> Linted:
             page = Page(path)
             found = [Finding(path, error.line or 1, "markup", "error", f"the file {error.cause}. {error.cure}")]
         else:
-            found = [*lint_page(page, site, off, settings.options), *offline(page)]
+            found = lint_page(page, site, off, settings.options)
+            found += offline_findings(page, site, snapshot) if site and snapshot else []
         files.update(page.includes)
         kept = sorted((each for each in found if each.rule not in off), key=_order)
         for key, fault in _keyed(page, kept) if kept else ():
@@ -91,14 +110,6 @@ def lint_pages(pages: list[Path], site_name: str | None) -> Linted:
             if fault.finding.severity == "error" != first.finding.severity:
                 first.finding = fault.finding
     return Linted(list(merged.values()), pages, files)
-
-
-def _site_and_its_rules(name: str) -> tuple[Site, Callable[[Page], list[Finding]]]:
-    project, site = find_site(name)
-    for cause, cure in unknown_rules(site.lint.off):
-        raise InputError(project.root / "checks" / "sites", None, f"{cause}, which {name} switches off", cure)
-    snapshot = snapshot_of(project, site)
-    return site, lambda page: offline_findings(page, site, snapshot) if snapshot else []
 
 
 def _keyed(page: Page, findings: list[Finding]) -> Iterator[tuple[tuple[object, ...], Fault]]:

@@ -15,16 +15,18 @@ from guidecheck.syntax.maybe_placeholders import is_marked
 from guidecheck.syntax.modules import USUAL_SUBCOMMANDS, is_subcommand, operands_of
 from guidecheck.syntax.spellings import is_one_slip, is_swap
 
-_KNOWN = (*(name for name in commands_for(~Role(0)) if name.isalpha()), "module", "export", "mpirun", "mpiexec")
+_OTHERS = ("module", "export", "mpirun", "mpiexec", "singularity", "apptainer")
+_KNOWN = (*(name for name in commands_for(~Role(0)) if name.isalpha()), *_OTHERS)
 # Real programs and words, each a letter away from one of those.
 _REAL = {"sbcast", "smalloc", "slattach", "sstate", "sshfs", "mpprun", "mprun", "expert", "modulo", "spiro", "scontab"}
 # These two spare most scripts from being scanned.
-_FIRST_WORDS = re.compile(r"(?m)(?:^|[;&|(`]|\b(?:then|do|time|nohup|exec) |=\S* )[ \t]*([a-z]{4,9})(?![\w=./-])")
+_FIRST_WORDS = re.compile(r"(?m)(?:^|[;&|(`]|\b(?:then|do|time|nohup|exec) |=\S* )[ \t]*([a-z]{4,13})(?![\w=./-])")
 _ODD_MODULE_LINE = re.compile(
     r"module +(?!(?:load|unload|use|avail|list|purge|spider|show|swap|restore)\s)"
-    r"|(?:load|add) .*(?:(?:load|add) |,|\b([\w+-]+)/\1/)"
+    r"|(?:load|add) .*(?:(?:load|add) |,| (?:or|and)\b|\b([\w+-]+)/\1/)|module use +\w"
 )
 _SENTENCE_WORDS = {"is", "are", "was", "has", "not", "for", "to", "the", "and", "loaded", "unloaded", "requires"}
+_VERSIONED = re.compile(r"(?!.*(?i:mod))[A-Za-z][\w+-]*/v?\d[\w.+-]*")
 _FORTRAN = re.compile(r"(?im)^\s*(?:end\s*module|implicit none|contains$|module procedure|endmodule|end$)")
 
 
@@ -91,6 +93,9 @@ def _module_command(script: Script, line: int, words: list[str]) -> Iterator[Fla
             yield Flaw(line, "module-command", error_if(is_certain), message, correction)
         elif not is_subcommand(action):
             yield from _unknown_subcommand(script, line, action, names)
+    if action == "use" and len(names) == 1 and _VERSIONED.fullmatch(names[0]):
+        message = f"`module use` takes a folder of modules. If `{names[0]}` is a module, write `module load`."
+        yield Flaw(line, "module-command", "warning", message)
     if action not in ("load", "add", "unload"):
         return
     if names[:2] == ["module", action] or names[:1] == [action]:
@@ -100,6 +105,9 @@ def _module_command(script: Script, line: int, words: list[str]) -> Iterator[Fla
     elif ("module", "load") in pairwise(names):
         message = "a second `module load` is taken for the names of modules. Give it a line of its own."
         yield Flaw(line, "module-command", "error", message)
+    elif names[1:] and names[-1] in ("or", "and") and script.kind != "plain":
+        message = f"`{names[-1]}` is taken for a module's name. Put `#` before it."
+        yield Flaw(line, "module-command", "warning", message)
     for name in names:
         if found := re.fullmatch(r"([\w+-]+)/(\1/.+)", name):
             message = f"`{found[1]}` is doubled in `{name}`. Did you mean `{found[2]}`?"

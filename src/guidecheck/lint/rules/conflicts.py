@@ -17,7 +17,8 @@ def exclusive_options(request: JobRequest) -> Iterator[Flaw]:
         if request.dialect.has_long_options and option.known:
             lines.setdefault(f"--{option.name}", option.line or 0)
         elif request.dialect.resources and option.name == "l":
-            lines |= {f"-l {name}": option.line or 0 for name in re.findall(r"(?:^|,)(\w+)=", option.value or "")}
+            for name in re.findall(r"(?:^|,)(\w+)=", option.value or ""):
+                lines.setdefault(f"-l {name}", option.line or 0)
     for group in request.dialect.exclusive:
         given = [name for name in lines if name in group]
         if len(given) > 1:

@@ -33,6 +33,10 @@ _TIGHT_TEST = re.compile(
 _OPEN_TEST = re.compile(r"\s*(?:if|elif) +(?:! +)?\[ [^]]*; *then\s*$")
 _TILDE = re.compile(r"""(?:--?[A-Za-z][\w:-]*=|-[IL])~/.*""")
 _QUOTED_TILDE = re.compile(r"""(?:(?!PATH=)\w+=)?["']~/.*""")
+_COMMA_ARRAY = re.compile(
+    r"""\s*(export +|declare +-\w+ +)?\w+=\((?:(?:"[^"]*"|'[^']*'|[\w./-]+), +)+[^\s(),]+\)\s*(?:#.*)?"""
+)
+_QUERY = re.compile(r"(?<!\S)(?:https?|ftp)://[^\s?&\0]+\?[^\s&\0]+(?:&\w+=[^\s&\0]*)+(?!\S)")
 _TAKES_PATHS = {"cd", "ls", "cp", "mv", "mkdir", "cat", "source", "ln", "rm", "export"}
 
 
@@ -143,6 +147,25 @@ def _exported(command: ScannedCommand) -> Flaw | None:
             correction = Correction(f"{name} {word.source}", f"{name}={word.source}") if is_plain else None
             return Flaw(word.line, "assignment", error_if(is_assigned or name.isupper()), message, correction)
     return None
+
+
+@rule("assignment", given="script")
+def commas_in_array(script: Script) -> Iterator[Flaw]:
+    for line, text in own_lines(script) if "=(" in script.text and script.kind != "other" else ():
+        # Without `export` or a shebang, it may be a tuple of Python's.
+        if (found := _COMMA_ARRAY.fullmatch(text)) and (found[1] or script.is_file):
+            message = "bash takes each comma for a part of the item before it. Put only spaces between the items."
+            yield Flaw(line, "assignment", "warning", message)
+
+
+@rule("command-usage", given="script")
+def unquoted_query(script: Script) -> Iterator[Flaw]:
+    """Report a URL whose `&` ends the command."""
+    for line, text, command in _command_lines(script) if "&" in script.text and "://" in script.text else ():
+        if command.words[0].source in ("wget", "curl") and (found := _QUERY.search(text)) and "&amp;" not in text:
+            message = "bash ends the command at `&`, so the rest of the URL is lost. Put the URL in quotes."
+            correction = None if re.search("[<>]", found[0]) else Correction(found[0], f'"{found[0]}"')
+            yield Flaw(line, "command-usage", "error", message, correction)
 
 
 @rule("redirection", given="script")

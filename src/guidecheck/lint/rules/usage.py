@@ -1,13 +1,15 @@
 """Reports the usual ways of misusing a few everyday commands."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from guidecheck.blocks.model import JobRequest, Script, program_words
 from guidecheck.lint.finding import Correction, Flaw
+from guidecheck.lint.reading import Reading
 from guidecheck.lint.registry import rule
-from guidecheck.schedulers import Role
+from guidecheck.pages import Block, Page
+from guidecheck.schedulers import OWNERS, Role
 from guidecheck.schedulers.headers import DIRECTIVE
 from guidecheck.syntax.lexer import ScannedCommand
 
@@ -16,6 +18,8 @@ _MAY_BE_MISUSED = re.compile(r"pip[\d.]* install .*\w=\d|bin/activate|scp |PATH=
 _ONLY_FOR_JOBS = re.compile(r"--(?:partition|account|qos|gres|array|dependency|ntasks|[\w-]+-per-\w+)")
 _PIN = re.compile(r"[A-Za-z][\w.-]*(?:\[[\w,-]+\])?=\d[\w.*]*")
 _LOGIN = re.compile(r"[\w<>.-]+@[\w-]+(?:\.[\w-]+)+(?:/\S*)?")
+_SPLIT = re.compile(r" - [A-Za-z](?!\S)")
+_TAKES_DASH = {"tar", "cat", "diff", "paste", "comm", "join", "echo", "expr", "su", "python", "python3"}
 _ONLY_PATH = re.compile(r"PATH=(?!.*(?:\$|PATH|/usr/bin|(?<![\w>])/bin|\.\.\.))/.+")
 
 
@@ -45,6 +49,33 @@ def _misused(script: Script, command: ScannedCommand) -> Iterator[Flaw]:
     elif len(words) == 2 and words[0].value == "export" and _ONLY_PATH.fullmatch(words[1].value):
         message = "this drops every other folder from PATH, so not even `ls` is found. Add `:$PATH`."
         yield Flaw(words[1].line, "command-usage", "warning", message)
+
+
+@rule("command-usage", given="script")
+def split_options(script: Script) -> Iterator[Flaw]:
+    """Report a space between a dash and its letter. To a few commands, a dash alone is their input or output."""
+    for command in script.commands if _SPLIT.search(script.text) else ():
+        words = program_words(command)
+        sources = [word.source for word in words]
+        if any(re.match(r"--?[A-Za-z]", each) for each in sources) and not _TAKES_DASH.intersection(sources):
+            for before, dash, letter in zip(words, words[1:], words[2:], strict=False):
+                if dash.source == "-" and re.fullmatch("[A-Za-z]", letter.source) and before.source[0] != "-":
+                    message = f"with a space, `- {letter.source}` is no option. Write `-{letter.source}`."
+                    yield Flaw(dash.line, "command-usage", "warning", message)
+
+
+@rule("command-usage", given="page")
+def other_submit_command(readings: Sequence[Reading], page: Page) -> Iterator[tuple[Block, Flaw]]:
+    """Report a page that writes its scripts for one scheduler, and submits them only with another's command."""
+    requests = [(each.block, request) for each in readings for request in each.requests]
+    headers = {request.dialect for _, request in requests if request.directives}
+    submits = [pair for pair in requests if not pair[1].directives and pair[1].dialect.role is Role.BATCH]
+    if len(headers) != 1 or (own := headers.pop()).command in (request.dialect.command for _, request in submits):
+        return
+    for block, request in submits:
+        if request.operands and OWNERS[request.dialect].name not in OWNERS[own].may_wrap:
+            message = f"{request.dialect.command} does not read the page's `{own.prefix}` lines. Use `{own.command}`."
+            yield block, Flaw(request.line, "command-usage", "warning", message)
 
 
 @rule("command-usage", given="request")

@@ -24,6 +24,7 @@ _KNOWN = {
 }
 # A centre sets these itself, and may spell them as it likes.
 _OPTIONAL = {name for spec in SPECS.values() for name in spec.temporary_variables}
+_OF_JOBS = {name for spec in SPECS.values() for name in spec.variable_meanings}
 _ONE_WORD = sorted(name for name in _KNOWN if "_" not in name)
 _BY_LETTERS = {name.replace("_", ""): name for name in sorted(_KNOWN)}
 _FAMILIES = {
@@ -39,6 +40,8 @@ _USE = re.compile(r"\$(?<!\\\$)(?:\{[#!]?(?P<braced>[A-Za-z_]\w*)(?P<default>:?[
 _SET = re.compile(r"(?<![\w$/.{-])([A-Za-z_]\w*)(?:\[[^]]*\])?\+?=")
 _FILLED = re.compile(r"\b(?:for|select|foreach|setenv|set|read|mapfile|getopts|local|declare) +([^;\n<]*)")
 _BARE = re.compile(r"""[ =:"']([A-Z]\w+|[a-z]+_\w+)(?![\w=])""")
+_REDIRECTED = re.compile(r"""(?<!\S)(?:[\d&]?>>?|<) *"?(\w{3,})(?=[/"\s;]|$)(?![\w ]*>)""")
+_BRACED = re.compile(r"(?<![$%@{\\])\{([A-Z][A-Z\d_]{2,})\}(?!\})")
 _AS_COMMAND = re.compile(r"\$\(([A-Z][A-Z_]+)\)")
 # An option, unless it is one of those that are given a variable's name.
 _TAKES_VALUE = re.compile(r"(?!-[xveEuDV]$|.*(?i:env|export|var|name|arg|key|secret))--?[A-Za-z][\w-]*")
@@ -88,13 +91,19 @@ def variable_names(readings: Sequence[Reading], page: Page) -> Iterator[tuple[Bl
                     # If the page reads it too, it may be the page's own.
                     flaws += [] if each.name in names.used else [flaw]
             elif each.name not in earlier:
-                flaw = _misspelt(each) or _near_own(each, earlier, names) or _foreign(each, reading)
+                flaw = _misspelt(each) or _near_own(each, earlier, names) or _foreign(each, reading, readings)
                 if (flaw := flaw or _never_set(each, reading, readings)) and each.name not in names.given:
                     flaws.append(flaw)
-        flaws += _without_dollar(reading.script, earlier)
+        flaws += [*_without_dollar(reading.script, earlier), *_redirected_without_dollar(reading.script, earlier)]
         # Each error is a line to correct, but a doubt need be raised only once.
-        first = {(flaw.message, flaw.severity == "error" and flaw.line): flaw for flaw in reversed(flaws)}
+        first = {
+            (flaw.message, flaw.severity == "error" and flaw.line): flaw for flaw in sorted(flaws, key=_line)[::-1]
+        }
         yield from ((reading.block, flaw) for flaw in first.values() if _is_command(reading, flaw.line))
+
+
+def _line(flaw: Flaw) -> int:
+    return flaw.line
 
 
 def _is_command(reading: Reading, line: int) -> bool:
@@ -145,6 +154,8 @@ def _known_name(typed: str) -> tuple[str, bool] | None:
     if meant := _BY_LETTERS.get(name.replace("_", "")):
         return meant, not typed.islower() and meant not in _OPTIONAL
     start = name.partition("_")[0]
+    if start == "OPENMP" and (short := f"OMP{name[len(start) :]}") in _KNOWN:
+        return short, False
     if start not in _FAMILIES:  # `KMP_`, `GOMP_` and `OMPI_` are other programs'
         starts = [each for each in _FAMILIES if is_swap(start, each) or (len(each) > 4 and is_one_slip(start, each))]
         meant = "".join(starts[:1]) + name[len(start) :]
@@ -193,15 +204,22 @@ def _near_own(use: _Mention, earlier: Collection[str], names: _PageNames) -> Fla
     return None
 
 
-def _foreign(use: _Mention, reading: Reading) -> Flaw | None:
-    """Return a flaw if a job script for one scheduler reads a variable of another."""
-    specs = {OWNERS[request.dialect] for request in reading.requests if request.directives}
+def _foreign(use: _Mention, reading: Reading, readings: Sequence[Reading]) -> Flaw | None:
+    """Return a flaw if a job script, or a page, for one scheduler reads a variable of another."""
+    if use.name not in _OF_JOBS:
+        return None
+    specs, subject = {OWNERS[request.dialect] for request in reading.requests if request.directives}, "script"
+    if not specs and not reading.block.is_inline:
+        requests = [request for each in readings for request in each.requests]
+        if any(request.directives for request in requests):
+            specs, subject = {OWNERS[request.dialect] for request in requests}, "page"
     if len(specs) != 1 or use.has_default or use.name in (spec := specs.pop()).variable_meanings:
         return None
     for other in SPECS.values():
         meaning = other.variable_meanings.get(use.name)
         if meant := next((name for name, means in spec.variable_meanings.items() if means == meaning), None):
-            message = f"`{use.name}` is {other.title}'s variable, and this script is for {spec.title}. Use `{meant}`."
+            message = f"`{use.name}` is {other.title}'s variable, and this {subject} is for {spec.title}."
+            message += f" Use `{meant}`."
             return Flaw(use.line, "variable-name", "warning", message)
     return None
 
@@ -243,10 +261,38 @@ def _without_dollar(script: Script, earlier: dict[str, int]) -> Iterator[Flaw]:
                 name = target
             elif not is_value or len(name) < 3 or not (name.isupper() or (takes_paths and "_" in name)):
                 continue
-            if name != target and re.search(rf"\b{name}=\S*\b{name}\b", script.text):  # a folder of that name
-                continue
-            message = f"`{name}` is a variable, but without its `$` it is only a word. Write `${name}`."
-            yield Flaw(word.line, "variable-name", "warning", message)
+            if name == target or not _names_its_file(script, name):
+                yield _lacks_dollar(name, word.line)
+
+
+def _redirected_without_dollar(script: Script, earlier: dict[str, int]) -> Iterator[Flaw]:
+    """Yield a flaw for each redirection to or from a file that has a variable's name."""
+    for line, text in own_lines(script) if earlier and re.search("[<>]", script.text) else ():
+        for found in _REDIRECTED.finditer(re.sub(r"'[^']*'|(?<!\S)#.*", "", text)):
+            name, is_quoted = found[1], found.string.count('"', 0, found.start()) % 2
+            is_named = (name.isupper() or "_" in name) and earlier.get(name, line) < line
+            if is_named and not is_quoted and "((" not in text and not _names_its_file(script, name):
+                yield _lacks_dollar(name, line)
+
+
+def _names_its_file(script: Script, name: str) -> bool:
+    """Return whether the variable holds the path of a file or folder that has its own name."""
+    return bool(re.search(rf"\b{name}=\S*\b{name}\b", script.text))
+
+
+def _lacks_dollar(name: str, line: int) -> Flaw:
+    message = f"`{name}` is a variable, but without its `$` it is only a word. Write `${name}`."
+    return Flaw(line, "variable-name", "warning", message)
+
+
+@rule("variable-name", given="script")
+def braces_without_dollar(script: Script) -> Iterator[Flaw]:
+    """Report `{NAME}` in a script that has `${NAME}` too."""
+    for line, text in own_lines(script) if "${" in script.text and script.kind != "other" else ():
+        for name in _BRACED.findall(re.sub(r"'[^']*'|(?<!\S)#.*", "", text)):
+            if f"${{{name}}}" in script.text:
+                message = f"`{{{name}}}` lacks its `$`, so it stays as it is. Write `${{{name}}}`."
+                yield Flaw(line, "variable-name", "warning", message)
 
 
 @rule("variable-name", given="script")

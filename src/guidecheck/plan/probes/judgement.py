@@ -9,6 +9,7 @@ from guidecheck.plan.probes.model import CommandUse, PageCall, PathUse
 from guidecheck.plan.probes.paths import may_be_an_example
 from guidecheck.sites.snapshot import PathState
 
+GUESSED = "The text may not mean a module of this site."
 # Most machines have these, so to find one says nothing of whose it is.
 _ANYWHERE = ("/", "/data", "/mnt", "/opt", "/srv", "/usr", "/usr/local")
 

@@ -29,16 +29,17 @@ from guidecheck.plan.probes.model import (
 )
 from guidecheck.plan.probes.modules import read_module_command
 from guidecheck.plan.probes.paths import Paths
-from guidecheck.plan.probes.prose import Audience, is_example, may_name_site_path, named_kind
+from guidecheck.plan.probes.prose import Audience, guessed_module, is_example, may_name_site_path, named_kind
 from guidecheck.plan.probes.requests import HeaderRequest, headers, submit_line
 from guidecheck.schedulers import DIALECTS, SUPPORTED
 from guidecheck.sites import Site
 from guidecheck.syntax.statements import parse
 
 _NO_LINE = 10**9
-_LONE_PATH = re.compile(r"\s*/\S+\s*")
+_LONE_PATH = re.compile(r"\s*/\S+(?:[ \t]*\n\s*/\S+)*\s*")
 _ENTERS = re.compile(r"\b(?:apptainer|singularity) +shell|\buenv +start|\b(?:docker|podman) +run|\b[sl]ftp\s")
 _RECIPE = re.compile(r"(?m)^\s*(?:Bootstrap:|FROM |RUN |%post|%environment|(?:Apptainer|Singularity)\S*>)")
+_BRINGS_MODULES = re.compile(r"(?P<installer>eb\b|spack install)|module use|uenv start")
 _PLAIN_VALUE = re.compile(r"\w[\w.,-]*")
 _LONE_OPTION = re.compile(r"--\w[\w-]*[= ]\S+(?: --?\w\S*(?: [^-\s]\S*)?)*")
 
@@ -79,8 +80,8 @@ class Lookups:
         entry = _ENTERS.search(block.text)
         end = block.line_at(block.text.count("\n", 0, entry.start())) if entry else _NO_LINE
         if _LONE_PATH.fullmatch(block.text) and not block.is_inline:
-            use = self._paths.use(self._fill(block.text.strip()), block.first_line)
-            paths += [use] if use and self._audience.gives_a_place(block) else []
+            rows = enumerate(block.text.split("\n")) if self._audience.gives_a_place(block) else ()
+            paths += filter(None, (self._paths.use(self._fill(row.strip()), block.line_at(at)) for at, row in rows))
         for script, typed in () if _LONE_PATH.fullmatch(block.text) and not block.is_inline else reading.scripts:
             if script.is_refused or not self._is_shell(block, script):
                 continue
@@ -97,10 +98,10 @@ class Lookups:
             if paths:
                 yield PathProbe(block=block, line=paths[0].line, uses=tuple(paths))
             if commands:
-                uses = {(each.name, each.calls): each for each in reversed(commands)}
-                yield CommandProbe(
-                    block=block, line=commands[0].line, uses=tuple(uses.values())[::-1], calls=reading.calls
-                )
+                uses: dict[tuple[str, int], CommandUse] = {}
+                for each in commands:
+                    uses.setdefault((each.name, each.calls), each)
+                yield CommandProbe(block=block, line=commands[0].line, uses=(*uses.values(),), calls=reading.calls)
 
     def _is_shell(self, block: Block, script: Script) -> bool:
         """Return whether a script is for a shell to read, and is neither output nor another language."""
@@ -137,7 +138,9 @@ class Lookups:
     def _in_prose(self, calls: list[PageCall], gaps: list[Gap]) -> Iterator[Probe]:
         # One that a sidecar speaks of is among the blocks.
         annotated = {block.place.order for block in self._page.blocks if block.is_inline}
+        loaded = {name.partition("/")[0] for each in calls for name in each.call.loads}
         found: list[Probe] = []
+        ends: dict[tuple[int, ...], int] = {}  # The last line of the paragraph of each command.
         for sentence, span, said in self._audience.spans():
             block = inline_block(sentence.paragraph, span)
             if block.place.order in annotated or not self._is_in_tabs(block) or roles.why_unchecked(block, self._site):
@@ -145,14 +148,22 @@ class Lookups:
             span = span._replace(text=re.sub(r"^\$ +", "", self._fill(span.text)))
             if kind := named_kind(sentence, span):
                 found.append(NameProbe(block=block, line=span.line, kind=kind, names=(span.text,)))
+            elif module := guessed_module(sentence, span, said, loaded):
+                found.append(NameProbe(block=block, line=span.line, kind="module", names=(module,), is_guess=True))
             elif re.search(r"/|^-|^#| ", span.text) and "\n" not in span.text:
                 found += self._in_code(block, said, span, calls, gaps)
-        gaps += [Gap(each.line, Reach.ANYTHING) for each in self._page.prose if _has_installer(each.spans)]
+                ends[block.place.order] = sentence.paragraph.spans[-1].line
+        for span in (span for paragraph in self._page.prose for span in paragraph.spans):
+            if source := _BRINGS_MODULES.match(span.text):
+                gaps.append(Gap(span.line, Reach.ANYTHING, installs=bool(source["installer"])))
         for probe in found:
-            if isinstance(probe, NameProbe) and probe.kind == "module":
-                yield replace(probe, calls=tuple(calls), gaps=tuple(gaps))
-            else:
+            if not isinstance(probe, NameProbe) or probe.kind != "module":
                 yield probe
+                continue
+            # A module may be named before the page says how to get it, but a load needs its folder by then.
+            end = ends.get(probe.block.place.order, _NO_LINE)
+            usable = tuple(each for each in calls if each.line <= end or "use" not in each.words)
+            yield replace(probe, calls=usable, gaps=tuple(gap for gap in gaps if gap.line <= end or gap.installs))
 
     def _in_code(self, block: Block, said: str, span: Span, calls: list[PageCall], gaps: list[Gap]) -> Iterator[Probe]:
         """Yield the probes of inline code that may be a command. Its module commands are added to `calls`."""
@@ -168,7 +179,7 @@ class Lookups:
         requests = headers(script)
         for typed in commands:
             reading = read_module_command(typed, in_script=False)
-            gaps += [Gap(span.line, reading.reach)] if reading.reach else []
+            gaps += [Gap(span.line, reading.reach, reading.installs)] if reading.reach else []
             calls += [reading.call] if reading.call else []
             names["module"] += reading.call.call.loads if reading.call and not reading.call.may_fail else ()
             names["module"] += [each.name for each in reading.packages]
@@ -218,7 +229,3 @@ def _is_made_up(name: str) -> bool:
     return is_stand_in(name) or bool(
         re.fullmatch(r"old|new|[A-QS-Z]|[A-Z_]*(?:MODULE|NAME|PARTITION|QOS|PACKAGE)[A-Z_]*", name)
     )
-
-
-def _has_installer(spans: Sequence[Span]) -> bool:
-    return any(re.match(r"eb\b|spack install|module use|uenv start", span.text) for span in spans)

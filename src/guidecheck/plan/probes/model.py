@@ -42,6 +42,8 @@ class Gap:
 
     line: int
     reach: Reach
+    #: What it brings is still there at the next login, so the page may speak of that earlier.
+    installs: bool = False
 
 
 class Package(NamedTuple):
@@ -144,6 +146,8 @@ class NameProbe(_Probe):
     names: tuple[str, ...]
     #: The submit command that the code is for, if it shows that.
     command: str = ""
+    #: The words around it leave room for doubt that it is the site's, so its absence is no certain fault.
+    is_guess: bool = False
     #: For modules, all that the page does to bring one.
     calls: tuple[PageCall, ...] = ()
     gaps: tuple[Gap, ...] = ()

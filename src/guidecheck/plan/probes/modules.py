@@ -11,7 +11,9 @@ from guidecheck.plan.probes.model import Package, PageCall, Reach
 from guidecheck.syntax.modules import read_call
 
 _NAME = re.compile(r"\w[\w.+@:/,=-]*")
-_OPEN_VERSION = re.compile(r"([A-Za-z][\w.+-]*(?:/[A-Za-z][\w+-]*)*)/(?:v?[\d.]*\{\{.*|<(?i:[^<>]*version[^<>]*)>)")
+_OPEN_VERSION = re.compile(
+    r"([A-Za-z][\w.+-]*(?:/[A-Za-z][\w+-]*)*)/(?:v?[\d.]*\{\{.*|<(?i:[^<>]*version[^<>]*)>[\w.-]*)"
+)
 _FOLDER = re.compile(r"/(?!(?:home\w*|users?)/)[\w.+@/-]+")
 _FLAGS = {"--force", "-f", "--quiet", "-q", "--ignore-cache", "--ignore_cache", "--auto", "--no-auto", "-a", "--append"}
 _STAND_IN = re.compile(
@@ -33,12 +35,13 @@ class ModuleReading:
     left_out: str = ""
     reach: Reach | None = None
     packages: tuple[Package, ...] = ()
+    installs: bool = False
 
 
 def read_module_command(typed: SimpleCommand, in_script: bool) -> ModuleReading:
     words = typed.words
     if words[0] not in ("module", "ml"):
-        return ModuleReading(reach=_reach_of_other(words))
+        return ModuleReading(reach=_reach_of_other(words), installs=_is_installer(words))
     if _PROSE.intersection(words):
         return ModuleReading()
     call = read_call(words)
@@ -99,12 +102,12 @@ def _is_stand_in(name: str) -> bool:
 
 def _reach_of_other(words: tuple[str, ...]) -> Reach | None:
     """Return what any other command might do to the modules. Installers make modules of the reader's own."""
-    if (
-        words[0] == "eb"
-        or words[:2] in (("uenv", "start"), ("uenv", "view"))
-        or (words[0] == "spack" and {"install", "module"}.intersection(words))
-    ):
+    if _is_installer(words) or words[:2] in (("uenv", "start"), ("uenv", "view")):
         return Reach.ANYTHING
     if words[0] in ("source", ".") and words[1:] and not _ORDINARY_SOURCE.search(words[1]):
         return Reach.PACKAGE
     return None
+
+
+def _is_installer(words: tuple[str, ...]) -> bool:
+    return words[0] == "eb" or (words[0] == "spack" and not {"install", "module"}.isdisjoint(words))

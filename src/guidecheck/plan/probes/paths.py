@@ -112,7 +112,10 @@ class Paths:
         # A variable may be set before its folder is made.
         uses += [self.use(*each) for each in assigned]
         in_order = sorted(filter(None, uses), key=lambda each: each.line)
-        return list({each.path: each for each in reversed(in_order)}.values())[::-1]
+        firsts: dict[str, PathUse] = {}
+        for each in in_order:
+            firsts.setdefault(each.path, each)
+        return [*firsts.values()]
 
     def use(self, text: str, line: int, may_be_made: bool = False) -> PathUse | None:
         """Return the use of a path, unless it is not the site's or the page has made it."""

@@ -168,7 +168,7 @@ class _Planner:
                     adaptations += [f"line {typed.lines[0]} is left out: it is for another host"] * reading.is_load
                     continue
                 if reading.reach:
-                    self.gaps.append(Gap(typed.lines[0], reading.reach))
+                    self.gaps.append(Gap(typed.lines[0], reading.reach, reading.installs))
                 if reading.left_out:
                     adaptations.append(f"`{reading.left_out}` is left out: it is for the reader to fill in")
                 packages += () if script.is_refused else reading.packages

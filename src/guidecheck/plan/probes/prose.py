@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from guidecheck.pages import Block, Page
@@ -15,10 +15,21 @@ from guidecheck.sites import Site
 
 # The sentence may speak of what is gone, is yet to come, or is only supposed.
 _DENIES = re.compile(
-    r"(?i)n['’]t\b|\b(?:not|never|no|nor|cannot|was|were|had|used to|old(?:er)?|former\w*|previous\w*|earlier|legacy"
+    r"(?i)\b(?:was|were|had|used to|old(?:er)?|former\w*|previous\w*|earlier|legacy"
     r"|deprecat\w+|obsolete|retir\w+|remov\w+|renam\w+|replac\w+|moved|gone|discontinu\w+|decommission\w+|until|fail\w*"
     r"|errors?|bugs?|broken|wrong|typo|instead of|rather than|future|soon|planned|would|suppose|assum\w+|imagine"
     r"|hypothetical|say|if (?:\S+ ){1,4}(?:exists?|available|present))\b|\bwill be (?:added|available|introduced)"
+)
+_NEGATION = re.compile(r"(?i)n['’]t\b|\b(?:not|never|no|nor|cannot)\b")
+# A clause that tells the reader to do something.
+_ADVICE = re.compile(
+    r"(?i)(?:^\W*|[,;:] |\b(?:but|so|then) )(?:(?:and|please|instead|just|simply|first|always"
+    r"|you (?:can|may|should|must|need to|have to)) )*"
+    r"(?:use|load|run|add|submit|specify|request|choose|select|pass|set|type|give|ask)\b"
+)
+_LACKS = re.compile(
+    r"(?i)(?:n['’]t|\b(?:not|no|never|cannot)) (?:\w+ ){0,2}"
+    r"(?:yet|longer|more|such|available|exist|work|install|found|find|support|there|present|load|accept|open|ready|it\b)"
 )
 # A path in such a sentence may be made up, or the reader's to make.
 _NOT_THE_SITES = re.compile(
@@ -27,7 +38,7 @@ _NOT_THE_SITES = re.compile(
 )
 _EXAMPLE = re.compile(r"(?i)\b(?:e\.g|for (?:example|instance)|such as|like|schema|pattern)\b|^\W*examples?:")
 _LOCATES = re.compile(
-    r"(?i)\b(?:found|locat\w+|available|provided|installed|stored|kept|director(?:y|ies)|folder|run(?:ning)?)\b"
+    r"(?i)\b(?:found|locat\w+|available|provide[sd]|installed|stored|kept|director(?:y|ies)|folder|run(?:ning)?)\b"
 )
 # An item may begin with the name of the cluster that it is for.
 _LABEL = re.compile(r"^(?!Note|Path|Location|Documentation|Manual|Module|Partition|Q[oO]S|Data)([A-Z][\w-]+): ")
@@ -42,8 +53,17 @@ _NAMED_AFTER = re.compile(rf"(?:(?:,| and| or|, and|, or) {CODE})* {_NOUN}(?! (?
 _NAMED_BEFORE = re.compile(rf"\b{_NOUN}(?: (?:called|named))? (?:{CODE}(?:,| and| or|, and|, or) )*$")
 _PLAIN_NAME = re.compile(r"[a-z][a-z0-9_-]+")
 _VERSIONED = re.compile(r"[A-Za-z][\w+-]*(?:/[A-Za-z][\w+-]*)*/v?\d[\w.+-]*")
+_PACKAGE = re.compile(r"([A-Za-z][\w+-]+\w)(?:/<[^<>]*version[^<>]*>[\w.-]*)?")
+_OTHER_MODULES = re.compile(
+    r"(?i)\b(?:import\w*|kernel|modprobe|perl|fortran|apache|nginx|(?:python|julia) modules?)\b"
+)
+_ONE_OF_A_FAMILY = re.compile(r"(?i)\b(?:an?|any|another|correct|right|appropriate|relevant|desired|corresponding) $")
 _OF_JOBS = re.compile(rf"(?i)\b(?:jobs?|nodes?|{any_of(DIALECTS)}|{any_of(SUPPORTED)})\b")
 _OF_DISKS = re.compile(r"(?i)\b(?:disks?|file ?systems?|volumes?|mount\w*|storage|swap|dataset)\b")
+# Where nothing speaks of jobs, these too show a partition to be a disk's or a table's.
+_OF_DATA = re.compile(
+    r"(?i)\b(?:files?|data\w*|director\w+|folders?|stor\w+|quotas?|space|tables?|boot|root|home|scratch|te?mp|work)\b"
+)
 
 
 class Audience:
@@ -69,7 +89,9 @@ class Audience:
         """Return whether a block that holds only a path is said to show where something is."""
         said = self.introduction(block)
         is_example = any(_EXAMPLE.search(each.text) for each in self._above(block))
-        return bool(_LOCATES.search(said)) and not (is_example or _DENIES.search(said) or _NOT_THE_SITES.search(said))
+        return bool(_LOCATES.search(said)) and not (
+            is_example or _is_denied(said, len(said)) or _NOT_THE_SITES.search(said)
+        )
 
     def _above(self, block: Block) -> list[Paragraph]:
         end = bisect(self._orders, block.place.order)
@@ -84,10 +106,12 @@ class Audience:
             if paragraph.spans and paragraph.kind != "heading" and not self._is_apart(paragraph.place, paragraph.tabs):
                 for sentence in cues.sentences(paragraph):
                     said = f"{lead} {sentence.text}"
-                    if CODE not in sentence.text or _DENIES.search(said) or _DATED.search(said):
+                    if CODE not in sentence.text or _DATED.search(said):
                         continue
                     if not self._is_elsewhere(said) and not self._is_elsewhere(_LABEL.sub(r"On \1 ", sentence.text)):
-                        yield from ((sentence, span, said) for span in sentence.spans)
+                        for span in sentence.spans:
+                            if not _is_denied(said, len(lead) + 1 + span.offset - sentence.start):
+                                yield sentence, span, said
             if paragraph.text.endswith(":"):
                 lead += paragraph.text.rpartition(". ")[2]
 
@@ -113,6 +137,21 @@ class Audience:
         return is_other or bool(cues.OWN_COMPUTER.search(text))
 
 
+def is_negated(sentence: str, at: int) -> bool:
+    """Return whether a "not" in the sentence may be about the code at this offset.
+
+    It is about something else if the reader is told to use the code, and nothing after that says that it is lacking.
+    """
+    if not _NEGATION.search(sentence):
+        return False
+    advice = [*_ADVICE.finditer(sentence, 0, at)]
+    return not advice or bool(_NEGATION.search(sentence, advice[-1].start(), at) or _LACKS.search(sentence, at))
+
+
+def _is_denied(sentence: str, at: int) -> bool:
+    return bool(_DENIES.search(sentence)) or is_negated(sentence, at)
+
+
 def may_name_site_path(said: str) -> bool:
     """Return whether a path of which this is said is one that the site has already."""
     return not _NOT_THE_SITES.search(said) and not is_example(said)
@@ -126,12 +165,8 @@ def is_example(said: str) -> bool:
 def named_kind(sentence: cues.Sentence, span: Span) -> NameKind | None:
     """Return what the words around a bare name call it, as in "the `gpu` partition"."""
     paragraph: Paragraph = sentence.paragraph
-    found = _NAMED_AFTER.match(paragraph.text, span.offset + 1, sentence.end) or _NAMED_BEFORE.search(
-        paragraph.text, sentence.start, span.offset
-    )
-    if not found or is_stand_in(span.text):
+    if not (noun := _noun(sentence, span)) or is_stand_in(span.text):
         return None
-    noun = found["noun"].lower()
     if noun.startswith("module"):
         # Without a version, it may as well be one of Python's.
         return "module" if _VERSIONED.fullmatch(span.text) else None
@@ -140,4 +175,34 @@ def named_kind(sentence: cues.Sentence, span: Span) -> NameKind | None:
     if noun == "qos":
         return "qos"
     about = " ".join([paragraph.text, *paragraph.place.headings])
-    return "partition" if _OF_JOBS.search(about) and not _OF_DISKS.search(sentence.text) else None
+    is_advised = _ADVICE.search(sentence.text, 0, span.offset - sentence.start)
+    is_for_jobs = _OF_JOBS.search(about) or (
+        is_advised and not _OF_DISKS.search(about) and not _OF_DATA.search(f"{about} {span.text}")
+    )
+    return "partition" if is_for_jobs and not _OF_DISKS.search(sentence.text) else None
+
+
+def guessed_module(sentence: cues.Sentence, span: Span, said: str, loaded: Collection[str]) -> str:
+    """Return the module that a bare name is likely to be, or "". `loaded` are the packages that the page loads.
+
+    That is a version of one of those, or a name without a version that the reader is told to load as a module.
+    """
+    paragraph = sentence.paragraph
+    # A table's columns may be for several clusters.
+    if paragraph.kind == "row" or is_example(said) or is_stand_in(span.text):
+        return ""
+    if _VERSIONED.fullmatch(span.text):
+        return span.text if span.text.partition("/")[0] in loaded else ""
+    found = _PACKAGE.fullmatch(span.text)
+    if not found or _noun(sentence, span) != "module" or _OTHER_MODULES.search(paragraph.text):
+        return ""
+    before = paragraph.text[sentence.start : span.offset]
+    return found[1] if re.search(r"(?i)\bload(?:ing)?\b", before) and not _ONE_OF_A_FAMILY.search(before) else ""
+
+
+def _noun(sentence: cues.Sentence, span: Span) -> str:
+    """Return the word beside a name that says what it is, in small letters, or ""."""
+    text = sentence.paragraph.text
+    found = _NAMED_AFTER.match(text, span.offset + 1, sentence.end)
+    found = found or _NAMED_BEFORE.search(text, sentence.start, span.offset)
+    return found["noun"].lower() if found else ""

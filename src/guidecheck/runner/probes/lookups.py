@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from guidecheck.errors import suggest
-from guidecheck.plan.probes.judgement import Fault, command_fault, path_fault
+from guidecheck.plan.probes.judgement import GUESSED, Fault, command_fault, path_fault
 from guidecheck.plan.probes.model import CommandProbe, CommandUse, NameProbe, PathProbe, RequestProbe
 from guidecheck.results import Status
 from guidecheck.runner.probes.modules import missing_module, states_after
@@ -69,7 +69,10 @@ def qos_names(prober: Prober) -> Sequence[str]:
 
 
 def _module(prober: Prober, probe: NameProbe, name: str) -> Verdict:
-    return missing_module(prober, name, probe.line, probe.calls, probe.gaps) or Verdict(Status.PASSED)
+    verdict = missing_module(prober, name, probe.line, probe.calls, probe.gaps) or Verdict(Status.PASSED)
+    if probe.is_guess and verdict.status is Status.FAILED:
+        return Verdict(Status.UNCHECKED, f"{verdict.message} {GUESSED}", probe.line)
+    return verdict
 
 
 def _partition(prober: Prober, probe: NameProbe, name: str) -> Verdict:
