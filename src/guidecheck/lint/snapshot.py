@@ -126,7 +126,7 @@ def _request(page: Page, probe: RequestProbe, site: Site, snapshot: Snapshot) ->
 
 def _unplaced(page: Page, probe: RequestProbe, snapshot: Snapshot) -> Iterator[Finding]:
     """Yield a finding if a whole request names no partition, on a site that has no default one."""
-    dialect = DIALECTS[probe.command]
+    dialect = probe.dialect_on(snapshot.scheduler)
     is_placed = probe.is_partial or snapshot.submit_plugin or dialect.partition in last_values(probe.options)
     if snapshot.partitions and not is_placed and not any(each.default for each in snapshot.partitions.values()):
         # The site's login may name one in a variable.
