@@ -44,3 +44,8 @@ def suggest(word: str, known: Iterable[str]) -> str:
     if nearest := get_close_matches(word.lower(), words, n=1):
         return f"Did you mean '{nearest[0]}'?"
     return f"Use one of: {', '.join(words)}."
+
+
+def counted(number: int, noun: str) -> str:
+    """Return the number with its noun, as in "1 page" and "2 pages"."""
+    return f"{number} {noun}{'s' * (number != 1)}"

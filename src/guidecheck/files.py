@@ -3,7 +3,8 @@
 import codecs
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -146,6 +147,23 @@ def write_whole(path: Path, content: str | bytes, mode: int | None = None) -> No
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn an OSError in the block into an InputError which says that this file cannot be written."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(path, None, f"cannot be written ({error.strerror})", "Check its folder.") from None
+
+
+def folders_up_from(start: Path) -> Iterator[Path]:
+    """Yield this path and each folder above it, as far as the top of its git repository."""
+    for folder in (start, *start.parents):
+        yield folder
+        if os.path.lexists(folder / ".git"):
+            break
 
 
 @cache

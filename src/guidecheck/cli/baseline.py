@@ -8,19 +8,17 @@ from typing import Annotated
 import typer
 
 from guidecheck.cli.lint.findings import LintSite, check_snapshot, lint_pages, name_from, read_site
-from guidecheck.cli.options import counted, find_site, pages_in
-from guidecheck.errors import GuidecheckError, InputError
+from guidecheck.cli.options import PathsOrDocs, find_site, pages_in
+from guidecheck.errors import GuidecheckError, InputError, counted
 from guidecheck.pages.tree import find_root
 from guidecheck.results import Record, Status
 from guidecheck.results.baseline import FILE, Entry, find_baseline, read_baseline, write_baseline
+from guidecheck.results.record import RESULTS
 from guidecheck.sites import Project
 
 
 def baseline(
-    paths: Annotated[
-        list[Path] | None,
-        typer.Argument(exists=True, metavar="[PATH...]", help="Pages, or folders of them. Default: the docs folder."),
-    ] = None,
+    paths: PathsOrDocs = None,
     site: Annotated[
         str | None, typer.Option(metavar="NAME", help="Add what lint finds for this site, and its last run's failures.")
     ] = None,
@@ -43,7 +41,7 @@ def baseline(
         typer.echo(lack, err=True)
     found, seen = _lint(root, pages_in(paths or [Project(root).docs_dir]), chosen, old)
     if site:
-        failures, judged = _last_run(site, results or root / ".guidecheck" / "results", old)
+        failures, judged = _last_run(site, results or root / RESULTS, old)
         found, seen = found + failures, seen | judged
     # What was not looked for stays: other sites, other folders, and the pages that the last run left out.
     unseen = Counter({entry: old[entry] for entry in old if entry not in seen and os.path.lexists(root / entry.page)})

@@ -9,8 +9,8 @@ from typing import Annotated
 
 import typer
 
-from guidecheck.cli.options import Hosts, SshConfig, connected, counted, find_site, pages_in
-from guidecheck.errors import GuidecheckError, InputError, SiteError
+from guidecheck.cli.options import Hosts, PathsOrDocs, SshConfig, connected, find_site, pages_in
+from guidecheck.errors import GuidecheckError, InputError, SiteError, counted
 from guidecheck.lint import lint_page, project_settings
 from guidecheck.lint.finding import Finding
 from guidecheck.lint.fix.corrections import corrected
@@ -20,10 +20,7 @@ from guidecheck.sites import Project, Site
 
 
 def fix(
-    paths: Annotated[
-        list[Path] | None,
-        typer.Argument(exists=True, metavar="[PATH...]", help="Pages, or folders of them. Default: the docs folder."),
-    ] = None,
+    paths: PathsOrDocs = None,
     site: Annotated[
         str | None, typer.Option(metavar="NAME", help="Log in to this site, and correct the names of its modules too.")
     ] = None,

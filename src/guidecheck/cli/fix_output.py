@@ -10,6 +10,7 @@ from guidecheck.errors import GuidecheckError
 from guidecheck.lint.fix.output import with_real_output
 from guidecheck.lint.fix.source import Source
 from guidecheck.results.history import History
+from guidecheck.results.record import RESULTS
 from guidecheck.sites import Project, Site
 
 #: The runs of a page that are searched for a step's last result.
@@ -20,7 +21,7 @@ def output_fixer(
     project: Project, site: Site, folder: Path | None, report: Callable[[Path, int, str], None]
 ) -> Callable[[Source], tuple[Source, int]]:
     """Return a function that puts real output into a page, and counts the outputs that it had to leave."""
-    history = History(folder or project.root / ".guidecheck" / "results", project)
+    history = History(folder or project.root / RESULTS, project)
     # A rehearsal's output must not go into the page of a live site.
     paths = [path for name, path in history.pages() if name == site.name]
     targets = {path: history.target(site.name, path) if site.is_rehearsal else site.target for path in paths}

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from guidecheck.cli.options import Format, name_in_record
+from guidecheck.cli.options import Format
 from guidecheck.errors import GuidecheckError, InputError, suggest
+from guidecheck.results.record import RESULTS, name_in_record
 from guidecheck.sites import Project
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ def history(
         if not results:
             raise
         project, root, sites = None, Path.cwd(), []
-    records = History(results or root / ".guidecheck" / "results", project)
+    records = History(results or root / RESULTS, project)
     if site not in (None, "all", *(sites := sorted({*sites, *(name for name, _ in records.pages())}))):
         raise GuidecheckError(f"There is no site '{site}'. {suggest(str(site), sites) if sites else ''}")
     file, separator, rest = subject.partition("::")

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from guidecheck.errors import GuidecheckError, InputError
+from guidecheck.files import folders_up_from
 from guidecheck.pages import find_pages, read_page
 from guidecheck.sites import Project, parse_connection
 
@@ -66,13 +67,11 @@ def init(
 
 def _project(start: Path) -> tuple[Project, list[Path]]:
     """Return the project whose docs folder is in `start` or contains it, and its pages."""
-    for folder in (start, *start.parents):
+    for folder in folders_up_from(start):
         project = Project(folder)
         docs = project.docs_dir
         if (folder == start or start.is_relative_to(docs)) and docs.is_dir() and (pages := find_pages(docs)):
             return project, pages
-        if (folder / ".git").exists():
-            break
     raise InputError(
         start,
         None,

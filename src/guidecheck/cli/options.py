@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from guidecheck.runner import Access
 
 Paths = Annotated[list[Path], typer.Argument(exists=True, metavar="PATH...", help="Pages, or folders of them.")]
+PathsOrDocs = Annotated[
+    list[Path] | None,
+    typer.Argument(exists=True, metavar="[PATH...]", help="Pages, or folders of them. Default: the docs folder."),
+]
 SiteName = Annotated[str, typer.Option("--site", metavar="NAME", help="A site of checks/sites/.")]
 Hosts = Annotated[str | None, typer.Option(metavar="URL", help="Another connection, such as ssh://me@host.")]
 SshConfig = Annotated[Path | None, typer.Option(exists=True, dir_okay=False, help="Another config file for ssh.")]
@@ -24,15 +28,6 @@ SshConfig = Annotated[Path | None, typer.Option(exists=True, dir_okay=False, hel
 class Format(StrEnum):
     TEXT = "text"
     JSON = "json"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
-
-
-def name_in_record(root: Path, page: Path) -> str:
-    """Return a page's path as results have it. A docs folder may lie outside the project."""
-    return (page.relative_to(root) if page.is_relative_to(root) else page).as_posix()
 
 
 def pages_in(places: list[Path]) -> list[Path]:

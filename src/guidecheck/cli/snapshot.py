@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 import typer
 
-from guidecheck.cli.options import Hosts, SiteName, SshConfig, connected, find_site, name_in_record
+from guidecheck.cli.options import Hosts, SiteName, SshConfig, connected, find_site
 from guidecheck.errors import GuidecheckError, InputError, SiteError
-from guidecheck.files import write_whole
+from guidecheck.files import write_whole, writing
 from guidecheck.lint.snapshot import partitions_named, probes_of, snapshot_of
 from guidecheck.pages import read_page
 from guidecheck.plan.probes.model import CommandProbe, ModuleProbe, NameProbe, PathProbe, Probe, RequestProbe
+from guidecheck.results.record import name_in_record
 from guidecheck.sites import Project, Site
 from guidecheck.sites.snapshot import Snapshot
 from guidecheck.sites.snapshot_changes import changes, loss
@@ -42,10 +43,8 @@ def snapshot(site: SiteName, hosts: Hosts = None, ssh_config: SshConfig = None) 
     if old and old.text() == new.text():
         typer.echo(f"Nothing has changed since {shown} was saved.")
         return
-    try:
+    with writing(path):
         write_whole(path, new.text())
-    except OSError as error:
-        raise InputError(path, None, f"cannot be written ({error.strerror})", "Check its folder.") from None
     nodes = sum(group.count for group in new.nodes)
     typer.echo(f"Saved {shown}. Partitions: {len(new.partitions)}, nodes: {nodes}, modules: {len(new.modules)}.")
     if chosen.is_rehearsal:

@@ -7,7 +7,7 @@ from guidecheck.errors import InputError, suggest
 from guidecheck.files import line_of
 from guidecheck.lint.registry import rule_names
 from guidecheck.pages.macros.settings import read_macro_settings
-from guidecheck.pages.project_file import find_project_file
+from guidecheck.pages.settings import find_project_file
 from guidecheck.sites.base import Model
 from guidecheck.sites.site import Lint
 from guidecheck.sites.validation import validate

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from guidecheck.errors import InputError
-from guidecheck.files import read_text
+from guidecheck.files import folders_up_from, read_text
 
 # Most of a large mkdocs.yml, slow to parse, and of no use here unless it holds an anchor.
 _NAV = re.compile(r"^nav: *\n(?:(?:[ #-](?:(?!&\w).)*)?\n)*+(?=\w|\Z)", re.MULTILINE)
@@ -32,6 +32,11 @@ def find_config(folder: Path, stem: str) -> Path | None:
     """Return the folder's STEM.yml or STEM.yaml, if it has one."""
     # Path.is_file would raise in a folder that is closed to us.
     return next(filter(os.path.isfile, (folder / f"{stem}.yml", folder / f"{stem}.yaml")), None)
+
+
+def find_project_file(start: Path) -> Path | None:
+    """Return the nearest guidecheck.yml at or above this file or folder, within its repository."""
+    return next(filter(None, (find_config(folder, "guidecheck") for folder in folders_up_from(start.resolve()))), None)
 
 
 def inside(root: Path, path: Path) -> Path | None:

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from guidecheck.blocks.placeholders import substitute
+from guidecheck.errors import GuidecheckError
 from guidecheck.pages import Page
 from guidecheck.plan.infer.names import Names
 from guidecheck.plan.step import JOB_ID
-from guidecheck.secrecy import declare
+from guidecheck.secrecy import declare, texts_in
 from guidecheck.sites import Site, templates
 
 #: How a path may hold the account's name. `%u` is a job header's way.
@@ -45,6 +46,16 @@ def variables(site: Site, account: Account, page: Page | None = None) -> dict[st
     resolved = templates.resolve({**given, **(page.vars if page else {}), **site.vars})
     declare(site.secrets, resolved)
     return resolved
+
+
+def secrets_of(site: Site, user: str) -> list[str]:
+    """Return the texts that the site's `secrets` stand for: as written, and with their templates filled in."""
+    values = [site.vars[name] for name in site.secrets if name in site.vars]
+    if values:
+        with suppress(GuidecheckError):
+            filled = variables(site, Account(user or "USER"))
+            values += [filled[name] for name in site.secrets if name in filled]
+    return list(texts_in(values))
 
 
 class Filler:

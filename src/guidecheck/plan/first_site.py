@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 
+from guidecheck.errors import counted
 from guidecheck.plan.infer.names import meaning
 from guidecheck.plan.roles import EVERY_TAB
 from guidecheck.plan.survey import Survey
@@ -29,7 +30,7 @@ def first_site(survey: Survey, name: str, connect: str) -> str:
         f"connect: {quoted(connect)}",
         "",
         "# Probing loads each page's modules, dry-runs its job requests and looks up its paths. It submits no job.",
-        f'probe: ["**"]  # {_count(survey.pages, "page")}, {_count(survey.blocks, "code block")}',
+        f'probe: ["**"]  # {counted(survey.pages, "page")}, {counted(survey.blocks, "code block")}',
         "",
         "# Pages to follow from top to bottom. Read `guidecheck steps PAGE`; then `guidecheck adopt` adds it.",
         "run: []",
@@ -51,7 +52,7 @@ def first_site(survey: Survey, name: str, connect: str) -> str:
             "More labels of code blocks that mean shell.",
             Counter({label: count for label, count in survey.like_shell.items() if count >= survey.labels[label] / 10}),
             is_shell,
-            note=lambda label: f"shell in {survey.like_shell[label]} of {_count(survey.labels[label], 'block')}",
+            note=lambda label: f"shell in {survey.like_shell[label]} of {counted(survey.labels[label], 'block')}",
         ),
         *_section(
             "hosts",
@@ -84,7 +85,7 @@ def _section(
     if shown:
         yield from ("", f"# {about}", f"{key}:")
     for text in shown:
-        remark = note(text) if note else _count(counts[text], "block")
+        remark = note(text) if note else counted(counts[text], "block")
         yield f"  {'' if is_sure(text) else '# '}{entry(text)}  # {remark}"
     if len(found) > len(shown):
         yield f"  # and {len(found) - len(shown)} rarer ones"
@@ -105,13 +106,9 @@ def _submit(placeholders: Counter[str]) -> Iterator[str]:
     """Yield the lines that suggest an account."""
     yield from ("", "# The account that jobs are charged to. It also fills the pages' placeholders for one.")
     found = [text for text in _ranked(placeholders) if meaning(text) == "account"]
-    remark = f"  # as for {quoted(found[0])}, in {_count(placeholders[found[0]], 'block')}" if found else ""
+    remark = f"  # as for {quoted(found[0])}, in {counted(placeholders[found[0]], 'block')}" if found else ""
     yield f"# submit: {{account: my-project}}{remark}"
 
 
 def _ranked(counts: Counter[str]) -> list[str]:
     return sorted((text for text in counts if len(text) <= _LONGEST), key=lambda text: (-counts[text], text))
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from guidecheck.errors import counted
 from guidecheck.pages import Block
 from guidecheck.plan.roles import NoStep
 from guidecheck.plan.step import Row, Step
@@ -33,8 +34,7 @@ def _row(step: Step) -> Row:
     elif step.file:
         parts = [f"step {step.name} writes {step.file.name}", *step.adaptations]
     else:
-        count = f"{len(step.commands)} command{'s' * (len(step.commands) != 1)}"
         compared = ["its output is compared"] if any(command.shown for command in step.commands) else []
         gpu = [f"{note.gpu} must use a GPU"] if note.gpu else []
-        parts = [f"step {step.name} runs {count}", *compared, *gpu, *step.adaptations]
+        parts = [f"step {step.name} runs {counted(len(step.commands), 'command')}", *compared, *gpu, *step.adaptations]
     return Row(line, "write" if step.file and not step.is_lone_job else "run", "; ".join(parts), step.inferred)

@@ -7,7 +7,7 @@ from datetime import datetime
 
 import pytest
 
-from guidecheck.errors import InputError
+from guidecheck.errors import InputError, counted
 from guidecheck.plugin.work import FileRun, Work
 from guidecheck.results import Result, Status
 from guidecheck.results.history import History
@@ -86,7 +86,7 @@ def summary(access: Access, results: Sequence[Result]) -> list[str]:
     waiting = len({each.path for each in postponed} - large.keys())
     used, total = format_duration(round(budget.used)), format_duration(budget.total)
     line = f"Budget of {access.site.name}: {used} of {total} used."
-    lines = [line + f" Left for a later run: {waiting} page{'s' * (waiting != 1)}." * bool(waiting)]
+    lines = [line + f" Left for a later run: {counted(waiting, 'page')}." * bool(waiting)]
     cure = "Raise `limits.budget`, or lower `limits.walltime`."
     return lines + [
         f"{path} can never fit: it needs at least {format_duration(n)}. {cure}" for path, n in large.items()

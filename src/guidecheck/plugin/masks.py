@@ -8,7 +8,7 @@ import pytest
 
 from guidecheck.errors import GuidecheckError, suggest
 from guidecheck.plan import Account, variables
-from guidecheck.plan.secrets import secrets_of
+from guidecheck.plan.filling import secrets_of
 from guidecheck.results.masking import Mask
 from guidecheck.runner import Access
 from guidecheck.runner.access import ControlConnection

@@ -9,6 +9,7 @@ import pytest
 
 from guidecheck.errors import GuidecheckError
 from guidecheck.results.baseline import Entry, read_baseline
+from guidecheck.results.record import RESULTS, name_in_record
 from guidecheck.sites import Project, Site
 
 _UNSUPPORTED_OPTIONS = ("connection", "sudo", "sudo_user", "ansible_inventory", "ssh_extra_args")
@@ -39,8 +40,7 @@ class Selection:
 
     def relative(self, path: Path) -> str:
         """Return the path from the project's root, or the whole path if it lies outside, as a docs folder may."""
-        root = self.project.root
-        return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
+        return name_in_record(self.project.root, path)
 
 
 def select(config: pytest.Config) -> Selection:
@@ -74,7 +74,7 @@ def select(config: pytest.Config) -> Selection:
         for path in (*run, *only_probed):
             pages.setdefault(path, []).append(site)
     given = config.option.site_results
-    results = config.invocation_params.dir / given if given else project.root / ".guidecheck" / "results"
+    results = config.invocation_params.dir / given if given else project.root / RESULTS
     checks, tests = project.checks_files, project.test_files
     known = Counter({entry: count for entry, count in read_baseline(project.root).items() if not entry.is_lint})
     selection = Selection(project, sites, pages, probed, checks, tests, results, may_submit, bool(paths), known)

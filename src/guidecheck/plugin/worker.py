@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from guidecheck.errors import GuidecheckError, InputError
-from guidecheck.plan.secrets import secrets_of
+from guidecheck.plan.filling import secrets_of
 from guidecheck.plugin.known import KnownFailures
 from guidecheck.plugin.masks import record_mask
 from guidecheck.plugin.selection import Selection

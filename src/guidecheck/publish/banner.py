@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import timedelta
 
+from guidecheck.errors import counted
 from guidecheck.publish.guide import PageCheck, PageReport
 from guidecheck.publish.marks import anchor, item_marks
 from guidecheck.publish.markup import asset, day, sign, text
@@ -93,11 +94,11 @@ def _where_and_when(check: PageCheck) -> str:
 def _count(report: PageReport, check: PageCheck) -> str:
     blocks = [block for block in report.page.blocks if block.fenced]
     checked, others = sum(map(check.has_checked, blocks)), sum(not check.items_of(block) for block in blocks)
-    words = f"{checked} of {len(blocks)} code block{'s' * (len(blocks) != 1)} checked"
+    words = f"{checked} of {counted(len(blocks), 'code block')} checked"
     if others and not check.status.probed and check.status.checked:
         words += f"; {others} {'is not a step' if others == 1 else 'are not steps'}"
     if inline := [block for block in report.inline_blocks if check.items_of(block)]:
-        share = f"{sum(map(check.has_checked, inline))} of {len(inline)} command{'s' * (len(inline) != 1)} in the text"
+        share = f"{sum(map(check.has_checked, inline))} of {counted(len(inline), 'command')} in the text"
         words = f"{words}. {share} checked" if blocks else f"{share} checked"
     if check.unrun_tabs and check.status.checked:
         words += ". Not every tab was run"

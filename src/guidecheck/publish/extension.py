@@ -18,11 +18,12 @@ from markdown.treeprocessors import Treeprocessor
 
 from guidecheck.errors import GuidecheckError
 from guidecheck.publish.banner import banner
-from guidecheck.publish.guide import RESULTS, STALE_AFTER, CheckedGuide, PageReport
+from guidecheck.publish.guide import STALE_AFTER, CheckedGuide, PageReport
 from guidecheck.publish.marks import marks
 from guidecheck.publish.markup import asset
 from guidecheck.publish.placing import place_blocks
 from guidecheck.publish.reading import commands
+from guidecheck.results.record import RESULTS
 
 # Under this name, a warning fails `mkdocs build --strict`.
 log = logging.getLogger("mkdocs.plugins.guidecheck")

@@ -13,10 +13,10 @@ from guidecheck.plan.probes.planner import Probe, plan_probes
 from guidecheck.results import Result, Status
 from guidecheck.results.history import History
 from guidecheck.results.page_status import SEEN, PageStatus, after_probes, page_status
+from guidecheck.results.record import RESULTS
 from guidecheck.sites import Project, Site
 from guidecheck.syntax.durations import parse_duration
 
-RESULTS = ".guidecheck/results"
 STALE_AFTER = "7d"
 
 

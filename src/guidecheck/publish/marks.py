@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from guidecheck.blocks.labels import file_title
+from guidecheck.errors import counted
 from guidecheck.pages import Block
 from guidecheck.plan import Step
 from guidecheck.plan.probes.model import CommandProbe, PathProbe, Probe, RequestProbe
@@ -83,8 +84,8 @@ def _mark(site: str, item: Step | Probe, result: Result, name: str, unrun: str, 
     notes = _hardware(result)
     notes += [_time(result.seconds)] if was_run and result.seconds else []
     notes += ["needed a retry"] * result.flaky
-    if count := len(result.adaptations):
-        notes.append(f"{count} adaptation{'s' * (count != 1)}")
+    if result.adaptations:
+        notes.append(counted(len(result.adaptations), "adaptation"))
     summary = f'<span class="gc-word">{sign(symbol)}{site}{_subject(item)}{word}</span>'
     summary += "".join(f'<span class="gc-aside"> · {note}</span>' for note in notes)
     has_failed = result.status in (Status.FAILED, Status.KNOWN)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from guidecheck.errors import InputError
-from guidecheck.files import read_text, write_whole
+from guidecheck.files import folders_up_from, read_text, write_whole, writing
 from guidecheck.results.result import Result, Status
 
 FORMAT = 1
@@ -42,13 +42,8 @@ class Entry(NamedTuple):
 
 def find_baseline(*starts: Path) -> Path | None:
     """Return the root of the nearest project that has a baseline, at or above one of these, within its repository."""
-    for start in map(Path.resolve, starts):
-        for folder in (start, *start.parents):
-            if os.path.lexists(folder / FILE):
-                return folder
-            if os.path.lexists(folder / ".git"):
-                break
-    return None
+    folders = (folder for start in starts for folder in folders_up_from(start.resolve()))
+    return next((folder for folder in folders if os.path.lexists(folder / FILE)), None)
 
 
 def read_baseline(root: Path) -> Counter[Entry]:
@@ -79,10 +74,8 @@ def write_baseline(root: Path, entries: Counter[Entry]) -> None:
     """Write the entries in order, one on each line, so that a diff shows just what changed. Raises InputError."""
     rows = [entry._asdict() | {"count": count} for entry, count in sorted(entries.items())]
     lines = ",".join(f"\n  {json.dumps(row)}" for row in rows)
-    try:
+    with writing(root / FILE):
         write_whole(root / FILE, f'{{\n "format": {FORMAT},\n "entries": [{lines}\n ]\n}}\n')
-    except OSError as error:
-        raise InputError(root / FILE, None, f"cannot be written ({error.strerror})", "Check its folder.") from None
 
 
 def as_known(result: Result) -> Result:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from guidecheck.errors import counted
 from guidecheck.results.result import Result, Status
 
 
@@ -19,8 +20,7 @@ class Cause:
         return list(dict.fromkeys(path for path, _ in self.places))
 
     def __str__(self) -> str:
-        count = len(self.pages)
-        return f"{self.what}: {count} page{'s' * (count != 1)}" + (f"; {self.cure}" if self.cure else "")
+        return f"{self.what}: {counted(len(self.pages), 'page')}" + (f"; {self.cure}" if self.cure else "")
 
 
 def causes(results: Iterable[Result]) -> list[Cause]:

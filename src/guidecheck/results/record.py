@@ -15,6 +15,8 @@ from guidecheck.results.coverage import Coverage
 from guidecheck.results.result import JobResult, Result, Status, Target
 
 FORMAT = 1
+#: Where records are kept by default, from the project's root.
+RESULTS = ".guidecheck/results"
 
 
 @dataclass(frozen=True)
@@ -82,3 +84,8 @@ def from_json(text: str) -> Result:
     data: dict[str, Any] = json.loads(text)
     data["jobs"] = tuple(JobResult(**job) for job in data["jobs"])
     return Result(**{**data, "status": Status(data["status"]), "adaptations": tuple(data["adaptations"])})
+
+
+def name_in_record(root: Path, page: Path) -> str:
+    """Return a page's path as results have it. A docs folder may lie outside the project."""
+    return (page.relative_to(root) if page.is_relative_to(root) else page).as_posix()

@@ -11,7 +11,7 @@ from guidecheck.cli.adopt.advice import advise
 from guidecheck.cli.adopt.sidecar import with_advice
 from guidecheck.cli.adopt.verdict import Followed
 from guidecheck.errors import InputError
-from guidecheck.files import line_of
+from guidecheck.files import line_of, writing
 from guidecheck.lint.fix.source import Source
 from guidecheck.pages import Page, read_page
 from guidecheck.pages.docs_folder import glob_pages
@@ -121,9 +121,7 @@ def _save(source: Source) -> None:
     if os.path.lexists(source.path):
         source.write()
         return
-    try:
+    with writing(source.path):
         source.path.parent.mkdir(parents=True, exist_ok=True)
         with source.path.open("xb") as file:
             file.write(source.data)
-    except OSError as error:
-        raise InputError(source.path, None, f"cannot be written ({error.strerror})", "Check its folder.") from None

@@ -5,7 +5,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from guidecheck.cli.adopt.verdict import Followed
-from guidecheck.cli.options import name_in_record
 from guidecheck.errors import GuidecheckError
 from guidecheck.pages import Page, find_pages, read_page
 from guidecheck.plan import plan_page
@@ -13,12 +12,13 @@ from guidecheck.plan.units import units_of_page, units_of_plan
 from guidecheck.results import Result
 from guidecheck.results.coverage import Coverage, Unit, count_coverage
 from guidecheck.results.history import History
+from guidecheck.results.record import RESULTS, name_in_record
 from guidecheck.sites import Project, Site
 
 
 def guide_coverage(project: Project, site: Site, followed: Sequence[Followed], listed: Collection[Path]) -> Coverage:
     """Return the coverage of every page: by this run, else by the latest records, else as not followed."""
-    history = History(project.root / ".guidecheck" / "results", project)
+    history = History(project.root / RESULTS, project)
     units = {each.name: units_of_plan(each.plan, site) for each in followed}
     results = [result for each in followed for result in each.results]
     for path in find_pages(project.docs_dir):

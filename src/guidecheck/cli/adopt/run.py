@@ -11,10 +11,10 @@ from guidecheck.cli.adopt.coverage import guide_coverage
 from guidecheck.cli.adopt.pytest_run import follow
 from guidecheck.cli.adopt.report import guide_lines, page_lines
 from guidecheck.cli.adopt.verdict import Followed, has_steps
-from guidecheck.cli.options import name_in_record
 from guidecheck.errors import InputError
 from guidecheck.pages import read_page
 from guidecheck.plan import Plan, plan_page
+from guidecheck.results.record import name_in_record
 from guidecheck.sites import Project, Site
 
 

@@ -8,7 +8,8 @@ import typer
 
 from guidecheck.cli.lint.findings import Fault, Linted, LintSite, check_snapshot, lint_pages, name_from, read_site
 from guidecheck.cli.lint.formats import LintFormat, formatted
-from guidecheck.cli.options import Paths, counted, pages_in
+from guidecheck.cli.options import Paths, pages_in
+from guidecheck.errors import counted
 from guidecheck.lint.finding import each_doubt_once
 from guidecheck.pages.settings import mapping, yaml_data
 from guidecheck.repository.changed import changed_pages, is_site_changed

@@ -8,8 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from guidecheck.cli.options import counted, find_site
-from guidecheck.errors import InputError
+from guidecheck.cli.options import find_site
+from guidecheck.errors import InputError, counted
 from guidecheck.lint import Finding, lint_page, project_settings
 from guidecheck.lint.settings import unknown_rules
 from guidecheck.lint.snapshot import offline_findings, snapshot_of

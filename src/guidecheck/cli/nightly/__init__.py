@@ -7,6 +7,7 @@ import typer
 
 from guidecheck.cli.options import Hosts, SshConfig
 from guidecheck.errors import GuidecheckError
+from guidecheck.results.record import RESULTS
 from guidecheck.sites import Project
 
 _Sites = Annotated[list[str] | None, typer.Option("--site", metavar="NAME", help="Repeats. Default: every site.")]
@@ -38,7 +39,7 @@ def nightly(
     names = project.select([name for given in site or ["all"] for name in given.split(",")])
     if hosts and len(names) != 1:
         raise GuidecheckError("--hosts takes one connection, for exactly one site. For more, use checks/local.yml.")
-    folder = results.absolute() if results else project.root / ".guidecheck" / "results"
+    folder = results.absolute() if results else project.root / RESULTS
     settings = Settings(project, folder, hosts, ssh_config and ssh_config.absolute(), at_once)
     try:
         is_well = run_nightly(settings, names, allow_rehearsal, guide, keep_days)

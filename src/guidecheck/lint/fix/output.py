@@ -14,8 +14,7 @@ from guidecheck.lint.fix.output_merge import Kept, merged
 from guidecheck.lint.fix.source import Source
 from guidecheck.plan import Account, Step, plan_page
 from guidecheck.plan.commands import read_script
-from guidecheck.plan.filling import Filler
-from guidecheck.plan.secrets import secrets_of
+from guidecheck.plan.filling import Filler, secrets_of
 from guidecheck.results import Result, Status
 from guidecheck.results.masking import Mask
 from guidecheck.results.misprint import Misprint, misprints_in

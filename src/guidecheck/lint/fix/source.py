@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from guidecheck.errors import InputError
-from guidecheck.files import encoding_of, read_text, write_whole
+from guidecheck.files import encoding_of, read_text, write_whole, writing
 from guidecheck.pages import Page, parse_page
 
 
@@ -63,12 +63,10 @@ class Source:
     def write(self) -> None:
         """Save the file atomically. Raises InputError if it has changed since it was read, or cannot be written."""
         real = self.path.resolve()
-        try:
+        with writing(self.path):
             if real.read_bytes() != self.original:
                 raise InputError(self.path, None, "has changed since it was read, and is left alone", "Run again.")
             write_whole(real, self.data, real.stat().st_mode)
-        except OSError as error:
-            raise InputError(self.path, None, f"cannot be written ({error.strerror})", "Check its folder.") from None
 
 
 def is_editable(page: Page, line: int) -> bool:

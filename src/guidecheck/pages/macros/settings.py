@@ -8,8 +8,7 @@ from typing import Any
 
 from guidecheck.errors import InputError
 from guidecheck.files import line_of, parse_yaml, read_text
-from guidecheck.pages.project_file import find_project_file
-from guidecheck.pages.settings import inside
+from guidecheck.pages.settings import find_project_file, inside
 from guidecheck.pages.tree import find_root
 from guidecheck.pages.typed_yaml import typed_data
 
