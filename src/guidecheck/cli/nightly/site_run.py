@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from guidecheck.cli.children import whole_run_options
 from guidecheck.cli.nightly.processes import ChildProcesses, log_tail
 from guidecheck.publish.notify.changes import is_checked
 from guidecheck.publish.notify.messages import cause
@@ -81,10 +82,7 @@ def _run_pytest(settings: Settings, children: ChildProcesses, outcome: SiteOutco
     options = [
         f"--guidecheck-site={outcome.site}",
         f"--site-results={settings.results}",
-        f"--site-report={report}",
-        "--continue-on-collection-errors",
-        "--maxfail=0",  # whatever the project's own settings say
-        f"--override-ini=cache_dir={own.folder}/cache",
+        *whole_run_options(report),
         "--color=no",
         *([f"--hosts={settings.hosts}"] if settings.hosts else []),
         *([f"--ssh-config={settings.ssh_config}"] if settings.ssh_config else []),

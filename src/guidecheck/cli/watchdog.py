@@ -1,4 +1,4 @@
-"""Run a module as `python -m` does, and send it SIGTERM if the nightly run that started it dies.
+"""Run a module as `python -m` does, and send it SIGTERM if the guidecheck command that started it dies.
 
 It is run by its path, with a pipe's descriptor first, and imports nothing of ours: pytest must be the first to.
 """
