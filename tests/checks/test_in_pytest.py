@@ -31,11 +31,24 @@ def test_one(host):
 """
 
 
+def install(action, guide, monkeypatch):
+    guide.write("lib/words.py", action)
+    guide.write("lib/words-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: words\nVersion: 1\n")
+    guide.write("lib/words-1.dist-info/entry_points.txt", "[guidecheck.actions]\nwords = words:Words\n")
+    monkeypatch.setenv("PYTHONPATH", str(guide.root / "lib"), prepend=":")
+
+
+def test_an_action_may_have_a_detail_of_its_own_called_nodes(local_guide, monkeypatch):
+    install(ACTION.replace('{"found": found}', 'details={"nodes": found}'), local_guide, monkeypatch)
+    local_guide.page()
+    local_guide.write("checks/site.yml", play("- {name: a, words: {text: a b, count: 2}}"))
+    run = local_guide.pytest("checks/site.yml")
+    assert (run.returncode, run.statuses) == (0, ["passed"]), run.output
+    assert run.results[0]["details"] == {"nodes": 2}
+
+
 def test_tags_and_an_action_of_another_package(local_guide, monkeypatch):
-    local_guide.write("lib/words.py", ACTION)
-    local_guide.write("lib/words-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: words\nVersion: 1\n")
-    local_guide.write("lib/words-1.dist-info/entry_points.txt", "[guidecheck.actions]\nwords = words:Words\n")
-    monkeypatch.setenv("PYTHONPATH", str(local_guide.root / "lib"))
+    install(ACTION, local_guide, monkeypatch)
     tasks = """
         - {name: a, words: {text: a b, count: 2}, register: a}
         - {name: b, words: {text: a b, count: 3}, register: b}

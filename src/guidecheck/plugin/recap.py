@@ -10,6 +10,7 @@ from guidecheck.plugin.selection import Selection
 from guidecheck.results import Record, Result, Status
 from guidecheck.results.baseline import REASON
 from guidecheck.results.causes import causes
+from guidecheck.results.result import node_verdicts
 from guidecheck.sites import Site
 
 COLOURS = {Status.PASSED: "green", Status.FAILED: "red", Status.ERROR: "red"}
@@ -39,7 +40,7 @@ def failure_reasons(record: Record, is_strict: bool, is_narrowed: bool = False) 
         found.append("Nothing passed, so this run is not a success. Check `run` and `probe`, and what was selected.")
     if is_strict and counts[Status.UNCHECKED]:
         found.append(f"--site-strict: {counts[Status.UNCHECKED]} unchecked.")
-    nodes = [node for task in _passed_node_tasks(record.results) for node in task.details["nodes"].values()]
+    nodes = [node for task in _passed_node_tasks(record.results) for node in node_verdicts(task).values()]
     if is_strict and (missed := sum(node["status"] != Status.PASSED for node in nodes)):
         found.append(f"--site-strict: {missed} nodes were not checked.")
     if is_strict and any(site.target == "rehearsal" for site in record.sites.values()):
@@ -72,7 +73,7 @@ def write(reporter: pytest.TerminalReporter, record: Record, cleanups: Sequence[
             warning = f"  REHEARSAL: this ran on a stand-in. It says nothing of {site.title} today."
             reporter.write_line(warning, yellow=True)
         details = [f"stood in: {adaptation}" for adaptation in site.adaptations]
-        details += [f"{result.id}: {result.message.splitlines()[0]}" for result in _passed_node_tasks(results)]
+        details += [f"{each.id}: {each.message}".partition("\n")[0] for each in _passed_node_tasks(results)]
         for detail in (*details, *_unchecked(results), *_doubted(results), *_causes(results)):
             reporter.write_line(f"  {detail}".replace("\n", "\n      "))
         if site.coverage:
@@ -87,7 +88,7 @@ def write(reporter: pytest.TerminalReporter, record: Record, cleanups: Sequence[
 
 def _passed_node_tasks(results: Sequence[Result]) -> list[Result]:
     """Return the passed tasks that ran on several nodes. Their messages name slow and unchecked nodes."""
-    return [result for result in results if result.status is Status.PASSED and "nodes" in result.details]
+    return [result for result in results if result.status is Status.PASSED and node_verdicts(result)]
 
 
 def _unchecked(results: Sequence[Result]) -> list[str]:

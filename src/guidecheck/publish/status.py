@@ -11,6 +11,7 @@ from guidecheck.results import Result, Status
 from guidecheck.results.causes import all_causes
 from guidecheck.results.history import History, Latest, RunSummary
 from guidecheck.results.page_status import PageStatus
+from guidecheck.results.result import node_verdicts
 from guidecheck.sites import Project
 
 _RUNS, _PLOTS, _PLACES = 30, 48, 20
@@ -157,11 +158,10 @@ def _checks(history: History, site: _SiteStatus) -> list[str]:
 def _node_tables(site: _SiteStatus) -> list[str]:
     parts = []
     for result in site.tasks:
-        if isinstance(nodes := result.details.get("nodes"), dict):
+        if nodes := node_verdicts(result):
             rows = [
                 [text(name), _result_mark(Status(node["status"]), result.target), text(node.get("message", ""))]
                 for name, node in nodes.items()
-                if isinstance(node, dict) and node.get("status") in list(Status)
             ]
             parts += [f"### Nodes: {text(result.name)}", table(["Node", "Result", "Note"], rows)]
     return parts

@@ -10,6 +10,7 @@ from guidecheck.errors import GuidecheckError
 from guidecheck.pages import read_page
 from guidecheck.results import Record, Result, Status
 from guidecheck.results.baseline import Entry, as_found
+from guidecheck.results.result import node_verdicts
 from guidecheck.sites import Project, Site
 
 
@@ -60,7 +61,7 @@ def _has_every_probe(project: Project, site: Site, page: str, results: list[Resu
 def _faults(result: Result) -> list[str]:
     """Return a text for each fault, which holds no line number, job id or advice, since those change."""
     details = result.details
-    nodes = [name for name, node in details.get("nodes", {}).items() if node["status"] == Status.FAILED]
+    nodes = [name for name, node in node_verdicts(result).items() if node["status"] == Status.FAILED]
     if result.kind == "task":
         return [f"{result.name} on {node}" for node in nodes] or [result.name]
     if not result.command or result.reason == "after":

@@ -61,3 +61,13 @@ class Result:
     def name(self) -> str:
         """Return the item's name within its file and site."""
         return self.id.removeprefix(f"{self.path}::{self.site}::")
+
+
+def node_verdicts(result: Result) -> dict[str, dict[str, Any]]:
+    """Return the details of each node, with its `status`, for a task that ran with `nodes: each`.
+
+    Another package's action may use the key `nodes` for something else, which is passed over.
+    """
+    nodes = result.details.get("nodes")
+    entries = nodes.items() if isinstance(nodes, dict) else ()
+    return {name: node for name, node in entries if isinstance(node, dict) and node.get("status") in list(Status)}
