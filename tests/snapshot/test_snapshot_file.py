@@ -31,7 +31,7 @@ def test_each_format_opens_however_it_was_saved(tmp_path, text):
         (TEXT[:400], "is cut off"),
         ("", "is cut off"),
         ("[]", "is not a snapshot"),
-        (TEXT.replace('"format": 1', '"format": 3'), "has format 3.*Upgrade"),
+        (TEXT.replace('"format": 1', '"format": 9'), "has format 9.*Upgrade"),
         ('{"format": 1}', "is damaged at 'target'"),
         (TEXT.replace('"mpi/4"', '"../mpi"'), "not a usable name"),
         (TEXT.replace('"old":', '"old\\nInclude x":'), "not a usable name"),

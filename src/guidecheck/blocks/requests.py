@@ -8,7 +8,7 @@ from functools import lru_cache
 from guidecheck.blocks.model import JobRequest, Script, arguments
 from guidecheck.blocks.wrappers import Wrappers, unwrapped
 from guidecheck.schedulers import OWNERS, any_of
-from guidecheck.schedulers.headers import MARKER, PREFIX, read_directive
+from guidecheck.schedulers.headers import MARKER, PREFIX, joined, read_directive
 from guidecheck.schedulers.spec import Dialect
 from guidecheck.syntax.lexer import ScannedCommand
 from guidecheck.syntax.maybe_placeholders import is_marked
@@ -80,7 +80,7 @@ def _own_lines(script: Script) -> list[tuple[int, str]]:
             inner.update(range(here.line, here.line + here.text.count("\n") + 1))
         for word in command.words:
             inner.update(range(word.line + 1, word.line + word.source.count("\n") + 1))
-    return [(number, text) for number, text in enumerate(script.lines, script.line) if number not in inner]
+    return [(number, text) for number, text in enumerate(joined(script.lines), script.line) if number not in inner]
 
 
 def _in_second_column(script: Script) -> Iterator[int]:

@@ -162,6 +162,10 @@ def _limits(
         return not scheduler.saved_obstacle(snapshot.limits, {key: values[key] for key in values if key != name})
 
     lines = {option.name: option.line for option in probe.options}
+    for option in (each for each in probe.options if each.name == "l"):
+        rest = ",".join(each.value or "" for each in probe.options if each.name == "l" and each is not option)
+        if not scheduler.saved_obstacle(snapshot.limits, values | {"l": rest}):
+            lines["l"] = option.line
     suspects = found.options or filter(cures, sorted(lines, key=lambda name: name in PLACES))
     line = next((lines[name] for name in suspects if name in lines), None) or probe.line
     # A reader's account may have other limits, and a plugin may choose the job's partition or QoS.

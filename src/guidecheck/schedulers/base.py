@@ -66,6 +66,10 @@ class Task:
     nodes: int = 0  # how many it has, or 0 if the scheduler did not say
     #: It is over, but stays in the queue until it is cancelled.
     lingers: bool = False
+    #: Why it has failed though its script never ran, in words that follow "Job 7".
+    fault: str = ""
+    #: It has failed in a way that a cancel also leaves behind. If the page has cancelled the job, that was the cause.
+    may_be_cancelled: bool = False
 
 
 @dataclass(frozen=True)
@@ -192,6 +196,8 @@ class Cancellation:
     counts_ended: bool = False
     #: Why it must not be run at all, if it cannot be held to the page's jobs and the site's limits.
     unbounded: str = ""
+    #: What the site's command says as it refuses this form, where it is too risky to let it try.
+    complaint: str = ""
 
 
 @dataclass(frozen=True)
@@ -307,6 +313,18 @@ class Scheduler(Inventory, Protocol):
     def longest_walltime(self, ask: Ask, request: Request, forced: Forced) -> float | None:
         """Return the longest time limit with which the request can start where the site sends it, if that is known."""
         return None
+
+    def shortest_walltime(self, ask: Ask, request: Request, forced: Forced) -> float | None:
+        """Return the shortest time limit that is taken where the site sends the request, if there is one."""
+        return None
+
+    def can_hold(self, ask: Ask, request: Request) -> bool:
+        """Return whether `held_dry_run` can tell more of this request than `dry_run` does."""
+        return False
+
+    def held_dry_run(self, ask: Ask, request: Request, save: Callable[[str], str], terms: Terms) -> DryRun:
+        """Submit the request as a held job, and remove that at once. `save` writes a script, and gives its path."""
+        return self.dry_run(ask, request, None)
 
     def obstacle(self, ask: Ask, task: Task) -> Obstacle | None:
         """Return why a task that is listed as hopeless can never start, or None if it may after all."""

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from guidecheck.syntax.maybe_placeholders import stands_for_choice, stands_for_number
+from guidecheck.syntax.options import Option
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,15 @@ class Form:
     accepts: Callable[[str], object]
     wanted: str
     is_placeholder: Callable[[str], bool] = stands_for_number
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Hold why an option is refused. `beside` is another option, if it is refused only together with that."""
+
+    option: Option
+    message: str
+    beside: Option | None = None
 
 
 def form(pattern: str, wanted: str, is_placeholder: Callable[[str], bool] = stands_for_number) -> Form:

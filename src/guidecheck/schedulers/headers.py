@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -18,6 +18,8 @@ PREFIX = any_of(PREFIXES)
 DIRECTIVE = re.compile(rf"({PREFIX})[ \t]")
 #: What ends a line on a page, and is not copied with it: an annotation's number, or a backslash.
 MARKER = re.compile(r"\s(?:\(\d+\)!?|<\d+>|[①-⑳❶-❿]|\\)\s*$")
+#: The name of the option that stands for a comment after a directive, where a site may refuse one.
+COMMENT = "#"
 _LINE = re.compile(rf"([ \t]*)({PREFIX})(?=\s|-|$)(.*)")
 _QUOTED_WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\S)+""")
 # A directive is no shell command: these mean nothing in it.
@@ -110,6 +112,25 @@ def directives(script: str, dialect: Dialect, prefix: str | None = None) -> Iter
     for number, text in enumerate(lines if prefix else ()):
         if (text.lstrip() if dialect.reads_indented else text).startswith(prefix):
             yield Directive(dialect, number, *text.partition(prefix))
+
+
+def joined(lines: Sequence[str], in_header: bool = False) -> list[str]:
+    """Return the lines with each directive that a backslash continues on one. A bare `#` takes the others' places.
+
+    With `in_header`, that stops at the first command.
+    """
+    lines, start = list(lines), None
+    for number, text in enumerate(lines):
+        is_command = bool(text.strip()) and not text.lstrip().startswith("#")
+        if start is not None and is_command:
+            lines[start], lines[number] = lines[start].rstrip()[:-1] + text, "#"
+        elif is_command and in_header:
+            break
+        else:
+            found = read_directive(text) if "\\" in text else None
+            start = number if found and found.dialect.is_continued else None
+        start = start if text.rstrip().endswith("\\") else None
+    return lines
 
 
 def is_bash(script: str) -> bool:

@@ -1,13 +1,13 @@
 """Defines the facts that describe a scheduler. Reading, linting and planning a page need nothing else of it."""
 
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Flag, auto
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from guidecheck.schedulers.forms import Form
+from guidecheck.schedulers.forms import Fault, Form
 from guidecheck.schedulers.size import Size
 from guidecheck.syntax.options import Option, Options
 
@@ -59,6 +59,10 @@ class Dialect:
     stops_at_command: bool = True
     #: Whether `#` starts a comment in a directive even without a space before it.
     has_tight_comments: bool = False
+    #: Whether a backslash at the end of a directive continues it on the next line.
+    is_continued: bool = False
+    #: Whether some sites refuse a comment after a directive's options, so that a probe must ask.
+    may_refuse_comments: bool = False
     #: Whether a script without `#!` is refused.
     needs_shebang: bool = False
     #: The directives that begin another part of a heterogeneous job.
@@ -90,6 +94,8 @@ class Dialect:
     #: The form of each option's value, and of each resource in `-l name=value`.
     forms: Mapping[str, Form] = field(default_factory=dict)
     resources: Mapping[str, Form] = field(default_factory=dict)
+    #: Yields what else is refused everywhere in these options. It is told whether they are those of a header.
+    faults: Callable[[Sequence[Option], bool], Iterable[Fault]] = lambda options, is_header: ()
     #: Groups of options, of which a request may have only one each.
     exclusive: Sequence[Collection[str]] = ()
     #: The options that add up when they are repeated.
@@ -131,6 +137,8 @@ class Patterns(NamedTuple):
     already_ended: str = ""
     #: A cancel's or a change's report of a job that it has dealt with, where complaints go to standard output too.
     job_changed: str = ""
+    #: A complaint that a job is not known, which may or may not be because it is over.
+    forgotten: str = ""
     #: A command, up to the place of a job's id.
     before_id: str = ""
     #: The commands that take an id together with its server's name.
@@ -163,6 +171,8 @@ class SchedulerSpec:
     detection: str = ""
     #: Beside its cancel commands, those that change jobs and get a shim. `Scheduler.confine_call` answers for them.
     job_changers: Sequence[str] = ()
+    #: The commands that get a shim only for what its shim.sh does with them in a job.
+    shimmed_in_jobs: Sequence[str] = ()
     #: What `doctor` says of it as `unchecked`, such as that it has never been run.
     caveat: str = ""
     patterns: Patterns = field(default_factory=Patterns)
@@ -215,7 +225,7 @@ class SchedulerSpec:
     def intercepted(self) -> list[str]:
         """Return the commands that get a shim. With a back end, a session's command is a script over one of those."""
         roles = Role.SUBMIT | Role.CANCEL | (Role(0) if self.backend else Role.SESSION)
-        return [*self.named(roles), *self.job_changers]
+        return [*self.named(roles), *self.job_changers, *self.shimmed_in_jobs]
 
     def load(self) -> "Scheduler":
         """Import the back end, and return a new one."""

@@ -15,8 +15,9 @@ from guidecheck.sites.base import Model
 from guidecheck.sites.fields import SchedulerName
 from guidecheck.syntax.catalogue import Catalogue, Chain
 
-#: Format 2 adds settings, QoS, associations and look-ups. A snapshot that has none is still written in format 1.
-FORMAT = 2
+#: Format 2 adds settings, QoS, associations and look-ups, and 3 a scheduler's flavour with its queues' own limits.
+#: A snapshot is written in the oldest that holds it.
+FORMAT = 3
 
 # Anyone who can open a pull request can edit the file, and its names end up in slurm.conf and in paths.
 WORD = r"[\w+][\w.+@:-]{0,99}"
@@ -55,6 +56,10 @@ class SavedPartition(Model):
     deny_accounts: tuple[Word, ...] = ()
     allow_qos: tuple[Word, ...] = ()
     deny_qos: tuple[Word, ...] = ()
+    #: Those that have no key above, in the scheduler's own words.
+    limits: dict[Word, Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_.,:@-]+$", max_length=2000)]] = Field(
+        default_factory=dict
+    )
 
 
 class SavedAssociation(Model):
@@ -96,6 +101,8 @@ class SavedModule(Model):
 class Snapshot(Model):
     target: Literal["live", "rehearsal"]
     scheduler: SchedulerName
+    #: Which of the programs that count as that scheduler it is, where they differ.
+    flavour: Word | None = None
     module_system: Literal["lmod", "environment-modules", "none"]
     partitions: dict[Word, SavedPartition]
     nodes: tuple[NodeGroup, ...]
@@ -123,7 +130,9 @@ class Snapshot(Model):
     @property
     def format(self) -> int:
         """Return the oldest format that holds all of it."""
-        return FORMAT if self.has_policy or self.paths or self.commands or self.programs or self.named_qos else 1
+        if self.flavour or any(each.limits for each in self.partitions.values()):
+            return FORMAT
+        return 2 if self.has_policy or self.paths or self.commands or self.programs or self.named_qos else 1
 
     @property
     def has_policy(self) -> bool:

@@ -26,9 +26,18 @@ _SINCE_FORMAT_2 = ("default_time", "exclusive", "qos", "allow_accounts", "deny_a
 
 def changes(old: Snapshot, new: Snapshot) -> list[Change]:
     # What only one of the two formats holds has not changed on the site.
+    if bool(old.flavour) != bool(new.flavour):
+        old, new = _as_format_2(old), _as_format_2(new)
     has_policy = old.has_policy and new.has_policy
     before, after = _facts(old, has_policy), _facts(new, has_policy)
     return [*(change for kind in before for change in _compared(kind, before[kind], after[kind])), *_lookups(old, new)]
+
+
+def _as_format_2(snapshot: Snapshot) -> Snapshot:
+    """Return the snapshot without what is saved only together with a scheduler's flavour."""
+    partitions = {name: each.model_copy(update={"limits": {}}) for name, each in snapshot.partitions.items()}
+    nodes = tuple(each.model_copy(update={"cpus": None, "memory": None}) for each in snapshot.nodes)
+    return snapshot.model_copy(update={"partitions": partitions, "nodes": nodes}) if snapshot.flavour else snapshot
 
 
 def _lookups(old: Snapshot, new: Snapshot) -> Iterator[Change]:
@@ -92,11 +101,15 @@ def _partition(snapshot: Snapshot, name: str, has_policy: bool) -> dict[str, obj
             words += [":".join(map(str, group.layout))] if group.layout and group.layout[1:] != (1, 1) else []
             words += [*(f"{kind}:{count}" for kind, count in group.gres.items()), *group.features]
             kinds[", ".join(words)] += group.count
-    facts = dict(partition) | {
-        "max_time": _duration(partition.max_time),
-        "default_time": _duration(partition.default_time),
-        "nodes": " + ".join(f"{count} x ({kind})" for kind, count in sorted(kinds.items())),
-    }
+    facts = (
+        partition.model_dump(exclude={"limits"})
+        | partition.limits
+        | {
+            "max_time": _duration(partition.max_time),
+            "default_time": _duration(partition.default_time),
+            "nodes": " + ".join(f"{count} x ({kind})" for kind, count in sorted(kinds.items())),
+        }
+    )
     return {key: value for key, value in facts.items() if has_policy or key not in _SINCE_FORMAT_2}
 
 

@@ -41,6 +41,18 @@ def malformed_values(request: JobRequest) -> Iterator[Flaw]:
                 yield Flaw(option.line or 0, "option-value", "error", message)
 
 
+@rule("option-value", "option-conflict", given="options", rank=8)
+def refused_wording(request: JobRequest) -> Iterator[Flaw]:
+    """Report what only the scheduler's own folder knows to be refused."""
+    for fault in request.dialect.faults(request.options, bool(request.directives)):
+        line = fault.option.line or 0
+        if fault.beside:
+            is_certain = request.is_whole or fault.beside.line == line
+            yield Flaw(line, "option-conflict", error_if(is_certain), fault.message)
+        else:
+            yield Flaw(line, "option-value", "error", fault.message)
+
+
 @rule("option-value", given="options", rank=8)
 def unknown_events(request: JobRequest) -> Iterator[Flaw]:
     events = request.dialect.mail_events

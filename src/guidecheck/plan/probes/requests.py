@@ -9,7 +9,7 @@ from guidecheck.blocks.model import Script, SimpleCommand
 from guidecheck.plan.infer.stand_ins import is_stand_in
 from guidecheck.schedulers import OWNERS, SPECS, SUPPORTED_DIALECTS, dialect_of
 from guidecheck.schedulers.forms import YES_NO
-from guidecheck.schedulers.headers import read_directive
+from guidecheck.schedulers.headers import COMMENT, MARKER, joined, read_directive
 from guidecheck.schedulers.spec import Dialect
 from guidecheck.syntax.options import Option
 
@@ -72,7 +72,7 @@ def headers(script: Script) -> list[HeaderRequest]:
     found: list[HeaderRequest] = []
     current: dict[str, HeaderRequest] = {}
     is_past_header = False
-    for text, line in zip(script.lines, script.page_lines, strict=True):
+    for text, line in zip(joined(script.lines), script.page_lines, strict=True):
         if text.startswith("#!"):
             current, is_past_header = {}, False
         elif (directive := read_directive(text)) and directive.rest:
@@ -95,6 +95,9 @@ def headers(script: Script) -> list[HeaderRequest]:
                 asked.adaptations.append(f"`{written}` is left out: the scheduler does not read it there")
             else:
                 _add_directive(asked, directive.arguments(), line)
+                comment = re.search(r"""\s(#[^"']*)$""", directive.rest) if dialect.may_refuse_comments else None
+                if comment and not MARKER.search(directive.rest):
+                    asked.options.append(Option(COMMENT, None, (comment[1].strip(),), line=line))
         elif current and re.match(r"\s*[^\s#.…]", text) and not text.lstrip().startswith("${BLANK"):
             is_past_header = True
     return found

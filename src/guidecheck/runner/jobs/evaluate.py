@@ -50,6 +50,9 @@ class JobEvaluator:
 
     def examine(self, job: Job) -> tuple[JobResult, Failure | None]:
         job.is_judged = True
+        for index, each in job.tasks.items():
+            if each.may_be_cancelled and job.cancelled_by_page:
+                job.tasks[index] = replace(each, phase=Phase.CANCELLED, fault="")
         tasks = job.worst_first
         has_run = any(task.phase in (Phase.COMPLETED, Phase.FAILED) for task in tasks) and not job.failure
         log, missing = ("", []) if job.is_attached else self._log(job, tasks, has_run)
@@ -68,7 +71,9 @@ class JobEvaluator:
         elif task.phase is Phase.COMPLETED:
             result = replace(result, exit_code=0)
         failure = (
-            self._by_cause(job, task, result) or self._by_state(job, task, result) or self._by_trace(job, task, result)
+            self._by_cause(job, task, result, bool(missing))
+            or self._by_state(job, task, result)
+            or self._by_trace(job, task, result)
         )
         if not failure and missing and has_run:
             if self.readers:
@@ -87,7 +92,7 @@ class JobEvaluator:
     def _has_begun(self, job: Job, task: Task) -> bool:
         return self.connection.run(f"test -e {quote(f'{job.trace}/trace.{task.own_id}')}").status == 0
 
-    def _by_cause(self, job: Job, task: Task, result: JobResult) -> Failure | None:
+    def _by_cause(self, job: Job, task: Task, result: JobResult, lacks_log: bool) -> Failure | None:
         """Return a failure if the job's end looks like the site's doing but is the page's."""
         run = self.connection.run
         if task.phase is Phase.CANCELLED and not job.cancelled_by_page:
@@ -96,7 +101,9 @@ class JobEvaluator:
             if f"{job.id} {job.id}" in noted:
                 return Failure(Status.FAILED, f"Job {job.id} cancelled itself.{last_lines(result.log)}", job.line)
             job.cancelled_by_page = any(line.endswith(f" {job.id}") for line in noted)
-        elif task.phase in (Phase.FAILED, Phase.LOST) and not result.log and not job.is_attached:
+        elif task.fault:
+            return Failure(Status.FAILED, f"Job {job.id} {task.fault}.", job.line)
+        elif task.phase in (Phase.FAILED, Phase.LOST) and (lacks_log or not result.log) and not job.is_attached:
             for path in job.queue.scheduler.logs(job.queue.ask, job.request, task, job.folder, self.user):
                 folder, _, name = path.rpartition("/")
                 if run(f"[[ -d {quote(folder)}/ && -w {quote(folder)}/ ]]").status:

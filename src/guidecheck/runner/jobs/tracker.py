@@ -16,7 +16,7 @@ from guidecheck.runner.jobs.reservation import Reservation
 from guidecheck.runner.jobs.slots import are_all_stuck, stuck, take_slot
 from guidecheck.runner.ledger import Entry, Ledger
 from guidecheck.runner.workspace.guard import is_within
-from guidecheck.schedulers.base import Obstacle, Phase, Task
+from guidecheck.schedulers.base import Answer, DryRun, Obstacle, Phase, Task
 from guidecheck.shell import LinkLost, LoginRefused
 from guidecheck.syntax.durations import format_duration
 
@@ -36,6 +36,8 @@ class Tracker:
         #: How often the queue has been polled.
         self.polls = 0
         self._queues: dict[str, Queue] = {}
+        #: The tags of the held jobs of dry runs. Another worker's listing may still show one.
+        self._dry_runs: set[str] = set()
         self._numbers = itertools.count(1)
         self._gap = self._next_poll = 0.0
         self._outage_since: float | None = None
@@ -68,6 +70,27 @@ class Tracker:
         self.jobs.append(job)
         self.note()
         return job
+
+    def dry_run_held(self, queue: Queue, attempt: Callable[[str], DryRun]) -> DryRun:
+        """Call `attempt` with the tag for a held job, which is in the ledger until it is known to be gone."""
+        job = self.announce(queue)
+        job.step, job.is_judged = "", True
+        self._dry_runs.add(job.tag)
+        left = Failure(Status.ERROR, "The held job of a dry run may have been left.")
+        try:
+            trial = attempt(job.tag)
+        except (LinkLost, LoginRefused):
+            raise
+        except SiteError:
+            self.give_up(job, left)
+            raise
+        if trial.answer is Answer.UNAVAILABLE:
+            # The answer may have been lost, and the job queued all the same.
+            self.give_up(job, left)
+        else:
+            job.free_slot()
+            self.jobs.remove(job)
+        return trial
 
     def note(self) -> None:
         """Bring the ledger up to date, and poll again soon."""
@@ -184,7 +207,7 @@ class Tracker:
         known = set(_ids(self.jobs))
         for task in listing.tasks:
             is_tagged = task.tag.startswith(f"{self._entry.tag}:")
-            if task.job not in known and (is_tagged or self._is_ours(task.folder)):
+            if task.job not in known and task.tag not in self._dry_runs and (is_tagged or self._is_ours(task.folder)):
                 known.add(task.job)
                 # shim.sh tags a job's own job with its parent's tag, and the folder of its script's copy.
                 tag, _, copy = task.tag.partition("+")

@@ -11,8 +11,10 @@ from guidecheck.runner.failure import last_lines
 from guidecheck.runner.probes.prober import Prober
 from guidecheck.runner.probes.verdict import Verdict
 from guidecheck.schedulers import OWNERS, PATTERNS, Role
-from guidecheck.schedulers.base import Answer, DryRun, Unsupported
+from guidecheck.schedulers.base import Answer, DryRun, Request, Scheduler, Terms, Unsupported
+from guidecheck.schedulers.headers import COMMENT
 from guidecheck.schedulers.spec import Dialect
+from guidecheck.sites import Submit
 from guidecheck.syntax.options import Option, words_of
 
 # Refusals that nothing in the rest of a request could cure.
@@ -24,6 +26,7 @@ _CERTAIN = re.compile(
 _NO_SUCH_OPTION = re.compile(r"unrecognized option|invalid option|is ambiguous")
 _OF_ACCOUNT = re.compile(
     r"(?i)invalid account|account.* (required|must|missing)|(specify|no|missing).* (account|project)"
+    r"|Unauthorized Request"
 )
 _SIZES = re.compile(r"nodes|n?tasks.*|gres|gpus.*|constraint|l|pe")
 # These never decide whether a job is taken, so headers that differ only in a sound one are one question.
@@ -40,7 +43,7 @@ def probe_request(prober: Prober, probe: RequestProbe) -> Verdict:
             Status.UNCHECKED, f"The site's {probe.command} is {spec.title}'s, which reads no `{dialect.prefix}`."
         )
     asker = _Asker(prober, probe, dialect)
-    options = [each for each in probe.options if not (each.known and each.name in _LABELS and each.value)]
+    options = [each for each in probe.options if not _is_sound_label(each)]
     for option in _unasked(probe, dialect):
         if refusal := asker.unknown_name(option):
             return _refused(replace(probe, left_out=()), [option], DryRun(Answer.REFUSED, refusal), ())
@@ -76,6 +79,11 @@ def probe_request(prober: Prober, probe: RequestProbe) -> Verdict:
     return Verdict(status, message, output=trial.message, adaptations=tuple(notes))
 
 
+def _is_sound_label(option: Option) -> bool:
+    is_sound = option.name != "N" or re.fullmatch(r"[\w.+-]+", option.value or "", re.ASCII)
+    return option.known and option.name in _LABELS and bool(option.value and is_sound)
+
+
 def _unasked(probe: RequestProbe, dialect: Dialect) -> list[Option]:
     """Return the options that the command itself would not see in the dry run, which may be another command's."""
     is_stood_in = bool(dialect.dry_run_note)
@@ -88,6 +96,8 @@ def _malformed(probe: RequestProbe, dialect: Dialect) -> str:
         form, value = dialect.forms.get(option.name), option.value or ""
         if form and not (is_placeholder(option) or form.accepts(value) or form.is_placeholder(value)):
             return f"`{' '.join(option.words)}` was left out, but would be refused: it should be {form.wanted}."
+    for fault in dialect.faults(probe.withheld, True):
+        return f"`{' '.join(fault.option.words)}` was left out, but {fault.message}"
     return ""
 
 
@@ -127,7 +137,7 @@ class _Asker:
 
     def dry_run(self, options: Sequence[Option]) -> DryRun:
         dialect = self._dialect
-        rows = [" ".join([dialect.prefix, *map(_quoted, each.words)]) for each in options if each in self._directives]
+        rows = [f"{dialect.prefix} {_as_directive(each)}" for each in options if each in self._directives]
         flag = next((flag for flag, meaning in dialect.letters.items() if meaning == "account"), "")
         # The account goes first, where no option that lacks its value can take it.
         words = [flag, self.account] if self.account and flag else []
@@ -156,13 +166,28 @@ class _Asker:
         path = prober.write_header(header)
         try:
             request = scheduler.request(command, [*words, *self._dialect.script_operands(path)], header, {})
+            if prober.access.site.probes_may_submit and scheduler.can_hold(prober.ask, request):
+                return self._ask_held(scheduler, request)
             return scheduler.dry_run(prober.ask, request, path)
         except Unsupported as error:
             return DryRun(Answer.UNSURE, note=f"this {command} is {error.title}'s")
 
+    def _ask_held(self, scheduler: Scheduler, request: Request) -> DryRun:
+        prober, session = self._prober, self._prober.session
+        if not (queue := session.queue()):
+            return DryRun(Answer.UNSURE, note="a held job could not be removed here")
+
+        def attempt(tag: str) -> DryRun:
+            terms = Terms(tag, session.workspace.home, None, Submit())
+            return scheduler.held_dry_run(prober.ask, request, prober.write_header, terms)
+
+        trial = session.tracker.dry_run_held(queue, attempt)
+        is_taken = trial.answer is Answer.ACCEPTED
+        return replace(trial, note="the dry run was a held job, removed at once") if is_taken else trial
+
     def narrow(self, options: Sequence[Option], refusal: DryRun) -> list[Option]:
         """Return the fewest options that get the same refusal, the one most at fault first."""
-        if refusal.at_fault:
+        if refusal.at_fault and not {*refusal.at_fault} & {*self._dialect.adding_up}:
             # The limit is known, so nothing need be asked. Of a repeated option, the last counts.
             last = {each.name: each for each in options}
             return [last[name] for name in dict.fromkeys(refusal.at_fault) if name in last]
@@ -188,6 +213,10 @@ class _Asker:
             return not cures, option.name in PLACES, not is_named(option), -needed.index(option)
 
         return sorted(needed, key=rank)
+
+
+def _as_directive(option: Option) -> str:
+    return " ".join(option.words if option.name == COMMENT else map(_quoted, option.words))
 
 
 def _quoted(word: str) -> str:

@@ -17,6 +17,7 @@ from guidecheck.schedulers.base import Cancellation, Scheduler, Unsupported
 from guidecheck.shell import Done, Timer, quote
 
 _HAS_ENDED = re.compile(PATTERNS.already_ended)
+_IS_UNKNOWN = re.compile(PATTERNS.forgotten)
 _IS_DONE = re.compile(PATTERNS.job_changed)
 _TYPING = 6
 
@@ -113,7 +114,7 @@ class StepMonitor:
         try:
             if not spec.backend:
                 raise Unsupported(call.command, spec.title)
-            if call.command not in spec.intercepted:
+            if call.command not in spec.intercepted or call.command in spec.shimmed_in_jobs:
                 call.let_through()
                 return
             if call.command not in spec.named(Role.SUBMIT):
@@ -194,6 +195,9 @@ class StepMonitor:
             self._tracker.poll(fresh=True)
         still_open = [job.id for job in jobs if job.is_open and job.id]
         confined = scheduler.confine_call(call.ask, call.command, call.arguments, [job.id for job in jobs], still_open)
+        if confined.complaint:
+            call.finish(Done(1, b"", f"{confined.complaint}\n".encode()))
+            return
         if confined.unbounded:
             message = f"{call.command} was not run: {confined.unbounded}."
             raise Failure(Status.UNCHECKED, message, reason="scheduler", kind=Kind.OVER_LIMIT)
@@ -246,6 +250,9 @@ class StepMonitor:
         if confined.counts_ended and done.status and not said and not done.stdout.strip():
             self._tracker.poll(fresh=True)
             has_ended = sum(job.has_ended for job in own) >= done.status
+        elif done.status and said and all(map(_IS_UNKNOWN.search, said)):
+            self._tracker.poll(fresh=True)
+            has_ended = sum(job.has_ended for job in own) >= len(said)
         if done.status and confined.own and has_ended:
             # A reader would have been sooner, or would not have named it.
             self._adaptations.append(f"{call.command} found a job already ended, which is not counted as a failure")

@@ -12,6 +12,7 @@ from guidecheck.errors import SiteError
 from guidecheck.results import Status
 from guidecheck.runner.failure import Failure, Kind, last_lines
 from guidecheck.runner.jobs.job import Cap, Job
+from guidecheck.runner.jobs.queue import Queue
 from guidecheck.runner.session import SiteSession
 from guidecheck.runner.shims.budgeting import reserved
 from guidecheck.runner.shims.call import Call, words
@@ -69,6 +70,8 @@ class Submitter:
 
         def try_as(arguments: Sequence[str], text: str) -> tuple[Request, DryRun]:
             other = scheduler.completed(ask, self._read(call, scheduler, arguments, text))
+            if scheduler.can_hold(ask, other):
+                return other, self._dry_run_held(ask, queue, other, f"{folder}/held/{name or 'job'}", forced)
             if copy:
                 self._write(copy, text)
             return other, _dry_run(ask, scheduler, other, copy, forced)
@@ -92,6 +95,7 @@ class Submitter:
         changed = _changed(request, forced)
         own_limit = request.walltime or scheduler.default_walltime(ask, request, forced)
         cap = self._cap(own_limit, scheduler.longest_walltime(ask, request, forced) if changed else None)
+        walltime = self._walltime(cap, scheduler.shortest_walltime(ask, request, forced)) if cap else None
         _check_doubt(trial, changed, is_capped=cap is not None)
         with reserved(self.session, fitted.size, cap.seconds if cap else own_limit or 0) as reservation:
             job = self.session.tracker.announce(queue)
@@ -109,9 +113,7 @@ class Submitter:
         else:
             request = scheduler.prepare_program(request, staging)
         self._save_terms(job, folder, forced)
-        terms = Terms(
-            job.own_tag or job.tag, self.session.workspace.home, cap.seconds if cap else None, forced, own_limit
-        )
+        terms = Terms(job.own_tag or job.tag, self.session.workspace.home, walltime, forced, own_limit)
         self._note_terms(request, forced)
         dialect = dialect_of(call.command, preferred=scheduler.name)
         operands = [*dialect.script_operands(copy), *request.operands[1:]] if copy else self._program(call, request)
@@ -127,6 +129,31 @@ class Submitter:
         else:
             self._submit_now(call, job, code, was_accepted=fitted.trial.answer is Answer.ACCEPTED)
         return job
+
+    def _dry_run_held(self, ask: Ask, queue: Queue, request: Request, path: str, forced: Submit) -> DryRun:
+        """Dry-run the page's own request as a held job. Only the account is the site's, since one may be required."""
+
+        def save(text: str) -> str:
+            self._write(path, text)
+            return path
+
+        def attempt(terms: Submit, walltime: float | None = None) -> DryRun:
+            home, scheduler = self.session.workspace.home, queue.scheduler
+            trial = self.session.tracker.dry_run_held(
+                queue, lambda tag: scheduler.held_dry_run(ask, request, save, Terms(tag, home, walltime, terms))
+            )
+            if trial.answer is Answer.UNAVAILABLE:
+                raise SiteError(f"The scheduler would not look at the request.{last_lines(trial.message)}")
+            return trial
+
+        trial = attempt(Submit().model_copy(update={"account": forced.account}))
+        # A command that waits for its job and is refused looks like one whose job has failed.
+        if request.waits and trial.answer is Answer.ACCEPTED and _changed(request, forced) - {"account"}:
+            least = queue.scheduler.shortest_walltime(ask, request, forced)
+            other = attempt(forced, max(least or 0, 60))
+            if other.answer is Answer.REFUSED:
+                raise SiteError(f"The request is good, but not with the site's `submit`.{last_lines(other.message)}")
+        return trial
 
     def _submit_now(self, call: Call, job: Job, code: str, was_accepted: bool) -> None:
         tracker, scheduler = self.session.tracker, job.queue.scheduler
@@ -237,6 +264,13 @@ class Submitter:
             return None
         self.adaptations.append(f"the job's time limit is capped at {format_duration(limit)}")
         return Cap(limit, is_the_pages)
+
+    def _walltime(self, cap: Cap, shortest: float | None) -> float:
+        """Return the time limit to ask for. Where that must be above the cap, the tracker enforces the cap."""
+        if not shortest or shortest <= cap.seconds:
+            return cap.seconds
+        self.adaptations.append(f"the job asks for its queue's minimum of {format_duration(shortest)} all the same")
+        return shortest
 
     def _own_tag(self, call: Call, scheduler: Scheduler, request: Request, forced: Submit) -> str:
         """Return the page's own text in the place of our tag, if the job can be told by that and its folder."""

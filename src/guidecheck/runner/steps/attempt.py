@@ -210,6 +210,9 @@ class Attempt:
             allocations.check(self._session, self._monitor)
             outcome, shown = Outcome(0), Shown((), self._page.ids.bind)
             self.adaptations += ["what a cancelled session prints last is not compared"] * bool(command.shown)
+        if outcome.failed and queue_looks.came_too_late(self._page, self._step, command, str(printed)):
+            self.adaptations.append("the job had ended before it was listed, which is not counted as a failure")
+            outcome, shown = Outcome(0), Shown((), self._page.ids.bind)
         for job in self.jobs.own():
             if job.line == command.line and not job.is_submitting:
                 job.status_was_seen |= outcome.failed or not note.strict or allows_failure(command.text)

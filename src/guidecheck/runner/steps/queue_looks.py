@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 
 from guidecheck.plan import Command, Step
+from guidecheck.results import Status
 from guidecheck.runner.expectations import Expectations, Shown
 from guidecheck.runner.failure import Failure
 from guidecheck.runner.steps.context import PageContext
-from guidecheck.schedulers import Role, commands_for
+from guidecheck.schedulers import PATTERNS, Role, commands_for
 from guidecheck.shell import Output
 from guidecheck.shell.session import Poller
 from guidecheck.syntax.statements import calls
@@ -32,6 +33,7 @@ _FILTERS = {
     "cat",
     "less",
 }
+_IS_OVER = re.compile(f"{PATTERNS.already_ended}|{PATTERNS.forgotten}")
 _ASKS = {"whoami", "id", "echo", "true"}
 
 
@@ -66,6 +68,25 @@ def type_ahead(page: PageContext, step: Step, monitor: Poller) -> None:
             is_clean = not done.status and not done.stderr_bytes
             if is_clean and not shown.failure("", 0, "") and not expected.failure(""):
                 page.typed_ahead[later.name, command.line] = done.stdout_bytes
+
+
+def came_too_late(page: PageContext, step: Step, command: Command, printed: str) -> bool:
+    """Return whether a listing has failed only because the page's jobs that it names have ended.
+
+    A reader would have typed it sooner. Raises Failure if the step also needs what it would have shown.
+    """
+    note, lines = step.annotation, printed.strip().splitlines()
+    if note.exit or not lines or not _only_lists(command) or not all(map(_IS_OVER.search, lines)):
+        return False
+    tracker = page.session.tracker
+    tracker.poll(fresh=True)
+    ended = {job.id.removesuffix("[]") for job in tracker.jobs if job.has_ended}
+    if not all(ended & {*re.findall(r"(?<!\S)\d+", line)} for line in lines):
+        return False
+    if "|" in command.text or Expectations(note, page.ids.bind).readers:
+        message = "The job had ended before it could be listed, so what a reader would see of it is not known."
+        raise Failure(Status.UNCHECKED, message, command.line, command.source)
+    return True
 
 
 def _programs(text: str) -> set[str]:

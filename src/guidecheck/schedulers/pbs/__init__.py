@@ -1,7 +1,9 @@
 """Describes PBS: Torque, OpenPBS, and the qsub commands that hand their jobs to Slurm."""
 
-from guidecheck.schedulers.pbs import options
+from guidecheck.schedulers.pbs import options, syntax
 from guidecheck.schedulers.spec import Dialect, Patterns, Role, SchedulerSpec
+
+_CHANGERS = ["qalter", "qhold", "qrls", "qsig", "qrerun", "qmove", "qorder", "qmsg"]
 
 SPEC = SchedulerSpec(
     name="pbs",
@@ -13,6 +15,8 @@ SPEC = SchedulerSpec(
             options=options.QSUB,
             prefix="#PBS",
             reads_indented=True,
+            is_continued=True,
+            may_refuse_comments=True,
             partition="q",
             partition_noun="queue",
             letters={"-A": "account", "-N": "job-name", "-M": "mail-user", "-q": "partition"},
@@ -20,6 +24,8 @@ SPEC = SchedulerSpec(
             shell_flag="-S",
             forms=options.FORMS,
             resources=options.RESOURCES,
+            faults=syntax.faults,
+            adding_up=["l", "W"],
             exclusive=[("-l select", "-l nodes"), ("-l select", "-l ncpus")],
             filled_variables=options.FILLED_VARIABLES,
             size=options.size,
@@ -27,13 +33,15 @@ SPEC = SchedulerSpec(
     ],
     commands={
         Role.CANCEL: ["qdel"],
-        Role.ALTER: ["qalter", "qhold", "qrls"],
+        Role.ALTER: _CHANGERS,
         Role.QUEUE: ["qstat"],
         Role.REPORT: ["pbsnodes"],
     },
     patterns=Patterns(
         grant="qsub: waiting for job",
         already_ended="Job has finished|invalid state for job - COMPLETE",
+        forgotten="Unknown Job Id",
+        certain_refusal=r"Unknown queue|Unknown resource|illegal -\w value|Illegal attribute|directive error",
         before_id=r"qdel|qstat(?: -\w+)*",
         takes_full_id="q(?:stat|del|hold|rls|alter|sig|peek)|tracejob",
         job_variable="PBS",
@@ -56,6 +64,8 @@ SPEC = SchedulerSpec(
         *("qmgr", "pbsnodes", "pbs_rstat"),
     ],
     task_starters=["pbsdsh"],
+    job_changers=_CHANGERS,
+    shimmed_in_jobs=["pbsdsh"],
     may_wrap=["slurm"],
     has_routing_queues=True,
 )

@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any
 
 from guidecheck.done import Ask, Done
 from guidecheck.schedulers.base import (
@@ -12,26 +13,28 @@ from guidecheck.schedulers.base import (
     Obstacle,
     Request,
     Scheduler,
+    Staging,
     Submitted,
     Task,
     Terms,
     Unsupported,
 )
 from guidecheck.schedulers.inventory import Capacity, JobSpec, Partition
-from guidecheck.schedulers.pbs import SPEC, start
+from guidecheck.schedulers.pbs import SPEC, control, start, syntax
 from guidecheck.schedulers.pbs import options as pbs
-from guidecheck.schedulers.pbs.inventory import list_queues
-from guidecheck.schedulers.pbs.native import OPENPBS, TORQUE, Native, job_of
+from guidecheck.schedulers.pbs.flavour import FLAVOURS, OPENPBS, TORQUE
+from guidecheck.schedulers.pbs.inventory import list_queues, saved_capacity
+from guidecheck.schedulers.pbs.limits import saved_limits
+from guidecheck.schedulers.pbs.native import UNAVAILABLE, Native, printed_job
 from guidecheck.schedulers.pbs.request import read_request
 from guidecheck.schedulers.pbs.shrink import shrink
+from guidecheck.schedulers.pbs.states import job_of
 from guidecheck.schedulers.pbs.wrappers import SlurmsWrapper, Wrapper
 from guidecheck.schedulers.slurm.backend import SET_IN_ALLOCATION, Slurm
-from guidecheck.syntax.options import last_values, words_of
+from guidecheck.syntax.options import last_values
 
-_UNAVAILABLE = re.compile(
-    r"(?i)cannot connect to (specified )?server|Communication failure|End of File|Premature end of message"
-    r"|Maximum number of jobs|would exceed .* limit|Queue is not enabled|Server shutting down|trqauthd"
-)
+# A job's record may be seen late, where the workspace is on a shared file system.
+_RECORD_LAG = 5
 
 
 class Pbs(Scheduler):
@@ -42,7 +45,6 @@ class Pbs(Scheduler):
     one_minute = ("-l", "walltime=00:01:00")
     shrink = staticmethod(shrink)
     rehearsed = staticmethod(start.rehearsed)
-    prepare = staticmethod(start.prepare)
     _found: Native | Wrapper | None = None
 
     def script_of(self, command: str, arguments: Sequence[str]) -> str | None:
@@ -58,15 +60,52 @@ class Pbs(Scheduler):
     def dry_run(self, ask: Ask, request: Request, script_path: str | None) -> DryRun:
         return self._dialect(ask).dry_run(ask, request, script_path)
 
+    def completed(self, ask: Ask, request: Request) -> Request:
+        dialect = self._dialect(ask)
+        return dialect.completed(ask, request) if isinstance(dialect, Native) else request
+
+    def can_hold(self, ask: Ask, request: Request) -> bool:
+        return self._dialect(ask).can_hold(ask, request)
+
+    def held_dry_run(self, ask: Ask, request: Request, save: Callable[[str], str], terms: Terms) -> DryRun:
+        return self._dialect(ask).held_dry_run(ask, request, save, terms)
+
+    def saved_obstacle(self, snapshot: Mapping[str, Any], values: Mapping[str, str]) -> Obstacle | None:
+        if "@" in (name := values.get("q", "")) or not (flavour := FLAVOURS.get(snapshot.get("flavour") or "")):
+            return None
+        if fault := syntax.flavour_fault(flavour, values):
+            return Obstacle(fault)
+        limits, resources = saved_limits(snapshot), pbs.pairs([values.get("l", "")])
+        found = limits.refusal(name, resources) or limits.dead_end(name, resources)
+        return Obstacle(found.message, ("l", "q")) if found and not found.is_guess else None
+
     def is_unavailable(self, message: str) -> bool:
-        return bool(_UNAVAILABLE.search(message)) or Slurm().is_unavailable(message)
+        return bool(UNAVAILABLE.search(message)) or Slurm().is_unavailable(message)
 
     def default_walltime(self, ask: Ask, request: Request, forced: Forced) -> float | None:
-        return self._dialect(ask).default_walltime(ask, request, forced)
+        if isinstance(dialect := self._dialect(ask), Wrapper):
+            return dialect.default_walltime(ask, request, forced)
+        return dialect.walltime_setting(ask, request, forced, "default")
 
     def longest_walltime(self, ask: Ask, request: Request, forced: Forced) -> float | None:
+        if isinstance(dialect := self._dialect(ask), Wrapper):
+            return dialect.longest_walltime(ask, request, forced)
+        return dialect.walltime_setting(ask, request, forced, "max")
+
+    def shortest_walltime(self, ask: Ask, request: Request, forced: Forced) -> float | None:
         dialect = self._dialect(ask)
-        return dialect.longest_walltime(ask, request, forced) if isinstance(dialect, Wrapper) else None
+        return dialect.walltime_setting(ask, request, forced, "min") if isinstance(dialect, Native) else None
+
+    def prepare(self, request: Request, script: str, staging: Staging) -> str:
+        return (self._found.prepare if isinstance(self._found, Native) else start.prepare)(request, script, staging)
+
+    def prepare_program(self, request: Request, staging: Staging) -> Request:
+        return self._found.prepare_program(request, staging) if isinstance(self._found, Native) else request
+
+    def check_history(self, ask: Ask, poll: float) -> tuple[bool | None, str]:
+        if isinstance(self._dialect(ask), Wrapper):
+            return super().check_history(ask, poll)
+        return True, "Each job keeps a record of how it ended, in case the server forgets."
 
     def obstacle(self, ask: Ask, task: Task) -> Obstacle | None:
         dialect = self._dialect(ask)
@@ -77,7 +116,7 @@ class Pbs(Scheduler):
         return self._found.command(request, terms, operands)
 
     def submitted(self, output: str) -> Submitted | None:
-        printed = next((line for line in map(str.strip, reversed(output.split("\n"))) if job_of(line)), None)
+        printed = printed_job(output)
         return Submitted(job_of(printed), printed=printed) if printed else None
 
     def tasks(self, ask: Ask, user: str, jobs: Collection[str]) -> list[Task]:
@@ -96,22 +135,18 @@ class Pbs(Scheduler):
         return self._dialect(ask).cancel(ask, jobs)
 
     def confine(self, arguments: Sequence[str], own: Collection[str], still_open: Collection[str]) -> Cancellation:
-        options, named = pbs.QDEL.parse(arguments, permute=True, guess=False)
-        if not named and all(option.known for option in options):
-            return Cancellation(list(arguments))
-        ours = {job.removesuffix("[]"): job for job in own if job}
-        is_all = any(name.lower() == "all" for name in named)
-        jobs = {name: ours.get((pbs.parse_job(name) or ("",))[0]) for name in (still_open if is_all else named)}
-        kept = {name: job for name, job in jobs.items() if job and "@" not in name}
-        # A site's own option might choose jobs too.
-        words = words_of(option for option in options if option.known)
-        return Cancellation(
-            [*words, *kept] if kept else None,
-            own=list(kept.values()),
-            foreign=[name for name in jobs if name not in kept],
-            is_narrowed=is_all or not named,
-            counts_ended=True,  # as Slurm's qdel does
-        )
+        return control.confine_qdel(arguments, own, still_open)
+
+    def confine_call(
+        self, ask: Ask, command: str, arguments: Sequence[str], own: Collection[str], still_open: Collection[str]
+    ) -> Cancellation:
+        dialect = self._dialect(ask)
+        is_openpbs = isinstance(dialect, Native) and dialect.flavour is OPENPBS
+        if is_openpbs and (complaint := control.openpbs_complaint(command, arguments)):
+            return Cancellation(None, complaint=complaint)
+        if command in control.CHANGERS:
+            return control.confine_change(command, arguments, own, still_open)
+        return self.confine(arguments, own, still_open)
 
     def cancel_scope(self, arguments: Sequence[str], in_allocation: bool) -> tuple[dict[str, str], list[str]]:
         return {}, list(SET_IN_ALLOCATION) if in_allocation else []
@@ -126,7 +161,7 @@ class Pbs(Scheduler):
 
     def capacity(self, ask: Ask) -> Capacity:
         dialect = self._dialect(ask)
-        return dialect.capacity(ask) if isinstance(dialect, Wrapper) else super().capacity(ask)
+        return dialect.capacity(ask) if isinstance(dialect, Wrapper) else saved_capacity(ask, dialect.flavour)
 
     def submission(self, ask: Ask, job: JobSpec) -> list[str]:
         dialect = self._dialect(ask)
@@ -158,6 +193,7 @@ class Pbs(Scheduler):
 
     def _dialect(self, ask: Ask) -> Native | Wrapper:
         self._found = self._found or _detect(ask)
+        self.history_lag = _RECORD_LAG if isinstance(self._found, Native) else 0
         return self._found
 
 

@@ -1,14 +1,17 @@
-"""Lists the queues and nodes of a real PBS server."""
+"""Lists the settings, queues and nodes of a real PBS server."""
 
 import math
 import re
 from collections.abc import Mapping
+from functools import partial
+from typing import Any
 
-from guidecheck.done import Ask, output_of
-from guidecheck.schedulers.inventory import Node, Partition
+from guidecheck.done import Ask, Lasting, output_of
+from guidecheck.schedulers.inventory import Capacity, Node, Partition, count_gres, whole_minutes
 from guidecheck.schedulers.pbs import options as pbs
-
-Attributes = Mapping[str, str]
+from guidecheck.schedulers.pbs.flavour import Flavour
+from guidecheck.schedulers.pbs.limits import Attributes, Hosts, Limits, is_limit, is_true
+from guidecheck.schedulers.pbs.resources import amount
 
 # A node may be in several states at once, as in `job-exclusive,offline`.
 _FULL = {"busy", "job-busy", "job-exclusive", "reserve", "resv-exclusive"}
@@ -17,16 +20,103 @@ _UP = {"free", "job-sharing", "provisioning", "sleep", "time-shared", "wait-prov
 _STATES = {(True, True): "up", (True, False): "down", (False, True): "drain", (False, False): "inactive"}
 
 
+class Server:
+    """Answer what a server shows of its queues and nodes. Each question is put once."""
+
+    def __init__(self) -> None:
+        self._queues: dict[str, Attributes | None] = {}
+        self._settings: Attributes | None = None
+
+    def settings(self, ask: Ask) -> Attributes:
+        """Return the server's settings, with its name as `server`."""
+        if self._settings is None:
+            found = pbs.records(ask(Lasting(["qstat", "-B", "-f"])).stdout)
+            self._settings = next(({**each, "server": name} for name, each in found.items()), {})
+        return self._settings
+
+    def names(self, ask: Ask) -> list[str]:
+        """Return the names of the server's host."""
+        return [name for key in ("server", "server_host") if (name := self.settings(ask).get(key))]
+
+    def queue(self, ask: Ask, name: str) -> Attributes | None:
+        """Return a queue's settings laid over the server's, or None if there is no such queue."""
+        server = self.settings(ask)
+        if not (name := name or server.get("default_queue", "")):
+            return server
+        if name not in self._queues:
+            done = ask(Lasting(["qstat", "-Q", "-f", name]))
+            own = {**server, **pbs.records(done.stdout).get(name, {}), "name": name}
+            self._queues[name] = None if "unknown queue" in done.stderr.lower() else own
+        return self._queues[name]
+
+    def limits(self, ask: Ask, with_nodes: bool) -> Limits:
+        return Limits(partial(self.queue, ask), lambda: self._hosts(ask) if with_nodes else ())
+
+    def _hosts(self, ask: Ask) -> list[Hosts]:
+        nodes = _nodes(ask(Lasting(["pbsnodes", "-a"], may_fail=True)).stdout)
+        members = {name: set(_members(name, queue, nodes)) for name, queue in self._queues.items() if queue}
+        return [
+            Hosts(1, _available(node), frozenset(queue for queue in members if name in members[queue]))
+            for name, node in nodes.items()
+        ]
+
+
+def saved_capacity(ask: Ask, flavour: Flavour) -> Capacity:
+    """Return what a snapshot saves: each queue's limits laid over the server's, and each node's size."""
+    server, queues, nodes = _listed(ask)
+    partitions = {
+        each.name: {
+            "default": each.is_default,
+            "state": each.state,
+            "max_time": whole_minutes(each.max_time),
+            "limits": {key: value for key, value in {**server, **queues[each.name]}.items() if _is_saved(key, value)},
+        }
+        for each in _partitions(server, queues, nodes)
+    }
+    members = {name: set(_members(name, queue, nodes)) for name, queue in queues.items()}
+    sizes = {name: _size(name, node) for name, node in nodes.items()}
+    within = {name: {queue for queue in members if name in members[queue]} for name in nodes}
+    return Capacity(partitions, sizes, within, {"flavour": flavour.name})
+
+
 def list_queues(ask: Ask) -> list[Partition]:
     """Return every queue, with its nodes."""
+    return _partitions(*_listed(ask))
+
+
+def _listed(ask: Ask) -> tuple[Attributes, Mapping[str, Attributes], Mapping[str, Attributes]]:
     server = next(iter(pbs.records(output_of(ask, "qstat", "-B", "-f")).values()), {})
-    queues = pbs.records(output_of(ask, "qstat", "-Q", "-f"))
+    return server, pbs.records(output_of(ask, "qstat", "-Q", "-f")), _nodes(output_of(ask, "pbsnodes", "-a"))
+
+
+def _nodes(text: str) -> Mapping[str, Attributes]:
     # pbsnodes heads each record with a bare name.
-    nodes = pbs.records(re.sub(r"(?m)^(?=\S+$)", "Server: ", output_of(ask, "pbsnodes", "-a")))
+    return pbs.records(re.sub(r"(?m)^(?=\S+$)", "Server: ", text))
+
+
+def _available(node: Attributes) -> Attributes:
+    start = "resources_available."
+    return {key.removeprefix(start): value for key, value in node.items() if key.startswith(start)}
+
+
+def _size(name: str, node: Attributes) -> dict[str, Any]:
+    has = _available(node)
+    cpus, memory = amount("ncpus", has.get("ncpus") or node.get("np", "")), amount("mem", has.get("mem", ""))
+    megabytes = math.ceil(memory / 2**20) if memory else None
+    return {"cpus": int(cpus) if cpus else None, "memory": megabytes, "gres": count_gres(_node(name, node).gres)}
+
+
+def _is_saved(key: str, value: str) -> bool:
+    return is_limit(key) and bool(re.fullmatch(r"[\w.-]{1,100} [\w.,:@-]{1,2000}", f"{key} {value}", re.ASCII))
+
+
+def _partitions(
+    server: Attributes, queues: Mapping[str, Attributes], nodes: Mapping[str, Attributes]
+) -> list[Partition]:
     return [
         Partition(
             name,
-            _STATES[queue.get("enabled", "").lower() == "true", queue.get("started", "").lower() == "true"],
+            _STATES[is_true(queue, "enabled"), is_true(queue, "started")],
             pbs.parse_time({**server, **queue}.get("resources_max.walltime", "")) or math.inf,
             tuple(_node(each, nodes[each]) for each in _members(name, queue, nodes)),
             is_default=name == server.get("default_queue"),

@@ -25,6 +25,9 @@ QSUB = _QsubOptions(
 )
 QDEL = Options("a b= m= p t= W= x debug dryrun help man version")
 _JOB = re.compile(r"(\d+)(?:\[([\d,-]*)\]|_(\d+))?(?:[.@][\w.@:-]+)?", re.ASCII)
+_HEAD = re.compile(r"(?:^|\n\n)\s*(?:Job Id|Queue|Server):[ \t]*(\S+)[ \t]*(?=\n|$)")
+# OpenPBS prints a variable's newlines as they are, so its lines may look like attributes. It ends the list itself.
+_VARIABLE_LIST = re.compile(r"(?s)    Variable_List = .*,PBS_O_QUEUE=[^,\n]*,PBS_O_HOST=")
 
 FORMS = {
     "j": form(r"oe|eo|n|y", "oe, eo or n", stands_for_choice),
@@ -70,6 +73,12 @@ def pairs(lists: Iterable[str]) -> dict[str, str]:
     return {name.strip(): value for text in lists for name, _, value in (e.partition("=") for e in text.split(","))}
 
 
+def attributes(text: str) -> dict[str, str]:
+    """Return what `-W a=1,2,b=3` comes to. A value may be a list, as that of `stagein` is."""
+    parts = (each.partition("=") for each in re.split(r",\s*(?=[\w.]+\s*=)", text))
+    return {name.strip(): value.strip("\"' ") for name, _, value in parts if name.strip()}
+
+
 def count_chunks(text: str) -> tuple[int, int]:
     """Return the nodes and GPUs in Torque's `2:ppn=4:gpus=1+n07`, or in OpenPBS's `2:ncpus=4:ngpus=1`."""
     nodes = gpus = 0
@@ -85,13 +94,13 @@ def count_chunks(text: str) -> tuple[int, int]:
 def records(text: str) -> dict[str, dict[str, str]]:
     """Return the attributes of each job, queue or server in `qstat -f`, in lower case since dialects differ."""
     found: dict[str, dict[str, str]] = {}
-    attributes: dict[str, str] = {}
     # A long value goes on after a tab on the next line.
-    for line in text.replace("\n\t", "").split("\n"):
-        if head := re.fullmatch(r"(?:Job Id|Queue|Server):\s*(\S+)\s*", line):
-            attributes = found.setdefault(head[1], {})
-        elif pair := re.fullmatch(r" +(\S+) = (.*)", line):
-            attributes.setdefault(pair[1].lower(), pair[2])
+    parts = _HEAD.split(text.replace("\n\t", ""))
+    for name, body in zip(parts[1::2], parts[2::2], strict=True):
+        lines = _VARIABLE_LIST.sub(lambda whole: whole[0].replace("\n", " "), body)
+        own = found.setdefault(name, {})
+        for key, value in re.findall(r"(?m)^ +(\S+) = (.*)$", lines):
+            own.setdefault(key.lower(), value)
     return found
 
 

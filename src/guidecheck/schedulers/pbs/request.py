@@ -1,52 +1,71 @@
 """Reads what a qsub command asks for, in any dialect."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from guidecheck.schedulers.base import Request
 from guidecheck.schedulers.forms import count_range
-from guidecheck.schedulers.headers import directives
-from guidecheck.schedulers.pbs import SPEC
+from guidecheck.schedulers.pbs import header
 from guidecheck.schedulers.pbs import options as pbs
+from guidecheck.schedulers.pbs.flavour import OPENPBS, Flavour
+from guidecheck.schedulers.pbs.resources import placement
 from guidecheck.schedulers.slurm import request as slurm_request
-from guidecheck.syntax.options import last_values
+from guidecheck.syntax.options import Option, last_values
 
 NO_JOB = {"help", "man", "version", "dryrun", "sbatchline"}
-_MAIL = re.compile(r"""[ \t]-[mM][ \t]*("[^"]*"|'[^']*'|\S+)""")
 
 
-def read_request(arguments: Sequence[str], script: str, environment: Mapping[str, str]) -> Request:
-    """Return the request that qsub's arguments, its script and its environment make together."""
+@dataclass(frozen=True)
+class QsubRequest(Request):
+    """Hold a request with all that it was read from, so that it can be read again once the site's flavour is known."""
+
+    arguments: Sequence[str] = ()
+    written: str = ""
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+
+def read_request(
+    arguments: Sequence[str],
+    script: str,
+    environment: Mapping[str, str],
+    flavour: Flavour | None = None,
+    servers: Collection[str] = (),
+) -> QsubRequest:
+    """Return the request that qsub's arguments, its script and its environment make together.
+
+    Without a `flavour`, it is read for whichever qsub would ask for more. `servers` are the names of the site's own.
+    """
     options, operands = pbs.QSUB.parse(arguments)
+    is_program = bool(flavour and operands) and list(arguments[-len(operands) - 1 : -len(operands)]) == ["--"]
     # Torque also takes options after the script's name.
     typed = options if "--" in arguments else [*options, *pbs.QSUB.parse(operands[1:], permute=True)[0]]
     prefix = last_values(typed).get("C", environment.get("PBS_DPREFIX", "#PBS"))
-    lines = script.split("\n")
-    header = list(directives(script, SPEC.dialects[0], prefix))
-    given = [
-        *(option for each in header for option in pbs.QSUB.parse(each.arguments(keep_quotes=True), permute=True)[0]),
-        *typed,
+    written, script = script, header.unfolded(script) if flavour else script
+    in_header = [
+        option for each in header.read(script, prefix) for option in header.options_in(each, flavour is OPENPBS)
     ]
-    for each in header:
-        lines[each.line] = _MAIL.sub("", each.text)
+    values = _values(in_header, typed, flavour, servers) | {"C": prefix} | ({"--": ""} if is_program else {})
+    script = header.edited(script, prefix, header.without_mail)
+    if flavour:
+        script = header.edited(script, prefix, header.without_quiet)
+        behind = Request("", (), (), script=script)
+    else:
+        # Behind a wrapper, Slurm reads its own directives too.
+        passed = [f"--{each.value.lstrip('-')}" for each in (*in_header, *typed) if each.name == "pass" and each.value]
+        behind = slurm_request.read_request("sbatch", ["--ignore-pbs", *passed], script, environment)
 
-    values = last_values(given)
-    # These three add up, where any other option replaces an earlier one.
-    for letter in "lvW":
-        lists = [option.value or "" for option in given if option.name == letter]
-        values[letter] = ",".join(lists)
-    resources = pbs.pairs([values["l"]])
-    values |= {name: values[key] for name, key in (("account", "A"), ("partition", "q")) if key in values}
-    values |= {"walltime": resources["walltime"]} if "walltime" in resources else {}
-
-    # Behind a wrapper, Slurm reads its own directives too.
-    passed = [f"--{option.value.lstrip('-')}" for option in given if option.name == "pass" and option.value]
-    behind = slurm_request.read_request("sbatch", ["--ignore-pbs", *passed], "\n".join(lines), environment)
+    resources, attributes = pbs.pairs([values["l"]]), pbs.attributes(values["W"].lower())
     nodes, gpus = map(max, *(pbs.count_chunks(resources.get(name, "")) for name in ("nodes", "select")))
+    if flavour is OPENPBS and "pack" in placement(resources):
+        nodes = min(nodes, 1)
     per_node = [int(n) for name in ("gpus", "ngpus", "naccelerators") if (n := resources.get(name, "")).isdecimal()]
     walltime = pbs.parse_time(values.get("walltime", ""))
-    is_session = "I" in values
-    return Request(
+    is_session = "I" in values or attributes.get("interactive") == "true"
+    return QsubRequest(
+        arguments=tuple(arguments),
+        written=written,
+        variables=environment,
         command="qsub",
         options=tuple(options),
         operands=tuple(operands),
@@ -59,7 +78,7 @@ def read_request(arguments: Sequence[str], script: str, environment: Mapping[str
         has_mail=values.get("m", "n") != "n" or behind.has_mail,
         script=behind.script,
         is_no_job=bool(NO_JOB & last_values(typed).keys()),
-        waits=is_session or pbs.pairs([values["W"].lower()]).get("block") == "true",
+        waits=is_session or attributes.get("block") == "true",
         is_quiet="z" in values,
         is_attached=is_session,
         shell="-i" if is_session and not NO_JOB & values.keys() else None,
@@ -67,8 +86,35 @@ def read_request(arguments: Sequence[str], script: str, environment: Mapping[str
     )
 
 
+def is_own_server(name: str, servers: Collection[str]) -> bool:
+    """Return whether a host's name is one of these, in full or without its domain."""
+    return any(name.lower() in (each.lower(), each.lower().partition(".")[0]) for each in servers)
+
+
+def _values(
+    in_header: Sequence[Option], typed: Sequence[Option], flavour: Flavour | None, servers: Collection[str]
+) -> dict[str, str]:
+    """Return each option's value, and those of the keys that every scheduler has."""
+    given = [*in_header, *typed]
+    values = last_values(given)
+    lists = {letter: [each.value or "" for each in given if each.name == letter] for letter in "lvW"}
+    if flavour is OPENPBS:
+        # The last -v replaces the others. Of two directives that give one resource, the first counts.
+        count = sum(each.name == "l" for each in in_header)
+        lists["v"] = lists["v"][-1:]
+        lists["l"][:count] = reversed([entry for text in lists["l"][:count] for entry in text.split(",")])
+    values |= {letter: ",".join(texts) for letter, texts in lists.items()}
+    values |= {name: values[key] for name, key in (("account", "A"), ("partition", "q")) if key in values}
+    queue, _, server = values.get("partition", "").partition("@")
+    if is_own_server(re.sub(r":\d+$", "", server), servers):
+        values["partition"] = queue
+    resources = pbs.pairs([values["l"]])
+    values |= {"walltime": resources["walltime"]} if "walltime" in resources else {}
+    return values | ({"flavour": flavour.name} if flavour else {})
+
+
 def _unbounded(values: Mapping[str, str], resources: Mapping[str, str], has_nodes: bool) -> str:
-    if "@" in values.get("q", ""):
+    if "@" in values.get("partition", ""):
         return "it names a server of its own, where it could not be followed"
     if values.get("b", "").startswith("y"):
         return "it gives a command in place of a script"

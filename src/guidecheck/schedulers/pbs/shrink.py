@@ -7,7 +7,7 @@ import re
 
 from guidecheck.schedulers.base import Request
 from guidecheck.schedulers.headers import directives
-from guidecheck.schedulers.pbs import SPEC
+from guidecheck.schedulers.pbs import SPEC, header
 from guidecheck.schedulers.pbs import options as pbs
 from guidecheck.schedulers.sizes import Size, first_indices
 from guidecheck.syntax.options import words_of
@@ -20,6 +20,8 @@ def shrink(request: Request, script: str, asked: Size, size: Size) -> tuple[list
     """Return the arguments and the script, whose lines keep their numbers."""
 
     def lower(letter: str, value: str) -> str:
+        if letter == "l" and size[:2] == asked[:2]:
+            return value
         if letter == "l":
             return ",".join(_resource(each, size) for each in value.split(","))
         return first_indices(value, size.array) if size.array < asked.array else value
@@ -34,7 +36,9 @@ def shrink(request: Request, script: str, asked: Size, size: Size) -> tuple[list
             words[place] = lower(before[1], word)
         elif attached := _OPTION.fullmatch(word):
             words[place] = in_text(attached)
-    lines = script.split("\n")
+    if "--" in request.values:
+        words[len(words) - len(request.operands) :] = ["--", *request.operands]
+    lines = (script := header.unfolded(script) if "flavour" in request.values else script).split("\n")
     for each in directives(script, SPEC.dialects[0], request.values.get("C") or None):
         lines[each.line] = _OPTION.sub(in_text, each.text)
     return words, "\n".join(lines)

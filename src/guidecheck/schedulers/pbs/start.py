@@ -26,11 +26,8 @@ def rehearsed(request: Request) -> Request:
 
 
 def prepare(request: Request, script: str, staging: Staging) -> str:
-    """Return a script that sources start.sh before the page's first command."""
-    start, shell, first = f"{staging.state}/pbs_start.sh", _shell_of(request, script), first_command(script)
-    staging.adaptations.extend([_STAND_IN] * staging.is_rehearsal)
-    settings = f"__gc_home={quote(staging.home)} __gc_stands_in={'yes' * staging.is_rehearsal}"
-    staging.write(start, f"{settings}\n{files.script('schedulers.pbs', 'start.sh')}")
+    """Return a script for a wrapper over Slurm, which sources start.sh before the page's first command."""
+    start, shell, first = save(staging), shell_of(request, script), first_command(script)
     if shell in ("bash", "sh", "dash", "ksh", "zsh"):
         lines = (staging.watch(script) if shell in ("bash", "sh", "dash") else script).split("\n")
         # Our part goes on the first command's line, so that lines keep their numbers.
@@ -46,7 +43,15 @@ def prepare(request: Request, script: str, staging: Staging) -> str:
     return "\n".join(["#!/bin/sh", *script.split("\n")[1:first], launch])
 
 
-def _shell_of(request: Request, script: str) -> str:
+def save(staging: Staging) -> str:
+    """Write start.sh, with its settings, to the workspace, and return its path."""
+    staging.adaptations.extend([_STAND_IN] * staging.is_rehearsal)
+    settings = f"__gc_home={quote(staging.home)} __gc_stands_in={'yes' * staging.is_rehearsal}"
+    staging.write(path := f"{staging.state}/pbs_start.sh", f"{settings}\n{files.script('schedulers.pbs', 'start.sh')}")
+    return path
+
+
+def shell_of(request: Request, script: str) -> str:
     """Return the name of what runs the script. PBS needs no #! line."""
     if found := re.match(r"#!\s*(?:\S*/env\s+(?:-S\s+)?)?(\S+)", script):
         return found[1].rpartition("/")[2]

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from guidecheck.done import Ask, Done
 from guidecheck.schedulers.base import Answer, DryRun, Request, Task, Terms
 from guidecheck.schedulers.headers import directives
-from guidecheck.schedulers.pbs.native import default_log, imposed, refuse_session, typed_options
+from guidecheck.schedulers.pbs.listing import default_log
+from guidecheck.schedulers.pbs.native import imposed, refuse_session, typed_options
 from guidecheck.schedulers.slurm.backend import Slurm
 from guidecheck.syntax.options import last_values, words_of
 
