@@ -87,6 +87,7 @@ def test_what_a_snapshot_cannot_follow_may_make_a_module_visible(local_guide, mo
         ("salloc -t 5", {"submit_plugin": True}, 0),
         ("salloc -t 5 -p cpu\nsalloc -t 5 -p <partition>", {}, 0),
         ("#SBATCH -t 5", {}, 0),
+        ("#!/bin/bash\n#PBS -l walltime=5:00\nls", {"scheduler": "pbs"}, 0),
     ],
 )
 def test_a_request_needs_a_partition_where_none_is_the_default(local_guide, monkeypatch, text, keys, count):

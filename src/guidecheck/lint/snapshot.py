@@ -119,7 +119,7 @@ def _request(page: Page, probe: RequestProbe, site: Site, snapshot: Snapshot) ->
     yield from _partitions(page, probe, snapshot)
     owner = OWNERS[probe.dialect_on(snapshot.scheduler)]
     if owner.name == snapshot.scheduler and not _is_elsewhere(probe):
-        yield from _unplaced(page, probe, snapshot)
+        yield from _unplaced(page, probe, snapshot) if owner.needs_partition else ()
         yield from _qos(page, probe, snapshot)
         yield from _limits(page, probe, owner.load(), _account(site), snapshot)
 

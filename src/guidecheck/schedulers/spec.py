@@ -213,6 +213,8 @@ class SchedulerSpec:
     list_nodes: str = ""
     #: The schedulers that its commands may be only a front for.
     may_wrap: Collection[str] = ()
+    #: Whether a request that names no partition is refused where none is the default.
+    needs_partition: bool = False
     #: Whether a partition without nodes hands its jobs to the others.
     has_routing_queues: bool = False
 

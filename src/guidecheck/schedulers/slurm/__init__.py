@@ -28,6 +28,7 @@ _dialect = partial(
 SPEC = SchedulerSpec(
     name="slurm",
     title="Slurm",
+    needs_partition=True,
     backend=f"{__name__}.backend:Slurm",
     dialects=[
         _dialect(
