@@ -25,6 +25,9 @@ class Command:
     python: bool = False
     follows: bool = False  # it stands for `tail -f`
     opens_session: bool = False  # in an allocation
+    opens_container: bool = False
+    image: str = ""  # of that container, if it is known
+    prompt: str = ""  # as `Exchange.prompt`
     unsure: int = 0  # how many of the first lines of `shown` may be output that changes from run to run
 
 

@@ -52,6 +52,8 @@ class SiteSession:
         self.shrunk: list[Job] = []
         #: Set if the page is confined.
         self.confinement: Confinement | None = None
+        #: Whether the page mounts file systems, as a container does. Set it before `open`.
+        self.mounts = False
         self._exports = ""
 
     def open(self, isolate: bool = True) -> None:
@@ -63,7 +65,7 @@ class SiteSession:
         self._note_folders()
         self.workspace.make(self.connection)
         if isolate and self.site.confine:
-            self.confinement = Confinement(self.access, self.connection, self.workspace, self.entry.tag)
+            self.confinement = Confinement(self.access, self.connection, self.workspace, self.entry.tag, self.mounts)
             if self.confinement.foresee():
                 self._note_folders()
                 self.confinement.install()

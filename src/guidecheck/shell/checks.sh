@@ -16,6 +16,12 @@ __gc_failed() {
   return "$1"
 }
 
+# Reports SIGPIPE too, from a command on line $2 whose output no pipe reads.
+__gc_cut_off() {
+  [ "$__gc_guards" != 0 ] || __gc_report "$1" "$2" failed
+  return "$1"
+}
+
 # With 1 in $2, begins a call whose failure the caller handles. With -1, ends it.
 __gc_guard() {
   __gc_guards=$((__gc_guards + $2))

@@ -117,6 +117,10 @@ class Shell:
     def in_python(self) -> bool:
         return bool(self._levels) and self._levels[-1].kind == "python"
 
+    @property
+    def in_container(self) -> bool:
+        return any(level.kind == "container" for level in self._levels)
+
     def begin_step(self, stdin: str | None = None) -> None:
         """Start a new step. Its statements read `stdin`, and its processes are ended together on a timeout."""
         self._step += 1
@@ -276,7 +280,7 @@ class Shell:
                 raise SiteError(DIED_IDLE)
             self.was_left = True
             return outcome
-        if level.kind == "shell":
+        if level.kind != "python":
             self._send("#! exit 0", self.depth)
         self._levels.pop()
         outer = self._levels[-1].statement

@@ -3,6 +3,7 @@
 import platform
 from pathlib import Path
 
+from guidecheck.files import script
 from guidecheck.rehearsal.layout import APPS, APPTAINER_BIN, write
 from guidecheck.rehearsal.store import Store
 from guidecheck.sites.rehearsal import Rehearsal
@@ -19,7 +20,7 @@ def configure(root: Path, spec: Rehearsal, store: Store) -> list[str]:
         return []
     folder = store.install(
         "apptainer",
-        (platform.machine(), platform.libc_ver()),
+        (script("rehearsal.software", "apptainer.sh"), platform.machine(), platform.libc_ver()),
         "software/apptainer.sh",
         failure="Apptainer could not be fetched. `apptainer: true` needs a way to conda-forge, and to pip's index.",
     )

@@ -28,7 +28,7 @@ python=$(readlink -f /usr/bin/python3)
 mapfile -t programs < <(
   echo "$python"
   for name in bash sh awk grep sed find xargs tar gzip hostname which basename cat chmod cksum cp cut date df dirname du \
-    echo env false head id ln ls mkdir mktemp mv nproc printenv printf pwd readlink realpath rm rmdir seq sleep sort \
+    echo env false getopt head id ln ls mkdir mktemp mv nproc printenv printf pwd readlink realpath rm rmdir seq sleep sort \
     stat tail tee test timeout touch tr true uname uniq wc whoami; do
     [[ ! -e /usr/bin/$name ]] || echo "/usr/bin/$name"
   done

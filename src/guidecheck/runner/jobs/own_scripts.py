@@ -8,9 +8,18 @@ import posixpath
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple
 
-from guidecheck.blocks.writes import LAUNCHERS
+from guidecheck.runner.jobs.launched import (
+    START_RANKS,
+    Launched,
+    inline_checks,
+    launched,
+    through_copy,
+    through_wrapper,
+    word_at,
+)
 from guidecheck.runner.jobs.script import before_first_command, checked, opening, unawaited, unchecked
 from guidecheck.shell import Done, quote, quote_path, write_command
 from guidecheck.syntax.instrument import Context, Instrumented, survey
@@ -61,7 +70,7 @@ class OwnScripts:
         for path in (*_WRITES.findall(self._page), *(name for name, _ in files)):
             self._paths.setdefault(posixpath.basename(path), set()).add(path)
         sourced = (text for name, text in files if _is_sourced(posixpath.basename(name), self._page))
-        self.context = survey([*commands, *sourced])
+        self.context = replace(survey([*commands, *sourced]), wrappers=partial(through_wrapper, state=self.state))
 
     def line_of(self, place: int) -> ScriptLine | None:
         """Return the line that a check has named, if that is in one of these scripts."""
@@ -84,7 +93,8 @@ class OwnScripts:
                     context = _joined(context, own)
                     if checked(script, own).may_end_false:
                         context = replace(context, may_end_false=context.may_end_false | {name})
-        return replace(context, copies=self._edits)
+        wrappers, inline = (partial(each, state=self.state) for each in (through_wrapper, inline_checks))
+        return replace(context, copies=self._edits, wrappers=wrappers, inline=inline, launchers=START_RANKS)
 
     def for_job(self, script: str, folder: str, run: Callable[[str], Done]) -> str:
         """Return a job's script as it is submitted. It logs to `folder`."""
@@ -132,9 +142,10 @@ class OwnScripts:
         scripts = [script for name, script in self._copies if use and name == use.name]
         if not use or not scripts:
             return [], ""
-        parts = [call.node.child_by_field_name("name"), *call.node.children_by_field_name("argument")]
-        word = parts[len(parts) - len(call.words) + use.place]
-        assert word
+        if use.launched.rank_place or use.launched.action:
+            is_program = use.test == "-r" or any(script.startswith("#!") for script in scripts)
+            return through_copy(call, use.launched, use.place, use.test, self.state) if is_program else [], ""
+        word = word_at(call, use.place)
         edits = [
             Edit(word.start_byte, word.start_byte, f'"$(__gc_copy {use.test} '),
             Edit(word.end_byte, word.end_byte, ')"'),
@@ -154,6 +165,7 @@ class _Use(NamedTuple):
     place: int
     #: The option of `test` that says whether the file could be run in this way.
     test: str
+    launched: Launched
 
 
 def _readable(script: str, context: Context, offset: int, run: Callable[[str], Done]) -> Instrumented:
@@ -163,20 +175,16 @@ def _readable(script: str, context: Context, offset: int, run: Callable[[str], D
 
 
 def _use(call: ShellCall) -> _Use | None:
-    words = call.words
-    while words and (name := posixpath.basename(words[0])) in LAUNCHERS:
-        options, operands = LAUNCHERS[name].parse(words[1:])
-        if any(re.match("container|uenv|environment|chdir|bcast", option.name) for option in options):
-            return None
-        words = tuple(operands[name == "timeout" :])
-    test = "-x"
+    if (found := launched(call)) is None:
+        return None
+    words, test = call.words[found.place :], "-x"
     if words and posixpath.basename(words[0]) in ("bash", "sh", "dash", "source", "."):
         words, test = words[1:], "-r"
         while words and re.fullmatch(r"-[eulx]+|--login", words[0]):
             words = words[1:]
     if not words or (test == "-x" and "/" not in words[0]) or re.search(r"[`*?]", words[0]):
         return None
-    return _Use(posixpath.basename(words[0]), len(call.words) - len(words), test)
+    return _Use(posixpath.basename(words[0]), len(call.words) - len(words), test, found)
 
 
 def _unescaped(body: str) -> str:

@@ -4,7 +4,11 @@
 __gc_log=${GUIDECHECK_TRACE:-$__gc_state/failures}
 
 # On a full disk, a log that lacks a failure would be a pass. With no log, a job is an error.
-__gc_report() { echo "$3 $1 $2" >>"$__gc_log" || command -p rm -f -- "$__gc_log"; }
+# A variable in the text of `bash -c` may hold more lines than the page has there.
+__gc_report() {
+  [ "$2" -le "${__gc_last_line:-$2}" ] || set -- "$1" "$__gc_last_line" "$3"
+  echo "$3 $1 $2" >>"$__gc_log" || command -p rm -f -- "$__gc_log"
+}
 
 # shellcheck source=/dev/null
 [ -z "${BASH_VERSION-}" ] || . "$__gc_state/watch.sh"

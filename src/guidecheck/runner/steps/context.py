@@ -13,6 +13,7 @@ from guidecheck.plan import JOB_ID, Command, Plan, Step
 from guidecheck.results import Status
 from guidecheck.runner.failure import Failure
 from guidecheck.runner.session import SiteSession
+from guidecheck.runner.steps.containers import Containers
 from guidecheck.runner.steps.faults.syntax_check import is_sound
 from guidecheck.runner.steps.job_ids import JobIds
 from guidecheck.schedulers import Role, command_pattern
@@ -22,6 +23,7 @@ from guidecheck.schedulers import Role, command_pattern
 class PageContext:
     session: SiteSession
     plan: Plan
+    containers: Containers = field(default_factory=Containers)
     #: The paths of the files that its blocks have written.
     written: list[str] = field(default_factory=list)
     #: Whether anything has run since the queue was last searched for jobs that got past the shims.

@@ -15,6 +15,7 @@ from guidecheck.runner.session import SiteSession
 from guidecheck.runner.shims.budgeting import within_budget
 from guidecheck.runner.steps.attempt import Attempt
 from guidecheck.runner.steps.confined.review import reviewed
+from guidecheck.runner.steps.containers import Containers
 from guidecheck.runner.steps.context import PageContext
 from guidecheck.runner.steps.hints import hint
 from guidecheck.runner.steps.inferred.blame import EXTENDS_MODULES, Blame
@@ -64,6 +65,7 @@ class VariantRun:
         self._failure: Failure | None = None
         self._blame = Blame(plan, access.site)
         self._prompt, self._skipped = PromptKeeper(), SkippedSession()
+        self._containers = Containers(plan.steps)
         self._doubt = SizeDoubt()
         #: Set once not even the steps that clean up may run.
         self._is_halted = False
@@ -104,6 +106,7 @@ class VariantRun:
                 results = [stop.discounted(result) for result in results if result.name not in self._asked]
         finally:
             if self._session:
+                self._containers.stop_instances(self._session)
                 is_bad = any(result.status.is_bad for result in (*self._results, *results))
                 keep = is_bad and self._access.site.limits.keep > 0
                 self._session.close(keep, is_queue_checked=self._page is not None and self._page.is_queue_checked)
@@ -123,6 +126,8 @@ class VariantRun:
         started, self._failure = time.monotonic(), None
         self._lift_block(step)
         result = within_budget(step, blank_result(self._access.site, self._path, step), self._results, self._decide)
+        if step.kind == "step" and result.status is not Status.PASSED:
+            self._containers.note_unfinished(step)
         if step.annotation.known is not None:
             result = self._as_known(step, result)
         plain, result = result, self._doubt.judge(step, result, self._session)
@@ -264,11 +269,15 @@ class VariantRun:
     def _arrive(self) -> PageContext:
         self._is_halted = True
         self._session = SiteSession(self._access, self._plan.page.path.stem)
+        self._session.mounts = self._containers.are_used
         self._session.open()
+        self._containers.prepare(self._session)
         if any(map(is_cleared_in, self._plan.steps)):
             keep_home(self._session.shell, self._session.workspace)
         self._page = PageContext(
-            self._session, _in_order(plan_again(self._as_planned, self._access.site, self._session.account))
+            self._session,
+            _in_order(plan_again(self._as_planned, self._access.site, self._session.account)),
+            self._containers,
         )
         self._is_halted = False
         return self._page
@@ -277,6 +286,7 @@ class VariantRun:
         result = blank
         failure = self._failure_in(action)
         if self._page and name in self._attempts:
+            failure = self._containers.reviewed(self._page.session, failure, self._attempts[name].adaptations)
             failure = reviewed(self._page, self._page.plan.steps[self._index[name]], self._attempts[name], failure)
         if failure:
             self._failure_in(lambda: self._blame_disk(failure))

@@ -45,10 +45,11 @@ class Workspace:
         commands = [
             f"mkdir -p {quote(posixpath.dirname(self.root))}",
             f"mkdir -m 700 {root} {quote(self.home)} {state} {state}/bin {state}/calls"
-            f" {state}/confinement {state}/confinement/logs",
+            f" {state}/confinement {state}/confinement/logs {state}/container",
             # As useradd does. A file there that cannot be read is no reason to stop.
             f"{{ cp -RP /etc/skel/. {quote(self.home)} 2>/dev/null || :; }}",
             *(write_command(f"{state}/{name}", text) for name, text in for_workspace().items()),
+            f"chmod +x {state}/container/*",
             f"cd {root}",
             "pwd -P",
         ]

@@ -6,6 +6,18 @@
 set -f +eu
 __gc_here=$PWD __gc_there=${OLDPWD:-$PWD}
 
+# In a container, the page's own folders may have other paths too. wrapper.sh lists them.
+IFS=: read -ra __gc_bound <<<"${GUIDECHECK_BOUND-}"
+__gc_ours+=("${__gc_bound[@]}")
+for __gc_item in "${__gc_bound[@]}"; do printf '0 %s\n' "$__gc_item"; done
+
+# Succeeds if the path $1 is a part of a container's image, and no file of the site's.
+__gc_is_in_image() {
+  [[ -n ${GUIDECHECK_BOUND+set} ]] || return 1
+  while [[ ! -e $1 && $1 == /* ]]; do set -- "${1%/*}"; done
+  [[ $(command stat -c %m -- "${1:-/}" 2>/dev/null) == / ]]
+}
+
 # Expand a word. Under `set -u`, one that has an unset variable in it gives nothing.
 __gc_words() { (eval "printf '%s\n' $1") 2>/dev/null; }
 
@@ -48,7 +60,7 @@ __gc_write() {
     else
       path=$(command readlink -m -- "$path")
     fi
-    printf '%s %s\n' "$1" "$path"
+    __gc_is_in_image "$path" || printf '%s %s\n' "$1" "$path"
   done
 }
 

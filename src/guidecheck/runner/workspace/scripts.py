@@ -7,14 +7,17 @@ from shlex import quote
 
 from guidecheck.files import script
 from guidecheck.schedulers import SHIMMED, SPECS, SUPPORTED, VARIABLE_PREFIXES, Role, commands_for
-from guidecheck.syntax import remote
+from guidecheck.syntax import containers, remote
+
+_CONTAINERS = "runner.workspace.containers"
 
 
 def for_login(more: Iterable[str] = ()) -> str:
     """Return the code that puts the shims in place in a page's shell. `more` are further commands that get one."""
-    shimmed = " ".join(dict.fromkeys([*SHIMMED, *remote.OPTIONS, *more]))
+    shimmed = " ".join(dict.fromkeys([*SHIMMED, *remote.OPTIONS, *containers.PROGRAMS, *more]))
     cancellers = " ".join(commands_for(Role.CANCEL, supported=True))
-    return f"__gc_shimmed={quote(shimmed)} __gc_cancellers={quote(cancellers)}\n{script('runner.shims', 'shims.sh')}"
+    settings = f"__gc_shimmed={quote(shimmed)} __gc_cancellers={quote(cancellers)}\n"
+    return settings + script("runner.shims", "shims.sh") + script(_CONTAINERS, "defaults.sh")
 
 
 @cache
@@ -28,13 +31,35 @@ def for_workspace() -> dict[str, str]:
         f"own_job={job} own_task={task} __gc_schedulers=({' '.join(SUPPORTED)})\n"
         f"intercepted={quote('|'.join(intercepted))} __gc_variables=({variables})\n"
     )
+    to_wrapper = f'case $1 in {"|".join(containers.PROGRAMS)}) exec "$BASH" -p "${{0%/*}}/wrapper.sh" "$@" ;; esac\n'
+    defaults = script(_CONTAINERS, "defaults.sh")
     return {
-        "shim.sh": settings + _owner_finder() + of_schedulers("shim.sh") + script("runner.shims", "shim.sh"),
+        **_container_files(),
+        "shim.sh": to_wrapper
+        + settings
+        + _owner_finder()
+        + of_schedulers("shim.sh")
+        + script("runner.shims", "shim.sh"),
         "nest.sh": of_schedulers("nest.sh") + script("runner.shims", "nest.sh"),
-        "job.sh": f"__gc_job={task}\n" + script("runner.jobs", "job.sh") + '. "$__gc_state/script.sh"\n',
+        "job.sh": f"__gc_job={task}\n" + script("runner.jobs", "job.sh") + defaults + '. "$__gc_state/script.sh"\n',
         "script.sh": script("shell", "checks.sh") + script("runner.jobs", "script.sh"),
+        "run_copy.sh": script("runner.jobs", "run_copy.sh"),
         "watch.sh": script("shell", "modules.sh") + script("shell", "watch.sh"),
         "prompt.py": script("runner.steps", "prompt.py"),
+    }
+
+
+def _container_files() -> dict[str, str]:
+    """Return Apptainer's wrapper, and in the folder `container` a program of each name that runs it."""
+    options = containers.OPTIONS
+    valued = [name for name, value in options.values.items() if value]
+    valued += [letter for letter, name in options.letters.items() if name in valued]
+    # With -p, bash neither reads BASH_ENV nor drops exported functions.
+    start = '#!/bin/bash -p\nexec "$BASH" -p "${0%/*/*}/wrapper.sh" "${0##*/}" "$@"\n'
+    return {
+        "wrapper.sh": f"valued=' {' '.join(valued)} '\n{script(_CONTAINERS, 'wrapper.sh')}",
+        "enter.sh": script(_CONTAINERS, "enter.sh"),
+        **{f"container/{name}": start for name in containers.PROGRAMS},
     }
 
 

@@ -2,8 +2,10 @@
 
 from guidecheck.syntax.instrument.answers import ANY, NONE, Statuses
 
+_SIGPIPE = 141
 
-def check(line: int, answers: Statuses = NONE) -> str:
+
+def check(line: int, answers: Statuses = NONE, counts_sigpipe: bool = False) -> str:
     """Return the command that reports the last status as a failure on that line, unless it is 0 or an answer."""
     failed, passed = f'__gc_failed "$?" {line} "${{_-}}" && :', '__gc_return "$?" "${_-}" && :'
     if not answers:
@@ -12,6 +14,8 @@ def check(line: int, answers: Statuses = NONE) -> str:
         arms = f"({'|'.join(map(str, sorted(answers)))}) {passed};; (*) {failed};;"
     else:
         arms = f"({'|'.join(map(str, sorted(ANY - answers)))}) {failed};; (*) {passed};;"
+    if counts_sigpipe and _SIGPIPE not in answers:
+        arms = f'({_SIGPIPE}) __gc_cut_off "$?" {line} "${{_-}}" && :;; {arms}'
     return f"{{ case $? in (0) ;; {arms} esac; }} 2>/dev/null"
 
 

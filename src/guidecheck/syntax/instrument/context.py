@@ -1,7 +1,9 @@
 """Describes the surroundings of a text that is to be checked."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
+
+from tree_sitter import Node
 
 from guidecheck.syntax.statements import Edit, ShellCall
 
@@ -27,6 +29,13 @@ class Context:
     tests_waits: bool = False
     #: Returns the edits with which a command runs a watched copy of a script, and that script's name.
     copies: Callable[[ShellCall], tuple[list[Edit], str]] = lambda call: ([], "")
+    #: Returns the edits that watch the text which a command hands to another shell, given its redirections and the
+    #: number of the first line.
+    inline: Callable[[ShellCall, Sequence[Node], int], list[Edit]] = lambda call, redirects, first_line: []
+    #: Returns the edits with which a command reaches a program through a wrapper of ours, even if it may fail.
+    wrappers: Callable[[ShellCall], list[Edit]] = lambda call: []
+    #: The commands that start ranks, and end with the status of one that failed.
+    launchers: frozenset[str] = frozenset()
     #: What is typed next, or None if the text is a whole script.
     following: str | None = ""
     #: Whether `set -e` may end the shell, which has no ERR trap to say where.

@@ -18,6 +18,7 @@ _BODIES = {"compound_statement", "do_group", "elif_clause", "else_clause", "case
 _ASSIGNMENTS = {"variable_assignment", "variable_assignments"}
 _SIMPLE = {"command", "declaration_command", "unset_command", "test_command", *_ASSIGNMENTS}
 _STATEMENTS = {"function_definition", "negated_command", "compound_statement", "subshell", *_SIMPLE, *_LOOPS, *CHAINS}
+_MAY_BE_PIPED = {"pipeline", "function_definition", "command_substitution", "process_substitution"}
 _WRAPPED = {name: f"__gc_{name}" for name in ("module", "trap", "disown")} | {"ml": "__gc_module"}
 _RUNS_SHELL_TEXT = {"eval", "source", "."}
 # A check would change what these do, or could never be reached.
@@ -203,7 +204,16 @@ class Marker:
         if self.context.is_posix_errexit and is_fatal and self.is_program(member) and not allowed:
             self.insert(member.end, f' || __gc_failed "$?" {line}; }}')
         else:
-            self.insert(member.end, f"; {check(line, allowed)}; }}")
+            self.insert(member.end, f"; {check(line, allowed, self.has_no_reader(member))}; }}")
+
+    def has_no_reader(self, member: Member) -> bool:
+        """Return whether a command starts ranks, and no pipe of the text's can be why one of them got SIGPIPE."""
+        if not member.call or member.call.name not in self.context.launchers:
+            return False
+        node = member.node.parent
+        while node and node.type not in _MAY_BE_PIPED:
+            node = node.parent
+        return node is None and not any(">(" in source(part) for part in member.redirects)
 
     def is_program(self, member: Member) -> bool:
         return member.node.type in _SIMPLE and not (member.call and self.runs_shell_text(member.call))
@@ -265,7 +275,8 @@ class Marker:
             self.unchecked.update(self.lines_of(member.node))
         elif not guarded:
             edits, script = self.context.copies(found)
-            self.edits += edits
+            self.edits += edits + self.context.inline(found, member.redirects, self.first_line)
+        self.edits += self.context.wrappers(found)
         if name == "trap" and _handles_a_signal(found):
             handler = member.node.children_by_field_name("argument")[found.args[0] == "--"]
             self.insert(handler.start_byte, f"'{aside('__gc_signalled')}; '")
@@ -288,7 +299,8 @@ class Marker:
     def inside(self, node: Node, guarded: bool) -> None:
         """Put checks into the statements that a node holds, at any depth."""
         text = source(node)
-        if node.type == "command_substitution" and text.startswith("$(("):
+        # With a `case` in it, bash would take arithmetic for a command substitution.
+        if node.type == "arithmetic_expansion" or (node.type == "command_substitution" and text.startswith("$((")):
             return
         if node.type not in _BODIES or text.startswith("(("):
             for child in node.named_children:

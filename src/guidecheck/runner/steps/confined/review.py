@@ -67,6 +67,7 @@ def _interference(page: PageContext, step: Step, attempt: Attempt, failure: Fail
     if failure and (said := stopped.needs_more(output)):
         return (
             "A confined program cannot gain privileges, mount a file system or read another task's memory, and this "
-            f"one seems to need that.\n{said}\nFollow the page on a site with `confine: false`."
+            f"one seems to need that.\n{said}\nFollow the page on a site with `confine: false`, or for a container "
+            "try `confine: namespace`."
         )
     return ""

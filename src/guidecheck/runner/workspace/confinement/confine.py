@@ -35,7 +35,13 @@ class Confinement:
     run's first login is not confined, and is replaced before the page begins. Later sessions start from what it found.
     """
 
-    def __init__(self, access: Access, connection: ControlConnection, workspace: Workspace, tag: str) -> None:
+    def __init__(
+        self, access: Access, connection: ControlConnection, workspace: Workspace, tag: str, mounts: bool = False
+    ) -> None:
+        """`mounts` says that the page mounts file systems, which Landlock would forbid."""
+        self._mechanism = (
+            ("any-mounting" if mounts else "") if access.site.confine is True else str(access.site.confine)
+        )
         self._site, self._connection, self._workspace, self._tag = access.site, connection, workspace, tag
         self._shared = access.shared("confinement.json")
         self.folder = f"{workspace.state}/confinement"
@@ -66,9 +72,9 @@ class Confinement:
     def install(self) -> None:
         """Write the launcher and its settings on the site, and make the folders that must exist before it runs."""
         assert self.paths
-        here, mechanism = quote(self.folder), "" if self._site.confine is True else str(self._site.confine)
+        here = quote(self.folder)
         settings = (
-            f"here={plainly(self.folder)} mechanism={mechanism} temporary={plainly(_TEMPORARY)} "
+            f"here={plainly(self.folder)} mechanism={self._mechanism} temporary={plainly(_TEMPORARY)} "
             f"setuid_clients={plainly(' '.join(self._clients))}\n{script(_PACKAGE, 'python.sh')}"
         )
         self._unwritten = settings + _clients_code()

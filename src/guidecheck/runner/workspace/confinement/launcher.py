@@ -131,12 +131,12 @@ def _writable(here: str, temporary: str, environment: "dict[bytes, bytes]") -> "
 def _confine(mechanism: str, writable: "list[bytes]") -> str:
     """Confine this process, and return the line for the log: the mechanism, or "none" and why."""
     choices = [("landlock", _landlock), ("namespace", _namespace)]
-    if _landlock_version() < 3:
-        # That Landlock lets a file be truncated.
+    if _landlock_version() < 3 or mechanism == "any-mounting":
+        # That Landlock lets a file be truncated, and none lets a program mount.
         choices.reverse()
     reasons = {}
     for name, restrict in choices:
-        if mechanism in ("", name):
+        if mechanism in ("", "any-mounting", name):
             try:
                 restrict(writable)
                 return name
