@@ -89,7 +89,7 @@ def test_a_jobs_copy_does_what_its_script_does(tmp_path, seed):
     made = sample(f"job {seed}", shell)
     script = f"#!/bin/{shell}\n{made.text}\n"
     state, scripts = tmp_path / "state", OwnScripts(str(tmp_path / "state"))
-    state.mkdir()
+    (state / "container").mkdir(parents=True)
     for name, text in for_workspace().items():
         (state / name).write_text(text)
     scripts.learn([], [("job.sh", script)])
