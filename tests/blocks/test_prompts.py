@@ -152,6 +152,15 @@ def test_a_prompt_without_its_sign_counts_where_the_block_begins_with_it():
     assert split_prompts("[proxy:0:0@n1] launch failed") is None
 
 
+def test_a_containers_prompt_is_told_from_the_sites():
+    found = split_prompts("$ singularity shell a.sif\nSingularity> \n(env) Singularity a.sif:~> ls\na\nApptainer> exit")
+    assert [(each.prompt, each.command, *each.shown) for each in found] == [
+        ("site", "singularity shell a.sif"),
+        ("container", "ls", "a"),
+        ("container", "exit"),
+    ]
+
+
 def test_a_session_may_go_on_at_another_node():
     assert pairs("login01> salloc\nn042> ./solve\nok") == [("salloc",), ("./solve", "ok")]
 
@@ -159,8 +168,7 @@ def test_a_session_may_go_on_at_another_node():
 @pytest.mark.parametrize(
     ("text", "prompt"),
     [
-        ("Apptainer> python3 --version", "Apptainer>"),
-        ("$ singularity exec a.sif bash\nSingularity> ls", "Singularity>"),
+        ("Apptainer> python3 --version", ""),
         ("sftp> put a.txt", "sftp>"),
         ("dbg all> quit", "dbg all>"),
         ("(gdb) run", "(gdb)"),

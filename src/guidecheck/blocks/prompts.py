@@ -4,7 +4,7 @@ import codeop
 import re
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import takewhile
 
 from guidecheck.schedulers import Role, command_pattern
@@ -50,7 +50,7 @@ _FULL = re.compile(
 _NAMED = re.compile(rf"{_ENVIRONMENTS}(?!{_COMMAND}[ $%>])([A-Za-z][\w.-]*)( \$|[%>]) +(?=[\w./~$])")
 # So does one without its sign, which is also how MPI starts a line of its log.
 _SIGNLESS = re.compile(rf"{_ENVIRONMENTS}\[[\w.<>-]+@[\w.<>-]+\ [\w.~/-]+\]\ +(?=[a-z./])")
-_CONTAINER = re.compile(rf"{_ENVIRONMENTS}((?:Apptainer|Singularity)(?: \S+:\S*)?>)(?:\s|$)")
+_CONTAINER = re.compile(rf"{_ENVIRONMENTS}(?:Apptainer|Singularity)(?:\ \S+:\S*)?>(?:\s|$)", re.VERBOSE)
 _PROGRAM = re.compile(
     r"\s*((?:s?ftp|lftp(?: \S+)?|PS(?: [A-Z]:\S*)?|[A-Z]:\\\S*|mysql|sqlite|julia|gnuplot|octave:\d+|dbg \S+)>"
     r"|\((?:(?:cuda-|roc)?gdb|lldb|Pdb)\)(?! \S*[$%>] )|In \[\d+\]:)(?:\s|$)"
@@ -76,6 +76,8 @@ class Exchange:
     command: str
     shown: tuple[str, ...]
     python: bool
+    #: Whose shell prompt the block shows before it: "site", "container", or "" for none.
+    prompt: str = field(default="", compare=False)
 
 
 @dataclass
@@ -112,7 +114,8 @@ def split_prompts(text: str, label: str = "") -> list[Exchange] | None:
         while typed and not typed[-1].strip():
             typed.pop()
         if typed or shown:
-            exchanges.append(Exchange(at, "\n".join(typed), tuple(shown), python))
+            prompt = "" if python else "container" if _CONTAINER.match(lines[at]) else "site"
+            exchanges.append(Exchange(at, "\n".join(typed), tuple(shown), python, prompt))
         at = end
     return exchanges
 
@@ -132,13 +135,11 @@ def _supply_prompts(lines: list[str], first_prompt: int) -> int:
 
 
 def other_prompt(exchanges: Sequence[Exchange]) -> str:
-    """Return a prompt in the block that is not the site's shell's, such as a container's or sftp's; or "".
+    """Return a prompt in the block that is no shell's, such as sftp's; or "".
 
     bash would take `name> command` for a redirection. A program's prompt counts only where the block begins with it.
     """
     lines = [line for each in exchanges for line in (*each.command.split("\n"), *each.shown)]
-    if found := next(filter(None, map(_CONTAINER.match, lines)), None):
-        return found[1]
     first = _opening(lines)
     if found := _PROGRAM.match(first):
         return found[1]
@@ -152,7 +153,7 @@ def _opening(lines: Iterable[str]) -> str:
 
 def _shell_prompt(lines: list[str], label: str) -> re.Pattern[str]:
     """Return the pattern of this block's shell prompts. The less a form proves, the more evidence it needs."""
-    forms, first = [_SHELL.pattern], _opening(lines)
+    forms, first = [_SHELL.pattern, _CONTAINER.pattern], _opening(lines)
     if any((found := _FULL.match(line)) and line[found.end() :].strip() for line in lines):
         forms.append(_FULL.pattern)
     if label.lower() not in _NOT_SHELL:

@@ -57,7 +57,7 @@ def here_documents(text: str) -> list[Script]:
 
 
 def _of_exchange(block: Block, text: str, exchange: Exchange, first: Exchange) -> Iterator[Script]:
-    if exchange.python:
+    if exchange.python or exchange.prompt == "container":  # Its modules, paths and commands are not the site's.
         return
     yield Script(exchange.line, exchange.command, "typed", (), place="prompt", shown=exchange.shown)
     output = "\n".join(exchange.shown)

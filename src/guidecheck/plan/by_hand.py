@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from itertools import dropwhile
 
 from guidecheck.blocks.writes import braced
+from guidecheck.plan.containers import entry
 from guidecheck.schedulers import DIALECTS, SPECS, Role, commands_for, dialect_of, dialects_for
 from guidecheck.syntax import remote
+from guidecheck.syntax.containers import PROGRAMS, read_container
 from guidecheck.syntax.options import Options, words_of
-from guidecheck.syntax.statements import Edit, ShellCall, apply, calls
+from guidecheck.syntax.statements import Edit, ShellCall, apply, calls, source
 
 EDITORS = {"nano", "pico", "vi", "vim", "nvim", "emacs", "gedit", "micro", "$EDITOR", "${EDITOR}"}
 _FULL_SCREEN = {"htop", "btop", "nvtop", "nvitop", "mc", "ncdu", "passwd", "chsh", "mosh", *commands_for(Role.SCREEN)}
@@ -20,7 +22,6 @@ _UNSUPPORTED_SESSIONS = {name for spec in _UNSUPPORTED for name in spec.named(Ro
 _UNSUPPORTED_FLAGS = {each.command: set(each.session_flags) for spec in _UNSUPPORTED for each in spec.dialects}
 # With no operand these give a prompt. On empty input they would end at once, with status 0.
 _PROMPTS = {"ipython", "ipython3", "R", "julia", "octave", "gnuplot", "gdb", "zsh", "csh", "tcsh", "ksh", "fish", "su"}
-_CONTAINERS = {"apptainer", "singularity"}
 _WATCH = Options("n:interval= d:differences? q:equexit= x:exec t:no-title c:color b:beep e:errexit g:chgexit p:precise")
 _TAIL = Options("n:lines= c:bytes= f:follow? F s:sleep-interval= pid= retry q:quiet v:verbose")
 _PROMPT = '"$GUIDECHECK_STATE/prompt.py"'
@@ -43,6 +44,9 @@ class Adapted:
     opens_python: bool = False
     #: It asks the scheduler for a shell or a prompt.
     opens_session: bool = False
+    #: It opens a shell in a container, of this image if that is known.
+    opens_container: bool = False
+    image: str = ""
     #: What it prints is a greeting, which no page is held to.
     greets: bool = False
 
@@ -77,6 +81,8 @@ def _replacement(call: ShellCall, adapted: Adapted, hosts: Collection[str]) -> s
         adapted.opens_session = True
     elif asks_for_help:
         pass
+    elif (entered := _container(call, adapted)) is not None:
+        return entered or None
     elif name in EDITORS and files:
         adapted.edits_file = call.words[files[-1]]
         return f"__gc_edit {call.sources[files[-1]]}"
@@ -122,9 +128,27 @@ def _needs_a_person(name: str, args: Sequence[str]) -> bool:
     if name in ("tmux", "screen"):
         is_detached = any(re.fullmatch(r"-(dm?S?|md|ls|list|X|wipe)", word) for word in args)
         return not is_detached and (name == "screen" or not args or bool(re.match(r"new|a(t|$)", args[0])))
-    if name in _CONTAINERS:
-        return "shell" in args[:2]
+    if (found := read_container([name, *args])) and found.action == "exec" and (inner := args[found.image_place :]):
+        return _needs_a_person(_name_of(inner), inner[1:])
     return name in (*_FULL_SCREEN, "newgrp") or (name in _PROMPTS and set(args) <= {"-", "-i", "-l", "-q", "--quiet"})
+
+
+def _container(call: ShellCall, adapted: Adapted) -> str | None:
+    """Adapt a command that opens a container's prompt, also under srun. Return "" if it cannot be, None for others."""
+    start, place, dialect = [], 0, _LAUNCHES.get(call.name)
+    if dialect:
+        options, program = dialect.options.parse(call.sources[1:])
+        start = [call.sources[0], *words_of(options, without=dialect.terminal_options), *dialect.pipe_flags]
+        place = len(call.words) - len(program)
+    if not _reads_keys(call) or not (found := entry(call.words[place:], call.sources[place:])):
+        return None
+    adapted.greets, adapted.opens_session = True, bool(dialect)
+    adapted.opens_python, adapted.opens_container, adapted.image = found.is_python, not found.is_python, found.image
+    if not found.text or source(call.node).startswith("sudo"):
+        adapted.unchecked = "A container's shell that is started in this way needs a person at a terminal."
+        return ""
+    adapted.adaptations.append("the container's prompt runs without a terminal")
+    return " ".join([*start, found.text])
 
 
 def _allocation(call: ShellCall, adapted: Adapted) -> str | None:
@@ -159,7 +183,7 @@ def _allocation(call: ShellCall, adapted: Adapted) -> str | None:
 
 def _ends_at_another_prompt(program: Sequence[str]) -> bool:
     """Return whether the program leads to a shell's prompt, other than by the shell's name and its plain flags."""
-    if _name_of(program) in _CONTAINERS:
+    if _name_of(program) in PROGRAMS:
         return "shell" in program[1:3] or bool(_SHELL.fullmatch(_name_of(program[-1:])))
     if _name_of(program) == "env":
         rest = list(dropwhile(lambda word: "=" in word or word.startswith("-"), program[1:]))

@@ -18,6 +18,7 @@ from guidecheck.plan.step import Command, Refusal, unchecked
 from guidecheck.results import Status
 from guidecheck.results.reasons import Missing
 from guidecheck.schedulers import Role, any_of, dialects_for
+from guidecheck.syntax.containers import MENTION
 from guidecheck.syntax.statements import split
 
 _WITH_TERMINAL = "|".join(
@@ -60,13 +61,17 @@ def _is_python(lines: list[str]) -> bool:
     return is_told or bool(re.match(r"\w+ = ", lines[0]))
 
 
+def _opens_python(line: str) -> bool:
+    return bool(_BARE_PYTHON.fullmatch(line) or (MENTION.search(line) and adapt(line, ()).opens_python))
+
+
 def _without_prompts(text: str, in_python: bool) -> Iterator[Exchange]:
     """Yield a block's shell and Python parts. What stands between a bare `python3` and `exit()` is Python."""
     lines = text.rstrip("\n").split("\n")
     starts = {statement.line for statement in split(text)}
     start, python = 0, bool(_LEAVES_PYTHON.fullmatch(lines[0])) or (in_python and _is_python(lines))
     for number, line in enumerate(lines):
-        opens = not python and _BARE_PYTHON.fullmatch(line) and (number in starts or "<<" not in text)
+        opens = not python and _opens_python(line) and (number in starts or "<<" not in text)
         if opens or (python and _LEAVES_PYTHON.fullmatch(line)) or number == len(lines) - 1:
             yield Exchange(start, "\n".join(lines[start : number + 1]), (), python)
             start, python = number + 1, not python
@@ -137,6 +142,9 @@ def _add_statements(
                 own.lines,
                 follows=adapted.follows,
                 opens_session=adapted.opens_session,
+                opens_container=adapted.opens_container,
+                image=adapted.image,
+                prompt=exchange.prompt,
                 unsure=own.unsure,
             )
         )

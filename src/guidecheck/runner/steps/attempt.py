@@ -124,7 +124,10 @@ class Attempt:
         self._prompt.admit(self._step)
         if not self._page.is_sound:
             commands = checked(commands, session.connection.relay)
-        check_writes(self._predict_writes(commands), session.capture, session.workspace.writable)
+        # A path means another place on each side of a container's prompt.
+        is_foreseen = not session.shell.in_container and not any(command.opens_container for command in commands)
+        if is_foreseen:
+            check_writes(self._predict_writes(commands), session.capture, session.workspace.writable)
         session.shell.begin_step(self._note.input)
         for index, command in enumerate(commands):
             self._command = command
@@ -134,7 +137,7 @@ class Attempt:
                 self.jobs.judge()
             self._reach(command)
             self._command = command = self._entered(command)
-            if index or command is not commands[index]:
+            if index or not is_foreseen or command is not commands[index]:
                 # By now there may be variables and links that could not be foreseen.
                 check_writes(self._predict_writes([command]), session.capture, session.workspace.writable)
             with self._background.watching(command.text):
@@ -176,6 +179,10 @@ class Attempt:
             while session.shell.depth > depth:
                 session.shell.leave(Output(), self._monitor)
             self.jobs.judge()
+        while self._page.containers.must_leave_for(self._step, command, session):
+            self.adaptations.append("the container is left first")
+            session.shell.leave(Output(), self._monitor)
+        self._page.containers.admit(self._step, command, session)
         if command.python and not session.shell.in_python:
             self.adaptations.append("python3 is started for the block")
             outcome = session.shell.run('python3 -u "$GUIDECHECK_STATE/prompt.py"', self.output, self._monitor)
@@ -218,6 +225,7 @@ class Attempt:
                 job.status_was_seen |= outcome.failed or not note.strict or allows_failure(command.text)
         if self._page.has_meant_failure and printed_errors.only_shows_files(text):
             self._shown_files.append(str(printed))
+        self._page.containers.note_typed(self._step, command, self._session)
         if shell.depth > depth:
             allocations.note_depth(self._session, command.line)
         elif outcome.exited:
