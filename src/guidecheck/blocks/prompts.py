@@ -1,8 +1,6 @@
 """Splits a transcript into the commands typed at its prompts and the output shown for each."""
 
-import codeop
 import re
-import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
@@ -10,6 +8,7 @@ from itertools import takewhile
 from guidecheck.schedulers import Role, command_pattern
 from guidecheck.schedulers.headers import PREFIX
 from guidecheck.syntax.lexer import CommandReader
+from guidecheck.syntax.python import is_unfinished_python
 
 _ENVIRONMENTS = r"\s*(?:\([^()\s]+\)\ ?)*"
 _SHELL = re.compile(
@@ -238,7 +237,7 @@ def _python_command(lines: list[str], at: int) -> list[str]:
     typed = [_without(_PYTHON, lines[at]).lstrip()]
     for number in range(at + 1, len(lines)):
         line, source = lines[number], "\n".join(typed)
-        unfinished = _python_unfinished(source)
+        unfinished = is_unfinished_python(source)
         if _PYTHON_MORE.match(line):
             more = _without(_PYTHON_MORE, line)
             wanted = bool(more.strip()) if unfinished is None else unfinished
@@ -248,17 +247,8 @@ def _python_command(lines: list[str], at: int) -> list[str]:
         else:
             # A line with no prompt is output, unless even a blank line could not have ended the statement.
             more = line
-            wanted = bool(unfinished and _python_unfinished(source + "\n"))
+            wanted = bool(unfinished and is_unfinished_python(source + "\n"))
         if not wanted:
             break
         typed.append(more)
     return typed
-
-
-def _python_unfinished(source: str) -> bool | None:
-    """Return whether Python's prompt would ask for another line, or None if this is not Python. Nothing is run."""
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            return codeop.compile_command(source) is None
-        except (SyntaxError, ValueError, OverflowError, RecursionError, MemoryError):
-            return None

@@ -67,20 +67,16 @@ def _headers(script: Script) -> Iterator[JobRequest]:
     yield from requests.values()
 
 
-def own_lines(script: Script) -> Iterator[tuple[int, str]]:
-    """Yield the lines that are in no here-document, string or second column, each with its line in the block."""
-    return iter(_own_lines(script))
-
-
 @lru_cache(maxsize=64)
-def _own_lines(script: Script) -> list[tuple[int, str]]:
+def own_lines(script: Script) -> tuple[tuple[int, str], ...]:
+    """Return the lines that are in no here-document, string or second column, each with its line in the block."""
     inner = set(_in_second_column(script))
     for command in script.scanned if "<<" in script.text or _NESTED.search(script.text) else ():
         if here := command.here:
             inner.update(range(here.line, here.line + here.text.count("\n") + 1))
         for word in command.words:
             inner.update(range(word.line + 1, word.line + word.source.count("\n") + 1))
-    return [(number, text) for number, text in enumerate(joined(script.lines), script.line) if number not in inner]
+    return tuple((number, text) for number, text in enumerate(joined(script.lines), script.line) if number not in inner)
 
 
 def _in_second_column(script: Script) -> Iterator[int]:

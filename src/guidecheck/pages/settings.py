@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from guidecheck.errors import InputError
 from guidecheck.files import folders_up_from, read_text
+from guidecheck.syntax.python import parse_python
 
 # Most of a large mkdocs.yml, slow to parse, and of no use here unless it holds an anchor.
 _NAV = re.compile(r"^nav: *\n(?:(?:[ #-](?:(?!&\w).)*)?\n)*+(?=\w|\Z)", re.MULTILINE)
@@ -181,13 +182,10 @@ def _plain(node: Any, seen: dict[int, Any]) -> Any:
 
 
 def _literals(text: str) -> dict[str, Any]:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            statements = ast.parse(text).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    if not (module := parse_python(text)):
         return {}
     values: dict[str, Any] = {}
-    for statement in statements:
+    for statement in module.body:
         for node in ast.walk(statement):
             if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
                 values.pop(node.id, None)

@@ -35,8 +35,8 @@ class SidecarEntry:
     line: int
     #: What it says of the block that it matches.
     settings: tuple[AnnotationSetting, ...]
-    #: The settings of each step that it adds before that block.
-    added: tuple[tuple[AnnotationSetting, ...], ...]
+    #: Each `copy` or `hidden`, which adds a step before that block.
+    added: tuple[AnnotationSetting, ...]
 
 
 @dataclass
@@ -93,7 +93,7 @@ def with_sidecar(
             faults.append(fault)
             continue
         before = Block(block.line, block.line, "", "", None, block.heading, block.tabs, fenced=False, place=block.place)
-        added += [(before, list(settings)) for settings in entry.added]
+        added += [(before, [setting]) for setting in entry.added]
         if entry.settings or not entry.added:
             blocks.setdefault(block.place.order, block)
             from_sidecar.setdefault(block.place.order, []).extend(entry.settings)
@@ -191,6 +191,6 @@ class _SidecarReader:
                     self._fault([*at, key], f"'{key}' is not text", "Put it in quotes.")
                 else:
                     settings.append(AnnotationSetting(key, value, self._line([*at, key]), self._path))
-        added = tuple((each,) for each in settings if each.key in _ADD_A_STEP)
+        added = tuple(each for each in settings if each.key in _ADD_A_STEP)
         own = tuple(each for each in settings if each.key not in _ADD_A_STEP)
         return SidecarEntry(match, int(nth) if "nth" in item else None, self._line([*at, "match"]), own, added)

@@ -11,7 +11,6 @@ from guidecheck.blocks.reader import exchanges_of
 from guidecheck.pages import Block
 from guidecheck.plan.by_hand import adapt
 from guidecheck.plan.filling import Filler
-from guidecheck.plan.infer.file_types import parse_python
 from guidecheck.plan.infer.names import missing_values
 from guidecheck.plan.listings import Comparable, comparable, without_asides
 from guidecheck.plan.step import Command, Refusal, unchecked
@@ -19,6 +18,7 @@ from guidecheck.results import Status
 from guidecheck.results.reasons import Missing
 from guidecheck.schedulers import Role, any_of, dialects_for
 from guidecheck.syntax.containers import MENTION
+from guidecheck.syntax.python import parse_python
 from guidecheck.syntax.statements import split
 
 _WITH_TERMINAL = "|".join(

@@ -1,29 +1,11 @@
-"""Applies the baseline to a run: a failure that it holds is `known`, and one that is gone is reported."""
-
-from collections import Counter
+"""Reports how many of a run's failures the baseline holds, and which of its entries no longer fail."""
 
 from guidecheck.plugin.selection import Selection
-from guidecheck.repository.failures import entries_of, failures_in, judged
-from guidecheck.results import Record, Result, Status
-from guidecheck.results.baseline import FILE, REASON, Entry, as_known
-from guidecheck.results.masking import Mask
+from guidecheck.repository.failures import failures_in, judged
+from guidecheck.results import Record, Status
+from guidecheck.results.baseline import FILE, REASON
 
 _LISTED = 10
-
-
-class KnownFailures:
-    """Excuses each failure as often as the baseline counts it. A page's items all run in one process."""
-
-    def __init__(self, baseline: Counter[Entry]) -> None:
-        self._left = baseline.copy()
-
-    def applied(self, result: Result, mask: Mask) -> Result:
-        """Return the result, as known if every fault in it is. The baseline was made from a record with this mask."""
-        entries = entries_of(mask.result(result))
-        if not entries or any(self._left[entry] < count for entry, count in entries.items()):
-            return result
-        self._left.subtract(entries)
-        return as_known(result)
 
 
 def baseline_notes(selection: Selection, record: Record) -> list[str]:

@@ -1,6 +1,5 @@
-"""Masks a site's secrets in all output, and its account and workspaces in the record too."""
+"""Masks a site's secrets in pytest's output, and asks for the account and folder that the record must hide."""
 
-import re
 from contextlib import suppress
 from typing import Any
 
@@ -8,7 +7,6 @@ import pytest
 
 from guidecheck.errors import GuidecheckError, suggest
 from guidecheck.plan import Account, variables
-from guidecheck.plan.filling import secrets_of
 from guidecheck.results.masking import Mask
 from guidecheck.runner import Access
 from guidecheck.runner.access import ControlConnection
@@ -42,13 +40,6 @@ def ask_account(access: Access) -> tuple[str, str]:
         finally:
             connection.close()
     return user, parent
-
-
-def record_mask(site: Site, run: str, user: str, parents: list[str], messages: str) -> Mask:
-    """Return the mask for a site's record. After a failed login, the user's name comes from the URL or from ssh."""
-    users = [user, *re.findall(r"//([^@/]+)@", site.connect)]
-    users += [] if user else re.findall(r"([\w.-]+)@\S+: Permission denied", messages)
-    return Mask(secrets_of(site, user), users, parents, run)
 
 
 class MaskedTerminal:

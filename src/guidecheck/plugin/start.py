@@ -25,7 +25,7 @@ def start(config: pytest.Config) -> None:
         config.addinivalue_line("markers", "sites(*names): run this test of checks/ only on these sites")
         config.pluginmanager.register(PythonTests(worker), "guidecheck-python-tests")
     if config.option.site_debug:
-        from guidecheck.plugin.debug.hooks import Debugging, check_options
+        from guidecheck.plugin.debugging import Debugging, check_options
 
         check_options(config)
         config.pluginmanager.register(Debugging(config, worker), "guidecheck-debugging")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
@@ -12,11 +13,11 @@ import pytest
 
 from guidecheck.errors import GuidecheckError, InputError
 from guidecheck.plan.filling import secrets_of
-from guidecheck.plugin.known import KnownFailures
-from guidecheck.plugin.masks import record_mask
 from guidecheck.plugin.selection import Selection
 from guidecheck.plugin.signals import Interrupted
+from guidecheck.repository.failures import entries_of
 from guidecheck.results import Result, Status
+from guidecheck.results.baseline import as_known
 from guidecheck.results.coverage import Unit
 from guidecheck.results.masking import Mask
 from guidecheck.results.record import to_json
@@ -53,7 +54,8 @@ class Worker:
         self._run: Run | None = None
         self._logins: dict[str, Login] = {}
         self.secrets = Mask()
-        self._known = KnownFailures(selection.baseline)
+        #: How often the baseline still excuses each failure. A page's items all run in one process.
+        self._excuses = selection.baseline.copy()
         self._is_watched = False
         self._shown = ("", 0.0)
         self._stack = ExitStack()
@@ -109,17 +111,24 @@ class Worker:
         return replace(blank, status=Status.ERROR, message=error)
 
     def record_mask(self, name: str) -> Mask:
-        """Return the mask for a site's results in the record."""
+        """Return the mask for a site's record. After a failed login, the user's name comes from the URL or from ssh."""
         assert self._run
-        login = self._logins[name]
+        site, login = self.selection.sites[name], self._logins[name]
         parents = [login.parent, login.root + login.parent] if login.parent else []
-        return record_mask(self.selection.sites[name], self._run.id, login.user, parents, login.error)
+        users = [login.user, *re.findall(r"//([^@/]+)@", site.connect)]
+        users += [] if login.user else re.findall(r"([\w.-]+)@\S+: Permission denied", login.error)
+        return Mask(secrets_of(site, login.user), users, parents, self._run.id)
 
     def excused(self, result: Result) -> Result:
-        """Return the result, as `known` if it is a failure that the baseline holds."""
+        """Return the result, as `known` if the baseline holds every fault in it."""
         if not self.selection.baseline or result.status is Status.PASSED:
             return result
-        return self._known.applied(result, self.record_mask(result.site))
+        # The baseline was made from a record, and so holds masked text.
+        entries = entries_of(self.record_mask(result.site).result(result))
+        if not entries or any(self._excuses[entry] < count for entry, count in entries.items()):
+            return result
+        self._excuses.subtract(entries)
+        return as_known(result)
 
     def for_display(self, result: Result) -> Result:
         root, result = self._logins[result.site].root, self.secrets.result(result)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from html.parser import HTMLParser
+from itertools import accumulate
 
 from guidecheck.pages import Block
 
@@ -55,9 +56,7 @@ class _Finder(HTMLParser):
         super().__init__()
         self.places: list[HtmlSpan] = []
         self._html = html
-        self._starts = [0]
-        for line in html.split("\n"):
-            self._starts.append(self._starts[-1] + len(line) + 1)
+        self._starts = [0, *accumulate(len(line) + 1 for line in html.split("\n"))]
         #: The open <div>s: each one's offset and classes, and how many blocks came before it.
         self._divs: list[tuple[int, set[str], int]] = []
         self._open: HtmlSpan | None = None

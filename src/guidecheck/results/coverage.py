@@ -8,6 +8,7 @@ from typing import NamedTuple
 from guidecheck.results.reasons import REASONS
 from guidecheck.results.result import Result, Status
 
+_LISTED = 6
 _BY_STATUS = {Status.FAILED: "failed", Status.KNOWN: "failed", Status.ERROR: "error", Status.BLOCKED: "earlier"}
 
 
@@ -37,11 +38,13 @@ class Coverage:
             f"job scripts ({100 * followed // max(total, 1)}%)"
         )
 
-    def cures(self, site: str, most: int = 6) -> list[str]:
+    def cures(self, site: str) -> list[str]:
         """Return a line for each of the commonest reasons, with what would cure it."""
         known = [(count, REASONS[key]) for key, count in self.reasons.items() if key in REASONS]
-        lines = [f"{count:>5}  {each.words}; cure: {each.cure.replace('SITE', site)}" for count, each in known[:most]]
-        rest = sum(count for count, _ in known[most:])
+        lines = [
+            f"{count:>5}  {each.words}; cure: {each.cure.replace('SITE', site)}" for count, each in known[:_LISTED]
+        ]
+        rest = sum(count for count, _ in known[_LISTED:])
         return lines + [f"{rest:>5}  other reasons, in the record"] * bool(rest)
 
 

@@ -12,7 +12,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache, wraps
-from typing import Any, NamedTuple
+from typing import Any
 
 from jinja2 import Environment, Template, Undefined, nodes, pass_context
 from jinja2.exceptions import UndefinedError
@@ -228,18 +228,14 @@ def statement(source: str) -> Any:
         return node
 
 
-class _Compiled(NamedTuple):
-    template: Template
-    names: frozenset[str]
-
-
 @lru_cache(maxsize=2048)
-def _compiled(source: str) -> _Compiled | None:
+def _compiled(source: str) -> tuple[Template, set[str]] | None:
+    """Return the template and the names that it uses, or None if it does not compile."""
     try:
         with _guarded():
             tree = _SANDBOX.parse(source)
             names = {each.name for each in tree.find_all(nodes.Name)} | {x.name for x in tree.find_all(nodes.NSRef)}
-            return _Compiled(_SANDBOX.from_string(_Spending().visit(tree)), frozenset(names))
+            return _SANDBOX.from_string(_Spending().visit(tree)), names
     except Unresolved:
         return None  # so that a loop does not try it again on each iteration
 
@@ -248,10 +244,11 @@ def run(source: str, look_up: Callable[[str], Any]) -> Mapping[str, Any]:
     """Run a template, and return the variables that it set. `look_up` gives a name's value, or UNKNOWN."""
     if len(source) > MAX_TAG or _budget.get().is_spent or not (compiled := _compiled(source)):
         raise Unresolved
+    template, names = compiled
     with _guarded():
-        values = {name: value for name in compiled.names if (value := look_up(name)) is not UNKNOWN}
-        context = compiled.template.new_context(values, shared=True)
-        list(compiled.template.root_render_func(context))
+        values = {name: value for name in names if (value := look_up(name)) is not UNKNOWN}
+        context = template.new_context(values, shared=True)
+        list(template.root_render_func(context))
         return context.vars
 
 

@@ -5,13 +5,13 @@ import builtins
 import posixpath
 import re
 import textwrap
-import warnings
 from functools import lru_cache
 
 from guidecheck.blocks.labels import ANY_SHELL_LABEL, OUTPUT_NAME, PLAIN_LABELS
 from guidecheck.pages import Block
 from guidecheck.schedulers import SUFFIXES
 from guidecheck.schedulers.headers import DIRECTIVE
+from guidecheck.syntax.python import parse_python
 
 _SUFFIXES = {
     "shell": f"sh bash job batch sub submit cmd run script {' '.join(SUFFIXES)}",
@@ -116,14 +116,6 @@ def is_whole_file(block: Block, kind: str) -> bool:
         elif isinstance(name := getattr(node, "name", None) or getattr(node, "arg", None), str):
             bound.add(name)
     return used <= bound or "*" in bound
-
-
-def parse_python(text: str) -> ast.Module | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(text)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
 
 
 def from_shebang(text: str) -> tuple[str, int]:

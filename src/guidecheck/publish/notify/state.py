@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Collection
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -73,20 +74,18 @@ class Snapshots:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._read: dict[str, Snapshot | None] = {"": None}
+        self.get = cache(self._read)
 
     def add(self, text: str) -> str:
         name = hashlib.sha256(text.encode()).hexdigest()[:16]
         write_whole(self._folder / f"{name}.json", text)
         return name
 
-    def get(self, name: str) -> Snapshot | None:
-        if name not in self._read:
-            try:
-                self._read[name] = read_snapshot(self._folder / f"{name}.json")
-            except InputError:
-                self._read[name] = None
-        return self._read[name]
+    def _read(self, name: str) -> Snapshot | None:
+        try:
+            return read_snapshot(self._folder / f"{name}.json") if name else None
+        except InputError:
+            return None
 
     def keep_only(self, names: Collection[str]) -> None:
         for path in self._folder.glob("*.json"):

@@ -1,18 +1,16 @@
 """Reads a user's commands and runs them in the page's own shell, in the state in which the step failed."""
 
-import codeop
 import itertools
 import re
 import time
-import warnings
 from contextlib import suppress
 
 from guidecheck.errors import SiteError
 from guidecheck.plan import Command
 from guidecheck.plan.by_hand import adapt
 from guidecheck.runner.debug.briefing import briefing, prompt
-from guidecheck.runner.debug.console import Console, CtrlC
 from guidecheck.runner.debug.job_monitor import DebugJobs
+from guidecheck.runner.debug.keyboard import CtrlC, Keyboard
 from guidecheck.runner.debug.screen import needs_screen, run_on_screen
 from guidecheck.runner.failure import Failure
 from guidecheck.runner.steps import allocations
@@ -22,6 +20,7 @@ from guidecheck.schedulers import announces_a_job
 from guidecheck.shell import Output, SessionLost, Timer, quote
 from guidecheck.shell.output import Echo
 from guidecheck.syntax.lexer import CommandReader
+from guidecheck.syntax.python import is_unfinished_python
 
 _EXIT = re.compile(r"\s*(exit|logout)(\s+\d+)?\s*;?\s*(#.*)?")
 #: How many seconds may pass before Ctrl-C is noticed.
@@ -31,8 +30,8 @@ _POLL_INTERVAL = 0.1
 class DebugShell:
     """Opens the page's session, if no step has, and runs commands in it. Raises SiteError if the site is lost."""
 
-    def __init__(self, stop: Stop, console: Console) -> None:
-        self._stop, self._console = stop, console
+    def __init__(self, stop: Stop, keyboard: Keyboard) -> None:
+        self._stop, self._keyboard = stop, keyboard
         self._page = stop.enter()
         self._session = self._page.session
         self._jobs = DebugJobs(self._page, stop.step.annotation.walltime)
@@ -53,7 +52,7 @@ class DebugShell:
         self._base_depth = session.shell.depth - session.shell.in_python
         self._prepare_prompt()
         for line in briefing(stop, session):
-            self._console.say(line)
+            self._keyboard.say(line)
         while self._read_and_run():
             self._prepare_prompt()
         if stop.is_touched:
@@ -69,9 +68,9 @@ class DebugShell:
         """Show why a command is held up, and let Ctrl-C end the wait."""
         if self._is_running and activity.startswith("waiting"):
             if activity != self._activity:
-                self._console.say(f"guidecheck: {activity}")
+                self._keyboard.say(f"guidecheck: {activity}")
             self._activity = activity
-            self._console.check()
+            self._keyboard.check()
 
     def _read_and_run(self) -> bool:
         """Read one command and run it. Return whether to read another."""
@@ -80,7 +79,7 @@ class DebugShell:
             text = self._read()
         except CtrlC:
             return True
-        if text is None and not self._console.is_terminal:
+        if text is None and not self._keyboard.is_terminal:
             return False
         if text is None or _EXIT.fullmatch(text):
             if shell.depth <= self._base_depth:
@@ -90,7 +89,7 @@ class DebugShell:
             return True
         self._prepare_prompt()
         if shell is not self._session.shell or shell.depth != depth:
-            self._console.say("guidecheck: That was not run, since the prompt that it was typed at has gone.")
+            self._keyboard.say("guidecheck: That was not run, since the prompt that it was typed at has gone.")
             return True
         self._stop.is_touched = True
         self._try(text)
@@ -100,9 +99,9 @@ class DebugShell:
         """Return a whole command, which may take several lines, or None at the end of the input."""
         lines: list[str] = []
         reader, in_python, prompt_text = CommandReader(), self._session.shell.in_python, prompt(self._session)
-        while (line := self._console.read(prompt_text, self._jobs.idle, self._complete)) is not None:
+        while (line := self._keyboard.read(prompt_text, self._jobs.idle, self._complete)) is not None:
             lines.append(line)
-            if not (_is_open_python(lines) if in_python else reader.wants_more(line)):
+            if not (is_unfinished_python("\n".join(lines)) if in_python else reader.wants_more(line)):
                 break
             prompt_text = "... " if in_python else "> "
         return "\n".join(lines) if lines else None
@@ -126,13 +125,13 @@ class DebugShell:
         session, shell, jobs = self._session, self._session.shell, self._jobs
         if not shell.in_python:
             checked([Command(text, 1, text)], session.connection.relay)
-            if needs_screen(text.strip(), self._console.is_terminal):
-                if not self._console.is_terminal:
+            if needs_screen(text.strip(), self._keyboard.is_terminal):
+                if not self._keyboard.is_terminal:
                     raise SiteError("An editor needs a terminal. Use sed, or a here-document.")
                 run_on_screen(text.strip(), session, self._idle)
                 return
             text = self._adapted(text)
-        depth, known, printed = shell.depth, len(jobs.own), Echo(self._console.write)
+        depth, known, printed = shell.depth, len(jobs.own), Echo(self._keyboard.write)
         jobs.monitor.line = number = -next(self._numbers)
         shell.begin_step()
         shell.drop_errexit()  # Otherwise a typo would end the shell.
@@ -140,7 +139,7 @@ class DebugShell:
         if shell.depth > depth:
             allocations.note_depth(session, number)
         elif outcome.status and not shell.in_python:
-            self._console.say(f"[status {outcome.status}]")
+            self._keyboard.say(f"[status {outcome.status}]")
         if len(jobs.own) == known and announces_a_job(bytes(printed)):
             jobs.adopt()
 
@@ -150,16 +149,16 @@ class DebugShell:
         if adapted.unchecked or adapted.edits_file:
             why = adapted.unchecked or "Give an editor a line of its own."
             raise SiteError(f"Not run in a page's shell. {why}")
-        if adapted.follows and self._console.is_terminal:
+        if adapted.follows and self._keyboard.is_terminal:
             return text
         while adapted.follows and any(job.is_open and job.depth is None for job in self._jobs.own):
-            self._console.check()
+            self._keyboard.check()
             self._idle()
         self._jobs.messages += adapted.adaptations
         return adapted.text
 
     def _poll(self) -> float:
-        self._console.check()
+        self._keyboard.check()
         return min(self._jobs.monitor(), _POLL_INTERVAL)
 
     def _idle(self) -> None:
@@ -186,7 +185,7 @@ class DebugShell:
 
     def _show_messages(self) -> None:
         for line in dict.fromkeys(self._jobs.messages):
-            self._console.say(f"guidecheck: {line}")
+            self._keyboard.say(f"guidecheck: {line}")
         self._jobs.messages.clear()
 
     def _go_to(self, folder: str) -> bool:
@@ -208,12 +207,3 @@ class DebugShell:
         except SiteError:
             return []
         return sorted(name for name in names if f"{name}/" not in names and "__gc_" not in name)
-
-
-def _is_open_python(lines: list[str]) -> bool:
-    """Return whether Python would ask for another line. Errors are left for the site's Python to report."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return codeop.compile_command("\n".join(lines)) is None
-    except (SyntaxError, ValueError, OverflowError):
-        return False

@@ -7,17 +7,22 @@ import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from guidecheck.runner.debug.console import Completer, CtrlC
-
+#: Lists the completions for the start of a word, given whether that word is a command's name.
+Completer = Callable[[str, bool], list[str]]
 #: The seconds between two calls of `idle`.
 _IDLE_INTERVAL = 0.2
 
 
+class CtrlC(BaseException):
+    """Raised when the user presses Ctrl-C to drop a line or a command. The run goes on."""
+
+
 class Keyboard:
-    """Implements `Console`, with line editing at a terminal. Piped lines are echoed after their prompt."""
+    """Reads lines and shows output, with line editing at a terminal. Piped lines are echoed after their prompt."""
 
     def __init__(self, mask: Callable[[str], str]) -> None:
         self._mask = mask
+        #: Whether a person is typing, at a terminal that a program can take over.
         self.is_terminal = os.isatty(0) and os.isatty(1)
         self._unread = b""
         self._is_mid_line = self._is_waiting = self._was_pressed = False
@@ -35,6 +40,7 @@ class Keyboard:
             signal.signal(signal.SIGINT, before)
 
     def read(self, prompt: str, idle: Callable[[], None], complete: Completer) -> str | None:
+        """Return a line, or None at the end of the input, and call `idle` often meanwhile. Raises CtrlC."""
         self.write("\n" * self._is_mid_line)
         self._was_pressed = False
         try:
@@ -51,11 +57,13 @@ class Keyboard:
         return line and line.replace("\0", "").encode(errors="replace").decode()
 
     def check(self) -> None:
+        """Raise CtrlC if that has been pressed since the last line was read."""
         if self._was_pressed:
             self._was_pressed, self._is_mid_line = False, True
             raise CtrlC
 
     def write(self, text: str) -> None:
+        """Show a command's output as it is."""
         data = self._mask(text).encode(errors="replace")
         self._is_mid_line = not text.endswith("\n") if text else self._is_mid_line
         # The terminal may be gone, and that must not keep jobs from being cancelled.
@@ -64,6 +72,7 @@ class Keyboard:
                 data = data[os.write(1, data) :]
 
     def say(self, text: str) -> None:
+        """Show a message of ours, on a line of its own."""
         self.write("\n" * self._is_mid_line + text + "\n")
 
     def _on_ctrl_c(self, _number: int, _frame: object) -> None:

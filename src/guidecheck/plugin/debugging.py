@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import pytest
 
-from guidecheck.plugin.debug.keyboard import Keyboard
 from guidecheck.plugin.reports import describe
 from guidecheck.plugin.worker import Worker
+from guidecheck.runner.debug.keyboard import Keyboard
 from guidecheck.runner.debug.shell import DebugShell
 from guidecheck.runner.failure import failure_in
 from guidecheck.runner.steps.stop import Stop
