@@ -86,6 +86,7 @@ def find_unfilled(text: str, written: str, shell: bool = True) -> list[Placehold
 
 
 def _counts(found: re.Match[str], place: _Place) -> bool:
+    """Return whether a candidate is surely a placeholder, given where it stands."""
     text, word = found.string, found[0]
     yours = "your" in word.lower()
     if place is _Place.IGNORED:

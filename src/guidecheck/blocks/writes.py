@@ -77,6 +77,7 @@ class PredictedWrites:
 
 
 def predict_writes(text: str, first_line: int = 1, into: PredictedWrites | None = None) -> PredictedWrites:
+    """Return the script that lists where the text writes. With `into`, it is added to that prediction."""
     result = into or PredictedWrites()
     _visit(parse(braced(text)), first_line, result)
     return result

@@ -41,8 +41,8 @@ def baseline(
         typer.echo(lack, err=True)
     found, seen = _lint(root, pages_in(paths or [Project(root).docs_dir]), chosen, old)
     if site:
-        failures, judged = _last_run(site, results or root / RESULTS, old)
-        found, seen = found + failures, seen | judged
+        failures, tried = _last_run(site, results or root / RESULTS, old)
+        found, seen = found + failures, seen | tried
     # What was not looked for stays: other sites, other folders, and the pages that the last run left out.
     unseen = Counter({entry: old[entry] for entry in old if entry not in seen and os.path.lexists(root / entry.page)})
     new = unseen | (old & found if prune else found)
@@ -70,7 +70,7 @@ def _lint(
 def _last_run(name: str, folder: Path, old: Counter[Entry]) -> tuple[Counter[Entry], set[Entry]]:
     """Return the failures of the site's last run, and the old entries that it would have met."""
     # Imported here, since the commands that only read pages must start quickly.
-    from guidecheck.repository.failures import entries_of, failures_in, judged
+    from guidecheck.repository.failures import entries_of, failures_in, retested
     from guidecheck.results.history import History
 
     project, site = find_site(name)
@@ -84,4 +84,4 @@ def _last_run(name: str, folder: Path, old: Counter[Entry]) -> tuple[Counter[Ent
         if each.site == name and each.status.is_bad and not entries_of(each):
             why = "an error says nothing of the page" if each.status is Status.ERROR else "it must be mended"
             typer.echo(f"Left out: {each.id}: {why}.", err=True)
-    return failures_in(record, name), judged(old, record, project, site)
+    return failures_in(record, name), retested(old, record, project, site)

@@ -104,7 +104,7 @@ def with_sidecar(
     return sorted([*added, *merged], key=lambda pair: pair[0].place.order)
 
 
-def holders(match: str, blocks: Sequence[Block], prose: Sequence[Paragraph]) -> list[Block]:
+def blocks_holding(match: str, blocks: Sequence[Block], prose: Sequence[Paragraph]) -> list[Block]:
     """Return the blocks and inline commands that hold the text, in the order in which `nth` counts them."""
     sought = " ".join(match.split())
     found = [block for block in blocks if block.fenced and sought in " ".join(block.text.split())]
@@ -118,7 +118,7 @@ def holders(match: str, blocks: Sequence[Block], prose: Sequence[Paragraph]) -> 
 
 def _find_match(entry: SidecarEntry, blocks: Sequence[Block], prose: Sequence[Paragraph], path: Path) -> Block:
     """Return the block or inline command that holds the entry's text. Raises InputError unless there is just one."""
-    sought, found = " ".join(entry.match.split()), holders(entry.match, blocks, prose)
+    sought, found = " ".join(entry.match.split()), blocks_holding(entry.match, blocks, prose)
     lines = ", ".join(str(block.line) for block in found)
     if not found:
         cause, cure = f"no block or inline command of the page holds '{sought}'", "Copy the text from the page."

@@ -52,6 +52,7 @@ class Adapted:
 
 
 def adapt(text: str, hosts: Collection[str]) -> Adapted:
+    """Return a statement as it can run with no terminal, with what was changed, or why it cannot run."""
     adapted = Adapted(text)
     edits = []
     whole_words = braced(text)
@@ -63,6 +64,7 @@ def adapt(text: str, hosts: Collection[str]) -> Adapted:
 
 
 def _replacement(call: ShellCall, adapted: Adapted, hosts: Collection[str]) -> str | None:
+    """Return the text to run in one command's place, or None to keep it. What is learnt is noted in `adapted`."""
     name = call.name
     files = [place for place, word in enumerate(call.words) if place and word[:1] not in ("-", "+")]
     asks_for_help = bool({"--version", "--help", "-V"} & set(call.args))

@@ -98,6 +98,7 @@ class Filler:
         return re.compile(rf"(?:(?<![\w./}}~-])|(?<=\s-[A-Za-z])|(?<=file://))(?:{spellings})(?![\w-]|\.\w)")
 
     def leaves_alone(self, text: str) -> bool:
+        """Return whether filling in would neither change the text nor note an adaptation."""
         adaptations: list[str] = []
         return not templates.has_template(text) and self.text(text, adaptations) == text and not adaptations
 

@@ -29,7 +29,7 @@ def plan_page(page: Page, site: Site, account: Account | None = None) -> Plan:
     plans, followed = [first] * bool(first.steps), {_place(step) for step in first.steps}
     for plan in others:
         if own := {_place(step) for step in plan.steps} - followed:
-            plans.append(_from_its_own_tab(plan, own))
+            plans.append(_without_repeated_jobs(plan, own))
             followed |= own
     plan = _combined([first, *others], plans) if others else first
     if plan.steps:
@@ -128,7 +128,7 @@ def _place(step: Step) -> tuple[tuple[int, ...], int]:
     return step.block.place.order, step.block.line
 
 
-def _from_its_own_tab(plan: Plan, own: set[tuple[tuple[int, ...], int]]) -> Plan:
+def _without_repeated_jobs(plan: Plan, own: set[tuple[tuple[int, ...], int]]) -> Plan:
     """Leave out the lone jobs above the first tab that differs. They would run just as they did before."""
     start = next(place for place, step in enumerate(plan.steps) if _place(step) in own)
     repeats = {step.name for step in plan.steps[:start] if step.is_lone_job}

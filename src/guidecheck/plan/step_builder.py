@@ -104,7 +104,7 @@ class StepBuilder:
             refusal = held_back_once_filled(item)
         step = replace(
             step,
-            refusal=self._why_unchecked(block) or refusal or self._lacks(item),
+            refusal=self._why_unchecked(block) or refusal or self._refusal_for_unsaved_file(item),
             digest=self._digests.add(block, copied, self.site.replace, guessed),
             adaptations=tuple(dict.fromkeys(step.adaptations)),
             inference=guess.kind if guess else step.inference or "names" * bool(filled),
@@ -123,7 +123,7 @@ class StepBuilder:
         self.written |= {len(self.steps)} if is_written else set()
         self.steps.append(step)
 
-    def _lacks(self, item: Item) -> Refusal | None:
+    def _refusal_for_unsaved_file(self, item: Item) -> Refusal | None:
         """Return the refusal of commands that need a file which was not saved."""
         for name, _ in needed_files(item.commands if self._unsaved else ()):
             if why := self._unsaved.get(posixpath.basename(name)):

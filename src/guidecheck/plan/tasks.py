@@ -40,13 +40,14 @@ def plan_checks(checks: Checks, site: Site) -> list[TaskItem]:
         for loop_item in _loop_items(checks, task, declared, site):
             name = _unique(_name(task, declared, site, loop_item), names)
             items.append(TaskItem(name, number, task, needs, loop_item, digest))
-        for name in provided(task):
+        for name in _names_defined(task):
             # A task that may be skipped leaves the earlier value in place.
             providers[name] = [*(providers.get(name, ()) if task.keywords.when else ()), number]
     return items
 
 
-def provided(task: Task) -> list[str]:
+def _names_defined(task: Task) -> list[str]:
+    """Return the variables that the task sets for later ones, by `set_fact` or `register`."""
     facts = list(task.arguments) if task.action == "set_fact" and isinstance(task.arguments, Mapping) else []
     return [*facts, *filter(None, [task.keywords.register_as])]
 
@@ -83,12 +84,13 @@ def names_used(task: Task, site: Site) -> set[str]:
     keywords, declared = task.keywords, declared_variables(task, site)
     own = [*keywords.failed_when, *keywords.until, keywords.metric.value if keywords.metric else None]
     # In failed_when and until, the task's own `register` is its own result.
-    names = _with_those_behind(_names_in_expressions(own), declared) - {keywords.register_as}
+    names = _with_dependencies(_names_in_expressions(own), declared) - {keywords.register_as}
     others = names_in_action(task) | _names_in_expressions(keywords.when) | templates.names_in(keywords.loop)
-    return names | _with_those_behind(others, declared)
+    return names | _with_dependencies(others, declared)
 
 
-def _with_those_behind(names: set[str], declared: Mapping[str, object]) -> set[str]:
+def _with_dependencies(names: set[str], declared: Mapping[str, object]) -> set[str]:
+    """Return these variables, and every other that their values use, directly or not."""
     while more := templates.names_in([declared[name] for name in names if name in declared]) - names:
         names = names | more
     return names
@@ -98,11 +100,11 @@ def _names_in_expressions(expressions: Iterable[object]) -> set[str]:
     return templates.names_in([templates.as_template(each) for each in expressions if isinstance(each, str)])
 
 
-def _beforehand(value: object, declared: Mapping[str, object], known: Mapping[str, object]) -> object:
+def _value_before_login(value: object, declared: Mapping[str, object], known: Mapping[str, object]) -> object:
     """Return the value, filled in. Raises TemplateError if it needs anything that is known only on the site."""
     variables = scope(declared, known, names := templates.names_in(value))
     # `| default(...)` would hide that.
-    if missing := _with_those_behind(names, declared) - variables.keys():
+    if missing := _with_dependencies(names, declared) - variables.keys():
         raise TemplateError(f"{missing.pop()} is not known yet")
     return templates.value_of(value, variables)
 
@@ -110,7 +112,7 @@ def _beforehand(value: object, declared: Mapping[str, object], known: Mapping[st
 def _loop_items(checks: Checks, task: Task, declared: Mapping[str, object], site: Site) -> list[tuple[object] | None]:
     with suppress(TemplateError):
         if task.keywords.loop is not None:
-            values = _beforehand(task.keywords.loop, declared, {"site": site.name})
+            values = _value_before_login(task.keywords.loop, declared, {"site": site.name})
             if fault := loop_fault(values):
                 raise InputError(checks.path, line_of(checks.data, [*task.at, "loop"]), fault)
             assert isinstance(values, list)
@@ -129,7 +131,9 @@ def _name(task: Task, declared: Mapping[str, object], site: Site, loop_item: tup
     if loop_item and "item" not in templates.names_in(name):
         name += " {{ item }}"
     with suppress(TemplateError):
-        name = str(_beforehand(name, declared, {"site": site.name, **({"item": loop_item[0]} if loop_item else {})}))
+        name = str(
+            _value_before_login(name, declared, {"site": site.name, **({"item": loop_item[0]} if loop_item else {})})
+        )
     return re.sub(r"[^\w.]+", "-", name.lower())[:80].strip("-.") or task.action
 
 

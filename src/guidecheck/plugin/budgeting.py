@@ -29,7 +29,7 @@ class BudgetedPage:
         access = replace(access, share=Share(self.work.blanks[0].path, self.claim))
         assert access.budget
         access.budget.enter()
-        return _BudgetedRun(self.work.begin(access), access.budget, _terms(self.work))
+        return _BudgetedRun(self.work.begin(access), access.budget, _need_digest(self.work))
 
 
 def budgeted_page(history: History, work: Work) -> BudgetedPage:
@@ -40,7 +40,7 @@ def budgeted_page(history: History, work: Work) -> BudgetedPage:
         note, sort_key = last_shortfall(*page, digests), page_priority(*page, digests)
     except InputError as error:
         raise pytest.UsageError(str(error)) from None
-    claim = note["needs"] if note.get("terms") == _terms(work) else 0
+    claim = note["needs"] if note.get("terms") == _need_digest(work) else 0
     if work.blanks[0].kind == "task" and claim > (work.site.limits.budget or 0):
         # The file can never fit whole. Its tasks are independent, so run those that fit, and give it no priority.
         return BudgetedPage(work, (True, history.page_records(*page[1:])[0].date), 0)
@@ -93,7 +93,7 @@ def summary(access: Access, results: Sequence[Result]) -> list[str]:
     ]
 
 
-def _terms(work: Work) -> str:
+def _need_digest(work: Work) -> str:
     """Return a digest of all that a page's need depends on, so that an edit or a new cap has it measured again."""
     limits = work.site.limits
     caps = (work.site.shrink, limits.nodes, limits.gpus, limits.array, limits.walltime)

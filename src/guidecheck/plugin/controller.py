@@ -162,6 +162,7 @@ class Controller:
                     self._notes.append(f"Jobs or folders may be left on {site.name}: {error} {cure}")
 
     def _gather(self, is_interrupted: bool) -> Record:
+        """Return the run's record, unmasked, from the reports and from the logs that the workers wrote."""
         blocks: dict[str, dict[str, int]] = {name: {} for name in self._selection.sites}
         units: dict[str, dict[str, list[Unit]]] = {name: {} for name in self._selection.sites}
         lines = (line for log in self._run.scratch.glob("log-*") for line in log.read_text().splitlines())

@@ -1,7 +1,7 @@
 """Reports how many of a run's failures the baseline holds, and which of its entries no longer fail."""
 
 from guidecheck.plugin.selection import Selection
-from guidecheck.repository.failures import failures_in, judged
+from guidecheck.repository.failures import failures_in, retested
 from guidecheck.results import Record, Status
 from guidecheck.results.baseline import FILE, REASON
 
@@ -17,7 +17,7 @@ def baseline_notes(selection: Selection, record: Record) -> list[str]:
     for name, site in selection.sites.items() if entries else ():
         failures = failures_in(record, name)
         gone = [entry for entry in entries if failures[entry] < selection.baseline[entry]]
-        if mended := sorted(judged(gone, record, selection.project, site)):
+        if mended := sorted(retested(gone, record, selection.project, site)):
             notes += [f"mended: {entry}" for entry in mended[:_LISTED]]
             notes.append(f"To drop what is mended ({len(mended)}), run: guidecheck baseline --site {name} --prune")
     return notes

@@ -44,6 +44,7 @@ class Selection:
 
 
 def select(config: pytest.Config) -> Selection:
+    """Return what the command line asks to run. Raises GuidecheckError if an option or a site file is wrong."""
     project = _project(config)
     names = project.select([name for given in config.option.guidecheck_sites for name in given.split(",")])
     variables = dict(map(parse_variable, config.option.site_var or ()))

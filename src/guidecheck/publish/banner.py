@@ -25,6 +25,7 @@ _LABELS = {"user": "Your user name"}
 
 
 def banner(report: PageReport, stale_after: timedelta) -> str:
+    """Return the banner's HTML: a line for each site, the marks of steps with no block of their own, and the fields."""
     if report.fault:
         words = "A mistake in this page's source keeps it from being checked."
         lines = [_line("never", "Cannot be checked", f". {words}")]

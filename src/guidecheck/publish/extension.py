@@ -104,6 +104,8 @@ class _PagePostprocessor(Postprocessor):
 
 
 class _Arm(Treeprocessor):
+    """Tells the postprocessor that its next call is for the whole page. It runs after every other tree processor."""
+
     def __init__(self, postprocessor: _PagePostprocessor) -> None:
         super().__init__()
         self._postprocessor = postprocessor

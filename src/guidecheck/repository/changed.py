@@ -18,7 +18,7 @@ from guidecheck.sites import Project
 
 
 def changed_pages(comparison: Comparison, pages: Iterable[Path]) -> list[Path]:
-    """Return those of the pages that read otherwise than at the ref. One that git does not track is among them."""
+    """Return the pages whose checked content differs from the git ref. One that git does not track is among them."""
     with ExitStack() as stack:
         return list(filter(_Chooser(comparison, stack).is_changed, pages))
 
@@ -48,7 +48,7 @@ class _Chooser:
             self._answers[path] = (
                 path in self._edited
                 or self._comparison.is_new(path)
-                or ((path in self._reached or self._may_use_settings(page)) and self._reads_otherwise(page, path))
+                or ((path in self._reached or self._may_use_settings(page)) and self._content_differs(page, path))
             )
         return self._answers[path]
 
@@ -58,7 +58,7 @@ class _Chooser:
         return all(
             path.endswith(("/mkdocs.yml", "/mkdocs.yaml"))
             and path in self._comparison.changed
-            and _but_for_nav(text_of(path)) == _but_for_nav(self._comparison.old_text(path))
+            and _lines_outside_nav(text_of(path)) == _lines_outside_nav(self._comparison.old_text(path))
             for path in self._settings
         )
 
@@ -77,7 +77,7 @@ class _Chooser:
         """Return whether a page may have included a file that it now does not find."""
         return any(Path(path).is_symlink() or not os.path.lexists(path) for path in self._comparison.changed)
 
-    def _reads_otherwise(self, page: Path, path: str) -> bool:
+    def _content_differs(self, page: Path, path: str) -> bool:
         with suppress(InputError, OSError):  # What cannot be read is chosen, so that its fault is reported.
             new = read_page(page)
             if any(self._comparison.is_new(str(each)) for each in _inputs(new)):
@@ -91,7 +91,7 @@ class _Chooser:
         return True
 
 
-def _but_for_nav(text: str) -> list[str]:
+def _lines_outside_nav(text: str) -> list[str]:
     return [line for line in without_nav(text).split("\n") if line.strip()]
 
 

@@ -29,8 +29,8 @@ def failures_in(record: Record, site: str) -> Counter[Entry]:
     return Counter(entry for each in record.results if each.site == site for entry in entries_of(each).elements())
 
 
-def judged(entries: Iterable[Entry], record: Record, project: Project, site: Site) -> set[Entry]:
-    """Return those of a site's entries that this run would have met, if they still failed."""
+def retested(entries: Iterable[Entry], record: Record, project: Project, site: Site) -> set[Entry]:
+    """Return those of a site's baseline entries that this run tried again, so that a lack of failure mends them."""
     by_page: dict[str, list[Result]] = {}
     for result in record.results:
         if result.site == site.name:
@@ -50,6 +50,7 @@ def judged(entries: Iterable[Entry], record: Record, project: Project, site: Sit
 
 
 def _has_every_probe(project: Project, site: Site, page: str, results: list[Result]) -> bool:
+    """Return whether the results cover every probe that the page has today."""
     from guidecheck.plan.probes.planner import plan_probes  # slow to load
 
     with suppress(GuidecheckError):

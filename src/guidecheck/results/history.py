@@ -100,6 +100,7 @@ class History:
         return sorted({(site, path) for site, _, path in self._page_records})
 
     def targets(self, site: str, path: str) -> list[Target]:
+        """Return which of "live" and "rehearsal" the page has records for."""
         return [each for each in _TARGETS if (site, each, path) in self._page_records]
 
     def target(self, site: str, path: str) -> Target:
@@ -192,6 +193,7 @@ class History:
         return points[::-1]
 
     def flakiness(self, item: str, target: Target | None = None) -> Flakiness:
+        """Count how often the item with that id flipped or needed a retry since it was last edited."""
         verdicts = list(islice((each for each in self._verdicts(item, target) if each[1] in "prf"), 30))
         letters = [letter for _, letter, digest in verdicts if digest == verdicts[0][2]]
         flips = sum((one == "f") != (other == "f") for one, other in pairwise(letters))

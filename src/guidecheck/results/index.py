@@ -64,6 +64,7 @@ def read_index(folder: Path) -> Index:
 
 
 def _files(folder: Path) -> dict[str, list[int]]:
+    """Return the size and times of each record in the folder, by its file's name."""
     files = {}
     with suppress(FileNotFoundError, NotADirectoryError):
         try:
@@ -92,6 +93,7 @@ def _stored(folder: Path) -> tuple[list[Any], dict[str, dict[str, Any]]]:
 
 
 def _entry(path: Path, layouts: list[Any], places: dict[_Key, int]) -> dict[str, Any]:
+    """Return the index's entry for one record, and add any new layout to `layouts` and `places`."""
     record = read_outline(path)
     try:
         started = parse_date(record["started"])

@@ -78,13 +78,13 @@ def page_status(
     if live.state == "verified" and passes <= set(hidden):
         live = replace(live, state="never")
     if live.state != "never" or live.checked:
-        return _doubted(live, history)
+        return _unless_unreadable_record(live, history)
     rehearsed = _status_on("rehearsal", history, site, path, digests, now, stale_after)
     is_rehearsed = rehearsed.state != "never" or (rehearsed.results and not live.results)
-    return _doubted(rehearsed if is_rehearsed else live, history)
+    return _unless_unreadable_record(rehearsed if is_rehearsed else live, history)
 
 
-def _doubted(found: PageStatus, history: History) -> PageStatus:
+def _unless_unreadable_record(found: PageStatus, history: History) -> PageStatus:
     """Return the status, with its passes no longer trusted if a later record cannot be read."""
     if found.state == "failing" or not (found.date and history.is_in_doubt(found.date)):
         return found
@@ -102,7 +102,7 @@ def after_probes(
     latest = history.latest(site, path, "live", digests)
     results = latest.results if latest else ()
     failed = {each.name: each for each in results if each.status is Status.FAILED and each.digest == digests[each.name]}
-    found = _doubted(found, history)  # The probes' record may have proved unreadable just now.
+    found = _unless_unreadable_record(found, history)  # The probes' record may have proved unreadable just now.
     if not latest or not failed or (found.state, found.target) == ("failing", "live"):
         return found
     ran = found.date if found.target == "live" and (found.checked or found.state != "never") else None

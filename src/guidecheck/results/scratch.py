@@ -21,6 +21,7 @@ class Scratch(NamedTuple):
 
 @contextmanager
 def scratch(kind: Literal["run", "nightly"]) -> Iterator[Scratch]:
+    """Yield a new temporary folder, locked while it is in use, and remove it afterwards."""
     folder = Path(tempfile.mkdtemp(prefix=f"guidecheck-{kind}-"))
     try:
         with (folder / _LOCK).open("w") as lock:

@@ -1,0 +1,1 @@
+"""Reads the languages that pages and settings are written in: shell, Python, YAML and Jinja."""

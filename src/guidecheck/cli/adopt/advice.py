@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from guidecheck.blocks.placeholders import find_placeholders, find_unfilled
 from guidecheck.cli.adopt.verdict import Followed
 from guidecheck.pages import Block, Page
-from guidecheck.pages.sidecar import holders
+from guidecheck.pages.sidecar import blocks_holding
 from guidecheck.plan import Plan, Step
 from guidecheck.plan.infer.names import meaning
 from guidecheck.results import Result, Status
@@ -66,7 +66,7 @@ def match_for(page: Page, block: Block) -> tuple[str, int | None] | None:
     texts = [line[:_LONGEST_MATCH].strip() for line in sorted(lines, key=lambda line: line.startswith("#"))]
     shared = []
     for text in dict.fromkeys(texts):
-        places = [each.place.order for each in holders(text, page.blocks, page.prose)]
+        places = [each.place.order for each in blocks_holding(text, page.blocks, page.prose)]
         if places == [block.place.order]:
             return text, None
         if block.place.order in places:
@@ -92,7 +92,7 @@ class _Adviser:
         reason, status = self._result.reason, self._result.status
         if self._missing and self._missing.kind == "saved":
             return []  # The step that saves the file has the cure.
-        if found := list(self._particular()):
+        if found := list(self._specific_cures()):
             return found
         if reason in _TO_STAND_IN and not self._step.file:
             found += self._setting({"instead": "COMMAND"}, "what to run in its place; or else, skip: WHY")
@@ -101,7 +101,7 @@ class _Adviser:
             found += self._setting({"skip": "WHY"}, remark)
         return found
 
-    def _particular(self) -> Iterator[Advice]:
+    def _specific_cures(self) -> Iterator[Advice]:
         """Yield the cures for just what is missing."""
         kind, names = self._missing or ("", ())
         if self._result.reason == "output":
@@ -117,7 +117,7 @@ class _Adviser:
             # `replace` holds for the whole page, so a line is offered only if it stands nowhere else.
             yield Replacement(self._note, names[0], "COMMAND")
         elif kind == "file":
-            yield from self._brought(names[0])
+            yield from self._cure_for_missing(names[0])
         elif kind == "text" and _BELOW.fullmatch(names[0]):
             yield from self._copy(names[0], self._step.block.text.strip().count("\n") == 0)
         elif kind == "name":
@@ -128,7 +128,7 @@ class _Adviser:
             remark = f"this is the block on line {line}; or match that on line {other}"
             yield from self._setting({"file": name}, remark, blocks[-1]) if blocks else ()
 
-    def _brought(self, name: str) -> Iterator[Advice]:
+    def _cure_for_missing(self, name: str) -> Iterator[Advice]:
         """Yield the cure for a package, a program or a file that is the reader's own."""
         printed = self._printed
         if re.search(rf"(?:No module named|no package called) .?{re.escape(name)}\b", printed):

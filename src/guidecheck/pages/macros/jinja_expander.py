@@ -193,7 +193,7 @@ class _JinjaExpander:
             found.append(values)
             return ""
 
-        run(_handing_back(node, targets), self._names(frame, note))
+        run(_reporting_bindings(node, targets), self._names(frame, note))
         return found
 
     def _set(self, node: PageNode, frame: _Frame) -> None:
@@ -254,7 +254,7 @@ def _assigned(node: PageNode) -> list[str]:
     return _NAME.findall(re.sub(r"\b\w++\.\w+", "", _targets(node)))
 
 
-def _handing_back(node: PageNode, targets: list[nodes.Node]) -> str:
+def _reporting_bindings(node: PageNode, targets: list[nodes.Node]) -> str:
     """Return the statement with a body that only hands over the variables that the statement binds."""
     found = (each for target in targets for each in (target, *target.find_all(nodes.Name)))
     pairs = ", ".join(f"'{each.name}': {each.name}" for each in found if isinstance(each, nodes.Name))

@@ -136,6 +136,7 @@ def _choose(item: Item, kind: str, groups: list[list[_Name]]) -> None:
 
 
 def _suits(item: Item, kind: str, name: _Name) -> bool:
+    """Return whether a block of this kind could be the whole file that has this name."""
     block, wanted = item.block, type_of_name(name.text)
     # A block that uses the file is not the file.
     is_used = commands.names_file(block.text, name.text)

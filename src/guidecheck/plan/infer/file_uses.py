@@ -45,6 +45,7 @@ class _Pairing:
         self._has_moved = False
 
     def take(self, item: Item) -> None:
+        """Add the item to `done`, after any block that holds a file which its commands need."""
         if item in self._taken:
             return
         self._taken.add(item)
@@ -102,6 +103,7 @@ class _Pairing:
         return is_local and posixpath.basename(name) not in self._made and not self._has_fetched
 
     def _need(self, item: Item, name: str, words: Words) -> None:
+        """Find the block that holds a file which the command needs, or else leave a guessed command unchecked."""
         base = posixpath.basename(name)
         if self._is_missing(name):
             later = (each for each in self._items[self._places[item] :] if posixpath.basename(each.file) == base)

@@ -139,6 +139,7 @@ def _told_spans(sentence: cues.Sentence, context: str) -> Iterator[tuple[Span, s
 
 
 def _force(before: str) -> str:
+    """Return how firmly these words give the command after them: "type" (run X), "order", "offer" (you can) or ""."""
     if not _INTRODUCES.search(before):
         return ""
     if _IMPERATIVE.search(before) and not _OFFER.search(before):

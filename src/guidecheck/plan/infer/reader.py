@@ -73,6 +73,7 @@ def _in_order(items: Iterable[Item], prose: Iterable[Paragraph]) -> Iterable[Ite
 
 
 def _attach_prose(items: Sequence[Item], prose: Sequence[Paragraph]) -> None:
+    """Give each block the paragraphs above it as `lead`, and those below it as `trail`."""
     above: Item | None = None
     between: list[Paragraph] = []
     shown = (item for item in items if item.block.fenced)
@@ -101,6 +102,7 @@ def _read_markup(item: Item, site: Site) -> bool:
 
 
 def _with_inline(items: Sequence[Item], prose: Sequence[Paragraph], seen: Collection[str]) -> list[Item]:
+    """Return the items in page order, with one more for each command that the prose says to type."""
     found: list[Item] = []
     matched = {item.block.place.order for item in items}
     above: Paragraph | None = None
