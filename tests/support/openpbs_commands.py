@@ -4,7 +4,8 @@ FOLDER holds the server's state and the account's "real" home. The queues and th
 tests/schedulers/test_pbs_stand_in.py holds its answers to the recordings. It shares no code with guidecheck.
 """
 
-# ruff: noqa: PTH (it starts for each command, and paths here are the texts that PBS prints)
+# It starts anew for each command, and its paths are the texts that PBS prints, so it does without pathlib.
+# ruff: noqa: PTH101, PTH103, PTH107, PTH109, PTH110, PTH118, PTH119, PTH123
 import fcntl
 import getopt
 import json
