@@ -152,7 +152,8 @@ def is_placeholder(option: Option) -> bool:
         return True
     if not option.known and _ANY_OPTION.fullmatch(option.name):
         return True
-    parts = re.split(r"[:,= ]", value)
+    # A resource's name, such as gpu_type, is no stand-in.
+    parts = re.split(r"[:,= ]", re.sub(r"\w+_\w+=", "", value) if option.name == "l" else value)
     # `-m n` and `-r n` are real.
     is_word = option.name in ("job-name", "N", "m", "r", "j", "k") or (option.name in _SWITCHES and value == "n")
     return not is_word and any(map(_STAND_IN.fullmatch, parts))

@@ -82,7 +82,9 @@ class Limits:
             parts = [Chunk(1, {key: str(int(added[key])) for key in _ON_EVERY_NODE if key in added})]
         for hosts, keys in ((everywhere, _ON_EVERY_NODE), (own or everywhere, None)):
             for chunk in parts:
-                needs = {key: value for key, value in chunk.needs.items() if keys is None or key in keys}
+                needs = {
+                    key: value for key, value in chunk.needs.items() if not keys or (key in keys and amount(key, value))
+                }
                 room = sum(
                     each.number * min(_room(each, needs, hosts), 1 if "scatter" in place else math.inf)
                     for each in hosts

@@ -13,7 +13,7 @@ from guidecheck.schedulers.pbs.inventory import Server
 from guidecheck.schedulers.pbs.limits import Attributes, Barrier, Limits
 from guidecheck.schedulers.pbs.listing import GONE, Listing
 from guidecheck.schedulers.pbs.request import QsubRequest, is_own_server, read_request
-from guidecheck.syntax.options import words_of
+from guidecheck.syntax.options import Option, words_of
 
 UNAVAILABLE = re.compile(
     r"(?i)cannot connect to (specified )?server|Communication failure|End of File|Premature end of message"
@@ -42,7 +42,9 @@ class Native:
         request = self.completed(ask, request)
         if refusal := self._screen(ask, request):
             return refusal
-        if fault := syntax.flavour_fault(self.flavour, request.values):
+        options = [Option(name, value, (f"-{name}", value)) for name, value in request.values.items() if len(name) == 1]
+        faults = (each.message for each in syntax.faults(options, is_header=True))
+        if fault := syntax.flavour_fault(self.flavour, request.values) or next(faults, ""):
             return DryRun(Answer.REFUSED, fault)
         name, resources = request.values.get("partition", ""), pbs.pairs([request.values["l"]])
         if "@" in name:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from guidecheck.schedulers.forms import Fault, Form, form
+from guidecheck.schedulers.forms import Fault, Form, choice, form
 from guidecheck.schedulers.pbs import options as pbs
 from guidecheck.schedulers.pbs.flavour import OPENPBS, Flavour
 from guidecheck.schedulers.pbs.resources import OF_CHUNKS, TIMES
@@ -11,7 +11,15 @@ from guidecheck.syntax.maybe_placeholders import is_marked, stands_for_choice, s
 from guidecheck.syntax.options import Option, last_values
 
 _WHOLE_SIZE = form(r"\d+[kmgtp]?[bw]?", "a whole number with its unit, such as 1500mb")
-_IN_CHUNKS = dict.fromkeys(("mem", "vmem"), _WHOLE_SIZE)
+_IN_CHUNKS = {
+    **dict.fromkeys(("mem", "vmem"), _WHOLE_SIZE),
+    **{name: pbs.RESOURCES[name] for name in ("ncpus", "ngpus")},
+}
+_ATTRIBUTES = {
+    "umask": form(r"\d{1,4}", "digits, such as 027", lambda value: "mask" in value or stands_for_number(value)),
+    "sandbox": choice("HOME O_WORKDIR PRIVATE"),
+    "block": choice("true false"),
+}
 _OF_THE_JOB = (*TIMES, "place", "select", "nodes", "pmem", "pvmem")
 _ARRANGEMENTS, _SHARING = ("free", "pack", "scatter", "vscatter"), ("excl", "exclhost", "shared")
 # With those of Torque, and of Slurm behind its wrapper.
@@ -141,6 +149,7 @@ def _place_faults(text: str) -> Iterator[str]:
 
 def _attribute_faults(text: str) -> Iterator[str]:
     for name, value in pbs.attributes(text).items():
+        yield from _malformed(name, value, _ATTRIBUTES[name]) if name in _ATTRIBUTES else ()
         for entry in value.split(",") if name in _LISTS else ():
             if _is_filled_in(entry) or stands_for_choice(entry) or "depend" in entry:
                 continue
