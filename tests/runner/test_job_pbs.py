@@ -96,7 +96,7 @@ def test_a_job_is_followed_to_the_cluster_that_a_module_chose(guide, own_cluster
 
 def test_a_rehearsal_names_the_output_as_pbs_does(guide):
     guide.site(connect="rehearsal", scheduler="pbs")
-    script = "#PBS -N demo\n#PBS -j oe\n#PBS -q gpu\n#PBS -l nodes=1:ppn=1:gpus=1\nmodule load wavelib/5.4\n"
+    script = "#PBS -N demo \\\n  -j oe\n#PBS -q gpu\n#PBS -l nodes=1:ppn=1:gpus=1\nmodule load wavelib/5.4\n"
     results = guide.follow(
         job(script + "echo wavelib $WAVELIB in $PBS_QUEUE >&2"),
         block("$ qsub job.sh\n123456"),

@@ -1,4 +1,4 @@
-"""Torque, OpenPBS and a site's own wrapper. None is run: their output is written after their manuals and source."""
+"""Torque and a site's own wrapper, on output written after their manuals and source. test_openpbs.py has recordings."""
 
 import pytest
 from hypothesis import given, settings
@@ -21,12 +21,10 @@ def read(*arguments, script=""):
     [
         ("torque", {"exit_status": -11}, Phase.TIMED_OUT, None),
         ("openpbs", {"Exit_status": -11}, Phase.LOST, -11),
-        ("openpbs", {"Exit_status": -29}, Phase.TIMED_OUT, None),
         ("torque", {"exit_status": -10}, Phase.FAILED, None),
-        ("openpbs", {"Exit_status": -27}, Phase.FAILED, None),
         ("torque", {"exit_status": -1}, Phase.LOST, -1),
         ("openpbs", {"Exit_status": 267}, Phase.FAILED, 139),
-        ("openpbs", {"Exit_status": 271}, Phase.CANCELLED, None),
+        ("torque", {"exit_status": 271}, Phase.CANCELLED, None),
         ("torque", {"exit_status": 265, "Resource_List.walltime": "00:00:05"}, Phase.TIMED_OUT, None),
         ("torque", {"exec_host": "n1/0"}, Phase.LOST, None),
         ("torque", {}, Phase.CANCELLED, None),
@@ -36,12 +34,6 @@ def test_how_a_job_ended_is_in_its_exit_status(dialect, attributes, phase, code)
     site = Site(dialect, record("7.srv", "C" if dialect == "torque" else "F", attributes))
     (task,) = SCHEDULERS["pbs"]().tasks(site, "me", ["7"])
     assert (task.phase, task.exit_code) == (phase, code)
-
-
-def test_with_history_off_a_finished_job_is_not_known():
-    site = Site("openpbs", history=False)
-    assert SCHEDULERS["pbs"]().tasks(site, "me", ["7"]) == []
-    assert site.asked[-1] == ["qstat", "-f", "-t", "7"]
 
 
 @pytest.mark.parametrize(("dialect", "log"), [("torque", "/w/j.sh.o7-2"), ("openpbs", "/w/j.sh.o7.2")])

@@ -7,6 +7,8 @@ from shlex import quote  # The script's shell may not be bash.
 from guidecheck import files
 from guidecheck.schedulers.base import Request, Staging
 from guidecheck.schedulers.headers import first_command
+from guidecheck.schedulers.pbs import header
+from guidecheck.schedulers.pbs.request import QsubRequest, read_request
 from guidecheck.syntax.options import Option
 
 _STAND_IN = "as under PBS, the rehearsal starts the job as a new login in $HOME, with PBS_O_WORKDIR set"
@@ -16,8 +18,10 @@ def rehearsed(request: Request) -> Request:
     """Return the request with what makes Slurm's wrapper behave like PBS.
 
     The wrapper names the output by its command line alone, where PBS heeds the script's directives too. It also hands
-    the job the whole environment.
+    the job the whole environment, and takes no directive that goes on in the next line.
     """
+    assert isinstance(request, QsubRequest)
+    request = read_request(request.arguments, header.unfolded(request.written), request.variables)
     typed = {option.name for option in request.options}
     values = {letter: request.values.get(letter) for letter in "NoejtJ" if letter not in typed}
     added = [Option(key, value, (f"-{key}", value)) for key, value in values.items() if value and value != "n"]
