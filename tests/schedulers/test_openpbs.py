@@ -203,7 +203,20 @@ def test_the_commands_that_change_jobs_are_confined(line, arguments, is_refused)
     assert (found.arguments, bool(found.unbounded or found.complaint)) == (arguments, is_refused)
 
 
-PIECES = [*"019:=,+@ '\"\\\n²#", "-l ", "-W ", "-q ", "-p ", "select=", "place=", "nodes=", "ncpus=", "mem=", "pack", "route"]
+PIECES = [
+    *"019:=,+@ '\"\\\n²#",
+    "-l ",
+    "-W ",
+    "-q ",
+    "-p ",
+    "select=",
+    "place=",
+    "nodes=",
+    "ncpus=",
+    "mem=",
+    "pack",
+    "route",
+]
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)
