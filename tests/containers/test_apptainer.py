@@ -224,6 +224,16 @@ def test_text_that_is_handed_to_the_containers_shell_fails_at_its_line(guide, st
     assert_fails_at(guide, results, "cat absent")
 
 
+def test_so_does_text_that_a_runscript_expands_first(guide):
+    runscript = """for word; do words="$words \\"$word\\""; done; eval "set -- $words"; exec "$@\""""
+    results = guide.follow(
+        block(f"Bootstrap: localimage\nFrom: {IMAGE}\n%runscript\n{runscript}", label="text", title="own.def"),
+        block(f"{LOAD}\napptainer build --sandbox own own.def\napptainer run own bash -c 'true; echo well'"),
+        block("apptainer run own bash -c 'true\ncat absent\necho done'"),
+    )
+    assert_fails_at(guide, results, "cat absent")
+
+
 def test_an_instance_is_joined_and_ends_with_the_page(guide, remote):
     results = guide.follow(
         block(f"{LOAD}\napptainer instance start {IMAGE} service"),

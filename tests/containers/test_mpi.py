@@ -113,7 +113,7 @@ def stand_in(monkeypatch):
 @pytest.mark.heavy
 @pytest.mark.parametrize(("on_the_cpu", "status", "words"), [("-", "passed", "All 4 ranks"), ("3", "failed", "Rank 3")])
 def test_each_rank_of_torchrun_on_two_nodes_must_give_proof(guide, stand_in, on_the_cpu, status, words):
-    port = "$((20000 + SLURM_JOB_ID % 100 + $(stat -c %i ~) % 10000))"
+    port = "$((61000 + $(stat -c %i ~) % 4000))"
     launch = f"torchrun --nnodes=2 --nproc-per-node=2 --rdzv-backend=c10d --rdzv-endpoint=node01:{port}"
     results = guide.follow(
         job(f"ON_THE_CPU={on_the_cpu} srun {launch} code/train.py"),

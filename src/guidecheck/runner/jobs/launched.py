@@ -113,7 +113,8 @@ def inline_checks(call: ShellCall, redirects: Sequence[Node], first_line: int, s
     if rest[1:] and re.fullmatch(r"-[eulx]*c[eulx]*", rest[0]):
         word = word_at(call, len(call.words) - len(rest) + 1)
         line = first_line + word.start_point.row
-        if word.type == "raw_string":
+        # The runscript of an image from Docker expands its arguments.
+        if word.type == "raw_string" and found.action != "run":
             edit = Edit(word.start_byte, word.end_byte, quote(_checked(rest[1], line, state)))
         else:
             edit = Edit(word.start_byte, word.start_byte, quote(_trapped(source(word), line, state)))
@@ -146,6 +147,7 @@ def _trapped(text: str, line: int, state: str) -> str:
 
 
 def _opening(state: str, line: int, **settings: object) -> str:
-    values = " ".join(f"__gc_{name}={quote(str(value))}" for name, value in {"state": state, **settings}.items())
-    load = '[ ! -r "$__gc_state/script.sh" ] || . "$__gc_state/script.sh"'
-    return f"{{ {values} __gc_shift=$(({line} - ${{LINENO:-1}})); {load}; }} 2>/dev/null; "
+    """Return the commands that start the watch. They hold no `$` or `"`, so a runscript may expand them once more."""
+    given = {"state": state, "first_line": line, **settings}
+    values, file = " ".join(f"__gc_{name}={quote(str(value))}" for name, value in given.items()), quote(f"{state}/script.sh")
+    return f"{{ {values}; [ ! -r {file} ] || . {file}; }} 2>/dev/null; "

@@ -10,5 +10,9 @@ __gc_report() {
   echo "$3 $1 $2" >>"$__gc_log" || command -p rm -f -- "$__gc_log"
 }
 
+# Text that is given to a shell says on which line of the page it begins.
+# shellcheck disable=SC2034,SC3028
+[ -z "${BASH_VERSION-}" ] || [ -z "${__gc_first_line-}" ] || __gc_shift=$((__gc_first_line - BASH_LINENO))
+
 # shellcheck source=/dev/null
 [ -z "${BASH_VERSION-}" ] || . "$__gc_state/watch.sh"
