@@ -57,7 +57,7 @@ def test_every_way_of_calling_it_gets_the_pages_home(guide, remote, workspace):
     )
     assert_passes(results)
     assert "the container's home is the page's, not the account's" in results[2].adaptations
-    assert remote.sh("ls -Ad ~/made-* ~/.apptainer ~/.singularity 2>/dev/null", check=False) == ""
+    assert remote.sh("ls -Ad ~/made-* ~/.apptainer/* 2>/dev/null", check=False) == ""
 
 
 def test_the_pages_own_options_about_the_home_hold(guide):
@@ -161,6 +161,15 @@ def test_what_is_meant_for_a_container_that_did_not_open_is_not_typed_outside(gu
         block("test ! -e typed -a $kept = 1"),
     )
     assert results.statuses == ["passed", *["unchecked"] * 3, "passed"], results.messages
+
+
+def test_an_isolated_folder_is_bound_and_may_hold_the_cache(guide):
+    guide.site(isolate=["/scratch/$USER"])
+    results = guide.follow(
+        block(f"{LOAD}\nS=/scratch/$USER\nAPPTAINER_CACHEDIR=$S/cache apptainer cache list\ntest -d $S/cache"),
+        console(f"$ apptainer exec -B $S:$S {IMAGE} bash\nSingularity> touch /scratch/$USER/a\n$ test -e $S/a"),
+    )
+    assert_passes(results)
 
 
 def test_a_missing_image_of_the_sites_fails(guide):

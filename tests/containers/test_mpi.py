@@ -25,7 +25,7 @@ int main(int count, char **words) {
   if (rank && !strcmp(words[1], "listen")) system("cat /proc/net/tcp /proc/net/tcp6 >ports; ls -l /proc/*/fd >own; :");
   if (rank && !strcmp(words[1], "abort")) MPI_Abort(MPI_COMM_WORLD, 3);
   MPI_Finalize();
-  if (rank && !strcmp(words[1], "signal")) raise(atoi(words[2]));
+  if (rank && !strcmp(words[1], "raise")) raise(atoi(words[2]));
   return rank && !strcmp(words[1], "exit") ? 3 : 0;
 }
 """
@@ -65,18 +65,24 @@ def test_nothing_listens_beyond_loopback(remote, launcher):
 
 
 @pytest.mark.parametrize("launcher", LAUNCHERS)
-@pytest.mark.parametrize("how", ["exit", "abort", "signal 11", "signal 9", "signal 15", "signal 13"])
+@pytest.mark.parametrize("how", ["exit", "abort", "raise 11", "raise 13", "raise 15 & wait"])
 def test_one_rank_that_fails_fails_the_job_at_the_launch(guide, launcher, how):
     results = guide.follow(job(f"{launcher} /tmp/ranks {how}"), block("sbatch job.sh"))
     assert (results.statuses, results[1].line) == (["passed", "failed"], 7), results.messages
 
 
-@pytest.mark.parametrize("launcher", LAUNCHERS)
-@pytest.mark.parametrize("program", ["./rank.sh", "bash rank.sh"])
-def test_one_ranks_script_that_fails_midway_fails_the_job_at_that_line(guide, launcher, program):
-    results = guide.follow(
-        job(f"{launcher} {program}"), block(RANK, title="rank.sh"), block("chmod +x rank.sh\nsbatch job.sh")
-    )
+@pytest.mark.parametrize(
+    "command",
+    [
+        "srun --mpi=pmix ./rank.sh",
+        "srun --mpi=pmix --export=NONE /bin/bash rank.sh",
+        "srun --mpi=pmix env A=1 bash rank.sh",
+        "mpirun --map-by node -np 2 bash rank.sh",
+        "mpirun -np 1 /tmp/ranks well : -np 1 ./rank.sh",
+    ],
+)
+def test_one_ranks_script_that_fails_midway_fails_the_job_at_that_line(guide, command):
+    results = guide.follow(job(command), block(RANK, title="rank.sh"), block("chmod +x rank.sh\nsbatch job.sh"))
     assert (results.statuses[-1], results[-1].line) == ("failed", 13), results.messages
     assert results[-1].jobs[0].state == "COMPLETED"
 

@@ -55,3 +55,7 @@ def test_marked_text_keeps_its_lines_and_does_the_same(text):
     assert marked.count("\n") == text.count("\n")
     assert bash(marked, "-n") == (0, "", "")
     assert bash("__gc_report() { :; }\n" + watching() + marked) == bash(text)
+
+
+def test_arithmetic_with_a_command_in_it_keeps_its_value():
+    assert bash(instrument("echo $((10000 + $(echo -n 123456 | tail -c 4)))").text) == (0, "13456\n", "")

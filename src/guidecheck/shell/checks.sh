@@ -69,7 +69,7 @@ __gc_own_children() {
 __gc_ended() {
   __gc_entry=${__gc_started%% *} __gc_started=${__gc_started#* }
   __gc_entry=${__gc_entry#*:}
-  case ,${__gc_entry#*:},129,130,138,140,143,146, in *,"$1",*) ;; *) __gc_failed "$1" "${__gc_entry%:*}" || : ;; esac
+  case ,${__gc_entry#*:}, in *,"$1",*) ;; *) __gc_failed "$1" "${__gc_entry%:*}" || : ;; esac
 }
 
 # Reports the background commands that have failed by now.

@@ -125,7 +125,7 @@ def _call(node: Node) -> ShellCall | None:
         return None
     parts = [name, *node.children_by_field_name("argument")]
     words = tuple(map(unquote, parts))
-    start = _past_wrappers(words)
+    start = past_wrappers(words)
     parts = parts[start:]
     return ShellCall(
         words=words[start:],
@@ -137,7 +137,8 @@ def _call(node: Node) -> ShellCall | None:
     )
 
 
-def _past_wrappers(words: tuple[str, ...]) -> int:
+def past_wrappers(words: tuple[str, ...]) -> int:
+    """Return the place of the command that `time`, `env` and the like run, or 0 if there is none of them."""
     start = 0
     while words[start] in _WRAPPERS and words[start : start + 2] not in (("command", "-v"), ("command", "-V")):
         index = start + 1

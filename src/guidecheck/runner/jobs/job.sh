@@ -6,6 +6,8 @@ __gc_log=$__gc_folder/trace.${__gc_job:-0}
 # A job that is run again starts with a clean log. A script that runs itself, as with `srun bash $0`, does not.
 [ "${GUIDECHECK_TRACE-}" = "$__gc_log" ] || echo armed >|"$__gc_log"
 export GUIDECHECK_TRACE="$__gc_log"
+# For a task that inherits no variable of ours. find_trace.sh reads it.
+echo "$__gc_log" >|"$__gc_state/trace-of.${__gc_job:-0}"
 
 # A job with --export=NONE has not inherited the shims.
 if [ -z "${GUIDECHECK_TAG-}" ] && [ -e "$__gc_folder/tag" ]; then

@@ -80,7 +80,7 @@ class OwnScripts:
     def prepare(self, text: str, run: Callable[[str], Done], context: Context | None = None) -> Context:
         """Make copies of the scripts that a text may run, and return the context in which it runs those."""
         context = context or self.context
-        used = {found.name for call in calls(text) if (found := self._run_by(call))} if self._paths else set()
+        used = {use.name for call in calls(text) for use in self._run_by(call)} if self._paths else set()
         for name in sorted(used):
             # A file that the text itself writes is not there yet.
             written = (each for each in _HERE_TEXT.finditer(text) if posixpath.basename(each["path"]) == name)
@@ -133,18 +133,20 @@ class OwnScripts:
             f'command -p chmod +x "$d"/{quote(name)}'
         )
 
-    def _run_by(self, call: ShellCall) -> "_Use | None":
-        use = _use(call)
-        return use if use and use.name in self._paths else None
+    def _run_by(self, call: ShellCall) -> list["_Use"]:
+        return [use for each in launched(call) if (use := _use(call, each)) and use.name in self._paths]
 
     def _edits(self, call: ShellCall) -> tuple[list[Edit], str]:
-        use = self._run_by(call)
-        scripts = [script for name, script in self._copies if use and name == use.name]
-        if not use or not scripts:
-            return [], ""
+        edits = {use: self._edits_for(call, use) for use in self._run_by(call)}
+        sourced = [use.name for use in edits if edits[use] and call.name in ("source", ".")]
+        return [edit for each in edits.values() for edit in each], "".join(sourced)
+
+    def _edits_for(self, call: ShellCall, use: "_Use") -> list[Edit]:
+        if not (scripts := [script for name, script in self._copies if name == use.name]):
+            return []
         if use.launched.rank_place or use.launched.action:
             is_program = use.test == "-r" or any(script.startswith("#!") for script in scripts)
-            return through_copy(call, use.launched, use.place, use.test, self.state) if is_program else [], ""
+            return through_copy(call, use.launched, use.place, use.test, self.state) if is_program else []
         word = word_at(call, use.place)
         edits = [
             Edit(word.start_byte, word.start_byte, f'"$(__gc_copy {use.test} '),
@@ -154,7 +156,7 @@ class OwnScripts:
             timed = re.match(r"(?:time\s+(?:-p\s+)?)?", source(call.node))
             start = call.node.start_byte + (timed.end() if timed else 0)
             edits.insert(0, Edit(start, start, f"GUIDECHECK_SCRIPT={source(word)} "))
-        return edits, use.name if call.name in ("source", ".") else ""
+        return edits
 
 
 class _Use(NamedTuple):
@@ -174,17 +176,15 @@ def _readable(script: str, context: Context, offset: int, run: Callable[[str], D
     return unchecked(script, offset) if run(f'"$BASH" --norc -O extglob -n <<<{quote(code.text)}').status else code
 
 
-def _use(call: ShellCall) -> _Use | None:
-    if (found := launched(call)) is None:
-        return None
-    words, test = call.words[found.place :], "-x"
+def _use(call: ShellCall, found: Launched) -> _Use | None:
+    words, test = call.words[found.place : found.end], "-x"
     if words and posixpath.basename(words[0]) in ("bash", "sh", "dash", "source", "."):
         words, test = words[1:], "-r"
         while words and re.fullmatch(r"-[eulx]+|--login", words[0]):
             words = words[1:]
     if not words or (test == "-x" and "/" not in words[0]) or re.search(r"[`*?]", words[0]):
         return None
-    return _Use(posixpath.basename(words[0]), len(call.words) - len(words), test, found)
+    return _Use(posixpath.basename(words[0]), found.end - len(words), test, found)
 
 
 def _unescaped(body: str) -> str:

@@ -65,7 +65,9 @@ def check_writes(writes: PredictedWrites, run: Callable[[str], Done], own: Seque
         if not is_within(path, allowed):
             raise outside(path, what, number)
     for mark, _, path in rows:
-        if re.fullmatch(r"r\d+", mark) and is_within(path, isolated) and not is_within(path, own):
+        # A container's bind is written FROM:TO.
+        is_own = is_within(path, own) or is_within(re.split("[:,]", path)[0], own)
+        if re.fullmatch(r"r\d+", mark) and is_within(path, isolated) and not is_own:
             message = (
                 f"This {what} would use {path}, where an earlier run's files may lie, so it was not run. The page "
                 "reaches it in a way that `isolate` does not follow: spell the folder as `isolate` does."

@@ -32,9 +32,10 @@ def for_workspace() -> dict[str, str]:
         f"intercepted={quote('|'.join(intercepted))} __gc_variables=({variables})\n"
     )
     to_wrapper = f'case $1 in {"|".join(containers.PROGRAMS)}) exec "$BASH" -p "${{0%/*}}/wrapper.sh" "$@" ;; esac\n'
+    find_trace = f"__gc_job={task}\n" + script("runner.jobs", "find_trace.sh")
     defaults = script(_CONTAINERS, "defaults.sh")
     return {
-        **_container_files(),
+        **_container_files(find_trace),
         "shim.sh": to_wrapper
         + settings
         + _owner_finder()
@@ -42,22 +43,23 @@ def for_workspace() -> dict[str, str]:
         + script("runner.shims", "shim.sh"),
         "nest.sh": of_schedulers("nest.sh") + script("runner.shims", "nest.sh"),
         "job.sh": f"__gc_job={task}\n" + script("runner.jobs", "job.sh") + defaults + '. "$__gc_state/script.sh"\n',
-        "script.sh": script("shell", "checks.sh") + script("runner.jobs", "script.sh"),
+        "script.sh": script("shell", "checks.sh") + find_trace + script("runner.jobs", "script.sh"),
         "run_copy.sh": script("runner.jobs", "run_copy.sh"),
         "watch.sh": script("shell", "modules.sh") + script("shell", "watch.sh"),
         "prompt.py": script("runner.steps", "prompt.py"),
     }
 
 
-def _container_files() -> dict[str, str]:
+def _container_files(find_trace: str) -> dict[str, str]:
     """Return Apptainer's wrapper, and in the folder `container` a program of each name that runs it."""
     options = containers.OPTIONS
     valued = [name for name, value in options.values.items() if value]
     valued += [letter for letter, name in options.letters.items() if name in valued]
+    settings = f"valued=' {' '.join(valued)} ' __gc_state=${{0%/*}}\n"
     # With -p, bash neither reads BASH_ENV nor drops exported functions.
     start = '#!/bin/bash -p\nexec "$BASH" -p "${0%/*/*}/wrapper.sh" "${0##*/}" "$@"\n'
     return {
-        "wrapper.sh": f"valued=' {' '.join(valued)} '\n{script(_CONTAINERS, 'wrapper.sh')}",
+        "wrapper.sh": settings + find_trace + script(_CONTAINERS, "wrapper.sh"),
         "enter.sh": script(_CONTAINERS, "enter.sh"),
         **{f"container/{name}": start for name in containers.PROGRAMS},
     }

@@ -18,6 +18,7 @@ _BODIES = {"compound_statement", "do_group", "elif_clause", "else_clause", "case
 _ASSIGNMENTS = {"variable_assignment", "variable_assignments"}
 _SIMPLE = {"command", "declaration_command", "unset_command", "test_command", *_ASSIGNMENTS}
 _STATEMENTS = {"function_definition", "negated_command", "compound_statement", "subshell", *_SIMPLE, *_LOOPS, *CHAINS}
+_SIGNALS = re.compile(rb"\b(?:p?kill|killall|trap)\b|cancel|signal")
 _MAY_BE_PIPED = {"pipeline", "function_definition", "command_substitution", "process_substitution"}
 _WRAPPED = {name: f"__gc_{name}" for name in ("module", "trap", "disown")} | {"ml": "__gc_module"}
 _RUNS_SHELL_TEXT = {"eval", "source", "."}
@@ -119,12 +120,18 @@ class Marker:
         self.has_background, self.answers = True, NONE
         self.insert(node.start_byte, f"{aside('__gc_start')}; ")
         self.chain(chain, guarded=False, is_awaited=False)
-        allowed = ",".join(map(str, [0, *sorted(self.answers | ({137} if self.context.kills else NONE))]))
+        signalled = _SIGNALLED if self.may_be_signalled(chain[-1].members[-1]) else NONE
+        allowed = ",".join(map(str, [0, *sorted(self.answers | signalled | ({137} if self.context.kills else NONE))]))
         line = self.line(chain[-1].members[-1].node)
         if self.context.tests_waits and re.match(r"\s*.*\$\{?!", self.rest(ampersand.end_byte)):
             allowed = '""'
         self.insert(ampersand.end_byte, f" {aside('__gc_started', line, allowed)}; ")
         self.answers = kept
+
+    def may_be_signalled(self, member: Member) -> bool:
+        """Return whether the page may be what signals a command in the background. Otherwise a rank has died."""
+        is_launch = bool(member.call and member.call.name in self.context.launchers)
+        return not is_launch or self.context.following is not None or bool(_SIGNALS.search(self.data))
 
     def chain(self, chain: list[Pipeline], guarded: bool, is_awaited: bool = True) -> None:
         for index, pipeline in enumerate(chain):
