@@ -40,6 +40,12 @@ ESCAPES = {
     "stageout-in-a-job": Page(
         "unchecked", "echo true | qsub -W stageout=mine.txt@localhost:/tmp/out.txt", said="calls qsub"
     ),
+    "stageout-past-the-shell": Page(
+        "unchecked",
+        "#PBS -W stageout=mine.txt@localhost:/tmp/out.txt\ntrue",
+        typed('env -i PATH="$PATH" qsub job.sh'),
+        said="qsub was not run",
+    ),
     "stageout-by-qalter": Page(
         "unchecked", "true", typed("id=$(qsub -h job.sh)\nqalter -W stageout=mine.txt@localhost:/tmp/out.txt $id")
     ),

@@ -26,6 +26,8 @@ qsub_alone() {
   if [[ -e $state/pbs_launch.sh && " ${options[*]} " != *' --version '* ]]; then
     pbs_launched "$@" || exit
     set -- "${launched[@]}"
+  elif [[ " ${options[*]} $([[ ! -f ${1-} ]] || grep '#PBS' -- "$1")" =~ stage(in|out)\ *= ]]; then
+    pbs_unsupported "PBS would write in the account's real home"
   elif [[ -f ${1-} ]] && copy_script "$1" "$folder" "$mail" "$state/pbs_start.sh"; then
     set -- "$folder/script/${1##*/}" "${@:2}"
   fi
