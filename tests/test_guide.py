@@ -39,5 +39,5 @@ def test_a_shipped_site_is_a_rehearsal_with_sound_unofficial_pages(name):
     for path in followed:
         page = read_page(path)
         assert page.faults == ()
-        assert any(block.annotation.gpu for block in page.blocks) == (path.name == "pytorch.md")
+        assert any(block.annotation.gpu for block in page.blocks) == (path.name in ("pytorch.md", "two-nodes.md"))
         assert "Unofficial" in path.read_text()

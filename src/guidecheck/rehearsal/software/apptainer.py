@@ -10,8 +10,10 @@ from guidecheck.sites.rehearsal import Rehearsal
 
 IMAGE = "/rehearsal/base.sif"
 PACKAGES = ("fuse2fs",)  # of Debian; Apptainer complains at each start if it is missing
-#: bubblewrap's options. Without FUSE, Apptainer unpacks an image each time that it runs one.
+#: bubblewrap's options.
 DEVICES = ("--dev-bind-try", "/dev/fuse", "/dev/fuse")
+# Without FUSE, an image has to be unpacked each time that it is run.
+_WITHOUT_FUSE = "[ -w /dev/fuse ] || export APPTAINER_UNSQUASH=1"
 
 
 def configure(root: Path, spec: Rehearsal, store: Store) -> list[str]:
@@ -27,7 +29,7 @@ def configure(root: Path, spec: Rehearsal, store: Store) -> list[str]:
     for place in (APPTAINER_BIN, *[f"{APPS}/bin"] * spec.apptainer):
         for name in ("apptainer", "singularity", "run-singularity"):
             command = f'exec {folder}/base/bin/{name} "$@"'
-            write(root, f"{place}/{name}", "#!/bin/sh", command, mode=0o755)
+            write(root, f"{place}/{name}", "#!/bin/sh", _WITHOUT_FUSE, command, mode=0o755)
     for path in (IMAGE, *spec.images):
         store.mounts[path] = store.mounts[folder] / "base.sif"
     stand_ins = [f"{path} holds only bash, Python and the basic tools" for path in spec.images]
