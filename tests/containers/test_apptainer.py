@@ -112,6 +112,7 @@ def test_the_cache_stays_in_the_workspace_unless_a_reader_could_not_write_it(gui
         f"apptainer shell {IMAGE}",
         f"singularity shell -s /bin/bash --cleanenv --pid {IMAGE}",
         f"apptainer run {IMAGE} /bin/bash",
+        f"apptainer run {IMAGE}",
         f"srun -n 2 --pty apptainer shell -e {IMAGE}",
     ],
 )

@@ -4,12 +4,14 @@ import ast
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 
 from guidecheck.blocks.placeholders import find_unfilled
 from guidecheck.blocks.prompts import Exchange, other_prompt
 from guidecheck.blocks.reader import exchanges_of
 from guidecheck.pages import Block
 from guidecheck.plan.by_hand import adapt
+from guidecheck.plan.containers import entry_by_runscript
 from guidecheck.plan.filling import Filler
 from guidecheck.plan.infer.names import missing_values
 from guidecheck.plan.listings import Comparable, comparable, without_asides
@@ -91,7 +93,7 @@ def read_script(
     if prompt := other_prompt(found):
         message = f"`{prompt}` is not known to be a prompt of the site's shell, so nothing in this block is typed."
         script.refusal = unchecked(message, "terminal")
-    for exchange in found:
+    for exchange, following in zip_longest(found, found[1:]):
         line = first_line + exchange.line
         text = filler.text(exchange.command, script.adaptations)
         script.refusal = script.refusal or unfilled(
@@ -106,9 +108,17 @@ def read_script(
             script.ends_in_python = not _LEAVES_PYTHON.fullmatch(text.rstrip().rpartition("\n")[2])
         else:
             _add_statements(script, exchange, text, line, shown if compare else (), hosts)
+            if following and (exchange.prompt, following.prompt) == ("site", "container") and script.commands:
+                script.commands[-1] = _opening_container(script.commands[-1])
         if shown and not compare:
             script.adaptations.append("the output shown is only an illustration")
     return script
+
+
+def _opening_container(command: Command) -> Command:
+    """Return the command before a container's prompt as one that opens it, where only that prompt says so."""
+    entry = entry_by_runscript(command.text)
+    return replace(command, text=entry.text, image=entry.image, opens_container=True, shown=()) if entry else command
 
 
 def _add_statements(

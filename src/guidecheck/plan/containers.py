@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from guidecheck.syntax.containers import PROGRAMS, read_container
+from guidecheck.syntax.statements import Edit, apply, calls
 
 _ENTER = '"$GUIDECHECK_STATE/enter.sh"'
 _INPUT = '<&"$__gc_commands"'
@@ -54,4 +55,17 @@ def entry(words: Sequence[str], sources: Sequence[str]) -> Entry | None:
         first = ["/bin/sh", _ENTER] * (found.action == "exec")
         prompt = f'{typed} -u "$GUIDECHECK_STATE/prompt.py" --in-job "$__gc_token" {_INPUT}'
         return Entry(" ".join([*start, *first, prompt]), image, is_python=True)
+    return None
+
+
+def entry_by_runscript(text: str) -> Entry | None:
+    """Return how a bare `run` is run if the page shows that the image's runscript gives a shell. None if it is not one."""
+    for call in calls(text)[-1:]:
+        found, parent = read_container(call.words), call.node.parent
+        is_bare = found and found.action == "run" and found.image_place == len(call.words) - 1
+        if is_bare and parent and parent.type in ("program", "list"):
+            # That shell reads one line, and then leaves the page's commands to ours.
+            ours = "'$GUIDECHECK_STATE/enter.sh' --any-shell bash --norc '$GUIDECHECK_STATE/nest.sh' -i $__gc_token"
+            fed = f' 7{_INPUT} <<<"exec /bin/sh {ours} container <&7 7<&-"'
+            return Entry(apply(text, [Edit(call.end, call.end, fed)]), call.words[-1])
     return None
