@@ -59,7 +59,7 @@ def entry(words: Sequence[str], sources: Sequence[str]) -> Entry | None:
 
 
 def entry_by_runscript(text: str) -> Entry | None:
-    """Return how a bare `run` is run if the page shows that the image's runscript gives a shell. None if it is not one."""
+    """Return the text with which a bare `run` opens a session in its runscript's shell, or None for another command."""
     for call in calls(text)[-1:]:
         found, parent = read_container(call.words), call.node.parent
         is_bare = found and found.action == "run" and found.image_place == len(call.words) - 1
