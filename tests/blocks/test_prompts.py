@@ -156,6 +156,7 @@ def test_a_containers_prompt_is_told_from_the_sites():
     found = split_prompts("$ singularity shell a.sif\nSingularity> \n(env) Singularity a.sif:~> ls\na\nApptainer> exit")
     assert [(each.prompt, each.command, *each.shown) for each in found] == [
         ("site", "singularity shell a.sif"),
+        ("container", ""),
         ("container", "ls", "a"),
         ("container", "exit"),
     ]

@@ -112,8 +112,8 @@ def split_prompts(text: str, label: str = "") -> list[Exchange] | None:
             shown.pop()
         while typed and not typed[-1].strip():
             typed.pop()
-        if typed or shown:
-            prompt = "" if python else "container" if _CONTAINER.match(lines[at]) else "site"
+        prompt = "" if python else "container" if _CONTAINER.match(lines[at]) else "site"
+        if typed or shown or prompt == "container":
             exchanges.append(Exchange(at, "\n".join(typed), tuple(shown), python, prompt))
         at = end
     return exchanges

@@ -93,6 +93,8 @@ def read_script(
     if prompt := other_prompt(found):
         message = f"`{prompt}` is not known to be a prompt of the site's shell, so nothing in this block is typed."
         script.refusal = unchecked(message, "terminal")
+    elif any(each.prompt == "container" for each in found) and not any(each.command for each in found):
+        script.refusal = unchecked("It shows a container's prompt, and nothing to type there.", "terminal")
     for exchange, following in zip_longest(found, found[1:]):
         line = first_line + exchange.line
         text = filler.text(exchange.command, script.adaptations)
