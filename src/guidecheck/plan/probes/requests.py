@@ -27,7 +27,9 @@ _LEFT_OUT = {
     spec: {name: _REASONS[kind] for kind, names in spec.unprobed.items() for name in names.split()}
     for spec in SPECS.values()
 }
-_SWITCHES = {name for dialect in SUPPORTED_DIALECTS for name, form in dialect.forms.items() if form is YES_NO}
+_SWITCHES = {
+    name for dialect in SUPPORTED_DIALECTS for name, form in dialect.forms.items() if form.wanted == YES_NO.wanted
+}
 _COUNTS = re.compile(r"nodes|n?tasks.*|.*cpus.*|.*-per-(core|socket)|mem(-per-.*)?|time(-min)?|array|tmp|switches")
 _NOT_LITERAL = re.compile(r"[$`<>{}…]|\.\.\.|\?\?|^\[[a-z ]+\]$|[\x00-\x1f]")
 _ANY_OPTION = re.compile(r"-*option(?:[_-]?name|s)?|foo|bar|argument", re.IGNORECASE)

@@ -1,0 +1,74 @@
+"""Asks with `-w v` whether a request would be taken, and could start on an empty cluster."""
+
+import re
+
+from guidecheck.done import Ask
+from guidecheck.schedulers.base import Answer, DryRun, Request
+from guidecheck.schedulers.grid_engine import options as sge
+from guidecheck.schedulers.grid_engine.settings import Settings, longest_time
+from guidecheck.syntax.options import words_of
+
+RECEIPT = re.compile(r"(?m)^Your job(?:-array)? (\d+)\b|^(\d+)(?:\.\d+-\d+:\d+)?$")
+_UNAVAILABLE = re.compile(
+    r"(?i)commlib error|unable to (contact|send message to) qmaster|failed receiving gdi request|qmaster is going down"
+    r"|jobs are allowed per (user|cluster)|is no submit host|is neither submit nor admin host|set the environment"
+)
+_NO_QUEUE = "no suitable queues"
+_UNMEASURED = re.compile(r"job requests unknown resource \(")
+
+
+def is_unavailable(message: str) -> bool:
+    return bool(_UNAVAILABLE.search(message))
+
+
+def dry_run(ask: Ask, request: Request, script_path: str | None) -> DryRun:
+    """Return what Grid Engine says of the request. Nothing is submitted."""
+    trial = _verify(ask, request, script_path, "v")
+    if trial.would_wait and _UNMEASURED.search(trial.message):
+        # -w v knows no value that a host measures, such as mem_free. -w p does, but also refuses while hosts are busy.
+        now = _verify(ask, request, script_path, "p")
+        if not now.would_wait:
+            return now
+        if _UNMEASURED.search(now.message) and not re.search("offers only|dropped because", now.message):
+            return trial
+        return DryRun(Answer.UNSURE, now.message, note="a dry run cannot judge a value that the hosts measure")
+    if trial.would_wait and request.walltime:
+        queues = Settings(ask).chosen(request.values.get("q", ""))
+        if queues and request.walltime > (most := max(map(longest_time, queues))):
+            asked, allowed = sge.format_time(request.walltime), sge.format_time(most)
+            message = f"The job would wait for ever: it asks for h_rt={asked}, and its queues allow {allowed} at most."
+            return DryRun(Answer.REFUSED, message, would_wait=request.command == "qsub")
+    return trial
+
+
+def _verify(ask: Ask, request: Request, script_path: str | None, mode: str) -> DryRun:
+    # The last -w wins, and -clear undoes all before it, so ours come last. A site's verifier may yet change -w: -h
+    # then keeps the job from running.
+    ours = ["-h", "-w", mode] if request.command == "qsub" else ["-w", mode]
+    operands = [script_path, *request.operands[1:]] if script_path else request.operands
+    if short := next((option for option in request.options if sge.QSUB.lacks_value(option)), None):
+        return DryRun(Answer.REFUSED, f"{short.words[0]} option must have argument")
+    typed = words_of(request.options, without=["w", "verify", "sync"])
+    done = ask([request.command, *typed, *ours, *operands])
+    said = _plain(done.stderr + done.stdout)
+    if queued := re.search(r"(?m)^Your job(?:-array)? (\d+)", done.stdout) or RECEIPT.fullmatch(done.stdout.strip()):
+        ask(["qdel", queued[queued.lastindex or 1]])
+        return DryRun(Answer.UNSURE, note="the site queued the dry run as a held job, which was deleted at once")
+    if is_unavailable(said):
+        return DryRun(Answer.UNAVAILABLE, said)
+    if not done.status:
+        is_known = "verification: found" in done.stdout + done.stderr
+        return DryRun(Answer.ACCEPTED) if is_known else DryRun(Answer.UNAVAILABLE, f"Its answer is not known: {said}")
+    if done.status >= 124:
+        return DryRun(Answer.UNAVAILABLE, said)
+    if _NO_QUEUE in said:
+        reasons = said.replace(f"verification: {_NO_QUEUE}", "").strip()
+        return DryRun(Answer.REFUSED, f"The job fits {_NO_QUEUE}: {reasons}", would_wait=True)
+    return DryRun(Answer.REFUSED, said)
+
+
+def _plain(text: str) -> str:
+    """Return an answer without what differs between two requests that have the same fault."""
+    text = re.sub(r"(?m)^(Exiting\.|verification: found .*|q\w+: warning: .*)$|Unable to run job: ", "", text)
+    lines = re.sub(r"\bJob \d+ (\(-l [^)]*\) )?", "it ", text).split("\n")
+    return "\n".join(dict.fromkeys(filter(None, map(str.strip, lines))))

@@ -1,0 +1,45 @@
+# shellcheck shell=bash disable=SC2154
+# Starts a page's job on its node, in the page's home and, if the page is confined, in its confinement.
+#   start.sh script FOLDER SHELL ARGUMENT...   runs the script that FOLDER holds. SHELL is the value of -S, or empty.
+#   start.sh task FOLDER COMMAND...            runs a command for qrsh.
+# start.py puts the queues' shells before this file.
+
+kind=$1 folder=$2 state=${0%/*}
+shift 2
+[[ ! . -ef ${HOME-} ]] || cd "${state%/*}/home" || exit
+export HOME=${state%/*}/home GUIDECHECK_STATE=$state PATH=$state/bin:$PATH GUIDECHECK_SGE_TASK=${JOB_ID-}
+[[ ${SGE_TASK_ID-} != [0-9]* ]] || GUIDECHECK_SGE_TASK+=.$SGE_TASK_ID
+# A profile may set PATH anew. Without a tag, runner/jobs/job.sh puts the shims back.
+unset GUIDECHECK_TAG
+
+if [[ -n $folder ]]; then
+  # `exit 99` has a job run again, and could do so for ever. history.py has the same number.
+  echo >>"$folder/starts.$GUIDECHECK_SGE_TASK"
+  (($(wc -l <"$folder/starts.$GUIDECHECK_SGE_TASK") <= 5)) || exit 1
+fi
+
+if [[ $kind == script ]]; then
+  read -r mode shell <<<"${queues[${QUEUE:-?}]:-unix_behavior /bin/bash}"
+  shell=${1:-$shell} program=$folder/program through=()
+  shift
+  read -r first <"$program"
+  if [[ ($mode == unix_behavior || $shell == /usr/bin/env) && $first =~ ^#![[:space:]]*([^[:space:]]*/env[[:space:]]+(-S[[:space:]]+)?)?([^[:space:]]+) ]]; then
+    name=${BASH_REMATCH[3]##*/}
+  elif name=${shell##*/} && [[ " $login_shells " == *" $name "* ]]; then
+    # shellcheck disable=SC2016
+    through=(/bin/bash -p -c 'exec -a "-${0##*/}" "$0" "$@"' "$shell")
+  else
+    through=("$shell")
+  fi
+  if [[ -e $folder/watched && $name =~ ^(ba|da)?sh$ ]]; then
+    program=$folder/watched
+  else
+    echo armed >"$folder/trace.$GUIDECHECK_SGE_TASK"
+  fi
+  [[ -x $program ]] || chmod +x "$program"
+  export JOB_SCRIPT=$program
+  set -- "${through[@]}" "$program" "$@"
+fi
+
+[[ ! -e $state/confinement/clients.sh ]] || set -- /bin/bash -p "$state/confinement/launch" "$kind" "$@"
+exec "$@"
