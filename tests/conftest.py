@@ -23,12 +23,18 @@ SHARED = {
     },
     "folders": ["/scratch/$USER"],
 }
+GRID_ENGINE = {
+    "parallel_environments": {"smp": "$pe_slots", "mpi": 4},
+    "resources": {"rmem": "memory"},
+    "projects": ["demo"],
+}
 
 
 @contextmanager
 def started(spec):
     # Unlike Slurm's defaults, these end a cancelled job soon, and list an ended one for as long as the tests run.
-    spec = spec | {"slurm": {"KillWait": 2, "MinJobAge": 86400, **spec.get("slurm", {})}}
+    if "grid_engine" not in spec:
+        spec = spec | {"slurm": {"KillWait": 2, "MinJobAge": 86400, **spec.get("slurm", {})}}
     with (
         Cluster("standin", Rehearsal(**spec)) as cluster,
         logged_in(Route(cluster.host, ("-F", str(cluster.ssh_config)))) as route,
@@ -40,6 +46,13 @@ def started(spec):
 def remote():
     """One cluster for each process. A test that changes or breaks a cluster uses `own_cluster`."""
     with started(SHARED) as remote:
+        yield remote
+
+
+@pytest.fixture(scope="session")
+def grid_engine_remote():
+    """The shared cluster's like, with Grid Engine in place of Slurm."""
+    with started(SHARED | {"grid_engine": GRID_ENGINE}) as remote:
         yield remote
 
 
@@ -66,6 +79,12 @@ def guide(tmp_path, remote):
 
 
 @pytest.fixture
+def grid_engine_guide(tmp_path, grid_engine_remote):
+    """A project whose site is the shared Grid Engine. Its site file leaves the scheduler to be detected."""
+    return Guide(tmp_path, grid_engine_remote)
+
+
+@pytest.fixture
 def local_guide(tmp_path):
     """A project whose site is this machine, which has no scheduler."""
     return Guide(tmp_path)
@@ -73,7 +92,7 @@ def local_guide(tmp_path):
 
 def pytest_itemcollected(item):
     """Mark each test that uses a site's fixture. One that reaches a site in another way says so itself."""
-    if {"remote", "own_cluster", "local_guide"} & set(item.fixturenames):
+    if {"remote", "grid_engine_remote", "own_cluster", "local_guide"} & set(item.fixturenames):
         item.add_marker(pytest.mark.cluster)
     if item.path.parent.name == "gpu":
         item.add_marker(pytest.mark.heavy)

@@ -15,7 +15,9 @@ from support.harness import Guide, block
 SOURCE = Path(guidecheck.__file__).parent
 #: The files that may name a scheduler's command, each with the names and the reason.
 EXEMPT = {
-    # A rehearsal is a real Slurm, whatever the site has. These configure and start it.
+    # A rehearsal is a real Slurm or Grid Engine. These configure and start it.
+    "rehearsal/grid_engine/config.py": {"qconf"},
+    "rehearsal/grid_engine/start.sh": {"qconf", "qhost"},
     "rehearsal/slurm.py": {"sbatch", "srun"},
     "rehearsal/accounting.py": {"sacctmgr"},
     "rehearsal/init.sh": {"sacctmgr", "scontrol", "sinfo"},
@@ -104,7 +106,7 @@ def test_a_folder_and_a_line_add_a_scheduler(tmp_path, monkeypatch):
     assert "`1.5` is refused for `--nodes`" in guide.cli("lint", "site_docs/page.md").stdout
 
 
-FOREIGN = dict.fromkeys(["bsub", "bkill", "flux", "qrsh", "qsub"], 'echo "${0##*/} $*" >>$top/ran')
+FOREIGN = dict.fromkeys(["bsub", "bkill", "flux", "qsub"], 'echo "${0##*/} $*" >>$top/ran')
 
 
 @pytest.mark.parametrize(
@@ -115,7 +117,6 @@ FOREIGN = dict.fromkeys(["bsub", "bkill", "flux", "qrsh", "qsub"], 'echo "${0##*
         "flux batch -N9 job.sh",
         "flux --parent run hostname | cat",
         "flux submit true &",
-        "qrsh",
         "env -i PATH=$PATH bsub x",
         "env -i PATH=$PATH bsub x 2>/dev/null || true",
         "printf '#!/bin/sh\\nbsub true\\ntrue\\n' >go; chmod +x go; ./go",
@@ -139,7 +140,7 @@ def test_its_other_commands_run(tmp_path):
 
 
 def test_what_belongs_in_its_session_does_not_run_on_the_login_node(tmp_path):
-    results = local_guide(tmp_path, FOREIGN).follow(block("qrsh"), block("true"), block("exit"), block("true"))
+    results = local_guide(tmp_path, FOREIGN).follow(block("flux alloc"), block("true"), block("exit"), block("true"))
     assert results.statuses == ["unchecked", "unchecked", "unchecked", "passed"]
 
 

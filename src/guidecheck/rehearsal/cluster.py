@@ -2,6 +2,7 @@
 
 import re
 import select
+import socket
 import subprocess
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
@@ -11,6 +12,7 @@ from typing import Self
 from guidecheck.errors import SiteError, suggest
 from guidecheck.plan import Account, variables
 from guidecheck.rehearsal import accounting, conda, host, modules, offline, packages, parts, pip, slurm, ssh, system
+from guidecheck.rehearsal.grid_engine import config as grid_engine
 from guidecheck.rehearsal.layout import APPS, MODULES, RUN, USER, outside, provide
 from guidecheck.rehearsal.nodes import nodes, scaling
 from guidecheck.rehearsal.ports import Ports
@@ -19,7 +21,7 @@ from guidecheck.rehearsal.state import State
 from guidecheck.rehearsal.store import Store
 from guidecheck.shell import Route
 from guidecheck.sites import Site
-from guidecheck.sites.rehearsal import Rehearsal
+from guidecheck.sites.rehearsal import GridEngine, Rehearsal
 from guidecheck.sites.templates import TemplateError, render
 from guidecheck.sites.twin import Twin, as_built
 
@@ -38,7 +40,7 @@ _CURES = {
 
 
 class Cluster:
-    """Run sshd, munge, Slurm and modules in namespaces of their own. `ssh -F ssh_config host` reaches them."""
+    """Run sshd, a scheduler and modules in namespaces of their own. `ssh -F ssh_config host` reaches them."""
 
     user = USER
 
@@ -48,7 +50,10 @@ class Cluster:
         self.adaptations: list[str] = []
         self._spec = as_built(spec)
         #: What it is a twin of, and how it differs from that. Empty if it is none.
-        self.twin_notes = [*self._spec.notes, *scaling(self._spec)] if isinstance(self._spec, Twin) else []
+        self.twin_notes = [*self._spec.notes] if isinstance(self._spec, Twin) else []
+        self.twin_notes += [] if self._spec.grid_engine else scaling(self._spec)
+        #: Where the cluster has a network of its own, the socket on this machine's through which ssh comes in.
+        self._listener: socket.socket | None = None
         self._root: Path | None = None
         self._running: ExitStack | None = None
         self._keep = False
@@ -59,6 +64,12 @@ class Cluster:
         spec = site.rehearsal
         if spec.snapshot_file:
             spec = spec.model_copy(update={"folders": [*spec.folders, *_named_folders(site)]})
+        if site.scheduler == "grid_engine" and not spec.grid_engine:
+            for key in spec.slurm_only:
+                raise SiteError(
+                    f"`rehearsal.{key}` is for Slurm, and this site's rehearsal runs Grid Engine. Remove it."
+                )
+            spec = spec.model_copy(update={"grid_engine": GridEngine()})
         return cls(site.name, spec)
 
     @property
@@ -82,7 +93,7 @@ class Cluster:
         return outside(self.root, MODULES)
 
     def log(self, name: str) -> str:
-        """Return the log of sshd, munged, slurmctld, slurmctld-CLUSTER, slurmdbd, mariadb, init, or a node (node01)."""
+        """Return the log of init, of a daemon (sshd, slurmctld, slurmctld-CLUSTER, qmaster), or of a node (node01)."""
         logs = {file.name: file for file in outside(self.root, f"{RUN}/log").iterdir()}
         if name not in logs:
             raise SiteError(f"The rehearsal has no log named {name!r}. {suggest(name, logs)}")
@@ -120,24 +131,30 @@ class Cluster:
     def _build(self, stack: ExitStack) -> list[str]:
         """Write the cluster's files, and return the command that runs it."""
         spec, cache = self._spec, host.cache()
-        database = parts.ACCOUNTING if spec.has_accounting else ()
+        database = parts.ACCOUNTING if spec.has_accounting and not spec.grid_engine else ()
+        base = (*grid_engine.PACKAGES, *parts.SYSTEM) if spec.grid_engine else parts.BASE
         software = [
             *apptainer.PACKAGES * spec.has_software("apptainer"),
             *openmpi.PACKAGES * spec.has_software("openmpi"),
         ]
-        tree = parts.unpacked(cache, (*parts.BASE, spec.module_system, *database, *software))
+        tree = parts.unpacked(cache, (*base, spec.module_system, *database, *software))
         state = State()
         stack.callback(lambda: state.release(keep=self._keep))
         root = self._root = state.root
         ports = Ports()
         stack.callback(ports.release)
 
-        running = nodes(spec)
+        running = [] if spec.grid_engine else nodes(spec)
         writable = system.configure(root, [node.name for node in running], spec.folders)
         ssh.configure(root, self.host, ports.sshd)
-        slurm.configure(root, spec, ports)
+        if spec.grid_engine:
+            differences = grid_engine.configure(root, spec, spec.grid_engine, tree)
+            self._listener = stack.enter_context(socket.create_server(("127.0.0.1", ports.sshd), backlog=200))
+        else:
+            differences = []
+            slurm.configure(root, spec, ports)
         sources = pip.configure(root, spec.pip)
-        self.adaptations = self.twin_notes + modules.configure(root, spec, tree) + sources.adaptations
+        self.adaptations = self.twin_notes + differences + modules.configure(root, spec, tree) + sources.adaptations
         if any(name.startswith("gpu") for node in running for name in node.group.gres):
             self.adaptations.append("Slurm grants GPUs, but none exists")
         store = Store(cache, tree, spec.pip)
@@ -148,15 +165,17 @@ class Cluster:
             self.adaptations += conda.configure(root, store)
             shared |= conda.downloads(cache)
             stack.callback(conda.keep_packages, root, cache)
-        wrapper = [] if spec.compute_internet else _cut_off(root, ports)
+        wrapper = [] if spec.compute_internet or spec.grid_engine else _cut_off(root, ports)
         for folder in ("/etc", "/rehearsal", *writable):
             host.hand_over(outside(root, folder))
 
         options = system.options(root, tree, writable, shared, sources.folders, store.mounts)
         options += apptainer.DEVICES if spec.has_software("apptainer") else ()
+        options += grid_engine.OPTIONS if spec.grid_engine else ()
         return [str(tree / "usr/bin/bwrap"), *options, "/bin/bash", "/etc/init.sh", *wrapper]
 
     def _launch(self, command: list[str], stack: ExitStack) -> subprocess.Popen[bytes]:
+        passed = {"LISTENER": self._listener.fileno()} if self._listener else {}
         with outside(self.root, f"{RUN}/log/init").open("xb") as log:
             process = subprocess.Popen(
                 command,
@@ -166,7 +185,8 @@ class Cluster:
                 stdout=subprocess.PIPE,
                 stderr=log,
                 cwd="/",
-                env={"PATH": "/usr/bin:/usr/sbin"},
+                env={"PATH": "/usr/bin:/usr/sbin", **{name: str(number) for name, number in passed.items()}},
+                pass_fds=list(passed.values()),
                 start_new_session=True,  # Ctrl-C must not reach it: jobs are yet to be cancelled
                 **host.account(),
             )
@@ -188,7 +208,7 @@ class Cluster:
                 cure = "Check the site file's `rehearsal:` section."
                 if self.twin_notes:
                     cure = "Check the site's snapshot, and its `rehearsal:` section."
-                elif not (self._spec.slurm or self._spec.enforces_accounts):
+                elif not (self._spec.slurm or self._spec.enforces_accounts or self._spec.grid_engine):
                     cure = f"If this machine's packages have changed, remove {host.cache()} and try again."
                 raise self._failure(f"{daemon} ended. {cure}", daemon)
         process.wait()

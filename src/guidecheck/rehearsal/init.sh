@@ -79,7 +79,7 @@ spider_cache() {
     mv spider/draft spider/spiderT.lua
 }
 
-start() {
+start_slurm() {
   local conf clusters
   shopt -s nullglob
   clusters=(/etc/slurm/slurm.conf /etc/slurm/clusters/*/slurm.conf)
@@ -95,6 +95,11 @@ start() {
   if [ -e /etc/slurm/slurmdbd.conf ]; then fill after; fi
   if [ -e /etc/slurm/spares.conf ]; then reserve_spares >log/spares 2>&1 || echo "died spares"; fi
   await grep -q 'Server listening' log/sshd
+}
+
+start() {
+  # shellcheck disable=SC1091
+  if [ -e /etc/gridengine/start.sh ]; then . /etc/gridengine/start.sh && start_grid_engine; else start_slurm "$@"; fi
   echo ready
   if [ -e /etc/lmodrc.lua ]; then spider_cache >log/spider 2>&1; fi
 }

@@ -11,10 +11,8 @@ from filelock import FileLock
 
 from guidecheck.rehearsal import host
 
-BASE = (
-    *("slurmctld", "slurmd", "slurm-client", "slurm-wlm-torque", "munge", "openssh-server", "bubblewrap"),
-    *("python3-venv", "python3-pip", "procps", "less", "rsync"),
-)
+SYSTEM = ("openssh-server", "bubblewrap", "python3-venv", "python3-pip", "procps", "less", "rsync")
+BASE = ("slurmctld", "slurmd", "slurm-client", "slurm-wlm-torque", "munge", *SYSTEM)
 # To these comes the package of the site's module system. The two systems conflict, so each has a tree of its own.
 ACCOUNTING = ("slurmdbd", "mariadb-server-core")
 

@@ -194,6 +194,38 @@ class Pip(Model):
     )
 
 
+AllocationRule = Annotated[
+    str,
+    BeforeValidator(lambda rule: str(rule) if isinstance(rule, int) else rule, json_schema_input_type=str | int),
+    _matching(
+        r"\$(pe_slots|fill_up|round_robin)|[1-9]\d{0,5}",
+        "an allocation rule",
+        "write $pe_slots, $fill_up, $round_robin or a number",
+    ),
+]
+ResourceKind = Literal["memory", "number", "time", "boolean", "string"]
+
+
+class GridEngine(Model):
+    """Grid Engine, in place of Slurm. Each of `partitions` is a queue."""
+
+    parallel_environments: dict[Name, AllocationRule] = Field(
+        default_factory=lambda: {"smp": "$pe_slots"},
+        description="Parallel environments, each with its allocation rule. Default: smp, with $pe_slots.",
+    )
+    resources: dict[Name, ResourceKind] = Field(
+        default_factory=dict, description="The site's own resources, each with its kind. Every queue offers them."
+    )
+    projects: _List[Name] = Field(default_factory=list, description="The projects that -P may name.")
+    shell: Literal["/bin/bash", "/bin/sh"] = Field(
+        default="/bin/bash", description="The queues' shell. Default: /bin/bash."
+    )
+    shell_start_mode: Literal["posix_compliant", "unix_behavior"] = Field(
+        default="posix_compliant", description="Under unix_behavior, a script's #! line chooses its shell."
+    )
+    default_options: OneLine = Field(default="", description="The options that every job gets, such as -cwd.")
+
+
 def _pythons(modules: dict[str, Module], name: str) -> list[str]:
     module = modules[name]
     if module.python:
@@ -254,6 +286,9 @@ class Rehearsal(Scheduler):
         default_factory=dict, description="The user's accounts, each with its limits. The first is the default."
     )
     slurm: dict[SlurmKey, SlurmValue] = Field(default_factory=dict, description="More settings for slurm.conf.")
+    grid_engine: GridEngine | None = Field(
+        default=None, description="Settings of Grid Engine, which runs in place of Slurm with these or its `scheduler`."
+    )
 
     _snapshot_file: Path | None = None
 
@@ -269,6 +304,11 @@ class Rehearsal(Scheduler):
     @property
     def has_accounting(self) -> bool:
         return self.accounting or self.enforces_accounts
+
+    @property
+    def slurm_only(self) -> list[str]:
+        """Return those of its keys that are set, and that only Slurm heeds."""
+        return [key for key in ("clusters", "qos", "accounts", "slurm") if getattr(self, key)]
 
     def over(self, snapshot_file: Path | None) -> Self:
         copy = self.model_copy()
@@ -309,6 +349,12 @@ class Rehearsal(Scheduler):
             raise ValueError("`images` are built by Apptainer: add `apptainer: true`, here or to a module")
         if self.has_software("openmpi") and not self.compute_internet:
             raise ValueError("`compute_internet: false` would keep Open MPI's ranks apart: remove one of the two")
+        return self
+
+    @model_validator(mode="after")
+    def _check_one_scheduler(self) -> Self:
+        for key in self.slurm_only if self.grid_engine else ():
+            raise ValueError(f"`{key}` is for Slurm, and this rehearsal runs Grid Engine: remove one of the two")
         return self
 
     @field_validator("clusters")
