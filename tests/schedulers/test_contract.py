@@ -165,7 +165,7 @@ REAL = {
             "large array": "-t 1-50",
             "hold": "-h",
             "wait": "-sync y",
-            "too long": "-l h_rt=20:00:00",
+            "too long": "-q short -l h_rt=20:00:00",
             "no such place": "-q gone",
             "stopped place": "-q stopped",
         },
@@ -210,7 +210,7 @@ def test_a_job_passes_in_the_pages_home_and_its_output_is_read(site, words):
 )
 def test_a_job_fails_at_its_own_line(site, words, body, option, line, said):
     result = site.follow(words.job(body.format(index=words.index), option), block(f"{words.submit} job.sh"))[1]
-    assert (result.status, result.failed_line) == ("failed", line) and said in result.message, result.message
+    assert (result.status, result.line) == ("failed", line) and said in result.message, result.message
 
 
 @pytest.mark.parametrize(
@@ -273,7 +273,7 @@ def test_a_job_that_a_job_submits_is_judged_too(site, words):
         words.job(f"{words.submit} ~/second.sh\nsleep 1"),
         block(f"{words.submit} job.sh"),
     )
-    assert (results[2].status, results[2].failed_line) == ("failed", 6), results.messages
+    assert (results[2].status, results[2].line) == ("failed", 6), results.messages
 
 
 def test_a_session_and_a_program_run_in_a_job_with_the_pages_home(site, words):

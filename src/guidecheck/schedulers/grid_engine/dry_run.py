@@ -1,6 +1,7 @@
 """Asks with `-w v` whether a request would be taken, and could start on an empty cluster."""
 
 import re
+from dataclasses import replace
 
 from guidecheck.done import Ask
 from guidecheck.schedulers.base import Answer, DryRun, Request
@@ -32,12 +33,20 @@ def dry_run(ask: Ask, request: Request, script_path: str | None) -> DryRun:
         if _UNMEASURED.search(now.message) and not re.search("offers only|dropped because", now.message):
             return trial
         return DryRun(Answer.UNSURE, now.message, note="a dry run cannot judge a value that the hosts measure")
-    if trial.would_wait and request.walltime:
-        queues = Settings(ask).chosen(request.values.get("q", ""))
-        if queues and request.walltime > (most := max(map(longest_time, queues))):
-            asked, allowed = sge.format_time(request.walltime), sge.format_time(most)
-            message = f"The job would wait for ever: it asks for h_rt={asked}, and its queues allow {allowed} at most."
-            return DryRun(Answer.REFUSED, message, would_wait=request.command == "qsub")
+    return _by_time(Settings(ask), request, trial) if request.walltime else trial
+
+
+def _by_time(settings: Settings, request: Request, trial: DryRun) -> DryRun:
+    """Return the dry run in the light of the queues' time limits. With our cap, the job may run in a shorter queue."""
+    queues, seconds = settings.chosen(request.values.get("q", "")), request.walltime or 0
+    fitting = [each["qname"] for each in queues if longest_time(each) >= seconds]
+    asked = f"h_rt={sge.format_time(seconds)}"
+    if trial.would_wait and queues and not fitting:
+        allowed = sge.format_time(max(map(longest_time, queues)))
+        return replace(trial, message=f"The job can never start: it asks for {asked}, and its queues allow {allowed}.")
+    # -w v counts a queue that is disabled.
+    if trial.answer is Answer.ACCEPTED and 0 < len(fitting) < len(queues) and settings.are_closed(fitting):
+        return DryRun(Answer.UNAVAILABLE, f"The only queues that allow {asked} are closed: {', '.join(fitting)}.")
     return trial
 
 

@@ -103,6 +103,12 @@ class Settings:
         """Return the settings of a parallel environment."""
         return next(iter(records(self._show("-sp", name), "pe_name")), {})
 
+    def are_closed(self, queues: Sequence[str]) -> bool:
+        """Return whether these queues are disabled or suspended on all their hosts."""
+        every = ["qselect", "-q", ",".join(queues)]
+        hosts, closed = (self._ask(Lasting(argv, may_fail=True)).stdout for argv in (every, [*every, "-qs", "ds"]))
+        return bool(closed) and closed == hosts
+
     def hosts(self) -> list[str]:
         return self._show("-sel").split()
 

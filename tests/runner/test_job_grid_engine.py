@@ -1,0 +1,176 @@
+"""What is Grid Engine's own, on a real one. tests/schedulers/test_contract.py has what every scheduler must do."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from support.harness import block
+
+
+@pytest.fixture
+def guide(grid_engine_guide):
+    """No page may leave a job in the queue, or a file in the account's home."""
+    look = "qstat | awk 'NR > 2 {print $1}'; ls -A ~ | grep -vx guidecheck; true"
+    before = grid_engine_guide.remote.sh(look)
+    yield grid_engine_guide
+    assert set(grid_engine_guide.remote.sh(look).split()) <= set(before.split())
+
+
+def job(*lines, name="job.sh", first="#!/bin/bash"):
+    return block("\n".join([first, *lines]), title=name)
+
+
+def test_nothing_of_it_listens_outside(grid_engine_remote):
+    def ports(table):
+        rows = (line.split() for line in table.splitlines())
+        return {(row[1], row[9]) for row in rows if row[3] == "0A"}
+
+    inside = ports(grid_engine_remote.sh("cat /proc/net/tcp /proc/net/tcp6 2>/dev/null; true"))
+    assert {f"00000000:{port:04X}" for port in (6444, 6445)} <= {address for address, _ in inside}
+    assert not inside & ports(Path("/proc/net/tcp").read_text())
+    assert grid_engine_remote.sh("readlink /proc/self/ns/net").strip() != str(Path("/proc/self/ns/net").readlink())
+    assert grid_engine_remote.sh("tail -n +3 /proc/net/dev | awk '$2 + $10 > 0 {print $1}'").split() == ["lo:"]
+
+
+def test_a_job_starts_as_a_login_in_the_pages_home_and_never_reads_the_accounts_profile(guide):
+    guide.remote.sh("echo 'export WHOSE=account' >~/.bash_profile")
+    guide.site(isolate=["/scratch/$USER"], setup="export SCRATCH=/scratch/$USER")
+    try:
+        results = guide.follow(
+            block("mkdir sub logs; export TYPED=1; echo 'export WHOSE+=page SCRATCH=/scratch/$USER' >.bash_profile"),
+            job("#$ -o $HOME/logs -e ~/errors", 'echo "$WHOSE ${TYPED-no} $1" >seen', 'touch "$SCRATCH/made"'),
+            block("cd sub; qsub ../job.sh 'a  b'"),
+            block('grep -x "page no a  b" ~/seen && ls ~/logs/job.sh.o* ~/errors "$SCRATCH/made"'),
+        )
+    finally:
+        guide.remote.sh("rm ~/.bash_profile")
+    assert results.statuses == ["passed"] * 4, results.messages
+    assert not guide.remote.sh("find /scratch -name made")
+
+
+def test_each_way_to_give_a_job_its_work(guide):
+    typed = """
+        export TYPED=yes
+        qsub -S /usr/bin/python3 job.py
+        qsub -b y -V -cwd echo '$TYPED' '>binary'
+        echo 'echo $NSLOTS >piped' | qsub -pe smp 2 -N first
+        qsub -hold_jid first -t 2-4:2 -b y 'cat piped >>held'
+        qsub -w v job.py
+        """
+    results = guide.follow(
+        job("#$ -cwd", "open('python', 'w').write('1')", name="job.py", first="#!/usr/bin/python3"),
+        block(typed),
+        block("$ cat binary piped held python\nyes\n2\n2\n2\n1", label="console"),
+    )
+    assert results.statuses == ["passed"] * 3, results.messages
+    assert len(results[1].jobs) == 4
+
+
+@pytest.mark.parametrize(
+    ("script", "status", "said"),
+    [
+        # The queue's shell runs a script, whatever its first line says.
+        (job("import os", first="#!/usr/bin/python3"), "failed", "`import os`"),
+        (job("true", "exit 100"), "failed", "Eqw with status 100"),
+        (job("#$ -i missing", "true"), "failed", "missing as dummy input file"),
+        (job("#$ -l h_rt=1", "sleep 100"), "failed", "its own time limit"),
+        (job("#$ -pe mpi 4", "qrsh -inherit $HOSTNAME 'test ~ = '$HOME", "exit 4"), "failed", "status 4"),
+        (job("#$ -pe mpi 64", "true"), "unchecked", "it asks for 16"),
+        (job("#$ -pe mpi 4-", "true"), "unchecked", "how many slots"),
+        (job("#$ -l h_rt=20:00:00", "true"), "error", "closed: stopped"),
+        (job("#$ -o /scratch/student/log", "true"), "error", "outside the run's workspace"),
+    ],
+    ids=["python", "100", "input", "h_rt", "task", "nodes", "range", "closed", "log"],
+)
+def test_how_a_job_goes_wrong(guide, script, status, said):
+    result = guide.follow(script, block("qsub job.sh"))[1]
+    assert result.status == status and said in result.message, result.message
+
+
+def test_our_terms_hold_whatever_the_request_says(guide):
+    guide.site(shrink=True, submit={"partition": "short", "account": "demo"}, limits={"nodes": 1, "walltime": "1m"})
+    results = guide.follow(
+        job("#$ -pe mpi 64 -q gpu -m bea -M me@example.org", "#$ -l mem_free=1M -w e", "qstat -j $JOB_ID"),
+        block("qsub -w n -q gpu -soft -l rmem=1G job.sh"),
+    )
+    assert results.statuses == ["passed"] * 2, results.messages
+    seen = " ".join(results[1].jobs[0].log.split())
+    assert all(each in seen for each in ("h_rt=60", "hard_queue_list: short ", "mpi range: 4 ", "project: demo"))
+    assert "example.org" not in seen and "mail_options" not in seen
+
+
+def test_only_the_pages_jobs_are_changed(guide):
+    own = guide.remote.sh("qsub -terse -a 209901010000 -N same -b y true").strip()
+    try:
+        results = guide.follow(
+            block("qsub -a 209901010000 -N same -b y true\nqsub -h -N other -t 1-2 -b y true", "wait=false"),
+            block("qhold same\nqalter -p -5 -u $USER\nqmod -cj 's*'\nqstat -s hu | grep -c same", "expect=1"),
+            block("qmod -d short", "always"),
+            block("qalter -pe smp 60 same", "always"),
+            block(f"qhold {own}", "always"),
+            block("qdel same other", "always"),
+        )
+        assert results.statuses[1:6] == ["passed", "unchecked", "unchecked", "error", "passed"], results.messages
+        assert guide.remote.sh("qstat | awk 'NR > 2 {print $1, $5}'").split() == [own, "qw"]
+        assert "priority" not in guide.remote.sh(f"qstat -j {own}")
+    finally:
+        guide.remote.sh(f"qdel {own}")
+
+
+def test_qlogin_is_a_session_and_one_that_finds_no_host_is_the_sites_doing(guide):
+    results = guide.follow(
+        block("qlogin -pe smp 2"),
+        block('test "$NSLOTS $JOB_NAME" = "2 QLOGIN"\nexit'),
+        block("qrsh -q stopped hostname"),
+    )
+    assert results.statuses == ["passed", "passed", "error"], results.messages
+
+
+def test_a_probe_names_the_line_at_fault_and_submits_nothing(guide):
+    guide.site(run=[], probe=["*.md"])
+    headers = {
+        "#$ -cwd\n#$ -l h_rt=0:10:00,mem_free=1M\n#$ -sync n -w e": ("passed", 0),
+        "#$ -cwd\n#$ -l gone=1\n#$ -l rmem=1G": ("failed", 2),
+        "#$ -q short\n#$ -l h_rt=2:00:00\n#$ -l rmem=1G": ("failed", 2),
+        "#$ -pe smp 999\n#$ -cwd": ("failed", 1),
+        "#PBS -q short": ("unchecked", 0),
+    }
+    text = guide.page(*(block(f"#!/bin/bash\n{each}\ntrue") for each in headers), block("qrsh -q gone")).read_text()
+    listed = "qstat -s prsz | wc -l"
+    before, run = guide.remote.sh(listed), guide.pytest()
+    assert run.statuses == [*(status for status, _ in headers.values()), "failed"], run.output
+    for (header, (_, line)), result in zip(headers.items(), run.results, strict=False):
+        assert not line or text.split("\n")[result["line"] - 1] == header.split("\n")[line - 1], result
+    assert guide.remote.sh(listed) == before
+
+
+def test_checks_and_a_sweep(guide):
+    guide.write(
+        "checks/queues.yml",
+        """
+- {name: passed queue, partition: {name: gpu, max_time: 12h, gres: "gpu:4"}}
+- {name: failed queue, partition: stopped}
+- {name: passed sweep, job: {script: 'test "$QUEUE" = gpu', partition: gpu, nodes: each, gpus: all}}
+- {name: failed job, job: {script: "test $NSLOTS = 8\\nfalse\\ntrue", partition: short, nodes: 2}}
+""",
+    )
+    run = guide.pytest("checks/queues.yml")
+    assert run.statuses == ["passed", "failed", "passed", "failed"], run.output
+    assert "line 2" in run.results[3]["message"]
+
+
+def test_doctor_and_a_snapshot(guide):
+    config = f"--ssh-config={guide.remote.cluster.ssh_config}"
+    doctor = guide.cli("doctor", "--site", "demo", config)
+    assert doctor.returncode == 0 and "grid_engine answers" in doctor.stdout, doctor.stdout
+    assert "h_rt=0:01:00` is accepted" in doctor.stdout and "qacct answers" in doctor.stdout
+    taken = guide.cli("snapshot", "--site", "demo", config)
+    assert taken.returncode == 0, taken.stderr
+    saved = json.loads((guide.root / "checks/snapshots/demo.json").read_text())
+    assert (saved["scheduler"], saved["partitions"]["short"]["max_time"]) == ("grid_engine", 60)
+    assert saved["parallel_environments"] == {"mpi": "4", "smp": "$pe_slots"}
+    lines = ["-q gone", "-pe gone 2", "-l gone=1", "-q short -l h_rt=2:00:00", "-pe s* 2 -l rmem=1G,h_rt=2:00:00"]
+    guide.page(*(block(f"#!/bin/bash\n#$ {line}\ntrue") for line in lines))
+    found = json.loads(guide.cli("lint", "--site", "demo", "--format", "json").stdout)
+    assert [(each["line"], each["severity"]) for each in found] == [(5 + 6 * n, "error") for n in range(4)], found
