@@ -24,7 +24,7 @@ SHARED = {
     "folders": ["/scratch/$USER"],
 }
 GRID_ENGINE = {
-    "parallel_environments": {"smp": "$pe_slots", "mpi": 4},
+    "parallel_environments": {"smp": "$pe_slots", "mpi": 4, "fill": "$fill_up"},
     "resources": {"rmem": "memory"},
     "projects": ["demo"],
 }

@@ -27,10 +27,13 @@ def test_nothing_of_it_listens_outside(grid_engine_remote):
         return {(row[1], row[9]) for row in rows if row[3] == "0A"}
 
     inside = ports(grid_engine_remote.sh("cat /proc/net/tcp /proc/net/tcp6 2>/dev/null; true"))
-    assert {f"00000000:{port:04X}" for port in (6444, 6445)} <= {address for address, _ in inside}
+    assert f"00000000:{6444:04X}" in {address for address, _ in inside}
     assert not inside & ports(Path("/proc/net/tcp").read_text())
     assert grid_engine_remote.sh("readlink /proc/self/ns/net").strip() != str(Path("/proc/self/ns/net").readlink())
-    assert grid_engine_remote.sh("tail -n +3 /proc/net/dev | awk '$2 + $10 > 0 {print $1}'").split() == ["lo:"]
+    # Its one route is to its own hosts.
+    assert [line.split()[:2] for line in grid_engine_remote.sh("cat /proc/net/route").splitlines()[1:]] == [
+        ["switch", "0000000A"]
+    ]
 
 
 def test_a_job_starts_as_a_login_in_the_pages_home_and_never_reads_the_accounts_profile(guide):
@@ -75,8 +78,8 @@ def test_each_way_to_give_a_job_its_work(guide):
         (job("true", "exit 100"), "failed", "Eqw with status 100"),
         (job("#$ -i missing", "true"), "failed", "missing as dummy input file"),
         (job("#$ -l h_rt=1", "sleep 100"), "failed", "its own time limit"),
-        (job("#$ -pe mpi 4", "qrsh -inherit $HOSTNAME 'test ~ = '$HOME", "exit 4"), "failed", "status 4"),
-        (job("#$ -pe mpi 64", "true"), "unchecked", "it asks for 16"),
+        (job("#$ -pe mpi 8", "qrsh -inherit node02 'test ~ = '$HOME", "exit 4"), "failed", "`exit 4`"),
+        (job("#$ -pe fill 200", "true"), "unchecked", "it asks for 4"),
         (job("#$ -pe mpi 4-", "true"), "unchecked", "how many slots"),
         (job("#$ -l h_rt=20:00:00", "true"), "error", "closed: stopped"),
         (job("#$ -o /scratch/student/log", "true"), "error", "outside the run's workspace"),
@@ -91,8 +94,8 @@ def test_how_a_job_goes_wrong(guide, script, status, said):
 def test_our_terms_hold_whatever_the_request_says(guide):
     guide.site(shrink=True, submit={"partition": "short", "account": "demo"}, limits={"nodes": 1, "walltime": "1m"})
     results = guide.follow(
-        job("#$ -pe mpi 64 -q gpu -m bea -M me@example.org", "#$ -l mem_free=1M -w e", "qstat -j $JOB_ID"),
-        block("qsub -w n -q gpu -soft -l rmem=1G job.sh"),
+        job("#$ -pe mpi 8 -m bea -M me@example.org", "#$ -l mem_free=1M -w e", "qstat -j $JOB_ID"),
+        block("qsub -w n -q gpu,stopped -soft -l rmem=1G job.sh"),
     )
     assert results.statuses == ["passed"] * 2, results.messages
     seen = " ".join(results[1].jobs[0].log.split())
@@ -146,21 +149,25 @@ def test_a_probe_names_the_line_at_fault_and_submits_nothing(guide):
 
 
 def test_checks_and_a_sweep(guide):
+    guide.page()
     guide.write(
         "checks/queues.yml",
         """
 - {name: passed queue, partition: {name: gpu, max_time: 12h, gres: "gpu:4"}}
 - {name: failed queue, partition: stopped}
-- {name: passed sweep, job: {script: 'test "$QUEUE" = gpu', partition: gpu, nodes: each, gpus: all}}
-- {name: failed job, job: {script: "test $NSLOTS = 8\\nfalse\\ntrue", partition: short, nodes: 2}}
+- {name: passed gpus, job: {script: 'test "$QUEUE" = gpu', partition: gpu, gpus: all}}
+- {name: failed sweep, job: {script: 'test "$(hostname)" = node01', partition: short, nodes: each}}
+- {name: failed job, job: {script: "test $NHOSTS = 2\\nfalse\\ntrue", partition: short, nodes: 2}}
 """,
     )
     run = guide.pytest("checks/queues.yml")
-    assert run.statuses == ["passed", "failed", "passed", "failed"], run.output
-    assert "line 2" in run.results[3]["message"]
+    assert run.statuses == ["passed", "failed", "passed", "failed", "failed"], run.output
+    assert "1 of 2 nodes passed. Failed: node02" in run.results[3]["message"]
+    assert "line 2" in run.results[4]["message"]
 
 
 def test_doctor_and_a_snapshot(guide):
+    guide.page()
     config = f"--ssh-config={guide.remote.cluster.ssh_config}"
     doctor = guide.cli("doctor", "--site", "demo", config)
     assert doctor.returncode == 0 and "grid_engine answers" in doctor.stdout, doctor.stdout
@@ -169,7 +176,7 @@ def test_doctor_and_a_snapshot(guide):
     assert taken.returncode == 0, taken.stderr
     saved = json.loads((guide.root / "checks/snapshots/demo.json").read_text())
     assert (saved["scheduler"], saved["partitions"]["short"]["max_time"]) == ("grid_engine", 60)
-    assert saved["parallel_environments"] == {"mpi": "4", "smp": "$pe_slots"}
+    assert saved["parallel_environments"] == {"fill": "$fill_up", "mpi": "4", "smp": "$pe_slots"}
     lines = ["-q gone", "-pe gone 2", "-l gone=1", "-q short -l h_rt=2:00:00", "-pe s* 2 -l rmem=1G,h_rt=2:00:00"]
     guide.page(*(block(f"#!/bin/bash\n#$ {line}\ntrue") for line in lines))
     found = json.loads(guide.cli("lint", "--site", "demo", "--format", "json").stdout)

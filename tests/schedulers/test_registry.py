@@ -16,7 +16,7 @@ SOURCE = Path(guidecheck.__file__).parent
 #: The files that may name a scheduler's command, each with the names and the reason.
 EXEMPT = {
     # A rehearsal is a real Slurm or Grid Engine. These configure and start it.
-    "rehearsal/grid_engine/config.py": {"qconf"},
+    "rehearsal/grid_engine/config.py": {"qconf", "qmod"},
     "rehearsal/grid_engine/start.sh": {"qconf", "qhost"},
     "rehearsal/slurm.py": {"sbatch", "srun"},
     "rehearsal/accounting.py": {"sacctmgr"},

@@ -144,7 +144,7 @@ class Cluster:
         ports = Ports()
         stack.callback(ports.release)
 
-        running = [] if spec.grid_engine else nodes(spec)
+        running = nodes(spec)
         writable = system.configure(root, [node.name for node in running], spec.folders)
         ssh.configure(root, self.host, ports.sshd)
         if spec.grid_engine:
@@ -156,7 +156,7 @@ class Cluster:
         sources = pip.configure(root, spec.pip)
         self.adaptations = self.twin_notes + differences + modules.configure(root, spec, tree) + sources.adaptations
         if any(name.startswith("gpu") for node in running for name in node.group.gres):
-            self.adaptations.append("Slurm grants GPUs, but none exists")
+            self.adaptations.append(f"{'Grid Engine' if spec.grid_engine else 'Slurm'} grants GPUs, but none exists")
         store = Store(cache, tree, spec.pip)
         self.adaptations += packages.configure(root, spec, store)
         self.adaptations += apptainer.configure(root, spec, store) + openmpi.configure(root, spec, store)
@@ -171,7 +171,7 @@ class Cluster:
 
         options = system.options(root, tree, writable, shared, sources.folders, store.mounts)
         options += apptainer.DEVICES if spec.has_software("apptainer") else ()
-        options += grid_engine.OPTIONS if spec.grid_engine else ()
+        options += grid_engine.ISOLATED if spec.grid_engine else ()
         return [str(tree / "usr/bin/bwrap"), *options, "/bin/bash", "/etc/init.sh", *wrapper]
 
     def _launch(self, command: list[str], stack: ExitStack) -> subprocess.Popen[bytes]:
@@ -206,7 +206,9 @@ class Cluster:
                 return
             case ["died", daemon]:
                 cure = "Check the site file's `rehearsal:` section."
-                if self.twin_notes:
+                if daemon == "network":
+                    cure = "Grid Engine's hosts need the kernel's veth and bridge: sudo modprobe -a veth bridge"
+                elif self.twin_notes:
                     cure = "Check the site's snapshot, and its `rehearsal:` section."
                 elif not (self._spec.slurm or self._spec.enforces_accounts or self._spec.grid_engine):
                     cure = f"If this machine's packages have changed, remove {host.cache()} and try again."

@@ -1,22 +1,25 @@
-"""Writes Grid Engine's configuration. Each partition is a queue, and the login node is the one host of them all."""
+"""Writes Grid Engine's configuration. Each partition is a queue, and each node an execution host."""
 
 import re
 import shlex
 from collections.abc import Mapping
+from ipaddress import IPv4Address
 from pathlib import Path
 
 from guidecheck.rehearsal.layout import LOGIN_NODE, RUN, USER, outside, provide, write
+from guidecheck.rehearsal.nodes import nodes, shares
 from guidecheck.sites.rehearsal import GridEngine, Partition, Rehearsal
 from guidecheck.sites.snapshot import NodeGroup
-from guidecheck.sites.twin import Twin, group_of
 
-PACKAGES = ("gridengine-master", "gridengine-exec", "gridengine-client")
-OPTIONS = ("--unshare-net",)
+PACKAGES = ("gridengine-master", "gridengine-exec", "gridengine-client", "iproute2")
+#: Comes before init.sh. It gives the cluster a network of its own, and start.sh the right to add hosts to that.
+ISOLATED = ("/usr/bin/unshare", "--map-current-user", "--keep-caps", "--net")
 
 _ROOT = f"{RUN}/sge"
 _FILES = "/etc/gridengine"
 _SETTINGS = f"export SGE_ROOT={_ROOT} SGE_CELL=default SGE_QMASTER_PORT=6444 SGE_EXECD_PORT=6445"
 _MOST_SLOTS = 9_999_999
+_MOST_SPARES = 100  # of each kind
 # For each kind of resource: its type, how a request is compared with what a queue offers, and what each queue offers.
 _KINDS = {
     "memory": ("MEMORY", "<=", "64T"),
@@ -30,8 +33,11 @@ _KINDS = {
 def configure(root: Path, spec: Rehearsal, own: GridEngine, parts: Path) -> list[str]:
     """Write the files from which start.sh fills the cluster, and return how it differs from a site."""
     share = next(path for base in (parts, Path("/")) if (path := base / "usr/share/gridengine").is_dir())
-    # Grid Engine takes the first name of its address for the host's.
-    write(root, "/etc/hosts", f"127.0.0.1 {LOGIN_NODE} localhost")
+    running, spares = _hosts(spec)
+    hosts = running | spares
+    addresses = (f"{IPv4Address('10.0.0.1') + number} {name}" for number, name in enumerate([LOGIN_NODE, *hosts]))
+    write(root, "/etc/hosts", "127.0.0.1 localhost", *addresses)
+    write(root, f"{_FILES}/nodes", *running)
     write(root, "/etc/default/gridengine", _SETTINGS)
     write(root, "/etc/rehearsal.env", outside(root, "/etc/rehearsal.env").read_text(), _SETTINGS)
     provide(root, "grid_engine/start.sh", f"{_FILES}/start.sh")
@@ -49,7 +55,7 @@ def configure(root: Path, spec: Rehearsal, own: GridEngine, parts: Path) -> list
 
     builtin = {path.name for path in (share / "util/resources/centry").iterdir()}
     resources = {name: kind for name, kind in own.resources.items() if name not in builtin and name != "gpu"}
-    has_gpus = any(_gpus(group) for name in spec.partitions for group in _groups(spec, name))
+    has_gpus = any(map(_gpus, hosts.values()))
     rows = [f"{name} {name} {' '.join(_KINDS[kind][:2])} YES NO {_unset(kind)} 0" for name, kind in resources.items()]
     write(root, f"{_FILES}/resources", *rows, *["gpu gpu INT <= YES JOB 0 0"] * has_gpus)
 
@@ -63,13 +69,14 @@ def configure(root: Path, spec: Rehearsal, own: GridEngine, parts: Path) -> list
         commands.append(["qconf", "-Aprj", f"{_FILES}/project/{name}"])
     offered = [f"{name}={_KINDS[kind][2]}" for name, kind in resources.items()]
     for number, name in enumerate(sorted(spec.partitions, key=lambda name: not spec.partitions[name].default)):
-        queue = _queue(spec.partitions[name], _groups(spec, name), own, offered) | {"qname": name, "seq_no": number}
-        commands.append(["add_queue", *(f"{key} {value}" for key, value in queue.items())])
+        partition, members = spec.partitions[name], {key: each for key, each in hosts.items() if name in each.partitions}
+        commands.append(["add_queue", f"qname {name}", f"seq_no {number}", *_queue(partition, members, own, offered)])
+        drained = [host for host in reversed(running) if host in members][: partition.drained]
+        commands += [["qmod", "-d", f"{name}@{host}"] for host in drained]
     write(root, f"{_FILES}/fill.sh", *map(shlex.join, commands))
-    return [
-        f"Grid Engine has one host, {LOGIN_NODE}, with all the slots of each queue, and the rehearsal has no network",
-        *["Grid Engine grants GPUs, but none exists"] * has_gpus,
-    ]
+    total = sum(group.count for group, _, _ in shares(spec))
+    scaled = f"{len(running)} of the site's {total} nodes run jobs; dry runs count {len(hosts)}"
+    return ["the rehearsal has no way to the internet", *[scaled] * (total > len(running))]
 
 
 def _changed(file: Path, values: Mapping[str, object]) -> str:
@@ -82,26 +89,31 @@ def _unset(kind: str) -> str:
     return {"string": "NONE", "time": "0:0:0"}.get(kind, "0")
 
 
-def _groups(spec: Rehearsal, name: str) -> list[NodeGroup]:
-    if isinstance(spec, Twin):
-        return [group for group in spec.groups if name in group.partitions]
-    return [group_of(name, spec.partitions[name])]
+def _hosts(spec: Rehearsal) -> tuple[dict[str, NodeGroup], dict[str, NodeGroup]]:
+    """Return the hosts that run, and those of a twin that never report, and that only a dry run counts."""
+    spares = {
+        f"spare{kind}-{number}": group
+        for kind, (group, _, more) in enumerate(shares(spec), 1)
+        for number in range(1, min(more, _MOST_SPARES) + 1)
+    }
+    return {node.name: node.group for node in nodes(spec)}, spares
 
 
 def _gpus(group: NodeGroup) -> int:
-    return group.count * sum(count for name, count in group.gres.items() if name.partition(":")[0] == "gpu")
+    return sum(count for name, count in group.gres.items() if name.partition(":")[0] == "gpu")
 
 
-def _queue(partition: Partition, groups: list[NodeGroup], own: GridEngine, offered: list[str]) -> dict[str, object]:
-    gpus = sum(map(_gpus, groups))
-    return {
-        "hostlist": LOGIN_NODE,
-        "slots": min(sum(group.count * (group.cpus or 1) for group in groups), _MOST_SLOTS),
-        "load_thresholds": "NONE",  # or a busy machine would close it
-        "pe_list": " ".join(own.parallel_environments) or "NONE",
-        "shell": own.shell,
-        "shell_start_mode": own.shell_start_mode,
-        "h_rt": partition.max_time * 60 if partition.max_time else "INFINITY",
-        "complex_values": ",".join([*offered, *[f"gpu={gpus}"] * bool(gpus)]) or "NONE",
-        "initial_state": "default" if partition.state == "up" else "disabled",
-    }
+def _queue(partition: Partition, hosts: Mapping[str, NodeGroup], own: GridEngine, offered: list[str]) -> list[str]:
+    """Return the lines in which a queue differs from Grid Engine's template."""
+    with_gpus = {name: ",".join([*offered, f"gpu={_gpus(group)}"]) for name, group in hosts.items() if _gpus(group)}
+    return [
+        f"hostlist {' '.join(hosts) or 'NONE'}",
+        "slots 1" + "".join(f",[{name}={group.cpus}]" for name, group in hosts.items()),
+        f"complex_values {','.join(offered) or 'NONE'}" + "".join(f",[{each}={with_gpus[each]}]" for each in with_gpus),
+        "load_thresholds NONE",  # or a busy machine would close it
+        f"pe_list {' '.join(own.parallel_environments) or 'NONE'}",
+        f"shell {own.shell}",
+        f"shell_start_mode {own.shell_start_mode}",
+        f"h_rt {partition.max_time * 60 if partition.max_time else 'INFINITY'}",
+        f"initial_state {'default' if partition.state == 'up' else 'disabled'}",
+    ]

@@ -72,12 +72,13 @@ def _verify(ask: Ask, request: Request, script_path: str | None, mode: str) -> D
         return DryRun(Answer.UNAVAILABLE, said)
     if _NO_QUEUE in said:
         reasons = said.replace(f"verification: {_NO_QUEUE}", "").strip()
-        return DryRun(Answer.REFUSED, f"The job fits {_NO_QUEUE}: {reasons}", would_wait=True)
+        return DryRun(Answer.REFUSED, f"The job can never start: {reasons}", would_wait=True)
     return DryRun(Answer.REFUSED, said)
 
 
 def _plain(text: str) -> str:
     """Return an answer without what differs between two requests that have the same fault."""
+    text = re.sub(r"(?m)^.*not contained in its hard queue list.*", "", text)
     text = re.sub(r"(?m)^(Exiting\.|verification: found .*|q\w+: warning: .*)$|Unable to run job: ", "", text)
     lines = re.sub(r"\bJob \d+ (\(-l [^)]*\) )?", "it ", text).split("\n")
     return "\n".join(dict.fromkeys(filter(None, map(str.strip, lines))))
