@@ -1,6 +1,7 @@
 """What is Grid Engine's own, on a real one. tests/schedulers/test_contract.py has what every scheduler must do."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -12,9 +13,10 @@ from support.harness import block
 def guide(grid_engine_guide):
     """No page may leave a job in the queue, or a file in the account's home."""
     look = "qstat | awk 'NR > 2 {print $1}'; ls -A ~ | grep -vx guidecheck; true"
-    before = grid_engine_guide.remote.sh(look)
+    remote = grid_engine_guide.remote
+    before = remote.sh(look)
     yield grid_engine_guide
-    assert set(grid_engine_guide.remote.sh(look).split()) <= set(before.split())
+    assert set(remote.sh(look).split()) <= set(before.split())
 
 
 def job(*lines, name="job.sh", first="#!/bin/bash"):
@@ -95,7 +97,7 @@ def test_our_terms_hold_whatever_the_request_says(guide):
     guide.site(shrink=True, submit={"partition": "short", "account": "demo"}, limits={"nodes": 1, "walltime": "1m"})
     results = guide.follow(
         job("#$ -pe mpi 8 -m bea -M me@example.org", "#$ -l mem_free=1M -w e", "qstat -j $JOB_ID"),
-        block("qsub -w n -q gpu,stopped -soft -l rmem=1G job.sh"),
+        block("qsub -w n -q gpu,short -soft -l rmem=1G job.sh"),
     )
     assert results.statuses == ["passed"] * 2, results.messages
     seen = " ".join(results[1].jobs[0].log.split())
@@ -152,12 +154,13 @@ def test_checks_and_a_sweep(guide):
     guide.page()
     guide.write(
         "checks/queues.yml",
-        """
-- {name: passed queue, partition: {name: gpu, max_time: 12h, gres: "gpu:4"}}
-- {name: failed queue, partition: stopped}
-- {name: passed gpus, job: {script: 'test "$QUEUE" = gpu', partition: gpu, gpus: all}}
-- {name: failed sweep, job: {script: 'test "$(hostname)" = node01', partition: short, nodes: each}}
-- {name: failed job, job: {script: "test $NHOSTS = 2\\nfalse\\ntrue", partition: short, nodes: 2}}
+        """- name: Queues
+  tasks:
+  - {name: passed queue, partition: {name: gpu, max_time: 12h, gres: "gpu:4"}}
+  - {name: failed queue, partition: stopped}
+  - {name: passed gpus, job: {script: 'test "$QUEUE" = gpu', partition: gpu, gpus: all}}
+  - {name: failed sweep, job: {script: 'test "$(hostname)" = node01', partition: short, nodes: each}}
+  - {name: failed job, job: {script: "test $NHOSTS = 2\\nfalse\\ntrue", partition: short, nodes: 2}}
 """,
     )
     run = guide.pytest("checks/queues.yml")
@@ -166,7 +169,7 @@ def test_checks_and_a_sweep(guide):
     assert "line 2" in run.results[4]["message"]
 
 
-def test_doctor_and_a_snapshot(guide):
+def test_doctor_a_snapshot_and_its_twin(guide):
     guide.page()
     config = f"--ssh-config={guide.remote.cluster.ssh_config}"
     doctor = guide.cli("doctor", "--site", "demo", config)
@@ -176,8 +179,12 @@ def test_doctor_and_a_snapshot(guide):
     assert taken.returncode == 0, taken.stderr
     saved = json.loads((guide.root / "checks/snapshots/demo.json").read_text())
     assert (saved["scheduler"], saved["partitions"]["short"]["max_time"]) == ("grid_engine", 60)
-    assert saved["parallel_environments"] == {"fill": "$fill_up", "mpi": "4", "smp": "$pe_slots"}
+    assert saved["partitions"]["short"]["limits"].items() >= {"pe.mpi": "4", "resource.rmem": "memory"}.items()
     lines = ["-q gone", "-pe gone 2", "-l gone=1", "-q short -l h_rt=2:00:00", "-pe s* 2 -l rmem=1G,h_rt=2:00:00"]
     guide.page(*(block(f"#!/bin/bash\n#$ {line}\ntrue") for line in lines))
-    found = json.loads(guide.cli("lint", "--site", "demo", "--format", "json").stdout)
-    assert [(each["line"], each["severity"]) for each in found] == [(5 + 6 * n, "error") for n in range(4)], found
+    linted = guide.cli("lint", "--site", "demo", "site_docs")
+    assert re.findall(r"page.md:(\d+): error", linted.stdout) == ["5", "11", "17", "23"], linted.stdout + linted.stderr
+    guide.remote = None
+    guide.site(workspace="~/guidecheck", connect="rehearsal", run=[], probe=["*.md"])
+    run = guide.pytest()
+    assert run.statuses == ["failed"] * 4 + ["passed"], run.output

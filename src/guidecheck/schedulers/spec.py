@@ -102,6 +102,8 @@ class Dialect:
     adding_up: Collection[str] = ()
     #: Names that people try, each with the option that they mean.
     renamed: Mapping[str, str] = field(default_factory=dict)
+    #: Returns the cure for an unknown option, as it is typed, if that is surely a slip.
+    misspelling: Callable[[str], str] = lambda word: ""
     #: A pattern for the events that `--mail-type` takes.
     mail_events: str = ""
     #: A pattern for the variables that the scheduler itself fills in, in a directive.

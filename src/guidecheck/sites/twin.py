@@ -3,9 +3,12 @@
 from collections.abc import Collection
 from typing import Any
 
+from pydantic import ValidationError
+
+from guidecheck.errors import SiteError
 from guidecheck.schedulers import SUPPORTED
 from guidecheck.sites.base import Model
-from guidecheck.sites.rehearsal import Module, Partition, Rehearsal
+from guidecheck.sites.rehearsal import GridEngine, Module, Partition, Rehearsal
 from guidecheck.sites.snapshot import NodeGroup, SavedAssociation, SavedModule, Snapshot, read_snapshot
 
 _OF_NODES = {"nodes", "cpus", "memory", "gpus"}
@@ -37,7 +40,8 @@ def twin(snapshot: Snapshot, section: Rehearsal, source: str) -> Twin:
     notes = [f"a twin of {of}, built from {source}"]
     own = section.partitions if "partitions" in section.model_fields_set or not snapshot.partitions else {}
     partitions, groups = _partitions(snapshot, own)
-    if snapshot.partitions and not any(partition.default for partition in partitions.values()):
+    has_default = any(partition.default for partition in partitions.values()) or snapshot.scheduler == "grid_engine"
+    if snapshot.partitions and not has_default:
         notes.append(f"the site has no default partition: here a job that names none goes to {next(iter(partitions))}")
     if snapshot.hides_accounts:
         notes.append("the site enforces accounts, but showed none, so its accounts and QoS are missing here")
@@ -63,6 +67,8 @@ def twin(snapshot: Snapshot, section: Rehearsal, source: str) -> Twin:
         values["module_system"] = snapshot.module_system
     values = dict(section) | values | _given(section)
     values |= {"partitions": partitions, "modules": _modules(snapshot, section), **_policy(snapshot, section)}
+    if snapshot.scheduler == "grid_engine":
+        values["grid_engine"] = _grid_engine(snapshot, section)
     saved_modules = dict(snapshot.modules)
     for name, module in section.modules.items():
         if name in saved_modules and "loads" in module.model_fields_set:
@@ -101,6 +107,28 @@ def _partitions(snapshot: Snapshot, own: dict[str, Partition]) -> tuple[dict[str
         bare = tuple(name for name in partitions if not any(name in each.partitions for each in groups))
         groups = [each.model_copy(update={"partitions": each.partitions + bare}) for each in groups]
     return partitions, [each for each in groups if partitions.keys() & each.partitions]
+
+
+def _grid_engine(snapshot: Snapshot, section: Rehearsal) -> GridEngine:
+    """Return the settings of a twin's Grid Engine. Every queue offers what any of the site's does."""
+    limits = {key: value for each in snapshot.partitions.values() for key, value in each.limits.items()}
+
+    def offered(kind: str) -> dict[str, str]:
+        return {key.partition(".")[2]: value for key, value in limits.items() if key.startswith(f"{kind}.")}
+
+    rules = {name: rule if rule.isdecimal() else f"${rule}" for name, rule in offered("pe").items()}
+    saved = {
+        "parallel_environments": rules,
+        "resources": offered("resource"),
+        "projects": list(offered("project")),
+        "shell_start_mode": "unix_behavior" if limits.get("shell_start_mode") == "unix_behavior" else "posix_compliant",
+    }
+    try:
+        return GridEngine.model_validate(saved | (_given(section.grid_engine) if section.grid_engine else {}))
+    except ValidationError as error:
+        raise SiteError(
+            f"The snapshot holds {error.errors()[0]['input']!r}, which Grid Engine has no use for."
+        ) from None
 
 
 def _policy(snapshot: Snapshot, section: Rehearsal) -> dict[str, Any]:

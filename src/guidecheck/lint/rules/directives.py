@@ -103,7 +103,8 @@ def stray_text(request: JobRequest) -> Iterator[Flaw]:
         if not directive.operands or is_marked(directive.operands[0]) or (last and not last.known):
             continue
         value = last.value if last else None
-        if value in ("", "=") or (value and is_marked(value) and not value.endswith((">", "]"))):
+        # A star alone is a pattern.
+        if value in ("", "=") or (value and is_marked(value.replace("*", "")) and not value.endswith((">", "]"))):
             continue  # `misplaced_equals` says it better; or a placeholder of several words
         stray = " ".join(directive.operands)
         if last and last.words[1:] and re.match(r"--?[A-Za-z]", last.words[1]):

@@ -28,7 +28,9 @@ def unknown_names(request: JobRequest, own: Collection[str]) -> Iterator[Flaw]:
             continue
         if is_marked(name) or _GENERIC.fullmatch(name) or _ELSEWHERE.fullmatch(name) or _long_name(request, option):
             continue
-        if not request.dialect.has_long_options:
+        if cure := request.dialect.misspelling(option.words[0]):
+            yield Flaw(line, "option-syntax", "error", f"`{option.words[0]}` is refused. {cure}")
+        elif not request.dialect.has_long_options:
             yield from _unknown_short(request, typed, line)
         elif found := re.fullmatch(r"(--[\w-]+):(.*)", option.words[0]):
             right = f"{found[1]}={found[2].replace('=', ':')}"

@@ -54,10 +54,11 @@ def configure(root: Path, spec: Rehearsal, own: GridEngine, parts: Path) -> list
     write(root, f"{_FILES}/global", _changed(share / "default-configuration", sooner))
 
     builtin = {path.name for path in (share / "util/resources/centry").iterdir()}
-    resources = {name: kind for name, kind in own.resources.items() if name not in builtin and name != "gpu"}
-    has_gpus = any(map(_gpus, hosts.values()))
+    counts = (name for name, kind in own.resources.items() if kind == "number" and re.match("n?gpu|cuda", name))
+    has_gpus, gpu = any(map(_gpus, hosts.values())), min(counts, key=len, default="gpu")
+    resources = {name: kind for name, kind in own.resources.items() if name not in {*builtin, *[gpu] * has_gpus}}
     rows = [f"{name} {name} {' '.join(_KINDS[kind][:2])} YES NO {_unset(kind)} 0" for name, kind in resources.items()]
-    write(root, f"{_FILES}/resources", *rows, *["gpu gpu INT <= YES JOB 0 0"] * has_gpus)
+    write(root, f"{_FILES}/resources", *rows, *[f"{gpu} {gpu} INT <= YES JOB 0 0"] * has_gpus)
 
     commands = []
     for name, rule in own.parallel_environments.items():
@@ -69,8 +70,13 @@ def configure(root: Path, spec: Rehearsal, own: GridEngine, parts: Path) -> list
         commands.append(["qconf", "-Aprj", f"{_FILES}/project/{name}"])
     offered = [f"{name}={_KINDS[kind][2]}" for name, kind in resources.items()]
     for number, name in enumerate(sorted(spec.partitions, key=lambda name: not spec.partitions[name].default)):
-        partition, members = spec.partitions[name], {key: each for key, each in hosts.items() if name in each.partitions}
-        commands.append(["add_queue", f"qname {name}", f"seq_no {number}", *_queue(partition, members, own, offered)])
+        partition, members = (
+            spec.partitions[name],
+            {key: each for key, each in hosts.items() if name in each.partitions},
+        )
+        commands.append(
+            ["add_queue", f"qname {name}", f"seq_no {number}", *_queue(partition, members, own, offered, gpu)]
+        )
         drained = [host for host in reversed(running) if host in members][: partition.drained]
         commands += [["qmod", "-d", f"{name}@{host}"] for host in drained]
     write(root, f"{_FILES}/fill.sh", *map(shlex.join, commands))
@@ -103,9 +109,11 @@ def _gpus(group: NodeGroup) -> int:
     return sum(count for name, count in group.gres.items() if name.partition(":")[0] == "gpu")
 
 
-def _queue(partition: Partition, hosts: Mapping[str, NodeGroup], own: GridEngine, offered: list[str]) -> list[str]:
+def _queue(
+    partition: Partition, hosts: Mapping[str, NodeGroup], own: GridEngine, offered: list[str], gpu: str
+) -> list[str]:
     """Return the lines in which a queue differs from Grid Engine's template."""
-    with_gpus = {name: ",".join([*offered, f"gpu={_gpus(group)}"]) for name, group in hosts.items() if _gpus(group)}
+    with_gpus = {name: ",".join([*offered, f"{gpu}={_gpus(group)}"]) for name, group in hosts.items() if _gpus(group)}
     return [
         f"hostlist {' '.join(hosts) or 'NONE'}",
         "slots 1" + "".join(f",[{name}={group.cpus}]" for name, group in hosts.items()),

@@ -15,6 +15,7 @@ _dialect = partial(
     resources=options.RESOURCES,
     filled_variables=options.FILLED_VARIABLES,
     size=options.size,
+    misspelling=options.misspelling,
 )
 
 SPEC = SchedulerSpec(

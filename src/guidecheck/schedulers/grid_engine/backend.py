@@ -16,7 +16,7 @@ from guidecheck.schedulers.base import (
     Task,
     Terms,
 )
-from guidecheck.schedulers.grid_engine import SPEC, control, history, start
+from guidecheck.schedulers.grid_engine import SPEC, control, history, saved, start
 from guidecheck.schedulers.grid_engine import options as sge
 from guidecheck.schedulers.grid_engine.dry_run import RECEIPT, dry_run, is_unavailable
 from guidecheck.schedulers.grid_engine.inventory import GridEngineInventory
@@ -39,6 +39,7 @@ class GridEngine(GridEngineInventory, Scheduler):
     history_lag = history.LAG
     shrink = staticmethod(shrink)
     script_of = staticmethod(script_of)
+    saved_obstacle = staticmethod(saved.obstacle)
     dry_run = staticmethod(dry_run)
     is_unavailable = staticmethod(is_unavailable)
 

@@ -9,13 +9,12 @@ from guidecheck.done import Ask, output_of
 from guidecheck.errors import SiteError
 from guidecheck.schedulers.grid_engine import options as sge
 from guidecheck.schedulers.grid_engine.listing import parse_xml
+from guidecheck.schedulers.grid_engine.saved import limits_of
 from guidecheck.schedulers.grid_engine.settings import (
-    Record,
     Settings,
     environments_of,
     longest_time,
     most_slots,
-    on_any_host,
 )
 from guidecheck.schedulers.grid_engine.start import BY_FIRST_LINE
 from guidecheck.schedulers.inventory import Capacity, Inventory, JobSpec, Node, Partition
@@ -33,7 +32,7 @@ class GridEngineInventory(Inventory):
         if not settings.queues:
             output_of(ask, "qconf", "-sq", "*")
         for name, host, instance in _instances(ask, settings):
-            members[name].append(_node(settings, settings.queues.get(name, {}), host, instance))
+            members[name].append(_node(settings, name, host, instance))
         return [
             # A job that names no queue goes to any that fits.
             Partition(name, _state(members[name]), longest_time(queue), tuple(members[name]), len(settings.queues) == 1)
@@ -42,6 +41,8 @@ class GridEngineInventory(Inventory):
 
     def capacity(self, ask: Ask) -> Capacity:
         settings, capacity = Settings(ask), super().capacity(ask)
+        for name, partition in capacity.partitions.items():
+            partition["limits"] = limits_of(settings, settings.queues[name])
         for _, host, instance in _instances(ask, settings):
             node, memory = capacity.nodes.get(host, {}), sge.parse_amount(_values(instance).get("mem_total", ""))
             node["cpus"] = max(node.get("cpus") or 0, int(instance.findtext("slots_total") or 0)) or None
@@ -79,14 +80,14 @@ def _values(instance: Element) -> Mapping[str, str]:
     return {each.get("name", ""): each.text or "" for each in instance.iter("resource")}
 
 
-def _node(settings: Settings, queue: Record, host: str, instance: Element) -> Node:
+def _node(settings: Settings, queue: str, host: str, instance: Element) -> Node:
     letters = instance.findtext("state") or ""
     down = [word for letter, word in _DOWN.items() if letter in letters]
     used, total = (int(instance.findtext(key) or 0) for key in ("slots_used", "slots_total"))
     is_full, gpus = used >= total or bool(letters), 0
     if (name := settings.gpu_resource) in _values(instance):
         # qstat shows only those that are free.
-        offers = [on_any_host(queue.get("complex_values", ""))[0], settings.host(host).get("complex_values", "")]
+        offers = [each.get("complex_values", "") for each in (settings.instance(queue, host), settings.host(host))]
         counts = (sge.pairs(each).get(name, "").partition("(")[0] for each in offers)
         gpus = min((int(count) for count in counts if count.isdecimal()), default=0)
     state = ", ".join(down) or ("full" if is_full else "free")

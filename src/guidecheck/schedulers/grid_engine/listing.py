@@ -98,7 +98,10 @@ def _in_state(task: Task, details: Row) -> Task:
         said = details.get(f"error reason {task.index or 1}", "") or details.get("error reason 1", "")
         reason = re.sub(r"^.*?\]: (error: )?", "", said) or "no reason is given"
         phase = Phase.FAILED if _OWN_ERROR.search(reason) else Phase.LOST
-        return replace(task, phase=phase, reason=reason, exit_code=100 if "= 100" in reason else None, lingers=True)
+        task = replace(task, phase=phase, reason=reason, exit_code=100 if "= 100" in reason else None, lingers=True)
+        # A missing folder for its output is found and reported as for any scheduler.
+        is_told = phase is Phase.LOST or task.exit_code or re.search("output file.*No such file", reason)
+        return task if is_told else replace(task, fault=f"could not start, and was left in the state Eqw: {reason}")
     if re.search("[rtsST]", state):
         return replace(task, phase=Phase.RUNNING)
     return replace(task, reason="on hold" if "h" in state else "")

@@ -107,6 +107,19 @@ RESOURCES = {
 FILLED_VARIABLES = r"\$\{?(HOME|USER|JOB_ID|JOB_NAME|HOSTNAME|TASK_ID)\b"
 
 
+def misspelling(word: str) -> str:
+    """Return the cure for a word that is surely a slip for an option, or "". Some vendors have further options."""
+    name = word.lstrip("-").partition("=")[0]
+    if name in _COUNTS and not word.startswith("--"):
+        return f"Write `-{name} VALUE`, with a space." if _COUNTS[name] else f"Write `-{name}`, with no value."
+    if meant := next((each for each in (name, name.lower()) if each in _COUNTS), None):
+        return f"Write `-{meant}`."
+    starts = [each for each, count in _COUNTS.items() if count and word[1:].startswith(each)]
+    if starts and not re.fullmatch(r"-(?!.(yes|true|false)$)[a-z_]{4,}", word):
+        return f"Put a space after `-{max(starts, key=len)}`."
+    return ""
+
+
 def is_yes(value: str | None) -> bool:
     return (value or "").lower() in ("y", "yes")
 

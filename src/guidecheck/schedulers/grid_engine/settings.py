@@ -112,8 +112,13 @@ class Settings:
     def hosts(self) -> list[str]:
         return self._show("-sel").split()
 
+    def instance(self, queue: str, host: str) -> Record:
+        """Return a queue's settings as they are on one of its hosts."""
+        return next(iter(records(self._show("-sq", f"{queue}@{host}"), "qname")), {})
+
     def host(self, name: str) -> Record:
         return next(iter(records(self._show("-se", name), "hostname")), {})
 
+    @cached_property
     def projects(self) -> list[str]:
         return self._show("-sprjl").split()

@@ -37,7 +37,8 @@ if [[ $kind == script ]]; then
     echo armed >"$folder/trace.$GUIDECHECK_SGE_TASK"
   fi
   [[ -x $program ]] || chmod +x "$program"
-  export JOB_SCRIPT=$program
+  [[ $shell != /usr/bin/env ]] || shell=/bin/bash
+  export JOB_SCRIPT=$program SHELL=$shell
   set -- "${through[@]}" "$program" "$@"
 fi
 
