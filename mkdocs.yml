@@ -36,3 +36,4 @@ nav:
   - SISSA: sissa/pytorch.md
   - Sulis: sulis/pytorch.md
   - A first job, on Larch: larch/first-job.md
+  - Grid Engine, on Rowan: rowan/first-job.md

@@ -61,6 +61,12 @@ def test_the_page_with_no_annotation_is_followed_to_its_jobs_output(project):
     assert "After 300000 throws" in run.results[-1]["jobs"][0]["log"]
 
 
+def test_the_grid_engine_page_is_followed_through_a_session_an_array_and_a_hold(project):
+    run = project.pytest("site_docs/rowan", sites=("rowan",))
+    assert (run.returncode, set(run.statuses)) == (0, {"passed"}), run.output
+    assert "283146 primes in 4 slices" in run.results[-1]["output"] and "unconfined" not in str(run.results)
+
+
 def test_with_its_python_retired_the_page_fails_at_that_line(project):
     site = project.root / "checks/sites/turing.yml"
     site.write_text(site.read_text().replace("python/3.11.10:", "python/3.12.1:"))

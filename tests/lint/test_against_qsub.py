@@ -42,7 +42,7 @@ def test_nothing_is_said_of_what_qsub_took_and_no_error_of_what_another_site_may
         "qsub -I -l nodes=1:ppn=half -W depend=singleton --pass=reservation=a",
         # Grid Engine
         "qsub -m as -N 'my job' -p -5000 job.sh",
-        "qsub -m an -R y -a 10 job.sh",
+        "qsub -m an -R y -a 12241800 job.sh",
         "qsub -l h_rt=1:00:00,mem=2G,place=here -R y job.sh",
         # Placeholders, and what the shell fills in
         "#PBS -l select=N:ncpus=M:mem=XGB\n#PBS -l place=arrangement:sharing\n#PBS -a date_time",

@@ -82,7 +82,8 @@ def test_a_lone_job_runs_up_to_what_the_reader_must_complete(tmp_path, body, run
     ("page", "expected"),
     [
         (block("#SBATCH -t 5\nsrun a", label="slurm"), []),
-        (block("#!/bin/bash\n#$ -cwd\ndate"), ["! scheduler"]),
+        (block("#!/bin/bash\n#$ -cwd\ndate"), ["qsub job-script.sh"]),
+        (block("#!/bin/bash\n#flux: -N1\ndate"), ["! scheduler"]),
         (block("#!/bin/bash\n#SBATCH -N <nodes>\ndate"), ["! placeholder"]),
         ("This will fail:\n\n" + block(JOB + "date"), ["! example"]),
         (block(JOB + "date", title="j.sh"), ["> j.sh", "sbatch job-script.sh"]),

@@ -46,7 +46,7 @@ def test_only_literal_words_are_sent(plan, text, wanted):
     assert (sent(probe), probe.unchecked) == (wanted, "")
 
 
-@pytest.mark.parametrize("text", ["module load <name>", "module load $X", "#SBATCH -A [budget code]", "#$ -l h_rt=1"])
+@pytest.mark.parametrize("text", ["module load <name>", "module load $X", "#SBATCH -A [budget code]", "#flux: -N1"])
 def test_a_block_with_nothing_to_ask_is_unchecked(plan, text):
     (probe,) = plan(block(text))
     assert probe.unchecked

@@ -132,6 +132,12 @@ def test_qlogin_is_a_session_and_one_that_finds_no_host_is_the_sites_doing(guide
     assert results.statuses == ["passed", "passed", "error"], results.messages
 
 
+def test_qrsh_is_judged_by_its_program_since_it_may_fail_after_a_job_that_worked(guide):
+    fickle = "mkdir bin; printf '#!/bin/sh\\n/usr/bin/qrsh \"$@\"\\ncase $* in *-w\\ v*) ;; *) exit 1; esac' >bin/qrsh"
+    results = guide.follow(block(f"{fickle}; chmod +x bin/qrsh; PATH=~/bin:$PATH"), block("qrsh true"))
+    assert results.statuses == ["passed"] * 2, results.messages
+
+
 def test_a_probe_names_the_line_at_fault_and_submits_nothing(guide):
     guide.site(run=[], probe=["*.md"])
     headers = {

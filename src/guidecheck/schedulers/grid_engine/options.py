@@ -115,7 +115,8 @@ def misspelling(word: str) -> str:
     if meant := next((each for each in (name, name.lower()) if each in _COUNTS), None):
         return f"Write `-{meant}`."
     starts = [each for each, count in _COUNTS.items() if count and word[1:].startswith(each)]
-    if starts and not re.fullmatch(r"-(?!.(yes|true|false)$)[a-z_]{4,}", word):
+    is_swapped = any(sorted(each) == sorted(name) for each in _COUNTS)
+    if starts and not is_swapped and not re.fullmatch(r"-(?!.(yes|true|false)$)[a-z_]{4,}", word):
         return f"Put a space after `-{max(starts, key=len)}`."
     return ""
 

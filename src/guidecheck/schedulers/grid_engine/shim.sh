@@ -46,9 +46,11 @@ grid_engine_submit() {
 
 # Runs qrsh for the page. Unless it is told to wait, qrsh gives up if no host is free.
 grid_engine_attach() {
-  real "$@" && return
+  real "$@"
   local status=$?
   ls "$call" >/dev/null
+  [[ ! -s $call/status ]] || return "$(<"$call/status")"
+  ((status)) || return 0
   compgen -G "$call/starts.*" >/dev/null || echo "qrsh ended with status $status before its job began." >"$call/unstarted"
   return "$status"
 }

@@ -43,4 +43,10 @@ if [[ $kind == script ]]; then
 fi
 
 [[ ! -e $state/confinement/clients.sh ]] || set -- /bin/bash -p "$state/confinement/launch" "$kind" "$@"
-exec "$@"
+[[ $kind == task && -n $folder ]] || exec "$@"
+
+# Now and then, qrsh misses the end of its job and ends with 1. shim.sh goes by this instead.
+"$@"
+status=$?
+echo "$status" >"$folder/status"
+exit "$status"
