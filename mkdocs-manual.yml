@@ -42,6 +42,7 @@ nav:
       - formats.md
       - jobs.md
       - pbs.md
+      - grid-engine.md
       - modules.md
       - lint.md
       - probes.md

@@ -83,14 +83,39 @@ TOY = {
 }
 
 
-def test_a_folder_and_a_line_add_a_scheduler(tmp_path, monkeypatch):
+def add_toy(tmp_path, monkeypatch):
+    """Have commands run a copy of the source that has the toy. Gives the toy's folder there."""
     package = tmp_path / "source/guidecheck"
     shutil.copytree(SOURCE, package)
     shutil.copytree(Path(__file__).with_name("toy"), package / "schedulers/toy")
     registry = package / "schedulers/__init__.py"
     registry.write_text(registry.read_text().replace('    "flux",\n', '    "flux",\n    "toy",\n'))
     monkeypatch.setenv("PYTHONPATH", str(package.parent))
+    return package / "schedulers/toy"
 
+
+def test_a_folder_can_say_that_scripts_come_on_standard_input_and_that_it_is_untried(tmp_path, monkeypatch):
+    toy = add_toy(tmp_path, monkeypatch)
+    for name, old, new in (
+        ("__init__.py", 'prefix="#TOY",', 'prefix="#TOY", reads_script_from_input=True,'),
+        ("__init__.py", 'title="Toy",', 'title="Toy", caveat="Toy is untried.",'),
+        ("backend.py", "return arguments[0]", 'return "-"'),
+    ):
+        (toy / name).write_text((toy / name).read_text().replace(old, new))
+    commands = TOY | {
+        "toysub": TOY["toysub"].replace('bash "$1"', "cat >$top/$$.sh; bash $top/$$.sh").replace("$2", "$1")
+    }
+    guide = local_guide(tmp_path / "project", commands, scheduler="toy", infer=True)
+    script = "#!/bin/bash\n#TOY --nodes=1\n{}\ntrue"
+    guide.page(block(script.format("true")), block("toysub < job.sh"), block(script.format("false")))
+    run = guide.pytest("site_docs/page.md")
+    assert [each["status"] for each in run.results if each["jobs"]] == ["passed", "unchecked"], run.output
+    assert "line 3 of its script, `false`" in run.output
+    assert re.search(r"unchecked +scheduler +Toy is untried", guide.cli("doctor", "--site", "demo").stdout)
+
+
+def test_a_folder_and_a_line_add_a_scheduler(tmp_path, monkeypatch):
+    add_toy(tmp_path, monkeypatch)
     guide = local_guide(tmp_path / "project", TOY, scheduler="toy", infer=True, limits={"nodes": 2})
     script = "#!/bin/bash\n#TOY --nodes={}\n{}\necho $((6 * 7))"
     for name, nodes, line in (("good", 2, "true"), ("bad", 1, "false"), ("big", 3, "true")):

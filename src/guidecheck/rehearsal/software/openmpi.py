@@ -13,8 +13,6 @@ PACKAGES = ("openmpi-bin", "libopenmpi-dev", "gcc", "g++", "gfortran", "libc6-de
 
 _COMMANDS = ("mpirun", "mpiexec", "mpicc", "mpicxx", "mpic++", "mpifort", "mpif90")
 _SETTINGS = (
-    "oob_tcp_if_include = lo",
-    "btl_tcp_if_include = lo",
     # Each node takes itself for a machine of its own, so their files of shared memory would have the same names.
     "btl = self,tcp",
     "pml = ob1",
@@ -34,8 +32,12 @@ def configure(root: Path, spec: Rehearsal, store: Store) -> list[str]:
         outside(root, place).mkdir(parents=True, exist_ok=True)
         for name in _COMMANDS:
             outside(root, f"{place}/{name}").symlink_to(f"/usr/bin/{name}.openmpi")
-    write(root, "/etc/openmpi/openmpi-mca-params.conf", *_SETTINGS)
+    # Grid Engine's hosts have a network of their own, and an address each.
+    devices = () if spec.grid_engine else ("oob_tcp_if_include = lo", "btl_tcp_if_include = lo")
+    write(root, "/etc/openmpi/openmpi-mca-params.conf", *devices, *_SETTINGS)
     write(root, "/etc/openmpi/openmpi-default-hostfile")
+    if spec.grid_engine:
+        return ["MPI is Debian's Open MPI, over TCP"]
     for node in nodes(spec):
         outside(root, NODE_TMP.replace("%n", node.name)).mkdir(parents=True)
     # Open MPI and torchrun listen on every address, whichever they are told to use.

@@ -60,8 +60,7 @@ def _confine(
         if not any(fnmatchcase(user, each) for each in users):
             return Cancellation(None, foreign=[f"of {users[0]}"])
     if not named and not users:
-        # Grid Engine says that no job is named.
-        return Cancellation(list(arguments))
+        return Cancellation(None, complaint="ERROR! no job is named")
     kept, foreign = [] if named else list(still_open), []
     is_by_name = not all(_ID.fullmatch(name) for name, _ in named)
     listed = rows(ask, "-s", "prsz")[1] if ask and is_by_name else []

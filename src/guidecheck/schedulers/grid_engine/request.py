@@ -6,7 +6,6 @@ Once a call of qrsh is prepared, `folder` is its own in the workspace.
 """
 
 import math
-import posixpath
 import re
 import shlex
 from collections.abc import Iterable, Sequence
@@ -89,7 +88,7 @@ def completed(ask: Ask, request: Request) -> Request:
     values = {**full.values, "home": home, "own_defaults": "".join(files[2:3])}
     values |= {name: _at_home(values[name], home) for name in ("o", "e", "i", "wd") if name in values}
     if "cwd" not in values:
-        values["wd"] = posixpath.join(home, values["wd"]) if "wd" in values else home
+        values.setdefault("wd", home)
     full = replace(full, values=values, has_mail=request.has_mail or full.has_mail)
     return _measured(Settings(ask), full)
 

@@ -125,7 +125,7 @@ grid_engine_qsub_alone() {
 # Refuses any argument but the ids of the page's jobs, and the options that $1 matches.
 grid_engine_only_ids() {
   local word
-  for word in "${@:2}"; do [[ $word =~ ^([0-9][0-9.:,-]*|$1)$ ]] || refuse_others; done
+  for word in "${@:2}"; do [[ $word =~ ^([0-9][0-9.:,-]*|$1)$ ]] || grid_engine_unsupported; done
   find_ids -t "${@:2}"
 }
 

@@ -42,7 +42,13 @@ if [[ $kind == script ]]; then
   set -- "${through[@]}" "$program" "$@"
 fi
 
-[[ ! -e $state/confinement/clients.sh ]] || set -- /bin/bash -p "$state/confinement/launch" "$kind" "$@"
+if [[ -e $state/confinement/clients.sh ]]; then
+  set -- /bin/bash -p "$state/confinement/launch" "$kind" "$@"
+  # MPI calls qrsh by its full path, past the shim.
+  if [[ -n $folder && ${NHOSTS:-1} != 1 ]]; then
+    echo "other MPI starts its ranks on a job's other hosts through Grid Engine" >>"$state/confinement/logs/$JOB_ID@$HOSTNAME"
+  fi
+fi
 [[ $kind == task && -n $folder ]] || exec "$@"
 
 # Now and then, qrsh misses the end of its job and ends with 1. shim.sh goes by this instead.
