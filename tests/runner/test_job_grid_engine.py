@@ -144,6 +144,8 @@ def test_a_probe_names_the_line_at_fault_and_submits_nothing(guide):
         "#$ -cwd\n#$ -l h_rt=0:10:00,mem_free=1M\n#$ -sync n -w e": ("passed", 0),
         "#$ -cwd\n#$ -l gone=1\n#$ -l rmem=1G": ("failed", 2),
         "#$ -q short\n#$ -l h_rt=2:00:00\n#$ -l rmem=1G": ("failed", 2),
+        "#$ -pe smp 999\n#$ -l mem_free=1M": ("failed", 1),
+        "#$ -pe smp 2\n#$ -l mem_free=900T": ("error", 0),
         "#$ -pe smp 999\n#$ -cwd": ("failed", 1),
         "#PBS -q short": ("unchecked", 0),
     }

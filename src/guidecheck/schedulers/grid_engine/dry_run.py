@@ -1,9 +1,10 @@
 """Asks with `-w v` whether a request would be taken, and could start on an empty cluster."""
 
 import re
+from collections.abc import Collection
 from dataclasses import replace
 
-from guidecheck.done import Ask
+from guidecheck.done import Ask, Lasting
 from guidecheck.schedulers.base import Answer, DryRun, Request
 from guidecheck.schedulers.grid_engine import options as sge
 from guidecheck.schedulers.grid_engine.settings import Settings, longest_time
@@ -15,7 +16,8 @@ _UNAVAILABLE = re.compile(
     r"|jobs are allowed per (user|cluster)|is no submit host|is neither submit nor admin host|set the environment"
 )
 _NO_QUEUE = "no suitable queues"
-_UNMEASURED = re.compile(r"job requests unknown resource \(")
+_NEVER = "The job can never start"
+_FIXED = re.compile(r"[hs]_\w+|m_\w+|a|arch|p|num_proc")
 
 
 def is_unavailable(message: str) -> bool:
@@ -25,15 +27,29 @@ def is_unavailable(message: str) -> bool:
 def dry_run(ask: Ask, request: Request, script_path: str | None) -> DryRun:
     """Return what Grid Engine says of the request. Nothing is submitted."""
     trial = _verify(ask, request, script_path, "v")
-    if trial.would_wait and _UNMEASURED.search(trial.message):
+    if trial.would_wait and (measured := _measured(ask, request)):
         # -w v knows no value that a host measures, such as mem_free. -w p does, but also refuses while hosts are busy.
-        now = _verify(ask, request, script_path, "p")
-        if not now.would_wait:
-            return now
-        if _UNMEASURED.search(now.message) and not re.search("offers only|dropped because", now.message):
-            return trial
-        return DryRun(Answer.UNSURE, now.message, note="a dry run cannot judge a value that the hosts measure")
+        trial = _verify(ask, _without(request, measured), None, "v")
+        if trial.answer is Answer.ACCEPTED and (now := _verify(ask, request, script_path, "p")).would_wait:
+            note = f"a dry run cannot judge {measured[0]}, which the hosts measure"
+            trial = DryRun(Answer.UNSURE, now.message.replace(_NEVER, "The job cannot start now"), note=note)
     return _by_time(Settings(ask), request, trial) if request.walltime else trial
+
+
+def _measured(ask: Ask, request: Request) -> list[str]:
+    """Return those of the request's resources whose values the hosts report from moment to moment."""
+    names = [name for name in sge.pairs(request.values["l"]) if not _FIXED.fullmatch(name)]
+    return [
+        name for name in names if re.search(r"\b[gh][lL]:", ask(Lasting(["qhost", "-F", name], may_fail=True)).stdout)
+    ]
+
+
+def _without(request: Request, names: Collection[str]) -> Request:
+    """Return a request for the same place and size, but for these resources. A directive cannot be taken back."""
+    rest = ",".join(f"{name}={value}" for name, value in sge.pairs(request.values["l"]).items() if name not in names)
+    values = {name: request.values.get(name, "") for name in ("q", "masterq", "pe", "P")} | {"l": rest}
+    words = [word for name, value in values.items() if value for word in (f"-{name}", *value.split())]
+    return replace(request, options=tuple(sge.QSUB.parse(["-clear", *words, "-b", "y"])[0]), operands=("true",))
 
 
 def _by_time(settings: Settings, request: Request, trial: DryRun) -> DryRun:
@@ -43,7 +59,7 @@ def _by_time(settings: Settings, request: Request, trial: DryRun) -> DryRun:
     asked = f"h_rt={sge.format_time(seconds)}"
     if trial.would_wait and queues and not fitting:
         allowed = sge.format_time(max(map(longest_time, queues)))
-        return replace(trial, message=f"The job can never start: it asks for {asked}, and its queues allow {allowed}.")
+        return replace(trial, message=f"{_NEVER}: it asks for {asked}, and its queues allow {allowed}.")
     # -w v counts a queue that is disabled.
     if trial.answer is Answer.ACCEPTED and 0 < len(fitting) < len(queues) and settings.are_closed(fitting):
         return DryRun(Answer.UNAVAILABLE, f"The only queues that allow {asked} are closed: {', '.join(fitting)}.")
@@ -58,7 +74,8 @@ def _verify(ask: Ask, request: Request, script_path: str | None, mode: str) -> D
     if short := next((option for option in request.options if sge.QSUB.lacks_value(option)), None):
         return DryRun(Answer.REFUSED, f"{short.words[0]} option must have argument")
     typed = words_of(request.options, without=["w", "verify", "sync"])
-    done = ask([request.command, *typed, *ours, *operands])
+    # qlogin takes no program.
+    done = ask([request.command.replace("qlogin", "qrsh") if operands else request.command, *typed, *ours, *operands])
     said = _plain(done.stderr + done.stdout)
     if queued := re.search(r"(?m)^Your job(?:-array)? (\d+)", done.stdout) or RECEIPT.fullmatch(done.stdout.strip()):
         ask(["qdel", queued[queued.lastindex or 1]])
@@ -72,7 +89,7 @@ def _verify(ask: Ask, request: Request, script_path: str | None, mode: str) -> D
         return DryRun(Answer.UNAVAILABLE, said)
     if _NO_QUEUE in said:
         reasons = said.replace(f"verification: {_NO_QUEUE}", "").strip()
-        return DryRun(Answer.REFUSED, f"The job can never start: {reasons}", would_wait=True)
+        return DryRun(Answer.REFUSED, f"{_NEVER}: {reasons}", would_wait=True)
     return DryRun(Answer.REFUSED, said)
 
 
