@@ -93,6 +93,18 @@ def test_how_a_job_goes_wrong(guide, script, status, said):
     assert result.status == status and said in result.message, result.message
 
 
+def test_a_job_that_a_job_submits_is_judged_though_no_listing_shows_it(guide, monkeypatch):
+    monkeypatch.setattr("guidecheck.runner.jobs.tracker._FIRST_GAP", 5)
+    guide.site(limits={"poll": 5}, confine=True)
+    results = guide.follow(
+        job("test $SGE_TASK_ID = 1", "true", name="second.sh"),
+        job("#$ -pe mpi 8", "qsub -sync y -t 1-2 second.sh"),
+        block("qsub job.sh"),
+    )
+    assert (results[2].status, results[2].line) == ("failed", 5), results.messages
+    assert "unconfined in part" in str(results[2].adaptations)
+
+
 def test_our_terms_hold_whatever_the_request_says(guide):
     guide.site(shrink=True, submit={"partition": "short", "account": "demo"}, limits={"nodes": 1, "walltime": "1m"})
     results = guide.follow(

@@ -52,7 +52,9 @@ class GridEngine(GridEngineInventory, Scheduler):
 
     def completed(self, ask: Ask, request: Request) -> Request:
         self._settings = Settings(ask)
-        return completed(ask, request)
+        request = completed(ask, request)
+        self._listing.home = request.values["home"]
+        return request
 
     def default_walltime(self, ask: Ask, request: Request, forced: Forced) -> float | None:
         queues = Settings(ask).chosen(forced.partition or request.values.get("q", ""))
@@ -106,6 +108,7 @@ class GridEngine(GridEngineInventory, Scheduler):
         return self._listing.tasks(ask, user, jobs)
 
     def recall(self, ask: Ask, job: str) -> list[Task]:
+        self._listing.followed.add(job)
         return self._history.recall(ask, job)
 
     def exit_code(self, ask: Ask, task: Task) -> int | None:

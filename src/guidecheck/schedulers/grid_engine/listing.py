@@ -1,5 +1,6 @@
 """Lists the jobs that are in the queue, with qstat."""
 
+import posixpath
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -45,6 +46,10 @@ class Listing:
 
     def __init__(self) -> None:
         self.details: dict[str, Row] = {}
+        #: The page's home, once it has submitted a job.
+        self.home = ""
+        #: The jobs that the page's tracker is known to have found.
+        self.followed: set[str] = set()
 
     def tasks(self, ask: Ask, user: str, jobs: Collection[str]) -> list[Task]:
         # With -s, the account's own .sge_qstat cannot hide a job.
@@ -54,13 +59,22 @@ class Listing:
         # A job that waits for another is in the same state as one that its owner holds.
         held = rows(ask, "-u", user, "-s", "hu")[1] if any("h" in row.get("state", "") for row in listed) else []
         is_held = {(task.job, task.index) for row in held for task in self._tasks(row, now, jobs)}
-        tasks = (task for row in listed for task in self._tasks(row, now, jobs))
+        self.followed |= set(jobs)
+        tasks = [task for row in listed for task in self._tasks(row, now, jobs)]
+        tasks += self._missed(ask, {*self.followed, *(task.job for task in tasks)})
         return [
             replace(task, phase=Phase.HELD)
             if task.phase is Phase.QUEUED and (task.job, task.index) in is_held
             else task
             for task in tasks
         ]
+
+    def _missed(self, ask: Ask, known: Collection[str]) -> Iterator[Task]:
+        """Yield the jobs that the page's jobs have submitted, and that ended before any listing showed them."""
+        noted = ask(["cat", f"{posixpath.dirname(self.home)}/state/sge_submitted"]).stdout if self.home else ""
+        for job, tasks, tag in re.findall(r"(?m)^(\d+) (\S*) (\S+)$", noted):
+            for index in () if job in known else [*map(str, sge.parse_tasks(tasks))] or [""]:
+                yield Task(job, Phase.ENDING, "z", index, f"{job}.{index}" if index else job, tag=tag, folder=self.home)
 
     def _describe(self, ask: Ask, jobs: list[str]) -> None:
         for start in range(0, len(jobs), _AT_ONCE):

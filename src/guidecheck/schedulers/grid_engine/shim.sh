@@ -118,7 +118,11 @@ grid_engine_qsub_alone() {
     -ac "guidecheck=${GUIDECHECK_TAG-}+$watched" "$folder/script/${title##*/}" "$@")
   status=$?
   [[ -z $line ]] || printf '%s\n' "$line"
-  [[ ! $line =~ ^(Your job(-array)? )?([0-9]+) ]] || echo "${BASH_REMATCH[3]}" >>"$state/jobs"
+  if [[ $line =~ ^(Your\ job(-array)?\ )?([0-9]+)\.?([0-9:-]*) ]]; then
+    echo "${BASH_REMATCH[3]}" >>"$state/jobs"
+    # It may have come and gone between two listings. listing.py reads this.
+    echo "${BASH_REMATCH[3]} ${BASH_REMATCH[4]} ${GUIDECHECK_TAG-}+$watched" >>"$state/sge_submitted"
+  fi
   exit "$status"
 }
 
