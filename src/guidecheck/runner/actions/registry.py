@@ -13,9 +13,10 @@ from guidecheck.errors import GuidecheckError, InputError
 from guidecheck.files import line_of
 from guidecheck.runner.actions.action import Action
 from guidecheck.runner.actions.basic import Assert, Module, SetFact, Shell
-from guidecheck.runner.actions.jobs import JobCheck, Torch
+from guidecheck.runner.actions.jobs import JobCheck
 from guidecheck.runner.actions.partition import PartitionCheck
 from guidecheck.runner.actions.resources import RESOURCES, resource_action
+from guidecheck.runner.actions.torch import Torch
 from guidecheck.sites import templates, validate
 from guidecheck.sites.checks import KEYWORDS, Checks, Task, read_checks
 from guidecheck.sites.validation import Keys, every_fault
