@@ -1,0 +1,54 @@
+"""Describes a figure that a task measures, and the limits that it must keep."""
+
+import re
+from typing import Annotated
+
+from pydantic import Field, model_validator
+
+from guidecheck.pages import Metric
+from guidecheck.sites.base import Model
+from guidecheck.sites.checks.conditions import Expression
+from guidecheck.sites.fields import Text
+
+Number = Annotated[float, Field(allow_inf_nan=False)]
+
+
+class Figure(Model):
+    """A number to keep in history: read from the output by `regex`, or given by the expression `value`."""
+
+    name: Text = Field(description="The figure's name.")
+    regex: Text | None = Field(
+        default=None, description="Finds it in the output, with one (group). The last match counts."
+    )
+    value: Expression | None = Field(default=None, description="An expression that gives it.")
+    reference: Number | None = Field(default=None, description="What it should be, within `tolerance`.")
+    tolerance: Annotated[str, Field(pattern=r"^\d+(\.\d+)?%?$")] | None = Field(
+        default=None, description="A number, or a share such as 10%."
+    )
+    min: Number | None = Field(default=None, description="The least that passes.")
+    max: Number | None = Field(default=None, description="The most that passes.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_on_a_page(cls, data: object) -> object:
+        return dict(zip(("name", "regex"), data.split("=", 1), strict=False)) if isinstance(data, str) else data
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> "Figure":
+        if (self.reference is None) != (self.tolerance is None):
+            raise ValueError("reference and tolerance go together. Give both")
+        if self.regex and self.value:
+            raise ValueError("regex and value are two ways to get the figure. Keep one")
+        try:
+            if self.regex and re.compile(self.regex).groups != 1:
+                raise ValueError("regex must have exactly one (group), around the figure")
+        except (re.error, OverflowError, RecursionError) as error:
+            raise ValueError(f"regex is not a regular expression ({error})") from None
+        return self
+
+    @property
+    def bounds(self) -> Metric:
+        tolerance = float((self.tolerance or "0").rstrip("%"))
+        if (self.tolerance or "").endswith("%"):
+            tolerance *= abs(self.reference or 0) / 100
+        return Metric(self.name, self.regex or "", self.reference, tolerance, self.min, self.max)
