@@ -193,9 +193,10 @@ def test_commands_that_change_jobs_spare_the_accounts_own(site):
     assert site.tasks[0]["stat"] == "PSUSP"
 
 
-def test_an_id_that_the_page_shows_stands_for_the_real_one(site):
-    shown = "$ bsub sleep 60\nJob <4321> is submitted to default queue <normal>.\n$ bkill 4321"
-    results = site.follow(block(f"{shown}\nJob <4321> is being terminated", label="console"))
+@pytest.mark.parametrize("number", [4321, 42])
+def test_an_id_that_the_page_shows_stands_for_the_real_one(site, number):
+    shown = f"$ bsub sleep 60\nJob <{number}> is submitted to default queue <normal>.\n$ bkill {number}"
+    results = site.follow(block(f"{shown}\nJob <{number}> is being terminated", label="console"))
     assert results.statuses == ["passed"], results.messages
 
 
@@ -231,7 +232,7 @@ def test_a_job_is_started_confined(site):
 
 
 def test_probes_submit_nothing_and_pass_only_what_they_saw(site):
-    site.site(run=[])
+    site.site(run=[], probe=["*.md"])
     headers = ["-q short -W 5", "-q gone", "-q short -W 2:00", "-q short -n 8", '-q short -R "span[hosts=1]"']
     site.page(*(job("true", each, name=f"job{number}.sh") for number, each in enumerate(headers)))
     run = site.pytest("site_docs/page.md")
@@ -240,6 +241,7 @@ def test_probes_submit_nothing_and_pass_only_what_they_saw(site):
 
 
 def test_doctor_says_that_it_is_untried_and_a_snapshot_serves_lint(site):
+    site.site(run=[])
     said = site.cli("doctor", "--site", "demo", "--job").stdout
     assert "LSF is untried" in said and "read and wrote it on a compute node" in said, said
     assert site.cli("snapshot", "--site", "demo").returncode == 0
@@ -249,8 +251,10 @@ def test_doctor_says_that_it_is_untried_and_a_snapshot_serves_lint(site):
 
 
 def test_a_check_gets_its_jobs_output_without_the_report_on_each_node(site):
+    site.site(run=[])
     task = {"job": {"script": "echo 42", "partition": "short", "nodes": "each"}, "register": "it"}
-    site.write("checks/lsf.yml", json.dumps([{"name": "sum", **task, "failed_when": "it.stdout | trim != '42'"}]))
+    task |= {"name": "Sum", "failed_when": "it.stdout | trim != '42'"}
+    site.write("checks/lsf.yml", json.dumps([{"name": "Nodes", "tasks": [task]}]))
     run = site.pytest("checks/lsf.yml")
     assert set(run.statuses) == {"passed"}, run.output
     assert [task["first_host"] for task in site.real_tasks] == ["hostA", "hostB"]

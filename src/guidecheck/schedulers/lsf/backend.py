@@ -118,7 +118,7 @@ class Lsf(Scheduler):
 
     def logs(self, ask: Ask, request: Request | None, task: Task, folder: str, user: str) -> list[str]:
         """Return our copies of the job's output. Raises SiteError if it never began, or LSF has lost the reader's."""
-        if not self._state:
+        if not self._state or (request and _own(request).is_interactive):
             return []
         copies = launch.output_of(self._state, task.own_id)
         if request and task.exit_code == 127 and not _exists(ask, copies[0]):

@@ -83,7 +83,7 @@ def by_held_job(ask: Ask, request: BsubRequest, terms: Terms) -> DryRun:
     if not (receipt := RECEIPT.search(done.stdout)):
         if not done.status or UNAVAILABLE.search(said) or not _REFUSAL.search(said):
             return DryRun(Answer.UNAVAILABLE, said)
-        if not (request.is_attached and "interactive" in said.lower()):
+        if not (request.is_interactive and "interactive" in said.lower()):
             return DryRun(Answer.REFUSED, said)
         trial = DryRun(Answer.UNSURE, note="the queue takes only interactive jobs, so the request was not dry-run")
     elif (killed := ask(["bkill", receipt[1]])).status:

@@ -41,7 +41,7 @@ def _stage(request: BsubRequest, program: str | None, staging: Staging) -> tuple
         is_watched = is_shell(program) or not program.startswith("#!")
         staging.write(f"{staging.folder}/program", staging.watch(program) if is_watched else program)
     settings = {
-        "is_attached": "yes" * request.is_attached,
+        "is_interactive": "yes" * request.is_interactive,
         "reads_profile": "yes" * ("L" in request.values),
         "submitted_from": "" if "cwd" in request.values else staging.submitted_from,
     }

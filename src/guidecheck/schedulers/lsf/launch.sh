@@ -2,7 +2,7 @@
 # Starts an LSF job in the page's home, since LSF passes on every variable but HOME. launch.py and shim.sh call it:
 #   launch.sh FOLDER ARGUMENT...   runs FOLDER/program with the arguments; or the arguments, if there is no such file
 
-state=${BASH_SOURCE[0]%/*} folder=$1 is_attached='' reads_profile='' submitted_from=''
+state=${BASH_SOURCE[0]%/*} folder=$1 is_interactive='' reads_profile='' submitted_from=''
 shift
 . "$folder/settings"
 mkdir -p "$state/lsf" && : >"$folder/started" || exit
@@ -29,7 +29,7 @@ run() {
   exec "$@"
 }
 __gc_state=$state __gc_tag=$(<"$folder/tag")
-[[ -z $is_attached ]] || run "$@"
+[[ -z $is_interactive ]] || run "$@"
 
 # A check wants its job's streams without LSF's report.
 [[ -z ${GUIDECHECK_STDOUT-} ]] || exec >"$GUIDECHECK_STDOUT" 2>"$GUIDECHECK_STDERR"

@@ -17,6 +17,7 @@ _VALUED = """a alloc_flags app b C c clusters cn_cu cn_mem core_isolation csm cw
 extsched F f freq G g gpu hostfile i is J Jd jobaff jsm k L ln_mem ln_slots Lp M m mig n network nnodes notify o oo
 outdir P p ptl Q q R rcacct rnc S s sla smt sp stage step_cgroup T t U u v W w wa We wt"""
 _TAKES_VALUE = dict.fromkeys([*_VALUED.split(), *FROM_FILE], True) | dict.fromkeys([*_FLAGS.split(), *INTERACTIVE], False)
+_NUMERIC = "bcCDFMnpStTvW"
 _LONG = [name for name in _TAKES_VALUE if len(name) > 2]
 #: A job array's name, its indices, and how many may run at once.
 ARRAY = re.compile(r"([^\[]*)\[([^\]]*)\](%\d+)?")
@@ -40,7 +41,8 @@ class DashOptions(Options):
     def _option(self, word: str, rest: list[str], guess: bool) -> Option:
         name = word[1:]
         is_known = name in self.values
-        if not is_known and self.values.get(name[0]) and not get_close_matches(name, _LONG, 1, 0.8):
+        may_be_value = not (name[0] in _NUMERIC and name[1:2].isalpha())
+        if not is_known and self.values.get(name[0]) and may_be_value and not get_close_matches(name, _LONG, 1, 0.8):
             return Option(name[0], name[1:], (word,))
         takes_value = self.values[name] if is_known else guess and rest and rest[0][:1] != "-" and "=" not in word
         if not (takes_value and rest):

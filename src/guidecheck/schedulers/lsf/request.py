@@ -4,7 +4,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from guidecheck.schedulers.base import Request
 from guidecheck.schedulers.forms import count_range
@@ -37,6 +37,7 @@ class BsubRequest(Request):
     directives: tuple[Option, ...] = ()
     variables: Mapping[str, str] = field(default_factory=dict)
     tasks: int = 1
+    is_interactive: bool = False
     #: The text of the script that its first operand names, where the site has bsub read such a one.
     named_script: str | None = None
     #: What the reader should know of how LSF takes it.
@@ -56,6 +57,7 @@ def read_request(
 ) -> BsubRequest:
     """Return the request. `script` is bsub's input or, with `is_named`, the file that its first operand names."""
     options, operands = BSUB.parse(arguments)
+    options = [_apart(each) for each in options]
     header, script = _read_header(script)
     given = BsubRequest("bsub", tuple(options), (), directives=tuple(header)).merged
     values = last_values(given)
@@ -63,8 +65,8 @@ def read_request(
     values |= {"f": "\n".join(each.value or "" for each in given if each.name == "f")} if "f" in values else {}
     values |= {key: values[flag[1:]] for key, flag in SPEC.submit_flags.items() if flag[1:] in values}
     values |= {"wrap": script if is_named else command_text(operands)} if operands else {}
-    is_attached = any(name in values for name in INTERACTIVE)
-    is_session = is_attached and bool(_SHELL.fullmatch(" ".join(operands)))
+    is_interactive = any(name in values for name in INTERACTIVE)
+    is_session = is_interactive and bool(_SHELL.fullmatch(" ".join(operands)))
     is_login = any(re.fullmatch(r"-i?li?|--login", word) for word in operands[1:])
     tasks = count(values.get("n", "").rpartition(",")[2].strip()) or 1
     nodes = _nodes(values, tasks)
@@ -85,14 +87,16 @@ def read_request(
         gpus_per_node=gpus * (not is_total),
         array=count_range(array[2]) if array else 0,
         walltime=parse_time(values.get("W", "")),
-        has_mail=bool(_MAIL & values.keys()) or not (is_attached or {"o", "oo"} & values.keys()),
+        has_mail=bool(_MAIL & values.keys()) or not (is_interactive or {"o", "oo"} & values.keys()),
         script=None if operands else script,
         named_script=script if is_named else None,
         is_no_job=any(each.name in NO_JOB for each in options),
-        waits=is_attached or "K" in values,
-        is_attached=is_attached,
+        waits=is_interactive or "K" in values,
+        # The output of an interactive program is the command's own too, but a failure within it shows only in its job.
+        is_attached=is_session,
+        is_interactive=is_interactive,
         shell=("-li" if is_login else "-i") if is_session else None,
-        unbounded=_unbounded(values, operands, script, is_attached),
+        unbounded=_unbounded(values, operands, script, is_interactive),
         # Without the second, a job whose folder is missing would run in /tmp.
         environment={"LSB_JOB_REPORT_MAIL": "N", "LSB_EXIT_IF_CWD_NOTEXIST": "Y"},
     )
@@ -118,12 +122,18 @@ def written_by_lsf(values: Mapping[str, str]) -> list[str]:
     return [path for path in paths if path]
 
 
+def _apart(option: Option) -> Option:
+    """Return the option with its value as a word of its own, so that LSF cannot read `-qname` in another way."""
+    is_joined = option.value is not None and len(option.words) == 1
+    return replace(option, words=(f"-{option.name}", option.value or "")) if is_joined else option
+
+
 def _read_header(script: str) -> tuple[list[Option], str]:
     """Return the directives' options, and the script without those in `DROPPED`. Its lines keep their numbers."""
     found, lines = [], script.split("\n")
     for directive in directives(script, SPEC.dialects[0]):
         options = BSUB.parse(directive.arguments(), permute=True)[0]
-        found += options
+        found += map(_apart, options)
         if any(each.name in DROPPED for each in options):
             kept = [word if re.fullmatch(r"[\w./%-]+", word) else f'"{word}"' for word in words_of(options, DROPPED)]
             lines[directive.line] = " ".join([directive.prefix, *kept]) if kept else "#"
@@ -150,7 +160,7 @@ def _gpus(values: Mapping[str, str]) -> tuple[int, bool]:
     return max((int(number) for number, _ in found), default=0), any(unit for _, unit in found)
 
 
-def _unbounded(values: Mapping[str, str], operands: Sequence[str], script: str, is_attached: bool) -> str:
+def _unbounded(values: Mapping[str, str], operands: Sequence[str], script: str, is_interactive: bool) -> str:
     if name := next((name for name in _UNFOLLOWED if name in values), ""):
         return f"-{name} {_UNFOLLOWED[name]}"
     if "{" in values.get("R", ""):
@@ -160,5 +170,5 @@ def _unbounded(values: Mapping[str, str], operands: Sequence[str], script: str, 
         return f"LSF may take {path} to lie in the account's real home"
     if values.get("f") and "cwd" in values:
         return "with -cwd, it is not known where -f copies to"
-    is_prompt = is_attached and _PROMPT.fullmatch(" ".join(operands)) and not _ONLY_PRINTS & {*operands}
+    is_prompt = is_interactive and _PROMPT.fullmatch(" ".join(operands)) and not _ONLY_PRINTS & {*operands}
     return "it gives a prompt, which needs a person" if is_prompt or not (operands or script.strip()) else ""

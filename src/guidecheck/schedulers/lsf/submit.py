@@ -29,7 +29,7 @@ def imposed(request: Request, terms: Terms) -> list[str]:
 
 def command(request: BsubRequest, terms: Terms, operands: Sequence[str]) -> list[str]:
     ours = imposed(request, terms)
-    if request.is_attached:
+    if request.is_interactive:
         ours.append("-I")
     elif not {"o", "oo"} & request.values.keys():
         # Or LSF would mail the output. launch.sh keeps a copy.
