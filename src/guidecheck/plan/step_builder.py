@@ -31,7 +31,7 @@ _LARGEST_COPY = 5_000_000
 _NEEDS_A_COMMAND = ("expect", "expect_re", "reject", "exit", "input", "gpu", "metric", "walltime", "wait", "strict")
 _NEEDS_A_STEP = (*_NEEDS_A_COMMAND, "known", "always", "timeout", "retries")
 _DEFAULTS = vars(Annotation())
-_EXAMPLE_JOB = re.compile(rf"(?:{PATTERNS.receipt}|{PATTERNS.grant}) (\d+)")
+_EXAMPLE_JOB = re.compile(rf"(?:{PATTERNS.receipt}|{PATTERNS.grant}) <?(\d+)")
 _PRINTS_AN_ID = re.compile(rf"(?i){command_pattern(Role.BATCH, supported=True)}|submit|job_?id|\.sh\b")
 _BARE_JOB = re.compile(r"\s*(\d{2,})(?:\[\])?(?:[.;][\w.-]+)?\s*")
 

@@ -71,7 +71,7 @@ _IS_NOT_FOR_TYPING = re.compile(
 _MAY_BE_COMMANDS = re.compile(r"(?:\s*#.*\n)*\s*(?:[a-z.]|[A-Z_]+=|Rscript|CC)")
 _PROMPT = re.compile(r"^[$%>] +")
 _RECEIPT = re.compile(PATTERNS.receipt)
-_EXAMPLE_JOB = re.compile(rf"{PATTERNS.receipt} (\d+)")
+_EXAMPLE_JOB = re.compile(rf"{PATTERNS.receipt} <?(\d+)")
 
 
 def told_commands(paragraph: Paragraph, above: Paragraph | None, seen: Collection[str]) -> Iterator[Item]:

@@ -9,7 +9,7 @@ from guidecheck.schedulers import PATTERNS, Role, commands_for
 
 # A short number could be anything, so it is an id only where it looks like one.
 _AFTER_A_COMMAND = "|".join(f"(?<={name} )" for name in commands_for(Role.CANCEL | Role.QUEUE, supported=True))
-_LIKE_AN_ID = rf"(?:(?<=\w[-_.])|(?<=\.[oe])|(?<=job )|(?<=-j )|{_AFTER_A_COMMAND}|(?<=[Ii][Dd]=)|^)"
+_LIKE_AN_ID = rf"(?:(?<=\w[-_.])|(?<=\.[oe])|(?<=job )|(?<=[Jj]ob <)|(?<=-j )|{_AFTER_A_COMMAND}|(?<=[Ii][Dd]=)|^)"
 # `123456.server` is an id where it stands alone, or follows a command of PBS. Elsewhere it may be a file's name.
 _TAKES_IDS = re.compile(rf"(\b{PATTERNS.takes_full_id}\s|\bdepend=)[^|;&<>]*$|^\s*(\w+=)?$")
 _SERVER = r"(?P<index>\[\d*\])?(?P<server>\.[A-Za-z][\w.-]*)?"
