@@ -1,4 +1,4 @@
-"""Whole pages on a stand-in for LSF, which really runs their jobs. support/lsf_commands.py says what it is made from."""
+"""Whole pages on a stand-in for LSF, which really runs their jobs. support/lsf_commands.py gives its sources."""
 
 import json
 import subprocess
@@ -62,7 +62,9 @@ def job(body, *options, name="job.sh"):
 def test_a_page_passes_through_pytest_with_each_way_to_submit(site):
     site.site(submit={"account": "docs"})
     site.page(
-        job('echo "$((6 * 7)) in $LSB_JOBID" | tee ~/kept', "-J first -W 1:00", "-o out.%J.%I", "-B -N -u a@example.org"),
+        job(
+            'echo "$((6 * 7)) in $LSB_JOBID" | tee ~/kept', "-J first -W 1:00", "-o out.%J.%I", "-B -N -u a@example.org"
+        ),
         block("bsub < job.sh", 'expect="42 in"'),
         block('grep -q "$(cat ~/kept)" out.*.0'),
         block("bsub -w 'done(first)' -q short <<EOF\n#BSUB -J 'many[1-2]'\ntouch ~/task\\$LSB_JOBINDEX\nEOF"),
@@ -236,8 +238,12 @@ def test_probes_submit_nothing_and_pass_only_what_they_saw(site):
     headers = ["-q short -W 5", "-q gone", "-q short -W 2:00", "-q short -n 8", '-q short -R "span[hosts=1]"']
     site.page(*(job("true", each, name=f"job{number}.sh") for number, each in enumerate(headers)))
     run = site.pytest("site_docs/page.md")
-    assert run.statuses == ["passed", "failed", "failed", "failed", "unchecked"], run.output
+    assert run.statuses == ["unchecked", "failed", "failed", "failed", "unchecked"], run.output
     assert not site.tasks
+    site.site(run=[], probe=["*.md"], probes_may_submit=True)
+    run = site.pytest("site_docs/page.md")
+    assert run.statuses == ["passed", "failed", "failed", "failed", "passed"], run.output
+    assert site.tasks and not site.real_tasks
 
 
 def test_doctor_says_that_it_is_untried_and_a_snapshot_serves_lint(site):

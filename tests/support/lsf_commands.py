@@ -1,7 +1,8 @@
 """A stand-in for LSF's commands, which runs jobs on this machine: `lsf_commands.py FOLDER COMMAND ARGUMENT...`.
 
 No real LSF was seen. Each text is marked DOCUMENTED, if IBM's manuals for 10.1 show or describe it, or REMEMBERED.
-FOLDER holds the jobs, lsf.conf, the mail that was sent and the account's "real" home. It shares no code with guidecheck.
+FOLDER holds the jobs, lsf.conf, the mail that was sent and the account's "real" home.
+It shares no code with guidecheck.
 """
 
 import fcntl
@@ -156,7 +157,7 @@ def run(place, script, is_attached):
     out, err = spool.with_suffix(".out"), spool.with_suffix(".err")
     if folder.is_dir() or variables.get("LSB_EXIT_IF_CWD_NOTEXIST") != "Y":
         with out.open("w") as output, err.open("w") as errors:
-            errors = errors if {"e", "eo"} & options.keys() else output  # noqa: PLW2901
+            errors = errors if {"e", "eo"} & options.keys() else output
             streams = {} if is_attached else {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": errors}
             argv = [spool] if script.startswith("#!") else ["/bin/sh", spool]
             cwd = folder if folder.is_dir() else "/tmp"

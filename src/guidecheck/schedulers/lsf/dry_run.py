@@ -20,12 +20,10 @@ UNAVAILABLE = re.compile(
     r"|User cannot use the queue|Cannot open lsf\.conf"
 )
 _REFUSAL = re.compile(r"Job not submitted|[Ii]llegal option|[Ii]nvalid option|requires an argument|(?i:usage:) +bsub")
-#: The options that `by_limits` can answer for. Of any other, only LSF knows whether it is taken.
-_JUDGED = {"q", "W", "n", "J", "Jd", "P", "B", "N", "Ne", "r", "rn", "H"}
 
 
 def by_limits(ask: Ask, request: BsubRequest) -> DryRun:
-    """Check the request's forms, and its queue's limits. Nothing is submitted."""
+    """Check the request's forms, and its queue's limits. Nothing is submitted, so nothing is known to be taken."""
     if message := _malformed(request):
         return DryRun(Answer.REFUSED, message)
     queues, values = read_queues(ask), request.values
@@ -35,9 +33,7 @@ def by_limits(ask: Ask, request: BsubRequest) -> DryRun:
         if not found.is_guess:
             return DryRun(Answer.REFUSED, found.message, at_fault=found.options)
         return DryRun(Answer.UNSURE, note=f"{found.message} The site may choose another queue")
-    if others := sorted({each.words[0] for each in request.merged if each.name not in _JUDGED}):
-        return DryRun(Answer.UNSURE, note=f"LSF has no dry run, and only a job can tell of {', '.join(others)}")
-    return DryRun(Answer.ACCEPTED, note="LSF has no dry run, so only the queue's name and limits were checked")
+    return DryRun(Answer.UNSURE, note="LSF has no dry run, so only the queue's name and limits were checked")
 
 
 def over_limit(queues: Mapping[str, Queue], values: Mapping[str, str]) -> Obstacle | None:

@@ -16,7 +16,9 @@ _FLAGS = "ar B datachk H h help hl K N Ne r rn ti tty ul V x XF Zs"
 _VALUED = """a alloc_flags app b C c clusters cn_cu cn_mem core_isolation csm cwd D data datagrp E e eo env Ep eptl ext
 extsched F f freq G g gpu hostfile i is J Jd jobaff jsm k L ln_mem ln_slots Lp M m mig n network nnodes notify o oo
 outdir P p ptl Q q R rcacct rnc S s sla smt sp stage step_cgroup T t U u v W w wa We wt"""
-_TAKES_VALUE = dict.fromkeys([*_VALUED.split(), *FROM_FILE], True) | dict.fromkeys([*_FLAGS.split(), *INTERACTIVE], False)
+_TAKES_VALUE = dict.fromkeys([*_VALUED.split(), *FROM_FILE], True) | dict.fromkeys(
+    [*_FLAGS.split(), *INTERACTIVE], False
+)
 _NUMERIC = "bcCDFMnpStTvW"
 _LONG = [name for name in _TAKES_VALUE if len(name) > 2]
 #: A job array's name, its indices, and how many may run at once.
@@ -83,7 +85,8 @@ def _is_gpu_request(value: str) -> bool:
 
 
 def _stands_for_gpus(value: str) -> bool:
-    return stands_for_choice(value) or stands_for_number(re.sub(r"\w+=|shared|exclusive\w*|yes|no", "", value))
+    rest = re.sub(r"\w+=|shared|exclusive\w*|yes|no", "", value)
+    return stands_for_choice(rest) or stands_for_number(rest)
 
 
 _TIME = form(r"(\d+:)?\d+(/\S+)?", "minutes or HOURS:MINUTES, such as 90 or 1:30")
@@ -95,14 +98,15 @@ FORMS = {
     "nnodes": COUNT,
     "J": Form(_is_job_name, "an array's indices from 1 up, such as name[1-9]", _stands_for_indices),
     "gpu": Form(_is_gpu_request, "`-`, or settings such as num=1:mode=shared", _stands_for_gpus),
-    "R": Form(_is_paired, "brackets in pairs, as in span[hosts=1]", is_marked),
-    "w": Form(_is_paired, "brackets in pairs, as in done(123)", is_marked),
 }
 _CONFLICTS = [(("K",), INTERACTIVE), (("N",), ("Ne",)), (("yaml",), ("json", "jsdl", "jsdl_strict"))]
 
 
 def faults(options: Sequence[Option], is_header: bool) -> Iterator[Fault]:
-    """Yield the pairs of options that IBM's reference lists as conflicting."""
+    """Yield the brackets that are left open, and the pairs of options that IBM's reference lists as conflicting."""
+    for option in options:
+        if option.name in ("R", "w") and not _is_paired(value := option.value or "") and not re.search(r"[$`]", value):
+            yield Fault(option, f"`{value}` has a bracket with no partner. Close it, and put the value in quotes.")
     for groups in _CONFLICTS:
         pair = [found for names in groups if (found := next((each for each in options if each.name in names), None))]
         if len(pair) == 2:

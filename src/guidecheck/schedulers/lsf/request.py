@@ -130,7 +130,8 @@ def _apart(option: Option) -> Option:
 
 def _read_header(script: str) -> tuple[list[Option], str]:
     """Return the directives' options, and the script without those in `DROPPED`. Its lines keep their numbers."""
-    found, lines = [], script.split("\n")
+    found: list[Option] = []
+    lines = script.split("\n")
     for directive in directives(script, SPEC.dialects[0]):
         options = BSUB.parse(directive.arguments(), permute=True)[0]
         found += map(_apart, options)
