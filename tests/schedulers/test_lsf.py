@@ -118,10 +118,15 @@ def test_the_line_overrides_a_directive_wherever_that_stands():
 
 @pytest.mark.parametrize(
     "words",
-    [["-pack", "jobs"], ["-E", "x", "a"], ["-cwd", "$HOME", "a"], ["-R", "2*{a}+{b}", "a"], ["-Is", "tcsh"], []],
+    [["-pack", "jobs"], ["-E", "x", "a"], ["-cwd", "$HOME", "a"], ["-R", "2*{a}+{b}", "a"], []],
 )
 def test_a_request_that_cannot_be_limited_is_not_even_held(words):
     assert request(*words).unbounded and not Lsf().can_hold(answering(), request(*words))
+
+
+@pytest.mark.parametrize("command", ["tcsh", "python3 -i", "env A=1 bash", "bash --rcfile x", "apptainer shell a.sif"])
+def test_a_prompt_that_is_no_session_is_not_run(command):
+    assert request("-Is", *command.split()).unbounded and not request("-Is", "bash", "run.sh").unbounded
 
 
 def test_both_ends_of_a_copy_count_as_writes():

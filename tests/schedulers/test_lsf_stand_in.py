@@ -146,7 +146,7 @@ def test_what_cannot_be_held_or_known_is_never_run(site):
         "bsub -n 64 true": "unchecked",
         "bsub -gpu num=8 true": "unchecked",
         "bsub -o '~/log' true": "unchecked",
-        "bsub -Is python3": "unchecked",
+        "bsub -I bash <<EOF\nfalse\nEOF": "unchecked",
     }
     errors = ["bsub -novel 1 true", "bsub -f '/srv/kept < made' true", "bsub -o /srv/log true", "bsub 'date >/srv/x'"]
     for command, status in (cases | dict.fromkeys(errors, "error")).items():

@@ -19,7 +19,11 @@ _MAIL = {"B", "N", "Ne", "u", "notify"}
 #: The options that never reach LSF. -Jd is where our tag goes, and nothing here has a terminal or a screen.
 DROPPED = {*_MAIL, *INTERACTIVE, "Jd", "XF", "tty"}
 _SHELL = re.compile(r"(\S*/)?(ba)?sh( (-[il]+|--login|--norc|--noprofile))*")
-_PROMPT = re.compile(r"(\S*/)?(i?python[\d.]*|R|julia|octave|matlab|gdb|(z|k|t?c|fi)sh)( -[\w-]+)*")
+#: A command that ends at a prompt. On empty input that would end at once, with status 0.
+_PROMPT = re.compile(
+    r"(?!(which|type) )(.*[ /])?(i?python[\d.]*|R|julia|octave|matlab|gdb|(ba|da|z|k|t?c|fi)?sh)"
+    r"( --(rcfile|init-file) \S+| -[\w-]+)*|.*\b(apptainer|singularity) (\S+ )?shell .*"
+)
 _ONLY_PRINTS = {"--version", "-V", "--help", "-h"}
 _UNFOLLOWED = {
     **dict.fromkeys(FROM_FILE, "takes the request from a file, where it cannot be held to the site's limits"),
@@ -96,7 +100,7 @@ def read_request(
         is_attached=is_session,
         is_interactive=is_interactive,
         shell=("-li" if is_login else "-i") if is_session else None,
-        unbounded=_unbounded(values, operands, script, is_interactive),
+        unbounded=_unbounded(values) or _needs_a_person(operands, script, is_interactive, environment),
         # Without the second, a job whose folder is missing would run in /tmp.
         environment={"LSB_JOB_REPORT_MAIL": "N", "LSB_EXIT_IF_CWD_NOTEXIST": "Y"},
     )
@@ -161,7 +165,7 @@ def _gpus(values: Mapping[str, str]) -> tuple[int, bool]:
     return max((int(number) for number, _ in found), default=0), any(unit for _, unit in found)
 
 
-def _unbounded(values: Mapping[str, str], operands: Sequence[str], script: str, is_interactive: bool) -> str:
+def _unbounded(values: Mapping[str, str]) -> str:
     if name := next((name for name in _UNFOLLOWED if name in values), ""):
         return f"-{name} {_UNFOLLOWED[name]}"
     if "{" in values.get("R", ""):
@@ -169,7 +173,11 @@ def _unbounded(values: Mapping[str, str], operands: Sequence[str], script: str, 
     paths = [*written_by_lsf(values), values.get("cwd", "")]
     if path := next((path for path in paths if path.startswith("~") or "$" in path), ""):
         return f"LSF may take {path} to lie in the account's real home"
-    if values.get("f") and "cwd" in values:
-        return "with -cwd, it is not known where -f copies to"
+    return "with -cwd, it is not known where -f copies to" if values.get("f") and "cwd" in values else ""
+
+
+def _needs_a_person(operands: Sequence[str], script: str, is_interactive: bool, environment: Mapping[str, str]) -> str:
+    if is_interactive and _SHELL.fullmatch(" ".join(operands)):
+        return "its shell reads commands that could not be watched" if "GUIDECHECK_HAS_INPUT" in environment else ""
     is_prompt = is_interactive and _PROMPT.fullmatch(" ".join(operands)) and not _ONLY_PRINTS & {*operands}
     return "it gives a prompt, which needs a person" if is_prompt or not (operands or script.strip()) else ""

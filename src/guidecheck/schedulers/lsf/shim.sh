@@ -1,6 +1,12 @@
 # shellcheck shell=bash disable=SC2154
 # What the shims of LSF's commands do by themselves. runner/shims/shim.sh calls these, and defines what they use.
 
+# A shell that is given its commands as input is no session. Only the shim sees that input, so it tells request.py.
+if [[ $1 == bsub && (-p /dev/stdin || -s /dev/stdin) ]]; then
+  # shellcheck disable=SC2034 # It is read by its name.
+  GUIDECHECK_HAS_INPUT=yes __gc_variables+=(GUIDECHECK_HAS_INPUT)
+fi
+
 lsf_nodes() { tr ' ' '\n' <<<"${LSB_MCPU_HOSTS-}" | sed -n 'p;n'; }
 
 # Runs a bsub that waits for its job, and notes if launch.sh was never reached.
