@@ -65,7 +65,9 @@ def _named_in_prose(page: Page, block: Block) -> str:
 
 
 def _submitted(reading: Reading) -> list[str]:
-    files = [each.operands[0] for each in reading.requests if each.operands and each.dialect.role is Role.BATCH]
+    # Where a script goes to the command's input, an operand is some program.
+    requests = (each for each in reading.requests if not each.dialect.reads_script_from_input)
+    files = [each.operands[0] for each in requests if each.operands and each.dialect.role is Role.BATCH]
     return [PurePosixPath(file).name for file in files if re.fullmatch(r"[\w./-]+", file) and not is_marked(file)]
 
 
