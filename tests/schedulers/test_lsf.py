@@ -79,6 +79,11 @@ def test_lint_gives_an_error_only_where_the_manual_is_plain(text, expected):
     assert findings(text) == expected
 
 
+def test_a_program_on_the_line_is_not_a_misnamed_script():
+    page = block(header("-n 2"), title="job.lsf") + block("bsub -n 2 hostname")
+    assert not lint_page(parse_page(page, Path("/nowhere/page.md")))
+
+
 def request(*words, script=""):
     return Lsf().request("bsub", words, script, {})
 
