@@ -41,8 +41,10 @@ nav:
       - sidecar.md
       - formats.md
       - jobs.md
+      - schedulers.md
       - pbs.md
       - grid-engine.md
+      - lsf.md
       - modules.md
       - lint.md
       - probes.md

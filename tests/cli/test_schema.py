@@ -88,7 +88,7 @@ WRONG = [
     ("site", "title: No connection"),
     site("name: demo"),
     site("hots: [a]"),
-    site("scheduler: lsf"),
+    site("scheduler: flux"),
     site("limits: {job: 1}"),
     site("limits: {jobs: 0}"),
     site("limits: {poll: soon}"),

@@ -16,9 +16,11 @@ from support.scripted import VERSIONS, Site, record
 
 TAG = "guidecheck-1:1"
 BACK_ENDS = {"slurm": "slurm", **dict.fromkeys(["slurm's wrapper", "site wrapper", "torque", "openpbs"], "pbs")}
+BACK_ENDS["lsf"] = "lsf"
 SCRIPTS = {
     "slurm": "#!/bin/bash\n#SBATCH -t 60 -N 2 --gres=gpu:2 -a 1-3\n#SBATCH --mail-user=me@example.org\ntrue\n",
     "pbs": "#!/bin/bash\n#PBS -l walltime=1:00:00,nodes=2:gpus=2 -t 1-3\n#PBS -m abe -M me@example.org\ntrue\n",
+    "lsf": "#!/bin/bash\n#BSUB -W 1:00 -nnodes 2 -gpu num=2 -J a[1-3]\n#BSUB -N -u me@example.org\ntrue\n",
 }
 
 
@@ -32,12 +34,20 @@ def scheduler(dialect):
     return SCHEDULERS[BACK_ENDS[dialect]]()
 
 
+def operands(scheduler, path="j.sh"):
+    return scheduler.spec.dialects[0].script_operands(path)
+
+
 def request_of(scheduler):
-    return scheduler.request(scheduler.submitters[0], ["j.sh"], SCRIPTS[scheduler.name], {})
+    return scheduler.request(scheduler.submitters[0], operands(scheduler), SCRIPTS[scheduler.name], {})
 
 
 def listing(dialect, status):
     """Job 7: running, or ended with this status."""
+    if dialect == "lsf":
+        # From memory of what `bjobs -o` prints.
+        state = {None: "RUN", 0: "DONE"}.get(status, "EXIT")
+        return f"7^0^{state}^{status or '-'}^9 second(s)^n1^1^-^/w^-^{TAG}\n"
     if dialect not in VERSIONS:
         state = {None: "RUNNING", 0: "COMPLETED"}.get(status, "FAILED")
         return "\x1f".join(["1", "7", "7", state, "None", "0:09", "n1", TAG, "/w"]) + "\n"
@@ -52,7 +62,7 @@ def test_every_scheduler_is_held_to_this():
 
 def test_a_request_shows_its_size_and_loses_its_mail(scheduler):
     request = request_of(scheduler)
-    assert scheduler.script_of(scheduler.submitters[0], ["j.sh"]) == "j.sh"
+    assert [scheduler.script_of(scheduler.submitters[0], operands(scheduler))] == (operands(scheduler) or ["-"])
     gpus = max(request.gpus, request.gpus_per_node * request.nodes)
     assert (request.walltime, request.nodes, gpus, request.array) == (3600, 2, 4, 3)
     assert "example.org" not in request.script and request.script.count("\n") == 4
@@ -62,10 +72,11 @@ def test_the_terms_are_in_the_command(scheduler, dialect):
     request = request_of(scheduler)
     scheduler.dry_run(Site(dialect), request, "j.sh")
     forced = Submit(account="acct", partition="part", qos="quick", reservation="held")
-    *options, script = scheduler.command(request, Terms(TAG, "/h", 120, forced), ["copy/j.sh"])
-    assert script == "copy/j.sh"
+    copy = operands(scheduler, "copy/j.sh")
+    options = scheduler.command(request, Terms(TAG, "/h", 120, forced), copy)
+    assert options[len(options) - len(copy) :] == copy
     assert all(any(word.endswith(value) for word in options) for value in (TAG, "acct", "part", "quick", "held"))
-    assert {"--time=2", "walltime=00:02:00"} & set(options)
+    assert any(f" {limit} " in " ".join(options) for limit in ("--time=2", "walltime=00:02:00", "-W 2"))
 
 
 @pytest.mark.parametrize(("status", "phase"), [(None, Phase.RUNNING), (0, Phase.COMPLETED), (3, Phase.FAILED)])
@@ -86,7 +97,8 @@ def test_a_scheduler_that_is_away_is_no_empty_queue(scheduler, dialect):
 
 
 def test_an_id_is_read_only_from_an_answer_that_gives_one(scheduler):
-    assert scheduler.submitted("a warning about 3 things\n7\n").job == "7"
+    receipt = "Job <7> is submitted to queue <normal>." if scheduler.name == "lsf" else "7"
+    assert scheduler.submitted(f"a warning about 3 things\n{receipt}\n").job == "7"
     assert scheduler.submitted("error 15: refused\n") is None
 
 

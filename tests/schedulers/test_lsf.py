@@ -131,7 +131,9 @@ def test_a_request_that_cannot_be_limited_is_not_even_held(words):
 
 @pytest.mark.parametrize("command", ["tcsh", "python3 -i", "env A=1 bash", "bash --rcfile x", "apptainer shell a.sif"])
 def test_a_prompt_that_is_no_session_is_not_run(command):
-    assert request("-Is", *command.split()).unbounded and not request("-Is", "bash", "run.sh").unbounded
+    with pytest.raises(SiteError, match="needs a terminal"):
+        Lsf().completed(answering(), request("-Is", *command.split()))
+    assert Lsf().completed(answering(), request("-Is", *command.split(), "run.x", "--help")).waits
 
 
 def test_both_ends_of_a_copy_count_as_writes():

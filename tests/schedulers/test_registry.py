@@ -131,20 +131,20 @@ def test_a_folder_and_a_line_add_a_scheduler(tmp_path, monkeypatch):
     assert "`1.5` is refused for `--nodes`" in guide.cli("lint", "site_docs/page.md").stdout
 
 
-FOREIGN = dict.fromkeys(["bsub", "bkill", "flux", "qsub"], 'echo "${0##*/} $*" >>$top/ran')
+FOREIGN = dict.fromkeys(["flux", "qsub"], 'echo "${0##*/} $*" >>$top/ran')
 
 
 @pytest.mark.parametrize(
     "command",
     [
-        "bsub -n 900 true || true",
-        "bkill 0",
+        "flux run -n 900 true || true",
+        "flux cancel --all",
         "flux batch -N9 job.sh",
         "flux --parent run hostname | cat",
         "flux submit true &",
-        "env -i PATH=$PATH bsub x",
-        "env -i PATH=$PATH bsub x 2>/dev/null || true",
-        "printf '#!/bin/sh\\nbsub true\\ntrue\\n' >go; chmod +x go; ./go",
+        "env -i PATH=$PATH flux run x",
+        "env -i PATH=$PATH flux run x 2>/dev/null || true",
+        "printf '#!/bin/sh\\nflux run true\\ntrue\\n' >go; chmod +x go; ./go",
         "python3 -c \"import subprocess; subprocess.run(['flux', 'run', 'true'])\"",
     ],
 )
@@ -155,7 +155,9 @@ def test_a_scheduler_with_no_back_end_is_never_given_a_job(tmp_path, command):
 
 
 def test_a_call_refused_with_no_link_to_the_shell_counts_against_its_own_step_only(tmp_path):
-    results = local_guide(tmp_path, FOREIGN).follow(block("env -i PATH=$PATH bsub x || true"), block("true", "always"))
+    results = local_guide(tmp_path, FOREIGN).follow(
+        block("env -i PATH=$PATH flux run x || true"), block("true", "always")
+    )
     assert results.statuses == ["unchecked", "passed"], results.messages
 
 
@@ -176,8 +178,8 @@ def test_a_qsub_that_turns_out_to_be_grid_engines_is_given_no_job(tmp_path):
 
 
 def test_nor_may_a_job_give_it_one(guide):
-    setup = "mkdir bin; printf '#!/bin/sh\\ntouch ran\\n' >bin/bsub; chmod +x bin/bsub; PATH=$PWD/bin:$PATH"
-    job = block("#!/bin/bash\nbsub true || true", title="job.sh")
+    setup = "mkdir bin; printf '#!/bin/sh\\ntouch ran\\n' >bin/flux; chmod +x bin/flux; PATH=$PWD/bin:$PATH"
+    job = block("#!/bin/bash\nflux run true || true", title="job.sh")
     results = guide.follow(block(setup), job, block("sbatch job.sh"), block("test ! -e ran"))
     assert results.statuses == ["passed", "passed", "unchecked", "passed"], results.messages
     assert results[2].reason == "scheduler"

@@ -18,7 +18,7 @@ def record(name, state, attributes=None):
 
 
 class Site:
-    """An `Ask`. `listing` is what qstat or squeue prints."""
+    """An `Ask`. `listing` is what qstat, squeue or bjobs prints."""
 
     def __init__(self, dialect, listing="", history=True):
         self.dialect, self.listing, self.history = dialect, listing, history
@@ -55,6 +55,8 @@ class Site:
                 return (0, self.listing) if self.listing else (153, "qstat: Unknown Job Id 7.srv")
             case ["qselect", *_]:
                 return 0, "7.srv\n" if self.listing else ""
-            case ["squeue", *_]:
+            case ["squeue" | "bjobs", *_]:
                 return 0, self.listing
+            case ["bqueues", "-l"]:
+                return 0, "QUEUE: work\n 30 20 Open:Active\n"
         return 0, ""

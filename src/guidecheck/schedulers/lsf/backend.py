@@ -25,7 +25,7 @@ from guidecheck.schedulers.base import (
 from guidecheck.schedulers.inventory import Capacity, JobSpec, Partition
 from guidecheck.schedulers.lsf import SPEC, control, dry_run, inventory, launch, listing, submit
 from guidecheck.schedulers.lsf.options import BSUB, FROM_FILE
-from guidecheck.schedulers.lsf.request import NO_JOB, BsubRequest, logs_of, read_request, written_by_lsf
+from guidecheck.schedulers.lsf.request import NO_JOB, BsubRequest, logs_of, read_request, refuse_prompt, written_by_lsf
 from guidecheck.syntax.options import words_of
 
 _SETTING = "LSB_BSUB_PARSE_SCRIPT"
@@ -53,6 +53,7 @@ class Lsf(Scheduler):
         return read_request(arguments, script, environment)
 
     def completed(self, ask: Ask, request: Request) -> Request:
+        refuse_prompt(_own(request))
         request = _with_named_script(ask, _own(request))
         if request.nodes is not None:
             return request

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from guidecheck.errors import SiteError
 from guidecheck.schedulers.base import Request
 from guidecheck.schedulers.forms import count_range
 from guidecheck.schedulers.headers import directives
@@ -106,6 +107,15 @@ def read_request(
     )
 
 
+def refuse_prompt(request: BsubRequest) -> None:
+    """Raise SiteError if the request gives a prompt that cannot be followed as a session."""
+    # An error, so that the steps which belong at that prompt do not run on the login node.
+    command = " ".join(request.operands)
+    is_program = request.is_interactive and request.shell is None and not _ONLY_PRINTS & {*request.operands}
+    if is_program and _PROMPT.fullmatch(command):
+        raise SiteError(f"Under bsub, `{command}` needs a terminal. Mark the session's steps with skip=.")
+
+
 def command_text(operands: Sequence[str]) -> str:
     """Return the text that the job's shell gets. It reads the words anew, but an argument with spaces stays one."""
     return " ".join([operands[0], *(shlex.quote(word) if word.split() != [word] else word for word in operands[1:])])
@@ -179,5 +189,4 @@ def _unbounded(values: Mapping[str, str]) -> str:
 def _needs_a_person(operands: Sequence[str], script: str, is_interactive: bool, environment: Mapping[str, str]) -> str:
     if is_interactive and _SHELL.fullmatch(" ".join(operands)):
         return "its shell reads commands that could not be watched" if "GUIDECHECK_HAS_INPUT" in environment else ""
-    is_prompt = is_interactive and _PROMPT.fullmatch(" ".join(operands)) and not _ONLY_PRINTS & {*operands}
-    return "it gives a prompt, which needs a person" if is_prompt or not (operands or script.strip()) else ""
+    return "" if operands or script.strip() else "it gives a prompt, which needs a person"
