@@ -229,7 +229,7 @@ def test_a_held_job_has_another_name_and_is_killed_at_once(said, answer):
         ("bkill -d 7", None),
         ("bstop -a", "7 8 10"),
         ("bswitch long 0", "long 7 8 10"),
-        ("btop 99 7", None),
+        ("bbot 99 7", None),
         ("bmod -W 5 -q a 7", "-W 5 -q a 7"),
         ("bmod -Jd x 7", None),
         ("bmod -o /etc/x 7", None),

@@ -3,7 +3,8 @@
 from guidecheck.schedulers.lsf import options
 from guidecheck.schedulers.spec import Dialect, Patterns, Role, SchedulerSpec
 
-_CHANGERS = ["bstop", "bresume", "bmod", "brequeue", "bswitch", "btop", "bbot"]
+# btop is left out: that is also the name of a process viewer, so no page runs it.
+_CHANGERS = ["bstop", "bresume", "bmod", "brequeue", "bswitch", "bbot"]
 #: These start or move work in ways that cannot be followed, so their shims refuse them.
 UNFOLLOWED = ["lsrun", "lsgrun", "brestart", "bmig", "bchkpnt", "bresize", "bgdel"]
 _REPORTS = ["bhist", "bacct", "busers", "bparams", "blimits", "lshosts", "lsid"]

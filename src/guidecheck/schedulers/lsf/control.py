@@ -19,7 +19,6 @@ _COMMANDS = {
     "bresume": (DashOptions(f"{_COMMON} C="), slice(None)),
     "brequeue": (DashOptions(f"{_COMMON} a d e r p H"), slice(None)),
     "bswitch": (DashOptions(_COMMON), slice(1, None)),
-    "btop": (DashOptions("h V"), slice(1)),
     "bbot": (DashOptions("h V"), slice(1)),
     "bmod": (BSUB, slice(None)),
 }
