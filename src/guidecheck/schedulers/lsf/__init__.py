@@ -3,7 +3,7 @@
 from guidecheck.schedulers.lsf import options
 from guidecheck.schedulers.spec import Dialect, Patterns, Role, SchedulerSpec
 
-# btop is left out: that is also the name of a process viewer, so no page runs it.
+# btop is left out, since that is also the name of a process viewer.
 _CHANGERS = ["bstop", "bresume", "bmod", "brequeue", "bswitch", "bbot"]
 #: These start or move work in ways that cannot be followed, so their shims refuse them.
 UNFOLLOWED = ["lsrun", "lsgrun", "brestart", "bmig", "bchkpnt", "bresize", "bgdel"]
