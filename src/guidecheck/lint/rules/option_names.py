@@ -24,11 +24,12 @@ def unknown_names(request: JobRequest, own: Collection[str]) -> Iterator[Flaw]:
     for option in request.options:
         typed, line = option.words[0].partition("=")[0], option.line or 0
         name = typed.lstrip("-")
-        if option.known or name in own or option.name in own or not name or re.search(r"[$\[]", name):
+        cure = "" if option.known else request.dialect.misspelling(option.words[0])
+        if option.known or name in own or option.name in own or not name or "[" in name or ("$" in name and not cure):
             continue
         if is_marked(name) or _GENERIC.fullmatch(name) or _ELSEWHERE.fullmatch(name) or _long_name(request, option):
             continue
-        if cure := request.dialect.misspelling(option.words[0]):
+        if cure:
             yield Flaw(line, "option-syntax", "error", f"`{option.words[0]}` is refused. {cure}")
         elif not request.dialect.has_long_options:
             yield from _unknown_short(request, typed, line)
