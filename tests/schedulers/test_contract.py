@@ -1,6 +1,7 @@
 """What the runner relies on, whichever the scheduler.
 
-The first part gives a back end set answers. The second follows pages on each scheduler that a rehearsal can run.
+The first part gives a back end set answers, which for OpenPBS are recorded ones.
+The second follows pages on each scheduler that a rehearsal can run.
 """
 
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from guidecheck.errors import SiteError
 from guidecheck.sites import Submit
 
 from support.harness import block
+from support.openpbs import ReplayedSite, recorded_job
 from support.scripted import VERSIONS, Site, record
 
 TAG = "guidecheck-1:1"
@@ -42,6 +44,10 @@ def request_of(scheduler):
     return scheduler.request(scheduler.submitters[0], operands(scheduler), SCRIPTS[scheduler.name], {})
 
 
+def site_of(dialect, listed=""):
+    return ReplayedSite(listed) if dialect == "openpbs" else Site(dialect, listed)
+
+
 def listing(dialect, status):
     """Job 7: running, or ended with this status."""
     if dialect == "lsf":
@@ -51,9 +57,9 @@ def listing(dialect, status):
     if dialect not in VERSIONS:
         state = {None: "RUNNING", 0: "COMPLETED"}.get(status, "FAILED")
         return "\x1f".join(["1", "7", "7", state, "None", "0:09", "n1", TAG, "/w"]) + "\n"
-    if status is None:
-        return record("7.srv", "R")
-    return record("7.srv", *(("C", {"exit_status": status}) if dialect == "torque" else ("F", {"Exit_status": status})))
+    if dialect == "openpbs":
+        return recorded_job(status, TAG)
+    return record("7.srv", "R") if status is None else record("7.srv", "C", {"exit_status": status})
 
 
 def test_every_scheduler_is_held_to_this():
@@ -70,7 +76,7 @@ def test_a_request_shows_its_size_and_loses_its_mail(scheduler):
 
 def test_the_terms_are_in_the_command(scheduler, dialect):
     request = request_of(scheduler)
-    scheduler.dry_run(Site(dialect), request, "j.sh")
+    scheduler.dry_run(site_of(dialect), request, "j.sh")
     forced = Submit(account="acct", partition="part", qos="quick", reservation="held")
     copy = operands(scheduler, "copy/j.sh")
     options = scheduler.command(request, Terms(TAG, "/h", 120, forced), copy)
@@ -81,16 +87,16 @@ def test_the_terms_are_in_the_command(scheduler, dialect):
 
 @pytest.mark.parametrize(("status", "phase"), [(None, Phase.RUNNING), (0, Phase.COMPLETED), (3, Phase.FAILED)])
 def test_a_job_is_found_by_its_tag_without_its_id(scheduler, dialect, status, phase):
-    (task,) = scheduler.tasks(Site(dialect, listing(dialect, status)), "me", [])
+    (task,) = scheduler.tasks(site_of(dialect, listing(dialect, status)), "me", [])
     assert (task.job, task.phase, task.tag, task.folder, task.elapsed) == ("7", phase, TAG, "/w", 9)
 
 
 def test_nothing_is_said_of_a_job_that_is_forgotten(scheduler, dialect):
-    assert scheduler.tasks(Site(dialect), "me", ["7"]) + scheduler.recall(Site(dialect), "7") == []
+    assert scheduler.tasks(site_of(dialect), "me", ["7"]) + scheduler.recall(site_of(dialect), "7") == []
 
 
 def test_a_scheduler_that_is_away_is_no_empty_queue(scheduler, dialect):
-    site = Site(dialect)
+    site = site_of(dialect)
     site.is_away = True
     with pytest.raises(SiteError):
         scheduler.tasks(site, "me", ["7"])

@@ -43,6 +43,34 @@ class Replay:
         return Done(self.listing["status"], self.listing["stdout"].encode(), self.listing["stderr"].encode())
 
 
+class ReplayedSite(Replay):
+    """A `Replay` that can stand where `scripted.Site` does. `listing` is what qstat prints, if it knows the job."""
+
+    def __init__(self, listing=""):
+        unknown = recording("route-rejected")["calls"][-1]
+        super().__init__({"status": 0, "stdout": listing, "stderr": ""} if listing else unknown)
+        self.is_away = False
+
+    def __call__(self, argv):
+        if self.is_away:
+            calls = (each for each in recording("server-down")["calls"] if each["command"].split()[:2] == [*argv[:2]])
+            call = next(calls)
+            return Done(call["status"], call["stdout"].encode(), call["stderr"].encode())
+        if argv[0] == "qselect":
+            return Done(0, "\n".join(re.findall(r"Job Id: (.*)", self.listing["stdout"])).encode(), b"")
+        return super().__call__(argv)
+
+
+def recorded_job(status, tag):
+    """A recorded job that runs, or has ended with 0 or 3, as job 7 of `me` with this tag, after 9 s in /w."""
+    name = {None: "running-deleted", 0: "completed", 3: "exit-3"}[status]
+    text = recording(name)["calls"][1]["stdout"].replace("\n\t", "")
+    text = re.sub(r"Job Id: \d+", "Job Id: 7", text).replace(f"/home/ada/{name}", "/w").replace("ada@", "me@")
+    text = re.sub(r"(?m)^    resources_used.walltime = .*\n", "", text)
+    text = text.replace("    job_state", "    resources_used.walltime = 00:00:09\n    job_state")
+    return text.replace(",PBS_O_QUEUE", f",GUIDECHECK_JOB={tag},PBS_O_QUEUE")
+
+
 class StandIn:
     """The stand-in, in a folder of its own. qdel ends a job named `deleted_late` as if it were just starting."""
 
