@@ -1,5 +1,6 @@
 import random
 import shlex
+from concurrent.futures import ThreadPoolExecutor
 
 from guidecheck.lint import lint_page
 from guidecheck.pages import parse_page
@@ -47,7 +48,11 @@ def test_lint_finds_an_error_in_just_the_headers_that_grid_engine_refuses(grid_e
     dice = random.Random(1)
     scripts = [script(dice) for _ in range(300)]
     ask = "printf %s {} | qsub -w v >/dev/null 2>&1; echo $?"
-    statuses = grid_engine_remote.sh("\n".join(ask.format(shlex.quote(text)) for text in scripts)).split()
+    asked = [ask.format(shlex.quote(text)) for text in scripts]
+    # qsub spends most of its time waiting.
+    with ThreadPoolExecutor(4) as pool:
+        answers = pool.map(grid_engine_remote.sh, ("\n".join(asked[at : at + 25]) for at in range(0, 300, 25)))
+        statuses = "".join(answers).split()
     refused = [status != "0" for status in statuses]
     assert 75 < sum(refused) < 225
     differing = []
