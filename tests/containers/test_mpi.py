@@ -19,6 +19,7 @@ int main(int count, char **words) {
   int rank, sum;
   MPI_Init(&count, &words);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  if (rank && !strcmp(words[1], "early")) raise(SIGSEGV);
   MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
   printf("rank %d on %s has %d\n", rank, getenv("SLURMD_NODENAME"), sum);
   fflush(stdout);
@@ -69,6 +70,28 @@ def test_nothing_listens_beyond_loopback(remote, launcher):
 def test_one_rank_that_fails_fails_the_job_at_the_launch(guide, launcher, how):
     results = guide.follow(job(f"{launcher} /tmp/ranks {how}"), block("sbatch job.sh"))
     assert (results.statuses, results[1].line) == (["passed", "failed"], 7), results.messages
+
+
+@pytest.mark.parametrize(
+    ("limit", "blocks", "line"),
+    [
+        ("step", [job("srun --mpi=pmix /tmp/ranks early"), block("sbatch job.sh")], 7),
+        ("walltime", [job("srun --mpi=pmix /tmp/ranks early"), block("sbatch job.sh")], 7),
+        ("step", [block("true\nsrun -N 2 --mpi=pmix /tmp/ranks early")], 5),
+    ],
+    ids=["step", "walltime", "at the prompt"],
+)
+def test_a_rank_that_dies_while_the_others_wait_for_it_is_no_fault_of_our_limits(guide, limit, blocks, line):
+    guide.site(limits={limit: "5s"})
+    results = guide.follow(*blocks)
+    assert (results.statuses[-1], results[-1].line) == ("failed", line), results.messages
+    assert "task 1: Segmentation fault" in results[-1].message
+
+
+def test_a_rank_that_fails_as_it_is_stopped_is_not_blamed(guide):
+    guide.site(limits={"walltime": "2s"})
+    results = guide.follow(job("""srun bash -c 'trap "exit 1" TERM; sleep 60 & wait'"""), block("sbatch job.sh"))
+    assert results.statuses == ["passed", "error"], results.messages
 
 
 @pytest.mark.parametrize(

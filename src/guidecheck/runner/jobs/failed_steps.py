@@ -1,7 +1,8 @@
-"""Finds a failed job step in the log of a script that has no checks, as one that a job submitted has none."""
+"""Finds a failed job step in a job's log, where no check has seen it: the script has none, or the step never ended."""
 
 import re
 import signal
+from typing import NamedTuple
 
 from guidecheck.schedulers import PATTERNS, Role, any_of, commands_for
 from guidecheck.syntax.statements import calls
@@ -17,6 +18,24 @@ _CRASHES = {
     "Segmentation fault": signal.SIGSEGV,
 }
 _STEP_FAILED = re.compile(rf"(?m)^{PATTERNS.step_failed}(?:Exited with exit code (\d+)$|({'|'.join(_CRASHES)}))")
+#: After such words, a task may have ended because it was told to.
+_IS_STOPPED = re.compile(r"(?i)cancel|interrupt|terminat|step aborted|time limit")
+
+
+class DeadTask(NamedTuple):
+    said: str
+    status: int
+    #: The line of the script that started it, if only one can have.
+    line: int | None
+
+
+def dead_task(script: str, log: str) -> DeadTask | None:
+    """Return the first task that failed before its job was stopped, or None. The script must not allow for that."""
+    said = _STEP_FAILED.search(_IS_STOPPED.split(log, maxsplit=1)[0])
+    if not said or _TESTS_A_STEP.search(script):
+        return None
+    lines = [each.line + 1 for each in calls(script.encode(errors="replace").decode()) if each.name in _LAUNCHERS]
+    return DeadTask(said[0], int(said[1] or 128 + _CRASHES[said[2]]), lines[0] if len(lines) == 1 else None)
 
 
 def failed_in_background(script: str, log: str) -> tuple[int, int] | None:

@@ -17,6 +17,7 @@ from guidecheck.runner.steps.attempt import Attempt
 from guidecheck.runner.steps.confined.review import reviewed
 from guidecheck.runner.steps.containers import Containers
 from guidecheck.runner.steps.context import PageContext
+from guidecheck.runner.steps.faults.dead_ranks import with_cause
 from guidecheck.runner.steps.hints import hint
 from guidecheck.runner.steps.inferred.blame import EXTENDS_MODULES, Blame
 from guidecheck.runner.steps.inferred.probed_steps import probed
@@ -286,6 +287,8 @@ class VariantRun:
         result = blank
         failure = self._failure_in(action)
         if self._page and name in self._attempts:
+            tried = self._attempts[name]
+            failure = failure and with_cause(self._page, tried.jobs.own(True), str(tried.output), failure)
             failure = self._containers.reviewed(self._page.session, failure, self._attempts[name].adaptations)
             failure = reviewed(self._page, self._page.plan.steps[self._index[name]], self._attempts[name], failure)
         if failure:
