@@ -37,3 +37,5 @@ nav:
   - Sulis: sulis/pytorch.md
   - A first job, on Larch: larch/first-job.md
   - Grid Engine, on Rowan: rowan/first-job.md
+  - Containers, on Tamarack: tamarack/containers.md
+  - Two nodes, on Tamarack: tamarack/two-nodes.md

@@ -67,6 +67,17 @@ def test_the_grid_engine_page_is_followed_through_a_session_an_array_and_a_hold(
     assert "283146 primes in 4 slices" in run.results[-1]["output"] and "unconfined" not in str(run.results)
 
 
+def test_the_container_page_and_the_two_node_page_work_confined(project):
+    run = project.pytest(sites=("tamarack",))
+    assert run.returncode == 0, run.output
+    assert [(each["kind"], each["status"]) for each in run.results if each["status"] != "passed"] == [
+        ("gpu", "unchecked")
+    ]
+    logs = "".join(job["log"] for result in run.results for job in result["jobs"])
+    assert "Commonest word: the" in logs and "Rank 1 of 2 uses cpu" in logs
+    assert "unconfined" not in str(run.results)
+
+
 def test_with_its_python_retired_the_page_fails_at_that_line(project):
     site = project.root / "checks/sites/turing.yml"
     site.write_text(site.read_text().replace("python/3.11.10:", "python/3.12.1:"))
