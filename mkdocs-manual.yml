@@ -46,6 +46,7 @@ nav:
       - grid-engine.md
       - lsf.md
       - modules.md
+      - containers.md
       - lint.md
       - probes.md
       - checks.md
