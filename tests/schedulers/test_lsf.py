@@ -267,3 +267,19 @@ def test_any_words_are_read_and_reach_no_other_job(words):
     with suppress(SiteError):
         assert {*Lsf().confine_call(answering(bjobs="7\n99\n"), "bkill", words, ["7"], ["7"]).own} <= {"7"}
         assert all(each.phase is not Phase.COMPLETED for each in Lsf().tasks(answering(bjobs="^".join(words)), "", []))
+
+
+@pytest.mark.parametrize(
+    ("line", "is_reported"),
+    [
+        ("bsub job.lsf", True),
+        ("bsub ./job.sh", True),
+        ("bsub < job.sh", False),
+        ("bsub -W 5 ./run.sh", False),
+        ("bsub ./a.out", False),
+    ],
+)
+def test_lint_warns_of_a_script_whose_directives_would_not_be_read(line, is_reported):
+    page = block("#!/bin/bash\n#BSUB -W 5\ntrue") + block(line)
+    found = lint_page(parse_page(page, Path("/nowhere/page.md")))
+    assert [(each.rule, each.severity) for each in found] == [("script-name", "warning")] * is_reported

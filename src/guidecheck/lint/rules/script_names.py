@@ -54,6 +54,22 @@ def script_names(readings: Sequence[Reading], page: Page) -> Iterator[tuple[Bloc
             edited = found[1] if (found := _EDITS.search(script.text)) else None
 
 
+@rule("script-name", given="page")
+def script_as_operand(readings: Sequence[Reading], page: Page) -> Iterator[tuple[Block, Flaw]]:
+    """Report a job script that is named to a command which reads directives only from its input."""
+    with_headers = {each.dialect for reading in readings for each in reading.requests if each.directives}
+    for reading in readings:
+        for request in reading.requests:
+            dialect, name = request.dialect, " ".join(request.operands)
+            is_bare = dialect.reads_script_from_input and dialect in with_headers and not request.options
+            if is_bare and re.fullmatch(r"[\w./-]+\.[a-z]+", name) and not name.endswith((".out", ".exe", ".py")):
+                message = (
+                    f"unless the site has changed that, {dialect.command} runs `{name}` without reading its directives."
+                )
+                message += f" Write `{dialect.command} < {name}`."
+                yield reading.block, Flaw(request.line, "script-name", "warning", message)
+
+
 def _named_in_prose(page: Page, block: Block) -> str:
     """Return the name that the prose beside a block gives it, or ""."""
     item = with_prose(page, block)
