@@ -20,6 +20,10 @@ class TemplateError(GuidecheckError):
     """A template is malformed, or needs a variable that has no value."""
 
 
+class UndefinedVariable(TemplateError):
+    """A template needs a variable, or a part of one, that has no value."""
+
+
 def render(text: str, variables: Mapping[str, object]) -> str:
     """Return the text with its templates filled in. Every variable that it reads must be defined."""
     if not has_template(text):
@@ -60,6 +64,11 @@ def _typed_value(value: str, variables: Mapping[str, object]) -> object:
 def as_template(expression: str) -> str:
     """Return an expression, such as that of `when`, as a template. It may be written with or without the braces."""
     return expression.strip() if _ONE_EXPRESSION.fullmatch(expression.strip()) else f"{{{{ {expression} }}}}"
+
+
+def evaluate(expression: str, variables: Mapping[str, object]) -> object:
+    """Return the value of an expression."""
+    return value_of(as_template(expression), variables)
 
 
 def holds(expression: str, variables: Mapping[str, object]) -> bool:
@@ -164,8 +173,9 @@ def _explained(text: str, is_expression: bool = False) -> Iterator[None]:
     except Exception as error:  # an expression can raise anything: 1 / 0, "a" + 1
         name = str(error).removesuffix(" is undefined").strip("'")
         if isinstance(error, jinja2.UndefinedError) and name.isidentifier():
-            raise TemplateError(
+            raise UndefinedVariable(
                 f"the variable '{name}' has no value, and {text!r} needs it. "
                 f"Set it under vars in the site file or checks/local.yml, or with --site-var {name}=VALUE."
             ) from None
-        raise TemplateError(f"the template {text!r} cannot be filled in: {error}.") from None
+        kind = UndefinedVariable if isinstance(error, jinja2.UndefinedError) else TemplateError
+        raise kind(f"the template {text!r} cannot be filled in: {error}.") from None

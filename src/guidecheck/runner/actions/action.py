@@ -54,6 +54,13 @@ class Action(Model):
     #: The keys that hold expressions, and so are given as written.
     expressions: ClassVar[tuple[str, ...]] = ()
 
+    @classmethod
+    def keys_of(cls, arguments: Any) -> Any:
+        """Return the action's keys, given its value in a task."""
+        if arguments is None:
+            return {}
+        return {cls.short_for: arguments} if cls.short_for and not isinstance(arguments, dict) else arguments
+
     def run(self, context: Context) -> Outcome:
         """Run the action. Raise guidecheck.errors.SiteError if the site gives no answer, which is an `error`."""
         raise NotImplementedError

@@ -1,30 +1,24 @@
-"""Defines the actions `shell`, `module`, `assert` and `set_fact`."""
+"""Defines the actions `module`, `assert` and `set_fact`."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
-from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from guidecheck.runner.actions.action import Action, Outcome
 from guidecheck.runner.actions.context import Context
+from guidecheck.runner.actions.modules.base import AnsibleModule, failed, passed
+from guidecheck.runner.actions.modules.command import Line
+from guidecheck.runner.actions.modules.command import Shell as Shell
+from guidecheck.runner.actions.modules.messages import as_message
 from guidecheck.runner.failure import last_lines
 from guidecheck.runner.module_advice import failed_load, module_advice
 from guidecheck.shell import quote
 from guidecheck.sites import templates
-from guidecheck.sites.checks import Conditions, as_text, free_name
+from guidecheck.sites.checks import Conditions, free_name
 from guidecheck.sites.fields import Many, Text
 
-Command = Annotated[Text, BeforeValidator(as_text)]
+Command = Line
 _NOT_LOADED = "guidecheck: cannot load "
-
-
-class Shell(Action):
-    """A command, judged by its last exit status."""
-
-    short_for: ClassVar[str] = "cmd"
-    cmd: Command = Field(description="The command.")
-
-    def run(self, context: Context) -> Outcome:
-        return Outcome.of_command(context.run(self.cmd, may_be_cut=True))
 
 
 class Module(Action):
@@ -53,18 +47,24 @@ class Module(Action):
         return outcome
 
 
-class Assert(Action):
+class Assert(AnsibleModule):
     """Expressions that must all be true."""
 
     expressions: ClassVar[tuple[str, ...]] = ("that",)
+    aliases: ClassVar[dict[str, str]] = {"msg": "fail_msg"}
     that: Annotated[Conditions, Field(min_length=1)] = Field(description="Expressions that must all hold.")
-    fail_msg: str = Field(default="", description="What to say if one does not.")
+    fail_msg: Any = Field(default="", description="What to say if one does not.")
+    success_msg: Any = Field(default="", description="What to say if all do.")
+    quiet: bool = Field(default=False, description="Ignored: a pass says little in any case.")
 
     def run(self, context: Context) -> Outcome:
         for expression in self.that:
             if not templates.holds(expression, context.variables):
-                return Outcome(self.fail_msg or f"`{expression}` is false.")
-        return Outcome()
+                message = as_message(self.fail_msg) or f"`{expression}` is false."
+                return failed(
+                    message, msg=self.fail_msg or "Assertion failed", assertion=expression, evaluated_to=False
+                )
+        return passed(as_message(self.success_msg), msg=self.success_msg or "All assertions passed")
 
 
 class SetFact(Action):

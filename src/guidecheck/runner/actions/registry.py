@@ -12,8 +12,9 @@ from pydantic import ValidationError
 from guidecheck.errors import GuidecheckError, InputError
 from guidecheck.files import line_of
 from guidecheck.runner.actions.action import Action
-from guidecheck.runner.actions.basic import Assert, Module, SetFact, Shell
+from guidecheck.runner.actions.basic import Assert, Module, SetFact
 from guidecheck.runner.actions.jobs import JobCheck
+from guidecheck.runner.actions.modules import MODULES
 from guidecheck.runner.actions.partition import PartitionCheck
 from guidecheck.runner.actions.resources import RESOURCES, resource_action
 from guidecheck.runner.actions.torch import Torch
@@ -27,8 +28,8 @@ OWN: dict[str, type[Action]] = {
     "module": Module,
     "partition": PartitionCheck,
     "set_fact": SetFact,
-    "shell": Shell,
     "torch": Torch,
+    **MODULES,
 }
 
 
@@ -66,7 +67,7 @@ def load_checks(path: Path, sites: list[str]) -> Checks:
         except GuidecheckError as error:
             return [InputError(path, line_of(data, at[:-1]), str(error))]
         try:
-            action.model_validate(_keys(action, arguments))
+            action.model_validate(action.keys_of(arguments))
         except ValidationError as error:
             return every_fault(
                 action, [each for each in error.errors() if not _must_wait(action, each)], data, path, at
@@ -79,19 +80,13 @@ def load_checks(path: Path, sites: list[str]) -> Checks:
 def build(checks: Checks, task: Task, variables: Mapping[str, object]) -> Action:
     """Return the task's action, with its templates filled in."""
     action = action_class(task.action)
-    values = _keys(action, task.arguments)
+    values = action.keys_of(task.arguments)
     if isinstance(values, dict):
         values = {
             key: each if key in action.expressions else templates.value_of(each, variables)
             for key, each in values.items()
         }
     return validate(action, checks.data, checks.path, values=values, at=[*task.at, task.action])
-
-
-def _keys(action: type[Action], arguments: Any) -> Any:
-    if arguments is None:
-        return {}
-    return {action.short_for: arguments} if action.short_for and not isinstance(arguments, dict) else arguments
 
 
 def _must_wait(action: type[Action], fault: Mapping[str, Any]) -> bool:
