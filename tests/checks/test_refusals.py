@@ -27,7 +27,7 @@ def planned(guide, text):
         ("partition:\n    name: a\n    max_time: soon", 6, "soon"),
         ("job:\n    script: ls\n    nodes: every", 6, "each"),
         ("torch:\n    device: cdua", 5, "cuda"),
-        ("torch:\n    nodes: 2", 5, "each"),
+        ("torch:\n    nodes: 2\n    burn: 1m", 4, "each"),
         ("file:\n    path: /\n    is_dir: true", 6, "is_directory"),
         ("file:\n    path: /\n    exists: ture", 6, "true"),
         ("file: {path: /etc/passwd, contains: [a, b]}", 4, "contains should be text"),

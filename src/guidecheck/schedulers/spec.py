@@ -213,6 +213,8 @@ class SchedulerSpec:
 
     #: A shell command that prints the names of all nodes.
     list_nodes: str = ""
+    #: Shell code that, in a job, runs "$@" once on each of its nodes at once, with the job's environment.
+    on_each_node: str = ""
     #: The schedulers that its commands may be only a front for.
     may_wrap: Collection[str] = ()
     #: Whether a request that names no partition is refused where none is the default.

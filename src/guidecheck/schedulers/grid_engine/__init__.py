@@ -86,4 +86,11 @@ SPEC = SchedulerSpec(
     # start.sh sets this. JOB_ID is the same for all of an array's tasks, and pages use that name for their own ends.
     id_variables=["GUIDECHECK_SGE_TASK"],
     list_nodes="qconf -sel",
+    # The first host is the script's own, where the job may have no slot left for a task.
+    on_each_node="""local host task tasks=()
+for host in $(awk '!seen[$1]++ && NR > 1 {print $1}' "$PE_HOSTFILE"); do
+  qrsh -inherit -nostdin -V "$host" "$@" & tasks+=($!)
+done
+"$@"
+for task in "${tasks[@]}"; do wait "$task"; done""",
 )

@@ -105,4 +105,6 @@ SPEC = SchedulerSpec(
     id_variables=["SLURM_ARRAY_JOB_ID", "SLURM_JOB_ID"],
     temporary_variables=["SLURM_TMPDIR"],
     list_nodes="sinfo --all --noheader --format=%N",
+    on_each_node='srun --nodes="$SLURM_JOB_NUM_NODES" --ntasks="$SLURM_JOB_NUM_NODES" --ntasks-per-node=1 '
+    '--cpu-bind=none --export=ALL "$@"',
 )
