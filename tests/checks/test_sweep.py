@@ -31,7 +31,7 @@ def test_eight_nodes(tmp_path, own_cluster):
     verdicts = {name: node["status"] for name, node in found.details["nodes"].items()}
     unseen = dict.fromkeys([drained, full, mixed], "unchecked")
     assert verdicts == dict.fromkeys(nodes, "passed") | {bad: "failed"} | unseen, found.message
-    assert f"Failed: {bad}. Not checked: {drained}, {full}, {mixed}." in found.message
+    assert f"Failed: {bad}. Not checked: node[04-06]." in found.message
     assert "fan" in found.message
     assert len(found.metrics) == 4
     assert min(found.metrics.values()) >= 1

@@ -117,7 +117,10 @@ def _metric_text(metric: Metric) -> str:
 
 
 def _figure_text(figure: "Figure") -> str:
-    return _call("Figure", {"name": figure.name, "regex": figure.regex, "value": figure.value, **_bounds(figure)})
+    values = {"name": figure.name, "regex": figure.regex, "value": figure.value, **_bounds(figure)}
+    if figure.peers or figure.drift:
+        values |= {"peers": figure.peers, "drift": figure.drift, "better": figure.better}
+    return _call("Figure", values)
 
 
 def _bounds(of: "Metric | Figure") -> dict[str, object]:

@@ -17,6 +17,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     depth_help = "probe: only probe pages, and submit no job; run: follow the pages named, listed or not, with `infer`"
     group.addoption("--site-depth", choices=("probe", "run"), help=depth_help)
     group.addoption("--site-changed", metavar="REF", help="only the pages that read otherwise than at this git ref")
+    group.addoption("--site-nodes", action="append", metavar="LIST", help="sweep only these nodes, such as n[1-4]")
     group.addoption("--site-var", action="append", metavar="KEY=VALUE", help="set a variable")
     group.addoption("--site-results", metavar="DIR", help="where records are kept (default .guidecheck/results)")
     group.addoption("--site-report", metavar="FILE", help="also write the run's record to FILE")

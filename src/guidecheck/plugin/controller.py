@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from contextlib import ExitStack
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -17,13 +18,17 @@ from guidecheck.plugin.importing import fast_imports
 from guidecheck.plugin.known import baseline_notes
 from guidecheck.plugin.reports import describe
 from guidecheck.plugin.selection import Selection
+from guidecheck.plugin.sweeps import junit
+from guidecheck.plugin.sweeps.checkpoints import Checkpoints, mark_for_last_failed
+from guidecheck.plugin.sweeps.recap import unswept
 from guidecheck.plugin.work import lost_results
 from guidecheck.plugin.worker import Login, Worker
-from guidecheck.results import Record, Result, SiteRecord
+from guidecheck.results import Record, Result, SiteRecord, Status
 from guidecheck.results.coverage import Unit
 from guidecheck.results.dating import dated_from
 from guidecheck.results.machines import machines
 from guidecheck.results.record import from_json, now, to_json
+from guidecheck.results.result import node_verdicts
 from guidecheck.results.scratch import scratch
 from guidecheck.runner import Access, Ledger, Run, clear
 from guidecheck.shell import Route, logged_in
@@ -63,6 +68,8 @@ class Controller:
             except GuidecheckError as error:
                 self._logins[site.name] = Login(error=str(error))
         self._worker.join(self._worker_input())
+        if self._selection.checks:
+            Checkpoints(self._run.scratch).begin(self._masked(replace(self._gather(is_interrupted=True), whole=False)))
 
     def _log_in(self, site: Site) -> Login:
         if site.is_rehearsal:
@@ -136,6 +143,7 @@ class Controller:
         masked = self._masked(replace(record, whole=self._is_whole(session)))
         self._notes += baseline_notes(self._selection, masked)
         is_saved = self._save(masked)
+        is_swept = self._report_sweeps(record)
         is_narrowed = self._selection.unchanged is not None
         if is_narrowed:
             self._notes.append(recap.unchanged(self._selection, self._config.option.site_changed, record))
@@ -144,8 +152,19 @@ class Controller:
         if session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
             failure_reasons = recap.failure_reasons(record, self._config.option.site_strict, is_narrowed)
             self._notes += failure_reasons
-            if session.exitstatus == pytest.ExitCode.OK and (failure_reasons or not is_saved):
+            if session.exitstatus == pytest.ExitCode.OK and (failure_reasons or not is_saved or not is_swept):
                 session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+    def _report_sweeps(self, record: Record) -> bool:
+        """Give the sweeps' nodes to --lf and JUnit. Return False if that failed, or a named node is in none."""
+        mark_for_last_failed(self._config, self._run.root, record.results)
+        faults = [] if record.interrupted else [unswept(self._selection.nodes, record.results)]
+        try:
+            junit.add_nodes(self._config, record.results)
+        except OSError as error:
+            faults.append(f"Cannot add the nodes to the JUnit file: {error.strerror}.")
+        self._notes += filter(None, faults)
+        return not any(faults)
 
     def _clean_up(self) -> None:
         """Cancel the jobs and remove the folders that a killed or disconnected worker left behind."""
@@ -175,6 +194,11 @@ class Controller:
             else:
                 blocks[entry["site"]][entry["page"]] = entry["blocks"]
                 units[entry["site"]][entry["page"]] = [Unit(*each) for each in entry["units"]]
+        for result in Checkpoints(self._run.scratch).results():
+            # Of a sweep that was cut short, or whose worker died, only this is left.
+            index, reported = self._results.get(result.id, (sys.maxsize, None))
+            if not reported or (reported.status is Status.ERROR and not node_verdicts(reported)):
+                self._results[result.id] = (index, result)
         names = list(self._selection.sites)
         ordered = sorted(self._results.values(), key=lambda pair: (names.index(pair[1].site), pair[1].path, pair[0]))
         results = tuple(result for _, result in ordered)
@@ -195,7 +219,7 @@ class Controller:
 
     def _is_whole(self, session: pytest.Session) -> bool:
         """Return whether the run covered its files completely: no option or early stop left an item out."""
-        choices = ("keyword", "markexpr", "deselect", "lf", "stepwise")
+        choices = ("keyword", "markexpr", "deselect", "lf", "stepwise", "site_nodes")
         # Collection has rewritten pytest's own list of paths by now. `@FILE` may hold node ids.
         given = [*map(str, self._config.invocation_params.args), *self._config.getini("addopts")]
         is_named = any("::" in arg or arg.startswith("@") for arg in (*given, os.environ.get("PYTEST_ADDOPTS", "")))

@@ -11,6 +11,7 @@ from guidecheck.plugin.budgeting import BudgetedPage
 from guidecheck.plugin.work import FileRun, Work, plan_work
 from guidecheck.plugin.worker import WORKER
 from guidecheck.results import Result
+from guidecheck.results.result import node_verdicts
 
 
 class SiteFile(pytest.File):
@@ -78,6 +79,8 @@ class SiteItem(pytest.Item):
             worker = self.config.stash[WORKER]
             worker.show(self.nodeid)
             self.result = worker.for_display(worker.excused(self.parent.result(self._blank)))
+            if node_verdicts(self.result):
+                worker.keep(self.result)
             worker.show("")
 
     def reportinfo(self) -> tuple[Path, int, str]:

@@ -7,6 +7,7 @@ import pytest
 
 from guidecheck.plugin.reports import describe
 from guidecheck.plugin.selection import Selection
+from guidecheck.plugin.sweeps.recap import sweep_lines
 from guidecheck.results import Record, Result, Status
 from guidecheck.results.baseline import REASON
 from guidecheck.results.causes import causes
@@ -40,7 +41,7 @@ def failure_reasons(record: Record, is_strict: bool, is_narrowed: bool = False) 
         found.append("Nothing passed, so this run is not a success. Check `run` and `probe`, and what was selected.")
     if is_strict and counts[Status.UNCHECKED]:
         found.append(f"--site-strict: {counts[Status.UNCHECKED]} unchecked.")
-    nodes = [node for task in _passed_node_tasks(record.results) for node in node_verdicts(task).values()]
+    nodes = [node for task in record.results if task.status is Status.PASSED for node in node_verdicts(task).values()]
     if is_strict and (missed := sum(node["status"] != Status.PASSED for node in nodes)):
         found.append(f"--site-strict: {missed} nodes were not checked.")
     if is_strict and any(site.target == "rehearsal" for site in record.sites.values()):
@@ -73,7 +74,7 @@ def write(reporter: pytest.TerminalReporter, record: Record, cleanups: Sequence[
             warning = f"  REHEARSAL: this ran on a stand-in. It says nothing of {site.title} today."
             reporter.write_line(warning, yellow=True)
         details = [f"stood in: {adaptation}" for adaptation in site.adaptations]
-        details += [f"{each.id}: {each.message}".partition("\n")[0] for each in _passed_node_tasks(results)]
+        details += sweep_lines(results)
         for detail in (*details, *_unchecked(results), *_doubted(results), *_causes(results)):
             reporter.write_line(f"  {detail}".replace("\n", "\n      "))
         if site.coverage:
@@ -86,16 +87,11 @@ def write(reporter: pytest.TerminalReporter, record: Record, cleanups: Sequence[
         reporter.write_line(note)
 
 
-def _passed_node_tasks(results: Sequence[Result]) -> list[Result]:
-    """Return the passed tasks that ran on several nodes. Their messages name slow and unchecked nodes."""
-    return [result for result in results if result.status is Status.PASSED and node_verdicts(result)]
-
-
 def _unchecked(results: Sequence[Result]) -> list[str]:
     """Return lines for the unchecked items. Probes with one reason share a line, since a guide has many."""
     groups: dict[tuple[str, str], list[Result]] = {}
     for result in results:
-        if result.status is Status.UNCHECKED:
+        if result.status is Status.UNCHECKED and not node_verdicts(result):
             key = ("", result.message.partition("\n")[0]) if result.kind == "probe" else (result.id, result.message)
             groups.setdefault(key, []).append(result)
     ordered = sorted(groups.items(), key=lambda group: -len(group[1]))

@@ -7,10 +7,12 @@ import pytest
 
 from guidecheck.plugin.nodes import SiteItem
 from guidecheck.plugin.worker import WORKER
-from guidecheck.results import Result, Status
+from guidecheck.results import JobResult, Result, Status
+from guidecheck.results.nodes.summary import groups
 from guidecheck.results.record import to_json
+from guidecheck.results.result import node_verdicts
 
-_LINES = 25
+_LINES, _JOBS = 25, 5
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -57,7 +59,7 @@ def describe(result: Result) -> str:
     if any(line.strip() not in logs for line in rest.split("\n")):
         parts.append(textwrap.indent(rest, "    "))
     sections = {"command": result.command, "output": _tail(result.output)}
-    for job in result.jobs:
+    for job in _telling_jobs(result):
         status = f", exit status {job.exit_code}" if job.exit_code is not None else ""
         sections[f"job {job.id}: {job.state}{status}"] = _tail(job.log) or "(no output)"
     sections |= {"adaptations": "\n".join(result.adaptations), "workspace kept in": result.workspace}
@@ -65,6 +67,14 @@ def describe(result: Result) -> str:
     if result.target == "rehearsal":
         parts.append("\nThis was a rehearsal, not the live site.")
     return _printable("\n".join(parts))
+
+
+def _telling_jobs(result: Result) -> list[JobResult]:
+    """Return the jobs to show: of a sweep, one for each of the first causes."""
+    if not (verdicts := node_verdicts(result)):
+        return list(result.jobs)
+    ids = {verdicts[group.names[0]].get("job") for group in groups(verdicts)[:_JOBS]}
+    return [job for job in result.jobs if job.id in ids]
 
 
 def _tail(text: str) -> str:

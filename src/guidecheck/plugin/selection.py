@@ -9,6 +9,7 @@ import pytest
 
 from guidecheck.errors import GuidecheckError
 from guidecheck.results.baseline import Entry, read_baseline
+from guidecheck.results.nodes.ranges import expand
 from guidecheck.results.record import RESULTS, name_in_record
 from guidecheck.sites import Project, Site
 
@@ -34,6 +35,8 @@ class Selection:
     baseline: Counter[Entry]
     #: With --site-changed, the files that were left out.
     unchanged: frozenset[Path] | None = None
+    #: The nodes of --site-nodes.
+    nodes: frozenset[str] | None = None
 
     def sites_of(self, path: Path) -> list[Site]:
         return list(self.sites.values()) if path in self.checks else self.pages.get(path, [])
@@ -79,7 +82,15 @@ def select(config: pytest.Config) -> Selection:
     checks, tests = project.checks_files, project.test_files
     known = Counter({entry: count for entry, count in read_baseline(project.root).items() if not entry.is_lint})
     selection = Selection(project, sites, pages, probed, checks, tests, results, may_submit, bool(paths), known)
+    selection = replace(selection, nodes=_nodes(config.option.site_nodes))
     return selection if config.option.site_changed is None else _only_changed(selection, config.option.site_changed)
+
+
+def _nodes(lists: list[str] | None) -> frozenset[str] | None:
+    try:
+        return frozenset(name for each in lists for name in expand(each)) if lists else None
+    except ValueError as error:
+        raise GuidecheckError(f"--site-nodes: {error}.") from None
 
 
 def _only_changed(selection: Selection, ref: str) -> Selection:

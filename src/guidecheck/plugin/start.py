@@ -17,7 +17,7 @@ def start(config: pytest.Config) -> None:
         selection = select(config)
     except GuidecheckError as error:
         raise pytest.UsageError(str(error)) from None
-    worker = config.stash[WORKER] = Worker(selection)
+    worker = config.stash[WORKER] = Worker(config, selection)
     config.pluginmanager.register(Collection(config, selection), "guidecheck-collection")
     if selection.tests:
         from guidecheck.plugin.python_tests import PythonTests

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -15,13 +16,16 @@ from guidecheck.errors import GuidecheckError, InputError
 from guidecheck.plan.filling import secrets_of
 from guidecheck.plugin.selection import Selection
 from guidecheck.plugin.signals import Interrupted
+from guidecheck.plugin.sweeps.checkpoints import Checkpoints, mark_for_last_failed
 from guidecheck.repository.failures import entries_of
 from guidecheck.results import Result, Status
 from guidecheck.results.baseline import as_known
 from guidecheck.results.coverage import Unit
+from guidecheck.results.history import History
 from guidecheck.results.masking import Mask
 from guidecheck.results.record import to_json
 from guidecheck.runner import Access, Run
+from guidecheck.runner.access import Sweeps
 from guidecheck.runner.probes.prober import Words, lasting_prober, lasting_probers
 from guidecheck.runner.steps.stop import Stop
 from guidecheck.shell import Route
@@ -47,8 +51,10 @@ class Login:
 
 
 class Worker:
-    def __init__(self, selection: Selection) -> None:
-        self.selection = selection
+    def __init__(self, config: pytest.Config, selection: Selection) -> None:
+        self._config, self.selection = config, selection
+        history = cache(lambda: History(selection.results, selection.project))
+        self._sweeps = Sweeps(selection.nodes, bool(config.getoption("lf", False)), history, self.keep)
         self.is_interrupted = False
         self.is_xdist = False
         self._run: Run | None = None
@@ -86,7 +92,15 @@ class Worker:
         assert self._run
         login = self._logins[site.name]
         route = Route(login.host, tuple(login.options), login.sockets)
-        return Access(self._run, site, route, self._report_activity, on_failure=self.on_failure)
+        return Access(self._run, site, route, self._report_activity, on_failure=self.on_failure, sweeps=self._sweeps)
+
+    def keep(self, result: Result) -> None:
+        """Put a sweep's result in the record now, in case the run is killed."""
+        assert self._run
+        report, here = self._config.option.site_report, self._config.invocation_params.dir
+        paths = [self.selection.results / f"{self._run.id}.json", *([here / report] if report else [])]
+        Checkpoints(self._run.scratch).keep(self.record_mask(result.site).result(result), paths)
+        mark_for_last_failed(self._config, self._run.root, [result])
 
     def _report_activity(self, activity: str) -> None:
         if self.listener:

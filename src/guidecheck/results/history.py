@@ -18,6 +18,7 @@ from guidecheck.results.baseline import as_found
 from guidecheck.results.dating import SKEW, claimed_date, corrected
 from guidecheck.results.index import LETTERS, Index, read_index
 from guidecheck.results.machines import behind_aliases, has_moved, named_today
+from guidecheck.results.nodes.summary import as_whole
 from guidecheck.results.page_records import PageRecord, item_names, newest
 from guidecheck.results.record import Record
 from guidecheck.results.result import Result, Status, Target
@@ -250,7 +251,7 @@ class History:
             except InputError as error:  # It was pruned since the folder was listed, or is wrong beyond its outline.
                 self.skipped.append(error)
                 results = ()
-            self._read[file] = {(each.site, each.path, each.name): as_found(each) for each in results}
+            self._read[file] = {(each.site, each.path, each.name): as_whole(as_found(each)) for each in results}
         return self._read[file]
 
     @cached_property

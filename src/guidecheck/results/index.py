@@ -15,6 +15,7 @@ from typing import Any
 from guidecheck.errors import InputError
 from guidecheck.files import write_whole
 from guidecheck.results.dating import parse_date
+from guidecheck.results.nodes.summary import NARROWED
 from guidecheck.results.outline import ResultOutline, read_outline
 from guidecheck.results.result import Status
 
@@ -27,6 +28,7 @@ LETTERS |= {"r": Status.PASSED, "w": Status.UNCHECKED, "d": Status.BLOCKED}
 _BY_REASON = {(Status.UNCHECKED, "budget"): "w", (Status.BLOCKED, "after"): "d", (Status.BLOCKED, "doubt"): "d"}
 # The baseline excuses a run. In the history, the page still fails.
 _BY_REASON |= {(Status.KNOWN, "baseline"): "f", (Status.BLOCKED, "baseline"): "d"}
+_BY_REASON |= {(Status.PASSED, NARROWED): "u"}
 #: A layout's site, target and path, and its items' ids and digests.
 _Key = tuple[str, str, str, tuple[tuple[str, str], ...]]
 
@@ -126,9 +128,8 @@ def _key(site: str, target: str, page: str, items: list[list[str]]) -> _Key:
 
 
 def _letter(row: ResultOutline) -> str:
-    if row.get("flaky") and row["status"] is Status.PASSED:
-        return "r"
-    return _BY_REASON.get((row["status"], row.get("reason", "")), row["status"][0])
+    letter = _BY_REASON.get((row["status"], row.get("reason", "")), row["status"][0])
+    return "r" if row.get("flaky") and letter == "p" else letter
 
 
 def _in_use(layouts: list[Any], entries: dict[str, dict[str, Any]]) -> list[Any]:

@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
+from guidecheck.results import Result
 from guidecheck.runner.budget import Budget, Share
 from guidecheck.shell import Done, LinkLost, LoginRefused, Output, Relay, Route
 from guidecheck.shell.route import revived
 from guidecheck.sites import Site
 
 if TYPE_CHECKING:
+    from guidecheck.results.history import History
     from guidecheck.runner.steps.stop import Stop
 
 _PAUSES = (0.5, 2, 5, 15, 40)
@@ -35,6 +37,19 @@ class Run:
 
 
 @dataclass(frozen=True)
+class Sweeps:
+    """Holds what a run asks of its sweeps, and gives them and their figures the earlier records."""
+
+    #: The nodes of --site-nodes.
+    nodes: frozenset[str] | None = None
+    #: Whether --lf was given.
+    is_last_failed: bool = False
+    history: "Callable[[], History] | None" = None
+    #: Puts a sweep's result so far in the run's record.
+    keep: Callable[[Result], None] = lambda result: None
+
+
+@dataclass(frozen=True)
 class Access:
     run: Run
     site: Site
@@ -45,6 +60,7 @@ class Access:
     share: Share = field(default_factory=Share)
     #: If this is set, a page stands still at its first failure, and hands that over.
     on_failure: "Callable[[Stop], None] | None" = None
+    sweeps: Sweeps = field(default_factory=Sweeps)
 
     @property
     def budget(self) -> Budget | None:

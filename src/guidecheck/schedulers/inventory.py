@@ -24,6 +24,17 @@ class Node:
     is_full: bool = False
     #: As Slurm writes them: `gpu:a100:4`.
     gres: tuple[str, ...] = ()
+    #: It would be up, but is kept for a reservation.
+    is_reserved: bool = False
+    #: What else the scheduler says that it has, such as cores and memory, in words that are only compared.
+    kind: str = ""
+    #: The host that it is on, where that may have another name.
+    host: str = ""
+
+    @property
+    def hardware(self) -> str:
+        """Return a text that is the same for nodes that are alike."""
+        return " ".join(filter(None, [self.kind, *sorted(self.gres)]))
 
     @property
     def gpus(self) -> int:
@@ -54,6 +65,13 @@ class JobSpec:
     gpus: int = 0  # on each node
     time: float | None = None
     args: Sequence[str] = ()
+    #: The other of its two nodes, if both are named.
+    partner: str | None = None
+
+    @property
+    def hosts(self) -> tuple[str, ...]:
+        """Return the nodes that it must run on."""
+        return tuple(filter(None, [self.node, self.partner]))
 
 
 class Capacity(NamedTuple):
@@ -77,6 +95,14 @@ class Inventory(Protocol):
     @abstractmethod
     def submission(self, ask: Ask, job: JobSpec) -> list[str]:
         """Return the command that a user would type to submit the job."""
+
+    def reservation_of(self, options: Sequence[str], script: str) -> str:
+        """Return the reservation that a job asks for, if this scheduler marks the nodes that it keeps for one."""
+        return ""
+
+    def reserved_nodes(self, ask: Ask, reservation: str) -> list[str]:
+        """Return the nodes of a reservation that has begun. Raises SiteError if there is no such."""
+        return []
 
     def partition_names(self, ask: Ask) -> list[str]:
         """Return the names of the partitions that the account is shown."""
@@ -103,6 +129,12 @@ class Inventory(Protocol):
 def whole_minutes(seconds: float | None) -> int | None:
     """Return a time limit in minutes, rounded up, or None if there is no limit."""
     return math.ceil(seconds / 60) if seconds and seconds < math.inf else None
+
+
+def kind_of_node(cpus: object, megabytes: float | None, *more: str) -> str:
+    """Return a node's `kind`. Memory is rounded, since nodes that are alike report slightly different amounts."""
+    memory = f"{2 ** (round(math.log2(megabytes / 1024) * 5) / 5):.3g}G" if megabytes else ""
+    return " ".join(filter(None, [f"{cpus} CPUs" if cpus else "", memory, *more]))
 
 
 def count_gres(entries: Iterable[str]) -> dict[str, int]:

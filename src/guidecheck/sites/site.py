@@ -69,6 +69,7 @@ class Limits(Model):
     """How much a run may ask of the site. Times are in seconds."""
 
     jobs: PositiveInt = Field(default=4, description="Jobs at once, across workers. Default: 4.")
+    sweep: PositiveInt | None = Field(default=None, description="A sweep's jobs at once. Default: `jobs`.")
     nodes: PositiveInt = Field(default=2, description="A request for more nodes is only dry-run. Default: 2.")
     gpus: NonNegativeInt = Field(default=4, description="A request for more GPUs is only dry-run. Default: 4.")
     array: NonNegativeInt = Field(default=8, description="A larger job array is only dry-run. Default: 8.")

@@ -27,12 +27,14 @@ class Outcome:
     jobs: list[JobResult] = field(default_factory=list)
     metrics: dict[str, float] = field(default_factory=dict)
     details: dict[str, Any] = field(default_factory=dict)
-    #: With `nodes: each`: each node's own outcome.
+    #: In a sweep: each node's own outcome.
     nodes: dict[str, "Outcome"] = field(default_factory=dict)
     #: Whether `failure` stands, whatever the task's `failed_when` says.
     is_final: bool = False
     #: The streams whose middle `output` lacks, as in `Done`.
     cut: tuple[str, ...] = ()
+    #: Why it is no full pass, as in `Result`.
+    reason: str = ""
 
     @classmethod
     def of_command(cls, done: Done, what: str = "The command") -> "Outcome":

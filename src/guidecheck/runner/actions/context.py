@@ -4,11 +4,13 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from guidecheck.errors import SiteError
 from guidecheck.results import JobResult
 from guidecheck.runner.actions.cut import OutputCut
+from guidecheck.runner.actions.referee import Referee
 from guidecheck.runner.failure import Failure
 from guidecheck.runner.jobs.job import Job
 from guidecheck.runner.session import SiteSession
@@ -37,6 +39,9 @@ class Context:
         self.written = ""
         #: The attributes that later templates may ask of what the task registers.
         self.attributes_read: frozenset[str] = frozenset()
+        #: The folder of the file that holds the task.
+        self.folder = Path()
+        self.referee = Referee()
         #: Each difference from what the task says. They are kept in its result.
         self.adaptations: list[str] = []
         self.jobs: list[JobResult] = []

@@ -1,91 +1,69 @@
-"""Runs the jobs of one task, a few at a time."""
+"""Submits a check's job as a user would, so that it is dry-run, capped and noted like a page's own."""
 
 import secrets
-import time
 from dataclasses import replace
 
-from guidecheck.results import Status
+from guidecheck.results import JobResult, Status
 from guidecheck.runner.actions.action import Outcome
-from guidecheck.runner.actions.before import prelude
 from guidecheck.runner.actions.context import Context
+from guidecheck.runner.actions.script import JobScript
 from guidecheck.runner.failure import Failure, Kind
 from guidecheck.runner.jobs.job import Job
 from guidecheck.runner.jobs.queue import Queue
 from guidecheck.schedulers.inventory import JobSpec
-from guidecheck.shell import quote, write_command
+from guidecheck.shell import Done, quote, write_command
 
 
 class OnlyDryRun(Outcome):
     """Mark the outcome of a job that is too large for the site's `limits`."""
 
 
-class Dispatch:
-    """Submit jobs as a user would, so that they are dry-run, capped and noted like a page's own."""
+def run_one(context: Context, queue: Queue, spec: JobSpec, script: JobScript) -> Outcome:
+    """Run one job, and return its outcome."""
+    folder = f"{context.session.workspace.state}/task-{secrets.token_hex(3)}"
+    spec = replace(spec, script=f"{folder}/guidecheck", stdout=f"{folder}/out", stderr=f"{folder}/err")
+    write = write_command(quote(spec.script), script.text)
+    context.session.connection.relay.check(f"mkdir {quote(folder)} && {write}", "write in the workspace")
+    job = submit_one(context, queue, spec, script.prelude)
+    if isinstance(job, Outcome):
+        return job
+    job.lines_added = script.lines_added
+    context.monitor.wait_for(lambda: [job])
+    result, failure = context.examine(job)
+    printed = context.session.connection.run(f"cat {quote(spec.stderr)} >&2 2>/dev/null; cat {quote(spec.stdout)}")
+    outcome = outcome_of_job(job, result, failure, printed)
+    outcome.values["gpus"] = spec.gpus
+    context.timer.restart()
+    return outcome
 
-    def __init__(self, context: Context, queue: Queue, script: str, before: str = "") -> None:
-        self._context, self._queue = context, queue
-        self._prelude = prelude(before)
-        self._folder = f"{context.session.workspace.state}/task-{secrets.token_hex(3)}"
-        self._added = "" if script.startswith("#!") else "#!/bin/bash\n"
-        write = write_command(quote(f"{self._folder}/guidecheck"), self._added + script.rstrip() + "\n")
-        context.session.connection.relay.check(f"mkdir {quote(self._folder)} && {write}", "write in the workspace")
 
-    def run(self, specs: dict[str, JobSpec], patience: float | None = None) -> dict[str, Outcome]:
-        context, tracker = self._context, self._context.session.tracker
-        outcomes: dict[str, Outcome] = {}
-        waiting, running = list(specs), dict[str, Job]()
+def submit_one(context: Context, queue: Queue, spec: JobSpec, prelude: str) -> Job | Outcome:
+    """Submit a job whose script has been written. Return it, or the outcome which says why there is none."""
+    earlier = set(context.unjudged())
+    try:
+        done = context.start(prelude + " ".join(map(quote, queue.scheduler.submission(queue.remembering(), spec))))
+    except Failure as failure:
+        return outcome_of_failure(failure)
+    if new := [job for job in context.unjudged() if job not in earlier and job.request]:
+        return new[0]
+    refused = Outcome.of_command(done, "The submit command")
+    return replace(refused, failure=refused.failure or "No job was submitted.", is_final=True)
 
-        def until_one_ends() -> list[Job]:
-            for job in running.values():
-                if patience and job.is_open and not job.is_running and time.time() - job.waiting_since > patience:
-                    tracker.give_up(job, Failure(Status.UNCHECKED, f"busy: its job did not start in {patience:.0f} s"))
-            return list(running.values()) if all(job.is_open for job in running.values()) else []
 
-        while waiting or running:
-            while waiting and len(running) < context.site.limits.jobs:
-                name = waiting.pop(0)
-                started = self._start(name, specs[name])
-                if isinstance(started, Job):
-                    running[name] = started
-                else:
-                    outcomes[name] = started
-            context.monitor.wait_for(until_one_ends)
-            for name in [name for name, job in running.items() if not job.is_open]:
-                outcomes[name] = self._finish(name, running.pop(name))
-                outcomes[name].values["gpus"] = specs[name].gpus
-                # The time limit is each node's, not the whole task's.
-                context.timer.restart()
-        return outcomes
+def outcome_of_failure(failure: Failure) -> Outcome:
+    """Return the outcome of a job that was not submitted."""
+    if failure.kind is Kind.OVER_LIMIT:
+        return OnlyDryRun(failure.message, unseen=failure.status, is_final=True)
+    return Outcome(failure.message, unseen=None if failure.status is Status.FAILED else failure.status, is_final=True)
 
-    def _start(self, name: str, spec: JobSpec) -> Job | Outcome:
-        context, stem = self._context, f"{self._folder}/{name}"
-        spec = replace(spec, script=f"{self._folder}/guidecheck", stdout=f"{stem}.out", stderr=f"{stem}.err")
-        earlier = context.unjudged()
-        try:
-            command = self._queue.scheduler.submission(self._queue.ask, spec)
-            done = context.start(self._prelude + " ".join(map(quote, command)))
-        except Failure as failure:
-            if failure.kind is Kind.OVER_LIMIT:
-                return OnlyDryRun(failure.message, unseen=failure.status, is_final=True)
-            unseen = None if failure.status is Status.FAILED else failure.status
-            return Outcome(failure.message, unseen=unseen, is_final=True)
-        if new := [job for job in context.unjudged() if job not in earlier]:
-            new[0].lines_added = self._added.count("\n")
-            return new[0]
-        refused = Outcome.of_command(done, "The submit command")
-        return replace(refused, failure=refused.failure or "No job was submitted.", is_final=True)
 
-    def _finish(self, name: str, job: Job) -> Outcome:
-        result, failure = self._context.examine(job)
-        if name and failure and failure.kind is Kind.NOT_STARTED:
-            return Outcome("busy: its job did not start in time", unseen=Status.UNCHECKED, jobs=[result])
-        if failure and failure.status is not Status.FAILED:
-            return Outcome(failure.message, unseen=failure.status, jobs=[result])
-        stem = quote(f"{self._folder}/{name}")
-        printed = self._context.session.connection.run(f"cat {stem}.err >&2 2>/dev/null; cat {stem}.out")
-        if printed.status and not failure:
-            return Outcome(f"Job {job.id} left no output file to read.", unseen=Status.ERROR, jobs=[result])
-        status = result.exit_code or (failure.code or 1 if failure else 0)
-        outcome = Outcome.of_command(replace(printed, status=status))
-        outcome.values |= {"state": result.state, "id": result.id}
-        return replace(outcome, failure=failure.message if failure else "", jobs=[result], is_final=bool(job.failure))
+def outcome_of_job(job: Job, result: JobResult, failure: Failure | None, printed: Done) -> Outcome:
+    """Return the outcome of a job that has been examined. `printed` has a status other than 0 if it left no output."""
+    if failure and failure.status is not Status.FAILED:
+        return Outcome(failure.message, unseen=failure.status, jobs=[result])
+    if printed.status and not failure:
+        return Outcome(f"Job {job.id} left no output file to read.", unseen=Status.ERROR, jobs=[result])
+    status = result.exit_code or (failure.code or 1 if failure else 0)
+    outcome = Outcome.of_command(replace(printed, status=status))
+    outcome.values |= {"state": result.state, "id": result.id}
+    return replace(outcome, failure=failure.message if failure else "", jobs=[result], is_final=bool(job.failure))

@@ -1,29 +1,31 @@
-"""Defines the action `job`, which runs a script through the site's scheduler, once or on each node."""
+"""Defines the action `job`, which runs a script through the site's scheduler: once, on each node, or on pairs."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Annotated, ClassVar, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
 
 from guidecheck.results import Status
 from guidecheck.runner.actions.action import Action, Outcome
 from guidecheck.runner.actions.basic import Command
 from guidecheck.runner.actions.before import queue_after
 from guidecheck.runner.actions.context import Context
-from guidecheck.runner.actions.dispatch import Dispatch
-from guidecheck.runner.actions.partition import TimeLimit, no_such
+from guidecheck.runner.actions.dispatch import run_one
+from guidecheck.runner.actions.partition import TimeLimit, no_such, opened, reservation_of
+from guidecheck.runner.actions.script import below_checks_file, prepare_script
+from guidecheck.runner.actions.sweep.sweep import Sweep
+from guidecheck.runner.jobs.queue import Queue
 from guidecheck.schedulers.inventory import JobSpec, Partition
-from guidecheck.sites.fields import Text, split_words
-
-# A node that another user's job fills must not hold a place for the whole of limits.queue_wait.
-_BUSY_AFTER = 300
+from guidecheck.sites import Submit
+from guidecheck.sites.fields import Many, Text, split_words
 
 
-def _count_or(word: str, least: int) -> BeforeValidator:
+def _count_or(least: int, *words: str) -> BeforeValidator:
     def read(value: object) -> object:
-        if value != word and not (str(value).isdecimal() and int(str(value)) >= least):
-            raise ValueError(f"should be a whole number from {least}, or {word}, not {value!r}")
-        return value if value == word else int(str(value))
+        if value not in words and not (str(value).isdecimal() and int(str(value)) >= least):
+            raise ValueError(f"should be a whole number from {least}, or {' or '.join(words)}, not {value!r}")
+        return value if value in words else int(str(value))
 
     return BeforeValidator(read)
 
@@ -32,7 +34,7 @@ class Submitted(Action):
     """Hold the keys that say where a script runs."""
 
     partition: Text | None = Field(default=None, description="Where it runs.")
-    gpus: Annotated[int | Literal["all"], _count_or("all", 0)] | None = Field(
+    gpus: Annotated[int | Literal["all"], _count_or(0, "all")] | None = Field(
         default=None, description="GPUs on each node: a number, or all."
     )
     time: TimeLimit | None = Field(
@@ -41,58 +43,73 @@ class Submitted(Action):
     args: Annotated[tuple[str, ...], BeforeValidator(split_words, json_schema_input_type=str | list[str])] = Field(
         default=(), description="More options for the submission."
     )
-    nodes: Annotated[int | Literal["each"], _count_or("each", 1)] = Field(
-        default=1, description="A number, or each for a verdict on every node of the partition."
+    nodes: Annotated[int | Literal["each", "pairs"], _count_or(1, "each", "pairs")] = Field(
+        default=1, description="A number; or, for a verdict on every node of the partition, each or pairs."
     )
     before: str = Field(
         default="", description="Commands that run before each submission, such as module swap cluster/NAME."
     )
+    files: Many[Annotated[Text, AfterValidator(below_checks_file)]] = Field(
+        default=(), description="Files or folders beside the checks file, copied to the folder in which the jobs start."
+    )
+    build: str = Field(default="", description="Commands that run once in that folder, on the login node.")
+    at_once: PositiveInt | None = Field(
+        default=None, description="How many jobs of a sweep run at once. Default: the site's limits.sweep."
+    )
 
-    def submit(self, context: Context, script: str, gpus: int | Literal["all"]) -> Outcome:
-        queue = queue_after(context, self.before)
-        dispatch = Dispatch(context, queue, script, self.before)
-        if self.partition:
+    @property
+    def is_sweep(self) -> bool:
+        return self.nodes in ("each", "pairs")
+
+    def submit(
+        self,
+        context: Context,
+        script: str,
+        gpus: int | Literal["all"],
+        judge: Callable[[Outcome], Outcome] = lambda outcome: outcome,
+    ) -> Outcome:
+        """Run the script. `judge` gives the action's own verdict on each job, which in a sweep is recorded at once."""
+        queue, forced = queue_after(context, self.before), context.session.forced
+        if self.partition or self.is_sweep:
             # A check of one partition says nothing if it runs on another.
-            context.monitor.submitter.forced = context.session.forced.model_copy(update={"partition": None})
-        name = self.partition or context.session.forced.partition
-        spec = JobSpec("", "", "", name, time=self.time, args=self.args)
-        chosen: list[Partition] = []
-        if self.partition or self.nodes == "each" or gpus == "all":
-            partitions = queue.scheduler.partitions(queue.ask)
-            named = [each for each in partitions if (each.name in name.split(",") if name else each.is_default)]
-            missing = set(self.partition.split(",") if self.partition else ()) - {each.name for each in named}
-            if missing or not named:
-                return no_such(min(missing, default=name), partitions)
-            # To a job, a list means any of them. With `nodes: each`, it means all of them.
-            is_of_all = self.partition and self.nodes == "each"
-            chosen = named if is_of_all else [min(named, key=lambda each: each.state != "up")]
-            spec = replace(spec, partition=chosen[0].name)
+            context.monitor.submitter.forced = forced.model_copy(update={"partition": None})
+        spec = JobSpec("", "", "", self.partition or forced.partition, time=self.time, args=self.args)
+        chosen = self._partitions(queue, spec.partition, gpus)
+        if isinstance(chosen, Outcome):
+            return chosen
+        prepared = prepare_script(context, script, self.before, self.files, self.build)
+        if isinstance(self.nodes, int):
+            count = max(node.gpus for node in chosen[0].nodes) if gpus == "all" else gpus
+            spec = replace(spec, partition=chosen[0].name if chosen else spec.partition, nodes=self.nodes, gpus=count)
+            return judge(run_one(context, queue, spec, prepared))
+        if reservation := reservation_of(context, queue, self.args, prepared.text):
+            reserved = queue.scheduler.reserved_nodes(queue.ask, reservation)
+            chosen = opened(chosen, reserved, f"outside the reservation {reservation}")
+            # The dry run is of the request as it is written, before the site's `submit` is laid over it.
+            spec = replace(spec, args=(*spec.args, *queue.scheduler.spec.options_for(Submit(reservation=reservation))))
+        at_once = self.at_once or context.site.limits.sweep or context.site.limits.jobs
+        return Sweep(context, queue, chosen, spec, gpus, at_once, judge).run(prepared, is_paired=self.nodes == "pairs")
+
+    def _partitions(self, queue: Queue, name: str | None, gpus: int | Literal["all"]) -> list[Partition] | Outcome:
+        """Return where the script is to run, if that has to be known, or else the outcome which says why it cannot."""
+        if not (self.partition or self.is_sweep or gpus == "all"):
+            return []
+        partitions = queue.scheduler.partitions(queue.ask)
+        named = [each for each in partitions if (each.name in name.split(",") if name else each.is_default)]
+        missing = set(self.partition.split(",") if self.partition else ()) - {each.name for each in named}
+        if missing or not named:
+            return no_such(min(missing, default=name), partitions)
+        # To a job, a list means any of them. To a sweep, it means all of them.
+        chosen = named if self.partition and self.is_sweep else [min(named, key=lambda each: each.state != "up")]
         for found in chosen:
             if gpus == "all" and not any(node.gpus for node in found.nodes):
                 return Outcome(f"No node of {found.name} has a GPU.", is_final=True)
             if found.state != "up":
                 message = f"The partition {found.name} is {found.state}, so no job can run there."
                 return Outcome(message, unseen=Status.ERROR)
-        if self.nodes == "each":
-            return _on_each_node(dispatch, spec, chosen, gpus)
-        count = max(node.gpus for node in chosen[0].nodes) if gpus == "all" else gpus
-        return dispatch.run({"": replace(spec, nodes=self.nodes, gpus=count)})[""]
-
-
-def _on_each_node(
-    dispatch: Dispatch, spec: JobSpec, partitions: list[Partition], gpus: int | Literal["all"]
-) -> Outcome:
-    if empty := [each.name for each in partitions if not each.nodes]:
-        return Outcome(f"The partition {empty[0]} has no nodes.", is_final=True)
-    # A node that should have GPUs and reports none is asked for one, and refuses.
-    specs = {
-        node.name: replace(spec, partition=each.name, node=node.name, gpus=(node.gpus or 1) if gpus == "all" else gpus)
-        for each in partitions
-        for node in each.nodes
-        if node.is_up and not node.is_full
-    }
-    unasked = {node.name: Outcome(node.state, unseen=Status.UNCHECKED) for each in partitions for node in each.nodes}
-    return Outcome(nodes=unasked | dispatch.run(specs, patience=_BUSY_AFTER), is_final=True)
+            if self.is_sweep and not found.nodes:
+                return Outcome(f"The partition {found.name} has no nodes.", is_final=True)
+        return chosen
 
 
 class JobCheck(Submitted):

@@ -1,14 +1,18 @@
 """Defines the action `partition`."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field, NonNegativeInt
 
+from guidecheck.results.nodes.ranges import in_ranges
 from guidecheck.runner.actions.action import Action, Outcome
 from guidecheck.runner.actions.before import queue_after
 from guidecheck.runner.actions.context import Context
-from guidecheck.schedulers.inventory import Partition
+from guidecheck.runner.jobs.queue import Queue
+from guidecheck.schedulers.inventory import Node, Partition
 from guidecheck.schedulers.slurm.options import parse_time
 from guidecheck.sites.fields import Many, Text
 from guidecheck.syntax.durations import format_duration, parse_duration
@@ -25,6 +29,24 @@ TimeLimit = Annotated[float, BeforeValidator(_time_limit, json_schema_input_type
 def no_such(name: str | None, partitions: list[Partition]) -> Outcome:
     what = f"no partition {name}" if name else "no default partition"
     return Outcome(f"There is {what}. These exist: {', '.join(each.name for each in partitions)}.", is_final=True)
+
+
+def reservation_of(context: Context, queue: Queue, args: Sequence[str] = (), script: str = "") -> str:
+    """Return the reservation that a job with these options runs in, by them or by the site's `submit`."""
+    scheduler = queue.scheduler
+    return scheduler.reservation_of([*args, *scheduler.spec.options_for(context.session.forced)], script)
+
+
+def opened(partitions: Sequence[Partition], reserved: Sequence[str], closed_as: str = "") -> list[Partition]:
+    """Return the partitions, with the nodes up that are `reserved` for us. `closed_as` is a state for all others."""
+    ours = set(reserved)
+
+    def seen(node: Node) -> Node:
+        if node.name in ours:
+            return replace(node, is_up=node.is_up or node.is_reserved)
+        return replace(node, is_up=False, state=closed_as) if closed_as and (node.is_up or node.is_reserved) else node
+
+    return [replace(each, nodes=tuple(map(seen, each.nodes))) for each in partitions]
 
 
 class PartitionCheck(Action):
@@ -45,13 +67,18 @@ class PartitionCheck(Action):
         partitions = queue.scheduler.partitions(queue.ask)
         if not (found := next((each for each in partitions if each.name == self.name), None)):
             return no_such(self.name, partitions)
+        if any(node.is_reserved for node in found.nodes) and (reservation := reservation_of(context, queue)):
+            (found,) = opened([found], queue.scheduler.reserved_nodes(queue.ask, reservation))
         up = [node for node in found.nodes if node.is_up]
         gres = sorted({entry for node in up for entry in node.gres})
         wrong = []
         if self.state not in (None, found.state):
             wrong.append(f"it is {found.state}, not {self.state}")
         if len(up) < (self.min_nodes or 0):
-            down = "".join(f", {node.name} is {node.state}" for node in found.nodes if not node.is_up)
+            states: dict[str, list[str]] = {}
+            for node in (each for each in found.nodes if not each.is_up):
+                states.setdefault(node.state, []).append(node.name)
+            down = "".join(f", {in_ranges(own)} {'are' if own[1:] else 'is'} {state}" for state, own in states.items())
             wrong.append(f"{len(up)} nodes are up, and {self.min_nodes} should be{down[:500]}")
         if self.max_time not in (None, found.max_time):
             wrong.append(f"its time limit is {_limit(found.max_time)}, not {_limit(self.max_time or 0)}")

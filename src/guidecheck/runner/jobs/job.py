@@ -9,7 +9,7 @@ from filelock import BaseFileLock
 from guidecheck.runner.failure import Failure
 from guidecheck.runner.jobs.queue import Queue
 from guidecheck.runner.jobs.reservation import Reservation
-from guidecheck.schedulers.base import Phase, Request, Task
+from guidecheck.schedulers.base import Phase, Request, Task, Terms
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,10 @@ class Job:
     slot: BaseFileLock | None = None
     reservation: Reservation | None = None
     tasks: dict[str, Task] = field(default_factory=dict)
+    #: What was forced on its request.
+    terms: Terms | None = None
+    #: How it has ended by its own word, which stands if the scheduler no longer lists it.
+    own_end: Task | None = None
     #: Its submit command is still running, and may not have made the job yet.
     is_submitting: bool = False
     #: The tag that the scheduler shows, where that is the page's own text and not `tag`.

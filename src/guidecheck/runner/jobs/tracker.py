@@ -6,6 +6,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
+from filelock import BaseFileLock
+
 from guidecheck.errors import SiteError
 from guidecheck.results import Status
 from guidecheck.runner.access import Access, ControlConnection
@@ -38,6 +40,8 @@ class Tracker:
         self._queues: dict[str, Queue] = {}
         #: The tags of the held jobs of dry runs. Another worker's listing may still show one.
         self._dry_runs: set[str] = set()
+        #: The ids of the jobs that were judged and dropped from `jobs`.
+        self._forgotten: set[str] = set()
         self._numbers = itertools.count(1)
         self._gap = self._next_poll = 0.0
         self._outage_since: float | None = None
@@ -66,10 +70,21 @@ class Tracker:
                     )
                 self._access.tell(f"waiting for one of {self._limits.jobs} job places")
                 self.pause(min(self.poll_if_due(), 0.2))
-        job = Job(f"{self._entry.tag}:{next(self._numbers)}", queue, self.step, slot=slot, is_submitting=True)
-        self.jobs.append(job)
+        job = self.enter(queue, slot)
         self.note()
         return job
+
+    def enter(self, queue: Queue, slot: BaseFileLock | None) -> Job:
+        """Return a new job. It may be submitted once its queue is in the ledger, since it can be found by its tag."""
+        job = Job(f"{self._entry.tag}:{next(self._numbers)}", queue, self.step, slot=slot, is_submitting=True)
+        self.jobs.append(job)
+        return job
+
+    def forget_judged(self) -> None:
+        """Drop the jobs that have ended and been judged, but the latest, so that thousands cost no more than a few."""
+        done = {job for job in self.jobs[:-1] if job.is_judged and job.has_ended}
+        self._forgotten.update(_ids(done))
+        self.jobs[:] = [job for job in self.jobs if job not in done]
 
     def dry_run_held(self, queue: Queue, attempt: Callable[[str], DryRun]) -> DryRun:
         """Call `attempt` with the tag for a held job, which is in the ledger until it is known to be gone."""
@@ -92,14 +107,15 @@ class Tracker:
             self.jobs.remove(job)
         return trial
 
-    def note(self) -> None:
-        """Bring the ledger up to date, and poll again soon."""
+    def note(self, polls_soon: bool = True) -> None:
+        """Bring the ledger up to date."""
         self._entry.queues = [
             {"scheduler": queue.scheduler.name, "environment": queue.environment, "jobs": _ids(self._in(queue))}
             for queue in self._queues.values()
         ]
         Ledger(self._access.run.root).write(self._entry)
-        self.reset_backoff()
+        if polls_soon:
+            self.reset_backoff()
 
     def reset_backoff(self) -> None:
         self._gap = min(_FIRST_GAP, self._limits.poll)
@@ -142,8 +158,11 @@ class Tracker:
         jobs = [job for job in self._in(queue) if job.is_open]
         since = time.time() if fresh else max(time.time() - self._gap / 2, *(job.seen for job in jobs))
         listing = queue.listing(since, _ids(jobs))
+        tasks: dict[str, list[Task]] = {}
+        for task in listing.tasks:
+            tasks.setdefault(task.job, []).append(task)
         for job in jobs + self._adopt(queue, listing):
-            self._update(job, listing)
+            self._update(job, Listing(listing.taken, tasks.get(job.id, [])))
             if job.has_ended and any(task.lingers for task in job.tasks.values()):
                 queue.cancel([job.id])
             if not job.is_open:
@@ -205,7 +224,7 @@ class Tracker:
             self._find(job, listing)
         adopted = []
         known = set(_ids(self.jobs))
-        for task in listing.tasks:
+        for task in (each for each in listing.tasks if each.job not in self._forgotten):
             is_tagged = task.tag.startswith(f"{self._entry.tag}:")
             if task.job not in known and task.tag not in self._dry_runs and (is_tagged or self._is_ours(task.folder)):
                 known.add(task.job)
@@ -227,6 +246,8 @@ class Tracker:
 
     def _update(self, job: Job, listing: Listing) -> None:
         listed = _by_index(task for task in listing.tasks if task.job == job.id)
+        if job.own_end and not listed:
+            listed = {"": replace(job.own_end, node=job.tasks.get("", job.own_end).node)}
         job.tasks |= listed
         gone = [index for index, task in job.tasks.items() if index not in listed and not task.phase.is_over]
         job.seen = listing.taken

@@ -23,6 +23,7 @@ from guidecheck.schedulers.base import Answer, DryRun, Request, Scheduler, Stagi
 from guidecheck.schedulers.headers import first_command
 from guidecheck.shell import Done, quote, write_command
 from guidecheck.sites import Submit
+from guidecheck.sites.site import Limits
 from guidecheck.syntax.durations import format_duration
 from guidecheck.syntax.options import Option
 
@@ -45,6 +46,8 @@ class Submitter:
     is_guarded: bool = True
     #: Whether the site's `shrink` applies.
     may_shrink: bool = True
+    #: What caps the size of each job, in place of the site's `limits`.
+    limits: Limits | None = None
 
     def submit(self, call: Call, scheduler: Scheduler, line: int | None) -> Job | None:
         path = scheduler.script_of(call.command, call.arguments)
@@ -85,7 +88,7 @@ class Submitter:
             return None
         self.adaptations += [trial.note] if trial.note else []
         shrinker = scheduler.shrink if self.may_shrink and self.session.site.shrink else None
-        fitted = fit(request, script, trial, self.session.site.limits, shrinker, try_as)
+        fitted = fit(request, script, trial, self.limits or self.session.site.limits, shrinker, try_as)
         request = fitted.request
         if self.is_guarded and _is_text(" ".join([script, *call.arguments])):
             own = self.session.workspace.writable
@@ -113,15 +116,9 @@ class Submitter:
         else:
             request = scheduler.prepare_program(request, staging)
         self._save_terms(job, folder, forced)
-        terms = Terms(job.own_tag or job.tag, self.session.workspace.home, walltime, forced, own_limit)
+        job.terms = Terms(job.own_tag or job.tag, self.session.workspace.home, walltime, forced, own_limit)
         self._note_terms(request, forced)
-        dialect = dialect_of(call.command, preferred=scheduler.name)
-        operands = [*dialect.script_operands(copy), *request.operands[1:]] if copy else self._program(call, request)
-        settings = (f"{name}={quote(value)}" for name, value in request.environment.items())
-        command = words(scheduler.command(request, terms, operands), scheduler.runner(request, terms))
-        code = " ".join([*settings, f"GUIDECHECK_TAG={job.tag}", command])
-        if copy and dialect.reads_script_from_input:
-            code = f"{{ {code} <{quote(copy)}; }}"
+        code = submit_code(job, request, copy, () if copy else self._program(call, request))
         job.seen = job.waiting_since = time.time()
         if request.waits:
             self.session.tracker.reset_backoff()
@@ -291,6 +288,17 @@ class Submitter:
                 self.adaptations.append(f"the job's {name} is set to {value}")
         if request.has_mail:
             self.adaptations.append("the job sends no mail")
+
+
+def submit_code(job: Job, request: Request, copy: str | None, program: Sequence[str] = ()) -> str:
+    """Return the code with which a shim submits a job on its terms: the `copy` of its script, or else the program."""
+    scheduler = job.queue.scheduler
+    dialect = dialect_of(request.command, preferred=scheduler.name)
+    operands = [*dialect.script_operands(copy), *request.operands[1:]] if copy else program
+    settings = (f"{name}={quote(value)}" for name, value in request.environment.items())
+    command = words(scheduler.command(request, job.terms, operands), scheduler.runner(request, job.terms))
+    code = " ".join([*settings, f"GUIDECHECK_TAG={job.tag}", command])
+    return f"{{ {code} <{quote(copy)}; }}" if copy and dialect.reads_script_from_input else code
 
 
 def _dry_run(ask: Ask, scheduler: Scheduler, request: Request, copy: str | None, forced: Submit) -> DryRun:

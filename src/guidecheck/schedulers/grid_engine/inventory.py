@@ -17,7 +17,7 @@ from guidecheck.schedulers.grid_engine.settings import (
     most_slots,
 )
 from guidecheck.schedulers.grid_engine.start import BY_FIRST_LINE
-from guidecheck.schedulers.inventory import Capacity, Inventory, JobSpec, Node, Partition
+from guidecheck.schedulers.inventory import Capacity, Inventory, JobSpec, Node, Partition, kind_of_node
 
 # The states of a queue on one host in which it starts no job, however long one waits. The others pass with its load.
 _DOWN = {"u": "unreachable", "E": "in error", "d": "disabled", "D": "disabled by its calendar", "s": "suspended"}
@@ -55,7 +55,7 @@ class GridEngineInventory(Inventory):
         # -V carries the task's `environment`.
         words = ["qsub", "-V", "-cwd", "-j", "n", "-S", BY_FIRST_LINE]
         if job.partition or job.node:
-            words += ["-q", (job.partition or "*") + f"@{job.node}" * bool(job.node)]
+            words += ["-q", ",".join(f"{job.partition or '*'}@{host}" for host in job.hosts) or job.partition or ""]
         if job.nodes > 1:
             words += ["-pe", *_spread(settings, job)]
         if job.gpus:
@@ -91,7 +91,8 @@ def _node(settings: Settings, queue: str, host: str, instance: Element) -> Node:
         counts = (sge.pairs(each).get(name, "").partition("(")[0] for each in offers)
         gpus = min((int(count) for count in counts if count.isdecimal()), default=0)
     state = ", ".join(down) or ("full" if is_full else "free")
-    return Node(host, state, is_up=not down, is_full=is_full and not down, gres=(f"gpu:{gpus}",) if gpus else ())
+    kind = kind_of_node(total, (sge.parse_amount(_values(instance).get("mem_total", "")) or 0) / 2**20)
+    return Node(host, state, not down, is_full and not down, (f"gpu:{gpus}",) if gpus else (), kind=kind)
 
 
 def _state(nodes: list[Node]) -> str:

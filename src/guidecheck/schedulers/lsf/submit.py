@@ -60,7 +60,7 @@ def shrink(request: Request, script: str, asked: Size, size: Size) -> tuple[list
 def submission(job: JobSpec) -> list[str]:
     """Return a command that gives a check's script to bsub's input. launch.sh writes its two streams."""
     words = ["-q", job.partition] if job.partition else []
-    words += ["-m", job.node] if job.node else []
+    words += ["-m", " ".join(job.hosts)] if job.node else []
     words += ["-n", str(job.nodes), "-R", "span[ptile=1]"] if job.nodes > 1 else []
     words += ["-gpu", f"num={job.gpus}"] if job.gpus else []
     words += ["-W", str(math.ceil(job.time / 60))] if job.time and job.time < math.inf else []

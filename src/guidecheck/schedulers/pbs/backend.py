@@ -166,14 +166,17 @@ class Pbs(Scheduler):
     def submission(self, ask: Ask, job: JobSpec) -> list[str]:
         dialect = self._dialect(ask)
         if isinstance(dialect, Native) and dialect.flavour is OPENPBS:
-            chunk = f"select={job.nodes}" + f":vnode={job.node}" * bool(job.node)
-            resources = [chunk + f":ngpus={job.gpus}" * bool(job.gpus)]
+            chunks = [f"1:vnode={host}" for host in job.hosts] or [str(job.nodes)]
+            resources = ["select=" + "+".join(chunk + f":ngpus={job.gpus}" * bool(job.gpus) for chunk in chunks)]
             # Or several chunks may share one node.
             resources += ["place=scatter"] if job.nodes > 1 else []
         elif isinstance(dialect, SlurmsWrapper):
-            resources = [f"nodes={job.node or job.nodes}", *[f"naccelerators={job.gpus}"] * bool(job.gpus)]
+            resources = [f"nodes={'+'.join(job.hosts) or job.nodes}", *[f"naccelerators={job.gpus}"] * bool(job.gpus)]
         else:
-            resources = [f"nodes={job.node or job.nodes}" + f":gpus={job.gpus}" * bool(job.gpus)]
+            resources = [
+                "nodes="
+                + "+".join(f"{each}" + f":gpus={job.gpus}" * bool(job.gpus) for each in job.hosts or [job.nodes])
+            ]
         resources += [f"walltime={pbs.format_time(job.time)}"] if job.time and job.time < math.inf else []
         queue = ["-q", job.partition] if job.partition else []
         # One -l, since Slurm's wrapper heeds only its last. -V carries the task's `environment`.

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from guidecheck.done import Ask, Lasting, output_of
-from guidecheck.schedulers.inventory import Capacity, Node, Partition, count_gres, whole_minutes
+from guidecheck.schedulers.inventory import Capacity, Node, Partition, count_gres, kind_of_node, whole_minutes
 from guidecheck.schedulers.pbs import options as pbs
 from guidecheck.schedulers.pbs.flavour import Flavour
 from guidecheck.schedulers.pbs.limits import Attributes, Hosts, Limits, is_limit, is_true
@@ -100,10 +100,14 @@ def _available(node: Attributes) -> Attributes:
 
 
 def _size(name: str, node: Attributes) -> dict[str, Any]:
+    cpus, megabytes = _cpus_and_memory(node)
+    return {"cpus": cpus, "memory": megabytes, "gres": count_gres(_node(name, node).gres)}
+
+
+def _cpus_and_memory(node: Attributes) -> tuple[int | None, int | None]:
     has = _available(node)
     cpus, memory = amount("ncpus", has.get("ncpus") or node.get("np", "")), amount("mem", has.get("mem", ""))
-    megabytes = math.ceil(memory / 2**20) if memory else None
-    return {"cpus": int(cpus) if cpus else None, "memory": megabytes, "gres": count_gres(_node(name, node).gres)}
+    return int(cpus) if cpus else None, math.ceil(memory / 2**20) if memory else None
 
 
 def _is_saved(key: str, value: str) -> bool:
@@ -156,4 +160,6 @@ def _node(name: str, node: Attributes) -> Node:
         is_up=set(state.split(",")) <= _UP,
         is_full=bool(set(state.split(",")) & _FULL),
         gres=(f"gpu:{gpus}",) if gpus.isdecimal() and int(gpus) else (),
+        kind=kind_of_node(*_cpus_and_memory(node)),
+        host=node.get("Mom") or node.get("resources_available.host", ""),
     )

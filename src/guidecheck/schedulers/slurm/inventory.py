@@ -2,16 +2,29 @@
 
 import math
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from guidecheck.done import Ask, Lasting, output_of
 from guidecheck.errors import SiteError
-from guidecheck.schedulers.inventory import Capacity, Inventory, JobSpec, Node, Partition, count_gres, whole_minutes
+from guidecheck.schedulers.inventory import (
+    Capacity,
+    Inventory,
+    JobSpec,
+    Node,
+    Partition,
+    count_gres,
+    kind_of_node,
+    whole_minutes,
+)
 from guidecheck.schedulers.slurm.options import parse_time
+from guidecheck.schedulers.slurm.request import read_request
 from guidecheck.schedulers.slurm.saved import read_policy
 
 # A mark after the state may say that the node is asleep (~), waking (#) or planned for a job (-). With * it is silent.
 _UP = re.compile(r"(idle|mixed|allocated|completing|planned)[~#%+-]*")
+# In a reservation, an idle node is `reserved`. In one for maintenance it is `maint`, and a busy one has a $.
+_RESERVED = re.compile(r"(maint|reserved)[~#%+-]*|(idle|mixed|allocated|completing|planned)\+?\$")
 
 #: A snapshot's limits, as Slurm names them. `saved.py` reads those that concern accounts.
 LIMITS = {
@@ -27,7 +40,7 @@ class SlurmInventory(Inventory):
     """Ask sinfo and scontrol for the partitions and nodes."""
 
     def partitions(self, ask: Ask) -> list[Partition]:
-        rows = _sinfo(ask, "-N", "-o", "%R|%N|%T|%G|%E", fields=5)
+        rows = _sinfo(ask, "-N", "-o", "%R|%N|%T|%G|%c|%m|%f|%E", fields=8)
         # sinfo gives a partition once for each kind of node in it, and one without nodes only without -N.
         found = {row[0].rstrip("*"): row for row in _sinfo(ask, "-o", "%P|%a|%l", fields=3)}
         return [
@@ -41,6 +54,17 @@ class SlurmInventory(Inventory):
             for name, (marked, state, limit) in found.items()
         ]
 
+    def reservation_of(self, options: Sequence[str], script: str) -> str:
+        return read_request("sbatch", options, script, {}).values.get("reservation", "")
+
+    def reserved_nodes(self, ask: Ask, reservation: str) -> list[str]:
+        shown = {each.get("ReservationName"): each for each in _shown(ask, "reservation")}
+        names = reservation.split(",")
+        if not (active := [shown[name] for name in names if shown.get(name, {}).get("State") == "ACTIVE"]):
+            fault = f"begins at {shown[names[0]].get('StartTime')}" if names[0] in shown else "does not exist"
+            raise SiteError(f"The reservation {names[0]} {fault}. See `submit.reservation`.")
+        return output_of(ask, "scontrol", "show", "hostnames", ",".join(each["Nodes"] for each in active)).split()
+
     def partition_names(self, ask: Ask) -> list[str]:
         return sorted({row[0] for row in _sinfo(ask, "-o", "%R|%a", fields=2)})
 
@@ -51,7 +75,7 @@ class SlurmInventory(Inventory):
     def submission(self, ask: Ask, job: JobSpec) -> list[str]:
         options = {
             "partition": job.partition,
-            "nodelist": job.node,
+            "nodelist": ",".join(job.hosts),
             "nodes": job.nodes if job.node or job.nodes > 1 else None,
             "gres": job.gpus and f"gpu:{job.gpus}",
             "time": job.time and ("UNLIMITED" if job.time == math.inf else math.ceil(job.time / 60)),
@@ -108,7 +132,7 @@ def _sinfo(ask: Ask, *options: str, fields: int) -> list[list[str]]:
     return [row for line in lines if len(row := line.split("|", fields - 1)) == fields]
 
 
-def _node(name: str, state: str, gres: str, reason: str) -> Node:
+def _node(name: str, state: str, gres: str, cpus: str, memory: str, features: str, reason: str) -> Node:
     entries = re.sub(r"\([^)]*\)", "", gres).split(",")
     return Node(
         name,
@@ -116,4 +140,8 @@ def _node(name: str, state: str, gres: str, reason: str) -> Node:
         is_up=bool(_UP.fullmatch(state)),
         is_full=state.startswith("allocated"),
         gres=tuple(entry for entry in entries if re.search(r":\d+$", entry)),
+        is_reserved=bool(_RESERVED.fullmatch(state)),
+        kind=kind_of_node(
+            cpus, int(memory) if memory.isdecimal() else None, *sorted({*features.split(",")} - {"(null)"})
+        ),
     )

@@ -1,16 +1,24 @@
 """Describes a figure that a task measures, and the limits that it must keep."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from guidecheck.pages import Metric
 from guidecheck.sites.base import Model
 from guidecheck.sites.checks.conditions import Expression
 from guidecheck.sites.fields import Text
 
+
+def _percentage(text: str) -> str:
+    if not re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)?%", text):
+        raise ValueError(f"should be a share of the median, such as 10%, not {text!r}")
+    return text
+
+
 Number = Annotated[float, Field(allow_inf_nan=False)]
+Percentage = Annotated[str, AfterValidator(_percentage), Field(json_schema_extra={"pattern": "%$"})]
 
 
 class Figure(Model):
@@ -27,6 +35,15 @@ class Figure(Model):
     )
     min: Number | None = Field(default=None, description="The least that passes.")
     max: Number | None = Field(default=None, description="The most that passes.")
+    peers: Percentage | None = Field(
+        default=None, description="How much worse a node may be than the median of those with the same hardware."
+    )
+    drift: Percentage | None = Field(
+        default=None, description="How much worse it may be than the median of its own last passes."
+    )
+    better: Literal["higher", "lower"] = Field(
+        default="higher", description="Which way is better, for `peers` and `drift`. Default: higher."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -39,6 +56,8 @@ class Figure(Model):
             raise ValueError("reference and tolerance go together. Give both")
         if self.regex and self.value:
             raise ValueError("regex and value are two ways to get the figure. Keep one")
+        if self.better == "higher" and any(float(each[:-1]) >= 100 for each in (self.peers, self.drift) if each):
+            raise ValueError("no figure is more than 100% below a median. Give less, or write `better: lower`")
         try:
             if self.regex and re.compile(self.regex).groups != 1:
                 raise ValueError("regex must have exactly one (group), around the figure")

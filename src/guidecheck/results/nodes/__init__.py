@@ -1,0 +1,1 @@
+"""Read and describe the verdicts that a sweep has for its nodes."""

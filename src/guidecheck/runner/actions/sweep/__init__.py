@@ -1,0 +1,1 @@
+"""Runs a script on every node of a partition, alone or in pairs."""
