@@ -64,9 +64,7 @@ class Torch(Submitted):
             done = context.run(f'"$BASH" -ec {quote(script)}')
             return _judged(Outcome.of_command(done, "`setup`"), asked)
         gpus = int(self.device == "cuda") if self.gpus is None else self.gpus
-        outcome = self.submit(context, script, gpus)
-        outcome.nodes = {name: _judged(each, asked) for name, each in outcome.nodes.items()}
-        return outcome if outcome.nodes else _judged(outcome, asked)
+        return self.submit(context, script, gpus, judge=lambda outcome: _judged(outcome, asked))
 
     def _check_time(self, context: Context, is_job: bool) -> None:
         """Raise Failure if a limit would cut the sustained run short, before any node's time is spent on it."""
