@@ -29,8 +29,8 @@ _REQUESTS = {
     "submitted": "SUBMIT_BATCH_JOB",
 }
 
-_REFRAME_SITE = f"""
-partition = dict(name="batch", scheduler="squeue", launcher="local", environs=["builtin"], max_jobs={_AT_ONCE})
+_REFRAME_SITE = """
+partition = dict(name="batch", scheduler="squeue", launcher="local", environs=["builtin"], max_jobs={})
 site_configuration = dict(systems=[dict(name="demo", hostnames=[".*"], partitions=[partition])])
 """
 _REFRAME_TESTS = """
@@ -61,7 +61,7 @@ sbatch job.sh
 """
 
 
-def _project(bench: Bench, cluster: Cluster, name: str, files: dict[str, str], **site: object) -> Path:
+def cluster_project(bench: Bench, cluster: Cluster, name: str, files: dict[str, str], **site: object) -> Path:
     return bench.project(name, files, connect=f"ssh://{cluster.host}", workspace="~/guidecheck", **site)
 
 
@@ -81,7 +81,7 @@ def ssh(bench: Bench) -> bool:
             return Cost((time.perf_counter() - start) / 5, 0)
 
         def page(count: int) -> Path:
-            return _project(bench, cluster, str(count), {"site_docs/page.md": transcript(count)}, run=["*.md"])
+            return cluster_project(bench, cluster, str(count), {"site_docs/page.md": transcript(count)}, run=["*.md"])
 
         items = [partial(pytest, page(count), count, f"--ssh-config={cluster.ssh_config}") for count in (20, 2020)]
         step, theirs, few, many = bench.best(partial(_step, page(500), cluster), command, *items)
@@ -108,31 +108,36 @@ def _step(root: Path, cluster: Cluster) -> Cost:
     return Cost(seconds / len(results), 0)
 
 
+def reframe_on(cluster: Cluster, tests: str, at_once: int, options: str = "") -> list[str]:
+    """Gives the command that runs these tests. ReFrame has to run on the login node, with the system's Python."""
+    home = cluster.root / "home" / cluster.user
+    (packages,) = peers().glob("lib/*/site-packages")
+    shutil.copytree(packages, home / "peers", ignore=shutil.ignore_patterns("ansible*", "pip"))
+    shutil.copy(peers() / "bin/reframe", home / "start_reframe")
+    (home / "suite").mkdir()
+    (home / "suite/settings.py").write_text(_REFRAME_SITE.format(at_once))
+    (home / "suite/jobs.py").write_text(tests)
+    start = "PYTHONPATH=peers python3 start_reframe -C suite/settings.py -c suite/jobs.py --nocolor"
+    return _ssh(cluster, f"{start} {options} -r")
+
+
 def jobs(bench: Bench) -> bool:
     with Cluster("bench", Rehearsal(partitions={"batch": {"nodes": _AT_ONCE}})) as cluster:
-        # ReFrame has to run on the login node, where the system's Python is the only one.
-        home = cluster.root / "home" / cluster.user
-        (packages,) = peers().glob("lib/*/site-packages")
-        shutil.copytree(packages, home / "peers", ignore=shutil.ignore_patterns("ansible*", "pip"))
-        shutil.copy(peers() / "bin/reframe", home / "start_reframe")
-        (home / "suite").mkdir()
-        (home / "suite/settings.py").write_text(_REFRAME_SITE)
-        (home / "suite/jobs.py").write_text(_REFRAME_TESTS)
-        reframe = "PYTHONPATH=peers python3 start_reframe -C suite/settings.py -c suite/jobs.py --nocolor -r"
+        reframe = reframe_on(cluster, _REFRAME_TESTS, _AT_ONCE)
         files = {f"site_docs/{number}.md": _JOB_PAGE for number in range(20)}
-        root = _project(bench, cluster, "jobs", files, run=["*.md"], limits={"jobs": _AT_ONCE})
+        root = cluster_project(bench, cluster, "jobs", files, run=["*.md"], limits={"jobs": _AT_ONCE})
         asked: dict[str, list[Counter[str]]] = {"guidecheck": [], "ReFrame": []}
 
         def counted(whose: str, work: partial[Cost]) -> Cost:
-            before, cost = _requests(cluster), work()
-            asked[whose].append(_requests(cluster) - before)
+            before, cost = requests(cluster), work()
+            asked[whose].append(requests(cluster) - before)
             return cost
 
         ours, theirs = bench.best(
             partial(
                 counted, "guidecheck", partial(pytest, root, 40, f"--ssh-config={cluster.ssh_config}", f"-n{_AT_ONCE}")
             ),
-            partial(counted, "ReFrame", partial(run, _ssh(cluster, reframe), root, "Ran 20/20 test case(s)")),
+            partial(counted, "ReFrame", partial(run, reframe, root, "Ran 20/20 test case(s)")),
         )
     ratio, queries = ours.seconds / theirs.seconds, []
     print(f"  20 jobs: {ours.seconds:.1f} s, {ratio:.2f} times ReFrame's {theirs.seconds:.1f} s (at most 1)")
@@ -152,7 +157,7 @@ def confine(bench: Bench) -> bool:
     with Cluster("bench", Rehearsal(modules={"tool/1.0": {}})) as cluster:
         for name, (page, pages, steps) in kinds.items():
             files = {f"site_docs/{number}.md": page for number in range(pages)}
-            roots = [_project(bench, cluster, f"{pages}-{on}", files, run=["*.md"], confine=on) for on in (False, True)]
+            roots = [cluster_project(bench, cluster, f"{pages}-{on}", files, run=["*.md"], confine=on) for on in (False, True)]
             config = f"--ssh-config={cluster.ssh_config}"
             plain, confined = bench.best(*(partial(pytest, root, pages * steps, config) for root in roots))
             if any("unconfined" in record.read_text() for record in roots[1].glob(".guidecheck/results/*.json")):
@@ -163,7 +168,7 @@ def confine(bench: Bench) -> bool:
     return max(ratios) <= 1.1
 
 
-def _requests(cluster: Cluster) -> Counter[str]:
+def requests(cluster: Cluster) -> Counter[str]:
     """As the controller counts them, whichever command asked."""
     said = subprocess.run(_ssh(cluster, "bash -lc sdiag"), capture_output=True, text=True)
     if said.returncode:
@@ -181,7 +186,7 @@ def probes(bench: Bench) -> bool:
         files = {
             f"site_docs/{n}.md": f"# Page {n}\n\n```bash\nmodule load tool{n % 100}/1.0\n```\n" for n in range(1000)
         }
-        root = _project(bench, cluster, "probes", files, probe=["*.md"])
+        root = cluster_project(bench, cluster, "probes", files, probe=["*.md"])
         loop = "bash -lc 'for n in {0..99}; do (module load tool$n/1.0) || exit; done'"
         ours, theirs = bench.best(
             partial(pytest, root, 1000, f"--ssh-config={cluster.ssh_config}"), partial(run, _ssh(cluster, loop), root)

@@ -13,6 +13,7 @@ import bench_history
 import bench_infer
 import bench_lint
 import bench_local
+import bench_sweep
 from bench_tools import Bench, Unmeasured
 
 from guidecheck.errors import GuidecheckError
@@ -23,6 +24,8 @@ ROWS: dict[str, Callable[[Bench], bool]] = {
     "tasks": bench_local.tasks,
     "ssh": bench_cluster.ssh,
     "jobs": bench_cluster.jobs,
+    "sweep": bench_sweep.sweep,
+    "nodes": bench_sweep.nodes,
     "confine": bench_cluster.confine,
     "probes": bench_cluster.probes,
     "idle": bench_local.idle,
