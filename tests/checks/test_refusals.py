@@ -69,7 +69,7 @@ def test_a_wrong_task(local_guide, lines, line, says):
         (play("- shell: ls", "  site: [demo]\n"), 2, "sites"),
         (play("- shell: ls", "  vars: {user: a}\n"), 2, "own variables"),
         ("tasks: []\n", 1, "list of plays"),
-        ("- name: A\n  shell: ls\n", 2, "shell"),
+        ("- tasks: [{shell: ls}]\n- name: A\n  shell: ls\n", 2, "among plays"),
         ("- name: A\n  tasks:\n    - ls\n", 3, "keys"),
         ("- ls\n", 1, "keys"),
     ],

@@ -83,6 +83,10 @@ GOOD = [
     task("file: /etc"),
     task("file: {path: /etc, mode: 0755, is_directory: true}"),
     task("system_info: "),
+    ("checks", "- {hosts: all, gather_facts: no, become: false, serial: 1, pre_tasks: [{ansible.builtin.ping: }]}"),
+    ("checks", "- {block: [{shell: ls}], rescue: [{fail: }], when: a}\n- {include_tasks: a.yml, with_items: [1]}"),
+    task("command: , args: {cmd: ls}, retries: '{{ n }}', loop: [1], loop_control: {loop_var: a}"),
+    site("groups: {login: login, compute: {partition: short, gpus: all, time: 5m}}"),
 ]
 WRONG = [
     ("site", "title: No connection"),
@@ -96,7 +100,9 @@ WRONG = [
     ("local", "demo: {conect: rehearsal}"),
     ("local", "connect: rehearsal"),
     ("checks", "tasks: [{shell: ls}]"),
-    ("checks", "- {hosts: all, tasks: [{shell: ls}]}"),
+    ("checks", "- {hosts: all, roles: [a], tasks: [{shell: ls}]}"),
+    ("checks", "- block: [{shel: ls}]"),
+    ("checks", "- {block: [{shell: ls}], register: a}"),
     ("checks", "- tasks: []"),
     task("name: No action"),
     task("shel: ls"),

@@ -49,8 +49,8 @@ class ProbeDigests:
         return chain.hexdigest()[:_LENGTH]
 
 
-def task_digest(task: "Task") -> str:
-    """Return the digest of a task in a checks file."""
+def task_digest(task: "Task", bound: Mapping[str, object]) -> str:
+    """Return the digest of a task in a checks file. `bound` holds the variables of the loops around it."""
     given = task.keywords
     keywords = {
         "name": given.name,
@@ -69,6 +69,23 @@ def task_digest(task: "Task") -> str:
     }
     text = _call("Keywords", keywords, [f"metric={_figure_text(given.metric) if given.metric else None}"])
     whole = f"({task.action!r}, {task.arguments!r}, {text}, {task.play.vars!r})"
+    # These came later, and count only where they are given, so that older tasks keep their digests.
+    later = {
+        "loop_control": given.loop_control.model_dump(exclude_defaults=True),
+        "changed_when": given.changed_when,
+        "check_mode": given.check_mode,
+        "no_log": given.no_log,
+        "delegate_to": given.delegate_to,
+        "run_once": given.run_once,
+        "become": given.become,
+        "late": task.late,
+        "lookup": task.lookup,
+        "guards": task.guards,
+        "parameters": task.parameters,
+        "hosts": task.play.hosts,
+        "bound": bound,
+    }
+    whole += "".join(f", {key}={value!r}" for key, value in later.items() if value)
     return hashlib.sha256(whole.encode()).hexdigest()[:_LENGTH]
 
 

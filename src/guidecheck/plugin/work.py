@@ -133,7 +133,7 @@ def _checks(path: Path, name: str, sites: Sequence[Site], site_names: list[str],
         items = plan_checks(checks, site)
         blanks = [blank_task_result(site, name, item) for item in items]
         tags = {item.name: (*item.task.play.tags, *item.task.keywords.tags) for item in items}
-        needs_job: set[int] = set()
+        needs_job: set[tuple[int, ...]] = set()
         for item in () if may_submit else items:
             if item.task.action in ("job", "torch") or needs_job.intersection(item.needs):
                 needs_job.add(item.number)
@@ -142,6 +142,11 @@ def _checks(path: Path, name: str, sites: Sequence[Site], site_names: list[str],
             for item, blank in zip(items, blanks, strict=True)
             if item.number in needs_job
         }
-        return Work(site, blanks, lambda access: _KnownResults(known, ChecksRun(access, checks, items, name)), tags)
+        return Work(
+            site,
+            blanks,
+            lambda access: _KnownResults(known, ChecksRun(access, checks, items, name, None, may_submit)),
+            tags,
+        )
 
     return [work(site) for site in sites]

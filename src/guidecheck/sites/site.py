@@ -122,6 +122,29 @@ def _wrapper(value: object) -> object:
     return {"command": value} if isinstance(value, str) else value
 
 
+class Group(Model):
+    """The compute nodes that a play's `hosts` can name."""
+
+    partition: Text = Field(description="The partition that holds them, or several with commas between.")
+    gpus: NonNegativeInt | Literal["all"] = Field(default=0, description="The GPUs that each node's job asks for.")
+    time: Walltime | None = Field(default=None, description="The time limit of each node's job, with its unit.")
+    args: Words = Field(default=(), description="More options for each submission.")
+    before: str = Field(default="", description="Commands that run before each submission.")
+    at_once: PositiveInt | None = Field(default=None, description="Jobs at once. Default: limits.sweep.")
+
+
+def _group_name(name: str) -> str:
+    if name in ("all", "localhost") or not re.fullmatch(r"[\w.-]+", name):
+        raise ValueError(f"a group cannot be called '{name}'. Use letters, digits and _, but not all or localhost")
+    return name
+
+
+def _group(value: object) -> object:
+    if value != "login" and not isinstance(value, Mapping):
+        raise ValueError(f"should be login, or keys such as {{partition: short}}, not {value!r}")
+    return value
+
+
 class Site(Model):
     """One cluster. Its templates are checked, but not yet filled in."""
 
@@ -166,6 +189,9 @@ class Site(Model):
         description="Run a page's job that is over a limit at the limit's size. A pass then counts in part.",
     )
     vars: dict[VariableName, Variable] = Field(default_factory=dict, description="Variables for templates.")
+    groups: dict[
+        Annotated[str, AfterValidator(_group_name)], Annotated[Group | Literal["login"], BeforeValidator(_group)]
+    ] = Field(default_factory=dict, description="What a play's `hosts` can name: login, or a partition's nodes.")
     secrets: Many[VariableName] = Field(
         default=(), description="The names of those vars whose values are masked in records and reports."
     )

@@ -10,8 +10,11 @@ from guidecheck.cli.schema.sidecar import sidecar_schema
 from guidecheck.cli.schema.types import TEMPLATE, TEXT, Schema, any_of, schema_of
 from guidecheck.sites import Site
 from guidecheck.sites.checks import Keywords, Play
+from guidecheck.sites.checks.model import LATE, LOOKUPS
+from guidecheck.sites.checks.reader import IGNORED, IGNORED_IN_PLAY, OF_BLOCK, TASK_LISTS
 
 _NOTHING = {"type": "null"}
+_ANSIBLES: Schema = {"description": "As in Ansible."}
 
 
 class Kind(StrEnum):
@@ -49,16 +52,45 @@ def _local(definitions: Schema) -> Schema:
 
 
 def _checks(definitions: Schema) -> Schema:
-    from guidecheck.runner.actions.registry import action_names
+    from guidecheck.runner.actions.registry import action_class, action_names
+    from guidecheck.runner.actions.resources import RESOURCES
 
     play, task = schema_of(Play, definitions), schema_of(Keywords, definitions)
-    keys = task["properties"]
+    keys, tasks = task["properties"], {"type": ["array", "null"], "items": {"$ref": "#/definitions/task"}}
     keys["metric"] = any_of(keys["metric"], {"type": "string"})
     keys["loop"] |= {"anyOf": [{"type": "array"}, TEMPLATE]}
-    keys |= {name: _action(name, definitions) for name in action_names()}
-    task["oneOf"] = [{"required": [name]} for name in action_names()]
-    play["properties"]["tasks"]["items"] = task
-    return {"type": ["array", "null"], "items": play}
+    keys |= {key: any_of(keys[key], TEMPLATE) for key in LATE}
+    keys |= dict.fromkeys(sorted({*IGNORED, "any_errors_fatal", "connection"}), _ANSIBLES)
+    shared = {key: keys[key] for key in sorted({*OF_BLOCK, *IGNORED, "any_errors_fatal", "connection"})}
+    play["properties"] = shared | dict.fromkeys(sorted(IGNORED_IN_PLAY), _ANSIBLES) | play["properties"]
+    del play["properties"]["when"]
+    for key in TASK_LISTS:
+        play["properties"][key] = tasks | {"description": Play.model_fields[key].description}
+    tasks_given = {"type": "array", "minItems": 1, "description": "A play needs some tasks."}
+    play["anyOf"] = [{"required": [key], "properties": {key: tasks_given}} for key in TASK_LISTS]
+    keys |= {f"with_{name}": _ANSIBLES for name in LOOKUPS} | {"args": _ANSIBLES | {"type": "object"}}
+    actions: Schema = {"action": _ANSIBLES, "local_action": _ANSIBLES}
+    for name in action_names():
+        definitions[f"action.{name}"] = _action(name, definitions)
+        actions[name] = {"allOf": [{"$ref": f"#/definitions/action.{name}"}], "description": action_class(name).__doc__}
+        if name not in RESOURCES:
+            actions[f"ansible.builtin.{name}"] = actions[name]
+    # With `args`, an action's keys are in two places.
+    task["if"], task["else"] = {"required": ["args"]}, {"properties": actions}
+    keys |= {name: {"description": each["description"]} for name, each in actions.items()}
+    task["oneOf"] = [{"required": [name]} for name in actions]
+    definitions["task"] = any_of(task, _beside(shared, dict.fromkeys(("block", "rescue", "always"), tasks), "block"))
+    imports = [_beside(shared, {key: TEXT}, key) for key in ("import_playbook", "ansible.builtin.import_playbook")]
+    return any_of({"type": ["array", "null"], "items": any_of(play, *imports)}, tasks)
+
+
+def _beside(keywords: Schema, own: Schema, required: str) -> Schema:
+    return {
+        "type": "object",
+        "properties": keywords | {key: _ANSIBLES | each for key, each in own.items()},
+        "required": [required],
+        "additionalProperties": False,
+    }
 
 
 def _action(name: str, definitions: Schema) -> Schema:

@@ -1,7 +1,8 @@
 """Lists and builds the actions: ours, testinfra's resources, and those that other packages add."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
@@ -10,16 +11,16 @@ from typing import Any
 from pydantic import ValidationError
 
 from guidecheck.errors import GuidecheckError, InputError
-from guidecheck.files import line_of
 from guidecheck.runner.actions.action import Action
 from guidecheck.runner.actions.basic import Assert, Module, SetFact
+from guidecheck.runner.actions.flow import FLOW
 from guidecheck.runner.actions.jobs import JobCheck
 from guidecheck.runner.actions.modules import MODULES
 from guidecheck.runner.actions.partition import PartitionCheck
 from guidecheck.runner.actions.resources import RESOURCES, resource_action
 from guidecheck.runner.actions.torch import Torch
 from guidecheck.sites import templates, validate
-from guidecheck.sites.checks import KEYWORDS, Checks, Task, read_checks
+from guidecheck.sites.checks import KEYWORDS, Checks, Source, Task
 from guidecheck.sites.validation import Keys, every_fault
 
 OWN: dict[str, type[Action]] = {
@@ -29,6 +30,7 @@ OWN: dict[str, type[Action]] = {
     "partition": PartitionCheck,
     "set_fact": SetFact,
     "torch": Torch,
+    **FLOW,
     **MODULES,
 }
 
@@ -58,26 +60,36 @@ def action_class(name: str) -> type[Action]:
     return found
 
 
-def load_checks(path: Path, sites: list[str]) -> Checks:
-    """Read a checks file, and check those of its actions' keys that hold no template. Raises InputError."""
+class _Actions:
+    """Checks those of an action's keys that hold no template."""
 
-    def judge(name: str, arguments: Any, data: Any, at: Keys) -> list[InputError]:
+    def __init__(self) -> None:
+        self.names: Collection[str] = action_names()
+
+    def keys_of(self, name: str, arguments: Any) -> Any:
+        with suppress(GuidecheckError):
+            return action_class(name).keys_of(arguments)
+        return arguments
+
+    def faults(self, name: str, arguments: Any, source: Source, at: Keys) -> list[InputError]:
         try:
             action = action_class(name)
         except GuidecheckError as error:
-            return [InputError(path, line_of(data, at[:-1]), str(error))]
+            return [source.error(at[:-1], str(error))]
         try:
             action.model_validate(action.keys_of(arguments))
         except ValidationError as error:
-            return every_fault(
-                action, [each for each in error.errors() if not _must_wait(action, each)], data, path, at
-            )
+            faults = [each for each in error.errors() if not _must_wait(action, each)]
+            return every_fault(action, faults, source.data, source.path, at)
         return []
 
-    return read_checks(path, sites, action_names(), judge)
+
+def load_checks(path: Path, sites: list[str]) -> Checks:
+    """Read a checks file. Raises an InputError that lists all of its mistakes."""
+    return Checks(path, sites, _Actions())
 
 
-def build(checks: Checks, task: Task, variables: Mapping[str, object]) -> Action:
+def build(task: Task, variables: Mapping[str, object]) -> Action:
     """Return the task's action, with its templates filled in."""
     action = action_class(task.action)
     values = action.keys_of(task.arguments)
@@ -86,7 +98,7 @@ def build(checks: Checks, task: Task, variables: Mapping[str, object]) -> Action
             key: each if key in action.expressions else templates.value_of(each, variables)
             for key, each in values.items()
         }
-    return validate(action, checks.data, checks.path, values=values, at=[*task.at, task.action])
+    return validate(action, task.source.data, task.source.path, values=values, at=[*task.at, task.action])
 
 
 def _must_wait(action: type[Action], fault: Mapping[str, Any]) -> bool:

@@ -1,106 +1,179 @@
 """Runs one iteration of a task: its `when`, its retries, and the keywords that judge its action's outcome."""
 
 import re
-import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from guidecheck.errors import InputError
-from guidecheck.plan.tasks import TaskItem, declared_variables, loop_fault, names_in_action, scope
+from guidecheck.plan.tasks import TaskItem, names_in_action
+from guidecheck.plan.tasks.loops import LoopError, turns_of
 from guidecheck.results import Result, Status
-from guidecheck.runner.actions import Context, Outcome
+from guidecheck.runner.actions import Outcome
 from guidecheck.runner.actions.cut import OutputCut
 from guidecheck.runner.actions.registry import build
 from guidecheck.runner.expectations import number, out_of_bounds
 from guidecheck.runner.failure import Failure, last_lines
-from guidecheck.runner.session import SiteSession
+from guidecheck.runner.tasks.finished import Turn, registered_turn
+from guidecheck.runner.tasks.fleet import Attempt, Fleet
 from guidecheck.runner.tasks.nodes import combine_nodes, status_of
+from guidecheck.runner.tasks.variables import Variables
 from guidecheck.shell import Output, TimedOut
-from guidecheck.sites import templates
-from guidecheck.sites.checks import Checks, Figure
+from guidecheck.sites import templates, validate
+from guidecheck.sites.checks import Figure, Keywords
+from guidecheck.sites.checks.refusals import BECOME
 from guidecheck.sites.templates import TemplateError
 from guidecheck.syntax.durations import format_duration
+from guidecheck.syntax.expressions.differences import collected
 
 _RETRIES_WITH_UNTIL = 3
+
+#: With these, a false `when` of the task's own is all that was asked.
+_PASS_IF_FALSE = ("debug", "fail", "meta")
+_NOT_IN_CHECK_MODE = ("command", "job", "module", "shell", "torch")
+
+
+class _Tried(NamedTuple):
+    outcome: Outcome
+    adaptations: list[str]
+    #: Whether a retry would be pointless.
+    is_final: bool
+    #: As in `Turn`.
+    is_unjudged: bool = False
 
 
 @dataclass(frozen=True)
 class Iteration:
-    session: SiteSession
-    checks: Checks
+    fleet: Fleet
+    host: str
     item: TaskItem
-    #: The variables that are data, and so are never read as templates.
-    known: Mapping[str, object]
-    #: The name of a task that was not run, if this one uses its result.
-    skipped: str = ""
+    variables: Variables
+    #: Which turn of a loop this is, if that loop is known only during the run.
+    index: int = 0
 
-    def loop(self) -> list[object]:
-        """Return the items of a loop that could not be evaluated when the file was planned."""
+    def loop(self) -> list[dict[str, object]] | None:
+        """Return the turns of a loop that only the run can evaluate, or None if `when` rules it out."""
+        task = self.item.task
         try:
-            items = self._value(self.item.task.keywords.loop)
-        except TemplateError as error:
+            return turns_of(task, self.value(task.keywords.loop))
+        except (TemplateError, LoopError):
             # `when: mounts is defined` may guard the loop itself.
             with suppress(TemplateError):
-                if not self._holds(self.item.task.keywords.when):
-                    raise Failure(Status.UNCHECKED, self._skip_message()) from None
-            raise self._template_failure(error) from None
-        if fault := loop_fault(items):
-            raise Failure(Status.FAILED, fault)
-        assert isinstance(items, list)
-        return items
+                if not self.holds((*task.guards, *task.keywords.when)):
+                    return None
+            raise
 
-    def run(self, blank: Result) -> tuple[Result, dict[str, Any]]:
-        """Run the task with its retries, and return its result and the values that it registers."""
-        keywords = self.item.task.keywords
+    def run(self, blank: Result) -> Turn:
+        """Run the task with its retries."""
+        try:
+            if skipped := self._skipped(blank):
+                return skipped
+            keywords = self._keywords()
+        except (TemplateError, InputError) as error:
+            return self.unjudged(error, blank)
         retries = (_RETRIES_WITH_UNTIL if keywords.until else 0) if keywords.retries is None else keywords.retries
         for tries in range(1, retries + 2):
-            outcome, adaptations, is_final_try = self._try()
-            if is_final_try or tries > retries:
+            with collected() as differences:
+                tried = self._try(keywords, tries)
+            if tried.is_final or tries > retries:
                 break
-            time.sleep(keywords.delay)
-        status = status_of(outcome)
+        outcome, status = tried.outcome, status_of(tried.outcome)
         kept = Output()
         kept.write(outcome.output.encode(errors="replace"))
         result = replace(
             blank,
-            status=Status.KNOWN if status is Status.FAILED and keywords.ignore_errors else status,
+            status=status,
             message=outcome.failure or outcome.remark,
             output=str(kept),
-            adaptations=tuple(dict.fromkeys(adaptations)),
+            adaptations=tuple(dict.fromkeys([*tried.adaptations, *differences])),
             jobs=tuple(outcome.jobs),
             flaky=status is Status.PASSED and tries > 1 and not keywords.until,
             metrics=outcome.metrics,
             bounds=_bounds(keywords.metric, outcome),
             details=outcome.details,
         )
-        return result, outcome.values if self.item.task.action == "set_fact" else {**outcome.values, "attempts": tries}
+        values = outcome.values if self.item.task.action == "set_fact" else {**outcome.values, "attempts": tries}
+        return _excused(
+            Turn(result, values, status is Status.FAILED, status is Status.UNCHECKED, tried.is_unjudged), keywords
+        )
 
-    def _try(self) -> tuple[Outcome, list[str], bool]:
-        """Run the action once. Return its outcome, the adaptations, and whether a retry would be pointless."""
-        task, keywords, site = self.item.task, self.item.task.keywords, self.session.site
-        limit, context, outcome = keywords.timeout or site.limits.step, None, Outcome()
+    def unjudged(self, error: Exception, blank: Result) -> Turn:
+        """Return the turn of a task whose loop or keywords cannot be evaluated."""
+        failure = self._template_failure(error)
+        result, has_failed = replace(blank, status=failure.status, message=failure.message), failure.status.is_bad
+        keywords = self.item.task.keywords
+        with suppress(TemplateError, InputError):
+            keywords = self._keywords()
+        return _excused(Turn(result, {}, has_failed, not has_failed, is_unjudged=True), keywords)
+
+    def skipped(self, blank: Result) -> Turn:
+        task = self.item.task
+        message = f"`when` is false: {' and '.join((*task.guards, *task.keywords.when))}"
+        return Turn(replace(blank, status=Status.UNCHECKED, message=message), is_skipped=True)
+
+    def _skipped(self, blank: Result) -> Turn | None:
+        task = self.item.task
+        if not self.holds(task.guards):
+            return self.skipped(blank)
+        with collected() as differences:
+            if self.holds(task.keywords.when):
+                return None
+        turn = self.skipped(replace(blank, adaptations=tuple(differences)))
+        if task.action not in _PASS_IF_FALSE:
+            return turn
+        if task.action == "fail" and (unmade := self.variables.unmade):
+            return replace(turn, result=replace(turn.result, message=_uses_unmade(unmade)))
+        return replace(turn, result=replace(turn.result, status=Status.PASSED))
+
+    def _keywords(self) -> Keywords:
+        """Return the task's keywords, with those that are templates filled in."""
+        task = self.item.task
+        if not task.late:
+            return task.keywords
+        values = {key: self.value(each) for key, each in task.late.items() if key not in ("environment", "no_log")}
+        filled = validate(Keywords, task.source.data, task.source.path, values=values, at=task.at)
+        if filled.become:
+            raise task.source.error([*task.at, "become"], *BECOME)
+        return task.keywords.model_copy(update={key: getattr(filled, key) for key in values})
+
+    def _environment(self, variables: Mapping[str, object]) -> dict[str, str]:
+        """Return the shell's variables. Those of a task and of the blocks around it add up."""
+        task = self.item.task
+        given = self.value(task.late.get("environment", []))
+        parts: list[Any] = given if isinstance(given, list) else [given]
+        if not all(isinstance(each, dict) and all(str(name).isidentifier() for name in each) for each in parts):
+            raise task.source.error([*task.at, "environment"], "environment should give names with values")
+        written = {name: templates.render(value, variables) for name, value in task.keywords.environment.items()}
+        return {name: str(value) for each in parts for name, value in each.items()} | written
+
+    def _try(self, keywords: Keywords, tries: int) -> _Tried:
+        """Run the action once."""
+        task, site = self.item.task, self.fleet.site
+        limit, context, outcome, is_unjudged = keywords.timeout or site.limits.step, None, Outcome(), False
+        if keywords.check_mode and task.action in _NOT_IN_CHECK_MODE:
+            return _Tried(Outcome("With `check_mode`, it is not run.", unseen=Status.UNCHECKED), [], True)
         try:
-            if not self._holds(keywords.when):
-                return Outcome(self._skip_message(), unseen=Status.UNCHECKED), [], True
-            variables = scope(declared_variables(task, site), self.known, names_in_action(task))
-            environment = {key: templates.render(value, variables) for key, value in keywords.environment.items()}
-            action = build(self.checks, task, variables)
-            context = Context(self.session, self.item.name, limit, variables, environment)
+            variables = self.variables.scope(names_in_action(task))
+            environment = self._environment(variables)
+            action = build(task, variables)
+            target = str(self.value(keywords.delegate_to)) if keywords.delegate_to else ""
+            pause = keywords.delay if tries > 1 else keywords.loop_control.pause * bool(self.index or self.item.index)
+            attempt = Attempt(self.host, self.item, (self.index, tries), target, pause)
+            context = self.fleet.context(attempt, limit, variables, environment)
             context.written = str(task.arguments)
-            context.attributes_read = self.checks.attributes_read if keywords.register_as else frozenset()
+            context.attributes_read = self.fleet.checks.attributes_read if keywords.register_as else frozenset()
             outcome = action.run(context)
             outcome = self._judge(outcome)
             outcome.jobs = context.jobs
             if not keywords.until or outcome.unseen:
-                return outcome, context.adaptations, not outcome.failure or outcome.unseen is Status.UNCHECKED
-            if self._holds(keywords.until, outcome):
-                return outcome, context.adaptations, True
+                return _Tried(outcome, context.adaptations, not outcome.failure or outcome.unseen is Status.UNCHECKED)
+            if self.holds(keywords.until, replace(outcome, values={**outcome.values, "attempts": tries})):
+                return _Tried(outcome, context.adaptations, True)
             outcome.failure = f"`until` never held: {' and '.join(keywords.until)}{last_lines(outcome.output)}"
-            return outcome, context.adaptations, False
+            return _Tried(outcome, context.adaptations, False)
         except (TemplateError, InputError) as error:
-            failure = self._template_failure(error)
+            failure, is_unjudged = self._template_failure(error), True
         except OutputCut as error:
             failure = Failure(Status.ERROR, str(error))
         except TimedOut:
@@ -115,7 +188,8 @@ class Iteration:
         unseen = None if failure.status is Status.FAILED else failure.status
         message, jobs = failure.message + last_lines(outcome.output), context.jobs if context else []
         outcome = Outcome(message, outcome.values, outcome.output, unseen=unseen, jobs=jobs)
-        return outcome, context.adaptations if context else [], context is None or unseen is Status.UNCHECKED
+        is_final = context is None or unseen is Status.UNCHECKED
+        return _Tried(outcome, context.adaptations if context else [], is_final, is_unjudged)
 
     def _judge(self, outcome: Outcome) -> Outcome:
         """Apply `failed_when` and `metric` to the action's outcome, or to each node's if it ran on several."""
@@ -124,13 +198,15 @@ class Iteration:
         if outcome.unseen or (outcome.failure and outcome.is_final):
             return outcome
         keywords = self.item.task.keywords
+        try:
+            if keywords.changed_when and self.item.task.action != "set_fact":
+                outcome.values["changed"] = self.holds(keywords.changed_when, outcome)
+            has_failed = self.holds(keywords.failed_when, outcome)
+        except TemplateError:
+            if outcome.failure:
+                return outcome  # The action's failure is the cause: it left no values to test.
+            raise
         if keywords.failed_when:
-            try:
-                has_failed = self._holds(keywords.failed_when, outcome)
-            except TemplateError:
-                if outcome.failure:
-                    return outcome  # The action's failure is the cause: it left no values to test.
-                raise
             if outcome.failure and not has_failed:
                 outcome.remark = f"`failed_when` lets this pass: {outcome.failure}"
             reason = f"`failed_when` holds: {' and '.join(keywords.failed_when)}{last_lines(outcome.output)}"
@@ -156,33 +232,44 @@ class Iteration:
 
     def _metric_text(self, figure: Figure, outcome: Outcome) -> str:
         if figure.value:
-            return str(self._value(templates.as_template(figure.value), outcome))
+            return str(self.value(templates.as_template(figure.value), outcome))
         if figure.regex:
             if outcome.cut:
                 raise OutputCut(outcome.cut[0])
             return ["", *re.findall(figure.regex, outcome.output, re.MULTILINE)][-1]
         return str(outcome.metrics.get(figure.name, outcome.values.get("stdout", "")))
 
-    def _holds(self, conditions: Sequence[str], outcome: Outcome | None = None) -> bool:
+    def holds(self, conditions: Sequence[str], outcome: Outcome | None = None) -> bool:
         return all(templates.holds(each, self._scope(templates.as_template(each), outcome)) for each in conditions)
 
-    def _value(self, template: object, outcome: Outcome | None = None) -> object:
+    def value(self, template: object, outcome: Outcome | None = None) -> object:
         return templates.value_of(template, self._scope(template, outcome))
 
     def _scope(self, template: object, outcome: Outcome | None) -> dict[str, object]:
         """Return the variables for a template. With `outcome`, the task's `register` name holds that outcome."""
-        task, known = self.item.task, dict(self.known)
+        task, variables = self.item.task, self.variables
         if outcome and (name := task.keywords.register_as):
-            known[name] = {**outcome.values, "failed": bool(outcome.failure), "skipped": False}
-        return scope(declared_variables(task, self.session.site), known, templates.names_in(template))
-
-    def _skip_message(self) -> str:
-        return f"`when` is false: {' and '.join(self.item.task.keywords.when)}"
+            turn = Turn(self.fleet.blank(self.item), outcome.values, bool(outcome.failure))
+            variables = variables.with_values({name: registered_turn(task, turn)})
+        return variables.scope(templates.names_in(template))
 
     def _template_failure(self, error: Exception) -> Failure:
-        if self.skipped:
-            return Failure(Status.UNCHECKED, f"It uses the result of {self.skipped}, which was not run.")
+        if unmade := self.variables.skipped:
+            return Failure(Status.UNCHECKED, _uses_unmade(unmade))
+        if isinstance(error, LoopError):
+            return Failure(Status.FAILED, str(error))
         return Failure(Status.FAILED, f"A template or argument of the task cannot be evaluated: {error}")
+
+
+def _uses_unmade(name: str) -> str:
+    return f"It uses the result of {name}, which was not run."
+
+
+def _excused(turn: Turn, keywords: Keywords) -> Turn:
+    """Apply `ignore_errors`. A check that could not be evaluated has not failed as declared: it was not made."""
+    if turn.result.status is not Status.FAILED or not keywords.ignore_errors:
+        return turn
+    return replace(turn, result=replace(turn.result, status=Status.UNCHECKED if turn.is_unjudged else Status.KNOWN))
 
 
 def _bounds(figure: Figure | None, outcome: Outcome) -> dict[str, dict[str, float]]:

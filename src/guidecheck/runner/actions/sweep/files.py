@@ -62,7 +62,7 @@ class SweepFiles:
         """Return the text of the script that the scheduler is given."""
         # With -p, bash passes on exported functions, and leaves BASH_ENV to the check's own script.
         start = ["/bin/bash", "-p", f"{self._folder}/node.sh", folder_of(spec), str(spec.nodes)]
-        return f"{self._header}exec {shlex.join(start)}\n"
+        return f"{self._header}GUIDECHECK_NODE={shlex.quote(spec.node or '')} exec {shlex.join(start)}\n"
 
     def texts(self, spec: JobSpec) -> dict[str, str]:
         """Return the files of a job's folder, by path."""

@@ -1,0 +1,312 @@
+"""Walks a checks file's plays, blocks and includes, and makes an item of each task."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from guidecheck.plan.digest import task_digest
+from guidecheck.plan.tasks.hosts import UnknownHosts, check_hosts, is_for_nodes
+from guidecheck.plan.tasks.items import Frame, Number, Section, TaskItem
+from guidecheck.plan.tasks.loops import LoopError, loop_key, turns_of
+from guidecheck.plan.tasks.variables import (
+    declared_variables,
+    folder_variables,
+    names_defined,
+    names_used,
+    scope,
+    value_before_login,
+)
+from guidecheck.sites import Site, templates
+from guidecheck.sites.checks import Block, Checks, Play, Task
+from guidecheck.sites.checks.includes import NotFound, find_file, read_variables
+from guidecheck.sites.checks.model import INCLUDES, PlayEntry
+from guidecheck.sites.templates import TemplateError
+
+Turn = Mapping[str, object]
+#: Stands among the variables' names for those that a task sets, and that are known only during the run.
+_ANY = "*"
+#: A task that uses one of these may read any variable.
+_READ_ANY = {"hostvars", "lookup", "q", "query", "vars"}
+_OF_THE_SCHEDULER = ("job", "partition", "torch")
+_SET_FACTS = ("gather_facts", "getent", "package_facts", "service_facts", "setup")
+_DEEPEST, _MOST_ITEMS = 32, 100_000
+
+
+def plan_checks(checks: Checks, site: Site) -> list[TaskItem]:
+    """Return an item for each of the site's tasks, or for each turn of a known loop. Raises InputError."""
+    planner = _Planner(checks, site)
+    for entry in checks.plays:
+        if not entry.play.sites or {site.name, "all"} & set(entry.play.sites):
+            planner.add_play(entry)
+    return planner.items
+
+
+def plan_included(checks: Checks, site: Site, item: TaskItem, files: Sequence[tuple[str, Turn]]) -> list[TaskItem]:
+    """Return the items of an include that is read during the run, given the file and the variables of each turn."""
+    planner = _Planner(checks, site, item)
+    for name, turn in files:
+        planner.add_file(item.task, name, turn, item.frame)
+    return planner.items
+
+
+class _Planner:
+    def __init__(self, checks: Checks, site: Site, include: TaskItem | None = None) -> None:
+        self._checks, self._site = checks, site
+        self.items: list[TaskItem] = []
+        self._numbers = ((*(include.number if include else ()), number) for number in count())
+        self._providers = dict(include.providers or {}) if include else {}
+        self._enders = include.enders if include else ()
+        #: What `include_vars` has read so far, as far as that is known beforehand.
+        self._loaded = dict(include.loaded) if include else {}
+        self._names: dict[str, int] = {}
+
+    def add_play(self, entry: PlayEntry) -> None:
+        frame = Frame(entry.play, line=entry.imports[0].line if entry.imports else None)
+        for around in (*entry.imports, entry.body):
+            frame = frame.inside(around)
+        frame = replace(frame, play=self._filled_play(entry, frame))
+        if entry.play.any_errors_fatal:
+            frame = replace(frame, within=(Section(next(self._numbers), "block"),))
+        self._enders = ()
+        self._add(entry.body.tasks, frame)
+
+    def _filled_play(self, entry: PlayEntry, frame: Frame) -> Play:
+        """Return the play with the variables of its `vars_files`, and with its `hosts` filled in and checked."""
+        play, source, key = entry.play, entry.body.source, "vars_files"
+
+        def filled(value: object) -> object:
+            declared = {**play.vars, **self._site.vars, **frame.keywords.vars}
+            known = {"site": self._site.name, "playbook_dir": str(source.path.absolute().parent)}
+            return templates.value_of(value, scope(declared, known, templates.names_in(value)))
+
+        try:
+            for names in play.vars_files:
+                path = _first_found([str(filled(name)) for name in _listed(names)], source.path.parent)
+                play = play.model_copy(update={"vars": play.vars | read_variables(path)})
+            key = "hosts"
+            if play.hosts:
+                hosts = tuple(str(each) for pattern in play.hosts for each in _listed(filled(pattern)))
+                check_hosts(hosts, self._site)
+                play = play.model_copy(update={"hosts": hosts})
+        except (NotFound, TemplateError, UnknownHosts) as error:
+            raise source.error([*entry.body.at, key], f"{key}: {error}") from None
+        return play
+
+    def _add(self, entries: Iterable[Task | Block], frame: Frame) -> None:
+        for entry in entries:
+            if isinstance(entry, Block):
+                number, inner = next(self._numbers), frame.inside(entry)
+                self._add(entry.tasks, replace(inner, within=(*frame.within, Section(number, "block"))))
+                self._add(entry.rescue, replace(inner, within=(*frame.within, Section(number, "rescue"))))
+                self._add(entry.always, replace(inner, within=(*frame.within, Section(number, "always"))))
+            elif entry.action == "import_tasks":
+                self._add_import(entry, frame)
+            elif entry.action == "include_tasks":
+                self._add_include(entry, frame)
+            else:
+                self._add_task(frame.applied_to(entry), frame)
+
+    def _add_task(self, task: Task, frame: Frame) -> None:
+        if (
+            task.action in _OF_THE_SCHEDULER
+            and not task.keywords.delegate_to
+            and is_for_nodes(task.play.hosts, self._site)
+        ):
+            cause = f"`{task.action}` asks the scheduler, and this play runs within a job on each node"
+            raise task.source.error(task.at, cause, "Move the task to a play for localhost.")
+        item = self._item(task, frame)
+        turns: list[Turn | None] = [*self._turns(task, frame)] or [None]
+        self.items += [
+            replace(item, name=self._name(task, frame, turn), index=index, turn=turn)
+            for index, turn in enumerate(turns)
+        ]
+        if len(self.items) > _MOST_ITEMS:
+            raise task.source.error(task.at, f"the file makes more than {_MOST_ITEMS:,} items", "Split it.")
+        self._provide(item, [*names_defined(task), *self._names_loaded(task, frame)])
+        if task.action == "meta" and "end_" in str(task.arguments):
+            self._enders += (item.number,)
+
+    def _add_import(self, written: Task, frame: Frame) -> None:
+        try:
+            name = self._before_login(_file_of(written), frame.applied_to(written), frame.bound)
+        except TemplateError as error:
+            cause = f"import_tasks needs its file's name before the run ({error})"
+            raise written.source.error(written.at, cause, "Write include_tasks.") from None
+        self.add_file(written, str(name), {}, frame.inside(written))
+
+    def _add_include(self, written: Task, frame: Frame) -> None:
+        """Add the items of the included file, or else one item that reads the file during the run."""
+        task = frame.applied_to(written)
+        turns, files = [{}] if task.keywords.loop is None else self._turns(task, frame), []
+        with suppress(TemplateError):
+            files = [(str(self._before_login(_file_of(task), task, {**frame.bound, **each})), each) for each in turns]
+        if not files or any(self._find(task, name) in frame.files for name, _ in files):
+            self._add_late_include(task, frame)
+            return
+        # All turns decide their `when` before any task of the file is run.
+        gate = self._item(task, frame)
+        for index, (name, turn) in enumerate(files):
+            gates = [replace(gate, index=index, turn=turn)] * bool(task.keywords.when or task.guards)
+            self.add_file(task, name, turn, replace(frame, gates=(*frame.gates, *gates)))
+
+    def _add_late_include(self, task: Task, frame: Frame) -> None:
+        item = replace(self._item(task, frame), name=self._name(task, frame, None))
+        item = replace(item, providers=dict(self._providers), loaded=dict(self._loaded))
+        self.items.append(item)
+        name = _file_of(task)
+        if templates.has_template(name) or self._find(task, name) in frame.files:
+            self._provide(item, [_ANY])
+            self._enders += (item.number,) * templates.has_template(name)
+            return
+        # A trial finds the file's mistakes now, and the variables that it sets.
+        trial = _Planner(self._checks, self._site, item)
+        trial._provide(item, [task.keywords.loop_control.loop_var])
+        trial.add_file(task, name, {}, frame)
+        own = {name for name, each in trial._providers.items() if len(each[-1].number) > len(item.number)}
+        self._provide(item, own)
+        self._enders += (item.number,) * (trial._enders != item.enders)
+
+    def add_file(self, include: Task, name: str, turn: Turn, frame: Frame) -> None:
+        """Add the tasks of an included file, for one turn of the include's loop."""
+        path = self._find(include, name)
+        if len(frame.files) >= _DEEPEST:
+            raise include.source.error(include.at, f"{name} is included more than {_DEEPEST} deep", "End the circle.")
+        if include.action == "include_tasks":
+            # Of its own keywords, an include hands down only these. The rest are for `apply`.
+            kept = {key: getattr(include.keywords, key) for key in ("tags", "no_log", "run_once", "delegate_to")}
+            late = {key: each for key, each in include.late.items() if key == "no_log"}
+            own = {key: each for key, each in include.keywords.vars.items() if frame.keywords.vars.get(key) is not each}
+            frame = replace(frame, keywords=frame.keywords.model_copy(update=kept), late={**frame.late, **late})
+            frame = replace(frame, parameters={**frame.parameters, **own})
+        if turn:
+            labelled = (include.keywords.loop_control.loop_var, self._label(include, frame, turn))
+            frame = replace(frame, bound={**frame.bound, **turn}, labels=(*frame.labels, labelled))
+        frame = replace(frame, files=(*frame.files, path), line=frame.line or include.line)
+        self._add(self._checks.tasks_in(path), frame.inside(include.apply) if include.apply else frame)
+
+    def _find(self, task: Task, name: str) -> Path:
+        try:
+            return find_file(name, [task.source.path.parent, self._checks.path.parent], "tasks")
+        except NotFound as error:
+            raise task.source.error(task.at, str(error)) from None
+
+    def _names_loaded(self, task: Task, frame: Frame) -> list[str]:
+        """Return the variables that a module sets by itself, as `include_vars` does."""
+        if task.action != "include_vars":
+            return [_ANY] * (task.action in _SET_FACTS)
+        # If the file cannot be found now, the task says so when it is run: its `when` may be false.
+        with suppress(TemplateError, NotFound):
+            name = self._before_login(_file_of(task), task, frame.bound)
+            values = read_variables(find_file(str(name), [task.source.path.parent, self._checks.path.parent], "vars"))
+            if isinstance(task.arguments, Mapping) and "name" in task.arguments:
+                values = {str(self._before_login(task.arguments["name"], task, frame.bound)): values}
+            self._loaded |= {key: [self._loaded.get(key), each] for key, each in values.items()}
+            return list(values)
+        return [_ANY]
+
+    def _item(self, task: Task, frame: Frame) -> TaskItem:
+        declared = declared_variables(task, self._site)
+        # Either value of a variable that `include_vars` may replace can be the one that counts.
+        declared |= {name: [declared.get(name), value] for name, value in self._loaded.items()}
+        uses = names_used(task, declared)
+        needs = {each.number for name in uses - frame.bound.keys() for each in self._last_providers(name, task, frame)}
+        sees: set[Number] = set()
+        if uses & _READ_ANY or (uses and _ANY in self._providers):
+            sees = {each.number for providers in self._providers.values() for each in providers} - needs
+        number, digest = next(self._numbers), task_digest(task, frame.bound)
+        ordered = tuple(sorted(needs)), tuple(sorted(sees))
+        return TaskItem(task.action, number, task, frame, frozenset(uses), *ordered, self._enders, digest=digest)
+
+    def _last_providers(self, name: str, task: Task, frame: Frame) -> Iterable[TaskItem]:
+        """Yield the tasks that set a variable, back to the last that is run whenever this task is."""
+        for other in reversed(self._providers.get(name, ())):
+            yield other
+            around, own = other.frame, other.task
+            may_be_left_out = bool(own.keywords.when or own.action in INCLUDES or other.enders)
+            may_be_left_out |= own.guards != task.guards[: len(own.guards)]
+            is_around = around.within == frame.within[: len(around.within)]
+            is_around &= all(any(gate is each for each in frame.gates) for gate in around.gates)
+            if is_around and not may_be_left_out and own.play.hosts == task.play.hosts:
+                return
+
+    def _provide(self, item: TaskItem, names: Iterable[str]) -> None:
+        for name in names:
+            self._providers[name] = (*self._providers.get(name, ()), item)
+
+    def _before_login(self, value: object, task: Task, bound: Turn) -> object:
+        """Return the value, filled in. Raises TemplateError if it needs anything that is known only during the run."""
+        if not templates.names_in(value):
+            return templates.value_of(value, {})
+        declared = {
+            name: each
+            for name, each in declared_variables(task, self._site).items()
+            if name in task.parameters or not (name in self._providers or _ANY in self._providers)
+        }
+        folders = {
+            name: each for name, each in folder_variables(task, self._checks.path).items() if name not in declared
+        }
+        return value_before_login(value, declared, {"site": self._site.name, **folders, **bound})
+
+    def _turns(self, task: Task, frame: Frame) -> Sequence[Turn]:
+        """Return the turns of a loop that is known beforehand and can be run in any order, or else none."""
+        keywords = task.keywords
+        if keywords.loop is None or keywords.loop_control.break_when:
+            return []
+        if task.play.hosts and keywords.register_as in names_used(task, declared_variables(task, self._site)):
+            return []
+        try:
+            return turns_of(task, self._before_login(keywords.loop, task, frame.bound))
+        except TemplateError:
+            return []
+        except LoopError as error:
+            if task.play.hosts and (keywords.when or task.guards or frame.gates):
+                return []
+            raise task.source.error([*task.at, loop_key(task)], str(error)) from None
+
+    def _label(self, task: Task, frame: Frame, turn: Turn) -> str:
+        control = task.keywords.loop_control
+        if control.label is not None:
+            with suppress(TemplateError):
+                return str(self._before_login(control.label, task, {**frame.bound, **turn}))
+            return ""
+        item = turn[control.loop_var]
+        return str(item["key"] if task.lookup == "dict" and isinstance(item, Mapping) else item)
+
+    def _name(self, task: Task, frame: Frame, turn: Turn | None) -> str:
+        name = task.keywords.name or task.action
+        if not task.is_hidden:
+            own = [(task.keywords.loop_control.loop_var, self._label(task, frame, turn))] if turn else []
+            labels = [label for variable, label in (*frame.labels, *own) if variable not in templates.names_in(name)]
+            try:
+                name = " ".join([str(self._before_login(name, task, {**frame.bound, **(turn or {})})), *labels])
+            except TemplateError:
+                name += " item" * bool(own and labels)
+        return _unique(re.sub(r"[^\w.]+", "-", name.lower())[:80].strip("-.") or task.action, self._names)
+
+
+def _listed(value: object) -> Sequence[object]:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _file_of(task: Task) -> str:
+    return str(task.arguments.get("file", "") if isinstance(task.arguments, Mapping) else task.arguments)
+
+
+def _first_found(names: Sequence[str], folder: Path) -> Path:
+    for name in names[:-1]:
+        with suppress(NotFound):
+            return find_file(name, [folder], "vars")
+    return find_file("".join(names[-1:]), [folder], "vars")
+
+
+def _unique(name: str, taken: dict[str, int]) -> str:
+    """Return the name, numbered if it is taken. `taken` holds each name so far, with the last number put after it."""
+    unique = name
+    while unique in taken:
+        taken[name] += 1
+        unique = f"{name}-{taken[name]}"
+    taken[unique] = 1
+    return unique
