@@ -29,14 +29,14 @@ slurp: src=@/sub
 find: paths=@,@/none
 find: {paths: [@/], recurse: yes, hidden: yes, file_type: any, get_checksum: yes}
 find: {paths: @, recurse: yes, follow: yes, patterns: "*.log,b*", excludes: [old*]}
-find: {paths: @, recurse: yes, depth: 2, use_regex: yes, patterns: '.*\.(log|txt)', age: -1d}
+find: {paths: @, recurse: yes, depth: 3, use_regex: yes, patterns: '.*\.(log|txt)', age: -1d}
 find: {paths: @, recurse: yes, age: 1w, size: 1k}
-find: {paths: @, recurse: yes, contains: 'tw.'}
-find: {paths: @, recurse: yes, contains: 'e\ntwo', read_whole_file: yes}
-find: {paths: @, file_type: link}
+find: {paths: @, recurse: yes, excludes: bytes, contains: 'tw.'}
+find: {paths: @, recurse: yes, excludes: bytes, contains: 'e\ntwo', read_whole_file: yes}
+find: {paths: @, file_type: link, depth: 2}
 find: {paths: @, recurse: yes, mode: "u=x", exact_mode: no}
 command: echo a | wc -l ; "@/*" $NO_SUCH '$LOGNAME_OF_NOBODY' "two  words"
-command: {argv: [printf, '%s+', true, 3, '']}
+command: {argv: [printf, '%s+', 3, '']}
 command: cat a.txt chdir=@
 command: {cmd: tr a-z A-Z, stdin: 100%, stdin_add_newline: no, strip_empty_ends: no}
 command: no-such-program x
@@ -118,7 +118,8 @@ def same_facts(ours, theirs):
     ours = {name: value for name, value in ours.items() if value != "(not gathered)"}
     assert len(ours) > 60
     assert ours.pop("ansible_date_time").keys() - theirs["ansible_date_time"].keys() == set()
-    assert sorted(ours.pop("ansible_interfaces")) == sorted(links := theirs["ansible_interfaces"])
+    links = theirs["ansible_interfaces"]
+    assert sorted(ours.pop("ansible_interfaces")) == sorted(links)
     for name in {f"ansible_{link}" for link in links} & ours.keys():
         theirs[name] = {key: theirs[name].get(key) for key in ours[name]}
     assert steady(ours) == steady({name: theirs.get(name) for name in ours})

@@ -17,6 +17,7 @@ from guidecheck.sites import templates
 from guidecheck.sites.site import Site
 from guidecheck.sites.validation import raise_all, validate
 from guidecheck.syntax.document import Document, merged
+from guidecheck.syntax.expressions.texts import as_switch
 
 _FIRST_SITE = "Make checks/sites/NAME.yml with the line 'connect: ssh://HOST' (or 'connect: rehearsal')."
 
@@ -76,7 +77,8 @@ class Project:
             templates.check(value)
         if (snapshot := self.snapshot_file(name)).exists():
             site = site.model_copy(update={"rehearsal": site.rehearsal.over(snapshot)})
-        return site.model_copy(update={"vars": {**site.vars, **(variables or {})}})
+        given = {key: as_switch(value) for key, value in (variables or {}).items()}
+        return site.model_copy(update={"vars": {**site.vars, **given}})
 
     def snapshot_file(self, name: str) -> Path:
         """Return where a site's snapshot is, or would be."""

@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, lru_cache
 from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING
 
-from guidecheck.errors import GuidecheckError, SiteError, suggest
-from guidecheck.syntax import filters
+from guidecheck.errors import GuidecheckError, SiteError
+from guidecheck.syntax.expressions import literals
+from guidecheck.syntax.expressions.differences import collected, differs
+from guidecheck.syntax.expressions.texts import OMIT, Unquoted, Written, is_truth_word, meant, truth
 
 if TYPE_CHECKING:
     import jinja2
 
 _ONE_EXPRESSION = re.compile(r"\{\{((?:(?!\{\{|\}\}).)*)\}\}", re.DOTALL)
+_NO_TRUTH = "The condition `{}` gives neither true nor false, which Ansible 2.19 refuses. Compare it with something."
 
 
 class TemplateError(GuidecheckError):
@@ -24,69 +27,150 @@ class UndefinedVariable(TemplateError):
     """A template needs a variable, or a part of one, that has no value."""
 
 
+class _Bare(str):
+    """Marks a template whose braces are ours. Its backslashes are Jinja's escapes, in Ansible too."""
+
+    __slots__ = ()
+
+
 def render(text: str, variables: Mapping[str, object]) -> str:
     """Return the text with its templates filled in. Every variable that it reads must be defined."""
     if not has_template(text):
         return text
+    with _explained(text):
+        return "".join(_pieces(_source(text), variables))
+
+
+def _source(text: str) -> str:
+    return text[:] if isinstance(text, _Bare) else literals.with_regex_escapes(text[:])
+
+
+def _pieces(source: str, variables: Mapping[str, object]) -> list[str]:
     from guidecheck.syntax.sandbox import check_size
 
-    with _explained(text):
-        pieces, size = [], 0
-        for piece in _compile(text).generate(variables):
-            check_size(size := size + len(piece))
-            pieces.append(piece)
-        return "".join(pieces)
+    pieces, size = [], 0
+    for piece in _compile(source).generate(variables):
+        check_size(size := size + len(piece))
+        pieces.append(piece)
+    return pieces
 
 
 def value_of(value: object, variables: Mapping[str, object]) -> object:
-    """Return the value with its templates filled in once, at any depth. A text that is one `{{ }}` keeps its type."""
+    """Return an author's value with its templates filled in once, at any depth.
+
+    A text that prints one `{{ }}` and nothing else keeps that value's type. A key whose value is `omit` is left out.
+    """
     return _map_texts(value, lambda text: _typed_value(text, variables))
 
 
 def _map_texts(value: object, fill: Callable[[str], object]) -> object:
     if isinstance(value, Mapping):
-        return {key: _map_texts(item, fill) for key, item in value.items()}
+        filled = ((key, _map_texts(item, fill)) for key, item in value.items())
+        return {key: item for key, item in filled if item is not OMIT}
     if isinstance(value, list | tuple):
-        return [_map_texts(item, fill) for item in value]
+        return [each for item in value if (each := _map_texts(item, fill)) is not OMIT]
     return fill(value) if isinstance(value, str) else value
 
 
-def _typed_value(value: str, variables: Mapping[str, object]) -> object:
-    if not (whole := _ONE_EXPRESSION.fullmatch(value)):
-        return render(value, variables)
-    with _explained(value):
-        result = _expression(whole[1])(variables)
-        result = list(result) if isinstance(result, Iterator | range) else result
-        repr(result)  # Raises if any part of it is undefined.
-        return result
+def _typed_value(text: str, variables: Mapping[str, object]) -> object:
+    if not has_template(text):
+        return text if isinstance(text, Written) else Written(text)
+    from guidecheck.syntax.expressions.environment import MAY_LOOK_UP
+
+    variables = {"omit": OMIT, **variables, **MAY_LOOK_UP}
+    source = _source(text)
+    ansibles = source if isinstance(text, _Bare) else literals.with_literal_backslashes(text[:])
+    if ansibles != source and _attempt(ansibles, variables) != _attempt(source, variables):
+        differs(rf"In {text.strip()}, \n and \\ are escapes here. Within braces, Ansible keeps each backslash.")
+    with _explained(text):
+        value = _value(source, variables)
+    if "%}\n" in text.rstrip() and isinstance(value, str):
+        differs("The newline after a `{% %}` is kept here, and dropped by Ansible. Write `-%}` to drop it.")
+    return value
+
+
+def _value(source: str, variables: Mapping[str, object]) -> object:
+    pieces = _pieces(source, variables)
+    values = [getattr(piece, "value", piece) for piece in pieces if hasattr(piece, "value") or piece.strip("\n")]
+    if len(values) == 1 and (len(pieces) == 1 or not isinstance(meant(values[0]), str)):
+        return values[0]
+    for text in _texts_in(values):
+        if isinstance(text, Unquoted):
+            text.note()
+    if pieces[1:] and pieces[-1] == "\n" and pieces[-2].endswith("\n") and source.endswith("}}\n"):
+        pieces.pop()  # The value brought its own.
+    return "".join(piece for piece in pieces if getattr(piece, "value", "") is not None)
+
+
+def _attempt(source: str, variables: Mapping[str, object]) -> list[object]:
+    """Return the template's value in a list, which is empty if it has none."""
+    with suppress(TemplateError), collected(), _explained(source):
+        return [_value(source, variables)]
+    return []
 
 
 def as_template(expression: str) -> str:
     """Return an expression, such as that of `when`, as a template. It may be written with or without the braces."""
-    return expression.strip() if _ONE_EXPRESSION.fullmatch(expression.strip()) else f"{{{{ {expression} }}}}"
+    if is_in_braces(expression):
+        return expression.strip()
+    return _Bare(f"{{{{ {literals.without_embedded_templates(expression)} }}}}")
+
+
+def is_in_braces(expression: str) -> bool:
+    return bool(_ONE_EXPRESSION.fullmatch(expression.strip()))
 
 
 def evaluate(expression: str, variables: Mapping[str, object]) -> object:
-    """Return the value of an expression."""
-    return value_of(as_template(expression), variables)
+    """Return the value of an expression. In braces, it may give another that an author wrote, whose value counts."""
+    value = value_of(as_template(expression), variables)
+    return _evaluated(value, variables) if is_in_braces(expression) else value
+
+
+def _evaluated(value: object, variables: Mapping[str, object]) -> object:
+    if isinstance(value, Written) and not isinstance(value, Unquoted) and not is_truth_word(value):
+        return value_of(as_template(value), variables)
+    return value
 
 
 def holds(expression: str, variables: Mapping[str, object]) -> bool:
     """Return whether the expression is true."""
     value = value_of(as_template(expression), variables)
+    if isinstance(value, str) and _ends_in_search(expression):
+        differs(_NO_TRUTH.format(expression))
+        return bool(value[:])  # That a search found `off` or `0` does not make it false.
+    if is_in_braces(expression):
+        given = value if isinstance(value, list) and value and all(isinstance(x, Written) for x in value) else [value]
+        return all(_is_met(expression, each, variables) for each in given)
+    return _is_true(expression, value)
+
+
+def _is_met(expression: str, value: object, variables: Mapping[str, object]) -> bool:
+    """Return whether the value of a condition in braces is true. A text is a condition in turn."""
+    if not isinstance(value := meant(value), str) or is_truth_word(value):
+        return _is_true(expression, value)
+    if isinstance(value, Written):
+        return holds(value, variables)
+    raise TemplateError(
+        f"{expression!r} gives the text {value[:60]!r}, which is neither true nor false. Only a condition that stands "
+        "whole in your files is evaluated. Leave out the braces, and compare the text with something."
+    )
+
+
+def _is_true(expression: str, value: object) -> bool:
     if callable(value):  # It would always count as true.
         raise TemplateError(f"{expression!r} is a function, not its answer. Add ( ) to call it.")
-    if isinstance(value, list) and value and all(isinstance(each, bool) for each in value):
+    if not isinstance(meant(value), bool):
+        differs(_NO_TRUTH.format(expression))
+    if isinstance(value, list) and value and all(isinstance(meant(each), bool) for each in value):
         return all(value)  # As when the list is written in YAML.
-    # That a search found `off` or `0` does not make it false.
-    return filters.truth(value) or (bool(value) and _ends_in_search(expression))
+    return truth(value)
 
 
 def _ends_in_search(expression: str) -> bool:
     from jinja2 import nodes
 
-    outermost = next(_environment().parse(as_template(expression)).find_all(nodes.Expr))
-    return isinstance(outermost, nodes.Filter) and outermost.name == "regex_search"
+    outermost = next(_environment().parse(_source(as_template(expression))).find_all(nodes.Expr))
+    return isinstance(outermost, nodes.Filter) and outermost.name.rpartition(".")[2] == "regex_search"
 
 
 def resolve(variables: Mapping[str, object]) -> dict[str, object]:
@@ -106,48 +190,61 @@ def check(value: object, is_expression: bool = False) -> None:
     """Raise TemplateError if any text in the value is a malformed template."""
     for text in _templates_in(value):
         with _explained(text, is_expression):
-            _compile(text)
+            _compile(_source(text))
 
 
 def has_template(text: str) -> bool:
     return "{{" in text or "{%" in text
 
 
-def _templates_in(value: object) -> Iterator[str]:
-    if isinstance(value, str) and has_template(value):
+def _texts_in(value: object) -> Iterator[str]:
+    if isinstance(value, str):
         yield value
     elif isinstance(value, Mapping | list | tuple):
         for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _templates_in(item)
+            yield from _texts_in(item)
+
+
+def _templates_in(value: object) -> Iterator[str]:
+    return filter(has_template, _texts_in(value))
 
 
 def names_in(value: object) -> set[str]:
     """Return the names of the variables that the templates in a value read."""
     names: set[str] = set()
     for text in _templates_in(value):
-        from jinja2.meta import find_undeclared_variables
-
         with _explained(text):
-            names |= find_undeclared_variables(_environment().parse(text))
+            names |= _names(_source(text))
+    return names - {"omit"}
+
+
+def names_if_evaluated(value: object) -> set[str]:
+    """Return the variables that the texts in a value would read as conditions, as after `that: "{{ item }}"`."""
+    names: set[str] = set()
+    for text in _texts_in(value):
+        with suppress(TemplateError):
+            names |= names_in(as_template(text))
     return names
+
+
+@lru_cache(maxsize=4096)
+def _names(source: str) -> frozenset[str]:
+    from jinja2.meta import find_undeclared_variables
+
+    return frozenset(find_undeclared_variables(_environment().parse(source)))
 
 
 @cache
 def _environment() -> "jinja2.Environment":
     # Imported here: Jinja is slow to load, and many sites have no template.
-    from guidecheck.syntax.sandbox import Sandbox
+    from guidecheck.syntax.expressions.environment import Expressions
 
-    return Sandbox()
+    return Expressions()
 
 
 @lru_cache(maxsize=512)
 def _compile(text: str) -> "jinja2.Template":
     return _environment().from_string(text)
-
-
-@lru_cache(maxsize=512)
-def _expression(text: str) -> Callable[[Mapping[str, object]], object]:
-    return _environment().compile_expression(text, undefined_to_none=False)
 
 
 @contextmanager
@@ -162,9 +259,7 @@ def _explained(text: str, is_expression: bool = False) -> Iterator[None]:
     except jinja2.TemplateSyntaxError as error:
         cause = (error.message or "").rstrip(".")
         cure = "" if is_expression else "For a literal {{ write {{ '{{' }}."
-        if unknown := re.fullmatch(r"No (filter|test) named '(.*)'", cause):
-            known = _environment().filters if unknown[1] == "filter" else _environment().tests
-            cure = suggest(unknown[2], (name for name in known if not name.startswith("_")))
+        cure = getattr(error, "cure", cure)
         raise TemplateError(f"bad template {text!r} ({cause}). {cure}".strip()) from None
     except SiteError:
         raise  # A value could not be had from the site. The template is not at fault.

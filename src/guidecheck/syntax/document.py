@@ -9,6 +9,7 @@ from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from guidecheck.errors import InputError
 from guidecheck.files import parse_yaml, read_text
+from guidecheck.syntax.expressions.texts import as_read
 
 _STANDARD = "tag:yaml.org,2002:"
 # Elsewhere the model knows what type it wants, and reads that from the text.
@@ -59,8 +60,9 @@ def _plain(node: Node, path: Path, typed: bool) -> Any:
         return text.lower() == "true"
     if typed and kind in ("int", "float") and re.fullmatch(r"-?\d{1,18}(\.\d+)?", text):
         number = float(text) if "." in text else int(text)
-        return number if str(number) == text else text
-    return text
+        if str(number) == text:
+            return number
+    return as_read(text) if typed and not getattr(node, "style", None) else text
 
 
 def _mapping(node: MappingNode, path: Path, typed: bool) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import ItemsView, Iterable, Iterator, KeysView, ValuesView
 from contextvars import ContextVar
+from itertools import islice
 from typing import Any, TypeVar
 
 from jinja2 import StrictUndefined, nodes, pass_context
@@ -9,8 +10,6 @@ from jinja2.compiler import CodeGenerator
 from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
-
-from guidecheck.syntax import filters
 
 T = TypeVar("T")
 
@@ -46,6 +45,13 @@ def bounded(value: T) -> T:
     return value
 
 
+def listed(items: Iterable[T]) -> list[T]:
+    """Return the items as a list. Raises OverflowError if they are too many."""
+    found = list(islice(items, MAX_SIZE // _ITEM + 1))
+    check_size(_ITEM * len(found))
+    return found
+
+
 def _count_iteration() -> None:
     turns.set(turns.get() + 1)
     if turns.get() > MAX_ITERATIONS:
@@ -79,7 +85,9 @@ class _Generator(CodeGenerator):
         super().visit_Template(_Guards().visit(node), frame)
 
 
-class _Undefined(StrictUndefined):
+class Missing(StrictUndefined):
+    """Stands for an undefined value, and raises on any use."""
+
     __repr__ = StrictUndefined._fail_with_undefined_error  # or `{{ [missing] }}` would print a word
 
 
@@ -89,11 +97,10 @@ class Sandbox(ImmutableSandboxedEnvironment):
 
     def __init__(self) -> None:
         # Jinja's comments are turned off, because `{#` is also in the shell's `${#array[@]}`.
-        super().__init__(undefined=_Undefined, keep_trailing_newline=True, comment_start_string="\0#", finalize=bounded)
-        self.filters.update(filters.FILTERS, _bounded=bounded)
+        super().__init__(undefined=Missing, keep_trailing_newline=True, comment_start_string="\0#", finalize=bounded)
+        self.filters["_bounded"] = bounded
         # A filter that takes the context is never run at compile time.
         self.filters["_counted"] = pass_context(lambda _, items: _counted(items))
-        self.tests.update(filters.TESTS)
 
     def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         _count_iteration()

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from guidecheck.syntax.expressions.texts import as_read
+from guidecheck.syntax.expressions.texts import as_switch
 
 # Spaces within quotes or within a template do not end a word.
 _WORD = re.compile(r"""(?:\{\{.*?\}\}|\{%.*?%\}|"(?:\\.|[^"\\])*"|'[^']*'|\\.|\S)+""", re.DOTALL)
@@ -20,7 +20,7 @@ def key_values(text: str, names: Collection[str] | None = None) -> tuple[dict[st
             return word[0]
         if len(value) > 1 and value[0] == value[-1] and value[0] in "\"'":
             value = value[1:-1]
-        keys[name] = as_read(re.sub(r"\\(.)", lambda found: _ESCAPES.get(found[1], found[0]), value))
+        keys[name] = as_switch(re.sub(r"\\(.)", lambda found: _ESCAPES.get(found[1], found[0]), value))
         return ""
 
     rest = _WORD.sub(take, text)

@@ -114,7 +114,8 @@ def _settings(text: str) -> dict[str, str]:
 
 def _system(said: Mapping[str, str]) -> dict[str, Any]:
     system, node, kernel, machine = said["uname"].split()
-    fqdn = said["fqdn"] or node
+    names = said["names"].partition("\n")[0].split()[1:] or [node]
+    fqdn = next((name for name in names if "." in name), names[0])
     dmi = {posixpath.basename(path): value for path, value in _settings(said["dmi"]).items()}
     options: dict[str, list[str | bool]] = {}
     for name, has_value, value in (word.partition("=") for word in said["/proc/cmdline"].split()):

@@ -20,11 +20,16 @@ mounts() {
   done </proc/mounts
 }
 
+own_names() {
+  local address
+  read -r address _ < <(timeout 10 getent ahosts "$(uname -n)") && timeout 10 getent hosts "$address"
+}
+
 programs() { type -P dnf5 dnf yum zypper apt-get; }
 
 part uname uname -snrm
 part kernel_version uname -v
-part fqdn timeout 10 hostname -f
+part names own_names
 part bits getconf LONG_BIT
 part nproc env -u OMP_NUM_THREADS -u OMP_THREAD_LIMIT nproc
 part ids echo "$(id -ru) $(id -u) $(id -rg) $(id -g) $(id -un)"

@@ -1,0 +1,37 @@
+"""Rewrites the quoted texts within an expression, where Ansible reads them otherwise than Jinja does."""
+
+import re
+from collections.abc import Callable
+
+_QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
+_IN_BRACES = re.compile(rf"\{{%-?\s*raw\s*-?%\}}.*?endraw|(\{{\{{(?:{_QUOTED}|.)*?\}}\}})", re.DOTALL)
+_EMBEDDED = re.compile(r"""(['"])((?:\{\{.*?\}\}|\\.|(?!\1)[^\\])*+)\1""", re.DOTALL)
+
+
+def _in_braces(template: str, change: Callable[[str], str]) -> str:
+    def changed(found: re.Match[str]) -> str:
+        return re.sub(_QUOTED, lambda quoted: change(quoted[0]), found[0], flags=re.DOTALL) if found[1] else found[0]
+
+    return _IN_BRACES.sub(changed, template) if "\\" in template else template
+
+
+def with_regex_escapes(template: str) -> str:
+    r"""Return the template with each `\b` and `\1` within braces kept for a regular expression."""
+    pattern = r"(\\(?:b|[1-7](?![0-7]{2})))|\\."
+    return _in_braces(template, lambda text: re.sub(pattern, lambda each: "\\" * bool(each[1]) + each[0], text))
+
+
+def with_literal_backslashes(template: str) -> str:
+    """Return the template as Ansible reads it: no backslash within braces is an escape."""
+    return _in_braces(template, lambda text: text.replace("\\", "\\\\"))
+
+
+def without_embedded_templates(expression: str) -> str:
+    """Return the expression with each `'a{{ b }}'` as `('a' ~ (b))`. So the value of `b` stays a value."""
+
+    def joined(found: re.Match[str]) -> str:
+        parts = re.split(r"\{\{(.*?)\}\}", found[2], flags=re.DOTALL)
+        terms = (f"({part})" if index % 2 else f"{found[1]}{part}{found[1]}" for index, part in enumerate(parts))
+        return f"({' ~ '.join(terms)})" if parts[1:] else found[0]
+
+    return _EMBEDDED.sub(joined, expression) if "{{" in expression else expression
