@@ -32,6 +32,7 @@ nav:
       - snapshots.md
       - publishing.md
       - nightly.md
+      - sign-off.md
   - Reference:
       - running.md
       - sites.md
@@ -50,6 +51,7 @@ nav:
       - lint.md
       - probes.md
       - checks.md
+      - sweeps.md
       - gpu.md
       - rehearsal.md
       - history.md

@@ -157,7 +157,10 @@ def confine(bench: Bench) -> bool:
     with Cluster("bench", Rehearsal(modules={"tool/1.0": {}})) as cluster:
         for name, (page, pages, steps) in kinds.items():
             files = {f"site_docs/{number}.md": page for number in range(pages)}
-            roots = [cluster_project(bench, cluster, f"{pages}-{on}", files, run=["*.md"], confine=on) for on in (False, True)]
+            roots = [
+                cluster_project(bench, cluster, f"{pages}-{on}", files, run=["*.md"], confine=on)
+                for on in (False, True)
+            ]
             config = f"--ssh-config={cluster.ssh_config}"
             plain, confined = bench.best(*(partial(pytest, root, pages * steps, config) for root in roots))
             if any("unconfined" in record.read_text() for record in roots[1].glob(".guidecheck/results/*.json")):

@@ -25,18 +25,22 @@ class Job(rfm.RunOnlyRegressionTest):
     def has_run(self):
         return sn.assert_found("done", self.stdout)
 """
-# It runs each job as it is submitted, and lists it as completed for the next three queries.
+# A job is not run. It leaves at once what a good one would, and is listed as completed by the next three queries.
 _SIMULATED = {
-    "sinfo": """
-if [[ $* != *-N* ]]; then echo 'batch*|up|infinite'; else seq -f 'batch|n%05g|idle|(null)|64|256000|(null)|none' "$nodes"; fi
+    "sinfo": r"""
+[[ $* == *-N* ]] || exec echo 'batch*|up|infinite'
+seq -f 'batch|n%05g|idle|(null)|64|256000|(null)|none' "$nodes"
 """,
-    "sbatch": """
-for word; do case $word in --test-only) exit ;; --*=*) name=${word%%=*} && declare "${name//-/_}=${word#*=}" ;; esac; done
-export SLURM_JOB_ID=$((10#${__nodelist#n}))
-source "$word" >"$__output" 2>"$__error" &
-wait $!
-printf '1\\x1f%s\\x1f%s\\x1fCOMPLETED\\x1fNone\\x1f0:01\\x1f%s\\x1f%s\\x1f%s\\n' "$SLURM_JOB_ID"{,} "$__nodelist" "$__comment" "$PWD" >>"$own/0"
-echo "Submitted batch job $SLURM_JOB_ID"
+    "sbatch": r"""
+for word; do
+  [[ $word != --test-only ]] || exit 0
+  [[ ! $word =~ ^--(nodelist|output|comment)=(.*) ]] || declare "${BASH_REMATCH[1]}=${BASH_REMATCH[2]}"
+done
+id=$((10#${nodelist#n})) folder=${output%/*}
+echo done >"$output" && echo armed >"$folder/trace.$id" && printf '0\n\n%s\n' "$nodelist" >"$folder/facts"
+echo 0 >"${folder%/*}/ended/${folder##*/}"
+{ printf '%s\x1f' 1 "$id" "$id" COMPLETED None 0:01 "$nodelist" "$comment" && echo "$PWD"; } >>"$own/0"
+echo "Submitted batch job $id"
 """,
     "squeue": 'cd "$own" && touch 0 1 2 && cat 0 1 2 && mv 1 2 && mv 0 1 && echo >>asked\n',
     "scontrol": "",
@@ -79,10 +83,11 @@ def sweep(bench: Bench) -> bool:
 
 
 def nodes(bench: Bench) -> bool:
-    """All of guidecheck runs, and every job's script. Only the scheduler is made up."""
+    """All of guidecheck runs, on local://. The scheduler and its jobs are made up."""
     one, few, many = bench.best(*(partial(_simulated, bench, count) for count in (1, 1000, 10_000)))
-    ratios = (many.seconds - one.seconds) / (few.seconds - one.seconds), (
-        (many.megabytes - one.megabytes) / (few.megabytes - one.megabytes)
+    ratios = (
+        (many.seconds - one.seconds) / (few.seconds - one.seconds),
+        ((many.megabytes - one.megabytes) / (few.megabytes - one.megabytes)),
     )
     print(f"  from 1,000 nodes to 10,000: {ratios[0]:.1f} times the time, {ratios[1]:.1f} the memory (at most 13)")
     return max(ratios) <= 13

@@ -84,6 +84,7 @@ def task_digest(task: "Task", bound: Mapping[str, object]) -> str:
         "parameters": task.parameters,
         "hosts": task.play.hosts,
         "bound": bound,
+        "metrics": [_figure_text(each) for each in given.metrics],
     }
     whole += "".join(f", {key}={value!r}" for key, value in later.items() if value)
     return hashlib.sha256(whole.encode()).hexdigest()[:_LENGTH]

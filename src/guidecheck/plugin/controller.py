@@ -197,7 +197,7 @@ class Controller:
         for result in Checkpoints(self._run.scratch).results():
             # Of a sweep that was cut short, or whose worker died, only this is left.
             index, reported = self._results.get(result.id, (sys.maxsize, None))
-            if not reported or (reported.status is Status.ERROR and not node_verdicts(reported)):
+            if (reported.status is Status.ERROR and not node_verdicts(reported)) if reported else is_interrupted:
                 self._results[result.id] = (index, result)
         names = list(self._selection.sites)
         ordered = sorted(self._results.values(), key=lambda pair: (names.index(pair[1].site), pair[1].path, pair[0]))

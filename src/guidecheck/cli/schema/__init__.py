@@ -58,6 +58,8 @@ def _checks(definitions: Schema) -> Schema:
     play, task = schema_of(Play, definitions), schema_of(Keywords, definitions)
     keys, tasks = task["properties"], {"type": ["array", "null"], "items": {"$ref": "#/definitions/task"}}
     keys["metric"] = any_of(keys["metric"], {"type": "string"})
+    figures = any_of(keys["metric"], {"type": "array", "items": keys["metric"]})
+    keys["metrics"] = figures | {"description": keys["metrics"]["description"]}
     keys["loop"] |= {"anyOf": [{"type": "array"}, TEMPLATE]}
     keys |= {key: any_of(keys[key], TEMPLATE) for key in LATE}
     keys |= dict.fromkeys(sorted({*IGNORED, "any_errors_fatal", "connection"}), _ANSIBLES)

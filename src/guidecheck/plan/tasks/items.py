@@ -92,6 +92,8 @@ class TaskItem:
     providers: Mapping[str, tuple["TaskItem", ...]] | None = field(default=None, compare=False, repr=False)
     #: For the same: what `include_vars` has read before it, as far as that is known beforehand.
     loaded: Mapping[str, object] = field(default_factory=dict, compare=False, repr=False)
+    #: The include that has read it during the run, and whose result holds its own.
+    reader: "TaskItem | None" = field(default=None, compare=False, repr=False)
 
     @property
     def key(self) -> Key:

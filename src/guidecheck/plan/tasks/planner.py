@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import count
+from itertools import count, product
+from math import prod
 from pathlib import Path
 
 from guidecheck.plan.digest import task_digest
@@ -20,7 +21,7 @@ from guidecheck.plan.tasks.variables import (
     value_before_login,
 )
 from guidecheck.sites import Site, templates
-from guidecheck.sites.checks import Block, Checks, Play, Task
+from guidecheck.sites.checks import LONGEST_LOOP, Block, Checks, Play, Task
 from guidecheck.sites.checks.includes import NotFound, find_file, read_variables
 from guidecheck.sites.checks.model import INCLUDES, PlayEntry
 from guidecheck.sites.templates import TemplateError
@@ -54,7 +55,7 @@ def plan_included(checks: Checks, site: Site, item: TaskItem, files: Sequence[tu
 
 class _Planner:
     def __init__(self, checks: Checks, site: Site, include: TaskItem | None = None) -> None:
-        self._checks, self._site = checks, site
+        self._checks, self._site, self._reader = checks, site, include
         self.items: list[TaskItem] = []
         self._numbers = ((*(include.number if include else ()), number) for number in count())
         self._providers = dict(include.providers or {}) if include else {}
@@ -117,17 +118,40 @@ class _Planner:
         ):
             cause = f"`{task.action}` asks the scheduler, and this play runs within a job on each node"
             raise task.source.error(task.at, cause, "Move the task to a play for localhost.")
-        item = self._item(task, frame)
-        turns: list[Turn | None] = [*self._turns(task, frame)] or [None]
-        self.items += [
-            replace(item, name=self._name(task, frame, turn), index=index, turn=turn)
-            for index, turn in enumerate(turns)
-        ]
-        if len(self.items) > _MOST_ITEMS:
-            raise task.source.error(task.at, f"the file makes more than {_MOST_ITEMS:,} items", "Split it.")
+        frames = self._combinations(task, frame)
+        item, indices = self._item(task, frames[0]), count()
+        for own in frames:
+            combined = replace(item, frame=own, digest=task_digest(task, own.bound)) if task.keywords.matrix else item
+            turns: list[Turn | None] = [*self._turns(task, own)] or [None]
+            self.items += [
+                replace(combined, name=self._name(task, own, turn), index=next(indices), turn=turn) for turn in turns
+            ]
+            if len(self.items) > _MOST_ITEMS:
+                raise task.source.error(task.at, f"the file makes more than {_MOST_ITEMS:,} items", "Split it.")
         self._provide(item, [*names_defined(task), *self._names_loaded(task, frame)])
         if task.action == "meta" and "end_" in str(task.arguments):
             self._enders += (item.number,)
+
+    def _combinations(self, task: Task, frame: Frame) -> list[Frame]:
+        """Return a frame with the variables of each combination in the task's `matrix`, or else its only one."""
+        lists: dict[str, list[object]] = {}
+        for name, written in task.keywords.matrix.items():
+            try:
+                values = self._before_login(written, task, frame.bound)
+            except TemplateError as error:
+                cause = f"`matrix` needs its values before the run ({error})"
+                raise task.source.error([*task.at, "matrix", name], cause, "Write a `loop`.") from None
+            if not isinstance(values, list) or not values:
+                cause = f"{name} should give a list with a value or more, not {str(values)[:60]!r}"
+                raise task.source.error([*task.at, "matrix", name], cause)
+            lists[name] = values
+        if prod(map(len, lists.values())) > LONGEST_LOOP:
+            raise task.source.error([*task.at, "matrix"], f"it has over {LONGEST_LOOP:,} combinations", "Split it.")
+        chosen = (dict(zip(lists, values, strict=True)) for values in product(*lists.values()))
+        return [
+            replace(frame, bound={**frame.bound, **own}, labels=(*frame.labels, *((key, str(own[key])) for key in own)))
+            for own in chosen
+        ]
 
     def _add_import(self, written: Task, frame: Frame) -> None:
         try:
@@ -218,7 +242,17 @@ class _Planner:
             sees = {each.number for providers in self._providers.values() for each in providers} - needs
         number, digest = next(self._numbers), task_digest(task, frame.bound)
         ordered = tuple(sorted(needs)), tuple(sorted(sees))
-        return TaskItem(task.action, number, task, frame, frozenset(uses), *ordered, self._enders, digest=digest)
+        return TaskItem(
+            task.action,
+            number,
+            task,
+            frame,
+            frozenset(uses),
+            *ordered,
+            self._enders,
+            digest=digest,
+            reader=self._reader,
+        )
 
     def _last_providers(self, name: str, task: Task, frame: Frame) -> Iterable[TaskItem]:
         """Yield the tasks that set a variable, back to the last that is run whenever this task is."""

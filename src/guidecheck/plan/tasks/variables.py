@@ -52,7 +52,7 @@ def names_in_action(task: Task) -> set[str]:
 def names_used(task: Task, declared: Mapping[str, object]) -> set[str]:
     keywords, control = task.keywords, task.keywords.loop_control
     own = [*keywords.failed_when, *keywords.changed_when, *keywords.until, *control.break_when]
-    own += [keywords.metric.value] if keywords.metric and keywords.metric.value else []
+    own += [figure.value for figure in keywords.figures if figure.value]
     # In these, the task's own `register` is its own result.
     names = with_dependencies(_names_in_expressions(own), declared) - {keywords.register_as}
     others = names_in_action(task) | _names_in_expressions([*task.guards, *keywords.when])

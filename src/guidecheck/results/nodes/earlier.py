@@ -40,7 +40,7 @@ def earlier_verdicts(
     found: dict[str, Earlier] = {}
     missed: set[str] = set()
     for date, result in islice(_results(history, item, run), _RUNS):
-        is_current = (result.digest, result.details.get("inputs")) == (item.digest, inputs)
+        is_current = (result.digest, result.details.get("inputs", "")) == (item.digest, inputs)
         figures = result.details.get("figures", ())
         for name, node in node_verdicts(result).items():
             # A verdict with `since` was only carried over.

@@ -35,6 +35,8 @@ class Outcome:
     cut: tuple[str, ...] = ()
     #: Why it is no full pass, as in `Result`.
     reason: str = ""
+    #: The gist of `failure`, without its numbers, by which a sweep groups its nodes.
+    cause: str = ""
 
     @classmethod
     def of_command(cls, done: Done, what: str = "The command") -> "Outcome":

@@ -22,8 +22,8 @@ class Referee:
     #: Whether the task has a `timeout`, so that to run past it is a failure.
     has_own_timeout = False
 
-    def choose(self, nodes: Collection[str], digest: str) -> Choice:
-        """Return which of the sweep's nodes to try. `digest` stands for what their jobs will run."""
+    def choose(self, nodes: Collection[str], inputs: str) -> Choice:
+        """Return which of the sweep's nodes to try. `inputs` stands for what their jobs will run."""
         return Choice(nodes)
 
     def judge(self, outcome: "Outcome", nodes: Sequence[str]) -> "Outcome":

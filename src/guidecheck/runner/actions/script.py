@@ -13,6 +13,7 @@ from guidecheck.runner.actions.before import prelude
 from guidecheck.runner.actions.context import Context
 from guidecheck.runner.failure import Failure, last_lines
 from guidecheck.schedulers.headers import first_command, is_shell
+from guidecheck.secrecy import masked
 from guidecheck.shell import quote, write_command
 
 _LARGEST = 20_000_000
@@ -45,7 +46,7 @@ def prepare_script(context: Context, script: str, before: str, files: Sequence[s
     text = "#!/bin/bash\n" * added + script.rstrip() + "\n"
     # The workspace and our folders in it have other names in each run.
     ours = rf"{re.escape(workspace.root)}(/state/[\w.-]+)?"
-    digest = hashlib.sha256(repr([re.sub(ours, "", each) for each in (text, before, build)]).encode())
+    digest = hashlib.sha256(repr([masked(re.sub(ours, "", each)) for each in (text, before, build)]).encode())
     if files or build:
         folder = f"{workspace.state}/build-{secrets.token_hex(3)}"
         context.session.connection.relay.check(f"mkdir {quote(folder)}", "write in the workspace")

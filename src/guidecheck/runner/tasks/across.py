@@ -1,31 +1,29 @@
 """Makes one result of a task's results on the nodes that its play is for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 from guidecheck.plan.tasks.hosts import LOGIN
 from guidecheck.results import Result, Status
-from guidecheck.results.nodes.summary import NARROWED, listed
+from guidecheck.results.nodes.summary import NARROWED
 from guidecheck.runner.actions import Outcome
 from guidecheck.runner.failure import last_lines
-from guidecheck.runner.tasks.figures import Peers
 from guidecheck.runner.tasks.finished import combined
-from guidecheck.runner.tasks.nodes import combine_nodes, status_of
+from guidecheck.runner.tasks.nodes import status_of
+from guidecheck.runner.tasks.referee import TaskReferee
 from guidecheck.runner.tasks.remote import Nodes
-from guidecheck.sites.checks import Figure
 
 _SHOWN = 20
 
 
 def across_nodes(
-    results: Mapping[str, Result], nodes: Nodes, figures: Sequence[Figure], left_out: list[str], blank: Result
+    results: Mapping[str, Result], nodes: Nodes, referee: TaskReferee, left_out: list[str], blank: Result
 ) -> Result:
     """Return the task's result. On a node that never ran a job, not even a task without a command has passed."""
     outcomes = {name: _outcome(name, result, nodes) for name, result in results.items()}
-    peers = Peers(figures, list(outcomes.values()))
-    outcomes = {name: each if each.failure else peers.judge(each) for name, each in outcomes.items()}
-    whole = combine_nodes(outcomes, listed("Left out", left_out))
-    each_own = [(name, replace(results[name], status=status_of(each))) for name, each in outcomes.items()]
+    whole = referee.across(outcomes, left_out)
+    verdicts = whole.details["nodes"]
+    each_own = [(name, replace(each, status=Status(verdicts[name]["status"]))) for name, each in results.items()]
     result = combined(each_own, blank)
     is_unreached = not any(name == LOGIN or nodes[name].has_answered for name in results)
     status = status_of(whole) if is_unreached else result.status

@@ -11,11 +11,6 @@ _SLOW = 0.6
 _SPEED = "matmul_gflops"
 
 
-def failed_by_figure(outcome: Outcome, message: str, cause: str) -> Outcome:
-    """Return the outcome as a failure. `cause` holds no number, so that nodes can be grouped by it."""
-    return replace(outcome, failure=message, details={**outcome.details, "cause": cause})
-
-
 def drifted(figure: Figure, outcome: Outcome, passes: Sequence[Sequence[float]]) -> Outcome:
     """Return the outcome, failed if the figure has drifted. `passes` has the earlier values of each of its nodes."""
     if outcome.failure or not figure.drift or figure.name not in outcome.metrics or not any(passes):
@@ -69,9 +64,8 @@ def _held_to(figure: Figure, outcome: Outcome, usual: float, allowed: str, whose
     if (value - usual if is_lower else usual - value) <= margin * (1 + 1e-9):
         return outcome
     cause = f"over {allowed} {'above' if is_lower else 'below'} the median of {whose}"
-    return failed_by_figure(
-        outcome, f"{figure.name} is {value:.6g}, {cause}, {usual:.6g}.", f"{figure.name} is {cause}"
-    )
+    message = f"{figure.name} is {value:.6g}, {cause}, {usual:.6g}."
+    return replace(outcome, failure=message, cause=f"{figure.name} is {cause}")
 
 
 def _hardware(outcome: Outcome) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from guidecheck.plan.tasks import TaskItem
 from guidecheck.results import Result, Status
+from guidecheck.results.nodes.summary import NARROWED, headline
 from guidecheck.results.result import node_verdicts
 from guidecheck.runner.failure import last_lines
 from guidecheck.sites.checks import Task
@@ -65,7 +66,8 @@ def registered_turn(task: Task, turn: Turn) -> dict[str, Any]:
 def registered(task: Task, turns: Sequence[Turn]) -> dict[str, Any]:
     """Return what a task registers: its one turn's values, or all turns' under `results`."""
     runs = [registered_turn(task, turn) for turn in turns]
-    if runs and (task.keywords.loop is None or (task.play.hosts and not turns[0].variables)):
+    is_one = runs and (task.keywords.loop is None or (task.play.hosts and not turns[0].variables))
+    if is_one and not task.keywords.matrix:
         return runs[0]
     has_failed, is_skipped = any(turn.has_failed for turn in turns), all(turn.is_skipped for turn in turns)
     whole: dict[str, Any] = {
@@ -85,12 +87,14 @@ def combined(parts: Sequence[tuple[str, Result]], blank: Result, must_all_run: b
     status = min((result.status for result in results), key=_WORST_FIRST.index)
     if must_all_run and status is Status.PASSED and any(result.status is Status.UNCHECKED for result in results):
         status = Status.UNCHECKED
+    nodes = _worst_of_each_node(parts)
+    lines = [f"{label}: {result.message}" for label, result in parts if result.status is not Status.PASSED]
     return replace(
         blank,
         status=status,
-        message="\n".join(
-            f"{label}: {result.message}" for label, result in parts if result.status is not Status.PASSED
-        ),
+        message="\n".join([headline(nodes), *lines] if nodes else lines),
+        details={"nodes": nodes} if nodes else blank.details,
+        reason=NARROWED if status is Status.PASSED and any(each.reason == NARROWED for each in results) else "",
         output="\n".join(f"{label}: {result.status}{last_lines(result.output, 3)}" for label, result in parts),
         adaptations=tuple(dict.fromkeys(each for result in results for each in result.adaptations)),
         jobs=tuple(job for result in results for job in result.jobs),
@@ -100,9 +104,29 @@ def combined(parts: Sequence[tuple[str, Result]], blank: Result, must_all_run: b
     )
 
 
+def _worst_of_each_node(parts: Sequence[tuple[str, Result]]) -> dict[str, dict[str, Any]]:
+    """Return each node's worst verdict among the sweeps. It has passed only if it did so in all that it is in."""
+    order, nodes = (Status.FAILED, Status.ERROR, Status.UNCHECKED), dict[str, dict[str, Any]]()
+    verdicts = [(label, name, node) for label, result in parts for name, node in node_verdicts(result).items()]
+    for _, name, _ in verdicts:
+        nodes[name] = {"status": str(Status.PASSED), "message": ""}
+    for status in reversed(order):
+        for label, name, node in (each for each in verdicts if each[2]["status"] == status):
+            nodes[name] = {**node, "message": f"{label}: {node.get('message', '')}"}
+    return nodes
+
+
 def hidden(result: Result, blank: Result) -> Result:
     """Return a result with nothing in it that the task printed or was given."""
     jobs = tuple(replace(job, log="") for job in result.jobs)
     nodes = {name: {"status": each["status"], "message": _HIDDEN} for name, each in node_verdicts(result).items()}
     details = {"nodes": nodes} if nodes else {}
-    return replace(blank, status=result.status, message=_HIDDEN, jobs=jobs, flaky=result.flaky, details=details)
+    return replace(
+        blank,
+        status=result.status,
+        message=_HIDDEN,
+        jobs=jobs,
+        flaky=result.flaky,
+        details=details,
+        reason=result.reason,
+    )

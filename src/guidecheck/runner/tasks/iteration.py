@@ -3,11 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from guidecheck.errors import InputError
 from guidecheck.plan.tasks import TaskItem, names_in_action
+from guidecheck.plan.tasks.hosts import LOGIN
 from guidecheck.plan.tasks.loops import LoopError, turns_of
 from guidecheck.results import Result, Status
 from guidecheck.runner.actions import Outcome
@@ -17,7 +18,8 @@ from guidecheck.runner.expectations import number, out_of_bounds
 from guidecheck.runner.failure import Failure, last_lines
 from guidecheck.runner.tasks.finished import Turn, registered_turn
 from guidecheck.runner.tasks.fleet import Attempt, Fleet
-from guidecheck.runner.tasks.nodes import combine_nodes, status_of
+from guidecheck.runner.tasks.nodes import status_of
+from guidecheck.runner.tasks.referee import TaskReferee
 from guidecheck.runner.tasks.variables import Variables
 from guidecheck.shell import Output, TimedOut
 from guidecheck.sites import templates, validate
@@ -51,6 +53,18 @@ class Iteration:
     variables: Variables
     #: Which turn of a loop this is, if that loop is known only during the run.
     index: int = 0
+    #: The variables that its loop sets.
+    own: Mapping[str, object] = field(default_factory=dict)
+
+    @property
+    def label(self) -> str:
+        """Return the text that stands for its item, if its loop is known only during the run."""
+        if not self.own or self.item.turn is not None:
+            return ""
+        control = self.item.task.keywords.loop_control
+        with suppress(TemplateError):
+            return str(self.own[control.loop_var] if control.label is None else self.value(control.label))
+        return str(self.index + 1)
 
     def loop(self) -> list[dict[str, object]] | None:
         """Return the turns of a loop that only the run can evaluate, or None if `when` rules it out."""
@@ -90,7 +104,8 @@ class Iteration:
             jobs=tuple(outcome.jobs),
             flaky=status is Status.PASSED and tries > 1 and not keywords.until,
             metrics=outcome.metrics,
-            bounds=_bounds(keywords.metric, outcome),
+            bounds=_bounds(keywords.figures, outcome),
+            reason=outcome.reason,
             details=outcome.details,
         )
         values = outcome.values if self.item.task.action == "set_fact" else {**outcome.values, "attempts": tries}
@@ -163,8 +178,13 @@ class Iteration:
             context = self.fleet.context(attempt, limit, variables, environment)
             context.written = str(task.arguments)
             context.attributes_read = self.fleet.checks.attributes_read if keywords.register_as else frozenset()
+            context.folder = task.source.path.parent
+            # A play's nodes are compared once all have answered.
+            referee = self._referee(keywords, environment) if self.host == LOGIN else None
+            context.referee = referee or context.referee
             outcome = action.run(context)
-            outcome = self._judge(outcome)
+            outcome = outcome if outcome.nodes else self._judge(outcome)
+            outcome = referee.conclude(outcome) if referee else outcome
             outcome.jobs = context.jobs
             if not keywords.until or outcome.unseen:
                 return _Tried(outcome, context.adaptations, not outcome.failure or outcome.unseen is Status.UNCHECKED)
@@ -191,10 +211,11 @@ class Iteration:
         is_final = context is None or unseen is Status.UNCHECKED
         return _Tried(outcome, context.adaptations if context else [], is_final, is_unjudged)
 
+    def _referee(self, keywords: Keywords, environment: Mapping[str, str]) -> TaskReferee:
+        return TaskReferee(self.fleet, self.item, keywords, self._judge_node, self.label, repr(environment))
+
     def _judge(self, outcome: Outcome) -> Outcome:
-        """Apply `failed_when` and `metric` to the action's outcome, or to each node's if it ran on several."""
-        if outcome.nodes:
-            return combine_nodes({name: self._judge_node(each) for name, each in outcome.nodes.items()})
+        """Apply `failed_when` and the figures' limits to the action's outcome, or to one node's."""
         if outcome.unseen or (outcome.failure and outcome.is_final):
             return outcome
         keywords = self.item.task.keywords
@@ -211,13 +232,20 @@ class Iteration:
                 outcome.remark = f"`failed_when` lets this pass: {outcome.failure}"
             reason = f"`failed_when` holds: {' and '.join(keywords.failed_when)}{last_lines(outcome.output)}"
             outcome.failure = reason if has_failed else ""
-        if (figure := keywords.metric) and not outcome.failure:
+        return outcome if outcome.failure else self._measured(keywords.figures, outcome)
+
+    def _measured(self, figures: Sequence[Figure], outcome: Outcome) -> Outcome:
+        """Return the outcome with all of its figures, failed by each that is missing or out of bounds."""
+        faults = {}
+        for figure in figures:
             if (value := number(self._metric_text(figure, outcome))) is None:
-                outcome.failure = f"No number was found for the metric {figure.name}.{last_lines(outcome.output)}"
+                missing = f"No number was found for the metric {figure.name}."
+                faults[missing] = missing + last_lines(outcome.output)
             else:
                 outcome.metrics[figure.name] = value
-                outcome.failure = out_of_bounds(figure.bounds, value)
-        return outcome
+                if fault := out_of_bounds(figure.bounds, value):
+                    faults[f"{figure.name} is out of bounds."] = fault
+        return replace(outcome, failure="\n".join(faults.values()), cause=" ".join(faults))
 
     def _judge_node(self, outcome: Outcome) -> Outcome:
         """Judge one node's outcome. A template error fails that node, and leaves the others their verdicts."""
@@ -272,8 +300,12 @@ def _excused(turn: Turn, keywords: Keywords) -> Turn:
     return replace(turn, result=replace(turn.result, status=Status.UNCHECKED if turn.is_unjudged else Status.KNOWN))
 
 
-def _bounds(figure: Figure | None, outcome: Outcome) -> dict[str, dict[str, float]]:
+def _bounds(figures: Sequence[Figure], outcome: Outcome) -> dict[str, dict[str, float]]:
     """Return the limits of each recorded metric. With several nodes there is one for each, named NAME.NODE."""
-    if not figure or not (limits := figure.bounds.limits):
-        return {}
-    return {name: limits for name in outcome.metrics if f"{name}.".startswith(f"{figure.name}.")}
+    return {
+        name: limits
+        for figure in sorted(figures, key=lambda each: len(each.name))
+        if (limits := figure.bounds.limits)
+        for name in outcome.metrics
+        if f"{name}.".startswith(f"{figure.name}.")
+    }

@@ -56,9 +56,9 @@ def _verdict(name: str, outcome: Outcome, remark: str) -> dict[str, Any]:
     }
     if outcome.jobs:
         verdict["job"] = outcome.jobs[-1].id
-    if outcome.failure and "cause" not in verdict:
+    if outcome.failure:
         own = {name, verdict.get("job"), verdict.get("partner")}
-        verdict["cause"] = re.sub(
+        verdict["cause"] = outcome.cause or re.sub(
             r"[\w.-]*\w", lambda word: "_" if word[0] in own else word[0], outcome.failure.partition("\n")[0]
         )
     return verdict

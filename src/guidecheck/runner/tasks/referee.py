@@ -1,19 +1,23 @@
 """Judges a task by what other nodes and earlier runs have shown, and keeps a sweep's verdicts as they come."""
 
+import hashlib
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from guidecheck.results import Result, Status
+from guidecheck.plan.tasks import TaskItem
+from guidecheck.results import Status
 from guidecheck.results.nodes.earlier import Earlier, earlier_verdicts, last_passes
 from guidecheck.results.nodes.ranges import in_ranges
 from guidecheck.results.nodes.summary import NARROWED, listed
-from guidecheck.runner.access import Access
 from guidecheck.runner.actions import Outcome
 from guidecheck.runner.actions.referee import Choice, K, Referee
 from guidecheck.runner.tasks.figures import Peers, drifted
+from guidecheck.runner.tasks.finished import hidden
+from guidecheck.runner.tasks.fleet import Fleet
 from guidecheck.runner.tasks.nodes import combine_nodes, status_of
+from guidecheck.secrecy import masked
 from guidecheck.sites.checks import Keywords
 
 #: With passes that are older than this, a run with --lf is not published as a pass of the whole.
@@ -27,12 +31,25 @@ class TaskReferee(Referee):
     """Serve one try of one task. `conclude` gives its outcome."""
 
     def __init__(
-        self, access: Access, blank: Result, keywords: Keywords, judge: Callable[[Outcome], Outcome], turn: str = ""
+        self,
+        fleet: Fleet,
+        item: TaskItem,
+        keywords: Keywords,
+        judge: Callable[[Outcome], Outcome] = lambda outcome: outcome,
+        label: str = "",
+        setting: str = "",
     ) -> None:
-        """`judge` applies the task's keywords to one node. `turn` ends the metrics' names in a loop at run time."""
-        self._sweeps, self._run, self._blank = access.sweeps, access.run.id, blank
-        self._keywords, self._judge, self._turn = keywords, judge, turn
-        self._figures = [keywords.metric] if keywords.metric else []
+        """Take the function that applies the task's keywords to one node.
+
+        `label` names the turn of a loop that only the run knows. `setting` is what else decides what a job does.
+        """
+        self._sweeps, self._run, self._setting = fleet.access.sweeps, fleet.access.run.id, setting
+        self._keywords, self._figures, self._judge = keywords, keywords.figures, judge
+        #: What ends the names of its metrics in the record, where one item holds several turns or tasks.
+        self._turn, self._is_hidden = f".{label}" if label else "", item.task.is_hidden
+        while item.reader:
+            self._turn, item = f"{self._turn}.{item.name}", item.reader
+        self._blank = fleet.blank(item)
         self.has_own_timeout = bool(keywords.timeout)
         self._inputs = ""
         #: The nodes that are wanted, or whose earlier pass stands.
@@ -44,13 +61,13 @@ class TaskReferee(Referee):
         self._is_compared = self._has_news = False
         self._next_save = 0.0
 
-    def choose(self, nodes: Collection[str], digest: str) -> Choice:
-        self._inputs, named = digest + self._turn, self._sweeps.nodes
+    def choose(self, nodes: Collection[str], inputs: str) -> Choice:
+        self._inputs = hashlib.sha256(masked(inputs + self._turn + self._setting).encode(errors="replace")).hexdigest()[
+            :16
+        ]
+        named = self._sweeps.nodes
         chosen = [name for name in nodes if named is None or name in named]
-        self._left_out = [name for name in nodes if named is not None and name not in named]
-        needs_peers = self._left_out and any(figure.peers for figure in self._figures)
-        if self._sweeps.history and (self._sweeps.is_last_failed or needs_peers):
-            self._earlier = earlier_verdicts(self._sweeps.history(), self._blank, self._run, set(nodes), self._inputs)
+        self._read_earlier(chosen, [name for name in nodes if named is not None and name not in named])
         proven = {name for name in chosen if name in self._earlier and self._earlier[name].is_proven}
         # As in pytest, if nothing has failed then all is run.
         self._carried = proven if self._sweeps.is_last_failed and len(proven) < len(chosen) else set()
@@ -81,16 +98,15 @@ class TaskReferee(Referee):
             return
         outcome = self._combined(self._verdicts)
         bad = Status.KNOWN if self._keywords.ignore_errors else Status.FAILED
-        self._sweeps.keep(
-            replace(
-                self._blank,
-                status=bad if status_of(outcome) is Status.FAILED else Status.ERROR,
-                message=f"The sweep did not finish. {outcome.failure or outcome.remark}",
-                jobs=tuple(dict.fromkeys(outcome.jobs)),
-                metrics={name + self._turn: value for name, value in outcome.metrics.items()},
-                details=outcome.details,
-            )
+        result = replace(
+            self._blank,
+            status=bad if status_of(outcome) is Status.FAILED else Status.ERROR,
+            message=f"The sweep did not finish. {outcome.failure or outcome.remark}",
+            jobs=tuple(dict.fromkeys(outcome.jobs)),
+            metrics={name + self._turn: value for name, value in outcome.metrics.items()},
+            details=outcome.details,
         )
+        self._sweeps.keep(hidden(result, self._blank) if self._is_hidden else result)
         self._has_news, self._next_save = False, started + (time.monotonic() - started) / _SAVING
 
     def conclude(self, outcome: Outcome) -> Outcome:
@@ -104,9 +120,13 @@ class TaskReferee(Referee):
             return self._held_to_passes(outcome, [""])
         if self._inputs:
             return self._combined(self._verdicts | outcome.nodes)
-        # The action has run on its nodes in a way of its own.
-        self._read_passes(outcome.nodes)
-        return self._combined({name: self.judge(each, [name]) for name, each in outcome.nodes.items()})
+        return self.across(outcome.nodes)
+
+    def across(self, nodes: Mapping[str, Outcome], left_out: Sequence[str] = ()) -> Outcome:
+        """Return one outcome for nodes that were tried in some other way than by asking `choose`."""
+        self._read_earlier(nodes, left_out)
+        self._read_passes(nodes)
+        return self._combined({name: self.judge(each, [name]) for name, each in nodes.items()})
 
     def _combined(self, nodes: Mapping[str, Outcome]) -> Outcome:
         if not self._is_compared:
@@ -149,6 +169,13 @@ class TaskReferee(Referee):
         message = f"Not checked again ({now}) since it did not pass: {last.details.get('message', '')}"
         unseen = None if last.status is Status.FAILED else last.status
         return Outcome(message, unseen=unseen, details={"since": _since(last)})
+
+    def _read_earlier(self, chosen: Collection[str], left_out: Sequence[str]) -> None:
+        self._left_out = list(left_out)
+        needs_peers = left_out and any(figure.peers for figure in self._figures)
+        if self._sweeps.history and (self._sweeps.is_last_failed or needs_peers):
+            nodes = {*chosen, *left_out}
+            self._earlier = earlier_verdicts(self._sweeps.history(), self._blank, self._run, nodes, self._inputs)
 
     def _read_passes(self, nodes: Collection[str]) -> None:
         names = [figure.name for figure in self._figures if figure.drift]

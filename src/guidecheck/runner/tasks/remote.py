@@ -86,7 +86,7 @@ class _Only(Referee):
     def __init__(self, names: Collection[str]) -> None:
         self._names = names
 
-    def choose(self, nodes: Collection[str], digest: str) -> Choice:
+    def choose(self, nodes: Collection[str], inputs: str) -> Choice:
         return Choice([name for name in nodes if name in self._names])
 
 

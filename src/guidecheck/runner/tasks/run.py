@@ -12,6 +12,7 @@ from guidecheck.runner.failure import Failure, failure_in
 from guidecheck.runner.tasks.across import across_nodes
 from guidecheck.runner.tasks.fleet import Fleet, blank_task_result
 from guidecheck.runner.tasks.host import HostRun
+from guidecheck.runner.tasks.referee import TaskReferee
 from guidecheck.runner.tasks.remote import Pending
 from guidecheck.sites.checks import Checks
 
@@ -78,9 +79,9 @@ class ChecksRun:
             if list(results) == list(names) == [LOGIN]:
                 return results[LOGIN]
             if len(results) == len(hosts) and self._fleet.nodes.have_been_tried(names):
-                figures = [item.task.keywords.metric] if item.task.keywords.metric else []
+                referee = TaskReferee(self._fleet, item, item.task.keywords)
                 left_out = self._fleet.left_out(item.task.play)
-                return across_nodes(results, self._fleet.nodes, figures, left_out, self._fleet.blank(item))
+                return across_nodes(results, self._fleet.nodes, referee, left_out, self._fleet.blank(item))
             for later in self._chosen:
                 for host in hosts if later.task.play is item.task.play and later.key > item.key else ():
                     with suppress(Pending):

@@ -1,7 +1,6 @@
 """Runs the turns of one item on one host: its only one, or each of a loop that is known only during the run."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 from guidecheck.plan.tasks import TaskItem
@@ -82,11 +81,5 @@ class Turns:
         return [turn for _, turn in sorted(self._done.pop(item.key).items())]
 
     def _turn(self, item: TaskItem, variables: Variables, own: Mapping[str, object], index: int, blank: Result) -> Turn:
-        control = item.task.keywords.loop_control
-        iteration = Iteration(self._fleet, self._host, item, variables.in_turn(own), index)
-        turn, label = iteration.run(blank), ""
-        if own and item.turn is None:
-            label = str(index + 1)
-            with suppress(TemplateError):
-                label = str(own[control.loop_var] if control.label is None else iteration.value(control.label))
-        return replace(turn, variables=own, label=label)
+        iteration = Iteration(self._fleet, self._host, item, variables.in_turn(own), index, own)
+        return replace(iteration.run(blank), variables=own, label=iteration.label)

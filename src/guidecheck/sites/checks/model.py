@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from guidecheck.errors import InputError
 from guidecheck.files import line_of
@@ -50,6 +50,10 @@ def _loop(value: object) -> object:
     if isinstance(value, list) and len(value) > LONGEST_LOOP:
         raise ValueError(f"a loop may have {LONGEST_LOOP:,} items at most. Split it")
     return value
+
+
+def _several(value: object) -> object:
+    return [value] if isinstance(value, str | dict) else value
 
 
 Tags = Many[Annotated[str, AfterValidator(_tag)]]
@@ -102,6 +106,12 @@ class Keywords(Model):
         default=None, description="How long it may take, such as 90s. Default: the site's limits.step."
     )
     metric: Figure | None = Field(default=None, description="A figure to keep in history: NAME=REGEX, or keys.")
+    metrics: Annotated[tuple[Figure, ...], BeforeValidator(_several)] = Field(
+        default=(), description="Several figures, each as in `metric`."
+    )
+    matrix: dict[FreeName, Annotated[Variable, BeforeValidator(_loop)]] = Field(
+        default_factory=dict, description="A list for each of some variables. Each combination is an item."
+    )
     loop_control: LoopControl = Field(default_factory=LoopControl, description="How the loop names its items.")
     changed_when: Conditions = Field(default=(), description="Expressions that give the registered `changed`.")
     check_mode: bool = Field(default=False, description="If true, a command or a job is not run, and is unchecked.")
@@ -109,6 +119,17 @@ class Keywords(Model):
     delegate_to: Template | None = Field(default=None, description="Where it runs: localhost, or a node of a group.")
     run_once: bool = Field(default=False, description="In a play for nodes, run it for the first alone.")
     become: bool = Field(default=False, description="Only false: every task runs as the site's account.")
+
+    @property
+    def figures(self) -> tuple[Figure, ...]:
+        return (self.metric, *self.metrics) if self.metric else self.metrics
+
+    @model_validator(mode="after")
+    def _figures_differ(self) -> "Keywords":
+        names = [figure.name for figure in self.figures]
+        if twice := next((name for name in names if names.count(name) > 1), None):
+            raise ValueError(f"two figures are called {twice}. Rename one")
+        return self
 
 
 class Play(Model):

@@ -38,7 +38,7 @@ class Sweep:
         referee = self.context.referee
         homes = {node.name: each.name for each in self.partitions for node in each.nodes}
         nodes = {node.name: node for each in self.partitions for node in each.nodes}
-        wanted, proven = map(set, referee.choose(nodes, script.digest))
+        wanted, proven = map(set, referee.choose(nodes, repr((script.digest, self.spec.args, self.gpus, is_paired))))
         if not wanted:
             return Outcome("None of its nodes is among those of --site-nodes.", unseen=Status.UNCHECKED)
         free = [name for name, node in nodes.items() if node.is_up and not node.is_full]
