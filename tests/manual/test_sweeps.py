@@ -25,7 +25,7 @@ int main(void) {
 """
 
 
-@examples("sweeps.md", first="name: Nodes", figures="name: Figures")
+@examples("sweeps.md", first="sees scratch", figures="name: Figures")
 def test_the_examples_pass(guide, first, figures):
     guide.site(run=[])
     guide.write("checks/manual.yml", first.text + figures.text)
