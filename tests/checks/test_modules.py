@@ -143,7 +143,7 @@ def test_verdicts_and_messages(local_guide):
         - {name: passed not keys, command: "echo {{ printed.stdout }}", register: again}
         - {name: passed the same, assert: {that: again.stdout == printed.stdout}}
         - {name: passed packages, package_facts: {}, register: listed}
-        - {name: passed bash, debug: {msg: "{{ listed.ansible_facts.packages.bash[0].version }}"}}
+        - {name: passed bash, debug: {msg: "{{ ansible_facts.packages.bash[0].version }}"}}
         - {name: passed facts, setup: {filter: ansible_dev*}, register: facts}
         - {name: error lacking, assert: {that: "facts.ansible_facts.ansible_devices | default({}) | length == 0"}}
         """,

@@ -45,7 +45,8 @@ any: <scalar> ; <scalar> ; <list> ; <mapping> ; <truth> | ternary(<scalar>, <sca
 any: (<any> if <truth> else <any>) ; <text> | regex_search(<pattern>) ; <any> | to_json | from_json ; <yaml> | from_yaml
 any: <text> | regex_search('(\w+) (\d)', '\1', '\2') ; <text> | regex_search('(\\w+) ', '\\1') ; <any> | mandatory
 any: missing ; 'short' | extract(<mapping>) ; 'gpu' | extract(limits, ['kinds', 0])
-any: lookup('vars', 'three') ; lookup('vars', 'missing', default=1) ; lookup('env', 'NO_SUCH') ; lookup('list', 'a', 'b')
+any: lookup('vars', 'three') ; lookup('vars', 'missing', default=1) ; lookup('env', 'NO_SUCH')
+any: lookup('list', 'a', 'b')
 yaml: 'a: no' ; '[y, n, 010, 1e3, 1.0, ~]' ; 'size: 3' ; '' ; '1:30' ; '{a: [1, b]}'
 texts: nodes ; [] ; ['n2', 'x'] ; <text>.split() ; <text> | split('n') ; out.split('\n') ; out.splitlines()
 texts: <texts> | select('match', <pattern>) ; <texts> | reject('search', <pattern>) ; <texts> | map('upper')
@@ -99,5 +100,3 @@ def expression(random, kind, depth=3):
         return f"({inner})" if " | " in inner else inner
 
     return _HOLE.sub(filled, random.choice(forms))
-
-

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from guidecheck.errors import GuidecheckError, SiteError
 from guidecheck.syntax.expressions import literals
 from guidecheck.syntax.expressions.differences import collected, differs
-from guidecheck.syntax.expressions.texts import OMIT, Unquoted, Written, is_truth_word, meant, truth
+from guidecheck.syntax.expressions.texts import OMIT, VARS, Unquoted, Written, is_truth_word, meant, truth
 
 if TYPE_CHECKING:
     import jinja2
@@ -29,6 +29,12 @@ class UndefinedVariable(TemplateError):
 
 class _Bare(str):
     """Marks a template whose braces are ours. Its backslashes are Jinja's escapes, in Ansible too."""
+
+    __slots__ = ()
+
+
+class _Braced(str):
+    """Marks a condition that its author put in braces. It may give another condition, which may read any variable."""
 
     __slots__ = ()
 
@@ -112,7 +118,7 @@ def _attempt(source: str, variables: Mapping[str, object]) -> list[object]:
 def as_template(expression: str) -> str:
     """Return an expression, such as that of `when`, as a template. It may be written with or without the braces."""
     if is_in_braces(expression):
-        return expression.strip()
+        return _Braced(expression.strip())
     return _Bare(f"{{{{ {literals.without_embedded_templates(expression)} }}}}")
 
 
@@ -123,13 +129,16 @@ def is_in_braces(expression: str) -> bool:
 def evaluate(expression: str, variables: Mapping[str, object]) -> object:
     """Return the value of an expression. In braces, it may give another that an author wrote, whose value counts."""
     value = value_of(as_template(expression), variables)
-    return _evaluated(value, variables) if is_in_braces(expression) else value
-
-
-def _evaluated(value: object, variables: Mapping[str, object]) -> object:
-    if isinstance(value, Written) and not isinstance(value, Unquoted) and not is_truth_word(value):
-        return value_of(as_template(value), variables)
+    if is_in_braces(expression) and type(value) is Written:
+        return value_of(as_template(value), _with_those_of(value, variables))
     return value
+
+
+def _with_those_of(expression: str, variables: Mapping[str, object]) -> dict[str, object]:
+    """Return the variables with those that another expression reads, which are taken from `vars`."""
+    every = variables.get(VARS)
+    wanted = names_in(as_template(expression)) - variables.keys()
+    return {**variables, **{name: every[name] for name in wanted if isinstance(every, Mapping) and name in every}}
 
 
 def holds(expression: str, variables: Mapping[str, object]) -> bool:
@@ -149,7 +158,7 @@ def _is_met(expression: str, value: object, variables: Mapping[str, object]) -> 
     if not isinstance(value := meant(value), str) or is_truth_word(value):
         return _is_true(expression, value)
     if isinstance(value, Written):
-        return holds(value, variables)
+        return holds(value, _with_those_of(value, variables))
     raise TemplateError(
         f"{expression!r} gives the text {value[:60]!r}, which is neither true nor false. Only a condition that stands "
         "whole in your files is evaluated. Leave out the braces, and compare the text with something."
@@ -166,11 +175,23 @@ def _is_true(expression: str, value: object) -> bool:
     return truth(value)
 
 
+def _outermost(template: str) -> "jinja2.nodes.Expr":
+    from jinja2 import nodes
+
+    return next(_environment().parse(_source(template)).find_all(nodes.Expr))
+
+
 def _ends_in_search(expression: str) -> bool:
     from jinja2 import nodes
 
-    outermost = next(_environment().parse(_source(as_template(expression))).find_all(nodes.Expr))
+    outermost = _outermost(as_template(expression))
     return isinstance(outermost, nodes.Filter) and outermost.name.rpartition(".")[2] == "regex_search"
+
+
+def _may_give_text(template: str) -> bool:
+    from jinja2 import nodes
+
+    return not isinstance(_outermost(template), nodes.Compare | nodes.Test | nodes.Not)
 
 
 def resolve(variables: Mapping[str, object]) -> dict[str, object]:
@@ -215,16 +236,9 @@ def names_in(value: object) -> set[str]:
     for text in _templates_in(value):
         with _explained(text):
             names |= _names(_source(text))
+            if isinstance(text, _Braced) and _may_give_text(text):
+                names.add(VARS)
     return names - {"omit"}
-
-
-def names_if_evaluated(value: object) -> set[str]:
-    """Return the variables that the texts in a value would read as conditions, as after `that: "{{ item }}"`."""
-    names: set[str] = set()
-    for text in _texts_in(value):
-        with suppress(TemplateError):
-            names |= names_in(as_template(text))
-    return names
 
 
 @lru_cache(maxsize=4096)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from pydantic import ValidationError
 
@@ -94,10 +94,8 @@ def build(task: Task, variables: Mapping[str, object]) -> Action:
     action = action_class(task.action)
     values = action.keys_of(task.arguments)
     if isinstance(values, dict):
-        values = {
-            key: each if key in action.expressions else templates.value_of(each, variables)
-            for key, each in values.items()
-        }
+        filled = templates.value_of({key: values[key] for key in values if key not in action.expressions}, variables)
+        values = {key: values[key] for key in action.expressions if key in values} | cast("dict[str, Any]", filled)
     return validate(action, task.source.data, task.source.path, values=values, at=[*task.at, task.action])
 
 

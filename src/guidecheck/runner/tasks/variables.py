@@ -101,6 +101,7 @@ class Variables:
             "groups": lambda: {group: fleet.group(group) for group in ("all", *fleet.site.groups)},
             "group_names": lambda: sorted(group for group in fleet.site.groups if host in fleet.group(group)),
             "hostvars": lambda: _Lazy(lambda: fleet.group("all"), self._of_host),
+            "vars": lambda: _Lazy(self._names, lambda name: self.scope([name])[name]),
             "ansible_check_mode": lambda: False,
             "ansible_play_name": lambda: play.name,
             **dict.fromkeys(_PLAY_HOSTS, lambda: list(fleet.hosts(play))),
@@ -111,6 +112,10 @@ class Variables:
         needs_facts = any(name.startswith("ansible_") and not name.startswith(_NO_FACTS) for name in rest)
         gathered = fleet.facts(host, self._item) if needs_facts else {}
         return as_variables(gathered | self._facts) | found
+
+    def _names(self) -> list[str]:
+        declared = declared_variables(self._item.task, self._fleet.site, self._loaded)
+        return [*{**declared, **self._facts, **self.scope([])}]
 
     def _of_host(self, name: str) -> Mapping[str, object]:
         host = LOGIN if name in LOGIN_NAMES else name

@@ -13,9 +13,9 @@ from jinja2.visitor import NodeTransformer
 from guidecheck.errors import suggest
 from guidecheck.syntax.expressions.differences import collected
 from guidecheck.syntax.expressions.filters import FILTERS
-from guidecheck.syntax.expressions.lookups import LOOKUPS, SEARCH_PATH, VARS, look_up
+from guidecheck.syntax.expressions.lookups import LOOKUPS, SEARCH_PATH, look_up
 from guidecheck.syntax.expressions.tests import FILE_TESTS, KIND_TESTS, TESTS
-from guidecheck.syntax.expressions.texts import Unquoted, meant
+from guidecheck.syntax.expressions.texts import VARS, Unquoted, meant
 from guidecheck.syntax.sandbox import Missing, Sandbox, bounded, listed
 
 #: A template may use `lookup` only if its variables have this key and value. A page's cannot, as it is no name.
@@ -157,8 +157,9 @@ class Expressions(Sandbox):
         self.optimized = False
         own = {name: each for name, each in self.filters.items() if name.startswith("_")}
         filters = {name: _adapted(each) for name, each in (self.filters | FILTERS).items() if name not in own}
-        tests = {name: _adapted(_strict(each)) for name, each in (self.tests | TESTS | KIND_TESTS).items()}
-        tests |= {name: self.tests[name] for name in ("defined", "undefined")}
+        jinjas: dict[str, Any] = self.tests
+        tests = {name: _adapted(_strict(each)) for name, each in (jinjas | TESTS | KIND_TESTS).items()}
+        tests |= {name: jinjas[name] for name in ("defined", "undefined")}
         self.filters = {prefix + name: filters[name] for name in filters for prefix in ("", *_PREFIXES)}
         self.filters |= own | {"_look_up": _look_up, "_now": _now}
         self.tests = {prefix + name: tests[name] for name in tests for prefix in ("", *_PREFIXES)}

@@ -1,17 +1,17 @@
 """Defines what `lookup` and `query` can ask. None of it runs a command or contacts a host."""
 
 import os
+from collections import ChainMap
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from guidecheck.files import read_text
 from guidecheck.syntax.expressions.structures import dict2items, flatten
+from guidecheck.syntax.expressions.texts import VARS
 
 #: Ansible's variable for the folders in which a relative name is looked for.
 SEARCH_PATH = "ansible_search_path"
-#: The variable that holds all others, for `lookup('vars', name)`.
-VARS = "vars"
 _NO_DEFAULT = object()
 
 
@@ -54,7 +54,7 @@ def _first_found(
 
 
 def _vars(variables: Mapping[str, Any], *names: str, default: object = _NO_DEFAULT) -> list[object]:
-    known = {**variables.get(VARS, {}), **variables}
+    known = ChainMap(dict(variables), variables.get(VARS, {}))
     if default is _NO_DEFAULT and (missing := [name for name in names if name not in known]):
         raise ValueError(f"the variable '{missing[0]}' has no value")
     return [known.get(name, default) for name in names]

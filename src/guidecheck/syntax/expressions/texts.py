@@ -11,6 +11,8 @@ _TRUTHS = {
     for spelling in (word, word.title(), word.upper())
 }
 _FALSE_TEXTS = ("", "false", "no", "off", "0")
+#: The variable that holds all others.
+VARS = "vars"
 #: The value of `omit`. It is told by identity, so no text that a command printed is taken for it.
 OMIT = "__omit_place_holder__"
 

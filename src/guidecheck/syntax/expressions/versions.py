@@ -39,9 +39,7 @@ def _loosely(compare: Callable[[Any, Any], bool], mine: str, theirs: str) -> boo
     try:
         left < right  # noqa: B015
     except TypeError:
-        differs(
-            f"Ansible cannot compare the versions {mine!r} and {theirs!r}, where text meets a number."
-        )
+        differs(f"Ansible cannot compare the versions {mine!r} and {theirs!r}, where text meets a number.")
         # From the first digit on, a letter comes before a number, and other signs only part them.
         left, right = (_parts(re.sub(r"^\D+", "", each), r"\d+|[A-Za-z]+") for each in (mine, theirs))
         return compare(*([(isinstance(part, int), part) for part in each] for each in _padded(left, right)))
