@@ -449,6 +449,7 @@ def test_an_option_that_may_be_the_centres_own_is_one_warning_a_run(tmp_path):
         ("module use mesh/2.1", [(1, "module-command", "warning")]),
         ("module use modules/2024\nmodule use apps/all", []),
         ("module load mesh/2 or\nmodule load mesh/3", [(1, "module-command", "warning")]),
+        ("quota -s", []),
         ("apptaner exec a.sif ls", [(1, "command-name", "error")]),
         ("ls /bigstore/a\ncd /bigstore/a\ncd /bigstroe/a", [(3, "file-name", "warning")]),
         ("cat service.yaml\ncp service.yaml b\nrm sevice.yaml", [(3, "file-name", "warning")]),

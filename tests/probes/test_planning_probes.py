@@ -130,3 +130,7 @@ def test_what_was_filled_in_is_no_placeholder(plan):
     text = "#SBATCH -p <queue>\n#SBATCH -q your-qos\n#SBATCH -C <kind>\nmodule load <tool> your-other"
     found = plan(block(text), replace={"<queue>": "xxxl", "<tool>": "your-tool/1", "<kind>": "[your kind]"})
     assert [sent(probe) for probe in found] == [["-p xxxl"], ["module load your-tool/1"]]
+
+
+def test_a_letter_with_a_unit_is_a_placeholder(plan):
+    assert [sent(probe) for probe in plan(block("#$ -l rmem=NG\n#$ -pe smp 2"))] == [["-pe smp 2"]]

@@ -18,7 +18,20 @@ from guidecheck.syntax.spellings import is_one_slip, is_swap
 _OTHERS = ("module", "export", "mpirun", "mpiexec", "singularity", "apptainer")
 _KNOWN = (*(name for name in commands_for(~Role(0)) if name.isalpha()), *_OTHERS)
 # Real programs and words, each a letter away from one of those.
-_REAL = {"sbcast", "smalloc", "slattach", "sstate", "sshfs", "mpprun", "mprun", "expert", "modulo", "spiro", "scontab"}
+_REAL = {
+    "quota",
+    "sbcast",
+    "smalloc",
+    "slattach",
+    "sstate",
+    "sshfs",
+    "mpprun",
+    "mprun",
+    "expert",
+    "modulo",
+    "spiro",
+    "scontab",
+}
 # These two spare most scripts from being scanned.
 _FIRST_WORDS = re.compile(r"(?m)(?:^|[;&|(`]|\b(?:then|do|time|nohup|exec) |=\S* )[ \t]*([a-z]{4,13})(?![\w=./-])")
 _ODD_MODULE_LINE = re.compile(

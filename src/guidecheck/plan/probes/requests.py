@@ -34,7 +34,7 @@ _COUNTS = re.compile(r"nodes|n?tasks.*|.*cpus.*|.*-per-(core|socket)|mem(-per-.*
 _NOT_LITERAL = re.compile(r"[$`<>{}…]|\.\.\.|\?\?|^\[[a-z ]+\]$|[\x00-\x1f]")
 _ANY_OPTION = re.compile(r"-*option(?:[_-]?name|s)?|foo|bar|argument", re.IGNORECASE)
 _STAND_IN = re.compile(
-    r"[NMXYn#]|NN+|XX+|(?i:hh|mm|ss|foo|bar|name|type|count|num|number|value|argument|\w+_(name|type|count)"
+    r"[NMXYn#]|(NN*|XX*)([KMGT]B?)?|(?i:hh|mm|ss|foo|bar|name|type|count|num|number|value|argument|\w+_(name|type|count)"
     r"|(num|number|n)_\w+|(my|some|a|the)?[_-]?(partition|queue|qos|feature|constraint|licen[sc]e|cluster)[_-]?(name)?"
     rf"|{_ANY_OPTION.pattern})"
 )
