@@ -270,3 +270,10 @@ def test_landlock_is_blamed_for_the_container_that_it_stops(guide):
     guide.site(confine="landlock")
     [result] = guide.follow(block(f"{LOAD}\napptainer exec {IMAGE} true"))
     assert (result.status, result.reason) == ("error", "confined"), result.message
+
+
+@pytest.mark.parametrize(("before", "status"), [("true", "unchecked"), ("apptainer build --help >/dev/null", "failed")])
+def test_an_image_that_the_page_cannot_have_made_is_the_readers(guide, before, status):
+    guide.site(infer=True)
+    [result] = guide.follow(block(f"{LOAD}\n{before}\napptainer exec container.sif ls"))
+    assert result.status == status, result.message

@@ -128,3 +128,19 @@ def test_made_up_names_are_told_from_real_ones():
     real = ["mysql/8", "python/3.11", "mesher", "apptainer", "gpu", "/cluster/data/sample.csv", "00:10:00", "myriad"]
     real += ["apps/idl/8.8/binary", "partition/G", "/etc/profile.d/site.sh", "zlib/1.2.3", "env/bin/activate"]
     assert [name for name in made_up + real if is_stand_in(name)] == made_up
+
+
+def test_the_command_of_a_binary_job_is_no_script(tmp_path):
+    script = block("#!/bin/bash\n#$ -cwd\nhostname")
+    assert not any(
+        step.file
+        for step in planned(tmp_path, script + block("qsub -b y -N last true")).steps
+        if "files" in step.inferred
+    )
+    assert planned(tmp_path, script + block("qsub -b y bash run.sh")).steps[0].file.name == "run.sh"
+
+
+@pytest.mark.parametrize("opener", ["shell /apps/a.sif", "exec /apps/a.sif /bin/bash"])
+def test_a_containers_prompt_is_opened_on_a_guess(tmp_path, opener):
+    [step] = planned(tmp_path, f"To get a shell, run `apptainer {opener}`.").steps
+    assert not step.refusal and step.commands[0].opens_container

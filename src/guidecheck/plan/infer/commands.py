@@ -37,7 +37,7 @@ _SUBCOMMANDS = {
     "git": ("status log pull", "clone checkout submodule config"),
     **dict.fromkeys(commands_for(Role.MANAGE), ("", "show")),
     "spack": ("find", "load info spec install env"),
-    "apptainer": ("", "exec run pull build inspect"),
+    "apptainer": ("", "exec run shell pull build inspect"),
     "lfs": ("", "quota getstripe setstripe df"),
 }  # fmt: skip
 _ALIASES = {"pip3": "pip", "mamba": "conda", "micromamba": "conda", "singularity": "apptainer"}
@@ -160,7 +160,10 @@ def submitted(words: Words) -> str:
     dialect = dialect_of(words[0], words[1:])
     if dialect.reads_script_from_input:
         return words[words.index("<") + 1] if "<" in words[:-1] else ""
-    operands = dialect.options.parse(words[1:])[1]
+    options, operands = dialect.options.parse(words[1:])
+    if any(option.name == "b" and re.match("[yY]", option.value or "") for option in options):
+        # What follows is a command, which need not be a file.
+        return _needed(operands) if operands else ""
     # A command that schedulers share may have options that this one lacks, and their values look like operands.
     is_foreign = len(SHIMMED[words[0]]) > 1 and len(operands) > 1 and operands[1] != ">"
     return next((word for word in operands if "." in word or not is_foreign), "").strip(">")

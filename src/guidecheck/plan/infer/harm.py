@@ -43,7 +43,7 @@ _NEVER_ENDS = re.compile(
     r"(?:jupyter[ -](?:lab|notebook)|tensorboard|mlflow (?:ui|server)|mkdocs serve|python\S* -m http\.server|\w*vnc\w*"
     r"|[\w-]*server|firefox|xterm|xclock|xeyes|vglrun|rstudio|spyder|gdb\w*|ddt|\w+ (?:\w+ )?edit"
     rf"|{command_pattern(Role.ATTACH)}|{PATTERNS.never_ends})(?: .*)?"
-    r"|matlab|paraview|vmd|sas|stata|mathematica|(?:apptainer|singularity) exec .* (?:/bin/)?(?:ba)?sh"
+    r"|matlab|paraview|vmd|sas|stata|mathematica"
 )
 _SENDS = re.compile(r"-[XdFTu]$|--(data|form|upload|request|json|post|user|(ask-)?password)")
 _IS_UNATTENDED = re.compile(r"(?m)&\s*$|<<|\s--?(?:batch|help|version|offline|[hV])\b")

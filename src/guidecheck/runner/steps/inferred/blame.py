@@ -232,6 +232,9 @@ class Blame:
         if name not in seen.missing_files or name.startswith("/") or any(map(commands.brings_files, typed)):
             return False
         is_program = name.startswith("./") or name in dict(commands.needed_files(commands.commands_in(seen.command)))
+        if name.endswith(".sif"):
+            own = [words for command in step.commands for words in commands.commands_in(command.text)]
+            is_program = not any(words[0] in _CONTAINERS and {"pull", "build"} & {*words} for words in (*typed, *own))
         return step.is_lone_job or ((is_guess or is_program) and not self._has_unused_twin(base, typed))
 
     def _unused(self, used: dict[str, str]) -> list[str]:
