@@ -208,3 +208,35 @@ def test_doctor_a_snapshot_and_its_twin(guide):
     guide.site(workspace="~/guidecheck", connect="rehearsal", run=[], probe=["*.md"])
     run = guide.pytest()
     assert run.statuses == ["failed"] * 4 + ["passed"], run.output
+
+
+def test_the_command_of_qrsh_is_watched_and_keeps_its_input(guide):
+    results = guide.follow(
+        block("echo fed | qrsh 'cat absent || true; cat >got'\ngrep -x fed got"),
+        block("qrsh <<EOF\nfalse\nEOF"),
+        block("qrsh 'cat absent; echo done'"),
+    )
+    assert results.statuses == ["passed", "unchecked", "failed"], results.messages
+    assert "cat absent" in results[2].message
+
+
+def test_a_hold_on_a_name_that_no_job_has_fails(guide):
+    results = guide.follow(
+        job("true"),
+        block("qsub job.sh\nqsub -N part1 -hold_jid 'job*,part0' job.sh"),
+        block("qsub -N sum -hold_jid part1,prepare job.sh"),
+    )
+    assert results.statuses == ["passed", "passed", "failed"], results.messages
+    assert "`-hold_jid prepare`" in results[2].message and "job.sh, part1" in results[2].message
+
+
+def test_a_job_that_cannot_open_its_log_fails_though_it_was_shrunk(guide):
+    guide.site(shrink=True, limits={"array": 1})
+    result = guide.follow(job("#$ -t 1-9 -o logs/", "true"), block("qsub job.sh"))[1]
+    assert result.status == "failed" and "Eqw" in result.message, result.message
+
+
+def test_a_refusal_names_the_line_of_the_parallel_environment(guide):
+    guide.site(infer=True)
+    result = guide.follow(job("#$ -cwd", "#$ -pe gone 2", "true"), block("qsub job.sh"))[1]
+    assert result.status == "failed" and "See line 6: #$ -pe gone 2" in result.message, result.message

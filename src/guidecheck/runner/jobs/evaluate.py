@@ -102,7 +102,9 @@ class JobEvaluator:
                 return Failure(Status.FAILED, f"Job {job.id} cancelled itself.{last_lines(result.log)}", job.line)
             job.cancelled_by_page = any(line.endswith(f" {job.id}") for line in noted)
         elif task.fault:
-            return Failure(Status.FAILED, f"Job {job.id} {task.fault}.", job.line)
+            # One that stays in the queue could not open its files, and would not at any size.
+            kind = Kind.OWN_FAULT if task.lingers else Kind.OTHER
+            return Failure(Status.FAILED, f"Job {job.id} {task.fault}.", job.line, kind=kind)
         elif task.phase in (Phase.FAILED, Phase.LOST) and (lacks_log or not result.log) and not job.is_attached:
             for path in job.queue.scheduler.logs(job.queue.ask, job.request, task, job.folder, self.user):
                 folder, _, name = path.rpartition("/")
@@ -129,7 +131,8 @@ class JobEvaluator:
         return None
 
     def _by_trace(self, job: Job, task: Task, result: JobResult) -> Failure | None:
-        if job.is_attached and (job.is_session or job.status_was_seen or task.phase is not Phase.FAILED):
+        may_hide_failure = task.phase is Phase.FAILED or (task.phase is Phase.COMPLETED and job.trace)
+        if job.is_attached and (job.is_session or job.status_was_seen or not may_hide_failure):
             return None
         if is_nested := bool(job.trace and not job.request):
             job.script = self.connection.run(f"cat {quote(job.trace)}/original").stdout

@@ -7,7 +7,9 @@ from collections.abc import Collection, Mapping, Sequence
 
 from guidecheck.done import Ask, Done
 from guidecheck.schedulers.base import (
+    Answer,
     Cancellation,
+    DryRun,
     Forced,
     Request,
     Scheduler,
@@ -18,7 +20,7 @@ from guidecheck.schedulers.base import (
 )
 from guidecheck.schedulers.grid_engine import SPEC, control, history, saved, start
 from guidecheck.schedulers.grid_engine import options as sge
-from guidecheck.schedulers.grid_engine.dry_run import RECEIPT, dry_run, is_unavailable
+from guidecheck.schedulers.grid_engine.dry_run import RECEIPT, dry_run, is_unavailable, lost_hold
 from guidecheck.schedulers.grid_engine.inventory import GridEngineInventory
 from guidecheck.schedulers.grid_engine.listing import TAG, Listing
 from guidecheck.schedulers.grid_engine.request import completed, read_request, script_of
@@ -40,12 +42,13 @@ class GridEngine(GridEngineInventory, Scheduler):
     shrink = staticmethod(shrink)
     script_of = staticmethod(script_of)
     saved_obstacle = staticmethod(saved.obstacle)
-    dry_run = staticmethod(dry_run)
     is_unavailable = staticmethod(is_unavailable)
 
     def __init__(self) -> None:
         self._listing, self._history = Listing(), history.History()
         self._settings = Settings(lambda argv: Done(1, b"", b""))
+        #: The names of the batch jobs that have been submitted here.
+        self._names: list[str] = []
 
     def request(self, command: str, arguments: Sequence[str], script: str, environment: Mapping[str, str]) -> Request:
         return read_request(command, arguments, script)
@@ -55,6 +58,13 @@ class GridEngine(GridEngineInventory, Scheduler):
         request = completed(ask, request)
         self._listing.home = request.values["home"]
         return request
+
+    def dry_run(self, ask: Ask, request: Request, script_path: str | None) -> DryRun:
+        trial = dry_run(ask, request, script_path)
+        if trial.answer is not Answer.ACCEPTED or not self._names:
+            return trial
+        seen = [each["job_name"] for each in self._listing.details.values() if "job_name" in each]
+        return lost_hold(request, self._name_of(request), [*self._names, *seen]) or trial
 
     def default_walltime(self, ask: Ask, request: Request, forced: Forced) -> float | None:
         queues = Settings(ask).chosen(forced.partition or request.values.get("q", ""))
@@ -91,9 +101,10 @@ class GridEngine(GridEngineInventory, Scheduler):
         words += ["-l", f"qos={forced.qos}"] if forced.qos else []
         words += SPEC.options_for(forced)
         if not request.is_attached:
+            self._names.append(self._name_of(request))
             return ["qsub", *words, "-b", "n", "-S", start.BY_FIRST_LINE, *operands]
-        if request.shell is None and "noshell" not in values:
-            operands = ["/bin/bash", "-c", " ".join(operands)]
+        if "watched" in values:
+            operands = ["/bin/bash", values["watched"]]
         if "N" not in values:
             bare = "QLOGIN" if request.command == "qlogin" else "QRLOGIN"
             words += ["-N", start.name_of(request.operands[0]) if request.operands else bare]
@@ -116,9 +127,7 @@ class GridEngine(GridEngineInventory, Scheduler):
 
     def logs(self, ask: Ask, request: Request | None, task: Task, folder: str, user: str) -> list[str]:
         if request:
-            values = dict(request.values)
-            first = request.operands[0] if request.operands and request.operands[0] != "-" else self.name_of_stdin
-            values.setdefault("N", start.name_of(first) if sge.is_yes(values.get("b")) else posixpath.basename(first))
+            values = {**request.values, "N": self._name_of(request)}
         else:
             known = self._listing.details.get(task.job, {})
             keys = {"N": "job_name", "wd": "cwd", "j": "merge", "o": "stdout_path_list", "e": "stderr_path_list"}
@@ -156,6 +165,11 @@ class GridEngine(GridEngineInventory, Scheduler):
 
     def check_history(self, ask: Ask, poll: float) -> tuple[bool | None, str]:
         return history.check_history(ask)
+
+    def _name_of(self, request: Request) -> str:
+        first = request.operands[0] if request.operands and request.operands[0] != "-" else self.name_of_stdin
+        is_command = sge.is_yes(request.values.get("b"))
+        return request.values.get("N", start.name_of(first) if is_command else posixpath.basename(first))
 
 
 def _path_in(values: Mapping[str, str], letter: str) -> str:

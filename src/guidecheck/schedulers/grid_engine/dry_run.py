@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import replace
+from fnmatch import fnmatchcase
 
 from guidecheck.done import Ask, Lasting
 from guidecheck.schedulers.base import Answer, DryRun, Request
@@ -34,6 +35,24 @@ def dry_run(ask: Ask, request: Request, script_path: str | None) -> DryRun:
             note = f"a dry run cannot judge {measured[0]}, which the hosts measure"
             trial = DryRun(Answer.UNSURE, now.message.replace(_NEVER, "The job cannot start now"), note=note)
     return _by_time(Settings(ask), request, trial) if request.walltime else trial
+
+
+def lost_hold(request: Request, own_name: str, earlier: Collection[str]) -> DryRun | None:
+    """Return a refusal if the job is to wait for a name that none of the earlier jobs has.
+
+    Grid Engine would start it at once. That would not show here, where each step waits for its own jobs.
+    """
+    for option in ("hold_jid", "hold_jid_ad"):
+        for name in request.values.get(option, "").split(","):
+            # The first job of a chain may wait for its own name, or for that with another number.
+            is_of_chain = fnmatchcase(re.sub(r"-?\d", "", own_name), re.sub(r"-?\d", "", name))
+            if name and not (name[0].isdigit() or is_of_chain or any(fnmatchcase(each, name) for each in earlier)):
+                message = (
+                    f"`-{option} {name}` names none of the page's jobs, so this one would not wait. "
+                    f"Their names are: {', '.join(dict.fromkeys(earlier))}."
+                )
+                return DryRun(Answer.REFUSED, message, at_fault=[option])
+    return None
 
 
 def _measured(ask: Ask, request: Request) -> list[str]:

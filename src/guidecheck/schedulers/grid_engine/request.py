@@ -2,7 +2,7 @@
 
 Beside the options under their own names, a request's `values` holds: `l`, all its hard resources; `account`,
 `partition` and `reservation`; and, once it is completed, `home`, `slots_per_node` and `own_defaults`.
-Once a call of qrsh is prepared, `folder` is its own in the workspace.
+Once a call of qrsh is prepared, `folder` is its own in the workspace, and `watched` is the file with its command.
 """
 
 import math

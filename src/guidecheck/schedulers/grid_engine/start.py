@@ -56,10 +56,14 @@ def prepare(settings: Settings, request: Request, script: str, staging: Staging)
 
 
 def prepare_program(settings: Settings, request: Request, staging: Staging) -> Request:
-    """Return a request for `qsub -b y` as one for a script that holds its command."""
+    """Return a request for `qsub -b y` as one for a script that holds its command. qrsh's command is watched too."""
     if request.command != "qsub" or not request.operands:
         _install(settings, staging)
-        return replace(request, values={**request.values, "folder": staging.folder})
+        values = {**request.values, "folder": staging.folder}
+        if request.operands and request.shell is None and "noshell" not in values:
+            values["watched"] = f"{staging.folder}/watched"
+            staging.write(values["watched"], staging.watch(" ".join(request.operands) + "\n"))
+        return replace(request, values=values)
     has_shell = sge.is_yes(request.values.get("shell", "y"))
     text = " ".join(request.operands) if has_shell else shlex.join(request.operands)
     path = f"{staging.folder}/script/{name_of(request.operands[0])}"

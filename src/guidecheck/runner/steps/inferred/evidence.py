@@ -31,6 +31,8 @@ _REFUSED_OPTIONS = {
     "feature|constraint": "constraint|C",
     "memory": r"mem[\w-]*",
     "reservation": "reservation",
+    "parallel environment|PE": "pe",
+    "project": "P",
     "node": "nodes|N|nodelist|w",
 }
 
