@@ -169,3 +169,44 @@ def test_the_proof_comes_out_of_a_container(guide, stand_in, options, on_the_cpu
     )
     assert results.statuses == [*["passed"] * 5, status], results.messages
     assert ("Rank 1, on node02" if status == "failed" else "All 2 ranks") in results[-1].message
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        'RUN="srun -n 2"; $RUN bash inner.sh',
+        'RUN=(apptainer exec /apps/images/python.sif); srun $SRUN_OPTS "${RUN[@]}" ./inner.sh',
+        'srun apptainer exec /apps/images/python.sif bash -c "./inner.sh"',
+        "mpirun -np 1 bash -c 'source inner.sh; echo next'",
+        "apptainer shell /apps/images/python.sif <inner.sh",
+        "true && bash <inner.sh",
+        "cp /apps/images/python.sif own.sif; chmod +x own.sif; ./own.sif bash inner.sh",
+    ],
+    ids=["variable", "array", "text", "sourced", "container's input", "input", "image"],
+)
+def test_a_script_is_watched_however_it_is_reached(guide, command):
+    script = block("#!/bin/bash\ncat absent\necho done", title="inner.sh")
+    results = guide.follow(job(command), script, block("chmod +x inner.sh\nsbatch job.sh"))
+    assert (results.statuses[-1], results[-1].line) == ("failed", 13), results.messages
+    assert results[-1].jobs[0].state == "COMPLETED" and "done" in results[-1].jobs[0].log
+
+
+def test_a_variable_that_holds_no_launcher_is_given_the_script_itself(guide):
+    script = block("#!/bin/bash\ntrue", title="inner.sh")
+    results = guide.follow(script, block('(SHOW="cmp -s"; cp inner.sh same; $SHOW ./inner.sh same)'))
+    assert results.statuses == ["passed"] * 2, results.messages
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "salloc <<EOF\nfalse\nEOF",
+        "echo false | srun --pty bash",
+        "echo 'echo false | salloc bash' >open.sh; bash open.sh",
+    ],
+    ids=["here-document", "pipe", "script"],
+)
+def test_a_session_that_is_given_input_does_not_pass_without_it(guide, typed):
+    results = guide.follow(block(typed), block('test -z "$SLURM_JOB_ID"'))
+    assert results.statuses[0] == "unchecked" and "from a file or a pipe" in results[0].message, results.messages
+    assert results.statuses[1] == "passed" and not results[0].jobs, results.messages

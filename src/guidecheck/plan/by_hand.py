@@ -11,7 +11,7 @@ from guidecheck.schedulers import DIALECTS, SPECS, Role, commands_for, dialect_o
 from guidecheck.syntax import remote
 from guidecheck.syntax.containers import PROGRAMS, read_container
 from guidecheck.syntax.options import Options, words_of
-from guidecheck.syntax.statements import Edit, ShellCall, apply, calls, source
+from guidecheck.syntax.statements import Edit, ShellCall, apply, calls, is_fed, source
 
 EDITORS = {"nano", "pico", "vi", "vim", "nvim", "emacs", "gedit", "micro", "$EDITOR", "${EDITOR}"}
 _FULL_SCREEN = {"htop", "btop", "nvtop", "nvitop", "mc", "ncdu", "passwd", "chsh", "mosh", *commands_for(Role.SCREEN)}
@@ -77,7 +77,7 @@ def _replacement(call: ShellCall, adapted: Adapted, hosts: Collection[str]) -> s
         options, operands = dialect.options.parse(call.args)
         is_interactive = any(option.words[0] in dialect.session_flags for option in options)
         runs_a_program = dialect.reads_script_from_input and not _is_prompt(operands)
-        adapted.greets = adapted.opens_session = is_interactive and not runs_a_program
+        adapted.greets = adapted.opens_session = is_interactive and not (runs_a_program or is_fed(call))
     elif _is_unsupported_session(name, call.args):
         # Its shim refuses it, and what the page types next must not run on the login node.
         adapted.opens_session = True
@@ -162,7 +162,7 @@ def _allocation(call: ShellCall, adapted: Adapted) -> str | None:
     for launcher, inner in _LAUNCHES.items():
         if flag := _terminal_flag(launcher, program):
             innermost = inner.options.parse(program[program.index(flag) :])[1]
-    adapted.greets = adapted.opens_session = _is_prompt(innermost)
+    adapted.greets = adapted.opens_session = _is_prompt(innermost) and not is_fed(call)
     if _terminal_flag(call.name, call.args) and _ends_at_another_prompt(innermost):
         adapted.opens_session = True
         adapted.unchecked = "A shell that is started in this way needs a person at a terminal."

@@ -63,6 +63,11 @@ def read_container(words: Sequence[str]) -> ContainerCall | None:
     return ContainerCall(rest[0], len(words) - len(rest), tuple(options), len(words) - len(operands))
 
 
+def holds_options(word: str) -> bool:
+    """Return whether the word is a variable whose name says that it stands for options."""
+    return bool(_HOLDS_OPTIONS.fullmatch(word))
+
+
 def mpi_program(words: Sequence[str]) -> int:
     """Return the place of the program among the words of mpirun, in Open MPI's, MPICH's or Intel's spelling."""
     place = 1

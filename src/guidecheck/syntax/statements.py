@@ -137,6 +137,24 @@ def _call(node: Node) -> ShellCall | None:
     )
 
 
+def input_of(call: ShellCall) -> Node | None:
+    """Return the redirection that gives the command its standard input, if it has one of its own."""
+    parts, node = list(call.node.children_by_field_name("redirect")), call.node
+    # tree-sitter gives the last redirection of `a && b <file` to the whole list.
+    while node.parent and node.parent.type in ("list", "pipeline") and node.parent.end_byte == node.end_byte:
+        node = node.parent
+    if node.parent and node.parent.type == "redirected_statement":
+        parts += node.parent.children[1:]
+    return next((part for part in reversed(parts) if re.match(r"0?<", source(part))), None)
+
+
+def is_fed(call: ShellCall) -> bool:
+    """Return whether the command reads a pipe, a file or a here-document."""
+    if given := input_of(call):
+        return not source(given).endswith("/dev/null")
+    return bool((before := call.node.prev_sibling) and before.type in ("|", "|&"))
+
+
 def past_wrappers(words: tuple[str, ...]) -> int:
     """Return the place of the command that `time`, `env` and the like run, or 0 if there is none of them."""
     start = 0

@@ -11,11 +11,15 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
+from tree_sitter import Node
+
 from guidecheck.runner.jobs.launched import (
     START_RANKS,
     Launched,
     inline_checks,
+    inline_texts,
     launched,
+    shell_arguments,
     through_copy,
     through_wrapper,
     word_at,
@@ -23,7 +27,7 @@ from guidecheck.runner.jobs.launched import (
 from guidecheck.runner.jobs.script import before_first_command, checked, opening, unawaited, unchecked
 from guidecheck.shell import Done, quote, quote_path, write_command
 from guidecheck.syntax.instrument import Context, Instrumented, survey
-from guidecheck.syntax.statements import Edit, ShellCall, apply, calls, outline, source, walk
+from guidecheck.syntax.statements import Edit, ShellCall, apply, calls, input_of, outline, source, walk
 
 #: A check gives a line of the Nth script as its number plus N times this.
 _SPAN = 1_000_000
@@ -80,7 +84,7 @@ class OwnScripts:
     def prepare(self, text: str, run: Callable[[str], Done], context: Context | None = None) -> Context:
         """Make copies of the scripts that a text may run, and return the context in which it runs those."""
         context = context or self.context
-        used = {use.name for call in calls(text) for use in self._run_by(call)} if self._paths else set()
+        used = self._used_in(text) if self._paths else set()
         for name in sorted(used):
             # A file that the text itself writes is not there yet.
             written = (each for each in _HERE_TEXT.finditer(text) if posixpath.basename(each["path"]) == name)
@@ -93,8 +97,9 @@ class OwnScripts:
                     context = _joined(context, own)
                     if checked(script, own).may_end_false:
                         context = replace(context, may_end_false=context.may_end_false | {name})
-        wrappers, inline = (partial(each, state=self.state) for each in (through_wrapper, inline_checks))
-        return replace(context, copies=self._edits, wrappers=wrappers, inline=inline, launchers=START_RANKS)
+        wrappers = partial(through_wrapper, state=self.state)
+        context = replace(context, copies=self._edits, wrappers=wrappers, launchers=START_RANKS)
+        return replace(context, inline=partial(inline_checks, state=self.state, outer=context))
 
     def for_job(self, script: str, folder: str, run: Callable[[str], Done]) -> str:
         """Return a job's script as it is submitted. It logs to `folder`."""
@@ -133,6 +138,11 @@ class OwnScripts:
             f'command -p chmod +x "$d"/{quote(name)}'
         )
 
+    def _used_in(self, text: str) -> set[str]:
+        """Return the names of the page's scripts that a text runs, also from a text that it hands to a shell."""
+        inner = (each for call in calls(text) for given in inline_texts(call) for each in calls(given))
+        return {use.name for call in (*calls(text), *inner) for use in self._run_by(call)}
+
     def _run_by(self, call: ShellCall) -> list["_Use"]:
         return [use for each in launched(call) if (use := _use(call, each)) and use.name in self._paths]
 
@@ -144,14 +154,14 @@ class OwnScripts:
     def _edits_for(self, call: ShellCall, use: "_Use") -> list[Edit]:
         if not (scripts := [script for name, script in self._copies if name == use.name]):
             return []
+        if use.input:
+            # A shell that reads its commands has no script's name, which the copy could stand in for.
+            return [] if any(map(_OWN_NAME.search, scripts)) else _to_copy(use.input, use.test)
         if use.launched.rank_place or use.launched.action:
             is_program = use.test == "-r" or any(script.startswith("#!") for script in scripts)
             return through_copy(call, use.launched, use.place, use.test, self.state) if is_program else []
         word = word_at(call, use.place)
-        edits = [
-            Edit(word.start_byte, word.start_byte, f'"$(__gc_copy {use.test} '),
-            Edit(word.end_byte, word.end_byte, ')"'),
-        ]
+        edits = _to_copy(word, use.test)
         if any(_OWN_NAME.search(script) for script in scripts):
             timed = re.match(r"(?:time\s+(?:-p\s+)?)?", source(call.node))
             start = call.node.start_byte + (timed.end() if timed else 0)
@@ -168,6 +178,12 @@ class _Use(NamedTuple):
     #: The option of `test` that says whether the file could be run in this way.
     test: str
     launched: Launched
+    #: The script's path, if it is not among the words but is the shell's standard input.
+    input: Node | None = None
+
+
+def _to_copy(path: Node, test: str) -> list[Edit]:
+    return [Edit(path.start_byte, path.start_byte, f'"$(__gc_copy {test} '), Edit(path.end_byte, path.end_byte, ')"')]
 
 
 def _readable(script: str, context: Context, offset: int, run: Callable[[str], Done]) -> Instrumented:
@@ -177,6 +193,9 @@ def _readable(script: str, context: Context, offset: int, run: Callable[[str], D
 
 
 def _use(call: ShellCall, found: Launched) -> _Use | None:
+    fed = input_of(call) if shell_arguments(call, found) in ([], ["-s"]) else None
+    if fed and (path := fed.child_by_field_name("destination")):
+        return _Use(posixpath.basename(source(path).strip("\"'")), found.end, "-r", found, path)
     words, test = call.words[found.place : found.end], "-x"
     if words and posixpath.basename(words[0]) in ("bash", "sh", "dash", "source", "."):
         words, test = words[1:], "-r"

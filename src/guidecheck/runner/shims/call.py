@@ -45,6 +45,11 @@ class Call:
         done = self._shell.relay.run(f"cd {self._folder} && cat {number}.out && cat {number}.err >&2")
         return Done(int(mark.rpartition(" ")[2]), done.stdout_bytes, done.stderr_bytes)
 
+    def has_input(self) -> bool:
+        """Return whether the caller feeds the command from a pipe, a file or a here-document."""
+        # 248 is the step's own input, which shell/session.sh opens.
+        return not self.run("[[ (-p /dev/stdin || -s /dev/stdin) && ! /dev/stdin -ef /dev/fd/248 ]]").status
+
     def ask(self, argv: Sequence[str]) -> Done:
         return self.run(f"{words(argv)} </dev/null")
 

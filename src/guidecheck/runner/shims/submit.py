@@ -59,6 +59,10 @@ class Submitter:
                 return None
             script = done.stdout_bytes.decode(errors="surrogateescape")
         request = self._read(call, scheduler, call.arguments, script)
+        if request.shell is not None and call.has_input():
+            # Our session takes the place of that input, whose commands would be lost.
+            message = f"`{call.command}` is not run: a session that reads from a file or a pipe cannot be followed."
+            raise Failure(Status.UNCHECKED, message, line, reason="terminal", kind=Kind.OVER_LIMIT)
         if request.is_no_job:
             self._let_through(call, scheduler, request, path, script)
             return None
