@@ -277,3 +277,8 @@ def test_an_image_that_the_page_cannot_have_made_is_the_readers(guide, before, s
     guide.site(infer=True)
     [result] = guide.follow(block(f"{LOAD}\n{before}\napptainer exec container.sif ls"))
     assert result.status == status, result.message
+
+
+def test_commands_that_are_piped_to_its_shell_do_not_pass_unwatched(guide):
+    [result] = guide.follow(block(f"{LOAD}\necho 'cat absent; true' | apptainer exec {IMAGE} bash"))
+    assert result.status == "unchecked" and "piped" in result.message, result.message

@@ -210,3 +210,9 @@ def test_a_session_that_is_given_input_does_not_pass_without_it(guide, typed):
     results = guide.follow(block(typed), block('test -z "$SLURM_JOB_ID"'))
     assert results.statuses[0] == "unchecked" and "from a file or a pipe" in results[0].message, results.messages
     assert results.statuses[1] == "passed" and not results[0].jobs, results.messages
+
+
+@pytest.mark.parametrize("typed", ["srun -N 2 bash <<'EOF'\ncat absent\necho done\nEOF", "srun bash <inner.sh"])
+def test_a_launched_shell_runs_its_input(guide, typed):
+    result = guide.follow(block("cat absent\necho done", title="inner.sh"), block(typed))[1]
+    assert result.status == "failed" and "cat absent" in result.message and "done" in result.output, result.message

@@ -11,7 +11,7 @@ from guidecheck.schedulers import DIALECTS, SPECS, Role, commands_for, dialect_o
 from guidecheck.syntax import remote
 from guidecheck.syntax.containers import PROGRAMS, read_container
 from guidecheck.syntax.options import Options, words_of
-from guidecheck.syntax.statements import Edit, ShellCall, apply, calls, is_fed, source
+from guidecheck.syntax.statements import Edit, ShellCall, apply, calls, input_of, is_fed, source
 
 EDITORS = {"nano", "pico", "vi", "vim", "nvim", "emacs", "gedit", "micro", "$EDITOR", "${EDITOR}"}
 _FULL_SCREEN = {"htop", "btop", "nvtop", "nvitop", "mc", "ncdu", "passwd", "chsh", "mosh", *commands_for(Role.SCREEN)}
@@ -142,7 +142,12 @@ def _container(call: ShellCall, adapted: Adapted) -> str | None:
         options, program = dialect.options.parse(call.sources[1:])
         start = [call.sources[0], *words_of(options, without=dialect.terminal_options), *dialect.pipe_flags]
         place = len(call.words) - len(program)
-    if not _reads_keys(call) or not (found := entry(call.words[place:], call.sources[place:])):
+    if not (found := entry(call.words[place:], call.sources[place:])):
+        return None
+    if is_fed(call) and not input_of(call) and not found.is_python:
+        adapted.unchecked = "Commands that are piped to a container's shell cannot be watched. Use a here-document."
+        return ""
+    if not _reads_keys(call):
         return None
     adapted.greets, adapted.opens_session = True, bool(dialect)
     adapted.opens_python, adapted.opens_container, adapted.image = found.is_python, not found.is_python, found.image

@@ -162,6 +162,12 @@ def shell_arguments(call: ShellCall, found: Launched) -> list[str] | None:
     return list(dropwhile(_SHELL_FLAGS.fullmatch, rest)) if posixpath.basename(shell) in SHELLS else None
 
 
+def as_reader(call: ShellCall, found: Launched) -> list[Edit]:
+    """Return the edit with which a launched shell reads its input. A shim would take a bare one for a session."""
+    end = word_at(call, found.end - 1).end_byte
+    return [Edit(end, end, " -s")] if found.has_ranks and not found.action else []
+
+
 def inline_texts(call: ShellCall) -> Iterator[str]:
     """Yield the texts that a launched shell gets with `-c`, or as a here-document."""
     for found in launched(call):
@@ -196,6 +202,7 @@ def _inline_checks(
             edit = Edit(word.start_byte, word.start_byte, quote(_trapped(source(word), line, state)))
     elif not rest and found.end == len(call.words):
         edit = _in_here_document(redirects, first_line, state, check)
+        return [*_with_trace(call, found), *as_reader(call, found), edit] if edit else []
     return [*_with_trace(call, found), edit] if edit else []
 
 

@@ -16,6 +16,7 @@ from tree_sitter import Node
 from guidecheck.runner.jobs.launched import (
     START_RANKS,
     Launched,
+    as_reader,
     inline_checks,
     inline_texts,
     launched,
@@ -156,7 +157,9 @@ class OwnScripts:
             return []
         if use.input:
             # A shell that reads its commands has no script's name, which the copy could stand in for.
-            return [] if any(map(_OWN_NAME.search, scripts)) else _to_copy(use.input, use.test)
+            if any(map(_OWN_NAME.search, scripts)):
+                return []
+            return [*as_reader(call, use.launched), *_to_copy(use.input, use.test)]
         if use.launched.rank_place or use.launched.action:
             is_program = use.test == "-r" or any(script.startswith("#!") for script in scripts)
             return through_copy(call, use.launched, use.place, use.test, self.state) if is_program else []
