@@ -213,11 +213,11 @@ def test_doctor_a_snapshot_and_its_twin(guide):
 def test_the_command_of_qrsh_is_watched_and_keeps_its_input(guide):
     results = guide.follow(
         block("echo fed | qrsh 'cat absent || true; cat >got'\ngrep -x fed got"),
-        block("qrsh <<EOF\nfalse\nEOF"),
         block("qrsh 'cat absent; echo done'"),
     )
-    assert results.statuses == ["passed", "unchecked", "failed"], results.messages
-    assert "cat absent" in results[2].message
+    assert results.statuses == ["passed", "failed"], results.messages
+    assert "cat absent" in results[1].message
+    assert guide.follow(block("qrsh <<EOF\nfalse\nEOF")).statuses == ["unchecked"]
 
 
 def test_a_hold_on_a_name_that_no_job_has_fails(guide):
