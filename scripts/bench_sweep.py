@@ -38,7 +38,7 @@ for word; do
 done
 id=$((10#${nodelist#n})) folder=${output%/*}
 echo done >"$output" && echo armed >"$folder/trace.$id" && printf '0\n\n%s\n' "$nodelist" >"$folder/facts"
-echo 0 >"${folder%/*}/ended/${folder##*/}"
+echo 0 1 >"${folder%/*}/ended/${folder##*/}"
 { printf '%s\x1f' 1 "$id" "$id" COMPLETED None 0:01 "$nodelist" "$comment" && echo "$PWD"; } >>"$own/0"
 echo "Submitted batch job $id"
 """,

@@ -17,7 +17,7 @@ def swept(names, outcome_of, proven=""):
         rounds.append(["".join(pair) for pair in pairs])
         return {pair: outcome_of("".join(pair)) for pair in pairs}
 
-    return in_pairs([list(names)], dict.fromkeys(names, ""), proven, run), rounds
+    return in_pairs([list(names)], proven, run), rounds
 
 
 def failed(verdicts):

@@ -107,8 +107,15 @@ def test_what_the_jobs_are_given_and_where_they_ran(guide):
         - {name: failed build, job: {build: "false | cat\\ntrue", script: ls, nodes: each}}
         - {name: failed hidden, job: {build: ":", script: "true\\nfalse\\ntrue", nodes: each}}
         - name: passed python
-          job: {script: "#!/usr/bin/python3\\n#SBATCH -J own\\nimport os\\nassert os.getenv('SLURM_JOB_NAME') == 'own'", nodes: each}
+          job:
+            nodes: each
+            script: |
+              #!/usr/bin/python3
+              #SBATCH -J own
+              import os
+              assert os.getenv("SLURM_JOB_NAME") == "own"
         - {name: error elsewhere, job: {script: ls, nodes: each, args: --nodelist=node01}}
+        - {name: failed late, job: {script: 'test $SLURMD_NODENAME = node01 || sleep 99', nodes: each}, timeout: 5s}
         - {name: error reservation, job: {script: ls, nodes: each, args: --reservation=none}}
         """,
     )
@@ -118,6 +125,7 @@ def test_what_the_jobs_are_given_and_where_they_ran(guide):
     assert "line 2 of its script, `false`" in found["hidden"].message
     assert statuses(vars(found["elsewhere"])) == {"node01": "passed", "node02": "error"}
     assert "ran on node01 instead" in found["elsewhere"].message
+    assert "Failed: node02.\nnode02: Job" in found["late"].message
     assert "does not exist" in found["reservation"].message
 
 
@@ -176,3 +184,4 @@ def test_verdicts_outlive_a_kill_and_a_drain(tmp_path, own_cluster):
     run = guide.pytest("--site-nodes=node[02,99]")
     assert (run.statuses, run.results[0]["reason"], run.returncode) == (["passed"], "narrowed", 1)
     assert "--site-nodes names node99" in run.output
+    assert "checks/site.yml::demo::job" in (guide.root / ".pytest_cache/v/cache/lastfailed").read_text()

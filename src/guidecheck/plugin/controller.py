@@ -19,7 +19,7 @@ from guidecheck.plugin.known import baseline_notes
 from guidecheck.plugin.reports import describe
 from guidecheck.plugin.selection import Selection
 from guidecheck.plugin.sweeps import junit
-from guidecheck.plugin.sweeps.checkpoints import Checkpoints, mark_for_last_failed
+from guidecheck.plugin.sweeps.checkpoints import Checkpoints, last_failed, mark_for_last_failed
 from guidecheck.plugin.sweeps.recap import unswept
 from guidecheck.plugin.work import lost_results
 from guidecheck.plugin.worker import Login, Worker
@@ -59,6 +59,7 @@ class Controller:
         self._record: Record | None = None
         self._cleanups: list[Result] = []
         self._notes: list[str] = []
+        self._last_failed: dict[str, bool] = {}
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
@@ -69,6 +70,7 @@ class Controller:
                 self._logins[site.name] = Login(error=str(error))
         self._worker.join(self._worker_input())
         if self._selection.checks:
+            self._last_failed = last_failed(self._config)
             Checkpoints(self._run.scratch).begin(self._masked(replace(self._gather(is_interrupted=True), whole=False)))
 
     def _log_in(self, site: Site) -> Login:
@@ -157,7 +159,7 @@ class Controller:
 
     def _report_sweeps(self, record: Record) -> bool:
         """Give the sweeps' nodes to --lf and JUnit. Return False if that failed, or a named node is in none."""
-        mark_for_last_failed(self._config, self._run.root, record.results)
+        mark_for_last_failed(self._config, self._run.root, record.results, self._last_failed)
         faults = [] if record.interrupted else [unswept(self._selection.nodes, record.results)]
         try:
             junit.add_nodes(self._config, record.results)

@@ -54,7 +54,7 @@ class Result:
     bounds: dict[str, dict[str, float]] = field(default_factory=dict)
     #: For a step that was inferred: how, and the words of the page that it was inferred from.
     inferred: str = ""
-    #: Why it is no full pass, as a key of `reasons.REASONS`; empty if the status says it all.
+    #: Why it is no full pass, as a key of `reasons.REASONS` or, of a sweep, "narrowed". Empty if the status says all.
     reason: str = ""
 
     @property

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +13,7 @@ from filelock import FileLock
 from guidecheck.errors import InputError
 from guidecheck.files import write_whole
 from guidecheck.results import Record, Result, Status
+from guidecheck.results.nodes.summary import NARROWED
 from guidecheck.results.record import from_json, now, to_json
 from guidecheck.results.result import node_verdicts
 
@@ -44,13 +45,24 @@ class Checkpoints:
         return sorted((from_json(path.read_text()) for path in self._folder.glob("*.result")), key=lambda each: each.id)
 
 
-def mark_for_last_failed(config: pytest.Config, root: Path, results: Iterable[Result]) -> None:
-    """Have --lf choose each of these sweeps that has a node left to pass, though pytest has seen no failure."""
-    cache = getattr(config, "cache", None)
-    unfinished = {
-        Path(os.path.relpath(root / each.path, config.rootpath)).as_posix() + each.id.removeprefix(each.path): True
-        for each in results
-        if any(node["status"] != Status.PASSED for node in node_verdicts(each).values())
-    }
-    if cache and not unfinished.keys() <= (known := cache.get(_LAST_FAILED, {})).keys():
-        cache.set(_LAST_FAILED, known | unfinished)
+def last_failed(config: pytest.Config) -> dict[str, bool]:
+    """Return the node ids that --lf would choose, as keys."""
+    return dict(config.cache.get(_LAST_FAILED, {})) if hasattr(config, "cache") else {}
+
+
+def mark_for_last_failed(
+    config: pytest.Config, root: Path, results: Iterable[Result], before: Collection[str] = ()
+) -> None:
+    """Have --lf choose each sweep that has a node left to pass, though pytest has seen no failure.
+
+    `before` is what it would have chosen before the run. A sweep of only some nodes changes nothing in that.
+    """
+    unfinished = {}
+    for result in (each for each in results if each.kind == "task"):
+        path = Path(os.path.relpath(root / result.path, config.rootpath)).as_posix()
+        nodeid = path + result.id.removeprefix(result.path)
+        has_rest = any(node["status"] != Status.PASSED for node in node_verdicts(result).values())
+        if has_rest or (result.reason == NARROWED and nodeid in before):
+            unfinished[nodeid] = True
+    if hasattr(config, "cache") and not unfinished.keys() <= (known := last_failed(config)).keys():
+        config.cache.set(_LAST_FAILED, known | unfinished)

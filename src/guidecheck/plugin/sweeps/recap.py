@@ -28,4 +28,4 @@ def sweep_lines(results: Sequence[Result]) -> Iterator[str]:
 def unswept(named: Collection[str] | None, results: Sequence[Result]) -> str:
     """Return a line on the nodes of --site-nodes that no sweep has, or "" if there are none."""
     rest = set(named or ()).difference(*map(node_verdicts, results))
-    return f"--site-nodes names {in_ranges(rest)}, which no sweep of this run has." if rest else ""
+    return f"--site-nodes names {in_ranges(rest)}, which no sweep of this run has reached." if rest else ""

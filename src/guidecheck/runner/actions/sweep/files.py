@@ -79,12 +79,12 @@ class SweepFiles:
         ]
         self._session.connection.relay.check(" && ".join(commands), "write in the workspace")
 
-    def ended(self) -> dict[str, int]:
-        """Return the status of each script that has ended since the last call, by its job's folder."""
+    def ended(self) -> dict[str, tuple[int, int]]:
+        """Return the status and the seconds of each script that has ended since the last call, by its job's folder."""
         command = f"cd {quote(self._folder)}/ended && rm -f -- {' '.join(self._seen)} && grep -r ''"
-        found = dict(re.findall(r"(?m)^(?:\./)?(\d+):(\d+)$", self._session.connection.run(f"{command} .").stdout))
-        self._seen = list(found)
-        return {f"{self._folder}/{number}": int(status) for number, status in found.items()}
+        found = re.findall(r"(?m)^\./(\d+):(\d+) (\d+)$", self._session.connection.run(f"{command} .").stdout)
+        self._seen = [number for number, _, _ in found]
+        return {f"{self._folder}/{number}": (int(status), int(seconds)) for number, status, seconds in found}
 
     def read(self, spec: JobSpec, job: Job) -> Left:
         refused = quote(f"{self._session.workspace.state}/unsupported.{job.id}")

@@ -12,6 +12,7 @@ fi
 "$folder/check"
 status=$?
 
-printf '%s\n' "$status" "${model#*: }" "${hosts:-$HOSTNAME}" >"$folder/facts"
-echo "$status" >"${folder%/*}/ended/${folder##*/}"
+# HOSTNAME may be the login node's, if that exports it.
+printf '%s\n' "$status" "${model#*: }" "${hosts:-$(uname -n)}" >"$folder/facts"
+echo "$status $SECONDS" >"${folder%/*}/ended/${folder##*/}"
 exit "$status"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import cycle
+from itertools import cycle, islice
 
 from guidecheck.results import Status
 from guidecheck.runner.actions.action import Outcome
@@ -13,13 +13,8 @@ Round = Callable[[Sequence[Pair]], Mapping[Pair, Outcome]]
 _WORST_FIRST = (None, Status.ERROR, Status.UNCHECKED)
 
 
-def in_pairs(
-    pools: Sequence[Sequence[str]], kinds: Mapping[str, str], proven: Collection[str], run: Round
-) -> dict[str, Outcome]:
-    """Return the verdict of each node but the `proven`, which only serve as partners.
-
-    Partners come from one pool, which has two nodes or more. Where it can, a node is tried again with its own kind.
-    """
+def in_pairs(pools: Sequence[Sequence[str]], proven: Collection[str], run: Round) -> dict[str, Outcome]:
+    """Return the verdict of each node but the `proven`, which only serve as partners. No pair spans two pools."""
     tried: dict[Pair, Outcome] = {}
     good = set(proven)
 
@@ -33,7 +28,7 @@ def in_pairs(
     # Only a partner that is known to be good tells which of two nodes is bad.
     for way in (1, 2):
         attempt(pair for pool in pools if good.isdisjoint(pool) for pair in _across(pool, way))
-    attempt(pair for pool in pools for pair in _with_good(pool, kinds, good, tried))
+    attempt(pair for pool in pools for pair in _with_good(pool, good, tried))
     history: dict[str, list[tuple[str, Outcome]]] = {}
     for (one, other), outcome in tried.items():
         history.setdefault(one, []).append((other, outcome))
@@ -55,22 +50,13 @@ def _across(pool: Sequence[str], way: int) -> Iterator[Pair]:
             yield name, pool[other if other < len(pool) else place - 1 - way % (len(pool) - 1)]
 
 
-def _with_good(
-    pool: Sequence[str], kinds: Mapping[str, str], good: Collection[str], tried: Collection[Pair]
-) -> Iterator[Pair]:
+def _with_good(pool: Sequence[str], good: Collection[str], tried: Collection[Pair]) -> Iterator[Pair]:
     """Yield a pair for each node that has not passed, with a good one that it has not met."""
-    partners: dict[str | None, list[str]] = {}
-    for name in pool:
-        for kind in (kinds[name], None) if name in good else ():
-            partners.setdefault(kind, []).append(name)
-    turns = {kind: cycle(names) for kind, names in partners.items()}
-    for name in pool if partners else ():
-        kind = kinds[name] if kinds[name] in partners else None
-        for _ in range(len(partners[kind]) * (name not in good)):
-            other = next(turns[kind])
-            if (min(name, other), max(name, other)) not in tried:
-                yield name, other
-                break
+    partners = [name for name in pool if name in good]
+    turns = cycle(partners)
+    for name in (each for each in pool if each not in good):
+        pairs = ((min(name, other), max(name, other)) for other in islice(turns, len(partners)))
+        yield from islice((pair for pair in pairs if pair not in tried), 1)
 
 
 def _verdict(name: str, history: Sequence[tuple[str, Outcome]], good: Collection[str]) -> Outcome:

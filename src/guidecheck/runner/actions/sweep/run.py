@@ -26,8 +26,10 @@ from guidecheck.syntax.durations import format_duration
 
 # A node that another user's job fills must not hold a place for the whole of limits.queue_wait.
 _BUSY_AFTER = 300
-#: How long after its mark a job is taken to have left the queue, and how long its verdict may wait for a query.
-_LEAVING, _LONGEST_WAIT = 1.0, 10.0
+#: How long after its mark a job is taken to have left the queue.
+_LEAVING = 1.0
+#: How long a verdict may wait for a query, if the script has ended well, and if it has not.
+_WAIT, _WAIT_IF_BAD = 10.0, 2.0
 #: The least and the most time between two looks at the marks.
 _QUICK, _SLOW = 0.2, 3.0
 # A higher status may be that of a signal, and only the scheduler knows who sent it.
@@ -43,6 +45,7 @@ class _Flight:
     job: Job
     #: When its mark was seen.
     marked: float | None = None
+    status: int = 0
     has_place: bool = True
 
 
@@ -145,12 +148,13 @@ class SweepRun:
         self._tracker.pause(_LEAVING)
 
     def _read_marks(self) -> None:
-        for folder, status in self._files.ended().items() if self._flights else ():
+        for folder, (status, seconds) in self._files.ended().items() if self._flights else ():
             if (flight := self._flights.get(folder)) and not flight.marked:
                 flight.marked = self._moved = time.monotonic()
+                flight.status = status
                 if status < _SIGNALLED:
                     phase = Phase.FAILED if status else Phase.COMPLETED
-                    flight.job.own_end = Task(flight.job.id, phase, phase.name, exit_code=status)
+                    flight.job.own_end = Task(flight.job.id, phase, phase.name, elapsed=seconds, exit_code=status)
 
     def _poll(self) -> None:
         now, polls = time.monotonic(), self._tracker.polls
@@ -161,7 +165,11 @@ class SweepRun:
             # Nothing else is left. If the jobs are slow to leave the queue, each gap is twice the last.
             due = max(marks) + max(2 * _QUICK, 2 * (self._asked - max(marks)))
         else:
-            due = max(min(marks), self._asked) + _LONGEST_WAIT
+            is_bad = any(each.status and (each.marked or 0) > self._asked - _LEAVING for each in self._flights.values())
+            due = max(min(marks), self._asked) + (_WAIT_IF_BAD if is_bad else _WAIT)
+        unmarked = (flight.job for flight in self._flights.values() if flight.job.is_open and not flight.marked)
+        if any(job.elapsed <= self._context.timer.limit < job.likely_elapsed - 1 for job in unmarked):
+            due = min(due, self._asked + _WAIT_IF_BAD)
         if now >= due:
             self._tracker.poll(fresh=True)
         else:
@@ -171,16 +179,21 @@ class SweepRun:
 
     def _hold_to_limits(self, job: Job) -> None:
         limit, is_own = self._context.timer.limit, self._context.referee.has_own_timeout
-        if not job.is_open or job.own_end:
+        if job.failure:
             return
-        if job.is_held:
+        if job.elapsed > limit:
+            whose = "the task's timeout" if is_own else "the site's `limits.step`. Give the task a timeout"
+            message = f"Job {job.id} was still running after {format_duration(limit)}, {whose}."
+            failure = Failure(Status.FAILED if is_own else Status.ERROR, message)
+            if job.is_open:
+                self._tracker.give_up(job, failure)
+            job.failure = failure
+        elif not job.is_open or job.own_end:
+            return
+        elif job.is_held:
             self._tracker.give_up(job, Failure(Status.FAILED, f"Job {job.id} is held, and would never start."))
         elif not job.is_running and job.tasks and job.seen - job.waiting_since > _BUSY_AFTER and not job.misses:
             self._tracker.give_up(job, Failure(Status.UNCHECKED, f"busy: its job did not start in {_BUSY_AFTER} s"))
-        elif job.is_running and job.elapsed > limit and not job.is_ending:
-            whose = "the task's timeout" if is_own else "the site's `limits.step`. Give the task a timeout"
-            message = f"Job {job.id} was still running after {format_duration(limit)}, {whose}."
-            self._tracker.give_up(job, Failure(Status.FAILED if is_own else Status.ERROR, message))
 
     def _free_place(self, flight: _Flight) -> None:
         if flight.has_place:

@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from filelock import FileLock
 
 from guidecheck.results import Status
+from guidecheck.results.nodes.summary import NARROWED
 from guidecheck.runner.actions.action import Outcome
 from guidecheck.runner.actions.context import Context
 from guidecheck.runner.actions.script import JobScript
@@ -40,7 +41,9 @@ class Sweep:
         nodes = {node.name: node for each in self.partitions for node in each.nodes}
         wanted, proven = map(set, referee.choose(nodes, repr((script.digest, self.spec.args, self.gpus, is_paired))))
         if not wanted:
-            return Outcome("None of its nodes is among those of --site-nodes.", unseen=Status.UNCHECKED)
+            return Outcome(
+                "None of its nodes is among those of --site-nodes.", unseen=Status.UNCHECKED, reason=NARROWED
+            )
         free = [name for name, node in nodes.items() if node.is_up and not node.is_full]
         free = [name for name in free if name in wanted or (is_paired and name in proven)]
         pools = list(_pools(free, homes, nodes)) if is_paired else [free]
@@ -52,9 +55,14 @@ class Sweep:
         with self._turn():
             self._hold_gpus_by_node(nodes.values(), is_paired)
             files = SweepFiles(self.context.session, self.queue.scheduler, script)
-            jobs = _Jobs(self, SweepRun(self.context, self.queue, files, nodes, self.at_once), homes, nodes, wanted)
+            # A pair is compared with the others of its pool, even if one of its nodes is of another kind.
+            kinds = {name: nodes[pool[0] if is_paired else name].hardware for pool in pools for name in pool}
+            run = SweepRun(self.context, self.queue, files, nodes, self.at_once)
+            jobs = _Jobs(
+                self, run, {name: _Place(homes[name], nodes[name].gpus, kinds[name]) for name in kinds}, wanted
+            )
             if is_paired:
-                outcomes |= in_pairs(pools, {name: node.hardware for name, node in nodes.items()}, proven, jobs.pairs)
+                outcomes |= in_pairs(pools, proven, jobs.pairs)
             else:
                 outcomes |= {hosts[0]: each for hosts, each in jobs.run((name,) for name in free).items()}
         return Outcome(nodes={name: outcomes[name] for name in nodes if name in outcomes}, is_final=True)
@@ -78,13 +86,17 @@ class Sweep:
             self.context.monitor.submitter.limits = limits.model_copy(update={"gpus": most * (1 + is_paired)})
 
 
+class _Place(NamedTuple):
+    partition: str
+    gpus: int
+    hardware: str
+
+
 class _Jobs:
     """Run a sweep's jobs on nodes that are given by name, and pass on each verdict."""
 
-    def __init__(
-        self, sweep: Sweep, run: SweepRun, homes: Mapping[str, str], nodes: Mapping[str, Node], wanted: set[str]
-    ) -> None:
-        self._sweep, self._run, self._homes, self._nodes = sweep, run, homes, nodes
+    def __init__(self, sweep: Sweep, run: SweepRun, nodes: Mapping[str, _Place], wanted: set[str]) -> None:
+        self._sweep, self._run, self._nodes = sweep, run, nodes
         self._referee = sweep.context.referee
         #: The nodes on which no job has failed. The others stay failed until all pairs have been tried.
         self._unblamed = set(wanted)
@@ -95,8 +107,7 @@ class _Jobs:
 
         def report(spec: JobSpec, outcome: Outcome) -> None:
             outcome = self._sweep.judge(outcome)
-            kinds = sorted({self._nodes[name].hardware for name in spec.hosts})
-            hardware = " ".join(filter(None, [" + ".join(kinds), outcome.values.get("cpu_model", "")]))
+            hardware = f"{self._nodes[spec.hosts[0]].hardware} {outcome.values.get('cpu_model', '')}".strip()
             outcome.details = {**outcome.details, "hardware": hardware}
             outcome = outcomes[spec.hosts] = self._referee.judge(outcome, spec.hosts)
             self._note(spec.hosts, outcome)
@@ -123,7 +134,7 @@ class _Jobs:
         sweep, (node, *partner) = self._sweep, hosts
         # A node that should have GPUs and reports none is asked for one, and refuses.
         gpus = min(self._nodes[name].gpus or 1 for name in hosts) if sweep.gpus == "all" else sweep.gpus
-        place = replace(sweep.spec, partition=self._homes[node], node=node, partner=next(iter(partner), None))
+        place = replace(sweep.spec, partition=self._nodes[node].partition, node=node, partner=next(iter(partner), None))
         return replace(place, nodes=len(hosts), gpus=gpus)
 
 

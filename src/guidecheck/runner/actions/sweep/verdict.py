@@ -33,7 +33,8 @@ def outcome_of(context: Context, files: SweepFiles, spec: JobSpec, job: Job, ali
     hosts = left.hosts if spec.partner or not result.node else (result.node,)
     names = [*spec.hosts, *aliases]
     is_there = len(hosts) == len(spec.hosts) and all(any(_is_same(host, each) for each in names) for host in hosts)
-    if not is_there and (hosts or not failure):
+    has_run = left.status is not None or job.elapsed
+    if not is_there and (not failure or (hosts and has_run)):
         where = f"ran on {', '.join(hosts)} instead" if hosts else "left no sign of where it ran"
         message = f"Job {job.id} {where}. No option in `args` or `submit` may choose the nodes of a sweep."
         return RanElsewhere(message, {"hosts": hosts}, unseen=Status.ERROR, jobs=[result])
