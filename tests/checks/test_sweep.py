@@ -3,12 +3,15 @@ import os
 import signal
 import time
 
+import pytest
+
 from guidecheck.results import Status
 from guidecheck.runner.actions import Outcome
 from guidecheck.runner.tasks.nodes import combine_nodes
 
 from support.checks import as_named, play
 from support.harness import Guide
+from support.openpbs import StandIn
 
 
 def test_eight_nodes(tmp_path, own_cluster):
@@ -185,3 +188,30 @@ def test_verdicts_outlive_a_kill_and_a_drain(tmp_path, own_cluster):
     assert (run.statuses, run.results[0]["reason"], run.returncode) == (["passed"], "narrowed", 1)
     assert "--site-nodes names node99" in run.output
     assert "checks/site.yml::demo::job" in (guide.root / ".pytest_cache/v/cache/lastfailed").read_text()
+
+
+@pytest.mark.cluster
+def test_on_pbs_a_node_is_known_by_its_host(tmp_path):
+    """The stand-in runs every job on `head`, which is the host of all nodes but the last."""
+    pbs, guide = StandIn(tmp_path / "pbs"), Guide(tmp_path / "project")
+    site = json.loads((pbs.folder / "site.json").read_text())
+    hosts = {"v1": "head.example.org", "v2": "head", "v3": "other"}
+    size = "     state = free\n     resources_available.ncpus = 4\n     resources_available.mem = 8gb\n"
+    site["answers"]["pbsnodes -a"] = "".join(f"{name}\n     Mom = {host}\n{size}\n" for name, host in hosts.items())
+    (pbs.folder / "site.json").write_text(json.dumps(site))
+    guide.site(setup=pbs.setup)
+    task = "- {name: error swept, job: {script: 'true', nodes: each}}"
+    found = as_named(guide, task)["swept"]
+    assert statuses(vars(found)) == {"v1": "passed", "v2": "passed", "v3": "error"}, found.message
+
+
+def test_pairs_on_grid_engine(grid_engine_guide):
+    found = as_named(
+        grid_engine_guide,
+        """
+        - {name: passed pair, job: {script: 'test $NHOSTS = 2', partition: short, nodes: pairs}}
+        - {name: error alone, job: {script: 'true', partition: gpu, nodes: pairs}}
+        """,
+    )
+    assert (found["pair"].message, len(found["pair"].jobs)) == ("2 of 2 nodes passed.", 1)
+    assert "no partner" in found["alone"].message
