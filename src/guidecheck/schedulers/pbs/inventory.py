@@ -161,5 +161,5 @@ def _node(name: str, node: Attributes) -> Node:
         is_full=bool(set(state.split(",")) & _FULL),
         gres=(f"gpu:{gpus}",) if gpus.isdecimal() and int(gpus) else (),
         kind=kind_of_node(*_cpus_and_memory(node)),
-        host=node.get("Mom") or node.get("resources_available.host", ""),
+        host=node.get("mom") or node.get("resources_available.host", ""),
     )
