@@ -210,7 +210,9 @@ def test_doctor_a_snapshot_and_its_twin(guide):
     assert run.statuses == ["failed"] * 4 + ["passed"], run.output
 
 
-def test_the_command_of_qrsh_is_watched_and_keeps_its_input(guide):
+def test_the_command_of_qrsh_is_watched_and_keeps_its_input(guide, monkeypatch):
+    # No listing shows these jobs.
+    monkeypatch.setattr("guidecheck.schedulers.grid_engine.listing.rows", lambda ask, *arguments: (0.0, []))
     results = guide.follow(
         block("echo fed | qrsh 'cat absent || true; cat >got'\ngrep -x fed got"),
         block("qrsh 'cat absent; echo done'"),

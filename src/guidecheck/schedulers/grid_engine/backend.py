@@ -63,7 +63,9 @@ class GridEngine(GridEngineInventory, Scheduler):
         trial = dry_run(ask, request, script_path)
         if trial.answer is not Answer.ACCEPTED or not self._names:
             return trial
-        seen = [each["job_name"] for each in self._listing.details.values() if "job_name" in each]
+        # A job of the page's may have submitted others.
+        details, followed = self._listing.details, sorted(self._listing.followed)
+        seen = [name for job in followed if (name := details.get(job, {}).get("job_name"))]
         return lost_hold(request, self._name_of(request), [*self._names, *seen]) or trial
 
     def default_walltime(self, ask: Ask, request: Request, forced: Forced) -> float | None:

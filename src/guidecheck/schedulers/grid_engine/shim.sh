@@ -47,8 +47,10 @@ grid_engine_submit() {
 # Runs qrsh for the page. Unless it is told to wait, qrsh gives up if no host is free.
 grid_engine_attach() {
   real "$@"
-  local status=$?
+  local status=$? started
   ls "$call" >/dev/null
+  # A job may be over before any listing shows it. Without its id, the log of what failed in it would not be read.
+  if started=$(compgen -G "$call/starts.*"); then echo "${started##*.}" >"$call/receipt"; fi
   [[ ! -s $call/status ]] || return "$(<"$call/status")"
   ((status)) || return 0
   compgen -G "$call/starts.*" >/dev/null || echo "qrsh ended with status $status before its job began." >"$call/unstarted"
