@@ -46,9 +46,9 @@ def tasks(bench: Bench) -> bool:
     )
     each = (twenty.seconds - one.seconds) / 19
     ratio = (one.seconds + 199 * each) / ours.seconds
-    print(f"  200 tasks: {ours.seconds:.2f} s, {ratio:.0f} times faster than ansible-core (at least 40)")
+    print(f"  200 tasks: {ours.seconds:.2f} s, {ratio:.0f} times faster than ansible-core (at least 100)")
     print(f"  ansible-core: {one.seconds:.2f} s for one task, and {each * 1000:.0f} ms for each of 19 more")
-    return ratio >= 40
+    return ratio >= 100
 
 
 # Two runs of pytest differ by more than the plugin costs, so its import and hooks are timed from within.

@@ -120,4 +120,4 @@ def test_false_from_the_command_line_is_false_throughout(tmp_path):
 def test_a_command_changes_only_by_the_keys_that_are_taken(command, folder):
     assert key_values(command, ["chdir"])[1].strip() == command.strip()
     assert key_values(f"chdir='{folder}' ls {command}", ["chdir"]) == ({"chdir": folder}, f"ls {command}".strip())
-    assert literals.with_regex_escapes(plain := command.replace("b", "")) == plain
+    assert literals.with_regex_escapes(plain := command.replace("\\", "")) == plain

@@ -137,6 +137,9 @@ def test_verdicts_and_messages(local_guide):
         - {name: failed a builtin, command: exit 0}
         - {name: failed elsewhere, wait_for: {host: other.invalid, port: 22, state: stopped}, failed_when: false}
         - {name: failed long pause, pause: {minutes: 1}, timeout: 0.1s}
+        - {name: passed begun, shell: "(sleep 0.3; touch late; sleep 0.3; echo ready >late) >/dev/null 2>&1 &"}
+        - {name: passed waited, wait_for: {path: late, search_regex: "^ready$", sleep: 0, timeout: 20}}
+        - {name: failed never said, wait_for: {path: late, search_regex: "^done", timeout: 0}}
         - {name: passed nobody to ask, pause: {prompt: "Go on?"}}
         - {name: passed a variable that is read, shell: 'executable=ls; test $executable = ls'}
         - {name: passed printed, shell: "echo 'x chdir=/none $(false)'", register: printed}
@@ -153,6 +156,23 @@ def test_verdicts_and_messages(local_guide):
     assert (found["shown"].output, found["told"].message) == ("2 nodes", "first\nsecond")
     assert "no-such-program was not found" in found["lost"].message
     assert "other.invalid is another" in found["elsewhere"].message
+
+
+def test_modules_work_on_a_compute_node_and_jobs_are_seen(guide):
+    guide.write("checks/local.yml", "demo:\n  groups: {compute: {partition: short}}\n")
+    on_nodes = """
+        - {name: passed stat, stat: {path: /etc/passwd}, register: looked}
+        - {name: passed find, find: {paths: /etc, patterns: passwd}, register: found}
+        - {name: passed command, command: {cmd: cat - passwd, chdir: /etc, stdin: first}, register: read}
+        - {name: passed wait, wait_for: {path: /etc/passwd, search_regex: "^root"}}
+        - {name: passed pause, pause: {seconds: 1}}
+        - name: passed all
+          assert:
+            that: [looked.stat.isreg, found.matched == 1, "read.stdout_lines[0] == 'first'", ansible_kernel > '1']
+        """
+    as_named(guide, on_nodes, "  hosts: compute\n")
+    found = as_named(guide, "- {name: failed job, command: sbatch -p short -t 1 --wrap 'exit 3'}")
+    assert found["job"].jobs[0].exit_code == 3
 
 
 def test_services_in_systemds_listings():

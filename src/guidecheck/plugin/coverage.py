@@ -5,7 +5,6 @@ from contextlib import suppress
 
 from guidecheck.errors import GuidecheckError
 from guidecheck.pages import find_pages, read_page
-from guidecheck.plan.units import units_of_page
 from guidecheck.plugin.selection import Selection
 from guidecheck.results import Result
 from guidecheck.results.coverage import Coverage, Unit, count_coverage
@@ -24,6 +23,8 @@ def coverage_of(
 
 
 def _unlisted(selection: Selection, site: Site) -> Iterator[tuple[str, list[Unit]]]:
+    from guidecheck.plan.units import units_of_page  # A run of checks alone starts sooner without it.
+
     for path in find_pages(selection.project.docs_dir):
         if site not in selection.pages.get(path, ()):
             # Nobody asked for this page, so a fault in it is not this run's to report.

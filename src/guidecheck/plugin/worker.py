@@ -9,6 +9,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pytest
 
@@ -27,9 +28,11 @@ from guidecheck.results.record import to_json
 from guidecheck.runner import Access, Run
 from guidecheck.runner.access import Sweeps
 from guidecheck.runner.probes.prober import Words, lasting_prober, lasting_probers
-from guidecheck.runner.steps.stop import Stop
 from guidecheck.shell import Route
 from guidecheck.sites import Site
+
+if TYPE_CHECKING:
+    from guidecheck.runner.steps.stop import Stop
 
 WORKER = pytest.StashKey["Worker"]()
 

@@ -48,7 +48,7 @@ def render(text: str, variables: Mapping[str, object]) -> str:
 
 
 def _source(text: str) -> str:
-    return text[:] if isinstance(text, _Bare) else literals.with_regex_escapes(text[:])
+    return literals.with_regex_escapes(text[:], isinstance(text, _Bare))
 
 
 def _pieces(source: str, variables: Mapping[str, object]) -> list[str]:

@@ -8,7 +8,7 @@ from typing import Any
 from guidecheck.errors import GuidecheckError
 from guidecheck.sites.checks import LONGEST_LOOP, Task
 from guidecheck.syntax.expressions.key_values import key_values
-from guidecheck.syntax.filters import truth
+from guidecheck.syntax.expressions.texts import truth
 
 
 class LoopError(GuidecheckError):

@@ -121,7 +121,6 @@ class Context:
 
 def _shows_a_job(command: str, done: Done) -> bool:
     """Return whether a job may have got past the shims, as when a site's script calls sbatch by its full path."""
-    names_submitter = re.search(rf"/{command_pattern(Role.BATCH)}\s", command) and re.fullmatch(
-        rb"\d+([.;\[]\S+)?\n", done.stdout_bytes
-    )
+    is_an_id = re.fullmatch(rb"\d+([.;\[]\S+)?\n", done.stdout_bytes)
+    names_submitter = is_an_id and "/" in command and re.search(rf"/{command_pattern(Role.BATCH)}\s", command)
     return bool(names_submitter) or announces_a_job(done.stdout_bytes)

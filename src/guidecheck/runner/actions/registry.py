@@ -37,7 +37,8 @@ OWN: dict[str, type[Action]] = {
 
 @cache
 def _added() -> dict[str, EntryPoint]:
-    taken = {*OWN, *RESOURCES, *KEYWORDS}
+    # A package may have had a `find` or a `ping` before we did.
+    taken = {*OWN, *RESOURCES, *KEYWORDS} - (MODULES.keys() - {"shell"})
     return {point.name: point for point in entry_points(group="guidecheck.actions") if point.name not in taken}
 
 
@@ -46,7 +47,7 @@ def action_names() -> list[str]:
 
 
 def action_class(name: str) -> type[Action]:
-    if name in OWN:
+    if name in OWN and name not in _added():
         return OWN[name]
     if name in RESOURCES:
         return resource_action(name)

@@ -21,6 +21,7 @@ from guidecheck.syntax.sandbox import Missing, Sandbox, bounded, listed
 #: A template may use `lookup` only if its variables have this key and value. A page's cannot, as it is no name.
 MAY_LOOK_UP = {"may look up": object()}
 _PREFIXES = ("ansible.builtin.", "ansible.legacy.")
+_TAKE_UNDEFINED = ("d", "default", "mandatory", "ternary", "type_debug")
 #: These filters take the name of a filter or a test, at this place among their arguments.
 _NAMES_ANOTHER = {"map": 0, "select": 0, "reject": 0, "selectattr": 1, "rejectattr": 1}
 
@@ -83,6 +84,17 @@ def _adapted(function: Callable[..., Any]) -> Callable[..., Any]:
                         continue
                 each.note()
         return found
+
+    return call
+
+
+def _passing_on(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Return a filter that hands an undefined value on, so that `missing | trim | default(1)` works."""
+
+    @wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        missing = [each for each in args if isinstance(each, Missing)]
+        return missing[0] if missing else function(*args, **kwargs)
 
     return call
 
@@ -160,6 +172,7 @@ class Expressions(Sandbox):
         jinjas: dict[str, Any] = self.tests
         tests = {name: _adapted(_strict(each)) for name, each in (jinjas | TESTS | KIND_TESTS).items()}
         tests |= {name: jinjas[name] for name in ("defined", "undefined")}
+        filters |= {name: _passing_on(each) for name, each in filters.items() if name not in _TAKE_UNDEFINED}
         self.filters = {prefix + name: filters[name] for name in filters for prefix in ("", *_PREFIXES)}
         self.filters |= own | {"_look_up": _look_up, "_now": _now}
         self.tests = {prefix + name: tests[name] for name in tests for prefix in ("", *_PREFIXES)}

@@ -15,9 +15,13 @@ def _in_braces(template: str, change: Callable[[str], str]) -> str:
     return _IN_BRACES.sub(changed, template) if "\\" in template else template
 
 
-def with_regex_escapes(template: str) -> str:
-    r"""Return the template with each `\b` and `\1` within braces kept for a regular expression."""
-    pattern = r"(\\(?:b|[1-7](?![0-7]{2})))|\\."
+def with_regex_escapes(template: str, is_bare: bool = False) -> str:
+    r"""Return the template with each `\b` and `\1` within braces kept for a regular expression, unless `is_bare`.
+
+    Jinja keeps a `\d` by itself, but Python would warn of it.
+    """
+    kept = r"""[^\n\\'"abfnrtvxuUN0-7]""" + ("" if is_bare else "|b|[1-7](?![0-7]{2})")
+    pattern = rf"(\\(?:{kept}))|\\."
     return _in_braces(template, lambda text: re.sub(pattern, lambda each: "\\" * bool(each[1]) + each[0], text))
 
 

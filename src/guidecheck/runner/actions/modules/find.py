@@ -89,14 +89,16 @@ class Find(AnsibleModule):
             files += [entry for entry in entries if self._is_wanted(entry, float(now))]
         if self.contains and self.file_type == "file":
             texts = _for_each(context, "base64 -w0", files)
-            files = [entry for entry, text in zip(files, texts, strict=True) if self._holds_match(text)]
+            read = list(zip(files, texts, strict=True))
+            skipped |= {entry["path"]: "It cannot be read" for entry, text in read if text is None}
+            files = [entry for entry, text in read if text is not None and self._holds_match(text)]
         message = "Not all paths examined, check warnings for details" if skipped else "All paths examined"
         if self.limit and len(files) >= self.limit:
             files, message = files[: self.limit], "Limit of matches reached"
         if self.get_checksum:
             regular = [entry for entry in files if entry["isreg"]]
             for entry, said in zip(regular, _for_each(context, f"{self.checksum_algorithm}sum", regular), strict=True):
-                entry["checksum"] = said.partition(" ")[0] or None
+                entry["checksum"] = said and said.partition(" ")[0]
         shown = "\n".join(entry["path"] for entry in files)
         outcome = passed(shown, files=files, matched=len(files), examined=examined, skipped_paths=skipped, msg=message)
         outcome.remark = "\n".join(f"Not searched: {path}: {cause}" for path, cause in skipped.items())
@@ -166,10 +168,11 @@ def _is_within(value: float, limit: str | None, units: dict[str, int]) -> bool:
     return value >= bound if bound >= 0 else value <= -bound
 
 
-def _for_each(context: Context, command: str, files: list[dict[str, Any]]) -> list[str]:
-    """Return what the command prints for each file as its input. For one that cannot be read, that is nothing."""
+def _for_each(context: Context, command: str, files: list[dict[str, Any]]) -> list[str | None]:
+    """Return what the command prints for each file as its input, or None for one that cannot be read."""
     said: list[str] = []
     for at in range(0, len(files), _PATHS_AT_ONCE):
         paths = " ".join(quote(entry["path"]) for entry in files[at : at + _PATHS_AT_ONCE])
-        said += look(context, f'for p in {paths}; do {command} <"$p"; printf "\\0"; done').stdout.split("\0")[:-1]
-    return said
+        script = f'for p in {paths}; do {command} <"$p" || printf !; printf "\\0"; done'
+        said += look(context, script).stdout.split("\0")[:-1]
+    return [None if each.endswith("!") else each for each in said]

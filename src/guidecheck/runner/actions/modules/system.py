@@ -110,7 +110,7 @@ def services_in(scripts: str, units: str, unit_files: str) -> dict[str, dict[str
     """Return the services in the listings of `service --status-all` and of systemd's units and unit files."""
     services = {
         name: {"name": name, "state": "running" if sign == "+" else "stopped", "source": "sysv"}
-        for sign, name in re.findall(r"^ *\[ ([-+?]) \] +(\S+)$", scripts, re.MULTILINE)
+        for sign, name in re.findall(r"^ *\[ ([-+]) \] +(\S+)$", scripts, re.MULTILINE)
     }
     files = dict(re.findall(r"^(\S+\.service) +(\S+)", unit_files, re.MULTILINE))
     for name, status in files.items():

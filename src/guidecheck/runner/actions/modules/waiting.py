@@ -1,12 +1,14 @@
 """Defines the actions `pause` and `wait_for`."""
 
+import base64
 import re
-import time
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
 from pydantic import Field, model_validator
 
+from guidecheck.errors import SiteError
+from guidecheck.files import script
 from guidecheck.runner.actions.action import Outcome
 from guidecheck.runner.actions.context import Context
 from guidecheck.runner.actions.modules.base import AnsibleModule, Pattern, cause_in, expanded, failed, look, passed
@@ -17,11 +19,10 @@ _LOOPBACK = {"127.0.0.1": "127.0.0.1", "localhost": "localhost", "::1": "::1", "
 _ABSENT = 3
 
 
-def _sleep(context: Context, seconds: float) -> None:
-    """Sleep, but raise TimedOut when the task's time is up."""
-    end = time.monotonic() + seconds
-    while (left := end - time.monotonic()) > 0:
-        time.sleep(min(left, context.timer.check()))
+def _sleep(context: Context, seconds: int) -> None:
+    """Sleep on the machine, so that the pause has its place among a node's commands."""
+    if (done := look(context, f"sleep {seconds}")).status:
+        raise SiteError(f"The pause was cut short: {cause_in(done)}.")
 
 
 class Pause(AnsibleModule):
@@ -39,13 +40,13 @@ class Pause(AnsibleModule):
         return self
 
     def run(self, context: Context) -> Outcome:
-        start = datetime.now()
-        if self.seconds is not None or self.minutes is not None:
-            _sleep(context, max(1, int(self.seconds or 0) + 60 * int(self.minutes or 0)))
+        is_timed = self.seconds is not None or self.minutes is not None
+        if seconds := max(1, int(self.seconds or 0) + 60 * int(self.minutes or 0)) * is_timed:
+            _sleep(context, seconds)
         stop = datetime.now()
-        seconds = (stop - start).total_seconds()
+        start = stop - timedelta(seconds=seconds)
         said = f"{seconds:.2f} seconds" if self.seconds is not None else f"{seconds / 60:.2f} minutes"
-        times = {"start": str(start), "stop": str(stop), "delta": int(seconds)}
+        times = {"start": str(start), "stop": str(stop), "delta": seconds}
         return passed(self.prompt, rc=0, stdout=f"Paused for {said}", stderr="", echo=self.echo, user_input="", **times)
 
 
@@ -77,40 +78,43 @@ class WaitFor(AnsibleModule):
         if self.port and self.host not in _LOOPBACK and self.host not in _own_names(context):
             message = f"`wait_for` looks only at the machine that it runs on, and {self.host} is another."
             return Outcome(f"{message} Run the task there, or ask with `shell`.", is_final=True)
-        start, must_go = time.monotonic(), self.state in ("stopped", "absent")
-        _sleep(context, self.delay if self.path or self.port else self.delay + self.timeout)
-        found: re.Match[str] | None = None
-        while self.path or self.port:
+        elapsed, found = self.delay + self.timeout, None
+        if self.path or self.port:
             done = look(context, self._script())
+            seconds, _, text = done.stdout.partition("\n")
             if done.status not in (0, _ABSENT):
                 return failed(f"Cannot look at {self.path or self.port}: {cause_in(done)}.")
-            found = re.search(self.search_regex or "", done.stdout, re.MULTILINE) if not done.status else None
-            if bool(found) != must_go:
-                break
-            if time.monotonic() - start + self.sleep > self.timeout:
-                return failed(self.msg or self._timeout_message(must_go), elapsed=int(time.monotonic() - start))
-            _sleep(context, max(self.sleep, 0.05))
+            elapsed, text = int(seconds), base64.b64decode(text).decode(errors="replace")
+            found = None if done.status else re.search(self.search_regex or "", text, re.MULTILINE)
+            if bool(found) == self._must_go:
+                return failed(self.msg or self._timeout_message(), elapsed=elapsed)
+        else:
+            _sleep(context, elapsed)
         return passed(
             **self.model_dump(include={"path", "port", "state", "search_regex"}),
-            elapsed=int(time.monotonic() - start),
+            elapsed=elapsed,
             match_groups=list(found.groups()) if found else [],
             match_groupdict=found.groupdict() if found else {},
         )
 
-    def _script(self) -> str:
-        if self.path:
-            return (
-                f'p={expanded(self.path)}; said=$(stat -L -- "$p" 2>&1) || '
-                f'{{ [[ $said != *": No such file or directory" ]] || exit {_ABSENT}; echo "$said" >&2; exit 1; }}\n'
-            ) + 'cat <"$p"' * bool(self.search_regex)
-        address = quote(f"/dev/tcp/{_LOOPBACK.get(self.host, self.host)}/{self.port}")
-        connect = f"exec 3<>{address} || exit {_ABSENT}" + "; timeout 1 head -c 65536 <&3; :" * bool(self.search_regex)
-        limit = self.connect_timeout + bool(self.search_regex)
-        return f'timeout {limit} "$BASH" --norc -c {quote(connect)}; s=$?; exit $((s == 124 ? {_ABSENT} : s))'
+    @property
+    def _must_go(self) -> bool:
+        return self.state in ("stopped", "absent")
 
-    def _timeout_message(self, must_go: bool) -> str:
+    def _script(self) -> str:
+        settings = self.model_dump(include={"delay", "timeout", "connect_timeout"}) | {
+            "path": expanded(self.path or ""),
+            "address": quote(f"/dev/tcp/{_LOOPBACK.get(self.host, self.host)}/{self.port}"),
+            "pattern": quote(self.search_regex or ""),
+            "pause": self.sleep or 0.1,
+            "must_go": int(self._must_go),
+        }
+        source = script("runner.actions.modules", "wait_for.sh")
+        return "".join(f"{name}={value}\n" for name, value in settings.items()) + source
+
+    def _timeout_message(self) -> str:
         what = self.path or f"{self.host}:{self.port}"
-        if must_go:
+        if self._must_go:
             return f"Timeout when waiting for {what} to {'be absent' if self.path else 'stop'}."
         if self.search_regex:
             return f"Timeout when waiting for search string {self.search_regex} in {what}"
