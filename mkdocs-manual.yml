@@ -52,6 +52,7 @@ nav:
       - probes.md
       - checks.md
       - sweeps.md
+      - library.md
       - gpu.md
       - rehearsal.md
       - history.md

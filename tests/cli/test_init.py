@@ -13,7 +13,10 @@ from guidecheck.pages.model import INFERENCES
 from guidecheck.plan import plan_page
 from guidecheck.plan.first_site import first_site
 from guidecheck.plan.survey import Survey
+from guidecheck.plan.tasks import plan_checks
+from guidecheck.runner.actions.registry import load_checks
 from guidecheck.sites import Project
+from guidecheck.sites.checks.includes import LIBRARY
 
 from support.harness import block
 
@@ -65,6 +68,15 @@ def test_the_new_site_follows_unedited_pages_and_fills_their_names(init, tmp_pat
     path.write_text(path.read_text().replace("# submit:", "submit:"))
     plan = plan_page(read_page(tmp_path / "docs/a.md"), Project(tmp_path).site("mycluster"))
     assert plan.steps[0].commands[-1].text == "sbatch -A my-project --wrap 'ls /scratch/USER'"
+
+
+def test_it_offers_the_library_and_takes_none_of_it(init, tmp_path):
+    assert "checks/starter.yml" in init({"docs/a.md": PAGE}).stdout
+    path, site = tmp_path / "checks/starter.yml", Project(tmp_path).site("mycluster")
+    assert plan_checks(load_checks(path, ["mycluster"]), site) == []
+    path.write_text(taken := path.read_text().replace("# - ", "- "))
+    assert len(plan_checks(load_checks(path, ["mycluster"]), site)) >= len(list(LIBRARY.glob("*.yml"))) > 10
+    assert "starter" not in init({}, "--site=second").stdout and path.read_text() == taken
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,8 @@ UUID = "GPU-01234567-89ab-cdef-0123-456789abcdef"
 
 
 def line(reasons=0, corrected=0, uncorrected=0, uuid=UUID, bus="00000000:3B:00.0", celsius=71):
-    return f"{uuid}, {bus}, {f'0x{reasons:016X}' if isinstance(reasons, int) else reasons}, {celsius}, {corrected}, {uncorrected}"
+    mask = f"0x{reasons:016X}" if isinstance(reasons, int) else reasons
+    return f"{uuid}, {bus}, {mask}, {celsius}, {corrected}, {uncorrected}"
 
 
 def judged(during=None, before=None, after=None, watch=("ecc", "throttling"), trouble=None):

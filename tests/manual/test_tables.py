@@ -75,7 +75,8 @@ def test_the_defaults_are_the_codes(page, heading, model):
 
 def test_each_action_has_the_keys_of_its_row():
     rows = {code(row[0])[0]: re.sub(r"\(.*?\)", "", row[1]) for row in table("checks.md", "Actions")}
-    rows["torch"] = rows["torch"].replace("`job`'s keys but `script`", rows["job"].replace("`script`", ""))
+    for name in ("torch", "node_size"):
+        rows[name] = rows[name].replace("`job`'s keys but `script`", rows["job"].replace("`script`", ""))
     for name in set(rows) - {"set_fact"}:
         assert set(code(rows[name])) == set(OWN[name].model_fields), name
 

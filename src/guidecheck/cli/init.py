@@ -12,6 +12,7 @@ from guidecheck.errors import GuidecheckError, InputError
 from guidecheck.files import folders_up_from
 from guidecheck.pages import find_pages, read_page
 from guidecheck.sites import Project, parse_connection
+from guidecheck.sites.checks.includes import LIBRARY
 
 _IGNORED = (".guidecheck/", "checks/local.yml")
 
@@ -47,6 +48,9 @@ def init(
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("x", encoding="utf-8") as file:
             file.write(first_site(survey, site, connect))
+        starter = project.root / "checks" / "starter.yml"
+        if is_first := not os.path.lexists(starter):
+            starter.write_text(_starter(), encoding="utf-8")
         added = _ignore(project.root / ".gitignore")
     except OSError as error:
         place = error.filename or path
@@ -54,6 +58,10 @@ def init(
 
     docs, shown = shlex.quote(os.path.relpath(project.docs_dir)), os.path.relpath(path)
     typer.echo(f"Wrote {shown}. Pages in {docs}: {survey.pages}. Code blocks: {survey.blocks}.")
+    if is_first:
+        typer.echo(
+            f"Wrote {os.path.relpath(starter)}, with checks of the cluster itself. Each is off until you take it."
+        )
     if added:
         typer.echo(f"Added {' and '.join(added)} to .gitignore.")
     typer.echo(f"\nNext, with no login:\n  guidecheck lint {docs}")
@@ -63,6 +71,16 @@ def init(
     typer.echo(f"To see the corrections:\n  guidecheck fix --site {site}")
     typer.echo(f"To see what following a page would run:\n  guidecheck steps PAGE --site {site}")
     typer.echo(f"To follow it, jobs and all, and list it if it passes:\n  guidecheck adopt PAGE --site {site} --write")
+
+
+def _starter() -> str:
+    """Return a checks file that offers each check of the library in a comment, with the first line of its file."""
+    head = (
+        "# Checks of the cluster itself, from guidecheck's library. Remove the # before an entry to take it.\n"
+        "# Most submit a job to each node. Choose the nodes in the site file, as with `vars: {partition: short}`.\n"
+    )
+    about = {path.stem: path.read_text(encoding="utf-8").partition("\n")[0] for path in sorted(LIBRARY.glob("*.yml"))}
+    return head + "".join(f"\n{line}\n# - include_tasks: guidecheck.{name}\n" for name, line in about.items())
 
 
 def _project(start: Path) -> tuple[Project, list[Path]]:

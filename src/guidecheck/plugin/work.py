@@ -18,6 +18,7 @@ from guidecheck.results import Result, Status
 from guidecheck.results.coverage import Unit
 from guidecheck.runner import Access, PageRun, blank_result
 from guidecheck.sites import Site
+from guidecheck.sites.checks.model import JOB_ACTIONS
 
 _DIED = "The pytest worker that ran this died, so the rest of its page was not run. Run the page again."
 _NO_JOBS = "It needs a job, which --site-depth probe does not allow."
@@ -135,7 +136,7 @@ def _checks(path: Path, name: str, sites: Sequence[Site], site_names: list[str],
         tags = {item.name: (*item.task.play.tags, *item.task.keywords.tags) for item in items}
         needs_job: set[tuple[int, ...]] = set()
         for item in () if may_submit else items:
-            if item.task.action in ("job", "torch") or needs_job.intersection(item.needs):
+            if item.task.action in JOB_ACTIONS or needs_job.intersection(item.needs):
                 needs_job.add(item.number)
         known = {
             item.name: replace(blank, status=Status.UNCHECKED, message=_NO_JOBS)

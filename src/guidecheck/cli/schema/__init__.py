@@ -10,6 +10,7 @@ from guidecheck.cli.schema.sidecar import sidecar_schema
 from guidecheck.cli.schema.types import TEMPLATE, TEXT, Schema, any_of, schema_of
 from guidecheck.sites import Site
 from guidecheck.sites.checks import Keywords, Play
+from guidecheck.sites.checks.figure import LIMITS
 from guidecheck.sites.checks.model import LATE, LOOKUPS
 from guidecheck.sites.checks.reader import IGNORED, IGNORED_IN_PLAY, OF_BLOCK, TASK_LISTS
 
@@ -57,6 +58,8 @@ def _checks(definitions: Schema) -> Schema:
 
     play, task = schema_of(Play, definitions), schema_of(Keywords, definitions)
     keys, tasks = task["properties"], {"type": ["array", "null"], "items": {"$ref": "#/definitions/task"}}
+    figure = definitions["Figure"]["properties"]
+    figure |= {key: any_of(figure[key], TEMPLATE) for key in LIMITS}
     keys["metric"] = any_of(keys["metric"], {"type": "string"})
     figures = any_of(keys["metric"], {"type": "array", "items": keys["metric"]})
     keys["metrics"] = figures | {"description": keys["metrics"]["description"]}

@@ -22,8 +22,9 @@ from guidecheck.plan.tasks.variables import (
 )
 from guidecheck.sites import Site, templates
 from guidecheck.sites.checks import LONGEST_LOOP, Block, Checks, Play, Task
+from guidecheck.sites.checks.figure import late_limits
 from guidecheck.sites.checks.includes import NotFound, find_file, read_variables
-from guidecheck.sites.checks.model import INCLUDES, PlayEntry
+from guidecheck.sites.checks.model import INCLUDES, JOB_ACTIONS, PlayEntry
 from guidecheck.sites.templates import TemplateError
 
 Turn = Mapping[str, object]
@@ -31,7 +32,7 @@ Turn = Mapping[str, object]
 _ANY = "*"
 #: A task that uses one of these may read any variable.
 _READ_ANY = {"hostvars", "lookup", "q", "query", "vars"}
-_OF_THE_SCHEDULER = ("job", "partition", "torch")
+_OF_THE_SCHEDULER = ("partition", *JOB_ACTIONS)
 _SET_FACTS = ("gather_facts", "getent", "package_facts", "service_facts", "setup")
 _DEEPEST, _MOST_ITEMS = 32, 100_000
 
@@ -118,6 +119,12 @@ class _Planner:
         ):
             cause = f"`{task.action}` asks the scheduler, and this play runs within a job on each node"
             raise task.source.error(task.at, cause, "Move the task to a play for localhost.")
+        late = late_limits([task.late.get("metric"), *_listed(task.late.get("metrics", []))])
+        if late & {"drift", "peers"} and is_for_nodes(task.play.hosts, self._site):
+            cause = (
+                "in a play for nodes, `peers` and `drift` cannot be templates, since each node has its own variables"
+            )
+            raise task.source.error(task.at, cause, "Write the percentage.")
         frames = self._combinations(task, frame)
         item, indices = self._item(task, frames[0]), count()
         for own in frames:

@@ -15,6 +15,8 @@ from guidecheck.runner.actions.action import Action
 from guidecheck.runner.actions.basic import Assert, Module, SetFact
 from guidecheck.runner.actions.flow import FLOW
 from guidecheck.runner.actions.jobs import JobCheck
+from guidecheck.runner.actions.library.every_module import EveryModule
+from guidecheck.runner.actions.library.node_size import NodeSize
 from guidecheck.runner.actions.modules import MODULES
 from guidecheck.runner.actions.partition import PartitionCheck
 from guidecheck.runner.actions.resources import RESOURCES, resource_action
@@ -25,8 +27,10 @@ from guidecheck.sites.validation import Keys, every_fault
 
 OWN: dict[str, type[Action]] = {
     "assert": Assert,
+    "every_module": EveryModule,
     "job": JobCheck,
     "module": Module,
+    "node_size": NodeSize,
     "partition": PartitionCheck,
     "set_fact": SetFact,
     "torch": Torch,

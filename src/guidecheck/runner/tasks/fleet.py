@@ -17,13 +17,14 @@ from guidecheck.runner.tasks.remote import Nodes, Pending
 from guidecheck.sites import Site
 from guidecheck.sites.checks import Checks, Play, Task
 from guidecheck.sites.checks.includes import LIBRARY
+from guidecheck.sites.checks.model import JOB_ACTIONS
 from guidecheck.sites.site import Group
 
 NO_JOBS = "It needs a job, which --site-depth probe does not allow."
 #: These run no command.
 _PURE = ("assert", "debug", "fail", "import_tasks", "include_tasks", "include_vars", "meta", "set_fact")
 #: These may do anything, so their order matters. The others only look.
-_ACTING = ("command", "job", "module", "pause", "shell", "torch")
+_ACTING = ("command", "module", "pause", "shell", *JOB_ACTIONS)
 _OF_ONE_COMMAND = ("command", "ping", "shell", "slurp", "stat")
 
 
@@ -125,7 +126,7 @@ class Fleet:
         """Return an action's access to the machine that it is for. Raises Pending until that is free for it."""
         host, item, task = attempt.host, attempt.item, attempt.item.task
         target = LOGIN if task.action in (*_PURE, "pause") else self._target(attempt)
-        if target != LOGIN or task.action in ("job", "torch"):
+        if target != LOGIN or task.action in JOB_ACTIONS:
             self._allow_jobs()
         if task.action not in _PURE and self._must_wait(host, item, target):
             self._queued.pop((host, item.key), None)
@@ -133,7 +134,7 @@ class Fleet:
         if target == LOGIN:
             time.sleep(attempt.pause)
             return Context(self._open(), item.name, limit, variables, environment)
-        if task.action in ("job", "partition", "torch", "wait_for"):
+        if task.action in ("every_module", "partition", "wait_for", *JOB_ACTIONS):
             raise Failure(Status.ERROR, f"`{task.action}` cannot run on {target}. Delegate it to localhost.")
         if task.action in _OF_ONE_COMMAND and not (task.keywords.until or task.keywords.retries or task.late):
             self._queued[host, item.key] = target

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from guidecheck.errors import InputError
@@ -24,6 +25,7 @@ from guidecheck.runner.tasks.variables import Variables
 from guidecheck.shell import Output, TimedOut
 from guidecheck.sites import templates, validate
 from guidecheck.sites.checks import Figure, Keywords
+from guidecheck.sites.checks.model import JOB_ACTIONS
 from guidecheck.sites.checks.refusals import BECOME
 from guidecheck.sites.templates import TemplateError
 from guidecheck.syntax.durations import format_duration
@@ -33,7 +35,7 @@ _RETRIES_WITH_UNTIL = 3
 
 #: With these, a false `when` of the task's own is all that was asked.
 _PASS_IF_FALSE = ("debug", "fail", "meta")
-_NOT_IN_CHECK_MODE = ("command", "job", "module", "shell", "torch")
+_NOT_IN_CHECK_MODE = ("command", "module", "shell", *JOB_ACTIONS)
 
 
 class _Tried(NamedTuple):
@@ -83,7 +85,7 @@ class Iteration:
         try:
             if skipped := self._skipped(blank):
                 return skipped
-            keywords = self._keywords()
+            keywords = self._keywords
         except (TemplateError, InputError) as error:
             return self.unjudged(error, blank)
         retries = (_RETRIES_WITH_UNTIL if keywords.until else 0) if keywords.retries is None else keywords.retries
@@ -119,7 +121,7 @@ class Iteration:
         result, has_failed = replace(blank, status=failure.status, message=failure.message), failure.status.is_bad
         keywords = self.item.task.keywords
         with suppress(TemplateError, InputError):
-            keywords = self._keywords()
+            keywords = self._keywords
         return _excused(Turn(result, {}, has_failed, not has_failed, is_unjudged=True), keywords)
 
     def skipped(self, blank: Result) -> Turn:
@@ -141,6 +143,7 @@ class Iteration:
             return replace(turn, result=replace(turn.result, message=_uses_unmade(unmade)))
         return replace(turn, result=replace(turn.result, status=Status.PASSED))
 
+    @cached_property
     def _keywords(self) -> Keywords:
         """Return the task's keywords, with those that are templates filled in."""
         task = self.item.task
@@ -218,7 +221,7 @@ class Iteration:
         """Apply `failed_when` and the figures' limits to the action's outcome, or to one node's."""
         if outcome.unseen or (outcome.failure and outcome.is_final):
             return outcome
-        keywords = self.item.task.keywords
+        keywords = self._keywords
         try:
             if keywords.changed_when and self.item.task.action != "set_fact":
                 outcome.values["changed"] = self.holds(keywords.changed_when, outcome)

@@ -10,6 +10,9 @@ from guidecheck.sites.base import Model
 from guidecheck.sites.checks.conditions import Expression
 from guidecheck.sites.fields import Text
 
+#: The keys of a figure that may be templates.
+LIMITS = ("reference", "tolerance", "min", "max", "peers", "drift")
+
 
 def _percentage(text: str) -> str:
     if not re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)?%", text):
@@ -71,3 +74,20 @@ class Figure(Model):
         if (self.tolerance or "").endswith("%"):
             tolerance *= abs(self.reference or 0) / 100
         return Metric(self.name, self.regex or "", self.reference, tolerance, self.min, self.max)
+
+
+def late_limits(written: object) -> set[str]:
+    """Return the limits that are templates, in a figure as it is written or in a list of them."""
+    if isinstance(written, list):
+        return {key for each in written for key in late_limits(each)}
+    return {key for key in LIMITS if isinstance(written, dict) and "{{" in str(written.get(key))}
+
+
+def without_late_limits(written: object) -> object:
+    """Return a figure as it is written, or a list of them, with only what can be checked before the run."""
+    if isinstance(written, list):
+        return [without_late_limits(each) for each in written]
+    if not isinstance(written, dict):
+        return written
+    late, pair = late_limits(written), {"reference", "tolerance"}
+    return {key: value for key, value in written.items() if key not in (late | pair if late & pair else late)}

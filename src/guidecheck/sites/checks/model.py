@@ -17,6 +17,8 @@ from guidecheck.sites.fields import Duration, Many, Template, Text, Variable, Va
 from guidecheck.sites.validation import Keys
 
 LONGEST_LOOP = 10_000
+#: The actions that submit jobs.
+JOB_ACTIONS = ("job", "node_size", "torch")
 # As markers, these would change how pytest runs the item.
 _PYTESTS_OWN = {"filterwarnings", "parametrize", "skip", "skipif", "tryfirst", "trylast", "usefixtures", "xfail"}
 _CONNECTION = {"ansible_become", "ansible_host", "ansible_ssh_host", "ansible_ssh_user", "ansible_user"}

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from guidecheck.errors import InputError, suggest
 from guidecheck.sites import templates
+from guidecheck.sites.checks.figure import late_limits, without_late_limits
 from guidecheck.sites.checks.includes import NotFound, find_file, read_source
 from guidecheck.sites.checks.model import (
     INCLUDES,
@@ -195,6 +196,8 @@ class _Reader:
         elif entry.get("connection") not in (None, "ssh", "smart"):
             self._note([*at, "connection"], "connection can only be local or ssh", "Remove it.")
         late = {key: given.pop(key) for key in LATE if isinstance(given.get(key), str) and "{{" in given[key]}
+        for key in [key for key in ("metric", "metrics") if late_limits(given.get(key))]:
+            late[key], given[key] = given[key], without_late_limits(given[key])
         self._check_templates(late, at)
         keywords = self._model(Keywords, given, at) or Keywords()
         if keywords.become:
