@@ -74,6 +74,8 @@ def test_nothing_wrong_passes(local_guide):
         (r"{{ out.split('\n') }}", ["a", "b"], "backslash"),
         (r"{{ out | regex_replace('\n', '') }}", "ab", ""),
         (r"{{ out | regex_replace('(a)\s', '\1') }}", "ab", ""),
+        (r"{{ {'a': {'b': 'x y'}}.a.b | regex_search('\by') }}", "y", ""),
+        (r"{% raw %}{{ '\b' }}{% endraw %} '\b'", r"{{ '\b' }} '\b'", ""),
         (r"{{ '\033' | length }}", 1, "backslash"),
         ("{{ '1.2' is version('1.2.0') }}", True, "shorter is lower"),
         ("{{ '1.2' is version('1.2.0', '<=') }}", True, ""),

@@ -1,6 +1,6 @@
 """Plans the work for one page or checks file on one site.
 
-What only probes or checks need is imported when it is needed, so that a run without them starts sooner.
+What only steps, probes or checks need is imported when it is needed, so that a run without them starts sooner.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,13 +10,11 @@ from typing import Protocol
 
 from guidecheck.errors import GuidecheckError
 from guidecheck.pages import Page, read_page
-from guidecheck.plan import plan_page
-from guidecheck.plan.units import units_of_page, units_of_plan
 from guidecheck.plugin.importing import fast_imports
 from guidecheck.plugin.selection import Selection
 from guidecheck.results import Result, Status
 from guidecheck.results.coverage import Unit
-from guidecheck.runner import Access, PageRun, blank_result
+from guidecheck.runner import Access
 from guidecheck.sites import Site
 from guidecheck.sites.checks.model import JOB_ACTIONS
 
@@ -98,6 +96,7 @@ class _KnownResults:
 def _probes(page: Page, name: str, site: Site) -> Work:
     with fast_imports():
         from guidecheck.plan.probes.planner import plan_probes
+        from guidecheck.plan.units import units_of_page
         from guidecheck.runner.probes.run import ProbeRun, blank_probe_result, first_load
 
     probes = plan_probes(page, site)
@@ -116,6 +115,11 @@ def _unreadable(name: str, site: Site, error: Exception) -> Work:
 
 
 def _steps(page: Page, name: str, site: Site) -> Work:
+    with fast_imports():
+        from guidecheck.plan.planner import plan_page
+        from guidecheck.plan.units import units_of_plan
+        from guidecheck.runner.steps.run import PageRun, blank_result
+
     plan = plan_page(page, site)
     blanks = [blank_result(site, name, step) for step in plan.steps]
     units = units_of_plan(plan, site)

@@ -134,7 +134,7 @@ class Fleet:
         if target == LOGIN:
             time.sleep(attempt.pause)
             return Context(self._open(), item.name, limit, variables, environment)
-        if task.action in ("every_module", "partition", "wait_for", *JOB_ACTIONS):
+        if task.action in ("every_module", "partition", *JOB_ACTIONS):
             raise Failure(Status.ERROR, f"`{task.action}` cannot run on {target}. Delegate it to localhost.")
         if task.action in _OF_ONE_COMMAND and not (task.keywords.until or task.keywords.retries or task.late):
             self._queued[host, item.key] = target

@@ -4,15 +4,22 @@ import re
 from collections.abc import Callable
 
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
-_IN_BRACES = re.compile(rf"\{{%-?\s*raw\s*-?%\}}.*?endraw|(\{{\{{(?:{_QUOTED}|.)*?\}}\}})", re.DOTALL)
+_OPENING = re.compile(r"\{%[-+]?\s*raw\s*[-+]?%\}.*?endraw|(\{\{)", re.DOTALL)
+_TOKEN = re.compile(rf"{_QUOTED}|[{{}}]", re.DOTALL)
 _EMBEDDED = re.compile(r"""(['"])((?:\{\{.*?\}\}|\\.|(?!\1)[^\\])*+)\1""", re.DOTALL)
 
 
 def _in_braces(template: str, change: Callable[[str], str]) -> str:
-    def changed(found: re.Match[str]) -> str:
-        return re.sub(_QUOTED, lambda quoted: change(quoted[0]), found[0], flags=re.DOTALL) if found[1] else found[0]
-
-    return _IN_BRACES.sub(changed, template) if "\\" in template else template
+    """Return the template with each quoted text within `{{ }}` changed."""
+    pieces, done, place = [], 0, 0
+    while "\\" in template and (opening := _OPENING.search(template, place)):
+        place, depth = opening.end(), 2 * bool(opening[1])
+        while depth and (token := _TOKEN.search(template, place)):
+            place, depth = token.end(), depth + {"{": 1, "}": -1}.get(token[0], 0)
+            if token[0][0] in "'\"":
+                pieces += [template[done : token.start()], change(token[0])]
+                done = place
+    return "".join(pieces) + template[done:]
 
 
 def with_regex_escapes(template: str, is_bare: bool = False) -> str:
