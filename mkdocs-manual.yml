@@ -51,6 +51,8 @@ nav:
       - lint.md
       - probes.md
       - checks.md
+      - ansible.md
+      - expressions.md
       - sweeps.md
       - library.md
       - gpu.md

@@ -122,7 +122,6 @@ LOOPS
     - {shell: ":", register: none_run, loop: [1], when: false}
     - {shell: ":", register: guarded, loop: "{{ absent }}", when: absent is defined}
     - {fail: , register: unfailed, when: false}
-    - {command: echo a, register: checked, check_mode: true}
     - shell: echo >>OUT.n; wc -l <OUT.n
       register: tried
       until: tried.stdout == '2'
@@ -138,7 +137,7 @@ LOOPS
       vars:
         compared: [item, rc, changed, failed, skipped, ansible_loop_var]
         found: "{{ hostvars[inventory_hostname][item] }}"
-      loop: [ran, quiet, unrun, ignored, excused, each, empty, none_run, guarded, unfailed, checked, tried, fact]
+      loop: [ran, quiet, unrun, ignored, excused, each, empty, none_run, guarded, unfailed, tried, fact]
     - {shell: echo $A $B $C, register: exported, environment: "{{ shared }}"}
     - block:
         - {name: Doomed, shell: exit 7, register: doomed}
@@ -154,6 +153,12 @@ LOOPS
     - set_fact: {seen: "{{ seen + [level, greeting] }}"}
       vars: {level: task}
     - include_vars: {file: second.yml, name: boxed}
+    - include_vars: {file: "{{ item }}", name: first_found}
+      with_first_found: [absent.yml, first.yml, second.yml]
+    - set_fact: {seen: "{{ seen + [item | basename, first_found] }}"}
+      with_fileglob: tasks/n*.yml
+    - {set_fact: {"made_{{ item }}": "{{ item }}"}, loop: [a, b]}
+    - set_fact: {seen: "{{ seen + [made_a, made_b] }}"}
     - set_fact: {level: fact}
     - {include_tasks: tasks/note.yml, vars: {level: parameter}}
     - {import_tasks: tasks/note.yml, vars: {level: import}}

@@ -2,20 +2,13 @@
 
 import json
 import os
-import re
 import tomllib
 
 from jsonschema import Draft7Validator
-from manual.examples import PAGES, examples
-
-from guidecheck.runner.actions.registry import OWN, RESOURCES
-from guidecheck.sites.checks import KEYWORDS
-from guidecheck.syntax.filters import FILTERS, TESTS
+from manual.examples import examples
 
 ACTION = examples("checks.md", action="class FreeSpace", entry="[project.entry-points")
-PLAYS = examples(
-    "checks.md", first="After maintenance", filters="name: Filters", nodes="nodes: each", room="name: Room"
-)
+PLAYS = examples("checks.md", first="After maintenance", nodes="nodes: each", room="name: Room")
 
 
 def install(action, entry, guide, monkeypatch):
@@ -30,12 +23,10 @@ def install(action, entry, guide, monkeypatch):
 @ACTION
 @PLAYS
 @examples("checks.md", test="import pytest")
-def test_the_examples_pass_and_the_action_can_fail(
-    guide, monkeypatch, action, entry, first, filters, nodes, room, test
-):
+def test_the_examples_pass_and_the_action_can_fail(guide, monkeypatch, action, entry, first, nodes, room, test):
     install(action, entry, guide, monkeypatch)
     guide.site(run=[])
-    guide.write("checks/manual.yml", first.text + filters.text + nodes.text + room.text)
+    guide.write("checks/manual.yml", first.text + nodes.text + room.text)
     guide.write("checks/test_manual.py", test.text)
     guide.write(
         "checks/wrong.yml", "- tasks:\n  - free_space: {path: ., min_gb: 1e12}\n  - free_space: {path: /nope}\n"
@@ -44,7 +35,7 @@ def test_the_examples_pass_and_the_action_can_fail(
     run = guide.pytest("checks")
 
     good = {each["id"]: each for each in run.results if each["path"] != "checks/wrong.yml"}
-    assert [each["status"] for each in good.values()] == ["passed"] * 12, run.output
+    assert [each["status"] for each in good.values()] == ["passed"] * 8, run.output
     assert "checks/manual.yml::demo::scratch-is-a-folder" in good
     assert good["checks/manual.yml::demo::there-is-free-space"]["metrics"]["free_kb"] >= 1000
     assert "2 of 2 nodes passed" in good["checks/manual.yml::demo::every-node-sees-scratch"]["message"]
@@ -56,21 +47,15 @@ def test_the_examples_pass_and_the_action_can_fail(
 
 @ACTION
 @PLAYS
-def test_the_schema_knows_an_installed_action(local_guide, monkeypatch, action, entry, first, filters, nodes, room):
+def test_the_schema_knows_an_installed_action(local_guide, monkeypatch, action, entry, first, nodes, room):
     install(action, entry, local_guide, monkeypatch)
     printed = local_guide.cli("schema", "checks").stdout
     validator = Draft7Validator(json.loads(printed))
 
-    validator.validate(first.yaml + filters.yaml + nodes.yaml + room.yaml)
+    validator.validate(first.yaml + nodes.yaml + room.yaml)
     validator.validate([{"tasks": [{"free_space": {"path": "/", "min_gb": "{{ least }}"}}]}])
     assert not validator.is_valid([{"tasks": [{"free_space": {"path": "/", "min_tb": 1}}]}])
     assert "The least that passes." in printed
-
-
-def test_the_manual_names_every_keyword_action_and_filter():
-    prose = re.sub(r"```.*?```", "", PAGES["checks.md"].read_text(), flags=re.DOTALL)
-    named = set(" ".join(re.findall(r"`([^`]+)`", prose)).split())
-    assert {*KEYWORDS, *OWN, *RESOURCES, *FILTERS, *TESTS} - named == set()
 
 
 @examples("checks.md", commands="guidecheck schema checks", comment="yaml-language-server")

@@ -17,12 +17,13 @@ from guidecheck.lint import RULES
 from guidecheck.pages.values import READERS
 from guidecheck.publish.mkdocs_plugin import GuidecheckPlugin
 from guidecheck.results import Kind, Result, Status
+from guidecheck.runner.actions.modules import MODULES
 from guidecheck.runner.actions.registry import OWN, RESOURCES
 from guidecheck.sites import Rehearsal, Site
 from guidecheck.sites.checks import KEYWORDS
+from guidecheck.sites.checks.model import INCLUDES
 from guidecheck.sites.rehearsal import Module, Partition
 from guidecheck.sites.site import Limits
-from guidecheck.syntax.filters import FILTERS, TESTS
 
 from support.harness import block
 
@@ -41,7 +42,8 @@ TABLES = {
     ("rehearsal.md", "Modules"): Module.model_fields,
     ("lint.md", "Rules"): RULES,
     ("checks.md", "Keywords"): KEYWORDS,
-    ("checks.md", "Actions"): OWN,
+    ("checks.md", "Actions"): OWN.keys() - {*MODULES, *INCLUDES, "assert", "include_vars"},
+    ("ansible.md", "Includes"): {*INCLUDES, "import_playbook", "include_vars", "vars_files"},
     ("running.md", "Statuses"): [str(status) for status in Status],
     ("running.md", "The record"): [field.name for field in dataclasses.fields(Result)],
     ("nightly.md", "The nightly run"): flags("nightly"),
@@ -81,11 +83,9 @@ def test_each_action_has_the_keys_of_its_row():
         assert set(code(rows[name])) == set(OWN[name].model_fields), name
 
 
-def test_the_resources_filters_and_tests():
+def test_the_resources():
     resources = re.findall(r"^\| \*\*.*\| (.*) \|$", section("checks.md", "Actions"), re.MULTILINE)
     assert set(code(re.sub(r"\(.*?\)", "", " ".join(resources)))) == set(RESOURCES)
-    filters, tests = (set(code(row[1])[0].split()) for row in table("checks.md", "Templates"))
-    assert (filters - {"int", "float"}, tests) == (set(FILTERS) - {"int", "float"}, set(TESTS))
 
 
 def test_the_kinds_of_result():

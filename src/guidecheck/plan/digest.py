@@ -76,6 +76,7 @@ def task_digest(task: "Task", bound: Mapping[str, object]) -> str:
         "check_mode": given.check_mode,
         "no_log": given.no_log,
         "delegate_to": given.delegate_to,
+        "delegate_facts": given.delegate_facts,
         "run_once": given.run_once,
         "become": given.become,
         "late": task.late,

@@ -87,7 +87,10 @@ class Collection:
         places = {parent: place for place, parent in enumerate(dict.fromkeys(item.parent for item in session.items))}
         session.items.sort(key=lambda item: (places[item.parent], item.index if isinstance(item, SiteItem) else 0))
         for item in session.items:
-            if isinstance(item.parent, SiteCollector) and (load := item.parent.work.first_loads.get(item.name)):
+            if not isinstance(item.parent, SiteCollector):
+                continue
+            item.parent.work.chosen.add(item.name)
+            if load := item.parent.work.first_loads.get(item.name):
                 session.config.stash[WORKER].expect_load(item.parent.work.site, load)
         # Collected items last for the whole run, so the garbage collector need not scan them.
         gc.freeze()

@@ -95,7 +95,7 @@ def _nodes(lists: list[str] | None) -> frozenset[str] | None:
 
 def _only_changed(selection: Selection, ref: str) -> Selection:
     """Return the selection without the files that are as at the git ref, or the sites that are left with none."""
-    from guidecheck.repository.changed import changed_pages, is_site_changed
+    from guidecheck.repository.changed import changed_pages, is_checks_file_changed, is_site_changed
     from guidecheck.repository.git import Comparison
 
     comparison = Comparison(selection.project.root, ref)
@@ -106,10 +106,8 @@ def _only_changed(selection: Selection, ref: str) -> Selection:
         for path, sites in selection.pages.items()
         if (own := [site for site in sites if path in changed or site.name in whole])
     }
-    checks, tests = (
-        [path for path in paths if whole or comparison.is_new(str(path.resolve()))]
-        for paths in (selection.checks, selection.tests)
-    )
+    checks = [path for path in selection.checks if whole or is_checks_file_changed(comparison, path)]
+    tests = [path for path in selection.tests if whole or comparison.is_new(str(path.resolve()))]
     needed = {site.name for sites in pages.values() for site in sites}
     sites = {name: site for name, site in selection.sites.items() if checks or tests or name in needed}
     unchanged = frozenset({*selection.pages, *selection.checks, *selection.tests}.difference(pages, checks, tests))

@@ -19,7 +19,6 @@ from guidecheck.sites import Site
 from guidecheck.sites.checks.model import JOB_ACTIONS
 
 _DIED = "The pytest worker that ran this died, so the rest of its page was not run. Run the page again."
-_NO_JOBS = "It needs a job, which --site-depth probe does not allow."
 
 
 class FileRun(Protocol):
@@ -41,6 +40,8 @@ class Work:
     first_loads: dict[str, tuple[str, ...]] = field(default_factory=dict)
     #: The commands and scripts that coverage counts.
     units: Sequence[Unit] = ()
+    #: The names of the items that pytest has selected. It is filled in once collection has ended.
+    chosen: set[str] = field(default_factory=set)
 
     @property
     def draws_on_budget(self) -> bool:
@@ -130,6 +131,7 @@ def _checks(path: Path, name: str, sites: Sequence[Site], site_names: list[str],
     with fast_imports():
         from guidecheck.plan.tasks import plan_checks
         from guidecheck.runner.actions.registry import load_checks
+        from guidecheck.runner.tasks.fleet import NO_JOBS
         from guidecheck.runner.tasks.run import ChecksRun, blank_task_result
 
     checks = load_checks(path, site_names)
@@ -143,15 +145,15 @@ def _checks(path: Path, name: str, sites: Sequence[Site], site_names: list[str],
             if item.task.action in JOB_ACTIONS or needs_job.intersection(item.needs):
                 needs_job.add(item.number)
         known = {
-            item.name: replace(blank, status=Status.UNCHECKED, message=_NO_JOBS)
+            item.name: replace(blank, status=Status.UNCHECKED, message=NO_JOBS)
             for item, blank in zip(items, blanks, strict=True)
             if item.number in needs_job
         }
-        return Work(
-            site,
-            blanks,
-            lambda access: _KnownResults(known, ChecksRun(access, checks, items, name, None, may_submit)),
-            tags,
-        )
+        chosen: set[str] = set()
+
+        def begin(access: Access) -> FileRun:
+            return _KnownResults(known, ChecksRun(access, checks, items, name, chosen, may_submit))
+
+        return Work(site, blanks, begin, tags, chosen=chosen)
 
     return [work(site) for site in sites]

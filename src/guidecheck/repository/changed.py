@@ -1,6 +1,7 @@
 """Chooses the pages that a change touches: by their own text, or through an include, a macro, a sidecar or `after`."""
 
 import os
+import re
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -27,6 +28,21 @@ def is_site_changed(comparison: Comparison, project: Project, name: str) -> bool
     """Return whether the site's file or its snapshot has changed, which bears on every page."""
     return any(
         str(path.resolve()) in comparison.changed for path in (project.site_file(name), project.snapshot_file(name))
+    )
+
+
+def is_checks_file_changed(comparison: Comparison, path: Path) -> bool:
+    """Return whether a checks file has changed, or a file that it may read: one that it names, or one below it."""
+    path = path.resolve()
+    if comparison.is_new(str(path)):
+        return True
+    text = text_of(str(path))
+    if not re.search(r"\b(include_|import_|(vars_)?files\b|lookup\b|query\b|with_f)", text):
+        return False
+    others = [path.parent / name for name in ("pages", "sites", "snapshots")]
+    return any(
+        each.name in text or (path.parent in each.parents[1:] and not any(map(each.is_relative_to, others)))
+        for each in map(Path, comparison.changed)
     )
 
 

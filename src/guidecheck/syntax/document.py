@@ -54,6 +54,8 @@ def _plain(node: Node, path: Path, typed: bool) -> Any:
     if isinstance(node, SequenceNode):
         return [_plain(item, path, typed) for item in node.value]
     kind, text = tag.removeprefix(_STANDARD), node.value
+    if getattr(node, "style", None) == ">":
+        text = text.replace("\a", "")  # ruamel marks each place where the text was folded.
     if kind == "null":
         return None
     if typed and kind == "bool":

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
 from itertools import islice, product, zip_longest
 from typing import Any
 
 from guidecheck.errors import GuidecheckError
 from guidecheck.sites.checks import LONGEST_LOOP, Task
 from guidecheck.syntax.expressions.key_values import key_values
+from guidecheck.syntax.expressions.lookups import LOOKUPS, SEARCH_PATH
 from guidecheck.syntax.expressions.texts import truth
 
 
@@ -24,7 +26,7 @@ def turns_of(task: Task, value: object) -> list[dict[str, object]]:
     if not task.lookup and not isinstance(value, list):
         raise LoopError(f"`loop` should give a list, not {str(value)[:60]!r}.")
     try:
-        items = _LOOKUPS[task.lookup or "list"](_listed(value))
+        items = _LOOKUPS[name](_listed(value)) if (name := task.lookup or "list") in _LOOKUPS else _files(task, value)
     except (TypeError, ValueError, LookupError) as error:
         raise LoopError(f"`{loop_key(task)}` cannot go through {str(value)[:60]!r}: {error}.") from None
     if len(items) > LONGEST_LOOP:
@@ -36,6 +38,13 @@ def turns_of(task: Task, value: object) -> list[dict[str, object]]:
         | ({"ansible_loop": _progress(items, index)} if control.extended else {})
         for index, item in enumerate(items)
     ]
+
+
+def _files(task: Task, value: object) -> list[Any]:
+    """Return the files beside the task's own that `with_fileglob` or `with_first_found` names."""
+    folder = task.source.path.absolute().parent
+    below = {"include_tasks": "tasks", "include_vars": "vars"}.get(task.action, "")
+    return LOOKUPS[task.lookup]({SEARCH_PATH: [folder / below, folder]}, *_listed(value))
 
 
 def _progress(items: Sequence[object], index: int) -> dict[str, object]:
@@ -69,9 +78,14 @@ def _subelements(terms: list[Any]) -> list[Any]:
     holders, path, *flags = terms
     may_lack, found = bool(flags) and truth(dict(flags[0]).get("skip_missing")), []
     for holder in holders.values() if isinstance(holders, Mapping) else holders:
-        inner = holder
-        for key in str(path).split("."):
-            inner = dict(inner).get(key, []) if may_lack else inner[key]
+        # As in Ansible, the list is taken out of the item that held it.
+        inner = holder = deepcopy(holder)
+        *keys, last = str(path).split(".")
+        for key in keys:
+            inner = dict(inner).get(key, {}) if may_lack else inner[key]
+        if not isinstance(inner, dict):
+            raise TypeError("it needs keys with values")
+        inner = inner.pop(last, []) if may_lack else inner.pop(last)
         if not isinstance(inner, list):
             raise TypeError(f"{path} should be a list")
         found += [[holder, each] for each in inner]

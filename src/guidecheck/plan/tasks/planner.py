@@ -10,7 +10,7 @@ from pathlib import Path
 
 from guidecheck.plan.digest import task_digest
 from guidecheck.plan.tasks.hosts import UnknownHosts, check_hosts, is_for_nodes
-from guidecheck.plan.tasks.items import Frame, Number, Section, TaskItem
+from guidecheck.plan.tasks.items import Frame, Section, TaskItem
 from guidecheck.plan.tasks.loops import LoopError, loop_key, turns_of
 from guidecheck.plan.tasks.variables import (
     declared_variables,
@@ -30,6 +30,8 @@ from guidecheck.sites.templates import TemplateError
 Turn = Mapping[str, object]
 #: Stands among the variables' names for those that a task sets, and that are known only during the run.
 _ANY = "*"
+#: The same for facts, which never take the place of another variable.
+_FACTS = "*facts"
 #: A task that uses one of these may read any variable.
 _READ_ANY = {"hostvars", "lookup", "q", "query", "vars"}
 _OF_THE_SCHEDULER = ("partition", *JOB_ACTIONS)
@@ -125,6 +127,8 @@ class _Planner:
                 "in a play for nodes, `peers` and `drift` cannot be templates, since each node has its own variables"
             )
             raise task.source.error(task.at, cause, "Write the percentage.")
+        if task.is_hidden and task.keywords.figures:
+            raise task.source.error(task.at, "`no_log` keeps a figure out of the record", "Take one of the two out.")
         frames = self._combinations(task, frame)
         item, indices = self._item(task, frames[0]), count()
         for own in frames:
@@ -162,7 +166,10 @@ class _Planner:
 
     def _add_import(self, written: Task, frame: Frame) -> None:
         try:
-            name = self._before_login(_file_of(written), frame.applied_to(written), frame.bound)
+            # As in Ansible, nothing that a task sets has a say in this.
+            name = _Planner(self._checks, self._site)._before_login(
+                _file_of(written), frame.applied_to(written), frame.bound
+            )
         except TemplateError as error:
             cause = f"import_tasks needs its file's name before the run ({error})"
             raise written.source.error(written.at, cause, "Write include_tasks.") from None
@@ -226,8 +233,10 @@ class _Planner:
 
     def _names_loaded(self, task: Task, frame: Frame) -> list[str]:
         """Return the variables that a module sets by itself, as `include_vars` does."""
+        if any(map(templates.has_template, names_defined(task))):
+            return [_ANY]
         if task.action != "include_vars":
-            return [_ANY] * (task.action in _SET_FACTS)
+            return [_FACTS] * (task.action in _SET_FACTS)
         # If the file cannot be found now, the task says so when it is run: its `when` may be false.
         with suppress(TemplateError, NotFound):
             name = self._before_login(_file_of(task), task, frame.bound)
@@ -244,7 +253,8 @@ class _Planner:
         declared |= {name: [declared.get(name), value] for name, value in self._loaded.items()}
         uses = names_used(task, declared)
         needs = {each.number for name in uses - frame.bound.keys() for each in self._last_providers(name, task, frame)}
-        sees: set[Number] = set()
+        may_be_facts = uses - declared.keys() - self._providers.keys() - frame.bound.keys()
+        sees = {each.number for each in self._providers.get(_FACTS, ()) if may_be_facts}
         if uses & _READ_ANY or (uses and _ANY in self._providers):
             sees = {each.number for providers in self._providers.values() for each in providers} - needs
         number, digest = next(self._numbers), task_digest(task, frame.bound)
@@ -267,6 +277,8 @@ class _Planner:
             yield other
             around, own = other.frame, other.task
             may_be_left_out = bool(own.keywords.when or own.action in INCLUDES or other.enders)
+            may_be_left_out |= own.keywords.loop is not None and name != own.keywords.register_as  # It may be empty.
+            may_be_left_out |= own.keywords.delegate_facts
             may_be_left_out |= own.guards != task.guards[: len(own.guards)]
             is_around = around.within == frame.within[: len(around.within)]
             is_around &= all(any(gate is each for each in frame.gates) for gate in around.gates)

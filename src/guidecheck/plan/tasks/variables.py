@@ -46,7 +46,8 @@ def names_in_action(task: Task) -> set[str]:
     key = {"assert": "that", "debug": "var"}.get(task.action)
     that = task.arguments.get(key) if isinstance(task.arguments, Mapping) else None
     expressions = _names_in_expressions(that if isinstance(that, list) else [that])
-    return expressions | templates.names_in([task.arguments, task.keywords.environment])
+    names = names_defined(task)  # That of a fact may be a template.
+    return expressions | templates.names_in([names, task.arguments, task.keywords.environment])
 
 
 def names_used(task: Task, declared: Mapping[str, object]) -> set[str]:

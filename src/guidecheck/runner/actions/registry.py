@@ -82,7 +82,13 @@ class _Actions:
         except GuidecheckError as error:
             return [source.error(at[:-1], str(error))]
         try:
-            action.model_validate(action.keys_of(arguments))
+            keys = action.keys_of(arguments)
+            if action is SetFact and isinstance(keys, dict):
+                templates.check(list(keys))
+                keys = {"later" if templates.has_template(key) else key: each for key, each in keys.items()}
+            action.model_validate(keys)
+        except templates.TemplateError as error:
+            return [source.error(at, str(error))]
         except ValidationError as error:
             faults = [each for each in error.errors() if not _must_wait(action, each)]
             return every_fault(action, faults, source.data, source.path, at)
@@ -100,6 +106,8 @@ def build(task: Task, variables: Mapping[str, object]) -> Action:
     values = action.keys_of(task.arguments)
     if isinstance(values, dict):
         filled = templates.value_of({key: values[key] for key in values if key not in action.expressions}, variables)
+        if action is SetFact:
+            filled = {templates.render(key, variables): each for key, each in cast("dict[str, Any]", filled).items()}
         values = {key: values[key] for key in action.expressions if key in values} | cast("dict[str, Any]", filled)
     return validate(action, task.source.data, task.source.path, values=values, at=[*task.at, task.action])
 

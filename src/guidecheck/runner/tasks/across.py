@@ -25,16 +25,19 @@ def across_nodes(
     verdicts = whole.details["nodes"]
     each_own = [(name, replace(each, status=Status(verdicts[name]["status"]))) for name, each in results.items()]
     result = combined(each_own, blank)
-    is_unreached = not any(name == LOGIN or nodes[name].has_answered for name in results)
+    is_unreached = not any(map(nodes.has_answered, results))
     status = status_of(whole) if is_unreached else result.status
+    # A sweep's summary gives no cause for these.
+    others = [
+        f"{name}: {each.failure}" for name, each in outcomes.items() if each.unseen in (Status.KNOWN, Status.BLOCKED)
+    ]
     printed = [f"{name}:{last_lines(each.output, 3)}" for name, each in results.items() if each.output]
     return replace(
         result,
         status=status,
-        message=whole.failure or whole.remark,
+        message="\n".join([whole.failure or whole.remark, *others[:_SHOWN]]),
         output="\n".join(printed[:_SHOWN]),
         details=whole.details,
-        seconds=max(each.seconds for each in results.values()),
         reason=NARROWED if left_out and status is Status.PASSED else "",
     )
 

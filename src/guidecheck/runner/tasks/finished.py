@@ -30,6 +30,8 @@ class Turn:
     #: The variables of its loop, and the text that stands for its item.
     variables: Mapping[str, object] = field(default_factory=dict)
     label: str = ""
+    #: With `delegate_facts`, the host that gets its facts.
+    facts_for: str = ""
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from guidecheck.results import Result, Status
 from guidecheck.runner.access import Access
 from guidecheck.runner.actions import Context
 from guidecheck.runner.actions.modules.facts import gather
+from guidecheck.runner.actions.resources import RESOURCES
 from guidecheck.runner.failure import Failure
 from guidecheck.runner.session import SiteSession
 from guidecheck.runner.tasks.remote import Nodes, Pending
@@ -23,9 +24,20 @@ from guidecheck.sites.site import Group
 NO_JOBS = "It needs a job, which --site-depth probe does not allow."
 #: These run no command.
 _PURE = ("assert", "debug", "fail", "import_tasks", "include_tasks", "include_vars", "meta", "set_fact")
-#: These may do anything, so their order matters. The others only look.
-_ACTING = ("command", "module", "pause", "shell", *JOB_ACTIONS)
-_OF_ONE_COMMAND = ("command", "ping", "shell", "slurp", "stat")
+#: These only look, so their order does not matter among themselves.
+_LOOKING = (
+    *RESOURCES,
+    "find",
+    "gather_facts",
+    "getent",
+    "package_facts",
+    "ping",
+    "service_facts",
+    "setup",
+    "slurp",
+    "stat",
+)
+_OF_ONE_COMMAND = ("command", "module", "ping", "shell", "slurp", "stat", "wait_for", "wait_for_connection")
 
 
 class Attempt(NamedTuple):
@@ -125,7 +137,7 @@ class Fleet:
     ) -> Context:
         """Return an action's access to the machine that it is for. Raises Pending until that is free for it."""
         host, item, task = attempt.host, attempt.item, attempt.item.task
-        target = LOGIN if task.action in (*_PURE, "pause") else self._target(attempt)
+        target = LOGIN if task.action in (*_PURE, "pause") else self.host_named(attempt.delegate or host)
         if target != LOGIN or task.action in JOB_ACTIONS:
             self._allow_jobs()
         if task.action not in _PURE and self._must_wait(host, item, target):
@@ -174,16 +186,16 @@ class Fleet:
         return any(
             other.key < item.key
             and node != target
-            and (item.task.action in _ACTING or other.task.action in _ACTING or other.providers is not None)
+            and not (item.task.action in _LOOKING and other.task.action in _LOOKING)
             for waiting in lists
             for other, node in waiting.values()
         )
 
-    def _target(self, attempt: Attempt) -> str:
-        name = attempt.delegate or attempt.host
-        if name in LOGIN_NAMES or name == attempt.host:
-            return LOGIN if name in LOGIN_NAMES else name
-        if name not in self.group("all"):
+    def host_named(self, name: str) -> str:
+        """Return the host that `delegate_to` names. Raises Failure if there is none."""
+        if name in LOGIN_NAMES:
+            return LOGIN
+        if name not in self.nodes and name not in self.group("all"):
             cure = "Write localhost, or a node of one of the site's `groups`."
             raise Failure(Status.ERROR, f"delegate_to names '{name}', which is no host of this site. {cure}")
         return name

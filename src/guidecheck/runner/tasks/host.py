@@ -57,6 +57,10 @@ class HostRun:
         """Run the item, or queue its commands."""
         self._attempt(item)
 
+    @property
+    def pending(self) -> list[TaskItem]:
+        return [item for item, _ in self._pending.values()]
+
     def is_owed(self, item: TaskItem) -> bool:
         """Return whether the item is in a `rescue` that was run, or in the `always` of a block that was begun."""
         parts = [section.part for section in item.frame.within]
@@ -86,6 +90,10 @@ class HostRun:
             variables.define(items[0], finished)
             for inner in dict.fromkeys(each.number for each in finished[0].included):
                 self._define(variables, inner)
+        for item in self._tasks.get(number, ()):
+            for host in self._fleet.hosts(item.task.play) if item.task.keywords.delegate_facts else ():
+                turns = self._host(host)._attempt(item).turns
+                variables.add_facts(item.task, [turn for turn in turns if turn.facts_for == self.name])
 
     def _own(self, number: Number) -> Sequence[TaskItem]:
         """Return the items of a task, or none if its play is not for this host."""

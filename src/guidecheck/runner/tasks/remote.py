@@ -101,6 +101,9 @@ class Nodes:
     def __getitem__(self, name: str) -> _Node:
         return self._nodes[name]
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._nodes
+
     def of(self, group: Group) -> list[str]:
         """Return the names of a group's nodes, whatever their state."""
         if group not in self._groups:
@@ -121,6 +124,9 @@ class Nodes:
 
     def is_lost(self, name: str) -> bool:
         return name in self._nodes and bool(self._nodes[name].loss)
+
+    def has_answered(self, name: str) -> bool:
+        return name not in self._nodes or self._nodes[name].has_answered
 
     def have_been_tried(self, names: Collection[str]) -> bool:
         return all(node.has_answered or node.loss for name in names if (node := self._nodes.get(name)))

@@ -1,5 +1,6 @@
 """Runs one checks file on one site, and gives each of its items a result."""
 
+import time
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -45,9 +46,13 @@ class ChecksRun:
         item = self._items[name]
         self._fleet.asked.add(item.key)
         if name not in self._results:
+            started, rounds = time.monotonic(), self._fleet.round
 
             def settle() -> None:
-                self._results[name] = self._settled(item)
+                result = self._settled(item)
+                # The time of a play's jobs counts for the task that waits for them.
+                seconds = round(time.monotonic() - started, 3) if self._fleet.round > rounds else result.seconds
+                self._results[name] = replace(result, seconds=seconds)
 
             if failure := failure_in(settle, self._fleet.root):
                 self._results[name] = replace(self._fleet.blank(item), status=failure.status, message=failure.message)
@@ -78,6 +83,9 @@ class ChecksRun:
                     results[host.name] = host.verdict(item)
             if list(results) == list(names) == [LOGIN]:
                 return results[LOGIN]
+            leader = self._fleet.leader(item.task.play)
+            if item.task.is_run_once and len(results) == len(hosts) and self._fleet.nodes.has_answered(leader):
+                return results[leader]  # It says nothing of the other nodes.
             if len(results) == len(hosts) and self._fleet.nodes.have_been_tried(names):
                 referee = TaskReferee(self._fleet, item, item.task.keywords)
                 left_out = self._fleet.left_out(item.task.play)
@@ -87,6 +95,10 @@ class ChecksRun:
                     with suppress(Pending):
                         host.begin(later)
             self._fleet.run_round(item.task.play)
+            waiting = [(each, host) for host in self._hosts.values() for each in host.pending]
+            for each, host in sorted(waiting, key=lambda pair: pair[0].key):
+                with suppress(Pending):
+                    host.begin(each)
 
     def _host(self, name: str) -> HostRun:
         if name not in self._hosts:

@@ -64,7 +64,7 @@ class Turns:
                     raise
                 is_pending = True
                 continue
-            if task.action == "set_fact":
+            if task.action == "set_fact" and not turn.facts_for:
                 variables = variables.with_values(turn.values)
             if keywords.register_as and (task.play.hosts or keywords.loop_control.break_when):
                 variables = variables.with_values({keywords.register_as: registered_turn(task, turn)})
@@ -82,4 +82,7 @@ class Turns:
 
     def _turn(self, item: TaskItem, variables: Variables, own: Mapping[str, object], index: int, blank: Result) -> Turn:
         iteration = Iteration(self._fleet, self._host, item, variables.in_turn(own), index, own)
-        return replace(iteration.run(blank), variables=own, label=iteration.label)
+        turn, keywords = iteration.run(blank), item.task.keywords
+        if keywords.delegate_facts and keywords.delegate_to and turn.result.status is Status.PASSED:
+            turn = replace(turn, facts_for=self._fleet.host_named(str(iteration.value(keywords.delegate_to))))
+        return replace(turn, variables=own, label=iteration.label)

@@ -1,5 +1,6 @@
 """Holds the variables that one task can read on one host: its file's, earlier tasks', facts and the inventory's."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from typing import Any
@@ -9,7 +10,7 @@ from guidecheck.plan.tasks.hosts import LOGIN, LOGIN_NAMES
 from guidecheck.plan.tasks.variables import folder_variables, names_defined, with_dependencies
 from guidecheck.results import Status
 from guidecheck.runner.actions.modules.facts import as_variables
-from guidecheck.runner.tasks.finished import Finished, registered
+from guidecheck.runner.tasks.finished import Finished, Turn, registered
 from guidecheck.runner.tasks.fleet import Fleet
 from guidecheck.sites.checks import Task
 
@@ -47,13 +48,16 @@ class Variables:
                 self._unmade[name] = unmade
             elif any(each.stopped_by for each in finished) and name not in self._values:
                 self._unmade[name] = item.name
+        self.add_facts(task, [turn for turn in turns if turn.facts_for in ("", self._host)])
+        if may_register and task.keywords.register_as and any(each.is_reached for each in finished):
+            self._values[task.keywords.register_as] = registered(task, turns)
+
+    def add_facts(self, task: Task, turns: Iterable[Turn]) -> None:
         for turn in turns:
             if task.action == "set_fact":
                 self._values |= turn.values
             elif isinstance(facts := turn.values.get("ansible_facts"), dict):
                 (self._loaded if task.action == "include_vars" else self._facts).update(facts)
-        if may_register and task.keywords.register_as and any(each.is_reached for each in finished):
-            self._values[task.keywords.register_as] = registered(task, turns)
 
     def note_failure(self, task: Task, result: Mapping[str, object]) -> None:
         """Add Ansible's variables for the failure that led to a `rescue`."""
@@ -77,6 +81,8 @@ class Variables:
         if any(isinstance(each, Mapping) and each.get("skipped") is True for each in bound):
             return "a turn of an earlier loop"
         uses = with_dependencies(set(self._item.uses), self._loaded)
+        if uses & {"hostvars", "lookup", "query", "vars"}:
+            uses |= set(re.findall(r"\w+", repr([self._item.task.keywords.when, self._item.task.arguments])))
         return next((name for variable, name in self._unmade.items() if name and variable in uses), "")
 
     def scope(self, wanted: Iterable[str]) -> dict[str, object]:

@@ -7,7 +7,7 @@ from typing import Any
 from guidecheck.errors import GuidecheckError, InputError, suggest
 from guidecheck.files import parse_yaml, read_text
 from guidecheck.sites import templates
-from guidecheck.sites.checks.model import Source
+from guidecheck.sites.checks.model import Source, free_name, on_own_connection
 from guidecheck.syntax.document import typed_values
 
 LIBRARY = Path(__file__).parents[2] / "library"
@@ -48,7 +48,8 @@ def read_variables(path: Path) -> dict[str, object]:
         raise InputError(path, 1, "should hold variables", "Write lines like 'name: value'.")
     for name, value in (values or {}).items():
         try:
+            on_own_connection({free_name(name): value})
             templates.check(value)
-        except templates.TemplateError as error:
+        except (templates.TemplateError, ValueError) as error:
             raise source.error([name], str(error)) from None
     return values or {}

@@ -33,13 +33,18 @@ def _tag(tag: str) -> str:
     return tag
 
 
+def _tags(value: object) -> object:
+    return [tag.strip() for tag in value.split(",")] if isinstance(value, str) else value
+
+
 def free_name(name: str) -> str:
     if name in _BUILT_IN_VARIABLES:
         raise ValueError(f"'{name}' is one of guidecheck's own variables. Choose another name")
     return name
 
 
-def _variables(variables: dict[str, object]) -> dict[str, object]:
+def on_own_connection(variables: dict[str, object]) -> dict[str, object]:
+    """Return the variables, unless one is Ansible's for choosing a user or a host."""
     for name in variables.keys() & _CONNECTION:
         if name != "ansible_become" or str(variables[name]).lower() not in ("false", "no"):
             raise ValueError(f"{name} would have tasks run as another user or on another host. Remove it")
@@ -58,11 +63,11 @@ def _several(value: object) -> object:
     return [value] if isinstance(value, str | dict) else value
 
 
-Tags = Many[Annotated[str, AfterValidator(_tag)]]
+Tags = Annotated[tuple[Annotated[str, AfterValidator(_tag)], ...], BeforeValidator(_tags)]
 FreeName = Annotated[VariableName, AfterValidator(free_name)]
 
 
-Variables = Annotated[dict[FreeName, Variable], AfterValidator(_variables)]
+Variables = Annotated[dict[FreeName, Variable], AfterValidator(on_own_connection)]
 
 
 class LoopControl(Model):
@@ -119,6 +124,7 @@ class Keywords(Model):
     check_mode: bool = Field(default=False, description="If true, a command or a job is not run, and is unchecked.")
     no_log: bool = Field(default=False, description="Keep the task's output and messages out of reports and records.")
     delegate_to: Template | None = Field(default=None, description="Where it runs: localhost, or a node of a group.")
+    delegate_facts: bool = Field(default=False, description="Give the facts that it sets to the `delegate_to` host.")
     run_once: bool = Field(default=False, description="In a play for nodes, run it for the first alone.")
     become: bool = Field(default=False, description="Only false: every task runs as the site's account.")
 
@@ -229,12 +235,14 @@ class PlayEntry:
 
 KEYWORDS = {each.alias or name for name, each in Keywords.model_fields.items()}
 #: The keywords that a play, a block or an import hands down, unless a task has its own.
-INHERITED = ("check_mode", "become", "delegate_to", "ignore_errors", "no_log", "run_once", "timeout")
+INHERITED = ("check_mode", "become", "delegate_facts", "delegate_to", "ignore_errors", "no_log", "run_once", "timeout")
 #: The keywords that may be a template though their value is no text.
 LATE = ("become", "check_mode", "delay", "environment", "ignore_errors", "no_log", "retries", "timeout")
 INCLUDES = ("import_tasks", "include_tasks")
 LOOKUPS = (
     "dict",
+    "fileglob",
+    "first_found",
     "indexed_items",
     "items",
     "list",

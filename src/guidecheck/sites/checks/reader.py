@@ -126,7 +126,7 @@ class _Reader:
 
     def _play(self, entry: dict[str, Any], number: int) -> Iterator[PlayEntry]:
         at, faults = (number,), len(self.errors)
-        play = self._model(Play, {key: entry[key] for key in entry if key in Play.model_fields}, at)
+        play = self._model(Play, _given(entry, Play.model_fields), at)
         if any(short_name(key) in self._checks.actions.names for key in entry.keys() - Play.model_fields.keys()):
             self._note(at, "this task stands among plays", "Put it under a play's `tasks`.")
             return
@@ -190,7 +190,7 @@ class _Reader:
         return Block(*self._keywords(entry, at, allowed), self._source, tuple(at))
 
     def _keywords(self, entry: Mapping[str, Any], at: Keys, allowed: set[str]) -> tuple[Keywords, dict[str, Any]]:
-        given = {key: entry[key] for key in entry if key in allowed}
+        given = _given(entry, allowed)
         if entry.get("connection") == "local":
             given["delegate_to"] = "localhost"
         elif entry.get("connection") not in (None, "ssh", "smart"):
@@ -272,6 +272,12 @@ class _Reader:
 
     def _note(self, keys: Keys, cause: str, cure: str = "") -> None:
         self.errors.append(self._source.error(keys, cause, cure))
+
+
+def _given(entry: Mapping[str, Any], keys: Collection[str]) -> dict[str, Any]:
+    """Return the entry's values for these keys. A few may have nothing after them, which is as if left out."""
+    may_be_empty = ("environment", "name", "tags", "vars", "vars_files")
+    return {key: each for key, each in entry.items() if key in keys and not (each is None and key in may_be_empty)}
 
 
 def _module_in(value: object) -> tuple[str, Any]:

@@ -13,6 +13,7 @@ from jinja2.visitor import NodeTransformer
 from guidecheck.errors import suggest
 from guidecheck.syntax.expressions.differences import collected
 from guidecheck.syntax.expressions.filters import FILTERS
+from guidecheck.syntax.expressions.from_collections import FROM_COLLECTIONS
 from guidecheck.syntax.expressions.lookups import LOOKUPS, SEARCH_PATH, look_up
 from guidecheck.syntax.expressions.tests import FILE_TESTS, KIND_TESTS, TESTS
 from guidecheck.syntax.expressions.texts import VARS, Unquoted, meant
@@ -174,6 +175,7 @@ class Expressions(Sandbox):
         tests |= {name: jinjas[name] for name in ("defined", "undefined")}
         filters |= {name: _passing_on(each) for name, each in filters.items() if name not in _TAKE_UNDEFINED}
         self.filters = {prefix + name: filters[name] for name in filters for prefix in ("", *_PREFIXES)}
+        self.filters |= {name: _adapted(each) for name, each in FROM_COLLECTIONS.items()}
         self.filters |= own | {"_look_up": _look_up, "_now": _now}
         self.tests = {prefix + name: tests[name] for name in tests for prefix in ("", *_PREFIXES)}
 

@@ -8,9 +8,10 @@ from guidecheck.runner.actions.action import Action
 from guidecheck.runner.actions.modules.command import Command, Shell
 from guidecheck.runner.actions.modules.facts import Setup
 from guidecheck.runner.actions.modules.find import Find
-from guidecheck.runner.actions.modules.messages import Debug, Fail, Ping
+from guidecheck.runner.actions.modules.messages import Debug, Fail, Ping, WaitForConnection
 from guidecheck.runner.actions.modules.stat import Slurp, Stat
 from guidecheck.runner.actions.modules.system import Getent, PackageFacts, ServiceFacts
+from guidecheck.runner.actions.modules.uri import Uri
 from guidecheck.runner.actions.modules.waiting import Pause, WaitFor
 
 MODULES: dict[str, type[Action]] = {
@@ -28,5 +29,7 @@ MODULES: dict[str, type[Action]] = {
     "shell": Shell,
     "slurp": Slurp,
     "stat": Stat,
+    "uri": Uri,
     "wait_for": WaitFor,
+    "wait_for_connection": WaitForConnection,
 }

@@ -55,6 +55,11 @@ class Fail(AnsibleModule):
 
     msg: Any = Field(default="Failed as requested from task", description="What is wrong.")
 
+    @classmethod
+    def keys_of(cls, arguments: Any) -> Any:
+        keys = super().keys_of(arguments)
+        return {"msg": keys} if isinstance(keys, str) else keys
+
     def run(self, context: Context) -> Outcome:
         return failed(as_message(self.msg) or "Failed as requested from task", msg=self.msg)
 
@@ -68,3 +73,12 @@ class Ping(AnsibleModule):
         if (done := look(context, ":")).status:
             return Outcome.of_command(done, "bash")
         return failed("boom") if self.data == "crash" else passed(ping=self.data)
+
+
+class WaitForConnection(Ping):
+    """The same as `ping`. A node that is down is not waited for, but is unchecked."""
+
+    connect_timeout: int = Field(default=5, description="Ignored.")
+    delay: int = Field(default=0, description="Ignored.")
+    sleep: int = Field(default=1, description="Ignored.")
+    timeout: int = Field(default=600, description="Ignored.")
