@@ -85,4 +85,5 @@ def test_no_key_is_left_out_of_a_digest():
     """A new key must be added to plan/digest.py, or an edit to it would keep an old verdict."""
     source = inspect.getsource(digest)
     assert {name for name in vars(Annotation()) if f"note.{name}" not in source} == {"line", "nolint", "sidecar"}
-    assert not [name for name in Keywords.model_fields if f"given.{name}" not in source]
+    # An item's digest holds its own combination of a matrix, among the variables that are bound.
+    assert {name for name in Keywords.model_fields if f"given.{name}" not in source} == {"matrix"}
