@@ -41,7 +41,7 @@ class Collection:
                 sites = ", ".join(self._selection.sites or config.option.guidecheck_sites)
                 raise pytest.UsageError(
                     f"{self._selection.relative(path)}: {sites} runs nothing there. "
-                    "Add it to `run`, or give --site-depth run."
+                    "Add it to `run` or `probe`, or give --site-depth run."
                 )
             if name and path.is_dir():
                 raise pytest.UsageError(f"{self._selection.relative(path)} is a folder. Put a page before ::{name}.")
