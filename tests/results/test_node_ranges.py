@@ -43,4 +43,4 @@ def test_any_text_gives_names_or_a_message(text):
     try:
         assert all(name and "[" not in name for name in expand(text))
     except ValueError as error:
-        assert ". Write it like" in str(error)  # noqa: PT017
+        assert ". Write it like" in str(error)

@@ -59,7 +59,8 @@ def script_as_operand(readings: Sequence[Reading], page: Page) -> Iterator[tuple
     """Report a job script that is named to a command which reads directives only from its input."""
     with_headers = {each.dialect for reading in readings for each in reading.requests if each.directives}
     for reading in readings:
-        for request in reading.requests:
+        # Prose names this form in order to warn of it.
+        for request in () if reading.block.is_inline else reading.requests:
             dialect, name = request.dialect, " ".join(request.operands)
             is_bare = dialect.reads_script_from_input and dialect in with_headers and not request.options
             if is_bare and re.fullmatch(r"[\w./-]+\.[a-z]+", name) and not name.endswith((".out", ".exe", ".py")):
