@@ -3,6 +3,8 @@
 import pytest
 
 from conftest import started
+from guidecheck.runner.actions import Outcome
+from guidecheck.runner.tasks.nodes import combine_nodes
 
 from support.checks import as_named, check
 from support.harness import Guide
@@ -90,6 +92,12 @@ def test_a_figures_limits_may_be_templates(local_guide):
         head="  vars: {least: 6}\n",
     )
     assert found["below"].bounds["n"]["min"] == 6
+
+
+def test_nodes_that_leave_by_one_exit_are_grouped_by_their_faults():
+    faults = {"n1": "/tmp is 97% full.", "n2": "/tmp is 98% full.", "n3": "/apps is missing."}
+    said = combine_nodes({name: Outcome(f"It gave status 1.\n{fault}") for name, fault in faults.items()}).failure
+    assert "n[1-2]" in said and "/apps is missing" in said
 
 
 def test_mounts(library):

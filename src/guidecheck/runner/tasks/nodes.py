@@ -58,7 +58,8 @@ def _verdict(name: str, outcome: Outcome, remark: str) -> dict[str, Any]:
         verdict["job"] = outcome.jobs[-1].id
     if outcome.failure:
         own = {name, verdict.get("job"), verdict.get("partner")}
-        verdict["cause"] = outcome.cause or re.sub(
-            r"[\w.-]*\w", lambda word: "_" if word[0] in own else word[0], outcome.failure.partition("\n")[0]
-        )
+        first, *rest = outcome.failure.split("\n")
+        # One `exit 1` may end a script for several faults. Its last words tell them apart, but for their numbers.
+        first += "".join(f" {re.sub(r'[0-9]+', '_', last)}" for last in rest[-1:])
+        verdict["cause"] = outcome.cause or re.sub(r"[\w.-]*\w", lambda word: "_" if word[0] in own else word[0], first)
     return verdict
