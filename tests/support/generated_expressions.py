@@ -44,7 +44,8 @@ scalar: <text> ; <number> ; <truth> ; python ; mask ; half ; nothing
 any: <scalar> ; <scalar> ; <list> ; <mapping> ; <truth> | ternary(<scalar>, <scalar>) ; <any> | default('x', true)
 any: (<any> if <truth> else <any>) ; <text> | regex_search(<pattern>) ; <any> | to_json | from_json ; <yaml> | from_yaml
 any: <text> | regex_search('(\w+) (\d)', '\1', '\2') ; <text> | regex_search('(\\w+) ', '\\1') ; <any> | mandatory
-any: missing ; missing | trim | default('x') ; missing.a | length ; 'short' | extract(<mapping>) ; 'gpu' | extract(limits, ['kinds', 0])
+any: missing ; missing | trim | default('x') ; missing.a | length
+any: 'short' | extract(<mapping>) ; 'gpu' | extract(limits, ['kinds', 0])
 any: lookup('vars', 'three') ; lookup('vars', 'missing', default=1) ; lookup('env', 'NO_SUCH')
 any: lookup('list', 'a', 'b')
 yaml: 'a: no' ; '[y, n, 010, 1e3, 1.0, ~]' ; 'size: 3' ; '' ; '1:30' ; '{a: [1, b]}'
