@@ -78,6 +78,32 @@ def test_a_fail_passes_only_if_what_it_asks_about_was_looked_at(local_guide):
     assert "Ansible would have ended the play at failed-loudly" in found["goes-on"].adaptations[0]
 
 
+def test_a_command_that_was_not_run_makes_nothing_pass(local_guide):
+    as_named(
+        local_guide,
+        """
+        - {name: unchecked made, command: "false", args: {creates: /etc}, register: made}
+        - {name: unchecked gone, shell: removes=/no/such false}
+        - {name: unchecked its status, assert: {that: made.rc == 0}}
+        - {name: unchecked unrun, shell: "false", register: unrun, when: false}
+        - {name: unchecked succeeded, assert: {that: unrun is succeeded}}
+        - {name: unchecked by default, assert: {that: unrun.rc | default(0) == 0}}
+        - {name: failed all the same, assert: {that: unrun is changed}}
+        - {name: passed asked, assert: {that: unrun is skipped}}
+        - {name: passed paths, shell: echo /etc /no/such, register: paths}
+        - name: passed filtered
+          command: test -e {{ item }}
+          args: {removes: "{{ item }}"}
+          loop: "{{ paths.stdout.split() }}"
+        - name: unchecked in part
+          command: test -e {{ item }}
+          check_mode: "{{ item != '/etc' }}"
+          loop: "{{ paths.stdout.split() }}"
+        """,
+        HOSTS,
+    )
+
+
 def test_a_task_chosen_alone_has_its_rescue_and_its_always(local_guide, tmp_path):
     tasks = f"""
         - block:

@@ -53,6 +53,25 @@ def test_each_node_has_a_verdict_and_one_job_runs_many_tasks(tmp_path, own_clust
     assert len(remote.sh("squeue -h -t all -o %i").split()) == 4
 
 
+def test_a_node_that_was_not_reached_is_never_lost_from_sight(tmp_path, own_cluster):
+    remote = own_cluster(partitions={"short": {"nodes": 3, "drained": 1}})
+    guide = Guide(tmp_path, remote)
+    guide.site(groups=GROUPS, run=[])
+    excused = "- {shell: test $SLURMD_NODENAME = node01, ignore_errors: true}"
+    each = """
+        - {ping: , delegate_to: "{{ item }}", loop: "{{ groups.compute }}"}
+        - ping:
+        """
+    guide.write("checks/site.yml", play(excused, HOSTS) + play(each, "  hosts: all\n"))
+    guide.write("checks/tasks.yml", "- ping:")
+    run = guide.pytest("checks", "--site-strict")
+    assert run.statuses == ["known", "unchecked", "passed", "passed"], run.output
+    assert "1 of 3 nodes passed. Failed, and excused: node02. Not checked: node03." in run.results[0]["message"]
+    assert "--site-strict: 1 nodes were not checked." in run.output
+    assert "checks/site.yml: `hosts: all` checked the login node alone." in run.output
+    assert "tasks.yml: `hosts: all`" not in run.output
+
+
 def test_blocks_facts_and_delegation(guide):
     guide.site(groups=GROUPS, run=[])
     on_nodes = """

@@ -95,6 +95,14 @@ def test_it_probes_every_page_of_each_layout(init, tmp_path, others, page):
     assert (site.connect, project.pages(site)) == ("ssh://ada@login.example.org", ([], [tmp_path / page]))
 
 
+def test_a_project_may_have_checks_and_no_guide(init, tmp_path):
+    assert "--no-pages" in str(init({}).exception)
+    assert init({}, "--no-pages").exit_code == 0
+    project = Project(tmp_path)
+    assert project.pages(project.site("mycluster")) == ([], [])
+    assert project.checks_files == [tmp_path / "checks/starter.yml"]
+
+
 @pytest.mark.parametrize(
     ("files", "options", "said"),
     [

@@ -22,9 +22,12 @@ def init(
     connect: Annotated[
         str, typer.Option(metavar="URL", help="ssh://[user@]host, local:// or rehearsal.")
     ] = "rehearsal",
+    no_pages: Annotated[
+        bool, typer.Option("--no-pages", help="Start a project here that has checks and no guide.")
+    ] = False,
 ) -> None:
     """Write a first site file for the docs in this repository. Nothing is contacted or overwritten."""
-    from guidecheck.plan.first_site import first_site
+    from guidecheck.plan.first_site import first_site, site_without_pages
     from guidecheck.plan.survey import Survey
 
     if site == "all" or not re.fullmatch(r"\w[\w.-]*", site):
@@ -34,7 +37,7 @@ def init(
         is_rehearsal = parse_connection(connect).kind == "rehearsal"
     except ValueError as error:
         raise GuidecheckError(f"--connect: {error}.") from None
-    project, pages = _project(Path.cwd())
+    project, pages = (Project(Path.cwd()), []) if no_pages else _project(Path.cwd())
     path = project.root / "checks" / "sites" / f"{site}.yml"
     if site in project.site_names:
         raise InputError(path.parent, None, f"the site '{site}' exists already", "Edit it, or give another --site.")
@@ -47,7 +50,7 @@ def init(
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("x", encoding="utf-8") as file:
-            file.write(first_site(survey, site, connect))
+            file.write(site_without_pages(connect) if no_pages else first_site(survey, site, connect))
         starter = project.root / "checks" / "starter.yml"
         if is_first := not os.path.lexists(starter):
             starter.write_text(_starter(), encoding="utf-8")
@@ -57,13 +60,16 @@ def init(
         raise InputError(place, None, f"cannot be written ({error.strerror})", "Check its folder.") from None
 
     docs, shown = shlex.quote(os.path.relpath(project.docs_dir)), os.path.relpath(path)
-    typer.echo(f"Wrote {shown}. Pages in {docs}: {survey.pages}. Code blocks: {survey.blocks}.")
+    typer.echo(f"Wrote {shown}." + f" Pages in {docs}: {survey.pages}. Code blocks: {survey.blocks}." * (not no_pages))
     if is_first:
         typer.echo(
             f"Wrote {os.path.relpath(starter)}, with checks of the cluster itself. Each is off until you take it."
         )
     if added:
         typer.echo(f"Added {' and '.join(added)} to .gitignore.")
+    if no_pages:
+        typer.echo(f"\nNext, take some checks, and then:\n  guidecheck doctor --site {site}\n  pytest --site {site}")
+        return
     typer.echo(f"\nNext, with no login:\n  guidecheck lint {docs}")
     if is_rehearsal:
         typer.echo(f"Then set `connect: ssh://HOST` in {shown}: a rehearsal has none of your modules or partitions.")
@@ -94,7 +100,8 @@ def _project(start: Path) -> tuple[Project, list[Path]]:
         start,
         None,
         "found no pages in docs/, nor by a mkdocs.yml, conf.py or _config.yml",
-        "Go to the top of the docs' repository, or name their folder in mkdocs.yml, as `docs_dir: FOLDER`.",
+        "Go to the top of the docs' repository, or name their folder in mkdocs.yml, as `docs_dir: FOLDER`. "
+        "To check only the cluster itself, give --no-pages.",
     )
 
 

@@ -15,6 +15,22 @@ _MOST, _MOST_TABS, _LONGEST = 15, 6, 100
 _AMBIGUOUS = ("", "text", "txt", "none", "default", "output", "plaintext")
 
 
+def _head(connect: str) -> list[str]:
+    return [
+        "# Written by `guidecheck init`. An entry in a comment is a suggestion: remove its # to take it.",
+        "",
+        "# ssh://[user@]host, local:// on the login node itself, or rehearsal: a stand-in with none of your software.",
+        f"connect: {quoted(connect)}",
+        "",
+    ]
+
+
+def site_without_pages(connect: str) -> str:
+    """Return the text of a site file for a project that has only checks."""
+    groups = ["# The hosts that a play can name.", "# groups: {login: login, compute: {partition: batch}}", ""]
+    return "\n".join([*_head(connect), *groups])
+
+
 def first_site(survey: Survey, name: str, connect: str) -> str:
     """Return the text of a site file that probes every page, and is ready to follow unedited ones."""
     own_host = (parse_connection(connect).host or "").lower()
@@ -24,11 +40,7 @@ def first_site(survey: Survey, name: str, connect: str) -> str:
         return label not in _AMBIGUOUS and survey.like_shell[label] >= max(2, survey.labels[label] * 2 / 3)
 
     lines = [
-        "# Written by `guidecheck init`. An entry in a comment is a suggestion: remove its # to take it.",
-        "",
-        "# ssh://[user@]host, local:// on the login node itself, or rehearsal: a stand-in with none of your software.",
-        f"connect: {quoted(connect)}",
-        "",
+        *_head(connect),
         "# Probing loads each page's modules, dry-runs its job requests and looks up its paths. It submits no job.",
         f'probe: ["**"]  # {counted(survey.pages, "page")}, {counted(survey.blocks, "code block")}',
         "",

@@ -11,6 +11,7 @@ from guidecheck.plugin.sweeps.recap import sweep_lines
 from guidecheck.results import Record, Result, Status
 from guidecheck.results.baseline import REASON
 from guidecheck.results.causes import causes
+from guidecheck.results.nodes.summary import LOGIN_ALONE, unchecked
 from guidecheck.results.result import node_verdicts
 from guidecheck.sites import Site
 
@@ -41,8 +42,8 @@ def failure_reasons(record: Record, is_strict: bool, is_narrowed: bool = False) 
         found.append("Nothing passed, so this run is not a success. Check `run` and `probe`, and what was selected.")
     if is_strict and counts[Status.UNCHECKED]:
         found.append(f"--site-strict: {counts[Status.UNCHECKED]} unchecked.")
-    nodes = [node for task in record.results if task.status is Status.PASSED for node in node_verdicts(task).values()]
-    if is_strict and (missed := sum(node["status"] != Status.PASSED for node in nodes)):
+    accepted = [task for task in record.results if task.status in (Status.PASSED, Status.KNOWN)]
+    if is_strict and (missed := sum(len(unchecked(node_verdicts(task))) for task in accepted)):
         found.append(f"--site-strict: {missed} nodes were not checked.")
     if is_strict and any(site.target == "rehearsal" for site in record.sites.values()):
         found.append("--site-strict: a rehearsal says nothing of the live site.")
@@ -75,7 +76,7 @@ def write(reporter: pytest.TerminalReporter, record: Record, cleanups: Sequence[
             reporter.write_line(warning, yellow=True)
         details = [f"stood in: {adaptation}" for adaptation in site.adaptations]
         details += sweep_lines(results)
-        for detail in (*details, *_unchecked(results), *_doubted(results), *_causes(results)):
+        for detail in (*details, *_unchecked(results), *_login_alone(results), *_doubted(results), *_causes(results)):
             reporter.write_line(f"  {detail}".replace("\n", "\n      "))
         if site.coverage:
             reporter.write_line(f"  followed: {site.coverage}")
@@ -101,6 +102,13 @@ def _unchecked(results: Sequence[Result]) -> list[str]:
     ]
     rest = sum(len(group) for _, group in ordered[_LISTED:])
     return lines + [f"unchecked: {rest} more, in the record"] * bool(rest)
+
+
+def _login_alone(results: Sequence[Result]) -> list[str]:
+    """Return a line for each checks file whose `hosts: all` might be taken to have covered the compute nodes."""
+    paths = dict.fromkeys(each.path for each in results if each.reason == LOGIN_ALONE)
+    cure = "For the compute nodes, name their group."
+    return [f"{path}: `hosts: all` checked the login node alone. {cure}" for path in paths]
 
 
 def _doubted(results: Sequence[Result]) -> list[str]:

@@ -9,6 +9,8 @@ from guidecheck.results.result import Result, Status
 
 #: The `reason` of a sweep that passed on only some of its nodes, and left out the rest.
 NARROWED = "narrowed"
+#: The `reason` of a task that passed on the login node for `hosts: all`, at a site that has groups of compute nodes.
+LOGIN_ALONE = "login-alone"
 _ORDER = (Status.FAILED, Status.ERROR, Status.UNCHECKED)
 Verdicts = Mapping[str, Mapping[str, Any]]
 
@@ -43,9 +45,10 @@ def groups(verdicts: Verdicts) -> list[Group]:
 
 def headline(verdicts: Verdicts) -> str:
     failed = [name for name, node in verdicts.items() if node["status"] == Status.FAILED]
+    known = [name for name, node in verdicts.items() if node["status"] == Status.KNOWN]
     missed = unchecked(verdicts)
-    line = f"{len(verdicts) - len(failed) - len(missed)} of {len(verdicts)} nodes passed."
-    return line + listed("Failed", failed) + listed("Not checked", missed)
+    line = f"{len(verdicts) - len(failed) - len(known) - len(missed)} of {len(verdicts)} nodes passed."
+    return line + listed("Failed", failed) + listed("Failed, and excused", known) + listed("Not checked", missed)
 
 
 def listed(label: str, names: list[str]) -> str:
@@ -55,7 +58,8 @@ def listed(label: str, names: list[str]) -> str:
 
 def unchecked(verdicts: Verdicts) -> list[str]:
     """Return the nodes that neither passed nor failed."""
-    return [name for name, node in verdicts.items() if node["status"] not in (Status.PASSED, Status.FAILED)]
+    seen = (Status.PASSED, Status.FAILED, Status.KNOWN)
+    return [name for name, node in verdicts.items() if node["status"] not in seen]
 
 
 def as_whole(result: Result) -> Result:

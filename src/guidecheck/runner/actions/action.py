@@ -37,6 +37,8 @@ class Outcome:
     reason: str = ""
     #: The gist of `failure`, without its numbers, by which a sweep groups its nodes.
     cause: str = ""
+    #: Whether a condition among the action's keys, such as `creates`, kept it from running. `remark` says which.
+    is_ruled_out: bool = False
 
     @classmethod
     def of_command(cls, done: Done, what: str = "The command") -> "Outcome":

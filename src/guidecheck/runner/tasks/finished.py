@@ -32,6 +32,13 @@ class Turn:
     label: str = ""
     #: With `delegate_facts`, the host that gets its facts.
     facts_for: str = ""
+    #: Whether a condition of the task's own, such as its `when`, said that it need not be run.
+    is_ruled_out: bool = False
+
+    @property
+    def is_missed(self) -> bool:
+        """Return whether it was due, and yet checked nothing."""
+        return self.result.status is Status.UNCHECKED and not self.is_ruled_out
 
 
 @dataclass(frozen=True)

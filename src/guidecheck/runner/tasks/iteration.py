@@ -36,6 +36,7 @@ _RETRIES_WITH_UNTIL = 3
 #: With these, a false `when` of the task's own is all that was asked.
 _PASS_IF_FALSE = ("debug", "fail", "meta")
 _NOT_IN_CHECK_MODE = ("command", "module", "shell", *JOB_ACTIONS)
+_ASKS_IF_RUN = re.compile(r"(\bis\s+(not\s+)?|\.)skip(ped)?\b")
 
 
 class _Tried(NamedTuple):
@@ -111,9 +112,17 @@ class Iteration:
             details=outcome.details,
         )
         values = outcome.values if self.item.task.action == "set_fact" else {**outcome.values, "attempts": tries}
-        return _excused(
-            Turn(result, values, status is Status.FAILED, status is Status.UNCHECKED, tried.is_unjudged), keywords
-        )
+        turn = Turn(result, values, status is Status.FAILED, status is Status.UNCHECKED, tried.is_unjudged)
+        if status is Status.PASSED and outcome.is_ruled_out:
+            return _ruled_out(turn, outcome.remark)
+        if status is Status.PASSED and (unmade := self._asserted_unmade()):
+            return _ruled_out(turn, _uses_unmade(unmade))
+        return _excused(turn, keywords)
+
+    def _asserted_unmade(self) -> str:
+        """Return the name of a task that was not run, if this is an `assert` that takes its result for a real one."""
+        task = self.item.task
+        return self.variables.unmade if task.action == "assert" and not _ASKS_IF_RUN.search(str(task.arguments)) else ""
 
     def unjudged(self, error: Exception, blank: Result) -> Turn:
         """Return the turn of a task whose loop or keywords cannot be evaluated."""
@@ -127,7 +136,7 @@ class Iteration:
     def skipped(self, blank: Result) -> Turn:
         task = self.item.task
         message = f"`when` is false: {' and '.join((*task.guards, *task.keywords.when))}"
-        return Turn(replace(blank, status=Status.UNCHECKED, message=message), is_skipped=True)
+        return _ruled_out(Turn(blank, is_skipped=True), message)
 
     def _skipped(self, blank: Result) -> Turn | None:
         task = self.item.task
@@ -140,7 +149,7 @@ class Iteration:
         if task.action not in _PASS_IF_FALSE:
             return turn
         if task.action == "fail" and (unmade := self.variables.unmade):
-            return replace(turn, result=replace(turn.result, message=_uses_unmade(unmade)))
+            return _ruled_out(turn, _uses_unmade(unmade))
         return replace(turn, result=replace(turn.result, status=Status.PASSED))
 
     @cached_property
@@ -290,6 +299,11 @@ class Iteration:
         if isinstance(error, LoopError):
             return Failure(Status.FAILED, str(error))
         return Failure(Status.FAILED, f"A template or argument of the task cannot be evaluated: {error}")
+
+
+def _ruled_out(turn: Turn, message: str) -> Turn:
+    """Return the turn as unchecked. What it registers stays as Ansible has it."""
+    return replace(turn, result=replace(turn.result, status=Status.UNCHECKED, message=message), is_ruled_out=True)
 
 
 def _uses_unmade(name: str) -> str:

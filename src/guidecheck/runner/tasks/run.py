@@ -6,8 +6,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from guidecheck.plan.tasks import TaskItem
-from guidecheck.plan.tasks.hosts import LOGIN
+from guidecheck.plan.tasks.hosts import LOGIN, groups_in, is_for_nodes
 from guidecheck.results import Result, Status
+from guidecheck.results.nodes.summary import LOGIN_ALONE
 from guidecheck.runner.access import Access
 from guidecheck.runner.failure import Failure, failure_in
 from guidecheck.runner.tasks.across import across_nodes
@@ -82,7 +83,7 @@ class ChecksRun:
                 with suppress(Pending):
                     results[host.name] = host.verdict(item)
             if list(results) == list(names) == [LOGIN]:
-                return results[LOGIN]
+                return self._on_login(item, results[LOGIN])
             leader = self._fleet.leader(item.task.play)
             if item.task.is_run_once and len(results) == len(hosts) and self._fleet.nodes.has_answered(leader):
                 return results[leader]  # It says nothing of the other nodes.
@@ -99,6 +100,15 @@ class ChecksRun:
             for each, host in sorted(waiting, key=lambda pair: pair[0].key):
                 with suppress(Pending):
                     host.begin(each)
+
+    def _on_login(self, item: TaskItem, result: Result) -> Result:
+        """Return the login node's result, marked if Ansible would have gone to the site's compute nodes too."""
+        has_nodes = any(group != "login" for group in self._fleet.site.groups.values())
+        is_plain_pass = result.status is Status.PASSED and not (result.jobs or result.reason)
+        is_for_all = "all" in groups_in(item.task.play.hosts) and not is_for_nodes(
+            item.task.play.hosts, self._fleet.site
+        )
+        return replace(result, reason=LOGIN_ALONE) if has_nodes and is_plain_pass and is_for_all else result
 
     def _host(self, name: str) -> HostRun:
         if name not in self._hosts:

@@ -41,9 +41,9 @@ class Turns:
             status = Status.PASSED if is_pass and not unmade and not item.task.guards else Status.UNCHECKED
             return Finished(replace(blank, status=status, message="The loop is empty."), unmade=unmade)
         turns = self._loop(item, variables, loop, blank)
-        has_unjudged = any(turn.is_unjudged and turn.has_failed for turn in turns)
+        has_missed = any(turn.is_missed for turn in turns)
         return Finished(
-            combined([(turn.label, turn.result) for turn in turns], blank, has_unjudged), turns, unmade=unmade
+            combined([(turn.label, turn.result) for turn in turns], blank, has_missed), turns, unmade=unmade
         )
 
     def _loop(

@@ -114,7 +114,9 @@ class _Reader:
 
     def plays(self, entries: list[Any], importers: tuple[Path, ...]) -> Iterator[PlayEntry]:
         if entries and not any(map(_is_play, entries)):
-            yield PlayEntry(Play(hosts=("all",)), Block(Keywords(), {}, self._source, (), self.tasks(entries, ())))
+            yield PlayEntry(
+                Play(hosts=("localhost",)), Block(Keywords(), {}, self._source, (), self.tasks(entries, ()))
+            )
             return
         for number, entry in enumerate(entries):
             if not isinstance(entry, dict | None):

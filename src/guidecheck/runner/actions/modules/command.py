@@ -76,6 +76,7 @@ class _Runs(AnsibleModule):
             path, state = (self.creates, "exists") if reason == "creates" else (self.removes, "does not exist")
             outcome = Outcome.of_command(Done(0, f"skipped, since {path} {state}".encode(), b""))
             outcome.remark = outcome.values["msg"] = f"Did not run command since '{path}' {state}"
+            outcome.is_ruled_out = True
             return outcome
         outcome = Outcome.of_command(Done(0, b"", b""))
         if reason == "chdir":
