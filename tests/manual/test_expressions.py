@@ -4,8 +4,9 @@ from manual.examples import code, examples, table
 
 from guidecheck.runner.actions.modules import MODULES
 from guidecheck.runner.actions.registry import action_class
+from guidecheck.syntax.expressions.filters import FILTERS
 from guidecheck.syntax.expressions.lookups import LOOKUPS
-from guidecheck.syntax.filters import FILTERS, TESTS
+from guidecheck.syntax.expressions.tests import TESTS
 
 from support.checks import running
 
