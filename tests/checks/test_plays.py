@@ -89,6 +89,7 @@ def test_a_command_that_was_not_run_makes_nothing_pass(local_guide):
         - {name: unchecked succeeded, assert: {that: unrun is succeeded}}
         - {name: unchecked by default, assert: {that: unrun.rc | default(0) == 0}}
         - {name: failed all the same, assert: {that: unrun is changed}}
+        - {name: unchecked told, debug: , failed_when: unrun is failed}
         - {name: passed asked, assert: {that: unrun is skipped}}
         - {name: passed paths, shell: echo /etc /no/such, register: paths}
         - name: passed filtered

@@ -1,6 +1,6 @@
 """Plays whose `hosts` are a partition's nodes."""
 
-from support.checks import as_named, play
+from support.checks import as_named, play, running
 from support.harness import Guide
 
 GROUPS = {"login": "login", "compute": {"partition": "short"}}
@@ -70,6 +70,21 @@ def test_a_node_that_was_not_reached_is_never_lost_from_sight(tmp_path, own_clus
     assert "--site-strict: 1 nodes were not checked." in run.output
     assert "checks/site.yml: `hosts: all` checked the login node alone." in run.output
     assert "tasks.yml: `hosts: all`" not in run.output
+    asking = """
+        - {name: seen, assert: {that: hostvars.node01.r is succeeded}}
+        - {name: unseen, assert: {that: hostvars.node03.r is succeeded}}
+        - {name: each, fail: , when: "hostvars[item].r is failed", loop: "{{ groups.compute }}"}
+        - {name: count, set_fact: {bad: "{{ groups.compute | map('extract', hostvars, 'r') | select('failed') }}"}}
+        - {name: counted, assert: {that: bad | length == 0}}
+        - {name: reach, ping: , delegate_to: "{{ item }}", loop: [node01, node03], register: reached}
+        - {name: reached, fail: , when: reached is failed}
+        """
+    found = play("- {ping: , register: r}", HOSTS) + play(asking, "  hosts: login\n")
+    with running(guide, found) as (checks, names):
+        unchecked = [name for name in names if checks.result(name).status != "passed"]
+        assert unchecked == ["unseen", "each", "counted", "reach-node03", "reached"]
+        assert "reach-node03" in checks.result("reached").message
+        assert checks.result("unseen").message == "It uses the result of ping on node03, which was not run."
 
 
 def test_blocks_facts_and_delegation(guide):

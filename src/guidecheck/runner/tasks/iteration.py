@@ -116,13 +116,19 @@ class Iteration:
         if status is Status.PASSED and outcome.is_ruled_out:
             return _ruled_out(turn, outcome.remark)
         if status is Status.PASSED and (unmade := self._asserted_unmade()):
-            return _ruled_out(turn, _uses_unmade(unmade))
+            return self._unfounded(turn, unmade)
         return _excused(turn, keywords)
 
     def _asserted_unmade(self) -> str:
-        """Return the name of a task that was not run, if this is an `assert` that takes its result for a real one."""
-        task = self.item.task
-        return self.variables.unmade if task.action == "assert" and not _ASKS_IF_RUN.search(str(task.arguments)) else ""
+        """Return the name of a task that was not run, if this one only judges, and takes its result for a real one."""
+        task, failed_when = self.item.task, self._keywords.failed_when
+        only_judges = task.action == "assert" or (task.action in ("debug", "set_fact") and failed_when)
+        asks_if_run = _ASKS_IF_RUN.search(str([task.arguments, failed_when]))
+        return self.variables.unmade if only_judges and not asks_if_run else ""
+
+    def _unfounded(self, turn: Turn, unmade: str) -> Turn:
+        """Return the turn as unchecked. It is not due if the turn of an earlier loop that it is about was skipped."""
+        return replace(_ruled_out(turn, _uses_unmade(unmade)), is_ruled_out=self.variables.is_for_skipped_turn)
 
     def unjudged(self, error: Exception, blank: Result) -> Turn:
         """Return the turn of a task whose loop or keywords cannot be evaluated."""
@@ -149,7 +155,7 @@ class Iteration:
         if task.action not in _PASS_IF_FALSE:
             return turn
         if task.action == "fail" and (unmade := self.variables.unmade):
-            return _ruled_out(turn, _uses_unmade(unmade))
+            return self._unfounded(turn, unmade)
         return replace(turn, result=replace(turn.result, status=Status.PASSED))
 
     @cached_property

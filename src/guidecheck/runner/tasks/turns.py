@@ -22,29 +22,31 @@ class Turns:
         self._done: dict[Key, dict[int, Turn]] = {}
 
     def run(self, item: TaskItem, variables: Variables, blank: Result) -> Finished:
-        unmade = variables.unmade
+        finished = self._run(item, variables, blank)
+        # What it has read of other hosts is known only now.
+        return replace(finished, unmade=variables.unmade)
+
+    def _run(self, item: TaskItem, variables: Variables, blank: Result) -> Finished:
         if item.turn is not None or item.task.keywords.loop is None:
             turn = self._turn(item, variables, item.turn or {}, 0, blank)
-            return Finished(turn.result, [turn], unmade=unmade)
+            return Finished(turn.result, [turn])
         whole = Iteration(self._fleet, self._host, item, variables)
         try:
             loop = whole.loop()
         except (TemplateError, LoopError) as error:
             turn = whole.unjudged(error, blank)
-            return Finished(turn.result, [turn], unmade=unmade)
+            return Finished(turn.result, [turn])
         if loop is None:
             turn = whole.skipped(blank)
-            return Finished(turn.result, [turn] * bool(item.task.play.hosts), unmade=unmade)
+            return Finished(turn.result, [turn] * bool(item.task.play.hosts))
         if not loop:
             # A `fail` for each thing that is wrong passes if there is none.
             is_pass = item.task.action == "debug" or (item.task.action == "fail" and not item.task.keywords.when)
-            status = Status.PASSED if is_pass and not unmade and not item.task.guards else Status.UNCHECKED
-            return Finished(replace(blank, status=status, message="The loop is empty."), unmade=unmade)
+            status = Status.PASSED if is_pass and not variables.unmade and not item.task.guards else Status.UNCHECKED
+            return Finished(replace(blank, status=status, message="The loop is empty."))
         turns = self._loop(item, variables, loop, blank)
         has_missed = any(turn.is_missed for turn in turns)
-        return Finished(
-            combined([(turn.label, turn.result) for turn in turns], blank, has_missed), turns, unmade=unmade
-        )
+        return Finished(combined([(turn.label, turn.result) for turn in turns], blank, has_missed), turns)
 
     def _loop(
         self, item: TaskItem, variables: Variables, loop: Sequence[Mapping[str, object]], blank: Result

@@ -30,6 +30,8 @@ class Variables:
         self._turn: Mapping[str, object] = {}
         #: For each variable that rests on a task which was not run, that task's name.
         self._unmade: dict[str, str] = {}
+        #: The names of such tasks whose results have been read through `hostvars`. Copies share the list.
+        self._unmade_elsewhere: list[str] = []
         #: The name of a task that was not run, if this one needs it.
         self.skipped = ""
 
@@ -37,13 +39,14 @@ class Variables:
         """Add what an earlier task has set, given what came of each of its items."""
         task, turns = item.task, [turn for each in finished for turn in each.turns]
         statuses = {each.result.status for each in finished}
-        is_unrun = statuses == {Status.UNCHECKED}
+        missed = next((turn.result.name for turn in turns if turn.is_missed), "")
+        is_unrun = statuses == {Status.UNCHECKED} or missed
         if Status.UNCHECKED in statuses and item.number in (*self._item.needs, self._item.number):
             self.skipped = self.skipped or item.name
         unmade = next((each.unmade for each in finished if each.unmade), "")
         for name in names_defined(task):
             if name == task.keywords.register_as and is_unrun:
-                self._unmade[name] = item.name
+                self._unmade[name] = missed or item.name
             elif unmade or any(not turn.is_skipped for turn in turns):
                 self._unmade[name] = unmade
             elif any(each.stopped_by for each in finished) and name not in self._values:
@@ -75,11 +78,18 @@ class Variables:
         return other
 
     @property
+    def is_for_skipped_turn(self) -> bool:
+        """Return whether the loop's item is the result of an earlier loop's turn that was not run."""
+        bound = {**self._item.frame.bound, **self._turn}.values()
+        return any(isinstance(each, Mapping) and each.get("skipped") is True for each in bound)
+
+    @property
     def unmade(self) -> str:
         """Return the name of a task that was not run, if a variable that this one reads rests on it."""
-        bound = {**self._item.frame.bound, **self._turn}.values()
-        if any(isinstance(each, Mapping) and each.get("skipped") is True for each in bound):
+        if self.is_for_skipped_turn:
             return "a turn of an earlier loop"
+        if self._unmade_elsewhere:
+            return self._unmade_elsewhere[0]
         uses = with_dependencies(set(self._item.uses), self._loaded)
         if uses & {"hostvars", "lookup", "query", "vars"}:
             uses |= set(re.findall(r"\w+", repr([self._item.task.keywords.when, self._item.task.arguments])))
@@ -128,7 +138,13 @@ class Variables:
         if host != LOGIN and host not in self._fleet.group("all"):
             raise KeyError(name)
         other = self._on_host(host)
-        return _Lazy(lambda: [*other._values, *other._loaded], lambda variable: other.scope([variable])[variable])
+
+        def read(variable: str) -> object:
+            if unmade := other._unmade.get(variable):
+                self._unmade_elsewhere.append(unmade if host == self._host else f"{unmade} on {host}")
+            return other.scope([variable])[variable]
+
+        return _Lazy(lambda: [*other._values, *other._loaded], read)
 
 
 _PLAY_HOSTS = ("ansible_play_batch", "ansible_play_hosts", "ansible_play_hosts_all", "play_hosts")
