@@ -82,6 +82,7 @@ def test_a_command_that_was_not_run_makes_nothing_pass(local_guide):
     as_named(
         local_guide,
         """
+        - {name: unchecked lost, command: "true", args: {chdir: /absent}, failed_when: false}
         - {name: unchecked made, command: "false", args: {creates: /etc}, register: made}
         - {name: unchecked gone, shell: removes=/no/such false}
         - {name: unchecked its status, assert: {that: made.rc == 0}}

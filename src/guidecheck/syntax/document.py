@@ -48,7 +48,12 @@ def merged(base: Any, over: Any) -> Any:
 def _plain(node: Node, path: Path, typed: bool) -> Any:
     tag = str(node.tag)
     if not tag.startswith(_STANDARD):
-        raise InputError(path, node.start_mark.line + 1, f"YAML reads {tag} as a tag", "Put the value in quotes.")
+        cure = (
+            "In its place, put {% raw %} and {% endraw %} round the text."
+            if tag == "!unsafe"
+            else "Put the value in quotes."
+        )
+        raise InputError(path, node.start_mark.line + 1, f"YAML reads {tag} as a tag", cure)
     if isinstance(node, MappingNode):
         return _mapping(node, path, typed)
     if isinstance(node, SequenceNode):

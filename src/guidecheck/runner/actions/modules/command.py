@@ -82,6 +82,8 @@ class _Runs(AnsibleModule):
         if reason == "chdir":
             outcome.failure = f"Cannot change to the folder {self.chdir}."
             outcome.values |= {"rc": None, "msg": "Unable to change directory before execution."}
+            # `failed_when` may excuse the failure, but cannot make a pass of a command that never ran.
+            outcome.is_ruled_out = True
         else:
             number, _, program = reason.partition(" ")
             outcome.failure = f"The program {program} {'was not found' if number == '2' else 'may not be run'}."
