@@ -42,6 +42,19 @@ def test_a_fault_is_one_that_bash_finds(lines):
     assert not first_fault(text) or is_refused(text)
 
 
+@pytest.mark.parametrize(
+    "test",
+    [
+        '[[ "a ]] b" == c ]]',
+        "[[ $([[ -f a ]] || echo b) =~ c(d|e)\\ *= ]]",
+        "[[ a && # it's so\n b ]]",
+        "[[ $a =~ ^(b|c)$ ]]",
+    ],
+)
+def test_a_test_ends_at_its_own_brackets(test):
+    assert first_fault(f"if {test}; then :; fi") is None
+
+
 def test_our_own_scripts_have_none():
     paths = list(Path(guidecheck.__file__).parent.rglob("*.sh"))
     assert paths

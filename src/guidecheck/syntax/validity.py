@@ -21,7 +21,7 @@ _INSIDE = {
     "(": re.compile(r"""\\[\s\S]|['"`()]"""),
 }
 _ENDS = {"${": "}", "(": ")", "$'": "'"}
-_TEST_END = re.compile(r"(?<=[\s)])\]\](?![^\s;&|)<>`])")
+_IN_TEST = re.compile(r"""(?<=[\s)])\]\](?![^\s;&|)<>`])|\\[\s\S]|['"`]|\$[({']|(?<=\s)#(?!.*\]\]).*""")
 _ARRAY = re.compile(r"[A-Za-z_]\w*(?:\[.*\])?\+?=")
 _CLOSERS = {"then", "elif", "else", "fi", "do", "done", "esac", "}", ")", ";;", ";&", ";;&", ""}
 # Most lines are one plain command or a comment, and are passed in one step.
@@ -250,9 +250,7 @@ class _Parser:
         """Read a compound command, if one starts here."""
         word, at = self.token, self.start
         if word == "[[":
-            if not (end := _TEST_END.search(self.text, self.at)):
-                self._fail("missing", at, word, "]]")
-            self.at = end.end()
+            self._test(at)
         elif word == "(" and self.text.startswith("(", self.at):
             self._enclosed("(")
         elif word not in ("if", "while", "until", "for", "select", "case", "function", "{", "("):
@@ -273,6 +271,16 @@ class _Parser:
         elif word != "[[" and not self.text.startswith("((", at):
             self._part(word, at, "}" if word == "{" else ")")
         return True
+
+    def _test(self, opened: int) -> None:
+        """Read to the `]]` that ends a test, past any that is quoted or in a substitution."""
+        while found := _IN_TEST.search(self.text, self.at):
+            self.at = found.end()
+            if found[0] == "]]":
+                return
+            if not found[0].startswith("#"):
+                self._piece(found[0])
+        self._fail("missing", opened, "[[", "]]")
 
     def _if(self, opened: int) -> None:
         word, at = "if", opened
