@@ -1,20 +1,16 @@
 """The guide in Chromium, served on loopback."""
 
-import shutil
 from datetime import UTC, datetime, timedelta
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from threading import Thread
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from guidecheck.results import JobResult
 
+from support.browser import opened, served, violations
 from support.published import Published
 
-CHROMIUM = shutil.which("chromium")
-pytestmark = [pytest.mark.heavy, pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH")]
+pytestmark = pytest.mark.heavy
 
 PAGE = """\
 # Page
@@ -49,29 +45,20 @@ def address(tmp_path_factory):
     guide = Published(tmp_path_factory.mktemp("guide"), PAGE)
     guide.record(look={"output": MARKUP, "adaptations": (MARKUP,), "jobs": (JobResult("7", "COMPLETED", log=MARKUP),)})
     guide.build()
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=guide.root / "site")) as web:
-        Thread(target=web.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{web.server_port}/page/"
-        web.shutdown()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
+    with served(guide.root / "site") as address:
+        yield f"{address}page/"
 
 
 @pytest.fixture
 def page(browser, address):
-    """No test may raise an error in the page, or make it ask another host for anything."""
-    faults = []
-    with browser.new_context(permissions=["clipboard-read", "clipboard-write"]) as context:
-        page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.route(lambda url: "//127.0.0.1:" not in url, lambda to: (faults.append(to.request.url), to.abort()))
-        page.goto(address)
+    with opened(browser, address) as page:
         yield page
-    assert not faults
+
+
+def test_axe_finds_faint_text(page):
+    assert not violations(page, ".gc-standing")
+    page.add_style_tag(content=".gc-standing { color: #ccc }")
+    assert "color-contrast" in violations(page, ".gc-standing")[0]
 
 
 def test_placeholders_fill_in_as_text_and_are_remembered(page):

@@ -11,6 +11,7 @@ from guidecheck.syntax.shown import clean
 
 # Python-Markdown marks its placeholders with control characters, and the bidirectional ones would reorder the text.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_CODE = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)")
 
 
 def printable(value: object) -> str:
@@ -24,6 +25,11 @@ def text(value: object, limit: int = 2000) -> str:
         head, tail = limit // 4, limit - limit // 4
         plain = f"{plain[:head]}\n[... {len(plain) - limit:,} characters left out ...]\n{plain[-tail:]}"
     return html.escape(plain)
+
+
+def prose(value: object, limit: int = 2000) -> str:
+    """Return a message as `text` does, with what stands between paired backticks on one line as code."""
+    return _CODE.sub(lambda found: f"<code>{found[2].strip()}</code>", text(value, limit))
 
 
 @cache
