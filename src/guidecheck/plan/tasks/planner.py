@@ -1,7 +1,6 @@
 """Walks a checks file's plays, blocks and includes, and makes an item of each task."""
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count, product
@@ -12,30 +11,21 @@ from guidecheck.plan.digest import task_digest
 from guidecheck.plan.tasks.hosts import UnknownHosts, check_hosts, is_for_nodes
 from guidecheck.plan.tasks.items import Frame, Section, TaskItem
 from guidecheck.plan.tasks.loops import LoopError, loop_key, turns_of
+from guidecheck.plan.tasks.names import ItemNames
+from guidecheck.plan.tasks.providers import ANY, Providers, Turn, file_of
 from guidecheck.plan.tasks.variables import (
     declared_variables,
-    folder_variables,
-    names_defined,
     names_used,
     scope,
-    value_before_login,
 )
 from guidecheck.sites import Site, templates
 from guidecheck.sites.checks import LONGEST_LOOP, Block, Checks, Play, Task
 from guidecheck.sites.checks.figure import late_limits
 from guidecheck.sites.checks.includes import NotFound, find_file, read_variables
-from guidecheck.sites.checks.model import INCLUDES, JOB_ACTIONS, PlayEntry
+from guidecheck.sites.checks.model import JOB_ACTIONS, PlayEntry
 from guidecheck.sites.templates import TemplateError
 
-Turn = Mapping[str, object]
-#: Stands among the variables' names for those that a task sets, and that are known only during the run.
-_ANY = "*"
-#: The same for facts, which never take the place of another variable.
-_FACTS = "*facts"
-#: A task that uses one of these may read any variable.
-_READ_ANY = {"hostvars", "lookup", "q", "query", "vars"}
 _OF_THE_SCHEDULER = ("partition", *JOB_ACTIONS)
-_SET_FACTS = ("gather_facts", "getent", "package_facts", "service_facts", "setup")
 _DEEPEST, _MOST_ITEMS = 32, 100_000
 
 
@@ -61,11 +51,9 @@ class _Planner:
         self._checks, self._site, self._reader = checks, site, include
         self.items: list[TaskItem] = []
         self._numbers = ((*(include.number if include else ()), number) for number in count())
-        self._providers = dict(include.providers or {}) if include else {}
+        self._providers = Providers(checks, site, include)
         self._enders = include.enders if include else ()
-        #: What `include_vars` has read so far, as far as that is known beforehand.
-        self._loaded = dict(include.loaded) if include else {}
-        self._names: dict[str, int] = {}
+        self._names = ItemNames(self._providers)
 
     def add_play(self, entry: PlayEntry) -> None:
         frame = Frame(entry.play, line=entry.imports[0].line if entry.imports else None)
@@ -135,11 +123,12 @@ class _Planner:
             combined = replace(item, frame=own, digest=task_digest(task, own.bound)) if task.keywords.matrix else item
             turns: list[Turn | None] = [*self._turns(task, own)] or [None]
             self.items += [
-                replace(combined, name=self._name(task, own, turn), index=next(indices), turn=turn) for turn in turns
+                replace(combined, name=self._names.name(task, own, turn), index=next(indices), turn=turn)
+                for turn in turns
             ]
             if len(self.items) > _MOST_ITEMS:
                 raise task.source.error(task.at, f"the file makes more than {_MOST_ITEMS:,} items", "Split it.")
-        self._provide(item, [*names_defined(task), *self._names_loaded(task, frame)])
+        self._providers.add_task(item, frame)
         if task.action == "meta" and "end_" in str(task.arguments):
             self._enders += (item.number,)
 
@@ -148,7 +137,7 @@ class _Planner:
         lists: dict[str, list[object]] = {}
         for name, written in task.keywords.matrix.items():
             try:
-                values = self._before_login(written, task, frame.bound)
+                values = self._providers.before_login(written, task, frame.bound)
             except TemplateError as error:
                 cause = f"`matrix` needs its values before the run ({error})"
                 raise task.source.error([*task.at, "matrix", name], cause, "Write a `loop`.") from None
@@ -167,8 +156,8 @@ class _Planner:
     def _add_import(self, written: Task, frame: Frame) -> None:
         try:
             # As in Ansible, nothing that a task sets has a say in this.
-            name = _Planner(self._checks, self._site)._before_login(
-                _file_of(written), frame.applied_to(written), frame.bound
+            name = Providers(self._checks, self._site).before_login(
+                file_of(written), frame.applied_to(written), frame.bound
             )
         except TemplateError as error:
             cause = f"import_tasks needs its file's name before the run ({error})"
@@ -180,7 +169,10 @@ class _Planner:
         task = frame.applied_to(written)
         turns, files = [{}] if task.keywords.loop is None else self._turns(task, frame), []
         with suppress(TemplateError):
-            files = [(str(self._before_login(_file_of(task), task, {**frame.bound, **each})), each) for each in turns]
+            files = [
+                (str(self._providers.before_login(file_of(task), task, {**frame.bound, **each})), each)
+                for each in turns
+            ]
         if not files or any(self._find(task, name) in frame.files for name, _ in files):
             self._add_late_include(task, frame)
             return
@@ -191,20 +183,20 @@ class _Planner:
             self.add_file(task, name, turn, replace(frame, gates=(*frame.gates, *gates)))
 
     def _add_late_include(self, task: Task, frame: Frame) -> None:
-        item = replace(self._item(task, frame), name=self._name(task, frame, None))
-        item = replace(item, providers=dict(self._providers), loaded=dict(self._loaded))
+        item = replace(self._item(task, frame), name=self._names.name(task, frame, None))
+        item = replace(item, providers=dict(self._providers.by_name), loaded=dict(self._providers.loaded))
         self.items.append(item)
-        name = _file_of(task)
+        name = file_of(task)
         if templates.has_template(name) or self._find(task, name) in frame.files:
-            self._provide(item, [_ANY])
+            self._providers.add(item, [ANY])
             self._enders += (item.number,) * templates.has_template(name)
             return
         # A trial finds the file's mistakes now, and the variables that it sets.
         trial = _Planner(self._checks, self._site, item)
-        trial._provide(item, [task.keywords.loop_control.loop_var])
+        trial._providers.add(item, [task.keywords.loop_control.loop_var])
         trial.add_file(task, name, {}, frame)
-        own = {name for name, each in trial._providers.items() if len(each[-1].number) > len(item.number)}
-        self._provide(item, own)
+        own = {name for name, each in trial._providers.by_name.items() if len(each[-1].number) > len(item.number)}
+        self._providers.add(item, own)
         self._enders += (item.number,) * (trial._enders != item.enders)
 
     def add_file(self, include: Task, name: str, turn: Turn, frame: Frame) -> None:
@@ -220,7 +212,7 @@ class _Planner:
             frame = replace(frame, keywords=frame.keywords.model_copy(update=kept), late={**frame.late, **late})
             frame = replace(frame, parameters={**frame.parameters, **own})
         if turn:
-            labelled = (include.keywords.loop_control.loop_var, self._label(include, frame, turn))
+            labelled = (include.keywords.loop_control.loop_var, self._names.label(include, frame, turn))
             frame = replace(frame, bound={**frame.bound, **turn}, labels=(*frame.labels, labelled))
         frame = replace(frame, files=(*frame.files, path), line=frame.line or include.line)
         self._add(self._checks.tasks_in(path), frame.inside(include.apply) if include.apply else frame)
@@ -231,77 +223,12 @@ class _Planner:
         except NotFound as error:
             raise task.source.error(task.at, str(error)) from None
 
-    def _names_loaded(self, task: Task, frame: Frame) -> list[str]:
-        """Return the variables that a module sets by itself, as `include_vars` does."""
-        if any(map(templates.has_template, names_defined(task))):
-            return [_ANY]
-        if task.action != "include_vars":
-            return [_FACTS] * (task.action in _SET_FACTS)
-        # If the file cannot be found now, the task says so when it is run: its `when` may be false.
-        with suppress(TemplateError, NotFound):
-            name = self._before_login(_file_of(task), task, frame.bound)
-            values = read_variables(find_file(str(name), [task.source.path.parent, self._checks.path.parent], "vars"))
-            if isinstance(task.arguments, Mapping) and "name" in task.arguments:
-                values = {str(self._before_login(task.arguments["name"], task, frame.bound)): values}
-            self._loaded |= {key: [self._loaded.get(key), each] for key, each in values.items()}
-            return list(values)
-        return [_ANY]
-
     def _item(self, task: Task, frame: Frame) -> TaskItem:
-        declared = declared_variables(task, self._site)
-        # Either value of a variable that `include_vars` may replace can be the one that counts.
-        declared |= {name: [declared.get(name), value] for name, value in self._loaded.items()}
-        uses = names_used(task, declared)
-        needs = {each.number for name in uses - frame.bound.keys() for each in self._last_providers(name, task, frame)}
-        may_be_facts = uses - declared.keys() - self._providers.keys() - frame.bound.keys()
-        sees = {each.number for each in self._providers.get(_FACTS, ()) if may_be_facts}
-        if uses & _READ_ANY or (uses and _ANY in self._providers):
-            sees = {each.number for providers in self._providers.values() for each in providers} - needs
+        uses, needs, sees = self._providers.dependencies(task, frame)
         number, digest = next(self._numbers), task_digest(task, frame.bound)
-        ordered = tuple(sorted(needs)), tuple(sorted(sees))
         return TaskItem(
-            task.action,
-            number,
-            task,
-            frame,
-            frozenset(uses),
-            *ordered,
-            self._enders,
-            digest=digest,
-            reader=self._reader,
+            task.action, number, task, frame, uses, needs, sees, self._enders, digest=digest, reader=self._reader
         )
-
-    def _last_providers(self, name: str, task: Task, frame: Frame) -> Iterable[TaskItem]:
-        """Yield the tasks that set a variable, back to the last that is run whenever this task is."""
-        for other in reversed(self._providers.get(name, ())):
-            yield other
-            around, own = other.frame, other.task
-            may_be_left_out = bool(own.keywords.when or own.action in INCLUDES or other.enders)
-            may_be_left_out |= own.keywords.loop is not None and name != own.keywords.register_as  # It may be empty.
-            may_be_left_out |= own.keywords.delegate_facts
-            may_be_left_out |= own.guards != task.guards[: len(own.guards)]
-            is_around = around.within == frame.within[: len(around.within)]
-            is_around &= all(any(gate is each for each in frame.gates) for gate in around.gates)
-            if is_around and not may_be_left_out and own.play.hosts == task.play.hosts:
-                return
-
-    def _provide(self, item: TaskItem, names: Iterable[str]) -> None:
-        for name in names:
-            self._providers[name] = (*self._providers.get(name, ()), item)
-
-    def _before_login(self, value: object, task: Task, bound: Turn) -> object:
-        """Return the value, filled in. Raises TemplateError if it needs anything that is known only during the run."""
-        if not templates.names_in(value):
-            return templates.value_of(value, {})
-        declared = {
-            name: each
-            for name, each in declared_variables(task, self._site).items()
-            if name in task.parameters or not (name in self._providers or _ANY in self._providers)
-        }
-        folders = {
-            name: each for name, each in folder_variables(task, self._checks.path).items() if name not in declared
-        }
-        return value_before_login(value, declared, {"site": self._site.name, **folders, **bound})
 
     def _turns(self, task: Task, frame: Frame) -> Sequence[Turn]:
         """Return the turns of a loop that is known beforehand and can be run in any order, or else none."""
@@ -311,7 +238,7 @@ class _Planner:
         if task.play.hosts and keywords.register_as in names_used(task, declared_variables(task, self._site)):
             return []
         try:
-            return turns_of(task, self._before_login(keywords.loop, task, frame.bound))
+            return turns_of(task, self._providers.before_login(keywords.loop, task, frame.bound))
         except TemplateError:
             return []
         except LoopError as error:
@@ -319,33 +246,9 @@ class _Planner:
                 return []
             raise task.source.error([*task.at, loop_key(task)], str(error)) from None
 
-    def _label(self, task: Task, frame: Frame, turn: Turn) -> str:
-        control = task.keywords.loop_control
-        if control.label is not None:
-            with suppress(TemplateError):
-                return str(self._before_login(control.label, task, {**frame.bound, **turn}))
-            return ""
-        item = turn[control.loop_var]
-        return str(item["key"] if task.lookup == "dict" and isinstance(item, Mapping) else item)
-
-    def _name(self, task: Task, frame: Frame, turn: Turn | None) -> str:
-        name = task.keywords.name or task.action
-        if not task.is_hidden:
-            own = [(task.keywords.loop_control.loop_var, self._label(task, frame, turn))] if turn else []
-            labels = [label for variable, label in (*frame.labels, *own) if variable not in templates.names_in(name)]
-            try:
-                name = " ".join([str(self._before_login(name, task, {**frame.bound, **(turn or {})})), *labels])
-            except TemplateError:
-                name += " item" * bool(own and labels)
-        return _unique(re.sub(r"[^\w.]+", "-", name.lower())[:80].strip("-.") or task.action, self._names)
-
 
 def _listed(value: object) -> Sequence[object]:
     return value if isinstance(value, list | tuple) else [value]
-
-
-def _file_of(task: Task) -> str:
-    return str(task.arguments.get("file", "") if isinstance(task.arguments, Mapping) else task.arguments)
 
 
 def _first_found(names: Sequence[str], folder: Path) -> Path:
@@ -353,13 +256,3 @@ def _first_found(names: Sequence[str], folder: Path) -> Path:
         with suppress(NotFound):
             return find_file(name, [folder], "vars")
     return find_file("".join(names[-1:]), [folder], "vars")
-
-
-def _unique(name: str, taken: dict[str, int]) -> str:
-    """Return the name, numbered if it is taken. `taken` holds each name so far, with the last number put after it."""
-    unique = name
-    while unique in taken:
-        taken[name] += 1
-        unique = f"{name}-{taken[name]}"
-    taken[unique] = 1
-    return unique
