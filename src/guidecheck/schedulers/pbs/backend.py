@@ -23,7 +23,6 @@ from guidecheck.schedulers.inventory import Capacity, JobSpec, Partition
 from guidecheck.schedulers.pbs import SPEC, control, start, syntax
 from guidecheck.schedulers.pbs import options as pbs
 from guidecheck.schedulers.pbs.flavour import FLAVOURS, OPENPBS, TORQUE
-from guidecheck.schedulers.pbs.inventory import list_queues, saved_capacity
 from guidecheck.schedulers.pbs.limits import saved_limits
 from guidecheck.schedulers.pbs.native import UNAVAILABLE, Native, printed_job
 from guidecheck.schedulers.pbs.request import read_request
@@ -61,8 +60,7 @@ class Pbs(Scheduler):
         return self._dialect(ask).dry_run(ask, request, script_path)
 
     def completed(self, ask: Ask, request: Request) -> Request:
-        dialect = self._dialect(ask)
-        return dialect.completed(ask, request) if isinstance(dialect, Native) else request
+        return self._dialect(ask).completed(ask, request)
 
     def can_hold(self, ask: Ask, request: Request) -> bool:
         return self._dialect(ask).can_hold(ask, request)
@@ -83,18 +81,13 @@ class Pbs(Scheduler):
         return bool(UNAVAILABLE.search(message)) or Slurm().is_unavailable(message)
 
     def default_walltime(self, ask: Ask, request: Request, forced: Forced) -> float | None:
-        if isinstance(dialect := self._dialect(ask), Wrapper):
-            return dialect.default_walltime(ask, request, forced)
-        return dialect.walltime_setting(ask, request, forced, "default")
+        return self._dialect(ask).default_walltime(ask, request, forced)
 
     def longest_walltime(self, ask: Ask, request: Request, forced: Forced) -> float | None:
-        if isinstance(dialect := self._dialect(ask), Wrapper):
-            return dialect.longest_walltime(ask, request, forced)
-        return dialect.walltime_setting(ask, request, forced, "max")
+        return self._dialect(ask).longest_walltime(ask, request, forced)
 
     def shortest_walltime(self, ask: Ask, request: Request, forced: Forced) -> float | None:
-        dialect = self._dialect(ask)
-        return dialect.walltime_setting(ask, request, forced, "min") if isinstance(dialect, Native) else None
+        return self._dialect(ask).shortest_walltime(ask, request, forced)
 
     def prepare(self, request: Request, script: str, staging: Staging) -> str:
         return (self._found.prepare if isinstance(self._found, Native) else start.prepare)(request, script, staging)
@@ -156,27 +149,13 @@ class Pbs(Scheduler):
         return request.values.get("d", ""), [path.replace("$USER", user) for path in paths]
 
     def partitions(self, ask: Ask) -> list[Partition]:
-        dialect = self._dialect(ask)
-        return dialect.partitions(ask) if isinstance(dialect, Wrapper) else list_queues(ask)
+        return self._dialect(ask).partitions(ask)
 
     def capacity(self, ask: Ask) -> Capacity:
-        dialect = self._dialect(ask)
-        return dialect.capacity(ask) if isinstance(dialect, Wrapper) else saved_capacity(ask, dialect.flavour)
+        return self._dialect(ask).capacity(ask)
 
     def submission(self, ask: Ask, job: JobSpec) -> list[str]:
-        dialect = self._dialect(ask)
-        if isinstance(dialect, Native) and dialect.flavour is OPENPBS:
-            chunks = [f"1:vnode={host}" for host in job.hosts] or [str(job.nodes)]
-            resources = ["select=" + "+".join(chunk + f":ngpus={job.gpus}" * bool(job.gpus) for chunk in chunks)]
-            # Or several chunks may share one node.
-            resources += ["place=scatter"] if job.nodes > 1 else []
-        elif isinstance(dialect, SlurmsWrapper):
-            resources = [f"nodes={'+'.join(job.hosts) or job.nodes}", *[f"naccelerators={job.gpus}"] * bool(job.gpus)]
-        else:
-            resources = [
-                "nodes="
-                + "+".join(f"{each}" + f":gpus={job.gpus}" * bool(job.gpus) for each in job.hosts or [job.nodes])
-            ]
+        resources = self._dialect(ask).resources(job)
         resources += [f"walltime={pbs.format_time(job.time)}"] if job.time and job.time < math.inf else []
         queue = ["-q", job.partition] if job.partition else []
         # One -l, since Slurm's wrapper heeds only its last. -V carries the task's `environment`.

@@ -6,10 +6,11 @@ from collections.abc import Callable, Collection, Sequence
 from guidecheck.done import Ask, Done
 from guidecheck.errors import SiteError
 from guidecheck.schedulers.base import Answer, DryRun, Forced, Request, Staging, Task, Terms
+from guidecheck.schedulers.inventory import Capacity, JobSpec, Partition
 from guidecheck.schedulers.pbs import header, launch, states, syntax
 from guidecheck.schedulers.pbs import options as pbs
 from guidecheck.schedulers.pbs.flavour import OPENPBS, TORQUE, Flavour
-from guidecheck.schedulers.pbs.inventory import Server
+from guidecheck.schedulers.pbs.inventory import Server, list_queues, saved_capacity
 from guidecheck.schedulers.pbs.limits import Attributes, Barrier, Limits
 from guidecheck.schedulers.pbs.listing import GONE, Listing
 from guidecheck.schedulers.pbs.request import QsubRequest, is_own_server, read_request
@@ -90,7 +91,16 @@ class Native:
         barrier = self._limits(ask).dead_end(name, resources or pbs.pairs([request.values["l"]]))
         return _barred(barrier) if barrier else DryRun(Answer.ACCEPTED)
 
-    def walltime_setting(self, ask: Ask, request: Request, forced: Forced, key: str) -> float | None:
+    def default_walltime(self, ask: Ask, request: Request, forced: Forced) -> float | None:
+        return self._walltime_setting(ask, request, forced, "default")
+
+    def longest_walltime(self, ask: Ask, request: Request, forced: Forced) -> float | None:
+        return self._walltime_setting(ask, request, forced, "max")
+
+    def shortest_walltime(self, ask: Ask, request: Request, forced: Forced) -> float | None:
+        return self._walltime_setting(ask, request, forced, "min")
+
+    def _walltime_setting(self, ask: Ask, request: Request, forced: Forced, key: str) -> float | None:
         """Return `resources_KEY.walltime` of the queue in which the request would run."""
         name = forced.partition or request.values.get("partition", "")
         if forced.reservation and self.flavour is OPENPBS:
@@ -142,6 +152,21 @@ class Native:
 
     def cancel(self, ask: Ask, jobs: Collection[str]) -> Done:
         return ask(["qdel", *jobs])
+
+    def partitions(self, ask: Ask) -> list[Partition]:
+        return list_queues(ask)
+
+    def capacity(self, ask: Ask) -> Capacity:
+        return saved_capacity(ask, self.flavour)
+
+    def resources(self, job: JobSpec) -> list[str]:
+        """Return the resources of `-l` that ask for the job's nodes and GPUs."""
+        if self.flavour is not OPENPBS:
+            return [torque_nodes(job)]
+        chunks = [f"1:vnode={host}" for host in job.hosts] or [str(job.nodes)]
+        select = "select=" + "+".join(chunk + f":ngpus={job.gpus}" * bool(job.gpus) for chunk in chunks)
+        # Or several chunks may share one node.
+        return [select, "place=scatter"] if job.nodes > 1 else [select]
 
     def _limits(self, ask: Ask) -> Limits:
         # Torque's qsub itself refuses what no node can serve.
@@ -201,3 +226,8 @@ def refuse_session(request: Request) -> None:
     # An error, so that the steps which belong in the session do not run on the login node.
     if request.shell is not None:
         raise SiteError("This site's `qsub -I` needs a terminal. Mark the session's steps with skip=.")
+
+
+def torque_nodes(job: JobSpec) -> str:
+    """Return the resource `nodes` that asks for the job's nodes and GPUs."""
+    return "nodes=" + "+".join(f"{each}" + f":gpus={job.gpus}" * bool(job.gpus) for each in job.hosts or [job.nodes])

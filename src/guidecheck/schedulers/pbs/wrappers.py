@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from guidecheck.done import Ask, Done
 from guidecheck.schedulers.base import Answer, DryRun, Request, Task, Terms
 from guidecheck.schedulers.headers import directives
+from guidecheck.schedulers.inventory import JobSpec
 from guidecheck.schedulers.pbs.listing import default_log
-from guidecheck.schedulers.pbs.native import imposed, refuse_session, typed_options
+from guidecheck.schedulers.pbs.native import imposed, refuse_session, torque_nodes, typed_options
 from guidecheck.schedulers.slurm.backend import Slurm
 from guidecheck.syntax.options import last_values, words_of
 
@@ -54,6 +55,10 @@ class Wrapper(Slurm):
         letters = "o" if request.values.get("j", "n") != "n" else "oe"
         names = (request.values.get(letter) or default_log(request, task, letter, ".") for letter in letters)
         return [posixpath.join(folder, name) for name in names]
+
+    def resources(self, job: JobSpec) -> list[str]:
+        """Return the resources of `-l` that ask for the job's nodes and GPUs."""
+        return [torque_nodes(job)]
 
     def _ask_slurm(self, ask: Ask, command: str, arguments: Sequence[str], script: str = "") -> DryRun:
         return super().dry_run(ask, self.request(command, arguments, script, {}), None)
@@ -101,6 +106,9 @@ class SlurmsWrapper(Wrapper):
         ours = [f"--{name}={value}" for name, value in options.items() if value]
         words = typed_options(request, [], permute=False)[0]
         return ["qsub", *words, *terms.forced.args, *_tail(ours, operands if request.shell is None else [], operands)]
+
+    def resources(self, job: JobSpec) -> list[str]:
+        return [f"nodes={'+'.join(job.hosts) or job.nodes}", *[f"naccelerators={job.gpus}"] * bool(job.gpus)]
 
 
 def _tail(options: Sequence[str], operands: Sequence[str], program: Sequence[str] = ()) -> list[str]:
