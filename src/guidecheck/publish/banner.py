@@ -6,32 +6,20 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import timedelta
 
-from guidecheck.errors import counted
 from guidecheck.publish.guide import PageCheck, PageReport
 from guidecheck.publish.marks import anchor, item_marks
 from guidecheck.publish.markup import asset, day, sign, text
 from guidecheck.publish.reading import placeholders
+from guidecheck.publish.words import page_word
 from guidecheck.results.page_status import PageStatus
 
-_STYLES = {
-    "verified": ("good", "✓"),
-    "failing": ("bad", "✗"),
-    "rehearsed": ("trial", "◐"),
-    "stale": ("doubt", "!"),
-    "changed": ("doubt", "!"),
-    "never": ("plain", "–"),
-}
 _LABELS = {"user": "Your user name"}
 
 
 def banner(report: PageReport, stale_after: timedelta) -> str:
     """Return the banner's HTML: a line for each site, the marks of steps with no block of their own, and the fields."""
-    if report.fault:
-        words = "A mistake in this page's source keeps it from being checked."
-        lines = [_line("never", "Cannot be checked", f". {words}")]
-    else:
-        lines = [_status_line(report, check, stale_after) for check in report.checks if check.items]
-    lines = lines or [_line("never", "Never checked", ". None of this page's code blocks is tried on a cluster.")]
+    lines = [_status_line(report, check, stale_after) for check in report.checks if check.items or check.status.fault]
+    lines = lines or [_line(PageStatus("never"), ". None of this page's code blocks is tried on a cluster.")]
     added = [block for block in report.page.blocks if not (block.fenced or block.is_inline)]
     unshown = [mark for block in added for mark in item_marks(report, block)]
     if unshown:
@@ -56,21 +44,23 @@ def expiry(statuses: Iterable[PageStatus], stale_after: timedelta) -> str:
 
 def _status_line(report: PageReport, check: PageCheck, stale_after: timedelta) -> str:
     status = check.status
+    if status.fault:
+        return _line(
+            status, f" on {text(check.site.title)}. A mistake in this page's source keeps it from being checked."
+        )
     ageing = ""
     if status.date and status.checked and status.state in ("verified", "rehearsed", "never"):
         # Include the stale wording too, for the browser to show if the guide is never built again.
         stale = _status_line(report, replace(check, status=replace(status, state="stale")), stale_after)
         ageing = f' data-stale-at="{(status.date + stale_after).isoformat()}"><template>{stale}</template'
     doubt = " The record of a later run cannot be read." * status.is_in_doubt
-    return _line(
-        status.state, status.label, f"{_where_and_when(check)}{doubt} {_count(report, check)}{_cause(check)}", ageing
-    )
+    return _line(status, f"{_where_and_when(check)}{doubt} {_count(report, check)}{_cause(check)}", ageing)
 
 
-def _line(state: str, label: str, rest: str, ageing: str = "") -> str:
-    tone, symbol = _STYLES[state]
+def _line(status: PageStatus, rest: str, ageing: str = "") -> str:
+    label, tone, symbol, _ = page_word(status)
     words = f"<strong>{sign(symbol)}{label}</strong>{rest}"
-    return f'<div class="gc-standing gc-{tone}" data-state="{state}"{ageing}>{words}</div>'
+    return f'<div class="gc-standing gc-{tone}" data-state="{status.state}"{ageing}>{words}</div>'
 
 
 def _where_and_when(check: PageCheck) -> str:
@@ -94,13 +84,10 @@ def _where_and_when(check: PageCheck) -> str:
 
 def _count(report: PageReport, check: PageCheck) -> str:
     blocks = [block for block in report.page.blocks if block.fenced]
-    checked, others = sum(map(check.has_checked, blocks)), sum(not check.items_of(block) for block in blocks)
-    words = f"{checked} of {counted(len(blocks), 'code block')} checked"
+    words, others = str(check.status.count), sum(not check.items_of(block) for block in blocks)
     if others and not check.status.probed and check.status.checked:
-        words += f"; {others} {'is not a step' if others == 1 else 'are not steps'}"
-    if inline := [block for block in report.inline_blocks if check.items_of(block)]:
-        share = f"{sum(map(check.has_checked, inline))} of {counted(len(inline), 'command')} in the text"
-        words = f"{words}. {share} checked" if blocks else f"{share} checked"
+        noun = (" block" + "s" * (others > 1)) * bool(check.status.count.inline)
+        words += f"; {others}{noun} {'is not a step' if others == 1 else 'are not steps'}"
     if check.unrun_tabs and check.status.checked:
         words += ". Not every tab was run"
     if check.unrun and not check.status.probed and check.status.checked:

@@ -12,7 +12,7 @@ from guidecheck.plan.coverage import Unrun, followed_probes, unrun_scripts, unru
 from guidecheck.plan.probes.planner import Probe, plan_probes
 from guidecheck.results import Result, Status
 from guidecheck.results.history import History
-from guidecheck.results.page_status import SEEN, PageStatus, after_probes, page_status
+from guidecheck.results.page_status import SEEN, Count, PageStatus, after_probes, page_status
 from guidecheck.results.record import RESULTS
 from guidecheck.sites import Project, Site
 from guidecheck.syntax.durations import parse_duration
@@ -78,6 +78,17 @@ def _with_unrun_tabs(page: Page, checks: list[PageCheck]) -> tuple[PageCheck, ..
     return tuple(found)
 
 
+def _with_counts(report: PageReport) -> PageReport:
+    """Return the report with each site's count of what was checked, which is made nowhere else."""
+    blocks, checks = [block for block in report.page.blocks if block.fenced], []
+    for check in report.checks:
+        inline = [block for block in report.inline_blocks if check.items_of(block)]
+        checked, checked_inline = (sum(map(check.has_checked, each)) for each in (blocks, inline))
+        count = Count(checked, len(blocks), checked_inline, len(inline))
+        checks.append(replace(check, status=replace(check.status, count=count)))
+    return replace(report, checks=tuple(checks))
+
+
 class CheckedGuide:
     """Reports on a project's pages from its records. Raises GuidecheckError if an option or a site file is wrong."""
 
@@ -102,16 +113,16 @@ class CheckedGuide:
                 self.paths[path.resolve()] = Path(os.path.relpath(path, self.project.root)).as_posix()
 
     def report(self, path: Path) -> PageReport:
-        path, fault = path.resolve(), None
+        path, unread = path.resolve(), None
         name = self.paths.get(path, "")
         try:
             page = read_page(self.project.root / name if name else path)
         except InputError as error:
-            page, fault = Page(path), error
-        checks = []
+            page, unread = Page(path), error
+        checks, first_fault = [], None
         for site, is_run in self._sites.get(path, ()):
             items: tuple[Step | Probe, ...] = ()
-            plan = None
+            plan, fault = None, unread
             try:
                 plan = plan_page(page, site) if is_run else None
                 items = plan.steps if plan else tuple(plan_probes(page, site))
@@ -120,8 +131,10 @@ class CheckedGuide:
             digests = {item.name: item.digest for item in items}
             hidden = [item.name for item in items if not (item.block.fenced or item.block.is_inline)]
             found = page_status(self.history, site.name, name, digests, self.now, self.stale_after, hidden)
+            if fault:
+                found, first_fault = replace(found, fault=str(fault)), first_fault or fault
             checks.append(self._followed(plan, site, name, found) if plan else PageCheck(site, items, found))
-        return PageReport(page, _with_unrun_tabs(page, checks), fault if checks else None)
+        return _with_counts(PageReport(page, _with_unrun_tabs(page, checks), first_fault))
 
     def _followed(self, plan: Plan, site: Site, path: str, found: PageStatus) -> PageCheck:
         """Return the check of a page that is run, with its unrun scripts and the probes that still fail."""

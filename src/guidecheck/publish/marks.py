@@ -12,19 +12,12 @@ from guidecheck.plan import Step
 from guidecheck.plan.probes.model import CommandProbe, PathProbe, Probe, RequestProbe
 from guidecheck.publish.guide import PageCheck, PageReport
 from guidecheck.publish.markup import sign, text
+from guidecheck.publish.words import result_word
 from guidecheck.results import Result, Status
 from guidecheck.syntax.durations import format_duration
 
 _LONGEST_OUTPUT = 8000
 _PROBED = {RequestProbe: "Dry run of the request: ", PathProbe: "Paths: ", CommandProbe: "Commands: "}
-_STYLES = {
-    Status.PASSED: ("good", "✓", "Passed"),
-    Status.FAILED: ("bad", "✗", "Failed"),
-    Status.ERROR: ("doubt", "?", "Could not be checked"),
-    Status.KNOWN: ("doubt", "!", "Known to fail"),
-    Status.BLOCKED: ("plain", "–", "Not reached"),
-    Status.UNCHECKED: ("plain", "–", "Not checked"),
-}
 
 
 def marks(report: PageReport, block: Block, shown: str) -> str:
@@ -69,16 +62,8 @@ def _subject(item: Step | Probe) -> str:
 
 
 def _mark(site: str, item: Step | Probe, result: Result, name: str, unrun: str, is_in_doubt: bool) -> str:
-    tone, symbol, word = _STYLES[result.status]
+    word, tone, symbol, _ = result_word(result, is_in_doubt)
     was_run = result.status not in (Status.BLOCKED, Status.UNCHECKED)
-    if result.status is Status.PASSED and result.reason == "shrunk":
-        tone, word = "doubt", "Passed at a smaller size"
-    if result.status is Status.PASSED and result.reason == "output":
-        tone, word = "doubt", "Passed with other output"
-    if result.status is Status.PASSED and is_in_doubt:
-        tone, symbol, word = "doubt", "!", f"{word} earlier"
-    if result.target == "rehearsal" and was_run:
-        tone, word = "trial" if tone == "good" else tone, f"{word} in rehearsal"
     if unrun and result.status is Status.PASSED and result.kind == "step":
         tone, symbol, word = "doubt", "!", unrun + " (rehearsal)" * (result.target == "rehearsal")
     notes = _hardware(result)

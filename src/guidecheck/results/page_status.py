@@ -3,14 +3,42 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from typing import Literal
+from typing import Literal, NamedTuple
 
+from guidecheck.errors import counted
 from guidecheck.results.history import History, Latest
 from guidecheck.results.result import Result, Status, Target
 
 PageState = Literal["verified", "failing", "rehearsed", "stale", "changed", "never"]
 #: The statuses of an item that was really tried.
 SEEN = (Status.PASSED, Status.FAILED, Status.KNOWN)
+_MEANINGS = {
+    "Verified": "Every step passed on the cluster, lately, as the page has it today.",
+    "Verified in part": "What was run passed on the cluster, but something was left out, made smaller or excused.",
+    "Failing": "A step or a probe of the page failed.",
+    "Stale": "It passed, but too long ago, or the record of a later run cannot be read.",
+    "Changed since checked": "The page was edited after its last run.",
+    "Rehearsed only": "What was run passed.",
+    "Probed in rehearsal only": "Its modules, job requests, paths and commands were looked up. Nothing was run.",
+    "Probed only": "Its modules, job requests, paths and commands were looked up. Nothing was run.",
+    "Not checked to its end": "No run has followed the whole page.",
+    "Cannot be checked": "A mistake in the page's source keeps it from being checked.",
+    "Never checked": "No run has tried the page.",
+}
+
+
+class Count(NamedTuple):
+    """Say how much of what a reader sees was checked: code blocks, and commands in running text."""
+
+    blocks_checked: int = 0
+    blocks: int = 0
+    inline_checked: int = 0
+    inline: int = 0
+
+    def __str__(self) -> str:
+        blocks = f"{self.blocks_checked} of {counted(self.blocks, 'code block')} checked"
+        inline = f"{self.inline_checked} of {counted(self.inline, 'command')} in the text checked"
+        return f"{blocks}, and {inline}" if self.blocks and self.inline else inline if self.inline else blocks
 
 
 @dataclass(frozen=True)
@@ -36,6 +64,15 @@ class PageStatus:
     unrun: tuple[str, ...] = ()
     #: Whether a record that is as new as its results cannot be read.
     is_in_doubt: bool = False
+    #: The count that people are shown. `checked` and `total` are of items, of which a block may have several.
+    count: Count = field(default_factory=Count)
+    #: The mistake in the page's source that keeps it from being checked.
+    fault: str = ""
+
+    @property
+    def is_counted(self) -> bool:
+        """Return whether the page has anything to check, and so is among a site's pages wherever those are counted."""
+        return bool(self.total or self.failing or self.fault)
 
     @property
     def tried(self) -> int:
@@ -47,15 +84,26 @@ class PageStatus:
     @property
     def label(self) -> str:
         """Return the state in words for a reader, which claim no more than was seen."""
+        is_said = self.state == "rehearsed" or (self.state == "never" and not self.checked)
+        return self._words + " (rehearsal)" * (self.target == "rehearsal" and not is_said)
+
+    @property
+    def meaning(self) -> str:
+        """Return a sentence that explains the label."""
+        return _MEANINGS[self._words]
+
+    @property
+    def _words(self) -> str:
         if self.state == "verified":
             is_full = all(each.status is Status.PASSED and not each.reason for each in self.results.values())
             return "Verified" if is_full and self.checked == self.total and not self.unrun else "Verified in part"
         if self.state == "rehearsed":
             return "Probed in rehearsal only" if self.probed else "Rehearsed only"
-        words = {"failing": "Failing", "stale": "Stale", "changed": "Changed since checked"}.get(self.state)
-        if not words and self.checked:
-            words = "Probed only" if self.probed else "Not checked to its end"
-        return words + " (rehearsal)" * (self.target == "rehearsal") if words else "Never checked"
+        if self.state != "never":
+            return {"failing": "Failing", "stale": "Stale", "changed": "Changed since checked"}[self.state]
+        if self.checked:
+            return "Probed only" if self.probed else "Not checked to its end"
+        return "Cannot be checked" if self.fault else "Never checked"
 
 
 def page_status(
