@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import JsonValue, ValidationError
 
@@ -12,7 +12,6 @@ from guidecheck.gpu.answer import ProcessAnswer
 from guidecheck.gpu.check import CROWDED
 
 _Status = Literal["passed", "failed", "error"]
-_Finding = tuple[_Status, str]
 
 # torch has no error codes, only the messages of CUDA and HIP.
 _OLD_DRIVER = re.compile(r"driver on your system is too old|driver version is insufficient|Error 804")
@@ -21,12 +20,23 @@ _NO_DRIVER = re.compile(r"Found no NVIDIA driver")
 _NO_GPU = re.compile(r"No (CUDA|HIP) GPUs|no (CUDA|ROCm)-capable device")
 
 
+class _Finding(NamedTuple):
+    status: _Status
+    cause: str
+    cure: str = ""
+    #: What PyTorch said of it.
+    said: str = ""
+
+
 @dataclass(frozen=True)
 class Verdict:
     status: _Status
     message: str
     details: dict[str, JsonValue] = field(default_factory=dict)
     metrics: dict[str, float] = field(default_factory=dict)
+    #: The parts of the message that give the cause and the cure, where a cure is known.
+    cause: str = ""
+    cure: str = ""
 
 
 def judge_check(stdout: str) -> Verdict:
@@ -46,16 +56,20 @@ def _assess_check(answer: ProcessAnswer) -> _Finding:
     if found := _fault(answer, hardware="failed"):
         return found
     if not (answer.finished and answer.examined):
-        return "error", f"The PyTorch check did not finish on {answer.host}. Give it more time or memory."
+        return _Finding("error", f"The PyTorch check did not finish on {answer.host}.", "Give it more time or memory.")
     if not answer.torch:
-        return "failed", _not_installed(answer)
+        return _not_installed(answer)
     devices = ", ".join(answer.devices)
-    return "passed", f"torch {answer.torch} ({answer.build}) computes correctly on {devices}.{proof.untested([answer])}"
+    return _Finding(
+        "passed", f"torch {answer.torch} ({answer.build}) computes correctly on {devices}.{proof.untested([answer])}"
+    )
 
 
 def _verdict(finding: _Finding, answers: Sequence[ProcessAnswer]) -> Verdict:
     speeds = [each.gflops for answer in answers for each in answer.proofs if each.gflops]
-    return Verdict(*finding, _details(answers), {"matmul_gflops": float(f"{min(speeds):.4g}")} if speeds else {})
+    metrics = {"matmul_gflops": float(f"{min(speeds):.4g}")} if speeds else {}
+    message = " ".join(filter(None, finding[1:]))
+    return Verdict(finding.status, message, _details(answers), metrics, finding.cause, finding.cure)
 
 
 def judge(answers: Sequence[str]) -> Verdict:
@@ -77,24 +91,31 @@ def _assess_script(answers: Sequence[ProcessAnswer]) -> _Finding:
     mains = [answer for answer in answers if not answer.child]
     # One task on a good node does not make up for another that fell back to the CPU.
     if faults := [found for answer in answers if (found := _fault(answer, hardware="error"))]:
-        return min(faults, key=lambda found: found[0] != "failed")
+        return min(faults, key=lambda found: found.status != "failed")
     if not mains or not all(answer.finished for answer in mains):
-        return "error", "The script was killed, or is still running, so its GPU use is unknown. Let it run to its end."
+        return _Finding(
+            "error", "The script was killed, or is still running, so its GPU use is unknown.", "Let it run to its end."
+        )
     if workers := [answer for answer in answers if answer.computed]:
         if host := _unexamined(answers):
-            return "error", f"The script used a GPU on {host}, but the tests did not run there. Let every task finish."
+            return _Finding(
+                "error", f"The script used a GPU on {host}, but the tests did not run there.", "Let every task finish."
+            )
         if idle := ranks.idle(answers):
-            status, why = _unproved(idle.answers)
-            return status, f"Rank {idle.number}, on {idle.node}, gave no proof of GPU use, though others did. {why}"
+            why = _unproved(idle.answers)
+            lead = f"Rank {idle.number}, on {idle.node}, gave no proof of GPU use, though others did."
+            return why._replace(cause=f"{lead} {why.cause}")
         if absent := ranks.absent(answers):
-            return "error", (
-                f"Rank {absent[0]} of {absent[1]} left no answer, so its GPU use is unknown. "
-                "Every node must run the same file, and see the workspace."
+            return _Finding(
+                "error",
+                f"Rank {absent[0]} of {absent[1]} left no answer, so its GPU use is unknown.",
+                "Every node must run the same file, and see the workspace.",
             )
         devices = ", ".join(sorted({name for answer in workers for name in answer.used}))
-        return "passed", (
+        return _Finding(
+            "passed",
             f"The script computed on {devices}, with torch {workers[0].torch} ({workers[0].build}), "
-            f"and every visible GPU gave the right numbers.{ranks.summary(answers)}{proof.untested(answers)}"
+            f"and every visible GPU gave the right numbers.{ranks.summary(answers)}{proof.untested(answers)}",
         )
     return _unproved(answers)
 
@@ -102,16 +123,19 @@ def _assess_script(answers: Sequence[ProcessAnswer]) -> _Finding:
 def _unproved(answers: Sequence[ProcessAnswer]) -> _Finding:
     """Return what it means that none of these processes was seen to compute on a GPU."""
     if any(answer.uncounted for answer in answers):
-        return "error", (
-            "PyTorch's allocator has no counts, so GPU use cannot be seen. Leave out PYTORCH_NO_CUDA_MEMORY_CACHING, "
-            "the cudaMallocAsync back end, and a closing reset_peak_memory_stats()."
+        return _Finding(
+            "error",
+            "PyTorch's allocator has no counts, so GPU use cannot be seen.",
+            "Leave out PYTORCH_NO_CUDA_MEMORY_CACHING, "
+            "the cudaMallocAsync back end, and a closing reset_peak_memory_stats().",
         )
     if not all(answer.finished for answer in answers):
-        return "error", (
-            "A child of the script was killed before it said whether it used a GPU, and no other process used one. "
-            "End a Pool with close() and join()."
+        return _Finding(
+            "error",
+            "A child of the script was killed before it said whether it used a GPU, and no other process used one.",
+            "End a Pool with close() and join().",
         )
-    return "failed", _why_unused(answers, min(answers, key=lambda answer: answer.child))
+    return _why_unused(answers, min(answers, key=lambda answer: answer.child))
 
 
 def _unexamined(answers: Sequence[ProcessAnswer]) -> str | None:
@@ -130,69 +154,84 @@ def _fault(answer: ProcessAnswer, hardware: _Status) -> _Finding | None:
     """Return what kept this process from correct results, if anything. A faulty machine gets the status `hardware`."""
     torch = f"torch {answer.torch} ({answer.build})"
     if wrong := proof.wrong(answer):
-        return hardware, f"Wrong numbers on {answer.host}, with {torch}. {wrong} Tell the site's staff."
+        return _Finding(hardware, f"Wrong numbers on {answer.host}, with {torch}. {wrong}", "Tell the site's staff.")
     if answer.broken:
-        return "failed", (
-            f"torch cannot be imported by {answer.python}: {answer.broken}. "
-            "Load the modules that it was built with, or install it again."
+        return _Finding(
+            "failed",
+            f"torch cannot be imported by {answer.python}: {answer.broken}.",
+            "Load the modules that it was built with, or install it again.",
         )
     if answer.build == "CPU" and answer.device == "cuda":
-        return "failed", (
-            f"torch {answer.torch} is a CPU-only build. Install a CUDA or ROCm build, or load the site's GPU module."
+        return _Finding(
+            "failed",
+            f"torch {answer.torch} is a CPU-only build.",
+            "Install a CUDA or ROCm build, or load the site's GPU module.",
         )
     if answer.trouble:
-        return "error", f"The GPU check could not finish on {answer.host}: {answer.trouble}"
+        return _Finding("error", f"The GPU check could not finish on {answer.host}: {answer.trouble}")
     fault = answer.fault or ""
     headline = fault.partition("\n")[0]
     if _OLD_DRIVER.search(fault):
         driver = f"The driver {answer.driver}" if answer.driver else "The driver"
-        return "failed", (
-            f"{driver} on {answer.host} is too old for {torch}. Install a build for an older CUDA, "
-            f"or have the driver updated. PyTorch said: {headline}"
+        return _Finding(
+            "failed",
+            f"{driver} on {answer.host} is too old for {torch}.",
+            "Install a build for an older CUDA, or have the driver updated.",
+            f"PyTorch said: {headline}",
         )
     if _NO_KERNELS.search(fault):
         device = answer.device_names.get(answer.at or "", "this GPU")
         cure = "Install a build that supports it, or ask for another GPU."
-        return "failed", f"{torch} has no kernels for {device}. {cure}"
+        return _Finding("failed", f"{torch} has no kernels for {device}.", cure)
     if _NO_DRIVER.search(fault) and {"SLURM_JOB_GPUS", "SLURM_STEP_GPUS"} & set(answer.environment):
-        return hardware, f"The job was granted a GPU, but {answer.host} has no working driver. Tell the site's staff."
+        return _Finding(
+            hardware, f"The job was granted a GPU, but {answer.host} has no working driver.", "Tell the site's staff."
+        )
     was_examined = answer.torch and answer.examined
     if _NO_DRIVER.search(fault) or _NO_GPU.search(fault) or (was_examined and not fault and not answer.devices):
         masks = "".join(f", {name}={value!r}" for name, value in answer.environment.items() if "VISIBLE" in name)
-        return "failed", (
-            f"No GPU was granted to the script (on {answer.host}{masks}). Run it in a job that asks for one, "
-            "as with --gres=gpu:1 on a partition with GPUs, and leave CUDA_VISIBLE_DEVICES as the scheduler sets it."
+        return _Finding(
+            "failed",
+            f"No GPU was granted to the script (on {answer.host}{masks}).",
+            "Run it in a job that asks for one, "
+            "as with --gres=gpu:1 on a partition with GPUs, and leave CUDA_VISIBLE_DEVICES as the scheduler sets it.",
         )
     where = f"{proof.label(answer, answer.at) if answer.at else 'The GPU'} on {answer.host}"
     if any(words in fault for words in CROWDED):
-        return "error", f"{where} could not be tested, as a GPU is full or held by another process: {headline}"
+        return _Finding(
+            "error", f"{where} could not be tested, as a GPU is full or held by another process: {headline}"
+        )
     if fault:
-        return hardware, f"{where} did not work with {torch}: {headline}"
+        return _Finding(hardware, f"{where} did not work with {torch}: {headline}")
     if was_examined and (missing := proof.missing(answer)):
-        return "error", f"The answer from {answer.host} leaves out {missing}, so it proves nothing. Run it again."
+        return _Finding(
+            "error", f"The answer from {answer.host} leaves out {missing}, so it proves nothing.", "Run it again."
+        )
     return None
 
 
-def _why_unused(answers: Sequence[ProcessAnswer], main: ProcessAnswer) -> str:
+def _why_unused(answers: Sequence[ProcessAnswer], main: ProcessAnswer) -> _Finding:
     cure = "Move the model and its data there, and keep the result: x = x.to('cuda')."
     if any(answer.usage for answer in answers):
-        return f"The script put data on a GPU, but computed no other tensor from it. {cure}"
+        return _Finding("failed", "The script put data on a GPU, but computed no other tensor from it.", cure)
     if any(answer.torch for answer in answers):
         devices = ", ".join(sorted({name for answer in answers for name in answer.devices}))
         there = f"A GPU was there ({devices}), but the script never touched it."
-        return f"{there if devices else 'The script never touched a GPU.'} {cure}"
+        return _Finding("failed", there if devices else "The script never touched a GPU.", cure)
     if main.installed:
-        return (
-            "The script never imported torch, or the import failed. "
-            "Look at its output, and check that `gpu=` names the script that uses PyTorch."
+        return _Finding(
+            "failed",
+            "The script never imported torch, or the import failed.",
+            "Look at its output, and check that `gpu=` names the script that uses PyTorch.",
         )
     return _not_installed(main)
 
 
-def _not_installed(answer: ProcessAnswer) -> str:
-    return (
-        f"torch is not installed for {answer.python}. "
-        "Install it, and load its module or activate its environment in the job too."
+def _not_installed(answer: ProcessAnswer) -> _Finding:
+    return _Finding(
+        "failed",
+        f"torch is not installed for {answer.python}.",
+        "Install it, and load its module or activate its environment in the job too.",
     )
 
 

@@ -8,6 +8,7 @@ import pytest
 from guidecheck.plugin.nodes import SiteItem
 from guidecheck.plugin.worker import WORKER
 from guidecheck.results import JobResult, Result, Status
+from guidecheck.results.diagnosis import diagnose
 from guidecheck.results.nodes.summary import groups
 from guidecheck.results.record import to_json
 from guidecheck.results.result import node_verdicts
@@ -52,13 +53,13 @@ def pytest_runtest_teardown(item: pytest.Item, nextitem: pytest.Item | None) -> 
 
 
 def describe(result: Result) -> str:
-    """Return the text of a failure report: its place, cause, command, output, jobs and adaptations."""
-    headline, _, rest = result.message.partition("\n")
-    parts = [f"{result.path}:{result.line}: {headline}"]
+    """Return the text of a failure report: its place, cause, cure, command, output, jobs and adaptations."""
+    told = diagnose(result)
+    parts, rest = [f"{result.path}:{result.line}: {told.cause}", *filter(None, [told.cure])], told.detail
     logs = "".join([result.output, *(job.log for job in result.jobs)])
     if any(line.strip() not in logs for line in rest.split("\n")):
         parts.append(textwrap.indent(rest, "    "))
-    sections = {"command": result.command, "output": _tail(result.output)}
+    sections = {"command": told.command, "output": _tail(result.output)}
     for job in _telling_jobs(result):
         status = f", exit status {job.exit_code}" if job.exit_code is not None else ""
         sections[f"job {job.id}: {job.state}{status}"] = _tail(job.log) or "(no output)"

@@ -1,9 +1,11 @@
 """Group failures by cause, so that one retired module is reported once, however many pages name it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from guidecheck.errors import counted
+from guidecheck.results.diagnosis import diagnose
 from guidecheck.results.result import Result, Status
 
 
@@ -28,20 +30,29 @@ def causes(results: Iterable[Result]) -> list[Cause]:
     places: dict[tuple[str, str], dict[tuple[str, int], None]] = {}
     cures: dict[tuple[str, str], str] = {}
     for result in results:
-        if result.status is Status.FAILED and "cause" in result.details:
-            for fault in (result.details, *result.details.get("others", ())):
-                key = (result.site, fault["cause"])
-                places.setdefault(key, {})[result.path, fault.get("line", result.line)] = None
-                cures[key] = cures.get(key) or fault.get("cure", "")
+        for fault in _faults(result):
+            key = (result.site, fault["cause"])
+            places.setdefault(key, {})[result.path, fault.get("line", result.line)] = None
+            cures[key] = cures.get(key) or fault.get("cure", "")
     found = [Cause(site, what, cures[site, what], tuple(own)) for (site, what), own in places.items()]
     return sorted(found, key=lambda cause: (-len(cause.pages), cause.site, cause.what))
 
 
 def all_causes(results: list[Result]) -> list[Cause]:
-    """Return `causes`, and also the failures that name none, grouped by the first line of their message."""
+    """Return `causes`, and also the failures that name none, grouped by the cause in their diagnosis."""
     others: dict[tuple[str, str], list[tuple[str, int]]] = {}
     for each in results:
-        if each.status is Status.FAILED and "cause" not in each.details:
-            others.setdefault((each.site, each.message.partition("\n")[0]), []).append((each.path, each.line))
+        if each.status is Status.FAILED and not _faults(each):
+            others.setdefault((each.site, diagnose(each).cause), []).append((each.path, each.line))
     found = causes(results) + [Cause(site, what, "", tuple(places)) for (site, what), places in others.items()]
     return sorted(found, key=lambda cause: -len(cause.pages))
+
+
+def _faults(result: Result) -> Sequence[Mapping[str, Any]]:
+    """Return the faults that a failure may share with others, each with its `cause`. A probe's are in its details."""
+    match result.details if result.status is Status.FAILED else {}:
+        case {"cause": _}:
+            return [result.details, *result.details.get("others", ())]
+        case {"diagnosis": {"groups": [*groups]}}:
+            return groups
+    return []

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from guidecheck.pages import Annotation, Metric
 from guidecheck.results import Status
+from guidecheck.results.diagnosis.explanation import Explanation
 from guidecheck.runner.failure import Failure, last_lines
 from guidecheck.shell import Output
 from guidecheck.syntax.shown import count_found
@@ -38,9 +39,10 @@ class Shown:
         instead = f"It printed:{last_lines(printed)}" if printed.strip() else "It printed nothing."
         sought = self._bind((self._sure or self._sought)[0]).strip()
         where = " at that place" if count_found([sought], printed) else ""
-        message = f"The page shows `{sought}`, which the command did not print{where}. {instead}"
+        cause = f"The page shows `{sought}`, which the command did not print{where}."
+        message = f"{cause} {instead}"
         if self._sure:
-            return Failure(Status.FAILED, message, line, command, reason="output")
+            return Failure(Status.FAILED, message, line, command, reason="output", facts=Explanation(cause))
         message += "\nThat line may belong to output that changes. Show each command at a prompt of its own."
         return Failure(Status.UNCHECKED, message, line, command, reason="output")
 
@@ -106,16 +108,16 @@ class Expectations:
         ending = f" It ends:{last_lines(printed)}" if printed.strip() else " There was none."
         metric = self._note.metric
         if self._rejected:
-            message = self._rejected
-        elif self._texts:
-            message = f"The output does not hold `{self._bind(self._texts[0])}`.{ending}"
+            return Failure(Status.FAILED, self._rejected)
+        if self._texts:
+            cause = f"The output does not hold `{self._bind(self._texts[0])}`."
         elif self._patterns:
-            message = f"Nothing in the output matches `{self._patterns[0]}`.{ending}"
+            cause = f"Nothing in the output matches `{self._patterns[0]}`."
         elif metric and not self.metrics:
-            message = f"The output gives no number for {metric.name} (`{metric.pattern}`).{ending}"
+            cause = f"The output gives no number for {metric.name} (`{metric.pattern}`)."
         else:
-            message = out_of_bounds(metric, self.metrics[metric.name]) if metric else ""
-        return Failure(Status.FAILED, message) if message else None
+            cause, ending = out_of_bounds(metric, self.metrics[metric.name]) if metric else "", ""
+        return Failure(Status.FAILED, cause + ending, facts=Explanation(cause)) if cause else None
 
 
 def number(text: str) -> float | None:

@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 from guidecheck.errors import GuidecheckError
 from guidecheck.results import Status
+from guidecheck.results.diagnosis.explanation import Explanation
+from guidecheck.schedulers.base import DryRun, Request
 from guidecheck.secrecy import masked
 
 
@@ -39,6 +41,45 @@ class FailedLoad(NamedTuple):
     loaded: Sequence[str] = ()
 
 
+class FailedCommand(NamedTuple):
+    """Holds what is known of a line that failed, from which its cause may be found."""
+
+    text: str
+    status: int
+    #: The output of its statement, or of its whole job.
+    printed: str
+    #: The folder in which its statement or job began, and the code that may have left that.
+    folder: str
+    context: str
+    #: The job's script, if it ran in a job.
+    script: str = ""
+    is_python: bool = False
+
+
+class RefusedRequest(NamedTuple):
+    scheduler: str
+    request: Request
+    script: str
+    trial: DryRun
+
+
+class MissingScript(NamedTuple):
+    """Names a job script that could not be read, and the folder from which it was submitted."""
+
+    path: str
+    folder: str
+
+
+class MissingProgram(NamedTuple):
+    """Names a program that the shell did not find, and went past."""
+
+    name: str
+
+
+#: A failure's cause, or what is needed to look for it once the failure is known to count.
+Facts = Explanation | FailedCommand | RefusedRequest | MissingScript | MissingProgram
+
+
 @dataclass(eq=False)
 class Failure(Exception):
     """Says why an item did not pass."""
@@ -53,9 +94,15 @@ class Failure(Exception):
     reason: str = ""
     kind: Kind = Kind.OTHER
     modules: FailedLoad = field(default_factory=FailedLoad)
+    facts: Facts | None = None
 
     def __str__(self) -> str:
         return self.message
+
+
+def with_cure(status: Status, cause: str, cure: str, line: int | None = None) -> Failure:
+    """Return a failure whose whole message is its cause and its cure."""
+    return Failure(status, f"{cause} {cure}", line, facts=Explanation(cause, cure))
 
 
 def failure_in(action: Callable[[], object], root: Path) -> Failure | None:

@@ -7,9 +7,11 @@ from typing import NamedTuple
 from guidecheck.plan.probes.commands import like_names
 from guidecheck.plan.probes.model import CommandUse, PageCall, PathUse
 from guidecheck.plan.probes.paths import may_be_an_example
+from guidecheck.results.diagnosis.explanation import in_code
 from guidecheck.sites.snapshot import PathState
 
 GUESSED = "The text may not mean a module of this site."
+MOVED = "Correct the path, or ask the site's staff where it is now."
 # Most machines have these, so to find one says nothing of whose it is.
 _ANYWHERE = ("/", "/data", "/mnt", "/opt", "/srv", "/usr", "/usr/local")
 
@@ -20,6 +22,8 @@ class Fault(NamedTuple):
     message: str
     cause: str = ""
     cure: str = ""
+    #: The cure as a sentence, for a reader.
+    advice: str = ""
 
 
 def path_fault(use: PathUse, state: PathState, place: str) -> Fault | None:
@@ -33,13 +37,17 @@ def path_fault(use: PathUse, state: PathState, place: str) -> Fault | None:
         return Fault(f"{path} is not checked: {place} is only for a group that this account is not in.")
     if state == "unreadable":
         which = "it" if place == path else place
-        return Fault(f"{path} cannot be read: only its owner may open {which}.", f"{place} cannot be read")
+        return Fault(
+            f"{path} cannot be read: only its owner may open {which}.",
+            f"{place} cannot be read",
+            advice="Ask the site's staff to open it.",
+        )
     if state == "unknown" or folder in _ANYWHERE:
         return Fault(f"{path} is not on the login node, but may be on another machine or in a container.")
     if state == "creatable" and use.may_be_made:
         return Fault(f"{path} does not exist, but the page may make it.")
     detail = f": {folder} has no {posixpath.basename(place)}" if place != path else ""
-    return Fault(f"{path} does not exist{detail}.", f"{place} does not exist")
+    return Fault(f"{path} does not exist{detail}.", f"{place} does not exist", advice=MOVED)
 
 
 def command_fault(use: CommandUse, calls: Sequence[PageCall], brought: Sequence[Sequence[str]]) -> Fault | None:
@@ -54,11 +62,16 @@ def command_fault(use: CommandUse, calls: Sequence[PageCall], brought: Sequence[
         if not ending:
             return Fault(f"{name} comes with {' '.join(modules)}, which the page loads but may not have kept.")
         message = f"{name} is not found. It comes with {' '.join(modules)}, which line {ending.line} unloads."
-        return Fault(message, cause, f"load {' '.join(modules)}")
+        return Fault(message, cause, f"load {' '.join(modules)}", f"Run `module load {' '.join(modules)}` again first.")
     for place in reversed(holding(calls)):
         if others := like_names(name, brought[place]):
             has = f"{' '.join(calls[place].call.loads)} has {', '.join(sorted(others)[:5])}"
-            return Fault(f"{name} is not found once the modules are loaded. {has}.", cause, has)
+            return Fault(
+                f"{name} is not found once the modules are loaded. {has}.",
+                cause,
+                has,
+                f"Did you mean {in_code(sorted(others))}?",
+            )
     return Fault(f"{name} is not found once the modules are loaded, but may be the reader's own.")
 
 

@@ -96,7 +96,7 @@ def headers(script: Script) -> list[HeaderRequest]:
                 written = as_written([text.strip()])
                 asked.adaptations.append(f"`{written}` is left out: the scheduler does not read it there")
             else:
-                _add_directive(asked, directive.arguments(), line)
+                add_directive(asked, directive.arguments(), line)
                 comment = re.search(r"""\s(#[^"']*)$""", directive.rest) if dialect.may_refuse_comments else None
                 if comment and not MARKER.search(directive.rest):
                     asked.options.append(Option(COMMENT, None, (comment[1].strip(),), line=line))
@@ -130,7 +130,8 @@ def submit_line(typed: SimpleCommand, scheduler: str | None = None) -> Iterator[
         start = end + 1
 
 
-def _add_directive(asked: HeaderRequest, words: list[str], line: int) -> None:
+def add_directive(asked: HeaderRequest, words: list[str], line: int) -> None:
+    """Add the options among a directive's words to the request."""
     options, strays = asked.dialect.options.parse(words, permute=True)
     if strays and options and not options[-1].known and options[-1].value is None:
         # A site's own option, and its value.

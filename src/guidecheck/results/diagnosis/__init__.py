@@ -25,8 +25,8 @@ class Diagnosis:
 
 def diagnose(result: Result) -> Diagnosis:
     """Return why a result did not pass. Where no cause was stored, the first line of its message stands for one."""
-    match result.details.get("diagnosis"):
+    match stored := result.details.get("diagnosis", {}):
         case {"cause": str(cause), "cure": str(cure), "detail": str(detail)}:
-            return Diagnosis(result.command, cause, cure, detail)
+            return Diagnosis(str(stored.get("command") or result.command), cause, cure, detail)
     cause, _, detail = result.message.partition("\n")
     return Diagnosis(result.command, cause, detail=detail)

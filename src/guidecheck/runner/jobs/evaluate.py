@@ -6,10 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from guidecheck.results import JobResult, Status
+from guidecheck.results.diagnosis.explanation import Explanation
 from guidecheck.runner.access import ControlConnection
-from guidecheck.runner.failure import Failure, Kind, last_lines
+from guidecheck.runner.failure import FailedCommand, Failure, Kind, last_lines
 from guidecheck.runner.jobs.failed_steps import failed_in_background
 from guidecheck.runner.jobs.job import Job
+from guidecheck.runner.jobs.limits import out_of_memory, out_of_time
 from guidecheck.runner.jobs.own_scripts import OwnScripts, ScriptLine
 from guidecheck.runner.jobs.tracker import over_cap
 from guidecheck.runner.module_advice import failed_load
@@ -20,7 +22,7 @@ from guidecheck.shell import Done, Output, quote
 # A shared file system may show a compute node's files late.
 _PAUSES = (0.2, 0.5, 1, 2, 4, 8, 15)
 _QUIET = 2
-_OUT_OF_MEMORY = re.compile(r"(?i)exceeded (job )?memory limit|oom[-_]kill")
+_OUT_OF_MEMORY = re.compile(r"(?i)exceeded (job )?memory limit|Detected \d+ oom[-_]kill|oom-kill:|invoked oom-killer")
 
 #: Gives the page's line for a line (from 1) of a job script, if the script is on the page.
 Locator = Callable[[str, int], int | None]
@@ -112,17 +114,25 @@ class JobEvaluator:
                     message = f"Job {job.id} could not write {name}: the folder {folder} is missing, or not writable."
                     named = re.search(rf"(?m)^{PREFIX}.*\s(-[oe]|--output|--error)", job.script)
                     line = named and self.locate(job.script, job.script.count("\n", 0, named.start()) + 1)
-                    return Failure(Status.FAILED, message, line or job.line, code=1, kind=Kind.OWN_FAULT)
+                    short = folder.removeprefix(f"{job.folder}/")
+                    told = Explanation(
+                        f"The folder for the job's output, `{short}`, is missing or not writable.",
+                        "Create it before the job is submitted, or send the output elsewhere.",
+                        job.script[named.start() :].partition("\n")[0].strip() if named else "",
+                    )
+                    return Failure(Status.FAILED, message, line or job.line, code=1, kind=Kind.OWN_FAULT, facts=told)
         return None
 
     def _by_state(self, job: Job, task: Task, result: JobResult) -> Failure | None:
         if task.state == "OUT_OF_MEMORY" or (task.phase is not Phase.COMPLETED and _OUT_OF_MEMORY.search(result.log)):
-            return Failure(Status.FAILED, f"Job {job.id} ran out of memory.{last_lines(result.log)}", job.line)
+            message = f"Job {job.id} ran out of memory.{last_lines(result.log)}"
+            return Failure(Status.FAILED, message, job.line, facts=out_of_memory(job))
         match task.phase:
             case Phase.TIMED_OUT if job.cap:
                 return over_cap(job)
             case Phase.TIMED_OUT:
-                return Failure(Status.FAILED, f"Job {job.id} reached its own time limit ({task.state}).", job.line)
+                message = f"Job {job.id} reached its own time limit ({task.state})."
+                return Failure(Status.FAILED, message, job.line, facts=out_of_time(job, result.log))
             case Phase.CANCELLED if not job.cancelled_by_page:
                 return Failure(Status.ERROR, f"Job {job.id} was cancelled, and not by the page.", job.line)
             case Phase.LOST:
@@ -178,7 +188,21 @@ class JobEvaluator:
         message = f"{lead}{joint} line {number} of {at.name}, `{command}`, {fate}."
         line = self.locate(at.script, at.number) or job.line
         message += last_lines(result.log)
-        return Failure(Status.FAILED, message, line, command, code, kind=kind, modules=failed_load(command, result.log))
+        code_before = "\n".join([job.script] * (at.script is not job.script) + at.script.split("\n")[: at.number])
+        facts = FailedCommand(
+            command, failure.status, result.log, job.worst_first[0].folder or job.folder, code_before, job.script
+        )
+        modules = failed_load(command, result.log)
+        return Failure(
+            Status.FAILED,
+            message,
+            line,
+            command,
+            code,
+            kind=kind,
+            modules=modules,
+            facts=None if failure.kind == "left" else facts,
+        )
 
     def _trace(self, job: Job, task: Task) -> list[_TraceEntry] | None:
         """Return the failures that the job's script logged, or None if a task that completed left no trace."""

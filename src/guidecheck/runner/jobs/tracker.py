@@ -10,8 +10,9 @@ from filelock import BaseFileLock
 
 from guidecheck.errors import SiteError
 from guidecheck.results import Status
+from guidecheck.results.diagnosis.explanation import Explanation
 from guidecheck.runner.access import Access, ControlConnection
-from guidecheck.runner.failure import Failure, Kind
+from guidecheck.runner.failure import Failure, Kind, with_cure
 from guidecheck.runner.jobs.job import Cap, Job
 from guidecheck.runner.jobs.queue import Listing, Queue
 from guidecheck.runner.jobs.reservation import Reservation
@@ -321,16 +322,18 @@ def _never_starts(job: Job, obstacle: Obstacle) -> Failure:
     if obstacle.options and (ours := job.forced & {*obstacle.options, "args"}):
         keys = " and ".join(f"`submit.{key}`" for key in sorted(ours))
         return Failure(Status.ERROR, f"{message} The site file's {keys} may be the cause.", job.line)
-    return Failure(Status.FAILED, message, job.line)
+    cure = "Change the request to what the site allows." if obstacle.options else ""
+    return Failure(Status.FAILED, message, job.line, facts=Explanation(cure=cure))
 
 
 def over_cap(job: Job) -> Failure:
     assert job.cap
     limit = format_duration(job.cap.seconds)
     if job.cap.is_the_pages:
-        return Failure(Status.FAILED, f"Job {job.id} ran past this step's walltime of {limit}.", job.line)
-    message = f"Job {job.id} was ended at the site's `limits.walltime` of {limit}. Give the step a longer walltime=."
-    return Failure(Status.ERROR, message, job.line)
+        cause = f"Job {job.id} ran past this step's walltime of {limit}."
+        return with_cure(Status.FAILED, cause, "If it needs that long, raise the step's `walltime`.", job.line)
+    cause = f"Job {job.id} was ended at the site's `limits.walltime` of {limit}."
+    return with_cure(Status.ERROR, cause, "Give the step a longer walltime=.", job.line)
 
 
 def check_were_run(jobs: Iterable[Job]) -> None:

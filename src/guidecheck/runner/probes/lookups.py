@@ -6,8 +6,10 @@ from guidecheck.errors import suggest
 from guidecheck.plan.probes.judgement import GUESSED, Fault, command_fault, path_fault
 from guidecheck.plan.probes.model import CommandProbe, CommandUse, NameProbe, PathProbe, RequestProbe
 from guidecheck.results import Status
+from guidecheck.results.diagnosis.explanation import Explanation, Group
 from guidecheck.runner.probes.modules import missing_module, states_after
 from guidecheck.runner.probes.prober import Prober
+from guidecheck.runner.probes.refusals import choose_from
 from guidecheck.runner.probes.requests import probe_request
 from guidecheck.runner.probes.verdict import Verdict, worst
 from guidecheck.schedulers import SUPPORTED, dialect_of
@@ -92,7 +94,7 @@ def _partition(prober: Prober, probe: NameProbe, name: str) -> Verdict:
     if verdict.status is not Status.FAILED:
         return verdict
     message = f"There is no {dialect.partition_noun} {name}. {suggest(name, listed)}".strip()
-    return Verdict(Status.FAILED, message, probe.line, name, verdict.output, details=verdict.details)
+    return Verdict(Status.FAILED, message, probe.line, name, verdict.output, (), verdict.details, verdict.explanation)
 
 
 def _qos(prober: Prober, probe: NameProbe, name: str) -> Verdict:
@@ -102,7 +104,9 @@ def _qos(prober: Prober, probe: NameProbe, name: str) -> Verdict:
     if not listed or (site.is_rehearsal and site.rehearsal.snapshot_file):
         return Verdict(Status.UNCHECKED, "The site does not show all its QoS.")
     details = {"cause": f"QoS {name} does not exist"}
-    return Verdict(Status.FAILED, f"There is no QoS {name}. {suggest(name, listed)}", probe.line, name, details=details)
+    explanation = Explanation(f"There is no QoS `{name}`.", choose_from(name, listed, "QoS"))
+    message = f"There is no QoS {name}. {suggest(name, listed)}"
+    return Verdict(Status.FAILED, message, probe.line, name, details=details, explanation=explanation)
 
 
 def _submit_command(prober: Prober) -> str:
@@ -117,4 +121,5 @@ def _verdict(fault: Fault | None, line: int, subject: str, key: str) -> Verdict:
     if not fault.cause:
         return Verdict(Status.UNCHECKED, fault.message, line)
     details = {"cause": fault.cause, key: subject} | ({"cure": fault.cure} if fault.cure else {})
-    return Verdict(Status.FAILED, fault.message, line, subject, details=details)
+    explanation = Explanation(cure=fault.advice, groups=[Group(fault.cause, fault.cure)])
+    return Verdict(Status.FAILED, fault.message, line, subject, details=details, explanation=explanation)

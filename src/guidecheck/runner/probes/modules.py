@@ -1,18 +1,16 @@
 """Loads a block's modules, and tells a fault of the block from one of what came before it."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from guidecheck.plan.probes.model import Gap, ModuleProbe, PageCall, Reach
 from guidecheck.results import Status
 from guidecheck.runner.failure import last_lines
+from guidecheck.runner.module_advice import explain_module, package_of
 from guidecheck.runner.probes.prober import Prober, State, Words
 from guidecheck.runner.probes.verdict import Verdict, worst
-from guidecheck.syntax.catalogue import Advice, Catalogue, advise
+from guidecheck.syntax.catalogue import Advice, advise
 from guidecheck.syntax.modules import read_call
-
-_MOST_VERSIONS = 6
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,9 @@ class _Shell:
         for each in calls:
             names = each.call.loads
             if self._run(each.words) or not names:
-                if each.call.is_optional and not any(_package(name) in map(_package, self.loaded) for name in names):
+                if each.call.is_optional and not any(
+                    package_of(name) in map(package_of, self.loaded) for name in names
+                ):
                     self.failures.append(_FailedModule(each, names[0], self.output, self.state, self.loaded))
             elif each.call.is_swap:
                 # A page may explain `swap` without having loaded anything.
@@ -118,12 +118,13 @@ def missing_module(
         if gap.reach >= (Reach.ANYTHING if advice.replacement else Reach.PACKAGE):
             message = f"{name} is not found, but may depend on line {gap.line}, which a probe cannot run."
             return Verdict(Status.UNCHECKED, message, line)
-    cause, cure = _cause(name, advice, catalogue)
+    explanation = explain_module(name, advice, catalogue)
+    cause, cure = explanation.groups[0]
     details: dict[str, object] = {"cause": cause, "module": name, "line": line} | ({"cure": cure} if cure else {})
-    if advice.alternatives and _package(name) != name:
+    if advice.alternatives and package_of(name) != name:
         details |= {"replacement": advice.replacement, "alternatives": list(advice.alternatives)}
         details |= {"rivals": list(advice.rivals)} if advice.rivals else {}
-    return Verdict(Status.FAILED, advice.text, line, f"module load {name}", details=details)
+    return Verdict(Status.FAILED, advice.text, line, f"module load {name}", details=details, explanation=explanation)
 
 
 def states_after(prober: Prober, calls: Sequence[PageCall]) -> list[State | None]:
@@ -175,7 +176,7 @@ def _other_readings(probe: ModuleProbe) -> Iterator[tuple[str, Sequence[PageCall
         yield "it is loaded in a fresh shell, since the page's earlier loads are in its way", paths, probe.calls
     if len(typed) < len(probe.history):
         yield "the loads of the page's earlier job scripts are left out", typed, probe.calls
-    packages = [{_package(name) for name in each.call.loads} for each in probe.calls]
+    packages = [{package_of(name) for name in each.call.loads} for each in probe.calls]
     for place, own in enumerate(packages):
         if any(own & other for other in packages[:place]):
             calls = [each for each, other in zip(probe.calls[:place], packages, strict=False) if not own & other]
@@ -210,38 +211,22 @@ def _excuse(
 
 def _failed(prober: Prober, faults: Sequence[_FailedModule]) -> Verdict:
     messages: list[str] = []
-    details = []
+    details, explanations = [], []
     for fault in faults:
         advice = _advice(prober, fault)
         where = f"Line {fault.line}: " if messages else ""
         messages.append(where + (advice.text if advice else f"{fault.module} did not load.{last_lines(fault.output)}"))
-        cause, cure = _cause(fault.module, advice, prober.catalogue(fault.state))
+        explanations.append(explain_module(fault.module, advice, prober.catalogue(fault.state)))
+        cause, cure = explanations[-1].groups[0]
         found = {"cause": cause, "cure": cure, "module": fault.module, "replacement": advice and advice.replacement}
         alike = {"alternatives": list(advice.alternatives)} if advice and advice.alternatives else {}
         alike |= {"rivals": list(advice.rivals)} if advice and advice.rivals else {}
         details.append({**{key: value for key, value in found.items() if value}, **alike, "line": fault.line})
     first, others = faults[0], {"others": details[1:]} if details[1:] else {}
     command = " ".join(first.call.words)
-    return Verdict(Status.FAILED, "\n".join(messages), first.line, command, first.output, details=details[0] | others)
-
-
-def _cause(name: str, advice: Advice | None, catalogue: Catalogue) -> tuple[str, str]:
-    if not advice:
-        return f"{name} does not load", ""
-    if catalogue.named(name):
-        return f"{name} is not visible", f"load {' '.join(advice.prerequisites)} first"
-    if not advice.replacement:
-        return f"{name} does not exist", ""
-    package = _package(name)
-    if _package(advice.replacement) != package or package == name or advice.replacement.lower() == name.lower():
-        return f"{name} does not exist", f"{advice.replacement} does"
-    *older, newest = [each.removeprefix(f"{package}/") for each in catalogue.named(package)][-_MOST_VERSIONS:]
-    return f"{name} is gone", f"{', '.join(older)} and {newest} exist" if older else f"{newest} exists"
+    verdict = Verdict(Status.FAILED, "\n".join(messages), first.line, command, first.output)
+    return replace(verdict, details=details[0] | others, explanation=explanations[0])
 
 
 def _advice(prober: Prober, failure: _FailedModule) -> Advice | None:
     return advise(failure.module, prober.catalogue(failure.state), failure.loaded)
-
-
-def _package(name: str) -> str:
-    return re.split(r"/[vVrR]?\d", name)[0]

@@ -7,8 +7,10 @@ from dataclasses import replace
 from guidecheck.plan.probes.model import RequestProbe
 from guidecheck.plan.probes.requests import PLACES, is_placeholder
 from guidecheck.results import Status
+from guidecheck.results.diagnosis.explanation import Explanation, Group, in_code
 from guidecheck.runner.failure import last_lines
 from guidecheck.runner.probes.prober import Prober
+from guidecheck.runner.probes.refusals import cure_for, reason_in
 from guidecheck.runner.probes.verdict import Verdict
 from guidecheck.schedulers import OWNERS, PATTERNS, Role
 from guidecheck.schedulers.base import Answer, DryRun, Request, Scheduler, Terms, Unsupported
@@ -46,7 +48,7 @@ def probe_request(prober: Prober, probe: RequestProbe) -> Verdict:
     options = [each for each in probe.options if not _is_sound_label(each)]
     for option in _unasked(probe, dialect):
         if refusal := asker.unknown_name(option):
-            return _refused(replace(probe, left_out=()), [option], DryRun(Answer.REFUSED, refusal), ())
+            return _refused(prober, replace(probe, left_out=()), [option], DryRun(Answer.REFUSED, refusal), ())
     trial = asker.dry_run(options)
     notes = [f"the account is the site's, {asker.account}"] if asker.account else []
     notes += filter(None, [dialect.dry_run_note])
@@ -70,12 +72,12 @@ def probe_request(prober: Prober, probe: RequestProbe) -> Verdict:
         status = Status.UNCHECKED if probe.is_partial else Status.ERROR
         wanted = " ".join(words_of(options if probe.is_partial else asker.narrow(options, trial))) or "the request"
         message = f"No node that is up can serve {wanted}. One that is down might.{said}"
-    elif _is_of_account(trial):
+    elif is_of_account(trial):
         message = f"The scheduler wants an account that may use it. Set `submit.account` in the site file.{said}"
     elif probe.is_partial and not _CERTAIN.search(trial.message):
         message = f"It is refused alone, but it is only part of a request.{said}"
     else:
-        return _refused(probe, asker.narrow(options, trial), trial, tuple(notes))
+        return _refused(prober, probe, asker.narrow(options, trial), trial, tuple(notes))
     return Verdict(status, message, output=trial.message, adaptations=tuple(notes))
 
 
@@ -101,13 +103,16 @@ def _malformed(probe: RequestProbe, dialect: Dialect) -> str:
     return ""
 
 
-def _is_of_account(refusal: DryRun) -> bool:
+def is_of_account(refusal: DryRun) -> bool:
+    """Return whether a request was refused for its account."""
     if refusal.at_fault:
         return refusal.at_fault[0] == "account"
     return bool(_OF_ACCOUNT.search(refusal.message)) and not _CERTAIN.search(refusal.message)
 
 
-def _refused(probe: RequestProbe, needed: Sequence[Option], trial: DryRun, notes: tuple[str, ...]) -> Verdict:
+def _refused(
+    prober: Prober, probe: RequestProbe, needed: Sequence[Option], trial: DryRun, notes: tuple[str, ...]
+) -> Verdict:
     said = last_lines(trial.message)
     is_certain = _CERTAIN.search(trial.message) or (needed and needed[0].name == "time")
     lacks_cause = any(name in trial.at_fault and name != "account" for name in probe.left_out)
@@ -116,17 +121,24 @@ def _refused(probe: RequestProbe, needed: Sequence[Option], trial: DryRun, notes
     if needed and needed[0].name and not needed[0].known and not is_certain:
         message = f"--{needed[0].name} is the site's own option, and may need the reader's files.{said}"
         return Verdict(Status.UNCHECKED, message, needed[0].line, adaptations=notes)
-    reason = re.sub(r"^(\w+: )?(error: )?(allocation failure: )?", "", trial.message.strip().partition("\n")[0])
+    reason = reason_in(trial.message)
     if not needed:
         details = {"cause": f"{probe.command} refuses the request", "cure": reason}
-        return Verdict(Status.FAILED, f"{details['cause']}.{said}", None, "", trial.message, notes, details)
+        explanation = Explanation(f"`{probe.command}` refuses the request: {reason.rstrip('.')}.")
+        return Verdict(
+            Status.FAILED, f"{details['cause']}.{said}", None, "", trial.message, notes, details, explanation
+        )
     fault, *others = (" ".join(each.words) for each in needed)
     beside = f" together with {', '.join(others)}" if others else ""
     first = needed[0]
     spelt = f"--{first.name}={first.value}" if first.known and first.value and len(first.name) > 1 else fault
     details = {"cause": f"{spelt} is refused", "cure": reason, "option": fault}
     message = f"{probe.command} refuses {fault}{beside}: {reason}{said if trial.message.count(chr(10)) else ''}"
-    return Verdict(Status.FAILED, message, first.line, fault, trial.message, notes, details)
+    cure = cure_for(prober, probe.command, probe.dialect_on(prober.scheduler_of(probe.command).name), first)
+    beside = f" together with {in_code(others, 'and')}" if others else ""
+    cause = f"`{probe.command}` refuses `{fault}`{beside}: {reason.rstrip('.')}."
+    explanation = Explanation(cause, cure, groups=[Group(details["cause"], reason)])
+    return Verdict(Status.FAILED, message, first.line, fault, trial.message, notes, details, explanation)
 
 
 class _Asker:

@@ -2,13 +2,14 @@
 
 import time
 from dataclasses import replace
+from typing import Any
 
 from guidecheck.pages import Block, Page
 from guidecheck.plan.probes.model import CommandProbe, NameProbe, PathProbe
 from guidecheck.plan.probes.planner import ModuleProbe, Probe, plan_probes
 from guidecheck.results import Result, Status
 from guidecheck.runner.access import Access
-from guidecheck.runner.failure import failure_in
+from guidecheck.runner.failure import failure_in, last_lines
 from guidecheck.runner.probes.lookups import probe_commands, probe_names, probe_paths
 from guidecheck.runner.probes.modules import probe_modules
 from guidecheck.runner.probes.prober import Prober, Words, lasting_prober
@@ -21,6 +22,15 @@ def blank_probe_result(site: Site, path: str, probe: Probe) -> Result:
     """Return a probe's result before anything is known of it."""
     name = f"{path}::{site.name}::{probe.name}"
     return Result(name, site.name, site.target, "probe", path, probe.block.line, Status.BLOCKED, digest=probe.digest)
+
+
+def _diagnosis(verdict: Verdict) -> dict[str, Any]:
+    """Return a verdict's cause and cure, as they are stored. The first line of its message only says them again."""
+    if not (explanation := verdict.explanation):
+        return {}
+    if not explanation.cause:
+        return explanation.as_details(verdict.message)
+    return explanation.as_details(verdict.message.partition("\n")[2] or last_lines(verdict.output))
 
 
 def first_load(probe: Probe) -> Words:
@@ -53,7 +63,7 @@ class ProbeRun:
         verdict = Verdict(failure.status, failure.message) if failure else verdicts[0]
         probe = self._probes[name]
         if (known := probe.block.annotation.known) is not None and verdict.status is Status.FAILED:
-            verdict = replace(verdict, status=Status.KNOWN, message=f"{known}\n{verdict.message}")
+            verdict = replace(verdict, status=Status.KNOWN, message=f"{known}\n{verdict.message}", explanation=None)
         return replace(
             blank_probe_result(self._access.site, self._path, probe),
             status=verdict.status,
@@ -62,7 +72,7 @@ class ProbeRun:
             command=verdict.command,
             output=verdict.output[-8000:],
             adaptations=(*probe.adaptations, *verdict.adaptations),
-            details=verdict.details,
+            details=verdict.details | _diagnosis(verdict),
             seconds=round(time.monotonic() - began, 3),
         )
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from guidecheck.results import Status
+from guidecheck.results.diagnosis.explanation import Explanation
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class Verdict:
     output: str = ""
     adaptations: tuple[str, ...] = ()
     details: dict[str, Any] = field(default_factory=dict)
+    explanation: Explanation | None = None
 
 
 def worst(verdicts: Sequence[Verdict]) -> Verdict:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 from guidecheck.results import Status
-from guidecheck.runner.failure import Failure, Kind, last_lines
+from guidecheck.runner.failure import Failure, Kind, last_lines, with_cure
 from guidecheck.runner.jobs.job import Cap, Job
 from guidecheck.runner.jobs.queue import CLUSTER, UNSET_FILTERS, Queue
 from guidecheck.runner.session import SiteSession
@@ -59,10 +59,9 @@ class StepMonitor:
             rest = self._tracker.poll_if_due()
             for job in waiting:
                 if job.is_open and job.is_held:
-                    message = (
-                        f"Job {job.id} is held, and would never start. If a later step releases it, say wait=false."
-                    )
-                    self._tracker.give_up(job, Failure(Status.FAILED, message, job.line))
+                    cause = f"Job {job.id} is held, and would never start."
+                    cure = "If a later step releases it, say wait=false."
+                    self._tracker.give_up(job, with_cure(Status.FAILED, cause, cure, job.line))
             left = self._charge_time(waiting)
             if any(job.is_open for job in jobs()):
                 self._tracker.pause(min(rest, left), until=lambda: bool(self._session.shell.calls))

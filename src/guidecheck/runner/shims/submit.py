@@ -10,7 +10,7 @@ from functools import partial
 from guidecheck.done import Ask
 from guidecheck.errors import SiteError
 from guidecheck.results import Status
-from guidecheck.runner.failure import Failure, Kind, last_lines
+from guidecheck.runner.failure import Facts, Failure, Kind, MissingScript, RefusedRequest, last_lines
 from guidecheck.runner.jobs.job import Cap, Job
 from guidecheck.runner.jobs.queue import Queue
 from guidecheck.runner.session import SiteSession
@@ -55,7 +55,7 @@ class Submitter:
         if path is not None:
             done = call.run(f"head -c {_LARGEST_SCRIPT} -- {quote(path)}")
             if done.status:
-                self._refused(call, call.ask([call.command, *call.arguments]), line)
+                self._refused(call, call.ask([call.command, *call.arguments]), line, MissingScript(path, call.folder))
                 return None
             script = done.stdout_bytes.decode(errors="surrogateescape")
         request = self._read(call, scheduler, call.arguments, script)
@@ -84,11 +84,12 @@ class Submitter:
             return other, _dry_run(ask, scheduler, other, copy, forced)
 
         trial = try_as(call.arguments, script)[1]
+        refused = RefusedRequest(scheduler.name, request, script, trial)
         if trial.answer is Answer.REFUSED and (trial.at_fault or trial.would_wait):
             # A reader's command would not fail: its job would wait for ever. So `exit=` and `||` do not excuse this.
-            raise Failure(Status.FAILED, trial.message, line, kind=Kind.REFUSED)
+            raise Failure(Status.FAILED, trial.message, line, kind=Kind.REFUSED, facts=refused)
         if trial.answer is Answer.REFUSED:
-            self._refused(call, Done(1, b"", trial.message.encode() + b"\n"), line, is_as_written=True)
+            self._refused(call, Done(1, b"", trial.message.encode() + b"\n"), line, refused)
             return None
         self.adaptations += [trial.note] if trial.note else []
         shrinker = scheduler.shrink if self.may_shrink and self.session.site.shrink else None
@@ -190,16 +191,18 @@ class Submitter:
                 self.session.shrunk.remove(job)
                 message = f"With {job.shrunk}, the job was refused, perhaps for that reason.{last_lines(said)}"
                 raise Failure(Status.UNCHECKED, message, reason="shrunk", kind=Kind.OVER_LIMIT)
-            self._refused(call, done, job.line, is_as_written=True)
+            assert job.request
+            refused = RefusedRequest(scheduler.name, job.request, job.script, DryRun(Answer.REFUSED, said))
+            self._refused(call, done, job.line, refused)
             return
         call.finish(Done(done.status, b"", done.stderr_bytes) if job.request and job.request.is_quiet else done)
 
-    def _refused(self, call: Call, done: Done, line: int | None, is_as_written: bool = False) -> None:
+    def _refused(self, call: Call, done: Done, line: int | None, facts: Facts) -> None:
         said = last_lines(done.stderr + done.stdout)
         message = f"{call.command} refused the request.{said}"
         # A missing script, or a dependency that is not there, may be an earlier job's doing.
-        kind = Kind.REFUSED if is_as_written and "depend" not in said.lower() else Kind.OTHER
-        self.refusals.append(Failure(Status.FAILED, message, line, code=done.status or 1, kind=kind))
+        kind = Kind.REFUSED if isinstance(facts, RefusedRequest) and "depend" not in said.lower() else Kind.OTHER
+        self.refusals.append(Failure(Status.FAILED, message, line, code=done.status or 1, kind=kind, facts=facts))
         call.finish(done)
 
     def _let_through(self, call: Call, scheduler: Scheduler, request: Request, path: str | None, script: str) -> None:

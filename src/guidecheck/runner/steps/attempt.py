@@ -8,9 +8,10 @@ from guidecheck.blocks.writes import PredictedWrites, predict_writes
 from guidecheck.errors import SiteError
 from guidecheck.plan import Command, Step
 from guidecheck.results import Status
+from guidecheck.results.diagnosis.explanation import Explanation
 from guidecheck.results.misprint import Misprint
 from guidecheck.runner.expectations import Expectations, MeantFailure, Shown
-from guidecheck.runner.failure import Failure, Kind, last_lines
+from guidecheck.runner.failure import Failure, Kind, last_lines, with_cure
 from guidecheck.runner.jobs.tracker import check_were_run
 from guidecheck.runner.shims.monitor import StepMonitor
 from guidecheck.runner.steps import allocations, queue_looks
@@ -159,8 +160,9 @@ class Attempt:
             text = self._session.shell.enter(command.text)
         except ExpansionFailed as error:
             typed = "".join(command.source.split("\n")[error.offset : error.offset + 1]).strip()
-            message = f"At a prompt, `{typed}` fails: bash takes its `!` to refer to history. Use single quotes."
-            raise Failure(Status.FAILED, message, command.line + error.offset, typed, kind=Kind.OWN_FAULT) from None
+            cause = f"At a prompt, `{typed}` fails: bash takes its `!` to refer to history."
+            failure = with_cure(Status.FAILED, cause, "Use single quotes.", command.line + error.offset)
+            raise replace(failure, command=typed, kind=Kind.OWN_FAULT) from None
         pairs = zip_longest(text.split("\n"), command.text.split("\n"))
         self._echo = "".join(f"{line}\n" for line, typed in pairs if line != typed)
         return command if text == command.text else replace(command, text=text)
@@ -302,11 +304,15 @@ class Attempt:
         what = f"`{command.source.strip().splitlines()[0]}` was" if command else "The step's job was"
         lead = f"{what} still running after {format_duration(self._limit)}"
         status, reason, kind = Status.ERROR, "", Kind.TIMED_OUT
+        cure = ""
         if self._session.shell.relay.was_lost:
             message, kind = "The connection was lost, so it is not known whether the step ended in time.", Kind.OTHER
         elif self._note.timeout:
             status, message = Status.FAILED, f"{lead}, the step's own timeout."
+            cure = "If it needs that long, raise the step's `timeout`."
         else:
-            message, reason = f"{lead}, the site's `limits.step`. Give the step a longer timeout=.", "timeout"
+            cure = "Give the step a longer timeout=."
+            message, reason = f"{lead}, the site's `limits.step`. {cure}", "timeout"
         line, source = (command.line, command.source) if command else (None, "")
-        return Failure(status, message + last_lines(str(self.output)), line, source, reason=reason, kind=kind)
+        message += last_lines(str(self.output))
+        return Failure(status, message, line, source, reason=reason, kind=kind, facts=Explanation(cure=cure))

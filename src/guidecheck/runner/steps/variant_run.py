@@ -7,18 +7,18 @@ from dataclasses import replace
 from guidecheck.errors import SiteError
 from guidecheck.plan import Plan, Step, plan_again
 from guidecheck.results import Result, Status
+from guidecheck.results.diagnosis.explanation import Explanation
 from guidecheck.results.misprint import as_details
 from guidecheck.runner.access import Access
 from guidecheck.runner.failure import Failure, Kind, failure_in
-from guidecheck.runner.module_advice import module_advice
 from guidecheck.runner.session import SiteSession
 from guidecheck.runner.shims.budgeting import within_budget
 from guidecheck.runner.steps.attempt import Attempt
 from guidecheck.runner.steps.confined.review import reviewed
 from guidecheck.runner.steps.containers import Containers
 from guidecheck.runner.steps.context import PageContext
+from guidecheck.runner.steps.diagnosis.explain import explained
 from guidecheck.runner.steps.faults.dead_ranks import with_cause
-from guidecheck.runner.steps.hints import hint
 from guidecheck.runner.steps.inferred.blame import EXTENDS_MODULES, Blame
 from guidecheck.runner.steps.inferred.probed_steps import probed
 from guidecheck.runner.steps.inferred.prompt_keeper import PromptKeeper
@@ -137,6 +137,9 @@ class VariantRun:
         elif result.status is Status.FAILED and self._withheld and not self._is_plain_fault():
             message = f"It may need the job that {self._withheld} did not run. {result.message}"
             result = replace(result, status=Status.BLOCKED, message=message, reason="doubt")
+        if self._failure and self._page:
+            owner = self._plan.steps[self._index[step.parent or step.name]]
+            result = explained(result, self._failure, owner, self._page, self._access)
         if (
             result.status.is_bad
             and self._session
@@ -309,8 +312,6 @@ class VariantRun:
             return result if failure else replace(blank, status=Status.PASSED)
         if failure:
             self._failure_in(attempt.jobs.abandon)
-            cure = hint(failure, self._plan.steps[self._index[name]], self._plan, self._access.site.is_rehearsal)
-            result = replace(result, message=result.message + (self._advice(failure) or cure))
         metric = self._plan.steps[self._index[name]].annotation.metric
         return replace(
             result,
@@ -328,13 +329,7 @@ class VariantRun:
         session = self._session
         if session and failure.status is Status.FAILED and (full := session.workspace.lack_of_room(session.connection)):
             failure.status, failure.message = Status.ERROR, f"{full} That may be the cause. {failure.message}"
-
-    def _advice(self, failure: Failure) -> str:
-        """Return advice on a module that did not load, or "" if the site cannot be asked."""
-        session, advice = self._session, []
-        if session and failure.status is Status.FAILED and failure.code is not None:
-            self._failure_in(lambda: advice.append(module_advice(failure.modules, session.capture)))
-        return "".join(advice)
+            failure.facts = None
 
     def _failure_in(self, action: Callable[[], object]) -> Failure | None:
         return failure_in(action, self._access.run.root)
@@ -353,11 +348,12 @@ class VariantRun:
             return replace(blank, status=failure.status, message=failure.message)
         adaptations = (f"a check is put into the workspace's copy of {step.annotation.gpu}",)
         verdict = verdicts[0]
+        told = Explanation(verdict.cause, verdict.cure)
         return replace(
             blank,
             status=Status(verdict.status),
             message=verdict.message,
-            details=verdict.details,
+            details=verdict.details | (told.as_details(verdict.message) if verdict.cure else {}),
             metrics=verdict.metrics,
             adaptations=adaptations,
         )

@@ -3,7 +3,7 @@
 import re
 
 from guidecheck.results import Status
-from guidecheck.runner.failure import Failure
+from guidecheck.runner.failure import Failure, MissingProgram
 from guidecheck.runner.steps.context import PageContext
 from guidecheck.syntax.statements import calls
 
@@ -49,7 +49,8 @@ def _of_the_shell(printed: str, page: PageContext) -> Failure | None:
             if typed := re.search(rf"(?m)^.*?(?<![\w./$-]){name}(?![\w./-]).*", block.text):
                 line = block.line_at(block.text.count("\n", 0, typed.start()))
                 message = f"`{typed[0].strip()}` names a command that is not there, and the shell went on."
-                return Failure(Status.FAILED, f"{message}\n{found[0]}", line, typed[0].strip(), code=127)
+                facts = MissingProgram(found[1])
+                return Failure(Status.FAILED, f"{message}\n{found[0]}", line, typed[0].strip(), code=127, facts=facts)
     shown = "\n".join(
         [*(each.text for each in blocks), *(each for step in page.plan.steps for each in step.annotation.expect)]
     )

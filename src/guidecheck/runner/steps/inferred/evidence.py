@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from guidecheck.plan.infer.commands import commands_in, is_known
+from guidecheck.runner.module_advice import UNKNOWN_MODULE
 from guidecheck.schedulers.headers import PREFIX
 
-_UNKNOWN_MODULE = re.compile(r"module\(s\) are unknown|Unable to locate a modulefile")
 _NO_COMMAND = re.compile(
     r"(?m)([^\s:]+): (?:command )?not found$|execve\(\): (?:\S*/)?([^\s/]+): No such file|^Executable: ([^\s/]+)$"
 )
@@ -53,7 +53,7 @@ class Evidence:
     @property
     def is_module_unknown(self) -> bool:
         """Return whether the module system has never heard of one. Otherwise another is missing, or in the way."""
-        return bool(_UNKNOWN_MODULE.search(self.printed))
+        return bool(UNKNOWN_MODULE.search(self.printed))
 
     @property
     def missing_program(self) -> str:

@@ -25,6 +25,7 @@ def probed(access: Access, plan: Plan, step: Step, result: Result) -> Result:
     if not failure:
         return result
     message = f"{failure.message}\nThe block was only probed. {result.message}"
+    result = replace(result, details=result.details | {"diagnosis": failure.details.get("diagnosis")})
     return replace(result, status=Status.FAILED, message=message, line=failure.line, command=failure.command, reason="")
 
 
