@@ -22,7 +22,7 @@ _ALWAYS_FAIL = re.compile(
 )
 _C_COMPILER = re.compile(r"(?:mpi)?(?:g?cc|[gc]\+\+|cxx|CC)")
 _SHELL = r"(?:\S+: line \d+|-?bash|\S*sh: \d+|\S*_script: \d+): "
-_QUOTED = re.compile(r"['‘`\"]([^'’\"]+)['’\"]")
+_QUOTED = re.compile(r"(?<!\w)['‘`\"]([^'’\"]+)['’\"]")
 _COMPLAINT = re.compile(
     rf"(?:(?P<shell>{_SHELL})|(?P<program>[^\s:]+): )(?P<what>.+?)"
     r": (?:\[Errno \d+\] |Cannot \w+: )?(?P<why>No such file or directory|Permission denied)"

@@ -1,6 +1,7 @@
 """Explains a path that a command could not use, once the site has confirmed what is wrong with it."""
 
 import posixpath
+import shlex
 from difflib import get_close_matches
 
 from guidecheck.plan.probes.judgement import MOVED
@@ -56,4 +57,4 @@ def denied(path: str, folder: str | None, session: SiteSession, was_run: bool) -
     test = f"cd {quote(folder or '/')} && [[ -f {quote(path)} && -O {quote(path)} && ! -x {quote(path)} ]]"
     if session.connection.run(f"( {test} )", patient=False).status:
         return Explanation(f"The account may not run `{path}`.")
-    return Explanation(f"`{path}` is not executable.", f"Run `chmod +x {quote(path)}` first.")
+    return Explanation(f"`{path}` is not executable.", f"Run `chmod +x {shlex.quote(path)}` first.")
