@@ -121,7 +121,7 @@ def test_a_rehearsal_from_python(capfd, program):
     assert "Accepted publickey for student" in printed
 
 
-@examples("publishing.md", plugin="plugins:", extension="markdown_extensions:", table="guidecheck-sites")
+@examples("publishing.md", plugin="- search", extension="markdown_extensions:", table="guidecheck-sites")
 def test_the_guide_is_published(tmp_path, plugin, extension, table):
     guide = Published(tmp_path, "# Page\n\n" + block("true"))
     guide.write("site_docs/index.md", "# Home\n\n" + table.text)
@@ -135,6 +135,14 @@ def test_the_guide_is_published(tmp_path, plugin, extension, table):
             bool(BeautifulSoup((tmp_path / "site/index.html").read_text(), "html.parser").select("[role=main] table"))
             == is_whole
         )
+
+
+@examples("publishing.md", settings="show: verified")
+def test_only_what_is_verified_is_shown(tmp_path, settings):
+    guide = Published(tmp_path, "# Page\n\n" + block("true"))
+    guide.write("mkdocs.yml", "site_name: Demo\ndocs_dir: site_docs\n" + settings.text)
+    guide.record(days_ago=8)
+    assert not guide.build().select(".gc-standing, .gc-result")
 
 
 @examples("nightly.md", addresses="owners:")

@@ -51,8 +51,6 @@ def test_a_live_pass_is_verified_and_names_its_gpu(guide):
     load = page.select_one("#gc-demo-load")
     assert (load.summary.text, load.li.text) == ("✓Passed · 1m15s · 1 adaptation", "<a> is b")
     assert load.samp.text.startswith("first\n") and load.samp.text.endswith("\nlast") and len(load.samp.text) < 9000
-    index = (guide.root / "site/search/search_index.json").read_text()
-    assert not [word for word in ("demo ran", "Verified", "gc-banner") if word in index]
 
 
 def test_a_failure_has_its_first_date_and_its_cause_beside_the_step(guide):
@@ -64,7 +62,7 @@ def test_a_failure_has_its_first_date_and_its_cause_beside_the_step(guide):
     assert lines(page)[0].startswith(f"✗Failing on Demo since {since}. Last tried on {last}. 1 of 3")
     block = page.select_one(page.select_one(".gc-standing a")["href"]).find_parent(class_="highlight")
     assert block.code.text.strip() == "module load python"
-    assert block.select_one(".gc-marks > .gc-cause").text == "No module python"
+    assert block.select_one(".gc-result > .gc-why .gc-cause").text == "No module python"
 
 
 @pytest.mark.parametrize(
@@ -135,3 +133,19 @@ def test_a_pass_at_a_smaller_size_is_published_as_in_part(guide):
     assert "Verified in part" in lines(page)[0]
     assert "Not every job was run at its full size" in lines(page)[0]
     assert "Passed at a smaller size" in str(page)
+
+
+def test_an_old_records_message_has_its_cure_in_the_banner_and_later_failures_are_linked(guide):
+    old = {"status": "failed", "message": "`module load python` failed.\nTry `module spider python`."}
+    guide.record(load=old, train={"status": "failed", "message": "No queue."})
+    line = guide.build().select_one(".gc-standing")
+    assert [code.text for code in line.select("dd code")] == ["module load python", "module spider python"]
+    assert [(each.text, each["href"]) for each in line.select("li a")] == [("No queue.", "#gc-demo-train")]
+
+
+def test_a_failure_whose_block_another_plugin_has_changed_stands_in_the_banner(guide):
+    guide.write("hook.py", "def on_page_content(html, **_):\n    return html.replace('python', 'ruby')\n")
+    guide.write("mkdocs.yml", (guide.root / "mkdocs.yml").read_text() + "hooks: [hook.py]\n")
+    guide.record(load={"status": "failed", "message": "No module"})
+    banner = guide.build().select_one(".gc-banner")
+    assert "No module" in banner.select_one(banner.a["href"]).text

@@ -102,7 +102,7 @@ def test_a_newer_failed_probe_is_shown_everywhere(tmp_path):
     probe(guide, 2, "failed")
     page = guide.build()
     assert page.select_one(".gc-standing").text.startswith("✗Failing on Demo since")
-    assert page.select_one(page.select_one(".gc-standing a")["href"]).text == "✗Modules: Failed"
+    assert page.select_one(page.select_one(".gc-standing a")["href"]).span.text == "✗Modules: Failed"
     assert status(guide)["state"] == status(guide)["pages"][0]["state"] == "failing"
     assert "No module wave/1" in (tmp_path / "site/status/index.html").read_text()
 

@@ -44,16 +44,22 @@ class Published:
         (self.root / name).parent.mkdir(parents=True, exist_ok=True)
         (self.root / name).write_text(text)
 
-    def record(self, days_ago=0, target="live", folder=".guidecheck/results", **changes):
-        """Every item passes and prints its site and name, but for `changes`: a Result's fields, by item name."""
-        results = []
-        for check in CheckedGuide(self.root).report(self.root / "site_docs/page.md").checks:
+    def report(self, of="page"):
+        return CheckedGuide(self.root).report(self.root / f"site_docs/{of}.md")
+
+    def record(self, days_ago=0, target="live", folder=".guidecheck/results", of="page", **changes):
+        """Every item passes and prints its site and name, but for `changes`: a Result's fields, by item name.
+
+        `of` names the page.
+        """
+        results, path = [], f"site_docs/{of}.md"
+        for check in self.report(of).checks:
             for item in check.items:
                 fields = {"kind": getattr(item, "kind", "probe"), "output": f"{check.site.name} ran {item.name}"}
-                fields |= changes.get(item.name, {})
+                fields |= {"path": path} | changes.get(item.name, {})
                 results.append(result(item.name, site=check.site.name, target=target, digest=item.digest, **fields))
         when = datetime.now(UTC) - timedelta(days=days_ago)
-        write_record(self.root / folder, when, results)
+        write_record(self.root / folder, when, results, run=f"{when:%Y%m%d-%H%M%S}-{of}")
         return f"{when.day} {when:%B %Y}"
 
     def build(self, strict=True):
@@ -61,7 +67,4 @@ class Published:
         return self.page()
 
     def page(self):
-        page = BeautifulSoup((self.root / "site/page/index.html").read_text(), "html.parser")
-        for template in page.select("template"):
-            template.decompose()
-        return page
+        return BeautifulSoup((self.root / "site/page/index.html").read_text(), "html.parser")

@@ -1,48 +1,60 @@
-"""Renders the banner below a page's title: whether the page works today, and the reader's input fields."""
+"""Renders the banner below a page's title: whether the page works today, and if not, why."""
 
-import html
-import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import timedelta
 
+from guidecheck.pages import Block
 from guidecheck.publish.guide import PageCheck, PageReport
-from guidecheck.publish.marks import anchor, item_marks
-from guidecheck.publish.markup import asset, day, sign, text
-from guidecheck.publish.reading import placeholders
+from guidecheck.publish.marks import anchor, failure, item_marks
+from guidecheck.publish.markup import asset, data, day, prose, sign, text
 from guidecheck.publish.words import page_word
+from guidecheck.results import Status
+from guidecheck.results.diagnosis import diagnose
 from guidecheck.results.page_status import PageStatus
 
-_LABELS = {"user": "Your user name"}
+_UNPLACED = "Failures in code that this page shows in another form:"
 
 
-def banner(report: PageReport, stale_after: timedelta) -> str:
-    """Return the banner's HTML: a line for each site, the marks of steps with no block of their own, and the fields."""
-    lines = [_status_line(report, check, stale_after) for check in report.checks if check.items or check.status.fault]
-    lines = lines or [_line(PageStatus("never"), ". None of this page's code blocks is tried on a cluster.")]
+def banner(report: PageReport, stale_after: timedelta, unplaced: Sequence[Block], verified_only: bool) -> str:
+    """Return the banner's contents: a line for each site, and the marks that have no block to stand below.
+
+    `unplaced` are the code blocks that were not found in the page's HTML.
+    """
+    checks = [check for check in report.checks if check.items or check.status.fault]
+    lines = [_status_line(report, check, stale_after, verified_only) for check in checks]
+    if not (lines or verified_only):
+        lines = [_line(PageStatus("never"), ". None of this page's code blocks is tried on a cluster.")]
     added = [block for block in report.page.blocks if not (block.fenced or block.is_inline)]
-    unshown = [mark for block in added for mark in item_marks(report, block)]
-    if unshown:
-        lines += ['<div class="gc-marks">Steps that the check adds to the page:', *unshown, "</div>"]
-    if inline := [mark for block in report.inline_blocks for mark in item_marks(report, block)]:
-        lines += [f'<details class="gc-marks"{" open" * any("gc-bad" in mark for mark in inline)}>']
-        lines += ["<summary>Commands in the text</summary>", *inline, "</details>"]
-    table = placeholders(report.page, [check.site for check in report.checks])
-    data = f'data-placeholders="{html.escape(json.dumps(table))}"'
-    return f'<aside class="gc-banner" {data} data-search-exclude>{"".join(lines)}{_fields(table)}</aside>'
+    failed = [block for block in unplaced if _has_failed(report, block)]
+    for words, blocks in (("Steps that the check adds to the page:", added), (_UNPLACED, failed)):
+        if marks := [mark for block in blocks for mark in item_marks(report, block)]:
+            lines += [f'<div class="gc-marks gc-group">{words}', *marks, "</div>"]
+    blocks = [*report.inline_blocks, *(each for check in report.checks for each in check.unrun_tabs if each.is_inline)]
+    blocks.sort(key=lambda block: block.place.order)
+    if marks := [mark for block in blocks for mark in item_marks(report, block)]:
+        is_open = any(_has_failed(report, block) for block in blocks)
+        lines += [f'<details class="gc-marks gc-mark gc-group"{" open" * is_open}>']
+        lines += ["<summary>Commands in the text</summary>", *marks, "</details>"]
+    return "".join(lines)
+
+
+def _has_failed(report: PageReport, block: Block) -> bool:
+    results = (result for check in report.checks for _, result in check.items_of(block))
+    return any(result and result.status is Status.FAILED for result in results)
 
 
 def expiry(statuses: Iterable[PageStatus], stale_after: timedelta) -> str:
-    """Return a hidden warning for a status table. The browser shows it once a verified page has become stale."""
+    """Return the place of a warning above a status table. The browser fills it once a verified page is stale."""
     dates = [each.date for each in statuses if each.date and each.state == "verified"]
     if not dates:
         return ""
     words = "<p><strong>Out of date.</strong> Some of these results are now stale. Each page gives its own state.</p>"
-    data = f'data-expires="{(min(dates) + stale_after).isoformat()}" data-search-exclude hidden'
-    return f'<aside {data}><div class="admonition warning">{words}</div></aside>\n{asset("expiry.js")}\n'
+    facts = data(expires=(min(dates) + stale_after).isoformat(), then=f'<div class="admonition warning">{words}</div>')
+    return f"<aside{facts}></aside>\n{asset('expiry.js')}\n"
 
 
-def _status_line(report: PageReport, check: PageCheck, stale_after: timedelta) -> str:
+def _status_line(report: PageReport, check: PageCheck, stale_after: timedelta, verified_only: bool) -> str:
     status = check.status
     if status.fault:
         return _line(
@@ -50,9 +62,10 @@ def _status_line(report: PageReport, check: PageCheck, stale_after: timedelta) -
         )
     ageing = ""
     if status.date and status.checked and status.state in ("verified", "rehearsed", "never"):
-        # Include the stale wording too, for the browser to show if the guide is never built again.
-        stale = _status_line(report, replace(check, status=replace(status, state="stale")), stale_after)
-        ageing = f' data-stale-at="{(status.date + stale_after).isoformat()}"><template>{stale}</template'
+        # What the browser shows in its place if the guide is never built again. Without that, the site's marks go.
+        stale = replace(check, status=replace(status, state="stale"))
+        then = "" if verified_only else _status_line(report, stale, stale_after, verified_only)
+        ageing = data(site=check.site.name, stale_at=(status.date + stale_after).isoformat(), then=then)
     doubt = " The record of a later run cannot be read." * status.is_in_doubt
     return _line(status, f"{_where_and_when(check)}{doubt} {_count(report, check)}{_cause(check)}", ageing)
 
@@ -101,17 +114,10 @@ def _count(report: PageReport, check: PageCheck) -> str:
 def _cause(check: PageCheck) -> str:
     if not (failing := check.status.failing):
         return ""
-    first = failing.message.strip().partition("\n")[0]
-    link = f'<a href="#{anchor(check, failing.name)}">Go to the step that failed</a>'
-    return f' {link}.<samp class="gc-cause">{text(first, 400)}</samp>'
-
-
-def _fields(table: dict[str, list[str]]) -> str:
-    names = sorted({name for parts in table.values() for name in parts[1::2]}, key=lambda name: (name != "user", name))
-    fields = [
-        f"<label>{text(_LABELS.get(name, 'Your ' + name.replace('_', ' ').removeprefix('your ')))}"
-        f'<input name="{text(name)}" autocomplete="off" autocapitalize="none" spellcheck="false"></label>'
-        for name in names
+    link = f' <a class="gc-go" href="#{anchor(check, failing.name)}">Go to the step that failed</a>.'
+    others = [
+        f'<li><a class="gc-go" href="#{anchor(check, name)}">{prose(diagnose(each).cause or name)}</a></li>'
+        for name, each in check.status.results.items()
+        if each.status is Status.FAILED and name != failing.name
     ]
-    note = "<small>This fills in the commands below, and stays in your browser.</small>"
-    return f'<div class="gc-fields" hidden>{"".join(fields)}{note}</div>' if fields else ""
+    return link + failure(failing, is_brief=True) + (f"Other failures:<ul>{''.join(others)}</ul>" if others else "")

@@ -1,10 +1,8 @@
 """Adds the banner and marks to a page, as a Python-Markdown extension that works under MkDocs and Zensical."""
 
-import html
 import logging
 import re
 from collections.abc import Callable
-from datetime import timedelta
 from functools import lru_cache
 from pathlib import Path
 from time import time
@@ -17,12 +15,9 @@ from markdown.preprocessors import Preprocessor
 from markdown.treeprocessors import Treeprocessor
 
 from guidecheck.errors import GuidecheckError
-from guidecheck.publish.banner import banner
 from guidecheck.publish.guide import STALE_AFTER, CheckedGuide, PageReport
-from guidecheck.publish.marks import marks
-from guidecheck.publish.markup import asset
-from guidecheck.publish.placing import place_blocks
-from guidecheck.publish.reading import commands
+from guidecheck.publish.page import with_marks
+from guidecheck.publish.showing import is_verified_only, plugin_show
 from guidecheck.results.record import RESULTS
 
 # Under this name, a warning fails `mkdocs build --strict`.
@@ -39,9 +34,11 @@ class GuidecheckExtension(Extension):
         self.config = {
             "results": [RESULTS, "The folder of records, from the project's root"],
             "stale_after": [STALE_AFTER, "The age at which a result is stale"],
+            "show": ["all", "Which pages have marks: all, or verified"],
         }
         super().__init__(**options)
-        #: The plugin sets this, so that one reading of the project serves a whole build.
+        self._has_show = "show" in options
+        #: The plugin sets this, so that one reading of the project serves a whole build. It then adds the marks itself.
         self.guide: CheckedGuide | None = None
         self.reports: dict[Path, PageReport] = {}
 
@@ -57,6 +54,7 @@ class GuidecheckExtension(Extension):
             return body
         try:
             guide = self.guide or _guide(path, self.getConfig("results"), str(self.getConfig("stale_after")))
+            verified_only = is_verified_only(self._show(md))
         except GuidecheckError as error:
             # MkDocs would show any other exception as a traceback.
             raise SystemExit(f"guidecheck: {error}") from None
@@ -65,24 +63,16 @@ class GuidecheckExtension(Extension):
             log.warning("guidecheck: %s", report.fault)
         if (titled := next((each for each in report.page.blocks if each.title), None)) and not _reads_titles(md):
             log.warning("guidecheck: %s:%s: %s", path, titled.line, _NO_TITLES)
-        return _with_marks(body, report, guide.stale_after)
+        if self.guide:
+            self.reports[path.resolve()] = report
+            return body
+        return with_marks(body, report, guide.stale_after, verified_only)
 
-
-def _with_marks(body: str, report: PageReport, stale_after: timedelta) -> str:
-    """Return a page's HTML with its banner and marks. A page with no code is left as it is."""
-    if not (report.page.blocks or report.inline_blocks or report.fault):
-        return body
-    pieces, at = [], 0
-    for block, place in place_blocks(body, report.page.blocks):
-        typed = commands(place.text if block.unresolved else block.text, block.label)
-        data = " data-block" + (f' data-commands="{html.escape(typed)}"' if typed else "")
-        own = body[place.start : place.mark] + marks(report, block, place.text) + body[place.mark : place.end]
-        pieces += [body[at : place.start], f"<div{data}{own[4:]}" if own[:4] == "<div" else f"<div{data}>{own}</div>"]
-        at = place.end
-    body = "".join([*pieces, body[at:]])
-    # Only a title at the very top: one further down may lie inside something else.
-    top = title.end() if (title := re.match(r"(?s)(?:\s|<!--(?:(?!-->).)*-->)*<h1\b.*?</h1>", body)) else 0
-    return body[:top] + asset("guide.css") + banner(report, stale_after) + body[top:] + asset("guide.js")
+    def _show(self, md: Markdown) -> object:
+        if self._has_show or "rendering_context" not in md.preprocessors:
+            return self.getConfig("show")
+        context: Any = md.preprocessors["rendering_context"]
+        return _recent_show(Path(context.config["root_dir"]), _moment())
 
 
 class _DropAnnotations(Preprocessor):
@@ -136,7 +126,16 @@ def _source(md: Markdown) -> Path | None:
 def _guide(page: Path, results: str, stale_after: str) -> CheckedGuide:
     """Return the page's guide, cached for a few seconds, since without the plugin no event marks a new build."""
     root = next((folder for folder in page.parents if (folder / "checks" / "sites").is_dir()), page.parent)
-    return _recent_guide(root, results, stale_after, int(time() // 5))
+    return _recent_guide(root, results, stale_after, _moment())
+
+
+def _moment() -> int:
+    return int(time() // 5)
+
+
+@lru_cache(maxsize=1)
+def _recent_show(root: Path, _moment: int) -> object:
+    return plugin_show(root) or "all"
 
 
 @lru_cache(maxsize=1)

@@ -1,6 +1,7 @@
 """Builds the HTML that banners and marks share. Everything from a record must go through `text`."""
 
 import html
+import json
 import re
 from datetime import datetime
 from functools import cache
@@ -36,7 +37,18 @@ def prose(value: object, limit: int = 2000) -> str:
 def asset(name: str) -> str:
     """Return a style sheet or script as an inline tag, since an extension cannot add files to a site."""
     tag = "style" if name.endswith(".css") else "script"
-    return f"<{tag}>{(files('guidecheck.publish') / 'assets' / name).read_text(encoding='utf-8')}</{tag}>"
+    return (
+        f"<{tag} data-guidecheck="">{(files('guidecheck.publish') / 'assets' / name).read_text(encoding='utf-8')}</{tag}>"
+    )
+
+
+def data(**values: object) -> str:
+    """Return attributes for a script to read, as JSON unless they are text. Empty values are left out.
+
+    What a reader is not shown yet belongs here, since the text of a hidden element ends up in a page's plain text.
+    """
+    encoded = {name: value if isinstance(value, str) else json.dumps(value) for name, value in values.items() if value}
+    return "".join(f' data-{name.replace("_", "-")}="{html.escape(value)}"' for name, value in encoded.items())
 
 
 def sign(symbol: str) -> str:

@@ -1,7 +1,7 @@
 """Prepares a page's placeholders for a reader to fill in, and its commands for copying."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from guidecheck.blocks.labels import SHELL_LABELS
 from guidecheck.blocks.placeholders import find_placeholders
@@ -12,6 +12,7 @@ from guidecheck.sites import Site
 _VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 _BRACKETED = re.compile(r"<[^\W\d][^<>]*>")
 _RUN_VARIABLE = re.compile(r"\{[{%].*\b(site|workspace|job_id)\b")
+_LABELS = {"user": "Your user name"}
 _COMMON_FIELDS = {
     "user": re.compile(r"(your_?|my_?)?(user|login)(_?(name|id))?"),
     "project": re.compile(r"(your_?|my_?)?project(_?(name|id))?"),
@@ -42,6 +43,12 @@ def placeholders(page: Page, sites: Sequence[Site]) -> dict[str, list[str]]:
             if each.text not in table and _field(each.text) in _COMMON_FIELDS:
                 found[each.text] = ["", _field(each.text), ""]
     return found
+
+
+def fields(table: Mapping[str, Sequence[str]]) -> list[tuple[str, str]]:
+    """Return the name and label of each field that the placeholders need, the user's name first."""
+    names = sorted({name for parts in table.values() for name in parts[1::2]}, key=lambda name: (name != "user", name))
+    return [(name, _LABELS.get(name, "Your " + name.replace("_", " ").removeprefix("your "))) for name in names]
 
 
 def _field(placeholder: str) -> str:
