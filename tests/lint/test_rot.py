@@ -191,7 +191,7 @@ SOUND = [
     job("if [ ${a[0]} = b ] && [[ -f c ]]; then ls; fi"),
     job("IFS= read -r a\nexport A= B\nexport -f f\nexport A=$(ls -l) B=`ls -l`\nexport C=<your folder>"),
     job("for v in A B; do export $v=1; done"),
-    job("./a ${SLURM_CPUS_PER_TASK:-1} ${PBS_JOBID:-none} $SLURM_GPUS_PER_TASK $SLURM_SCRATCH"),
+    job("./a ${SLURM_CPUS_PER_TASK:-1} ${PBS_JOBID:-none} $SLURM_GPUS_ON_NODE $SLURM_SCRATCH"),
     job("JOB_ID=$SLURM_JOB_ID\nSLURM_NTASK=2\n./a $JOB_ID $SLURM_NTASK"),
     job("export KMP_STACKSIZE=1G GOMP_STACKSIZE=1 OMPI_NUM_THREADS=1 OMP_NUM_THREADS_DEV=1 omp_num_threads=1"),
     job("TMP_DIR=$TMPDIR/a\nFILE1=a\n./a $FILE2 $TMP_DIR\nexport OUT=a\nprintenv OUT\nunset OUT"),
@@ -454,7 +454,7 @@ def test_an_option_that_may_be_the_centres_own_is_one_warning_a_run(tmp_path):
         ("ls /bigstore/a\ncd /bigstore/a\ncd /bigstroe/a", [(3, "file-name", "warning")]),
         ("cat service.yaml\ncp service.yaml b\nrm sevice.yaml", [(3, "file-name", "warning")]),
         ("ls $INSTANCE\ncd $INSTANCE\ncd $INSTNACE", [(3, "variable-name", "warning")]),
-        ("cat result.txt result.txt results.txt result2.txt resalt.txt result.tex", []),
+        ("cat result.txt result.txt results.txt result2.txt result.tex", []),
         ("#!/bin/bash\n#PBS -l select=1\n#PBS -l nodes=1\n#PBS -l nodes=1\nls", [(3, "option-conflict", "error")]),
     ],
 )

@@ -18,10 +18,8 @@ from guidecheck.plan.infer.model import Item
 from guidecheck.plan.infer.warnings import mark_warnings
 from guidecheck.plan.probes.prose import is_negated
 
-# Inline code is at most a line of a script, and may be markup that is shown on purpose.
+# Inline code is at most a line of a script.
 _NOT_INLINE = {
-    "pasted-markup",
-    "shell-syntax",
     "continuation",
     "shebang",
     "directive-position",

@@ -34,6 +34,10 @@ def lint_page(
     readings += [] if "inline-code" in off else inline_readings(page)
     flaws = [(each.block, flaw) for each in readings for flaw in _flaws(each, options)]
     flaws += [pair for check in checks("page") for pair in check(readings, page)]
+    # What these find is a likely slip, of which another rule may have more to say.
+    taken = {(block.place.order, block.line, flaw.line) for block, flaw in flaws}
+    doubts = (pair for check in checks("doubts") for pair in check(readings, page))
+    flaws += [(block, flaw) for block, flaw in doubts if (block.place.order, block.line, flaw.line) not in taken]
     flaws = list(in_context(page, flaws))
     findings = [
         replace(_placed(page, block, flaw), doubt=flaw.doubt)

@@ -14,10 +14,10 @@ from guidecheck.schedulers import OWNERS, any_of
 from guidecheck.schedulers.headers import DIRECTIVE
 
 # How the three forms below begin, with their markup.
-_MAY_BE_CODE = re.compile(r"[`>](?:(?<=``) )?(?:\$ |[a-z#][\w.!$-]+\s|--[a-z][\w-]+[=:]|\$?\{?[A-Z][A-Za-z]+_)")
+_MAY_BE_CODE = re.compile(r"[`>](?:(?<=``) )?(?:\$ |[a-z#][\w.!$-]+\s|--[a-z][\w-]+[=:`]|\$?\{?[A-Z][A-Za-z]+_)")
 _WITH_OPERAND = re.compile(r"(?:\$ )?([a-z][\w.-]+|#\S+)\s+\S")
 _VARIABLE = re.compile(r"\$?\{?[A-Z][A-Za-z]+_\w+\}?(?:=\S+)?")
-_OPTION = re.compile(r"--[a-z][\w-]{2,}[=:][\w:.,=-]*\w", re.ASCII)
+_OPTION = re.compile(r"--[a-z][\w-]{2,}(?:[=:][\w:.,=-]*\w)?", re.ASCII)
 _LONG = [dialect for dialect in OWNERS if dialect.has_long_options]
 _ABOUT_JOBS = re.compile(
     any_of(word for each in _LONG for word in (each.command, each.prefix, OWNERS[each].title) if word)
@@ -56,7 +56,7 @@ def _is_code(text: str) -> bool:
 
 def _is_slip_for_option(page: Page, text: str) -> bool:
     """Return whether an option is a slip away from a long one of the scheduler's, on a page that is about jobs."""
-    name = re.split("[=:]", text)[0][2:]
+    name = re.split("[=:]", text.replace("=", "-", text.count("=") == 2))[0][2:]
     known = {each for dialect in _LONG for each in dialect.options.values}
     if len(name) < 6 or name in known or not any(_ABOUT_JOBS.search(block.text) for block in page.blocks):
         return False
@@ -67,7 +67,9 @@ def _as_options(page: Page, paragraph: Paragraph, span: Span) -> list[Reading]:
     """Return a reading of options that stand alone, if they seem to be for submitting a job."""
     if not _OPTION.fullmatch(span.text):
         return []
-    if not _ABOUT_JOBS.search(paragraph.quote()) and not _is_slip_for_option(page, span.text):
+    # A bare name may be that of another of the scheduler's commands, or only the start of several.
+    is_said = re.search("[=:]", span.text) and _ABOUT_JOBS.search(paragraph.quote())
+    if not is_said and not _is_slip_for_option(page, span.text):
         return []
     requests = [JobRequest(each, each.options.parse([span.text])[0], is_whole=False) for each in _LONG]
     # Any of the submit commands may be meant.

@@ -76,6 +76,17 @@ class Prose(Sequence[Paragraph]):
                 yield from (self._paragraph(*run) for run in runs)
 
     @cached_property
+    def written(self) -> str:
+        """Return all the running text, with its markup."""
+        return "\n".join([line.text for fragment in self._fragments for line in fragment.lines])
+
+    @cached_property
+    def code(self) -> str:
+        """Return each piece of inline code that is not split over lines. This is quicker than reading all."""
+        lines = (line for line in self.written.split("\n") if "`" in line or "<code" in line)
+        return "\n".join([_code_of(found) for line in lines for found in self._code.finditer(line)])
+
+    @cached_property
     def _paragraphs(self) -> list[Paragraph]:
         if not self._blocks and not any(_has_code(each.lines) for each in self._fragments):
             return []
@@ -123,12 +134,8 @@ class Prose(Sequence[Paragraph]):
         found: list[tuple[str, Line]] = []
 
         def marked(match: re.Match[str]) -> str:
-            if not (code := match["code"]):
-                groups = match.groupdict()
-                if groups.get("text") and (groups["link"] or groups["role"] not in _CODE_ROLES):
-                    return groups["text"].partition("<")[0]
-                if not (code := groups.get("text") or html.unescape(groups.get("html") or "")):
-                    return ""
+            if not (code := _code_of(match)):
+                return (match.groupdict().get("text") or "").partition("<")[0]
             found.append((code.replace("\n", " ").strip(), lines[raw.count("\n", 0, match.start())]))
             return CODE
 
@@ -152,6 +159,16 @@ class Prose(Sequence[Paragraph]):
         return Paragraph(
             text, tuple(spans), lines[0].number, kind, place, tabs_of(fragment.frames) if fragment.frames else ()
         )
+
+
+def _code_of(match: re.Match[str]) -> str:
+    """Return the code that some markup holds, or "" if it is a link or a comment."""
+    if code := match["code"]:
+        return code
+    groups = match.groupdict()
+    if groups.get("text") and (groups["link"] or groups["role"] not in _CODE_ROLES):
+        return ""
+    return groups.get("text") or html.unescape(groups.get("html") or "")
 
 
 def _has_code(lines: list[Line]) -> bool:

@@ -188,6 +188,8 @@ class SchedulerSpec:
     #: The names of the options that a probe leaves out, by what they name.
     unprobed: Mapping[Literal["account", "example", "file", "session"], str] = field(default_factory=dict)
 
+    #: The usual long options of its commands that submit nothing, by which lint knows a misspelt one.
+    usual_options: Mapping[str, str] = field(default_factory=dict)
     #: All the variables that it sets or reads, by which lint knows a misspelt one.
     variables: Collection[str] = ()
     #: What some of them hold, by which lint offers its own for another scheduler's. The usual name comes first.

@@ -1,6 +1,7 @@
 """Finds what a misspelt name plainly means: its case is wrong, a folder in it is doubled, or a letter has slipped."""
 
 from collections.abc import Iterable
+from typing import Literal
 
 _MOST_PARTS = 12
 
@@ -44,6 +45,13 @@ def is_swap(typed: str, meant: str) -> bool:
     """Return whether two neighbouring letters were swapped, and nothing else."""
     at = _first_difference(typed, meant)
     return typed != meant and typed[at : at + 2][::-1] + typed[at + 2 :] == meant[at:]
+
+
+def inner_slip(typed: str, meant: str) -> Literal["", "swapped", "changed", "length"]:
+    """Return which one slip, if any, lies between two words' ends. One at an end tends to make another word."""
+    if typed[:1] + typed[-1:] != meant[:1] + meant[-1:] or not is_one_slip(typed, meant):
+        return ""
+    return "swapped" if is_swap(typed, meant) else "changed" if len(typed) == len(meant) else "length"
 
 
 def _first_difference(one: str, other: str) -> int:

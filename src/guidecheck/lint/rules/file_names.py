@@ -19,6 +19,11 @@ _KINDS = [
         ("wget ", rf"wget (?:-[cq] )?\S+/{_ARCHIVE}", rf"(?:tar [\w -]+|unzip) {_ARCHIVE}"),
         ("git clone", r"git clone (?:-\S+ (?:\S+ )??)*\S+[/:](?P<name>[\w.-]+?)(?:\.git)?", rf"cd {_NAME}(?:/\S*)?"),
         ("mkdir ", rf"mkdir (?:-p )?{_NAME}/?", rf"cd {_NAME}/?"),
+        (
+            " -o ",
+            rf"\S*(?:cc|CC|\+\+|cxx|ftn|fort\w*|f90) .*-o {_NAME}(?: .*)?",
+            r"(?:\w+ )?\./(?P<name>\w[\w.+-]*)(?: .*)?",
+        ),
         ("venv ", rf"python\S* -m venv (?:--\S+ )*{_NAME}", rf"(?:source|\.) {_NAME}/bin/activate"),
         (
             " create ",
@@ -45,12 +50,16 @@ def file_names(readings: Sequence[Reading], page: Page) -> Iterator[tuple[Block,
 
 
 def _is_slip(used: str, made: str) -> bool:
+    if used == made or is_marked(used + made):
+        return False
     return (
-        used != made and not is_marked(used + made) and SequenceMatcher(None, used.lower(), made.lower()).ratio() > 0.75
+        made.endswith(used) or used.endswith(made) or SequenceMatcher(None, used.lower(), made.lower()).ratio() > 0.75
     )
 
 
 def _is_made(name: str, uses: re.Pattern[str], page: Page) -> bool:
     """Return whether a line of the page that does not merely use the name has it, and so may make it."""
     whole = re.compile(rf"(?<![\w.-]){re.escape(name)}(?![\w-])")
-    return any(whole.search(uses.sub("", block.text)) for block in page.blocks if name in block.text)
+    return any(
+        whole.search(uses.sub("", block.text).replace("-m venv", "")) for block in page.blocks if name in block.text
+    )

@@ -53,8 +53,13 @@ def _is_certain(script: Script, command: ScannedCommand) -> bool:
     return script.kind == "typed" or is_common_command(command.words[0].source)
 
 
-@rule("pasted-markup", given="script")
-def pasted_markup(script: Script) -> Iterator[Flaw]:
+@rule("pasted-markup", given="page")
+def pasted_markup(readings: Sequence[Reading], page: Page) -> Iterator[tuple[Block, Flaw]]:
+    # Inline code may be markup that is shown on purpose.
+    return ((each.block, flaw) for each in readings if not each.block.is_inline for flaw in _markup(each.script))
+
+
+def _markup(script: Script) -> Iterator[Flaw]:
     if not re.search(r"\]\(|<(?:ht|f)tp|&(?:amp|[lg]t);", script.text):
         return
     for line, text, command in _command_lines(script):
@@ -139,6 +144,9 @@ def _exported(command: ScannedCommand) -> Flaw | None:
     if is_assigned and re.fullmatch(r"\w+(?:[-.]\w+)+", name):
         message = f"`{name}` is no name for a variable, so `export` refuses it. Use only letters, digits and `_`."
         return Flaw(first.line, "assignment", "error", message)
+    if is_assigned and sources[0].endswith(",") and words[1:] and "=" not in sources[1]:
+        message = f"the value of `{name}` ends at the space after the comma. Remove the space, or add quotes."
+        return Flaw(first.line, "assignment", "warning" if _NAME.fullmatch(sources[-1]) else "error", message)
     for word in words[1:]:
         if re.match(r"-[\w-]|\d+$|/\w", word.source):
             cure = "Put quotes round the whole value." if is_assigned else f"Write `{name}={word.source}`."

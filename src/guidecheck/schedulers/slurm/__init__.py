@@ -95,6 +95,7 @@ SPEC = SchedulerSpec(
         "file": "wrap chdir input output error prolog epilog task-prolog task-epilog bcast multi-prog nodefile "
         "export-file bbf container get-user-env no-allocate",
     },
+    usual_options=options.USUAL,
     variables=variables.NAMES,
     variable_meanings=variables.MEANINGS,
     variables_set_by=variables.SET_BY,

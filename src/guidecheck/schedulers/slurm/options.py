@@ -43,6 +43,13 @@ SCANCEL = Options(
     """A:account= b:batch M:clusters= c:cron ctld f:full help H:hurry i:interactive jobname= me n:name= w:nodelist=
     p:partition= q:qos= Q:quiet R:reservation= sibling= s:signal= t:state= usage u:user= v:verbose V:version wckey="""
 )
+USUAL = {
+    "squeue": "me user jobs partition account states start format long noheader iterate array priority nodelist",
+    "sinfo": "partition nodes states format long noheader summarize list-reasons responding",
+    "sacct": "jobs format user starttime endtime state allocations allusers accounts noheader parsable units long",
+    "sstat": "jobs format allsteps noheader parsable",
+    "scancel": "me user name state partition account signal",
+}
 #: A session runs over our pipes: no terminal, one task's input, and output that is not held back.
 TERMINAL_OPTIONS = ("pty", "label", "x11")
 PIPE_FLAGS = ("--unbuffered", "--input=0")

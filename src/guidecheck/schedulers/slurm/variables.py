@@ -41,4 +41,9 @@ MEANINGS = {
     "SLURM_ARRAY_TASK_ID": "index",
     "SLURM_JOB_NODELIST": "nodes",
 }
-SET_BY = {"SLURM_ARRAY_TASK_ID": "array", "SLURM_CPUS_PER_TASK": "cpus-per-task"}
+SET_BY = {
+    **{f"SLURM_ARRAY_{name}": "array" for name in ("JOB_ID", "TASK_ID", "TASK_COUNT", "TASK_MIN", "TASK_MAX")},
+    "SLURM_CPUS_PER_TASK": "cpus-per-task",
+    "SLURM_GPUS_PER_NODE": "gpus-per-node",
+    "SLURM_GPUS_PER_TASK": "gpus-per-task",
+}
