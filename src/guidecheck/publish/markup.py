@@ -37,9 +37,8 @@ def prose(value: object, limit: int = 2000) -> str:
 def asset(name: str) -> str:
     """Return a style sheet or script as an inline tag, since an extension cannot add files to a site."""
     tag = "style" if name.endswith(".css") else "script"
-    return (
-        f"<{tag} data-guidecheck="">{(files('guidecheck.publish') / 'assets' / name).read_text(encoding='utf-8')}</{tag}>"
-    )
+    source = (files("guidecheck.publish") / "assets" / name).read_text(encoding="utf-8")
+    return f'<{tag} data-guidecheck="">{source}</{tag}>'
 
 
 def data(**values: object) -> str:

@@ -27,7 +27,7 @@ from guidecheck.publish.status_markup import UrlOf
 _SITES = re.compile(r"(?m)^<!-- *guidecheck-sites *--> *$")
 # The status page quotes what commands printed, which must not be taken for macros.
 _FRONT_MATTER = "---\nrender_macros: false\n---\n"
-_ASSETS = re.compile(r"(?s)<(style|script) data-guidecheck="">.*?</\1>")
+_ASSETS = re.compile(r'(?s)<(style|script) data-guidecheck="">.*?</\1>')
 
 
 class _Options(base.Config):  # type: ignore[no-untyped-call]
