@@ -14,6 +14,7 @@ import bench_infer
 import bench_lint
 import bench_local
 import bench_sweep
+import bench_twin
 from bench_tools import Bench, Unmeasured
 
 from guidecheck.errors import GuidecheckError
@@ -28,6 +29,7 @@ ROWS: dict[str, Callable[[Bench], bool]] = {
     "nodes": bench_sweep.nodes,
     "confine": bench_cluster.confine,
     "probes": bench_cluster.probes,
+    "twin": bench_twin.twin,
     "idle": bench_local.idle,
     "growth": bench_local.growth,
     "lint": bench_lint.lint_row,

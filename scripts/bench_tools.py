@@ -13,7 +13,10 @@ from importlib.metadata import entry_points
 from pathlib import Path
 
 PEERS = ("byexample==11.0.0", "ansible-core==2.19.*", "reframe-hpc==4.*")
-_KEPT = Path(__file__).resolve().parents[1] / ".guidecheck" / "bench"
+#: The release that a row with no peer is measured against.
+BASELINE = "4df69e0a78e71d674908cd2b6ebaa6d580d7b8d7"
+_ROOT = Path(__file__).resolve().parents[1]
+_KEPT = _ROOT / ".guidecheck" / "bench"
 _OURS = ("guidecheck", "xdist", "xdist.looponfail", "pytest11.testinfra")
 
 
@@ -86,6 +89,22 @@ def peers() -> Path:
         run([_KEPT / "bin/pip", "install", *PEERS], Path.cwd())
         stamp.write_text(" ".join(PEERS))
     return _KEPT
+
+
+@cache
+def baseline() -> tuple[str, ...]:
+    """Gives the words that, put before a command, make it use the baseline's guidecheck. That comes from git."""
+    source = _KEPT.with_name(f"bench-{BASELINE[:7]}")
+    if not source.exists():
+        source.parent.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=source.parent) as draft:
+            run(["git", "archive", f"--output={draft}/src.tar", BASELINE, "src"], _ROOT)
+            run(["tar", "-xf", "src.tar"], Path(draft))
+            run([sys.executable, "-m", "compileall", "-q", "src"], Path(draft))
+            Path(draft, "src").rename(source)
+    words = ("env", f"PYTHONPATH={source}")
+    run([*words, sys.executable, "-c", "import guidecheck; print(guidecheck.__file__)"], _ROOT, str(source))
+    return words
 
 
 def transcript(count: int, label: str = "console") -> str:

@@ -43,3 +43,14 @@ def test_lmods_cache_changes_no_answer(monkeypatch):
         changed = answers(["module load wavelib", "module load new/1", "module -t spider"])
         assert "StdEnv:wavelib/5.1" not in changed
         assert "0 gcc/12.2:StdEnv:new/1\n" in changed
+        assert cluster.modules.is_relative_to("/dev/shm")
+        assert "Read-only" in sh("touch /rehearsal/apps/modules/mine 2>&1; :")
+    assert not cluster.modules.exists()
+
+
+def test_modulefiles_go_to_the_disk_if_memory_is_short(monkeypatch):
+    monkeypatch.setattr(modules, "_CACHED_FROM", 1)
+    monkeypatch.setattr(modules, "_FILE_SIZE", 1 << 50)
+    with Cluster("short", Rehearsal(modules={"tool/1": {}})) as cluster:
+        assert cluster.modules.is_relative_to(cluster.root)
+        assert Remote(None, cluster.route).sh("module load tool && echo $LOADEDMODULES") == "tool/1\n"

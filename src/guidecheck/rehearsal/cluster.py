@@ -13,11 +13,11 @@ from guidecheck.errors import SiteError, suggest
 from guidecheck.plan import Account, variables
 from guidecheck.rehearsal import accounting, conda, host, modules, offline, packages, parts, pip, slurm, ssh, system
 from guidecheck.rehearsal.grid_engine import config as grid_engine
-from guidecheck.rehearsal.layout import APPS, MODULES, RUN, USER, outside, provide
+from guidecheck.rehearsal.layout import APPS, HIERARCHY, MODULES, RUN, USER, outside, provide, write
 from guidecheck.rehearsal.nodes import nodes, scaling
 from guidecheck.rehearsal.ports import Ports
 from guidecheck.rehearsal.software import apptainer, openmpi
-from guidecheck.rehearsal.state import State
+from guidecheck.rehearsal.state import State, in_memory
 from guidecheck.rehearsal.store import Store
 from guidecheck.shell import Route
 from guidecheck.sites import Site
@@ -55,6 +55,8 @@ class Cluster:
         #: Where the cluster has a network of its own, the socket on this machine's through which ssh comes in.
         self._listener: socket.socket | None = None
         self._root: Path | None = None
+        #: The folder that holds the modulefiles in the state folder's stead, if they are many.
+        self._memory: Path | None = None
         self._running: ExitStack | None = None
         self._keep = False
 
@@ -90,7 +92,7 @@ class Cluster:
     @property
     def modules(self) -> Path:
         """Return the folder of top-level modulefiles, NAME/VERSION (.lua for Lmod). A change in it holds at once."""
-        return outside(self.root, MODULES)
+        return outside(self._memory or self.root, MODULES)
 
     def log(self, name: str) -> str:
         """Return the log of init, of a daemon (sshd, slurmctld, slurmctld-CLUSTER, qmaster), or of a node (node01)."""
@@ -107,7 +109,11 @@ class Cluster:
         self._keep = False
         try:
             with ExitStack() as stack:
-                self._await(self._launch(self._build(stack), stack))
+                process = self._launch(self._build(stack), stack)
+                # Meanwhile the daemons start. init.sh waits for the mark.
+                modules.write_files(self._memory or self.root, self._spec)
+                write(self.root, f"{RUN}/modules-written")
+                self._await(process)
                 self._running = stack.pop_all()
         except OSError as error:
             raise SiteError(
@@ -169,10 +175,24 @@ class Cluster:
         for folder in ("/etc", "/rehearsal", *writable):
             host.hand_over(outside(root, folder))
 
-        options = system.options(root, tree, writable, shared, sources.folders, store.mounts)
+        options = system.options(root, tree, writable, shared, sources.folders, store.mounts | self._in_memory(stack))
         options += apptainer.DEVICES if spec.has_software("apptainer") else ()
         options += grid_engine.ISOLATED if spec.grid_engine else ()
         return [str(tree / "usr/bin/bwrap"), *options, "/bin/bash", "/etc/init.sh", *wrapper]
+
+    def _in_memory(self, stack: ExitStack) -> dict[str, Path]:
+        """Make folders in memory for modulefiles that a disk would take seconds to write. Return them as mounts."""
+        size = modules.room_needed(self._spec)
+        state = in_memory(size) if size else None
+        self._memory = state.root if state else None
+        if not state:
+            return {}
+        stack.callback(state.release, keep=False)
+        mounts = {folder: outside(state.root, folder) for folder in (MODULES, HIERARCHY)}
+        for folder in mounts.values():
+            folder.mkdir(parents=True)
+        host.hand_over(outside(state.root, "/rehearsal"))
+        return mounts
 
     def _launch(self, command: list[str], stack: ExitStack) -> subprocess.Popen[bytes]:
         passed = {"LISTENER": self._listener.fileno()} if self._listener else {}

@@ -100,6 +100,7 @@ start_slurm() {
 start() {
   # shellcheck disable=SC1091
   if [ -e /etc/gridengine/start.sh ]; then . /etc/gridengine/start.sh && start_grid_engine; else start_slurm "$@"; fi
+  await test -e modules-written
   echo ready
   if [ -e /etc/lmodrc.lua ]; then spider_cache >log/spider 2>&1; fi
 }

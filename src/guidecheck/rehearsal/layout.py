@@ -1,7 +1,8 @@
 """Names the places inside the cluster. The state folder mirrors them: /home inside is STATE/home outside."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 
@@ -31,18 +32,44 @@ def outside(root: Path, path: str) -> Path:
 
 def write(root: Path, path: str, *lines: str, mode: int = 0o644) -> None:
     """Write a file of the cluster, given its path inside."""
-    write_all(root, {path: lines}, mode)
+    file = outside(root, path)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    _create(str(file), "".join(f"{line}\n" for line in lines), mode)
 
 
-def write_all(root: Path, texts: Mapping[str, Sequence[str]], mode: int = 0o644) -> None:
-    """Write many files of the cluster. A twin has tens of thousands, over which pathlib would take seconds."""
-    places = {f"{root}/{path}": lines for path, lines in texts.items()}
-    for folder in {place.rpartition("/")[0] for place in places}:
-        Path(folder).mkdir(parents=True, exist_ok=True)
-    for place, lines in places.items():
-        with os.fdopen(os.open(place, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "wb") as file:
-            file.write("".join(f"{line}\n" for line in lines).encode(errors="surrogateescape"))
-            os.fchmod(file.fileno(), mode)
+def write_all(root: Path, texts: Iterable[tuple[Sequence[str], str]]) -> None:
+    """Write new files that anyone may read. Each text comes with its paths, which become links to one file.
+
+    A twin has tens of thousands, over which pathlib would take seconds.
+    """
+    top = str(root)
+    made = {top}
+
+    def make(folder: str) -> None:
+        if folder not in made:
+            make(folder.rpartition("/")[0])
+            with suppress(FileExistsError):
+                os.mkdir(folder)  # noqa: PTH102
+            os.chmod(folder, 0o755)  # noqa: PTH101
+            made.add(folder)
+
+    for paths, text in texts:
+        for number, path in enumerate(paths):
+            make(top + path.rpartition("/")[0])
+            if number:
+                os.link(top + paths[0], top + path)
+            else:
+                _create(top + path, text, 0o644)
+
+
+def _create(path: str, text: str, mode: int) -> None:
+    file, data = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), text.encode(errors="surrogateescape")
+    try:
+        while data:
+            data = data[os.write(file, data) :]
+        os.fchmod(file, mode)
+    finally:
+        os.close(file)
 
 
 def provide(root: Path, script: str, path: str) -> None:

@@ -27,6 +27,9 @@ from guidecheck.sites.twin import Twin
 
 _PIP = "import runpy; runpy.run_module('pip', run_name='__main__', alter_sys=True)"
 _CACHED_FROM = 500  # modules; Lmod reads fewer about as fast as it reads a cache
+_NOT_LUA, _NOT_TCL = re.compile(rb'[^ -~]|["\\]'), re.compile(r'[][{}"$\\]')
+# A file in memory takes a page, an inode and a name.
+_FILE_SIZE = 5000
 
 
 @dataclass(frozen=True)
@@ -41,15 +44,12 @@ class Dialect:
 
 def _lua(function: str, *arguments: str) -> str:
     """Return a call in Lua. Decimal escapes keep any text a string, in every version."""
-    texts = (
-        "".join(chr(byte) if 32 <= byte < 127 and byte not in b'"\\' else f"\\{byte:03}" for byte in text.encode())
-        for text in arguments
-    )
+    texts = (_NOT_LUA.sub(lambda found: b"\\%03d" % found[0][0], text.encode()).decode() for text in arguments)
     return function + '("' + '", "'.join(texts) + '")'
 
 
 def _tcl(function: str, *arguments: str) -> str:
-    texts = (re.sub(r'[][{}"$\\]', r"\\\g<0>", text) for text in arguments)
+    texts = (_NOT_TCL.sub(lambda found: f"\\{found[0]}", text) for text in arguments)
     return function.replace("_", "-") + ' "' + '" "'.join(texts) + '"'
 
 
@@ -60,7 +60,7 @@ DIALECTS = {
 
 
 def configure(root: Path, spec: Rehearsal, parts: Path) -> list[str]:
-    """Write the modules, and return what they stand in for."""
+    """Set up the module system, and return what the modules stand in for. `write_files` must follow."""
     for folder in (MODULES, HIERARCHY):
         outside(root, folder).mkdir(parents=True, exist_ok=True)
     exports = [f"export {name}={value}" for name, value in DIALECTS[spec.module_system].variables.items()]
@@ -69,7 +69,6 @@ def configure(root: Path, spec: Rehearsal, parts: Path) -> list[str]:
     elif spec.module_system == "lmod":
         exports.append("export LMOD_IGNORE_CACHE=1")  # The user's own would go on offering a module that was removed.
     write(root, "/etc/modules.env", *exports, f"load_default_modules() {{ {_at_login(spec)}; }}")
-    write_all(root, _files(spec))
     adaptations = [
         f"module {name} provides this machine's Python {python(root, prefix(name), parts)}"
         for name, module in spec.modules.items()
@@ -81,29 +80,44 @@ def configure(root: Path, spec: Rehearsal, parts: Path) -> list[str]:
     return adaptations
 
 
-def _files(spec: Rehearsal) -> dict[str, list[str]]:
-    """Return the lines of each modulefile and each .modulerc."""
+def room_needed(spec: Rehearsal) -> int:
+    """Return about how many bytes the modulefiles take, if they are so many that a disk would be slow, or else 0."""
+    return 2 * _FILE_SIZE * len(spec.modules) if len(spec.modules) >= _CACHED_FROM else 0
+
+
+def write_files(root: Path, spec: Rehearsal) -> None:
+    """Write the modulefiles below `root`."""
+    write_all(root, _files(spec))
+
+
+def _files(spec: Rehearsal) -> Iterator[tuple[Sequence[str], str]]:
+    """Yield the text of each modulefile and each .modulerc, with the paths that have it."""
     dialect = DIALECTS[spec.module_system]
     levels = {tuple(chain) for module in spec.modules.values() for chain in module.requires}
+    level_of = {chain: _level(chain) for chain in (*levels, ())}
     saved = spec.saved if isinstance(spec, Twin) else {}
-    folders = {name[: found.start()] for name in spec.modules for found in re.finditer("/", name)}
-    files: dict[str, list[str]] = {}
+    # A site may have both `x` and `x/1`, in two folders. In one, a file and a folder cannot share a name.
+    named = () if dialect.suffix else spec.modules
+    folders = {name[: found.start()] for name in named for found in re.finditer("/", name)}
+    rules: dict[str, str] = {}
 
     def add_rule(file: str, rule: str) -> None:
-        files.setdefault(file, [] if file.endswith(".lua") else ["#%Module"]).append(rule)
+        rules[file] = rules.get(file, "" if file.endswith(".lua") else "#%Module\n") + f"{rule}\n"
 
     for name, module in spec.modules.items():
-        for chain in module.chains:
-            level = _level(chain)
+        # A module has one text in all its places, but those where it makes others visible.
+        paths: dict[tuple[str, ...] | None, list[str]] = {}
+        own_rules = list(_rules(name, saved[name], spec.module_system)) if name in saved else ()
+        for chain in dict.fromkeys(map(tuple, module.chains)):
             opens = (*chain, name) if (*chain, name) in levels else None
+            paths.setdefault(opens, []).append(f"{level_of[chain]}/{name}{dialect.suffix}")
+            for file, rule in own_rules:
+                add_rule(f"{level_of[chain]}/{file}", rule)
+        for opens, places in paths.items() if name not in folders else ():
             calls = list(_calls(name, module, opens))
             if name in saved:
                 calls = _with_saved(calls, saved[name], spec.module_system)
-                for file, rule in _rules(name, saved[name], spec.module_system):
-                    add_rule(f"{level}/{file}", rule)
-            # A site may have both `x` and `x/1`, in two folders. In one, a file and a folder cannot share a name.
-            if dialect.suffix or name not in folders:
-                files[f"{level}/{name}{dialect.suffix}"] = [*dialect.header, *(dialect.call(*call) for call in calls)]
+            yield places, "\n".join([*dialect.header, *[dialect.call(*call) for call in calls], ""])
     for alias, target in spec.aliases.items() if isinstance(spec, Twin) else ():
         is_version = target in spec.modules and alias.rpartition("/")[0] == target.rpartition("/")[0] != ""
         rule = (
@@ -111,9 +125,12 @@ def _files(spec: Rehearsal) -> dict[str, list[str]]:
             if is_version
             else _tcl("module_alias", alias, target)
         )
-        for chain in spec.modules[target].chains if is_version else [[]]:
-            add_rule(f"{_level(chain)}/.modulerc", rule)
-    return files
+        for place in spec.modules[target].chains if is_version else [[]]:
+            add_rule(f"{_level(place)}/.modulerc", rule)
+    alike: dict[str, list[str]] = {}
+    for file, text in rules.items():
+        alike.setdefault(text, []).append(file)
+    yield from ((files, text) for text, files in alike.items())
 
 
 def _at_login(spec: Rehearsal) -> str:
@@ -128,11 +145,9 @@ def _at_login(spec: Rehearsal) -> str:
 
 def _with_saved(calls: list[tuple[str, ...]], saved: SavedModule, system: str) -> list[tuple[str, ...]]:
     """Return the calls with a snapshot's added. Its loads come last, since this module may make them visible."""
-    return [
-        *(("conflict", name) for name in saved.conflicts),
-        *calls,
-        *(("depends_on", name) for name in saved.loads),
-        *(("prereq_any" if system == "lmod" and names[1:] else "prereq", *names) for names in saved.prereqs if names),
+    calls = [("conflict", name) for name in saved.conflicts] + calls + [("depends_on", name) for name in saved.loads]
+    return calls + [
+        ("prereq_any" if system == "lmod" and names[1:] else "prereq", *names) for names in saved.prereqs if names
     ]
 
 

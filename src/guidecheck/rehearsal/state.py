@@ -14,16 +14,18 @@ from guidecheck.rehearsal import host
 _PREFIX = "guidecheck-rehearsal-"
 _LOCK = ".alive"
 _KEPT_FOR = 24 * 3600
+_MEMORY = Path("/dev/shm")
 
 
 class State:
     """Hold a new folder, marked as in use by a lock that the kernel drops when this process ends."""
 
-    def __init__(self) -> None:
-        base = Path(tempfile.gettempdir()).resolve()
+    def __init__(self, base: Path | None = None) -> None:
+        base = base or Path(tempfile.gettempdir()).resolve()
         if not host.reachable(base):
             base = Path("/var/tmp")
-        _remove_stale(base)
+        for each in {base, _MEMORY}:
+            _remove_stale(each)
         self.root = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=base))
         if host.is_root():
             os.chown(self.root, -1, host.NOBODY)
@@ -41,6 +43,12 @@ class State:
                 (self.root / _LOCK).unlink(missing_ok=True)
             else:
                 _remove(self.root)
+
+
+def in_memory(size: int) -> State | None:
+    """Return a folder in this machine's memory, unless `size` bytes would take over a quarter of what is free there."""
+    is_usable = os.access(_MEMORY, os.W_OK) and host.reachable(_MEMORY)
+    return State(_MEMORY) if is_usable and shutil.disk_usage(_MEMORY).free >= 4 * size else None
 
 
 def _remove_stale(base: Path) -> None:

@@ -151,10 +151,12 @@ def _policy(snapshot: Snapshot, section: Rehearsal) -> dict[str, Any]:
 
 def _modules(snapshot: Snapshot, section: Rehearsal) -> dict[str, Module]:
     blank = Module()
-    modules = {
-        name: blank.model_copy(update={"requires": [list(chain) for chain in each.requires], "family": each.family})
-        for name, each in snapshot.modules.items()
+    # Thousands of modules are of a few kinds.
+    kinds = {
+        (requires, family): blank.model_copy(update={"requires": list(map(list, requires)), "family": family})
+        for requires, family in {(each.requires, each.family) for each in snapshot.modules.values()}
     }
+    modules = {name: kinds[each.requires, each.family] for name, each in snapshot.modules.items()}
     for name, module in section.modules.items():
         modules[name] = modules.get(name, module).model_copy(update=_given(module))
     # Each link of a chain must lie where the links before it lead, or the chain's end could not be reached.
