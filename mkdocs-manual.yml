@@ -31,6 +31,7 @@ nav:
       - pull-requests.md
       - snapshots.md
       - publishing.md
+      - status.md
       - nightly.md
       - sign-off.md
   - Reference:

@@ -121,7 +121,8 @@ def test_a_rehearsal_from_python(capfd, program):
     assert "Accepted publickey for student" in printed
 
 
-@examples("publishing.md", plugin="- search", extension="markdown_extensions:", table="guidecheck-sites")
+@examples("publishing.md", plugin="- search", extension="markdown_extensions:")
+@examples("status.md", table="guidecheck-sites")
 def test_the_guide_is_published(tmp_path, plugin, extension, table):
     guide = Published(tmp_path, "# Page\n\n" + block("true"))
     guide.write("site_docs/index.md", "# Home\n\n" + table.text)

@@ -16,6 +16,7 @@ from guidecheck.cli.lint.formats import LintFormat
 from guidecheck.lint import RULES
 from guidecheck.pages.values import READERS
 from guidecheck.publish.mkdocs_plugin import GuidecheckPlugin
+from guidecheck.publish.report.prometheus import GAUGES
 from guidecheck.results import Kind, Result, Status
 from guidecheck.runner.actions.modules import MODULES
 from guidecheck.runner.actions.registry import OWN, RESOURCES
@@ -47,6 +48,8 @@ TABLES = {
     ("running.md", "Statuses"): [str(status) for status in Status],
     ("running.md", "The record"): [field.name for field in dataclasses.fields(Result)],
     ("nightly.md", "The nightly run"): flags("nightly"),
+    ("status.md", "The status page and the report"): flags("report"),
+    ("status.md", "Metrics"): GAUGES,
     ("publishing.md", "Publishing the guide"): dict(GuidecheckPlugin.config_class._schema),
     ("pages.md", "Annotations"): set(READERS) - {"metric", "reference", "tolerance", "min", "max"},
 }

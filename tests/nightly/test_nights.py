@@ -1,5 +1,6 @@
 """The command itself, as cron runs it."""
 
+import html
 import json
 import os
 import re
@@ -36,7 +37,7 @@ def test_three_nights_give_two_notifications_and_the_right_guide(local_guide, in
     def night(*modules):
         rehearsal = {"modules": {name: {} for name in modules}}
         guide.site(connect="rehearsal", workspace="~/guidecheck", rehearsal=rehearsal, limits={"keep": 0})
-        done = guide.cli("nightly", "--allow-rehearsal")
+        done = guide.cli("nightly", "--allow-rehearsal", "--report=report")
         page = guide.root / ".guidecheck/guide/page/index.html"
         assert page.exists(), done.stderr
         return done, re.sub(r"<[^>]*>", "", page.read_text())
@@ -51,6 +52,8 @@ def test_three_nights_give_two_notifications_and_the_right_guide(local_guide, in
     assert (broken["path"], broken["title"]) == ("/w", "Broken: site_docs/page.md on demo (rehearsal)")
     for text in ("site_docs/page.md:7: module load wave/5.1", "module wave/5.1: gone", "module wave/5.4: new"):
         assert text in broken["message"]
+    for status in ("report/index.html", ".guidecheck/guide/status/index.html"):
+        assert "<li>module wave/5.1: gone</li>" in html.unescape((guide.root / status).read_text())
 
     done, page = night("wave/5.1", "wave/5.4")
     assert done.returncode == 0 and "Rehearsed only" in page and "Failing" not in page

@@ -1,5 +1,6 @@
 """Refusals, clearing up, pruning and the swap, without a run."""
 
+import re
 import socket
 import sys
 import tempfile
@@ -9,18 +10,21 @@ import pytest
 from typer.testing import CliRunner
 
 from guidecheck.cli import app
+from guidecheck.cli.nightly import run
 from guidecheck.cli.nightly.guide import find_guide, publish
 from guidecheck.cli.nightly.notify import queue_notices
 from guidecheck.cli.nightly.prune import prune
 from guidecheck.cli.nightly.site_run import REFUSED, Settings, SiteOutcome, run_site
 from guidecheck.errors import GuidecheckError
+from guidecheck.files import write_whole
 from guidecheck.publish.notify.state import NotifyState
 from guidecheck.results import Record, Result, Status
+from guidecheck.results.history import History
 from guidecheck.runner.ledger import Entry, Ledger
 from guidecheck.sites import Project
 
 from support.harness import block
-from support.records import result
+from support.records import night, result, steps, write_record
 
 BANNER = '<aside class="gc-banner">'
 
@@ -90,6 +94,39 @@ def test_pruning_keeps_the_last_result_the_last_pass_and_the_first_failure(tmp_p
     (tmp_path / "notes.json").write_text("{}")
     prune(tmp_path, datetime(2026, 1, 7, tzinfo=UTC))
     assert sorted(path.stem for path in tmp_path.glob("[!.]*.json")) == ["2", "3", "5", "7", "notes"]
+
+
+def test_pruning_keeps_each_failing_items_onset_and_the_snapshots_of_what_it_keeps(tmp_path):
+    history = History(tmp_path)
+    for number, letters in enumerate(["pp", "pp", "fp", "fp", "fp", "ff", "ff", "ff"]):
+        write_whole(history.snapshot_file("demo", write_record(tmp_path, number, steps(letters), str(number)).name), "")
+    prune(tmp_path, night(9))
+    for folder in (tmp_path, tmp_path / "snapshots/demo"):
+        assert sorted(path.stem for path in folder.glob("[!.]*.json")) == ["1", "2", "4", "5", "7"]
+
+
+def test_a_page_and_a_task_in_error_are_told_once_and_so_is_a_report_that_cannot_be_written(local_guide, monkeypatch):
+    local_guide.page(block("true"))
+    local_guide.write("report/index.html", "mine")
+    monkeypatch.chdir(local_guide.root)
+    told = []
+    for status in ["error"] * 5 + ["passed"] * 2:
+        results = (result("up", path="up.md"), result("a", status), result("t", status, path="t.yml", kind="task"))
+        outcome = SiteOutcome("demo", "live", results)
+        monkeypatch.setattr(run, "run_site", lambda *_, outcome=outcome: outcome)
+        if status == "passed" and len(told) == 6:
+            (local_guide.root / "report/index.html").unlink()
+        told.append(
+            re.findall(
+                r"(?m)^(?:Not checked|Checked|The report).*",
+                CliRunner().invoke(app, ["nightly", "--report=report"]).stdout,
+            )
+        )
+    stuck, back = (
+        [f"{title}: {path} on demo" for path in ("site_docs/page.md", "t.yml")]
+        for title in ("Not checked for 3 nights", "Checked again")
+    )
+    assert told == [["The report cannot be written"], [], stuck, [], [], back, ["The report is written again"]]
 
 
 def test_a_guide_that_shows_no_results_replaces_none(tmp_path):

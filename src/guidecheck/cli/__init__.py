@@ -13,6 +13,7 @@ from guidecheck.cli.history import history
 from guidecheck.cli.init import init
 from guidecheck.cli.lint import lint
 from guidecheck.cli.nightly import nightly
+from guidecheck.cli.report import report, status
 from guidecheck.cli.schema import schema
 from guidecheck.cli.shell import shell
 from guidecheck.cli.snapshot import snapshot
@@ -27,7 +28,23 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (lint, baseline, init, doctor, fix, steps, adopt, shell, snapshot, nightly, history, clean, schema):
+for command in (
+    lint,
+    baseline,
+    init,
+    doctor,
+    fix,
+    steps,
+    adopt,
+    shell,
+    snapshot,
+    nightly,
+    status,
+    report,
+    history,
+    clean,
+    schema,
+):
     app.command()(command)
 
 

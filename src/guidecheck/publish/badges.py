@@ -22,8 +22,8 @@ def summary(pages: Mapping[str, PageStatus], failed_checks: list[Result]) -> tup
     counts = Counter(each.state for each in followed or pages.values() if each.total)
     state = next((each for each in ("stale", "changed", "never", "rehearsed") if counts[each]), "never")
     if verified := counts["verified"]:
-        total = sum(bool(each.total) for each in pages.values())
-        partly = sum(each.state == "verified" and each.label != "Verified" for each in followed)
+        total = sum(each.is_counted for each in pages.values())
+        partly = sum(each.is_in_part for each in followed)
         caption = f"{verified} of {total} pages verified" + f", {partly} in part" * bool(partly)
         return "verified" if verified == len(followed) else state, caption
     labels = Counter(each.label for each in pages.values() if each.state != "never" or each.checked)

@@ -1,16 +1,19 @@
 """Matches a project's pages with what the run records say of each."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from guidecheck.errors import GuidecheckError, InputError
-from guidecheck.pages import Block, Page, read_page
+from guidecheck.pages import Block, Page, find_pages, read_page
 from guidecheck.plan import Plan, Step, plan_page
 from guidecheck.plan.coverage import Unrun, followed_probes, unrun_scripts, unrun_tabs
 from guidecheck.plan.probes.planner import Probe, plan_probes
-from guidecheck.results import Result, Status
+from guidecheck.plan.units import units_of_page, units_of_plan
+from guidecheck.results import Result, Status, Target
+from guidecheck.results.coverage import Coverage, count_coverage
 from guidecheck.results.history import History
 from guidecheck.results.page_status import SEEN, Count, PageStatus, after_probes, page_status
 from guidecheck.results.record import RESULTS
@@ -18,6 +21,8 @@ from guidecheck.sites import Project, Site
 from guidecheck.syntax.durations import parse_duration
 
 STALE_AFTER = "7d"
+#: How much of the guide is followed, by site, and by where.
+Coverages = Mapping[str, Mapping[Target, Coverage]]
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,8 @@ class PageCheck:
     probes: tuple[Probe, ...] = ()
     #: The blocks of commands or scripts in tabs that no site runs.
     unrun_tabs: tuple[Block, ...] = ()
+    #: Of a page that is run.
+    plan: Plan | None = None
 
     def items_of(self, block: Block) -> list[tuple[Step | Probe, Result | None]]:
         items = (*self.items, *self.probes)
@@ -92,9 +99,12 @@ def _with_counts(report: PageReport) -> PageReport:
 class CheckedGuide:
     """Reports on a project's pages from its records. Raises GuidecheckError if an option or a site file is wrong."""
 
-    def __init__(self, start: Path, results: str = RESULTS, stale_after: str = STALE_AFTER) -> None:
+    def __init__(
+        self, start: Path, results: str = RESULTS, stale_after: str = STALE_AFTER, folder: Path | None = None
+    ) -> None:
+        """`folder` is where the records are, whatever `results` and the environment say."""
         self.project = Project.find(start)
-        given = os.environ.get("GUIDECHECK_RESULTS")
+        given = folder or os.environ.get("GUIDECHECK_RESULTS")
         self.history = History(Path(given).absolute() if given else self.project.root / results, self.project)
         self.now = datetime.now(UTC)
         try:
@@ -106,6 +116,7 @@ class CheckedGuide:
         self._sites: dict[Path, list[tuple[Site, bool]]] = {}
         #: The pages that any site lists, each with its path in the records.
         self.paths: dict[Path, str] = {}
+        self._reports: dict[Path, PageReport] = {}
         for site in map(self.project.site, self.project.site_names):
             run, probed = self.project.pages(site)
             for path, is_run in [*((path, True) for path in run), *((path, False) for path in probed)]:
@@ -113,8 +124,37 @@ class CheckedGuide:
                 self.paths[path.resolve()] = Path(os.path.relpath(path, self.project.root)).as_posix()
 
     def report(self, path: Path) -> PageReport:
-        path, unread = path.resolve(), None
-        name = self.paths.get(path, "")
+        if (path := path.resolve()) not in self._reports:
+            self._reports[path] = self._report(path)
+        return self._reports[path]
+
+    def statuses(self) -> dict[tuple[str, str], PageStatus]:
+        """Return the status of every listed page, by site and path."""
+        checks = ((name, check) for path, name in self.paths.items() for check in self.report(path).checks)
+        return {(check.site.name, name): check.status for name, check in checks}
+
+    def coverages(self) -> Coverages:
+        """Return the share of the whole guide, unlisted pages included, whose results today are fresh passes."""
+        pages = find_pages(self.project.docs_dir) if self.project.docs_dir.is_dir() else []
+        reports = {path: self.report(path) for path in (*self.paths, *(each.resolve() for each in pages))}
+        return {name: self._coverage(self.project.site(name), reports) for name in self.project.site_names}
+
+    def _coverage(self, site: Site, reports: Mapping[Path, PageReport]) -> dict[Target, Coverage]:
+        units, results = {}, list[Result]()
+        for path, report in reports.items():
+            check = next((each for each in report.checks if each.site.name == site.name), None)
+            if not (check and check.plan):
+                units[str(path)] = units_of_page(report.page, site)
+                continue
+            units[self.paths[path]], status = units_of_plan(check.plan, site), check.status
+            if status.date and self.now - status.date <= self.stale_after and status.state != "stale":
+                results += [] if status.is_in_doubt else status.results.values()
+        targets: list[Target] = ["live", "rehearsal"] if any(each.target != "live" for each in results) else ["live"]
+        found = {each: count_coverage(units, (own for own in results if own.target == each)) for each in targets}
+        return {target: each for target, each in found.items() if each.commands or each.scripts}
+
+    def _report(self, path: Path) -> PageReport:
+        name, unread = self.paths.get(path, ""), None
         try:
             page = read_page(self.project.root / name if name else path)
         except InputError as error:
@@ -146,4 +186,4 @@ class CheckedGuide:
             found = after_probes(found, self.history, site.name, path, digests, followed)
         found = replace(found, unrun=tuple(each.step for each in unrun))
         failing = tuple(each for each in probes if each.name in found.results)
-        return PageCheck(site, plan.steps, found, tuple(unrun), failing)
+        return PageCheck(site, plan.steps, found, tuple(unrun), failing, plan=plan)

@@ -3,7 +3,8 @@
 from pathlib import PurePosixPath
 
 from guidecheck.publish.markup import asset
-from guidecheck.publish.status_markup import PageStatuses, UrlOf, day, link, table, tally, text
+from guidecheck.publish.status_markup import Key, PageStatuses, UrlOf, day, link, table, text
+from guidecheck.publish.words import page_word
 from guidecheck.schedulers import SUPPORTED
 from guidecheck.sites import Project
 
@@ -11,17 +12,17 @@ _SCHEDULERS = {name: spec.title for name, spec in SUPPORTED.items()} | {"none": 
 
 
 def comparison(project: Project, statuses: PageStatuses, url_of: UrlOf) -> str:
-    """Return the table as Markdown. `url_of` gives the link target for a page's path, or "" for no link."""
+    """Return the table as HTML, with its style, to stand in Markdown."""
     rows = []
     for name in project.site_names:
         site = project.site(name)
-        pages = {path: each for (own, path), each in sorted(statuses.items()) if own == name and each.total}
+        pages = {path: each for (own, path), each in sorted(statuses.items()) if own == name and each.is_counted}
         live = [each.date for each in pages.values() if each.date and each.checked and each.target == "live"]
         links = [link(_short(path), url_of(path)) for path in sorted(pages, key=lambda path: pages[path].probed)[:6]]
         rows.append(
             [
-                f"**{text(site.title)}**",
-                tally(pages.values()),
+                f"<b>{text(site.title)}</b>",
+                Key().tally(map(page_word, pages.values())),
                 day(max(live, default=None)) or "Never",
                 _SCHEDULERS.get(site.scheduler or "", ""),
                 ", ".join(links) + (f" and {len(pages) - len(links)} more" if len(pages) > len(links) else ""),

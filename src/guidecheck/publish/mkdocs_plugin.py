@@ -4,7 +4,6 @@ import re
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 from mkdocs.config import base, config_options
 from mkdocs.config.defaults import MkDocsConfig
@@ -59,12 +58,8 @@ class GuidecheckPlugin(BasePlugin[_Options]):  # type: ignore[no-untyped-call]
 
     def on_files(self, files: Files, /, *, config: MkDocsConfig) -> None:
         guide = self._guide
-        reports = self._extension.reports = {path: guide.report(path) for path in guide.paths}
-        self._statuses = {
-            (check.site.name, guide.paths[path]): check.status
-            for path, report in reports.items()
-            for check in report.checks
-        }
+        self._extension.reports = {path: guide.report(path) for path in guide.paths}
+        self._statuses = guide.statuses()
         pages = [file for file in files.documentation_pages() if file.abs_src_path]
         self._files = {guide.paths.get(Path(file.abs_src_path or "").resolve()): file for file in pages}
         # Many centres have a status page of their own.
@@ -80,8 +75,9 @@ class GuidecheckPlugin(BasePlugin[_Options]):  # type: ignore[no-untyped-call]
     def _add_status(self, files: Files, config: MkDocsConfig, nav_title: str) -> None:
         guide = self._guide
         try:
+            url_of = self._links_from(File.generated(config, self._status_uri, content=""))
             generated = status.generate(
-                guide.history, guide.project, self._statuses, self._links_from(self._status_uri)
+                guide.history, guide.project, self._statuses, url_of, guide.coverages(), guide.stale_after
             )
         except GuidecheckError as error:
             raise PluginError(f"guidecheck: {error}") from None
@@ -98,7 +94,7 @@ class GuidecheckPlugin(BasePlugin[_Options]):  # type: ignore[no-untyped-call]
     @event_priority(-50)  # after macros, which must not see what commands printed
     def on_page_markdown(self, markdown: str, /, *, page: Page, **_: object) -> str:
         def comparison(_marker: re.Match[str]) -> str:
-            table = home.comparison(self._guide.project, self._statuses, self._links_from(page.file.src_uri))
+            table = home.comparison(self._guide.project, self._statuses, self._links_from(page.file))
             link = get_relative_url(self._status_uri, page.file.src_uri)
             return f"{self._expiry}\n{table}\nThe [status page]({link}) says more."
 
@@ -118,10 +114,10 @@ class GuidecheckPlugin(BasePlugin[_Options]):  # type: ignore[no-untyped-call]
             body = with_marks(body, report, self._guide.stale_after, self._verified_only)
         page.content = body + self._assets.get(page.file.src_uri, "")
 
-    def _links_from(self, source: str) -> UrlOf:
+    def _links_from(self, source: File) -> UrlOf:
         def url_of(path: str) -> str:
             file = self._files.get(path)
-            return quote(get_relative_url(file.src_uri, source)) if file else ""
+            return file.url_relative_to(source) if file else ""
 
         return url_of
 

@@ -1,21 +1,45 @@
-"""Builds the Markdown that the status page, the home page and the badges share."""
+"""Builds the HTML that the status page, the table of sites and the report share."""
 
+import html
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
-from urllib.parse import quote
+from typing import NamedTuple
 
-from guidecheck.publish.markup import printable
+from guidecheck.publish.markup import printable, sign
+from guidecheck.publish.words import Word, tally
 from guidecheck.results.page_status import PageStatus
 
 #: Each page's status, by site and path.
 PageStatuses = Mapping[tuple[str, str], PageStatus]
+#: Gives the address of the page at a path, as an `href` needs it, or "" if it is not published.
 UrlOf = Callable[[str], str]
 
-#: Each tone has a sign, so that nothing is said by colour alone.
-SIGNS = {"good": "✓", "bad": "✗", "unsure": "?", "plain": "○"}
-_STATES = {"verified": "good", "failing": "bad", "stale": "unsure", "changed": "unsure"}
+
+class Heading(NamedTuple):
+    """Holds a heading apart from the HTML around it, since a site builder wants it as Markdown for its contents."""
+
+    level: int
+    words: str
+
+
+Part = Heading | str
+
+
+def as_markdown(parts: Iterable[Part]) -> str:
+    """Return the parts as Markdown. Each piece of HTML is one line, so that nothing in it is taken for a fence."""
+    lines = (
+        f"{'#' * each.level} {text(each.words)}" if isinstance(each, Heading) else each.replace("\n", "&#10;")
+        for each in parts
+    )
+    return "\n\n".join(filter(None, lines)) + "\n"
+
+
+def as_html(parts: Iterable[Part]) -> str:
+    lines = (
+        f"<h{each.level}>{text(each.words)}</h{each.level}>" if isinstance(each, Heading) else each for each in parts
+    )
+    return "\n".join(filter(None, lines)) + "\n"
 
 
 def text(value: object, limit: int = 300) -> str:
@@ -26,21 +50,7 @@ def text(value: object, limit: int = 300) -> str:
 
 
 def link(words: str, url: str) -> str:
-    return f"[{text(words)}]({quote(url, safe='/%#', errors='replace')})" if url else text(words)
-
-
-def mark(tone: str, words: str) -> str:
-    return f'<span class="gc-tone gc-tone-{tone}">{SIGNS[tone]} {text(words)}</span>'
-
-
-def page_tone(status: PageStatus) -> str:
-    return _STATES.get(status.state, "plain")
-
-
-def tally(statuses: Iterable[PageStatus]) -> str:
-    counts = Counter((page_tone(each), each.label.lower()) for each in statuses)
-    ordered = sorted(counts, key=lambda key: (list(SIGNS).index(key[0]), key[1]))
-    return "<br>".join(mark(tone, f"{counts[tone, label]} {label}") for tone, label in ordered) or "No pages"
+    return f'<a href="{html.escape(url)}">{text(words)}</a>' if url else text(words)
 
 
 def day(date: datetime | None) -> str:
@@ -48,6 +58,34 @@ def day(date: datetime | None) -> str:
 
 
 def table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """Return a Markdown table of cells that are already Markdown, or "" if there are no rows."""
-    body = ["| " + " | ".join(row) + " |" for row in rows]
-    return "\n".join(["| " + " | ".join(heads) + " |", "|" + "---|" * len(heads), *body]) if body else ""
+    """Return a table of cells that are already HTML, or "" if there are no rows. On a phone, each row is stacked."""
+    body = "".join(
+        f'<tr><th scope="row">{first}</th>'
+        + "".join(f'<td data-head="{head}">{cell}</td>' for head, cell in zip(heads[1:], rest, strict=True))
+        + "</tr>"
+        for first, *rest in rows
+    )
+    top = "".join(f'<th scope="col">{head}</th>' for head in heads)
+    return f'<table class="gc-table"><thead><tr>{top}</tr></thead><tbody>{body}</tbody></table>' if body else ""
+
+
+class Key:
+    """Marks up the words of one page, and remembers them, so that its key lists those and no others."""
+
+    def __init__(self) -> None:
+        self._words: dict[str, Word] = {}
+
+    def note(self, word: Word) -> Word:
+        return self._words.setdefault(word.text, word)
+
+    def mark(self, word: Word, count: int | None = None) -> str:
+        self.note(word)
+        number = "" if count is None else f": {count:,}"
+        return f'<span class="gc-tone gc-tone-{word.tone}">{sign(word.sign)}<b>{word.text}</b>{number}</span>'
+
+    def tally(self, words: Iterable[Word]) -> str:
+        return "<br>".join(self.mark(word, count) for word, count in tally(words)) or "None"
+
+    def parts(self) -> list[Part]:
+        rows = "".join(f"<dt>{self.mark(word)}</dt><dd>{word.meaning}</dd>" for word, _ in tally(self._words.values()))
+        return [Heading(2, "Key"), f'<dl class="gc-key">{rows}</dl>'] if rows else []

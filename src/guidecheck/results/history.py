@@ -158,6 +158,14 @@ class History:
         """Return the page's results in one of its runs."""
         return [each for each in self._results(run.file).values() if (each.site, each.path) == (site, path)]
 
+    def results_in(self, file: str, site: str) -> list[Result]:
+        """Return all of the site's results in the record with that file name."""
+        return [each for each in self._results(file).values() if each.site == site]
+
+    def snapshot_file(self, site: str, file: str) -> Path:
+        """Return where the snapshot is, or would be, that was taken with the record of that file name."""
+        return self.folder / "snapshots" / site / file
+
     def ever_failed(self, site: str, path: str, target: Target) -> set[str]:
         """Return the names of the page's items that failed in any run."""
         runs = (run for run in self.page_records(site, path, target) if "f" in run.letters)
@@ -192,6 +200,11 @@ class History:
             if (value := self._index.entries[run.file]["metrics"].get(item, {}).get(metric)) is not None:
                 points.append(Point(run.date, value, LETTERS[letter]))
         return points[::-1]
+
+    def measurements(self, item: str, target: Target | None = None) -> Iterator[tuple[datetime, dict[str, float]]]:
+        """Yield the date and all the metrics of each run of the item with that id, newest first."""
+        for run, _, _ in self._verdicts(item, target):
+            yield run.date, self._index.entries[run.file]["metrics"].get(item, {})
 
     def flakiness(self, item: str, target: Target | None = None) -> Flakiness:
         """Count how often the item with that id flipped or needed a retry since it was last edited."""

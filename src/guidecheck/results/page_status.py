@@ -82,6 +82,12 @@ class PageStatus:
         )
 
     @property
+    def is_in_part(self) -> bool:
+        """Return whether the page is verified, though something on it was left out, made smaller or excused."""
+        is_full = all(each.status is Status.PASSED and not each.reason for each in self.results.values())
+        return self.state == "verified" and not (is_full and self.checked == self.total and not self.unrun)
+
+    @property
     def label(self) -> str:
         """Return the state in words for a reader, which claim no more than was seen."""
         is_said = self.state == "rehearsed" or (self.state == "never" and not self.checked)
@@ -95,8 +101,7 @@ class PageStatus:
     @property
     def _words(self) -> str:
         if self.state == "verified":
-            is_full = all(each.status is Status.PASSED and not each.reason for each in self.results.values())
-            return "Verified" if is_full and self.checked == self.total and not self.unrun else "Verified in part"
+            return "Verified in part" if self.is_in_part else "Verified"
         if self.state == "rehearsed":
             return "Probed in rehearsal only" if self.probed else "Rehearsed only"
         if self.state != "never":

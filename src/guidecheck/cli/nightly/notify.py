@@ -19,9 +19,13 @@ from guidecheck.results.history import History
 
 
 def queue_notices(
-    settings: Settings, state: NotifyState, outcomes: list[SiteOutcome], build_error: str | None = None
+    settings: Settings,
+    state: NotifyState,
+    outcomes: list[SiteOutcome],
+    build_error: str | None = None,
+    report_error: str | None = None,
 ) -> None:
-    """Queue a notice of each change. `build_error` is "" if the guide was published, None if there is no guide."""
+    """Queue a notice of each change. Either error is "" if all went well, and None if nothing was to be written."""
     now, snapshots = datetime.now(UTC).replace(microsecond=0), Snapshots(settings.folder / "snapshots")
     history, owner_of = History(settings.results, settings.project), partial(_owner, settings.project.root)
     for outcome in outcomes:
@@ -41,6 +45,9 @@ def queue_notices(
     if build_error is not None:
         titles = "The guide cannot be published", "The guide is published again"
         state.unsent += fault_notices(state, *titles, build_error, now)
+    if report_error is not None:
+        titles = "The report cannot be written", "The report is written again"
+        state.unsent += fault_notices(state, *titles, report_error, now)
     # Before anything is sent, so that a crash while sending loses nothing.
     state.write(settings.state_file)
     snapshots.keep_only({page.snapshot for site in state.sites.values() for page in site.pages.values()})

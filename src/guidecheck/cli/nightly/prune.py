@@ -4,6 +4,7 @@ import sys
 from datetime import datetime
 from pathlib import Path
 
+from guidecheck.results import Status
 from guidecheck.results.history import History
 
 
@@ -18,7 +19,10 @@ def prune(folder: Path, before: datetime) -> None:
         for target in {run.target for run in runs if run.site == site}:
             if latest := history.latest(site, path, target):
                 needed.update(latest.dates.values())
+                for item in (each.id for each in latest.results if each.status is Status.FAILED):
+                    needed |= {history.last_passed(site, item, target), history.failing_since(site, item, target)}
             needed |= {history.last_passed(site, path, target), history.failing_since(site, path, target)}
     for run in runs:
         if run.date < before and run.date not in needed:
+            history.snapshot_file(run.site, run.file.name).unlink(missing_ok=True)
             run.file.unlink(missing_ok=True)

@@ -12,6 +12,7 @@ from guidecheck.cli.nightly.notify import queue_notices, send_notices
 from guidecheck.cli.nightly.processes import ChildProcesses, exclusive_run
 from guidecheck.cli.nightly.prune import prune
 from guidecheck.cli.nightly.site_run import Settings, SiteOutcome, run_site
+from guidecheck.cli.report import read_status, write_report
 from guidecheck.errors import GuidecheckError, InputError, SiteError
 from guidecheck.publish.notify.deliver import read_addresses
 from guidecheck.publish.notify.state import NotifyState
@@ -22,7 +23,12 @@ from guidecheck.sites import Site
 
 
 def run_nightly(
-    settings: Settings, names: list[str], allow_rehearsal: bool, place: Path | None, keep_days: int
+    settings: Settings,
+    names: list[str],
+    allow_rehearsal: bool,
+    place: Path | None,
+    keep_days: int,
+    report: Path | None = None,
 ) -> bool:
     """Run the sites, and return whether all went well. Any problem has been printed on standard error."""
     sites, outcomes = _read_sites(settings, names, allow_rehearsal)
@@ -44,14 +50,25 @@ def run_nightly(
         # The guide comes first, so that whoever is notified finds it up to date.
         if build_error := publish(guide, settings.results, children) if guide else "":
             problems.append(build_error)
+        if report_error := _report(settings, report) if report else None:
+            problems.append(report_error)
         _print(problems)
         _end_if_stopped(children)
         if state:
-            queue_notices(settings, state, outcomes, build_error if guide else None)
+            queue_notices(settings, state, outcomes, build_error if guide else None, report_error)
         is_sent = state is not None and send_notices(settings, state, addresses)
     if len(names) == 1 and not sites:
         raise GuidecheckError(f"Nothing was run, since the settings of {names[0]} are wrong.")
     return is_sent and not problems and not faults
+
+
+def _report(settings: Settings, folder: Path) -> str:
+    """Write the report of every site, as the guide shows every site. Return what went wrong, or "" if nothing did."""
+    try:
+        write_report(folder, *read_status(settings.project.root, None, settings.results))
+    except GuidecheckError as error:
+        return f"Cannot write the report: {error}"
+    return ""
 
 
 def _read_state(settings: Settings) -> tuple[NotifyState | None, list[str]]:

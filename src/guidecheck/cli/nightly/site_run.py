@@ -6,10 +6,12 @@ from pathlib import Path
 
 from guidecheck.cli.children import whole_run_options
 from guidecheck.cli.nightly.processes import ChildProcesses, log_tail
+from guidecheck.files import write_whole
 from guidecheck.publish.notify.changes import is_checked
 from guidecheck.publish.notify.messages import cause
 from guidecheck.results import Record, Result, Target
 from guidecheck.results.baseline import as_found
+from guidecheck.results.history import History
 from guidecheck.results.scratch import Scratch, scratch
 from guidecheck.runner import Ledger
 from guidecheck.sites import Project, Site
@@ -46,6 +48,7 @@ class SiteOutcome:
     target: Target
     #: Empty unless the run came to its end.
     results: tuple[Result, ...] = ()
+    run: str = ""
     #: The text of the site's snapshot, if one could be taken.
     snapshot: str = ""
     problems: list[str] = field(default_factory=list)
@@ -71,10 +74,20 @@ def run_site(settings: Settings, children: ChildProcesses, site: Site) -> SiteOu
             return outcome
     with scratch("nightly") as own:
         _run_pytest(settings, children, outcome, own, log)
-        # It only adds to a notice, which says so if it is missing. A site may well have no modules or scheduler.
+        # Notices and the status page say so if it is missing. A site may well have no modules or scheduler.
         if is_checked(outcome.results) and not maintenance("snapshot", str(own.folder / "snapshot"), held=[own.lock]):
             outcome.snapshot = (own.folder / "snapshot").read_text()
+            _keep_snapshot(settings, outcome)
     return outcome
+
+
+def _keep_snapshot(settings: Settings, outcome: SiteOutcome) -> None:
+    """Save the snapshot beside the run's record, so that the status page can say what changed between two runs."""
+    path = History(settings.results).snapshot_file(outcome.site, f"{outcome.run}.json")
+    try:
+        write_whole(path, outcome.snapshot)
+    except OSError as error:
+        outcome.problems.append(f"Cannot write {path}: {error.strerror}.")
 
 
 def _run_pytest(settings: Settings, children: ChildProcesses, outcome: SiteOutcome, own: Scratch, log: Path) -> None:
@@ -90,6 +103,7 @@ def _run_pytest(settings: Settings, children: ChildProcesses, outcome: SiteOutco
     status = children.run(["pytest", *options], log, held=[own.lock])
     record = Record.read(report) if report.exists() else None
     if record and not record.interrupted:
+        outcome.run = record.run
         outcome.results = tuple(map(as_found, record.results))  # or a known failure would be announced as mended
     else:
         outcome.fault = log_tail(log) or f"pytest ended with status {status}."

@@ -1,11 +1,11 @@
 """Writes the lines of a notice: where something failed, and what has changed on the site since it worked."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from guidecheck.publish.notify.state import PageState, Snapshots
 from guidecheck.results import Result, Status
-from guidecheck.sites.snapshot_changes import changes
+from guidecheck.sites.snapshot_changes import Change, changes
 
 _FACTS = ("torch", "build", "driver", "devices")
 _MAX_LINES = 12
@@ -44,12 +44,7 @@ def since_pass(page: PageState, results: Sequence[Result], snapshots: Snapshots,
     ]
     old, new = snapshots.get(page.snapshot), snapshots.get(snapshot)
     if old and new:
-        failures = " ".join(f"{each.command} {each.message}" for each in results if each.status is Status.FAILED)
-        # An upgrade changes hundreds of modules. Those of the packages that the failure names come first.
-        found += map(
-            str,
-            sorted(changes(old, new), key=lambda each: (each.name.split("/")[0] not in failures, each.what == "new")),
-        )
+        found += map(str, related_first(changes(old, new), results))
     head = f"Since it last passed, on {page.passed:%Y-%m-%d}:"
     lines = found[:_MAX_LINES] + _more(len(found))
     if not (old and new):
@@ -57,8 +52,19 @@ def since_pass(page: PageState, results: Sequence[Result], snapshots: Snapshots,
     return [head, *(f"  {line}" for line in lines or ["the site's modules and partitions are the same"])]
 
 
+def related_first(found: Iterable[Change], results: Sequence[Result]) -> list[Change]:
+    """Return the changes with those first that a failure names, since an upgrade changes hundreds of modules."""
+    failures = " ".join(f"{each.command} {each.message}" for each in results if each.status is Status.FAILED)
+    return sorted(found, key=lambda each: (each.name.split("/")[0] not in failures, each.what == "new"))
+
+
 def gpu_facts(results: Sequence[Result]) -> dict[str, str]:
-    """Return the versions and devices that the GPU items saw, for each node if there were several."""
+    """Return `gpu_readings` under the names that the nightly state stores."""
+    return {f"{fact} ({place})": value for (fact, place), value in gpu_readings(results).items()}
+
+
+def gpu_readings(results: Sequence[Result]) -> dict[tuple[str, str], str]:
+    """Return the versions and devices that the GPU items saw, by fact and by node, or else by item."""
     found = {}
     for result in results:
         nodes = result.details.get("nodes")
@@ -66,7 +72,7 @@ def gpu_facts(results: Sequence[Result]) -> dict[str, str]:
             for key in _FACTS:
                 if isinstance(details, dict) and (value := details.get(key)):
                     text = ", ".join(sorted(set(map(str, value)))) if isinstance(value, list) else str(value)
-                    found[f"{key} ({node or result.name})"] = text
+                    found[key, node or result.name] = text
     return found
 
 
