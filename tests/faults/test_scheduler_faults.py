@@ -3,6 +3,7 @@
 import pytest
 
 from guidecheck.rehearsal import Cluster
+from guidecheck.results.diagnosis import diagnose
 from guidecheck.shell import Route, logged_in
 from guidecheck.sites import Rehearsal
 
@@ -79,12 +80,15 @@ def test_a_job_out_of_time_fails(guide, shaky):
     guide.site(setup="PATH=/tmp/late:$PATH")
     result = job(guide, "#SBATCH -t 1\n/usr/bin/scancel $SLURM_JOB_ID\nsleep 300")
     assert result.status == "failed" and "its own time limit" in result.message, result.message
+    told = diagnose(result)
+    assert (told.command, told.cause) == ("#SBATCH -t 1", "The job ran past its time limit of 1m.")
 
 
 def test_a_job_out_of_memory_fails_though_its_script_ends_well(guide):
     hog = "python3 -c 'import time; x = b\"x\" * 80_000_000; time.sleep(30)'"
     result = job(guide, f"#SBATCH --mem=20M\n{hog} || true")
     assert result.status == "failed" and "out of memory" in result.message, result.message
+    assert diagnose(result).cure.startswith("Ask for more memory than")
 
 
 def test_a_job_cancelled_from_outside_is_an_error(guide):

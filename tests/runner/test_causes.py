@@ -19,6 +19,8 @@ STEPS = {
     "cd results/$PPID": ("The folder `results` does not exist.", "Create or copy it first"),
     "echo a >logs/a": ("The folder `logs` does not exist.", "Create or copy it first"),
     "cp /usr/share/no-such-thing/a .": ("The folder `/usr/share/no-such-thing` does not exist.", "the site's staff"),
+    "cd $NOT_SET/runs": ("The variable `NOT_SET` is empty, so the path is just `/runs`.", "Set it first"),
+    "true\n--fast": ("The option `--fast` is typed as a command.", "backslash"),
     "python3 train.py": ("`train.py` does not exist.", "Create or copy it first"),
     "echo true >plain.sh; ./plain.sh": ("`./plain.sh` is not executable.", "`chmod +x ./plain.sh`"),
     "python3 -c 'import nosuch'": ("Python has no module named `nosuch`.", "activate the environment"),

@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from guidecheck.errors import SiteError
+from guidecheck.results.diagnosis import diagnose
+
 from support.harness import block
 
 
@@ -91,6 +94,14 @@ def test_each_way_to_give_a_job_its_work(guide):
 def test_how_a_job_goes_wrong(guide, script, status, said):
     result = guide.follow(script, block("qsub job.sh"))[1]
     assert result.status == status and said in result.message, result.message
+    if "h_rt=1\n" in script:
+        told = diagnose(result)
+        assert (told.command, told.cause) == ("#$ -l h_rt=1", "The job ran past its time limit of 1s.")
+
+
+def test_a_queue_cannot_be_named_by_a_reserved_word(own_cluster):
+    with pytest.raises(SiteError, match=r"as `all\.q`"):
+        own_cluster(grid_engine={}, partitions={"all": {}})
 
 
 def test_a_job_that_a_job_submits_is_judged_though_no_listing_shows_it(guide, monkeypatch):
@@ -216,9 +227,10 @@ def test_the_command_of_qrsh_is_watched_and_keeps_its_input(guide, monkeypatch):
     results = guide.follow(
         block("echo fed | qrsh 'cat absent || true; cat >got'\ngrep -x fed got"),
         block("qrsh 'cat absent; echo done'"),
+        block("""qrsh bash -c "'cat absent; echo done'" """, "always"),
     )
-    assert results.statuses == ["passed", "failed"], results.messages
-    assert "cat absent" in results[1].message
+    assert results.statuses == ["passed", "failed", "failed"], results.messages
+    assert all("cat absent" in result.message for result in results[1:])
     assert guide.follow(block("qrsh <<EOF\nfalse\nEOF")).statuses == ["unchecked"]
 
 
@@ -227,8 +239,10 @@ def test_a_hold_on_a_name_that_no_job_has_fails(guide):
         job("true"),
         block("qsub job.sh\nqsub -N part1 -hold_jid 'job*,part0' job.sh"),
         block("qsub -N sum -hold_jid part1,prepare job.sh"),
+        block("qsub -hold_jid $(qsub -terse job.sh) job.sh", "always"),
+        block("qsub -hold_jid 5224773 job.sh", "always"),
     )
-    assert results.statuses == ["passed", "passed", "failed"], results.messages
+    assert results.statuses == ["passed", "passed", "failed", "passed", "unchecked"], results.messages
     assert "`-hold_jid prepare`" in results[2].message and "job.sh, part1" in results[2].message
 
 

@@ -57,8 +57,10 @@ def describe(result: Result) -> str:
     told = diagnose(result)
     parts, rest = [f"{result.path}:{result.line}: {told.cause}", *filter(None, [told.cure])], told.detail
     logs = "".join([result.output, *(job.log for job in result.jobs)])
-    if any(line.strip() not in logs for line in rest.split("\n")):
-        parts.append(textwrap.indent(rest, "    "))
+    # What the tool printed is shown once, with the rest of its output.
+    first, _, others = rest.partition("\n")
+    shown = (each for each in (first, others) if any(line.strip() not in logs for line in each.split("\n")))
+    parts += [textwrap.indent(each, "    ") for each in shown]
     sections = {"command": told.command, "output": _tail(result.output)}
     for job in _telling_jobs(result):
         status = f", exit status {job.exit_code}" if job.exit_code is not None else ""

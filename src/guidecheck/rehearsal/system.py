@@ -12,6 +12,7 @@ from guidecheck.rehearsal.layout import APPS, LOGIN_NODE, MODULES, RUN, UID, USE
 _BORROWED = (
     *("alternatives", "ca-certificates", "debian_version", "fonts", "ld.so.*", "lmod", "localtime", "mime.types"),
     *("os-release", "perl", "protocols", "python3*", "resolv.conf", "services", "ssl", "terminfo"),
+    *("groff", "manpath.config"),
 )
 _PROXIES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
 _CERTIFICATES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO")

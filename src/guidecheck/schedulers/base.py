@@ -100,6 +100,8 @@ class Request:
     shell: str | None = None
     #: Why it cannot be held to the site's limits, if it cannot.
     unbounded: str = ""
+    #: Why a job that ends well would not show that the request works, if that is so.
+    untested: str = ""
     #: Variables to set for the submit command.
     environment: Mapping[str, str] = field(default_factory=dict)
     #: Variables that point the scheduler's commands at the cluster that it names.

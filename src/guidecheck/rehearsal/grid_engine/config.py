@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from ipaddress import IPv4Address
 from pathlib import Path
 
+from guidecheck.errors import SiteError
 from guidecheck.rehearsal.layout import LOGIN_NODE, RUN, USER, outside, provide, write
 from guidecheck.rehearsal.nodes import nodes, shares
 from guidecheck.sites.rehearsal import GridEngine, Partition, Rehearsal
@@ -18,6 +19,7 @@ ISOLATED = ("/usr/bin/unshare", "--map-current-user", "--keep-caps", "--net")
 _ROOT = f"{RUN}/sge"
 _FILES = "/etc/gridengine"
 _SETTINGS = f"export SGE_ROOT={_ROOT} SGE_CELL=default SGE_QMASTER_PORT=6444 SGE_EXECD_PORT=6445"
+_RESERVED = ("all", "none", "template")
 _MOST_SLOTS = 9_999_999
 _MOST_SPARES = 100  # of each kind
 # For each kind of resource: its type, how a request is compared with what a queue offers, and what each queue offers.
@@ -32,6 +34,12 @@ _KINDS = {
 
 def configure(root: Path, spec: Rehearsal, own: GridEngine, parts: Path) -> list[str]:
     """Write the files from which start.sh fills the cluster, and return how it differs from a site."""
+    for name in spec.partitions:
+        if name.lower() in _RESERVED:
+            raise SiteError(
+                f"Grid Engine keeps the word `{name}` for itself, so no queue can have that name. "
+                f"Rename it in `rehearsal.partitions`, as `{name}.q`."
+            )
     share = next(path for base in (parts, Path("/")) if (path := base / "usr/share/gridengine").is_dir())
     running, spares = _hosts(spec)
     hosts = running | spares

@@ -336,11 +336,14 @@ def over_cap(job: Job) -> Failure:
     return with_cure(Status.ERROR, cause, "Give the step a longer walltime=.", job.line)
 
 
-def check_were_run(jobs: Iterable[Job]) -> None:
-    """Raise Failure if one of these jobs was cancelled before it ran. Call it last: it must hide no other failure."""
+def check_were_run(jobs: list[Job]) -> None:
+    """Raise Failure if one of these jobs never ran, or not as it asked. Call it last: it must hide no other failure."""
     if job := next((job for job in jobs if job.was_cancelled_unrun), None):
         message = f"Job {job.id} was cancelled before it ran, so nothing shows that it works."
         raise Failure(Status.UNCHECKED, message, job.line, reason="cancelled")
+    for job in jobs:
+        if job.request and job.request.untested:
+            raise Failure(Status.UNCHECKED, job.request.untested, job.line, reason="placeholder")
 
 
 def _ids(jobs: Iterable[Job]) -> list[str]:

@@ -20,7 +20,7 @@ _MOST_PARTITIONS = 6
 
 def reason_in(refusal: str) -> str:
     """Return the first line of what the scheduler said, without the name of its command."""
-    return re.sub(r"^(\w+: )?(error: )?(allocation failure: )?", "", refusal.strip().partition("\n")[0])
+    return re.sub(r"^((/\S*/)?\w+: )?(error: )?(allocation failure: )?", "", refusal.strip().partition("\n")[0])
 
 
 def cure_for(prober: Prober, command: str, dialect: Dialect, option: Option) -> str:
@@ -54,15 +54,16 @@ def _from_the_site(prober: Prober, command: str, dialect: Dialect, option: Optio
         names = scheduler.qos_names(prober.ask)
         return choose_from(value, names, "QoS") if value.lower() not in names else ""
     is_time, is_gpus = (pattern.fullmatch(f"{option.name}={value}") for pattern in (_TIME, _GPUS))
-    if not (is_time or is_gpus):
+    if not (is_time or is_gpus or option.name == "nodes"):
         return ""
 
-    def ask() -> list[tuple[str, float, list[str]]]:
+    def ask() -> list[tuple[str, float, list[str], int]]:
         return [
             (
                 each.name,
                 each.max_time,
                 sorted({gres for node in each.nodes for gres in node.gres if gres[:4] == "gpu:"}),
+                len(each.nodes),
             )
             for each in scheduler.partitions(prober.ask)
             if each.state == "up"
@@ -70,8 +71,12 @@ def _from_the_site(prober: Prober, command: str, dialect: Dialect, option: Optio
 
     partitions, noun = prober.once(["partition limits", scheduler.name], ask), dialect.partition_noun
     if is_gpus:
-        offers = [f"`{name}` has {in_code(gres, 'and')}" for name, _, gres in partitions if gres]
+        offers = [f"`{name}` has {in_code(gres, 'and')}" for name, _, gres, _ in partitions if gres]
         return f"Ask for GPUs that a {noun}'s nodes have: {'; '.join(offers[:_MOST_PARTITIONS])}." if offers else ""
+    if not is_time:
+        largest = sorted(partitions, key=lambda each: -each[3])[:_MOST_PARTITIONS]
+        sizes = ", ".join(f"`{name}` has {count}" for name, *_, count in largest)
+        return f"Ask for a number of nodes that the {noun} has and allows: {sizes}." if sizes else ""
     longest = sorted((each for each in partitions if each[1] < math.inf), key=lambda each: -each[1])
-    limits = ", ".join(f"`{name}` {format_duration(most)}" for name, most, _ in longest[:_MOST_PARTITIONS])
+    limits = ", ".join(f"`{name}` {format_duration(most)}" for name, most, *_ in longest[:_MOST_PARTITIONS])
     return f"Ask for a time that is allowed; the {noun}s' limits are: {limits}." if limits else ""

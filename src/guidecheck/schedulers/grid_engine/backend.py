@@ -4,6 +4,7 @@ import math
 import posixpath
 import re
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 from guidecheck.done import Ask, Done
 from guidecheck.schedulers.base import (
@@ -20,7 +21,7 @@ from guidecheck.schedulers.base import (
 )
 from guidecheck.schedulers.grid_engine import SPEC, control, history, saved, start
 from guidecheck.schedulers.grid_engine import options as sge
-from guidecheck.schedulers.grid_engine.dry_run import RECEIPT, dry_run, is_unavailable, lost_hold
+from guidecheck.schedulers.grid_engine.dry_run import RECEIPT, dry_run, empty_hold, is_unavailable, lost_hold
 from guidecheck.schedulers.grid_engine.inventory import GridEngineInventory
 from guidecheck.schedulers.grid_engine.listing import TAG, Listing
 from guidecheck.schedulers.grid_engine.request import completed, read_request, script_of
@@ -49,6 +50,7 @@ class GridEngine(GridEngineInventory, Scheduler):
         self._settings = Settings(lambda argv: Done(1, b"", b""))
         #: The names of the batch jobs that have been submitted here.
         self._names: list[str] = []
+        self._ids: set[str] = set()
 
     def request(self, command: str, arguments: Sequence[str], script: str, environment: Mapping[str, str]) -> Request:
         return read_request(command, arguments, script)
@@ -57,7 +59,7 @@ class GridEngine(GridEngineInventory, Scheduler):
         self._settings = Settings(ask)
         request = completed(ask, request)
         self._listing.home = request.values["home"]
-        return request
+        return replace(request, untested=empty_hold(request, self._ids | self._listing.followed))
 
     def dry_run(self, ask: Ask, request: Request, script_path: str | None) -> DryRun:
         trial = dry_run(ask, request, script_path)
@@ -114,8 +116,10 @@ class GridEngine(GridEngineInventory, Scheduler):
         return ["qrsh", *words, "-pty", "n", "-noshell", *starter, *operands]
 
     def submitted(self, output: str) -> Submitted | None:
-        found = RECEIPT.search(output)
-        return Submitted(found[1] or found[2]) if found else None
+        if not (found := RECEIPT.search(output)):
+            return None
+        self._ids.add(number := found[1] or found[2])
+        return Submitted(number)
 
     def tasks(self, ask: Ask, user: str, jobs: Collection[str]) -> list[Task]:
         return self._listing.tasks(ask, user, jobs)

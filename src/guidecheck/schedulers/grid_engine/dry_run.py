@@ -55,6 +55,19 @@ def lost_hold(request: Request, own_name: str, earlier: Collection[str]) -> DryR
     return None
 
 
+def empty_hold(request: Request, own_ids: Collection[str]) -> str:
+    """Return why a hold shows nothing, if it names a number that none of the page's jobs has, or else ""."""
+    for option in ("hold_jid", "hold_jid_ad"):
+        for number in request.values.get(option, "").split(","):
+            # The first job of a chain is often told to wait for 0 or 1.
+            if number.isdecimal() and number not in ("0", "1", *own_ids):
+                return (
+                    f"`-{option} {number}` names none of the page's jobs, so nothing shows that the job would wait. "
+                    "Show that number in the output of the command that submits the other job."
+                )
+    return ""
+
+
 def _measured(ask: Ask, request: Request) -> list[str]:
     """Return those of the request's resources whose values the hosts report from moment to moment."""
     names = [name for name in sge.pairs(request.values["l"]) if not _FIXED.fullmatch(name)]

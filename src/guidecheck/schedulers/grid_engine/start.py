@@ -9,6 +9,7 @@ import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from guidecheck import files
 from guidecheck.schedulers.base import Request, Staging
@@ -21,6 +22,10 @@ from guidecheck.schedulers.headers import directives, first_command
 #: As a job's shell, this runs a script by its first line, and reads no profile.
 BY_FIRST_LINE = "/usr/bin/env"
 _WATCHED = {"bash", "sh", "dash"}
+_SHELL_TEXT = re.compile(
+    r"(?P<shell>(?:\S*/)?(?:ba|da)?sh(?: +(?:-[eulx]+|--login))*) +-(?P<flags>[eulx]*)c +"
+    r"""(?P<text>'[^']+'|"[^"$`\\]+")"""
+)
 
 
 def starter(home: str, kind: str, folder: str) -> list[str]:
@@ -62,7 +67,7 @@ def prepare_program(settings: Settings, request: Request, staging: Staging) -> R
         values = {**request.values, "folder": staging.folder}
         if request.operands and request.shell is None and "noshell" not in values:
             values["watched"] = f"{staging.folder}/watched"
-            staging.write(values["watched"], staging.watch(" ".join(request.operands) + "\n"))
+            staging.write(values["watched"], _watched(" ".join(request.operands) + "\n", staging))
         return replace(request, values=values)
     has_shell = sge.is_yes(request.values.get("shell", "y"))
     text = " ".join(request.operands) if has_shell else shlex.join(request.operands)
@@ -70,8 +75,19 @@ def prepare_program(settings: Settings, request: Request, staging: Staging) -> R
     values = {**request.values, **({} if has_shell else {"S": "/bin/sh"})}
     # No directive is read from a command.
     plain = replace(request, values=values, options=(*request.options, *sge.QSUB.parse(["-C", ""])[0]))
+    staging = replace(staging, watch=partial(_watched, staging=staging))
     staging.write(path, prepare(settings, plain, f"{text}\n", staging))
     return replace(request, operands=(path,))
+
+
+def _watched(command: str, staging: Staging) -> str:
+    """Return a job's command as a watched script. Of `bash -c TEXT`, it is the text that is watched."""
+    if not (found := _SHELL_TEXT.fullmatch(command.strip())):
+        return staging.watch(command)
+    path = f"{staging.folder}/inner"
+    staging.write(path, staging.watch(f"{found['text'][1:-1]}\n"))
+    flags = f" -{found['flags']}" if found["flags"] else ""
+    return f"{found['shell']}{flags} {shlex.quote(path)}\n"
 
 
 def _install(settings: Settings, staging: Staging) -> None:

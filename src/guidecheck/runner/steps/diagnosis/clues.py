@@ -33,6 +33,7 @@ _TRACEBACK = re.compile(
     r'(?m)^Traceback \(most recent call last\):\n +File "(?P<file>.*?)".*\n(?:[ \t].*\n)*(?P<error>\S.*)'
 )
 _EXPANDS = re.compile(r"^~|\$\{[^}]*\}|\$\([^)]*\)|\$\w+")
+_VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
 #: With these on the line, a command may have failed without being the cause.
 _GUARDS = re.compile(r"\|\||(?:^|[\s;])(?:if|elif|while|until|!)\s")
 
@@ -109,6 +110,13 @@ class Clues:
         """Return the variable of the command that `set -u` has stopped the shell at, or ""."""
         found = re.fullmatch(rf"{_SHELL}(\w+): unbound variable", "".join(self._lines[:1]))
         return found[1] if found and re.search(rf"\$\{{?{found[1]}\b", self.failed.text) else ""
+
+    def empty_variable_in(self, path: str) -> str:
+        """Return the variable of a word that became this path only because the variable is empty, or ""."""
+        for word in self._words if path not in self._words else ():
+            if len(names := _VARIABLE.findall(word)) == 1 and _VARIABLE.sub("", word) == path:
+                return "".join(names[0])
+        return ""
 
     @property
     def bad_path(self) -> BadPath | None:

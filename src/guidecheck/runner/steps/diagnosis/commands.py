@@ -34,7 +34,10 @@ def explain(failed: FailedCommand, page: PageContext) -> Explanation | None:
     """Return the cause of a command's failure, and its cure, or None if that is not certain."""
     clues, session = Clues(failed), page.session
     folder = None if _MOVES.search(_without_last_move(failed)) else failed.folder
-    if name := clues.missing_program:
+    if (name := clues.missing_program).startswith("-"):
+        cure = "If it goes with the line before, end that with a backslash, and nothing after it."
+        return Explanation(f"The option `{name}` is typed as a command.", cure)
+    if name:
         return _in_folder(name, folder, page) or no_program(name, page, is_in_job=bool(failed.script))
     if found := clues.missing_in_script:
         return no_program(found[1], page, found[0], bool(failed.script))
@@ -49,6 +52,9 @@ def explain(failed: FailedCommand, page: PageContext) -> Explanation | None:
     if error := clues.exception:
         return _of_python(error)
     if bad := clues.bad_path:
+        if name := clues.empty_variable_in(bad.path):
+            cause = f"The variable `{name}` is empty, so the path is just `{bad.path}`."
+            return Explanation(cause, "Set it first, or load what sets it.", groups=[Group(f"${name} is empty")])
         if bad.is_denied:
             return paths.denied(bad.path, folder, session, bad.was_run)
         # The login node cannot tell what a container or a compute node had, nor what a job has removed since.

@@ -29,6 +29,8 @@ def explained(result: Result, failure: Failure, step: Step, page: PageContext, a
     explanation = found[-1]
     if cure := hint(failure, step, page.plan, access.site.is_rehearsal, has_cure=bool(explanation.cure)):
         explanation = replace(explanation, cure=cure)
+    if not (explanation.command or result.command or step.is_lone_job) and failure.line:
+        explanation = replace(explanation, command=(page.typed_at(failure.line) or "").strip())
     if explanation == Explanation():
         return result
     details = result.details | explanation.as_details(result.message)

@@ -2,7 +2,7 @@
 
 from guidecheck.blocks.prompts import split_prompts
 from guidecheck.plan import Plan, Step
-from guidecheck.runner.failure import Failure, Kind
+from guidecheck.runner.failure import FailedCommand, Failure, Kind
 from guidecheck.schedulers import Role, commands_for
 from guidecheck.syntax.statements import calls
 
@@ -15,7 +15,8 @@ def hint(failure: Failure, step: Step, plan: Plan, is_rehearsal: bool, has_cure:
     later = [command for other in plan.steps if other.block.line > block.line for command in other.commands]
     if nameless and ("Unable to open file" in message or "No such file" in message):
         return f'The job script on line {nameless[-1]} is never saved. Give its fence a name: `title="job.sh"`.'
-    if failure.code == 127 and block.label == "console" and split_prompts(block.text, block.label) is None:
+    is_typed = isinstance(failure.facts, FailedCommand) and not failure.facts.script
+    if is_typed and failure.code == 127 and block.label == "console" and split_prompts(block.text, block.label) is None:
         return "If this block only shows output, label it `text`."
     if failure.reason == "output":
         return (
