@@ -3,7 +3,9 @@
 from dataclasses import replace
 
 from guidecheck.results import Result, Status
+from guidecheck.results.causes import for_notices
 from guidecheck.results.diagnosis import Diagnosis, diagnose
+from guidecheck.results.diagnosis.explanation import Explanation, Group
 
 FAILED = Result("a.md::s::b", "s", "live", "step", "a.md", 3, Status.FAILED, "It failed.\none\ntwo", command="make")
 
@@ -19,3 +21,15 @@ def test_a_stored_diagnosis_comes_back():
 
 def test_another_action_may_use_the_key_for_something_else():
     assert diagnose(replace(FAILED, details={"diagnosis": {"cause": 3}})) == diagnose(FAILED)
+
+
+def test_a_notice_begins_with_the_cure_and_counts_the_pages_of_steps_and_probes():
+    told = Explanation("There is no module `a/1`.", "Load `a/2` instead.", groups=[Group("a/1 is gone")])
+    step = replace(FAILED, details=told.as_details("long\n" * 500))
+    probe = replace(FAILED, path="b.md", kind="probe", details={"cause": "a/1 is gone"})
+    notices = [each.message.split("\n")[:2] for each in for_notices([step, probe, FAILED])]
+    assert notices == [
+        ["There is no module `a/1`. Load `a/2` instead.", "a/1 is gone: 2 pages"],
+        ["It failed.", "a/1 is gone: 2 pages"],
+        ["It failed.", "one"],
+    ]

@@ -1,7 +1,7 @@
 """Group failures by cause, so that one retired module is reported once, however many pages name it."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from guidecheck.errors import counted
@@ -46,6 +46,19 @@ def all_causes(results: list[Result]) -> list[Cause]:
             others.setdefault((each.site, diagnose(each).cause), []).append((each.path, each.line))
     found = causes(results) + [Cause(site, what, "", tuple(places)) for (site, what), places in others.items()]
     return sorted(found, key=lambda cause: -len(cause.pages))
+
+
+def for_notices(results: list[Result]) -> list[Result]:
+    """Return the results with messages that begin with cause and cure, and count the pages that share the cause."""
+    shared = {(each.site, each.what): each for each in causes(results) if each.pages[1:]}
+
+    def retold(result: Result) -> Result:
+        told, keys = diagnose(result), dict.fromkeys((result.site, each["cause"]) for each in _faults(result))
+        counts = (f"{shared[key].what}: {counted(len(shared[key].pages), 'page')}" for key in keys if key in shared)
+        lines = [f"{told.cause} {told.cure}".strip(), *counts, told.detail]
+        return replace(result, message="\n".join(filter(None, lines)))
+
+    return [retold(each) if each.status.is_bad else each for each in results]
 
 
 def _faults(result: Result) -> Sequence[Mapping[str, Any]]:
