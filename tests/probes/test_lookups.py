@@ -10,6 +10,7 @@ SITE = r"""
 cd {root} && mkdir -p apps/mesh/bin apps/closed apps/licensed apps/fixed modules/mesh modules/helper
 printf '#!/bin/sh\ntouch {root}/ran\n' >apps/mesh/bin/mesher && chmod +x apps/mesh/bin/mesher
 echo "prepend_path('PATH', '{root}/apps/mesh/bin')" >modules/mesh/2.lua
+echo "setenv('MESH_DIR', '{root}/apps/fixed') setenv('MESH_KEY', 'hush')" >>modules/mesh/2.lua
 echo "set_shell_function('mesher_omp', 'true', 'true')" >modules/helper/1.lua
 touch apps/fixed/genome.1.idx apps/input.dat apps/closed/a apps/licensed/a && ln -s /nowhere/at/all apps/link
 chmod 0 apps/closed && chmod 050 apps/licensed && chmod 555 apps/fixed
@@ -32,7 +33,12 @@ PAGES = {
     "renamed": (block("ml mesh/2\nsrun mesher_mpi a"), "passed passed failed", "mesh/2 has mesher"),
     "purged": (block("ml mesh/2") + block("ml purge\nml wavelib\nmesher a"), "passed passed failed", "line 8 unloads"),
     "apart": (block("ml mesh/2") + block("ml purge\nml wavelib") + block("mesher a"), "passed passed unchecked", ""),
-    "own": (block("ml mesh/2\nsolve a"), "passed unchecked", ""),
+    "own": (block("ml mesh/2\nmesher a\nsolve a"), "passed unchecked", ""),
+    "idle": (block("ml mesh/2\nsolve a"), "passed unchecked", "mesh/2 has mesher"),
+    "example": ("Give it a grid, for example `{root}/apps/fixed/grid`.", "", "fixed/grid does not exist"),
+    "variable": (block("ml mesh/2\ncat $MESH_DIR/genome.1.idx $MESH_KEY/a"), "passed", ""),
+    "below": (block("ml mesh/2\ncat $MESH_DIR/old/a"), "passed", "fixed has no old"),
+    "unset": (block("ml mesh/2\ncat $MESH_ROOT/a"), "passed", "$MESH_ROOT is not set"),
     "text": ("Use `ml latticer/2` and `{root}/apps/input.dat` for jobs in the `gpu` partition.", "passed " * 3, ""),
     "module": ("Run `module load wavelib/3.2`.", "failed", "wavelib/5.4"),
     "partition": ("Add `--partition=gpus`.", "failed", "There is no partition gpus"),
@@ -56,7 +62,13 @@ def test_a_site_and_its_snapshot_say_the_same(own_cluster, tmp_path):
     )
     guide, root = Guide(tmp_path, remote), "/site/tree"
     remote.sh(SITE.format(root=root))
-    guide.site(run=[], probe=["*.md"], setup=f"module use {root}/modules", wrappers={"sinteractive": "srun --pty"})
+    keys = {
+        "run": [],
+        "probe": ["*.md"],
+        "setup": f"module use {root}/modules",
+        "wrappers": {"sinteractive": "srun --pty"},
+    }
+    guide.site(**keys, snapshot_mentions=True)
     for name, (text, _, _) in PAGES.items():
         guide.page(text.format(root=root), name=f"{name}.md")
     done = guide.pytest()
@@ -71,6 +83,8 @@ def test_a_site_and_its_snapshot_say_the_same(own_cluster, tmp_path):
         assert live == [(each["line"], True) for each in offline if each["severity"] == "error"], (name, offline)
         assert all(said in each["message"] for each in offline) and len(offline) == bool(said), (name, offline)
     assert remote.sh(f"ls {root}; squeue -h -t all").split() == ["apps", "modules"]
+    saved = guide.root / "checks/snapshots/demo.json"
+    assert json.loads(saved.read_text())["variables"] == {"mesh/2": {"MESH_DIR": f"{root}/apps/fixed", "MESH_ROOT": ""}}
 
     # A page that is written after the snapshot is held to what that knows.
     guide.page(block(f"ml mesh/2\nmesher_gpu a\ncat {root}/apps/mesh-1/a {root}/apps/unasked"), name="new.md")
@@ -80,7 +94,9 @@ def test_a_site_and_its_snapshot_say_the_same(own_cluster, tmp_path):
         ("unknown-path", "error"),
     ]
     remote.sh(f"rm {root}/apps/input.dat {root}/apps/mesh/bin/mesher")
+    guide.site(**keys)
     changed = guide.cli(*snapshot).stdout
+    assert "MESH_DIR" not in saved.read_text() and "fixed/grid" not in saved.read_text()
     assert f"path {root}/apps/input.dat: was found, is missing\n  site_docs/found.md:4" in changed
     assert "command mesher: gone from mesh/2\n" in changed
 

@@ -17,9 +17,10 @@ SAMPLE = Path(__file__).with_name("format-1.json")  # never edited: every releas
 TEXT = SAMPLE.read_text()
 SECOND = Path(__file__).with_name("format-2.json")  # nor is this
 TEXT_2 = SECOND.read_text()
+TEXT_4 = Path(__file__).with_name("format-4.json").read_text()  # nor this
 
 
-@pytest.mark.parametrize("text", [TEXT, TEXT_2], ids=[1, 2])
+@pytest.mark.parametrize("text", [TEXT, TEXT_2, TEXT_4], ids=[1, 2, 4])
 def test_each_format_opens_however_it_was_saved(tmp_path, text):
     (tmp_path / "s.json").write_text("\ufeff" + text, newline="\r\n")
     assert read_snapshot(tmp_path / "s.json").text() == text

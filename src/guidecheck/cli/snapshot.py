@@ -10,6 +10,7 @@ from guidecheck.errors import GuidecheckError, InputError, SiteError
 from guidecheck.files import write_whole, writing
 from guidecheck.lint.snapshot import partitions_named, probes_of, snapshot_of
 from guidecheck.pages import read_page
+from guidecheck.plan.probes.mentions import mentioned_paths
 from guidecheck.plan.probes.model import CommandProbe, ModuleProbe, NameProbe, PathProbe, Probe, RequestProbe
 from guidecheck.results.record import name_in_record
 from guidecheck.sites import Project, Site
@@ -63,7 +64,9 @@ def _probes(project: Project, site: Site) -> Iterator[tuple[str, list[Probe]]]:
         return
     for page in paths:
         try:
-            yield name_in_record(project.root, page), probes_of(read_page(page), site)
+            read = read_page(page)
+            mentioned = mentioned_paths(read, site.connected_by("local://")) if site.snapshot_mentions else []
+            yield name_in_record(project.root, page), [*probes_of(read, site), *mentioned]
         except InputError as error:
             typer.echo(f"Skipped {error}")
 

@@ -1,5 +1,6 @@
 """Tells whether a page has made a module visible before it loads it, by the hierarchy in a snapshot."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -38,6 +39,21 @@ def invisible(name: str, load: PageCall, probe: ModuleProbe, snapshot: Snapshot)
     links = {_package(link) for chain in chains for link in chain}
     others = [each for each in named if _package(each) not in links | {_package(name)}]
     return Invisible(advice.text, next(iter(sticky or others[::-1]), ""))
+
+
+def unmentioned_needs(name: str, text: str, snapshot: Snapshot) -> str:
+    """Return what must be loaded before a module, if no login has that and the text names nothing that brings it."""
+    chains = [
+        chain
+        for each in snapshot.meanings(name)
+        if each in snapshot.modules
+        for chain in snapshot.modules[each].requires
+    ]
+    if not chains or () in chains or "spider" in text:
+        return ""
+    words = {word.strip("./") for word in re.findall(r"[\w.+/-]+", text)} - {name, _package(name)}
+    held = _with_own_loads([*snapshot.default_modules, *words], snapshot)
+    return "" if any(map(held.issuperset, chains)) else " ".join(link for link in chains[0] if link not in held)
 
 
 def _held(history: Sequence[PageCall], own: Sequence[PageCall], snapshot: Snapshot) -> tuple[set[str], set[str]]:

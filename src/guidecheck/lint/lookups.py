@@ -1,14 +1,18 @@
 """Answers a page's look-ups of paths, commands and QoS from what a snapshot saved of them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from guidecheck.errors import suggest
 from guidecheck.lint.finding import Finding, error_if
 from guidecheck.pages import Page
 from guidecheck.plan.probes.judgement import command_fault, holding, path_fault
-from guidecheck.plan.probes.model import CommandProbe, NameProbe, PathProbe
+from guidecheck.plan.probes.model import CommandProbe, CommandUse, NameProbe, PathProbe
 from guidecheck.sites.snapshot import Snapshot
+
+# A module with one of these is loaded for the reader's own program.
+_BUILDS = re.compile(r"mpi(?:cc|run|exec)|[gi]?cc|icx|clang|nvcc?|ftn|\w*fort\w*|c?make|python3?|\w+-config")
+_OWN = re.compile(r".{1,2}|.*\.(?:x|exe|out)|hello.*|test.*")
 
 
 def missing_paths(page: Page, probe: PathProbe, snapshot: Snapshot) -> Iterator[Finding]:
@@ -36,6 +40,23 @@ def missing_commands(page: Page, probe: CommandProbe, snapshot: Snapshot) -> Ite
         elif use.name in snapshot.commands and (module := _unloaded_source(use.name, page, snapshot)):
             message = f"{use.name} is not found. It comes with {module}, which the page does not load."
             yield Finding(page.path, use.line, "unknown-command", "warning", message)
+        elif use.name in snapshot.commands and (hint := _successors(use, probe, brought)):
+            yield Finding(page.path, use.line, "unknown-command", "warning", f"{use.name} is not found. {hint}")
+
+
+def _successors(use: CommandUse, probe: CommandProbe, brought: Sequence[Sequence[str]]) -> str:
+    """Return which programs may have taken a missing command's place, or "" if it may as well be the reader's own.
+
+    Those start with the same word, or else come with a module that the block loads and makes no use of.
+    """
+    used, word = {each.name for each in probe.uses}, re.split(r"[-_.]", use.name)[0]
+    for place in reversed(holding(probe.calls[: use.calls])):
+        programs = sorted(brought[place])
+        kin = [each for each in programs if word != use.name and each.startswith((f"{word}-", f"{word}_"))]
+        is_idle = place >= use.first_call and used.isdisjoint(programs) and not any(map(_BUILDS.fullmatch, programs))
+        if (others := kin or programs * is_idle) and not _OWN.fullmatch(use.name):
+            return f"{' '.join(probe.calls[place].call.loads)} has {', '.join(others[:5])}."
+    return ""
 
 
 def _unloaded_source(command: str, page: Page, snapshot: Snapshot) -> str:

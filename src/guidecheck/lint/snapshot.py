@@ -8,6 +8,7 @@ from guidecheck.errors import suggest
 from guidecheck.lint.finding import Finding, error_if
 from guidecheck.lint.hierarchy import invisible
 from guidecheck.lint.lookups import missing_commands, missing_paths, missing_qos
+from guidecheck.lint.mentions import mentioned_findings
 from guidecheck.pages import Page
 from guidecheck.plan import Account, variables
 from guidecheck.plan.probes.judgement import GUESSED
@@ -37,6 +38,9 @@ def offline_findings(page: Page, site: Site, snapshot: Snapshot) -> list[Finding
         for finding in _findings(page, probe, site, snapshot)
         if finding.rule not in probe.block.annotation.nolint
     ]
+    taken = {(each.line, each.rule) for each in findings}
+    doubts = mentioned_findings(page, site.connected_by("local://"), snapshot)
+    findings += [each for each in doubts if (each.line, each.rule) not in taken]
     return sorted(dict.fromkeys(findings), key=lambda finding: finding.line)
 
 

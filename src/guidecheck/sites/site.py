@@ -175,6 +175,10 @@ class Site(Model):
         default=False,
         description="Where the scheduler has no dry run, let a probe submit a held job and remove it at once.",
     )
+    snapshot_mentions: bool = Field(
+        default=False,
+        description="Let a snapshot look up the paths that pages only mention, and those below modules' variables.",
+    )
     languages: Many[str] = Field(default=(), description='More fence labels that mean shell. "" is no label.')
     tabs: Many[Text] = Field(
         default=(),

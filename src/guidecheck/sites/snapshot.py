@@ -15,9 +15,9 @@ from guidecheck.sites.base import Model
 from guidecheck.sites.fields import SchedulerName
 from guidecheck.syntax.catalogue import Catalogue, Chain
 
-#: Format 2 adds settings, QoS, associations and look-ups, and 3 a scheduler's flavour with its queues' own limits.
-#: A snapshot is written in the oldest that holds it.
-FORMAT = 3
+#: Format 2 adds settings, QoS, associations and look-ups, 3 a scheduler's flavour with its queues' own limits,
+#: and 4 the folders in modules' variables. A snapshot is written in the oldest that holds it.
+FORMAT = 4
 
 # Anyone who can open a pull request can edit the file, and its names end up in slurm.conf and in paths.
 WORD = r"[\w+][\w.+@:-]{0,99}"
@@ -27,6 +27,8 @@ PROGRAM = r"[A-Za-z][A-Za-z0-9_.+-]*"
 Program = Annotated[str, StringConstraints(pattern=f"^{PROGRAM}$")]
 Word = Annotated[str, StringConstraints(pattern=f"^{WORD}$")]
 ModuleName = Annotated[str, StringConstraints(pattern=f"^{MODULE_NAME}$")]
+_Loaded = Annotated[str, StringConstraints(pattern=r"^[^\x00-\x1f]+$")]
+_Folder = Annotated[str, StringConstraints(pattern=r"^(?:/[^\x00-\x20]*)?$")]
 _Setting = Literal[
     "AccountingStorageEnforce", "EnforcePartLimits", "MaxArraySize", "MaxMemPerCPU", "MaxMemPerNode", "MaxTasksPerNode"
 ]
@@ -126,12 +128,16 @@ class Snapshot(Model):
     programs: dict[ModuleName, tuple[Program, ...]] = Field(default_factory=dict)
     #: Whether each QoS that running text names exists.
     named_qos: dict[Word, bool] = Field(default_factory=dict)
+    #: For the modules that a page holds at once, the folder in each variable that it uses. "" is one that is not set.
+    variables: dict[_Loaded, dict[Word, _Folder]] = Field(default_factory=dict)
 
     @property
     def format(self) -> int:
         """Return the oldest format that holds all of it."""
-        if self.flavour or any(each.limits for each in self.partitions.values()):
+        if self.variables:
             return FORMAT
+        if self.flavour or any(each.limits for each in self.partitions.values()):
+            return 3
         return 2 if self.has_policy or self.paths or self.commands or self.programs or self.named_qos else 1
 
     @property
@@ -161,7 +167,9 @@ class Snapshot(Model):
     @cached_property
     def limits(self) -> dict[str, Any]:
         """Return, as plain data, the keys by which a scheduler judges a request."""
-        return self.model_dump(exclude={"modules", "aliases", "paths", "commands", "programs", "named_qos"})
+        return self.model_dump(
+            exclude={"modules", "aliases", "paths", "commands", "programs", "named_qos", "variables"}
+        )
 
     def meanings(self, name: str) -> list[str]:
         """Return the modules that `module load NAME` may choose from. Both systems take gcc/12 for gcc/12.2."""

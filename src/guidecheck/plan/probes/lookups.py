@@ -36,9 +36,9 @@ from guidecheck.sites import Site
 from guidecheck.syntax.statements import parse
 
 _NO_LINE = 10**9
-_LONE_PATH = re.compile(r"\s*/\S+(?:[ \t]*\n\s*/\S+)*\s*")
-_ENTERS = re.compile(r"\b(?:apptainer|singularity) +shell|\buenv +start|\b(?:docker|podman) +run|\b[sl]ftp\s")
-_RECIPE = re.compile(r"(?m)^\s*(?:Bootstrap:|FROM |RUN |%post|%environment|(?:Apptainer|Singularity)\S*>)")
+LONE_PATH = re.compile(r"\s*/\S+(?:[ \t]*\n\s*/\S+)*\s*")
+ENTERS = re.compile(r"\b(?:apptainer|singularity) +shell|\buenv +start|\b(?:docker|podman) +run|\b[sl]ftp\s")
+RECIPE = re.compile(r"(?m)^\s*(?:Bootstrap:|FROM |RUN |%post|%environment|(?:Apptainer|Singularity)\S*>)")
 _BRINGS_MODULES = re.compile(r"(?P<installer>eb\b|spack install)|module use|uenv start")
 _PLAIN_VALUE = re.compile(r"\w[\w.,-]*")
 _LONE_OPTION = re.compile(r"--\w[\w-]*[= ]\S+(?: --?\w\S*(?: [^-\s]\S*)?)*")
@@ -70,19 +70,19 @@ class Lookups:
 
     def _in_block(self, reading: BlockReading) -> Iterator[Probe]:
         block = reading.block
-        if block.annotation.exit or roles.why_unchecked(block, self._site) or _RECIPE.search(block.text):
+        if block.annotation.exit or roles.why_unchecked(block, self._site) or RECIPE.search(block.text):
             return
         if self._is_in_container(block):
             return
         paths: list[PathUse] = []
         commands: list[CommandUse] = []
         text = "\n".join(each.text for each in self._page.blocks if each.place.order <= block.place.order)
-        entry = _ENTERS.search(block.text)
+        entry = ENTERS.search(block.text)
         end = block.line_at(block.text.count("\n", 0, entry.start())) if entry else _NO_LINE
-        if _LONE_PATH.fullmatch(block.text) and not block.is_inline:
+        if LONE_PATH.fullmatch(block.text) and not block.is_inline:
             rows = enumerate(block.text.split("\n")) if self._audience.gives_a_place(block) else ()
             paths += filter(None, (self._paths.use(self._fill(row.strip()), block.line_at(at)) for at, row in rows))
-        for script, typed in () if _LONE_PATH.fullmatch(block.text) and not block.is_inline else reading.scripts:
+        for script, typed in () if LONE_PATH.fullmatch(block.text) and not block.is_inline else reading.scripts:
             if script.is_refused or not self._is_shell(block, script):
                 continue
             sure = _surely_commands(script, typed)
@@ -117,7 +117,7 @@ class Lookups:
         """Return whether an earlier block of its section enters a container or the like, and none leaves it."""
         section = (each for each in self._page.blocks if each.place.section == block.place.section)
         before = "".join(each.text for each in section if each.place.order < block.place.order)
-        return bool(_ENTERS.search(re.split(r"\bexit\b", before)[-1]))
+        return bool(ENTERS.search(re.split(r"\bexit\b", before)[-1]))
 
     def _first_doubt(self, reading: BlockReading, text: str) -> int:
         """Return the line from which the page may get commands in a way that a probe does not follow."""

@@ -72,6 +72,15 @@ class CommandUse(NamedTuple):
     first_call: int
 
 
+class VariableUse(NamedTuple):
+    """Names a path that starts with a variable, which one of the page's modules may set."""
+
+    name: str
+    #: What follows the variable, from its `/` on.
+    rest: str
+    line: int
+
+
 NameKind = Literal["module", "partition", "qos"]
 
 
@@ -127,6 +136,15 @@ class PathProbe(_Probe):
     """Asks whether the site's paths in a block, or in inline code, can be read."""
 
     uses: tuple[PathUse, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class MentionProbe(PathProbe):
+    """Asks for paths that are only likely to be the site's. A snapshot saves the answers, and lint warns by them."""
+
+    variables: tuple[VariableUse, ...] = ()
+    #: The module commands that may set those variables.
+    calls: tuple[PageCall, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

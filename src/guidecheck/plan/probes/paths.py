@@ -68,6 +68,13 @@ def site_path(text: str) -> str:
     return "/" + "/".join(parts)
 
 
+def is_in_software_tree(path: str) -> bool:
+    """Return whether a path lies within a folder such as `apps`, where no page would make one up."""
+    return any(
+        _FOR_EVERYONE.fullmatch(part) or re.fullmatch(r"packages\d*|modules", part) for part in path.split("/")[:-1]
+    )
+
+
 def may_be_an_example(place: str) -> bool:
     """Return whether a part of a site's path ends before it is inside the folder that is for everyone."""
     parts = place.split("/")

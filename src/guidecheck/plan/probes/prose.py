@@ -20,6 +20,13 @@ _DENIES = re.compile(
     r"|errors?|bugs?|broken|wrong|typo|instead of|rather than|future|soon|planned|would|suppose|assum\w+|imagine"
     r"|hypothetical|say|if (?:\S+ ){1,4}(?:exists?|available|present))\b|\bwill be (?:added|available|introduced)"
 )
+# Of those, the words that leave little room for what is there today.
+_GONE = re.compile(
+    r"(?i)\b(?:used to|old(?:er)?|former\w*|previous\w*|earlier|legacy|deprecat\w+|obsolete|retir\w+|removed|renam\w+"
+    r"|replaced|moved|gone|discontinu\w+|decommission\w+|until|wrong|typo|future|soon|planned|would|suppose|imagine"
+    r"|hypothetical|exists?|will be)\b"
+)
+_RECORD = re.compile(r"(?i)(?:installation|build|compilation) (?:notes?|methods?)")
 _NEGATION = re.compile(r"(?i)n['’]t\b|\b(?:not|never|no|nor|cannot)\b")
 # A clause that tells the reader to do something.
 _ADVICE = re.compile(
@@ -67,10 +74,13 @@ _OF_DATA = re.compile(
 
 
 class Audience:
-    """Tells whether a part of a page speaks of this site as it is today."""
+    """Tells whether a part of a page speaks of this site as it is today.
 
-    def __init__(self, page: Page, site: Site) -> None:
-        self._page = page
+    With `is_wide`, it is enough that this is likely, as it is of an example or of the notes on an installation.
+    """
+
+    def __init__(self, page: Page, site: Site, is_wide: bool = False) -> None:
+        self._page, self._is_wide = page, is_wide
         self._own = " ".join([site.name, site.title, *site.hosts]).lower()
 
     def is_meant(self, block: Block) -> bool:
@@ -78,7 +88,8 @@ class Audience:
         if self._is_apart(block.place, block.tabs):
             return False
         said = self.introduction(block)
-        return not (cues.forbids(said) or _INSIDE.search(said) or self._is_elsewhere(said) or cues.HISTORY.search(said))
+        is_past = (_GONE if self._is_wide else cues.HISTORY).search(said)
+        return not (cues.forbids(said) or is_inside(said) or self._is_elsewhere(said) or is_past)
 
     def introduction(self, block: Block) -> str:
         """Return the sentence that comes last before a block, in its section."""
@@ -110,7 +121,8 @@ class Audience:
                         continue
                     if not self._is_elsewhere(said) and not self._is_elsewhere(_LABEL.sub(r"On \1 ", sentence.text)):
                         for span in sentence.spans:
-                            if not _is_denied(said, len(lead) + 1 + span.offset - sentence.start):
+                            at = len(lead) + 1 + span.offset - sentence.start
+                            if not (_is_gone(said) if self._is_wide else _is_denied(said, at)):
                                 yield sentence, span, said
             if paragraph.text.endswith(":"):
                 lead += paragraph.text.rpartition(". ")[2]
@@ -126,6 +138,8 @@ class Audience:
 
     def _is_apart(self, place: PagePosition, tabs: tuple[Tab, ...]) -> bool:
         titles = " | ".join([*place.headings, *place.containers, *(tab.title for tab in tabs)])
+        if self._is_wide:
+            place = place._replace(headings=tuple(_RECORD.sub("", each) for each in place.headings))
         is_past = bool(_DATED.search(titles)) or cues.is_aside(place)
         return is_past or self._is_elsewhere(titles) or self._is_about_others
 
@@ -150,6 +164,15 @@ def is_negated(sentence: str, at: int) -> bool:
 
 def _is_denied(sentence: str, at: int) -> bool:
     return bool(_DENIES.search(sentence)) or is_negated(sentence, at)
+
+
+def _is_gone(sentence: str) -> bool:
+    return bool(_GONE.search(sentence) or _LACKS.search(sentence))
+
+
+def is_inside(said: str) -> bool:
+    """Return whether a sentence is about the inside of a container."""
+    return bool(_INSIDE.search(said))
 
 
 def may_name_site_path(said: str) -> bool:

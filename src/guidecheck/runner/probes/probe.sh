@@ -77,6 +77,14 @@ __gc_probe_find() {
   type -t -- "$2" >/dev/null
 }
 
+# Print the variable $2 of the environment saved as $1. A value that is no path may be a secret, and is printed as `?`.
+__gc_probe_value() {
+  __gc_probe_restore "$1"
+  local __gc_value=${!2-}
+  [[ -z $__gc_value || ($__gc_value == /* && $__gc_value != *[[:space:]:]*) ]] || __gc_value='?'
+  printf '\nguidecheck: value: %s\n' "$__gc_value"
+}
+
 # Print the commands that the module command $2... adds to the environment saved as $1: files, functions and aliases.
 __gc_probe_brought() {
   local __gc_before __gc_known __gc_folders __gc_each __gc_file

@@ -199,6 +199,18 @@ class Prober:
 
         return bool(self.once(["finds", state, command], ask))
 
+    def value(self, state: State, variable: str) -> str:
+        """Return the variable's value in this state if it is one path, "?" if it is anything else, and "" if unset."""
+
+        def ask() -> str:
+            self._restore(state)
+            done = self._capture(_command("__gc_probe_value", _key(state) if state else "", variable))
+            if "guidecheck: value:" not in done.stdout:
+                raise SiteError(f"The site gave no answer about ${variable}.")
+            return done.stdout.rpartition("guidecheck: value:")[2].strip()
+
+        return str(self.once(["value", state, variable], ask))
+
     def brought(self, state: State) -> list[str]:
         """Return the commands that the state's last module command adds."""
 

@@ -2,10 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from guidecheck.plan.probes.model import CommandProbe, NameProbe, PathProbe, Probe
+from guidecheck.plan.probes.mentions import held_modules
+from guidecheck.plan.probes.model import CommandProbe, MentionProbe, NameProbe, PathProbe, Probe
+from guidecheck.plan.probes.paths import site_path
 from guidecheck.runner.probes.lookups import qos_names
 from guidecheck.runner.probes.modules import states_after
 from guidecheck.runner.probes.prober import Prober
@@ -18,9 +20,12 @@ def saved_lookups(prober: Prober, probes: Iterable[Probe]) -> dict[str, Any]:
     commands: dict[str, bool] = {}
     qos: dict[str, bool] = {}
     programs: dict[str, set[str]] = defaultdict(set)
+    variables: dict[str, dict[str, str]] = defaultdict(dict)
     for probe in probes:
         if isinstance(probe, PathProbe) and not prober.access.site.is_rehearsal:
-            paths |= {place: state for state, place in (prober.path_state(use.path) for use in probe.uses)}
+            named = [use.path for use in probe.uses]
+            named += _below_variables(prober, probe, variables) if isinstance(probe, MentionProbe) else ()
+            paths |= {place: state for state, place in map(prober.path_state, named)}
         elif isinstance(probe, CommandProbe) and prober.has("module"):
             commands |= {use.name: prober.finds((), use.name) for use in probe.uses}
             _add_programs(prober, probe, programs)
@@ -35,7 +40,20 @@ def saved_lookups(prober: Prober, probes: Iterable[Probe]) -> dict[str, Any]:
             if re.fullmatch(MODULE_NAME, module)
         },
         "named_qos": qos,
+        "variables": dict(variables),
     }
+
+
+def _below_variables(prober: Prober, probe: MentionProbe, variables: dict[str, dict[str, str]]) -> Iterator[str]:
+    """Yield the paths that start with a variable of the page's modules, and add its value unless that is personal."""
+    state = states_after(prober, probe.calls)[-1] if probe.variables and prober.has("module") else None
+    for use in probe.variables:
+        if state and not prober.value((), use.name):
+            value = prober.value(state, use.name).rstrip("/")
+            is_personal = prober.session.connection.relay.user in value.split("/")
+            if site_path(value) == value and not is_personal:
+                variables[held_modules(probe.calls)][use.name] = value
+                yield from filter(None, [value and site_path(value + use.rest)])
 
 
 def _add_programs(prober: Prober, probe: CommandProbe, programs: dict[str, set[str]]) -> None:
