@@ -63,6 +63,9 @@ class Controller:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
+        # Under xdist no page runs here, and a connection would take one of the few sessions that sshd allows.
+        if not self._config.pluginmanager.has_plugin("dsession"):
+            self._worker.keep_connections(self._run)
         for site in self._selection.sites.values():
             try:
                 self._logins[site.name] = self._log_in(site)

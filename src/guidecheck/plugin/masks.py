@@ -38,7 +38,7 @@ def ask_account(access: Access) -> tuple[str, str]:
                 folder = render(folder, variables(access.site, Account(user, connection.relay.home.rstrip("/"))))
             parent = folders.locate(connection, folder, user)
         finally:
-            connection.close()
+            connection.close(pass_on=bool(parent))
     return user, parent
 
 

@@ -26,7 +26,7 @@ from guidecheck.results.history import History
 from guidecheck.results.masking import Mask
 from guidecheck.results.record import to_json
 from guidecheck.runner import Access, Run
-from guidecheck.runner.access import Sweeps
+from guidecheck.runner.access import Sweeps, lasting_connections
 from guidecheck.runner.probes.prober import Words, lasting_prober, lasting_probers
 from guidecheck.shell import Route
 from guidecheck.sites import Site
@@ -84,7 +84,13 @@ class Worker:
         # A worker outlives the controller's `kill -9` while it cancels its jobs. Its log keeps the folder till then.
         with suppress(OSError):
             (self._run.scratch / f"log-{os.getpid()}").touch()
+        if is_xdist:
+            self.keep_connections(self._run)
         self._stack.enter_context(lasting_probers(self._run))
+
+    def keep_connections(self, run: Run) -> None:
+        """Have this process's sessions pass their connection on, until its last item has run."""
+        self._stack.enter_context(lasting_connections(run))
 
     @property
     def stop_file(self) -> Path:

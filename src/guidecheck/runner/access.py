@@ -2,7 +2,8 @@
 
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from guidecheck.runner.steps.stop import Stop
 
 _PAUSES = (0.5, 2, 5, 15, 40)
+#: By run and site, the connection that waits for this process's next session.
+_spare: dict[str, dict[str, Relay]] = {}
 
 
 @dataclass(frozen=True)
@@ -88,12 +91,35 @@ class Access:
                 raise
 
 
+@contextmanager
+def lasting_connections(run: Run) -> Iterator[None]:
+    """Have each session of the run pass its connection on to the next, for as long as this lasts.
+
+    Only the connection is passed on. Each session has its own workspace and login shell.
+    """
+    _spare[run.id] = {}
+    try:
+        yield
+    finally:
+        for relay in _spare.pop(run.id).values():
+            relay.close()
+
+
 class ControlConnection:
     """Runs our own commands beside a page's shell. It reconnects if it is lost, so a command may run twice."""
 
     def __init__(self, access: Access) -> None:
         self._access = access
-        self.relay = access.connect()
+        self.relay = self._spare_relay() or access.connect()
+
+    def _spare_relay(self) -> Relay | None:
+        spare = _spare.get(self._access.run.id, {})
+        relay = spare.get(self._access.site.name)
+        if relay and not relay.is_renewed():
+            relay.close()
+            relay = None
+        spare.pop(self._access.site.name, None)
+        return relay
 
     def run(self, command: str, output: Output | None = None, patient: bool = True) -> Done:
         for pause in _PAUSES if patient else (0,):
@@ -113,5 +139,10 @@ class ControlConnection:
             self.relay = self._access.connect()
         return self.relay.run(command, output)
 
-    def close(self) -> None:
-        self.relay.close()
+    def close(self, pass_on: bool = False) -> None:
+        """End the connection. With `pass_on`, which says that no command is under way, keep it for the next session."""
+        spare, site = _spare.get(self._access.run.id), self._access.site.name
+        if pass_on and spare is not None and site not in spare and self.relay.link.is_open:
+            spare[site] = self.relay.hand_over()
+        else:
+            self.relay.close()

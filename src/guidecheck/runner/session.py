@@ -152,22 +152,21 @@ class SiteSession:
         self.account = replace(self.account, isolated={**self.account.isolated, **dict.fromkeys(spellings, own)})
 
     def _note_folders(self) -> None:
-        self.entry.folders = self.workspace.folders
-        self._ledger.write(self.entry)
+        if self.entry.folders != self.workspace.folders:
+            self.entry.folders = self.workspace.folders
+            self._ledger.write(self.entry)
 
     def queue(self) -> Queue | None:
         """Return the queue that the shell would submit to now, or None if there is none."""
         if self.site.scheduler == "none" or self.shell.in_python or not self.shell.is_open:
             return None
         found = "".join(
-            f"(PATH=${{PATH#*:}}; {presence(spec, spec.named(Role.CANCEL)[0], self.site.scheduler)}) && "
-            f"printf 'scheduler={name}\\0'; "
+            f"{presence(spec, spec.named(Role.CANCEL)[0], self.site.scheduler)} && printf 'scheduler={name}\\0'; "
             for name, spec in reversed(SUPPORTED.items())
             if self.site.scheduler in (None, name)
         )
-        printed = self.shell.capture(
-            found + "".join(f"printf '%s\\0' \"{name}=${{{name}-}}\"; " for name in ENVIRONMENT)
-        )
+        listing = " ".join(f'"{name}=${{{name}-}}"' for name in ENVIRONMENT)
+        printed = self.shell.capture(f"printf '%s\\0' {listing}; PATH=${{PATH#*:}}; {found}")
         values = {name: value for name, _, value in (each.partition("=") for each in printed.stdout.split("\0"))}
         return self.tracker.queue(values["scheduler"], values) if "scheduler" in values else None
 
@@ -177,6 +176,7 @@ class SiteSession:
         `is_queue_checked` says that nothing has run since the queue was last polled. If the site cannot be reached,
         the ledger stays for a later clean.
         """
+        is_clear = False
         try:
             with suppress(SiteError):
                 if not is_queue_checked and self.entry.folders and self.queue():
@@ -192,12 +192,13 @@ class SiteSession:
             else:
                 remove_folders(self.connection, self.entry)
             self._ledger.strike(self.entry)
+            is_clear = True
         except (SiteError, OSError):
             pass
         finally:
             for job in self.tracker.jobs:
                 job.free_slot()
-            self.connection.close()
+            self.connection.close(pass_on=is_clear)
 
     def _cancel(self) -> None:
         if any(not job.id and not job.is_attached for job in self.tracker.jobs):

@@ -1,5 +1,6 @@
 """Reads and writes the pipes to a relay (relay.sh), and splits what arrives into output and marks."""
 
+import copy
 import os
 import re
 import secrets
@@ -74,6 +75,7 @@ class Link:
         self._events: deque[tuple[int, bytes | Mark]] = deque()
         self._channels = 2
         self._stderr_tail = b""
+        self._is_owner = True
 
     @property
     def is_open(self) -> bool:
@@ -138,8 +140,16 @@ class Link:
             if channel == RELAY:
                 self._stderr_tail = (self._stderr_tail + data)[-2000:]
 
+    def hand_over(self) -> "Link":
+        """Return a new owner of the process. This one counts as closed from now on."""
+        heir = copy.copy(self)
+        self._events, self._unsent, self._channels, self._input, self._is_owner = deque(), bytearray(), 0, -1, False
+        return heir
+
     def close(self, grace: float = 3) -> None:
         """Close the pipes, which makes the relay end all that it started, and kill it after `grace` seconds."""
+        if not self._is_owner:
+            return
         assert self._process.stdin and self._process.stdout and self._process.stderr
         self._events.clear()
         self._channels = 0

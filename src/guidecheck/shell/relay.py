@@ -1,5 +1,6 @@
 """Holds one connection to a site, and runs commands there outside the login shell."""
 
+import copy
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from guidecheck.shell.quoting import quote
 from guidecheck.shell.route import Route
 
 _WHOLE = 50_000_000
+_RENEWAL = 10
 
 
 @dataclass
@@ -63,6 +65,8 @@ class Relay:
         #: Whether the connection ended or fell silent, as opposed to being closed by us.
         self.was_lost = False
         self._command = SentCommand(0, Output())
+        #: The texts that the relay holds, with their places in its array.
+        self._texts: dict[str, int] = {}
         try:
             self.link = Link(route.argv, route.environment)
         except OSError as error:
@@ -128,6 +132,40 @@ class Relay:
         if done.status:
             raise SiteError(f"Cannot {purpose}: {done.stderr.strip().rpartition(': line ')[2].lstrip('0123456789: ')}")
         return done.stdout
+
+    def kept(self, text: str) -> str:
+        """Return a word that stands for this text in the commands of `run`, on this connection only.
+
+        The text is sent once, however many sessions need it. It must hold no NUL.
+        """
+        if text not in self._texts:
+            self.send(f"#! texts[{self._texts.setdefault(text, len(self._texts))}]={quote(text)}")
+        return f'"${{texts[{self._texts[text]}]}}"'
+
+    def hand_over(self) -> "Relay":
+        """Return this connection for another session, which must first ask `is_renewed`. Here it counts as closed."""
+        heir = copy.copy(self)
+        heir.link = self.link.hand_over()
+        heir.token = heir.link.new_token()
+        heir.send(f"#! renew {heir.token}")
+        return heir
+
+    def is_renewed(self) -> bool:
+        """Return whether the relay is ready after `hand_over`. Drop whatever the last session has left unread."""
+        answers = []
+
+        def listen(event: bytes | Mark) -> None:
+            if isinstance(event, Mark) and event.token == self.token:
+                answers.append(event.kind)
+
+        self.listener = listen
+        try:
+            # The connection may have died since the relay answered, so it is asked once more.
+            self.run(":", timeout=_RENEWAL)
+            self.wait(lambda: answers, _RENEWAL)
+        except LinkLost:
+            return False
+        return answers == ["ready"]
 
     def hang_up(self) -> None:
         """End the login shell and all that it started. The connection stays."""

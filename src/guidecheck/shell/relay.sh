@@ -42,52 +42,66 @@ login() {
     [[ ${#environment[@]} == 0 ]] || clear=(-i)
   fi
   cd "$1" || return
+  # The shell gets a process group of its own. It passes a hang-up on to its group, which would end the connection.
+  set -m
   env "${clear[@]}" "${environment[@]}" HOME="$PWD" SHELL="$BASH" GUIDECHECK_SHELL="$token" \
     "${@:3}" "$BASH" --noediting -li
 }
 
-# Print the processes that have $1 in their environment or descend from process $2, sparing the trees of the rest.
-process_tree() {
-  local tag=$1 root=$2 file line pid
-  local -A children=() seen=([$$]=1 [$BASHPID]=1)
-  shift 2
-  for pid in "$@"; do seen[$pid]=1; done
+# Fill `children`, for a kernel that does not list a process's children. That takes a look at every process.
+find_children() {
+  local file line pid
   for file in /proc/[0-9]*/stat; do
     if [[ -O $file ]] && read -r line <"$file"; then
       # The name in brackets may hold anything. After it come the state and the parent.
       pid=${line%% *} line=${line##*) }
-      [[ $line != Z* ]] || continue
       line=${line#* }
       children[${line%% *}]+=" $pid"
     fi
-  done 2>/dev/null
-  # shellcheck disable=SC2046,SC2086
-  set -- ${children[$root]-} $(grep -lszxF -- "$tag" /proc/[0-9]*/environ | tr -dc '0-9\n')
+  done
+}
+
+# Add to `victims` the processes that have $1 in their environment or descend from process $2. Spare the trees of the rest.
+process_tree() {
+  local tag=$1 root=$2 file line pid
+  local -A children=() seen=([$$]=1)
+  shift 2
+  for pid in "$@"; do seen[$pid]=1; done
+  line=$(exec grep -lszxF -- "$tag" /proc/[0-9]*/environ)
+  [[ -e /proc/$$/task/$$/children ]] || find_children
+  seen[$root]=
+  # shellcheck disable=SC2086
+  set -- "$root" $line
   while (($#)); do
-    pid=$1
+    pid=${1//[!0-9]/}
     shift
     [[ -z ${seen[$pid]-} ]] || continue
     seen[$pid]=1
-    echo "$pid"
+    [[ $pid == "$root" ]] || victims+=" $pid"
+    for file in "/proc/$pid"/task/*/children; do
+      line=
+      read -r line <"$file"
+      children[$pid]+=" $line"
+    done
     # shellcheck disable=SC2086
     set -- "$@" ${children[$pid]-}
   done
-}
+} 2>/dev/null
 
 # Send signal $1 to a step's processes and, if $2 is 1, interrupt its shell. The rest go to `process_tree`.
 # Processes that got a gentler signal are remembered, since their parents may be gone by now.
 interrupt() {
   [[ $1 != INT ]] || victims=
-  victims+=" $(process_tree "${@:3}")"
+  process_tree "${@:3}"
   [[ $2 != 1 ]] || kill -INT "$4"
   # shellcheck disable=SC2086
   kill "-$1" $victims
 } 2>/dev/null
 
 hang_up() {
-  local victims pid pause
+  local victims='' pid pause
   trap '' HUP TERM
-  victims=$(process_tree "GUIDECHECK_SHELL=$token" $$)
+  process_tree "GUIDECHECK_SHELL=$token" $$
   # srun and salloc give back their allocation on a gentle signal.
   # shellcheck disable=SC2086
   kill -HUP $victims
@@ -100,6 +114,27 @@ hang_up() {
   # shellcheck disable=SC2086
   kill -KILL $victims
 } 2>/dev/null
+
+# Succeed if no process has got away that could print among a shell's output. session.sh copies that to descriptor 247.
+has_output_alone() {
+  local file
+  [[ -e /proc/$$/fd/1 ]] || return
+  for file in /proc/[0-9]*; do
+    [[ -O $file && $file != "/proc/$$" && $file != "/proc/$PPID" ]] || continue
+    for file in "$file"/fd/{1,2,247}; do
+      [[ ! $file -ef /proc/$$/fd/1 ]] || return
+    done
+  done
+}
+
+# Begin afresh for another session, whose token is $1, and say whether that could be done.
+renew() {
+  hang_up
+  [[ -z ${to_shell-} ]] || exec {to_shell}>&-
+  trap exit HUP TERM
+  token=$1 to_shell='' beat=600
+  if has_output_alone; then mark ready; else mark unfit; fi
+}
 
 # Send an empty line, which keeps a shell with a read-only TMOUT from logging out.
 keep_alive() { [[ -z ${to_shell-} ]] || echo 1>&"$to_shell"; } 2>/dev/null
@@ -117,7 +152,9 @@ trap hang_up EXIT
 trap exit HUP TERM
 trap : PIPE
 mark ready "$PPID" "${USER:-$(id -un)}" "$HOME"
-beat=600 request=
+# `texts` is filled by Relay.kept.
+# shellcheck disable=SC2034
+beat=600 request='' texts=()
 while :; do
   if IFS= read -r -t "$beat" part; then
     request+=$part

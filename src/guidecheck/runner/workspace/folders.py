@@ -41,14 +41,15 @@ class Workspace:
         return [*self.folders, *self.shared]
 
     def make(self, connection: ControlConnection) -> None:
-        root, state = quote(self.root), quote(self.state)
+        root, state, parent = quote(self.root), quote(self.state), quote(posixpath.dirname(self.root))
+        kept = connection.relay.kept
         commands = [
-            f"mkdir -p {quote(posixpath.dirname(self.root))}",
+            f"{{ [[ -d {parent} ]] || mkdir -p {parent}; }}",
             f"mkdir -m 700 {root} {quote(self.home)} {state} {state}/bin {state}/calls"
             f" {state}/confinement {state}/confinement/logs {state}/container",
             # As useradd does. A file there that cannot be read is no reason to stop.
             f"{{ cp -RP /etc/skel/. {quote(self.home)} 2>/dev/null || :; }}",
-            *(write_command(f"{state}/{name}", text) for name, text in for_workspace().items()),
+            *(f"builtin printf %s {kept(text)} >|{state}/{name}" for name, text in for_workspace().items()),
             f"chmod +x {state}/container/*",
             f"cd {root}",
             "pwd -P",

@@ -72,21 +72,21 @@ class Confinement:
     def install(self) -> None:
         """Write the launcher and its settings on the site, and make the folders that must exist before it runs."""
         assert self.paths
-        here = quote(self.folder)
+        here, kept = quote(self.folder), self._connection.relay.kept
         settings = (
             f"here={plainly(self.folder)} mechanism={self._mechanism} temporary={plainly(_TEMPORARY)} "
             f"setuid_clients={plainly(' '.join(self._clients))}\n{script(_PACKAGE, 'python.sh')}"
         )
-        self._unwritten = settings + _clients_code()
+        self._unwritten = settings
+        programs = ["launcher.py", *(["broker.py"] if self._clients else [])]
         files = {
             "launch": f"#!/bin/bash -p\njob={scripts.job_id()} {settings}{script(_PACKAGE, 'launch.sh')}",
-            "launcher.py": _bare_python("launcher.py"),
             "home": self._connection.relay.home,
             "writable": "".join(f"{path}\0" for path in self.paths),
             "inherited": "",
-            **({"broker.py": _bare_python("broker.py")} if self._clients else {}),
         }
         commands = [write_command(f"{here}/{name}", text) for name, text in files.items()]
+        commands += [f"builtin printf %s {kept(_bare_python(name))} >|{here}/{name}" for name in programs]
         # Where the folder above is missing, it stays so.
         isolated = " ".join(map(quote, self._workspace.isolated))
         first = f"mkdir {isolated} 2>/dev/null; " * bool(isolated)
@@ -95,8 +95,9 @@ class Confinement:
     def install_clients(self) -> None:
         """Write what the shims need. That is done while a login starts, and before it runs anything."""
         if self._unwritten:
-            command = write_command(quote(f"{self.folder}/clients.sh"), self._unwritten)
-            self._connection.relay.check(command, "write in the workspace")
+            relay = self._connection.relay
+            parts = f"builtin printf %s {quote(self._unwritten)} {relay.kept(_clients_code())}"
+            relay.check(f"{parts} >|{quote(self.folder)}/clients.sh", "write in the workspace")
             self._unwritten = ""
 
     def adjust_to(self, shell: Shell) -> bool:
