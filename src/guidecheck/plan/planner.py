@@ -1,7 +1,7 @@
 """Plans a page's steps for a site, once for each choice of tabs."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
@@ -9,9 +9,10 @@ from pathlib import Path
 
 from guidecheck.errors import InputError
 from guidecheck.pages import Annotation, Block, Page, read_page
+from guidecheck.pages.model import Paragraph
 from guidecheck.plan import roles
 from guidecheck.plan.filling import Account, Filler
-from guidecheck.plan.infer.reader import read_items
+from guidecheck.plan.infer.model import Item
 from guidecheck.plan.rows import rows_of
 from guidecheck.plan.step import Plan, Step, unchecked
 from guidecheck.plan.step_builder import StepBuilder
@@ -70,7 +71,7 @@ def _plan_variant(page: Page, site: Site, account: Account, variant: Variant, is
     prose = [each for each in (page.prose if kinds else ()) if not variant.other_tab(each.tabs, site)]
     # What follows a block is the next one that this site's reader sees.
     following = {id(block): [after] for block, after in pairwise(block for block in seen if not block.is_inline)}
-    for item in read_items(seen, prose, site, kinds - {"jobs"} if is_setup else kinds):
+    for item in _items(seen, prose, site, kinds - {"jobs"} if is_setup else kinds):
         try:
             builder.add(item, _below(item.block, seen) if item.block.is_inline else following.get(id(item.block), ()))
         except TemplateError as error:
@@ -82,6 +83,14 @@ def _plan_variant(page: Page, site: Site, account: Account, variant: Variant, is
     fillable = frozenset(filler.seen) if is_fixed else None
     blocks, rows = tuple(block for block, _ in found), tuple(row for _, row in found)
     return Plan(page, steps, rows, fillable, blocks, kinds, setup, variant)
+
+
+def _items(blocks: Sequence[Block], prose: Sequence[Paragraph], site: Site, kinds: Collection[str]) -> list[Item]:
+    if not kinds:
+        return [Item(block) for block in blocks]
+    from guidecheck.plan.infer.reader import read_items  # Inference is slow to import.
+
+    return read_items(blocks, prose, site, kinds)
 
 
 def _below(inline: Block, blocks: Sequence[Block]) -> list[Block]:

@@ -1,4 +1,7 @@
-"""Makes the steps of one way through a page, item by item."""
+"""Makes the steps of one way through a page, item by item.
+
+What only inference needs is imported when it is needed, so that a run starts sooner.
+"""
 
 import posixpath
 import re
@@ -16,10 +19,8 @@ from guidecheck.plan.commands import exchanges, read_script, unfilled
 from guidecheck.plan.digest import StepDigests
 from guidecheck.plan.filling import Filler
 from guidecheck.plan.infer.commands import needed_files
-from guidecheck.plan.infer.harm import held_back_once_filled
 from guidecheck.plan.infer.job_scripts import is_whole_job
 from guidecheck.plan.infer.model import Guess, Item
-from guidecheck.plan.infer.templates import runnable_part, unreplaced
 from guidecheck.plan.step import JOB_ID, Command, File, Refusal, Step, unchecked
 from guidecheck.results import Status
 from guidecheck.results.reasons import Missing
@@ -99,8 +100,12 @@ class StepBuilder:
         filled = [name for name in filled if any(each.startswith(f"{name} stands") for each in step.adaptations)]
         refusal = step.refusal
         if (guess or filled) and not (refusal or step.file):
+            from guidecheck.plan.infer.templates import unreplaced
+
             refusal = unreplaced(item, "\n".join(each.text for each in step.commands), [self.site.submit.account])
         if filled and item.is_free and not refusal:
+            from guidecheck.plan.infer.harm import held_back_once_filled
+
             refusal = held_back_once_filled(item)
         step = replace(
             step,
@@ -202,6 +207,8 @@ class StepBuilder:
         is_lenient = bool(self.filler.names or guess)
         refusal = unfilled(name, written, block.line, True, is_lenient)
         if (guess or (by_editor and self._edited_by_guess)) and is_whole_job(text):
+            from guidecheck.plan.infer.templates import runnable_part
+
             refusal = refusal or runnable_part(text, shown, line)[1]
         refusal = refusal or unfilled(text, shown, line, is_shell, is_lenient)
         # A reader adds to a start-up file; what an installer has put there must stay.
@@ -211,6 +218,8 @@ class StepBuilder:
 
     def _submit(self, block: Block, guess: Guess) -> Step:
         """Return the step that saves a job script under a name of ours, and submits as much of it as can be run."""
+        from guidecheck.plan.infer.templates import runnable_part
+
         assert guess.text
         adaptations = [f"nothing on the page submits the script, so `{guess.submit}` does"]
         line = block.first_line + guess.offset

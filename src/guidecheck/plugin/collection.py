@@ -95,6 +95,12 @@ class Collection:
         # Collected items last for the whole run, so the garbage collector need not scan them.
         gc.freeze()
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_unconfigure(self) -> None:
+        # pytest now scans all objects several times, for the errors that a Python test's leftovers may raise.
+        if not self._selection.tests:
+            gc.freeze()
+
 
 def _local_name(item: pytest.Item) -> str:
     return item.nodeid.partition("::")[2]

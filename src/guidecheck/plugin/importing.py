@@ -1,9 +1,33 @@
-"""Speeds up our own imports, which are a large part of a short run."""
+"""Speeds up our own imports and garbage collection, which are a large part of a short run."""
 
 import gc
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from importlib.machinery import ModuleSpec, PathFinder
+from types import ModuleType
+
+
+class _OwnModules:
+    """Finds our modules before pytest can, which would compile them anew to rewrite their asserts."""
+
+    @staticmethod
+    def find_spec(name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, path, target) if name.startswith("guidecheck.") else None
+
+
+@contextmanager
+def lean_run() -> Iterator[None]:
+    """Keep cheap the modules that are imported once they are needed, and collect garbage less often."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(max(thresholds[0], 20_000) if thresholds[0] else 0, *thresholds[1:])
+    sys.meta_path.insert(0, finder := _OwnModules())
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+        if finder in sys.meta_path:
+            sys.meta_path.remove(finder)
 
 
 @contextmanager

@@ -1,11 +1,14 @@
 """Registers the plugin's parts when pytest is given --site."""
 
+from contextlib import ExitStack
+
 import pytest
 
 from guidecheck.errors import GuidecheckError
 from guidecheck.plugin import reports
 from guidecheck.plugin.collection import Collection
 from guidecheck.plugin.controller import Controller
+from guidecheck.plugin.importing import lean_run
 from guidecheck.plugin.masks import MaskedTerminal
 from guidecheck.plugin.selection import select
 from guidecheck.plugin.signals import Signals
@@ -13,6 +16,8 @@ from guidecheck.plugin.worker import WORKER, Worker
 
 
 def start(config: pytest.Config) -> None:
+    config.add_cleanup((stack := ExitStack()).close)
+    stack.enter_context(lean_run())
     try:
         selection = select(config)
     except GuidecheckError as error:

@@ -16,7 +16,6 @@ from guidecheck.results import Result, Status
 from guidecheck.results.coverage import Unit
 from guidecheck.runner import Access
 from guidecheck.sites import Site
-from guidecheck.sites.checks.model import JOB_ACTIONS
 
 _DIED = "The pytest worker that ran this died, so the rest of its page was not run. Run the page again."
 
@@ -133,6 +132,7 @@ def _checks(path: Path, name: str, sites: Sequence[Site], site_names: list[str],
         from guidecheck.runner.actions.registry import load_checks
         from guidecheck.runner.tasks.fleet import NO_JOBS
         from guidecheck.runner.tasks.run import ChecksRun, blank_task_result
+        from guidecheck.sites.checks.model import JOB_ACTIONS
 
     checks = load_checks(path, site_names)
 

@@ -101,7 +101,7 @@ class Expectations:
     @property
     def metrics(self) -> dict[str, float]:
         """Return the last figure that was printed, since the first ones are often a warm-up's."""
-        value = number(self._figure or "")
+        value = number(self._figure) if self._figure else None
         return {self._note.metric.name: value} if self._note.metric and value is not None else {}
 
     def failure(self, printed: str) -> Failure | None:

@@ -100,6 +100,7 @@ interrupt() {
 
 hang_up() {
   local victims='' pid pause
+  [[ -n ${to_shell-} ]] || return 0
   trap '' HUP TERM
   process_tree "GUIDECHECK_SHELL=$token" $$
   # srun and salloc give back their allocation on a gentle signal.

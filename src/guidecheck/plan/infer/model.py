@@ -4,7 +4,6 @@ from dataclasses import dataclass, field, replace
 
 from guidecheck.pages import Annotation, Block
 from guidecheck.pages.model import Paragraph
-from guidecheck.plan.infer import cues
 from guidecheck.plan.step import Refusal
 
 #: The words of one simple command.
@@ -67,6 +66,8 @@ class Item:
     @property
     def introduction(self) -> str:
         """Return the sentence just above the block, or ""."""
+        from guidecheck.plan.infer import cues  # It is slow to import, and only inference needs it.
+
         return sentence.text if (sentence := cues.introduction(self.lead)) else ""
 
     @property

@@ -23,8 +23,6 @@ _PREFIX = re.compile(any_of(dialect.prefix for dialect in SUPPORTED_DIALECTS))
 def read_items(blocks: Sequence[Block], prose: Sequence[Paragraph], site: Site, kinds: Collection[str]) -> list[Item]:
     """Return what a reader acts on, in order. `blocks` and `prose` are those of the tabs that they have chosen."""
     items = [Item(block) for block in blocks]
-    if not kinds:
-        return items
     _attach_prose(items, prose)
     transcripts = {item for item in items if _read_markup(item, site)}
     seen = {words[0] for item in items for words in item.commands}

@@ -13,7 +13,7 @@ from guidecheck.results import Result, Status
 from guidecheck.results.result import node_verdicts
 
 _COUNTERS = {"failure": "failures", "error": "errors", "skipped": "skipped"}
-_NOT_IN_XML = re.compile("[^\t\n\r -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+_NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def add_nodes(config: pytest.Config, results: Sequence[Result]) -> None:

@@ -145,6 +145,8 @@ class OwnScripts:
         return {use.name for call in (*calls(text), *inner) for use in self._run_by(call)}
 
     def _run_by(self, call: ShellCall) -> list["_Use"]:
+        if not self._paths:
+            return []
         return [use for each in launched(call) if (use := _use(call, each)) and use.name in self._paths]
 
     def _edits(self, call: ShellCall) -> tuple[list[Edit], str]:

@@ -1,13 +1,12 @@
 """Holds a page to the run's budget: reserves each job's share, and puts off the steps after one that does not fit."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
 from guidecheck.plan import Step
 from guidecheck.results import Result, Status
-from guidecheck.results.page_order import is_put_off
 from guidecheck.runner.budget import Budget
 from guidecheck.runner.failure import Failure, Kind
 from guidecheck.runner.jobs.reservation import Reservation
@@ -52,11 +51,9 @@ def _reserve(session: SiteSession, size: Size, seconds: float) -> Reservation | 
         tracker.pause(min(tracker.poll_if_due(), 0.5))
 
 
-def within_budget(
-    step: Step, initial: Result, earlier: Sequence[Result], take: Callable[[Step, Result], Result]
-) -> Result:
-    """Take a step, unless a job before it did not fit. Then only a step that cleans up is tried."""
-    if not (stop := next((each for each in earlier if is_put_off(each)), None)):
+def within_budget(step: Step, initial: Result, stop: Result | None, take: Callable[[Step, Result], Result]) -> Result:
+    """Take a step, unless an earlier one, `stop`, did not fit. Then only a step that cleans up is tried."""
+    if not stop:
         return take(step, initial)
     if step.annotation.always and (result := take(step, initial)).status in (Status.PASSED, Status.ERROR):
         return result

@@ -18,6 +18,8 @@ from guidecheck.runner.steps.faults.syntax_check import is_sound
 from guidecheck.runner.steps.job_ids import JobIds
 from guidecheck.schedulers import Role, command_pattern
 
+_BYPASSES = re.compile(rf"/{command_pattern(Role.BATCH, supported=True)}\b|\bPATH=|env -")
+
 
 @dataclass
 class PageContext:
@@ -45,10 +47,7 @@ class PageContext:
         files = [text for _, text in saved]
         self.session.scripts.learn(commands, saved)
         #: Whether a job might be submitted in a way that no shim sees.
-        self.may_bypass = any(
-            re.search(rf"/{command_pattern(Role.BATCH, supported=True)}\b|\bPATH=|env -", text)
-            for text in (*commands, *files)
-        )
+        self.may_bypass = any(map(_BYPASSES.search, (*commands, *files)))
         #: Whether a command might be run without the variables that lead a shim to us.
         self.may_lose_link = any(re.search(r"\benv(?: +-|\s*=)|\bexec -c", text) for text in (*commands, *files))
 
@@ -91,7 +90,8 @@ class PageContext:
 
     def after(self, step: Step) -> Iterator[Step]:
         """Return the steps that come after this one, without the items that only check an earlier step."""
-        return (each for each in self.plan.steps[self._places[step.name] + 1 :] if each.kind == "step")
+        steps = self.plan.steps
+        return (steps[at] for at in range(self._places[step.name] + 1, len(steps)) if steps[at].kind == "step")
 
     def typed_after(self, step: Step, command: Command) -> list[Command]:
         """Return the next few statements, in which the page may look at this one's status."""

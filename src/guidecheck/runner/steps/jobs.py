@@ -2,12 +2,14 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 
 from guidecheck.errors import SiteError
 from guidecheck.plan import Step
 from guidecheck.results import JobResult, Status
 from guidecheck.runner.expectations import Expectations, MeantFailure
 from guidecheck.runner.failure import Failure, Kind
+from guidecheck.runner.jobs.evaluate import JobEvaluator
 from guidecheck.runner.jobs.job import Job
 from guidecheck.runner.shims.monitor import StepMonitor
 from guidecheck.runner.steps.context import PageContext
@@ -28,13 +30,17 @@ class StepJobs:
     ) -> None:
         self._page, self._session, self._step, self._note = page, page.session, step, step.annotation
         self._monitor, self._meant, self._printed = monitor, meant, printed
-        self._evaluator = replace(
-            page.session.evaluator(page.locate, adaptations),
-            readers=expectations.readers,
-            strict=self._note.strict,
-            hangs_on_the_end=lambda: expectations.hang_on_the_end(printed),
-        )
+        self._expectations, self._adaptations = expectations, adaptations
         self.results: list[JobResult] = []
+
+    @cached_property
+    def _evaluator(self) -> JobEvaluator:
+        return replace(
+            self._session.evaluator(self._page.locate, self._adaptations),
+            readers=self._expectations.readers,
+            strict=self._note.strict,
+            hangs_on_the_end=lambda: self._expectations.hang_on_the_end(self._printed),
+        )
 
     def own(self, judged_too: bool = False) -> list[Job]:
         """Return the jobs that the step submitted, and the allocation of any session that it has left."""

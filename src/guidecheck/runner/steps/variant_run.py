@@ -1,14 +1,20 @@
-"""Follows one way through a page, in one shell and home, and gives each of its steps a result."""
+"""Follows one way through a page, in one shell and home, and gives each of its steps a result.
+
+What only a failure or inference needs is imported when it is needed, so that a run starts sooner.
+"""
 
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from guidecheck.errors import SiteError
 from guidecheck.plan import Plan, Step, plan_again
 from guidecheck.results import Result, Status
 from guidecheck.results.diagnosis.explanation import Explanation
 from guidecheck.results.misprint import as_details
+from guidecheck.results.page_order import is_put_off
 from guidecheck.runner.access import Access
 from guidecheck.runner.failure import Failure, Kind, failure_in
 from guidecheck.runner.session import SiteSession
@@ -17,10 +23,7 @@ from guidecheck.runner.steps.attempt import Attempt
 from guidecheck.runner.steps.confined.review import reviewed
 from guidecheck.runner.steps.containers import Containers
 from guidecheck.runner.steps.context import PageContext
-from guidecheck.runner.steps.diagnosis.explain import explained
 from guidecheck.runner.steps.faults.dead_ranks import with_cause
-from guidecheck.runner.steps.inferred.blame import EXTENDS_MODULES, Blame
-from guidecheck.runner.steps.inferred.probed_steps import probed
 from guidecheck.runner.steps.inferred.prompt_keeper import PromptKeeper
 from guidecheck.runner.steps.size_doubt import SizeDoubt
 from guidecheck.runner.steps.skipped_session import SkippedSession
@@ -28,6 +31,9 @@ from guidecheck.runner.steps.stop import Stop, is_failure
 from guidecheck.runner.workspace.clean_environment import is_cleared_in, keep_home
 from guidecheck.shell import Output, Timer, quote
 from guidecheck.sites import Site
+
+if TYPE_CHECKING:
+    from guidecheck.runner.steps.inferred.blame import Blame
 
 
 def blank_result(site: Site, path: str, step: Step) -> Result:
@@ -64,7 +70,8 @@ class VariantRun:
         self._has_failed = False
         self._withheld = ""
         self._failure: Failure | None = None
-        self._blame = Blame(plan, access.site)
+        #: The first result that did not fit in the budget.
+        self._put_off: Result | None = None
         self._prompt, self._skipped = PromptKeeper(), SkippedSession()
         self._containers = Containers(plan.steps)
         self._doubt = SizeDoubt()
@@ -81,6 +88,7 @@ class VariantRun:
         self._asked.add(name)
         while len(self._results) <= index and not self._stop:
             self._results.append(self._take(step := self._plan.steps[len(self._results)]))
+            self._put_off = self._put_off or next(filter(is_put_off, self._results[-1:]), None)
             self._stop_if_failed(step, self._results[-1])
         if self._stop and len(self._results) <= index:
             result = self._stop.unreached(blank_result(self._access.site, self._path, self._plan.steps[index]))
@@ -126,7 +134,7 @@ class VariantRun:
     def _take(self, step: Step) -> Result:
         started, self._failure = time.monotonic(), None
         self._lift_block(step)
-        result = within_budget(step, blank_result(self._access.site, self._path, step), self._results, self._decide)
+        result = within_budget(step, blank_result(self._access.site, self._path, step), self._put_off, self._decide)
         if step.kind == "step" and result.status is not Status.PASSED:
             self._containers.note_unfinished(step)
         if step.annotation.known is not None:
@@ -138,6 +146,8 @@ class VariantRun:
             message = f"It may need the job that {self._withheld} did not run. {result.message}"
             result = replace(result, status=Status.BLOCKED, message=message, reason="doubt")
         if self._failure and self._page:
+            from guidecheck.runner.steps.diagnosis.explain import explained
+
             owner = self._plan.steps[self._index[step.parent or step.name]]
             result = explained(result, self._failure, owner, self._page, self._access)
         if (
@@ -160,6 +170,8 @@ class VariantRun:
         """Return whether the step that has just failed would have done so even if an earlier job had run."""
         failure = self._failure
         if failure and failure.modules.wanted and self._page:
+            from guidecheck.runner.steps.inferred.blame import EXTENDS_MODULES
+
             texts = [text for _, text in self._page.scripts]
             texts += [command.text for step in self._plan.steps for command in step.commands]
             return not any(map(EXTENDS_MODULES.search, texts))
@@ -173,6 +185,12 @@ class VariantRun:
             if step.kind == "step" and step.block.place.section > section:
                 self._blocker = None
 
+    @cached_property
+    def _blame(self) -> "Blame":
+        from guidecheck.runner.steps.inferred.blame import Blame
+
+        return Blame(self._plan, self._access.site)
+
     def _by_inference(self, step: Step, result: Result, plain: Result) -> Result:
         """Return the result once the blame is settled. `plain` is what it would be if no job had been shrunk."""
         judged = [result]
@@ -184,6 +202,8 @@ class VariantRun:
         if self._failure and self._page:
             self._has_failed, self._is_halted = True, self._is_halted and judged[-1].status.is_bad
         if judged[-1].status is Status.UNCHECKED and step.name in self._own:
+            from guidecheck.runner.steps.inferred.probed_steps import probed
+
             judged.append(probed(self._access, self._plan, step, judged[-1]))
         if step.is_lone_job and self._session:
             # Nothing depends on it, so its size casts no doubt on what follows.

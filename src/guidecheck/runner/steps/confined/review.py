@@ -6,10 +6,8 @@ from guidecheck.results import Status
 from guidecheck.runner.failure import Failure, Kind
 from guidecheck.runner.steps import allocations
 from guidecheck.runner.steps.attempt import Attempt
-from guidecheck.runner.steps.confined.clues import code_of, logged_refusals, mentioned_paths
 from guidecheck.runner.steps.context import PageContext
 from guidecheck.runner.workspace import clean_environment
-from guidecheck.runner.workspace.confinement import stopped
 
 _NOT_EXECUTABLE = 126
 
@@ -49,6 +47,10 @@ def _may_be_ours(failure: Failure) -> bool:
 
 def _interference(page: PageContext, step: Step, attempt: Attempt, failure: Failure | None, has_jobs: bool) -> str:
     """Return a message that says what the confinement has stopped, or ""."""
+    # These are slow to import, and most sites confine nothing.
+    from guidecheck.runner.steps.confined.clues import code_of, logged_refusals, mentioned_paths
+    from guidecheck.runner.workspace.confinement import stopped
+
     session = page.session
     assert session.confinement and session.confinement.paths
     output = "\n".join([str(attempt.output), *(job.log for job in attempt.jobs.results), str(failure or "")])

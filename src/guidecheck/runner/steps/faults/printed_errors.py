@@ -51,10 +51,12 @@ def _of_the_shell(printed: str, page: PageContext) -> Failure | None:
                 message = f"`{typed[0].strip()}` names a command that is not there, and the shell went on."
                 facts = MissingProgram(found[1])
                 return Failure(Status.FAILED, f"{message}\n{found[0]}", line, typed[0].strip(), code=127, facts=facts)
+    if not (mistake := _MISTAKE.search(printed)):
+        return None
     shown = "\n".join(
         [*(each.text for each in blocks), *(each for step in page.plan.steps for each in step.annotation.expect)]
     )
-    if (mistake := _MISTAKE.search(printed)) and mistake[0].rpartition(": ")[2] not in shown:
+    if mistake[0].rpartition(": ")[2] not in shown:
         return Failure(Status.UNCHECKED, f"It ended well, but the shell said: {mistake[0]}", reason="printed")
     return None
 
