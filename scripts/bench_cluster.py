@@ -70,7 +70,7 @@ def _ssh(cluster: Cluster, command: str) -> list[str]:
 
 
 def ssh(bench: Bench) -> bool:
-    """Neither side has pytest in its time. What a step costs as a pytest item, with its record, is shown too."""
+    """A step is timed twice: with no pytest in its time, and as a pytest item with its record."""
     with Cluster("bench", Rehearsal()) as cluster:
         host = testinfra.get_host(f"ssh://{cluster.host}", ssh_config=str(cluster.ssh_config))
 
@@ -88,8 +88,9 @@ def ssh(bench: Bench) -> bool:
     ratio, item = theirs.seconds / step.seconds, (many.seconds - few.seconds) / 2000
     print(f"  a step: {step.seconds * 1000:.1f} ms, {ratio:.0f} times faster than testinfra's", end=" ")
     print(f"{theirs.seconds * 1000:.0f} ms (at least 50)")
-    print(f"  as a pytest item, from reading to the record: {item * 1000:.1f} ms, {theirs.seconds / item:.0f} times")
-    return ratio >= 50
+    print(f"  as a pytest item, from reading to the record: {item * 1000:.1f} ms,", end=" ")
+    print(f"{theirs.seconds / item:.0f} times faster (at least 60)")
+    return ratio >= 50 and theirs.seconds / item >= 60
 
 
 def _step(root: Path, cluster: Cluster) -> Cost:

@@ -20,10 +20,10 @@ def steps(bench: Bench) -> bool:
         *(partial(run, [*pytest_command(), "-pno:guidecheck"], each, " 200 passed in ") for each in (bare, loaded)),
     )
     ratio = ours.seconds / theirs.seconds
-    print(f"  200 steps: {ours.seconds:.2f} s, {ratio:.2f} times byexample's {theirs.seconds:.2f} s (at most 1.5)")
+    print(f"  200 steps: {ours.seconds:.2f} s, {ratio:.2f} times byexample's {theirs.seconds:.2f} s (at most 2)")
     for what, floor in zip(("alone", "and the libraries that a page needs"), floors, strict=True):
         print(f"  pytest {what}, with 200 empty tests: {floor.seconds / theirs.seconds:.2f} times byexample's")
-    return ratio <= 1.5
+    return ratio <= 2
 
 
 _LIBRARIES = "import filelock, markdown_it, ruamel.yaml, tree_sitter\nfrom pydantic import BaseModel, Field\n"

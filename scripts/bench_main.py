@@ -13,6 +13,7 @@ import bench_history
 import bench_infer
 import bench_lint
 import bench_local
+import bench_page
 import bench_sweep
 import bench_twin
 from bench_tools import Bench, Unmeasured
@@ -24,6 +25,7 @@ ROWS: dict[str, Callable[[Bench], bool]] = {
     "steps": bench_local.steps,
     "tasks": bench_local.tasks,
     "ssh": bench_cluster.ssh,
+    "page": bench_page.page,
     "jobs": bench_cluster.jobs,
     "sweep": bench_sweep.sweep,
     "nodes": bench_sweep.nodes,

@@ -118,11 +118,11 @@ hang_up() {
 
 # Succeed if no process has got away that could print among a shell's output. session.sh copies that to descriptor 247.
 has_output_alone() {
-  local file
+  local process file
   [[ -e /proc/$$/fd/1 ]] || return
-  for file in /proc/[0-9]*; do
-    [[ -O $file && $file != "/proc/$$" && $file != "/proc/$PPID" ]] || continue
-    for file in "$file"/fd/{1,2,247}; do
+  for process in /proc/[0-9]*; do
+    [[ -O $process && $process != "/proc/$$" && $process != "/proc/$PPID" ]] || continue
+    for file in "$process"/fd/{1,2,247}; do
       [[ ! $file -ef /proc/$$/fd/1 ]] || return
     done
   done

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from guidecheck.pages.macros.jinja_parser import delimiters
 from guidecheck.pages.macros.settings import given_values
 from guidecheck.pages.markup.includes import Includer, Unresolved
 from guidecheck.pages.settings import mapping, merged, yaml_data
@@ -38,8 +39,6 @@ def expand_macros(lines: list[Line], front_matter: str, includer: Includer) -> l
     if wanted is False or meta.get("ignore_macros") is True:
         return lines
     if given is not None and tree.generator != "jekyll" and (tree.generator or not _ONLY_LIQUID.search(text)):
-        from guidecheck.pages.macros.jinja_parser import delimiters
-
         if not any(start in text for start, _ in delimiters(tree.options).values()):
             return lines
         # Imported here: Jinja is slow to load.
