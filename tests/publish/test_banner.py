@@ -149,3 +149,8 @@ def test_a_failure_whose_block_another_plugin_has_changed_stands_in_the_banner(g
     guide.record(load={"status": "failed", "message": "No module"})
     banner = guide.build().select_one(".gc-banner")
     assert "No module" in banner.select_one(banner.a["href"]).text
+
+
+def test_the_banner_stands_below_a_title_that_follows_an_anchor(guide):
+    guide.write("site_docs/page.md", '<a id="ref-page"></a>\n\n' + PAGE)
+    assert guide.build().select_one("h1 ~ .gc-banner")

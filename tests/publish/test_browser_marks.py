@@ -68,11 +68,13 @@ def test_command_cause_and_cure_stand_together_uncut_and_the_link_shows_them(pag
         assert page.locator("#gc-demo-load dd").all_inner_texts()[:3] == plain
         is_cut = "(all) => all.some((e) => e.scrollHeight > e.clientHeight + 1 || e.scrollWidth > e.clientWidth + 1)"
         assert not page.locator(".gc-why, .gc-why dd").evaluate_all(is_cut)
+        page.evaluate("document.querySelector('article').isSame = true")
         page.get_by_role("link", name="Go to the step").click()
         assert_in_view(page, COMMAND, CURE)
+        assert page.evaluate("document.querySelector('article').isSame")
     assert "`" not in page.locator("article").text_content()
-    page.goto(f"{address}long/#gc-demo-load")
-    assert_in_view(page, "#gc-demo-load .gc-command", CURE)
+    page.goto(f"{address}long/#gc-demo-load%5BSecond%20way%5D")
+    assert_in_view(page, ".gc-result .gc-command", ".gc-result .gc-cure")
 
 
 def test_a_failure_opens_its_tabs_and_fold_and_labels_say_what_was_not_run(page, address):

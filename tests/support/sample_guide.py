@@ -9,7 +9,8 @@ MATERIAL = """\
 theme:
   name: material
   font: false
-  features: [content.code.copy, content.tabs.link, navigation.instant, navigation.tabs, navigation.tabs.sticky]
+  features: [content.code.copy, content.tabs.link, navigation.instant, navigation.tabs, navigation.tabs.sticky,
+             navigation.tracking]
   palette:
     - {media: "(prefers-color-scheme: light)", scheme: default, toggle: {icon: material/weather-night, name: Dark}}
     - {media: "(prefers-color-scheme: dark)", scheme: slate, toggle: {icon: material/weather-sunny, name: Light}}
@@ -50,14 +51,15 @@ def _tabs(**contents):
 
 
 _LOAD = block(WHY.command, "id=load")
-_STEPS = block("id <USER>", "id=who") + _PROSE + _LOAD + block("hostname", "id=last") + _PROSE
+_LONG = block("true\n" * 60 + WHY.command, "id=load")
+_STEPS = block("id <USER>", "id=who") + _PROSE + "## Load\n\n" + _LOAD + block("hostname", "id=last") + _PROSE
 _FOLDED = _inside('??? note "More"', _tabs(Pip=block("echo pip"), Conda=_LOAD))
 PAGES = {
     "page": _STEPS,
     "failing": _STEPS,
     "stale": _STEPS,
     "never": _STEPS,
-    "long": _PROSE + block("true\n" * 60 + WHY.command, "id=load") + _PROSE,
+    "long": _PROSE + _tabs(First=block("true"), **{"Second way": _LONG}) + _PROSE,
     "tabs": _tabs(Old=block("echo old"), New=block("echo new", "id=new"))
     + _PROSE
     + _tabs(Old=block("echo older"), New=_FOLDED)
@@ -72,17 +74,17 @@ PAGES = {
 def sample_guide(root, address, theme=MATERIAL, show="all"):
     """Build the guide into `root/site`, to be served at that address."""
     site = SITE.replace("[page.md]", f"[{', '.join(f'{name}.md' for name in PAGES)}]")
-    guide = Published(root, "", site + "tabs: [New, Conda]\ninfer: [inline]\n")
+    guide = Published(root, "", site + "tabs: [New, Conda, '*']\ninfer: [inline]\n")
     settings = _SETTINGS.format(address=address, show=show, is_material=theme == MATERIAL)
     guide.write("mkdocs.yml", settings + theme)
     for name, text in PAGES.items():
-        guide.write(f"site_docs/{name}.md", f"# The {name} one\n\n{text}".replace("The stale", "The aged"))
+        guide.write(f"site_docs/{name}.md", f"# A page\n\n{text}")
     guide.write("site_docs/index.md", "# Home\n\n[Onward](tabs.md#gc-demo-load)\n\n<!-- guidecheck-sites -->\n")
     guide.record(who={"adaptations": ("`<USER>` stands for student",), "seconds": 2})
     guide.record(9, of="stale")
     guide.record(of="failing", load=FAILED, last={"status": "blocked", "message": "`load` did not pass."})
-    for name in ("long", "tabs"):
-        guide.record(of=name, load=FAILED)
+    guide.record(of="long", **{"load[Second way]": FAILED})
+    guide.record(of="tabs", load=FAILED)
     guide.record(of="inline")
     guide.build()
     return guide

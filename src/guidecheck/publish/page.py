@@ -12,8 +12,8 @@ from guidecheck.publish.placing import place_blocks
 from guidecheck.publish.reading import commands, fields, placeholders
 from guidecheck.publish.showing import verified_part
 
-# Only a title at the very top: one further down may lie inside something else.
-_TITLE = re.compile(r"(?s)(?:\s|<!--(?:(?!-->).)*-->)*<h1\b.*?</h1>")
+# Only a title at the very top, after any comments and empty anchors: one further down may lie inside something else.
+_TITLE = re.compile(r"(?s)(?:\s|<!--(?:(?!-->).)*-->|</?(?:p|a|span)\b[^>]*>)*<h1\b.*?</h1>")
 
 
 def with_marks(body: str, report: PageReport, stale_after: timedelta, verified_only: bool) -> str:

@@ -109,11 +109,20 @@
   age();
   if (!location.hash) showFirstFailure();
   // After the theme has restored the reader's tabs and laid out its bars.
-  const arrive = () => setTimeout(() => goTo(location.hash));
+  const { hash } = location;
+  const arrive = () => setTimeout(() => goTo(hash));
   if (document.readyState === "loading") listen(document, "DOMContentLoaded", arrive);
   else arrive();
-  listen(window, "hashchange", arrive);
-  listen(banner, "click", ({ target }) => goTo(target.closest(".gc-go")?.hash ?? ""));
+  listen(window, "hashchange", () => goTo(location.hash));
+  // The theme is kept out of it: instant navigation would load the page anew, and may then scroll to its top.
+  listen(banner, "click", (event) => {
+    const link = event.target.closest(".gc-go");
+    if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    event.stopPropagation();
+    history.pushState(null, "", link.hash);
+    goTo(link.hash);
+  });
   listen(document, "visibilitychange", age);
   const timer = setInterval(age, 60000);
   signal.onabort = () => clearInterval(timer);
