@@ -42,7 +42,7 @@ def tree(files, name="status.md"):
 
 
 def texts(page, selector):
-    return [each.get_text(" ", strip=True) for each in page.select(selector)]
+    return [" ".join(each.get_text(" ").split()) for each in page.select(selector)]
 
 
 @pytest.mark.parametrize(
@@ -127,10 +127,12 @@ def test_causes_that_show_in_the_same_steps_share_a_card(publish):
         first, *others = ({"cause": f"{each} is gone", "line": line} for line, each in modules)
         return result(name, "failed", kind="probe", details={**first, "others": others})
 
-    page = tree(publish([probe("a", (3, "x"), (4, "y"), (5, "z")), probe("b", (9, "z"))]))
+    told = {"cause": "There is no z.", "cure": "Load w.", "detail": ""}
+    last = result("b", "failed", details={"cause": "z is gone", "line": 9, "diagnosis": told})
+    page = tree(publish([probe("a", (3, "x"), (4, "y"), (5, "z")), last]))
     assert [texts(card, "p:not(.gc-onset p), a")[1:] for card in page.select(".gc-card")] == [
         ["x is gone", "y is gone", "page.md:3"],
-        ["z is gone", "page.md:5", "page.md:9"],
+        ["There is no z.", "Cure: Load w.", "page.md:5", "page.md:9"],
     ]
 
 

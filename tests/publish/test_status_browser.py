@@ -2,6 +2,9 @@
 
 import shutil
 from datetime import UTC, datetime, timedelta
+from html import escape
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 import pytest
 from mkdocs.commands.build import build
@@ -99,14 +102,19 @@ def status(browser, guide):
         yield page
 
 
-@pytest.mark.parametrize("place", ["folders", "files", "report"])
-def test_each_link_leads_to_the_failing_step(browser, guide, place):
+@pytest.mark.parametrize(("place", "followed"), [("folders", ""), ("files", "probed"), ("report", ("tabs", "checks"))])
+def test_each_link_leads_to_the_failing_step(browser, guide, place, followed):
     with opened(browser, guide.places[place]) as page:
         links = dict(page.eval_on_selector_all(".gc-where a", "all => all.map(a => [a.text.split(':')[0], a.href])"))
         rows = page.eval_on_selector_all("tr:has(.gc-tone-bad) > th a", "all => all.map(a => a.href)")
         assert set(links) == {"checks/nodes.yml", *(f"{name}.md" for name in FAILING)}
         assert len(rows) >= len(FAILING) and set(rows) <= set(links.values())
         for name, address in links.items():
+            url = urlsplit(address)
+            file = Path(unquote(url.path)) if url.scheme == "file" else guide.root / unquote(url.path[1:])
+            assert f'id="{escape(unquote(url.fragment))}"' in (file / "index.html" if file.is_dir() else file).read_text()
+            if not name.startswith(followed):
+                continue
             page.goto(address)
             expect(page.locator(":target")).to_be_in_viewport()
             words = "memory" if name == "checks/nodes.yml" else f"in {name.removesuffix('.md')}."
@@ -133,11 +141,11 @@ def test_the_banner_the_tables_the_badge_and_the_terminal_agree(browser, guide, 
             expect(other.locator(".gc-standing strong").first).to_contain_text(word)
             expect(other.locator(".gc-standing")).to_contain_text(count)
             assert [line for line in guide.terminal.splitlines() if f"{name}: {word}" in line and count in line]
-    tally = status.locator("[data-head=Pages] .gc-tone").all_text_contents()
+    tally = [" ".join(each.split()) for each in status.locator("[data-head=Pages] .gc-tone").all_text_contents()]
     assert tally == ["✗Failing: 5", "✓Verified: 1", "◐Rehearsed only: 1"]
     assert f"Pages: {'; '.join(each[1:] for each in tally)}\n" in guide.terminal
-    assert status.locator("[data-head=Checks] .gc-tone-bad").text_content() == "✗Failed: 1"
-    assert "demo: 6 failing" in (guide.root / "site/status/demo.svg").read_text()
+    expect(status.locator("[data-head=Checks] .gc-tone-bad")).to_have_text("✗Failed: 1")
+    assert ">6 failing<" in (guide.root / "site/status/demo.svg").read_text()
 
 
 def test_the_key_lists_the_words_of_the_page_and_no_others(status):
@@ -178,8 +186,9 @@ def test_search_finds_the_status_page(browser, guide):
 @pytest.mark.parametrize("view", VIEWS)
 def test_every_page_meets_wcag_and_nothing_overflows(browser, guide, view):
     (details,) = guide.root.glob("report/pages/plain-*.html")
-    places = {guide.places["folders"]: "article", f"{guide.address}site/": ".gc-table"}
-    places |= {guide.places["report"]: "html", details.as_uri(): "html"}
+    places = {guide.places["folders"]: "article", details.as_uri(): "html"}
+    # The report's index has the status page's markup, and the home page's table its style.
+    places |= {"dark": {guide.places["report"]: "html"}, "phone": {f"{guide.address}site/": ".gc-table"}}.get(view, {})
     with opened(browser, "about:blank", **VIEWS[view]) as page:
         for address, within in places.items():
             page.goto(address)

@@ -64,7 +64,12 @@ def failure(result: Result, is_brief: bool = False) -> str:
 
 
 def anchor(check: PageCheck, name: str) -> str:
-    return html.escape(f"gc-{check.site.name}-{name.replace('::', '--')}")
+    return html.escape(mark_id(check.site.name, name))
+
+
+def mark_id(site: str, name: str) -> str:
+    """Return the id of an item's mark, not yet escaped."""
+    return f"gc-{site}-{name.replace('::', '--')}"
 
 
 def _facts(check: PageCheck, block: Block, outcome: str = "") -> str:

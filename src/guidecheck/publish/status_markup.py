@@ -80,7 +80,7 @@ class Key:
 
     def mark(self, word: Word, count: int | None = None) -> str:
         self.note(word)
-        number = "" if count is None else f": {count:,}"
+        number = "" if count is None else f":\N{NO-BREAK SPACE}{count:,}"
         return f'<span class="gc-tone gc-tone-{word.tone}">{sign(word.sign)}<b>{word.text}</b>{number}</span>'
 
     def tally(self, words: Iterable[Word]) -> str:

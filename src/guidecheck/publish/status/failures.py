@@ -1,6 +1,5 @@
 """Renders a site's failures and errors, grouped by cause, each with a link to its step."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from guidecheck.publish.markup import prose
@@ -29,14 +28,18 @@ def faults_of(site: SiteStatus, onsets: Onsets) -> list[Fault]:
     """Return the site's failures, those of the live site and of most pages first, and then its errors."""
     begun = [(each, onsets.of(each)) for each in site.results if each.status is Status.FAILED]
     begun += [(each.result, Onset(f"In its last try, on {day(each.date)}.")) for each in site.errors]
-    # The lines of each cause, by the place in `begun` of their result.
+    # The lines of each cause, by the place in `begun` of their result; and how the results that have no other tell it.
     lines: dict[tuple[Word, str, str], dict[int, list[int]]] = {}
+    told: dict[tuple[Word, str, str], set[tuple[str, str]]] = {}
     for number, (result, _) in enumerate(begun):
-        for cause, cure, line in _causes(result):
-            lines.setdefault((result_word(result), cause, cure), {}).setdefault(number, []).append(line)
+        diagnosis, shared = diagnose(result), causes([result])
+        own = [(each.what, each.cure, line) for each in shared for _, line in each.places]
+        for cause, cure, line in own or [(diagnosis.cause, diagnosis.cure, result.line)]:
+            lines.setdefault(key := (result_word(result), cause, cure), {}).setdefault(number, []).append(line)
+            told.setdefault(key, set()).update([(diagnosis.cause, diagnosis.cure)] * (len(shared) < 2))
     alike: dict[tuple[int, ...], list[tuple[Word, str, str]]] = {}
-    for key, own in lines.items():
-        alike.setdefault(tuple(own), []).append(key)
+    for key in lines:
+        alike.setdefault(tuple(lines[key]), []).append(key)
 
     def rank(numbers: tuple[int, ...]) -> tuple[bool, bool, int]:
         results = [begun[number][0] for number in numbers]
@@ -45,21 +48,14 @@ def faults_of(site: SiteStatus, onsets: Onsets) -> list[Fault]:
     faults = []
     for numbers in sorted(alike, key=rank):
         keys = alike[numbers]
-        faults.append(fault := Fault(keys[0][0], [key[1:] for key in keys], {}))
+        # The banners' own sentences are used where they all agree.
+        words = [min(told[key]) if len(told[key]) == 1 else key[1:] for key in keys]
+        faults.append(fault := Fault(keys[0][0], words, {}))
         for number in numbers:
             result, onset = begun[number]
             shown = sorted({line for key in keys for line in lines[key][number]})
             fault.places.setdefault(onset, []).extend((result, line) for line in shown[: 1 if keys[1:] else None])
     return faults
-
-
-def _causes(result: Result) -> Iterator[tuple[str, str, int]]:
-    """Yield each cause with its cure and line. A probe may have several."""
-    if found := causes([result]):
-        yield from ((each.what, each.cure, line) for each in found for _, line in each.places)
-    else:
-        diagnosis = diagnose(result)
-        yield diagnosis.cause, diagnosis.cure, result.line
 
 
 def url_of_result(site: SiteStatus, result: Result, url_of: UrlOf) -> str:

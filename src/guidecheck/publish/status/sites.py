@@ -1,14 +1,13 @@
 """Gathers what is known of each site today. The status page, the report, the metrics and the terminal all show this."""
 
-import html
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from guidecheck.publish.guide import CheckedGuide, Coverages, PageCheck
-from guidecheck.publish.marks import anchor
+from guidecheck.publish.guide import CheckedGuide, Coverages
+from guidecheck.publish.marks import mark_id
 from guidecheck.publish.status_markup import PageStatuses, day
 from guidecheck.publish.words import Word, result_word, status_word
 from guidecheck.results import Result, Status, Target
@@ -88,7 +87,7 @@ class SiteStatus:
     def id_of(self, result: Result) -> str:
         """Return the HTML id of a result's mark, unescaped. A task's holds its file, since all are on one page."""
         name = result.name if result.path in self.pages else f"{result.path}::{result.name}".replace(" ", "-")
-        return html.unescape(anchor(PageCheck(self.site, (), PageStatus("never")), name))
+        return mark_id(self.name, name)
 
     def fragment_of(self, result: Result) -> str:
         """Return the fragment that leads to a result. An unreadable page has no marks, and some errors have none."""
