@@ -112,7 +112,9 @@ def test_each_link_leads_to_the_failing_step(browser, guide, place, followed):
         for name, address in links.items():
             url = urlsplit(address)
             file = Path(unquote(url.path)) if url.scheme == "file" else guide.root / unquote(url.path[1:])
-            assert f'id="{escape(unquote(url.fragment))}"' in (file / "index.html" if file.is_dir() else file).read_text()
+            assert (
+                f'id="{escape(unquote(url.fragment))}"' in (file / "index.html" if file.is_dir() else file).read_text()
+            )
             if not name.startswith(followed):
                 continue
             page.goto(address)

@@ -38,16 +38,6 @@ def causes(results: Iterable[Result]) -> list[Cause]:
     return sorted(found, key=lambda cause: (-len(cause.pages), cause.site, cause.what))
 
 
-def all_causes(results: list[Result]) -> list[Cause]:
-    """Return `causes`, and also the failures that name none, grouped by the cause in their diagnosis."""
-    others: dict[tuple[str, str], list[tuple[str, int]]] = {}
-    for each in results:
-        if each.status is Status.FAILED and not _faults(each):
-            others.setdefault((each.site, diagnose(each).cause), []).append((each.path, each.line))
-    found = causes(results) + [Cause(site, what, "", tuple(places)) for (site, what), places in others.items()]
-    return sorted(found, key=lambda cause: -len(cause.pages))
-
-
 def for_notices(results: list[Result]) -> list[Result]:
     """Return the results with messages that begin with cause and cure, and count the pages that share the cause."""
     shared = {(each.site, each.what): each for each in causes(results) if each.pages[1:]}
