@@ -141,14 +141,14 @@ def jobs(bench: Bench) -> bool:
             partial(counted, "ReFrame", partial(run, reframe, root, "Ran 20/20 test case(s)")),
         )
     ratio, queries = ours.seconds / theirs.seconds, []
-    print(f"  20 jobs: {ours.seconds:.1f} s, {ratio:.2f} times ReFrame's {theirs.seconds:.1f} s (at most 1)")
+    print(f"  20 jobs: {ours.seconds:.1f} s, {ratio:.2f} times ReFrame's {theirs.seconds:.1f} s (at most 0.8)")
     for whose, rounds in asked.items():
         fewest = min(rounds, key=lambda each: each["jobs"] + each["nodes"])
         if fewest["submitted"] != 20 or not fewest["jobs"]:
             raise Unmeasured(f"sdiag's counts cannot be right: {fewest}")
         queries.append(fewest["jobs"] + fewest["nodes"])
         print(f"  {whose}: {fewest['jobs']} queries of jobs, {fewest['nodes']} of nodes; {fewest['dry']} dry runs")
-    return ratio <= 1 and queries[0] <= queries[1]
+    return ratio <= 0.8 and queries[0] <= queries[1]
 
 
 def confine(bench: Bench) -> bool:
@@ -196,5 +196,5 @@ def probes(bench: Bench) -> bool:
             partial(pytest, root, 1000, f"--ssh-config={cluster.ssh_config}"), partial(run, _ssh(cluster, loop), root)
         )
     ratio = ours.seconds / theirs.seconds
-    print(f"  1,000 pages: {ours.seconds:.1f} s, {ratio:.2f} times the loop's {theirs.seconds:.1f} s (at most 1.5)")
-    return ratio <= 1.5
+    print(f"  1,000 pages: {ours.seconds:.1f} s, {ratio:.2f} times the loop's {theirs.seconds:.1f} s (under 1)")
+    return ratio < 1

@@ -38,6 +38,9 @@ class Job:
     lines_added: int = 0
     #: Where its script logs the commands that fail; "" if it is not watched.
     trace: str = ""
+    #: The file to which each of its tasks adds a line as its script ends, and when all were seen to have.
+    end_mark: str = ""
+    marked: float | None = None
     cap: Cap | None = None
     #: How much of the page's request it has, as "2 of its 16 nodes". Empty if it has all.
     shrunk: str = ""
@@ -65,6 +68,7 @@ class Job:
     failure: Failure | None = None
     #: Only a listing taken after this says anything new of it.
     seen: float = field(default_factory=time.time)
+    made: float = field(default_factory=time.time)
     waiting_since: float = field(default_factory=time.time)
     misses: int = 0
     #: When the first of those was.

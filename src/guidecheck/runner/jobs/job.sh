@@ -4,7 +4,12 @@
 
 __gc_log=$__gc_folder/trace.${__gc_job:-0}
 # A job that is run again starts with a clean log. A script that runs itself, as with `srun bash $0`, does not.
-[ "${GUIDECHECK_TRACE-}" = "$__gc_log" ] || echo armed >|"$__gc_log"
+if [ "${GUIDECHECK_TRACE-}" != "$__gc_log" ]; then
+  echo armed >|"$__gc_log"
+  # ends.py reads this mark. The script's own trap may take this one's place.
+  __gc_ended=$__gc_folder/ended
+  [ ! -e "$__gc_ended" ] || trap '{ echo >>"$__gc_ended" || :; } 2>/dev/null' EXIT
+fi
 export GUIDECHECK_TRACE="$__gc_log"
 # For a task that inherits no variable of ours. find_trace.sh reads it.
 echo "$__gc_log" >|"$__gc_state/trace-of.${__gc_job:-0}"

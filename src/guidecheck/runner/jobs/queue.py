@@ -60,17 +60,26 @@ class Queue:
         """Return a listing taken after `since`. If another worker has one, the scheduler is not asked."""
         path = self._access.shared(f"{self.key}.json")
         with FileLock(f"{path}.lock"):
-            if path.exists() and (kept := json.loads(path.read_bytes()))["taken"] > since:
-                tasks = [Task(**{**task, "phase": Phase(task["phase"])}) for task in kept["tasks"]]
-                # Some schedulers list a finished job only to those who name it.
-                if {task.job for task in tasks} >= set(jobs):
-                    return Listing(kept["taken"], tasks)
+            # Some schedulers list a finished job only to those who name it.
+            if (kept := self._kept(since)) and {task.job for task in kept.tasks} >= set(jobs):
+                return kept
             taken = time.time()
             tasks = self.scheduler.tasks(self.ask, self._connection.relay.user, jobs)
             # With this machine's disk full, jobs must still be found and cancelled.
             with suppress(OSError):
                 write_whole(path, json.dumps({"taken": taken, "tasks": [vars(task) for task in tasks]}))
             return Listing(taken, tasks)
+
+    def was_listed_as_over(self, job: str, since: float) -> bool:
+        """Return whether any worker has a listing, taken after `since`, in which the job has ended."""
+        tasks = [task for task in kept.tasks if task.job == job] if (kept := self._kept(since)) else []
+        return bool(tasks) and all(task.phase.is_over for task in tasks)
+
+    def _kept(self, since: float) -> Listing | None:
+        path = self._access.shared(f"{self.key}.json")
+        if not path.exists() or (kept := json.loads(path.read_bytes()))["taken"] <= since:
+            return None
+        return Listing(kept["taken"], [Task(**{**task, "phase": Phase(task["phase"])}) for task in kept["tasks"]])
 
     def is_chosen_by(self, environment: Mapping[str, str], implied: Collection[str] = ()) -> bool:
         """Return whether these variables choose this queue. One in `implied` may be unset on either side."""

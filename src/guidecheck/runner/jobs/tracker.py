@@ -13,6 +13,7 @@ from guidecheck.results import Status
 from guidecheck.results.diagnosis.explanation import Explanation
 from guidecheck.runner.access import Access, ControlConnection
 from guidecheck.runner.failure import Failure, Kind, with_cure
+from guidecheck.runner.jobs.ends import Ends
 from guidecheck.runner.jobs.job import Cap, Job
 from guidecheck.runner.jobs.queue import Listing, Queue
 from guidecheck.runner.jobs.reservation import Reservation
@@ -38,6 +39,7 @@ class Tracker:
         self.step = ""
         #: How often the queue has been polled.
         self.polls = 0
+        self.ends = Ends(access, connection)
         self._queues: dict[str, Queue] = {}
         #: The tags of the held jobs of dry runs. Another worker's listing may still show one.
         self._dry_runs: set[str] = set()
@@ -69,8 +71,10 @@ class Tracker:
                         f"Open sessions and held jobs fill all {self._limits.jobs} places, and none would end while "
                         "this job waited. Raise `limits.jobs`."
                     )
+                self.ends.expect(0)
                 self._access.tell(f"waiting for one of {self._limits.jobs} job places")
                 self.pause(min(self.poll_if_due(), 0.2))
+        self.ends.expect()
         job = self.enter(queue, slot)
         self.note()
         return job
@@ -130,6 +134,16 @@ class Tracker:
             self.poll()
         return max(self._next_poll - time.monotonic(), 0)
 
+    def await_ends(self, jobs: list[Job]) -> float:
+        """Poll if it is time to, or if these jobs' scripts have ended. Return the seconds until the next call."""
+        polls = self.polls
+        if not self._outage_since and (since := self.ends.since(jobs)) is not None:
+            self.poll(since=since)
+        rest = self.poll_if_due()
+        if self.polls != polls:
+            self.ends.learn(jobs)
+        return rest if self._outage_since else min(rest, self.ends.rest([job for job in jobs if job.is_open]))
+
     def pause(self, seconds: float, until: Callable[[], bool] = lambda: False) -> None:
         """Wait, while reading the shell's output so that its pipe does not fill. The next poll restores a lost link."""
         try:
@@ -138,11 +152,12 @@ class Tracker:
             self._connection.relay.close()
             time.sleep(min(seconds, 1))
 
-    def poll(self, fresh: bool = False) -> None:
+    def poll(self, fresh: bool = False, since: float | None = None) -> None:
+        """Update the open jobs from a listing that is new, or was taken after `since`, or else is recent."""
         self.polls += 1
         try:
             for queue in {job.queue for job in self.open}:
-                self.find_untracked(queue, fresh)
+                self.find_untracked(queue, fresh, since)
             self._outage_since = None
         except (LinkLost, LoginRefused):
             raise
@@ -150,15 +165,16 @@ class Tracker:
             self._outage_since = self._outage_since or time.monotonic()
             if time.monotonic() - self._outage_since > min(_MAX_OUTAGE, self._limits.queue_wait):
                 raise
-        self._gap = min(self._gap * 1.5, self._limits.poll)
+        # Polls that need not catch a job's end can be rarer.
+        self._gap = min(self._gap * (2 if all(job.end_mark for job in self.open) else 1.5), self._limits.poll)
         self._next_poll = time.monotonic() + min([self._gap, *map(self._until_limit, self.open)])
         self._access.tell(", ".join(map(_describe, self.open)))
 
-    def find_untracked(self, queue: Queue, fresh: bool = True) -> None:
+    def find_untracked(self, queue: Queue, fresh: bool = True, since: float | None = None) -> None:
         """Update the jobs in one queue, and adopt any that got past the shims."""
         jobs = [job for job in self._in(queue) if job.is_open]
-        since = time.time() if fresh else max(time.time() - self._gap / 2, *(job.seen for job in jobs))
-        listing = queue.listing(since, _ids(jobs))
+        since = time.time() if fresh else since or time.time() - self._gap / 2
+        listing = queue.listing(max([since, *(job.seen for job in jobs)]), _ids(jobs))
         tasks: dict[str, list[Task]] = {}
         for task in listing.tasks:
             tasks.setdefault(task.job, []).append(task)

@@ -56,7 +56,7 @@ class StepMonitor:
         self._ticked = time.monotonic()
         while waiting := [job for job in jobs() if job.is_open]:
             self._answer_calls()
-            rest = self._tracker.poll_if_due()
+            rest = self._tracker.await_ends(waiting)
             for job in waiting:
                 if job.is_open and job.is_held:
                     cause = f"Job {job.id} is held, and would never start."

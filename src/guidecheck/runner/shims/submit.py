@@ -3,7 +3,7 @@
 import posixpath
 import re
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -50,6 +50,7 @@ class Submitter:
     limits: Limits | None = None
 
     def submit(self, call: Call, scheduler: Scheduler, line: int | None) -> Job | None:
+        self.session.tracker.ends.expect()
         path = scheduler.script_of(call.command, call.arguments)
         script = ""
         if path is not None:
@@ -116,11 +117,12 @@ class Submitter:
             self.adaptations.append(f"the job is shrunk to {job.shrunk}")
             self.adaptations += ["the dry run at full size settled nothing"] * bool(trial.message)
         staging = self._staging(job, folder, call)
+        texts = {}
         if copy:
-            self._write(copy, scheduler.prepare(request, request.script or job.script, staging))
+            texts[copy] = scheduler.prepare(request, request.script or job.script, staging)
         else:
             request = scheduler.prepare_program(request, staging)
-        self._save_terms(job, folder, forced)
+        self._save(job, folder, forced, texts)
         job.terms = Terms(job.own_tag or job.tag, self.session.workspace.home, walltime, forced, own_limit)
         self._note_terms(request, forced)
         code = submit_code(job, request, copy, () if copy else self._program(call, request))
@@ -222,12 +224,21 @@ class Submitter:
         return ["bash", "--norc", f"{self.session.workspace.state}/nest.sh", request.shell, call.token]
 
     def _write(self, path: str, text: str) -> None:
-        """Replace a file in one step, since an earlier job may be reading it."""
+        self._write_all({path: text})
+
+    def _write_all(self, texts: Mapping[str, str]) -> None:
+        """Write files in one round trip. One that exists is replaced in one step, since a job may be reading it."""
         draft = quote(f"{self.session.workspace.state}/draft")
-        command = (
-            f"mkdir -p {quote(posixpath.dirname(path))} && {write_command(draft, text)} && mv -f {draft} {quote(path)}"
-        )
-        self.session.connection.relay.check(command, "write in the workspace")
+        commands = []
+        for path, text in texts.items():
+            folder, file = quote(posixpath.dirname(path)), quote(path)
+            commands += [
+                f"{{ [[ -d {folder} ]] || mkdir -p {folder}; }}",
+                f"if [[ -e {file} ]]; then to={draft}; else to={file}; fi",
+                write_command('"$to"', text),
+                f"{{ [[ $to == {file} ]] || mv -f {draft} {file}; }}",
+            ]
+        self.session.connection.relay.check(" && ".join(commands), "write in the workspace")
 
     def _stands_in(self, scheduler: Scheduler) -> bool:
         """Return whether a rehearsal's Slurm is to behave like the site's own scheduler."""
@@ -246,13 +257,17 @@ class Submitter:
         job.trace, job.script = folder, job.script or script
         return self.session.scripts.for_job(script, folder, call.run)
 
-    def _save_terms(self, job: Job, folder: str, forced: Submit) -> None:
-        """Write the job's tag and forced options for shim.sh and job.sh, in case the job submits another."""
-        self._write(f"{folder}/tag", f"{job.tag}\n")
+    def _save(self, job: Job, folder: str, forced: Submit, texts: dict[str, str]) -> None:
+        """Write these files, and the tag and options that shim.sh and job.sh need if the job submits another."""
+        texts[f"{folder}/tag"] = f"{job.tag}\n"
         # Behind a wrapper, the job has the other scheduler's commands too.
         for name in (job.queue.scheduler.name, *job.queue.scheduler.spec.may_wrap):
             options = SUPPORTED[name].options_for(forced)
-            self._write(f"{self.session.workspace.state}/forced.{name}", "".join(f"{word}\n" for word in options))
+            texts[f"{self.session.workspace.state}/forced.{name}"] = "".join(f"{word}\n" for word in options)
+        if job.trace and job.request and not job.request.waits:
+            job.end_mark = f"{job.trace}/ended"
+            texts[job.end_mark] = ""
+        self._write_all(texts)
 
     def _read(self, call: Call, scheduler: Scheduler, arguments: Sequence[str], script: str) -> Request:
         request = scheduler.request(call.command, arguments, script, call.environment)
