@@ -35,7 +35,7 @@ def test_the_shell_is_the_pages_own_and_the_run_stops_after_it(guide):
     assert (run.returncode, run.statuses, run.record["whole"]) == (1, ["passed", "failed"], False), run.output
     before, after = run.output.split(OPENED)
     assert "the step read of site_docs/page.md did not pass (failed)" in before
-    assert "site_docs/page.md:13: `cat input` exited with status 1" in before
+    assert "site_docs/page.md:13: `input` does not exist." in before
     for text in ("\n5.4 12 /run\n", "demo:~/run$ greet you\nhello-you\n", "[status 1]", "\n1-5.1\n"):
         assert text in after
     assert "too-late" not in after and "hello-you" not in str(run.record)

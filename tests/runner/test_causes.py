@@ -63,6 +63,7 @@ JOBS = {
     ("module load wavelib/3.2",): ("There is no module `wavelib/3.2`.", "Load `wavelib/5.1` instead; `wavelib/5.4`"),
     ("module load latticer/2",): ("The module `latticer/2` is not visible yet.", "`module load mpi-red/4` first"),
     ("srun frobnicate",): ("The command `frobnicate` is not found.", "Check its spelling"),
+    ("srun $SOLVER in.nw",): ("`in.nw` is taken for the program, and is not found.", "If `$SOLVER` should name"),
     ("cp data/in.txt .", "echo on"): ("The folder `data` does not exist.", "Create or copy it first"),
     ("cat gone || true", "false"): NO_CAUSE,
     ("#SBATCH -p shrot", "true"): (
@@ -84,7 +85,7 @@ JOBS = {
 def test_a_job_and_its_request_have_causes(guide):
     results = guide.follow(*(job(f"j{number}", *lines) for number, lines in enumerate(JOBS)))
     told = [check(result, *expected) for result, expected in zip(results, JOBS.values(), strict=True)]
-    assert (told[5].command, results[5].command) == ("#SBATCH -p shrot", "")
+    assert (told[6].command, results[6].command) == ("#SBATCH -p shrot", "")
 
 
 def test_a_steps_fault_is_counted_with_a_probes(guide):

@@ -38,7 +38,7 @@ def causes(results: Iterable[Result]) -> list[Cause]:
     return sorted(found, key=lambda cause: (-len(cause.pages), cause.site, cause.what))
 
 
-def for_notices(results: list[Result]) -> list[Result]:
+def for_notices(results: Sequence[Result]) -> list[Result]:
     """Return the results with messages that begin with cause and cure, and count the pages that share the cause."""
     shared = {(each.site, each.what): each for each in causes(results) if each.pages[1:]}
 
@@ -57,5 +57,5 @@ def _faults(result: Result) -> Sequence[Mapping[str, Any]]:
         case {"cause": _}:
             return [result.details, *result.details.get("others", ())]
         case {"diagnosis": {"groups": [*groups]}}:
-            return groups
+            return [each for each in groups if isinstance(each, dict) and "cause" in each]
     return []

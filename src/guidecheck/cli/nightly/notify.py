@@ -15,6 +15,7 @@ from guidecheck.publish.notify.changes import fault_notices, is_checked, page_no
 from guidecheck.publish.notify.deliver import Addresses, deliver
 from guidecheck.publish.notify.state import NotifyState, SiteState, Snapshots
 from guidecheck.results import Status
+from guidecheck.results.causes import for_notices
 from guidecheck.results.history import History
 
 
@@ -41,7 +42,8 @@ def queue_notices(
             titles = f"Cannot be run: {outcome.site}", f"Runs again: {outcome.site}"
             state.unsent += fault_notices(state, *titles, outcome.fault, now)
         followed_in = partial(_followed, settings, outcome)
-        state.unsent += page_notices(where, own, outcome.results, snapshots, snapshot, owner_of, now, followed_in)
+        results = for_notices(outcome.results)
+        state.unsent += page_notices(where, own, results, snapshots, snapshot, owner_of, now, followed_in)
     if build_error is not None:
         titles = "The guide cannot be published", "The guide is published again"
         state.unsent += fault_notices(state, *titles, build_error, now)

@@ -85,6 +85,15 @@ class Clues:
                 return name
         return ""
 
+    def variable_before(self, program: str) -> str:
+        """Return a variable that stands where a launcher's program would, if this word comes next, or ""."""
+        for call in self._calls:
+            if program in call.words[2:]:
+                *_, first, second = call.words[: call.words.index(program, 2)]
+                if _VARIABLE.fullmatch(second) and (not first.startswith("-") or "=" in first):
+                    return second
+        return ""
+
     @property
     def missing_in_script(self) -> tuple[str, str] | None:
         """Return the command's script, and the program that it did not find, if the script ended with that."""

@@ -37,6 +37,9 @@ def explain(failed: FailedCommand, page: PageContext) -> Explanation | None:
     if (name := clues.missing_program).startswith("-"):
         cure = "If it goes with the line before, end that with a backslash, and nothing after it."
         return Explanation(f"The option `{name}` is typed as a command.", cure)
+    if name and (variable := clues.variable_before(name)):
+        cure = f"If `{variable}` should name the program, set it first. Otherwise load what provides `{name}`."
+        return Explanation(f"`{name}` is taken for the program, and is not found.", cure)
     if name:
         return _in_folder(name, folder, page) or no_program(name, page, is_in_job=bool(failed.script))
     if found := clues.missing_in_script:
