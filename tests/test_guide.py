@@ -25,7 +25,7 @@ def test_the_guide_builds_strictly(tmp_path):
     assert "Never checked" in html
     assert html.count(" data-block>") + html.count(" data-block ") == html.count("<pre>")
     assert "<!-- guidecheck" not in html
-    assert "never checked" in (tmp_path / "index.html").read_text()
+    assert "Never checked" in (tmp_path / "index.html").read_text()
     assert 'href="../turing/pytorch/"' in (tmp_path / "status/index.html").read_text()
     assert (tmp_path / "status/turing.svg").is_file()
 

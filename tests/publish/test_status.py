@@ -204,5 +204,5 @@ def test_ten_thousand_nodes_make_a_small_grid_and_every_one_is_named(publish):
         "✗ n[4200-4299] 1 failed",
         "– n[9000-9099] 1 not checked",
     ]
-    failed, passed, unchecked = map(expand, texts(page, ".gc-sweep tbody th"))
+    failed, unchecked, passed = map(expand, texts(page, ".gc-sweep tbody th"))
     assert (failed, len(passed), unchecked) == (["n17", "n4242"], 9997, ["n9000"])

@@ -60,7 +60,7 @@ def _groups(task: Dated, words: dict[str, Word]) -> list[tuple[list[str], str]]:
             found.append((names, f"On {names[0]}: " * (len(set(notes)) > 1) + notes[0]))
         if rest := groups[_CAUSES:]:
             found.append(([name for names in rest for name in names], f"{len(rest):,} more notes are in the record."))
-    return found
+    return sorted(found, key=lambda group: verdicts[group[0][0]]["status"] == Status.PASSED)
 
 
 def _cell(names: list[str], words: dict[str, Word], row_ids: dict[str, str]) -> str:
