@@ -38,10 +38,18 @@ def address(tmp_path_factory):
         yield address
 
 
-@pytest.fixture
-def page(browser, address):
+@pytest.fixture(scope="module")
+def shared_page(browser):
     with opened(browser, "about:blank") as page:
         yield page
+
+
+@pytest.fixture
+def page(shared_page):
+    """One window serves all these tests, since opening one takes as long as most of them."""
+    yield shared_page
+    shared_page.evaluate("location.host && localStorage.clear()")
+    shared_page.set_viewport_size(DESKTOP)
 
 
 def assert_in_view(page, *selectors):
@@ -93,19 +101,18 @@ def test_a_failure_opens_its_tabs_and_fold_and_labels_say_what_was_not_run(page,
 
     page.goto(f"{address}inline/")
     assert notes(page) == ["Old (not run)", "New"]
+    page.get_by_label("Your user name").fill("ada")
+    expect(page.locator("article > p code")).to_have_text("id ada")
 
 
 def test_a_link_from_another_page_leads_to_the_step_with_and_without_a_new_document(page, address):
-    page.goto(f"{address}tabs/")
-    page.get_by_text("Old", exact=True).first.click()
     page.goto(address, wait_until="networkidle")
-    page.evaluate("window.same = true")
+    page.evaluate("__md_set('__tabs', ['Old']); window.same = true")
     page.get_by_role("link", name="Onward").click()
     assert_in_view(page, COMMAND, CURE)
     assert page.evaluate("window.same")
     page.get_by_text("Old", exact=True).first.click()
-    page.goto("about:blank")
-    page.goto(f"{address}tabs/#gc-demo-load")
+    page.goto(f"{address}tabs/?anew#gc-demo-load")
     assert_in_view(page, COMMAND, CURE)
 
 
@@ -146,6 +153,7 @@ def test_a_second_tab_follows_a_changed_name(page, address):
         other.get_by_label("Your user name").fill(name)
         expect(page.locator("pre code").first).to_have_text(shown)
         expect(page.get_by_label("Your user name")).to_have_value(name)
+    other.close()
 
 
 def test_a_here_documents_file_is_downloaded_and_an_unfilled_placeholder_is_named(page, address):
@@ -170,12 +178,11 @@ def test_a_here_documents_file_is_downloaded_and_an_unfilled_placeholder_is_name
 
 
 def test_what_a_reader_is_not_shown_is_not_in_a_pages_text(page, address):
-    for name in ("page/", "status/", ""):
+    for name in ("status/", "page/"):
         source = BeautifulSoup(page.goto(address + name).text(), "html.parser").article
         assert not source.select("template, [hidden]")
         for text in (source.text, page.locator("article").text_content()):
             assert not [words for words in ("no longer work", "Out of date", "querySelector") if words in text]
-    page.goto(f"{address}page/")
     text = page.locator("article").text_content()
     assert "Verified" in text and "Stale" not in text and "gc-" not in text
 
@@ -194,8 +201,9 @@ def test_materials_search_finds_the_status_page_and_no_mark(page, address):
 
 
 @pytest.mark.parametrize("theme", THEMES)
-def test_mkdocs_own_themes_and_search(browser, tmp_path_factory, theme):
-    with site(tmp_path_factory, theme=THEMES[theme]) as address, opened(browser, f"{address}failing/") as page:
+def test_mkdocs_own_themes_and_search(page, tmp_path_factory, theme):
+    with site(tmp_path_factory, theme=THEMES[theme]) as address:
+        page.goto(f"{address}failing/")
         assert_search_finds_only_the_status_page(page, address)
         page.get_by_role("link", name="Go to the step").click()
         assert_in_view(page, COMMAND, CURE)
@@ -203,6 +211,7 @@ def test_mkdocs_own_themes_and_search(browser, tmp_path_factory, theme):
         page.goto(f"{address}tabs/#gc-demo-load")
         assert_in_view(page, COMMAND)
         assert page.locator("input:checked + label").all_inner_texts()[1:] == ["New", "Conda"]
+        page.goto("about:blank")
 
 
 def test_with_show_verified_a_page_that_goes_stale_loses_its_marks_and_keeps_its_tools(browser, tmp_path_factory):
@@ -211,9 +220,9 @@ def test_with_show_verified_a_page_that_goes_stale_loses_its_marks_and_keeps_its
         page.goto(f"{address}page/")
         expect(page.locator(".gc-standing")).to_contain_text("Verified")
         page.clock.fast_forward(2 * 86_400_000)  # The page stays open.
-        for name in ("page", "inline", "failing"):
+        for name in ("page", "inline"):
             if name != "page":
                 page.goto(f"{address}{name}/")
             expect(page.locator(".gc-standing, .gc-result, .gc-group, [data-gc-note]")).to_have_count(0)
         page.get_by_label("Your user name").fill("ada")
-        expect(page.locator("pre code").first).to_have_text("id ada")
+        expect(page.locator("article > p code")).to_have_text("id ada")

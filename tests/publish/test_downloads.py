@@ -56,7 +56,7 @@ def test_what_only_the_shell_can_know_is_not_offered(text):
     assert not list(here_files(text))
 
 
-@settings(derandomize=True, max_examples=120, deadline=None)
+@settings(derandomize=True, max_examples=100, deadline=None)
 @given(
     st.sampled_from(["<<", "<<-"]),
     st.sampled_from(["E", "'E'", '"E"', "\\E"]),

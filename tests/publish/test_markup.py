@@ -13,6 +13,7 @@ from guidecheck.publish.markup import prose, text
     [
         ("Run `id <USER>` or `ls`.", "Run <code>id &lt;USER&gt;</code> or <code>ls</code>."),
         ("`` echo `date` `` failed", "<code>echo `date`</code> failed"),
+        ("cannot move `a' to `b'", "cannot move `a&#x27; to `b&#x27;"),
         ("near token `('\nnear `)'", "near token `(&#x27;\nnear `)&#x27;"),
     ],
 )

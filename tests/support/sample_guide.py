@@ -31,7 +31,7 @@ WHY = Diagnosis(
     "module load wavelib/5.1",
     "The module `wavelib/5.1` has been retired.",
     "Load `wavelib/5.4`, which has taken its place.",
-    "Lmod has detected the following error:\n" + "/a/long" * 30 + "\nand more\n" * 12,
+    "`module` exited with status 1.\n" + "/a/long" * 30 + "\nand more" * 24,
 )
 FAILED = {
     "status": "failed",
@@ -39,7 +39,7 @@ FAILED = {
     "message": f"{WHY.cause}\n{WHY.detail}\n{WHY.cure}",
     "details": WHY.as_details(),
 }
-_PROSE = "Words to scroll past.\n\n" * 30
+_PROSE = '<p style="height: 1200px">Words to scroll past.</p>\n\n'
 
 
 def _inside(opening, *parts):
@@ -64,7 +64,7 @@ PAGES = {
     + _PROSE
     + _tabs(Old=block("echo older"), New=_FOLDED)
     + _PROSE,
-    "inline": "Run `mkdir a`.\n\n" + _tabs(Old="Run `mkdir b`.", New="Run `mkdir b`."),
+    "inline": "Run `id <username>`.\n\n" + _tabs(Old="Run `mkdir b`.", New="Run `mkdir b`."),
     "files": block("cat > job.sh <<'END'\n#!/bin/bash\n\techo $HOME <PROJECT_NAME>\nEND")
     + block("cat > now.txt <<END\n$(date)\nEND")
     + block("cd <YOUR_FOLDER>", title="go.sh"),

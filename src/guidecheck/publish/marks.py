@@ -53,12 +53,10 @@ def failure(result: Result, is_brief: bool = False) -> str:
         "Cause": prose(found.cause, _LONGEST_OUTPUT),
         "Cure": prose(found.cure, _LONGEST_OUTPUT),
     }
-    # A result with no stored diagnosis has the rest of our message as its detail, and any cure lies in that.
-    is_message = "diagnosis" not in result.details
-    if is_message and (not is_brief or len(found.detail) <= _LONGEST_BRIEF):
-        rows["Detail"] = prose(found.detail)
-    elif found.detail and not is_brief:
-        rows["Detail"] = f"<samp>{text(found.detail)}</samp>"
+    # With no stored diagnosis, the detail is the rest of our message, and any cure lies in that.
+    may_hold_cure = "diagnosis" not in result.details and len(found.detail) <= _LONGEST_BRIEF
+    if found.detail and (may_hold_cure or not is_brief):
+        rows["Detail"] = f"<samp>{prose(found.detail)}</samp>"
     shown = "".join(f'<dt>{name}</dt> <dd class="gc-{name.lower()}">{row}</dd> ' for name, row in rows.items() if row)
     return f'<dl class="gc-why">{shown}</dl>' if shown else ""
 

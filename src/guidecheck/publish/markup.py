@@ -12,7 +12,8 @@ from guidecheck.syntax.shown import clean
 
 # Python-Markdown marks its placeholders with control characters, and the bidirectional ones would reorder the text.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-_CODE = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)")
+# A single backtick after a space closes nothing, since tools quote in this way: `a' or `b'.
+_CODE = re.compile(r"(?<!`)(?:``(?!`)(.+?)(?<!`)``|`([^`\n]*[^`\s])`)(?!`)")
 
 
 def printable(value: object) -> str:
@@ -30,7 +31,7 @@ def text(value: object, limit: int = 2000) -> str:
 
 def prose(value: object, limit: int = 2000) -> str:
     """Return a message as `text` does, with what stands between paired backticks on one line as code."""
-    return _CODE.sub(lambda found: f"<code>{found[2].strip()}</code>", text(value, limit))
+    return _CODE.sub(lambda found: f"<code>{(found[1] or found[2]).strip()}</code>", text(value, limit))
 
 
 @cache

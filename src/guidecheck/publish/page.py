@@ -34,7 +34,7 @@ def with_marks(body: str, report: PageReport, stale_after: timedelta, verified_o
         placed.add(id(block))
     body = "".join([*pieces, body[at:]])
     unplaced = [block for block in report.page.blocks if block.fenced and id(block) not in placed]
-    table = placeholders(report.page, [check.site for check in report.checks])
+    table = placeholders(report.page, [check.site for check in report.checks], report.inline_blocks)
     facts = data(placeholders=table, fields=fields(table))
     contents = banner(shown, stale_after, unplaced, verified_only)
     head = f'{asset("guide.css")}<aside class="gc-banner"{facts} data-search-exclude>{contents}</aside>'

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from guidecheck.blocks.labels import SHELL_LABELS
 from guidecheck.blocks.placeholders import find_placeholders
 from guidecheck.blocks.prompts import split_prompts
-from guidecheck.pages import Page
+from guidecheck.pages import Block, Page
 from guidecheck.sites import Site
 
 _VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
@@ -19,12 +19,13 @@ _COMMON_FIELDS = {
 }
 
 
-def placeholders(page: Page, sites: Sequence[Site]) -> dict[str, list[str]]:
+def placeholders(page: Page, sites: Sequence[Site], inline: Sequence[Block] = ()) -> dict[str, list[str]]:
     """Return each placeholder's replacement: a list that alternates literal text and field names, text first.
 
-    The values in site files are the test account's, so none is published.
+    The values in site files are the test account's, so none is published. `inline` are the commands in the text.
     """
-    text = "\n".join(f"{block.title or ''}\n{block.text}" for block in page.blocks)
+    blocks = [*page.blocks, *inline]
+    text = "\n".join(f"{block.title or ''}\n{block.text}" for block in blocks)
     table = {key: value for site in sites for key, value in site.replace.items()} | dict(page.replace)
     found: dict[str, list[str]] = {}
     for key, value in table.items():
@@ -38,7 +39,7 @@ def placeholders(page: Page, sites: Sequence[Site]) -> dict[str, list[str]]:
             found[key] = parts if is_variable else ["", _field(key), ""]
         elif parts[1:] and set(parts[1::2]) <= set(_COMMON_FIELDS) and all(literal in key for literal in parts[::2]):
             found[key] = parts
-    for block in page.blocks:
+    for block in blocks:
         for each in find_placeholders(block.text, shell=block.label in (*SHELL_LABELS, "", "text")):
             if each.text not in table and _field(each.text) in _COMMON_FIELDS:
                 found[each.text] = ["", _field(each.text), ""]
