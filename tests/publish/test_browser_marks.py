@@ -63,7 +63,10 @@ COMMAND, CURE = "[data-block]:has(#gc-demo-load) > pre", "#gc-demo-load .gc-cure
 
 
 def notes(page):
-    read = "(all) => all.map((e) => e.textContent + getComputedStyle(e, '::after').content.replace(/none|\"/g, ''))"
+    read = """(all) => all.map((label) => {
+      const { content } = getComputedStyle(label.querySelector("a") ?? label, "::after");
+      return label.textContent + content.replace(/none|"/g, "");
+    })"""
     return page.locator("label[for^=__tabbed]").evaluate_all(read)
 
 
