@@ -38,6 +38,8 @@ WARNINGS = {
         block("tidegen --levels 2\ntidegen --levels 3\ntidgen --levels 4"),
         block("seaweed a\nseaweed b\nseaweed c\nseaweed d\nseaveed e"),
         "Set the `enviroment` key.\n",
+        "Tidegen is new, and tidegen is fast. If `tidgen` is not found, ask.\n",
+        block("qsh -l gpu=1 --l mem=2G"),
         block("./build --full\n./build -full"),
     ],
     "file-name": [
@@ -54,6 +56,7 @@ WARNINGS = {
         block("pip instal wavelib"),
         block("cd/work/waves"),
         block("moduleload gcc"),
+        block("srun--pty bash"),
     ],
     "command-option": [
         block("pip install --no-debs a"),
@@ -82,7 +85,7 @@ WARNINGS = {
     "shell-syntax": ['Run `echo "$HOME` to see it.\n', "Run `python -c 'import os` first.\n"],
     "assignment": [block("export LIST=a, b")],
     "unknown-option": [block("sbatch job.sh") + "Raise `--cpus-pre-task` for more.\n"],
-    "variable-name": [block("#!/bin/bash\n#SBATCH --gpus=4\necho $SLURM_GPUS_PER_TASK")],
+    "variable-name": ["Your home is `$(HOME)`.\n", block("#!/bin/bash\n#SBATCH --gpus=4\necho $SLURM_GPUS_PER_TASK")],
 }
 CLEAN = [
     block("blastn a\nblastn b\nblastp c"),
@@ -94,6 +97,7 @@ CLEAN = [
     "Tidegen is new, and tidegen is fast. It is a mistake to type `tidgen`.\n",
     block("cat in_1_2.txt\nwc in_1_2.txt\nrm in_2_1.txt"),
     block("mv my_run.sh myrun.sh\nbash myrun.sh") + "You had `my_run.sh` before.\n",
+    block("touch notes.txt\ncat notes.txt") + "Note that `Notes.txt` and `notes.txt` are two files.\n",
     block("java -version\ngcc --version"),
     block("pip install --pre --no-dep --use-pep517 wavelib"),
     block("apptainer exec a.sif tool -bind x --no_home"),

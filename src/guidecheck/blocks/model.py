@@ -67,16 +67,18 @@ class Script:
 
     @property
     def has_shebang(self) -> bool:
-        return any(line.lstrip().startswith(("#!/", "#! /", "!/bin/")) for line in self.lines)
+        return "!" in self.text and any(line.lstrip().startswith(("#!/", "#! /", "!/bin/")) for line in self.lines)
 
     @cached_property
     def is_file(self) -> bool:
         """Return whether it has a shebang or a directive, and so is meant to be saved."""
         return self.has_shebang or any(DIRECTIVE.match(line.lstrip()) for line in self.lines)
 
-    @property
+    @cached_property
     def is_refused(self) -> bool:
         """Return whether the page shows it failing."""
+        if not self.shown:
+            return False
         return any(map(_COMPLAINT.search, self.shown)) or any(map(_FIRST_COMPLAINT.search, self.shown[:3]))
 
     def is_sure_of(self, command: ScannedCommand) -> bool:

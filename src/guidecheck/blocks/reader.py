@@ -29,8 +29,10 @@ def read_block(block: Block, languages: Collection[str] = (), fill: Fill | None 
         outer = [script for exchange in exchanges for script in _of_exchange(block, text, exchange, exchanges[0])]
     else:
         is_shell = ANY_SHELL_LABEL.fullmatch(block.label) or block.label in languages
-        whole = Script(0, text, "shell" if is_shell else "plain" if block.label in PLAIN_LABELS else "other", ())
-        outer = [replace(whole, name=block.annotation.file or file_title(block))]
+        name = block.annotation.file or file_title(block)
+        outer = [
+            Script(0, text, "shell" if is_shell else "plain" if block.label in PLAIN_LABELS else "other", (), name)
+        ]
     return [each for script in outer for each in _with_inner(_placed(script, block, fill))]
 
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from guidecheck.blocks.model import JobRequest, Script, arguments
 from guidecheck.blocks.wrappers import Wrappers, unwrapped
-from guidecheck.schedulers import OWNERS, any_of
+from guidecheck.schedulers import OWNERS
 from guidecheck.schedulers.headers import MARKER, PREFIX, joined, read_directive
 from guidecheck.schedulers.spec import Dialect
 from guidecheck.syntax.lexer import ScannedCommand
@@ -15,7 +15,7 @@ from guidecheck.syntax.maybe_placeholders import is_marked
 from guidecheck.syntax.options import Option
 
 _DIALECTS = [dialect for dialect in OWNERS if dialect.options.values]
-_SUBMITS = re.compile(any_of(dialect.command for dialect in _DIALECTS))
+_COMMANDS = tuple(dict.fromkeys(dialect.command for dialect in _DIALECTS))
 _NESTED = re.compile(rf"""(?m)^[^#\n]*["'][\s\S]*^\s*(?:{PREFIX}|#!)""")
 _AFTER_A_GAP = re.compile(rf"(?:  |\t)(?:{PREFIX}|#!)")
 _SECOND_COLUMN = re.compile(rf"\S {{2,}}(?={PREFIX} +-|#!/)")
@@ -90,14 +90,14 @@ def _in_second_column(script: Script) -> Iterator[int]:
 
 
 def _submit_lines(script: Script, wrappers: Wrappers) -> Iterator[JobRequest]:
-    if script.is_refused or not (_SUBMITS.search(script.text) or any(name in script.text for name in wrappers)):
+    if script.kind == "other" or script.is_refused or not any(name in script.text for name in (*_COMMANDS, *wrappers)):
         return
     for command in script.commands:
         words = arguments(command)
         # The options that a wrapper adds are not the page's.
         pairs = unwrapped(words, wrappers) if wrappers else []
         words = [word for number, (word, place) in enumerate(pairs) if place or not number] or words
-        if words and _SUBMITS.fullmatch(program := words[0].rpartition("/")[2]) and "".join(words).isascii():
+        if words and (program := words[0].rpartition("/")[2]) in _COMMANDS and "".join(words).isascii():
             dialect = _dialect(program, words[1:])
             options, operands = dialect.options.parse(words[1:])
             placed = [_placed(option, command) for option in options]

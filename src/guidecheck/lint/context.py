@@ -30,6 +30,9 @@ _AGAINST = re.compile(
     r"(?i)\b(?:no longer|instead of|rather than|wrong|incorrect\w*|invalid|mistakes?|typos?|errors?|fails?"
     r"|avoid|deprecated|formerly|previously|replaced|misspel\w+)\b"
 )
+# A sentence that denies something, or speaks of errors, is hardly about how a name in it is spelt.
+_OF_SPELLING = {"spelling", "file-name", "path-syntax"}
+_OF_SLIPS = re.compile(r"(?i)\b(?:wrong|incorrect\w*|mistakes?|typos?|\w*spel[lt]\w*|renamed|formerly|previously)\b")
 _TABLE_OF_FAULTS = re.compile(r"(?i)\| *(?:errors?|wrong|incorrect|mistakes?|bad|don['’]t|old) *\|")
 _BRANCH = re.compile(r"[{\[]%-?\s*(end)?(?:if|unless|for|case|macro|capture)\b")
 
@@ -79,6 +82,8 @@ def _counts_inline(page: Page, block: Block, flaw: Flaw) -> bool:
     if paragraph.kind == "row" and _TABLE_OF_FAULTS.search(_head_of_table(page, paragraph)):
         return False
     own = (each for each in cues.sentences(paragraph) if each.start <= offset < each.end)
+    if flaw.rule in _OF_SPELLING:
+        return not any(_OF_SLIPS.search(each.text) for each in own)
     return not any(_AGAINST.search(each.text) or is_negated(each.text, offset - each.start) for each in own)
 
 

@@ -11,6 +11,7 @@ from guidecheck.lint.context import in_context
 from guidecheck.lint.finding import Finding, Flaw, error_if
 from guidecheck.lint.reading import Reading, inline_readings
 from guidecheck.lint.registry import checks
+from guidecheck.lint.searching import PageCode
 from guidecheck.lint.settings import unknown_rules
 from guidecheck.pages import Block, Page
 from guidecheck.pages.source import exact
@@ -36,7 +37,8 @@ def lint_page(
     flaws += [pair for check in checks("page") for pair in check(readings, page)]
     # What these find is a likely slip, of which another rule may have more to say.
     taken = {(block.place.order, block.line, flaw.line) for block, flaw in flaws}
-    doubts = (pair for check in checks("doubts") for pair in check(readings, page))
+    code = PageCode(readings, page)
+    doubts = (pair for check in checks("doubts") for pair in check(code))
     flaws += [(block, flaw) for block, flaw in doubts if (block.place.order, block.line, flaw.line) not in taken]
     flaws = list(in_context(page, flaws))
     findings = [
@@ -49,7 +51,12 @@ def lint_page(
 
 
 def _flaws(reading: Reading, own: Collection[str]) -> Iterator[Flaw]:
-    for check in checks("script"):
+    # Another language has neither commands nor, without a `#` or a `!`, a header. Nor has a name in running text.
+    text = reading.script.text
+    is_name = reading.block.is_inline and text.isascii() and " " not in text and "~" not in text
+    for check in (
+        checks("script") if not is_name and (reading.script.kind != "other" or "#" in text or "!" in text) else ()
+    ):
         yield from check(reading.script)
     for request in reading.requests:
         for check in checks("request"):

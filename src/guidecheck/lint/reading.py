@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import lru_cache
 
 from guidecheck.blocks.model import JobRequest, Script, is_common_command
 from guidecheck.blocks.reader import read_block
@@ -14,10 +15,11 @@ from guidecheck.schedulers import OWNERS, any_of
 from guidecheck.schedulers.headers import DIRECTIVE
 
 # How the three forms below begin, with their markup.
-_MAY_BE_CODE = re.compile(r"[`>](?:(?<=``) )?(?:\$ |[a-z#][\w.!$-]+\s|--[a-z][\w-]+[=:`]|\$?\{?[A-Z][A-Za-z]+_)")
+_MAY_BE_CODE = re.compile(r"[`>](?:(?<=``) )?(?:\$ |[a-z#][\w.!$-]+\s|--[a-z][\w-]+[=:]|\$?\{?[A-Z][A-Za-z]+_)")
 _WITH_OPERAND = re.compile(r"(?:\$ )?([a-z][\w.-]+|#\S+)\s+\S")
 _VARIABLE = re.compile(r"\$?\{?[A-Z][A-Za-z]+_\w+\}?(?:=\S+)?")
 _OPTION = re.compile(r"--[a-z][\w-]{2,}(?:[=:][\w:.,=-]*\w)?", re.ASCII)
+_BARE_OPTION = re.compile(r"(?m)^--[a-z][\w-]+$")
 _LONG = [dialect for dialect in OWNERS if dialect.has_long_options]
 _ABOUT_JOBS = re.compile(
     any_of(word for each in _LONG for word in (each.command, each.prefix, OWNERS[each].title) if word)
@@ -35,11 +37,19 @@ class Reading:
 
 def inline_readings(page: Page) -> list[Reading]:
     """Return a reading for each piece of inline code that may be a command, a directive, an option or a variable."""
-    readings = []
-    for paragraph in page.prose.matching(_MAY_BE_CODE) if isinstance(page.prose, Prose) else page.prose:
+    readings, paragraphs = [], page.prose
+    if isinstance(page.prose, Prose):
+        bare = {each for each in _BARE_OPTION.findall(page.prose.code) if _is_slip_for_option(page, each)}
+        both = (*page.prose.matching(_MAY_BE_CODE), *page.prose.holding(bare))
+        paragraphs = [*{each.place.order: each for each in both}.values()]
+    for paragraph in paragraphs:
         for span in paragraph.spans:
             if span.text.startswith("--"):
                 readings += _as_options(page, paragraph, span)
+            elif _VARIABLE.fullmatch(span.text):
+                readings.append(
+                    Reading(inline_block(paragraph, span), Script(0, f"{span.text}\n", "shell", (span.line,) * 2), [])
+                )
             elif _is_code(span.text):
                 block = inline_block(paragraph, span)
                 readings += [Reading(block, script, job_requests(script)) for script in read_block(block)]
@@ -50,17 +60,21 @@ def inline_readings(page: Page) -> list[Reading]:
 
 def _is_code(text: str) -> bool:
     if not (found := _WITH_OPERAND.match(text)):
-        return bool(_VARIABLE.fullmatch(text))
+        return False
     return is_common_command(found[1]) or bool(DIRECTIVE.match(text) or re.search(r" (?:-|load )|[./$]", text))
 
 
 def _is_slip_for_option(page: Page, text: str) -> bool:
     """Return whether an option is a slip away from a long one of the scheduler's, on a page that is about jobs."""
     name = re.split("[=:]", text.replace("=", "-", text.count("=") == 2))[0][2:]
+    return _is_near_option(name) and any(_ABOUT_JOBS.search(block.text) for block in page.blocks)
+
+
+@lru_cache(maxsize=1024)
+def _is_near_option(name: str) -> bool:
     known = {each for dialect in _LONG for each in dialect.options.values}
-    if len(name) < 6 or name in known or not any(_ABOUT_JOBS.search(block.text) for block in page.blocks):
-        return False
-    return any(each[0] + each[-1] == name[0] + name[-1] for each in get_close_matches(name, known, cutoff=0.87))
+    alike = [each for each in known if each[0] + each[-1] == name[0] + name[-1]]
+    return len(name) > 5 and name not in known and bool(get_close_matches(name, alike, cutoff=0.87))
 
 
 def _as_options(page: Page, paragraph: Paragraph, span: Span) -> list[Reading]:

@@ -12,7 +12,7 @@ from guidecheck.lint import rules
 #: "script": a Script. "request": a JobRequest. "page": every Reading of a page, and the Page.
 #: "options": a JobRequest too, but its errors keep the rules of a higher `rank` off their lines, since one slip in an
 #: option upsets several. "names": as "options", and before them, with the options that are the site's own as well.
-#: "doubts": as "page", but its flaws stand only on lines where no other rule has found one.
+#: "doubts": a PageCode. Its flaws stand only on lines where no other rule has found one.
 Input = Literal["script", "request", "page", "options", "names", "doubts"]
 Check = TypeVar("Check", bound=Callable[..., Iterator[Any]])
 

@@ -3,7 +3,7 @@
 import html
 import re
 from bisect import bisect
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple, overload
 
@@ -65,25 +65,34 @@ class Prose(Sequence[Paragraph]):
 
     def matching(self, pattern: re.Pattern[str]) -> Iterator[Paragraph]:
         """Yield the paragraphs that have the pattern in a line as it is written. This is quicker than reading all."""
-        groups: list[list[Fragment]] = []  # No paragraph runs from one of these into the next.
-        for fragment in (each for each in self._fragments if each.lines):
-            if not groups or fragment.lines[0].number - groups[-1][-1].lines[-1].number > 1:
-                groups.append([])
-            groups[-1].append(fragment)
-        for group in groups:
-            if pattern.search("\n".join([line.text for fragment in group for line in fragment.lines])):
+        for group, text in self._groups:
+            if pattern.search(text):
                 runs = (run for run in self._runs(group) if pattern.search("\n".join([line.text for line in run[0]])))
                 yield from (self._paragraph(*run) for run in runs)
+
+    def holding(self, pieces: Collection[str]) -> Iterator[Paragraph]:
+        """Yield the paragraphs that have one of these texts in a line as it is written."""
+        return self.matching(re.compile("|".join(map(re.escape, sorted(pieces))))) if pieces else iter(())
 
     @cached_property
     def written(self) -> str:
         """Return all the running text, with its markup."""
-        return "\n".join([line.text for fragment in self._fragments for line in fragment.lines])
+        return "\n".join([text for _, text in self._groups])
+
+    @cached_property
+    def _groups(self) -> list[tuple[list[Fragment], str]]:
+        """Return the fragments that follow each other closely, with their text. No paragraph spans two groups."""
+        groups: list[list[Fragment]] = []
+        for fragment in (each for each in self._fragments if each.lines):
+            if not groups or fragment.lines[0].number - groups[-1][-1].lines[-1].number > 1:
+                groups.append([])
+            groups[-1].append(fragment)
+        return [(group, "\n".join([line.text for each in group for line in each.lines])) for group in groups]
 
     @cached_property
     def code(self) -> str:
         """Return each piece of inline code that is not split over lines. This is quicker than reading all."""
-        lines = (line for line in self.written.split("\n") if "`" in line or "<code" in line)
+        lines = [line for line in self.written.split("\n") if "`" in line or "<code" in line]
         return "\n".join([_code_of(found) for line in lines for found in self._code.finditer(line)])
 
     @cached_property

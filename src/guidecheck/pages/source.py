@@ -38,14 +38,15 @@ class Line(NamedTuple):
     source: str = ""  # "file:line" of included text
 
     def with_text(self, text: str) -> "Line":
-        return Line(text, *self[1:])
+        return self if text == self.text else Line._make((text, *self[1:]))
 
     def with_unresolved(self, written: str) -> "Line":
         return self._replace(unresolved=(*self.unresolved, written))
 
 
 def numbered(text: str) -> list[Line]:
-    return [Line(line, number) for number, line in enumerate(text.split("\n"), 1)]
+    # Calling the class takes twice as long.
+    return [tuple.__new__(Line, (line, number, True, (), "")) for number, line in enumerate(text.split("\n"), 1)]
 
 
 def indent_of(text: str) -> int:

@@ -50,11 +50,11 @@ class Word:
 
     @property
     def source(self) -> str:
-        return "".join(text for _, text in self.parts)
+        return self.parts[0][1] if len(self.parts) == 1 else "".join([text for _, text in self.parts])
 
     @property
     def value(self) -> str:
-        return "".join(text[1:-1] if kind in ("string", "half", "curly") else text for kind, text in self.parts)
+        return "".join([text[1:-1] if kind in ("string", "half", "curly") else text for kind, text in self.parts])
 
 
 @dataclass

@@ -1,14 +1,12 @@
 """Limits how much code a block may hold. Beyond this, reading it would take minutes or exhaust Python's stack."""
 
-import re
-
 from guidecheck.syntax.grammar import parse
 
 MAX_LINES = 20_000
 MAX_LINE_LENGTH = 100_000
 MAX_PIPES = 1_000  # on one line
 MAX_DEPTH = 200  # of the syntax tree: each && adds one level, and each nested command up to four
-_DEEPENS = re.compile(r"[({[|]|&&|\b(?:if|do|case)\b")
+_DEEPENS = ("(", "{", "[", "|", "&&", "if", "do", "case")
 
 
 def excess(text: str) -> tuple[int, str] | None:
@@ -21,7 +19,7 @@ def excess(text: str) -> tuple[int, str] | None:
             return number, f"with a line of more than {MAX_LINE_LENGTH:,} characters"
         if line.count("|") > MAX_PIPES:
             return number, f"with a line of more than {MAX_PIPES:,} pipes"
-    if len(_DEEPENS.findall(text)) < MAX_DEPTH // 5:  # so most blocks need no parsing
+    if sum(map(text.count, _DEEPENS)) < MAX_DEPTH // 5:  # so most blocks need no parsing
         return None
     level = [parse(text)]
     for _ in range(MAX_DEPTH):

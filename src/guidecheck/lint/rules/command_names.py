@@ -33,7 +33,7 @@ _REAL = {
     "scontab",
 }
 # These two spare most scripts from being scanned.
-_FIRST_WORDS = re.compile(r"(?m)(?:^|[;&|(`]|\b(?:then|do|time|nohup|exec) |=\S* )[ \t]*([a-z]{4,13})(?![\w=./-])")
+_FIRST_WORDS = re.compile(r"(?:[\n;&|(`]|(?:then|do|time|nohup|exec) |=\S* )[ \t]*+([a-z]{4,13}+)(?![\w=./-])")
 _ODD_MODULE_LINE = re.compile(
     r"module +(?!(?:load|unload|use|avail|list|purge|spider|show|swap|restore)\s)"
     r"|(?:load|add) .*(?:(?:load|add) |,| (?:or|and)\b|\b([\w+-]+)/\1/)|module use +\w"
@@ -45,9 +45,9 @@ _FORTRAN = re.compile(r"(?im)^\s*(?:end\s*module|implicit none|contains$|module 
 
 @rule("command-name", given="page")
 def misspelt_commands(readings: Sequence[Reading], page: Page) -> Iterator[tuple[Block, Flaw]]:
-    for reading in readings:
+    for reading in (each for each in readings if each.script.kind != "other"):
         script = reading.script
-        for command in script.commands if any(map(_meant, _FIRST_WORDS.findall(script.text))) else ():
+        for command in script.commands if any(map(_meant, _FIRST_WORDS.findall(f"\n{script.text}"))) else ():
             words = program_words(command)
             if not words or not (meant := _meant(typed := words[0].source)):
                 continue
@@ -84,7 +84,11 @@ def _meant(typed: str) -> str | None:
 
 @rule("module-command", given="script")
 def module_commands(script: Script) -> Iterator[Flaw]:
-    if not _ODD_MODULE_LINE.search(script.text) or script.is_refused:
+    if (
+        ("module" not in script.text and "ml " not in script.text)
+        or not _ODD_MODULE_LINE.search(script.text)
+        or script.is_refused
+    ):
         return
     for command in script.commands:
         words = [word.value for word in program_words(command)]

@@ -14,55 +14,45 @@ from guidecheck.schedulers import DIALECTS, any_of
 from guidecheck.syntax.validity import first_fault
 
 _PROGRAMS = rf"{any_of(DIALECTS)}|mpirun|module|ssh|scp|rsync|pip3?|conda|git|wget|tar|mkdir|cd|source|export|sudo"
+_NO_SPACE = "a space is missing in `{0}`. Add it."
 _DOUBLED = re.compile(rf"(?m)^(?:\S*[$>] )? *(?P<words>(?:{_PROGRAMS})(?: [a-z]+)?) (?P=words) (?=\S)")
-#: Each has a rule, a piece of text without which it cannot match, a pattern, and a message that is given the match.
+# A pattern that starts with a literal is found fastest, so these look behind only after it.
+#: Each has a rule, a pattern, and a message that is given the word which the match is in.
 _SLIPS = [
-    (name, cue, re.compile(pattern, re.MULTILINE), message)
-    for name, cue, pattern, message in (
-        ("pasted-markup", "\\_", r"\w+\\_\w[\w.]*", "code shows the backslash in `{0}`. Remove it."),
-        ("pasted-markup", "</", r"</(?:b|i|em|strong)>", "code shows the tag `{0}` as it is. Remove it."),
-        (
-            "pasted-markup",
-            "```",
-            r"(?<=[\w/] )```$|(?<=[\w/])```$",
-            "a fence ends no block here. Give it its own line.",
-        ),
-        ("path-syntax", "\\", r"^\\(?:home|work|scratch|users|tmp|data)\b", "`{0}` has a backslash. Write `/`."),
-        ("path-syntax", "~.", r"(?<![^\s=])~\.[\w/][\w./-]*", "`{0}` is not in the home folder. Start it with `~/`."),
-        ("path-syntax", "$HOME.", r"\$HOME\.\w[\w./-]*", "`{0}` is not in the home folder. Put `/` after `$HOME`."),
-        ("path-syntax", "/", r"/(modulefiles|usr|local|opt|home|bin)/\1/", "a folder is doubled in `{0}`. Remove one."),
+    (name, re.compile(pattern, re.MULTILINE), message)
+    for name, pattern, message in (
+        ("pasted-markup", r"\\(?<=\w\\)_\w", "code shows the backslash in `{0}`. Remove it."),
+        ("pasted-markup", r"</(?:b|i|em|strong)>", "code shows the tag in `{0}` as it is. Remove it."),
+        ("pasted-markup", r"```(?:(?<=[\w/]```)|(?<=[\w/] ```))$", "a fence ends no block here. Give it its own line."),
+        ("path-syntax", r"\\(?<!.\\)(?:home|work|scratch|users|tmp|data)\b", "`{0}` has a backslash. Write `/`."),
+        ("path-syntax", r"~(?<![^\s=]~)\.[\w/]", "`{0}` is not in the home folder. Start it with `~/`."),
+        ("path-syntax", r"\$HOME\.\w", "`{0}` is not in the home folder. Put `/` after `$HOME`."),
+        ("path-syntax", r"/(modulefiles|usr|local|opt|home|bin)/\1/", "a folder is doubled in `{0}`. Remove one."),
+        ("variable-name", r"\$(?<!.\$)\((?:HOME|USER|TMPDIR)\)$", "to a shell, `{0}` is a command. Write braces."),
         (
             "redirection",
-            "> ",
-            r"(?<=[\"'] )> ?(?:~|\$HOME)/\.(?:bashrc|bash_profile|profile|ssh/authorized_keys)$",
+            r">(?<=[\"'] >) ?(?:~|\$HOME)/\.(?:bashrc|bash_profile|profile|Renviron|ssh/authorized_keys)$",
             "`{0}` wipes what the reader has in that file. Write `>>`.",
         ),
-        (
-            "command-name",
-            "",
-            rf"^ *(?:module(?:load|avail|purge|list)\b|cd[/~$]\w+|(?:{_PROGRAMS})--[a-z]\S*)",
-            "a space is missing in `{0}`. Add it.",
-        ),
-        (
-            "option-syntax",
-            "--",
-            r"(?<!\S)--[a-z-]+=[\w:]+--[a-z-]+=",
-            "two options run together in `{0}`. Add a space.",
-        ),
+        ("command-name", r"module(?<![^\n ]module)(?:load|avail|purge) (?![a-z]+ [a-z]+ )", _NO_SPACE),
+        ("command-name", r"cd(?<!.cd)[/~$]\w", _NO_SPACE),
+        ("command-name", "--(?:" + "|".join(f"(?<=^{name}--)" for name in DIALECTS) + ")[a-z]", _NO_SPACE),
+        ("option-syntax", r"--(?<!\S--)[a-z-]+=[\w:]+--[a-z-]+=", _NO_SPACE),
     )
 ]
 _BUILT_IN = re.compile(r"module (?:load|add|use|purge|swap|switch|unload)\b|export \w+=")
-_MAY_RUN_ON = re.compile(rf"[\w/\"] +(?:\\\n\s*)?(?:{_BUILT_IN.pattern})")
+_MAY_RUN_ON = re.compile(rf" (?<=[\w/\"] ) *(?:\\\n\s*)?(?:{_BUILT_IN.pattern})")
 # None of these runs its operands as a command.
 _RUNS_NOTHING = {"module", "export", "cd", "source", "mkdir", "cp", "mv", "rm", "tar", "make", "cmake", "pip", "conda"}
 
 
 @rule(*{name: None for name, *_ in _SLIPS}, given="doubts")
-def damaged_text(readings: Sequence[Reading], page: Page) -> Iterator[tuple[Block, Flaw]]:
-    code = PageCode(readings, page)
-    for name, cue, pattern, message in _SLIPS:
-        for block, line, found in code.search(pattern) if cue in code.text and pattern.search(code.text) else ():
-            yield block, Flaw(line, name, "warning", message.format(found[0].strip()))
+def damaged_text(code: PageCode) -> Iterator[tuple[Block, Flaw]]:
+    for name, pattern, message in _SLIPS:
+        for block, line, found in code.search(pattern) if pattern.search(code.text) else ():
+            before, after = found.string[: found.start()], found.string[found.start() + len(found[0].rstrip()) :]
+            word = before.rpartition(" ")[2] + found[0].rstrip() + after.partition(" ")[0]
+            yield block, Flaw(line, name, "warning", message.format(word))
     for block, line, found in code.search(_DOUBLED) if _DOUBLED.search(code.text) else ():
         words = found["words"]
         is_certain = " " in words or words not in ("sudo", "export", "mkdir", "ssh", "scp", "rsync", "source", "cd")
@@ -74,9 +64,9 @@ def damaged_text(readings: Sequence[Reading], page: Page) -> Iterator[tuple[Bloc
 
 
 @rule("continuation", given="doubts")
-def run_on_commands(readings: Sequence[Reading], page: Page) -> Iterator[tuple[Block, Flaw]]:
+def run_on_commands(code: PageCode) -> Iterator[tuple[Block, Flaw]]:
     """Report a command that has become the operands of the one before, by a lost line break or a stray backslash."""
-    for reading in readings:
+    for reading in code.readings if _MAY_RUN_ON.search(code.text) else ():
         for command in reading.script.commands if _MAY_RUN_ON.search(reading.script.text) else ():
             words = program_words(command)
             for at, (before, word) in enumerate(pairwise(words), 1) if words[1:] else ():

@@ -37,6 +37,8 @@ def shell_syntax(readings: Sequence[Reading], page: Page) -> Iterator[tuple[Bloc
         block, script = reading.block, reading.script
         if block.is_inline or script.kind == "other" or not _MAY_BE_BROKEN.search(script.text):
             continue
+        if script.kind != "typed" and not _may_be_commands(script):
+            continue
         text = _as_typed(script)
         if not (fault := first_fault(text)) or not is_bash(block, script) or "{%" in text or script.is_refused:
             continue
@@ -49,6 +51,13 @@ def shell_syntax(readings: Sequence[Reading], page: Page) -> Iterator[tuple[Bloc
             if not (fault.kind == "unclosed" and _goes_on(fault, later)):
                 line, cure = script.line + fault.line, _correction(script, text, fault)
                 yield block, Flaw(line, "shell-syntax", error_if(is_whole), _message(fault), cure)
+
+
+def _may_be_commands(script: Script) -> bool:
+    """Return False for most output, which is the longest and the most often broken, without reading it as shell."""
+    firsts = (words[0] for line in script.lines if (words := line.split(None, 1)))
+    is_known = any(first.partition("(")[0] in _KEYWORDS or is_common_command(first) for first in firsts)
+    return is_known or script.is_file or (script.kind == "shell" and (" -" in script.text or "`" in script.text))
 
 
 def _as_typed(script: Script) -> str:

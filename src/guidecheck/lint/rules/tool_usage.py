@@ -7,14 +7,13 @@ from guidecheck.blocks.model import Script, program_words
 from guidecheck.lint.finding import Correction, Flaw, error_if
 from guidecheck.lint.reading import Reading
 from guidecheck.lint.registry import rule
+from guidecheck.lint.searching import PageCode
 from guidecheck.lint.tools import TOOLS, Tool
 from guidecheck.pages import Block, Page
-from guidecheck.schedulers import any_of
 from guidecheck.syntax.lexer import Word
 from guidecheck.syntax.maybe_placeholders import is_marked
 from guidecheck.syntax.spellings import inner_slip, is_swap
 
-_HAS_TOOL = re.compile(rf"(?:{any_of(TOOLS)}) ")
 _PLAIN = r"(?:-[a-zA-Z]+ )*"
 #: Whole commands that cannot do what they mean. In the message, `{0}` is the pattern's group.
 _MISUSES = [
@@ -48,7 +47,8 @@ _FETCHES = re.compile(r"(?m)^[ $]*(?:wget|curl) .*")
 
 @rule("command-option", "command-name", given="script")
 def misspelt_words(script: Script) -> Iterator[Flaw]:
-    for command in script.commands if _HAS_TOOL.search(script.text) and not script.is_refused else ():
+    has_tool = script.kind != "other" and not TOOLS.keys().isdisjoint(script.text.split())
+    for command in script.commands if has_tool and not script.is_refused else ():
         words = program_words(command)
         words = words[2:] if [each.source for each in words[1:3]] == ["-m", "pip"] else words
         if words and (tool := TOOLS.get(words[0].source)):
@@ -90,9 +90,9 @@ def _options(words: Sequence[Word], tool: Tool) -> Iterator[Flaw]:
 
 
 @rule("command-usage", given="doubts")
-def refused_operands(readings: Sequence[Reading], page: Page) -> Iterator[tuple[Block, Flaw]]:
+def refused_operands(code: PageCode) -> Iterator[tuple[Block, Flaw]]:
     # Running text names a command with only a part of what it takes.
-    for reading in (each for each in readings if not each.block.is_inline):
+    for reading in (each for each in code.readings if each.script.kind != "other" and not each.block.is_inline):
         script = reading.script
         for command in script.commands if _MAY_BE_MISUSED.search(script.text) and not script.is_refused else ():
             words = program_words(command)
