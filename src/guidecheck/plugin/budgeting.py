@@ -4,17 +4,20 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 import pytest
 
 from guidecheck.errors import InputError, counted
 from guidecheck.plugin.work import FileRun, Work
 from guidecheck.results import Result, Status
-from guidecheck.results.history import History
 from guidecheck.results.page_order import is_put_off, is_too_large, last_shortfall, page_priority
 from guidecheck.runner import Access
 from guidecheck.runner.budget import Budget, Share
 from guidecheck.syntax.durations import format_duration
+
+if TYPE_CHECKING:
+    from guidecheck.results.history import History
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class BudgetedPage:
         return _BudgetedRun(self.work.begin(access), access.budget, _need_digest(self.work))
 
 
-def budgeted_page(history: History, work: Work) -> BudgetedPage:
+def budgeted_page(history: "History", work: Work) -> BudgetedPage:
     """Return the page's place in the run, from the records. Every worker reads the same, and so agrees."""
     page = (history, work.site.name, work.blanks[0].path, work.site.target)
     digests = {blank.name: blank.digest for blank in work.blanks}

@@ -10,7 +10,6 @@ from guidecheck.plugin.budgeting import budgeted_page
 from guidecheck.plugin.nodes import SiteCollector, SiteFile, SiteItem
 from guidecheck.plugin.selection import Selection, named_paths
 from guidecheck.plugin.worker import WORKER
-from guidecheck.results.history import History
 
 
 class Collection:
@@ -74,10 +73,10 @@ class Collection:
 
     def _sort_by_budget(self, items: list[pytest.Item]) -> None:
         """Move the files that draw on a budget to the end, the most urgent first."""
-        history, places = History(self._selection.results, self._selection.project), {}
+        places = {}
         for parent in dict.fromkeys(item.parent for item in items):
             if isinstance(parent, SiteCollector) and parent.work.draws_on_budget:
-                parent.budgeted = budgeted_page(history, parent.work)
+                parent.budgeted = budgeted_page(parent.config.stash[WORKER].history, parent.work)
             places[parent] = parent.budgeted.sort_key if isinstance(parent, SiteCollector) and parent.budgeted else ()
         items.sort(key=lambda item: places[item.parent])
 

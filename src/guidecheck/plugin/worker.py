@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,7 +22,6 @@ from guidecheck.repository.failures import entries_of
 from guidecheck.results import Result, Status
 from guidecheck.results.baseline import as_known
 from guidecheck.results.coverage import Unit
-from guidecheck.results.history import History
 from guidecheck.results.masking import Mask
 from guidecheck.results.record import to_json
 from guidecheck.runner import Access, Run
@@ -32,6 +31,7 @@ from guidecheck.shell import Route
 from guidecheck.sites import Site
 
 if TYPE_CHECKING:
+    from guidecheck.results.history import History
     from guidecheck.runner.steps.stop import Stop
 
 WORKER = pytest.StashKey["Worker"]()
@@ -56,8 +56,7 @@ class Login:
 class Worker:
     def __init__(self, config: pytest.Config, selection: Selection) -> None:
         self._config, self.selection = config, selection
-        history = cache(lambda: History(selection.results, selection.project))
-        self._sweeps = Sweeps(selection.nodes, bool(config.getoption("lf", False)), history, self.keep)
+        self._sweeps = Sweeps(selection.nodes, bool(config.getoption("lf", False)), lambda: self.history, self.keep)
         self.is_interrupted = False
         self.is_xdist = False
         self._run: Run | None = None
@@ -91,6 +90,12 @@ class Worker:
     def keep_connections(self, run: Run) -> None:
         """Have this process's sessions pass their connection on, until its last item has run."""
         self._stack.enter_context(lasting_connections(run))
+
+    @cached_property
+    def history(self) -> "History":
+        from guidecheck.results.history import History  # Few runs need it.
+
+        return History(self.selection.results, self.selection.project)
 
     @property
     def stop_file(self) -> Path:

@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from guidecheck.results.history import History
-from guidecheck.results.page_records import PageRecord
 from guidecheck.results.result import Result, Status, Target
+
+if TYPE_CHECKING:
+    from guidecheck.results.history import History
+    from guidecheck.results.page_records import PageRecord
 
 _NEVER = datetime.min.replace(tzinfo=UTC)
 
 
 def page_priority(
-    history: History, site: str, path: str, target: Target, digests: Mapping[str, str]
+    history: "History", site: str, path: str, target: Target, digests: Mapping[str, str]
 ) -> tuple[bool, datetime]:
     """Return a key that sorts pages which changed, failed or are in doubt first, and then those checked longest ago.
 
@@ -26,7 +28,7 @@ def page_priority(
 
 
 def last_shortfall(
-    history: History, site: str, path: str, target: Target, digests: Mapping[str, str]
+    history: "History", site: str, path: str, target: Target, digests: Mapping[str, str]
 ) -> dict[str, Any]:
     """Return the budget note of the last run that postponed the page, or {} if it has been followed since."""
     for run in history.page_records(site, path, target):
@@ -54,7 +56,7 @@ def is_too_large(result: Result) -> bool:
     return bool(note := shortfall(result)) and note["needs"] > note["total"]
 
 
-def _was_followed(run: PageRecord, digests: Mapping[str, str]) -> bool:
+def _was_followed(run: "PageRecord", digests: Mapping[str, str]) -> bool:
     """Return whether a run followed the whole page as far as it works. One that ended in an error did not."""
     is_whole = run.whole is not False or {name for name, _, _ in run.items} >= digests.keys()
     return is_whole and "w" not in run.letters and ("f" in run.letters or not ("e" in run.letters or run.is_silent))

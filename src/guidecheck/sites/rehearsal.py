@@ -237,7 +237,8 @@ class Scheduler(Model):
     """One Slurm: a controller and its nodes."""
 
     partitions: dict[Name, Annotated[Partition, _defaults_if_empty(Partition)]] = Field(
-        default_factory=lambda: {"batch": Partition()}, description="Partitions by name. Default: one, called batch."
+        default_factory=lambda: {"batch": Partition.model_construct()},
+        description="Partitions by name. Default: one, called batch.",
     )
 
     @field_validator("partitions")
@@ -269,7 +270,7 @@ class Rehearsal(Scheduler):
         default_factory=list, description="Modules that are loaded at login, in order."
     )
     folders: _List[Folder] = Field(default_factory=list, description="Folders that exist, such as /scratch/$USER.")
-    pip: Pip = Field(default_factory=Pip, description="What pip does differently here.")
+    pip: Pip = Field(default_factory=Pip.model_construct, description="What pip does differently here.")
     conda: bool = Field(default=False, description="Whether there is an installer of conda, /rehearsal/Miniconda3.sh.")
     apptainer: bool = Field(default=False, description="Whether Apptainer is there with no module loaded.")
     images: _List[Image] = Field(default_factory=list, description="Paths at which there is a small container image.")

@@ -202,14 +202,17 @@ class Site(Model):
     replace: dict[Text, Template] = Field(
         default_factory=dict, description="Literal text on a page, and what runs in its place."
     )
-    submit: Submit = Field(default_factory=Submit, description="What is forced on every job.")
+    # A section that is left out is not validated, since its validator would have to be built for that.
+    submit: Submit = Field(default_factory=Submit.model_construct, description="What is forced on every job.")
     wrappers: dict[Text, Annotated[Wrapper, BeforeValidator(_wrapper, json_schema_input_type=str | Wrapper)]] = Field(
         default_factory=dict, description="The site's own submit commands, each with the scheduler's that it runs."
     )
-    limits: Limits = Field(default_factory=Limits, description="How much a run may ask of the site.")
-    lint: Lint = Field(default_factory=Lint, description="What `guidecheck lint --site` should know of this site.")
+    limits: Limits = Field(default_factory=Limits.model_construct, description="How much a run may ask of the site.")
+    lint: Lint = Field(
+        default_factory=Lint.model_construct, description="What `guidecheck lint --site` should know of this site."
+    )
     rehearsal: Rehearsal = Field(
-        default_factory=Rehearsal, description="The stand-in cluster for `connect: rehearsal`."
+        default_factory=Rehearsal.model_construct, description="The stand-in cluster for `connect: rehearsal`."
     )
 
     @property
