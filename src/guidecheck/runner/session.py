@@ -56,8 +56,11 @@ class SiteSession:
         self.mounts = False
         self._exports = ""
 
-    def open(self, isolate: bool = True) -> None:
-        """Make the workspace and log in. `isolate` is for a page: it applies `isolate`, `writable` and `confine`."""
+    def open(self, isolate: bool = True, meanwhile: Callable[[], object] | None = None) -> None:
+        """Make the workspace and log in. `isolate` is for a page: it applies `isolate`, `writable` and `confine`.
+
+        `meanwhile` is called while the login shell starts.
+        """
         parent = folders.locate(self.connection, self.fill(self.site.workspace), self.account.user)
         self.workspace = Workspace(f"{parent}/{self._name}-{self._label}")
         self.account = replace(self.account, home=self.workspace.home)
@@ -69,7 +72,7 @@ class SiteSession:
             if self.confinement.foresee():
                 self._note_folders()
                 self.confinement.install()
-        self.login()
+        self.login(lambda: self.workspace.furnish(self.connection), *filter(None, [meanwhile]))
         if isolate:
             self.workspace.shared = [folders.shared_path(self.shell, self.fill(each)) for each in self.site.writable]
             for folder in self.site.isolate:
@@ -98,14 +101,21 @@ class SiteSession:
         }
         return self.site.submit.model_copy(update=filled)
 
-    def login(self) -> None:
-        """Begin a login shell in the page's home, and run the site's `setup` in it."""
+    def login(self, *meanwhile: Callable[[], object]) -> None:
+        """Begin a login shell in the page's home, call `meanwhile` as it starts, and run the site's `setup` in it."""
         if not self.connection.relay.link.is_open:
             self.connection.run(":")
         settings = f"export GUIDECHECK_STATE={quote(self.workspace.state)}\n"
         shimmed, launcher = (self.confinement.shimmed, self.confinement.launcher) if self.confinement else ([], [])
         self.shell = Shell(self.connection.relay, scripts.for_login(shimmed), settings)
-        self.shell.login(self.workspace.home, launcher, self.confinement.install_clients if self.confinement else None)
+
+        def chores() -> None:
+            for each in meanwhile:
+                each()
+            if self.confinement:
+                self.confinement.install_clients()
+
+        self.shell.login(self.workspace.home, launcher, chores)
         for statement in split(self.fill(self.site.setup) + self._exports):
             output = Output()
             self.shell.begin_step()

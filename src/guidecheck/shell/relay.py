@@ -134,7 +134,7 @@ class Relay:
         return done.stdout
 
     def kept(self, text: str) -> str:
-        """Return a word that stands for this text in the commands of `run`, on this connection only.
+        """Return a word that stands for this text in a command for the relay, on this connection only.
 
         The text is sent once, however many sessions need it. It must hold no NUL.
         """

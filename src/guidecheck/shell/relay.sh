@@ -13,9 +13,10 @@ mark() { printf '\036%s %s\n' "$token" "$*"; }
 
 # Run command $2 outside the login shell, and report its standard error and status under the number $1.
 aside() {
-  local errors status
+  local errors='' status
   mark begin "$1"
-  { errors=$(eval "$2" 2>&1 >&3 </dev/null); } 3>&1
+  # To ask only whether the relay answers takes no process.
+  [[ $2 == : ]] || { errors=$(eval "$2" 2>&1 >&3 </dev/null); } 3>&1
   status=$?
   mark errors "$1"
   printf %s "$errors"
@@ -31,6 +32,9 @@ start() {
     mark ended $?
   )
 }
+
+# Send the shell a line that is made of $1 and $2.
+tell() { printf '%s%s\n' "$1" "$2" 1>&"$to_shell"; } 2>/dev/null
 
 # Start a login shell in the folder $1, which is also its HOME. With $2, it begins from the environment that
 # process $2 was given, which is sshd's: what the account's own .bashrc exported since then stays out.

@@ -4,6 +4,7 @@ import itertools
 from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from guidecheck.done import Done
 from guidecheck.errors import SiteError
@@ -25,6 +26,11 @@ _CUT = '__gc_end "$?" cut'
 def watching() -> str:
     """Return the code with which bash detects failures."""
     return "".join(script("shell", name) for name in ("checks.sh", "modules.sh", "watch.sh"))
+
+
+@lru_cache(maxsize=8)
+def _quoted_setup(prelude: str) -> str:
+    return quote(f'{watching()}{script("shell", "session.sh")}{prelude}\n__gc_mark prompt "$$" "${{TMOUT:-0}}"')
 
 
 @dataclass(frozen=True)
@@ -187,9 +193,11 @@ class Shell:
         level.statement = greeting = _Statement(0, Output(keep=2000))
         greeting.target = greeting.output
         self._send(f"#! start {command}", depth)
-        setup = "".join([self.settings, watching(), script("shell", "session.sh"), self.prelude])
-        setup += '\n__gc_mark prompt "$$" "${TMOUT:-0}"'
-        self._send(f"__gc_token={level.token}; eval {quote(setup)}", depth + 1)
+        start, setup = f"__gc_token={level.token}; eval {quote(self.settings)}", _quoted_setup(self.prelude)
+        if depth:
+            self._send(start + setup, depth + 1)
+        else:
+            self.relay.send(f"#! tell {quote(start)} {self.relay.kept(setup)}")
         if meanwhile:
             meanwhile()
         self.relay.wait(lambda: level.pid or level.ended is not None, 120)

@@ -14,7 +14,7 @@ from guidecheck.results import Status
 from guidecheck.runner.failure import Failure
 from guidecheck.runner.session import SiteSession
 from guidecheck.runner.steps.containers import Containers
-from guidecheck.runner.steps.faults.syntax_check import is_sound
+from guidecheck.runner.steps.faults.syntax_check import PageSyntax
 from guidecheck.runner.steps.job_ids import JobIds
 from guidecheck.schedulers import Role, command_pattern
 
@@ -26,6 +26,7 @@ class PageContext:
     session: SiteSession
     plan: Plan
     containers: Containers = field(default_factory=Containers)
+    syntax: PageSyntax = field(default_factory=PageSyntax)
     #: The paths of the files that its blocks have written.
     written: list[str] = field(default_factory=list)
     #: Whether anything has run since the queue was last searched for jobs that got past the shims.
@@ -54,10 +55,7 @@ class PageContext:
     @cached_property
     def is_sound(self) -> bool:
         """Return whether the whole page is well formed, so that no step need be checked by itself."""
-        return is_sound(
-            [command for step in self.plan.steps if not step.refusal for command in step.commands],
-            self.session.connection.relay,
-        )
+        return self.syntax.is_sound(self.plan, self.session.connection.relay)
 
     def saved_before(self, step: Step) -> dict[str, str]:
         """Return the texts of the files that the steps before this one save, by their base names."""

@@ -24,6 +24,7 @@ from guidecheck.runner.steps.confined.review import reviewed
 from guidecheck.runner.steps.containers import Containers
 from guidecheck.runner.steps.context import PageContext
 from guidecheck.runner.steps.faults.dead_ranks import with_cause
+from guidecheck.runner.steps.faults.syntax_check import PageSyntax
 from guidecheck.runner.steps.inferred.prompt_keeper import PromptKeeper
 from guidecheck.runner.steps.size_doubt import SizeDoubt
 from guidecheck.runner.steps.skipped_session import SkippedSession
@@ -294,7 +295,8 @@ class VariantRun:
         self._is_halted = True
         self._session = SiteSession(self._access, self._plan.page.path.stem)
         self._session.mounts = self._containers.are_used
-        self._session.open()
+        syntax, connection = PageSyntax(), self._session.connection
+        self._session.open(meanwhile=lambda: syntax.is_sound(self._plan, connection.relay))
         self._containers.prepare(self._session)
         if any(map(is_cleared_in, self._plan.steps)):
             keep_home(self._session.shell, self._session.workspace)
@@ -302,6 +304,7 @@ class VariantRun:
             self._session,
             _in_order(plan_again(self._as_planned, self._access.site, self._session.account)),
             self._containers,
+            syntax,
         )
         self._is_halted = False
         return self._page

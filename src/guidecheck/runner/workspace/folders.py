@@ -41,21 +41,28 @@ class Workspace:
         return [*self.folders, *self.shared]
 
     def make(self, connection: ControlConnection) -> None:
+        """Make the folders, and what a login reads. `furnish` must follow before the shell runs a statement."""
         root, state, parent = quote(self.root), quote(self.state), quote(posixpath.dirname(self.root))
-        kept = connection.relay.kept
         commands = [
             f"{{ [[ -d {parent} ]] || mkdir -p {parent}; }}",
             f"mkdir -m 700 {root} {quote(self.home)} {state} {state}/bin {state}/calls"
             f" {state}/confinement {state}/confinement/logs {state}/container",
             # As useradd does. A file there that cannot be read is no reason to stop.
             f"{{ cp -RP /etc/skel/. {quote(self.home)} 2>/dev/null || :; }}",
-            *(f"builtin printf %s {kept(text)} >|{state}/{name}" for name, text in for_workspace().items()),
-            f"chmod +x {state}/container/*",
             f"cd {root}",
             "pwd -P",
         ]
+        self.real_root = self._check(connection, commands).rstrip("\n")
+
+    def furnish(self, connection: ControlConnection) -> None:
+        """Write our scripts in `state`."""
+        state, kept = quote(self.state), connection.relay.kept
+        writes = [f"builtin printf %s {kept(text)} >|{state}/{name}" for name, text in for_workspace().items()]
+        self._check(connection, [*writes, f"exec chmod +x {state}/container/*"])
+
+    def _check(self, connection: ControlConnection, commands: Sequence[str]) -> str:
         purpose = f"make the workspace {self.root} (set `workspace` in the site file to a folder that you can write)"
-        self.real_root = connection.relay.check(" && ".join(commands), purpose).rstrip("\n")
+        return connection.relay.check(" && ".join(commands), purpose)
 
     def lack_of_room(self, connection: ControlConnection) -> str:
         """Return a sentence that says so if nothing more can be written here, and otherwise ""."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from guidecheck.plan import Command
+from guidecheck.plan import Command, Plan
 from guidecheck.results import Status
 from guidecheck.runner.failure import Failure, Kind
 from guidecheck.shell import Relay, quote, script
@@ -15,6 +15,20 @@ def is_sound(commands: Sequence[Command], relay: Relay) -> bool:
     """Return whether both tree-sitter and bash can read all the commands. The site is asked once."""
     texts = [command.text for command in commands if not command.python]
     return not any(parse(text).has_error for text in texts) and not _complaint("\n\n".join(texts), relay)
+
+
+class PageSyntax:
+    """Says whether a whole page is well formed. The answer is kept, so it can be sought while the login starts."""
+
+    def __init__(self) -> None:
+        self._answers: dict[tuple[tuple[str, bool], ...], bool] = {}
+
+    def is_sound(self, plan: Plan, relay: Relay) -> bool:
+        commands = [command for step in plan.steps if not step.refusal for command in step.commands]
+        # The login may tell what to fill in, and then the commands are others.
+        if (key := tuple((command.text, bool(command.python)) for command in commands)) not in self._answers:
+            self._answers[key] = is_sound(commands, relay)
+        return self._answers[key]
 
 
 def checked(commands: Sequence[Command], relay: Relay) -> list[Command]:
@@ -34,7 +48,7 @@ def checked(commands: Sequence[Command], relay: Relay) -> list[Command]:
 
 def _complaint(text: str, relay: Relay) -> str:
     """Return what bash says of the text. Its status would not do: an unclosed here-document is only a warning."""
-    return relay.run(f'LC_ALL=C "$BASH" --norc -O extglob -n <<<{quote(text)}').stderr.strip()
+    return relay.run(f'LC_ALL=C exec "$BASH" --norc -O extglob -n <<<{quote(text)}').stderr.strip()
 
 
 def _cut(command: Command, relay: Relay) -> list[Command]:
