@@ -26,7 +26,8 @@ def printed(connection, home, text):
 def leave(connection):
     connection.relay.hang_up()
     connection.run(":")
-    connection.close(pass_on=True)
+    connection.pass_on()
+    connection.close()
 
 
 @pytest.fixture
@@ -59,7 +60,7 @@ def test_the_accounts_shell_outlives_many_sessions(guide):
         shell.run("sleep 300 &" if turn % 2 else "true", Output(), Timer(20).check)
         relay.hang_up()
         relay = relay.hand_over()
-        assert relay.is_renewed()
+        assert relay.last_status(20) == 0 and relay.is_renewed()
     relay.close()
 
 
@@ -83,6 +84,25 @@ def test_one_that_died_while_it_waited_is_replaced(access):
     os.kill(relay_pid, signal.SIGKILL)
     with closing(ControlConnection(access)) as second:
         assert second.relay.run("echo here").stdout == "here\n"
+
+
+@pytest.mark.parametrize(("last", "calls"), [("sleep 0.1; touch {}/done", [True]), ("false", [])])
+def test_the_next_session_waits_for_the_last_command_of_the_one_before(access, tmp_path, last, calls):
+    called = []
+    with closing(ControlConnection(access)) as first:
+        first.pass_on(last.format(tmp_path), lambda: called.append((tmp_path / "done").exists()))
+    with closing(ControlConnection(access)):
+        assert called == calls
+
+
+def test_what_a_process_starts_as_it_is_hung_up_is_ended_too(access, tmp_path):
+    (tmp_path / "heir.sh").write_text(
+        "trap 'sleep 300 & echo $! >pid; exit' HUP\ntouch ready\nwhile :; do sleep 0.01; done\n"
+    )
+    first = ControlConnection(access)
+    printed(first, tmp_path, "{ bash heir.sh &>/dev/null 247>&- & } 2>/dev/null; until [ -e ready ]; do :; done")
+    leave(first)
+    until(lambda: not is_alive(int((tmp_path / "pid").read_text())))
 
 
 def test_a_kept_text_is_written_whole_by_each_session(access):

@@ -37,8 +37,9 @@ def ask_account(access: Access) -> tuple[str, str]:
             if "{" in folder:
                 folder = render(folder, variables(access.site, Account(user, connection.relay.home.rstrip("/"))))
             parent = folders.locate(connection, folder, user)
+            connection.pass_on()
         finally:
-            connection.close(pass_on=bool(parent))
+            connection.close()
     return user, parent
 
 

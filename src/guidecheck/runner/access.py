@@ -3,11 +3,11 @@
 import secrets
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from filelock import FileLock
 
@@ -22,8 +22,10 @@ if TYPE_CHECKING:
     from guidecheck.runner.steps.stop import Stop
 
 _PAUSES = (0.5, 2, 5, 15, 40)
+#: The seconds that a session's last command may take. It may remove millions of files.
+_LAST_COMMAND = 900
 #: By run and site, the connection that waits for this process's next session.
-_spare: dict[str, dict[str, Relay]] = {}
+_spare: dict[str, dict[str, "_Spare"]] = {}
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,18 @@ class Access:
                 raise
 
 
+class _Spare(NamedTuple):
+    """Holds a connection that was passed on, and what to do once its last command has succeeded."""
+
+    relay: Relay
+    then: Callable[[], None]
+
+    def settle(self) -> None:
+        if self.relay.last_status(_LAST_COMMAND) == 0:
+            with suppress(OSError):
+                self.then()
+
+
 @contextmanager
 def lasting_connections(run: Run) -> Iterator[None]:
     """Have each session of the run pass its connection on to the next, for as long as this lasts.
@@ -101,8 +115,9 @@ def lasting_connections(run: Run) -> Iterator[None]:
     try:
         yield
     finally:
-        for relay in _spare.pop(run.id).values():
-            relay.close()
+        for spare in _spare.pop(run.id).values():
+            with closing(spare.relay):
+                spare.settle()
 
 
 class ControlConnection:
@@ -113,13 +128,15 @@ class ControlConnection:
         self.relay = self._spare_relay() or access.connect()
 
     def _spare_relay(self) -> Relay | None:
-        spare = _spare.get(self._access.run.id, {})
-        relay = spare.get(self._access.site.name)
-        if relay and not relay.is_renewed():
-            relay.close()
-            relay = None
-        spare.pop(self._access.site.name, None)
-        return relay
+        spares, site = _spare.get(self._access.run.id, {}), self._access.site.name
+        if not (spare := spares.get(site)):
+            return None
+        spare.settle()
+        del spares[site]
+        if spare.relay.is_renewed():
+            return spare.relay
+        spare.relay.close()
+        return None
 
     def run(self, command: str, output: Output | None = None, patient: bool = True) -> Done:
         for pause in _PAUSES if patient else (0,):
@@ -139,10 +156,16 @@ class ControlConnection:
             self.relay = self._access.connect()
         return self.relay.run(command, output)
 
-    def close(self, pass_on: bool = False) -> None:
-        """End the connection. With `pass_on`, which says that no command is under way, keep it for the next session."""
-        spare, site = _spare.get(self._access.run.id), self._access.site.name
-        if pass_on and spare is not None and site not in spare and self.relay.link.is_open:
-            spare[site] = self.relay.hand_over()
-        else:
-            self.relay.close()
+    def pass_on(self, last: str = ":", then: Callable[[], None] = lambda: None) -> None:
+        """Run a last command, and call `then` if it succeeds. No shell may be open, and `close` must follow.
+
+        Within `lasting_connections` this does not wait: the next session does, and then takes the connection over.
+        """
+        spares, site = _spare.get(self._access.run.id), self._access.site.name
+        if spares is not None and site not in spares and self.relay.link.is_open:
+            spares[site] = _Spare(self.relay.hand_over(last), then)
+        elif self.relay.run(last, timeout=_LAST_COMMAND).status == 0:
+            then()
+
+    def close(self) -> None:
+        self.relay.close()

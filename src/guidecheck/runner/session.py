@@ -11,7 +11,7 @@ from guidecheck.errors import SiteError
 from guidecheck.plan import USER_SPELLINGS, Account, variables
 from guidecheck.runner.access import Access, ControlConnection
 from guidecheck.runner.failure import last_lines
-from guidecheck.runner.jobs.cleanup import cancel_jobs, remove_folders
+from guidecheck.runner.jobs.cleanup import cancel_jobs, own_folders
 from guidecheck.runner.jobs.evaluate import JobEvaluator, Locator
 from guidecheck.runner.jobs.job import Job
 from guidecheck.runner.jobs.own_scripts import OwnScripts
@@ -186,7 +186,6 @@ class SiteSession:
         `is_queue_checked` says that nothing has run since the queue was last polled. If the site cannot be reached,
         the ledger stays for a later clean.
         """
-        is_clear = False
         try:
             with suppress(SiteError):
                 if not is_queue_checked and self.entry.folders and self.queue():
@@ -195,20 +194,21 @@ class SiteSession:
             self.connection.run(":", patient=False)
             if not is_queue_checked or not all(job.has_ended for job in self.tracker.jobs):
                 self._cancel()
+            removed = own_folders(self.entry)
             if keep and self.workspace.real_root:
                 self.connection.relay.run(
                     folders.keeping(self.workspace, self.site.name, self.site.limits.keep), timeout=900
                 )
-            else:
-                remove_folders(self.connection, self.entry)
-            self._ledger.strike(self.entry)
-            is_clear = True
+                removed = []
+            self.connection.pass_on(
+                folders.removal(removed) if removed else ":", lambda: self._ledger.strike(self.entry)
+            )
         except (SiteError, OSError):
             pass
         finally:
             for job in self.tracker.jobs:
                 job.free_slot()
-            self.connection.close(pass_on=is_clear)
+            self.connection.close()
 
     def _cancel(self) -> None:
         if any(not job.id and not job.is_attached for job in self.tracker.jobs):

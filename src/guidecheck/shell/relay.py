@@ -67,6 +67,8 @@ class Relay:
         self._command = SentCommand(0, Output())
         #: The texts that the relay holds, with their places in its array.
         self._texts: dict[str, int] = {}
+        #: What the relay has said to `hand_over`.
+        self._answers: list[str] = []
         try:
             self.link = Link(route.argv, route.environment)
         except OSError as error:
@@ -118,8 +120,15 @@ class Relay:
 
     def run(self, command: str, output: Output | None = None, timeout: float = 120) -> Done:
         """Run a command in the account's plain environment, whatever the login shell is doing."""
-        self._command = sent = SentCommand(self._command.number + 1, output or whole_output())
-        self.send(f"#! aside {sent.number} {quote(command)}")
+        self._begin(command, output)
+        return self._finish(timeout)
+
+    def _begin(self, command: str, output: Output | None = None) -> None:
+        self._command = SentCommand(self._command.number + 1, output or whole_output())
+        self.send(f"#! aside {self._command.number} {quote(command)}")
+
+    def _finish(self, timeout: float) -> Done:
+        sent = self._command
         if not self.wait(lambda: sent.status is not None, timeout):
             self.was_lost = True
             self.link.close(grace=0)
@@ -142,30 +151,41 @@ class Relay:
             self.send(f"#! texts[{self._texts.setdefault(text, len(self._texts))}]={quote(text)}")
         return f'"${{texts[{self._texts[text]}]}}"'
 
-    def hand_over(self) -> "Relay":
-        """Return this connection for another session, which must first ask `is_renewed`. Here it counts as closed."""
+    def hand_over(self, last: str = ":") -> "Relay":
+        """Start a `last` command, and return this connection for another session. Here it counts as closed.
+
+        The new owner must ask `last_status` and then `is_renewed` before it uses the connection.
+        """
         heir = copy.copy(self)
         heir.link = self.link.hand_over()
         heir.token = heir.link.new_token()
+        heir._answers = answers = []
+
+        def listen(event: bytes | Mark) -> None:
+            if isinstance(event, Mark) and event.token == heir.token:
+                answers.append(event.kind)
+
+        heir.listener = listen
+        heir._begin(last)
         heir.send(f"#! renew {heir.token}")
         return heir
 
+    def last_status(self, timeout: float) -> int | None:
+        """Wait for the `last` command of `hand_over`. Return its status, or None if the connection was lost."""
+        try:
+            return self._finish(timeout).status
+        except LinkLost:
+            return None
+
     def is_renewed(self) -> bool:
         """Return whether the relay is ready after `hand_over`. Drop whatever the last session has left unread."""
-        answers = []
-
-        def listen(event: bytes | Mark) -> None:
-            if isinstance(event, Mark) and event.token == self.token:
-                answers.append(event.kind)
-
-        self.listener = listen
         try:
             # The connection may have died since the relay answered, so it is asked once more.
             self.run(":", timeout=_RENEWAL)
-            self.wait(lambda: answers, _RENEWAL)
+            self.wait(lambda: self._answers, _RENEWAL)
         except LinkLost:
             return False
-        return answers == ["ready"]
+        return self._answers == ["ready"]
 
     def hang_up(self) -> None:
         """End the login shell and all that it started. The connection stays."""

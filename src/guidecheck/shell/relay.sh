@@ -13,13 +13,14 @@ mark() { printf '\036%s %s\n' "$token" "$*"; }
 
 # Run command $2 outside the login shell, and report its standard error and status under the number $1.
 aside() {
-  local errors='' status
-  mark begin "$1"
+  local errors='' status=0
   # To ask only whether the relay answers takes no process.
-  [[ $2 == : ]] || { errors=$(eval "$2" 2>&1 >&3 </dev/null); } 3>&1
-  status=$?
-  mark errors "$1"
-  printf %s "$errors"
+  if [[ $2 != : ]]; then
+    mark begin "$1"
+    { errors=$(eval "$2" 2>&1 >&3 </dev/null); } 3>&1
+    status=$?
+  fi
+  [[ -z $errors ]] || { mark errors "$1" && printf %s "$errors"; }
   mark end "$1" "$status"
 } >&2
 
@@ -102,11 +103,12 @@ interrupt() {
   kill "-$1" $victims
 } 2>/dev/null
 
+# End the shell and all that it started. Besides those with its token, these are what descends from $1, or else from us.
 hang_up() {
   local victims='' pid pause
   [[ -n ${to_shell-} ]] || return 0
   trap '' HUP TERM
-  process_tree "GUIDECHECK_SHELL=$token" $$
+  process_tree "GUIDECHECK_SHELL=$token" "${1:-$$}"
   # srun and salloc give back their allocation on a gentle signal.
   # shellcheck disable=SC2086
   kill -HUP $victims
@@ -132,13 +134,20 @@ has_output_alone() {
   done
 }
 
-# Begin afresh for another session, whose token is $1, and say whether that could be done.
+# After hang_up, begin afresh for another session, whose token is $1, and say whether that could be done.
 renew() {
-  hang_up
-  [[ -z ${to_shell-} ]] || exec {to_shell}>&-
+  if ! has_output_alone && ! { hang_up; has_output_alone; }; then
+    token=$1 mark unfit
+    return
+  fi
+  if [[ -n ${to_shell-} ]]; then
+    exec {to_shell}>&-
+    # This ends what was started while the shell was being ended. The next session need not wait for it.
+    (hang_up "$BASHPID") </dev/null >/dev/null 2>&1 &
+  fi
   trap exit HUP TERM
   token=$1 to_shell='' beat=600
-  if has_output_alone; then mark ready; else mark unfit; fi
+  mark ready
 }
 
 # Send an empty line, which keeps a shell with a read-only TMOUT from logging out.

@@ -53,9 +53,13 @@ def clear(access: Access, entry: Entry) -> list[str]:
         connection.close()
 
 
-def remove_folders(connection: ControlConnection, entry: Entry) -> None:
-    # A ledger is a file that anyone may have edited, so only a folder that bears the run's name goes.
+def own_folders(entry: Entry) -> list[str]:
+    """Return the entry's folders that bear the run's name, since a ledger is a file that anyone may have edited."""
     name = entry.tag.removeprefix("guidecheck-")
-    folders = [folder for folder in entry.folders if name and name in folder.rpartition("/")[2]]
+    return [folder for folder in entry.folders if name and name in folder.rpartition("/")[2]]
+
+
+def remove_folders(connection: ControlConnection, entry: Entry) -> None:
+    folders = own_folders(entry)
     if folders and (done := connection.relay.run(removal(folders), timeout=900)).status:
         raise SiteError(f"Cannot remove {folders[0]}: {done.stderr.strip()}")
