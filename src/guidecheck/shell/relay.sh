@@ -47,7 +47,9 @@ login() {
     [[ ${#environment[@]} == 0 ]] || clear=(-i)
   fi
   cd "$1" || return
-  # The shell gets a process group of its own. It passes a hang-up on to its group, which would end the connection.
+  # bash passes a hang-up on to its jobs' process groups. To spare the connection's, this one does not, and the login
+  # shell gets a group of its own.
+  trap exit HUP
   set -m
   env "${clear[@]}" "${environment[@]}" HOME="$PWD" SHELL="$BASH" GUIDECHECK_SHELL="$token" \
     "${@:3}" "$BASH" --noediting -li
@@ -144,6 +146,7 @@ renew() {
     exec {to_shell}>&-
     # This ends what was started while the shell was being ended. The next session need not wait for it.
     (hang_up "$BASHPID") </dev/null >/dev/null 2>&1 &
+    disown
   fi
   trap exit HUP TERM
   token=$1 to_shell='' beat=600
