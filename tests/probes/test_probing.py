@@ -152,13 +152,26 @@ MODULE = """module() {
 }"""
 
 
-def test_loads_that_are_done_ahead_get_the_verdicts_of_those_done_alone(local_guide, tmp_path):
+@pytest.mark.parametrize("args", [("-k", "not page8"), ("--ignore=site_docs/page8.md",)])
+def test_loads_that_are_done_ahead_get_the_verdicts_of_those_done_alone(local_guide, tmp_path, args):
+    """With -k, no load begins until the pages are collected."""
     local_guide.site(run=[], probe=["*.md"], setup=MODULE % (tmp_path / "asked"), limits={"step": "2s"})
     pages = ["a needs-a", "needs-a", "gone", "b", "c", "hangs", "d", "b", "unwanted"]
     for number, names in enumerate(pages):
         local_guide.page(*(block(f"module load {name}") for name in names.split()), name=f"page{number}.md")
-    done = local_guide.pytest("-k", "not page8")
+    done = local_guide.pytest(*args)
     assert " ".join(done.statuses) == "passed passed failed failed passed passed error passed passed", done.output
     asked = (tmp_path / "asked").read_text().split()
-    assert set(asked[:4]) == {"a", "needs-a", "gone", "b"}
+    # One that failed among others was asked again, and each load had a shell of its own.
+    assert (asked.count("gone"), asked.count("hangs"), asked.count("d")) == (2, 2, 1)
     assert (asked.count("a"), asked.count("b"), asked.count("unwanted")) == (1, 1, 0)
+
+
+def test_nothing_is_loaded_on_this_machine_for_a_site_that_was_not_reached(local_guide, tmp_path):
+    config = local_guide.write("ssh_config", "Host *\n  ProxyCommand false\n")
+    local_guide.site(connect="ssh://away.invalid", run=[], probe=["*.md"], setup=MODULE % (tmp_path / "asked"))
+    for name in "abcde":
+        local_guide.page(block(f"module load {name}"), name=f"{name}.md")
+    done = local_guide.pytest(f"--ssh-config={config}")
+    assert done.statuses == ["error", *["blocked"] * 4], done.output
+    assert not (tmp_path / "asked").exists()

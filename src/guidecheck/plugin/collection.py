@@ -11,6 +11,9 @@ from guidecheck.plugin.nodes import SiteCollector, SiteFile, SiteItem
 from guidecheck.plugin.selection import Selection, named_paths
 from guidecheck.plugin.worker import WORKER
 
+# With any of these options, an item that is collected may not be run.
+_NARROWING = ("keyword", "markexpr", "deselect", "lf", "stepwise", "maxfail", "setuponly", "setupplan")
+
 
 class Collection:
     def __init__(self, config: pytest.Config, selection: Selection) -> None:
@@ -24,6 +27,7 @@ class Collection:
         else:
             folders = [selection.project.root / "checks", *([selection.project.docs_dir] if selection.pages else [])]
             config.args[:] = map(str, folders)
+        self._is_narrowed = bool(self._names) or any(config.getoption(name, None) for name in _NARROWING)
         if selection.unchanged is not None:
             config.args[:] = [arg for arg in config.args if self._has_work(Path(arg)) or not Path(arg).exists()]
 
@@ -54,6 +58,11 @@ class Collection:
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
         return SiteFile.from_parent(parent, path=file_path) if self._selection.sites_of(file_path) else None
+
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        """Have the site load the probes' modules while the other pages are read."""
+        if not self._is_narrowed:
+            _expect_load(item, may_begin=True)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
@@ -89,8 +98,7 @@ class Collection:
             if not isinstance(item.parent, SiteCollector):
                 continue
             item.parent.work.chosen.add(item.name)
-            if load := item.parent.work.first_loads.get(item.name):
-                session.config.stash[WORKER].expect_load(item.parent.work.site, load)
+            _expect_load(item)
         # Collected items last for the whole run, so the garbage collector need not scan them.
         gc.freeze()
 
@@ -99,6 +107,11 @@ class Collection:
         # pytest now scans all objects several times, for the errors that a Python test's leftovers may raise.
         if not self._selection.tests:
             gc.freeze()
+
+
+def _expect_load(item: pytest.Item, may_begin: bool = False) -> None:
+    if isinstance(item.parent, SiteCollector) and (load := item.parent.work.first_loads.get(item.name)):
+        item.config.stash[WORKER].expect_load(item.parent.work.site, load, may_begin)
 
 
 def _local_name(item: pytest.Item) -> str:

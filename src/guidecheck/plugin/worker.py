@@ -85,7 +85,7 @@ class Worker:
             (self._run.scratch / f"log-{os.getpid()}").touch()
         if is_xdist:
             self.keep_connections(self._run)
-        self._stack.enter_context(lasting_probers(self._run))
+        self._stack.enter_context(lasting_probers(self._run, is_alone=not is_xdist))
 
     def keep_connections(self, run: Run) -> None:
         """Have this process's sessions pass their connection on, until its last item has run."""
@@ -122,10 +122,11 @@ class Worker:
         else:
             self.show(self._shown[0], activity)
 
-    def expect_load(self, site: Site, load: Words) -> None:
+    def expect_load(self, site: Site, load: Words, may_begin: bool = False) -> None:
         """Announce a coming load, so that probes can be batched. An xdist worker does not know its items yet."""
-        if self._run and not self.is_xdist and (prober := lasting_prober(self.access(site))):
-            prober.foreseen[load] = None
+        is_reached = self._run and not self.is_xdist and not self._logins[site.name].error
+        if is_reached and (prober := lasting_prober(self.access(site))):
+            prober.expect(load, may_begin)
 
     def login_failure(self, blank: Result) -> Result | None:
         """Return the item's result if the login failed: an error for the site's first item, and then blocked."""

@@ -25,15 +25,27 @@ __gc_probe_module() {
   printf '\nguidecheck: loaded: %s\n' "${LOADEDMODULES-}"
 }
 
-# Run each argument, a call of that function, side by side. Print what each printed, if it worked, and then a NUL.
+# Run each further argument, a call of that function, $1 at a time. Keep what each printed, if it worked.
 __gc_probe_several() {
-  local __gc_number __gc_answer=$GUIDECHECK_STATE/answer
-  for ((__gc_number = 1; __gc_number <= $#; __gc_number++)); do
-    { (eval "${!__gc_number}") >|"$__gc_answer-$__gc_number" || : >|"$__gc_answer-$__gc_number"; } &
+  local __gc_lanes=$1 __gc_lane __gc_number __gc_answer=$GUIDECHECK_STATE/answer
+  shift
+  # No answer of an earlier call may stand for a load that never began.
+  for ((__gc_number = 1; __gc_number <= $#; __gc_number++)); do : >|"$__gc_answer-$__gc_number" || return; done
+  for ((__gc_lane = 1; __gc_lane <= __gc_lanes; __gc_lane++)); do
+    for ((__gc_number = __gc_lane; __gc_number <= $#; __gc_number += __gc_lanes)); do
+      (eval "${!__gc_number}") >|"$__gc_answer-$__gc_number" || : >|"$__gc_answer-$__gc_number"
+    done &
   done
   wait
-  for ((__gc_number = 1; __gc_number <= $#; __gc_number++)); do
-    printf '%s\0' "$(<"$__gc_answer-$__gc_number")"
+}
+
+# Print the first $1 of those answers, each followed by a NUL.
+__gc_probe_answers() {
+  local number text
+  for ((number = 1; number <= $1; number++)); do
+    text=''
+    IFS= read -r -d '' text <"$GUIDECHECK_STATE/answer-$number"
+    printf '%s\0' "$text"
   done
 }
 

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import islice
+from functools import partial
 from typing import Any
 
 from filelock import FileLock
@@ -18,6 +18,7 @@ from guidecheck.errors import GuidecheckError, SiteError
 from guidecheck.files import write_whole
 from guidecheck.runner.access import Access, Run
 from guidecheck.runner.jobs.queue import ask_once
+from guidecheck.runner.probes.ahead import LoadsAhead
 from guidecheck.runner.session import SiteSession
 from guidecheck.schedulers import SHIMMED, SUPPORTED, owner_of
 from guidecheck.schedulers.base import Scheduler
@@ -33,8 +34,8 @@ State = tuple[Words, ...]
 GAP = 0.2
 _LOADED = "\nguidecheck: loaded:"
 _NOT_SAVED = 125
-_AT_ONCE, _PATIENCE_AHEAD = 4, 30
-_lasting: dict[str, dict[str, "Prober"]] = {}
+_PATIENCE = 30
+_lasting: dict[str, tuple[dict[str, "Prober"], bool]] = {}
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,9 @@ class Loading:
 class Prober:
     """Asks in one login shell, which is opened when it is first needed. Its methods raise SiteError."""
 
-    def __init__(self, access: Access) -> None:
-        self.access = access
+    def __init__(self, access: Access, is_alone: bool = False) -> None:
+        """`is_alone` says that the run has no other, with which answers would have to be shared."""
+        self.access, self._is_alone = access, is_alone
         self._schedulers = {name: spec.load() for name, spec in SUPPORTED.items()}
         self._session: SiteSession | None = None
         self._refusal = ""
@@ -58,12 +60,11 @@ class Prober:
         self._catalogues: dict[State, Catalogue] = {}
         #: The states whose environments lie in this shell's workspace.
         self._saved: set[State] = set()
-        #: Loads that later probes will ask of a fresh login, in their order. They are done a few at once.
-        self.foreseen: dict[Words, None] = {}
-        self._done_ahead: dict[Words, Loading] = {}
+        self._ahead = LoadsAhead(partial(_loading, ()), access.site.limits.step)
 
     @property
     def session(self) -> SiteSession:
+        self._ahead.stop()
         if self._refusal:
             raise SiteError(self._refusal)
         if self._session and self._session.shell.is_open:
@@ -80,14 +81,26 @@ class Prober:
         return session
 
     def close(self) -> None:
-        session, self._session, self._saved, self._done_ahead = self._session, None, set(), {}
+        self._ahead.stop(drop=True)
+        session, self._session, self._saved = self._session, None, set()
         if session:
             session.close(is_queue_checked=True)
+
+    def expect(self, words: Words, may_begin: bool = False) -> None:
+        """Note a load that a probe will ask of a fresh login. With `may_begin`, it may be done at once."""
+        self._ahead.expect(words)
+        if may_begin and self._ahead.is_worth_starting:
+            # The first probe reports what goes wrong.
+            with suppress(GuidecheckError, OSError):
+                if self.has("module"):
+                    self._ahead.start(self.session.shell)
 
     def once(self, question: object, ask: Callable[[], Any]) -> Any:
         """Return the answer to a question, and call `ask` only if no worker has yet. The answer must be plain data."""
         key = _key(question)
-        if key not in self._answers:
+        if key not in self._answers and self._is_alone:
+            self._answers[key] = json.loads(json.dumps(ask()))
+        elif key not in self._answers:
             path = self.access.shared(f"probe-{key}")
             with FileLock(f"{path}.lock"):
                 if not path.exists():
@@ -118,10 +131,8 @@ class Prober:
         return loading
 
     def _load(self, state: State, words: Words) -> Loading:
-        if not state and words in self.foreseen:
-            self._load_ahead(words)
-        if not state and words in self._done_ahead:
-            return self._done_ahead.pop(words)
+        if not state and _LOADED in (printed := self._ahead.answer(words, lambda: self.session.shell)):
+            return self._worked((words,), printed)
         self._restore(state)
         try:
             done = self._capture(_loading(state, words))
@@ -132,20 +143,6 @@ class Prober:
         if done.status:
             return Loading(False, done.stdout + done.stderr)
         return self._worked((*state, words), done.stdout)
-
-    def _load_ahead(self, words: Words) -> None:
-        """Do the next few loads at once. One that fails is asked again alone, so none is blamed for another."""
-        del self.foreseen[words]
-        several = [words, *islice(self.foreseen, _AT_ONCE - 1)]
-        for each in several[1:]:
-            del self.foreseen[each]
-        if len(several) > 1:
-            with suppress(TimedOut):
-                command = _command("__gc_probe_several", *(_loading((), each) for each in several))
-                answers = self._capture(command, _PATIENCE_AHEAD).stdout.split("\0")
-                for each, printed in zip(several, answers, strict=False):
-                    if _LOADED in printed:
-                        self._done_ahead[each] = self._worked((each,), printed)
 
     def _worked(self, state: State, printed: str) -> Loading:
         self._saved.add(state)
@@ -180,7 +177,7 @@ class Prober:
 
         def ask() -> list[str]:
             try:
-                printed = self._capture(_command("__gc_probe_path", path), _PATIENCE_AHEAD).stdout
+                printed = self._capture(_command("__gc_probe_path", path), _PATIENCE).stdout
             except TimedOut:
                 return ["unknown", path]
             if "guidecheck: " not in printed:
@@ -252,21 +249,23 @@ class Prober:
 
 
 @contextmanager
-def lasting_probers(run: Run) -> Iterator[None]:
-    """Have all the pages of the run share one Prober for each site, for as long as this lasts."""
-    _lasting[run.id] = {}
+def lasting_probers(run: Run, is_alone: bool = False) -> Iterator[None]:
+    """Have all the pages of the run share one Prober for each site. `is_alone` says that there is no other worker."""
+    _lasting[run.id] = ({}, is_alone)
     try:
         yield
     finally:
-        for prober in _lasting.pop(run.id).values():
+        for prober in _lasting.pop(run.id)[0].values():
             prober.close()
 
 
 def lasting_prober(access: Access) -> Prober | None:
-    probers = _lasting.get(access.run.id)
-    if probers is not None and access.site.name not in probers:
-        probers[access.site.name] = Prober(access)
-    return probers[access.site.name] if probers else None
+    if access.run.id not in _lasting:
+        return None
+    probers, is_alone = _lasting[access.run.id]
+    if access.site.name not in probers:
+        probers[access.site.name] = Prober(access, is_alone)
+    return probers[access.site.name]
 
 
 def _key(question: object) -> str:
