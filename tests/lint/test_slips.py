@@ -85,7 +85,7 @@ WARNINGS = {
     "shell-syntax": ['Run `echo "$HOME` to see it.\n', "Run `python -c 'import os` first.\n"],
     "assignment": [block("export LIST=a, b")],
     "unknown-option": [block("sbatch job.sh") + "Raise `--cpus-pre-task` for more.\n"],
-    "variable-name": ["Your home is `$(HOME)`.\n", block("#!/bin/bash\n#SBATCH --gpus=4\necho $SLURM_GPUS_PER_TASK")],
+    "variable-name": ["Your home is `$(HOME)`.\n", block("#!/bin/bash\n#SBATCH --gpus=4\n./a $SLURM_GPUS_PER_TASK")],
 }
 CLEAN = [
     block("blastn a\nblastn b\nblastp c"),
@@ -98,6 +98,9 @@ CLEAN = [
     block("cat in_1_2.txt\nwc in_1_2.txt\nrm in_2_1.txt"),
     block("mv my_run.sh myrun.sh\nbash myrun.sh") + "You had `my_run.sh` before.\n",
     block("touch notes.txt\ncat notes.txt") + "Note that `Notes.txt` and `notes.txt` are two files.\n",
+    block("#!/bin/bash\n#SBATCH -J tidgen\necho $SLURM_GPUS_PER_TASK\ntidegen a\ntidegen b"),
+    block("nano my_job.sh\nbash my_job.sh") + "## Another\n\n" + block("bash myjob.sh"),
+    block("tidegen a\ntidegen <tidgen-folder>"),
     block("java -version\ngcc --version"),
     block("pip install --pre --no-dep --use-pep517 wavelib"),
     block("apptainer exec a.sif tool -bind x --no_home"),

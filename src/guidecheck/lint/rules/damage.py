@@ -82,7 +82,12 @@ def open_inline_code(readings: Sequence[Reading], page: Page) -> Iterator[tuple[
     """Report a command in running text that leaves a quote or a substitution open."""
     for reading in (each for each in readings if each.block.is_inline):
         text = reading.script.text.strip()
-        if _is_command(reading.script) and re.search(r"""[ =]["']\S|\S"$|\$[({]""", text) and "..." not in text:
+        if (
+            _is_command(reading.script)
+            and re.search(r"""[ =]["']\S|\S"$|\$[({]""", text)
+            and text.isascii()
+            and "..." not in text
+        ):
             fault = first_fault(re.sub(r"<[^<>]*>", "x", text))
             if fault and fault.kind == "unclosed" and fault.token in ('"', "'", "$(", "${"):
                 message = f"the `{fault.token}` is never closed, so bash waits for more. Close it, or remove it."

@@ -8,6 +8,7 @@ from guidecheck.lint.finding import Flaw
 from guidecheck.lint.registry import rule
 from guidecheck.lint.searching import PageCode, running_text
 from guidecheck.pages import Block
+from guidecheck.plan.infer.stand_ins import is_stand_in
 from guidecheck.syntax.spellings import inner_slip
 
 #: Makes letters small, and all else a space. With this, words are split several times faster than by a pattern.
@@ -15,6 +16,8 @@ _LETTERS = bytes(each if bytes([each]).isalpha() else 32 for each in range(256))
 _FILE = re.compile(r"(?<![\w.$-])[\w-]{4,}+\.(?:[a-z]\w{0,5}|[A-Z]{1,5})(?![\w(-]|\.\w)", re.ASCII)
 _COMMAND = re.compile(r"(?m)^(?:\S*[$>] )? *(?:srun )?([a-z][a-z\d]*(?:[-_.][a-z]+)+)(?= |$)")
 _OPTION = re.compile(r" (--?[a-z][a-z-]*)(?![\w.-])")
+# A job, its log or a placeholder may have any name.
+_ANY_NAME = re.compile(r"^#.* (?:-[JNoe]|--job-name|--output|--error)[ =]*\S*$|<[\w-]*$")
 # Any guide may be taken to have these. No other word is an inner slip away from one.
 _EVERYDAY = """account apptainer bashrc configure container directory environment example executable hostname install
     interactive library modulefiles parallel partition password program project requirements scratch singularity
@@ -74,6 +77,8 @@ def _words(code: PageCode, whole: str) -> Iterator[tuple[Block, Flaw]]:
     }
     for word, meant in slips.items():
         for block, line, found in code.search(re.compile(rf"(?i)(?<![a-z]){word}(?![a-z])")):
+            if not block.is_inline and _ANY_NAME.search(found.string, 0, found.start()):
+                continue
             right = meant.upper() if found[0].isupper() else meant
             message = f"`{found[0]}` is a letter away from `{right}`, which is more usual. Use one spelling."
             yield block, Flaw(line, _rule_for(found), "warning", message)
@@ -113,7 +118,11 @@ def _names(code: PageCode, whole: str) -> Iterator[tuple[Block, Flaw]]:
             # A line that has both tells them apart.
             if counts[word] == 1 < counts[meant] and not is_other and len(lines) == 1 and meant not in lines[0]:
                 message = f"only this line has `{word}`, and others have `{meant}`. Use one name for both."
-                yield from ((block, Flaw(line, name, "warning", message)) for block, line, _ in code.search(alone))
+                for block, line, _ in code.search(alone):
+                    # Each section may make up a name of its own.
+                    near = (each.text for each in code.page.blocks if each.place.section == block.place.section)
+                    if not is_stand_in(word) or meant in "".join(near):
+                        yield block, Flaw(line, name, "warning", message)
 
 
 def _dashes(code: PageCode) -> Iterator[tuple[Block, Flaw]]:

@@ -235,6 +235,8 @@ def _never_set(use: _Mention, reading: Reading, readings: Sequence[Reading]) -> 
     submits = (each for other in readings for each in other.requests if each.dialect is dialect and not each.directives)
     if any(each.name == option for request in (*headers, *submits) for each in request.options):
         return None
+    if re.match(r"\s*echo [^>|]*$", reading.script.lines[use.line - reading.script.line]):  # It is only shown.
+        return None
     if f"--{option}" in reading.script.text:  # in a directive that the reader may switch on
         return None
     message = f"`{use.name}` is empty, since this job does not ask for `--{option}`. Add that to its header."
