@@ -101,6 +101,7 @@ CLEAN = [
     block("#!/bin/bash\n#SBATCH -J tidgen\necho $SLURM_GPUS_PER_TASK\ntidegen a\ntidegen b"),
     block("nano my_job.sh\nbash my_job.sh") + "## Another\n\n" + block("bash myjob.sh"),
     block("tidegen a\ntidegen <tidgen-folder>"),
+    block("list_all a\nlist_all b\nall_list c"),
     block("java -version\ngcc --version"),
     block("pip install --pre --no-dep --use-pep517 wavelib"),
     block("apptainer exec a.sif tool -bind x --no_home"),

@@ -108,7 +108,9 @@ def _names(code: PageCode, whole: str) -> Iterator[tuple[Block, Flaw]]:
         counts, alike = Counter[str](pattern.findall(code.text)), defaultdict[str, list[str]](list)
         for word in counts if counts.total() > len(counts) > 1 else ():
             parts = re.split(r"[-_.]", word.lower().replace(".yml", ".yaml"))
-            for key in {"".join(parts), " ".join(sorted(parts)) if "".join(parts).isalpha() else word}:
+            # In another order, a command's words or a file's numbers make another name.
+            may_turn = name == "file-name" and "".join(parts).isalpha()
+            for key in {"".join(parts), " ".join(sorted(parts)) if may_turn else "".join(parts)}:
                 alike[key].append(word)
         pairs = {word: max(group, key=counts.__getitem__) for group in alike.values() for word in group if group[1:]}
         for word, meant in (pair for pair in pairs.items() if pair[0] != pair[1]):
