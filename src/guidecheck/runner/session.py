@@ -19,7 +19,7 @@ from guidecheck.runner.jobs.queue import ENVIRONMENT, Queue
 from guidecheck.runner.jobs.tracker import Tracker
 from guidecheck.runner.ledger import Entry, Ledger
 from guidecheck.runner.workspace import folders, scripts
-from guidecheck.runner.workspace.confinement.confine import Confinement
+from guidecheck.runner.workspace.confinement.confine import FOLDERS, Confinement
 from guidecheck.runner.workspace.folders import Workspace
 from guidecheck.runner.workspace.guard import is_within
 from guidecheck.schedulers import SUPPORTED, Role, presence
@@ -66,7 +66,7 @@ class SiteSession:
         self.account = replace(self.account, home=self.workspace.home)
         self.scripts.state = self.workspace.state
         self._note_folders()
-        self.workspace.make(self.connection)
+        self.workspace.make(self.connection, FOLDERS if self.site.confine else ())
         if isolate and self.site.confine:
             self.confinement = Confinement(self.access, self.connection, self.workspace, self.entry.tag, self.mounts)
             if self.confinement.foresee():

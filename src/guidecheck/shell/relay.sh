@@ -35,7 +35,7 @@ start() {
 }
 
 # Send the shell a line that is made of $1 and $2.
-tell() { printf '%s%s\n' "$1" "$2" 1>&"$to_shell"; } 2>/dev/null
+tell() { echo -E "$1$2" 1>&"$to_shell"; } 2>/dev/null
 
 # Start a login shell in the folder $1, which is also its HOME. With $2, it begins from the environment that
 # process $2 was given, which is sshd's: what the account's own .bashrc exported since then stays out.
@@ -114,9 +114,12 @@ hang_up() {
   # srun and salloc give back their allocation on a gentle signal.
   # shellcheck disable=SC2086
   kill -HUP $victims
-  for pause in 0.001 0.002 0.004 0.008 0.02 0.04 0.08 0.1{,,,,,,,}; do
+  # A shell ends sooner than `sleep` starts, so the first looks follow each other at once.
+  for pause in {1..100}_at_once 0.001 0.002 0.004 0.008 0.02 0.04 0.08 0.1{,,,,,,,}; do
     for pid in $victims; do
-      [[ -e /proc/$pid/exe ]] && sleep "$pause" && continue 2
+      [[ -e /proc/$pid/exe ]] || continue
+      [[ $pause == *_at_once ]] || sleep "$pause"
+      continue 2
     done
     return
   done
@@ -168,6 +171,7 @@ read_request() {
 trap hang_up EXIT
 trap exit HUP TERM
 trap : PIPE
+shopt -u xpg_echo
 mark ready "$PPID" "${USER:-$(id -un)}" "$HOME"
 # `texts` is filled by Relay.kept.
 # shellcheck disable=SC2034

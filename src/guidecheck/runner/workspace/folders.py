@@ -40,13 +40,13 @@ class Workspace:
         """Return the paths that the page may write in, apart from temporary folders."""
         return [*self.folders, *self.shared]
 
-    def make(self, connection: ControlConnection) -> None:
-        """Make the folders, and what a login reads. `furnish` must follow before the shell runs a statement."""
+    def make(self, connection: ControlConnection, more: Sequence[str] = ()) -> None:
+        """Make the folders, with `more` in `state`, and what a login reads. `furnish` must follow."""
         root, state, parent = quote(self.root), quote(self.state), quote(posixpath.dirname(self.root))
+        inner = " ".join(f"{state}/{name}" for name in ("bin", "calls", "container", *more))
         commands = [
             f"{{ [[ -d {parent} ]] || mkdir -p {parent}; }}",
-            f"mkdir -m 700 {root} {quote(self.home)} {state} {state}/bin {state}/calls"
-            f" {state}/confinement {state}/confinement/logs {state}/container",
+            f"mkdir -m 700 {root} {quote(self.home)} {state} {inner}",
             # As useradd does. A file there that cannot be read is no reason to stop.
             f"{{ cp -RP /etc/skel/. {quote(self.home)} 2>/dev/null || :; }}",
             f"cd {root}",
@@ -57,7 +57,8 @@ class Workspace:
     def furnish(self, connection: ControlConnection) -> None:
         """Write our scripts in `state`."""
         state, kept = quote(self.state), connection.relay.kept
-        writes = [f"builtin printf %s {kept(text)} >|{state}/{name}" for name, text in for_workspace().items()]
+        # echo writes a text at once, and printf line by line.
+        writes = [f"echo -nE {kept(text)} >|{state}/{name}" for name, text in for_workspace().items()]
         self._check(connection, [*writes, f"exec chmod +x {state}/container/*"])
 
     def _check(self, connection: ControlConnection, commands: Sequence[str]) -> str:

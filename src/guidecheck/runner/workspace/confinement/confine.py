@@ -25,6 +25,8 @@ _TEMPORARY = " ".join(
 )
 #: Where a rehearsal has pip and conda keep their downloads.
 _REHEARSAL_CACHES = ("/rehearsal/run/pip", "/rehearsal/run/conda")
+#: Its folders in a workspace's `state`.
+FOLDERS = ("confinement", "confinement/logs")
 TITLES = {"landlock": "Landlock", "namespace": "a mount namespace"}
 
 
@@ -86,17 +88,18 @@ class Confinement:
             "inherited": "",
         }
         commands = [write_command(f"{here}/{name}", text) for name, text in files.items()]
-        commands += [f"builtin printf %s {kept(_bare_python(name))} >|{here}/{name}" for name in programs]
+        commands += [f"echo -nE {kept(_bare_python(name))} >|{here}/{name}" for name in programs]
         # Where the folder above is missing, it stays so.
         isolated = " ".join(map(quote, self._workspace.isolated))
         first = f"mkdir {isolated} 2>/dev/null; " * bool(isolated)
+        first += f"[[ -d {here} ]] || mkdir -m 700 {here} {here}/logs; "
         self._connection.relay.check(first + " && ".join(commands), "write in the workspace")
 
     def install_clients(self) -> None:
         """Write what the shims need. That is done while a login starts, and before it runs anything."""
         if self._unwritten:
             relay = self._connection.relay
-            parts = f"builtin printf %s {quote(self._unwritten)} {relay.kept(_clients_code())}"
+            parts = f"echo -nE {quote(self._unwritten)}{relay.kept(_clients_code())}"
             relay.check(f"{parts} >|{quote(self.folder)}/clients.sh", "write in the workspace")
             self._unwritten = ""
 
