@@ -3,11 +3,13 @@
 import os
 import signal
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
 from guidecheck.runner import Access, Run
 from guidecheck.runner.access import ControlConnection, lasting_connections
+from guidecheck.runner.session import SiteSession
 from guidecheck.shell import LinkLost, Output, Relay, Route, Shell, Timer, relay
 from guidecheck.sites import Site
 
@@ -91,8 +93,21 @@ def test_the_next_session_waits_for_the_last_command_of_the_one_before(access, t
     called = []
     with closing(ControlConnection(access)) as first:
         first.pass_on(last.format(tmp_path), lambda: called.append((tmp_path / "done").exists()))
-    with closing(ControlConnection(access)):
+    with closing(ControlConnection(access)) as second:
+        assert second.run("echo meanwhile").stdout == "meanwhile\n"
+        assert second.await_earlier()
         assert called == calls
+
+
+def test_a_workspace_that_has_no_room_until_the_last_one_is_gone_is_still_made(access, tmp_path):
+    access = replace(access, site=Site(connect="local://", workspace=f"{tmp_path}/work"))
+    (tmp_path / "work").write_text("in the way")
+    with closing(ControlConnection(access)) as first:
+        first.pass_on(f"sleep 0.3; rm {tmp_path}/work")
+    session = SiteSession(access, "page")
+    with closing(session):
+        session.open()
+        assert session.capture("pwd").stdout.startswith(f"{tmp_path}/work/")
 
 
 def test_what_a_process_starts_as_it_is_hung_up_is_ended_too(access, tmp_path):

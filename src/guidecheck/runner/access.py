@@ -125,18 +125,26 @@ class ControlConnection:
 
     def __init__(self, access: Access) -> None:
         self._access = access
+        self._earlier: _Spare | None = None
         self.relay = self._spare_relay() or access.connect()
 
     def _spare_relay(self) -> Relay | None:
         spares, site = _spare.get(self._access.run.id, {}), self._access.site.name
         if not (spare := spares.get(site)):
             return None
-        spare.settle()
+        if not (is_renewed := spare.relay.is_renewed()):
+            with closing(spare.relay):
+                spare.settle()
         del spares[site]
-        if spare.relay.is_renewed():
-            return spare.relay
-        spare.relay.close()
-        return None
+        self._earlier = spare if is_renewed else None
+        return spare.relay if is_renewed else None
+
+    def await_earlier(self) -> bool:
+        """Wait for the last command of the session that had this connection before. Return whether there was one."""
+        earlier, self._earlier = self._earlier, None
+        if earlier:
+            earlier.settle()
+        return earlier is not None
 
     def run(self, command: str, output: Output | None = None, patient: bool = True) -> Done:
         for pause in _PAUSES if patient else (0,):
@@ -159,8 +167,9 @@ class ControlConnection:
     def pass_on(self, last: str = ":", then: Callable[[], None] = lambda: None) -> None:
         """Run a last command, and call `then` if it succeeds. No shell may be open, and `close` must follow.
 
-        Within `lasting_connections` this does not wait: the next session does, and then takes the connection over.
+        Within `lasting_connections` this does not wait: the next session takes the connection over, and does.
         """
+        self.await_earlier()
         spares, site = _spare.get(self._access.run.id), self._access.site.name
         if spares is not None and site not in spares and self.relay.link.is_open:
             spares[site] = _Spare(self.relay.hand_over(last), then)
@@ -168,4 +177,5 @@ class ControlConnection:
             then()
 
     def close(self) -> None:
-        self.relay.close()
+        with closing(self.relay):
+            self.await_earlier()

@@ -11,7 +11,7 @@ from guidecheck.errors import SiteError
 from guidecheck.plan import USER_SPELLINGS, Account, variables
 from guidecheck.runner.access import Access, ControlConnection
 from guidecheck.runner.failure import last_lines
-from guidecheck.runner.jobs.cleanup import cancel_jobs, own_folders
+from guidecheck.runner.jobs.cleanup import cancel_jobs, own_folders, remove_folders
 from guidecheck.runner.jobs.evaluate import JobEvaluator, Locator
 from guidecheck.runner.jobs.job import Job
 from guidecheck.runner.jobs.own_scripts import OwnScripts
@@ -66,7 +66,7 @@ class SiteSession:
         self.account = replace(self.account, home=self.workspace.home)
         self.scripts.state = self.workspace.state
         self._note_folders()
-        self.workspace.make(self.connection, FOLDERS if self.site.confine else ())
+        self._make_workspace()
         if isolate and self.site.confine:
             self.confinement = Confinement(self.access, self.connection, self.workspace, self.entry.tag, self.mounts)
             if self.confinement.foresee():
@@ -80,6 +80,19 @@ class SiteSession:
         self._note_folders()
         if self.confinement:
             self.confine()
+
+    def _make_workspace(self) -> None:
+        """Make the workspace while the last session's is being removed, and return once both are done."""
+        more = FOLDERS if self.site.confine else ()
+        try:
+            self.workspace.make(self.connection, more)
+        except SiteError:
+            if not self.connection.await_earlier():
+                raise
+            # The last session's files may have taken all the room.
+            remove_folders(self.connection, self.entry)
+            self.workspace.make(self.connection, more)
+        self.connection.await_earlier()
 
     def confine(self) -> Confinement:
         """Replace the login by a confined one, unless it is confined to the right folders already."""

@@ -64,7 +64,7 @@ class Relay:
         self.listener: Callable[[bytes | Mark], None] = lambda event: None
         #: Whether the connection ended or fell silent, as opposed to being closed by us.
         self.was_lost = False
-        self._command = SentCommand(0, Output())
+        self._command = self._last = SentCommand(0, Output())
         #: The texts that the relay holds, with their places in its array.
         self._texts: dict[str, int] = {}
         #: What the relay has said to `hand_over`.
@@ -108,7 +108,8 @@ class Relay:
             if channel != RELAY:
                 self.listener(event)
             elif isinstance(event, Mark):
-                self._command.take(event)
+                if not self._command.take(event):
+                    self._last.take(event)
             elif self._command.target:
                 self._command.target.write(event)
 
@@ -120,15 +121,11 @@ class Relay:
 
     def run(self, command: str, output: Output | None = None, timeout: float = 120) -> Done:
         """Run a command in the account's plain environment, whatever the login shell is doing."""
-        self._begin(command, output)
-        return self._finish(timeout)
+        self._command = sent = SentCommand(self._command.number + 1, output or whole_output())
+        self.send(f"#! aside {sent.number} {quote(command)}")
+        return self._finish(sent, timeout)
 
-    def _begin(self, command: str, output: Output | None = None) -> None:
-        self._command = SentCommand(self._command.number + 1, output or whole_output())
-        self.send(f"#! aside {self._command.number} {quote(command)}")
-
-    def _finish(self, timeout: float) -> Done:
-        sent = self._command
+    def _finish(self, sent: SentCommand, timeout: float) -> Done:
         if not self.wait(lambda: sent.status is not None, timeout):
             self.was_lost = True
             self.link.close(grace=0)
@@ -154,7 +151,7 @@ class Relay:
     def hand_over(self, last: str = ":") -> "Relay":
         """Start a `last` command, and return this connection for another session. Here it counts as closed.
 
-        The new owner must ask `last_status` and then `is_renewed` before it uses the connection.
+        The new owner must ask `is_renewed` before it uses the connection, and `last_status` before it starts a shell.
         """
         heir = copy.copy(self)
         heir.link = self.link.hand_over()
@@ -166,14 +163,14 @@ class Relay:
                 answers.append(event.kind)
 
         heir.listener = listen
-        heir._begin(last)
-        heir.send(f"#! renew {heir.token}")
+        heir._command = heir._last = SentCommand(self._command.number + 1, Output(), status=0 if last == ":" else None)
+        heir.send(f"#! renew {heir.token}" + f"; behind {heir._last.number} {quote(last)}" * (last != ":"))
         return heir
 
     def last_status(self, timeout: float) -> int | None:
         """Wait for the `last` command of `hand_over`. Return its status, or None if the connection was lost."""
         try:
-            return self._finish(timeout).status
+            return self._finish(self._last, timeout).status
         except LinkLost:
             return None
 

@@ -24,6 +24,15 @@ aside() {
   mark end "$1" "$status"
 } >&2
 
+# Run command $2 in the background, and report only its status under the number $1.
+behind() {
+  {
+    (eval "$2") 2>/dev/null
+    mark end "$1" "$?" >&2
+  } </dev/null >/dev/null &
+  disown
+}
+
 # Start "$@" as the shell that "#>" lines go to.
 start() {
   [[ -z ${to_shell-} ]] || exec {to_shell}>&-

@@ -47,7 +47,7 @@ class Queue:
 
     def ask(self, argv: Sequence[str]) -> Done:
         settings = [f"{name}={value}" for name, value in self.environment.items()]
-        command = " ".join([_UNSET, "timeout 100 env", *map(quote, [*settings, *argv])])
+        command = " ".join([_UNSET, "exec timeout 100 env", *map(quote, [*settings, *argv])])
         return self._connection.run(command, patient=self.patient)
 
     def remembering(self, ask: Ask | None = None) -> Ask:
