@@ -119,7 +119,8 @@ class Filler:
                 adaptations.append(f"{found[0]} stands for {what}")
             return meant
 
-        return self._place.sub(place, text)
+        # The pattern holds this page's home, so each page would have to compile its own.
+        return self._place.sub(place, text) if any(spelling in text for spelling in self._places) else text
 
     def _substituted(self, text: str, table: Mapping[str, str]) -> tuple[str, dict[str, str]]:
         return substitute(text, {key: self.template(value) for key, value in table.items() if key in text})
