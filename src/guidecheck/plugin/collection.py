@@ -98,7 +98,8 @@ class Collection:
             if not isinstance(item.parent, SiteCollector):
                 continue
             item.parent.work.chosen.add(item.name)
-            _expect_load(item)
+            if self._is_narrowed:
+                _expect_load(item)
         # Collected items last for the whole run, so the garbage collector need not scan them.
         gc.freeze()
 

@@ -64,6 +64,7 @@ class Worker:
         self.secrets = Mask()
         #: How often the baseline still excuses each failure. A page's items all run in one process.
         self._excuses = selection.baseline.copy()
+        self._expected: set[tuple[str, Words]] = set()
         self._is_watched = False
         self._shown = ("", 0.0)
         self._stack = ExitStack()
@@ -125,7 +126,9 @@ class Worker:
     def expect_load(self, site: Site, load: Words, may_begin: bool = False) -> None:
         """Announce a coming load, so that probes can be batched. An xdist worker does not know its items yet."""
         is_reached = self._run and not self.is_xdist and not self._logins[site.name].error
-        if is_reached and (prober := lasting_prober(self.access(site))):
+        is_new = (site.name, load) not in self._expected
+        self._expected.add((site.name, load))
+        if is_reached and is_new and (prober := lasting_prober(self.access(site))):
             prober.expect(load, may_begin)
 
     def login_failure(self, blank: Result) -> Result | None:
@@ -186,8 +189,8 @@ class Worker:
 
     def _log(self, entry: dict[str, object]) -> None:
         if self._run:
-            with (self._run.scratch / f"log-{os.getpid()}").open("a") as file:
-                file.write(json.dumps(entry) + "\n")
+            with (self._run.scratch / f"log-{os.getpid()}").open("ab") as file:
+                file.write(json.dumps(entry).encode() + b"\n")
 
     def pytest_sessionfinish(self) -> None:
         self._stack.close()

@@ -1,5 +1,6 @@
 """Read and format a snapshot, checks/snapshots/SITE.json, which lists a site's partitions, limits and modules."""
 
+import gc
 import json
 import re
 from collections import defaultdict
@@ -215,6 +216,9 @@ def read_snapshot(path: Path) -> Snapshot:
         raise InputError(path, 1, "is not a snapshot: it names no format", _AGAIN)
     if version > FORMAT:
         raise InputError(path, 1, f"has format {version}, and this release reads {FORMAT}", "Upgrade guidecheck.")
+    # For a large site, the garbage collector would take longer than the reading, and find nothing.
+    was_collecting = gc.isenabled()
+    gc.disable()
     try:
         return Snapshot.model_validate(data)
     except ValidationError as error:
@@ -223,3 +227,6 @@ def read_snapshot(path: Path) -> Snapshot:
         cause = "not a usable name" if fault["type"] == "string_pattern_mismatch" else fault["msg"].lower()
         cause = str(fault["ctx"]["error"]).rstrip(".") if fault["type"] == "value_error" else cause
         raise InputError(path, None, f"is damaged at {place!r}: {cause}", _AGAIN) from None
+    finally:
+        if was_collecting:
+            gc.enable()

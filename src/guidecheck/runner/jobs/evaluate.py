@@ -86,7 +86,7 @@ class JobEvaluator:
     def _by_refused_call(self, job: Job) -> Failure | None:
         """Return why the job shows nothing, if shim.sh noted that it kept a scheduler's command in it from running."""
         noted = quote(f"{self.state}/unsupported.{job.id.removesuffix('[]')}")
-        if not (commands := self.connection.run(f"cat {noted}").stdout.split()):
+        if not (commands := self.connection.run(f"[[ -e {noted} ]] && cat {noted}").stdout.split()):
             return None
         message = f"Job {job.id} calls {commands[0]}, which was not run: guidecheck does not support it there."
         return Failure(Status.UNCHECKED, message, job.line, reason="scheduler", kind=Kind.OVER_LIMIT)

@@ -29,6 +29,8 @@ __gc_probe_module() {
 __gc_probe_several() {
   local __gc_lanes=$1 __gc_lane __gc_number __gc_answer=$GUIDECHECK_STATE/answer
   shift
+  # Or for each load, Lmod would start two programs to learn that there is no terminal, and then take this width.
+  export LMOD_TERM_WIDTH=${LMOD_TERM_WIDTH:-80}
   # No answer of an earlier call may stand for a load that never began.
   for ((__gc_number = 1; __gc_number <= $#; __gc_number++)); do : >|"$__gc_answer-$__gc_number" || return; done
   for ((__gc_lane = 1; __gc_lane <= __gc_lanes; __gc_lane++)); do

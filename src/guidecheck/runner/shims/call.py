@@ -42,7 +42,9 @@ class Call:
                 raise SiteError(f"{self.command} did not answer for {_TIMEOUT} s.")
             self._shell.relay.pump(1)
         calls.remove(mark)
-        done = self._shell.relay.run(f"cd {self._folder} && cat {number}.out && cat {number}.err >&2")
+        # Most are empty, and need no program to read them.
+        out, err = (f"{{ [[ -e {f} && ! -s {f} ]] || cat {f}; }}" for f in (f"{number}.out", f"{number}.err"))
+        done = self._shell.relay.run(f"cd {self._folder} && {out} && {err} >&2")
         return Done(int(mark.rpartition(" ")[2]), done.stdout_bytes, done.stderr_bytes)
 
     def has_input(self) -> bool:
@@ -56,8 +58,9 @@ class Call:
     def reply(self, code: str) -> None:
         """Have the shim run this on its own streams. Unless it exits, the shim then calls again."""
         self._replies += 1
-        draft = f"{self._folder}/draft"
-        command = f"{write_command(draft, code)} && mv {draft} {self._folder}/{self._replies}.sh"
+        # The shim waits for the second file, so it never reads half of the first.
+        stem = f"{self._folder}/{self._replies}"
+        command = f"{write_command(f'{stem}.sh', code)} && : >|{stem}.ready"
         self._shell.relay.check(command, "write in the workspace")
 
     def let_through(self, arguments: Sequence[str] | None = None) -> None:

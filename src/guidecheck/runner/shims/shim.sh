@@ -141,7 +141,7 @@ status=0
 for ((replies = 0; ; replies++)); do
   printf '\036%s call %s %s %s\n' "$token" "${call##*/}" "$replies" "$status" >&9
   for ((tries = 0; ; tries++)); do
-    [[ ! -e $call/$((replies + 1)).sh ]] || break
+    [[ ! -e $call/$((replies + 1)).ready ]] || break
     [[ -d $call ]] || exit 255
     # Listing the folder makes NFS forget that the reply was not there.
     if ((tries < 100)); then sleep 0.005; else sleep 0.2 && ls "$call" >/dev/null; fi
