@@ -108,7 +108,7 @@ def test_a_page_with_a_mistake_is_counted_and_explained(guide):
         (["out", "--site=dem"], "Did you mean 'demo'"),
         (["out", "--stale-after=soon"], "not a duration"),
         (["mkdocs.yml"], "is not a folder"),
-        (["mkdocs.yml/out"], "cannot be"),
+        (["mkdocs.yml/out"], "mkdocs.yml: is not a folder"),
     ],
 )
 def test_wrong_usage(guide, words, said):

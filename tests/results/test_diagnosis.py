@@ -23,6 +23,12 @@ def test_another_action_may_use_the_key_for_something_else():
     assert diagnose(replace(FAILED, details={"diagnosis": {"cause": 3}})) == diagnose(FAILED)
 
 
+def test_a_notice_names_the_directive_at_fault():
+    stored = {"command": "#SBATCH -p gone", "cause": "It is refused.", "cure": "", "detail": ""}
+    (notice,) = for_notices([replace(FAILED, command="", details={"diagnosis": stored})])
+    assert notice.command == "#SBATCH -p gone"
+
+
 def test_a_notice_begins_with_the_cure_and_counts_the_pages_of_steps_and_probes():
     told = Explanation("There is no module `a/1`.", "Load `a/2` instead.", groups=[Group("a/1 is gone")])
     step = replace(FAILED, details=told.as_details("long\n" * 500))

@@ -46,7 +46,7 @@ def for_notices(results: Sequence[Result]) -> list[Result]:
         told, keys = diagnose(result), dict.fromkeys((result.site, each["cause"]) for each in _faults(result))
         counts = (f"{shared[key].what}: {counted(len(shared[key].pages), 'page')}" for key in keys if key in shared)
         lines = [f"{told.cause} {told.cure}".strip(), *counts, told.detail]
-        return replace(result, message="\n".join(filter(None, lines)))
+        return replace(result, command=told.command, message="\n".join(filter(None, lines)))
 
     return [retold(each) if each.status.is_bad else each for each in results]
 

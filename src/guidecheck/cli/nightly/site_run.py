@@ -11,6 +11,7 @@ from guidecheck.publish.notify.changes import is_checked
 from guidecheck.publish.notify.messages import cause
 from guidecheck.results import Record, Result, Target
 from guidecheck.results.baseline import as_found
+from guidecheck.results.causes import for_notices
 from guidecheck.results.history import History
 from guidecheck.results.scratch import Scratch, scratch
 from guidecheck.runner import Ledger
@@ -107,7 +108,7 @@ def _run_pytest(settings: Settings, children: ChildProcesses, outcome: SiteOutco
         outcome.results = tuple(map(as_found, record.results))  # or a known failure would be announced as mended
     else:
         outcome.fault = log_tail(log) or f"pytest ended with status {status}."
-    reported = record.results if record and outcome.results else ()
+    reported = for_notices(record.results) if record and outcome.results else ()
     bad = [f"{each.path}:{each.line}: {each.status}: {cause(each)}" for each in reported if each.status.is_bad]
     if bad or status or not outcome.results:
         outcome.problems += [*(bad or [f"pytest ended with status {status}.\n{log_tail(log)}"]), f"See {log}"]

@@ -75,8 +75,8 @@ def _read_manifest(folder: Path) -> _Digests:
             raise ValueError
         return {name: [each for each in digests if len(each) == 64] for name, digests in files.items()}
 
-    if folder.exists() and not folder.is_dir():
-        raise InputError(folder, None, "is not a folder", "Name a folder for the report.")
+    if file := next((each for each in (folder, *folder.parents) if each.exists() and not each.is_dir()), None):
+        raise InputError(file, None, "is not a folder", "Name a folder for the report.")
     try:
         return read_stored(folder / MANIFEST, FORMAT, parse) or {}
     except Damaged as error:
