@@ -83,7 +83,8 @@ def _lines(page: dict[str, Any], in_full: bool) -> list[str]:
 
 def _summary(row: dict[str, Any]) -> str:
     words = [f"failing since {_when(row['failing_since'])}"] if row["failing_since"] else []
-    words.append(f"last passed {_when(row['last_passed'])}" if row["last_passed"] else "no pass is recorded")
+    passed = "its probes last passed" if row.get("last_pass_was_probes") else "last passed"
+    words.append(f"{passed} {_when(row['last_passed'])}" if row["last_passed"] else "no pass is recorded")
     words += ["a later record cannot be read"] * row.get("in_doubt", False)
     return "; ".join(words + ["flaky"] * row["flaky"])
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from guidecheck.results.history import History
-from guidecheck.results.result import Result
+from guidecheck.results.result import Result, Target
 
 
 def timelines(history: History, site: str, path: str, item: str = "") -> Iterator[dict[str, Any]]:
@@ -24,12 +24,19 @@ def timelines(history: History, site: str, path: str, item: str = "") -> Iterato
                 "site": site,
                 "path": path,
                 "target": target,
-                "last_passed": history.last_passed(site, path, target),
+                "last_passed": (passed := history.last_passed(site, path, target)),
+                "last_pass_was_probes": _was_only_probed(history, site, path, target, passed),
                 "failing_since": history.failing_since(site, path, target),
                 "in_doubt": bool(latest and history.is_in_doubt(latest.date)),
                 "flaky": any(each["flaky"] for each in items),
                 "items": items,
             }
+
+
+def _was_only_probed(history: History, site: str, path: str, target: Target, date: datetime | None) -> bool:
+    """Return whether the page's run of that date held only probes, so that nothing on the page was run."""
+    run = next((each for each in history.page_records(site, path, target) if each.date == date), None)
+    return run is not None and {each.kind for each in history.results_of(run, site, path)} == {"probe"}
 
 
 def _item(history: History, result: Result, date: datetime) -> dict[str, Any]:
