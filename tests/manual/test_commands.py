@@ -30,7 +30,8 @@ def test_a_first_look_at_a_guide(reader, commands):
     assert "0 errors and 0 warnings in 2 pages" in output
     assert "inferred by inline: Type `module load wavelib/5.1`." in output
     assert Project(reader.root).site("mycluster").run == ("first-job.md",)
-    assert "3 passed" in output
+    assert "3 passed" in output and "Pages: Verified: 1; Probed only: 1" in output
+    assert "first-job.md" in (reader.root / ".guidecheck/report/index.html").read_text()
 
 
 @examples("whole-guide.md", check="guidecheck init")

@@ -18,6 +18,7 @@ STEPS = {
     "run": "pytest --site mycluster\n",
     "settings": "site_name:",
     "build": "mkdocs build",
+    "report": "guidecheck report",
 }
 
 
@@ -28,7 +29,7 @@ def test_the_test_below_takes_every_block_in_the_pages_order():
 
 @examples("tutorial.md", **STEPS)
 def test_from_a_first_lint_to_a_verified_page(
-    reader, page, lint, fix, init, steps, rehearse, local, doctor, adopt, run, settings, build
+    reader, page, lint, fix, init, steps, rehearse, local, doctor, adopt, run, settings, build, report
 ):
     """Each block is typed as a step, so the output that the tutorial shows is compared too."""
 
@@ -55,5 +56,8 @@ def test_from_a_first_lint_to_a_verified_page(
     reader.write("mkdocs.yml", settings.text)
     text = banner()
     assert "Verified" in text and "in part" not in text
+    assert (reader.root / "site/status/index.html").exists()
+    reader.types(report)
+    assert "first-job.md" in (reader.root / ".guidecheck/report/index.html").read_text()
     path.write_text(path.read_text().replace("Hello", "Goodbye"))
     assert "Changed since checked" in banner()
