@@ -13,6 +13,7 @@ from guidecheck.pages import Block, Page
 from guidecheck.plan import roles
 from guidecheck.plan.infer.commands import commands_in, is_known
 from guidecheck.plan.infer.inline import told_commands
+from guidecheck.plan.probes.model import PathProbe
 from guidecheck.plan.probes.planner import Probe
 from guidecheck.plan.step import Plan, Step
 from guidecheck.results import Result, Status
@@ -111,6 +112,17 @@ def followed_probes(plan: Plan, site: Site, probes: list[Probe], results: Mappin
     passed = [step for step in plan.steps if step.name in results and results[step.name].status is Status.PASSED]
     blocks = {id(step.block) for step in passed} - {id(each.block) for each in unrun_scripts(plan, site, results)}
     return {probe.name for probe in probes if id(probe.block) in blocks}
+
+
+def remaining_probes(plan: Plan, site: Site, probes: list[Probe]) -> list[Probe]:
+    """Return the probes that can be asked, and whose answer no step of the plan gives.
+
+    All paths are among them, since `module use` and `export PATH=...` succeed with a folder that is gone.
+    """
+    run = {step.block.place.order for step in plan.steps if step.kind == "step" and not step.refusal}
+    run -= {each.block.place.order for each in unrun_scripts(plan, site)}
+    asked = (each for each in probes if not each.unchecked)
+    return [each for each in asked if isinstance(each, PathProbe) or each.block.place.order not in run]
 
 
 class _SavedFiles:

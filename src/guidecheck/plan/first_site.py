@@ -43,6 +43,7 @@ def first_site(survey: Survey, name: str, connect: str) -> str:
         *_head(connect),
         "# Probing loads each page's modules, dry-runs its job requests and looks up its paths. It submits no job.",
         f'probe: ["**"]  # {counted(survey.pages, "page")}, {counted(survey.blocks, "code block")}',
+        "probe_run_pages: true  # a page under `run` keeps the probes of what its steps do not try",
         "snapshot_mentions: true  # a snapshot also looks up the paths that pages only mention",
         "",
         "# Pages to follow from top to bottom. Read `guidecheck steps PAGE`; then `guidecheck adopt` adds it.",

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pytest
@@ -37,6 +37,8 @@ class Selection:
     unchanged: frozenset[Path] | None = None
     #: The nodes of --site-nodes.
     nodes: frozenset[str] | None = None
+    #: For each site, the pages that are probed after their steps.
+    also_probed: dict[str, set[Path]] = field(default_factory=dict)
 
     def sites_of(self, path: Path) -> list[Site]:
         return list(self.sites.values()) if path in self.checks else self.pages.get(path, [])
@@ -82,7 +84,8 @@ def select(config: pytest.Config) -> Selection:
     checks, tests = project.checks_files, project.test_files
     known = Counter({entry: count for entry, count in read_baseline(project.root).items() if not entry.is_lint})
     selection = Selection(project, sites, pages, probed, checks, tests, results, may_submit, bool(paths), known)
-    selection = replace(selection, nodes=_nodes(config.option.site_nodes))
+    also_probed = {name: project.pages_also_probed(site) for name, site in sites.items() if not named}
+    selection = replace(selection, nodes=_nodes(config.option.site_nodes), also_probed=also_probed)
     return selection if config.option.site_changed is None else _only_changed(selection, config.option.site_changed)
 
 

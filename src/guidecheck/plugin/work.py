@@ -6,7 +6,7 @@ What only steps, probes or checks need is imported when it is needed, so that a 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from guidecheck.errors import GuidecheckError
 from guidecheck.pages import Page, read_page
@@ -16,6 +16,9 @@ from guidecheck.results import Result, Status
 from guidecheck.results.coverage import Unit
 from guidecheck.runner import Access
 from guidecheck.sites import Site
+
+if TYPE_CHECKING:
+    from guidecheck.plan import Plan
 
 _DIED = "The pytest worker that ran this died, so the rest of its page was not run. Run the page again."
 
@@ -55,7 +58,12 @@ def plan_work(selection: Selection, path: Path, sites: Sequence[Site]) -> list[W
     is_probed = {site.name: path in selection.probed[site.name] for site in sites}
     try:
         page = read_page(path)
-        return [(_probes if is_probed[site.name] else _steps)(page, name, site) for site in sites]
+        return [
+            _probes(page, name, site)
+            if is_probed[site.name]
+            else _steps(page, name, site, with_probes=path in selection.also_probed.get(site.name, ()))
+            for site in sites
+        ]
     except Exception as error:
         if not all(is_probed.values()):
             raise
@@ -93,6 +101,23 @@ class _KnownResults:
         return self.rest.close(clean_up) if self.rest else []
 
 
+class _StepsAndProbes:
+    """Runs a page's steps and its probes. Each kind begins with the first item that is asked of it."""
+
+    def __init__(self, access: Access, works: Sequence[Work]) -> None:
+        self._access, self._works = access, works
+        self._places = {blank.name: place for place, work in enumerate(works) for blank in work.blanks}
+        self._runs: dict[int, FileRun] = {}
+
+    def result(self, name: str) -> Result:
+        if (place := self._places[name]) not in self._runs:
+            self._runs[place] = self._works[place].begin(self._access)
+        return self._runs[place].result(name)
+
+    def close(self, clean_up: bool = True) -> list[Result]:
+        return [result for run in self._runs.values() for result in run.close(clean_up)]
+
+
 def _probes(page: Page, name: str, site: Site) -> Work:
     with fast_imports():
         from guidecheck.plan.probes.planner import plan_probes
@@ -114,7 +139,7 @@ def _unreadable(name: str, site: Site, error: Exception) -> Work:
     return Work(site, [result], lambda access: _KnownResults({"page": result}))
 
 
-def _steps(page: Page, name: str, site: Site) -> Work:
+def _steps(page: Page, name: str, site: Site, with_probes: bool) -> Work:
     with fast_imports():
         from guidecheck.plan.planner import plan_page
         from guidecheck.plan.units import units_of_plan
@@ -123,7 +148,21 @@ def _steps(page: Page, name: str, site: Site) -> Work:
     plan = plan_page(page, site)
     blanks = [blank_result(site, name, step) for step in plan.steps]
     units = units_of_plan(plan, site)
-    return Work(site, blanks, lambda access: PageRun(access, plan, name), other_blocks=plan.other_blocks, units=units)
+    steps = Work(site, blanks, lambda access: PageRun(access, plan, name), other_blocks=plan.other_blocks, units=units)
+    return _with_probes(steps, plan, name) if with_probes else steps
+
+
+def _with_probes(steps: Work, plan: "Plan", name: str) -> Work:
+    """Return the work of a page's steps, followed by the probes of what they do not try."""
+    with fast_imports():
+        from guidecheck.plan.coverage import remaining_probes
+        from guidecheck.plan.probes.planner import plan_probes
+        from guidecheck.runner.probes.run import ProbeRun, blank_probe_result
+
+    probes = remaining_probes(plan, steps.site, plan_probes(plan.page, steps.site))
+    blanks = [blank_probe_result(steps.site, name, probe) for probe in probes]
+    works = steps, Work(steps.site, blanks, lambda access: ProbeRun(access, plan.page, name, probes))
+    return replace(steps, blanks=[*steps.blanks, *blanks], begin=lambda access: _StepsAndProbes(access, works))
 
 
 def _checks(path: Path, name: str, sites: Sequence[Site], site_names: list[str], may_submit: bool) -> list[Work]:

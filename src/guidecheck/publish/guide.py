@@ -9,7 +9,7 @@ from pathlib import Path
 from guidecheck.errors import GuidecheckError, InputError
 from guidecheck.pages import Block, Page, find_pages, read_page
 from guidecheck.plan import Plan, Step, plan_page
-from guidecheck.plan.coverage import Unrun, followed_probes, unrun_scripts, unrun_tabs
+from guidecheck.plan.coverage import Unrun, followed_probes, remaining_probes, unrun_scripts, unrun_tabs
 from guidecheck.plan.probes.planner import Probe, plan_probes
 from guidecheck.plan.units import units_of_page, units_of_plan
 from guidecheck.results import Result, Status, Target
@@ -61,10 +61,9 @@ class PageReport:
 
     @property
     def inline_blocks(self) -> list[Block]:
-        """Return the commands in running text that are steps on any site."""
-        found = {
-            item.block.place.order: item.block for check in self.checks for item in check.items if item.block.is_inline
-        }
+        """Return the commands in running text that are checked on any site, those of failed probes included."""
+        items = (item for check in self.checks for item in (*check.probes, *check.items))
+        found = {item.block.place.order: item.block for item in items if item.block.is_inline}
         return [found[order] for order in sorted(found)]
 
 
@@ -117,8 +116,10 @@ class CheckedGuide:
         #: The pages that any site lists, each with its path in the records.
         self.paths: dict[Path, str] = {}
         self._reports: dict[Path, PageReport] = {}
+        self._also_probed: dict[str, set[Path]] = {}
         for site in map(self.project.site, self.project.site_names):
             run, probed = self.project.pages(site)
+            self._also_probed[site.name] = {path.resolve() for path in self.project.pages_also_probed(site)}
             for path, is_run in [*((path, True) for path in run), *((path, False) for path in probed)]:
                 self._sites.setdefault(path.resolve(), []).append((site, is_run))
                 self.paths[path.resolve()] = Path(os.path.relpath(path, self.project.root)).as_posix()
@@ -183,7 +184,9 @@ class CheckedGuide:
             probes = plan_probes(plan.page, site)
             followed = followed_probes(plan, site, probes, found.results)
             digests = {probe.name: probe.digest for probe in probes}
-            found = after_probes(found, self.history, site.name, path, digests, followed)
+            is_probed = (self.project.root / path).resolve() in self._also_probed[site.name]
+            remaining = [probe.name for probe in remaining_probes(plan, site, probes)] if is_probed else []
+            found = after_probes(found, self.history, site.name, path, digests, followed, remaining)
         found = replace(found, unrun=tuple(each.step for each in unrun))
         failing = tuple(each for each in probes if each.name in found.results)
         return PageCheck(site, plan.steps, found, tuple(unrun), failing, plan=plan)

@@ -50,12 +50,19 @@ def retested(entries: Iterable[Entry], record: Record, project: Project, site: S
 
 
 def _has_every_probe(project: Project, site: Site, page: str, results: list[Result]) -> bool:
-    """Return whether the results cover every probe that the page has today."""
+    """Return whether the results cover every probe that the page has today, less those that its steps stand in for."""
+    from guidecheck.plan import plan_page
+    from guidecheck.plan.coverage import remaining_probes
     from guidecheck.plan.probes.planner import plan_probes  # slow to load
 
     with suppress(GuidecheckError):
-        planned = {probe.name for probe in plan_probes(read_page(project.root / page), site)}
-        return planned <= {each.name for each in results}
+        read, kinds = read_page(project.root / page), {each.kind for each in results}
+        planned = plan_probes(read, site)
+        if kinds >= {"step", "probe"} and not any(each.status is Status.BLOCKED for each in results):
+            plan = plan_page(read, site)
+            if {step.name for step in plan.steps} <= {each.name for each in results}:
+                planned = remaining_probes(plan, site, planned)
+        return {probe.name for probe in planned} <= {each.name for each in results}
     return False
 
 

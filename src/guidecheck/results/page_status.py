@@ -145,21 +145,30 @@ def _unless_unreadable_record(found: PageStatus, history: History) -> PageStatus
 
 
 def after_probes(
-    found: PageStatus, history: History, site: str, path: str, digests: Mapping[str, str], followed: Collection[str]
+    found: PageStatus,
+    history: History,
+    site: str,
+    path: str,
+    digests: Mapping[str, str],
+    followed: Collection[str],
+    remaining: Collection[str] = (),
 ) -> PageStatus:
     """Return the status of a page that is run, updated with its failed live probes. `digests` are the probes'.
 
     A probe can fail where the page works, so a later run of the page overrules it. That shows nothing of a block which
-    the run does not try: unless `followed` names the probe, its failure stays beside the block.
+    the run does not try: unless `followed` names the probe, its failure stays beside the block. `remaining` names the
+    probes that the site asks in each run, which no step overrules.
     """
     latest = history.latest(site, path, "live", digests)
     results = latest.results if latest else ()
     failed = {each.name: each for each in results if each.status is Status.FAILED and each.digest == digests[each.name]}
     found = _unless_unreadable_record(found, history)  # The probes' record may have proved unreadable just now.
-    if not latest or not failed or (found.state, found.target) == ("failing", "live"):
+    if not latest or not failed:
         return found
+    if (found.state, found.target) == ("failing", "live"):
+        return replace(found, results=found.results | {name: failed[name] for name in failed if name in remaining})
     ran = found.date if found.target == "live" and (found.checked or found.state != "never") else None
-    newer = [name for name in failed if not ran or latest.dates[name] >= ran]
+    newer = [name for name in failed if not ran or latest.dates[name] >= ran or name in remaining]
     if not ran:
         found = PageStatus(
             "never", checked=len(failed), total=max(found.total, len(failed)), target="live", probed=True
@@ -169,7 +178,7 @@ def after_probes(
     if not newer:
         return found
     date, since = latest.dates[newer[0]], history.failing_since(site, path, "live", newer)
-    since = since if since and (not ran or since >= ran) else date
+    since = since if since and (not ran or since >= ran or set(newer) <= set(remaining)) else date
     return replace(found, state="failing", date=date, since=since, failing=failed[newer[0]])
 
 

@@ -19,7 +19,7 @@ from guidecheck.sites.validation import raise_all, validate
 from guidecheck.syntax.document import Document, merged
 from guidecheck.syntax.expressions.texts import as_switch
 
-_FIRST_SITE = "Make checks/sites/NAME.yml with the line 'connect: ssh://HOST' (or 'connect: rehearsal')."
+_FIRST_SITE = "Run `guidecheck init --site NAME` at the top of your docs' repository. It writes checks/sites/NAME.yml."
 
 
 @dataclass(frozen=True)
@@ -89,6 +89,12 @@ class Project:
         raise_all(orphans(self.root, self.docs_dir))
         run = self._matching(site, "run", site.run)
         return sorted(run), sorted(self._matching(site, "probe", site.probe) - run)
+
+    def pages_also_probed(self, site: Site) -> set[Path]:
+        """Return the pages that are run, and also probed for what their steps do not try."""
+        if not site.probe_run_pages:
+            return set()
+        return self._matching(site, "run", site.run) & self._matching(site, "probe", site.probe)
 
     def pages_named(self, site: Site, paths: Sequence[Path]) -> list[Path]:
         """Return the guide's pages among these files and folders. In a folder, those that `run` excludes stay out."""

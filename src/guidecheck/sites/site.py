@@ -175,6 +175,10 @@ class Site(Model):
         default=False,
         description="Where the scheduler has no dry run, let a probe submit a held job and remove it at once.",
     )
+    probe_run_pages: bool = Field(
+        default=False,
+        description="Where `run` and `probe` both name a page, also probe what its steps do not try.",
+    )
     snapshot_mentions: bool = Field(
         default=False,
         description="Let a snapshot look up the paths that pages only mention, and those below modules' variables.",

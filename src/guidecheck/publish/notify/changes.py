@@ -105,7 +105,7 @@ def _ended_failures(
         if any(name == f"{each.path}::{each.site}" for each in own.values()):
             lines.append("The page can be read again.")
             fixed += any(each.status is Status.PASSED for each in own.values())
-        elif name in followed:
+        elif name in followed and name not in own:
             lines.append(f"{name}: its block is now run, not probed, and passed")
             fixed += 1
         elif name not in own:
