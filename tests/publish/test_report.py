@@ -13,8 +13,11 @@ from typer.testing import CliRunner
 from guidecheck import secrecy
 from guidecheck.cli import app
 from guidecheck.errors import GuidecheckError
+from guidecheck.plan.tasks import plan_checks
 from guidecheck.publish.report import folder
 from guidecheck.publish.report.folder import MANIFEST, write_files
+from guidecheck.runner.actions.registry import load_checks
+from guidecheck.sites import Project
 
 from support.harness import block
 from support.published import SITE, Published
@@ -107,6 +110,7 @@ def test_a_page_with_a_mistake_is_counted_and_explained(guide):
         (["out", "--format=prometheus"], "takes no folder"),
         (["out", "--site=dem"], "Did you mean 'demo'"),
         (["out", "--stale-after=soon"], "not a duration"),
+        (["out", "--stale-after=7"], "Write 7d or 7h"),
         (["mkdocs.yml"], "is not a folder"),
         (["mkdocs.yml/out"], "mkdocs.yml: is not a folder"),
     ],
@@ -226,3 +230,24 @@ def test_no_metric_takes_a_rehearsal_for_the_live_site(guide):
     assert live == [("page_state", "demo", "site_docs/page.md", "never"), ("report_timestamp_seconds",)]
     assert states(values, "rehearsal_page_state") == [("site_docs/page.md", "rehearsed")]
     assert states(values, "rehearsal_node_state") == [("checks/nodes.yml", "memory", "n0", "passed")]
+
+
+def test_a_task_that_was_edited_since_its_pass_is_no_longer_a_plain_pass(guide):
+    text = "- tasks:\n  - {name: kept, shell: 'true'}\n  - {name: edited, shell: 'true'}\n"
+    guide.write("checks/nodes.yml", text)
+    items = plan_checks(load_checks(guide.root / "checks/nodes.yml", ["demo"]), Project(guide.root).site("demo"))
+    record_tasks(guide, *(result(item.name, digest=item.digest, **CHECKS) for item in items))
+
+    def passed():
+        states = [each for each in run("report", "--format", "prometheus").split("\n") if 'state="passed"} 1' in each]
+        return [name for name in ("kept", "edited") if any(f'task="{name}"' in each for each in states)]
+
+    assert passed() == ["kept", "edited"]
+    guide.write("checks/nodes.yml", text.replace("edited, shell: 'true'", "edited, shell: 'false'"))
+    assert passed() == ["kept"]
+    assert "Passed earlier" in run("status")
+
+
+def test_a_report_in_the_docs_folder_is_warned_of(guide):
+    said = [CliRunner().invoke(app, ["report", each]).stderr for each in ("out", "site_docs/report")]
+    assert not said[0] and "may publish the report's failures" in said[1]

@@ -46,6 +46,11 @@ def report(
     guide, sites = read_status(Path.cwd(), site, results, stale_after)
     for path in write_report(folder, guide, sites):
         typer.echo(f"{path} is no longer part of the report, but was edited, so it stays.", err=True)
+    if (
+        folder.resolve().is_relative_to(guide.project.docs_dir.resolve())
+        and guide.project.docs_dir != guide.project.root
+    ):
+        typer.echo(f"{folder} is in the docs folder, so your docs build may publish the report's failures.", err=True)
     pages = sum(len(each.counted_pages) for each in sites)
     typer.echo(f"Wrote {folder / 'index.html'}: {counted(pages, 'page')} on {counted(len(sites), 'site')}.")
 
@@ -70,6 +75,8 @@ def read_status(
     from guidecheck.publish.guide import CheckedGuide
     from guidecheck.publish.status.sites import sites_of
 
+    if stale_after.isdecimal():
+        raise GuidecheckError(f"--stale-after {stale_after} has no unit. Write {stale_after}d or {stale_after}h.")
     guide = CheckedGuide(start, stale_after=stale_after, folder=results)
     chosen = guide.project.select([name for given in names or ["all"] for name in given.split(",")])
     return guide, sites_of(guide, chosen)

@@ -60,7 +60,9 @@ def status_word(status: Status, target: str = "live", is_old: bool = False, reas
     if status is Status.PASSED:
         word = _PARTIAL_PASSES.get(reason, word)
         if is_old:
-            meaning = f"{word.meaning} That is too long ago, or the record of a later run cannot be read."
+            meaning = (
+                f"{word.meaning} That is too long ago, it has been edited since, or a later record cannot be read."
+            )
             word = Word(f"{word.text} earlier", "doubt", "!", meaning)
     if target == "rehearsal" and status not in (Status.BLOCKED, Status.UNCHECKED):
         tone = "trial" if word.tone == "good" else word.tone

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
+from guidecheck.errors import GuidecheckError
 from guidecheck.publish.guide import CheckedGuide, Coverages
 from guidecheck.publish.marks import mark_id
 from guidecheck.publish.status_markup import PageStatuses, day
@@ -23,7 +24,7 @@ class Dated(NamedTuple):
 
     result: Result
     date: datetime
-    #: Whether it is too old to go by, or a later record cannot be read.
+    #: Whether it is too old to go by, its task has been edited since, or a later record cannot be read.
     is_old: bool = False
     #: The day before which a node's verdict is too old, as an ISO date.
     oldest: str = ""
@@ -109,7 +110,11 @@ def read_sites(
     for name in project.site_names:
         pages = {path: each for (own, path), each in sorted(statuses.items()) if own == name and path not in checks}
         errors = {path: list(_errors(history, name, path)) for path in (*pages, *checks)}
-        tasks = [task for path in checks for task in _tasks(history, name, path, errors[path], stale_after)]
+        tasks = [
+            task
+            for path in checks
+            for task in _with_edits(_tasks(history, name, path, errors[path], stale_after), project, name)
+        ]
         unsure = [each for own in errors.values() for each in own]
         sites.append(SiteStatus(project, project.site(name), pages, tasks, unsure, coverages.get(name, {})))
     return sites
@@ -140,6 +145,25 @@ def _tasks(history: History, site: str, path: str, errors: list[Dated], stale_af
         if (name := error.result.name) not in tasks or tasks[name].result.status is not Status.FAILED:
             tasks[name] = error._replace(is_old=_is_old(history, error.date, stale_after), oldest=oldest)
     return list(tasks.values())
+
+
+def _with_edits(tasks: list[Dated], project: Project, site: str) -> list[Dated]:
+    """Return one file's tasks, with those that have been edited since their result counted as old."""
+    if not tasks or (path := project.root / tasks[0].result.path) not in project.checks_files:
+        return tasks
+    # These take long to import, and most guides have no checks file.
+    from guidecheck.plan.tasks import plan_checks
+    from guidecheck.runner.actions.registry import load_checks
+
+    try:
+        planned = plan_checks(load_checks(path, project.site_names), project.site(site))
+    except GuidecheckError:
+        return tasks  # A docs build may lack the package of a site's own action.
+    digests = {item.name: item.digest for item in planned}
+    return [
+        task if digests.get(task.name, task.result.digest) == task.result.digest else task._replace(is_old=True)
+        for task in tasks
+    ]
 
 
 def _is_old(history: History, date: datetime, stale_after: timedelta) -> bool:
