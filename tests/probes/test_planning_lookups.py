@@ -112,6 +112,14 @@ def test_the_commands_that_modules_should_bring(plan, texts, wanted):
     assert [name for name in commands(plan(*map(block, texts))) if name != "pip"] == wanted.split()
 
 
+@pytest.mark.parametrize("second", ["Coarse maps. Use these.", "Coarse maps:"])
+def test_what_an_item_denies_ends_with_its_inner_list(plan, second):
+    text = f"1. These are not ready:\n    * `/site/data/a`\n2. {second}\n    * `/site/data/b`"
+    assert paths(plan(text)) == ["/site/data/b"]
+    assert paths(plan(f"These were removed:\n\n{text}")) == []
+    assert paths(plan("* These were removed:\n* `/site/data/a`")) == []
+
+
 def test_a_load_in_the_text_may_bring_a_command(plan):
     assert commands(plan("Run `module load other`.", block("ml k\nsolve"))) == []
     assert commands(plan("Run `module load k`.", block("ml k\nsolve"))) == ["solve"]

@@ -43,6 +43,10 @@ def header(*directives):
         (["ml mpi-red/4", "#!/bin/bash\nml mpi-blue/4", "ml latticer/2"], "passed passed passed"),
         (["ml mpi-red/3", "ml latticer/2", "ml wavelib/3.2", "ml wavelib"], "failed blocked failed passed"),
         (["ml wavelib/3.2", "ml latticer/2"], "failed failed"),
+        (["ml latticer/1", "ml latticer/2"], "failed failed"),
+        (["#!/bin/bash\nml mpi-red/3", "#!/bin/bash\nml latticer/2"], "failed failed"),
+        (["ml mpi-red/3", "#!/bin/bash\nml latticer/2"], "failed blocked"),
+        (["#!/bin/bash\nml mpi-red/3\nml latticer/2", "ml latticer/2"], "failed blocked"),
         (["ml $MPI", "ml latticer/2", "ml wavelib/3.2"], "unchecked unchecked failed"),
         (["module use $HOME/modules\nml own/1"], "unchecked"),
         (["module swap wavelib/5.1 wavelib/5.4", "module swap wavelib wavelib/3.2"], "passed failed"),
@@ -77,6 +81,15 @@ def test_each_module_at_fault_is_named(probe):
 def test_the_directive_at_fault_is_named(probe, fault):
     (result,) = probe(header("-p gpu", fault, "-N 1"))
     assert (str(result.status), result.line) == ("failed", 6), result.message
+
+
+def test_no_reservation_lifts_the_time_limit_of_a_qos(own_cluster, tmp_path):
+    guide = Guide(tmp_path, own_cluster(accounts={"demo": {}}, qos={"debug": {"MaxWall": 10}}))
+    guide.site(run=[], probe=["*.md"])
+    asked = ["-p short -q debug -t 30", "-p short -q debug -t 5", "-p <partition> -q debug -t 30", "-p short -t 90"]
+    guide.page(*(block(f"salloc --reservation=course {each}") for each in asked))
+    done = guide.pytest()
+    assert done.statuses == ["failed", "passed", "unchecked", "unchecked"], done.output
 
 
 def test_a_question_is_asked_once(probe, monkeypatch):

@@ -135,6 +135,8 @@ class Paragraph(NamedTuple):
     kind: Literal["text", "item", "row", "heading"]
     place: PagePosition
     tabs: tuple[Tab, ...] = ()
+    #: How far an item is indented, by which it is known to lie within another.
+    indent: int = 0
 
     def quote(self, start: int = 0, end: int | None = None) -> str:
         """Return a part of the text with its inline code put back."""

@@ -115,6 +115,8 @@ class Prose(Sequence[Paragraph]):
             elif not is_item and (not paragraphs or paragraphs[-1].text):
                 where = PagePosition((*fragment.place.order, index), *fragment.place[1:])
                 paragraphs.append(Paragraph("", (), lines[0].number, "text", where))
+            elif is_item and paragraphs and paragraphs[-1].indent > _indent(fragment.lines[index]):
+                paragraphs.append(self._paragraph(lines, fragment, index, is_item))  # It ends an inner list.
         return paragraphs
 
     def _runs(self, fragments: list[Fragment]) -> Iterator[tuple[list[Line], Fragment, int, bool]]:
@@ -165,9 +167,9 @@ class Prose(Sequence[Paragraph]):
         if kind == "text":
             kind = "row" if _ROW.match(raw) or text.count(" | ") > len(lines) - 1 else "item" if is_item else "text"
         place = PagePosition((*fragment.place.order, index), *fragment.place[1:])
-        return Paragraph(
-            text, tuple(spans), lines[0].number, kind, place, tabs_of(fragment.frames) if fragment.frames else ()
-        )
+        tabs = tabs_of(fragment.frames) if fragment.frames else ()
+        indent = _indent(fragment.lines[index]) if is_item else 0
+        return Paragraph(text, tuple(spans), lines[0].number, kind, place, tabs, indent)
 
 
 def _code_of(match: re.Match[str]) -> str:
@@ -178,6 +180,11 @@ def _code_of(match: re.Match[str]) -> str:
     if groups.get("text") and (groups["link"] or groups["role"] not in _CODE_ROLES):
         return ""
     return groups.get("text") or html.unescape(groups.get("html") or "")
+
+
+def _indent(line: Line) -> int:
+    text = line.text.expandtabs(4)
+    return len(text) - len(text.lstrip())
 
 
 def _has_code(lines: list[Line]) -> bool:

@@ -110,10 +110,14 @@ class Audience:
 
     def spans(self) -> Iterator[tuple[cues.Sentence, Span, str]]:
         """Yield each piece of inline code that is not denied, with its sentence and all that is said of it."""
-        lead = ""
+        leads: list[Paragraph] = []
+        indent = 0
         for paragraph in self._page.prose:
             if paragraph.kind != "item":
-                lead = ""
+                leads = []
+            elif paragraph.indent < indent:  # An inner list has ended, and with it what an item said of that.
+                leads = [each for each in leads if each.kind != "item" or each.indent < paragraph.indent]
+            lead, indent = "".join(each.text.rpartition(". ")[2] for each in leads), paragraph.indent
             if paragraph.spans and paragraph.kind != "heading" and not self._is_apart(paragraph.place, paragraph.tabs):
                 for sentence in cues.sentences(paragraph):
                     said = f"{lead} {sentence.text}"
@@ -125,7 +129,7 @@ class Audience:
                             if not (_is_gone(said) if self._is_wide else _is_denied(said, at)):
                                 yield sentence, span, said
             if paragraph.text.endswith(":"):
-                lead += paragraph.text.rpartition(". ")[2]
+                leads.append(paragraph)
 
     @cached_property
     def _orders(self) -> list[tuple[int, ...]]:

@@ -189,14 +189,14 @@ def _excuse(
     """Return a verdict if the failure may be no fault of its own line, or else None."""
     advice, catalogue = _advice(prober, failure), prober.catalogue(failure.state)
     may_exist = not advice or bool(catalogue.named(failure.module))
-    before = [each for each in failures[: failures.index(failure)] if each.module != failure.module]
+    before = [each for each in failures[: failures.index(failure)] if _may_need(probe, failure, each)]
     if before and may_exist:
         place = probe.calls.index(failure.call)
         names = failure.call.call.loads
         ahead = names[: names.index(failure.module)] if failure.module in names else ()
         start = replace(failure.call, words=("module", "load", *ahead), call=read_call(("module", "load", *ahead)))
         mended = _Shell(prober, mends=True).follow([*probe.history, *probe.calls[:place], *([start] if ahead else [])])
-        is_unknown = any(not each.call.may_fail and each.module != failure.module for each in mended.failures)
+        is_unknown = any(not each.call.may_fail and _may_need(probe, failure, each) for each in mended.failures)
         if is_unknown or prober.load(mended.state, ("module", "load", failure.module)).worked:
             message = f"{failure.module} may need {before[-1].module}, which did not load on line {before[-1].line}."
             is_reported = any(not each.call.may_fail for each in before)
@@ -207,6 +207,12 @@ def _excuse(
             message = f"{failure.module} did not load, but may depend on line {gap.line}, which a probe cannot run."
             return Verdict(Status.UNCHECKED, message, failure.line, output=failure.output)
     return None
+
+
+def _may_need(probe: ModuleProbe, failure: _FailedModule, earlier: _FailedModule) -> bool:
+    """Return whether a load may need an earlier one. It needs no other version of itself, nor another script's load."""
+    is_apart = failure.call.in_script and earlier.call.in_script and earlier.call not in probe.calls
+    return not is_apart and package_of(earlier.module) != package_of(failure.module)
 
 
 def _failed(prober: Prober, faults: Sequence[_FailedModule]) -> Verdict:

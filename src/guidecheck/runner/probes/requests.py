@@ -74,11 +74,21 @@ def probe_request(prober: Prober, probe: RequestProbe) -> Verdict:
         message = f"No node that is up can serve {wanted}. One that is down might.{said}"
     elif is_of_account(trial):
         message = f"The scheduler wants an account that may use it. Set `submit.account` in the site file.{said}"
-    elif probe.is_partial and not _CERTAIN.search(trial.message):
+    elif probe.is_partial and not _CERTAIN.search(trial.message) and not _is_too_long_anyway(probe, trial):
         message = f"It is refused alone, but it is only part of a request.{said}"
     else:
         return _refused(prober, probe, asker.narrow(options, trial), trial, tuple(notes))
     return Verdict(status, message, output=trial.message, adaptations=tuple(notes))
+
+
+def _is_too_long_anyway(probe: RequestProbe, refusal: DryRun) -> bool:
+    """Return whether the time is over the limit of the QoS, and all that is open is a reservation, which lifts none.
+
+    The partition must be named, since its own QoS would come first.
+    """
+    names = [each.name for each in probe.options]
+    is_settled = all(names.count(name) == 1 for name in ("time", "qos", "partition"))
+    return is_settled and [*refusal.at_fault] == ["time", "qos"] and PLACES & {*probe.left_out} == {"reservation"}
 
 
 def _is_sound_label(option: Option) -> bool:
