@@ -140,6 +140,53 @@ def test_what_only_looks_like_a_slip_is_left_alone(text):
     assert lint(text) == []
 
 
+CLONE = "git clone https://example.org/sea/tides.git\n"
+JOB = "#!/bin/bash\n# {}\n#SBATCH --nodes={}\nsrun ./solve"
+LOADS = "Run `module load wavelib` first.\n\n"
+
+
+@pytest.mark.parametrize(
+    ("rule", "wrong", "right"),
+    [
+        ("command-option", "sacct --format=JobID,MaxRSSs%20", "sacct --format=jobid,MaxRS,Elap%20,Brandnew"),
+        ("command-option", "sstat -j 1 -o JobID,AveRRS", "sstat -j 1 -o JobID,AveRSS"),
+        ("command-option", "squeue -O JobID:8,TimeLef1", "squeue -o TimeLef1"),
+        ("command-option", "sinfo --Format=Memroy", "sinfo --Format=Memory,gres:30"),
+        ("command-option", 'trace --args="--nodes=2 \\\n  -ntasks=4" a', 'trace --args="-nodes=2 -ntasks=4" a'),
+        ("redirection", 'sudo echo "a b" >> /etc/hosts', "sudo sh -c 'echo a >> /etc/hosts'"),
+        ("redirection", "sudo cat a > /etc/motd", 'sudo cat /etc/motd > motd\nsudo echo "a > /etc/motd"'),
+        ("file-name", "source ~/.bashrs", "cp ~/.bashrc ~/.bashrc.old\nsource ~/.bash_profile"),
+        ("file-name", f"{CLONE}cd ocean", f"mkdir ocean\n{CLONE}cd ocean"),
+        ("file-name", f"{CLONE}cd ocean/src", f"{CLONE}cd tides/src\n{CLONE[:-1]} ocean\ncd ocean"),
+        ("command-usage", f"{CLONE}git checkout v2", f"{CLONE}cd tides\ngit checkout v2"),
+        ("command-usage", f"{CLONE}git submodule init", f"{CLONE[:-1]} .\ngit submodule init"),
+        ("job-size", JOB.format("Request 2 nodes", 4), JOB.format("Request 4 nodes", 4)),
+        ("job-size", JOB.format("1 node, for an hour", 2), JOB.format("Use 2 nodes per case", 4)),
+    ],
+)
+def test_a_slip_is_told_from_its_sound_neighbour(rule, wrong, right):
+    assert (verdicts(block(wrong)), verdicts(block(right))) == ([(rule, "warning")], [])
+
+
+def test_a_block_with_no_label_lacks_a_subcommand_if_the_page_loads_that_name():
+    assert verdicts(LOADS + block("module wavelib\nsolve", label="")) == [("module-command", "warning")]
+    assert verdicts(LOADS + block("module tides\nsolve", label="")) == []
+    assert verdicts(LOADS + block("module wavelib\nend module", label="")) == []
+
+
+def test_a_file_that_opens_with_a_comment_of_c_is_no_shell():
+    assert (
+        lint("The file is::\n\n    /*------*\\\n    | Tides |\n    | Waves |\n    \\*------*/\n    n (1 2);\n", "a.rst")
+        == []
+    )
+
+
+def test_each_schedulers_variable_may_be_shown_beside_the_others():
+    page = block(JOB.format("A job", 1)) + block("solve -t$NSLOTS")
+    assert verdicts(page) == [("variable-name", "warning")]
+    assert verdicts(page + block("solve -t$SLURM_NTASKS")) == []
+
+
 def test_a_slip_is_reported_on_its_own_line_in_rest_too():
     (found,) = lint("Wavelib\n=======\n\nUse wavelib, as `wavleib <a.html>`_ says,\nand run ``wavelb``.\n", "page.rst")
     assert (found.line, found.rule) == (5, "spelling")

@@ -190,6 +190,8 @@ class SchedulerSpec:
 
     #: The usual long options of its commands that submit nothing, by which lint knows a misspelt one.
     usual_options: Mapping[str, str] = field(default_factory=dict)
+    #: For such a command, the options that take a list of fields, and the fields that lint knows a misspelt one by.
+    listed_fields: Mapping[str, tuple[Collection[str], Collection[str]]] = field(default_factory=dict)
     #: All the variables that it sets or reads, by which lint knows a misspelt one.
     variables: Collection[str] = ()
     #: What some of them hold, by which lint offers its own for another scheduler's. The usual name comes first.

@@ -40,6 +40,7 @@ _ODD_MODULE_LINE = re.compile(
 )
 _SENTENCE_WORDS = {"is", "are", "was", "has", "not", "for", "to", "the", "and", "loaded", "unloaded", "requires"}
 _VERSIONED = re.compile(r"(?!.*(?i:mod))[A-Za-z][\w+-]*/v?\d[\w.+-]*")
+_LONE_OPERAND = re.compile(r"(?m)module(?<!.module) +([A-Za-z][\w+-]*) *$")
 _FORTRAN = re.compile(r"(?im)^\s*(?:end\s*module|implicit none|contains$|module procedure|endmodule|end$)")
 
 
@@ -94,6 +95,20 @@ def module_commands(script: Script) -> Iterator[Flaw]:
         words = [word.value for word in program_words(command)]
         if words[:1] in (["module"], ["ml"]) and "".join(words).isascii() and not _FORTRAN.search(script.text):
             yield from _module_command(script, command.words[0].line, words)
+
+
+@rule("module-command", given="page")
+def no_subcommand(readings: Sequence[Reading], page: Page) -> Iterator[tuple[Block, Flaw]]:
+    """Report `module NAME` in a block with no label, if the page loads that name elsewhere."""
+    for reading in (each for each in readings if each.script.kind == "plain" and "module " in each.script.text):
+        script = reading.script
+        for found in _LONE_OPERAND.finditer(script.text):
+            loads = re.compile(rf"module (?:load|add) {re.escape(name := found[1])}(?![\w+-])")
+            if not is_subcommand(name) and any(loads.search(each.script.text) for each in readings):
+                line = script.line + script.text.count("\n", 0, found.start())
+                message = f"`module` needs a subcommand before `{name}`. Write `module load {name}`."
+                if not _FORTRAN.search(script.text):
+                    yield reading.block, Flaw(line, "module-command", "warning", message)
 
 
 def _module_command(script: Script, line: int, words: list[str]) -> Iterator[Flaw]:

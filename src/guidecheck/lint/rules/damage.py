@@ -28,6 +28,11 @@ _SLIPS = [
         ("path-syntax", r"~(?<![^\s=]~)\.[\w/]", "`{0}` is not in the home folder. Start it with `~/`."),
         ("path-syntax", r"\$HOME\.\w", "`{0}` is not in the home folder. Put `/` after `$HOME`."),
         ("path-syntax", r"/(modulefiles|usr|local|opt|home|bin)/\1/", "a folder is doubled in `{0}`. Remove one."),
+        (
+            "file-name",
+            r"\.(?<![\w.]\.)bash(?:r[a-bd-z]?|cr|[_-]rc|-?profile)(?![\w.-]*\w)",
+            "bash does not read `{0}`. Its files are `.bashrc` and `.bash_profile`.",
+        ),
         ("variable-name", r"\$(?<!.\$)\((?:HOME|USER|TMPDIR)\)$", "to a shell, `{0}` is a command. Write braces."),
         (
             "redirection",

@@ -8,6 +8,7 @@ from guidecheck.lint.finding import Flaw
 from guidecheck.lint.reading import Reading
 from guidecheck.lint.registry import rule
 from guidecheck.pages import Block, Page
+from guidecheck.plan.infer.stand_ins import is_stand_in
 from guidecheck.syntax.maybe_placeholders import is_marked
 
 _NAME = r"(?:\./)?(?P<name>\w[\w.+-]*)"
@@ -32,6 +33,11 @@ _KINDS = [
         ),
     )
 ]
+_ENTERS = re.compile(rf"(?m)^[ \t$]*cd {_NAME}")
+_AFTER_CLONE = re.compile(
+    r"(?m)^[ \t$]*git clone (?:--recurs\S+ |--depth[ =]\d+ |(?:-b|--branch) \S+ )*(?:\w+://|git@)\S+/"
+    rf"(?P<made>[\w.-]+?)(?:\.git)?\s*\n[ \t$]*(?:git (?:checkout|switch|submodule)\b|cd {_NAME}(?:/\S*)?[ \t]*$)"
+)
 
 
 @rule("file-name", given="page")
@@ -47,6 +53,20 @@ def file_names(readings: Sequence[Reading], page: Page) -> Iterator[tuple[Block,
                     )
                     line = block.text.count("\n", 0, used.start("name"))
                     yield block, Flaw(line, "file-name", "warning", message)
+
+
+@rule("file-name", "command-usage", given="page")
+def clone_not_entered(readings: Sequence[Reading], page: Page) -> Iterator[tuple[Block, Flaw]]:
+    """Report the line after a clone, if it works on the clone from outside, or enters a folder that nothing made."""
+    for block in (each for each in page.blocks if "git clone" in each.text):
+        for found in _AFTER_CLONE.finditer(block.text):
+            made, used, line = found["made"], found["name"], block.text.count("\n", 0, found.end())
+            if not used:
+                message = f"this runs outside the new clone. Put `cd {made}` before it."
+                yield block, Flaw(line, "command-usage", "warning", message)
+            elif used != made and not (_is_slip(used, made) or is_stand_in(used) or _is_made(used, _ENTERS, page)):
+                message = f"the clone is in `{made}`, and nothing makes `{used}`. Write `cd {made}`."
+                yield block, Flaw(line, "file-name", "warning", message)
 
 
 def _is_slip(used: str, made: str) -> bool:

@@ -15,6 +15,9 @@ from guidecheck.syntax.maybe_placeholders import is_elision
 _MPI = re.compile(r"(?:\S*/)?mpi(?:run|exec)(?:\.\w+)?")
 _ALL_RANKS = re.compile(r"(?m)^mpi(?:run|exec) +[^\s-]")
 _THREADS = re.compile(r"(?:OMP|MKL|OPENBLAS)_NUM_THREADS=(\d+)")
+_SAYS_NODES = re.compile(
+    r"(?i)# *(?:(?:request|reserve|use|ask for) )?(\d{1,6}) (?:compute |full |whole )?nodes?\b(?! (?:per|or|at|max))"
+)
 _THREAD_OPTION = re.compile(r" (--(?:num[-_]?|n)?threads[ =](\d+))(?!\S)")
 
 
@@ -39,11 +42,23 @@ def job_size(readings: Sequence[Reading], page: Page) -> Iterator[tuple[Block, F
             if each.dialect.role is Role.LAUNCH and OWNERS[each.dialect] is OWNERS[header.dialect]
         ]
         flaws = [flaw for step in steps for flaw in _step(script, header, step)]
+        flaws += _against_comment(script, header, job)
         if not job.is_elastic and not any(
             map(is_elision, script.lines[: header.directives[-1].line - script.line + 2])
         ):
             flaws += [*_ranks(script, job), *_threads(script, job, steps)]
         yield from ((reading.block, flaw) for flaw in flaws)
+
+
+def _against_comment(script: Script, header: JobRequest, job: Size) -> Iterator[Flaw]:
+    """Yield a flaw if the header's one comment on how many nodes it asks for gives another number."""
+    if not job.most_nodes or job.least_nodes != job.most_nodes:
+        return
+    rows = enumerate(script.lines[: header.directives[-1].line - script.line + 1], script.line)
+    said = [(line, found[1]) for line, text in rows if "node" in text and (found := _SAYS_NODES.search(text))]
+    if len(said) == 1 and int(said[0][1]) != job.most_nodes:
+        message = f"the comment's number of nodes is {said[0][1]}, but the header's is {job.most_nodes}."
+        yield Flaw(said[0][0], "job-size", "warning", f"{message} Make the numbers agree.")
 
 
 def _step(script: Script, header: JobRequest, request: JobRequest) -> Iterator[Flaw]:

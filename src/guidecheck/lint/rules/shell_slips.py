@@ -27,6 +27,7 @@ _BOUND = re.compile(
     r"(?<!\S)[A-Za-z][\w.-]*(?:\[[\w,-]+\])?(?:(?:[<>]=?| [<>]= ?)\d[\w.*]*)(?:,[<>!=]=?\d[\w.*]*)*(?![^\s;])"
 )
 _STREAMS = re.compile(r"(?<!\S)(?:2&>1|2>1|2>\$1|2&1>)(?!\S)")
+_AS_ROOT = re.compile(r"\s*sudo [^|;&>]*(?<![\w<])(>>?) *(/(?:etc|usr|boot|root|proc/sys|sys)/[\w./-]+)")
 _TIGHT_TEST = re.compile(
     r"""^\s*(?:if|elif|while|until) +(?:! +)?(?:\[\[?[$"!-]\S*|\[\[? [^][]*?[^\s\]](?=\]\]? *(?:;|$))\]\]?)"""
 )
@@ -187,6 +188,16 @@ def unmeant_redirections(script: Script) -> Iterator[Flaw]:
             yield Flaw(line, "redirection", "error", message, Correction(found[0], f'"{found[0]}"'))
         for found in _STREAMS.finditer(text):
             message = f"`{found[0]}` does not join errors to the output, but writes a file. Write `2>&1`."
+            yield Flaw(line, "redirection", "warning", message)
+
+
+@rule("redirection", given="script")
+def redirection_after_sudo(script: Script) -> Iterator[Flaw]:
+    """Report output that is sent to a system's file, which the reader's own shell opens before sudo starts."""
+    for line, text, _ in _command_lines(script) if "sudo " in script.text and ">" in script.text else ():
+        if found := _AS_ROOT.match(text):
+            right = f"| sudo tee {'-a ' * (found[1] == '>>')}{found[2]}"
+            message = f"sudo does not cover `{found[1]}`, so only root can write {found[2]} like this. Write `{right}`."
             yield Flaw(line, "redirection", "warning", message)
 
 

@@ -13,7 +13,8 @@ from guidecheck.syntax.maybe_placeholders import is_elision
 from guidecheck.syntax.validity import SyntaxFault, first_fault
 
 _OTHER_SHELL = re.compile(
-    r"(?m)\A\s*#?!(?!.*\b(?:ba)?sh\b)|^#.* -S +\S*(?:csh|zsh|ksh)|^\s*(?:foreach |setenv |endif\b|end$|set \w+ ?= ?)"
+    r"(?m)\A\s*(?:#?!(?!.*\b(?:ba)?sh\b)|/[*/][\s*=-])|^#.* -S +\S*(?:csh|zsh|ksh)"
+    r"|^\s*(?:foreach |setenv |endif\b|end$|set \w+ ?= ?)"
 )
 # What the reader replaces, or is not shown: placeholders, macros and numbered markers.
 _NOT_TYPED = re.compile(

@@ -218,10 +218,18 @@ def _foreign(use: _Mention, reading: Reading, readings: Sequence[Reading]) -> Fl
     for other in SPECS.values():
         meaning = other.variable_meanings.get(use.name)
         if meant := next((name for name, means in spec.variable_meanings.items() if means == meaning), None):
+            if subject == "page" and _is_shown_beside(meant, reading, readings):
+                return None
             message = f"`{use.name}` is {other.title}'s variable, and this {subject} is for {spec.title}."
             message += f" Use `{meant}`."
             return Flaw(use.line, "variable-name", "warning", message)
     return None
+
+
+def _is_shown_beside(name: str, reading: Reading, readings: Sequence[Reading]) -> bool:
+    """Return whether a loose command of the same section reads this variable, as where each scheduler's is shown."""
+    near = (each for each in readings if each.block.place.section == reading.block.place.section)
+    return any(name in each.script.text for each in near if not each.block.is_inline and not each.script.is_file)
 
 
 def _never_set(use: _Mention, reading: Reading, readings: Sequence[Reading]) -> Flaw | None:

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from guidecheck.schedulers.slurm import options, variables
+from guidecheck.schedulers.slurm import fields, options, variables
 from guidecheck.schedulers.spec import Dialect, Patterns, Role, SchedulerSpec
 
 _dialect = partial(
@@ -96,6 +96,7 @@ SPEC = SchedulerSpec(
         "export-file bbf container get-user-env no-allocate",
     },
     usual_options=options.USUAL,
+    listed_fields=fields.LISTED,
     variables=variables.NAMES,
     variable_meanings=variables.MEANINGS,
     variables_set_by=variables.SET_BY,
