@@ -289,3 +289,9 @@ def test_a_second_column_is_no_indented_directive():
 def test_a_message_gives_the_cause_and_the_whole_line(line, said):
     (finding,) = lint(block(job("#$ -cwd", line)))
     assert said in finding.message
+
+
+@pytest.mark.parametrize("typed", ["cores-per-task", "cpus-per-core", "cpus-per-node"])
+def test_no_gpu_option_is_suggested_for_one_about_cores(typed):
+    (found,) = lint(block(job(f"#SBATCH --{typed}=2")))
+    assert "Did you mean `--cpus-per-task`?" in found.message

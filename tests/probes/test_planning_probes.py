@@ -132,5 +132,9 @@ def test_what_was_filled_in_is_no_placeholder(plan):
     assert [sent(probe) for probe in found] == [["-p xxxl"], ["module load your-tool/1"]]
 
 
+def test_a_word_for_the_number_of_slots_is_a_placeholder(plan):
+    assert [sent(probe) for probe in plan(block("#$ -pe mpi no_cores\n#$ -l rmem=2G"))] == [["-l rmem=2G"]]
+
+
 def test_a_letter_with_a_unit_is_a_placeholder(plan):
     assert [sent(probe) for probe in plan(block("#$ -l rmem=NG\n#$ -pe smp 2"))] == [["-pe smp 2"]]

@@ -64,9 +64,15 @@ def _advice(dialect: Dialect, typed: str) -> tuple[Severity, str, str | None]:
         return error_if(name != "share"), f"Write `--{dialect.renamed[name]}`.", None
     swapped = [known for known in table.values if sorted(known) == sorted(plain)]
     if near := swapped or get_close_matches(plain, table.values, 1, 0.85):
-        return "error", f"Did you mean `--{near[0]}`?", None
+        return "error", f"Did you mean `--{_meant(plain, near[0], dialect)}`?", None
     near = get_close_matches(plain, table.values, 1, 0.75)
-    return "warning", f"Did you mean `--{near[0]}`? {_DECLARE}" if near else _DECLARE, None
+    return "warning", f"Did you mean `--{_meant(plain, near[0], dialect)}`? {_DECLARE}" if near else _DECLARE, None
+
+
+def _meant(typed: str, nearest: str, dialect: Dialect) -> str:
+    """Return the option to suggest. `cpus` and `cores` are spelt like `gpus` and `tres`, but mean another thing."""
+    is_astray = typed.startswith(("cpus-per-", "cores-per-")) and nearest.startswith(("gpus-", "tres-"))
+    return "cpus-per-task" if is_astray and "cpus-per-task" in dialect.options.values else nearest
 
 
 def _unknown_short(request: JobRequest, typed: str, line: int) -> Iterator[Flaw]:

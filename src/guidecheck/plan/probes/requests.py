@@ -150,7 +150,9 @@ def _is_made_up(name: str) -> bool:
 
 def is_placeholder(option: Option) -> bool:
     value = option.value or ""
-    is_named_count = _COUNTS.fullmatch(option.name) and re.match(r"[A-Za-z\[]", value)
+    # A parallel environment's name comes before its count.
+    count = value.partition(" ")[2] if option.name == "pe" else value if _COUNTS.fullmatch(option.name) else ""
+    is_named_count = re.match(r"[A-Za-z\[]", count)
     if is_named_count or any(map(_NOT_LITERAL.search, option.words)):
         return True
     if not option.known and _ANY_OPTION.fullmatch(option.name):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from guidecheck.blocks.commands import as_written
 from guidecheck.plan.probes.model import RequestProbe
 from guidecheck.plan.probes.requests import PLACES, is_placeholder
 from guidecheck.results import Status
@@ -107,9 +108,9 @@ def _malformed(probe: RequestProbe, dialect: Dialect) -> str:
     for option in probe.withheld:
         form, value = dialect.forms.get(option.name), option.value or ""
         if form and not (is_placeholder(option) or form.accepts(value) or form.is_placeholder(value)):
-            return f"`{' '.join(option.words)}` was left out, but would be refused: it should be {form.wanted}."
+            return f"`{as_written(option.words)}` was left out, but would be refused: it should be {form.wanted}."
     for fault in dialect.faults(probe.withheld, True):
-        return f"`{' '.join(fault.option.words)}` was left out, but {fault.message}"
+        return f"`{as_written(fault.option.words)}` was left out, but {fault.message}"
     return ""
 
 
@@ -138,10 +139,11 @@ def _refused(
         return Verdict(
             Status.FAILED, f"{details['cause']}.{said}", None, "", trial.message, notes, details, explanation
         )
-    fault, *others = (" ".join(each.words) for each in needed)
+    fault, *others = (as_written(each.words) for each in needed)
     beside = f" together with {', '.join(others)}" if others else ""
     first = needed[0]
-    spelt = f"--{first.name}={first.value}" if first.known and first.value and len(first.name) > 1 else fault
+    is_long = first.known and first.value and len(first.name) > 1
+    spelt = as_written([f"--{first.name}={first.value}"]) if is_long else fault
     details = {"cause": f"{spelt} is refused", "cure": reason, "option": fault}
     message = f"{probe.command} refuses {fault}{beside}: {reason}{said if trial.message.count(chr(10)) else ''}"
     cure = cure_for(prober, probe.command, probe.dialect_on(prober.scheduler_of(probe.command).name), first)
