@@ -57,6 +57,12 @@ def day(date: datetime | None) -> str:
     return date.date().isoformat() if date else ""
 
 
+def date_and_count(page: PageStatus) -> str:
+    """Return the plain words that follow a page's label: its date, and how much of it was checked."""
+    when = f" since {day(page.since)}" if page.since else f", {day(page.date)}" * bool(page.date)
+    return f"{when}." + f" {page.count}." * bool(page.total)
+
+
 def table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """Return a table of cells that are already HTML, or "" if there are no rows. On a phone, each row is stacked."""
     body = "".join(

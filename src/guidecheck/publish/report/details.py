@@ -12,9 +12,9 @@ from guidecheck.publish.marks import failure
 from guidecheck.publish.markup import printable, prose, text
 from guidecheck.publish.status.failures import onset_html
 from guidecheck.publish.status.grid import node_grid
-from guidecheck.publish.status.onset import Onset, Onsets
+from guidecheck.publish.status.onset import Onsets, last_try
 from guidecheck.publish.status.sites import Dated, SiteStatus
-from guidecheck.publish.status_markup import Heading, Key, Part, day, table
+from guidecheck.publish.status_markup import Heading, Key, Part, date_and_count, table
 from guidecheck.publish.words import Word, page_word, result_word
 from guidecheck.results import Result, Status
 from guidecheck.results.diagnosis import diagnose
@@ -42,8 +42,7 @@ class Details:
         items, unrun = [(task.result, task.word) for task in tasks], {}
         blocks: dict[str, Block] = {}
         if page:
-            when = f" since {day(page.since)}" if page.since else f", {day(page.date)}" * bool(page.date)
-            yield f"<p>{key.mark(page_word(page))}{when}." + f" {page.count}." * bool(page.total) + "</p>"
+            yield f"<p>{key.mark(page_word(page))}{date_and_count(page)}</p>"
             yield f"<p>{prose(page.fault)}</p>" * bool(page.fault and not page.failing)
             checks = self._guide.report(site.project.root / path).checks
             for check in (each for each in checks if each.site.name == site.name):
@@ -71,7 +70,7 @@ class Details:
         parts = [f"<h3>{key.mark(word)} {text(result.name)}</h3>", failure(result)]
         if result.status is Status.FAILED:
             parts.append(onset_html(self._onsets.of(result)))
-        parts += [onset_html(Onset(f"In its last try, on {day(e.date)}.")) for e in errors if e.result is result]
+        parts += [onset_html(last_try(e.date)) for e in errors if e.result is result]
         parts.append(_source(site.project.root / result.path, result, block))
         parts.append(_printed("Output", result.output))
         # A sweep has a job for each node, and those that went wrong say most.

@@ -6,7 +6,7 @@ from guidecheck.publish.status.failures import faults_of
 from guidecheck.publish.status.onset import Onsets
 from guidecheck.publish.status.page import followed_lines
 from guidecheck.publish.status.sites import SiteStatus
-from guidecheck.publish.status_markup import day
+from guidecheck.publish.status_markup import date_and_count, day
 from guidecheck.publish.words import Word, page_word, tally
 from guidecheck.results.nodes.summary import headline
 from guidecheck.results.result import node_verdicts
@@ -17,8 +17,7 @@ def status_lines(site: SiteStatus, onsets: Onsets) -> Iterator[str]:
     pages = site.counted_pages
     yield f"  Pages: {_tally(map(page_word, pages.values()))}"
     for path, page in pages.items():
-        when = f" since {day(page.since)}" if page.since else f", {day(page.date)}" * bool(page.date)
-        yield f"    {path}: {page.label}{when}." + f" {page.count}." * bool(page.total)
+        yield f"    {path}: {page.label}{date_and_count(page)}"
     if site.tasks:
         yield f"  Checks: {_tally(task.word for task in site.tasks)}"
     for task in site.tasks:

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from guidecheck.publish.markup import prose
-from guidecheck.publish.status.onset import Onset, Onsets
+from guidecheck.publish.status.onset import Onset, Onsets, last_try
 from guidecheck.publish.status.sites import SiteStatus
-from guidecheck.publish.status_markup import Key, UrlOf, day, link, text
+from guidecheck.publish.status_markup import Key, UrlOf, link, text
 from guidecheck.publish.words import Word, result_word
 from guidecheck.results import Result, Status
 from guidecheck.results.causes import causes
@@ -27,7 +27,7 @@ class Fault(NamedTuple):
 def faults_of(site: SiteStatus, onsets: Onsets) -> list[Fault]:
     """Return the site's failures, those of the live site and of most pages first, and then its errors."""
     begun = [(each, onsets.of(each)) for each in site.results if each.status is Status.FAILED]
-    begun += [(each.result, Onset(f"In its last try, on {day(each.date)}.")) for each in site.errors]
+    begun += [(each.result, last_try(each.date)) for each in site.errors]
     # The lines of each cause, by the place in `begun` of their result; and how the results that have no other tell it.
     lines: dict[tuple[Word, str, str], dict[int, list[int]]] = {}
     told: dict[tuple[Word, str, str], set[tuple[str, str]]] = {}

@@ -1,6 +1,7 @@
 """Works out when a failure began, and what changed between the last pass and then. It names no cause."""
 
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from functools import cache
 from typing import NamedTuple
 
@@ -25,6 +26,11 @@ class Onset(NamedTuple):
     differences: tuple[str, ...] = ()
     #: What was compared, and what could not be.
     scope: str = ""
+
+
+def last_try(date: datetime) -> Onset:
+    """Return what stands for the onset of an error, which is no evidence of when anything broke."""
+    return Onset(f"In its last try, on {day(date)}.")
 
 
 class Onsets:

@@ -1,6 +1,7 @@
 """Tell a failure in the parts that a reader needs: the command, the cause, the cure, and what the tool said."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 from guidecheck.results.result import Result
 
@@ -18,9 +19,9 @@ class Diagnosis:
     #: The rest of the message, which is mostly what the tool printed. It may have several lines.
     detail: str = ""
 
-    def as_details(self) -> dict[str, dict[str, str]]:
-        """Return what a result's `details` must hold for `diagnose` to give this. The command is the result's own."""
-        return {"diagnosis": {"cause": self.cause, "cure": self.cure, "detail": self.detail}}
+    def as_details(self) -> dict[str, dict[str, Any]]:
+        """Return what a result's `details` must hold for `diagnose` to give this. An empty command is the result's."""
+        return {"diagnosis": asdict(self)}
 
 
 def diagnose(result: Result) -> Diagnosis:

@@ -1,7 +1,7 @@
 """Hold the cause and the cure of a failure, from where they are found until they are stored in its result."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from guidecheck.results.diagnosis import Diagnosis
@@ -37,8 +37,9 @@ class Explanation:
         """Return what a result with this message stores. Without a cause, the message's first line stands for one."""
         cause = self.cause or message.replace(self.cure, "").partition("\n")[0].strip()
         detail = message.replace(cause, "", 1).replace(self.cure, "", 1).strip()
-        stored: dict[str, Any] = asdict(Diagnosis(self.command, cause, self.cure, detail))
-        return {"diagnosis": stored | {"groups": [each._asdict() for each in self.groups]}}
+        details = Diagnosis(self.command, cause, self.cure, detail).as_details()
+        details["diagnosis"]["groups"] = [each._asdict() for each in self.groups]
+        return details
 
 
 def in_code(names: Sequence[str], last: str = "or") -> str:

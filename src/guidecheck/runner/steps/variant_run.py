@@ -89,7 +89,8 @@ class VariantRun:
         self._asked.add(name)
         while len(self._results) <= index and not self._stop:
             self._results.append(self._take(step := self._plan.steps[len(self._results)]))
-            self._put_off = self._put_off or next(filter(is_put_off, self._results[-1:]), None)
+            if not self._put_off and is_put_off(self._results[-1]):
+                self._put_off = self._results[-1]
             self._stop_if_failed(step, self._results[-1])
         if self._stop and len(self._results) <= index:
             result = self._stop.unreached(blank_result(self._access.site, self._path, self._plan.steps[index]))
