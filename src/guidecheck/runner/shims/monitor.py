@@ -57,8 +57,10 @@ class StepMonitor:
         while waiting := [job for job in jobs() if job.is_open]:
             self._answer_calls()
             rest = self._tracker.await_ends(waiting)
+            # A job that is still running may yet release or cancel one that is held.
+            is_settled = not any(job.is_open and job.is_running for job in waiting)
             for job in waiting:
-                if job.is_open and job.is_held:
+                if is_settled and job.is_open and job.is_held:
                     cause = f"Job {job.id} is held, and would never start."
                     cure = "If a later step releases it, say wait=false."
                     self._tracker.give_up(job, with_cure(Status.FAILED, cause, cure, job.line))
