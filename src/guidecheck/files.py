@@ -2,7 +2,6 @@
 
 import codecs
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -11,12 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from guidecheck.errors import InputError
+from guidecheck.regex import lazy_regex
 
 MAX_BYTES = 5_000_000
 MAX_YAML_VALUES = 200_000
 MAX_YAML_DEPTH = 50
-_MANY_BRACKETS = re.compile(r"(?:[\[{] *+){200}")
-_MERGE_KEY = re.compile(r"<<\s*[:#]|[!:]merge\b")
+_MANY_BRACKETS = lazy_regex(r"(?:[\[{] *+){200}")
+_MERGE_KEY = lazy_regex(r"<<\s*[:#]|[!:]merge\b")
 
 
 def read_text(path: Path, most: int = MAX_BYTES) -> str:

@@ -8,17 +8,18 @@ from tree_sitter import Node
 
 from guidecheck.blocks.model import Script, SimpleCommand
 from guidecheck.blocks.placeholders import find_unfilled
+from guidecheck.regex import lazy_regex
 from guidecheck.syntax.statements import ShellCall, calls, parse, source
 
 # What the shell would take for a redirection or for several words, though it is one thing for the reader to fill in.
-_PLACEHOLDER = re.compile(r"\$?\{\{.*?\}\}|\{%.*?%\}|(?<!<)<[^\W\d][^<>|\n]*(?:\|[^<>|\s]+)*(?<! )(?<! \d)>")
+_PLACEHOLDER = lazy_regex(r"\$?\{\{.*?\}\}|\{%.*?%\}|(?<!<)<[^\W\d][^<>|\n]*(?:\|[^<>|\s]+)*(?<! )(?<! \d)>")
 # A masked placeholder is a variable whose name holds its text, in hexadecimal.
-_MASK = re.compile(r"\$\{BLANK_([0-9a-f]+)\}")
-_HERE = re.compile(r"""(?<!<)<<-?\s*['"\\]?[A-Za-z_!][\w.-]*['"]?""")
-_MARKER = re.compile(r"[ \t]+\(\d+\)!?[ \t]*$")
+_MASK = lazy_regex(r"\$\{BLANK_([0-9a-f]+)\}")
+_HERE = lazy_regex(r"""(?<!<)<<-?\s*['"\\]?[A-Za-z_!][\w.-]*['"]?""")
+_MARKER = lazy_regex(r"[ \t]+\(\d+\)!?[ \t]*$")
 _BRANCHES = {"if_statement", "case_statement"}
 _WITH_CONDITION = {"if_statement", "while_statement", "c_style_for_statement", "ternary_expression"}
-_TEST = re.compile(r"\[|\(\(|!|(test|grep|type|which|hash|command -v|(module|ml) is-?[\w-]+)\s|.*\|\s*grep\s")
+_TEST = lazy_regex(r"\[|\(\(|!|(test|grep|type|which|hash|command -v|(module|ml) is-?[\w-]+)\s|.*\|\s*grep\s")
 
 
 def masked(script: Script) -> Script:

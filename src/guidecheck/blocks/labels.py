@@ -4,22 +4,23 @@ import re
 
 from guidecheck.blocks.prompts import split_prompts
 from guidecheck.pages import Block
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import LABELS, any_of
 from guidecheck.schedulers.headers import is_job_script
 
 #: A block with one of these is run on any site.
 SHELL_LABELS = {"bash", "sh", "shell", "console", "pycon"}
 #: Every label that centres use for shell. All are linted.
-ANY_SHELL_LABEL = re.compile(rf"(ba|z|k|t?c)?sh|shell.*|console|terminal|batch|{any_of(LABELS)}|(ba)?sh-?session")
+ANY_SHELL_LABEL = lazy_regex(rf"(ba|z|k|t?c)?sh|shell.*|console|terminal|batch|{any_of(LABELS)}|(ba)?sh-?session")
 #: These say nothing of the language.
 PLAIN_LABELS = {"", "text", "txt", "none", "plain", "plaintext", "pre", "default", "code", "raw", "nohighlight"}
-_FILE_NAME = re.compile(
+_FILE_NAME = lazy_regex(
     r"(?!\w+://)(\S*[\w>}]\.[A-Za-z][\w+-]*|(\S*/)?\.\w[\w.-]*|[~.$]\S*/\S*\w|(\S*/)?[A-Z][a-z]+file)"
 )
 # Written to disk, a listing of a job's output would be read back as if the job had made it.
-OUTPUT_NAME = re.compile(r".*\.(out|err|log|[oe]\d+)")
+OUTPUT_NAME = lazy_regex(r".*\.(out|err|log|[oe]\d+)")
 # Of the countries, those whose endings no shell script has.
-_HOST_NAME = re.compile(
+_HOST_NAME = lazy_regex(
     r"(?i)(\S+@)?([\w-]+\.)+(edu|org|gov|com|net|eu|uk|de|fr|it|be|nl|ch|at|se|no|fi|dk|es|cz|lu|ie|ca|au|nz|jp|cn|br)"
 )
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import Role, command_pattern
 from guidecheck.schedulers.headers import DIRECTIVE, Directive
 from guidecheck.schedulers.spec import Dialect
@@ -12,16 +13,16 @@ from guidecheck.syntax.lexer import INVISIBLE, ScannedCommand, Word, scan
 from guidecheck.syntax.options import Option
 
 _KEYWORDS = {"if", "then", "else", "elif", "do", "while", "until", "!", "{", "time", "nohup", "exec", "env", "sudo"}
-_COMMANDS = re.compile(
+_COMMANDS = lazy_regex(
     r"\.{0,2}/\S+|~/\S+|\w+=.*|python[\d.]*|pip3?|mpi\w+|"
     + command_pattern(Role.SUBMIT | Role.SESSION | Role.CANCEL | Role.CONTROL | Role.LOOK)
     + r"|module|ml|export|source|cd|ls|cp|mv|rm|mkdir|ln|cat|echo|printf|grep|sed|awk|find|tar|g?unzip|chmod|chgrp"
     r"|ssh(-\w+)?|scp|rsync|curl|wget|git|c?make|gcc|g\+\+|gfortran|nvcc|conda|mamba|spack|singularity|apptainer|docker"
     r"|podman|bash|sh|Rscript|julia|java|alias|du|df|lfs|tail|head|touch|umask|ulimit|set|unset|hostname|sleep"
 )
-_PROSE = re.compile(r"the|is|are|was|an|of|not|you|your|this|that|will|be|has|have|cannot|with|for|from|to|and|\w+:")
-_COMPLAINT = re.compile(r"(?i)\berror\b|cannot be loaded|unable to locate|\binvalid\b")
-_FIRST_COMPLAINT = re.compile(r"(?i)error|unrecognized|not found|illegal")
+_PROSE = lazy_regex(r"the|is|are|was|an|of|not|you|your|this|that|will|be|has|have|cannot|with|for|from|to|and|\w+:")
+_COMPLAINT = lazy_regex(r"(?i)\berror\b|cannot be loaded|unable to locate|\binvalid\b")
+_FIRST_COMPLAINT = lazy_regex(r"(?i)error|unrecognized|not found|illegal")
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,11 @@ from enum import Enum, auto
 
 from tree_sitter import Node, Parser
 
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers.headers import PREFIX
 from guidecheck.syntax.grammar import language
 
-_CANDIDATE = re.compile(
+_CANDIDATE = lazy_regex(
     r"""(?P<macro>  \{\{\ *[A-Za-z_][\w.]*(?:\ *[|(][^{}\n]{0,80})?\ *\}\} )
       | (?P<angle>  (?<![<\\?])<[^\W\d](?:[\w\ .,/:@+'|-]{0,80}[\w./])?(?<!\ \d)> )
       | (?P<brace>  (?<![$%@^\\])\{[A-Za-z][\w-]+(?:\ [A-Za-z][\w-]*){0,5}\}(?![<>]) )
@@ -22,17 +23,17 @@ _CANDIDATE = re.compile(
     re.VERBOSE,
 )
 _BRACKETED = ("macro", "angle", "brace", "square")
-_DIRECTIVE = re.compile(rf"[ \t]*{PREFIX}[ \t](?:(?![ \t]#).)*")
-_SHELL_SCRIPT = re.compile(r"\s*#!.*\b(?:ba|z|k)?sh\b")
+_DIRECTIVE = lazy_regex(rf"[ \t]*{PREFIX}[ \t](?:(?![ \t]#).)*")
+_SHELL_SCRIPT = lazy_regex(r"\s*#!.*\b(?:ba|z|k)?sh\b")
 # A quoted argument of these is a pattern or a template: `sed 's/<NAME>/ada/'` fills a placeholder, and has none.
-_TAKES_PATTERN = re.compile(r"[gmn]?awk|[ef]?grep|rg|sed|tr|jq|yq|perl")
-_TAKES_PROGRAM = re.compile(r"python[\d.]*|Rscript|R|julia|ruby|node|matlab|octave|gnuplot")
-_MARKUP = re.compile(
+_TAKES_PATTERN = lazy_regex(r"[gmn]?awk|[ef]?grep|rg|sed|tr|jq|yq|perl")
+_TAKES_PROGRAM = lazy_regex(r"python[\d.]*|Rscript|R|julia|ruby|node|matlab|octave|gnuplot")
+_MARKUP = lazy_regex(
     r"<(?:[abipu]|br|hr|h\d|html|head|body|div|span|pre|li|ul|ol|t[dhr]|pad|unk|[bes]os|mask|cls|sep)>"
 )
-_TYPE = re.compile(r"<(?:int|long|float|double|char|bool|size_t|[\w:]*string|[A-Z])\b.*>")
+_TYPE = lazy_regex(r"<(?:int|long|float|double|char|bool|size_t|[\w:]*string|[A-Z])\b.*>")
 # One word in square brackets is usually a glob's class, unless it is the name of something.
-_NAME = re.compile(r"(?i)[a-z]{2}[ _][a-z]{2}|your|user|name|account|project|option|file|job|path|version|command")
+_NAME = lazy_regex(r"(?i)[a-z]{2}[ _][a-z]{2}|your|user|name|account|project|option|file|job|path|version|command")
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import Role, command_pattern
 from guidecheck.schedulers.headers import PREFIX
 from guidecheck.syntax.lexer import CommandReader
 from guidecheck.syntax.python import is_unfinished_python
 
 _ENVIRONMENTS = r"\s*(?:\([^()\s]+\)\ ?)*"
-_SHELL = re.compile(
+_SHELL = lazy_regex(
     _ENVIRONMENTS
     + r"""(?: \[[^\[\]@]+@[^\[\]]+(?:\[\w+\][^\[\]]*)?\]      # [me@login01(x) ~]$  [me@h [x] ~]$
                 \ ?(?:[$%\#>](?:\s|$)|\$)                        # even with no space after it
@@ -32,7 +33,7 @@ _COMMAND = rf"(?:{_COMMON}|ls|pwd|echo|which|hostname|env|date|grep|rm|{command_
 _HOST = rf"(?!{_COMMAND}[ $%>])(?:[a-z][\w.-]*\d[\w.-]*|login)"
 _USER_AT_HOST, _FOLDER = r"[\w.<>{}-]+@[\w.<>{}()-]+", r"[~/][\w./~<>-]*"
 # Fuller prompts, in which the folder, the user or a note stands apart.
-_FULL = re.compile(
+_FULL = lazy_regex(
     _ENVIRONMENTS
     + rf"""(?: (?:\[[^\[\]]+\]\ ?)+ {_USER_AT_HOST}(?::\ ?\S*?|\ \S+?)?\ ?[$%\#>]   # [cluster] me@h:~$
              | (?:\[[^\[\]]+\]\ ?){{2,}}\$                                          # [me@h ~][12]$
@@ -46,24 +47,24 @@ _FULL = re.compile(
     re.VERBOSE,
 )
 # A word and a sign may as well be output, so such a prompt counts only in a block that begins with it.
-_NAMED = re.compile(rf"{_ENVIRONMENTS}(?!{_COMMAND}[ $%>])([A-Za-z][\w.-]*)( \$|[%>]) +(?=[\w./~$])")
+_NAMED = lazy_regex(rf"{_ENVIRONMENTS}(?!{_COMMAND}[ $%>])([A-Za-z][\w.-]*)( \$|[%>]) +(?=[\w./~$])")
 # So does one without its sign, which is also how MPI starts a line of its log.
-_SIGNLESS = re.compile(rf"{_ENVIRONMENTS}\[[\w.<>-]+@[\w.<>-]+\ [\w.~/-]+\]\ +(?=[a-z./])")
-_CONTAINER = re.compile(rf"{_ENVIRONMENTS}(?:Apptainer|Singularity)(?:\ \S+:\S*)?>(?:\s|$)", re.VERBOSE)
-_PROGRAM = re.compile(
+_SIGNLESS = lazy_regex(rf"{_ENVIRONMENTS}\[[\w.<>-]+@[\w.<>-]+\ [\w.~/-]+\]\ +(?=[a-z./])")
+_CONTAINER = lazy_regex(rf"{_ENVIRONMENTS}(?:Apptainer|Singularity)(?:\ \S+:\S*)?>(?:\s|$)", re.VERBOSE)
+_PROGRAM = lazy_regex(
     r"\s*((?:s?ftp|lftp(?: \S+)?|PS(?: [A-Z]:\S*)?|[A-Z]:\\\S*|mysql|sqlite|julia|gnuplot|octave:\d+|dbg \S+)>"
     r"|\((?:(?:cuda-|roc)?gdb|lldb|Pdb)\)(?! \S*[$%>] )|In \[\d+\]:)(?:\s|$)"
 )
-_PYTHON = re.compile(r"\s*>>>(?:\s|$)")
-_PYTHON_MORE = re.compile(r"\s*\.\.\.(?:\s|$)")
-_SHELL_MORE = re.compile(r">(?:\s|$)")
+_PYTHON = lazy_regex(r"\s*>>>(?:\s|$)")
+_PYTHON_MORE = lazy_regex(r"\s*\.\.\.(?:\s|$)")
+_SHELL_MORE = lazy_regex(r">(?:\s|$)")
 # These also start comments, quotations, a menu's choice and other languages' prompts, so they need more evidence.
-_WEAK = re.compile(r"\s*([%>❯])\s+(?![\w.]+\(|[\w.]+\s*<-|[\w.]+\s+=\s)\S")
+_WEAK = lazy_regex(r"\s*([%>❯])\s+(?![\w.]+\(|[\w.]+\s*<-|[\w.]+\s+=\s)\S")
 _NOT_SHELL = {"bibtex", "diff", "erlang", "latex", "markdown", "matlab", "md", "octave", "prolog", "r", "rout", "tex"}
-_ASIDE = re.compile(rf"\s*(?:$|(?!#!|{PREFIX})#)")
+_ASIDE = lazy_regex(rf"\s*(?:$|(?!#!|{PREFIX})#)")
 # No banner or output begins like these. `cd to the folder` is prose.
-_UNPROMPTED = re.compile(rf"{_COMMON} +(?!(?:to|into|the|your|is|and)\s)\S.*(?<!:)$")
-_MAY_HAVE_PROMPT = re.compile(r"(?m)[$%>❯](?:\s|$)|\] ?[$#]|@.{0,200}[#\]]")
+_UNPROMPTED = lazy_regex(rf"{_COMMON} +(?!(?:to|into|the|your|is|and)\s)\S.*(?<!:)$")
+_MAY_HAVE_PROMPT = lazy_regex(r"(?m)[$%>❯](?:\s|$)|\] ?[$#]|@.{0,200}[#\]]")
 _MOST_UNENDED, _SHORT_LOOKAHEAD = 10, 20
 
 

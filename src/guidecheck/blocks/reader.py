@@ -1,6 +1,5 @@
 """Finds the scripts in a block: the block itself, what is typed at its prompts, here-documents, and files it shows."""
 
-import re
 import textwrap
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
@@ -10,11 +9,12 @@ from guidecheck.blocks.labels import ANY_SHELL_LABEL, PLAIN_LABELS, file_title
 from guidecheck.blocks.model import Script, arguments
 from guidecheck.blocks.prompts import Exchange, split_prompts
 from guidecheck.pages import Block
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers.headers import PREFIX
 
-_SHELL_SHEBANG = re.compile(r"\s*#?!.*\b(?:ba|z|k|t?c)?sh\b")
-_JOB_HEADER = re.compile(rf"\s*(?:#.*\n\s*)*{PREFIX}[ \t]+-")
-_LISTS = re.compile(r"(?:cat|less|more|nano|vim?|emacs) +(\S+)\s*")
+_SHELL_SHEBANG = lazy_regex(r"\s*#?!.*\b(?:ba|z|k|t?c)?sh\b")
+_JOB_HEADER = lazy_regex(rf"\s*(?:#.*\n\s*)*{PREFIX}[ \t]+-")
+_LISTS = lazy_regex(r"(?:cat|less|more|nano|vim?|emacs) +(\S+)\s*")
 
 Fill = Callable[[str], str]
 

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from guidecheck.blocks.model import JobRequest, Script, arguments
 from guidecheck.blocks.wrappers import Wrappers, unwrapped
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import OWNERS
 from guidecheck.schedulers.headers import MARKER, PREFIX, joined, read_directive
 from guidecheck.schedulers.spec import Dialect
@@ -16,9 +17,9 @@ from guidecheck.syntax.options import Option
 
 _DIALECTS = [dialect for dialect in OWNERS if dialect.options.values]
 _COMMANDS = tuple(dict.fromkeys(dialect.command for dialect in _DIALECTS))
-_NESTED = re.compile(rf"""(?m)^[^#\n]*["'][\s\S]*^\s*(?:{PREFIX}|#!)""")
-_AFTER_A_GAP = re.compile(rf"(?:  |\t)(?:{PREFIX}|#!)")
-_SECOND_COLUMN = re.compile(rf"\S {{2,}}(?={PREFIX} +-|#!/)")
+_NESTED = lazy_regex(rf"""(?m)^[^#\n]*["'][\s\S]*^\s*(?:{PREFIX}|#!)""")
+_AFTER_A_GAP = lazy_regex(rf"(?:  |\t)(?:{PREFIX}|#!)")
+_SECOND_COLUMN = lazy_regex(rf"\S {{2,}}(?={PREFIX} +-|#!/)")
 
 
 def job_requests(script: Script, wrappers: Wrappers | None = None) -> list[JobRequest]:

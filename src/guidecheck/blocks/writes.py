@@ -11,6 +11,7 @@ from shlex import quote
 
 from tree_sitter import Node
 
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import PATTERNS, Role, dialects_for
 from guidecheck.syntax import remote
 from guidecheck.syntax.options import Options
@@ -45,14 +46,14 @@ _OPTION_VALUES = {
 _ON_THE_NAME = {"rm", "rmdir", "unlink", "mv", "ln"}
 _SETS_VARIABLES = {"source", ".", "module", "ml", "eval", "conda", "read", "mapfile"}
 _SHELLS = {"bash", "sh", "source", "."}
-_JOB_LOG = re.compile(PATTERNS.log_directive + r"[\"']?(/[\w./%+-]*)")
+_JOB_LOG = lazy_regex(PATTERNS.log_directive + r"[\"']?(/[\w./%+-]*)")
 _SUBMITS = dialects_for(Role.BATCH)
 _STARTS_A_STEP = {command: dialect.options for command, dialect in dialects_for(Role.LAUNCH).items()}
 # Commands that run their operands as another command, and their options.
 LAUNCHERS = {**_STARTS_A_STEP, "timeout": Options("s:signal= k:kill-after="), "xargs": Options("I= n= P= d= a=")}
 # The prediction's own commands must still be found.
 _NEVER_SET = {"PATH", "IFS", "LD_LIBRARY_PATH", "LD_PRELOAD"}
-_PIP = re.compile(r"pip[\d.]+")
+_PIP = lazy_regex(r"pip[\d.]+")
 _options = cache(Options)
 _UNKNOWN = "$HOME/unknown"
 _KNOWN_OUTPUT = {"pwd": "${PWD}", "whoami": "${USER}", "id -un": "${USER}"}

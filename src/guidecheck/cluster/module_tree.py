@@ -10,15 +10,16 @@ from typing import Any
 
 from guidecheck.cluster.modules import Capture
 from guidecheck.errors import SiteError
+from guidecheck.regex import lazy_regex
 from guidecheck.shell import quote, script
 from guidecheck.sites.snapshot import MODULE_NAME, WORD, SavedModule
 from guidecheck.syntax.catalogue import Chain
 
-_LISTED = re.compile(r"(\S+?(?<![/:]))(?:\(([^()]*)\))?(?: <(.*)>)?\s*")
-_LUA = re.compile(r"""\s*(\w+)\s*\(((?:\s*(?:"[^"\\]*"|'[^'\\]*')\s*,?)+)\)\s*;?\s*(?:--.*)?""")
-_TCL = re.compile(r"\s*(module\s+\w+|[\w-]+)\s+([^$\[#;\\]+)(?:;?\s*#.*)?")
+_LISTED = lazy_regex(r"(\S+?(?<![/:]))(?:\(([^()]*)\))?(?: <(.*)>)?\s*")
+_LUA = lazy_regex(r"""\s*(\w+)\s*\(((?:\s*(?:"[^"\\]*"|'[^'\\]*')\s*,?)+)\)\s*;?\s*(?:--.*)?""")
+_TCL = lazy_regex(r"\s*(module\s+\w+|[\w-]+)\s+([^$\[#;\\]+)(?:;?\s*#.*)?")
 _LOADS = ("load", "always_load", "depends_on", "module_load", "module_add")
-_is_name = re.compile(MODULE_NAME).fullmatch
+_is_name = lazy_regex(MODULE_NAME).fullmatch
 
 
 @dataclass

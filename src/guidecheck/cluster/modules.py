@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
+from guidecheck.regex import lazy_regex
 from guidecheck.shell import Done, script
 from guidecheck.syntax.catalogue import Catalogue, Chain
 
@@ -12,9 +13,9 @@ from guidecheck.syntax.catalogue import Catalogue, Chain
 Capture = Callable[[str], Done]
 
 # Folders end in `/` or `:`. An alias is `name(@target)`.
-_LMOD_ENTRY = re.compile(r"^(\w[^\s(]*(?<![/:]))(\(@.*\))?(?: <.*>)?[ \t]*$", re.MULTILINE)
+_LMOD_ENTRY = lazy_regex(r"^(\w[^\s(]*(?<![/:]))(\(@.*\))?(?: <.*>)?[ \t]*$", re.MULTILINE)
 # `name(@)` is an alias, `name/1(default:old)` has other names for its version, and `<L>` is a tag.
-_TCL_ENTRY = re.compile(r"(\w[^\s(]*(?<![/:]))(?:\((.*)\))?(?: <.*>)?\s*")
+_TCL_ENTRY = lazy_regex(r"(\w[^\s(]*(?<![/:]))(?:\((.*)\))?(?: <.*>)?\s*")
 
 
 def ask_catalogue(capture: Capture) -> Catalogue:

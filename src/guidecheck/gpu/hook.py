@@ -2,7 +2,6 @@
 
 import ast
 import io
-import re
 import tokenize
 import warnings
 from collections.abc import Sequence
@@ -11,13 +10,14 @@ from itertools import accumulate
 
 from guidecheck.errors import GuidecheckError
 from guidecheck.gpu.idle import count_transfers
+from guidecheck.regex import lazy_regex
 
 # Run in a namespace of its own, so that the script gains no name. Whatever goes wrong, the script goes on.
 _LOADER = """try:
  with open(path, 'rb') as file: exec(compile(file.read(), path, 'exec'))
  watch(path, folder, placings)
 except Exception: pass"""
-_FREE_LINE = re.compile(rb"(?!#!|.*coding[:=])[ \t]*(#.*)?[\r\n]+")
+_FREE_LINE = lazy_regex(rb"(?!#!|.*coding[:=])[ \t]*(#.*)?[\r\n]+")
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 #: A line (from 1), a byte of it, and what to insert there.

@@ -1,6 +1,5 @@
 """Turns the check's answer, or the answers of a script's processes, into one verdict with advice."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -10,14 +9,15 @@ from pydantic import JsonValue, ValidationError
 from guidecheck.gpu import proof, ranks
 from guidecheck.gpu.answer import ProcessAnswer
 from guidecheck.gpu.check import CROWDED
+from guidecheck.regex import lazy_regex
 
 _Status = Literal["passed", "failed", "error"]
 
 # torch has no error codes, only the messages of CUDA and HIP.
-_OLD_DRIVER = re.compile(r"driver on your system is too old|driver version is insufficient|Error 804")
-_NO_KERNELS = re.compile(r"no kernel image|invalid device function|NoBinaryForGpu")
-_NO_DRIVER = re.compile(r"Found no NVIDIA driver")
-_NO_GPU = re.compile(r"No (CUDA|HIP) GPUs|no (CUDA|ROCm)-capable device")
+_OLD_DRIVER = lazy_regex(r"driver on your system is too old|driver version is insufficient|Error 804")
+_NO_KERNELS = lazy_regex(r"no kernel image|invalid device function|NoBinaryForGpu")
+_NO_DRIVER = lazy_regex(r"Found no NVIDIA driver")
+_NO_GPU = lazy_regex(r"No (CUDA|HIP) GPUs|no (CUDA|ROCm)-capable device")
 
 
 class _Finding(NamedTuple):

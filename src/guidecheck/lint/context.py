@@ -17,6 +17,7 @@ from guidecheck.plan.infer import cues
 from guidecheck.plan.infer.model import Item
 from guidecheck.plan.infer.warnings import mark_warnings
 from guidecheck.plan.probes.prose import is_negated
+from guidecheck.regex import lazy_regex
 
 # Inline code is at most a line of a script.
 _NOT_INLINE = {
@@ -26,15 +27,15 @@ _NOT_INLINE = {
     "directive-text",
     "repeated-option",
 }
-_AGAINST = re.compile(
+_AGAINST = lazy_regex(
     r"(?i)\b(?:no longer|instead of|rather than|wrong|incorrect\w*|invalid|mistakes?|typos?|errors?|fails?"
     r"|avoid|deprecated|formerly|previously|replaced|misspel\w+)\b"
 )
 # A sentence that denies something, or speaks of errors, is hardly about how a name in it is spelt.
 _OF_SPELLING = {"spelling", "file-name", "path-syntax"}
-_OF_SLIPS = re.compile(r"(?i)\b(?:wrong|incorrect\w*|mistakes?|typos?|\w*spel[lt]\w*|renamed|formerly|previously)\b")
-_TABLE_OF_FAULTS = re.compile(r"(?i)\| *(?:errors?|wrong|incorrect|mistakes?|bad|don['’]t|old) *\|")
-_BRANCH = re.compile(r"[{\[]%-?\s*(end)?(?:if|unless|for|case|macro|capture)\b")
+_OF_SLIPS = lazy_regex(r"(?i)\b(?:wrong|incorrect\w*|mistakes?|typos?|\w*spel[lt]\w*|renamed|formerly|previously)\b")
+_TABLE_OF_FAULTS = lazy_regex(r"(?i)\| *(?:errors?|wrong|incorrect|mistakes?|bad|don['’]t|old) *\|")
+_BRANCH = lazy_regex(r"[{\[]%-?\s*(end)?(?:if|unless|for|case|macro|capture)\b")
 
 
 def in_context(page: Page, flaws: Iterable[tuple[Block, Flaw]]) -> Iterator[tuple[Block, Flaw]]:

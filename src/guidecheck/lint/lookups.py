@@ -8,11 +8,12 @@ from guidecheck.lint.finding import Finding, error_if
 from guidecheck.pages import Page
 from guidecheck.plan.probes.judgement import command_fault, holding, path_fault
 from guidecheck.plan.probes.model import CommandProbe, CommandUse, NameProbe, PathProbe
+from guidecheck.regex import lazy_regex
 from guidecheck.sites.snapshot import Snapshot
 
 # A module with one of these is loaded for the reader's own program.
-_BUILDS = re.compile(r"mpi(?:cc|run|exec)|[gi]?cc|icx|clang|nvcc?|ftn|\w*fort\w*|c?make|python3?|\w+-config")
-_OWN = re.compile(r".{1,2}|.*\.(?:x|exe|out)|hello.*|test.*")
+_BUILDS = lazy_regex(r"mpi(?:cc|run|exec)|[gi]?cc|icx|clang|nvcc?|ftn|\w*fort\w*|c?make|python3?|\w+-config")
+_OWN = lazy_regex(r".{1,2}|.*\.(?:x|exe|out)|hello.*|test.*")
 
 
 def missing_paths(page: Page, probe: PathProbe, snapshot: Snapshot) -> Iterator[Finding]:

@@ -14,17 +14,18 @@ from guidecheck.plan.probes.mentions import Mention, held_modules, mentioned_pat
 from guidecheck.plan.probes.model import MentionProbe, PathUse
 from guidecheck.plan.probes.paths import site_path
 from guidecheck.plan.probes.planner import page_calls
+from guidecheck.regex import lazy_regex
 from guidecheck.sites import Site
 from guidecheck.sites.snapshot import Snapshot
 from guidecheck.syntax.catalogue import advise
 from guidecheck.syntax.spellings import inner_slip, is_swap, with_folders
 
-_LOAD = re.compile(r"(?:\$ )?module (?:load|add)((?: [\w./+-]*\w)+)")
-_VERSIONED = re.compile(r"(?P<package>[A-Za-z][\w+-]*(?:/[A-Za-z][\w+-]*)*)/v?\d[\w.+/-]*")
-_NAME = re.compile(r"[A-Za-z][\w.+-]*\w")
+_LOAD = lazy_regex(r"(?:\$ )?module (?:load|add)((?: [\w./+-]*\w)+)")
+_VERSIONED = lazy_regex(r"(?P<package>[A-Za-z][\w+-]*(?:/[A-Za-z][\w+-]*)*)/v?\d[\w.+/-]*")
+_NAME = lazy_regex(r"[A-Za-z][\w.+-]*\w")
 # A cell that says on which of several clusters the row holds.
-_TICK = re.compile(r"(?i)\| *(?:\(?x\)?|yes|no|[✓✔✗✘✅❌]|:[\w-]+:) *(?=\||$)")
-_BRINGS_MODULES = re.compile(r"module +use|MODULEPATH|\beb +\S|spack +install|uenv")
+_TICK = lazy_regex(r"(?i)\| *(?:\(?x\)?|yes|no|[✓✔✗✘✅❌]|:[\w-]+:) *(?=\||$)")
+_BRINGS_MODULES = lazy_regex(r"module +use|MODULEPATH|\beb +\S|spack +install|uenv")
 
 _Doubt = tuple[str, str]
 

@@ -1,6 +1,5 @@
 """Applies every rule to every block of a page."""
 
-import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
@@ -15,9 +14,10 @@ from guidecheck.lint.searching import PageCode
 from guidecheck.lint.settings import unknown_rules
 from guidecheck.pages import Block, Page
 from guidecheck.pages.source import exact
+from guidecheck.regex import lazy_regex
 from guidecheck.sites import Site
 
-_SNIPPET = re.compile(r"""-+8<-+ +["'](?!\w+://)([^"'{}]+)["']""")
+_SNIPPET = lazy_regex(r"""-+8<-+ +["'](?!\w+://)([^"'{}]+)["']""")
 
 
 def lint_page(

@@ -11,17 +11,18 @@ from guidecheck.blocks.requests import job_requests
 from guidecheck.pages import Block, Page
 from guidecheck.pages.model import Paragraph, Span
 from guidecheck.pages.prose import Prose, inline_block
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import OWNERS, any_of
 from guidecheck.schedulers.headers import DIRECTIVE
 
 # How the three forms below begin, with their markup.
-_MAY_BE_CODE = re.compile(r"[`>](?:(?<=``) )?(?:\$ |[a-z#][\w.!$-]+\s|--[a-z][\w-]+[=:]|\$?\{?[A-Z][A-Za-z]+_)")
-_WITH_OPERAND = re.compile(r"(?:\$ )?([a-z][\w.-]+|#\S+)\s+\S")
-_VARIABLE = re.compile(r"\$?\{?[A-Z][A-Za-z]+_\w+\}?(?:=\S+)?")
-_OPTION = re.compile(r"--[a-z][\w-]{2,}(?:[=:][\w:.,=-]*\w)?", re.ASCII)
-_BARE_OPTION = re.compile(r"(?m)^--[a-z][\w-]+$")
+_MAY_BE_CODE = lazy_regex(r"[`>](?:(?<=``) )?(?:\$ |[a-z#][\w.!$-]+\s|--[a-z][\w-]+[=:]|\$?\{?[A-Z][A-Za-z]+_)")
+_WITH_OPERAND = lazy_regex(r"(?:\$ )?([a-z][\w.-]+|#\S+)\s+\S")
+_VARIABLE = lazy_regex(r"\$?\{?[A-Z][A-Za-z]+_\w+\}?(?:=\S+)?")
+_OPTION = lazy_regex(r"--[a-z][\w-]{2,}(?:[=:][\w:.,=-]*\w)?", re.ASCII)
+_BARE_OPTION = lazy_regex(r"(?m)^--[a-z][\w-]+$")
 _LONG = [dialect for dialect in OWNERS if dialect.has_long_options]
-_ABOUT_JOBS = re.compile(
+_ABOUT_JOBS = lazy_regex(
     any_of(word for each in _LONG for word in (each.command, each.prefix, OWNERS[each].title) if word)
 )
 

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from guidecheck.lint.reading import Reading
 from guidecheck.pages import Block, Page
 from guidecheck.pages.prose import Prose, inline_block
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers.headers import DIRECTIVE
 
-_NOT_NAMES = re.compile(r":(?<!s3:)//\S+|#(?<!\S#)(?![A-Z$]+ +-).*")
+_NOT_NAMES = lazy_regex(r":(?<!s3:)//\S+|#(?<!\S#)(?![A-Z$]+ +-).*")
 
 
 def running_text(page: Page) -> str:

@@ -9,13 +9,14 @@ from guidecheck.errors import InputError, suggest
 from guidecheck.files import line_of, load_yaml
 from guidecheck.pages.markup.comments import resembles_our_name
 from guidecheck.pages.values import inferences
+from guidecheck.regex import lazy_regex
 
 # It must open with a key and hold no fence: otherwise the dashes are rules, with part of the page between them.
-_FRONT_MATTER = re.compile(
+_FRONT_MATTER = lazy_regex(
     r"(\s*---[ \t]*\n)(?=(?:[ \t]*(?:#.*)?\n)*+[^:\n]+:)((?:(?!```|~~~|<!--).*\n)*?)(?:---|\.\.\.)[ \t]*$", re.MULTILINE
 )
-_UNCLOSED = re.compile(r"\s*---[ \t]*\n(?:.+\n)*?guidecheck:")
-_TOP_LEVEL_KEY = re.compile(r"^(?=[^\s#}])", re.MULTILINE)
+_UNCLOSED = lazy_regex(r"\s*---[ \t]*\n(?:.+\n)*?guidecheck:")
+_TOP_LEVEL_KEY = lazy_regex(r"^(?=[^\s#}])", re.MULTILINE)
 KEYS = ("owner", "replace", "vars", "infer")
 
 

@@ -5,15 +5,17 @@ import re
 import unicodedata
 from functools import lru_cache
 
-_OPTION = re.compile(r"""([\w-]+)=(?:"([^"]*)"|'([^']*)'|([^\s}]+))""")
-_ATTRIBUTES = re.compile(r"\s\{(?![{%]):?([^{}]*)\}$")
-_CODE = re.compile(r"`++([^`]*)`+")
+from guidecheck.regex import lazy_regex
+
+_OPTION = lazy_regex(r"""([\w-]+)=(?:"([^"]*)"|'([^']*)'|([^\s}]+))""")
+_ATTRIBUTES = lazy_regex(r"\s\{(?![{%]):?([^{}]*)\}$")
+_CODE = lazy_regex(r"`++([^`]*)`+")
 _MARKUP = (
-    (re.compile(r"!\[[^][]*\]\([^)]*\)"), ""),  # an image
-    (re.compile(r"\[([^][]*)\](?:\([^)]*\)|\[[^][]*\])"), r"\1"),  # a link
-    (re.compile(r"</?[a-zA-Z][^<>]*>"), ""),  # a tag
-    (re.compile(r"(?<!\w):[a-z][\w+-]*:(?:\{[^{}]*\})?"), ""),  # an icon
-    (re.compile(r"(?<![\w\\])(_{1,3})([^_].*?)\1(?!\w)"), r"\2"),  # emphasis
+    (lazy_regex(r"!\[[^][]*\]\([^)]*\)"), ""),  # an image
+    (lazy_regex(r"\[([^][]*)\](?:\([^)]*\)|\[[^][]*\])"), r"\1"),  # a link
+    (lazy_regex(r"</?[a-zA-Z][^<>]*>"), ""),  # a tag
+    (lazy_regex(r"(?<!\w):[a-z][\w+-]*:(?:\{[^{}]*\})?"), ""),  # an icon
+    (lazy_regex(r"(?<![\w\\])(_{1,3})([^_].*?)\1(?!\w)"), r"\2"),  # emphasis
 )
 
 

@@ -11,27 +11,28 @@ from guidecheck.pages.markup.tabs import Frame, tabs_of
 from guidecheck.pages.model import CODE, Block, PagePosition, Paragraph, Span
 from guidecheck.pages.names import slug
 from guidecheck.pages.source import Line
+from guidecheck.regex import lazy_regex
 
 #: How many paragraphs on either side of a block may speak of it.
 _NEAR = 3
-_START = re.compile(r"[\s>]*(?P<item>(?:[-*+]|\d{1,9}[.)])(?:\s+|$))?")
-_ROW = re.compile(r"\||</?t[dhr]\b")
-_MARKDOWN_CODE = re.compile(
+_START = lazy_regex(r"[\s>]*(?P<item>(?:[-*+]|\d{1,9}[.)])(?:\s+|$))?")
+_ROW = lazy_regex(r"\||</?t[dhr]\b")
+_MARKDOWN_CODE = lazy_regex(
     r"<!--.*?-->|(`(?<![`\\]`)`*+)(?:#!\w+ )?(?P<code>.+?)(?<!`)\1(?!`)"
     r"|<(?:code|kbd|tt)>(?P<html>.+?)</(?:code|kbd|tt)>",
     re.DOTALL,
 )
-_RST_CODE = re.compile(
+_RST_CODE = lazy_regex(
     r"``(?P<code>.+?)``(?!`)|(?::(?P<role>[\w:-]+):)?`(?P<text>[^`]+)`(?P<link>_{1,2})?",
     re.DOTALL,
 )
 _CODE_ROLES = (None, "code", "command", "file", "samp", "literal", "program", "bash", "console")
 # None of it may take a mark of inline code with it.
-_MARKUP = re.compile(
+_MARKUP = lazy_regex(
     rf"\]\([^(){CODE}]*\)|\]\[[^][{CODE}]*\]|\{{[:. ][^{{}}{CODE}]*\}}|</?[a-z]+(?:\s[^<>{CODE}]*=[^<>{CODE}]*)?/?>"
     r"|\*|\[|\\|_(?<!\w_)_*|_+(?!\w)"
 )
-_MAY_HAVE_MARKUP = re.compile(r"[][{<*\\_]")
+_MAY_HAVE_MARKUP = lazy_regex(r"[][{<*\\_]")
 
 
 class Fragment(NamedTuple):

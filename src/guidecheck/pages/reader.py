@@ -1,6 +1,5 @@
 """Parse a page into its blocks, its prose and the mistakes in its markup."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import takewhile
@@ -26,11 +25,12 @@ from guidecheck.pages.names import slug
 from guidecheck.pages.prose import Fragment, Prose
 from guidecheck.pages.sidecar import Sidecar, read_sidecar, with_sidecar
 from guidecheck.pages.source import Line, numbered
+from guidecheck.regex import lazy_regex
 from guidecheck.syntax.limits import excess
 
 # A reader sees nothing where a list ends, so an annotation reaches past that to its block.
 _LIST_ENDS = ("list_item_close", "bullet_list_close", "ordered_list_close")
-_MAY_COMMENT = re.compile(r"[<#%]")
+_MAY_COMMENT = lazy_regex(r"[<#%]")
 
 
 class _BeyondLimit(InputError):

@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 
 from guidecheck.errors import InputError
 from guidecheck.files import folders_up_from, read_text
+from guidecheck.regex import lazy_regex
 from guidecheck.syntax.python import parse_python
 
 # Most of a large mkdocs.yml, slow to parse, and of no use here unless it holds an anchor.
-_NAV = re.compile(r"^nav: *\n(?:(?:[ #-](?:(?!&\w).)*)?\n)*+(?=\w|\Z)", re.MULTILINE)
+_NAV = lazy_regex(r"^nav: *\n(?:(?:[ #-](?:(?!&\w).)*)?\n)*+(?=\w|\Z)", re.MULTILINE)
 _MAX_INHERITED = 8
 
 Parse = Callable[[str], Any]

@@ -6,15 +6,16 @@ from typing import Any
 
 from guidecheck.pages.macros.unknown import UNKNOWN
 from guidecheck.pages.settings import composed, listed, mapping, without_nav
+from guidecheck.regex import lazy_regex
 
 _WORDS = {"yes": True, "true": True, "on": True, "no": False, "false": False, "off": False, "null": None, "~": None}
 _CONSTANTS = {form: value for word, value in _WORDS.items() for form in (word, word.title(), word.upper())} | {"": None}
-_INTEGER = re.compile(r"[-+]?(?:0b[01_]+|0x[\da-fA-F_]+|0[0-7_]*|[1-9][\d_]*(?::[0-5]?\d)*)", re.ASCII)
-_FLOAT = re.compile(r"(?:[-+]?\d[\d_]*\.[\d_]*|\.\d[\d_]*)(?:[eE][-+]\d+)?", re.ASCII)
-_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_INTEGER = lazy_regex(r"[-+]?(?:0b[01_]+|0x[\da-fA-F_]+|0[0-7_]*|[1-9][\d_]*(?::[0-5]?\d)*)", re.ASCII)
+_FLOAT = lazy_regex(r"(?:[-+]?\d[\d_]*\.[\d_]*|\.\d[\d_]*)(?:[eE][-+]\d+)?", re.ASCII)
+_DATE = lazy_regex(r"\d{4}-\d\d-\d\d")
 # These are times of day, infinities and fractions in base 60.
-_RARE = re.compile(r"\d{4}-\d\d?-\d\d?[Tt ] *\d\d?:\d\d:\d\d.*|[-+]?\.(?i:inf|nan)|[-+]?\d[\d_]*(?::[0-5]?\d)+\.[\d_]*")
-_TAGGED = re.compile(r"(?:&\S+\s+)?!")
+_RARE = lazy_regex(r"\d{4}-\d\d?-\d\d?[Tt ] *\d\d?:\d\d:\d\d.*|[-+]?\.(?i:inf|nan)|[-+]?\d[\d_]*(?::[0-5]?\d)+\.[\d_]*")
+_TAGGED = lazy_regex(r"(?:&\S+\s+)?!")
 
 
 def typed_yaml(text: str) -> Any:

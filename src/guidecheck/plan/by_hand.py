@@ -7,6 +7,7 @@ from itertools import dropwhile
 
 from guidecheck.blocks.writes import braced
 from guidecheck.plan.containers import entry
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import DIALECTS, SPECS, Role, commands_for, dialect_of, dialects_for
 from guidecheck.syntax import remote
 from guidecheck.syntax.containers import PROGRAMS, read_container
@@ -25,9 +26,9 @@ _PROMPTS = {"ipython", "ipython3", "R", "julia", "octave", "gnuplot", "gdb", "zs
 _WATCH = Options("n:interval= d:differences? q:equexit= x:exec t:no-title c:color b:beep e:errexit g:chgexit p:precise")
 _TAIL = Options("n:lines= c:bytes= f:follow? F s:sleep-interval= pid= retry q:quiet v:verbose")
 _PROMPT = '"$GUIDECHECK_STATE/prompt.py"'
-_PYTHON = re.compile(r"python[\d.]*")
+_PYTHON = lazy_regex(r"python[\d.]*")
 _PYTHON_FLAGS = {"-i", "-q", "-u"}
-_SHELL = re.compile(r"(ba|da|z|k|t?c|fi)?sh|\$SHELL|\$\{SHELL\}")
+_SHELL = lazy_regex(r"(ba|da|z|k|t?c|fi)?sh|\$SHELL|\$\{SHELL\}")
 _SHELL_OPTIONS = Options("rcfile= init-file= o= O=")
 
 

@@ -16,6 +16,7 @@ from guidecheck.plan.filling import Filler
 from guidecheck.plan.infer.names import missing_values
 from guidecheck.plan.listings import Comparable, comparable, without_asides
 from guidecheck.plan.step import Command, Refusal, unchecked
+from guidecheck.regex import lazy_regex
 from guidecheck.results import Status
 from guidecheck.results.reasons import Missing
 from guidecheck.schedulers import Role, any_of, dialects_for
@@ -26,10 +27,10 @@ from guidecheck.syntax.statements import split
 _WITH_TERMINAL = "|".join(
     rf"{name}\s.*{any_of(each.session_flags)}" for name, each in dialects_for(Role.LAUNCH).items()
 )
-_BARE_PYTHON = re.compile(
+_BARE_PYTHON = lazy_regex(
     rf"\s*(({_WITH_TERMINAL})\s(.*\s)?)?(\S*/)?python[\d.]*(\s+-[iqu])*(\s+-i\s+\S+\.py)?\s*(#.*)?"
 )
-_LEAVES_PYTHON = re.compile(r"\s*(exit|quit|sys\.exit)\(\d*\)\s*(#.*)?")
+_LEAVES_PYTHON = lazy_regex(r"\s*(exit|quit|sys\.exit)\(\d*\)\s*(#.*)?")
 
 
 @dataclass

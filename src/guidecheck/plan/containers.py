@@ -4,12 +4,13 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from guidecheck.regex import lazy_regex
 from guidecheck.syntax.containers import PROGRAMS, read_container
 from guidecheck.syntax.statements import Edit, apply, calls
 
 _ENTER = '"$GUIDECHECK_STATE/enter.sh"'
 _INPUT = '<&"$__gc_commands"'
-_WRAPPER = re.compile(rf"(?:{'|'.join(PROGRAMS)})[_-]\w+")
+_WRAPPER = lazy_regex(rf"(?:{'|'.join(PROGRAMS)})[_-]\w+")
 
 
 class Entry(NamedTuple):

@@ -16,26 +16,27 @@ from guidecheck.plan.infer.inline import told_commands
 from guidecheck.plan.probes.model import PathProbe
 from guidecheck.plan.probes.planner import Probe
 from guidecheck.plan.step import Plan, Step
+from guidecheck.regex import lazy_regex
 from guidecheck.results import Result, Status
 from guidecheck.schedulers import SUFFIXES, Role, any_of, commands_for
 from guidecheck.schedulers.headers import is_job_script
 from guidecheck.sites import Site
 from guidecheck.syntax.statements import calls
 
-_PROGRAM = re.compile(rf".*\.(sh|bash|{any_of(SUFFIXES)}|py|[Rr]|jl|pl)")
+_PROGRAM = lazy_regex(rf".*\.(sh|bash|{any_of(SUFFIXES)}|py|[Rr]|jl|pl)")
 # Start-up files, and what tools find without being told.
-_FOUND_UNNAMED = re.compile(r"(.*/)?(\.[^/]*|[^/]*\.d/[^/]*|(__\w+__|setup|conftest|test_\w+)\.py)")
-_SUBMITS = re.compile(r"\w*(sub|batch)|.*submit.*")  # a centre's own wrapper too
+_FOUND_UNNAMED = lazy_regex(r"(.*/)?(\.[^/]*|[^/]*\.d/[^/]*|(__\w+__|setup|conftest|test_\w+)\.py)")
+_SUBMITS = lazy_regex(r"\w*(sub|batch)|.*submit.*")  # a centre's own wrapper too
 _SHELLS = ("bash", "sh", "zsh", "source", ".")
 _STARTS = (*_SHELLS, *commands_for(Role.LAUNCH))
 _COPIES = ("cp", "mv", "ln", "install")
-_ONLY_HANDLES = re.compile(
+_ONLY_HANDLES = lazy_regex(
     r"cat|less|more|head|tail|ls|stat|file|wc|[ef]?grep|diff|sed|tee|echo|printf|test|\[|ch(mod|grp|own)|touch|rm|man"
     r"|nano|vim?|emacs|dos2unix|shellcheck|git|tar|zip|scp|rsync|cp|mv|ln|install|cd|mkdir"
 )
-_WRITES = re.compile(r"(?:(?<![\d>])>|\btee\s)\s*['\"]?([^\s'\"<>|;&]+)")
-_VARIABLE = re.compile(r"\$\{[^}]*\}|\$\w+")
-_WORD = re.compile(r"[\w.*?/~+@-]+")
+_WRITES = lazy_regex(r"(?:(?<![\d>])>|\btee\s)\s*['\"]?([^\s'\"<>|;&]+)")
+_VARIABLE = lazy_regex(r"\$\{[^}]*\}|\$\w+")
+_WORD = lazy_regex(r"[\w.*?/~+@-]+")
 
 
 @dataclass(frozen=True)

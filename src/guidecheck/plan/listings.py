@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import PATTERNS, Role, any_of, commands_for, dialects_for
 from guidecheck.syntax import remote
 from guidecheck.syntax.grammar import outline
@@ -55,13 +56,13 @@ _ASIDES = (
     (r"\s*\[\d+\] \d+\s*$", "[...] ..."),  # holds the process id of `command &`
 )
 # What these print, if anything, is not what a page shows them for.
-_QUIET = re.compile(
+_QUIET = lazy_regex(
     r"(cd|mkdir|touch|cp|mv|rm|ln|chmod|export|unset|sleep|wait|true|:|test|clear|read) "
     r"|(source|\.) (\S*/)?(activate|\.bashrc|\.(bash_)?profile|conda\.sh|setup-env\.sh) "
     r"|module (load|add|purge|use|unload) |(conda|mamba) activate "
 )
 _RUNS_A_PROGRAM = dialects_for(Role.LAUNCH | Role.ALLOCATE)
-_TO_A_FILE = re.compile(r"[1&]?>>?\s*(?!&|/dev/(std|tty))\S")
+_TO_A_FILE = lazy_regex(r"[1&]?>>?\s*(?!&|/dev/(std|tty))\S")
 
 #: For each command that prints, in order, its listing; or None if its output is the same from run to run.
 _Printers = list[_Listing | None]

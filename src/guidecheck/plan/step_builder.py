@@ -22,6 +22,7 @@ from guidecheck.plan.infer.commands import needed_files
 from guidecheck.plan.infer.job_scripts import is_whole_job
 from guidecheck.plan.infer.model import Guess, Item
 from guidecheck.plan.step import JOB_ID, Command, File, Refusal, Step, unchecked
+from guidecheck.regex import lazy_regex
 from guidecheck.results import Status
 from guidecheck.results.reasons import Missing
 from guidecheck.schedulers import PATTERNS, Role, command_pattern
@@ -32,9 +33,9 @@ _LARGEST_COPY = 5_000_000
 _NEEDS_A_COMMAND = ("expect", "expect_re", "reject", "exit", "input", "gpu", "metric", "walltime", "wait", "strict")
 _NEEDS_A_STEP = (*_NEEDS_A_COMMAND, "known", "always", "timeout", "retries")
 _DEFAULTS = vars(Annotation())
-_EXAMPLE_JOB = re.compile(rf"(?:{PATTERNS.receipt}|{PATTERNS.grant}) <?(\d+)")
-_PRINTS_AN_ID = re.compile(rf"(?i){command_pattern(Role.BATCH, supported=True)}|submit|job_?id|\.sh\b")
-_BARE_JOB = re.compile(r"\s*(\d{2,})(?:\[\])?(?:[.;][\w.-]+)?\s*")
+_EXAMPLE_JOB = lazy_regex(rf"(?:{PATTERNS.receipt}|{PATTERNS.grant}) <?(\d+)")
+_PRINTS_AN_ID = lazy_regex(rf"(?i){command_pattern(Role.BATCH, supported=True)}|submit|job_?id|\.sh\b")
+_BARE_JOB = lazy_regex(r"\s*(\d{2,})(?:\[\])?(?:[.;][\w.-]+)?\s*")
 
 
 class StepBuilder:

@@ -9,18 +9,19 @@ from guidecheck.blocks.labels import SHELL_LABELS
 from guidecheck.blocks.placeholders import find_placeholders
 from guidecheck.blocks.reader import typed_shell
 from guidecheck.pages import Page
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import Role, command_pattern
 from guidecheck.schedulers.headers import PREFIX
 from guidecheck.syntax import remote
 from guidecheck.syntax.statements import calls
 
-_SHELL_LINE = re.compile(
+_SHELL_LINE = lazy_regex(
     rf"^(?:#!.*sh\b|{PREFIX}\s|(?:\S*[$>] )?(?:module\s+[a-z-]+\b|export\s+\w+=|(?:"
     + command_pattern(Role.SUBMIT | Role.SESSION | Role.CANCEL | Role.LOOK)
     + r"|ssh|scp|rsync|cd|ls|mkdir|source|pip3?|conda|git|wget|tar)\s))",
     re.MULTILINE,
 )
-_HOST = re.compile(r"[a-z][a-z0-9-]*(?:\.[a-z0-9-]+)*")
+_HOST = lazy_regex(r"[a-z][a-z0-9-]*(?:\.[a-z0-9-]+)*")
 
 
 @dataclass

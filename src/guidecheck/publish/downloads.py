@@ -11,6 +11,7 @@ from guidecheck.pages import Block
 from guidecheck.plan import Step
 from guidecheck.publish.guide import PageReport
 from guidecheck.publish.reading import commands
+from guidecheck.regex import lazy_regex
 from guidecheck.syntax.lexer import CommandReader
 
 _PATH = r"""(?P<path>(?:"[^"`\\]+"|'[^']+'|<\w+>|[\w.~/${}+@%,=:-])+)"""
@@ -18,7 +19,7 @@ _HERE = r"""<<(?P<tabs>-?) *(?:\\(?P<escaped>[\w.-]+)|(?P<quote>['"]?)(?P<end>[\
 _QUIET = r"(?: *> */dev/null)?"
 # Only commands that write the here-document, and nothing else, to a new file.
 _SAVES = [
-    re.compile(rf"\s*(?:{form})(?:\s+#.*)?\s*")
+    lazy_regex(rf"\s*(?:{form})(?:\s+#.*)?\s*")
     for form in (
         rf"cat +(?:- +)?> *{_PATH} *{_HERE}",
         rf"cat *(?:- +)?{_HERE} *> *{_PATH}",
@@ -26,8 +27,8 @@ _SAVES = [
         rf"cat *{_HERE} *\| *tee +(?!-){_PATH}{_QUIET}",
     )
 ]
-_ESCAPE = re.compile(r"\\([\\$`])")
-_EXPANSION = re.compile(r"`|\$[\w{(\[@*#?$!-]")
+_ESCAPE = lazy_regex(r"\\([\\$`])")
+_EXPANSION = lazy_regex(r"`|\$[\w{(\[@*#?$!-]")
 
 
 class Download(NamedTuple):

@@ -1,7 +1,6 @@
 """Adds the banner and marks to a page, as a Python-Markdown extension that works under MkDocs and Zensical."""
 
 import logging
-import re
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
@@ -18,11 +17,12 @@ from guidecheck.errors import GuidecheckError
 from guidecheck.publish.guide import STALE_AFTER, CheckedGuide, PageReport
 from guidecheck.publish.page import with_marks
 from guidecheck.publish.showing import is_verified_only, plugin_show
+from guidecheck.regex import lazy_regex
 from guidecheck.results.record import RESULTS
 
 # Under this name, a warning fails `mkdocs build --strict`.
 log = logging.getLogger("mkdocs.plugins.guidecheck")
-_ANNOTATION = re.compile(r"^([ \t>]*(?:(?:[-*+]|\d+[.)])[ \t]+)*)<!--\s*guidecheck:.*-->\s*$")
+_ANNOTATION = lazy_regex(r"^([ \t>]*(?:(?:[-*+]|\d+[.)])[ \t]+)*)<!--\s*guidecheck:.*-->\s*$")
 _NO_TITLES = (
     "a fence with a title is not shown as code without pymdownx.superfences. "
     "Run `pip install pymdown-extensions`, and list pymdownx.superfences under markdown_extensions."

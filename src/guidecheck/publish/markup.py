@@ -2,18 +2,18 @@
 
 import html
 import json
-import re
 from datetime import datetime
 from functools import cache
 from importlib.resources import files
 
+from guidecheck.regex import lazy_regex
 from guidecheck.secrecy import masked
 from guidecheck.syntax.shown import clean
 
 # Python-Markdown marks its placeholders with control characters, and the bidirectional ones would reorder the text.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_UNPRINTABLE = lazy_regex("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 # A single backtick after a space closes nothing, since tools quote in this way: `a' or `b'.
-_CODE = re.compile(r"(?<!`)(?:``(?!`)(.+?)(?<!`)``|`([^`\n]*[^`\s])`)(?!`)")
+_CODE = lazy_regex(r"(?<!`)(?:``(?!`)(.+?)(?<!`)``|`([^`\n]*[^`\s])`)(?!`)")
 
 
 def printable(value: object) -> str:

@@ -22,11 +22,12 @@ from guidecheck.publish.guide import CheckedGuide
 from guidecheck.publish.page import with_marks
 from guidecheck.publish.showing import is_verified_only
 from guidecheck.publish.status_markup import UrlOf
+from guidecheck.regex import lazy_regex
 
-_SITES = re.compile(r"(?m)^<!-- *guidecheck-sites *--> *$")
+_SITES = lazy_regex(r"(?m)^<!-- *guidecheck-sites *--> *$")
 # The status page quotes what commands printed, which must not be taken for macros.
 _FRONT_MATTER = "---\nrender_macros: false\n---\n"
-_ASSETS = re.compile(r'(?s)<(style|script) data-guidecheck="">.*?</\1>')
+_ASSETS = lazy_regex(r'(?s)<(style|script) data-guidecheck="">.*?</\1>')
 
 
 class _Options(base.Config):  # type: ignore[no-untyped-call]

@@ -1,6 +1,5 @@
 """Puts a page together: its own HTML with the banner, the marks, and what the reader's tools need."""
 
-import re
 from datetime import timedelta
 
 from guidecheck.publish.banner import banner
@@ -11,9 +10,10 @@ from guidecheck.publish.markup import asset, data
 from guidecheck.publish.placing import place_blocks
 from guidecheck.publish.reading import commands, fields, placeholders
 from guidecheck.publish.showing import verified_part
+from guidecheck.regex import lazy_regex
 
 # Only a title at the very top, after any comments and empty anchors: one further down may lie inside something else.
-_TITLE = re.compile(r"(?s)(?:\s|<!--(?:(?!-->).)*-->|</?(?:p|a|span)\b[^>]*>)*<h1\b.*?</h1>")
+_TITLE = lazy_regex(r"(?s)(?:\s|<!--(?:(?!-->).)*-->|</?(?:p|a|span)\b[^>]*>)*<h1\b.*?</h1>")
 
 
 def with_marks(body: str, report: PageReport, stale_after: timedelta, verified_only: bool) -> str:

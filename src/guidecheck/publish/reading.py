@@ -7,15 +7,16 @@ from guidecheck.blocks.labels import SHELL_LABELS
 from guidecheck.blocks.placeholders import find_placeholders
 from guidecheck.blocks.prompts import split_prompts
 from guidecheck.pages import Block, Page
+from guidecheck.regex import lazy_regex
 from guidecheck.sites import Site
 
-_VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
-_BRACKETED = re.compile(r"<[^\W\d][^<>]*>")
-_RUN_VARIABLE = re.compile(r"\{[{%].*\b(site|workspace|job_id)\b")
+_VARIABLE = lazy_regex(r"\{\{\s*(\w+)\s*\}\}")
+_BRACKETED = lazy_regex(r"<[^\W\d][^<>]*>")
+_RUN_VARIABLE = lazy_regex(r"\{[{%].*\b(site|workspace|job_id)\b")
 _LABELS = {"user": "Your user name"}
 _COMMON_FIELDS = {
-    "user": re.compile(r"(your_?|my_?)?(user|login)(_?(name|id))?"),
-    "project": re.compile(r"(your_?|my_?)?project(_?(name|id))?"),
+    "user": lazy_regex(r"(your_?|my_?)?(user|login)(_?(name|id))?"),
+    "project": lazy_regex(r"(your_?|my_?)?project(_?(name|id))?"),
 }
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from guidecheck.errors import SiteError
+from guidecheck.regex import lazy_regex
 from guidecheck.rehearsal.layout import (
     APPS,
     APPTAINER_BIN,
@@ -27,7 +28,7 @@ from guidecheck.sites.twin import Twin
 
 _PIP = "import runpy; runpy.run_module('pip', run_name='__main__', alter_sys=True)"
 _CACHED_FROM = 500  # modules; Lmod reads fewer about as fast as it reads a cache
-_NOT_LUA, _NOT_TCL = re.compile(rb'[^ -~]|["\\]'), re.compile(r'[][{}"$\\]')
+_NOT_LUA, _NOT_TCL = lazy_regex(rb'[^ -~]|["\\]'), lazy_regex(r'[][{}"$\\]')
 # A file in memory takes a page, an inode and a name.
 _FILE_SIZE = 5000
 

@@ -15,20 +15,21 @@ from guidecheck.pages.docs_folder import find_docs_dir
 from guidecheck.pages.finding import PAGE_SUFFIXES
 from guidecheck.pages.settings import without_nav
 from guidecheck.pages.sidecar import FOLDER
+from guidecheck.regex import lazy_regex
 from guidecheck.repository.git import Comparison
 
-_SNIPPET = re.compile(r"""8<-+(?:[ \t]+["']([^\n]+)["'])?[ \t]*$""", re.MULTILINE)
-_DIRECTIVE = re.compile(r"include(?: ?::|\})\s*([^\n]*)")
-_COPY = re.compile(r"""copy=("[^"]*"|'[^']*'|\S+?(?=-->|\s|$))""")
+_SNIPPET = lazy_regex(r"""8<-+(?:[ \t]+["']([^\n]+)["'])?[ \t]*$""", re.MULTILINE)
+_DIRECTIVE = lazy_regex(r"include(?: ?::|\})\s*([^\n]*)")
+_COPY = lazy_regex(r"""copy=("[^"]*"|'[^']*'|\S+?(?=-->|\s|$))""")
 # A tag of Jinja or Liquid. A site may choose other delimiters than `{%` and `%}`.
-_TAG = re.compile(r"include(?:_relative|-markdown)?\s+")
-_OPENING = re.compile(r"[^\w\s*`.]{2}\Z")
-_PLAIN_NAME = re.compile(r"""(?:"([^"]+)"|'([^']+)'|([\w./-]+))\s*(?:[-+]?[%@#][^\w\s]|[\w-]+\s*=)""")
+_TAG = lazy_regex(r"include(?:_relative|-markdown)?\s+")
+_OPENING = lazy_regex(r"[^\w\s*`.]{2}\Z")
+_PLAIN_NAME = lazy_regex(r"""(?:"([^"]+)"|'([^']+)'|([\w./-]+))\s*(?:[-+]?[%@#][^\w\s]|[\w-]+\s*=)""")
 _DATA = (".yml", ".yaml", ".json")
 _CONFIGS = tuple(f"/{stem}.{end}" for stem in ("mkdocs", "guidecheck", "_config", ".nav") for end in ("yml", "yaml"))
 _CONFIGS += ("/conf.py", "/.pages")
-_DATA_FOLDER = re.compile(r"""\bdata(?:_dir)?["']? *:""")
-_WORD = re.compile(r"""[^\s"'/:,\[\]{}]+""")
+_DATA_FOLDER = lazy_regex(r"""\bdata(?:_dir)?["']? *:""")
+_WORD = lazy_regex(r"""[^\s"'/:,\[\]{}]+""")
 
 
 def reached_from(comparison: Comparison, changed: set[str]) -> set[str]:

@@ -4,7 +4,6 @@ A run notes the records that were already there with a later date than its own. 
 and that stays known when the folder is copied, or when their date has come.
 """
 
-import re
 from bisect import insort
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -12,9 +11,11 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from guidecheck.regex import lazy_regex
+
 #: Clocks may differ by this much before a record counts as dated in the future.
 SKEW = timedelta(minutes=5)
-_STARTED = re.compile(rb'"started": ?"([^"]+)"')
+_STARTED = lazy_regex(rb'"started": ?"([^"]+)"')
 _HEAD = 400
 
 

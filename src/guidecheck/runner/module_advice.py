@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from guidecheck.cluster.modules import Capture, ask_catalogue
+from guidecheck.regex import lazy_regex
 from guidecheck.results.diagnosis.explanation import Explanation, Group, in_code
 from guidecheck.runner.failure import FailedLoad
 from guidecheck.syntax.catalogue import Advice, Catalogue, advise
@@ -11,9 +12,9 @@ from guidecheck.syntax.modules import is_literal, module_calls
 from guidecheck.syntax.statements import calls
 
 # modules.sh says this. It has the names as the shell expanded them, and what a job had loaded by then.
-_NOT_LOADED = re.compile(r"^guidecheck: not loaded: (.+) \(loaded: (.*)\)$", re.MULTILINE)
-UNKNOWN_MODULE = re.compile(r"module\(s\) are unknown|Unable to locate a modulefile")
-_FOUND_BUT_REFUSED = re.compile(r"While processing the following module|(?m:^Loading \S+\n +ERROR)|conflict|prereq")
+_NOT_LOADED = lazy_regex(r"^guidecheck: not loaded: (.+) \(loaded: (.*)\)$", re.MULTILINE)
+UNKNOWN_MODULE = lazy_regex(r"module\(s\) are unknown|Unable to locate a modulefile")
+_FOUND_BUT_REFUSED = lazy_regex(r"While processing the following module|(?m:^Loading \S+\n +ERROR)|conflict|prereq")
 _MOST_VERSIONS = 6
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import PREFIXES, any_of
 from guidecheck.schedulers.spec import Dialect
 from guidecheck.syntax.lexer import Word, scan
@@ -15,13 +16,13 @@ from guidecheck.syntax.statements import parse, source
 #: A regular expression for any scheduler's prefix.
 PREFIX = any_of(PREFIXES)
 #: Finds the start of a directive. Its group is the prefix.
-DIRECTIVE = re.compile(rf"({PREFIX})[ \t]")
+DIRECTIVE = lazy_regex(rf"({PREFIX})[ \t]")
 #: What ends a line on a page, and is not copied with it: an annotation's number, or a backslash.
-MARKER = re.compile(r"\s(?:\(\d+\)!?|<\d+>|[①-⑳❶-❿]|\\)\s*$")
+MARKER = lazy_regex(r"\s(?:\(\d+\)!?|<\d+>|[①-⑳❶-❿]|\\)\s*$")
 #: The name of the option that stands for a comment after a directive, where a site may refuse one.
 COMMENT = "#"
-_LINE = re.compile(rf"([ \t]*)({PREFIX})(?=\s|-|$)(.*)")
-_QUOTED_WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\S)+""")
+_LINE = lazy_regex(rf"([ \t]*)({PREFIX})(?=\s|-|$)(.*)")
+_QUOTED_WORD = lazy_regex(r"""(?:"[^"]*"|'[^']*'|\S)+""")
 # A directive is no shell command: these mean nothing in it.
 _PLAIN = str.maketrans(";&|()`", "\ue000\ue001\ue002\ue003\ue004\ue005")
 _BACK = {plain: special for special, plain in _PLAIN.items()}

@@ -1,16 +1,16 @@
 """Expands `!$`, `!!` and `^old^new` in what a reader types, as a prompt does. The site's own bash does the work."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from guidecheck.done import Done
+from guidecheck.regex import lazy_regex
 from guidecheck.shell.quoting import quote
 from guidecheck.syntax.statements import outline, walk
 
-_MAY_EXPAND = re.compile(r"(?<![$\\])(?<!\$\{)![^\s=]|^\^")
-_SWITCH = re.compile(r"(?m)^\s*set\s+([-+])(?:[a-zA-Z]*H|o\s+histexpand)")
-_LISTS = re.compile(r"(?m)^\s*history\b")
+_MAY_EXPAND = lazy_regex(r"(?<![$\\])(?<!\$\{)![^\s=]|^\^")
+_SWITCH = lazy_regex(r"(?m)^\s*set\s+([-+])(?:[a-zA-Z]*H|o\s+histexpand)")
+_LISTS = lazy_regex(r"(?m)^\s*history\b")
 _LITERAL = {"comment", "heredoc_body", "raw_string", "ansi_c_string"}
 _REMEMBERED = 50
 

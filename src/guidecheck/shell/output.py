@@ -1,9 +1,9 @@
 """Collects what a command prints, in bounded memory."""
 
 import codecs
-import re
 from collections.abc import Callable
 
+from guidecheck.regex import lazy_regex
 from guidecheck.syntax.shown import clean
 
 _HEAD = 8_000
@@ -11,7 +11,7 @@ _TAIL = 56_000
 _WINDOW = 1_000_000
 _OVERLAP = 4096
 # An interactive bash that has no terminal says this whenever a signal ends its child. No reader sees it.
-_NO_TERMINAL = re.compile(rb"bash: \[\d+: \d+ \(\d+\)\] tcsetattr: .*\n")
+_NO_TERMINAL = lazy_regex(rb"bash: \[\d+: \d+ \(\d+\)\] tcsetattr: .*\n")
 
 
 class Output:

@@ -2,7 +2,9 @@
 
 import re
 
-_UNSAFE = re.compile(rb"[^ -~]|['\\!]")
+from guidecheck.regex import lazy_regex
+
+_UNSAFE = lazy_regex(rb"[^ -~]|['\\!]")
 
 
 def quote(text: str | bytes) -> str:

@@ -14,6 +14,7 @@ from functools import cached_property
 from pathlib import Path
 
 from guidecheck.errors import SiteError
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import CONFIG_PREFIXES
 from guidecheck.sites import Connection
 
@@ -33,7 +34,7 @@ _OPTIONS = (
 # ssh would wait for ever on a dead link. Each group is given unless the user's config sets its first option.
 _TIMEOUTS = (("ConnectTimeout=30",), ("ServerAliveInterval=15", "ServerAliveCountMax=4"))
 # The failure came before or after authentication. A shared connection that dies ends its sessions with no message.
-_OUTAGE = re.compile(
+_OUTAGE = lazy_regex(
     r"connect to host|Could not resolve|banner exchange|kex_exchange_identification"
     r"|Timeout, server \S+ not responding|client_loop: send disconnect"
 )

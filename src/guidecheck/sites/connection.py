@@ -1,13 +1,14 @@
 """Parse a site's `connect` value, which says how the site is reached."""
 
-import re
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal
 
+from guidecheck.regex import lazy_regex
+
 _FORMS = "ssh://[user@]host[:port], local:// or rehearsal"
 # Not urlsplit: it lowers the host's case, and an alias in ssh's config must keep it.
-_SSH = re.compile(r"(?:(?P<user>[\w.@+-]+)@)?(?:(?P<host>[\w.+-]+)|\[(?P<ipv6>[0-9A-Fa-f:.]+)\])(?::(?P<port>\d+))?/?")
+_SSH = lazy_regex(r"(?:(?P<user>[\w.@+-]+)@)?(?:(?P<host>[\w.+-]+)|\[(?P<ipv6>[0-9A-Fa-f:.]+)\])(?::(?P<port>\d+))?/?")
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from pydantic import (
 )
 
 from guidecheck.errors import suggest
+from guidecheck.regex import lazy_regex
 from guidecheck.sites.accounting import Account, Qos, minutes
 from guidecheck.sites.base import Model
 from guidecheck.sites.fields import T, listed
@@ -28,9 +29,9 @@ MAX_NODES = 64  # each is a process and a port
 MAX_CLUSTERS = 8  # besides the first
 
 # Folders that hold the rehearsal's own system.
-_SYSTEM = re.compile(r"/(bin|dev|etc|lib(32|64|x32)?|proc|rehearsal|run|sbin|sys|usr|var)(/|$)")
+_SYSTEM = lazy_regex(r"/(bin|dev|etc|lib(32|64|x32)?|proc|rehearsal|run|sbin|sys|usr|var)(/|$)")
 # Settings that keep Slurm on loopback and within its own folder, or that `partitions` writes.
-_MANAGED = re.compile(
+_MANAGED = lazy_regex(
     r"include|nodename|partitionname|frontendname|communicationparameters|topologyparam|auth.*|slurmd?user"
     r"|(control|backup).*|.*(port|portrange|host|addr|pidfile|spooldir)|statesavelocation",
     re.IGNORECASE,

@@ -8,6 +8,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING
 
 from guidecheck.errors import GuidecheckError, SiteError
+from guidecheck.regex import lazy_regex
 from guidecheck.syntax.expressions import literals
 from guidecheck.syntax.expressions.differences import collected, differs
 from guidecheck.syntax.expressions.texts import OMIT, VARS, Unquoted, Written, is_truth_word, meant, truth
@@ -15,7 +16,7 @@ from guidecheck.syntax.expressions.texts import OMIT, VARS, Unquoted, Written, i
 if TYPE_CHECKING:
     import jinja2
 
-_ONE_EXPRESSION = re.compile(r"\{\{((?:(?!\{\{|\}\}).)*)\}\}", re.DOTALL)
+_ONE_EXPRESSION = lazy_regex(r"\{\{((?:(?!\{\{|\}\}).)*)\}\}", re.DOTALL)
 _NO_TRUTH = "The condition `{}` gives neither true nor false, which Ansible 2.19 refuses. Compare it with something."
 
 

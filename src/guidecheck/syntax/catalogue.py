@@ -5,15 +5,16 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 
+from guidecheck.regex import lazy_regex
 from guidecheck.syntax.spellings import plain_spellings, with_folders
 
 #: The modules that, loaded in this order, make another visible. It is empty at the top of a hierarchy.
 Chain = tuple[str, ...]
 
 _MOST_VERSIONS, _MOST_CHAINS, _MOST_ALTERNATIVES = 20, 4, 5
-_VERSION = re.compile(r"[vVrR]?\d")
+_VERSION = lazy_regex(r"[vVrR]?\d")
 #: Words that number a release, and say nothing of how it was built.
-_RELEASE = re.compile(
+_RELEASE = lazy_regex(
     r"[a-z]|rc|alpha|beta|dev|pre|post|final|patch|pl|sp|update|rev|lts|stable"
     r"|jan|feb|mar|apr|may|june?|july?|aug|sept?|oct|nov|dec"
 )

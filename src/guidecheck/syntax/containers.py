@@ -1,15 +1,15 @@
 """Reads the command lines of Apptainer and Singularity, and of mpirun, to find the program that they start."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from guidecheck.regex import lazy_regex
 from guidecheck.syntax.options import Option, Options
 
 PROGRAMS = ("apptainer", "singularity")
 MPI_LAUNCHERS = ("mpirun", "mpiexec")
 #: Finds a sign that some text starts a container, also through a site's wrapper or an image that is run by its name.
-MENTION = re.compile(r"apptainer|singularity|\.sif\b")
+MENTION = lazy_regex(r"apptainer|singularity|\.sif\b")
 
 _GLOBAL = Options("c:config= d:debug q:quiet s:silent v:verbose nocolor")
 #: Of `exec`, `run` and `shell`. An option that is not here is taken to have no value.
@@ -32,7 +32,7 @@ _MPI_VALUES = {
         1,
     ),
 }
-_HOLDS_OPTIONS = re.compile(r"(?i)\$\{?\w*(?:opt|arg|flag|bind|param|_env)\w*(?:\[@\])?\}?")
+_HOLDS_OPTIONS = lazy_regex(r"(?i)\$\{?\w*(?:opt|arg|flag|bind|param|_env)\w*(?:\[@\])?\}?")
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,12 @@ import math
 import re
 from typing import Literal
 
+from guidecheck.regex import lazy_regex
+
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _NUMBER = r"[0-9]{1,12}(?:\.[0-9]+)?"
-_DURATION = re.compile("".join(rf"(?:({_NUMBER}) ?{unit} ?)?" for unit in _UNITS))
-_CLOCK = re.compile(r"(?:([0-9]{1,12})-)?([0-9]{1,12}):([0-5][0-9]):([0-5][0-9])")
+_DURATION = lazy_regex("".join(rf"(?:({_NUMBER}) ?{unit} ?)?" for unit in _UNITS))
+_CLOCK = lazy_regex(r"(?:([0-9]{1,12})-)?([0-9]{1,12}):([0-5][0-9]):([0-5][0-9])")
 
 
 def parse_duration(text: str, bare_unit: Literal["s", "m"] = "s") -> float:

@@ -11,14 +11,16 @@ from itertools import pairwise
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser, Range
 
+from guidecheck.regex import lazy_regex
+
 #: How many statements are kept once read. A page's are read when it is planned, and several times as they run.
 REMEMBERED = 4096
 # It takes `time {` for a simple command, and a line that begins `\rm` for more of the line before.
-_TIME = re.compile(rb"(?<![\w./$-])time(?: +-p)?(?=[ \t]+(?:\(|(?:\{|for|while|until|if|case)\s))")
-_UNALIASED = re.compile(rb"(?m)^([ \t]*)\\(?=\w)")
+_TIME = lazy_regex(rb"(?<![\w./$-])time(?: +-p)?(?=[ \t]+(?:\(|(?:\{|for|while|until|if|case)\s))")
+_UNALIASED = lazy_regex(rb"(?m)^([ \t]*)\\(?=\w)")
 # Parts that hold no command. What the group matches becomes one plain word.
 _OPAQUE = [
-    re.compile(pattern)
+    lazy_regex(pattern)
     for pattern in (
         rb"\$\(\(((?:[^()`\n]|(?<!\$)\([^()`\n]*\))+)\)\)",
         rb"""\$\{([^{}()`'"\n]+)\}""",
@@ -26,8 +28,8 @@ _OPAQUE = [
         rb"(?<=[ /.])([!@+*?]\([^()\s$`]*\))",
     )
 ]
-_LONG_PIPELINE = re.compile(rb"(?m)^(?:[^#<|\n]+\|){2,}[^#<|;&\n]*[^#<|;&\\{(\s](?=\n(?!\Z))")
-_HERE = re.compile(rb"""(?<!<)<<(-?)[ \t]*(['"]?)\\?([A-Za-z_][\w.-]*)\2""")
+_LONG_PIPELINE = lazy_regex(rb"(?m)^(?:[^#<|\n]+\|){2,}[^#<|;&\n]*[^#<|;&\\{(\s](?=\n(?!\Z))")
+_HERE = lazy_regex(rb"""(?<!<)<<(-?)[ \t]*(['"]?)\\?([A-Za-z_][\w.-]*)\2""")
 
 
 @cache

@@ -7,12 +7,13 @@ redirections. This scanner never fails, and reads a damaged line as its author m
 import re
 from dataclasses import dataclass, field
 
+from guidecheck.regex import lazy_regex
 from guidecheck.syntax.maybe_placeholders import BRACKETED
 
 ODD_SPACES = "\u00a0\u2002\u2003\u2007\u2009\u200a\u202f\u3000"
 INVISIBLE = "\u00ad\u200b\u2060\ufeff"
 
-_TOKEN = re.compile(
+_TOKEN = lazy_regex(
     rf"""(?P<newline>\n) | (?P<space>[ \t]+)
     | (?P<comment>(?<![^\s;&|(])\#.*)
     | (?P<joint>\\(?:[ \t{ODD_SPACES}]+(?:\#.*)?)?(?:\n|\Z))
@@ -28,12 +29,12 @@ _TOKEN = re.compile(
 )
 # `_TOKEN` forgives an open quote. CommandReader has to notice one, so it splits a line as bash does.
 _HEREDOC = r"""<<-?[ \t]*(?P<delimiter>(?:'[^']*'|"[^"]*"|[^\s;&|<>()'"])+)"""
-_CODE_TOKEN = re.compile(rf"""<<<|{_HEREDOC}|\(\(.*?\)\)|\$'|&&|\|[|&]?|(?:\\.|\$(?!')|[^\s;&|<>()'"`\\$])+|\S""")
+_CODE_TOKEN = lazy_regex(rf"""<<<|{_HEREDOC}|\(\(.*?\)\)|\$'|&&|\|[|&]?|(?:\\.|\$(?!')|[^\s;&|<>()'"`\\$])+|\S""")
 _QUOTED_TOKEN = {
-    "'": re.compile("'"),
-    "$'": re.compile(r"\\.|'"),
-    "`": re.compile(r"\\.|`"),
-    '"': re.compile(r'\\.|"|\$\((?!\()'),
+    "'": lazy_regex("'"),
+    "$'": lazy_regex(r"\\.|'"),
+    "`": lazy_regex(r"\\.|`"),
+    '"': lazy_regex(r'\\.|"|\$\((?!\()'),
 }
 _CLOSERS = {"if": "fi", "case": "esac", "{": "}", "(": ")"} | dict.fromkeys(("for", "while", "until", "select"), "done")
 _JOINERS = {"|", "|&", "||", "&&"}

@@ -5,16 +5,18 @@
 
 import re
 
+from guidecheck.regex import lazy_regex
+
 #: A placeholder that may hold spaces, and is still one word.
 BRACKETED = r"""<<[^\W\d][^<>\n]*>>|<(?![\s(<&])[^<>\n]*[^\s<>]>|<\ [\w\ -]+\ >|\{\{.*?\}\}|\{%.*?%\}
     |\[[^\W\d][^][\n]*\]|\{[^\W\d][\w\ -]*\}"""
-_MARKED = re.compile(r"[<>{}|…?*]|\[(?![\d,:%-]+\])|\.\.\.|@\w+@|__\w|%\(|%[sd]\b|(?i:xx|your)|^\(.*\)$")
-_NAME = re.compile(
+_MARKED = lazy_regex(r"[<>{}|…?*]|\[(?![\d,:%-]+\])|\.\.\.|@\w+@|__\w|%\(|%[sd]\b|(?i:xx|your)|^\(.*\)$")
+_NAME = lazy_regex(
     r"[A-Z][A-Z_]*|[A-Za-z]{1,2}|\w*_\w*|[NXYZnxyz]+[KMGTkmgt]?[Bb]?|(?i:(.)\1+|.*(?:num|count|size|time|mem|node|task"
     r"|core|cpu|gpu|val|limit|proc|thread|amount|hour|hrs|min|sec|day|start|end|first|last|step|range|ind|list|max|rank"
     r"|int|unit|job|array|spec|slot|duration).*)"
 )
-_ELISION = re.compile(r"[\s(\[]*(?:\.\s?\.|…|⋮|[.:]\s*$|etc\b|snip\b)|\s*(?:[<\[({].*[>\])}]|--8<--.*|-{3,}.*)\s*$")
+_ELISION = lazy_regex(r"[\s(\[]*(?:\.\s?\.|…|⋮|[.:]\s*$|etc\b|snip\b)|\s*(?:[<\[({].*[>\])}]|--8<--.*|-{3,}.*)\s*$")
 
 
 def is_marked(word: str) -> bool:

@@ -4,16 +4,17 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from guidecheck.regex import lazy_regex
 from guidecheck.syntax.statements import calls
 
 # Lmod takes any start of these that is not ambiguous.
-_LOADS = re.compile(r"lo|loa|load|ad|add")
-_SWAPS = re.compile(r"sw|swa|swap|swi|swit|switc|switch")
-_UNLOADS = re.compile(r"unl|unlo|unloa|unload|rm|remove|del|delete|erase")
-_TRIES = re.compile(r"try([-_]?(load|add))?|(load|add)[-_]any")
-_CLEARS = re.compile(r"purge|reset|restore|r|clear")
+_LOADS = lazy_regex(r"lo|loa|load|ad|add")
+_SWAPS = lazy_regex(r"sw|swa|swap|swi|swit|switc|switch")
+_UNLOADS = lazy_regex(r"unl|unlo|unloa|unload|rm|remove|del|delete|erase")
+_TRIES = lazy_regex(r"try([-_]?(load|add))?|(load|add)[-_]any")
+_CLEARS = lazy_regex(r"purge|reset|restore|r|clear")
 #: The subcommands of either module system. `ml` loads any other word.
-_SUBCOMMANDS = re.compile(
+_SUBCOMMANDS = lazy_regex(
     r"load|add|sw|swap|switch|unload|rm|remove|del|delete|try([-_]?(load|add))?|(load|add)[-_]any|purge|reset|restore"
     r"|[rs]|clear|av|avail|available|list|spider|save(list|rm|show)?|show|display|help|whatis|keyword|key|search"
     r"|apropos|use|unuse|update|refresh|reload|overview|ov|describe|mcc|disable|is-.+|isloaded|isAvail|info-loaded"
@@ -28,7 +29,7 @@ USUAL_SUBCOMMANDS = (
 )
 _TAKES_VALUE = {"-w", "--width", "--style", "--spider_timeout", "--spider-timeout", "--tag", "-o", "--output"}
 _ONLY_PRINTS = {"-h", "-H", "-?", "--help", "-V", "--version", "--show", "--config", "--check_syntax", "--checkSyntax"}
-_SHORT_OPTION = re.compile(r"-[DIdqtTrvsfiajlLSC]|-vv|-DD")
+_SHORT_OPTION = lazy_regex(r"-[DIdqtTrvsfiajlLSC]|-vv|-DD")
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,12 @@
 """Reads command lines as getopt_long does."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-_ENTRY = re.compile(r"(?:(?P<letter>\w):)?(?P<name>[\w-]+)(?P<value>[=?]?)")
-_NO_VALUE = re.compile(r"^-|^\.?/|\.(sh|slurm|sbatch|sl|job|pbs|py)$|^(ba|z|tc)?sh$|^python")
+from guidecheck.regex import lazy_regex
+
+_ENTRY = lazy_regex(r"(?:(?P<letter>\w):)?(?P<name>[\w-]+)(?P<value>[=?]?)")
+_NO_VALUE = lazy_regex(r"^-|^\.?/|\.(sh|slurm|sbatch|sl|job|pbs|py)$|^(ba|z|tc)?sh$|^python")
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from guidecheck.regex import lazy_regex
 from guidecheck.syntax.options import Option, Options
 
 _SHARED = "c= F= i= J= l= o= "
@@ -21,8 +22,8 @@ OPTIONS = {
     ),
 }
 _HOST = r"(?:[^/:@]+@)*(?P<host>\[[\w:]+\]|[^/:@\s]{2,})"
-_PLACE = re.compile(rf"{_HOST}:(?P<path>.*)", re.DOTALL)
-_ADDRESS = re.compile(rf"(?:scp|rsync)://{_HOST}(?::\d+)?/(?P<path>.*)", re.DOTALL)
+_PLACE = lazy_regex(rf"{_HOST}:(?P<path>.*)", re.DOTALL)
+_ADDRESS = lazy_regex(rf"(?:scp|rsync)://{_HOST}(?::\d+)?/(?P<path>.*)", re.DOTALL)
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Sequence
 
-_ELLIPSIS = re.compile(r"\[(?:\.\.\.|…)\]|\.{3,}|…")
-_ERASE_LINE = re.compile(r"\x1b\[[02]?K")
-_FIRST_COLUMN = re.compile(r"\x1b\[[01]?G")
-_TERMINAL_CODE = re.compile(
+from guidecheck.regex import lazy_regex
+
+_ELLIPSIS = lazy_regex(r"\[(?:\.\.\.|…)\]|\.{3,}|…")
+_ERASE_LINE = lazy_regex(r"\x1b\[[02]?K")
+_FIRST_COLUMN = lazy_regex(r"\x1b\[[01]?G")
+_TERMINAL_CODE = lazy_regex(
     r"""\x1b\[[0-?]*[ -/]*[@-~]                       # colours and cursor movement
       | \x1b[\]P^_][^\x07\x1b\n]*(?:\x07|\x1b\\)      # window titles and links
       | \x1b[ -/]*[0-~]                               # character sets and modes

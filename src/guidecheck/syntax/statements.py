@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from tree_sitter import Node
 
+from guidecheck.regex import lazy_regex
 from guidecheck.syntax.grammar import REMEMBERED
 from guidecheck.syntax.grammar import outline as outline
 from guidecheck.syntax.grammar import parse as parse
@@ -23,7 +24,7 @@ _WRAPPERS = {
     "sudo": "ugp",
     "time": "fo",
 }
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_ASSIGNMENT = lazy_regex(r"[A-Za-z_]\w*=")
 
 
 @dataclass(frozen=True)

@@ -8,29 +8,31 @@ import re
 from dataclasses import dataclass
 from typing import Literal, NoReturn
 
-_BLANK = re.compile(r"(?:[ \t]+|\\\n)*(?:#[^\n]*)?")
-_OPERATOR = re.compile(r"\n|;;&|;;|;&|;|&&|\|\||\|&|\||&(?!>)|\(|\)")
-_REDIRECTION = re.compile(r"\d*(?:<<<|<<-?|&>>?|>>|>\||[<>]&|<>|[<>])(?![(<>])|\d*[<>](?!\()")
-_PIECE = re.compile(r"""[?*+@!<>]\(|\$[({']|\\[\s\S]?|['"`]|(?:[^ \t\n;&|()<>'"`\\$?*+@!])+|[$?*+@!]""")
+from guidecheck.regex import lazy_regex
+
+_BLANK = lazy_regex(r"(?:[ \t]+|\\\n)*(?:#[^\n]*)?")
+_OPERATOR = lazy_regex(r"\n|;;&|;;|;&|;|&&|\|\||\|&|\||&(?!>)|\(|\)")
+_REDIRECTION = lazy_regex(r"\d*(?:<<<|<<-?|&>>?|>>|>\||[<>]&|<>|[<>])(?![(<>])|\d*[<>](?!\()")
+_PIECE = lazy_regex(r"""[?*+@!<>]\(|\$[({']|\\[\s\S]?|['"`]|(?:[^ \t\n;&|()<>'"`\\$?*+@!])+|[$?*+@!]""")
 _INSIDE = {
-    '"': re.compile(r"""\\[\s\S]|\$[({]|["`]"""),
-    "`": re.compile(r"\\[\s\S]|`"),
-    "'": re.compile("'"),
-    "$'": re.compile(r"\\[\s\S]|'"),
-    "${": re.compile(r"""\\[\s\S]|\$[({']|['"`}]"""),
-    "(": re.compile(r"""\\[\s\S]|['"`()]"""),
+    '"': lazy_regex(r"""\\[\s\S]|\$[({]|["`]"""),
+    "`": lazy_regex(r"\\[\s\S]|`"),
+    "'": lazy_regex("'"),
+    "$'": lazy_regex(r"\\[\s\S]|'"),
+    "${": lazy_regex(r"""\\[\s\S]|\$[({']|['"`}]"""),
+    "(": lazy_regex(r"""\\[\s\S]|['"`()]"""),
 }
 _ENDS = {"${": "}", "(": ")", "$'": "'"}
-_IN_TEST = re.compile(r"""(?<=[\s)])\]\](?![^\s;&|)<>`])|\\[\s\S]|['"`]|\$[({']|(?<=\s)#(?!.*\]\]).*""")
-_ARRAY = re.compile(r"[A-Za-z_]\w*(?:\[.*\])?\+?=")
+_IN_TEST = lazy_regex(r"""(?<=[\s)])\]\](?![^\s;&|)<>`])|\\[\s\S]|['"`]|\$[({']|(?<=\s)#(?!.*\]\]).*""")
+_ARRAY = lazy_regex(r"[A-Za-z_]\w*(?:\[.*\])?\+?=")
 _CLOSERS = {"then", "elif", "else", "fi", "do", "done", "esac", "}", ")", ";;", ";&", ";;&", ""}
 # Most lines are one plain command or a comment, and are passed in one step.
-_PLAIN_LINE = re.compile(
+_PLAIN_LINE = lazy_regex(
     r"""(?!(?:if|while|until|for|select|case|function|time|coproc)\b)[\w./~$]
     (?:[\w \t./~=:,%+@*-]++|\$\{\w+\}|\$(?=\w)|\\\n|"[^"`\\\n({]*+"|'[^'\n]*+')*+(?=\n|(?<=[ \t])\#)""",
     re.VERBOSE,
 )
-_EMPTY_LINES = re.compile(r"(?:[ \t]*+(?:#.*+)?\n)*+")
+_EMPTY_LINES = lazy_regex(r"(?:[ \t]*+(?:#.*+)?\n)*+")
 
 Kind = Literal["unclosed", "missing", "unexpected", "here-document"]
 

@@ -15,11 +15,12 @@ from ruamel.yaml.events import CollectionEndEvent, CollectionStartEvent, NodeEve
 
 from guidecheck.errors import InputError
 from guidecheck.files import normalise_text, parse_yaml
+from guidecheck.regex import lazy_regex
 from guidecheck.syntax.document import typed_values
 
-_LINE_END = re.compile(r"\r\n|\r|\n")
-_INDENTED_COMMENTS = re.compile(r"(?:[ \t]+#[^\r\n]*(?:\r\n|\r|\n))*")
-_COMMA = re.compile(r"(?:\s|#[^\r\n]*+)*+,")
+_LINE_END = lazy_regex(r"\r\n|\r|\n")
+_INDENTED_COMMENTS = lazy_regex(r"(?:[ \t]+#[^\r\n]*(?:\r\n|\r|\n))*")
+_COMMA = lazy_regex(r"(?:\s|#[^\r\n]*+)*+,")
 
 
 class Suggestion(NamedTuple):

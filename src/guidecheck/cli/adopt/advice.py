@@ -11,11 +11,12 @@ from guidecheck.pages import Block, Page
 from guidecheck.pages.sidecar import blocks_holding
 from guidecheck.plan import Plan, Step
 from guidecheck.plan.infer.names import meaning
+from guidecheck.regex import lazy_regex
 from guidecheck.results import Result, Status
 from guidecheck.results.reasons import Missing
 
 _LONGEST_MATCH, _LONGEST_NOTE = 80, 200
-_BELOW = re.compile(r"(?:\./|~/)?\w[\w.+-]*(?:/\w[\w.+-]*)*")
+_BELOW = lazy_regex(r"(?:\./|~/)?\w[\w.+-]*(?:/\w[\w.+-]*)*")
 #: The reasons that a command in the step's place would cure.
 _TO_STAND_IN = ("unsafe", "terminal", "unsure", "outside", "confined", "template", "placeholder", "timeout")
 

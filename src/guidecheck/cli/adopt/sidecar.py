@@ -1,10 +1,10 @@
 """Writes advice into the text of a sidecar, as comments."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from guidecheck.cli.adopt.advice import Advice, Replacement, Setting
+from guidecheck.regex import lazy_regex
 from guidecheck.syntax.yaml_edits import Suggestion, quoted, with_suggestions
 
 _HEAD = (
@@ -14,7 +14,7 @@ _HEAD = (
 _STRING = r'"(?:[^"\\]|\\.)*"'
 # Between two keys of one item that is still a comment, in either of YAML's styles.
 _NEXT = r"(?:, |[\r\n]+[ \t]*#[ \t]+)"
-_OFFERED = re.compile(rf"#[ \t]*(?:- |\{{)match: ({_STRING})(?:{_NEXT}nth: (\d+))?(?:{_NEXT}copy: ({_STRING}))?")
+_OFFERED = lazy_regex(rf"#[ \t]*(?:- |\{{)match: ({_STRING})(?:{_NEXT}nth: (\d+))?(?:{_NEXT}copy: ({_STRING}))?")
 
 
 def with_advice(text: str, path: Path, advice: Sequence[Advice]) -> str:

@@ -1,7 +1,6 @@
 """Build the guide in a new folder and then switch a symbolic link to it, so that readers never see half a build."""
 
 import os
-import re
 import shutil
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -10,9 +9,10 @@ from pathlib import Path
 from guidecheck.cli.nightly.processes import ChildProcesses, log_tail
 from guidecheck.errors import GuidecheckError, InputError
 from guidecheck.pages.settings import find_config, mapping, read_mkdocs
+from guidecheck.regex import lazy_regex
 from guidecheck.runner import Run
 
-_BUILD = re.compile(r"\d{8}-\d{6}-[0-9a-f]{4}(\.link)?")
+_BUILD = lazy_regex(r"\d{8}-\d{6}-[0-9a-f]{4}(\.link)?")
 _NO_PLUGIN = (
     "The new guide would show no results, so it was not published. Add `guidecheck` to `plugins` in mkdocs.yml."
 )

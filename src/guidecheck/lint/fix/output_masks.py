@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+from guidecheck.regex import lazy_regex
 from guidecheck.results.misprint import Misprint
 from guidecheck.schedulers import PATTERNS
 from guidecheck.secrecy import pattern_for
@@ -11,7 +12,7 @@ ANYTHING = "..."
 _LONGEST = 240
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _CLOCK = r"\d\d?:\d\d:\d\d(?:[.,]\d+)?(?: [AP]M)?(?:Z|[+-]\d\d:?\d\d| [A-Z]{1,3}[SDE]?T\b| UTC)?"
-_PASSING = re.compile(
+_PASSING = lazy_regex(
     rf"""<(?:user|workspace|run|secret)>                                 # as a record has them
       | (?<![\w:.])(?:[A-Z][a-z]{{2}},?[ ])?(?:{_MONTH}[ ]+\d\d?|\d\d?[ ]{_MONTH}[ ]\d{{4}})
         [ ](?-x:{_CLOCK})(?:[ ]\d{{4}}\b)?                               # as `date` prints it
@@ -22,12 +23,12 @@ _PASSING = re.compile(
     """,
     re.VERBOSE,
 )
-_CREDENTIAL = re.compile(
+_CREDENTIAL = lazy_regex(
     r"""(?i)((?:token|secret|passw(?:or)?d|(?:api|access|secret)[_-]?key)["']?\s*[=:]\s*["']?|bearer\s)[^\s&"']+"""
 )
 # A short number could be anything, so it is a job's id only where it looks like one.
-_BEFORE_AN_ID = re.compile(rf"(?i)(job(s| allocation|[ _]?id)?[ =:#_-]+|\bid[ =:]+|{PATTERNS.log_name}|\.[oe])$")
-_AFTER_AN_ID = re.compile(r"\s*$|\.(out|err|log)\b|\.{3}|[;\[]")
+_BEFORE_AN_ID = lazy_regex(rf"(?i)(job(s| allocation|[ _]?id)?[ =:#_-]+|\bid[ =:]+|{PATTERNS.log_name}|\.[oe])$")
+_AFTER_AN_ID = lazy_regex(r"\s*$|\.(out|err|log)\b|\.{3}|[;\[]")
 
 
 def masked(line: str, misprint: Misprint, placeholders: Mapping[str, str] | None = None) -> str:

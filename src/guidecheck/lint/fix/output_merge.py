@@ -1,15 +1,15 @@
 """Choose which shown lines stay, and which real lines replace the others."""
 
-import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher, get_close_matches
 from typing import NamedTuple
 
+from guidecheck.regex import lazy_regex
 from guidecheck.syntax.shown import count_found
 
 _MOST_NEW, _AT_EACH_END = 20, 5
 # The lines on both sides of this one are cut. shell/output.py writes it.
-_LEFT_OUT = re.compile(r"(?m)^.*\n\[\.\.\. [\d,]+ bytes left out \.\.\.\]\n.*$")
+_LEFT_OUT = lazy_regex(r"(?m)^.*\n\[\.\.\. [\d,]+ bytes left out \.\.\.\]\n.*$")
 
 
 class Kept(NamedTuple):

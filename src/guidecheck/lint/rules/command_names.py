@@ -10,6 +10,7 @@ from guidecheck.lint.finding import Correction, Flaw, error_if
 from guidecheck.lint.reading import Reading
 from guidecheck.lint.registry import rule
 from guidecheck.pages import Block, Page
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import Role, commands_for
 from guidecheck.syntax.maybe_placeholders import is_marked
 from guidecheck.syntax.modules import USUAL_SUBCOMMANDS, is_subcommand, operands_of
@@ -33,15 +34,15 @@ _REAL = {
     "scontab",
 }
 # These two spare most scripts from being scanned.
-_FIRST_WORDS = re.compile(r"(?:[\n;&|(`]|(?:then|do|time|nohup|exec) |=\S* )[ \t]*+([a-z]{4,13}+)(?![\w=./-])")
-_ODD_MODULE_LINE = re.compile(
+_FIRST_WORDS = lazy_regex(r"(?:[\n;&|(`]|(?:then|do|time|nohup|exec) |=\S* )[ \t]*+([a-z]{4,13}+)(?![\w=./-])")
+_ODD_MODULE_LINE = lazy_regex(
     r"module +(?!(?:load|unload|use|avail|list|purge|spider|show|swap|restore)\s)"
     r"|(?:load|add) .*(?:(?:load|add) |,| (?:or|and)\b|\b([\w+-]+)/\1/)|module use +\w"
 )
 _SENTENCE_WORDS = {"is", "are", "was", "has", "not", "for", "to", "the", "and", "loaded", "unloaded", "requires"}
-_VERSIONED = re.compile(r"(?!.*(?i:mod))[A-Za-z][\w+-]*/v?\d[\w.+-]*")
-_LONE_OPERAND = re.compile(r"(?m)module(?<!.module) +([A-Za-z][\w+-]*) *$")
-_FORTRAN = re.compile(r"(?im)^\s*(?:end\s*module|implicit none|contains$|module procedure|endmodule|end$)")
+_VERSIONED = lazy_regex(r"(?!.*(?i:mod))[A-Za-z][\w+-]*/v?\d[\w.+-]*")
+_LONE_OPERAND = lazy_regex(r"(?m)module(?<!.module) +([A-Za-z][\w+-]*) *$")
+_FORTRAN = lazy_regex(r"(?im)^\s*(?:end\s*module|implicit none|contains$|module procedure|endmodule|end$)")
 
 
 @rule("command-name", given="page")

@@ -10,16 +10,17 @@ from guidecheck.lint.reading import Reading
 from guidecheck.lint.registry import rule
 from guidecheck.lint.searching import PageCode
 from guidecheck.pages import Block, Page
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import DIALECTS, any_of
 from guidecheck.syntax.validity import first_fault
 
 _PROGRAMS = rf"{any_of(DIALECTS)}|mpirun|module|ssh|scp|rsync|pip3?|conda|git|wget|tar|mkdir|cd|source|export|sudo"
 _NO_SPACE = "a space is missing in `{0}`. Add it."
-_DOUBLED = re.compile(rf"(?m)^(?:\S*[$>] )? *(?P<words>(?:{_PROGRAMS})(?: [a-z]+)?) (?P=words) (?=\S)")
+_DOUBLED = lazy_regex(rf"(?m)^(?:\S*[$>] )? *(?P<words>(?:{_PROGRAMS})(?: [a-z]+)?) (?P=words) (?=\S)")
 # A pattern that starts with a literal is found fastest, so these look behind only after it.
 #: Each has a rule, a pattern, and a message that is given the word which the match is in.
 _SLIPS = [
-    (name, re.compile(pattern, re.MULTILINE), message)
+    (name, lazy_regex(pattern, re.MULTILINE), message)
     for name, pattern, message in (
         ("pasted-markup", r"\\(?<=\w\\)_\w", "code shows the backslash in `{0}`. Remove it."),
         ("pasted-markup", r"</(?:b|i|em|strong)>", "code shows the tag in `{0}` as it is. Remove it."),
@@ -45,8 +46,8 @@ _SLIPS = [
         ("option-syntax", r"--(?<!\S--)[a-z-]+=[\w:]+--[a-z-]+=", _NO_SPACE),
     )
 ]
-_BUILT_IN = re.compile(r"module (?:load|add|use|purge|swap|switch|unload)\b|export \w+=")
-_MAY_RUN_ON = re.compile(rf" (?<=[\w/\"] ) *(?:\\\n\s*)?(?:{_BUILT_IN.pattern})")
+_BUILT_IN = lazy_regex(r"module (?:load|add|use|purge|swap|switch|unload)\b|export \w+=")
+_MAY_RUN_ON = lazy_regex(rf" (?<=[\w/\"] ) *(?:\\\n\s*)?(?:{_BUILT_IN.pattern})")
 # None of these runs its operands as a command.
 _RUNS_NOTHING = {"module", "export", "cd", "source", "mkdir", "cp", "mv", "rm", "tar", "make", "cmake", "pip", "conda"}
 

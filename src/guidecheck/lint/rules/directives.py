@@ -9,6 +9,7 @@ from guidecheck.blocks.requests import dialects_in, own_lines
 from guidecheck.lint.finding import Correction, Flaw, error_if
 from guidecheck.lint.registry import rule
 from guidecheck.lint.rules.typography import mistyped
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import PREFIXES, any_of
 from guidecheck.schedulers.headers import read_directive
 from guidecheck.schedulers.spec import Dialect
@@ -18,12 +19,12 @@ _LINTED = {prefix: dialect for prefix, dialect in PREFIXES.items() if dialect.op
 # By their letters, the prefixes that have any.
 _SPELT = {prefix.lstrip("#"): dialect for prefix, dialect in _LINTED.items() if not dialect.has_plain_prefix}
 _PLAIN = any_of(prefix[1:] for prefix, dialect in _LINTED.items() if dialect.has_plain_prefix)
-_NEAR_PREFIX = re.compile(
+_NEAR_PREFIX = lazy_regex(
     rf"(?m)^(?!#{any_of(_SPELT)}\s)((?:# ?|[$!])?(?:[A-Za-z]{{3,7}}|(?<=# ){_PLAIN}):?)[ \t]+--?[A-Za-z]"
 )
 _LONG_NAMES = {name for dialect in _LINTED.values() if dialect.has_long_options for name in dialect.options.values}
-_HAS_HEADER = re.compile(rf"(?m)^#(!/|{any_of(_SPELT)}|{_PLAIN} )")
-_BROKEN_PREFIX = re.compile(rf"\W?{any_of(_SPELT)}(?!\w)")
+_HAS_HEADER = lazy_regex(rf"(?m)^#(!/|{any_of(_SPELT)}|{_PLAIN} )")
+_BROKEN_PREFIX = lazy_regex(rf"\W?{any_of(_SPELT)}(?!\w)")
 
 
 @rule("directive-position", given="script")

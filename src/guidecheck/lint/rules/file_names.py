@@ -9,13 +9,14 @@ from guidecheck.lint.reading import Reading
 from guidecheck.lint.registry import rule
 from guidecheck.pages import Block, Page
 from guidecheck.plan.infer.stand_ins import is_stand_in
+from guidecheck.regex import lazy_regex
 from guidecheck.syntax.maybe_placeholders import is_marked
 
 _NAME = r"(?:\./)?(?P<name>\w[\w.+-]*)"
 _ARCHIVE = r"(?P<name>\w[\w.+-]*\.(?:tar(?:\.\w+)?|tgz|zip))"
 #: For each kind of thing, the lines that make one and the lines that use one.
 _KINDS = [
-    (re.compile(rf"(?m)^[ \t$]*(?:{makes})[ \t]*(?:#.*)?$"), re.compile(rf"(?m)^[ \t$]*(?:{uses})[ \t]*(?:#.*)?$"), cue)
+    (lazy_regex(rf"(?m)^[ \t$]*(?:{makes})[ \t]*(?:#.*)?$"), lazy_regex(rf"(?m)^[ \t$]*(?:{uses})[ \t]*(?:#.*)?$"), cue)
     for cue, makes, uses in (
         ("wget ", rf"wget (?:-[cq] )?\S+/{_ARCHIVE}", rf"(?:tar [\w -]+|unzip) {_ARCHIVE}"),
         ("git clone", r"git clone (?:-\S+ (?:\S+ )??)*\S+[/:](?P<name>[\w.-]+?)(?:\.git)?", rf"cd {_NAME}(?:/\S*)?"),
@@ -33,8 +34,8 @@ _KINDS = [
         ),
     )
 ]
-_ENTERS = re.compile(rf"(?m)^[ \t$]*cd {_NAME}")
-_AFTER_CLONE = re.compile(
+_ENTERS = lazy_regex(rf"(?m)^[ \t$]*cd {_NAME}")
+_AFTER_CLONE = lazy_regex(
     r"(?m)^[ \t$]*git clone (?:--recurs\S+ |--depth[ =]\d+ |(?:-b|--branch) \S+ )*(?:\w+://|git@)\S+/"
     rf"(?P<made>[\w.-]+?)(?:\.git)?\s*\n[ \t$]*(?:git (?:checkout|switch|submodule)\b|cd {_NAME}(?:/\S*)?[ \t]*$)"
 )

@@ -8,17 +8,18 @@ from guidecheck.lint.finding import Flaw, error_if
 from guidecheck.lint.reading import Reading
 from guidecheck.lint.registry import rule
 from guidecheck.pages import Block, Page
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import OWNERS, Role
 from guidecheck.schedulers.size import Size, count
 from guidecheck.syntax.maybe_placeholders import is_elision
 
-_MPI = re.compile(r"(?:\S*/)?mpi(?:run|exec)(?:\.\w+)?")
-_ALL_RANKS = re.compile(r"(?m)^mpi(?:run|exec) +[^\s-]")
-_THREADS = re.compile(r"(?:OMP|MKL|OPENBLAS)_NUM_THREADS=(\d+)")
-_SAYS_NODES = re.compile(
+_MPI = lazy_regex(r"(?:\S*/)?mpi(?:run|exec)(?:\.\w+)?")
+_ALL_RANKS = lazy_regex(r"(?m)^mpi(?:run|exec) +[^\s-]")
+_THREADS = lazy_regex(r"(?:OMP|MKL|OPENBLAS)_NUM_THREADS=(\d+)")
+_SAYS_NODES = lazy_regex(
     r"(?i)# *(?:(?:request|reserve|use|ask for) )?(\d{1,6}) (?:compute |full |whole )?nodes?\b(?! (?:per|or|at|max))"
 )
-_THREAD_OPTION = re.compile(r" (--(?:num[-_]?|n)?threads[ =](\d+))(?!\S)")
+_THREAD_OPTION = lazy_regex(r" (--(?:num[-_]?|n)?threads[ =](\d+))(?!\S)")
 
 
 @rule("job-size", given="page")

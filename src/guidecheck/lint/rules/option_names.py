@@ -8,14 +8,15 @@ from functools import lru_cache
 from guidecheck.blocks.model import JobRequest
 from guidecheck.lint.finding import Correction, Flaw, Severity, error_if
 from guidecheck.lint.registry import rule
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import OWNERS, PREFIXES, SHIMMED, Role, owner_of
 from guidecheck.schedulers.spec import Dialect
 from guidecheck.syntax.maybe_placeholders import is_marked
 from guidecheck.syntax.options import Option
 
 # Those of widespread plugins, and of versions of Slurm that the tables leave out.
-_ELSEWHERE = re.compile(r"(no-)?container-.*|x11|mem_bind|ntasks-per-board")
-_GENERIC = re.compile(r"(?i)(.*[-_])?(options?|flags?|param(eter)?s?|args?|foo|key)([-_\d].*)?")
+_ELSEWHERE = lazy_regex(r"(no-)?container-.*|x11|mem_bind|ntasks-per-board")
+_GENERIC = lazy_regex(r"(?i)(.*[-_])?(options?|flags?|param(eter)?s?|args?|foo|key)([-_\d].*)?")
 _DECLARE = "If it is the site's own, add it to `options` under `lint:`."
 
 

@@ -1,6 +1,5 @@
 """Reports a shell's prompt that was pasted into a script."""
 
-import re
 from collections.abc import Iterator, Sequence
 from textwrap import dedent
 
@@ -10,13 +9,14 @@ from guidecheck.lint.finding import Correction, Flaw, error_if
 from guidecheck.lint.reading import Reading
 from guidecheck.lint.registry import rule
 from guidecheck.pages import Block, Page
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import Role, command_pattern
 from guidecheck.schedulers.headers import DIRECTIVE
 from guidecheck.syntax.maybe_placeholders import is_elision
 
-_PROMPTED = re.compile(r"\s*(\$ +(\S+))")
+_PROMPTED = lazy_regex(r"\s*(\$ +(\S+))")
 # A page may show a script, and then a session that saves, starts or watches it.
-_OF_A_SESSION = re.compile(
+_OF_A_SESSION = lazy_regex(
     command_pattern(Role.BATCH | Role.ALLOCATE | Role.CANCEL | Role.CONTROL | Role.LOOK)
     + r"|chmod|cat|less|more|head|tail|ls|nano|vim?|emacs|(?:ba)?sh|\S+\.(?:\w*sh|slurm|pbs|sge|job)"
 )

@@ -7,13 +7,14 @@ from itertools import pairwise
 from guidecheck.blocks.model import Script, program_words
 from guidecheck.lint.finding import Flaw
 from guidecheck.lint.registry import rule
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import OWNERS, SPECS
 from guidecheck.syntax.spellings import is_one_slip
 
 _LISTED = {command: listed for spec in SPECS.values() for command, listed in spec.listed_fields.items()}
 _LONG = {name for dialect in OWNERS if dialect.has_long_options for name in dialect.options.values}
-_QUOTED_OPTIONS = re.compile(r"""(["'])-[^"']*\1""")
-_OPTION = re.compile(r"""(?<=[\s"'])(--?)([a-z][a-z-]{3,})=""")
+_QUOTED_OPTIONS = lazy_regex(r"""(["'])-[^"']*\1""")
+_OPTION = lazy_regex(r"""(?<=[\s"'])(--?)([a-z][a-z-]{3,})=""")
 
 
 @rule("command-option", given="script")

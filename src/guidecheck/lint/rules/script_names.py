@@ -11,12 +11,13 @@ from guidecheck.lint.reading import Reading
 from guidecheck.lint.registry import rule
 from guidecheck.pages import Block, Page
 from guidecheck.plan.infer import file_names
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import Role, command_pattern
 from guidecheck.syntax.maybe_placeholders import is_elision, is_marked
 
-_EDITS = re.compile(r"(?:nano|vim?|emacs|gedit) +(\S+)\s*\Z")
-_SUBMITS = re.compile(command_pattern(Role.BATCH))
-_BRINGS_FILES = re.compile(r"\b(?:cd|cp|mv|git|wget|curl|tar|unzip|scp|rsync)\s")
+_EDITS = lazy_regex(r"(?:nano|vim?|emacs|gedit) +(\S+)\s*\Z")
+_SUBMITS = lazy_regex(command_pattern(Role.BATCH))
+_BRINGS_FILES = lazy_regex(r"\b(?:cd|cp|mv|git|wget|curl|tar|unzip|scp|rsync)\s")
 
 
 @rule("script-name", "shebang", given="page")

@@ -7,19 +7,20 @@ from guidecheck.blocks.model import Script
 from guidecheck.lint.finding import Correction, Flaw, error_if
 from guidecheck.lint.registry import rule
 from guidecheck.lint.rules.typography import retyped, visible
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import PREFIXES, any_of
 from guidecheck.schedulers.headers import PREFIX
 from guidecheck.syntax.maybe_placeholders import is_elision
 
-_FIRST_LINE = re.compile(
+_FIRST_LINE = lazy_regex(
     r"(?P<mark>#!|!#|#[ \t]+!|##!|[#!]|#1)(?P<gap> ?)(?P<path>/?(?:usr/)?(?:local/)?bin/)"
     r"(?P<program>env[ /]\S+|\w*sh\b|b[as]\w+|python[\d.]*|perl)"
 )
-_ARGUMENTS = re.compile(r"#! ?/\S*/(?P<program>env|(?:ba|da|z|k)?sh)[ \t]+(?P<rest>\S.*)")
+_ARGUMENTS = lazy_regex(r"#! ?/\S*/(?P<program>env|(?:ba|da|z|k)?sh)[ \t]+(?P<rest>\S.*)")
 # What the reader is not given to copy: a numbered marker, or a second column.
-_ASIDE = re.compile(rf"\s+(#\s*)?(\(\d+\)!?|<\d+>)$|\s+(\|\s*)?(#!|{PREFIX}(?!\w)).*")
-_NEEDS_SHEBANG = re.compile(rf"(?m)^({any_of(prefix for prefix, each in PREFIXES.items() if each.needs_shebang)})\b")
-_CHOOSES_SHELL = re.compile(
+_ASIDE = lazy_regex(rf"\s+(#\s*)?(\(\d+\)!?|<\d+>)$|\s+(\|\s*)?(#!|{PREFIX}(?!\w)).*")
+_NEEDS_SHEBANG = lazy_regex(rf"(?m)^({any_of(prefix for prefix, each in PREFIXES.items() if each.needs_shebang)})\b")
+_CHOOSES_SHELL = lazy_regex(
     "|".join(rf"^{re.escape(prefix)} +{each.shell_flag}\b" for prefix, each in PREFIXES.items() if each.shell_flag),
     re.MULTILINE,
 )

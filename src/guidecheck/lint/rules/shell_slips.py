@@ -11,33 +11,34 @@ from guidecheck.lint.reading import Reading
 from guidecheck.lint.registry import rule
 from guidecheck.lint.rules.shell_syntax import is_bash
 from guidecheck.pages import Block, Page
+from guidecheck.regex import lazy_regex
 from guidecheck.syntax.lexer import ScannedCommand, Word
 from guidecheck.syntax.maybe_placeholders import is_marked
 
-_TEXT = re.compile(r"""\\.|"(?:[^"\\]|\\.)*"|'[^']*'|(?<!\S)#.*""")
-_LINK = re.compile(r"\[([^][\s]+)\]\(((?:https?|ftp|mailto):[^()\s]+)\)")
-_AUTOLINK = re.compile(r"(?<=\s)<((?:https?|ftp)://[\w./~%+-]+)>(?!\S)")
-_ENTITY = re.compile(r"(?<!\S)\d?(?:&(?:amp|[lg]t);)+")
-_SPACED = re.compile(r"\s*(?P<old>(?P<export>export +)?(?P<name>[A-Za-z_]\w*)(?P<sign> += *|= +))(?P<value>[^\s=#].*)")
-_DOLLAR = re.compile(r"\s*(?P<export>export +)?(?P<old>\$(?P<brace>\{)?(?P<name>[A-Za-z_]\w*)(?(brace)\})=)(?!=)")
-_MAY_MISASSIGN = re.compile(r"(?m)^[ \t]*(?:export +(?!\w+=\S+$)|\w+ +=|\w+= |\$\S+=)")
-_NAME = re.compile(r"[A-Za-z_]\w*")
-_INSTALLS = re.compile(r"\b(?:pip[\d.]*|conda|(?:micro)?mamba)\b.* (?:install|create)\b")
-_BOUND = re.compile(
+_TEXT = lazy_regex(r"""\\.|"(?:[^"\\]|\\.)*"|'[^']*'|(?<!\S)#.*""")
+_LINK = lazy_regex(r"\[([^][\s]+)\]\(((?:https?|ftp|mailto):[^()\s]+)\)")
+_AUTOLINK = lazy_regex(r"(?<=\s)<((?:https?|ftp)://[\w./~%+-]+)>(?!\S)")
+_ENTITY = lazy_regex(r"(?<!\S)\d?(?:&(?:amp|[lg]t);)+")
+_SPACED = lazy_regex(r"\s*(?P<old>(?P<export>export +)?(?P<name>[A-Za-z_]\w*)(?P<sign> += *|= +))(?P<value>[^\s=#].*)")
+_DOLLAR = lazy_regex(r"\s*(?P<export>export +)?(?P<old>\$(?P<brace>\{)?(?P<name>[A-Za-z_]\w*)(?(brace)\})=)(?!=)")
+_MAY_MISASSIGN = lazy_regex(r"(?m)^[ \t]*(?:export +(?!\w+=\S+$)|\w+ +=|\w+= |\$\S+=)")
+_NAME = lazy_regex(r"[A-Za-z_]\w*")
+_INSTALLS = lazy_regex(r"\b(?:pip[\d.]*|conda|(?:micro)?mamba)\b.* (?:install|create)\b")
+_BOUND = lazy_regex(
     r"(?<!\S)[A-Za-z][\w.-]*(?:\[[\w,-]+\])?(?:(?:[<>]=?| [<>]= ?)\d[\w.*]*)(?:,[<>!=]=?\d[\w.*]*)*(?![^\s;])"
 )
-_STREAMS = re.compile(r"(?<!\S)(?:2&>1|2>1|2>\$1|2&1>)(?!\S)")
-_AS_ROOT = re.compile(r"\s*sudo [^|;&>]*(?<![\w<])(>>?) *(/(?:etc|usr|boot|root|proc/sys|sys)/[\w./-]+)")
-_TIGHT_TEST = re.compile(
+_STREAMS = lazy_regex(r"(?<!\S)(?:2&>1|2>1|2>\$1|2&1>)(?!\S)")
+_AS_ROOT = lazy_regex(r"\s*sudo [^|;&>]*(?<![\w<])(>>?) *(/(?:etc|usr|boot|root|proc/sys|sys)/[\w./-]+)")
+_TIGHT_TEST = lazy_regex(
     r"""^\s*(?:if|elif|while|until) +(?:! +)?(?:\[\[?[$"!-]\S*|\[\[? [^][]*?[^\s\]](?=\]\]? *(?:;|$))\]\]?)"""
 )
-_OPEN_TEST = re.compile(r"\s*(?:if|elif) +(?:! +)?\[ [^]]*; *then\s*$")
-_TILDE = re.compile(r"""(?:--?[A-Za-z][\w:-]*=|-[IL])~/.*""")
-_QUOTED_TILDE = re.compile(r"""(?:(?!PATH=)\w+=)?["']~/.*""")
-_COMMA_ARRAY = re.compile(
+_OPEN_TEST = lazy_regex(r"\s*(?:if|elif) +(?:! +)?\[ [^]]*; *then\s*$")
+_TILDE = lazy_regex(r"""(?:--?[A-Za-z][\w:-]*=|-[IL])~/.*""")
+_QUOTED_TILDE = lazy_regex(r"""(?:(?!PATH=)\w+=)?["']~/.*""")
+_COMMA_ARRAY = lazy_regex(
     r"""\s*(export +|declare +-\w+ +)?\w+=\((?:(?:"[^"]*"|'[^']*'|[\w./-]+), +)+[^\s(),]+\)\s*(?:#.*)?"""
 )
-_QUERY = re.compile(r"(?<!\S)(?:https?|ftp)://[^\s?&\0]+\?[^\s&\0]+(?:&\w+=[^\s&\0]*)+(?!\S)")
+_QUERY = lazy_regex(r"(?<!\S)(?:https?|ftp)://[^\s?&\0]+\?[^\s&\0]+(?:&\w+=[^\s&\0]*)+(?!\S)")
 _TAKES_PATHS = {"cd", "ls", "cp", "mv", "mkdir", "cat", "source", "ln", "rm", "export"}
 
 

@@ -8,26 +8,27 @@ from guidecheck.lint.finding import Correction, Flaw, error_if
 from guidecheck.lint.reading import Reading
 from guidecheck.lint.registry import rule
 from guidecheck.pages import Block, Page
+from guidecheck.regex import lazy_regex
 from guidecheck.syntax.lexer import ODD_SPACES
 from guidecheck.syntax.maybe_placeholders import is_elision
 from guidecheck.syntax.validity import SyntaxFault, first_fault
 
-_OTHER_SHELL = re.compile(
+_OTHER_SHELL = lazy_regex(
     r"(?m)\A\s*(?:#?!(?!.*\b(?:ba)?sh\b)|/[*/][\s*=-])|^#.* -S +\S*(?:csh|zsh|ksh)"
     r"|^\s*(?:foreach |setenv |endif\b|end$|set \w+ ?= ?)"
 )
 # What the reader replaces, or is not shown: placeholders, macros and numbered markers.
-_NOT_TYPED = re.compile(
+_NOT_TYPED = lazy_regex(
     r"""(?=[<{[(&])(?:<<[^\W\d][^<>\n]*>>|(?<!<)<(?![\s(<&])[^<>\n]*[^\s<>]>|<\ [\w\ .,/-]+\ >|<>|\{\{.*?\}\}
     |(?<![\w$\[])\[(?:-|[^\W\d])[^][\n]*\]\([^()\s]*\)|(?<![\w$\[\\])\[(?:-|[^\W\d])[^][\n"']*\](?!\])
     |(?<=\s)\((?:\d+|\.\.\.)\)!?(?=[ \t]*$)|&(?:amp|[lg]t|quot);)""",
     re.VERBOSE | re.MULTILINE,
 )
-_LOOSE_PLACEHOLDER = re.compile(r"(?m)<[A-Za-z .][^<>\n;|&\"']*>[ \t]*$")
+_LOOSE_PLACEHOLDER = lazy_regex(r"(?m)<[A-Za-z .][^<>\n;|&\"']*>[ \t]*$")
 # `continuation` reports these.
-_BROKEN_JOINT = re.compile(rf"(?m)\\[ \t{ODD_SPACES}]+(?:#.*)?$")
-_STRAY_BACKTICK = re.compile(r"\s*[a-z][\w.-]* [^`]*[^`\s]`")
-_MAY_BE_BROKEN = re.compile(r"""['"`;&|(){}<>]|\[\[|(?:^|\n)[ \t]*(?:if|then|el|fi|for|while|until|do|case|esac)""")
+_BROKEN_JOINT = lazy_regex(rf"(?m)\\[ \t{ODD_SPACES}]+(?:#.*)?$")
+_STRAY_BACKTICK = lazy_regex(r"\s*[a-z][\w.-]* [^`]*[^`\s]`")
+_MAY_BE_BROKEN = lazy_regex(r"""['"`;&|(){}<>]|\[\[|(?:^|\n)[ \t]*(?:if|then|el|fi|for|while|until|do|case|esac)""")
 _KEYWORDS = {"if", "then", "elif", "else", "fi", "for", "while", "until", "do", "done", "case", "esac", "function"}
 _QUOTES = {'"': "quote", "'": "quote", "$'": "quote", "`": "backtick"}
 

@@ -9,16 +9,17 @@ from guidecheck.lint.registry import rule
 from guidecheck.lint.searching import PageCode, running_text
 from guidecheck.pages import Block
 from guidecheck.plan.infer.stand_ins import is_stand_in
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import DIALECTS, any_of
 from guidecheck.syntax.spellings import inner_slip
 
 #: Makes letters small, and all else a space. With this, words are split several times faster than by a pattern.
 _LETTERS = bytes(each if bytes([each]).isalpha() else 32 for each in range(256)).lower()
-_FILE = re.compile(r"(?<![\w.$-])[\w-]{4,}+\.(?:[a-z]\w{0,5}|[A-Z]{1,5})(?![\w(-]|\.\w)", re.ASCII)
-_COMMAND = re.compile(rf"(?m)^(?:\S*[$>] )? *(?:(?:{any_of(DIALECTS)}) )?([a-z][a-z\d]*(?:[-_.][a-z]+)+)(?= |$)")
-_OPTION = re.compile(r" (--?[a-z][a-z-]*)(?![\w.-])")
+_FILE = lazy_regex(r"(?<![\w.$-])[\w-]{4,}+\.(?:[a-z]\w{0,5}|[A-Z]{1,5})(?![\w(-]|\.\w)", re.ASCII)
+_COMMAND = lazy_regex(rf"(?m)^(?:\S*[$>] )? *(?:(?:{any_of(DIALECTS)}) )?([a-z][a-z\d]*(?:[-_.][a-z]+)+)(?= |$)")
+_OPTION = lazy_regex(r" (--?[a-z][a-z-]*)(?![\w.-])")
 # A job, its log or a placeholder may have any name.
-_ANY_NAME = re.compile(r"^#.* (?:-[JNoe]|--job-name|--output|--error)[ =]*\S*$|<[\w-]*$")
+_ANY_NAME = lazy_regex(r"^#.* (?:-[JNoe]|--job-name|--output|--error)[ =]*\S*$|<[\w-]*$")
 # Any guide may be taken to have these. No other word is an inner slip away from one.
 _EVERYDAY = """account apptainer bashrc configure container directory environment example executable hostname install
     interactive library modulefiles parallel partition password program project requirements scratch singularity

@@ -10,6 +10,7 @@ from guidecheck.lint.registry import rule
 from guidecheck.lint.searching import PageCode
 from guidecheck.lint.tools import TOOLS, Tool
 from guidecheck.pages import Block, Page
+from guidecheck.regex import lazy_regex
 from guidecheck.syntax.lexer import Word
 from guidecheck.syntax.maybe_placeholders import is_marked
 from guidecheck.syntax.spellings import inner_slip, is_swap
@@ -17,7 +18,7 @@ from guidecheck.syntax.spellings import inner_slip, is_swap
 _PLAIN = r"(?:-[a-zA-Z]+ )*"
 #: Whole commands that cannot do what they mean. In the message, `{0}` is the pattern's group.
 _MISUSES = [
-    (re.compile(pattern), message)
+    (lazy_regex(pattern), message)
     for pattern, message in (
         (rf"(cp|mv|scp|chmod|chown|chgrp) {_PLAIN}[^\s-]\S*", "`{0}` needs one more operand. Add it."),
         (r"tar (-[a-eg-z]*f[vzjJxc]+) .*", "the letters after `f` in `{0}` are taken for the archive. Put `f` last."),
@@ -39,10 +40,10 @@ _MISUSES = [
         (r"module (?:swap|switch) [^\s-]\S* \S+ (\w\S*).*", "a swap takes two modules, so `{0}` is one too many."),
     )
 ]
-_MAY_BE_MISUSED = re.compile(
+_MAY_BE_MISUSED = lazy_regex(
     r"(?:cp|mv|chmod|chown|chgrp|tar|install|create|cmake|/configure|swap|switch|apptainer|singularity) "
 )
-_FETCHES = re.compile(r"(?m)^[ $]*(?:wget|curl) .*")
+_FETCHES = lazy_regex(r"(?m)^[ $]*(?:wget|curl) .*")
 
 
 @rule("command-option", "command-name", given="script")

@@ -7,16 +7,17 @@ from itertools import pairwise
 from guidecheck.blocks.model import Script, is_common_command
 from guidecheck.lint.finding import Correction, Flaw, error_if
 from guidecheck.lint.registry import rule
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import OWNERS, Role, any_of
 from guidecheck.syntax.lexer import INVISIBLE, ODD_SPACES, ScannedCommand, Word
 
 _DASHES = "‐‑‒–—―−"
 _QUOTES = str.maketrans("“”„‘’", '"""\'\'')
 _SPACES = str.maketrans(ODD_SPACES, " " * len(ODD_SPACES), INVISIBLE)
-_LEADING_DASH = re.compile(rf"(?<!\S)(-?[{_DASHES}][{_DASHES}-]?)(?=([A-Za-z0-9][\w-]*))")
-_INNER_DASH = re.compile(rf"(?<=\w)[{_DASHES}](?=\w)")
-_BROKEN_JOINT = re.compile(rf"\\[ \t{ODD_SPACES}]|\\\s*\Z|\n\s*(?:--?[A-Za-z]|https?://)")
-_GLUED = re.compile(r"(?:^|\s)(?P<last>\S*[^\s\\=,:/-])\\\n(?P<next>--?[A-Za-z]\S*)")
+_LEADING_DASH = lazy_regex(rf"(?<!\S)(-?[{_DASHES}][{_DASHES}-]?)(?=([A-Za-z0-9][\w-]*))")
+_INNER_DASH = lazy_regex(rf"(?<=\w)[{_DASHES}](?=\w)")
+_BROKEN_JOINT = lazy_regex(rf"\\[ \t{ODD_SPACES}]|\\\s*\Z|\n\s*(?:--?[A-Za-z]|https?://)")
+_GLUED = lazy_regex(r"(?:^|\s)(?P<last>\S*[^\s\\=,:/-])\\\n(?P<next>--?[A-Za-z]\S*)")
 # These take one dash before a long name, so a typographic dash may stand for one or for two.
 # The commands and the prefixes of the schedulers whose options are long.
 _LONG = [
@@ -25,7 +26,7 @@ _LONG = [
     if dialect.has_long_options
     for word in (dialect.prefix, *spec.named(Role.SUBMIT | Role.CANCEL | Role.CONTROL | Role.LOOK))
 ]
-_TWO_DASHES = re.compile(f"{any_of(_LONG)}|module|pip3?|conda|git")
+_TWO_DASHES = lazy_regex(f"{any_of(_LONG)}|module|pip3?|conda|git")
 
 
 @rule("typography", given="script")

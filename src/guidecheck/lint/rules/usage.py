@@ -9,18 +9,19 @@ from guidecheck.lint.finding import Correction, Flaw
 from guidecheck.lint.reading import Reading
 from guidecheck.lint.registry import rule
 from guidecheck.pages import Block, Page
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import OWNERS, Role
 from guidecheck.schedulers.headers import DIRECTIVE
 from guidecheck.syntax.lexer import ScannedCommand
 
-_MAY_BE_MISUSED = re.compile(r"pip[\d.]* install .*\w=\d|bin/activate|scp |PATH=[^$\n]*$", re.MULTILINE)
+_MAY_BE_MISUSED = lazy_regex(r"pip[\d.]* install .*\w=\d|bin/activate|scp |PATH=[^$\n]*$", re.MULTILINE)
 # A script may well have an option `--input` or `--time` of its own, but hardly these.
-_ONLY_FOR_JOBS = re.compile(r"--(?:partition|account|qos|gres|array|dependency|ntasks|[\w-]+-per-\w+)")
-_PIN = re.compile(r"[A-Za-z][\w.-]*(?:\[[\w,-]+\])?=\d[\w.*]*")
-_LOGIN = re.compile(r"[\w<>.-]+@[\w-]+(?:\.[\w-]+)+(?:/\S*)?")
-_SPLIT = re.compile(r" - [A-Za-z](?!\S)")
+_ONLY_FOR_JOBS = lazy_regex(r"--(?:partition|account|qos|gres|array|dependency|ntasks|[\w-]+-per-\w+)")
+_PIN = lazy_regex(r"[A-Za-z][\w.-]*(?:\[[\w,-]+\])?=\d[\w.*]*")
+_LOGIN = lazy_regex(r"[\w<>.-]+@[\w-]+(?:\.[\w-]+)+(?:/\S*)?")
+_SPLIT = lazy_regex(r" - [A-Za-z](?!\S)")
 _TAKES_DASH = {"tar", "cat", "diff", "paste", "comm", "join", "echo", "expr", "su", "python", "python3"}
-_ONLY_PATH = re.compile(r"PATH=(?!.*(?:\$|PATH|/usr/bin|(?<![\w>])/bin|\.\.\.))/.+")
+_ONLY_PATH = lazy_regex(r"PATH=(?!.*(?:\$|PATH|/usr/bin|(?<![\w>])/bin|\.\.\.))/.+")
 
 
 @rule("command-usage", given="script")

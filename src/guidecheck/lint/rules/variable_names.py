@@ -11,6 +11,7 @@ from guidecheck.lint.finding import Correction, Flaw, error_if
 from guidecheck.lint.reading import Reading
 from guidecheck.lint.registry import rule
 from guidecheck.pages import Block, Page
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import OWNERS, SPECS
 from guidecheck.syntax.spellings import is_one_slip, is_swap
 
@@ -32,19 +33,19 @@ _FAMILIES = {
     for start in {name.partition("_")[0] for name in _KNOWN}
 }
 # Those that a login or a centre usually sets.
-_USUAL = re.compile(
+_USUAL = lazy_regex(
     r"HOME|USER|PATH|PWD|HOST(NAME)?|SHELL|TE?MP(DIR)?|SCRATCH|WORK(DIR)?|PROJECT|LANG|RANDOM|U?ID|EB.*"
 )
-_NOT_CODE = re.compile(r"""\\.|("(?:[^"\\]|\\.)*")|'[^']*'|(?<!\S)#.*""")
-_USE = re.compile(r"\$(?<!\\\$)(?:\{[#!]?(?P<braced>[A-Za-z_]\w*)(?P<default>:?[-=+?])?|(?P<bare>[A-Za-z_]\w*))")
-_SET = re.compile(r"(?<![\w$/.{-])([A-Za-z_]\w*)(?:\[[^]]*\])?\+?=")
-_FILLED = re.compile(r"\b(?:for|select|foreach|setenv|set|read|mapfile|getopts|local|declare) +([^;\n<]*)")
-_BARE = re.compile(r"""[ =:"']([A-Z]\w+|[a-z]+_\w+)(?![\w=])""")
-_REDIRECTED = re.compile(r"""(?<!\S)(?:[\d&]?>>?|<) *"?(\w{3,})(?=[/"\s;]|$)(?![\w ]*>)""")
-_BRACED = re.compile(r"(?<![$%@{\\])\{([A-Z][A-Z\d_]{2,})\}(?!\})")
-_AS_COMMAND = re.compile(r"\$\(([A-Z][A-Z_]+)\)")
+_NOT_CODE = lazy_regex(r"""\\.|("(?:[^"\\]|\\.)*")|'[^']*'|(?<!\S)#.*""")
+_USE = lazy_regex(r"\$(?<!\\\$)(?:\{[#!]?(?P<braced>[A-Za-z_]\w*)(?P<default>:?[-=+?])?|(?P<bare>[A-Za-z_]\w*))")
+_SET = lazy_regex(r"(?<![\w$/.{-])([A-Za-z_]\w*)(?:\[[^]]*\])?\+?=")
+_FILLED = lazy_regex(r"\b(?:for|select|foreach|setenv|set|read|mapfile|getopts|local|declare) +([^;\n<]*)")
+_BARE = lazy_regex(r"""[ =:"']([A-Z]\w+|[a-z]+_\w+)(?![\w=])""")
+_REDIRECTED = lazy_regex(r"""(?<!\S)(?:[\d&]?>>?|<) *"?(\w{3,})(?=[/"\s;]|$)(?![\w ]*>)""")
+_BRACED = lazy_regex(r"(?<![$%@{\\])\{([A-Z][A-Z\d_]{2,})\}(?!\})")
+_AS_COMMAND = lazy_regex(r"\$\(([A-Z][A-Z_]+)\)")
 # An option, unless it is one of those that are given a variable's name.
-_TAKES_VALUE = re.compile(r"(?!-[xveEuDV]$|.*(?i:env|export|var|name|arg|key|secret))--?[A-Za-z][\w-]*")
+_TAKES_VALUE = lazy_regex(r"(?!-[xveEuDV]$|.*(?i:env|export|var|name|arg|key|secret))--?[A-Za-z][\w-]*")
 _TAKES_NAMES = {"export", "unset", "declare", "typeset", "local", "readonly", "read", "mapfile", "grep", "env", "echo"}
 _TAKES_PATHS = {"cd", "mkdir", "cp", "mv", "rm", "ls", "cat", "ln", "source", "tar", "rsync", "touch", "chmod", "pushd"}
 

@@ -2,7 +2,6 @@
 
 import os
 import posixpath
-import re
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -12,10 +11,11 @@ from guidecheck.pages.macros.unknown import UNKNOWN, Partial
 from guidecheck.pages.settings import inside, mapping, named, read_data, read_mkdocs
 from guidecheck.pages.tree import Tree, data_variables
 from guidecheck.pages.typed_yaml import typed_config, typed_yaml
+from guidecheck.regex import lazy_regex
 
 _NAV_FILES = {"awesome-nav": ".nav.yml", "awesome-pages": ".pages"}  # by plugin
 _META_PLUGINS = ("meta", "material/meta", "meta-manager")
-_BARE_META = re.compile(r" {0,3}[\w-]+:")  # MkDocs also takes front matter without the dashes
+_BARE_META = lazy_regex(r" {0,3}[\w-]+:")  # MkDocs also takes front matter without the dashes
 
 
 def page_variables(tree: Tree, page: Path, front_matter: str, body: str, given: dict[str, Any]) -> dict[str, Any]:

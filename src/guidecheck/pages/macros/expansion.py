@@ -9,14 +9,15 @@ from guidecheck.pages.macros.settings import given_values
 from guidecheck.pages.markup.includes import Includer, Unresolved
 from guidecheck.pages.settings import mapping, merged, yaml_data
 from guidecheck.pages.source import Line, Rewriter
+from guidecheck.regex import lazy_regex
 
-_LIQUID = re.compile(r"\{%-?\s*(?:highlight|raw|include|include_relative)\s|\{\{-?\s*site\.")
-_ONLY_LIQUID = re.compile(r"\{%-?\s*(?:highlight|assign|include_relative)\s|\{\{-?\s*site\.")
-_INCLUDE_PLUGIN = re.compile(r"""\{%\s*include(?:-markdown)?\s+["']""")
-_LOOK_UP = re.compile(r"""[A-Za-z_][\w-]*(?:\.[\w-]+|\[(?:\d+|"[^"]*"|'[^']*')\])*""")
-_KEY = re.compile(r""""([^"]*)"|'([^']*)'|([\w-]+)""")
-_LITERAL = re.compile(r""""([^"\\]*)"|'([^'\\]*)'""")
-_ARGUMENT = re.compile(r"""([\w-]+)\s*=\s*("[^"]*"|'[^']*'|\S+)""")
+_LIQUID = lazy_regex(r"\{%-?\s*(?:highlight|raw|include|include_relative)\s|\{\{-?\s*site\.")
+_ONLY_LIQUID = lazy_regex(r"\{%-?\s*(?:highlight|assign|include_relative)\s|\{\{-?\s*site\.")
+_INCLUDE_PLUGIN = lazy_regex(r"""\{%\s*include(?:-markdown)?\s+["']""")
+_LOOK_UP = lazy_regex(r"""[A-Za-z_][\w-]*(?:\.[\w-]+|\[(?:\d+|"[^"]*"|'[^']*')\])*""")
+_KEY = lazy_regex(r""""([^"]*)"|'([^']*)'|([\w-]+)""")
+_LITERAL = lazy_regex(r""""([^"\\]*)"|'([^'\\]*)'""")
+_ARGUMENT = lazy_regex(r"""([\w-]+)\s*=\s*("[^"]*"|'[^']*'|\S+)""")
 _BRANCHES = ("if", "unless", "for", "case", "macro", "capture")
 
 

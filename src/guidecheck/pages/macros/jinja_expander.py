@@ -25,10 +25,11 @@ from guidecheck.pages.macros.jinja_sandbox import (
 from guidecheck.pages.macros.unknown import UNKNOWN
 from guidecheck.pages.markup.includes import Includer, Unresolved
 from guidecheck.pages.source import Line, Piece, joined
+from guidecheck.regex import lazy_regex
 
-_NAME = re.compile(r"[^\W\d]\w*")
-_CHANGE = re.compile(r"\.\s*(?:append|clear|extend|insert|pop|popitem|remove|reverse|setdefault|sort|update)\s*\(")
-_INCLUDE = re.compile(r"(.*?)(?:\signore\s+missing)?(?:\s(with|without)\s+context)?", re.DOTALL)
+_NAME = lazy_regex(r"[^\W\d]\w*")
+_CHANGE = lazy_regex(r"\.\s*(?:append|clear|extend|insert|pop|popitem|remove|reverse|setdefault|sort|update)\s*\(")
+_INCLUDE = lazy_regex(r"(.*?)(?:\signore\s+missing)?(?:\s(with|without)\s+context)?", re.DOTALL)
 _TAG_COST = 20  # in characters, so that a loop that prints nothing is bounded too
 _BODY = "_guidecheck_body"  # the function by which a statement hands its variables back to us
 

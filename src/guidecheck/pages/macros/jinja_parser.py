@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from guidecheck.pages.source import Line
+from guidecheck.regex import lazy_regex
 
 _DELIMITERS = {"variable": ("{{", "}}"), "block": ("{%", "%}"), "comment": ("{#", "#}")}
 _STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
 _MAX_WASTED = 1_000_000  # characters read in search of ends that are not there
-_STATEMENT = re.compile(r"(include-markdown|\w*)\s*(.*)", re.DOTALL)
-_ANCHOR = re.compile(r"(?<!\$)\{#\w[^{}\n]*+(?<!#)\}")
+_STATEMENT = lazy_regex(r"(include-markdown|\w*)\s*(.*)", re.DOTALL)
+_ANCHOR = lazy_regex(r"(?<!\$)\{#\w[^{}\n]*+(?<!#)\}")
 _OPENERS = ("if", "for", "macro", "with", "call", "filter", "block")
 
 

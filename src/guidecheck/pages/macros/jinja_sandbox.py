@@ -4,7 +4,6 @@ A page may come from a stranger's pull request, so it gets less than a site file
 filters and methods that are listed here, none of which can take long, and its tags share one budget.
 """
 
-import re
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -23,6 +22,7 @@ from jinja2.visitor import NodeTransformer
 
 from guidecheck.pages.macros.unknown import UNKNOWN, Partial
 from guidecheck.pages.markup.includes import Unresolved
+from guidecheck.regex import lazy_regex
 from guidecheck.syntax.sandbox import Sandbox, bounded, check_size, turns
 
 MAX_SECONDS = 5  # of processor time, for one page
@@ -50,8 +50,8 @@ _ATTRIBUTES: dict[type, tuple[str, ...]] = {
 }
 _NOT_TESTS = ("filter", "test")  # they ask what the build has
 _TAKE_A_WIDTH = ("batch", "indent", "round")
-_WIDE = re.compile(r"\*|\d{3}")  # in a format
-_OBJECT = re.compile(r" at 0x[0-9a-f]+>")
+_WIDE = lazy_regex(r"\*|\d{3}")  # in a format
+_OBJECT = lazy_regex(r" at 0x[0-9a-f]+>")
 
 
 @dataclass

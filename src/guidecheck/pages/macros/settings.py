@@ -11,8 +11,9 @@ from guidecheck.files import line_of, parse_yaml, read_text
 from guidecheck.pages.settings import find_project_file, inside
 from guidecheck.pages.tree import find_root
 from guidecheck.pages.typed_yaml import typed_data
+from guidecheck.regex import lazy_regex
 
-_KEY = re.compile(r"""(?:^|[{,])[ \t"']*macros["']? *:""", re.MULTILINE)
+_KEY = lazy_regex(r"""(?:^|[{,])[ \t"']*macros["']? *:""", re.MULTILINE)
 
 
 def given_values(page: Path) -> dict[str, Any] | None:

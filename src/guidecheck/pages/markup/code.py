@@ -19,16 +19,17 @@ from guidecheck.pages.markup.markdown import tokenize
 from guidecheck.pages.markup.rst import scan_rst
 from guidecheck.pages.names import label_and_title
 from guidecheck.pages.source import Line, dedented, token, trimmed
+from guidecheck.regex import lazy_regex
 
-_DIRECTIVE = re.compile(r"\{([a-z][\w:-]*)\}\s*(.*)")
+_DIRECTIVE = lazy_regex(r"\{([a-z][\w:-]*)\}\s*(.*)")
 # Any other name in braces is a label, as in ```{bash}.
 _KNOWN = {*CODE, *TABS, *OPAQUE, "include", "literalinclude", "highlight", "eval-rst", "tabs", "tab-set", "figure"}
 _KNOWN |= {*ADMONITIONS, "admonition", "dropdown", "toggle", "margin", "sidebar"}
 _KNOWN |= {"card", "grid", "grid-item-card", "list-table", "table"}
 # Only real tags: `<name>` is a placeholder.
-_TAG = re.compile(r"</?(?:pre|code|b|i|u|em|strong|span|font|kbd|samp|var|tt|mark|a)(?:\s+[\w-]+=[^<>]*)?\s*>", re.I)
-_ENTITY = re.compile(r"&#?\w{1,10};")
-_CLASS = re.compile(r"""<(?:pre|code)\s[^<>]*?\blang(?:uage)?(?:-|=["']?)([\w+-]+)""", re.IGNORECASE)
+_TAG = lazy_regex(r"</?(?:pre|code|b|i|u|em|strong|span|font|kbd|samp|var|tt|mark|a)(?:\s+[\w-]+=[^<>]*)?\s*>", re.I)
+_ENTITY = lazy_regex(r"&#?\w{1,10};")
+_CLASS = lazy_regex(r"""<(?:pre|code)\s[^<>]*?\blang(?:uage)?(?:-|=["']?)([\w+-]+)""", re.IGNORECASE)
 
 
 def scan_markdown(lines: list[Line], directives: DirectiveReader) -> Iterator[Token]:

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from guidecheck.errors import InputError
+from guidecheck.regex import lazy_regex
 
-_ANNOTATION = re.compile(r"<!--\s*guidecheck:((?:(?!-->).)*)-->")
-_SETTING = re.compile(r"""([\w-]+)(?:=(?:"([^"]*)"|'([^']*)'|([^\s"'“”‘’]*)))?(?:\s+|$)""")
+_ANNOTATION = lazy_regex(r"<!--\s*guidecheck:((?:(?!-->).)*)-->")
+_SETTING = lazy_regex(r"""([\w-]+)(?:=(?:"([^"]*)"|'([^']*)'|([^\s"'“”‘’]*)))?(?:\s+|$)""")
 # The start of any kind of comment, also with the dashes that an editor makes; then a word that is used like ours.
-_LOOKALIKE = re.compile(
+_LOOKALIKE = lazy_regex(
     r"(?:<!?[-–—]++|<!|^%|\{#|\]:\s*(?:#|<>)\s*[(\"'])\s*+(guide[ _-]?\w+|\w++)"
     r"(?=\s*:|\s+(?:[\w-]+=|(?:always|skip)\s*-->))",
     re.IGNORECASE | re.MULTILINE,

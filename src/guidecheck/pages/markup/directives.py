@@ -11,6 +11,7 @@ from markdown_it.token import Token
 from guidecheck.pages.markup.includes import Includer, Unresolved
 from guidecheck.pages.settings import mapping
 from guidecheck.pages.source import Line, dedented, token, trimmed
+from guidecheck.regex import lazy_regex
 
 CODE = ("code-block", "code", "sourcecode", "code-cell", "code-tab", "parsed-literal", "prompt")
 TABS = ("tab", "group-tab", "tab-item", "code-tab")
@@ -18,11 +19,11 @@ TABS = ("tab", "group-tab", "tab-item", "code-tab")
 OPAQUE = ("raw", "math", "toctree", "image", "csv-table", "graphviz", "mermaid", "meta", "contents", "bibliography")
 # Their text may begin on the directive's own line.
 ADMONITIONS = ("attention", "caution", "danger", "error", "hint", "important", "note", "seealso", "tip", "warning")
-_OPTION = re.compile(r"\s*:([\w-]+):(?:\s+(.*))?")
-_DEFINITION = re.compile(r"^[ \t]*\.\. \|([^|\n]+)\| replace:: +(.*)", re.MULTILINE)
-_REFERENCE = re.compile(r"(?<!\|)\|(\w(?:[\w .-]*\w)?)\|(?!\|)|\{\{ *(\w+) *\}\}")
-_INLINE = re.compile(r"(?<![\w\\])(\*\*?|``)(?=[\w<])(.+?)(?<=\S)\1(?!\w)|\\(.)")
-_RANGE = re.compile(r"\s*(\d{0,9})\s*(-?)\s*(\d{0,9})\s*")
+_OPTION = lazy_regex(r"\s*:([\w-]+):(?:\s+(.*))?")
+_DEFINITION = lazy_regex(r"^[ \t]*\.\. \|([^|\n]+)\| replace:: +(.*)", re.MULTILINE)
+_REFERENCE = lazy_regex(r"(?<!\|)\|(\w(?:[\w .-]*\w)?)\|(?!\|)|\{\{ *(\w+) *\}\}")
+_INLINE = lazy_regex(r"(?<![\w\\])(\*\*?|``)(?=[\w<])(.+?)(?<=\S)\1(?!\w)|\\(.)")
+_RANGE = lazy_regex(r"\s*(\d{0,9})\s*(-?)\s*(\d{0,9})\s*")
 
 Scan = Callable[[list[Line]], Iterator[Token]]
 

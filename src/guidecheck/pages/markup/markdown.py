@@ -16,16 +16,18 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
-_FENCE = re.compile(r"(`{3,}+(?!.*`)|~{3,}+|:{3,}+(?=\s*\{[a-z][\w:-]*\}))\s*(.*)")
-_TAB = re.compile(r"===([+!]{0,2})\s+[\"'](.*)[\"']")
-_ADMONITION = re.compile(r"(?:!!!|\?\?\?\+?)\s*[\w\"]")
-_SLASHES = re.compile(r"(/{3,})\s*(?:([\w-]+)\s*(?:\|\s*(.*))?)?")
+from guidecheck.regex import lazy_regex
+
+_FENCE = lazy_regex(r"(`{3,}+(?!.*`)|~{3,}+|:{3,}+(?=\s*\{[a-z][\w:-]*\}))\s*(.*)")
+_TAB = lazy_regex(r"===([+!]{0,2})\s+[\"'](.*)[\"']")
+_ADMONITION = lazy_regex(r"(?:!!!|\?\?\?\+?)\s*[\w\"]")
+_SLASHES = lazy_regex(r"(/{3,})\s*(?:([\w-]+)\s*(?:\|\s*(.*))?)?")
 # What makes the indented lines below it prose: a definition, a footnote, a list's item, an open HTML element.
-_HOLDS_PROSE = re.compile(r":\s|\[\^[^]]+\]:|[-*+]\s|\d+[.)]\s|!!!|\?\?\?|===|<(?:div|details|figure|table|[ou]l|p)\b")
-_PLAIN = re.compile(r"((?:[-*+]|\d{1,9}\.) +)?(?:[^\W\d_]|[|[]|\*\*\w|!\[|`[^`])")
-_UNDERLINE = re.compile(r"=+|-+")
-_PRE = re.compile(r"<pre[\s>]", re.IGNORECASE)
-_CODE_SPAN = re.compile(r"(?<!`)(`++).+?(?<!`)\1(?!`)")
+_HOLDS_PROSE = lazy_regex(r":\s|\[\^[^]]+\]:|[-*+]\s|\d+[.)]\s|!!!|\?\?\?|===|<(?:div|details|figure|table|[ou]l|p)\b")
+_PLAIN = lazy_regex(r"((?:[-*+]|\d{1,9}\.) +)?(?:[^\W\d_]|[|[]|\*\*\w|!\[|`[^`])")
+_UNDERLINE = lazy_regex(r"=+|-+")
+_PRE = lazy_regex(r"<pre[\s>]", re.IGNORECASE)
+_CODE_SPAN = lazy_regex(r"(?<!`)(`++).+?(?<!`)\1(?!`)")
 
 
 def tokenize(text: str) -> list[Token]:

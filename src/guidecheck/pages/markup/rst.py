@@ -14,13 +14,14 @@ from markdown_it.token import Token
 from guidecheck.pages.markup.comments import resembles_our_name
 from guidecheck.pages.markup.directives import CODE, TABS, DirectiveReader, SphinxDirective, split_options
 from guidecheck.pages.source import Line, dedented, indent_of, token, trimmed
+from guidecheck.regex import lazy_regex
 
-_DIRECTIVE = re.compile(r"\.\. +(\w[\w.:+-]*?) ?::(?: +(.*))?")
-_COMMENT = re.compile(r"\.\. *(guide[ _-]?\w+|\w+)(?= *:| +[\w-]+=)", re.IGNORECASE)
-_ITEM = re.compile(r"(?:[-*+•]|\(?(?:\d+|[#a-zA-Z])[.)]|:[^:`]+:|\.\. \[[^]]+\])(?: +|$)")
-_RULE = re.compile(r"([!-/:-@\[-`{-~])\1{2,}")
-_BORDER = re.compile(r"\+(?:[-=]+\+)+")
-_COLUMNS = re.compile(r"=+( +=+)+")
+_DIRECTIVE = lazy_regex(r"\.\. +(\w[\w.:+-]*?) ?::(?: +(.*))?")
+_COMMENT = lazy_regex(r"\.\. *(guide[ _-]?\w+|\w+)(?= *:| +[\w-]+=)", re.IGNORECASE)
+_ITEM = lazy_regex(r"(?:[-*+•]|\(?(?:\d+|[#a-zA-Z])[.)]|:[^:`]+:|\.\. \[[^]]+\])(?: +|$)")
+_RULE = lazy_regex(r"([!-/:-@\[-`{-~])\1{2,}")
+_BORDER = lazy_regex(r"\+(?:[-=]+\+)+")
+_COLUMNS = lazy_regex(r"=+( +=+)+")
 _FORM = "Write `.. guidecheck: key=value ...`, with one colon, on one line."
 
 

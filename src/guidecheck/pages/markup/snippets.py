@@ -1,14 +1,13 @@
 """Expand the includes of pymdownx.snippets, `--8<-- "file"`, with their line ranges and sections."""
 
-import re
-
 from guidecheck.pages.markup.includes import Includer, Unresolved
 from guidecheck.pages.source import Line
+from guidecheck.regex import lazy_regex
 
-_MARKER = re.compile(r"""([ \t>]*)(;*)-+8<-+(?:[ \t]+(?:"([^"]+)"|'([^']+)'))?[ \t]*""")
-_SECTION = re.compile(r"(?<![;-])-+8<-+[ \t]+\[[ \t]*(start|end)[ \t]*:[ \t]*([\w-]+)[ \t]*\]")
+_MARKER = lazy_regex(r"""([ \t>]*)(;*)-+8<-+(?:[ \t]+(?:"([^"]+)"|'([^']+)'))?[ \t]*""")
+_SECTION = lazy_regex(r"(?<![;-])-+8<-+[ \t]+\[[ \t]*(start|end)[ \t]*:[ \t]*([\w-]+)[ \t]*\]")
 _RANGE = r"-?\d{0,9}(?::-?\d{0,9})?"
-_NAME = re.compile(rf"(.+?)(?::({_RANGE}(?:,{_RANGE})*)|:([A-Za-z][\w-]*))?")
+_NAME = lazy_regex(rf"(.+?)(?::({_RANGE}(?:,{_RANGE})*)|:([A-Za-z][\w-]*))?")
 
 
 def expand_snippets(lines: list[Line], includer: Includer) -> list[Line]:

@@ -8,6 +8,7 @@ from functools import lru_cache
 from guidecheck.blocks.model import arguments
 from guidecheck.plan.by_hand import EDITORS
 from guidecheck.plan.infer.model import Words
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import DIALECTS, SHIMMED, Role, command_pattern, commands_for, dialect_of, dialects_for
 from guidecheck.syntax.lexer import ScannedCommand, scan
 
@@ -41,27 +42,27 @@ _SUBCOMMANDS = {
     "lfs": ("", "quota getstripe setstripe df"),
 }  # fmt: skip
 _ALIASES = {"pip3": "pip", "mamba": "conda", "micromamba": "conda", "singularity": "apptainer"}
-_LOOKS = re.compile(
+_LOOKS = lazy_regex(
     r"ls|ll|pwd|whoami|hostname|id|groups|date|printenv|uname|nproc|lscpu|free|df|du|quota|cat|less|more|head|tail|wc"
     rf"|file|which|echo|grep|man|{command_pattern(Role.LOOK)}|(nvidia|rocm)-smi"
 )
-_LOOKING_SUBCOMMAND = re.compile(r"av(ail)?|li(st)?|show|display|help|whatis|spider|keyword|freeze|info|status|quota")
+_LOOKING_SUBCOMMAND = lazy_regex(r"av(ail)?|li(st)?|show|display|help|whatis|spider|keyword|freeze|info|status|quota")
 _ASKS = {"--version", "-V", "--help", "-h", "-version"}
 _FETCHES = {"wget", "curl", "tar", "unzip", "gunzip", "git", "svn", "scp", "rsync"}
-_RUNS = re.compile(r"python[\d.]*|Rscript|R|julia|perl|(ba|z)?sh|source|\.|torchrun|octave|node|ruby|chmod")
-_COMPILES = re.compile(
+_RUNS = lazy_regex(r"python[\d.]*|Rscript|R|julia|perl|(ba|z)?sh|source|\.|torchrun|octave|node|ruby|chmod")
+_COMPILES = lazy_regex(
     r"gcc|g\+\+|gfortran|cc|CC|c\+\+|ftn|i(cc|cx|cpc|cpx|fort|fx)|clang(\+\+)?|nv\w+|hipcc|mpi(?!run|ex)\S+"
 )
 LAUNCHERS = commands_for(Role.LAUNCH)
 PARALLEL_LAUNCHERS = {*LAUNCHERS, "mpirun", "mpiexec", "aprun"}
 _LAUNCHES = {*PARALLEL_LAUNCHERS, "apptainer", "singularity", "uv", "timeout"}
-_PROGRAM = re.compile(r"[^-$=][^=$]*\.(py|[Rr]|jl|pl|sh|bash|m|js|rb)")
-_SOURCE = re.compile(r"[^-$=][^=$]*\.(c|cc|cpp|cxx|cu|hip|[fF](90|95|03|08)?)")
-_LIST = re.compile(r"[^-$=][^=$]*\.(ya?ml|txt|def)")
+_PROGRAM = lazy_regex(r"[^-$=][^=$]*\.(py|[Rr]|jl|pl|sh|bash|m|js|rb)")
+_SOURCE = lazy_regex(r"[^-$=][^=$]*\.(c|cc|cpp|cxx|cu|hip|[fF](90|95|03|08)?)")
+_LIST = lazy_regex(r"[^-$=][^=$]*\.(ya?ml|txt|def)")
 _NEEDS_NONE = {"module", "export", "cd", "ls", "echo", "mkdir"}
 _CLOSES = ("done", "fi", "esac")
 SUBMITTERS = dialects_for(Role.BATCH)
-_SESSION = re.compile(rf"interactive|idev|{command_pattern(Role.SESSION)}\w*")
+_SESSION = lazy_regex(rf"interactive|idev|{command_pattern(Role.SESSION)}\w*")
 
 
 @lru_cache(maxsize=256)

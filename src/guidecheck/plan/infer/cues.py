@@ -6,11 +6,12 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from guidecheck.pages.model import CODE, PagePosition, Paragraph, Span
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import SUPPORTED, Role, commands_for
 
-_END = re.compile(rf"[.!?](?<!\be\.g.)(?<!\bi\.e.)(?<!\betc.)(?<!\bvs.)(?<!\bcf.)\)?\s+(?=[A-Z(\"'{CODE}])")
+_END = lazy_regex(rf"[.!?](?<!\be\.g.)(?<!\bi\.e.)(?<!\betc.)(?<!\bvs.)(?<!\bcf.)\)?\s+(?=[A-Z(\"'{CODE}])")
 _NOT = r"(?:\bnot|n['’]t|\bnever|\bno longer)"
-_FORBIDS = re.compile(
+_FORBIDS = lazy_regex(
     rf"(?i)(?:\b(?:do|should|must|can|could|may)\s?{_NOT}|\bnever|\bcan['’]t)(?: \w+ly| ever| just| be| try to)*"
     r" (?:run|do|done|use|used|type|execute|submit|try|call|write|launch|start)\b"
     r"|\bavoid\b.{0,30}\b(?:this|these|following|like|such as)\b(?! \w* ?by\b)"
@@ -29,10 +30,10 @@ _MAY_FORBID = (
     *("forbid", "prohib", "discour", "reject", "refus"),
 )
 # What follows these words is the cure, and not the fault.
-_CURE = re.compile(r"(?i)\binstead\b(?! of)|[,;:] (?:but|so|then|please|use|run|try|you (?:can|should|must|need))\b")
-_ALARM = re.compile(r"(?i)\b(?:warning|danger|caution|error|failure|bug|attention)\b")
+_CURE = lazy_regex(r"(?i)\binstead\b(?! of)|[,;:] (?:but|so|then|please|use|run|try|you (?:can|should|must|need))\b")
+_ALARM = lazy_regex(r"(?i)\b(?:warning|danger|caution|error|failure|bug|attention)\b")
 #: The code is for the reader's own computer.
-OWN_COMPUTER = re.compile(
+OWN_COMPUTER = lazy_regex(
     r"(?i)\b(?:local|own|personal|home) (?!file)(?:\w+ )?"
     r"(?:computer|machine|system|pc|terminal|host|desktop|workstation)"
     r"|\b(?:in|on|from) \w+ desktop\b|\blinux (?:or|and) mac|\blocal environment|\bown (?:\w+ )?server|\b[sl]ftp\b"
@@ -40,7 +41,7 @@ OWN_COMPUTER = re.compile(
     r"|\bubuntu\b|\bhomebrew|\bputty\b|\bmobaxterm|\bvirtual machine|\b(?-i:VM|WSL)s?\b"
 )
 #: The code is to go into a script, or to another program's prompt.
-ELSEWHERE = re.compile(
+ELSEWHERE = lazy_regex(
     r"(?i)\b(?:in|inside|within|into|to|from|of) (?:\w+ ){0,4}"
     r"(?:scripts?|(?:batch|job) file|dockerfile|makefile|notebook|cell|gdb)\b"
     r"|\b(?:in|inside|within) (?:the |a |an |your |this )?(?:\w+ )?(?:container|pod|image|debugger|console|repl)\b"
@@ -73,31 +74,31 @@ _THE_CLUSTER = (
     "login node",
 )
 #: The reader is to choose one of the lines.
-ALTERNATIVES = re.compile(r"(?i)\b(?:one|either|any) of\b|\beither\b|\b(?:specific|particular) version")
-_TO_REPLACE = re.compile(
+ALTERNATIVES = lazy_regex(r"(?i)\b(?:one|either|any) of\b|\beither\b|\b(?:specific|particular) version")
+_TO_REPLACE = lazy_regex(
     rf"(?i)\breplac(?:e|ing) (?:[\w-]+ ){{0,4}}{CODE}(?:(?:,| and) {CODE})*"
     r"(?= (?:\w+ ){0,4}(?:with|by) (?:your|the name))"
     rf"|{CODE} (?:\w+ ){{0,4}}replaced (?:with|by)|\b(?:if|assuming)\b.*\bproject {CODE}"
 )
-_PROMISE = re.compile(
+_PROMISE = lazy_regex(
     r"(?i)\b(?:should|will) (?:\w+ )?(?:see|get|print|show|contain|read|say)\b|^\W*(?:expected )?output:"
 )
-_HEDGE = re.compile(
+_HEDGE = lazy_regex(
     r"(?i)\b(?:like|similar|such as|example|e\.g|roughly|about|form|resembl\w+|vary|differ\w*|if|error)\b"
 )
 #: The sentence tells what was done, and not what to do.
-HISTORY = re.compile(r"\b(?:was|were) (?:\w+ed|built|run|made)\b(?:[^,]*$|.{0,12}(?:by|using|with)\b)")
-_ASIDE = re.compile(
+HISTORY = lazy_regex(r"\b(?:was|were) (?:\w+ed|built|run|made)\b(?:[^,]*$|.{0,12}(?:by|using|with)\b)")
+_ASIDE = lazy_regex(
     r"(?i)troubleshoot|known (?:issue|problem|bug)|(?:installation|build|compilation) (?:notes?|methods?)|uninstall"
     r"|contribut|what.s new"
     r"|deprecat|obsolete|change ?log|release notes|administrators?\b|sysadmin|what not"
     r"|\bdon['’]ts?\b|pitfalls?|mistakes"
 )
-_OUTPUT = re.compile(
+_OUTPUT = lazy_regex(
     r"(?i)\b(?:outputs?|prints?|printed|returns?|gives?|produces?|yields?|shows?|displays?|reports?|results?|errors?"
     r"|messages?|warning|see|get|looks?|similar to|syntax|usage|form|format)\b"
 )
-_ACTION = re.compile(
+_ACTION = lazy_regex(
     r"(?i)\b(?:run|running|type|typing|execute|executing|enter|issue|use|using|with|commands?|by|via)\b"
 )
 

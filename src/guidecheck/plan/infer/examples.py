@@ -9,10 +9,11 @@ from guidecheck.plan.infer.harm import held_back
 from guidecheck.plan.infer.model import Guess, Item
 from guidecheck.plan.infer.warnings import for_elsewhere
 from guidecheck.plan.step import unchecked
+from guidecheck.regex import lazy_regex
 
 _OUTPUT_LABELS = (*PLAIN_LABELS, "output", "console", "bash")
-_SENTENCE = re.compile(r"\s*[A-Z][a-z]+ [a-z]+ [a-z]+\b")
-_WORD = re.compile(r"[a-z$./~][\w./${}~+-]*|[A-Z]\w*[a-z]|R")
+_SENTENCE = lazy_regex(r"\s*[A-Z][a-z]+ [a-z]+ [a-z]+\b")
+_WORD = lazy_regex(r"[a-z$./~][\w./${}~+-]*|[A-Z]\w*[a-z]|R")
 
 
 def read_example(item: Item, scripts: Sequence[str], is_elsewhere: bool) -> None:

@@ -12,39 +12,40 @@ from guidecheck.plan.infer import commands, cues
 from guidecheck.plan.infer.file_types import could_hold, fits, from_shebang, is_whole_file, type_of_block, type_of_name
 from guidecheck.plan.infer.model import Guess, Item
 from guidecheck.plan.step import Refusal, unchecked
+from guidecheck.regex import lazy_regex
 from guidecheck.results.reasons import Missing
 
-_BARE_NAME = re.compile(rf"{CODE}|(?<![\w/:.~$-])[\w~$][\w./$~+-]*\.[A-Za-z]\w*(?![\w/(])|\b(?:Make|Snake)file\b")
-_MAY_NAME = re.compile(r"\.[A-Za-z]|efile|call|named|ontent")
-_SAVES = re.compile(
+_BARE_NAME = lazy_regex(rf"{CODE}|(?<![\w/:.~$-])[\w~$][\w./$~+-]*\.[A-Za-z]\w*(?![\w/(])|\b(?:Make|Snake)file\b")
+_MAY_NAME = lazy_regex(r"\.[A-Za-z]|efile|call|named|ontent")
+_SAVES = lazy_regex(
     r"(?i)\b(?:sav|creat|writ|past|stor|prepar|nam)(?:e|es|ed|ing|ten)\b|\b(?:put|place|copy|make|call it)\b"
 )
-_NAMES = re.compile(
+_NAMES = lazy_regex(
     r"(?i)\b(?:as|called|named|name|call it|(?:in|into|to)|file|script|program|create|write|contents? of)"
     r"(?: (?:a|an|the|new|text|file|say|e\.g\.|for example),?)*[,:]? ?[(\"'“‘]?(?:e\.g\.,? |say,? )?$"
 )
-_IS_CALLED = re.compile(
+_IS_CALLED = lazy_regex(
     r"(?i)\b(?:called|named|call it|contents? of(?: the)?(?: file)?)(?:,? (?:e\.g\.|say),?)? [\"'“‘]?$"
 )
-_HOLDS = re.compile(
+_HOLDS = lazy_regex(
     r"(?i)[\"'”’)]?,?(?: file| script)?,? (?:(?:which|that|should|could|might|will) )*"
     r"(?:contain|look|read|is as follows|with (?:the following|th(?:is|ese)|contents?))"
 )
-_EDITS = re.compile(
+_EDITS = lazy_regex(
     r"(?i)\b(?:add|adding|added|append|insert|modify|modif\w+|edit|change|replace|update|uncomment|snippet|excerpt"
     r"|fragment|extract|section|part of|top of|end of|beginning of|remov\w+|delet\w+)\b"
 )
-_IS_MADE = re.compile(
+_IS_MADE = lazy_regex(
     r"(?i)\b(?:generat|produc|output|result)\w*|\b(?:will|which|this) (?:create|write)s?\b|\bis created"
 )
-_USES = re.compile(r"(?i)\b(?:runs?|running|calls?|launch\w*|execut\w+|sourc\w+|us(?:es|ing)|imports?) (?:\w+ ){0,3}$")
-_BACK = re.compile(r"(?i)\b(?:it|this|that|these|above|the (?:\w+ ){0,2}(?:script|file|code|program))\b")
-_FORWARD = re.compile(r"(?i)\b(?:following|below|follows)\b")
-_FIRST_COMMENT = re.compile(
+_USES = lazy_regex(r"(?i)\b(?:runs?|running|calls?|launch\w*|execut\w+|sourc\w+|us(?:es|ing)|imports?) (?:\w+ ){0,3}$")
+_BACK = lazy_regex(r"(?i)\b(?:it|this|that|these|above|the (?:\w+ ){0,2}(?:script|file|code|program))\b")
+_FORWARD = lazy_regex(r"(?i)\b(?:following|below|follows)\b")
+_FIRST_COMMENT = lazy_regex(
     r"(?i)\s*(?:#+|//|!|%|/\*)\s*(?:(?:file(?: ?name)?|script|name|save (?:this )?as|contents of)\s*:?\s*)?"
     r"(?P<name>[\w~./-]+\.\w+)(?:\s*(?:\*/|:.*|\s[-–—]+ .*))?\s*"
 )
-_EDITOR = re.compile(r"(?:nano|pico|vim?|nvim|emacs|gedit|micro)(?: -\w+)* (\S+)")
+_EDITOR = lazy_regex(r"(?:nano|pico|vim?|nvim|emacs|gedit|micro)(?: -\w+)* (\S+)")
 
 
 class _Name(NamedTuple):

@@ -9,6 +9,7 @@ from functools import lru_cache
 
 from guidecheck.blocks.labels import ANY_SHELL_LABEL, OUTPUT_NAME, PLAIN_LABELS
 from guidecheck.pages import Block
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import SUFFIXES
 from guidecheck.schedulers.headers import DIRECTIVE
 from guidecheck.syntax.python import parse_python
@@ -35,11 +36,11 @@ _BY_LABEL = (
     | {"python3": "python", "c++": "c", "cuda": "c", "octave": "matlab", "make": "make", "makefile": "make"}
 )
 _BY_TEXT = {
-    "c": re.compile(r"(?m)^\s*#include\s*[<\"]"),
-    "python": re.compile(r"(?m)^(?:import \w[\w., ]*$|from [\w.]+ import |def \w+\(.*\):)"),
-    "fortran": re.compile(r"(?im)^\s*end program\b"),
-    "yaml": re.compile(r"(?m)^dependencies:\s*$"),
-    "data": re.compile(r"(?im)^bootstrap:"),
+    "c": lazy_regex(r"(?m)^\s*#include\s*[<\"]"),
+    "python": lazy_regex(r"(?m)^(?:import \w[\w., ]*$|from [\w.]+ import |def \w+\(.*\):)"),
+    "fortran": lazy_regex(r"(?im)^\s*end program\b"),
+    "yaml": lazy_regex(r"(?m)^dependencies:\s*$"),
+    "data": lazy_regex(r"(?im)^bootstrap:"),
 }
 _LOOKS_LIKE = {
     "yaml": r"(?m)^[\w-]+:(?: |$)",
@@ -47,8 +48,8 @@ _LOOKS_LIKE = {
     "make": r"(?m)^[^\s#]+ ?:",
     "fortran": r"(?i)\bend\b",
 }
-_SHEBANG = re.compile(r"(?m)^\s*(?:#!\s?/|!/bin/).*")
-_ELISION = re.compile(r"(?m)^\s*(?:(?:#|//|!)\s*)?[\[(<]?(?:\.{3,}|…)[\])>]?\s*$")
+_SHEBANG = lazy_regex(r"(?m)^\s*(?:#!\s?/|!/bin/).*")
+_ELISION = lazy_regex(r"(?m)^\s*(?:(?:#|//|!)\s*)?[\[(<]?(?:\.{3,}|…)[\])>]?\s*$")
 
 
 def type_of_block(block: Block) -> str:

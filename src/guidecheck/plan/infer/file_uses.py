@@ -11,10 +11,11 @@ from guidecheck.plan.infer.file_types import fits, is_whole_file, type_of_block,
 from guidecheck.plan.infer.model import Guess, Item, Words
 from guidecheck.plan.infer.stand_ins import is_metavariable, is_stand_in, near_miss
 from guidecheck.plan.step import unchecked
+from guidecheck.regex import lazy_regex
 from guidecheck.results.reasons import Missing
 
 _MAKES = {"mkdir", "touch", "create", "venv", "virtualenv", "clone", "init", "new", "wget", "cp", "mv", "-o", ">"}
-_FILE = re.compile(r"[\w./]*[_./][\w./-]*|(?:my|your)\w+|some")
+_FILE = lazy_regex(r"[\w./]*[_./][\w./-]*|(?:my|your)\w+|some")
 
 
 def pair_files(items: list[Item]) -> list[Item]:

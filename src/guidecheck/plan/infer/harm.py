@@ -9,11 +9,12 @@ from guidecheck.plan.infer.model import Item, Words
 from guidecheck.plan.infer.names import meaning, missing_values
 from guidecheck.plan.infer.stand_ins import is_metavariable
 from guidecheck.plan.step import Refusal, unchecked
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import PATTERNS, Role, command_pattern, commands_for
 from guidecheck.syntax import remote
 
 # These reach beyond the workspace in ways that no guard of ours sees.
-_FAR_REACHING = re.compile(
+_FAR_REACHING = lazy_regex(
     rf"{command_pattern(Role.CRON)}|"
     r"sudo|su|doas|mkfs.*|u?mount|reboot|shutdown|systemctl|pkill|killall|passwd|chsh|crontab|at|mailx?|sendmail|mutt"
     r"|ssh-add|sshfs|k(init|destroy)|kubectl|oc|helm|openstack|terraform|ansible.*|docker|rclone|s3cmd|s5cmd|aws|gcloud"
@@ -21,7 +22,7 @@ _FAR_REACHING = re.compile(
     r"|mongo\w*|twine|i(init|put|rm|rsync|chmod)|hsi|htar|ws_(release|share|extend)"
 )
 _CANCELLERS, _MANAGERS = commands_for(Role.CANCEL), commands_for(Role.MANAGE)
-_BULK_CHANGE = re.compile(
+_BULK_CHANGE = lazy_regex(
     r"\w+[-_](?:delete|remove|purge|destroy|wipe|put|publish)|--?(?:cleanall|shutdown|purge|destroy)"
 )
 _CHANGES_A_STORE = {"install", "gc", "add", "set", "pull", "copy", "migrate", "mark", "external", "bootstrap"}
@@ -29,24 +30,24 @@ _DESTROYING = (
     "delete|del|remove|rm|purge|prune|clean|cleanup|wipe|destroy|erase|reset|restore|kill|revoke|uninstall|publish"
     "|upload|push|put|login|grant"
 )
-_DESTROYS = re.compile(
+_DESTROYS = lazy_regex(
     rf"(?:.*[\W_])?(?:{_DESTROYING})(?:[\W_].*)?|dd|shred|fusermount3?|ssh-\w+|{command_pattern(Role.ADMIN)}"
 )
-_DESTROYING_WORD = re.compile(rf"(?:{_DESTROYING})|--\S*(?:delete|remove|purge|destroy|revoke|reset)\S*")
+_DESTROYING_WORD = lazy_regex(rf"(?:{_DESTROYING})|--\S*(?:delete|remove|purge|destroy|revoke|reset)\S*")
 # What a page says of a program of the site's own that holds the account's keys, or acts on another service.
-_OF_A_SERVICE = re.compile(
+_OF_A_SERVICE = lazy_regex(
     r"(?i)\b(?:buckets?|object stor\w+|s3|tokens?|passwords?|passphrase|credentials?|secret|authenticat\w+|key pair"
     r"|permissions?|access rights?|shar(?:e|ing)|publish\w*|upload\w*|connections?|delet\w+|remov\w+|revok\w+"
     r"|(?:en|de)crypt\w*|deploy\w*|tape|archival|e-?mail)\b"
 )
-_NEVER_ENDS = re.compile(
+_NEVER_ENDS = lazy_regex(
     r"(?:jupyter[ -](?:lab|notebook)|tensorboard|mlflow (?:ui|server)|mkdocs serve|python\S* -m http\.server|\w*vnc\w*"
     r"|[\w-]*server|firefox|xterm|xclock|xeyes|vglrun|rstudio|spyder|gdb\w*|ddt|\w+ (?:\w+ )?edit"
     rf"|{command_pattern(Role.ATTACH)}|{PATTERNS.never_ends})(?: .*)?"
     r"|matlab|paraview|vmd|sas|stata|mathematica"
 )
-_SENDS = re.compile(r"-[XdFTu]$|--(data|form|upload|request|json|post|user|(ask-)?password)")
-_IS_UNATTENDED = re.compile(r"(?m)&\s*$|<<|\s--?(?:batch|help|version|offline|[hV])\b")
+_SENDS = lazy_regex(r"-[XdFTu]$|--(data|form|upload|request|json|post|user|(ask-)?password)")
+_IS_UNATTENDED = lazy_regex(r"(?m)&\s*$|<<|\s--?(?:batch|help|version|offline|[hV])\b")
 _OF_THE_SHELL = {
     "test",
     "[",

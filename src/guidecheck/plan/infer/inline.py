@@ -10,6 +10,7 @@ from guidecheck.pages.prose import inline_block
 from guidecheck.plan.infer import commands, cues
 from guidecheck.plan.infer.harm import held_back
 from guidecheck.plan.infer.model import Guess, Item, Words
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import PATTERNS
 from guidecheck.schedulers.headers import DIRECTIVE
 from guidecheck.syntax import remote
@@ -27,51 +28,51 @@ _MUST = (
     r"|(?:make sure|be sure|remember) (?:to|you|that you)|let['’]s|let us|we)"
 )
 _CLAUSE = r"(?:^\W*|[,:;(–—] ?| - | and | then )"
-_IMPERATIVE = re.compile(
+_IMPERATIVE = lazy_regex(
     rf"(?i){_CLAUSE}{_FILLER}(?:{_MUST} {_FILLER})?(?:{_VERBS})(?:\s|:|$)|\b{_MUST} (?:{_VERBS})\b"
 )
-_OFFER = re.compile(
+_OFFER = lazy_regex(
     rf"(?i)\b(?:can|may) (?:\w+ly |then |now |be )*(?:{_VERBS}|\w+ed|run|seen|done|found|built)\b"
     r"|\b(?:is|are) (?:\w+ly |then )?(?:\w+ed|done|run|available)\b"
 )
-_TYPES = re.compile(
+_TYPES = lazy_regex(
     r"(?i)\b(?:run|type(?: in)?|execute|enter|issue|invoke|do)(?: (?:the|this) )?(?:following )?(?:command)?:? ?$"
 )
-_INTRODUCES = re.compile(
+_INTRODUCES = lazy_regex(
     r"(?i)(?:\b(?:run|type|execute|enter|issue|invoke|use|call|try|do|with|using|via|running|typing|executing|entering"
     r"|issuing|calling|invoking)(?: in)?(?: (?:the|this))?(?: following)?(?: command)?,?|:|\s[-–—]|\() ?$"
 )
-_LISTS_STEPS = re.compile(r"(?i)\b(?:run|type|execute|enter|steps)\b")
-_STATES = re.compile(r"\b(?:is|are) \w+ed (?:with|by)\b")
-_SHOWS_AN_ERROR = re.compile(r"(?i)\berror:|command not found|permission denied|no such file")
-_NO_COMMAND = re.compile(r"(?i) ?(?:option|flag|argument|directive|module|file|script|variable|output)s?\b")
-_CHAIN = re.compile(r"(?i),? ?(?:and |then |followed by |and then )?(?:run |type )?|; ")
-_DENIES = re.compile(
+_LISTS_STEPS = lazy_regex(r"(?i)\b(?:run|type|execute|enter|steps)\b")
+_STATES = lazy_regex(r"\b(?:is|are) \w+ed (?:with|by)\b")
+_SHOWS_AN_ERROR = lazy_regex(r"(?i)\berror:|command not found|permission denied|no such file")
+_NO_COMMAND = lazy_regex(r"(?i) ?(?:option|flag|argument|directive|module|file|script|variable|output)s?\b")
+_CHAIN = lazy_regex(r"(?i),? ?(?:and |then |followed by |and then )?(?:run |type )?|; ")
+_DENIES = lazy_regex(
     r"(?i)n['’]t\b|\b(?:not|never|no|nor|avoid\w*|without|instead|rather|unless|cannot|stop using|refrain|beware"
     r"|careful|tempt\w+|mistake\w*|wrong\w*|dangerous|discouraged|forbidden|prohibited|deprecated|previously|formerly"
     r"|used to|would|could|might|fails?|break|accident\w*)\b"
 )
-_DEPENDS = re.compile(
+_DEPENDS = lazy_regex(
     r"(?i)\b(?:if|whenever|in case|should you|otherwise|optional\w*|alternativ\w+|also|either|other|another"
     r"|e\.g|such as|for (?:example|instance)|like|later|sometimes|only)\b"
 )
-_REFERENCE = re.compile(
+_REFERENCE = lazy_regex(
     r"(?i)\b(?:useful|common|basic|other|more|key) (?:\w+ )?commands|cheat|reference|summary|faq|tips"
 )
-_NAME = re.compile(r"\.{1,2}/[\w./+-]+|[a-z][a-z0-9_+-]*\d*(?:\.\d+|\.sh|\.py)?")
-_ARGUMENT = re.compile(r"-{1,2}\w.*|.*[/.$].*")
-_ENGLISH = re.compile(
+_NAME = lazy_regex(r"\.{1,2}/[\w./+-]+|[a-z][a-z0-9_+-]*\d*(?:\.\d+|\.sh|\.py)?")
+_ARGUMENT = lazy_regex(r"-{1,2}\w.*|.*[/.$].*")
+_ENGLISH = lazy_regex(
     r"the|an?|is|are|was|of|not|you|your|this|that|will|be|has|with|for|from|to|and|or|=|.*[,:]|\.{3}|…"
 )
 # Another program's prompt, a command's general form, and a line of a job script.
-_IS_NOT_FOR_TYPING = re.compile(
+_IS_NOT_FOR_TYPING = lazy_regex(
     r"(?m)^\s*(?:\w+(?: \w+)?|\(\w+\))> |^[^#\n]*(?:\s\[[a-z +-]{3,}\](?:\s|$)|\$\{?"
     rf"{PATTERNS.job_variable}_(?!ACCOUNT))"
 )
-_MAY_BE_COMMANDS = re.compile(r"(?:\s*#.*\n)*\s*(?:[a-z.]|[A-Z_]+=|Rscript|CC)")
-_PROMPT = re.compile(r"^[$%>] +")
-_RECEIPT = re.compile(PATTERNS.receipt)
-_EXAMPLE_JOB = re.compile(rf"{PATTERNS.receipt} <?(\d+)")
+_MAY_BE_COMMANDS = lazy_regex(r"(?:\s*#.*\n)*\s*(?:[a-z.]|[A-Z_]+=|Rscript|CC)")
+_PROMPT = lazy_regex(r"^[$%>] +")
+_RECEIPT = lazy_regex(PATTERNS.receipt)
+_EXAMPLE_JOB = lazy_regex(rf"{PATTERNS.receipt} <?(\d+)")
 
 
 def told_commands(paragraph: Paragraph, above: Paragraph | None, seen: Collection[str]) -> Iterator[Item]:

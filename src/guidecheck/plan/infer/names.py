@@ -6,18 +6,19 @@ from collections.abc import Sequence
 
 from guidecheck.blocks.placeholders import find_placeholders
 from guidecheck.plan.step import JOB_ID, Refusal, unchecked
+from guidecheck.regex import lazy_regex
 from guidecheck.results.reasons import Missing
 from guidecheck.schedulers import OWNERS, PATTERNS, PREFIXES, SUPPORTED, SUPPORTED_DIALECTS, Role, any_of
 
 _MEANINGS = {
-    "user": re.compile(
+    "user": lazy_regex(
         r"(?:insert|enter)?(?:your|my|the)?(?:[a-z0-9]{0,9}user(?:name|id)|user|login(?:name|id)?)(?:here)?"
     ),
-    "account": re.compile(
+    "account": lazy_regex(
         rf"(?:insert|enter)?(?:your|my|the)?(?:{any_of(SUPPORTED)}|billing|compute)?(?:proj(?:ect)?|account|budget|allocation)"
         r"(?:account)?(?:name|id|code|number|num|no)?(?:here)?x*"
     ),
-    "job": re.compile(rf"(?:your|my|the)?{any_of(SUPPORTED)}?job(?:id|number|num|no)(?:number)?"),
+    "job": lazy_regex(rf"(?:your|my|the)?{any_of(SUPPORTED)}?job(?:id|number|num|no)(?:number)?"),
 }
 _BRACKETED = r"<[^<>\n]+>|\[[^\[\]\n]+\]|(?<!\$)\{[^{}\n]+\}"
 _VALUE = rf"""(?:{_BRACKETED}|"[^"\n]*"|'[^'\n]*'|[^\s;|&)`"'])+"""
@@ -30,26 +31,26 @@ _LETTERS = {
 }
 _PREFIX = any_of(word for word in _LETTERS if word in PREFIXES)
 _SUBMITTER = any_of(word for word in _LETTERS if word not in PREFIXES)
-_REQUEST = re.compile(rf"(?m)^[ \t]*{_PREFIX}(?!\w).*|\b{_SUBMITTER}\b(?:.*\\\n)*.*")
+_REQUEST = lazy_regex(rf"(?m)^[ \t]*{_PREFIX}(?!\w).*|\b{_SUBMITTER}\b(?:.*\\\n)*.*")
 _SHORT = any_of(sorted({letter for letters in _LETTERS.values() for letter in letters}))
-_OPTION = re.compile(rf"(?<=\s)(?P<option>--[a-z-]+(?:=| +(?!-))|{_SHORT} *)(?P<value>{_VALUE})")
+_OPTION = lazy_regex(rf"(?<=\s)(?P<option>--[a-z-]+(?:=| +(?!-))|{_SHORT} *)(?P<value>{_VALUE})")
 # A bare word is a placeholder only where it stands for a name: in a path, before @, or after an option.
-_BARE_USER = re.compile(
+_BARE_USER = lazy_regex(
     r"(?:(?<=/)|(?<=-u )|(?<=-\wu )|(?<=--user=)|(?<![\w$.{-])(?=\w+@))"
     r"(?:(?:my|your)_?)?(?:user_?name|USER_?NAME|auser|userid)(?![\w.=-])"
 )
 # One that a comment gives as an example, or that counts 1234.
-_EXAMPLE_ACCOUNT = re.compile(r"(?:(?<=code \(e\.g\. )|(?<=project \(e\.g\. ))[a-z]+\d+\b|\bproj(?:ect)?_?\d*1234\d*\b")
+_EXAMPLE_ACCOUNT = lazy_regex(r"(?:(?<=code \(e\.g\. )|(?<=project \(e\.g\. ))[a-z]+\d+\b|\bproj(?:ect)?_?\d*1234\d*\b")
 _ANY_ID = rf"\d{{3,}}|{_BRACKETED}|(?i:job[_-]?id|jid|x{{3,}}|n{{3,}})"
-_JOB_HERE = re.compile(
+_JOB_HERE = lazy_regex(
     rf"(?P<before>\b{PATTERNS.before_id} *"
     rf"|\b{PATTERNS.log_name}(?=\S+\.out|[<\[]))(?P<id>{_ANY_ID})(?![A-Za-z0-9-]|_[A-Za-z]|\S*,? \d{{3}})"
 )
-_MAY_REQUEST = re.compile(any_of(_LETTERS))
+_MAY_REQUEST = lazy_regex(any_of(_LETTERS))
 # A user name beside these is that of another service.
-_OTHER_LOGIN = re.compile(r"docker|podman|registry|git(?:hub|lab)|ftp|https?://\S*user|password")
-_BEFORE_A_JOB = re.compile(f"{PATTERNS.before_id}|{PATTERNS.log_name}")
-_MAY_HAVE_PLACEHOLDER = re.compile(r"[<[{]|your|xxx")
+_OTHER_LOGIN = lazy_regex(r"docker|podman|registry|git(?:hub|lab)|ftp|https?://\S*user|password")
+_BEFORE_A_JOB = lazy_regex(f"{PATTERNS.before_id}|{PATTERNS.log_name}")
+_MAY_HAVE_PLACEHOLDER = lazy_regex(r"[<[{]|your|xxx")
 
 
 def meaning(placeholder: str) -> str:

@@ -1,6 +1,5 @@
 """Applies each kind of inference to a page, in turn."""
 
-import re
 from collections.abc import Collection, Iterable, Sequence
 from operator import itemgetter
 
@@ -14,10 +13,11 @@ from guidecheck.plan.infer.file_uses import pair_files
 from guidecheck.plan.infer.job_scripts import with_submissions
 from guidecheck.plan.infer.model import Item
 from guidecheck.plan.infer.warnings import mark_warnings
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import SUPPORTED_DIALECTS, any_of
 from guidecheck.sites import Site
 
-_PREFIX = re.compile(any_of(dialect.prefix for dialect in SUPPORTED_DIALECTS))
+_PREFIX = lazy_regex(any_of(dialect.prefix for dialect in SUPPORTED_DIALECTS))
 
 
 def read_items(blocks: Sequence[Block], prose: Sequence[Paragraph], site: Site, kinds: Collection[str]) -> list[Item]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from difflib import SequenceMatcher
 
 from guidecheck.plan.infer.file_types import type_of_name
+from guidecheck.regex import lazy_regex
 
 # Whole parts of a name, as in `my_program`, `example.inp` and `path/to/data`.
 _WORDS = (
@@ -13,20 +14,20 @@ _WORDS = (
     "|your\\w+|(?:my|some)(?:app|prog|code|script|exe|bin|mod|file|dir|data|job|env|venv|proj|part|queue|input|output|soft"
     "|tool|pack|pkg|lib|model|command|container|image|sim|work|user|name|folder|mpi|test|python|comp|case|run|repo)\\w*"
 )
-_PART = re.compile(rf"(?i)(?<![a-z0-9])(?:{_WORDS})(?![a-z])")
+_PART = lazy_regex(rf"(?i)(?<![a-z0-9])(?:{_WORDS})(?![a-z])")
 # These are made up only when they are all of a name.
-_WHOLE = re.compile(
+_WHOLE = lazy_regex(
     r"(?i)(?:(?:the|name)[_-]?(?:of[_-]?)?)?(?:app(?:lication)?|prog(?:ram(?:me)?)?|exe(?:c|cutable)?|binary|command|cmd|code"
     r"|script|software|package|module(?:file)?|partition|queue|qos|file|dir(?:ectory)?|folder|path|version|name|tool"
     r"|env(?:ironment)?|options?|args?|arguments|value|number|job)[_-]?(?:name|version|\d|[A-C])?(?:\.\w+)?"
     r"|a\.out|[nxyz]|n+|(?:dd?-)?hh?:mm(?::ss)?|mm:ss"
     r"|y{4}-?mm-?dd\S*|n_[a-z]+|var_?[\dn]\S*"
 )
-_METAVARIABLE = re.compile(
+_METAVARIABLE = lazy_regex(
     r"(?:[A-Z]+_)?(?:[PJU]?ID|NAME|FILE(?:NAME)?|DIR(?:ECTORY)?|COMMAND|PROGRAM|HOST(?:NAME)?|PORT|OPTIONS|ARGS|URL|PACKAGE)"
     r"|[a-z]\w*(?:Name|Args|File|Dir|Path)|(?:\S*\D)?123456?|(?:dir|file|mod|module|env|package)_?name|SOME[A-Z_]+"
 )
-_NO_VERSION = re.compile(r"(?i)[^/]+/(?:version|x(?:\.[xyz])+)")
+_NO_VERSION = lazy_regex(r"(?i)[^/]+/(?:version|x(?:\.[xyz])+)")
 
 
 def is_metavariable(word: str) -> bool:

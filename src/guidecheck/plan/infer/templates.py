@@ -10,13 +10,14 @@ from guidecheck.plan.infer.harm import harm, pipes_into_shell
 from guidecheck.plan.infer.model import Item
 from guidecheck.plan.infer.names import missing_values
 from guidecheck.plan.step import Refusal, unchecked
+from guidecheck.regex import lazy_regex
 from guidecheck.results.reasons import Missing
 from guidecheck.schedulers import SUPPORTED_DIALECTS
 from guidecheck.schedulers.headers import first_command
 from guidecheck.syntax.lexer import scan
 from guidecheck.syntax.statements import parse
 
-_ELISION = re.compile(r"(?:^|\s)[\[(<]?(?:\.{3,}|…)[\])>]?(?:\s|$)|<<[a-z][\w ]+>>")
+_ELISION = lazy_regex(r"(?:^|\s)[\[(<]?(?:\.{3,}|…)[\])>]?(?:\s|$)|<<[a-z][\w ]+>>")
 _PREFIXES = tuple(dialect.prefix for dialect in SUPPORTED_DIALECTS if dialect.prefix)
 
 

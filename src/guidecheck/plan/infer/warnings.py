@@ -1,34 +1,34 @@
 """Finds the blocks that a page warns against, or gives for another machine or shell, wherever it says so."""
 
-import re
 from collections.abc import Sequence
 
 from guidecheck.pages.model import Paragraph
 from guidecheck.plan.infer import cues
 from guidecheck.plan.infer.model import Item
+from guidecheck.regex import lazy_regex
 
-_BAD_TITLE = re.compile(
+_BAD_TITLE = lazy_regex(
     r"(?i)^\W*(?:danger|error|failure|bug)\b|\b(?:wrong|bad|incorrect|broken|don['’]?ts?|do not|never|what not to do"
     r"|common (?:mistakes|pitfalls)|anti-?patterns?)\b|❌"
 )
-_BAD_HEADING = re.compile(
+_BAD_HEADING = lazy_regex(
     r"(?i)what not to|common mistakes|\bdon['’]ts\W*$(?<!and don.ts)|bad (?:practice|example)|anti-?pattern|wrong way"
 )
-_BAD_COMMENT = re.compile(
+_BAD_COMMENT = lazy_regex(
     r"(?im)#\W*(?:(?:don['’]?t|do not|never) (?:do|run) (?:this|it)|(?:wrong|bad|incorrect)\W*$|❌)"
 )
-_AHEAD = re.compile(r"(?i)\b(?:below|following|this|these|next)\b")
-_MANY = re.compile(r"(?i)\b(?:commands|examples|scripts) below\b|\b(?:following|these) (?:commands|examples|scripts)\b")
-_BACK = re.compile(
+_AHEAD = lazy_regex(r"(?i)\b(?:below|following|this|these|next)\b")
+_MANY = lazy_regex(r"(?i)\b(?:commands|examples|scripts) below\b|\b(?:following|these) (?:commands|examples|scripts)\b")
+_BACK = lazy_regex(
     r"(?i)\b(?:never|do not|don['’]t) (?:run|do|type|submit) (?:it|this|that|the \w+ above|the above(?: \w+)?)\W*$"
 )
-_PUTS_RIGHT = re.compile(r"(?i)\b(?:instead|correct|right|better|good)\b")
-_OWN_COMPUTER = re.compile(
+_PUTS_RIGHT = lazy_regex(r"(?i)\b(?:instead|correct|right|better|good)\b")
+_OWN_COMPUTER = lazy_regex(
     r"(?i)\b(?:on|from) (?:your|the|a) (?:(?:own|local|personal|home) )+(?:laptop|computer|machine|pc|workstation)\b"
     r"|\b(?:on|from) your (?:laptop|computer|pc)\b"
 )
-_MAY_BE_ELSEWHERE = re.compile("aptop|omputer|achine|PC|pc|orkstation|csh|fish")
-_OTHER_SHELL = re.compile(r"(?i)\b(?:for|in|with|using|use) (?:the )?(?:t?csh|fish)\b(?!.*\bbash)")
+_MAY_BE_ELSEWHERE = lazy_regex("aptop|omputer|achine|PC|pc|orkstation|csh|fish")
+_OTHER_SHELL = lazy_regex(r"(?i)\b(?:for|in|with|using|use) (?:the )?(?:t?csh|fish)\b(?!.*\bbash)")
 
 
 def mark_warnings(shown: Sequence[Item]) -> None:

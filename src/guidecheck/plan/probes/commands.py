@@ -8,10 +8,11 @@ from difflib import get_close_matches
 from guidecheck.blocks.model import Script, SimpleCommand
 from guidecheck.plan.infer.stand_ins import is_stand_in
 from guidecheck.plan.probes.model import CommandUse, PageCall
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import Role, commands_for, dialects_for
 
 #: After one of these, a command may come from somewhere that a probe does not see.
-BRINGS_COMMANDS = re.compile(
+BRINGS_COMMANDS = lazy_regex(
     r"(?m)(?<!\w)PATH\+?=|\bsetenv +PATH|(?:^|[;&$>])\s*(?:source|\.|eval)\s|\bactivate\b|\balias +[\w.-]+="
     r"|\b(?:pip[\d.]*|pipx|uv|conda|mamba|micromamba|cargo|npm|gem|go|spack|setup\.py)\b.* (?:install|create|load)\b"
     r"|(?:^|[;&$>])\s*(?:make|ninja|cmake +--build)\b"
@@ -19,9 +20,9 @@ BRINGS_COMMANDS = re.compile(
 )
 _LAUNCHERS = dialects_for(Role.LAUNCH)
 _MPI = {"mpirun", "mpiexec"}
-_NAME = re.compile(r"[A-Za-z][\w.+-]*(?<!\.)", re.ASCII)
+_NAME = lazy_regex(r"[A-Za-z][\w.+-]*(?<!\.)", re.ASCII)
 # No module brings these, and a shell that lacks them would show nothing of the page.
-_EVERYDAY = re.compile(
+_EVERYDAY = lazy_regex(
     r"module|ml|cd|ls|cp|mv|rm|rmdir|mkdir|ln|cat|echo|printf|[ef]?grep|sed|awk|find|tar|(?:g|gun|un)?zip|ch(?:mod|grp)"
     r"|ssh|scp|rsync|curl|wget|(?:ba)?sh|du|df|tail|head|touch|umask|ulimit|set|unset|hostname|sleep|date|pwd|which|env"
     r"|exit|logout|wait|read|test|true|false|time|tee|sort|uniq|cut|tr|wc|seq|xargs|less|more|man|nano|vim?|emacs|trap"
@@ -29,11 +30,11 @@ _EVERYDAY = re.compile(
 )
 _OF_SCHEDULERS = set(commands_for(~Role(0)))
 # What tells one build of a program from another.
-_BUILD = re.compile(
+_BUILD = lazy_regex(
     r"(?i)(?:[._-](?:mpi|omp|openmp|smp|gpu|cuda|cpu|serial|parallel|std|[ps][os](?:pt|mp)|d)"
     r"|[._-]?v?\d+|mpi)+$"
 )
-_FILE = re.compile(r"\.(?:sh|py|pl|exe|x)$")
+_FILE = lazy_regex(r"\.(?:sh|py|pl|exe|x)$")
 
 
 def started(words: Sequence[str]) -> list[int]:

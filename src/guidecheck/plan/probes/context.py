@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 from guidecheck.blocks.commands import as_written
 from guidecheck.blocks.model import Script, SimpleCommand
 from guidecheck.plan.probes.requests import HeaderRequest
+from guidecheck.regex import lazy_regex
 from guidecheck.syntax.options import Option
 from guidecheck.syntax.remote import read_remote
 
 _NAMES = ("partition", "qos", "reservation", "clusters", "constraint", "gres", "gpus", "gpus-per-node")
 # The option that each variable stands for, by what follows the scheduler's prefix in its name.
 _OPTIONS = {"TIMELIMIT": "time"} | {name.upper().replace("-", "_"): name for name in _NAMES}
-_SETS = re.compile(r"(?:^|[;&])\s*(?:export|unset)\s+([^;&|#]*)")
+_SETS = lazy_regex(r"(?:^|[;&])\s*(?:export|unset)\s+([^;&|#]*)")
 # With these, ssh gives no shell.
 _NO_LOGIN = {"N", "f", "T", "W", "O", "G", "V", "Q"}
 

@@ -31,17 +31,18 @@ from guidecheck.plan.probes.modules import read_module_command
 from guidecheck.plan.probes.paths import Paths
 from guidecheck.plan.probes.prose import Audience, guessed_module, is_example, may_name_site_path, named_kind
 from guidecheck.plan.probes.requests import HeaderRequest, headers, submit_line
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import DIALECTS, SUPPORTED
 from guidecheck.sites import Site
 from guidecheck.syntax.statements import parse
 
 _NO_LINE = 10**9
-LONE_PATH = re.compile(r"\s*/\S+(?:[ \t]*\n\s*/\S+)*\s*")
-ENTERS = re.compile(r"\b(?:apptainer|singularity) +shell|\buenv +start|\b(?:docker|podman) +run|\b[sl]ftp\s")
-RECIPE = re.compile(r"(?m)^\s*(?:Bootstrap:|FROM |RUN |%post|%environment|(?:Apptainer|Singularity)\S*>)")
-_BRINGS_MODULES = re.compile(r"(?P<installer>eb\b|spack install)|module use|uenv start")
-_PLAIN_VALUE = re.compile(r"\w[\w.,-]*")
-_LONE_OPTION = re.compile(r"--\w[\w-]*[= ]\S+(?: --?\w\S*(?: [^-\s]\S*)?)*")
+LONE_PATH = lazy_regex(r"\s*/\S+(?:[ \t]*\n\s*/\S+)*\s*")
+ENTERS = lazy_regex(r"\b(?:apptainer|singularity) +shell|\buenv +start|\b(?:docker|podman) +run|\b[sl]ftp\s")
+RECIPE = lazy_regex(r"(?m)^\s*(?:Bootstrap:|FROM |RUN |%post|%environment|(?:Apptainer|Singularity)\S*>)")
+_BRINGS_MODULES = lazy_regex(r"(?P<installer>eb\b|spack install)|module use|uenv start")
+_PLAIN_VALUE = lazy_regex(r"\w[\w.,-]*")
+_LONE_OPTION = lazy_regex(r"--\w[\w-]*[= ]\S+(?: --?\w\S*(?: [^-\s]\S*)?)*")
 
 
 class BlockReading(NamedTuple):

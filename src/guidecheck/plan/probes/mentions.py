@@ -16,18 +16,19 @@ from guidecheck.plan.probes.paths import is_in_software_tree, site_path
 from guidecheck.plan.probes.planner import page_calls
 from guidecheck.plan.probes.prose import Audience, is_inside
 from guidecheck.plan.variants import variants
+from guidecheck.regex import lazy_regex
 from guidecheck.sites import Site
 
-_PATH = re.compile(r"""(?:(?<![^\s=,:"'(])|(?<=\s-[IL]))/[^\s,:;"'()|&`]+""")
-_BELOW_VARIABLE = re.compile(r"""\$(\{)?(?P<name>[A-Z][A-Z\d_]{2,})(?(1)\})"?(?P<rest>/[^\s,:;"'()|&`]+)""")
+_PATH = lazy_regex(r"""(?:(?<![^\s=,:"'(])|(?<=\s-[IL]))/[^\s,:;"'()|&`]+""")
+_BELOW_VARIABLE = lazy_regex(r"""\$(\{)?(?P<name>[A-Z][A-Z\d_]{2,})(?(1)\})"?(?P<rest>/[^\s,:;"'()|&`]+)""")
 # The reader, the login or the job gives these their values.
-_NOT_OF_MODULES = re.compile(r"HOME|USER|(?:OLD)?PWD|.*(?:TE?MP|SCRATCH|WORK|WRK|PROJ|SUBMIT|JOB).*")
+_NOT_OF_MODULES = lazy_regex(r"HOME|USER|(?:OLD)?PWD|.*(?:TE?MP|SCRATCH|WORK|WRK|PROJ|SUBMIT|JOB).*")
 # Such a line's paths may be another machine's or a container's, or are about to come or to go.
-_NOT_THERE = re.compile(
+_NOT_THERE = lazy_regex(
     r"(?i)\b(?:ssh|scp|sftp|docker|podman|sed|mkdir|touch|rm|mv|if|test)\b|container|ENV_|uenv|--environment|prefix| >"
     r"|\w:/|\b(?:exec|run|shell|build) "
 )
-_LEAVES = re.compile(r"(?m)^\W*ssh ")
+_LEAVES = lazy_regex(r"(?m)^\W*ssh ")
 
 
 class Mention(NamedTuple):

@@ -8,15 +8,16 @@ from guidecheck.blocks.commands import as_written
 from guidecheck.blocks.model import SimpleCommand
 from guidecheck.plan.infer.stand_ins import is_stand_in
 from guidecheck.plan.probes.model import Package, PageCall, Reach
+from guidecheck.regex import lazy_regex
 from guidecheck.syntax.modules import read_call
 
-_NAME = re.compile(r"\w[\w.+@:/,=-]*")
-_OPEN_VERSION = re.compile(
+_NAME = lazy_regex(r"\w[\w.+@:/,=-]*")
+_OPEN_VERSION = lazy_regex(
     r"([A-Za-z][\w.+-]*(?:/[A-Za-z][\w+-]*)*)/(?:v?[\d.]*\{\{.*|<(?i:[^<>]*version[^<>]*)>[\w.-]*)"
 )
-_FOLDER = re.compile(r"/(?!(?:home\w*|users?)/)[\w.+@/-]+")
+_FOLDER = lazy_regex(r"/(?!(?:home\w*|users?)/)[\w.+@/-]+")
 _FLAGS = {"--force", "-f", "--quiet", "-q", "--ignore-cache", "--ignore_cache", "--auto", "--no-auto", "-a", "--append"}
-_STAND_IN = re.compile(
+_STAND_IN = lazy_regex(
     r"(?i:foo|bar|baz|name|ver|version\w*|example\w*|something|some[_-]\w+|my[_-].+"
     r"|(my|some|an?|the|new|old|other|custom|desired)?[_-]?(module(file)?|package|pkg)[_-]?(name|version|[\da-z])?"
     r"|(my|some)(app|application|software|program|tool|lib|code|env)\w*"
@@ -24,7 +25,7 @@ _STAND_IN = re.compile(
     r"|v?([\dxyz]+\.)*[xyz](\.[\dxyz]+)+|v?(\d+\.)+[xyz])|SOFTWARE|APPLICATION|COMPILER|.*\.\.\..*"
 )
 _PROSE = {"the", "to", "is", "and", "or", "of", "will", "command", "commands", "for", "you", "with", "="}
-_ORDINARY_SOURCE = re.compile(r"activate$|conda\.sh$|^/etc/|\.(bashrc|bash_profile|profile)$")
+_ORDINARY_SOURCE = lazy_regex(r"activate$|conda\.sh$|^/etc/|\.(bashrc|bash_profile|profile)$")
 
 
 @dataclass(frozen=True)

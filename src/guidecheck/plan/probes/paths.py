@@ -8,41 +8,42 @@ from guidecheck.blocks.model import Script, SimpleCommand
 from guidecheck.plan.infer.stand_ins import is_stand_in
 from guidecheck.plan.probes.commands import started
 from guidecheck.plan.probes.model import PathUse
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import Role, commands_for
 
-_PART = re.compile(r"[\w+@][\w.+@-]*(?<!\.)|\.\w[\w.-]*", re.ASCII)
+_PART = lazy_regex(r"[\w+@][\w.+@-]*(?<!\.)|\.\w[\w.-]*", re.ASCII)
 # Every Linux machine, container and Mac has its own of these, so a page that names one may mean any of them.
-_ANY_MACHINE = re.compile(
+_ANY_MACHINE = lazy_regex(
     r"/(?:s?bin|boot|dev|etc|lib\d*|media|proc|root|run|sys|tmp|var|Applications|Library|System|Users|Volumes|cygdrive"
     r"|mnt/[a-z]|usr(?!/local/(?!(?:s?bin|etc|include|lib\d*|share|src)\b)))(?:/|$)"
 )
 # Below these, folders belong to users, projects and jobs, up to one that is plainly for everyone.
-_PERSONAL = re.compile(
+_PERSONAL = lazy_regex(
     r"(?i).*(?:home|scratch|te?mp).*|u(?:sers?)?\d*|work\w*|proj\w*|groups?|flash|fast\w*|store|nobackup"
 )
-_FOR_EVERYONE = re.compile(r"(?i)shared|public|common|apps?|appl|software|sw|modulefiles|datasets")
-_SOMEONES = re.compile(
+_FOR_EVERYONE = lazy_regex(r"(?i)shared|public|common|apps?|appl|software|sw|modulefiles|datasets")
+_SOMEONES = lazy_regex(
     r"(?i)(?:[a-z]|some|my)?[_-]?user[_-]?(?:name|id|\d+)?|(?:proj(?:ect)?|group|account)[_-]?(?:name|id|code|\d+|[a-z])?"
     r"|name|version|path|to|(?:dir(?:ectory)?|folder|file)[_-]?(?:name|\d)?(?:\.\w+)?|j?(?:ohn|ane)?doe|alice|bob"
     r"|.*(?:x\.y|yyyy|nnn|12345).*|(?:.*[._-])?[xyz]"
 )
-_METAVARIABLE = re.compile(r"[A-Z_]*(?:NAME|DIR|PATH|VERSION|PROJECT|USER|ID)")
-_ASSIGNMENT = re.compile(r"""\s*(?:export\s+)?([A-Za-z_]\w*)=(["']?)([^\s"';&|]*)\2\s*(?:#.*)?""")
-_SEARCH_PATH = re.compile(r"\w*PATH|R_LIBS_SITE|PERL5LIB")
-_ONLY_READ = re.compile(r"(?:(?:LD_)?LIBRARY_|PKG_CONFIG_|C|MAN|MODULE|PYTHON)?PATH")
-_INPUT = re.compile(r"^[^#'\"]*\s<\s*(/[^\s;&|)>]+)(?=[\s;&|)]|$)")
-_BINDS = re.compile(r"(?:APPTAINER|SINGULARITY)_BIND(?:PATH)?")
-_REDIRECTED = re.compile(r"""(?<![<\w])\d?>>?\s*["']?(/[^\s"';&|)]+)""")
-_VARIABLE = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
-_OPTION_VALUE = re.compile(r"(?:-[IL]|--?[\w:-]+=|-Wl,-rpath[,=])(/.*)")
+_METAVARIABLE = lazy_regex(r"[A-Z_]*(?:NAME|DIR|PATH|VERSION|PROJECT|USER|ID)")
+_ASSIGNMENT = lazy_regex(r"""\s*(?:export\s+)?([A-Za-z_]\w*)=(["']?)([^\s"';&|]*)\2\s*(?:#.*)?""")
+_SEARCH_PATH = lazy_regex(r"\w*PATH|R_LIBS_SITE|PERL5LIB")
+_ONLY_READ = lazy_regex(r"(?:(?:LD_)?LIBRARY_|PKG_CONFIG_|C|MAN|MODULE|PYTHON)?PATH")
+_INPUT = lazy_regex(r"^[^#'\"]*\s<\s*(/[^\s;&|)>]+)(?=[\s;&|)]|$)")
+_BINDS = lazy_regex(r"(?:APPTAINER|SINGULARITY)_BIND(?:PATH)?")
+_REDIRECTED = lazy_regex(r"""(?<![<\w])\d?>>?\s*["']?(/[^\s"';&|)]+)""")
+_VARIABLE = lazy_regex(r"\$(?:\{(\w+)\}|(\w+))")
+_OPTION_VALUE = lazy_regex(r"(?:-[IL]|--?[\w:-]+=|-Wl,-rpath[,=])(/.*)")
 
 _READS = {"cat", "cd", "diff", "du", "head", "less", "ls", "more", "pushd", "tail", "tree", "wc", "zcat"}
-_RUNS = re.compile(r"source|\.|(?:ba)?sh|python[\d.]*|perl|Rscript|unzip")
+_RUNS = lazy_regex(r"source|\.|(?:ba)?sh|python[\d.]*|perl|Rscript|unzip")
 _COPIES = {"cp", "ln", "rsync", "install"}
 _WRITES = {"mkdir", "touch", "tee", "mv", "rm", "rmdir", "wget", "curl", "nano", "vi", "vim", "emacs", "mount"}
-_CONTAINERS = re.compile(r"(?:apptainer|singularity|docker|podman|sarus|shifter|enroot|ch-run|uenv)\w*")
+_CONTAINERS = lazy_regex(r"(?:apptainer|singularity|docker|podman|sarus|shifter|enroot|ch-run|uenv)\w*")
 # Their arguments are text, or name places on another machine.
-_NO_FILES = re.compile(
+_NO_FILES = lazy_regex(
     r"echo|printf|sed|awk|[ef]?grep|test|\[|alias|ssh\w*|scp|sftp|sudo|rclone|s3cmd|swift|aws|kubectl|oc|git|chroot"
 )
 

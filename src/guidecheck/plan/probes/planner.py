@@ -29,6 +29,7 @@ from guidecheck.plan.probes.model import (
 from guidecheck.plan.probes.modules import read_module_command
 from guidecheck.plan.probes.requests import PARTITIONS, PLACES, HeaderRequest, headers, submit_line
 from guidecheck.plan.variants import Variant, variants
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import DIALECTS, OWNERS, Role, any_of
 from guidecheck.schedulers.headers import PREFIX
 from guidecheck.sites import Site
@@ -38,11 +39,11 @@ __all__ = ["ModuleProbe", "PageCall", "Probe", "RequestProbe", "page_calls", "pl
 
 # After a command's name, these show that the line is prose.
 _PROSE = {"=", "is", "and", "or", "command", "-", "will"}
-_WORTH_READING = re.compile(
+_WORTH_READING = lazy_regex(
     rf"(?m)\b(module|ml|{any_of(DIALECTS)}|source|eb|uenv|spack)\b|MODULEPATH|{PREFIX}|(^|\s)\. "
     rf"|\b{any_of(dialect.variable_prefix for dialect in DIALECTS.values())}"
 )
-_PATH = re.compile(r"(?:^|[\s=:\"'IL])/\w[\w.-]*/")
+_PATH = lazy_regex(r"(?:^|[\s=:\"'IL])/\w[\w.-]*/")
 
 
 def plan_probes(page: Page, site: Site, account: Account | None = None, with_lookups: bool = True) -> list[Probe]:

@@ -10,65 +10,66 @@ from guidecheck.pages.model import CODE, PagePosition, Paragraph, Span, Tab
 from guidecheck.plan.infer import cues
 from guidecheck.plan.infer.stand_ins import is_stand_in
 from guidecheck.plan.probes.model import NameKind
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import DIALECTS, SUPPORTED, any_of
 from guidecheck.sites import Site
 
 # The sentence may speak of what is gone, is yet to come, or is only supposed.
-_DENIES = re.compile(
+_DENIES = lazy_regex(
     r"(?i)\b(?:was|were|had|used to|old(?:er)?|former\w*|previous\w*|earlier|legacy"
     r"|deprecat\w+|obsolete|retir\w+|remov\w+|renam\w+|replac\w+|moved|gone|discontinu\w+|decommission\w+|until|fail\w*"
     r"|errors?|bugs?|broken|wrong|typo|instead of|rather than|future|soon|planned|would|suppose|assum\w+|imagine"
     r"|hypothetical|say|if (?:\S+ ){1,4}(?:exists?|available|present))\b|\bwill be (?:added|available|introduced)"
 )
 # Of those, the words that leave little room for what is there today.
-_GONE = re.compile(
+_GONE = lazy_regex(
     r"(?i)\b(?:used to|old(?:er)?|former\w*|previous\w*|earlier|legacy|deprecat\w+|obsolete|retir\w+|removed|renam\w+"
     r"|replaced|moved|gone|discontinu\w+|decommission\w+|until|wrong|typo|future|soon|planned|would|suppose|imagine"
     r"|hypothetical|exists?|will be)\b"
 )
-_RECORD = re.compile(r"(?i)(?:installation|build|compilation) (?:notes?|methods?)")
-_NEGATION = re.compile(r"(?i)n['’]t\b|\b(?:not|never|no|nor|cannot)\b")
+_RECORD = lazy_regex(r"(?i)(?:installation|build|compilation) (?:notes?|methods?)")
+_NEGATION = lazy_regex(r"(?i)n['’]t\b|\b(?:not|never|no|nor|cannot)\b")
 # A clause that tells the reader to do something.
-_ADVICE = re.compile(
+_ADVICE = lazy_regex(
     r"(?i)(?:^\W*|[,;:] |\b(?:but|so|then) )(?:(?:and|please|instead|just|simply|first|always"
     r"|you (?:can|may|should|must|need to|have to)) )*"
     r"(?:use|load|run|add|submit|specify|request|choose|select|pass|set|type|give|ask)\b"
 )
-_LACKS = re.compile(
+_LACKS = lazy_regex(
     r"(?i)(?:n['’]t|\b(?:not|no|never|cannot)) (?:\w+ ){0,2}"
     r"(?:yet|longer|more|such|available|exist|work|install|found|find|support|there|present|load|accept|open|ready|it\b)"
 )
 # A path in such a sentence may be made up, or the reader's to make.
-_NOT_THE_SITES = re.compile(
+_NOT_THE_SITES = lazy_regex(
     r"(?i)\b(?:if|creat\w+|mak(?:e|es|ing)|writ\w+|sav\w+|mount\w*|bind\w*"
     r"|bound|containers?|images?|url|endpoint|api|bucket|your (?:\w+ )?(?:directory|folder|files?))\b"
 )
-_EXAMPLE = re.compile(r"(?i)\b(?:e\.g|for (?:example|instance)|such as|like|schema|pattern)\b|^\W*examples?:")
-_LOCATES = re.compile(
+_EXAMPLE = lazy_regex(r"(?i)\b(?:e\.g|for (?:example|instance)|such as|like|schema|pattern)\b|^\W*examples?:")
+_LOCATES = lazy_regex(
     r"(?i)\b(?:found|locat\w+|available|provide[sd]|installed|stored|kept|director(?:y|ies)|folder|run(?:ning)?)\b"
 )
 # An item may begin with the name of the cluster that it is for.
-_LABEL = re.compile(r"^(?!Note|Path|Location|Documentation|Manual|Module|Partition|Q[oO]S|Data)([A-Z][\w-]+): ")
-_INSIDE = re.compile(
+_LABEL = lazy_regex(r"^(?!Note|Path|Location|Documentation|Manual|Module|Partition|Q[oO]S|Data)([A-Z][\w-]+): ")
+_INSIDE = lazy_regex(
     r"(?i)\b(?:in|inside|within) (?:\w+ ){0,2}(?:container|image|pod|uenv)\b|definition file|dockerfile"
 )
-_ON_A_MACHINE = re.compile(r"\b(?:[Oo]n|[Aa]t) (?:the )?([A-Z][\w-]+)")
-_NO_MACHINE = re.compile(r"(?:[CG]PU|HPC|AMD|Intel|NVIDIA|Nvidia|Linux|Lustre)s?")
-_DATED = re.compile(r"\b\d{1,2}\.\d{1,2}\.20\d\d|\b20\d\d-\d\d-\d\d|\b[A-Z][a-z]{2,8},? (?:\d\d?,? )?20\d\d\b")
+_ON_A_MACHINE = lazy_regex(r"\b(?:[Oo]n|[Aa]t) (?:the )?([A-Z][\w-]+)")
+_NO_MACHINE = lazy_regex(r"(?:[CG]PU|HPC|AMD|Intel|NVIDIA|Nvidia|Linux|Lustre)s?")
+_DATED = lazy_regex(r"\b\d{1,2}\.\d{1,2}\.20\d\d|\b20\d\d-\d\d-\d\d|\b[A-Z][a-z]{2,8},? (?:\d\d?,? )?20\d\d\b")
 _NOUN = r"(?P<noun>(?i:partitions?|qos|modules?))\b"
-_NAMED_AFTER = re.compile(rf"(?:(?:,| and| or|, and|, or) {CODE})* {_NOUN}(?! (?:option|flag|param|field|column|name))")
-_NAMED_BEFORE = re.compile(rf"\b{_NOUN}(?: (?:called|named))? (?:{CODE}(?:,| and| or|, and|, or) )*$")
-_PLAIN_NAME = re.compile(r"[a-z][a-z0-9_-]+")
-_VERSIONED = re.compile(r"[A-Za-z][\w+-]*(?:/[A-Za-z][\w+-]*)*/v?\d[\w.+-]*")
-_PACKAGE = re.compile(r"([A-Za-z][\w+-]+\w)(?:/<[^<>]*version[^<>]*>[\w.-]*)?")
-_OTHER_MODULES = re.compile(
+_NAMED_AFTER = lazy_regex(rf"(?:(?:,| and| or|, and|, or) {CODE})* {_NOUN}(?! (?:option|flag|param|field|column|name))")
+_NAMED_BEFORE = lazy_regex(rf"\b{_NOUN}(?: (?:called|named))? (?:{CODE}(?:,| and| or|, and|, or) )*$")
+_PLAIN_NAME = lazy_regex(r"[a-z][a-z0-9_-]+")
+_VERSIONED = lazy_regex(r"[A-Za-z][\w+-]*(?:/[A-Za-z][\w+-]*)*/v?\d[\w.+-]*")
+_PACKAGE = lazy_regex(r"([A-Za-z][\w+-]+\w)(?:/<[^<>]*version[^<>]*>[\w.-]*)?")
+_OTHER_MODULES = lazy_regex(
     r"(?i)\b(?:import\w*|kernel|modprobe|perl|fortran|apache|nginx|(?:python|julia) modules?)\b"
 )
-_ONE_OF_A_FAMILY = re.compile(r"(?i)\b(?:an?|any|another|correct|right|appropriate|relevant|desired|corresponding) $")
-_OF_JOBS = re.compile(rf"(?i)\b(?:jobs?|nodes?|{any_of(DIALECTS)}|{any_of(SUPPORTED)})\b")
-_OF_DISKS = re.compile(r"(?i)\b(?:disks?|file ?systems?|volumes?|mount\w*|storage|swap|dataset)\b")
+_ONE_OF_A_FAMILY = lazy_regex(r"(?i)\b(?:an?|any|another|correct|right|appropriate|relevant|desired|corresponding) $")
+_OF_JOBS = lazy_regex(rf"(?i)\b(?:jobs?|nodes?|{any_of(DIALECTS)}|{any_of(SUPPORTED)})\b")
+_OF_DISKS = lazy_regex(r"(?i)\b(?:disks?|file ?systems?|volumes?|mount\w*|storage|swap|dataset)\b")
 # Where nothing speaks of jobs, these too show a partition to be a disk's or a table's.
-_OF_DATA = re.compile(
+_OF_DATA = lazy_regex(
     r"(?i)\b(?:files?|data\w*|director\w+|folders?|stor\w+|quotas?|space|tables?|boot|root|home|scratch|te?mp|work)\b"
 )
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from guidecheck.blocks.commands import as_written
 from guidecheck.blocks.model import Script, SimpleCommand
 from guidecheck.plan.infer.stand_ins import is_stand_in
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import OWNERS, SPECS, SUPPORTED_DIALECTS, dialect_of
 from guidecheck.schedulers.forms import YES_NO
 from guidecheck.schedulers.headers import COMMENT, MARKER, joined, read_directive
@@ -30,10 +31,10 @@ _LEFT_OUT = {
 _SWITCHES = {
     name for dialect in SUPPORTED_DIALECTS for name, form in dialect.forms.items() if form.wanted == YES_NO.wanted
 }
-_COUNTS = re.compile(r"nodes|n?tasks.*|.*cpus.*|.*-per-(core|socket)|mem(-per-.*)?|time(-min)?|array|tmp|switches")
-_NOT_LITERAL = re.compile(r"[$`<>{}…]|\.\.\.|\?\?|^\[[a-z ]+\]$|[\x00-\x1f]")
-_ANY_OPTION = re.compile(r"-*option(?:[_-]?name|s)?|foo|bar|argument", re.IGNORECASE)
-_STAND_IN = re.compile(
+_COUNTS = lazy_regex(r"nodes|n?tasks.*|.*cpus.*|.*-per-(core|socket)|mem(-per-.*)?|time(-min)?|array|tmp|switches")
+_NOT_LITERAL = lazy_regex(r"[$`<>{}…]|\.\.\.|\?\?|^\[[a-z ]+\]$|[\x00-\x1f]")
+_ANY_OPTION = lazy_regex(r"-*option(?:[_-]?name|s)?|foo|bar|argument", re.IGNORECASE)
+_STAND_IN = lazy_regex(
     r"[NMXYn#]|(NN*|XX*)([KMGT]B?)?|(?i:hh|mm|ss|foo|bar|name|type|count|num|number|value|argument|\w+_(name|type|count)"
     r"|(num|number|n)_\w+|(my|some|a|the)?[_-]?(partition|queue|qos|feature|constraint|licen[sc]e|cluster)[_-]?(name)?"
     rf"|{_ANY_OPTION.pattern})"

@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from guidecheck.errors import GuidecheckError
+from guidecheck.regex import lazy_regex
 from guidecheck.sites import Site
 
 #: The login node's name as a host.
 LOGIN = "localhost"
 LOGIN_NAMES = (LOGIN, "127.0.0.1")
-_TERM = re.compile(r"([!&]?)([\w.-]+)(?:\[(-?\d+)\])?")
+_TERM = lazy_regex(r"([!&]?)([\w.-]+)(?:\[(-?\d+)\])?")
 
 
 class UnknownHosts(GuidecheckError):

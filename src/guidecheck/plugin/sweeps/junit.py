@@ -1,7 +1,6 @@
 """Adds a test case for each node of a sweep to the JUnit file that pytest has written."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from xml.etree import ElementTree
@@ -9,11 +8,12 @@ from xml.etree import ElementTree
 import pytest
 
 from guidecheck.files import write_whole
+from guidecheck.regex import lazy_regex
 from guidecheck.results import Result, Status
 from guidecheck.results.result import node_verdicts
 
 _COUNTERS = {"failure": "failures", "error": "errors", "skipped": "skipped"}
-_NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_NOT_IN_XML = lazy_regex("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def add_nodes(config: pytest.Config, results: Sequence[Result]) -> None:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from guidecheck.errors import SiteError
 from guidecheck.plan import Command
 from guidecheck.plan.by_hand import adapt
+from guidecheck.regex import lazy_regex
 from guidecheck.runner.debug.briefing import briefing, prompt
 from guidecheck.runner.debug.job_monitor import DebugJobs
 from guidecheck.runner.debug.keyboard import CtrlC, Keyboard
@@ -22,7 +23,7 @@ from guidecheck.shell.output import Echo
 from guidecheck.syntax.lexer import CommandReader
 from guidecheck.syntax.python import is_unfinished_python
 
-_EXIT = re.compile(r"\s*(exit|logout)(\s+\d+)?\s*;?\s*(#.*)?")
+_EXIT = lazy_regex(r"\s*(exit|logout)(\s+\d+)?\s*;?\s*(#.*)?")
 #: How many seconds may pass before Ctrl-C is noticed.
 _POLL_INTERVAL = 0.1
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from guidecheck.regex import lazy_regex
 from guidecheck.results import JobResult, Status
 from guidecheck.results.diagnosis.explanation import Explanation
 from guidecheck.runner.access import ControlConnection
@@ -22,7 +23,7 @@ from guidecheck.shell import Done, Output, quote
 # A shared file system may show a compute node's files late.
 _PAUSES = (0.2, 0.5, 1, 2, 4, 8, 15)
 _QUIET = 2
-_OUT_OF_MEMORY = re.compile(r"(?i)exceeded (job )?memory limit|Detected \d+ oom[-_]kill|oom-kill:|invoked oom-killer")
+_OUT_OF_MEMORY = lazy_regex(r"(?i)exceeded (job )?memory limit|Detected \d+ oom[-_]kill|oom-kill:|invoked oom-killer")
 
 #: Gives the page's line for a line (from 1) of a job script, if the script is on the page.
 Locator = Callable[[str, int], int | None]

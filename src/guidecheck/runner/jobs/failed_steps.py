@@ -1,15 +1,15 @@
 """Finds a failed job step in a job's log, where no check has seen it: the script has none, or the step never ended."""
 
-import re
 import signal
 from typing import NamedTuple
 
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import PATTERNS, Role, any_of, commands_for
 from guidecheck.syntax.statements import calls
 
 _LAUNCHERS = commands_for(Role.LAUNCH, supported=True)
 _STEP = any_of([*_LAUNCHERS, "wait"])
-_TESTS_A_STEP = re.compile(rf"\b(if|while|until|!)[ \t]+{_STEP}\b|\b{_STEP}[ \t](.|\\\n)*\|\|")
+_TESTS_A_STEP = lazy_regex(rf"\b(if|while|until|!)[ \t]+{_STEP}\b|\b{_STEP}[ \t](.|\\\n)*\|\|")
 _CRASHES = {
     "Aborted": signal.SIGABRT,
     "Bus error": signal.SIGBUS,
@@ -17,9 +17,9 @@ _CRASHES = {
     "Illegal instruction": signal.SIGILL,
     "Segmentation fault": signal.SIGSEGV,
 }
-_STEP_FAILED = re.compile(rf"(?m)^{PATTERNS.step_failed}(?:Exited with exit code (\d+)$|({'|'.join(_CRASHES)}))")
+_STEP_FAILED = lazy_regex(rf"(?m)^{PATTERNS.step_failed}(?:Exited with exit code (\d+)$|({'|'.join(_CRASHES)}))")
 #: After such words, a task may have ended because it was told to.
-_IS_STOPPED = re.compile(r"(?i)cancel|interrupt|terminat|step aborted|time limit")
+_IS_STOPPED = lazy_regex(r"(?i)cancel|interrupt|terminat|step aborted|time limit")
 
 
 class DeadTask(NamedTuple):

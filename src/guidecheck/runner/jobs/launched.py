@@ -13,6 +13,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from guidecheck.blocks.writes import LAUNCHERS
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import Role, dialects_for
 from guidecheck.syntax.containers import MPI_LAUNCHERS, holds_options, mpi_program, read_container
 from guidecheck.syntax.instrument import Context, instrument, survey
@@ -25,9 +26,9 @@ _SCHEDULERS = {
 _LAUNCHERS = {**LAUNCHERS, **_SCHEDULERS}
 START_RANKS = frozenset({*_SCHEDULERS, *MPI_LAUNCHERS})
 SHELLS = ("bash", "sh", "dash")
-_SHELL_FLAGS = re.compile(r"-[eulx]+|--(?:login|norc|noprofile)")
-_SPLIT_VARIABLE = re.compile(r'"?\$\{(?P<array>\w+)\[@\]\}"?|\$\{?(?P<plain>[A-Za-z_]\w*)\}?')
-_ASSIGNMENT = re.compile(r"""(?<![\w$-])(\w+)\+?=("[^"]*"|'[^']*'|\([^)]*\)|[^\s;]*)""")
+_SHELL_FLAGS = lazy_regex(r"-[eulx]+|--(?:login|norc|noprofile)")
+_SPLIT_VARIABLE = lazy_regex(r'"?\$\{(?P<array>\w+)\[@\]\}"?|\$\{?(?P<plain>[A-Za-z_]\w*)\}?')
+_ASSIGNMENT = lazy_regex(r"""(?<![\w$-])(\w+)\+?=("[^"]*"|'[^']*'|\([^)]*\)|[^\s;]*)""")
 #: Returns a text with its checks, given the number of its first line.
 _Check = Callable[[str, int], str]
 

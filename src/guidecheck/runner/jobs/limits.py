@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from guidecheck.regex import lazy_regex
 from guidecheck.results.diagnosis.explanation import Explanation
 from guidecheck.runner.jobs.failed_steps import dead_task
 from guidecheck.runner.jobs.job import Job
@@ -11,8 +12,8 @@ from guidecheck.schedulers.headers import directives
 from guidecheck.syntax.durations import format_duration
 from guidecheck.syntax.options import Option
 
-_TIME = re.compile(r"(?:time|W)=.*|l=(?:.*,)?(?:walltime|[hs]_rt)=.*")
-_MEMORY = re.compile(r"(?:mem|mem-per-\w+)=.*|l=(?:.*[,:])?(?:[hs]_|[pr])?v?mem=.*")
+_TIME = lazy_regex(r"(?:time|W)=.*|l=(?:.*,)?(?:walltime|[hs]_rt)=.*")
+_MEMORY = lazy_regex(r"(?:mem|mem-per-\w+)=.*|l=(?:.*[,:])?(?:[hs]_|[pr])?v?mem=.*")
 
 
 def out_of_time(job: Job, log: str) -> Explanation:

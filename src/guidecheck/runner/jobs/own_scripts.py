@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
+from guidecheck.regex import lazy_regex
 from guidecheck.runner.jobs.launched import (
     START_RANKS,
     Launched,
@@ -33,13 +34,13 @@ from guidecheck.syntax.statements import Edit, ShellCall, apply, calls, input_of
 #: A check gives a line of the Nth script as its number plus N times this.
 _SPAN = 1_000_000
 _LARGEST = 200_000
-_WRITES = re.compile(r"""(?:>>?|\btee\s+(?:-a\s+)?)\s*["']?([^\s"'<>&|;()]+)""")
-_HERE_TEXT = re.compile(
+_WRITES = lazy_regex(r"""(?:>>?|\btee\s+(?:-a\s+)?)\s*["']?([^\s"'<>&|;()]+)""")
+_HERE_TEXT = lazy_regex(
     r"""(?ms)^(?=[^\n]*>\s*["']?(?P<path>[^\s"'<>&|;]+))[^\n]*<<\s*(?P<quote>["'\\]?)(?P<end>\w+)[^\n]*\n"""
     r"(?P<body>.*?\n)(?P=end)$"
 )
-_ANOTHER_LANGUAGE = re.compile(r"#!(?!.*\b(?:ba|da)?sh\b)")
-_OWN_NAME = re.compile(r"\$\{?(0(?!\d)|BASH_SOURCE(?:\[0\])?(?![\w[]))")
+_ANOTHER_LANGUAGE = lazy_regex(r"#!(?!.*\b(?:ba|da)?sh\b)")
+_OWN_NAME = lazy_regex(r"\$\{?(0(?!\d)|BASH_SOURCE(?:\[0\])?(?![\w[]))")
 
 
 class ScriptLine(NamedTuple):

@@ -1,19 +1,19 @@
 """Makes the copy of a script that logs what fails in it."""
 
-import re
 from dataclasses import replace
 from itertools import pairwise
 from shlex import quote
 
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers.headers import first_command, is_bash
 from guidecheck.syntax.instrument import Context, Instrumented, instrument, survey
 from guidecheck.syntax.instrument.checks import aside, check
 from guidecheck.syntax.statements import calls, parse, split
 
 # After an error in an expansion, as in `$(( $UNSET / 2 ))`, bash drops the statement, and its checks with it.
-_MAY_BE_DROPPED = re.compile(r"\$(\(\(|[{\[])")
-_BRACES = re.compile(r"""\$\{[^{}()`'"\n]*\}""")
-_ERREXIT = re.compile(r"(?m)^#!.*\s-[a-z]*e|\bset\s+(?:-[a-z]*e|-o\s+errexit)")
+_MAY_BE_DROPPED = lazy_regex(r"\$(\(\(|[{\[])")
+_BRACES = lazy_regex(r"""\$\{[^{}()`'"\n]*\}""")
+_ERREXIT = lazy_regex(r"(?m)^#!.*\s-[a-z]*e|\bset\s+(?:-[a-z]*e|-o\s+errexit)")
 
 
 def checked(script: str, context: Context, offset: int = 0) -> Instrumented:

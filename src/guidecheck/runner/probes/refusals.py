@@ -7,14 +7,15 @@ from contextlib import suppress
 from difflib import SequenceMatcher, get_close_matches
 
 from guidecheck.errors import SiteError
+from guidecheck.regex import lazy_regex
 from guidecheck.results.diagnosis.explanation import in_code
 from guidecheck.runner.probes.prober import Prober
 from guidecheck.schedulers.spec import Dialect
 from guidecheck.syntax.durations import format_duration
 from guidecheck.syntax.options import Option
 
-_TIME = re.compile(r"(?:time|W)=.*|l=(?:walltime|[hs]_rt)=[^,]*")
-_GPUS = re.compile(r"gres=gpu.*|gpus.*|l=n?gpus?=[^,]*")
+_TIME = lazy_regex(r"(?:time|W)=.*|l=(?:walltime|[hs]_rt)=[^,]*")
+_GPUS = lazy_regex(r"gres=gpu.*|gpus.*|l=n?gpus?=[^,]*")
 _MOST_PARTITIONS = 6
 
 

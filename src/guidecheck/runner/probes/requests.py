@@ -7,6 +7,7 @@ from dataclasses import replace
 from guidecheck.blocks.commands import as_written
 from guidecheck.plan.probes.model import RequestProbe
 from guidecheck.plan.probes.requests import PLACES, is_placeholder
+from guidecheck.regex import lazy_regex
 from guidecheck.results import Status
 from guidecheck.results.diagnosis.explanation import Explanation, Group, in_code
 from guidecheck.runner.failure import last_lines
@@ -21,17 +22,17 @@ from guidecheck.sites import Submit
 from guidecheck.syntax.options import Option, words_of
 
 # Refusals that nothing in the rest of a request could cure.
-_CERTAIN = re.compile(
+_CERTAIN = lazy_regex(
     r"(?i)invalid partition|unrecognized option|invalid option|is ambiguous|requires an argument|Invalid directive"
     r"|invalid (numeric value|--[\w-]+ (specification|argument)|node count|job array)|is not a (time|valid)"
     rf"|There is no queue|doesn't allow an argument|{PATTERNS.certain_refusal}"
 )
-_NO_SUCH_OPTION = re.compile(r"unrecognized option|invalid option|is ambiguous")
-_OF_ACCOUNT = re.compile(
+_NO_SUCH_OPTION = lazy_regex(r"unrecognized option|invalid option|is ambiguous")
+_OF_ACCOUNT = lazy_regex(
     r"(?i)invalid account|account.* (required|must|missing)|(specify|no|missing).* (account|project)"
     r"|Unauthorized Request"
 )
-_SIZES = re.compile(r"nodes|n?tasks.*|gres|gpus.*|constraint|l|pe")
+_SIZES = lazy_regex(r"nodes|n?tasks.*|gres|gpus.*|constraint|l|pe")
 # These never decide whether a job is taken, so headers that differ only in a sound one are one question.
 _LABELS = ("job-name", "comment", "N")
 

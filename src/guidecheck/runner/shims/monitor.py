@@ -1,9 +1,9 @@
 """Looks after a step while it runs: answers its shims, follows its jobs, and keeps its time."""
 
-import re
 import time
 from collections.abc import Callable
 
+from guidecheck.regex import lazy_regex
 from guidecheck.results import Status
 from guidecheck.runner.failure import Failure, Kind, last_lines, with_cure
 from guidecheck.runner.jobs.job import Cap, Job
@@ -16,9 +16,9 @@ from guidecheck.schedulers import PATTERNS, SHIMMED, Role, owner_of
 from guidecheck.schedulers.base import Cancellation, Scheduler, Unsupported
 from guidecheck.shell import Done, Timer, quote
 
-_HAS_ENDED = re.compile(PATTERNS.already_ended)
-_IS_UNKNOWN = re.compile(PATTERNS.forgotten)
-_IS_DONE = re.compile(PATTERNS.job_changed)
+_HAS_ENDED = lazy_regex(PATTERNS.already_ended)
+_IS_UNKNOWN = lazy_regex(PATTERNS.forgotten)
+_IS_DONE = lazy_regex(PATTERNS.job_changed)
 _TYPING = 6
 
 

@@ -1,7 +1,6 @@
 """Answers a page's call of sbatch, srun, salloc or qsub: dry-run it, hold it to the limits, note it, submit it."""
 
 import posixpath
-import re
 import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,6 +8,7 @@ from functools import partial
 
 from guidecheck.done import Ask
 from guidecheck.errors import SiteError
+from guidecheck.regex import lazy_regex
 from guidecheck.results import Status
 from guidecheck.runner.failure import Facts, Failure, Kind, MissingScript, RefusedRequest, last_lines
 from guidecheck.runner.jobs.job import Cap, Job
@@ -27,7 +27,7 @@ from guidecheck.sites.site import Limits
 from guidecheck.syntax.durations import format_duration
 from guidecheck.syntax.options import Option
 
-_NO_ANSWER = re.compile(PATTERNS.no_answer)
+_NO_ANSWER = lazy_regex(PATTERNS.no_answer)
 _LARGEST_SCRIPT = 4_000_000
 
 

@@ -1,11 +1,11 @@
 """Sees through what a step has put in the background, as with `sbatch job.sh &`."""
 
-import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from guidecheck.plan import Command, Step
+from guidecheck.regex import lazy_regex
 from guidecheck.runner.failure import Failure
 from guidecheck.runner.shims.monitor import StepMonitor
 from guidecheck.runner.steps.context import PageContext
@@ -16,8 +16,8 @@ from guidecheck.syntax.statements import understood, walk
 
 # What a subshell or a script leaves behind is not among the shell's jobs, so it is given this long to call.
 _GRACE = 0.5
-_AMPERSAND = re.compile(r"(?<![&|>])&(?![&>])")
-_SUBMITS = re.compile(rf"\b{command_pattern(Role.SUBMIT | Role.SESSION)}\b")
+_AMPERSAND = lazy_regex(r"(?<![&|>])&(?![&>])")
+_SUBMITS = lazy_regex(rf"\b{command_pattern(Role.SUBMIT | Role.SESSION)}\b")
 
 
 class Background:

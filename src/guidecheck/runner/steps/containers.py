@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from guidecheck.errors import SiteError
 from guidecheck.plan import Command, Step
 from guidecheck.plan.infer.commands import commands_in
+from guidecheck.regex import lazy_regex
 from guidecheck.results import Status
 from guidecheck.runner.failure import Failure
 from guidecheck.runner.session import SiteSession
@@ -17,7 +18,7 @@ from guidecheck.shell import quote, write_command
 from guidecheck.syntax.containers import MENTION, PROGRAMS
 
 _OUTSIDE = {*PROGRAMS, *commands_for(Role.SUBMIT | Role.CANCEL | Role.LOOK)}
-_MAKES_AN_IMAGE = re.compile(rf"(?:{'|'.join(PROGRAMS)})\b.*\s(?:pull|build)\s")
+_MAKES_AN_IMAGE = lazy_regex(rf"(?:{'|'.join(PROGRAMS)})\b.*\s(?:pull|build)\s")
 # By the words that wrapper.sh and enter.sh leave.
 _ADAPTATIONS = {
     "home": "the container's home is the page's, not the account's",

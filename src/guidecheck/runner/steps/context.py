@@ -10,6 +10,7 @@ from itertools import islice
 from guidecheck.blocks.writes import here_scripts
 from guidecheck.pages import Block
 from guidecheck.plan import JOB_ID, Command, Plan, Step
+from guidecheck.regex import lazy_regex
 from guidecheck.results import Status
 from guidecheck.runner.failure import Failure
 from guidecheck.runner.session import SiteSession
@@ -18,7 +19,7 @@ from guidecheck.runner.steps.faults.syntax_check import PageSyntax
 from guidecheck.runner.steps.job_ids import JobIds
 from guidecheck.schedulers import Role, command_pattern
 
-_BYPASSES = re.compile(rf"/{command_pattern(Role.BATCH, supported=True)}\b|\bPATH=|env -")
+_BYPASSES = lazy_regex(rf"/{command_pattern(Role.BATCH, supported=True)}\b|\bPATH=|env -")
 
 
 @dataclass

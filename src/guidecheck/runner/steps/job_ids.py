@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from guidecheck.plan import JOB_ID
+from guidecheck.regex import lazy_regex
 from guidecheck.runner.jobs.job import Job
 from guidecheck.schedulers import PATTERNS, Role, commands_for
 
@@ -11,7 +12,7 @@ from guidecheck.schedulers import PATTERNS, Role, commands_for
 _AFTER_A_COMMAND = "|".join(f"(?<={name} )" for name in commands_for(Role.CANCEL | Role.QUEUE, supported=True))
 _LIKE_AN_ID = rf"(?:(?<=\w[-_.])|(?<=\.[oe])|(?<=job )|(?<=[Jj]ob <)|(?<=-j )|{_AFTER_A_COMMAND}|(?<=[Ii][Dd]=)|^)"
 # `123456.server` is an id where it stands alone, or follows a command of PBS. Elsewhere it may be a file's name.
-_TAKES_IDS = re.compile(rf"(\b{PATTERNS.takes_full_id}\s|\bdepend=)[^|;&<>]*$|^\s*(\w+=)?$")
+_TAKES_IDS = lazy_regex(rf"(\b{PATTERNS.takes_full_id}\s|\bdepend=)[^|;&<>]*$|^\s*(\w+=)?$")
 _SERVER = r"(?P<index>\[\d*\])?(?P<server>\.[A-Za-z][\w.-]*)?"
 
 

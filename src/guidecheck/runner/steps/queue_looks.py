@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from guidecheck.plan import Command, Step
+from guidecheck.regex import lazy_regex
 from guidecheck.results import Status
 from guidecheck.runner.expectations import Expectations, Shown
 from guidecheck.runner.failure import Failure
@@ -33,7 +34,7 @@ _FILTERS = {
     "cat",
     "less",
 }
-_IS_OVER = re.compile(f"{PATTERNS.already_ended}|{PATTERNS.forgotten}")
+_IS_OVER = lazy_regex(f"{PATTERNS.already_ended}|{PATTERNS.forgotten}")
 _ASKS = {"whoami", "id", "echo", "true"}
 
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from guidecheck.plan import Step
+from guidecheck.regex import lazy_regex
 from guidecheck.results import Result, Status
 from guidecheck.runner.failure import Failure, Kind
 from guidecheck.runner.jobs.job import Job
@@ -13,11 +14,11 @@ from guidecheck.schedulers import PATTERNS
 from guidecheck.syntax.statements import ShellCall, calls
 
 # These do the same in an allocation of any size, unless a variable or a sourced file tells them of it.
-_BLIND = re.compile(
+_BLIND = lazy_regex(
     r"module|ml|cd|pwd|ls|cat|cp|mv|ln|mkdir|touch|chmod|echo|printf|date|export|unset|set|true|false|exit"
 )
-_SETS_UP = re.compile(r"(.*/)?(activate|conda\.sh|\.bashrc)|/etc/profile.*")
-_TELLS_SIZE = re.compile(
+_SETS_UP = lazy_regex(r"(.*/)?(activate|conda\.sh|\.bashrc)|/etc/profile.*")
+_TELLS_SIZE = lazy_regex(
     rf"\$\{{?[#!]?(?!{PATTERNS.sizeless_variable})({PATTERNS.job_variable}|CUDA|ROCR|GPU|OMP|NCPUS)"
 )
 

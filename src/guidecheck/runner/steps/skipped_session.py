@@ -1,18 +1,18 @@
 """Keeps the steps that are meant for an interactive session off the login node, when that session was not opened."""
 
-import re
 import shlex
 from collections.abc import Iterable
 
 from guidecheck.plan import Command, Step
 from guidecheck.plan.by_hand import adapt
 from guidecheck.plan.infer.commands import commands_in
+from guidecheck.regex import lazy_regex
 from guidecheck.results import Status
 from guidecheck.runner.failure import Failure
 from guidecheck.runner.session import SiteSession
 
 LEAVES = ("exit", "logout")
-LOGS_OUT = re.compile(r"\s*(exit|logout)\s*(#.*)?")
+LOGS_OUT = lazy_regex(r"\s*(exit|logout)\s*(#.*)?")
 
 
 class SkippedSession:

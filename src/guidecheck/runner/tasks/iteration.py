@@ -11,6 +11,7 @@ from guidecheck.errors import InputError
 from guidecheck.plan.tasks import TaskItem, names_in_action
 from guidecheck.plan.tasks.hosts import LOGIN
 from guidecheck.plan.tasks.loops import LoopError, turns_of
+from guidecheck.regex import lazy_regex
 from guidecheck.results import Result, Status
 from guidecheck.runner.actions import Outcome
 from guidecheck.runner.actions.cut import OutputCut
@@ -36,7 +37,7 @@ _RETRIES_WITH_UNTIL = 3
 #: With these, a false `when` of the task's own is all that was asked.
 _PASS_IF_FALSE = ("debug", "fail", "meta")
 _NOT_IN_CHECK_MODE = ("command", "module", "shell", *JOB_ACTIONS)
-_ASKS_IF_RUN = re.compile(r"(\bis\s+(not\s+)?|\.)skip(ped)?\b")
+_ASKS_IF_RUN = lazy_regex(r"(\bis\s+(not\s+)?|\.)skip(ped)?\b")
 
 
 class _Tried(NamedTuple):

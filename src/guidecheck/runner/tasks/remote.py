@@ -5,7 +5,6 @@ sweep then runs all that every node has queued, and the action is run again from
 """
 
 import itertools
-import re
 import secrets
 import time
 from collections.abc import Callable, Collection, Hashable, Sequence
@@ -14,6 +13,7 @@ from typing import Any, NamedTuple
 
 from guidecheck.errors import SiteError
 from guidecheck.files import script
+from guidecheck.regex import lazy_regex
 from guidecheck.results import JobResult, Status
 from guidecheck.runner.actions import Context, Outcome
 from guidecheck.runner.actions.before import queue_after
@@ -33,7 +33,7 @@ _MOST = 1_000_000
 _FILES_AT_ONCE = 50
 #: A shared file system may show a node's file this many seconds late.
 _LAG = 30
-_HEADER = re.compile(rb"(\d+) ([01]) +(\d+) +(\d+)\n")
+_HEADER = lazy_regex(rb"(\d+) ([01]) +(\d+) +(\d+)\n")
 
 
 class Pending(BaseException):

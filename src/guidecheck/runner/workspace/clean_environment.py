@@ -1,13 +1,12 @@
 """Keeps a command that clears its environment in the page's home. Without HOME, `~` would be the account's real one."""
 
-import re
-
 from guidecheck.plan import Step
+from guidecheck.regex import lazy_regex
 from guidecheck.runner.workspace.folders import Workspace
 from guidecheck.shell import Output, Shell, Timer, quote, script, write_command
 
 ADAPTATION = "`env` keeps HOME, which would otherwise be the account's real home"
-_CLEARS = re.compile(r"""\benv["',]*\s(?:[^\n;|&]{0,200}?\s)?["']?(-\w*i|--i|-["',\s]|(-u|--unset)[=\s]*HOME\b)""")
+_CLEARS = lazy_regex(r"""\benv["',]*\s(?:[^\n;|&]{0,200}?\s)?["']?(-\w*i|--i|-["',\s]|(-u|--unset)[=\s]*HOME\b)""")
 
 
 def is_cleared_in(step: Step) -> bool:

@@ -1,11 +1,11 @@
 """Holds qdel, and the commands that change jobs, to the page's own jobs. Only their ids reach Grid Engine."""
 
-import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from guidecheck.done import Ask, output_of
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers.base import Cancellation
 from guidecheck.schedulers.grid_engine import options as sge
 from guidecheck.schedulers.grid_engine.listing import rows
@@ -18,10 +18,10 @@ _NEVER = {
     "qsh": "it needs a screen",
 }
 #: What qalter may change. The rest could make a job larger, move its files, or take our tag or our shell from it.
-_ALTERABLE = re.compile(r"[aAfhlmMpPqrRtuvVw]|ac|hard|soft|hold_jid(_ad)?|js|notify|now|tc|verify")
+_ALTERABLE = lazy_regex(r"[aAfhlmMpPqrRtuvVw]|ac|hard|soft|hold_jid(_ad)?|js|notify|now|tc|verify")
 #: The actions of qmod that take jobs, each with the form of it that takes no queue.
 _ON_JOBS = {f"-{name}{only}": f"-{name}j" for name in ("c", "r", "s", "us") for only in ("", "j")}
-_ID = re.compile(r"(\d+)(\.[\d:-]+)?")
+_ID = lazy_regex(r"(\d+)(\.[\d:-]+)?")
 
 
 def confine(

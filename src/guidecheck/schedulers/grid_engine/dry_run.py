@@ -6,19 +6,20 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from guidecheck.done import Ask, Lasting
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers.base import Answer, DryRun, Request
 from guidecheck.schedulers.grid_engine import options as sge
 from guidecheck.schedulers.grid_engine.settings import Settings, longest_time
 from guidecheck.syntax.options import words_of
 
-RECEIPT = re.compile(r"(?m)^Your job(?:-array)? (\d+)\b|^(\d+)(?:\.\d+-\d+:\d+)?$")
-_UNAVAILABLE = re.compile(
+RECEIPT = lazy_regex(r"(?m)^Your job(?:-array)? (\d+)\b|^(\d+)(?:\.\d+-\d+:\d+)?$")
+_UNAVAILABLE = lazy_regex(
     r"(?i)commlib error|unable to (contact|send message to) qmaster|failed receiving gdi request|qmaster is going down"
     r"|jobs are allowed per (user|cluster)|is no submit host|is neither submit nor admin host|set the environment"
 )
 _NO_QUEUE = "no suitable queues"
 _NEVER = "The job can never start"
-_FIXED = re.compile(r"[hs]_\w+|m_\w+|a|arch|p|num_proc")
+_FIXED = lazy_regex(r"[hs]_\w+|m_\w+|a|arch|p|num_proc")
 
 
 def is_unavailable(message: str) -> bool:

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 from guidecheck.done import Ask
 from guidecheck.errors import SiteError
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers.base import Phase, Task
 from guidecheck.schedulers.grid_engine import options as sge
 
@@ -18,7 +19,7 @@ Row = dict[str, str]
 
 # qstat gives the time at which a job started, in the zone of its caller.
 _WITH_CLOCK = ("sh", "-c", 'export TZ=UTC0 LC_ALL=C; date +%s && exec qstat -xml "$@"', "-")
-_OWN_ERROR = re.compile(r"can't (open|chdir|stat|make dir)|unable to find shell|exit_status of job start = 100")
+_OWN_ERROR = lazy_regex(r"can't (open|chdir|stat|make dir)|unable to find shell|exit_status of job start = 100")
 _AT_ONCE = 200
 
 

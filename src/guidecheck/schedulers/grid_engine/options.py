@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers.forms import YES_NO, Form, form
 from guidecheck.schedulers.size import Size, count
 from guidecheck.syntax.maybe_placeholders import is_marked, stands_for_choice, stands_for_number
@@ -92,7 +93,7 @@ FORMS = {
     **dict.fromkeys(("tc", "js", "ar"), _WHOLE),
     **dict.fromkeys(("a", "dl"), _DATE),
     "N": Form(_is_name, "a name that starts with no digit, and has none of / : @ \\ * ?", is_marked),
-    "m": Form(re.compile("[abens]+").fullmatch, "letters from beas with nothing between them, or n", stands_for_choice),
+    "m": Form(lazy_regex("[abens]+").fullmatch, "letters from beas with nothing between them, or n", stands_for_choice),
     "p": Form(_is_priority, "a whole number from -1023 to 1024"),
     "t": form(rf"{_FROM_ONE}(-\d*)?(:{_FROM_ONE})?(,[\d:,-]+)?", "FIRST-LAST from 1 up, such as 1-9"),
     "pe": form(rf"\S+ ({_FROM_ONE}|\d*-\d*)(,\d+(-\d+)?)*", "NAME SLOTS, such as smp 4", _stands_for_slots),

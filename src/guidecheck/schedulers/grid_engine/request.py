@@ -12,6 +12,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from guidecheck.done import Ask
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers.base import Request
 from guidecheck.schedulers.grid_engine import SPEC
 from guidecheck.schedulers.grid_engine import options as sge
@@ -19,9 +20,9 @@ from guidecheck.schedulers.grid_engine.settings import Settings, environments_of
 from guidecheck.schedulers.headers import directives
 from guidecheck.syntax.options import Option, last_values, words_of
 
-_MAIL = re.compile(r"""(?<!\S)-[mM][ \t]+("[^"]*"|'[^']*'|[^\s#]+)""")
+_MAIL = lazy_regex(r"""(?<!\S)-[mM][ \t]+("[^"]*"|'[^']*'|[^\s#]+)""")
 _ALIASES = {key: flag[1:] for key, flag in SPEC.submit_flags.items()}
-_SHELL = re.compile(r"(\S*/)?(ba|da|z|k|t?c|fi)?sh( +(-[il]+|--(login|norc|noprofile)))*")
+_SHELL = lazy_regex(r"(\S*/)?(ba|da|z|k|t?c|fi)?sh( +(-[il]+|--(login|norc|noprofile)))*")
 # The page's home, and then each file of default options, the weakest first. qsub finds the account's home in the
 # password file, so it would miss the page's file.
 _DEFAULTS = r"""

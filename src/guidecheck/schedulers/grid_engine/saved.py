@@ -8,12 +8,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from guidecheck.errors import suggest
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers.base import Obstacle
 from guidecheck.schedulers.grid_engine import options as sge
 from guidecheck.schedulers.grid_engine.settings import Record, Settings, environments_of, matching, on_any_host
 
 # The resources that come with Grid Engine, and their short names.
-_BUILT_IN = re.compile(
+_BUILT_IN = lazy_regex(
     r"[hs]_(core|cpu|data|fsize|rss|rt|stack|vmem)|m_\w+|(mem|swap|virtual)_(free|total|used|rate|rsvd)|(np_)?load_\w+"
     r"|arch|calendar|cpu|display_win_gui|hostname|min_cpu_interval|num_proc|qname|rerun|seq_no|slots|tmpdir"
     r"|[achpqs]|[msv][ftu]|n?l[alms]|dwg|core|socket|thread|u?topo|mci|re|seq|sr|srsv|tmp"

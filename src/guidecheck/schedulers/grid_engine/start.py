@@ -12,6 +12,7 @@ from dataclasses import replace
 from functools import partial
 
 from guidecheck import files
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers.base import Request, Staging
 from guidecheck.schedulers.grid_engine import SPEC
 from guidecheck.schedulers.grid_engine import options as sge
@@ -22,7 +23,7 @@ from guidecheck.schedulers.headers import directives, first_command
 #: As a job's shell, this runs a script by its first line, and reads no profile.
 BY_FIRST_LINE = "/usr/bin/env"
 _WATCHED = {"bash", "sh", "dash"}
-_SHELL_TEXT = re.compile(
+_SHELL_TEXT = lazy_regex(
     r"(?P<shell>(?:\S*/)?(?:ba|da)?sh(?: +(?:-[eulx]+|--login))*) +-(?P<flags>[eulx]*)c +"
     r"""(?P<text>'[^']+'|"[^"$`\\]+")"""
 )

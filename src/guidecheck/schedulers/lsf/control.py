@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 
 from guidecheck.done import Ask
 from guidecheck.errors import SiteError
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers.base import Cancellation
 from guidecheck.schedulers.lsf import UNFOLLOWED
 from guidecheck.schedulers.lsf.options import BSUB, DashOptions
@@ -25,7 +26,7 @@ _COMMANDS = {
 #: What bmod may change. The rest might make a job larger, send mail, lose our tag, or write outside the workspace.
 _HARMLESS = {"W", "We", "M", "c", "q", "P", "J", "w", "b", "t", "sp", "r", "rn"}
 _STATES = {"run": "-r", "pend": "-p", "susp": "-s"}
-_JOB = re.compile(r"(\d+)(\[[\d,:-]+\])?")
+_JOB = lazy_regex(r"(\d+)(\[[\d,:-]+\])?")
 
 #: Gives the ids of the account's open jobs that some filters choose.
 Chooser = Callable[[Sequence[Option]], Collection[str]]

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from guidecheck.done import Ask
 from guidecheck.errors import SiteError
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers.base import Answer, DryRun, Obstacle, Terms
 from guidecheck.schedulers.headers import first_command
 from guidecheck.schedulers.lsf import SPEC
@@ -14,12 +15,12 @@ from guidecheck.schedulers.lsf.request import DROPPED, BsubRequest
 from guidecheck.schedulers.lsf.submit import RECEIPT, imposed
 from guidecheck.syntax.options import words_of
 
-UNAVAILABLE = re.compile(
+UNAVAILABLE = lazy_regex(
     r"LSF is (down|processing)|daemon not responding|Failed in an LSF library call|Cannot connect to LSF"
     r"|Timeout on (connect|read)|Queue has been closed|[Pp]ending job threshold|User permission denied"
     r"|User cannot use the queue|Cannot open lsf\.conf"
 )
-_REFUSAL = re.compile(r"Job not submitted|[Ii]llegal option|[Ii]nvalid option|requires an argument|(?i:usage:) +bsub")
+_REFUSAL = lazy_regex(r"Job not submitted|[Ii]llegal option|[Ii]nvalid option|requires an argument|(?i:usage:) +bsub")
 
 
 def by_limits(ask: Ask, request: BsubRequest) -> DryRun:

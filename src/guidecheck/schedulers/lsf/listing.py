@@ -6,11 +6,12 @@ from dataclasses import replace
 
 from guidecheck.done import Ask
 from guidecheck.errors import SiteError
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers.base import Phase, Task
 
 # Free text comes last, since it may hold the delimiter.
 FIELDS = "jobid jobindex stat exit_code run_time first_host nexec_host exit_reason sub_cwd pend_reason job_description"
-_NONE_FOUND = re.compile(r"No (\w+ )?job found")
+_NONE_FOUND = lazy_regex(r"No (\w+ )?job found")
 # A job that the system has suspended, or lost touch with, may go on. `limits.queue_wait` bounds the wait for that.
 _PHASES = {
     **dict.fromkeys(("PEND", "PROV", "WAIT", "SSUSP", "UNKWN"), Phase.QUEUED),
@@ -32,7 +33,7 @@ _ENDINGS = {
     "TERM_CWD_NOTEXIST": ("working directory is not", Phase.FAILED, "has no folder to run in"),
     "TERM_ORPHAN_SYSTEM": ("orphan job", Phase.FAILED, "depends on a job that did not end as it asks"),
 }
-_EVENT = re.compile(
+_EVENT = lazy_regex(
     r"(?m):\d\d(?: \d{4})?: +(?:\[\d+\] )?(Done successfully|Exited|Dispatched|Start|Running|Pending)(.*)"
 )
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers.forms import COUNT, Fault, Form, form, rises
 from guidecheck.schedulers.size import Size, count
 from guidecheck.syntax.maybe_placeholders import is_marked, stands_for_choice, stands_for_number
@@ -22,7 +23,7 @@ _TAKES_VALUE = dict.fromkeys([*_VALUED.split(), *FROM_FILE], True) | dict.fromke
 _NUMERIC = "bcCDFMnpStTvW"
 _LONG = [name for name in _TAKES_VALUE if len(name) > 2]
 #: A job array's name, its indices, and how many may run at once.
-ARRAY = re.compile(r"([^\[]*)\[([^\]]*)\](%\d+)?")
+ARRAY = lazy_regex(r"([^\[]*)\[([^\]]*)\](%\d+)?")
 
 
 class DashOptions(Options):

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from guidecheck.errors import SiteError
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers.base import Request
 from guidecheck.schedulers.forms import count_range
 from guidecheck.schedulers.headers import directives
@@ -19,9 +20,9 @@ NO_JOB = {"h", "help", "V"}
 _MAIL = {"B", "N", "Ne", "u", "notify"}
 #: The options that never reach LSF. -Jd is where our tag goes, and nothing here has a terminal or a screen.
 DROPPED = {*_MAIL, *INTERACTIVE, "Jd", "XF", "tty"}
-_SHELL = re.compile(r"(\S*/)?(ba)?sh( (-[il]+|--login|--norc|--noprofile))*")
+_SHELL = lazy_regex(r"(\S*/)?(ba)?sh( (-[il]+|--login|--norc|--noprofile))*")
 #: A command that ends at a prompt. On empty input that would end at once, with status 0.
-_PROMPT = re.compile(
+_PROMPT = lazy_regex(
     r"(?!(which|type) )(.*[ /])?(i?python[\d.]*|R|julia|octave|matlab|gdb|(ba|da|z|k|t?c|fi)?sh)"
     r"( --(rcfile|init-file) \S+| -[\w-]+)*|.*\b(apptainer|singularity) (\S+ )?shell .*"
 )

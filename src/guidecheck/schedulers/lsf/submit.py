@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers.base import Request, Terms
 from guidecheck.schedulers.inventory import JobSpec
 from guidecheck.schedulers.lsf import SPEC
@@ -12,7 +13,7 @@ from guidecheck.schedulers.lsf.request import DROPPED, BsubRequest
 from guidecheck.schedulers.sizes import Size, first_indices
 from guidecheck.syntax.options import words_of
 
-RECEIPT = re.compile(r"(?m)^Job <(\d+)> is submitted to ")
+RECEIPT = lazy_regex(r"(?m)^Job <(\d+)> is submitted to ")
 
 
 def imposed(request: Request, terms: Terms) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers.base import Cancellation
 from guidecheck.schedulers.pbs import options as pbs
 from guidecheck.syntax.options import Option, Options, words_of
@@ -18,7 +19,7 @@ CHANGERS = {
     "qmove": (Options("version"), 1),
     "qmsg": (Options("E O version"), 1),
 }
-_GROWS = re.compile(r"(?:^|,)\s*(select|nodes|procs|place|n?gpus|naccelerators)=")
+_GROWS = lazy_regex(r"(?:^|,)\s*(select|nodes|procs|place|n?gpus|naccelerators)=")
 
 
 def confine_qdel(arguments: Sequence[str], own: Collection[str], still_open: Collection[str]) -> Cancellation:

@@ -3,15 +3,16 @@
 import re
 from collections.abc import Callable
 
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers.headers import COMMENT, Directive, directives, first_command, joined
 from guidecheck.schedulers.pbs import SPEC
 from guidecheck.schedulers.pbs import options as pbs
 from guidecheck.syntax.options import Option
 
-_WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\\.|\S)+""")
-_QUOTING = re.compile(r""""([^"]*)"|'([^']*)'|\\(.)""")
-_MAIL = re.compile(r"""[ \t]-[mM][ \t]*("[^"]*"|'[^']*'|\S+)""")
-_QUIET = re.compile(r"[ \t]-z(?!\S)")
+_WORD = lazy_regex(r"""(?:"[^"]*"|'[^']*'|\\.|\S)+""")
+_QUOTING = lazy_regex(r""""([^"]*)"|'([^']*)'|\\(.)""")
+_MAIL = lazy_regex(r"""[ \t]-[mM][ \t]*("[^"]*"|'[^']*'|\S+)""")
+_QUIET = lazy_regex(r"[ \t]-z(?!\S)")
 
 
 def unfolded(script: str) -> str:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from guidecheck.done import Ask, output_of
 from guidecheck.errors import SiteError
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers.base import Phase, Request, Staging, Task
 from guidecheck.schedulers.pbs import launch, states
 from guidecheck.schedulers.pbs import options as pbs
@@ -14,8 +15,8 @@ from guidecheck.schedulers.pbs.flavour import OPENPBS, Flavour
 from guidecheck.schedulers.pbs.limits import Attributes
 from guidecheck.schedulers.pbs.states import job_of
 
-GONE = re.compile(r"(?i)Unknown Job Id|Job has finished")
-_KILLED = re.compile(r"PBS: job killed: (walltime|v?mem)\b")
+GONE = lazy_regex(r"(?i)Unknown Job Id|Job has finished")
+_KILLED = lazy_regex(r"PBS: job killed: (walltime|v?mem)\b")
 
 
 class Listing:

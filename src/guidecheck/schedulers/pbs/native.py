@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 
 from guidecheck.done import Ask, Done
 from guidecheck.errors import SiteError
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers.base import Answer, DryRun, Forced, Request, Staging, Task, Terms
 from guidecheck.schedulers.inventory import Capacity, JobSpec, Partition
 from guidecheck.schedulers.pbs import header, launch, states, syntax
@@ -16,12 +17,12 @@ from guidecheck.schedulers.pbs.listing import GONE, Listing
 from guidecheck.schedulers.pbs.request import QsubRequest, is_own_server, read_request
 from guidecheck.syntax.options import Option, words_of
 
-UNAVAILABLE = re.compile(
+UNAVAILABLE = lazy_regex(
     r"(?i)cannot connect to (specified )?server|Communication failure|End of File|Premature end of message"
     r"|Maximum number of jobs|would exceed .* limit|Queue is not enabled|Server shutting down|trqauthd"
 )
 # To remove a job with one of these would release or drop another.
-_BINDS_OTHERS = re.compile(r"\b(before\w*|runone):")
+_BINDS_OTHERS = lazy_regex(r"\b(before\w*|runone):")
 _ANY_MATCH = 'IFS=; cd; set -- $1; test -e "$1"'
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers.forms import YES_NO, Form, form, rises
 from guidecheck.schedulers.size import Size, count
 from guidecheck.syntax.maybe_placeholders import stands_for_choice
@@ -24,10 +25,10 @@ QSUB = _QsubOptions(
     cwd debug dryrun dump= help man pass= sbatchline version wd="""
 )
 QDEL = Options("a b= m= p t= W= x debug dryrun help man version")
-_JOB = re.compile(r"(\d+)(?:\[([\d,-]*)\]|_(\d+))?(?:[.@][\w.@:-]+)?", re.ASCII)
-_HEAD = re.compile(r"(?:^|\n\n)\s*(?:Job Id|Queue|Server):[ \t]*(\S+)[ \t]*(?=\n|$)")
+_JOB = lazy_regex(r"(\d+)(?:\[([\d,-]*)\]|_(\d+))?(?:[.@][\w.@:-]+)?", re.ASCII)
+_HEAD = lazy_regex(r"(?:^|\n\n)\s*(?:Job Id|Queue|Server):[ \t]*(\S+)[ \t]*(?=\n|$)")
 # OpenPBS prints a variable's newlines as they are, so its lines may look like attributes. It ends the list itself.
-_VARIABLE_LIST = re.compile(r"(?s)    Variable_List = .*,PBS_O_QUEUE=[^,\n]*,PBS_O_HOST=")
+_VARIABLE_LIST = lazy_regex(r"(?s)    Variable_List = .*,PBS_O_QUEUE=[^,\n]*,PBS_O_HOST=")
 
 FORMS = {
     "j": form(r"oe|eo|n|y", "oe, eo or n", stands_for_choice),

@@ -4,12 +4,13 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers.pbs import options as pbs
 
 TIMES = ("walltime", "cput", "pcput", "min_walltime", "max_walltime")
 #: The resources that belong to a chunk, on any OpenPBS. `select` and `place` are refused beside them.
 OF_CHUNKS = ("ncpus", "mem", "vmem", "mpiprocs", "ompthreads", "arch", "host", "vnode", "naccelerators")
-_SIZE = re.compile(r"(\d{1,18})([kmgtp]?)([bw]?)", re.IGNORECASE | re.ASCII)
+_SIZE = lazy_regex(r"(\d{1,18})([kmgtp]?)([bw]?)", re.IGNORECASE | re.ASCII)
 
 
 class Chunk(NamedTuple):

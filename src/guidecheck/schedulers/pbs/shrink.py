@@ -5,6 +5,7 @@ Each value is changed where it stands. A later -l would not do: dialects differ 
 
 import re
 
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers.base import Request
 from guidecheck.schedulers.headers import directives
 from guidecheck.schedulers.pbs import SPEC, header
@@ -12,8 +13,8 @@ from guidecheck.schedulers.pbs import options as pbs
 from guidecheck.schedulers.sizes import Size, first_indices
 from guidecheck.syntax.options import words_of
 
-_OPTION = re.compile(r"""(?<!\S)-([ltJ])(\s*["']?)([^\s"']+)""")
-_GPUS = re.compile(r"(?<![^:])(n?gpus=)(\d{1,9})")
+_OPTION = lazy_regex(r"""(?<!\S)-([ltJ])(\s*["']?)([^\s"']+)""")
+_GPUS = lazy_regex(r"(?<![^:])(n?gpus=)(\d{1,9})")
 
 
 def shrink(request: Request, script: str, asked: Size, size: Size) -> tuple[list[str], str]:

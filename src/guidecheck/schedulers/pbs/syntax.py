@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers.forms import Fault, Form, choice, form
 from guidecheck.schedulers.pbs import options as pbs
 from guidecheck.schedulers.pbs.flavour import OPENPBS, Flavour
@@ -23,7 +24,7 @@ _ATTRIBUTES = {
 _OF_THE_JOB = (*TIMES, "place", "select", "nodes", "pmem", "pvmem")
 _ARRANGEMENTS, _SHARING = ("free", "pack", "scatter", "vscatter"), ("excl", "exclhost", "shared")
 # With those of Torque, and of Slurm behind its wrapper.
-_DEPENDENCY = re.compile(
+_DEPENDENCY = lazy_regex(
     r"(?:(?:after|before)(?:ok|notok|any|start|corr)?(?:array)?|on|runone|sync(?:with|count))(?::.+)|singleton"
 )
 _LISTS = {"depend", "stagein", "stageout"}

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from guidecheck.done import Ask
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers.base import Answer, DryRun, Obstacle, Request
 from guidecheck.schedulers.slurm import options as slurm
 from guidecheck.schedulers.slurm.policy import Policy, Values, total_of
@@ -11,15 +12,15 @@ from guidecheck.schedulers.slurm.reasons import SPENT
 from guidecheck.schedulers.slurm.request import split_components
 from guidecheck.syntax.options import words_of
 
-_AWAY = re.compile(
+_AWAY = lazy_regex(
     r"Unable to contact|Socket timed out|temporarily unavailable|Zero Bytes were transmitted|Connection refused"
     r"|Communication connection failure|backup controller in standby|System submissions disabled"
     r"|Protocol authentication error|Unexpected message received"
 )
-_AT_LIMIT = re.compile(rf"Max\w*Submit|{SPENT.pattern}")
-_CLOSED = re.compile("Required partition not available")
+_AT_LIMIT = lazy_regex(rf"Max\w*Submit|{SPENT.pattern}")
+_CLOSED = lazy_regex("Required partition not available")
 # --test-only says these of nodes that are only down or drained, for which a real job would wait.
-_NO_NODES = re.compile(r"Requested node configuration is not available|Required node not available|nodes are busy")
+_NO_NODES = lazy_regex(r"Requested node configuration is not available|Required node not available|nodes are busy")
 
 
 def is_unavailable(message: str) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 
 from guidecheck.done import Ask, Lasting, output_of
 from guidecheck.errors import SiteError
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers.inventory import (
     Capacity,
     Inventory,
@@ -22,9 +23,9 @@ from guidecheck.schedulers.slurm.request import read_request
 from guidecheck.schedulers.slurm.saved import read_policy
 
 # A mark after the state may say that the node is asleep (~), waking (#) or planned for a job (-). With * it is silent.
-_UP = re.compile(r"(idle|mixed|allocated|completing|planned)[~#%+-]*")
+_UP = lazy_regex(r"(idle|mixed|allocated|completing|planned)[~#%+-]*")
 # In a reservation, an idle node is `reserved`. In one for maintenance it is `maint`, and a busy one has a $.
-_RESERVED = re.compile(r"(maint|reserved)[~#%+-]*|(idle|mixed|allocated|completing|planned)\+?\$")
+_RESERVED = lazy_regex(r"(maint|reserved)[~#%+-]*|(idle|mixed|allocated|completing|planned)\+?\$")
 
 #: A snapshot's limits, as Slurm names them. `saved.py` reads those that concern accounts.
 LIMITS = {

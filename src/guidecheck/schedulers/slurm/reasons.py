@@ -3,21 +3,22 @@
 import re
 from collections.abc import Callable, Mapping
 
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers.base import Obstacle
 from guidecheck.schedulers.slurm.policy import Policy
 
 _UNIT = "(?i:cpu|mem|memory|node|gres|license|billing|energy|bb|unknown)"
 #: An allocation that is used up, or an account that is closed. Minutes that running jobs hold ("RunMinutes") come back.
-SPENT = re.compile(rf"(Assoc|QOS)Grp({_UNIT}Minutes|Wall|Submit)")
-_OF_ITSELF = re.compile("DependencyNeverSatisfied|BadConstraints")
-_OF_ONE_JOB = re.compile(
+SPENT = lazy_regex(rf"(Assoc|QOS)Grp({_UNIT}Minutes|Wall|Submit)")
+_OF_ITSELF = lazy_regex("DependencyNeverSatisfied|BadConstraints")
+_OF_ONE_JOB = lazy_regex(
     r"Partition(TimeLimit|Config)|MaxMemPerLimit|QOSMin|(QOS|Assoc)Max\w*Per(Job|Node)|(QOS|Account)NotAllowed"
     r"|.*not.permitted.to.use.this.partition"
 )
 # Other jobs may be using up these limits, and PartitionNodeLimit is also said of nodes that are only down.
-_MAYBE = re.compile(rf"PartitionNodeLimit|(QOS)?Max{_UNIT}Per(User|Account)|(Assoc|QOS)Grp{_UNIT}(Limit)?$")
+_MAYBE = lazy_regex(rf"PartitionNodeLimit|(QOS)?Max{_UNIT}Per(User|Account)|(Assoc|QOS)Grp{_UNIT}(Limit)?$")
 # With --time-min, these are shown until the backfill scheduler has lowered the job's time.
-_OF_TIME = re.compile("Partition(TimeLimit|Config)")
+_OF_TIME = lazy_regex("Partition(TimeLimit|Config)")
 
 
 def may_be_final(reason: str) -> bool:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers.base import Request
 from guidecheck.schedulers.forms import count_range
 from guidecheck.schedulers.headers import directives
@@ -43,8 +44,8 @@ _MEMORY = {"mem", "mem-per-cpu", "mem-per-gpu"}
 # A component of a heterogeneous job takes these from the one before it.
 _PASSED_ON = {"account", "clusters", "qos", "time", "time-min"}
 _OF_PBS = {"time": r"\bwalltime=([\d:]+)", "partition": r"\s-q\s*([\w.-]+)", "account": r"\s-A\s*([\w.-]+)"}
-_SEVERAL = re.compile(",|^all$")
-_SHELL = re.compile(r"(\S*/)?(r?ba|da|a|z|tc|c|[ml]?k|fi)?sh")
+_SEVERAL = lazy_regex(",|^all$")
+_SHELL = lazy_regex(r"(\S*/)?(r?ba|da|a|z|tc|c|[ml]?k|fi)?sh")
 
 
 def read_request(command: str, arguments: Sequence[str], script: str, environment: Mapping[str, str]) -> Request:

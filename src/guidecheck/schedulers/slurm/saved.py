@@ -7,6 +7,7 @@ from typing import Any
 
 from guidecheck.done import Ask, output_of
 from guidecheck.errors import SiteError
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers.inventory import OWN_NAME
 from guidecheck.schedulers.slurm import limits
 from guidecheck.schedulers.slurm.limits import QOS_TRES_LIMITS, TRES_LIMITS, Accounting, Limits, Qos
@@ -15,8 +16,8 @@ _SETTINGS = ("EnforcePartLimits", "MaxArraySize", "MaxMemPerCPU", "MaxMemPerNode
 _ENFORCED = ("associations", "limits", "qos", "safe")
 _FLAGS = ("DenyOnLimit", "OverPartQOS", "PartitionMaxNodes", "PartitionMinNodes", "PartitionTimeLimit")
 # What a request can be counted in. `billing` would need each partition's weights.
-_COUNTED = re.compile(r"cpu|mem|node|(gres|license)/\w[\w.:+-]{0,99}", re.ASCII)
-_NAME = re.compile(r"\w[\w.+@:-]{0,99}", re.ASCII)
+_COUNTED = lazy_regex(r"cpu|mem|node|(gres|license)/\w[\w.:+-]{0,99}", re.ASCII)
+_NAME = lazy_regex(r"\w[\w.+@:-]{0,99}", re.ASCII)
 #: It stands for the names in a partition's list that are not the user's.
 _OTHERS = "_others"
 

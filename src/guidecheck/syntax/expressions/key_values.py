@@ -3,10 +3,11 @@
 import re
 from collections.abc import Collection
 
+from guidecheck.regex import lazy_regex
 from guidecheck.syntax.expressions.texts import as_switch
 
 # Spaces within quotes or within a template do not end a word.
-_WORD = re.compile(r"""(?:\{\{.*?\}\}|\{%.*?%\}|"(?:\\.|[^"\\])*"|'[^']*'|\\.|\S)+""", re.DOTALL)
+_WORD = lazy_regex(r"""(?:\{\{.*?\}\}|\{%.*?%\}|"(?:\\.|[^"\\])*"|'[^']*'|\\.|\S)+""", re.DOTALL)
 _ESCAPES = {"n": "\n", "t": "\t", "\\": "\\", '"': '"', "'": "'"}
 
 

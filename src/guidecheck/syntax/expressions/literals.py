@@ -3,10 +3,12 @@
 import re
 from collections.abc import Callable
 
+from guidecheck.regex import lazy_regex
+
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
-_OPENING = re.compile(r"\{%[-+]?\s*raw\s*[-+]?%\}.*?endraw|(\{\{)", re.DOTALL)
-_TOKEN = re.compile(rf"{_QUOTED}|[{{}}]", re.DOTALL)
-_EMBEDDED = re.compile(r"""(['"])((?:\{\{.*?\}\}|\\.|(?!\1)[^\\])*+)\1""", re.DOTALL)
+_OPENING = lazy_regex(r"\{%[-+]?\s*raw\s*[-+]?%\}.*?endraw|(\{\{)", re.DOTALL)
+_TOKEN = lazy_regex(rf"{_QUOTED}|[{{}}]", re.DOTALL)
+_EMBEDDED = lazy_regex(r"""(['"])((?:\{\{.*?\}\}|\\.|(?!\1)[^\\])*+)\1""", re.DOTALL)
 
 
 def _in_braces(template: str, change: Callable[[str], str]) -> str:

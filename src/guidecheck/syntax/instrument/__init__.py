@@ -8,13 +8,14 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from guidecheck.regex import lazy_regex
 from guidecheck.syntax.instrument.context import Context as Context
 from guidecheck.syntax.instrument.marker import marked
 from guidecheck.syntax.statements import apply
 
-_FUNCTION = re.compile(r"(?m)(?:^|[;&{(]|\bthen|\bdo)\s*(?:function\s+([\w:.-]+)|([\w:.-]+)\s*\(\s*\))")
-_SHARES = re.compile(r"\b(?:(?:export|declare|typeset)(?:\s+-\w+)*?\s+-\w*f\w*|type(?!\s+-))((?:[ \t]+[\w:.-]+)*)")
-_TESTS_A_WAIT = re.compile(
+_FUNCTION = lazy_regex(r"(?m)(?:^|[;&{(]|\bthen|\bdo)\s*(?:function\s+([\w:.-]+)|([\w:.-]+)\s*\(\s*\))")
+_SHARES = lazy_regex(r"\b(?:(?:export|declare|typeset)(?:\s+-\w+)*?\s+-\w*f\w*|type(?!\s+-))((?:[ \t]+[\w:.-]+)*)")
+_TESTS_A_WAIT = lazy_regex(
     r"(?:\b(?:if|while|until)|(?<!\$)!)[ \t]+wait\s|\bwait[ \t]+[^\s;].*(?:\|\||\n?.*(?:[\[=]|\[\s+|\bcase )\"?\$\?)"
 )
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from guidecheck.regex import lazy_regex
 from guidecheck.syntax.instrument.chains import Member, Pipeline
 from guidecheck.syntax.statements import calls, source, split
 
@@ -19,13 +20,13 @@ _BRACKETS = {"[", "[[", "test"}
 _TESTS = {*_BRACKETS, *_GREPS, "type", "which", "hash", "command", "cmp", "pgrep"}
 _COMPARES = {*_TESTS, "diff"}
 _LOOKS = {"ls", "find", "du", "df", "cat", "stat", *_GREPS}
-_COUNTER = re.compile(r"(\(\(|let\s).*(\+\+|--|[^=!<>]=[^=])")
-_STOPS_READING = re.compile(r"head\b|read\b|[efz]?grep\b.*\s-[a-zA-Z]*[qml]|sed\b.*q\b|g?awk\b.*\bexit\b")
+_COUNTER = lazy_regex(r"(\(\(|let\s).*(\+\+|--|[^=!<>]=[^=])")
+_STOPS_READING = lazy_regex(r"head\b|read\b|[efz]?grep\b.*\s-[a-zA-Z]*[qml]|sed\b.*q\b|g?awk\b.*\bexit\b")
 # These catch SIGPIPE, and end with a status of their own.
 _ON_CLOSED_PIPE = {r"python[\d.]*|pip[\d.]*|conda|mamba|spack": {1, 120}, "curl": {23}, "xargs": {125}, "yes": {1}}
 
 _STATUS = r"\$(?:\?|\{\?\}|\{?PIPESTATUS\b[^\s\"')]*)"
-_SAVES = re.compile(rf"(?:(?:local|declare|export)\s+(?:-\w+\s+)?)?(\w+)=[(\"]*{_STATUS}")
+_SAVES = lazy_regex(rf"(?:(?:local|declare|export)\s+(?:-\w+\s+)?)?(\w+)=[(\"]*{_STATUS}")
 _TEST = r"(?:\[\[?\s|\btest\s|\(\(|\bcase\s)[^\n;]*?"
 _COMPARED_WITH = r"\S*?\s*(?:-eq|-ne|[=!]?=)\s*[\"']?(\d+)"
 _ONLY_REPORTS = {"echo", "printf", "exit", "return", "date", *_BRACKETS}

@@ -1,16 +1,16 @@
 """Reads an `&&` and `||` list as bash does: as pipelines, whose members have their own redirections."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from tree_sitter import Node
 
+from guidecheck.regex import lazy_regex
 from guidecheck.syntax.statements import ShellCall, call, source
 
 CHAINS = {"list", "pipeline", "redirected_statement", "heredoc_redirect"}
 _OPERATORS = {"&&", "||", "|", "|&"}
-_SILENCE = re.compile(r"(?:2>>?|&>>?|>&)\s*/dev/null|(?<![\d&])1?>\s*/dev/null\s+2>&1|2>&-")
+_SILENCE = lazy_regex(r"(?:2>>?|&>>?|>&)\s*/dev/null|(?<![\d&])1?>\s*/dev/null\s+2>&1|2>&-")
 
 
 @dataclass

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from tree_sitter import Node
 
+from guidecheck.regex import lazy_regex
 from guidecheck.syntax.instrument import answers
 from guidecheck.syntax.instrument.answers import ANY, FALSE, NONE, Statuses
 from guidecheck.syntax.instrument.chains import CHAINS, Member, Pipeline, pipelines
@@ -18,15 +19,15 @@ _BODIES = {"compound_statement", "do_group", "elif_clause", "else_clause", "case
 _ASSIGNMENTS = {"variable_assignment", "variable_assignments"}
 _SIMPLE = {"command", "declaration_command", "unset_command", "test_command", *_ASSIGNMENTS}
 _STATEMENTS = {"function_definition", "negated_command", "compound_statement", "subshell", *_SIMPLE, *_LOOPS, *CHAINS}
-_SIGNALS = re.compile(rb"\b(?:p?kill|killall|trap)\b|cancel|signal")
+_SIGNALS = lazy_regex(rb"\b(?:p?kill|killall|trap)\b|cancel|signal")
 _MAY_BE_PIPED = {"pipeline", "function_definition", "command_substitution", "process_substitution"}
 _WRAPPED = {name: f"__gc_{name}" for name in ("module", "trap", "disown")} | {"ml": "__gc_module"}
 _RUNS_SHELL_TEXT = {"eval", "source", "."}
 # A check would change what these do, or could never be reached.
 _UNCHECKED = {"break", "continue", "return", "exit", ":", "true", "coproc"}
 _RESERVED = {"then", "elif", "else", "fi", "do", "done", "esac", "in", "if", "while", "until", "for", "case", "{", "}"}
-_CAN_PRECEDE = re.compile(rb"(?:^|(?<!\\)\n|[;&]|\btime(?: +-p)?)(?:[ \t]|\\\n)*\Z")
-_CAN_FOLLOW = re.compile(rb"(?:[ \t]|\\\n)*(?:\\?$|[\n;&|)#`}]|(?:then|do|done|fi|esac|else|elif)\b)")
+_CAN_PRECEDE = lazy_regex(rb"(?:^|(?<!\\)\n|[;&]|\btime(?: +-p)?)(?:[ \t]|\\\n)*\Z")
+_CAN_FOLLOW = lazy_regex(rb"(?:[ \t]|\\\n)*(?:\\?$|[\n;&|)#`}]|(?:then|do|done|fi|esac|else|elif)\b)")
 #: The statuses of a process that was sent HUP, INT, USR1, USR2, TERM or CONT. checks.sh has the same list.
 _SIGNALLED = frozenset({129, 130, 138, 140, 143, 146})
 

@@ -6,13 +6,14 @@ from typing import Annotated, Any, ClassVar
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from guidecheck.done import Done
+from guidecheck.regex import lazy_regex
 from guidecheck.runner.actions.action import Action, Outcome
 from guidecheck.runner.actions.context import Context
 from guidecheck.shell import quote
 from guidecheck.syntax.expressions.differences import differs
 from guidecheck.syntax.expressions.key_values import key_values
 
-_EXPANDED = re.compile(r"(^~[\w.-]*(?=/|$)|\$[A-Za-z_]\w*|\$\{[A-Za-z_]\w*\})", re.ASCII)
+_EXPANDED = lazy_regex(r"(^~[\w.-]*(?=/|$)|\$[A-Za-z_]\w*|\$\{[A-Za-z_]\w*\})", re.ASCII)
 
 
 def _listed(value: object) -> object:

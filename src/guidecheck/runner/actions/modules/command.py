@@ -7,6 +7,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from guidecheck.regex import lazy_regex
 from guidecheck.runner.actions.action import Outcome
 from guidecheck.runner.actions.context import Context
 from guidecheck.runner.actions.modules.base import AnsibleModule, expanded, note_home
@@ -19,7 +20,7 @@ from guidecheck.syntax.expressions.key_values import key_values
 
 Line = Annotated[Text, BeforeValidator(as_text)]
 _INLINE = ("chdir", "creates", "executable", "removes", "stdin", "stdin_add_newline", "strip_empty_ends", "warn")
-_BASH_ONLY = re.compile(r"(?<!\S)(\[\[\s|source\s|<<<|<\(|&>)|-\w*o pipefail")
+_BASH_ONLY = lazy_regex(r"(?<!\S)(\[\[\s|source\s|<<<|<\(|&>)|-\w*o pipefail")
 # A command that was not started says why on standard error, after this.
 _NOT_STARTED = "guidecheck: not started: "
 

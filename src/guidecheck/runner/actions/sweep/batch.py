@@ -1,6 +1,5 @@
 """Submits a sweep's jobs. The first of each kind goes the way of any job, and those like it follow in batches."""
 
-import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -9,6 +8,7 @@ from functools import cache
 from filelock import BaseFileLock
 
 from guidecheck.done import Ask
+from guidecheck.regex import lazy_regex
 from guidecheck.results import Status
 from guidecheck.runner.actions.sweep.files import SweepFiles, folder_of
 from guidecheck.runner.failure import Failure, last_lines
@@ -22,7 +22,7 @@ from guidecheck.schedulers.inventory import JobSpec
 from guidecheck.schedulers.sizes import Size
 from guidecheck.shell import Done, quote
 
-_NO_ANSWER = re.compile(PATTERNS.no_answer)
+_NO_ANSWER = lazy_regex(PATTERNS.no_answer)
 
 
 @dataclass

@@ -7,6 +7,7 @@ import shlex
 from dataclasses import dataclass, replace
 
 from guidecheck.files import script as packaged
+from guidecheck.regex import lazy_regex
 from guidecheck.runner.actions.script import JobScript
 from guidecheck.runner.jobs.job import Job
 from guidecheck.runner.session import SiteSession
@@ -17,7 +18,7 @@ from guidecheck.schedulers.inventory import JobSpec
 from guidecheck.shell import Done, quote, write_command
 
 _NUMBER = "JOB-NUMBER"
-_NO_FAILURE = re.compile(rb"armed\n(exit \d+ \d+\n)*")
+_NO_FAILURE = lazy_regex(rb"armed\n(exit \d+ \d+\n)*")
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,12 @@ from contextlib import suppress
 
 from guidecheck.errors import SiteError
 from guidecheck.plan import Step
+from guidecheck.regex import lazy_regex
 from guidecheck.runner.steps.context import PageContext
 from guidecheck.runner.workspace.confinement import stopped
 from guidecheck.shell import quote, quote_path
 
-_REDIRECTED = re.compile(r"""(?:>&?|\btee (?:-a )?)[ \t]*["']?([\w~$./][^\s"';|&()<>]+)""")
+_REDIRECTED = lazy_regex(r"""(?:>&?|\btee (?:-a )?)[ \t]*["']?([\w~$./][^\s"';|&()<>]+)""")
 
 
 def code_of(page: PageContext, step: Step, output: str) -> str:

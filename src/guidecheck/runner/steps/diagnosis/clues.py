@@ -10,32 +10,33 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from guidecheck.regex import lazy_regex
 from guidecheck.runner.failure import FailedCommand
 from guidecheck.schedulers import PATTERNS, Role, commands_for
 from guidecheck.syntax.statements import ShellCall, calls
 
 _NOT_FOUND, _NOT_RUN = 127, 126
 _LAUNCHERS = {*commands_for(Role.LAUNCH), "mpirun", "mpiexec", "xargs", "timeout"}
-_ALWAYS_FAIL = re.compile(
+_ALWAYS_FAIL = lazy_regex(
     r"cat|cp|mv|ln|ls|rm|mkdir|touch|chmod|head|tail|wc|sort|grep|sed|diff|stat|du|tee|tar|gzip|gunzip|install"
     r"|python[\d.]*|gcc|g\+\+|gfortran|cc|cc1|cc1plus"
 )
-_C_COMPILER = re.compile(r"(?:mpi)?(?:g?cc|[gc]\+\+|cxx|CC)")
+_C_COMPILER = lazy_regex(r"(?:mpi)?(?:g?cc|[gc]\+\+|cxx|CC)")
 _SHELL = r"(?:\S+: line \d+|-?bash|\S*sh: \d+|\S*_script: \d+): "
-_QUOTED = re.compile(r"(?<!\w)['‘`\"]([^'’\"]+)['’\"]")
-_COMPLAINT = re.compile(
+_QUOTED = lazy_regex(r"(?<!\w)['‘`\"]([^'’\"]+)['’\"]")
+_COMPLAINT = lazy_regex(
     rf"(?:(?P<shell>{_SHELL})|(?P<program>[^\s:]+): )(?P<what>.+?)"
     r": (?:\[Errno \d+\] |Cannot \w+: )?(?P<why>No such file or directory|Permission denied)"
 )
-_EXEC = re.compile(r".*execve\(\): (.+): (No such file or directory|Permission denied)")
-_LAUNCHER_SAYS = re.compile(rf"{PATTERNS.step_failed}|{PATTERNS.progress}")
-_TRACEBACK = re.compile(
+_EXEC = lazy_regex(r".*execve\(\): (.+): (No such file or directory|Permission denied)")
+_LAUNCHER_SAYS = lazy_regex(rf"{PATTERNS.step_failed}|{PATTERNS.progress}")
+_TRACEBACK = lazy_regex(
     r'(?m)^Traceback \(most recent call last\):\n +File "(?P<file>.*?)".*\n(?:[ \t].*\n)*(?P<error>\S.*)'
 )
-_EXPANDS = re.compile(r"^~|\$\{[^}]*\}|\$\([^)]*\)|\$\w+")
-_VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
+_EXPANDS = lazy_regex(r"^~|\$\{[^}]*\}|\$\([^)]*\)|\$\w+")
+_VARIABLE = lazy_regex(r"\$\{(\w+)\}|\$(\w+)")
 #: With these on the line, a command may have failed without being the cause.
-_GUARDS = re.compile(r"\|\||(?:^|[\s;])(?:if|elif|while|until|!)\s")
+_GUARDS = lazy_regex(r"\|\||(?:^|[\s;])(?:if|elif|while|until|!)\s")
 
 
 class BadPath(NamedTuple):

@@ -4,6 +4,7 @@ import re
 
 from guidecheck.cluster.modules import ask_catalogue
 from guidecheck.plan.infer.stand_ins import is_stand_in
+from guidecheck.regex import lazy_regex
 from guidecheck.results.diagnosis.explanation import Explanation, Group
 from guidecheck.runner.failure import FailedCommand
 from guidecheck.runner.module_advice import package_of
@@ -13,9 +14,9 @@ from guidecheck.runner.steps.diagnosis.clues import Clues
 from guidecheck.shell import quote
 from guidecheck.syntax.modules import is_literal, module_calls
 
-_MOVES = re.compile(r"(?<![\w-])(?:cd|pushd|popd|chdir)\b")
-_REMOVES = re.compile(r"(?<![\w-])(?:rm|rmdir|mv)\s")
-_NODES_OWN = re.compile(r"/(?:tmp|var|run|dev|local\w*|nvme\w*|scratch)/|/.*\d{5}")
+_MOVES = lazy_regex(r"(?<![\w-])(?:cd|pushd|popd|chdir)\b")
+_REMOVES = lazy_regex(r"(?<![\w-])(?:rm|rmdir|mv)\s")
+_NODES_OWN = lazy_regex(r"/(?:tmp|var|run|dev|local\w*|nvme\w*|scratch)/|/.*\d{5}")
 _MOST_TRIED = 4
 #: Programs whose modules usually have another name.
 _PACKAGES = {

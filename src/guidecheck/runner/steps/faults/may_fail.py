@@ -1,15 +1,15 @@
 """Tells whether a statement allows for its job to be refused, or to fail."""
 
-import re
 from collections.abc import Iterator
 
 from tree_sitter import Node
 
+from guidecheck.regex import lazy_regex
 from guidecheck.schedulers import DIALECTS
 from guidecheck.syntax.instrument.chains import CHAINS
 from guidecheck.syntax.statements import calls
 
-_GUARDS = re.compile(r"\|\||\b(if|while|until)\s")
+_GUARDS = lazy_regex(r"\|\||\b(if|while|until)\s")
 _SUBMITS_NOTHING = {":", "[", "cd", "command", "grep", "mkdir", "read", "test", "true", "type", "which"}
 
 

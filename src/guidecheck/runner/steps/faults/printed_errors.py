@@ -2,21 +2,22 @@
 
 import re
 
+from guidecheck.regex import lazy_regex
 from guidecheck.results import Status
 from guidecheck.runner.failure import Failure, MissingProgram
 from guidecheck.runner.steps.context import PageContext
 from guidecheck.syntax.statements import calls
 
-_TRACEBACK = re.compile(
+_TRACEBACK = lazy_regex(
     r"(?m)(?P<worker>^(?:Process |Exception in thread ).*:\n)?^(?:\S+: +)?Traceback \(most recent call last\):\n"
     r"(?:(?:\S+:)?[ \t].*\n)+(?:\S+: +(?=[\w.]+(?::|$)))??(?P<error>[\w.]+.*)"
 )
 _SHELL_SAYS = r"(?m)^(?:\S+: line \d+|-?bash|\S*sh: \d+|\S*_script: \d+): "
-_NOT_FOUND = re.compile(_SHELL_SAYS + r"([^\s:]+): (?:command )?not found$")
-_MISTAKE = re.compile(
+_NOT_FOUND = lazy_regex(_SHELL_SAYS + r"([^\s:]+): (?:command )?not found$")
+_MISTAKE = lazy_regex(
     _SHELL_SAYS + r".*(?:syntax error|bad substitution|division by 0|ambiguous redirect|unbound variable).*"
 )
-_PRINTS_THEM = re.compile(r"print_exc|format_exc|\.exception\(|exc_info=")
+_PRINTS_THEM = lazy_regex(r"print_exc|format_exc|\.exception\(|exc_info=")
 _HARMLESS = ("BrokenPipeError", "KeyboardInterrupt")
 _SHOW_FILES = {"cat", "less", "more", "head", "tail", "grep"}
 

@@ -11,6 +11,7 @@ from guidecheck.blocks.labels import OUTPUT_NAME, PLAIN_LABELS
 from guidecheck.plan import Plan, Step
 from guidecheck.plan.infer import commands
 from guidecheck.plan.infer.stand_ins import is_stand_in, near_miss
+from guidecheck.regex import lazy_regex
 from guidecheck.results import Result, Status
 from guidecheck.results.reasons import Missing
 from guidecheck.runner.failure import Failure, Kind
@@ -24,20 +25,20 @@ from guidecheck.syntax.modules import module_calls
 from guidecheck.syntax.shown import count_found
 
 # One loads these to run a program of one's own, so a missing program need not be theirs.
-_TOOLCHAIN = re.compile(
+_TOOLCHAIN = lazy_regex(
     r"(?i)(?:.*/)?(?:gcc\w*|gnu|intel[\w-]*|llvm|clang|aocc|cce|nvhpc|pgi|foss|gompi|iimpi|[\w-]*mpi[\w-]*|cuda\w*|rocm"
     r"|prgenv-\w+|craype[\w-]*|cpe\w*|[\w-]*(?:python|conda|forge)\d?|r|java|cmake|partition|stdenv|fftw|mkl|hdf5)(?:/.*)?"
 )
-_PERSONAL = re.compile(r"/(?:tmp|var/tmp|dev|proc|home|users?|scratch|local\w*)(?:/|$)|.*\d{5}")
+_PERSONAL = lazy_regex(r"/(?:tmp|var/tmp|dev|proc|home|users?|scratch|local\w*)(?:/|$)|.*\d{5}")
 _CONTAINERS = {"apptainer", "singularity", "podman", "docker", "shifter", "sarus", "enroot"}
-_OF_ACCOUNT = re.compile(
+_OF_ACCOUNT = lazy_regex(
     r"(?i)invalid account|account.* (?:required|must|missing)|(?:specify|missing).* (?:account|project)"
 )
-_OF_THE_DAY = re.compile(
+_OF_THE_DAY = lazy_regex(
     r"(?i)reservation|dependency|licen[sc]e|permission denied|not permitted|invalid (?:node name|job id)"
 )
-EXTENDS_MODULES = re.compile(r"(?m)\b(?:module|ml) use\b|MODULEPATH|^\s*(?:source|\.) |\b(?:eb|spack|uenv) ")
-_VALUES = re.compile(rf"(?m)(?:^{PREFIX}|(?<=\s))\s*(?!-[Joe]|--(?:job|out|err|mail|comm))--?[\w-]+[= ]([^\s-]\S*)")
+EXTENDS_MODULES = lazy_regex(r"(?m)\b(?:module|ml) use\b|MODULEPATH|^\s*(?:source|\.) |\b(?:eb|spack|uenv) ")
+_VALUES = lazy_regex(rf"(?m)(?:^{PREFIX}|(?<=\s))\s*(?!-[Joe]|--(?:job|out|err|mail|comm))--?[\w-]+[= ]([^\s-]\S*)")
 _SCHEDULER_COMMANDS = commands_for(Role.SUBMIT)
 _IDLE = ("ssh", *commands_for(Role.CANCEL | Role.ATTACH), "exit", "logout")
 _NO_EFFECT = ("skipped", "example")

@@ -5,22 +5,23 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from guidecheck.plan.infer.commands import commands_in, is_known
+from guidecheck.regex import lazy_regex
 from guidecheck.runner.module_advice import UNKNOWN_MODULE
 from guidecheck.schedulers.headers import PREFIX
 
-_NO_COMMAND = re.compile(
+_NO_COMMAND = lazy_regex(
     r"(?m)([^\s:]+): (?:command )?not found$|execve\(\): (?:\S*/)?([^\s/]+): No such file|^Executable: ([^\s/]+)$"
 )
-_NO_PACKAGE = re.compile(r"No module named '?([\w.]+)|there is no package called .(\w[\w.]*)")
-_NO_FILE = re.compile(
+_NO_PACKAGE = lazy_regex(r"No module named '?([\w.]+)|there is no package called .(\w[\w.]*)")
+_NO_FILE = lazy_regex(
     r"(?i)no such file|not found|unable to open|can(?:no|')t (?:open|find|access|stat|read)|could not (?:open|find)"
     r"|does(?: not|n't) exist|not exist|is missing|FileNotFound|No rule to make|no makefile"
 )
-_EXCERPT = re.compile(
+_EXCERPT = lazy_regex(
     r"NameError|SyntaxError|IndentationError|syntax error|unexpected EOF|undefined reference to .main|UndefVarError"
     r"|object '\w+' not found|could not find function"
 )
-_NO_INPUT = re.compile(r"IndexError: list index|arguments are required|EOFError|[Uu]sage:")
+_NO_INPUT = lazy_regex(r"IndexError: list index|arguments are required|EOFError|[Uu]sage:")
 # Words of a refusal, and the options that it is then about.
 _REFUSED_OPTIONS = {
     "account": "account|A",

@@ -1,19 +1,18 @@
 """Keeps an inferred step out of the account's real folders, where a program could write without the guard seeing it."""
 
-import re
-
 from guidecheck.blocks.writes import PredictedWrites
 from guidecheck.plan import Step
+from guidecheck.regex import lazy_regex
 from guidecheck.runner.session import SiteSession
 from guidecheck.runner.workspace.guard import check_writes
 from guidecheck.shell import quote
 
 # A folder that a program is told of, or is started in. Search paths are only read.
-_HANDED_OVER = re.compile(
+_HANDED_OVER = lazy_regex(
     r"""(?m)^[^#\n]*?(?:\b(?!(?:PYTHON|MODULE|LD_LIBRARY_|MAN|C)?PATH=)\w+=|\b(?:cd|pushd|venv) +)"?(/[\w./+-]+)"""
 )
-_USER = re.compile(r"\$USER\b|\$\{USER\}")
-_ACCOUNT = re.compile(r"\$\{?S(?:LURM|BATCH)\w*_ACCOUNT\}?")
+_USER = lazy_regex(r"\$USER\b|\$\{USER\}")
+_ACCOUNT = lazy_regex(r"\$\{?S(?:LURM|BATCH)\w*_ACCOUNT\}?")
 
 
 def check_own_folders(step: Step, session: SiteSession) -> None:

@@ -1,10 +1,10 @@
 """Keeps an unedited page at the reader's prompt, though it goes on after steps that did not pass."""
 
-import re
 from collections.abc import Sequence
 
 from guidecheck.plan import Command, Step
 from guidecheck.plan.infer import commands
+from guidecheck.regex import lazy_regex
 from guidecheck.results import Status
 from guidecheck.runner.failure import Failure
 from guidecheck.runner.session import SiteSession
@@ -13,7 +13,7 @@ from guidecheck.runner.steps.skipped_session import LEAVES
 from guidecheck.schedulers import Role, command_pattern, commands_for
 
 # These do no work to speak of, so they may run on the login node whichever prompt the page meant.
-_LIGHT = re.compile(
+_LIGHT = lazy_regex(
     r"module|ml|cd|mkdir|touch|cp|mv|ln|chmod|export|unset|source|\.|__gc_edit|sleep|"
     + command_pattern(Role.BATCH | Role.CANCEL | Role.MANAGE)
 )

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from guidecheck.regex import lazy_regex
 from guidecheck.runner.access import ControlConnection
 from guidecheck.runner.workspace.guard import TEMPORARY, is_within
 from guidecheck.shell import quote, script
@@ -20,18 +21,18 @@ REFUSAL = (
     "|AccessDeniedException|Not?Writable|[Ii]nvalid cross-device link|Cannot open: File exists"
 )
 #: What programs say that need setuid, mount(2), or another task's memory.
-_NEEDS_MORE = re.compile(
+_NEEDS_MORE = lazy_regex(
     r"(?im)^.*(no.new.priv|not setuid|starter-suid|must be owned by uid 0|fusermount\d?: |new[ug]idmap: "
     r"|(mount|propagation|process_vm_(read|write)v).*(operation not permitted)|Read -1, expected \d"
     r"|outside the confinement).*"
 )
-_QUOTED = re.compile(r"""(?<!\w)['"‘`]([^'"’\n]+)['"’]""")
-_ABSOLUTE = re.compile(r"""(?<![\w.:/~})-])/[^\s'"’`:,;()<>|&*]+""")
-_UNQUOTED = re.compile(
+_QUOTED = lazy_regex(r"""(?<!\w)['"‘`]([^'"’\n]+)['"’]""")
+_ABSOLUTE = lazy_regex(r"""(?<![\w.:/~})-])/[^\s'"’`:,;()<>|&*]+""")
+_UNQUOTED = lazy_regex(
     r"(?:(?:^(?:ba)?sh|\d|^tar|^tee|^gzip): (?:cannot create )?|: (?=\./))"
     r"([^:]+): (?:Cannot \w+: |Permission|Read-only)"
 )
-_IN_A_VARIABLE = re.compile(r"""(?<![\w/])\$\{?[A-Za-z_]\w*\}?[^\s'"`:,;()<>|&*]*""")
+_IN_A_VARIABLE = lazy_regex(r"""(?<![\w/])\$\{?[A-Za-z_]\w*\}?[^\s'"`:,;()<>|&*]*""")
 _MOST = 40
 
 
