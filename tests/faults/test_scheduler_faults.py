@@ -120,7 +120,9 @@ def test_a_job_that_is_queued_after_its_link_was_cut_is_cancelled(guide, shaky):
     # A busy controller may act on a request whose sender is gone.
     sbatch = """#!/bin/bash
 [[ $* != *--test-only* ]] || exec /usr/bin/sbatch "$@"
-setsid -f bash -c 'sleep 1.5; /usr/bin/sbatch "$@"; touch /tmp/busy/done' - "$@" >/dev/null 2>&1 247>&-
+late='touch /tmp/busy/begun; sleep 1.5; /usr/bin/sbatch "$@"; touch /tmp/busy/done'
+env -u GUIDECHECK_SHELL -u GUIDECHECK_STEP setsid -f bash -c "$late" - "$@" >/dev/null 2>&1 247>&-
+until test -e /tmp/busy/begun; do sleep 0.01; done
 kill -HUP $RELAY
 sleep 9
 """

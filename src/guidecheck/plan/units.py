@@ -1,7 +1,8 @@
 """Lists what coverage counts on a page: its blocks of commands, its inline commands and its whole job scripts."""
 
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from guidecheck.blocks.labels import ANY_SHELL_LABEL, file_title
 from guidecheck.pages import Block, Page
@@ -18,12 +19,13 @@ def units_of_plan(plan: Plan, site: Site) -> list[Unit]:
     ways: dict[tuple[tuple[int, ...], bool], list[list[str]]] = {}
     others = set()
     for variant in plan.variants or (plan,):
+        jobs = [step for step in variant.steps if step.kind == "job"]
         for place, step in enumerate(variant.steps):
             if step.parent or not (step.block.fenced or step.block.is_inline):
                 continue
             others.add(step.block.place.order)
-            if names := _items(step, variant.steps[place + 1 :]):
-                names += [each.name for each in variant.steps if each.kind == "job" and each.parent in names]
+            if names := _items(step, islice(variant.steps, place + 1, None)):
+                names += [job.name for job in jobs if job.parent in names]
                 ways.setdefault((step.block.place.order, bool(step.file)), []).append(names)
     units = [Unit(is_script, items) for (_, is_script), items in ways.items()]
     for block, row in zip(plan.blocks, plan.rows, strict=True):
@@ -56,7 +58,7 @@ def _is_script(block: Block, site: Site) -> bool | None:
     return False if is_shell and not is_file else None
 
 
-def _items(step: Step, later: Sequence[Step]) -> list[str]:
+def _items(step: Step, later: Iterable[Step]) -> list[str]:
     """Return the items that must pass for the step's block to count as followed; none if it is no unit."""
     if step.refusal and step.refusal.reason == "example":
         return []
@@ -67,7 +69,7 @@ def _items(step: Step, later: Sequence[Step]) -> list[str]:
     return next(([step.name, each.name] for each in _submitters(posixpath.basename(step.file.name), later)), [])
 
 
-def _submitters(name: str, steps: Sequence[Step]) -> Iterator[Step]:
+def _submitters(name: str, steps: Iterable[Step]) -> Iterator[Step]:
     for step in steps:
         if step.file and posixpath.basename(step.file.name) == name:
             return

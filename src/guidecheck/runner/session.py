@@ -204,8 +204,11 @@ class SiteSession:
                 if not is_queue_checked and self.entry.folders and self.queue():
                     self.tracker.note()
             self.connection.relay.hang_up()
-            self.connection.run(":", patient=False)
-            if not is_queue_checked or not all(job.has_ended for job in self.tracker.jobs):
+            must_cancel = not is_queue_checked or not all(job.has_ended for job in self.tracker.jobs)
+            # This waits for the hang-up, and restores a lost link. The relay itself takes its requests in order.
+            if must_cancel or keep or not self.connection.relay.link.is_open:
+                self.connection.run(":", patient=False)
+            if must_cancel:
                 self._cancel()
             removed = own_folders(self.entry)
             if keep and self.workspace.real_root:

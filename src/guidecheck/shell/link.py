@@ -7,6 +7,7 @@ import secrets
 import selectors
 import signal
 import subprocess
+import time
 from collections import deque
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -15,6 +16,8 @@ from dataclasses import dataclass
 from guidecheck.errors import SiteError
 
 SHELL, RELAY = 1, 2
+#: The seconds after a request in which its answer is polled for. To sleep and be woken takes about as long as most do.
+_SPIN = 0.002
 _STOP_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
 
 
@@ -76,6 +79,7 @@ class Link:
         self._channels = 2
         self._stderr_tail = b""
         self._is_owner = True
+        self._written = 0.0
 
     @property
     def is_open(self) -> bool:
@@ -88,6 +92,7 @@ class Link:
     def write(self, data: bytes) -> None:
         self._unsent += data
         self._flush()
+        self._written = time.monotonic()
 
     def receive(self, timeout: float) -> tuple[int, bytes | Mark] | None:
         """Return the next piece of output or mark with its channel, or None if nothing has come yet."""
@@ -111,12 +116,20 @@ class Link:
     def _read(self, timeout: float) -> None:
         if self._unsent:
             self._flush()
-        for key, _ in self._selector.select(max(timeout, 0)):
+        for key, _ in self._spin(timeout) or self._selector.select(max(timeout, 0)):
             if data := os.read(key.fd, 1 << 16):
                 self._split(key.data, self._partial[key.data] + data)
             else:
                 self._selector.unregister(key.fileobj)
                 self._channels -= 1
+
+    def _spin(self, timeout: float) -> list[tuple[selectors.SelectorKey, int]]:
+        """Return the pipes that become readable just after a request. Any other process may have the core meanwhile."""
+        while timeout > 0 and time.monotonic() < self._written + _SPIN:
+            if ready := self._selector.select(0):
+                return ready
+            os.sched_yield()
+        return []
 
     def _split(self, channel: int, data: bytes) -> None:
         position = 0

@@ -155,13 +155,17 @@ class Shell:
         line: int = 1,
         strict: bool = True,
         context: Context | None = None,
+        code: Instrumented | None = None,
     ) -> Outcome:
-        """Run what a reader would type. If it opens a session, the statements that follow go there."""
+        """Run what a reader would type. If it opens a session, the statements that follow go there.
+
+        `code` is the text with its checks, if the caller has put them in.
+        """
         if self.in_python:
             statement = self._open(output)
             self._send(f"#> {statement.number} {line} {text.encode().hex()}", self.depth)
         else:
-            statement = self._send_statement(instrument(text, line, context), output, line, strict)
+            statement = self._send_statement(code or instrument(text, line, context), output, line, strict)
         return self._finish(statement, attendant)
 
     def capture(self, command: str, timeout: float = 120, attendant: Poller | None = None) -> Done:

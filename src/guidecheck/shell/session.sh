@@ -71,22 +71,29 @@ __gc_end() {
   __gc_options=${-//[^aeuxv]/}${__gc_errexit-} __gc_errexit=''
   set +aeuxv
   __gc_hush
-  local IFS=' ' number=$__gc_open kind status line
+  local IFS=' ' number=$__gc_open
   if [[ -z ${__gc_before-} ]]; then
     __gc_pipe=${*:4} __gc_last=${3-$__gc_last}
   fi
   if [[ -n $__gc_log && (-z ${__gc_before-} || -n $__gc_strict) ]]; then
-    __gc_behind=. && __gc_collect 0
-    while builtin read -r kind status line; do
-      [[ $kind != failed || -z $__gc_strict ]] || __gc_mark logged "$number" "$status" "$line"
-    done <"$__gc_log"
-    [[ ! -s $__gc_log ]] || : >|"$__gc_log"
+    __gc_behind=.
+    [[ -z $__gc_started ]] || __gc_collect 0
+    [[ ! -s $__gc_log ]] || __gc_send_log
   fi
   __gc_status=${__gc_cause:-$1} __gc_open='' __gc_cause=''
   # After `exec > >(tee log)`, the mark could overtake the output.
-  [[ ! -p /dev/fd/1 || /dev/fd/1 -ef /dev/fd/$__gc_out ]] || command -p sleep 0.1
+  [[ /dev/fd/1 -ef /dev/fd/$__gc_out || ! -p /dev/fd/1 ]] || command -p sleep 0.1
   __gc_mark end "$number" "$__gc_status" "$2" "${PWD//$'\n'/ }"
   __gc_status=${__gc_before:-$__gc_status} __gc_before=''
+}
+
+# Reports the failures in the log as the open statement's, and empties it.
+__gc_send_log() {
+  local kind status line
+  while builtin read -r kind status line; do
+    [[ $kind != failed || -z $__gc_strict ]] || __gc_mark logged "$__gc_open" "$status" "$line"
+  done <"$__gc_log"
+  : >|"$__gc_log"
 }
 
 # Gives what was put in the background a moment in which to fail. The page's $? stays as it was.

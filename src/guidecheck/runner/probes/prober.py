@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
 
@@ -23,8 +23,10 @@ from guidecheck.runner.session import SiteSession
 from guidecheck.schedulers import SHIMMED, SUPPORTED, owner_of
 from guidecheck.schedulers.base import Scheduler
 from guidecheck.shell import Done, Output, TimedOut, Timer, quote, script, write_command
-from guidecheck.sites.snapshot import PathState
 from guidecheck.syntax.catalogue import Catalogue
+
+if TYPE_CHECKING:
+    from guidecheck.sites.snapshot import PathState
 
 Words = tuple[str, ...]
 #: The module commands that have worked so far in a shell. The empty one is a fresh login.
@@ -172,7 +174,7 @@ class Prober:
             self._catalogues[uses] = Catalogue(modules, frozenset(answer["aliases"]))
         return self._catalogues[uses]
 
-    def path_state(self, path: str) -> tuple[PathState, str]:
+    def path_state(self, path: str) -> tuple["PathState", str]:
         """Return whether a path can be read, and the first part of it that is missing or closed."""
 
         def ask() -> list[str]:

@@ -35,10 +35,16 @@ class StepMonitor:
         self.line: int | None = None
         #: Called just before a job is submitted, with the folder that it is submitted from.
         self.before_submit: Callable[[str], None] = lambda folder: None
+        #: Called once each, when the shell has first been given something to do.
+        self.chores: list[Callable[[], None]] = []
         self._ticked = time.monotonic()
 
     def __call__(self) -> float:
         """Answer pending shim calls, update jobs, and return the seconds until the next poll."""
+        while self.chores:
+            self.chores.pop()()
+        if not self._tracker.jobs and not self._session.shell.calls:
+            return self._charge_time([])
         blocking = self._blocking()
         self._charge_time(blocking)
         polls = self._tracker.polls

@@ -5,25 +5,28 @@
 export GUIDECHECK_SHIMS=$GUIDECHECK_STATE/bin
 __gc_path=
 
+# This runs before each statement. It is short, since bash copies a function's body at each call.
+__gc_refresh() { [[ ${PATH-} == "$__gc_path" ]] || __gc_shim; }
+
 # Only what exists is shimmed, or `command -v qsub` would find a scheduler that is not there.
-__gc_refresh() {
-  [[ ${PATH-} != "$__gc_path" ]] || return 0
+__gc_shim() {
   local name made=() IFS=' '
   PATH=${PATH//"$GUIDECHECK_SHIMS":/}
   for name in $__gc_shimmed; do
-    builtin hash "$name" 2>/dev/null || builtin type -P "$name" >/dev/null || continue
+    builtin type -P "$name" || builtin declare -F "$name" || continue
+    builtin hash "$name" 2>/dev/null || :
     if [[ ! -e $GUIDECHECK_SHIMS/$name ]]; then
       # shellcheck disable=SC2016
       builtin printf '#!%s\nexec "$BASH" %q %s "$@"\n' "$BASH" "$GUIDECHECK_STATE/shim.sh" "$name" >"$GUIDECHECK_SHIMS/$name"
       made+=("$GUIDECHECK_SHIMS/$name")
     fi
     # A site's own function of that name stays, and finds the file.
-    builtin declare -F "$name" >/dev/null && continue
+    builtin declare -F "$name" && continue
     builtin printf -v __gc_body '{ %q %q %s "$@"; }' "$BASH" "$GUIDECHECK_STATE/shim.sh" "$name"
     builtin eval "function $name $__gc_body; export -f $name"
     [[ " $__gc_cancellers " == *" $name "* || ${BASH_CMDS[$name]-} == *[!A-Za-z0-9_./-]* || -z ${BASH_CMDS[$name]-} ]] ||
       builtin eval "function ${BASH_CMDS[$name]} $__gc_body"
-  done
+  done >/dev/null
   ((${#made[@]} == 0)) || command -p chmod +x "${made[@]}"
   PATH=$GUIDECHECK_SHIMS:$PATH
   __gc_path=$PATH

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import zip_longest
 
-from guidecheck.blocks.writes import PredictedWrites, predict_writes
 from guidecheck.errors import SiteError
 from guidecheck.plan import Command, Step
 from guidecheck.results import Status
@@ -25,6 +25,7 @@ from guidecheck.runner.steps.inferred.own_folders import check_own_folders
 from guidecheck.runner.steps.inferred.prompt_keeper import PromptKeeper
 from guidecheck.runner.steps.jobs import StepJobs
 from guidecheck.runner.steps.misprints import misprint
+from guidecheck.runner.steps.preparation import instrumented, predicted_writes, prepare_next
 from guidecheck.runner.steps.skipped_session import LOGS_OUT, SkippedSession
 from guidecheck.runner.steps.write_file import write_file
 from guidecheck.runner.workspace.guard import check_writes
@@ -55,6 +56,7 @@ class Attempt:
         self._limit = note.timeout or page.session.site.limits.step + (note.walltime or 0)
         self._monitor = StepMonitor(page.session, Timer(self._limit), self.adaptations, note.walltime)
         self._monitor.before_submit = self._place_proof
+        self._monitor.chores.append(partial(prepare_next, page, step))
         self._background = Background(page, self._monitor)
         self._command: Command | None = None
         #: What a prompt prints before it runs the command: the lines that history has changed.
@@ -113,13 +115,6 @@ class Attempt:
             raise self._timed_out() from None
         self._conclude()
 
-    def _predict_writes(self, commands: Sequence[Command]) -> PredictedWrites:
-        writes = PredictedWrites(scripts=self._page.saved_before(self._step))
-        for command in commands:
-            if not command.python:
-                predict_writes(command.text, command.line, writes)
-        return writes
-
     def _type(self, commands: Sequence[Command]) -> None:
         session = self._session
         self._prompt.admit(self._step)
@@ -128,7 +123,9 @@ class Attempt:
         # A path means another place on each side of a container's prompt.
         is_foreseen = not session.shell.in_container and not any(command.opens_container for command in commands)
         if is_foreseen:
-            check_writes(self._predict_writes(commands), session.capture, session.workspace.writable)
+            check_writes(
+                predicted_writes(self._page, self._step, commands), session.capture, session.workspace.writable
+            )
         session.shell.begin_step(self._note.input)
         for index, command in enumerate(commands):
             self._command = command
@@ -140,7 +137,8 @@ class Attempt:
             self._command = command = self._entered(command)
             if index or not is_foreseen or command is not commands[index]:
                 # By now there may be variables and links that could not be foreseen.
-                check_writes(self._predict_writes([command]), session.capture, session.workspace.writable)
+                writes = predicted_writes(self._page, self._step, [command])
+                check_writes(writes, session.capture, session.workspace.writable)
             with self._background.watching(command.text):
                 self._run(command, is_final=index == len(commands) - 1)
         self._command = None
@@ -252,15 +250,9 @@ class Attempt:
             printed.write(listing)
             printed.flush()
             return Outcome(0)
-        context = session.scripts.context
-        if note.strict and not note.exit and not session.shell.in_python:
-            context = session.scripts.prepare(text, session.capture)
-        following = self._page.typed_after(self._step, command)
-        is_shown = bool(command.shown) or any(each.shown and "$?" in each.text for each in following[:1])
-        text_after = "\n".join(each.text for each in following)
-        context = replace(context, following=text_after, is_shown=is_shown, is_meant_to_fail=bool(note.exit))
+        code = None if session.shell.in_python else instrumented(self._page, self._step, command, text)
         session.scripts.folders.add(session.shell.cwd)
-        return session.shell.run(text, printed, self._monitor, command.line, note.strict, context)
+        return session.shell.run(text, printed, self._monitor, command.line, note.strict, code=code)
 
     def _failure(self, command: Command, outcome: Outcome, printed: str, is_final: bool) -> Failure | None:
         refusals, self._monitor.submitter.refusals = self._monitor.submitter.refusals, []

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 
-from guidecheck.blocks.writes import here_scripts
+from guidecheck.blocks.writes import PredictedWrites, here_scripts
 from guidecheck.pages import Block
 from guidecheck.plan import JOB_ID, Command, Plan, Step
 from guidecheck.regex import lazy_regex
@@ -18,6 +18,7 @@ from guidecheck.runner.steps.containers import Containers
 from guidecheck.runner.steps.faults.syntax_check import PageSyntax
 from guidecheck.runner.steps.job_ids import JobIds
 from guidecheck.schedulers import Role, command_pattern
+from guidecheck.syntax.instrument import Instrumented
 
 _BYPASSES = lazy_regex(rf"/{command_pattern(Role.BATCH, supported=True)}\b|\bPATH=|env -")
 
@@ -38,6 +39,9 @@ class PageContext:
     has_meant_failure: bool = False
     #: What the statements that list the queue printed when they were typed ahead, by their step's name and line.
     typed_ahead: dict[tuple[str, int], bytes] = field(default_factory=dict)
+    #: What has been prepared for the next step while this one ran.
+    predicted: dict[str, PredictedWrites] = field(default_factory=dict)
+    instrumented: dict[tuple[str, Command, str], Instrumented] = field(default_factory=dict)
     _texts: list[tuple[list[int], str]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
