@@ -3,6 +3,7 @@ import pytest
 from guidecheck.pages import read_page
 from guidecheck.runner import Access, Run
 from guidecheck.runner.probes import prober as prober_module
+from guidecheck.runner.probes.lasting import lasting_probers
 from guidecheck.runner.probes.run import ProbeRun
 from guidecheck.shell import Route, Shell
 from guidecheck.sites import Project
@@ -24,7 +25,7 @@ def probe(tmp_path_factory, remote):
         run = ProbeRun(access, read_page(guide.page(*blocks)), "page.md")
         return Results(map(run.result, run.names))
 
-    with pytest.MonkeyPatch.context() as patch, prober_module.lasting_probers(access.run):
+    with pytest.MonkeyPatch.context() as patch, lasting_probers(access.run):
         patch.setattr(prober_module, "GAP", 0)
         yield probe
 

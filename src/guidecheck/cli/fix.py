@@ -107,7 +107,7 @@ def _fixed(site: Site | None, upgrade: Callable[[Source], Source] | None, source
 
 
 def _upgrader(stack: ExitStack, project: Project, site: Site, ssh_config: Path | None) -> Callable[[Source], Source]:
-    from guidecheck.runner.probes.prober import lasting_probers
+    from guidecheck.runner.probes.lasting import lasting_probers
     from guidecheck.runner.probes.upgrade import upgraded
 
     # Any other page may be about another cluster, where the old version is right.

@@ -11,7 +11,7 @@ from guidecheck.errors import InputError, MarkupError
 from guidecheck.files import normalise_text, read_text
 from guidecheck.pages.annotations import build_annotation
 from guidecheck.pages.front_matter import front_matter_of, split_front_matter
-from guidecheck.pages.macros.expansion import expand_macros, may_have_macros
+from guidecheck.pages.macros import may_have_macros
 from guidecheck.pages.markup.code import scan_markdown
 from guidecheck.pages.markup.comments import AnnotationSetting, annotation_body, lookalikes, split_settings
 from guidecheck.pages.markup.directives import DirectiveReader
@@ -56,6 +56,8 @@ def parse_page(text: str, path: Path) -> Page:
     reader = _PageReader(path, lines, faults, includer)
     try:
         if may_have_macros(body):
+            from guidecheck.pages.macros.expansion import expand_macros  # Few pages need it.
+
             lines = expand_macros(lines, "" if is_rst else front_matter_of(text), includer)
         if not is_rst and ("8<" in body or lines is not reader.lines):
             lines = expand_snippets(lines, includer)

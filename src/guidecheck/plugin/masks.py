@@ -10,6 +10,7 @@ from guidecheck.plan import Account, variables
 from guidecheck.results.masking import Mask
 from guidecheck.runner import Access
 from guidecheck.runner.access import ControlConnection
+from guidecheck.runner.session import send_ahead
 from guidecheck.runner.workspace import folders
 from guidecheck.secrecy import masked
 from guidecheck.sites import Site
@@ -37,6 +38,7 @@ def ask_account(access: Access) -> tuple[str, str]:
             if "{" in folder:
                 folder = render(folder, variables(access.site, Account(user, connection.relay.home.rstrip("/"))))
             parent = folders.locate(connection, folder, user)
+            send_ahead(connection.relay)
             connection.pass_on()
         finally:
             connection.close()

@@ -26,7 +26,7 @@ from guidecheck.results.masking import Mask
 from guidecheck.results.record import to_json
 from guidecheck.runner import Access, Run
 from guidecheck.runner.access import Sweeps, lasting_connections
-from guidecheck.runner.probes.prober import Words, lasting_prober, lasting_probers
+from guidecheck.runner.probes.lasting import lasting_prober, lasting_probers
 from guidecheck.shell import Route
 from guidecheck.sites import Site
 
@@ -64,7 +64,7 @@ class Worker:
         self.secrets = Mask()
         #: How often the baseline still excuses each failure. A page's items all run in one process.
         self._excuses = selection.baseline.copy()
-        self._expected: set[tuple[str, Words]] = set()
+        self._expected: set[tuple[str, tuple[str, ...]]] = set()
         self._is_watched = False
         self._shown = ("", 0.0)
         self._stack = ExitStack()
@@ -123,7 +123,7 @@ class Worker:
         else:
             self.show(self._shown[0], activity)
 
-    def expect_load(self, site: Site, load: Words, may_begin: bool = False) -> None:
+    def expect_load(self, site: Site, load: tuple[str, ...], may_begin: bool = False) -> None:
         """Announce a coming load, so that probes can be batched. An xdist worker does not know its items yet."""
         is_reached = self._run and not self.is_xdist and not self._logins[site.name].error
         is_new = (site.name, load) not in self._expected

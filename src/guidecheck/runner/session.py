@@ -6,13 +6,13 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from guidecheck.errors import SiteError
 from guidecheck.plan import USER_SPELLINGS, Account, variables
 from guidecheck.runner.access import Access, ControlConnection
 from guidecheck.runner.failure import last_lines
 from guidecheck.runner.jobs.cleanup import cancel_jobs, own_folders, remove_folders
-from guidecheck.runner.jobs.evaluate import JobEvaluator, Locator
 from guidecheck.runner.jobs.job import Job
 from guidecheck.runner.jobs.own_scripts import OwnScripts
 from guidecheck.runner.jobs.queue import ENVIRONMENT, Queue
@@ -23,12 +23,21 @@ from guidecheck.runner.workspace.confinement.confine import FOLDERS, Confinement
 from guidecheck.runner.workspace.folders import Workspace
 from guidecheck.runner.workspace.guard import is_within
 from guidecheck.schedulers import SUPPORTED, Role, presence
-from guidecheck.shell import Done, Output, Shell, Timer, quote
+from guidecheck.shell import Done, Output, Relay, Shell, Timer, quote
 from guidecheck.sites import Submit
 from guidecheck.sites.templates import render
 from guidecheck.syntax.statements import split
 
+if TYPE_CHECKING:
+    from guidecheck.runner.jobs.evaluate import JobEvaluator, Locator
+
 _IN_FLIGHT = 3
+
+
+def send_ahead(relay: Relay) -> None:
+    """Send the texts that every session needs, so that the site reads them while we do other work."""
+    for text in scripts.for_workspace().values():
+        relay.kept(text)
 
 
 class SiteSession:
@@ -137,8 +146,10 @@ class SiteSession:
                 cure = ", or add what it writes to `writable`" * bool(launcher)
                 raise SiteError(f"{cause}\nCorrect `setup` in the site file{cure}.")
 
-    def evaluator(self, locate: Locator, adaptations: list[str]) -> JobEvaluator:
+    def evaluator(self, locate: "Locator", adaptations: list[str]) -> "JobEvaluator":
         """Return an evaluator for this session's jobs."""
+        from guidecheck.runner.jobs.evaluate import JobEvaluator  # A run may have no job.
+
         return JobEvaluator(self.connection, self.workspace.state, self.account.user, self.scripts, locate, adaptations)
 
     def capture(self, command: str) -> Done:
@@ -204,7 +215,8 @@ class SiteSession:
                 if not is_queue_checked and self.entry.folders and self.queue():
                     self.tracker.note()
             self.connection.relay.hang_up()
-            must_cancel = not is_queue_checked or not all(job.has_ended for job in self.tracker.jobs)
+            may_have_jobs = not is_queue_checked or not all(job.has_ended for job in self.tracker.jobs)
+            must_cancel = may_have_jobs and bool(self.entry.queues)
             # This waits for the hang-up, and restores a lost link. The relay itself takes its requests in order.
             if must_cancel or keep or not self.connection.relay.link.is_open:
                 self.connection.run(":", patient=False)

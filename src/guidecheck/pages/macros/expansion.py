@@ -21,11 +21,6 @@ _ARGUMENT = lazy_regex(r"""([\w-]+)\s*=\s*("[^"]*"|'[^']*'|\S+)""")
 _BRANCHES = ("if", "unless", "for", "case", "macro", "capture")
 
 
-def may_have_macros(text: str) -> bool:
-    """Return whether the text holds one of Jinja's delimiters, or one that sites choose in their place."""
-    return any(mark in text for mark in ("{{", "{%", "{#", "[[", "[%", "<<", "@@", "(("))
-
-
 def expand_macros(lines: list[Line], front_matter: str, includer: Includer) -> list[Line]:
     """Return the lines with their macros expanded. Raises InputError if the `macros:` of guidecheck.yml is wrong."""
     given = given_values(includer.page)

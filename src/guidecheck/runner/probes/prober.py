@@ -4,11 +4,11 @@ import hashlib
 import json
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from filelock import FileLock
 
@@ -16,17 +16,15 @@ from guidecheck.cluster.modules import ask_catalogue
 from guidecheck.done import Lasting
 from guidecheck.errors import GuidecheckError, SiteError
 from guidecheck.files import write_whole
-from guidecheck.runner.access import Access, Run
+from guidecheck.runner.access import Access
 from guidecheck.runner.jobs.queue import ask_once
 from guidecheck.runner.probes.ahead import LoadsAhead
 from guidecheck.runner.session import SiteSession
 from guidecheck.schedulers import SHIMMED, SUPPORTED, owner_of
 from guidecheck.schedulers.base import Scheduler
 from guidecheck.shell import Done, Output, TimedOut, Timer, quote, script, write_command
+from guidecheck.sites.snapshot import PathState
 from guidecheck.syntax.catalogue import Catalogue
-
-if TYPE_CHECKING:
-    from guidecheck.sites.snapshot import PathState
 
 Words = tuple[str, ...]
 #: The module commands that have worked so far in a shell. The empty one is a fresh login.
@@ -37,7 +35,6 @@ GAP = 0.2
 _LOADED = "\nguidecheck: loaded:"
 _NOT_SAVED = 125
 _PATIENCE = 30
-_lasting: dict[str, tuple[dict[str, "Prober"], bool]] = {}
 
 
 @dataclass(frozen=True)
@@ -174,7 +171,7 @@ class Prober:
             self._catalogues[uses] = Catalogue(modules, frozenset(answer["aliases"]))
         return self._catalogues[uses]
 
-    def path_state(self, path: str) -> tuple["PathState", str]:
+    def path_state(self, path: str) -> tuple[PathState, str]:
         """Return whether a path can be read, and the first part of it that is missing or closed."""
 
         def ask() -> list[str]:
@@ -248,26 +245,6 @@ class Prober:
         shell = self.session.shell
         shell.begin_step()
         return shell.capture(command, min(patience, self.access.site.limits.step))
-
-
-@contextmanager
-def lasting_probers(run: Run, is_alone: bool = False) -> Iterator[None]:
-    """Have all the pages of the run share one Prober for each site. `is_alone` says that there is no other worker."""
-    _lasting[run.id] = ({}, is_alone)
-    try:
-        yield
-    finally:
-        for prober in _lasting.pop(run.id)[0].values():
-            prober.close()
-
-
-def lasting_prober(access: Access) -> Prober | None:
-    if access.run.id not in _lasting:
-        return None
-    probers, is_alone = _lasting[access.run.id]
-    if access.site.name not in probers:
-        probers[access.site.name] = Prober(access, is_alone)
-    return probers[access.site.name]
 
 
 def _key(question: object) -> str:

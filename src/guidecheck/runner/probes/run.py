@@ -10,9 +10,10 @@ from guidecheck.plan.probes.planner import ModuleProbe, Probe, plan_probes
 from guidecheck.results import Result, Status
 from guidecheck.runner.access import Access
 from guidecheck.runner.failure import failure_in, last_lines
+from guidecheck.runner.probes.lasting import lasting_prober
 from guidecheck.runner.probes.lookups import probe_commands, probe_names, probe_paths
 from guidecheck.runner.probes.modules import probe_modules
-from guidecheck.runner.probes.prober import Prober, Words, lasting_prober
+from guidecheck.runner.probes.prober import Prober, Words
 from guidecheck.runner.probes.requests import probe_request
 from guidecheck.runner.probes.verdict import Verdict
 from guidecheck.sites import Site

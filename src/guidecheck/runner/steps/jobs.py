@@ -3,18 +3,21 @@
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from guidecheck.errors import SiteError
 from guidecheck.plan import Step
 from guidecheck.results import JobResult, Status
 from guidecheck.runner.expectations import Expectations, MeantFailure
 from guidecheck.runner.failure import Failure, Kind
-from guidecheck.runner.jobs.evaluate import JobEvaluator
 from guidecheck.runner.jobs.job import Job
 from guidecheck.runner.shims.monitor import StepMonitor
 from guidecheck.runner.steps.context import PageContext
 from guidecheck.schedulers import announces_a_job
 from guidecheck.shell import Output
+
+if TYPE_CHECKING:
+    from guidecheck.runner.jobs.evaluate import JobEvaluator
 
 
 class StepJobs:
@@ -34,7 +37,7 @@ class StepJobs:
         self.results: list[JobResult] = []
 
     @cached_property
-    def _evaluator(self) -> JobEvaluator:
+    def _evaluator(self) -> "JobEvaluator":
         return replace(
             self._session.evaluator(self._page.locate, self._adaptations),
             readers=self._expectations.readers,

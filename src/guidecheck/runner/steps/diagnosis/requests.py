@@ -11,7 +11,8 @@ from guidecheck.results import Status
 from guidecheck.results.diagnosis.explanation import Explanation
 from guidecheck.runner.access import Access
 from guidecheck.runner.failure import RefusedRequest
-from guidecheck.runner.probes.prober import Prober, lasting_prober
+from guidecheck.runner.probes.lasting import lasting_prober
+from guidecheck.runner.probes.prober import Prober
 from guidecheck.runner.probes.refusals import reason_in
 from guidecheck.runner.probes.requests import is_of_account, probe_request
 from guidecheck.schedulers import dialect_of

@@ -6,13 +6,14 @@ from guidecheck.plan import Command, Step
 from guidecheck.results import Status
 from guidecheck.results.diagnosis.explanation import Explanation
 from guidecheck.runner.failure import Facts, FailedCommand, Failure, last_lines
-from guidecheck.runner.module_advice import failed_load
 from guidecheck.runner.steps.context import PageContext
 from guidecheck.shell import Outcome
 
 
 def statement_failure(page: PageContext, step: Step, command: Command, outcome: Outcome, printed: str) -> Failure:
     """Return the failure of a statement, at the line of the page on which the failing command stands."""
+    from guidecheck.runner.module_advice import failed_load  # Most runs meet no failure.
+
     folder = page.session.shell.cwd
     facts: Facts
     if at := page.session.scripts.line_of(outcome.line or 0):
