@@ -36,16 +36,22 @@ def pytest_load_initial_conftests(parser: pytest.Parser) -> Generator[None]:
 
 def pytest_configure(config: pytest.Config) -> None:
     if config.option.guidecheck_sites and not config.option.help:
-        from guidecheck.plugin.importing import fast_imports
+        from guidecheck.plugin.importing import on_large_stack
 
-        with fast_imports():
-            from guidecheck.plugin.start import start
-
-            # Modules last as long as the process, so the garbage collector need never scan them.
-            gc.freeze()
-        start(config)
+        on_large_stack(lambda: _start(config))
     elif config.option.site_debug and not config.option.help:
         raise pytest.UsageError("--site-debug opens a shell on a site. Name it with --site.")
+
+
+def _start(config: pytest.Config) -> None:
+    from guidecheck.plugin.importing import fast_imports
+
+    with fast_imports():
+        from guidecheck.plugin.start import start
+
+        # Modules last as long as the process, so the garbage collector need never scan them.
+        gc.freeze()
+    start(config)
 
 
 def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool | None:

@@ -2,10 +2,13 @@
 
 import gc
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 class _OwnModules:
@@ -46,3 +49,15 @@ def fast_imports() -> Iterator[None]:
             sys.meta_path.insert(place, hook)
         if was_collecting:
             gc.enable()
+
+
+def on_large_stack(function: Callable[[], T]) -> T:
+    """Call a function whose calls nest deeply, as those of imports do.
+
+    CPython keeps its frames in chunks of 16 KB, and maps and unmaps one whenever a call crosses the end of another. A
+    frame that declares a large stack makes it map one large chunk, in whose unused half all further frames then fit.
+    """
+    return function()
+
+
+on_large_stack.__code__ = on_large_stack.__code__.replace(co_stacksize=1 << 15)

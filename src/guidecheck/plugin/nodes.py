@@ -8,6 +8,7 @@ import pytest
 
 from guidecheck.errors import GuidecheckError
 from guidecheck.plugin.budgeting import BudgetedPage
+from guidecheck.plugin.importing import on_large_stack
 from guidecheck.plugin.work import FileRun, Work, plan_work
 from guidecheck.plugin.worker import WORKER
 from guidecheck.results import Result
@@ -19,7 +20,7 @@ class SiteFile(pytest.File):
         worker = self.config.stash[WORKER]
         sites, name = worker.selection.sites_of(self.path), worker.selection.relative(self.path)
         try:
-            works = plan_work(worker.selection, self.path, sites)
+            works = on_large_stack(lambda: plan_work(worker.selection, self.path, sites))
         except GuidecheckError as error:
             for site in sites:
                 worker.log_bad_page(site, name, error)
