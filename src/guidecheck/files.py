@@ -7,10 +7,13 @@ from contextlib import contextmanager
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from guidecheck.errors import InputError
 from guidecheck.regex import lazy_regex
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 MAX_BYTES = 5_000_000
 MAX_YAML_VALUES = 200_000
@@ -164,6 +167,13 @@ def folders_up_from(start: Path) -> Iterator[Path]:
         yield folder
         if os.path.lexists(folder / ".git"):
             break
+
+
+def file_lock(path: Path | str) -> "BaseFileLock":
+    """Return a lock that processes share through this file."""
+    from filelock import FileLock  # It is slow to import, and a run may need no lock.
+
+    return FileLock(path)
 
 
 @cache

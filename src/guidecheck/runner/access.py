@@ -9,8 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from filelock import FileLock
-
+from guidecheck.files import file_lock
 from guidecheck.results import Result
 from guidecheck.runner.budget import Budget, Share
 from guidecheck.shell import Done, LinkLost, LoginRefused, Output, Relay, Route
@@ -81,8 +80,10 @@ class Access:
 
         Once a login has been refused, no worker tries again.
         """
+        if self.route.host is None:
+            return Relay(self.route)
         refusal = self.shared("refused")
-        with FileLock(self.shared("login.lock")):
+        with file_lock(self.shared("login.lock")):
             if refusal.exists():
                 raise LoginRefused(refusal.read_text())
             try:

@@ -8,9 +8,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from filelock import FileLock
-
-from guidecheck.files import write_whole
+from guidecheck.files import file_lock, write_whole
 from guidecheck.results.scratch import is_running
 
 Grant = Literal["reserved", "wait", "refused"]
@@ -108,7 +106,7 @@ class Budget:
 
     @contextmanager
     def _pages(self) -> Iterator[tuple[_Page, list[_Page]]]:
-        with FileLock(f"{self._path}.lock"):
+        with file_lock(f"{self._path}.lock"):
             before = self._path.read_text() if self._path.exists() else "{}"
             pages = {name: _Page(**page) for name, page in json.loads(before).items()}
             own = pages.setdefault(self.share.page, _Page())

@@ -8,10 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from filelock import FileLock
 
 from guidecheck.errors import InputError
-from guidecheck.files import write_whole
+from guidecheck.files import file_lock, write_whole
 from guidecheck.results import Record, Result, Status
 from guidecheck.results.nodes.summary import NARROWED
 from guidecheck.results.record import from_json, now, to_json
@@ -35,7 +34,7 @@ class Checkpoints:
     def keep(self, result: Result, paths: Sequence[Path]) -> None:
         """Write a record of an interrupted run, with this masked result among the other sweeps', to each path."""
         # The run's end reports a record that cannot be written.
-        with suppress(OSError, InputError), FileLock(self._folder / "lock"):
+        with suppress(OSError, InputError), file_lock(self._folder / "lock"):
             write_whole(self._folder / f"{hashlib.sha256(result.id.encode()).hexdigest()}.result", to_json(result))
             record = replace(Record.read(self._head), results=tuple(self.results()), finished=now())
             for path in paths:

@@ -3,13 +3,15 @@
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
-
-from filelock import BaseFileLock
+from typing import TYPE_CHECKING
 
 from guidecheck.runner.failure import Failure
 from guidecheck.runner.jobs.queue import Queue
 from guidecheck.runner.jobs.reservation import Reservation
 from guidecheck.schedulers.base import Phase, Request, Task, Terms
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Job:
     cap: Cap | None = None
     #: How much of the page's request it has, as "2 of its 16 nodes". Empty if it has all.
     shrunk: str = ""
-    slot: BaseFileLock | None = None
+    slot: "BaseFileLock | None" = None
     reservation: Reservation | None = None
     tasks: dict[str, Task] = field(default_factory=dict)
     #: What was forced on its request.

@@ -7,11 +7,9 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from filelock import FileLock
-
 from guidecheck.done import Ask, Lasting
 from guidecheck.errors import SiteError
-from guidecheck.files import write_whole
+from guidecheck.files import file_lock, write_whole
 from guidecheck.runner.access import Access, ControlConnection
 from guidecheck.schedulers import SUPPORTED
 from guidecheck.schedulers.base import Phase, Task
@@ -59,7 +57,7 @@ class Queue:
     def listing(self, since: float, jobs: Collection[str]) -> Listing:
         """Return a listing taken after `since`. If another worker has one, the scheduler is not asked."""
         path = self._access.shared(f"{self.key}.json")
-        with FileLock(f"{path}.lock"):
+        with file_lock(f"{path}.lock"):
             # Some schedulers list a finished job only to those who name it.
             if (kept := self._kept(since)) and {task.job for task in kept.tasks} >= set(jobs):
                 return kept
@@ -93,7 +91,7 @@ class Queue:
 def ask_once(access: Access, scope: str, argv: Lasting, ask: Ask) -> Done:
     """Return the answer that any worker has had within this scope, or else ask. Raises SiteError in an outage."""
     path = access.shared(f"{scope}.{hashlib.sha256(repr(argv).encode()).hexdigest()[:12]}")
-    with FileLock(f"{path}.lock"):
+    with file_lock(f"{path}.lock"):
         if path.exists():
             status, text = json.loads(path.read_bytes())
             return Done(status, text.encode(), b"")

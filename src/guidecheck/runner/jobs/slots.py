@@ -3,19 +3,22 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from filelock import BaseFileLock, FileLock, Timeout
-
+from guidecheck.files import file_lock
 from guidecheck.runner.access import Access
 
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
-def take_slot(access: Access) -> BaseFileLock | None:
+
+def take_slot(access: Access) -> "BaseFileLock | None":
     """Take one of the slots, if one is free. `release` frees it, as does this process's end."""
     for path in _paths(access):
-        slot = FileLock(path)
+        slot = file_lock(path)
         try:
             slot.acquire(blocking=False)
-        except Timeout:
+        except TimeoutError:
             continue
         _mark(path).unlink(missing_ok=True)
         return slot
@@ -23,7 +26,7 @@ def take_slot(access: Access) -> BaseFileLock | None:
 
 
 @contextmanager
-def stuck(slots: Iterable[BaseFileLock]) -> Iterator[None]:
+def stuck(slots: Iterable["BaseFileLock"]) -> Iterator[None]:
     """Tell the other workers, for as long as this lasts, that these slots stay taken until their page gets another."""
     marks = [_mark(slot.lock_file) for slot in slots]
     try:

@@ -5,8 +5,7 @@ import time
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-
-from filelock import BaseFileLock
+from typing import TYPE_CHECKING
 
 from guidecheck.errors import SiteError
 from guidecheck.results import Status
@@ -23,6 +22,9 @@ from guidecheck.runner.workspace.guard import is_within
 from guidecheck.schedulers.base import Answer, DryRun, Obstacle, Phase, Task
 from guidecheck.shell import LinkLost, LoginRefused
 from guidecheck.syntax.durations import format_duration
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 _FIRST_GAP = 2.0
 # Accounting lags behind the queue, and a controller that is restarted is away for minutes.
@@ -79,7 +81,7 @@ class Tracker:
         self.note()
         return job
 
-    def enter(self, queue: Queue, slot: BaseFileLock | None) -> Job:
+    def enter(self, queue: Queue, slot: "BaseFileLock | None") -> Job:
         """Return a new job. It may be submitted once its queue is in the ledger, since it can be found by its tag."""
         job = Job(f"{self._entry.tag}:{next(self._numbers)}", queue, self.step, slot=slot, is_submitting=True)
         self.jobs.append(job)

@@ -10,12 +10,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from filelock import FileLock
-
 from guidecheck.cluster.modules import ask_catalogue
 from guidecheck.done import Lasting
 from guidecheck.errors import GuidecheckError, SiteError
-from guidecheck.files import write_whole
+from guidecheck.files import file_lock, write_whole
 from guidecheck.runner.access import Access
 from guidecheck.runner.jobs.queue import ask_once
 from guidecheck.runner.probes.ahead import LoadsAhead
@@ -101,7 +99,7 @@ class Prober:
             self._answers[key] = json.loads(json.dumps(ask()))
         elif key not in self._answers:
             path = self.access.shared(f"probe-{key}")
-            with FileLock(f"{path}.lock"):
+            with file_lock(f"{path}.lock"):
                 if not path.exists():
                     write_whole(path, json.dumps(ask()))
                 self._answers[key] = json.loads(path.read_bytes())
@@ -232,7 +230,7 @@ class Prober:
     def _ask(self, argv: Sequence[str]) -> Done:
         if not self.access.site.is_rehearsal:
             last = self.access.shared("probe-last")
-            with FileLock(f"{last}.lock"):
+            with file_lock(f"{last}.lock"):
                 with suppress(FileNotFoundError, ValueError):
                     time.sleep(min(GAP, max(0, float(last.read_text()) + GAP - time.time())))
                 last.write_text(str(time.time()))

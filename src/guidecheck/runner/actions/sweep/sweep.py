@@ -6,8 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from filelock import FileLock
-
+from guidecheck.files import file_lock
 from guidecheck.results import Status
 from guidecheck.results.nodes.summary import NARROWED
 from guidecheck.runner.actions.action import Outcome
@@ -75,7 +74,7 @@ class Sweep:
             yield
             return
         access.tell("waiting for another sweep to end")
-        with FileLock(access.shared("sweep.lock")):
+        with file_lock(access.shared("sweep.lock")):
             yield
 
     def _hold_gpus_by_node(self, nodes: Iterable[Node], is_paired: bool) -> None:
