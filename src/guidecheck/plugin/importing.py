@@ -8,6 +8,8 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import TypeVar
 
+from guidecheck.garbage import without_collection
+
 T = TypeVar("T")
 
 
@@ -40,15 +42,12 @@ def fast_imports() -> Iterator[None]:
     hooks = [(place, each) for place, each in enumerate(sys.meta_path) if type(each).__module__.startswith("_pytest.")]
     for _, hook in hooks:
         sys.meta_path.remove(hook)
-    was_collecting = gc.isenabled()
-    gc.disable()
     try:
-        yield
+        with without_collection():
+            yield
     finally:
         for place, hook in hooks:
             sys.meta_path.insert(place, hook)
-        if was_collecting:
-            gc.enable()
 
 
 def on_large_stack(function: Callable[[], T]) -> T:

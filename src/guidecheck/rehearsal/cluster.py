@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from guidecheck.errors import SiteError, suggest
+from guidecheck.garbage import without_collection
 from guidecheck.plan import Account, variables
 from guidecheck.rehearsal import accounting, conda, host, modules, offline, packages, parts, pip, slurm, ssh, system
 from guidecheck.rehearsal.grid_engine import config as grid_engine
@@ -44,6 +45,7 @@ class Cluster:
 
     user = USER
 
+    @without_collection()
     def __init__(self, name: str, spec: Rehearsal) -> None:
         # ssh would read anything else as a pattern or an option.
         self.host = re.sub(r"[^A-Za-z0-9_.-]|^-|^$", "_", name)

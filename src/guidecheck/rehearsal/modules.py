@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from guidecheck.errors import SiteError
+from guidecheck.garbage import without_collection
 from guidecheck.regex import lazy_regex
 from guidecheck.rehearsal.layout import (
     APPS,
@@ -45,8 +46,12 @@ class Dialect:
 
 def _lua(function: str, *arguments: str) -> str:
     """Return a call in Lua. Decimal escapes keep any text a string, in every version."""
-    texts = (_NOT_LUA.sub(lambda found: b"\\%03d" % found[0][0], text.encode()).decode() for text in arguments)
-    return function + '("' + '", "'.join(texts) + '")'
+    return function + '("' + '", "'.join(map(_in_lua, arguments)) + '")'
+
+
+def _in_lua(text: str) -> str:
+    data = text.encode()
+    return _NOT_LUA.sub(lambda found: b"\\%03d" % found[0][0], data).decode() if _NOT_LUA.search(data) else text
 
 
 def _tcl(function: str, *arguments: str) -> str:
@@ -86,6 +91,7 @@ def room_needed(spec: Rehearsal) -> int:
     return 2 * _FILE_SIZE * len(spec.modules) if len(spec.modules) >= _CACHED_FROM else 0
 
 
+@without_collection()
 def write_files(root: Path, spec: Rehearsal) -> None:
     """Write the modulefiles below `root`."""
     write_all(root, _files(spec))

@@ -1,6 +1,5 @@
 """Read and format a snapshot, checks/snapshots/SITE.json, which lists a site's partitions, limits and modules."""
 
-import gc
 import json
 import re
 from collections import defaultdict
@@ -11,6 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, NonNegativeInt, PositiveInt, StringConstraints, ValidationError
 
 from guidecheck.errors import InputError
+from guidecheck.garbage import without_collection
 from guidecheck.sites.accounting import Account, Qos
 from guidecheck.sites.base import Model
 from guidecheck.sites.fields import SchedulerName
@@ -26,8 +26,9 @@ _PART = r"(?:[^\x00-\x20/.]|\.[^\x00-\x20/.])[^\x00-\x20/]{0,199}"
 MODULE_NAME = rf"{_PART}(?:/{_PART}){{0,9}}"
 PROGRAM = r"[A-Za-z][A-Za-z0-9_.+-]*"
 Program = Annotated[str, StringConstraints(pattern=f"^{PROGRAM}$")]
-Word = Annotated[str, StringConstraints(pattern=f"^{WORD}$")]
-ModuleName = Annotated[str, StringConstraints(pattern=f"^{MODULE_NAME}$")]
+# pydantic's own engine would take a tenth of a second to compile these bounded repeats.
+Word = Annotated[str, StringConstraints(pattern=re.compile(rf"\A{WORD}\Z"))]
+ModuleName = Annotated[str, StringConstraints(pattern=re.compile(rf"\A{MODULE_NAME}\Z"))]
 _Loaded = Annotated[str, StringConstraints(pattern=r"^[^\x00-\x1f]+$")]
 _Folder = Annotated[str, StringConstraints(pattern=r"^(?:/[^\x00-\x20]*)?$")]
 _Setting = Literal[
@@ -216,17 +217,12 @@ def read_snapshot(path: Path) -> Snapshot:
         raise InputError(path, 1, "is not a snapshot: it names no format", _AGAIN)
     if version > FORMAT:
         raise InputError(path, 1, f"has format {version}, and this release reads {FORMAT}", "Upgrade guidecheck.")
-    # For a large site, the garbage collector would take longer than the reading, and find nothing.
-    was_collecting = gc.isenabled()
-    gc.disable()
     try:
-        return Snapshot.model_validate(data)
+        with without_collection():
+            return Snapshot.model_validate(data)
     except ValidationError as error:
         fault = error.errors()[0]
         place = " > ".join(map(str, fault["loc"]))
         cause = "not a usable name" if fault["type"] == "string_pattern_mismatch" else fault["msg"].lower()
         cause = str(fault["ctx"]["error"]).rstrip(".") if fault["type"] == "value_error" else cause
         raise InputError(path, None, f"is damaged at {place!r}: {cause}", _AGAIN) from None
-    finally:
-        if was_collecting:
-            gc.enable()
