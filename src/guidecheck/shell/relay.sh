@@ -83,7 +83,7 @@ process_tree() {
   local -A children=() seen=([$$]=1)
   shift 2
   for pid in "$@"; do seen[$pid]=1; done
-  line=$(exec grep -lszxF -- "$tag" /proc/[0-9]*/environ)
+  line=$(LC_ALL=C exec grep -lszxF -- "$tag" /proc/[0-9]*/environ)
   [[ -e /proc/$$/task/$$/children ]] || find_children
   seen[$root]=
   # shellcheck disable=SC2086

@@ -22,6 +22,8 @@ ENVIRONMENT = ("PATH", "LD_LIBRARY_PATH", *CLUSTER)
 # The account's own .bashrc may set these. They would hide our jobs from a listing, or spare them in a cancel.
 UNSET_FILTERS = "unset " + " ".join(f"${{!{start}@}}" for spec in SUPPORTED.values() for start in spec.filter_prefixes)
 _UNSET = f"{UNSET_FILTERS} {' '.join(CLUSTER)};"
+# The page's PATH need not lead to it.
+_FIND_TIMEOUT = 'hash timeout; set -- "${BASH_CMDS[timeout]:-timeout}";'
 _TIMED_OUT = 124
 
 
@@ -44,8 +46,8 @@ class Queue:
         self.patient = True
 
     def ask(self, argv: Sequence[str]) -> Done:
-        settings = [f"{name}={value}" for name, value in self.environment.items()]
-        command = " ".join([_UNSET, "exec timeout 100 env", *map(quote, [*settings, *argv])])
+        settings = (f"{name}={quote(value)}" for name, value in self.environment.items())
+        command = " ".join([_UNSET, _FIND_TIMEOUT, *settings, 'exec "$1" 100', *map(quote, argv)])
         return self._connection.run(command, patient=self.patient)
 
     def remembering(self, ask: Ask | None = None) -> Ask:

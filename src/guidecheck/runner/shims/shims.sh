@@ -27,6 +27,15 @@ __gc_shim() {
     [[ " $__gc_cancellers " == *" $name "* || ${BASH_CMDS[$name]-} == *[!A-Za-z0-9_./-]* || -z ${BASH_CMDS[$name]-} ]] ||
       builtin eval "function ${BASH_CMDS[$name]} $__gc_body"
   done >/dev/null
+  # In `container`, a program of each name runs Apptainer's wrapper. With -p, bash neither reads BASH_ENV nor drops
+  # exported functions.
+  for name in $__gc_wrapped; do
+    name=$GUIDECHECK_STATE/container/$name
+    [[ ! -e $name && -d ${name%/*} ]] || continue
+    # shellcheck disable=SC2016
+    builtin printf '%s\n' '#!/bin/bash -p' 'exec "$BASH" -p "${0%/*/*}/wrapper.sh" "${0##*/}" "$@"' >"$name"
+    made+=("$name")
+  done
   ((${#made[@]} == 0)) || command -p chmod +x "${made[@]}"
   PATH=$GUIDECHECK_SHIMS:$PATH
   __gc_path=$PATH

@@ -58,8 +58,7 @@ class Workspace:
         """Write our scripts in `state`."""
         state, kept = quote(self.state), connection.relay.kept
         # echo writes a text at once, and printf line by line.
-        writes = [f"echo -nE {kept(text)} >|{state}/{name}" for name, text in for_workspace().items()]
-        self._check(connection, [*writes, f"exec chmod +x {state}/container/*"])
+        self._check(connection, [f"echo -nE {kept(text)} >|{state}/{name}" for name, text in for_workspace().items()])
 
     def _check(self, connection: ControlConnection, commands: Sequence[str]) -> str:
         purpose = f"make the workspace {self.root} (set `workspace` in the site file to a folder that you can write)"

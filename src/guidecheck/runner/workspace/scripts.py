@@ -17,7 +17,8 @@ def for_login(more: Iterable[str] = ()) -> str:
     shimmed = " ".join(dict.fromkeys([*SHIMMED, *remote.OPTIONS, *containers.PROGRAMS, *more]))
     cancellers = " ".join(commands_for(Role.CANCEL, supported=True))
     settings = f"__gc_shimmed={quote(shimmed)} __gc_cancellers={quote(cancellers)}\n"
-    return settings + script("runner.shims", "shims.sh") + script(_CONTAINERS, "defaults.sh")
+    settings += f"__gc_wrapped={quote(' '.join(containers.PROGRAMS))}\n"
+    return settings + script("runner.shims", "shims.sh") + script(_CONTAINERS, "defaults.sh") + "__gc_refresh\n"
 
 
 @cache
@@ -51,17 +52,14 @@ def for_workspace() -> dict[str, str]:
 
 
 def _container_files(find_trace: str) -> dict[str, str]:
-    """Return Apptainer's wrapper, and in the folder `container` a program of each name that runs it."""
+    """Return Apptainer's wrapper. shims.sh makes the programs that run it."""
     options = containers.OPTIONS
     valued = [name for name, value in options.values.items() if value]
     valued += [letter for letter, name in options.letters.items() if name in valued]
     settings = f"valued=' {' '.join(valued)} ' __gc_state=${{0%/*}}\n"
-    # With -p, bash neither reads BASH_ENV nor drops exported functions.
-    start = '#!/bin/bash -p\nexec "$BASH" -p "${0%/*/*}/wrapper.sh" "${0##*/}" "$@"\n'
     return {
         "wrapper.sh": settings + find_trace + script(_CONTAINERS, "wrapper.sh"),
         "enter.sh": script(_CONTAINERS, "enter.sh"),
-        **{f"container/{name}": start for name in containers.PROGRAMS},
     }
 
 
