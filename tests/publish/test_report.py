@@ -233,7 +233,7 @@ def test_no_metric_takes_a_rehearsal_for_the_live_site(guide):
 
 
 def test_a_task_that_was_edited_since_its_pass_is_no_longer_a_plain_pass(guide):
-    text = "- tasks:\n  - {name: kept, shell: 'true'}\n  - {name: edited, shell: 'true'}\n"
+    text = "- environment: {A: b}\n  tasks:\n  - {name: kept, shell: 'true'}\n  - {name: edited, shell: 'true'}\n"
     guide.write("checks/nodes.yml", text)
     items = plan_checks(load_checks(guide.root / "checks/nodes.yml", ["demo"]), Project(guide.root).site("demo"))
     record_tasks(guide, *(result(item.name, digest=item.digest, **CHECKS) for item in items))
@@ -246,6 +246,10 @@ def test_a_task_that_was_edited_since_its_pass_is_no_longer_a_plain_pass(guide):
     guide.write("checks/nodes.yml", text.replace("edited, shell: 'true'", "edited, shell: 'false'"))
     assert passed() == ["kept"]
     assert "Passed earlier" in run("status")
+    guide.write("checks/nodes.yml", text.replace("edited, shell", "edited, action_of_a_missing_package"))
+    assert passed() == ["kept"]
+    guide.write("checks/nodes.yml", text + "  - {name: unclosed\n")
+    assert passed() == []
 
 
 def test_a_report_in_the_docs_folder_is_warned_of(guide):

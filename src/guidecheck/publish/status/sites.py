@@ -153,12 +153,13 @@ def _with_edits(tasks: list[Dated], project: Project, site: str) -> list[Dated]:
         return tasks
     # These take long to import, and most guides have no checks file.
     from guidecheck.plan.tasks import plan_checks
-    from guidecheck.runner.actions.registry import load_checks
+    from guidecheck.runner.actions.registry import outline_checks
 
     try:
-        planned = plan_checks(load_checks(path, project.site_names), project.site(site))
+        planned = plan_checks(outline_checks(path, project.site_names), project.site(site))
     except GuidecheckError:
-        return tasks  # A docs build may lack the package of a site's own action.
+        # It could be read when it was run, so it has been edited.
+        return [task._replace(is_old=True) for task in tasks]
     digests = {item.name: item.digest for item in planned}
     return [
         task if digests.get(task.name, task.result.digest) == task.result.digest else task._replace(is_old=True)

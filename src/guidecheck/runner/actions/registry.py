@@ -95,6 +95,30 @@ class _Actions:
         return []
 
 
+class _AnyName(frozenset[str]):
+    def __contains__(self, name: object) -> bool:
+        return True
+
+
+class _AnyActions(_Actions):
+    """Takes any unknown name for the action of a package that is not installed here."""
+
+    def __init__(self) -> None:
+        self._known = action_names()
+        self.names = _AnyName(self._known)
+
+    def keys_of(self, name: str, arguments: Any) -> Any:
+        return super().keys_of(name, arguments) if name in self._known else arguments
+
+    def faults(self, name: str, arguments: Any, source: Source, at: Keys) -> list[InputError]:
+        return []
+
+
+def outline_checks(path: Path, sites: list[str]) -> Checks:
+    """Read a checks file only to list its tasks, for which their actions need not be installed. Raises InputError."""
+    return Checks(path, sites, _AnyActions())
+
+
 def load_checks(path: Path, sites: list[str]) -> Checks:
     """Read a checks file. Raises an InputError that lists all of its mistakes."""
     return Checks(path, sites, _Actions())

@@ -129,7 +129,8 @@ class _Reader:
     def _play(self, entry: dict[str, Any], number: int) -> Iterator[PlayEntry]:
         at, faults = (number,), len(self.errors)
         play = self._model(Play, _given(entry, Play.model_fields), at)
-        if any(short_name(key) in self._checks.actions.names for key in entry.keys() - Play.model_fields.keys()):
+        others = entry.keys() - {*Play.model_fields, *HANDED_DOWN, *IGNORED, *IGNORED_IN_PLAY, "connection"}
+        if any(short_name(key) in self._checks.actions.names for key in others):
             self._note(at, "this task stands among plays", "Put it under a play's `tasks`.")
             return
         body = self._block(entry, at, HANDED_DOWN, {*Play.model_fields, *IGNORED_IN_PLAY})
