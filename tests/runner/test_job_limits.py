@@ -93,6 +93,14 @@ def test_scancel_reaches_only_the_pages_jobs(guide, remote):
         remote.sh(f"scancel {foreign}")
 
 
+def test_a_held_job_is_not_given_up_on_while_the_job_that_will_release_it_runs(guide):
+    guide.site(limits={"poll": "1s"})
+    (result,) = guide.follow(
+        block("sbatch --wrap 'id=$(sbatch --parsable -H --wrap true); sleep 4; scontrol release $id'")
+    )
+    assert (result.status, [job.state for job in result.jobs]) == ("passed", ["COMPLETED"] * 2), result.message
+
+
 def test_jobs_that_are_not_waited_for_are_judged_at_the_end(guide):
     results = guide.follow(
         block("sbatch -J doomed -H --wrap 'sleep 99'", "wait=false"),
