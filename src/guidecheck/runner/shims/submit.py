@@ -2,20 +2,18 @@
 
 import posixpath
 import time
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 
-from guidecheck.done import Ask
-from guidecheck.errors import SiteError
 from guidecheck.regex import lazy_regex
 from guidecheck.results import Status
 from guidecheck.runner.failure import Facts, Failure, Kind, MissingScript, RefusedRequest, last_lines
 from guidecheck.runner.jobs.job import Cap, Job
-from guidecheck.runner.jobs.queue import Queue
 from guidecheck.runner.session import SiteSession
 from guidecheck.runner.shims.budgeting import reserved
 from guidecheck.runner.shims.call import Call, words
+from guidecheck.runner.shims.dry_runs import changed_keys, check_doubt, dry_run, dry_run_held
 from guidecheck.runner.shims.shrink import fit
 from guidecheck.runner.workspace.guard import check_call, is_within, predict_job_writes
 from guidecheck.schedulers import PATTERNS, SUPPORTED, dialect_of
@@ -25,7 +23,6 @@ from guidecheck.shell import Done, quote, write_command
 from guidecheck.sites import Submit
 from guidecheck.sites.site import Limits
 from guidecheck.syntax.durations import format_duration
-from guidecheck.syntax.options import Option
 
 _NO_ANSWER = lazy_regex(PATTERNS.no_answer)
 _LARGEST_SCRIPT = 4_000_000
@@ -79,10 +76,11 @@ class Submitter:
         def try_as(arguments: Sequence[str], text: str) -> tuple[Request, DryRun]:
             other = scheduler.completed(ask, self._read(call, scheduler, arguments, text))
             if scheduler.can_hold(ask, other):
-                return other, self._dry_run_held(ask, queue, other, f"{folder}/held/{name or 'job'}", forced)
+                held = f"{folder}/held/{name or 'job'}"
+                return other, dry_run_held(self.session, ask, queue, other, held, forced, self._write)
             if copy:
                 self._write(copy, text)
-            return other, _dry_run(ask, scheduler, other, copy, forced)
+            return other, dry_run(ask, scheduler, other, copy, forced)
 
         trial = try_as(call.arguments, script)[1]
         refused = RefusedRequest(scheduler.name, request, script, trial)
@@ -101,11 +99,11 @@ class Submitter:
             writes = predict_job_writes(scheduler, request, script, call.folder, self.session.account.user, own)
             check_call(writes, call.run, own, "job")
 
-        changed = _changed(request, forced)
+        changed = changed_keys(request, forced)
         own_limit = request.walltime or scheduler.default_walltime(ask, request, forced)
         cap = self._cap(own_limit, scheduler.longest_walltime(ask, request, forced) if changed else None)
         walltime = self._walltime(cap, scheduler.shortest_walltime(ask, request, forced)) if cap else None
-        _check_doubt(trial, changed, is_capped=cap is not None)
+        check_doubt(trial, changed, is_capped=cap is not None)
         with reserved(self.session, fitted.size, cap.seconds if cap else own_limit or 0) as reservation:
             job = self.session.tracker.announce(queue)
             job.reservation = reservation
@@ -133,31 +131,6 @@ class Submitter:
         else:
             self._submit_now(call, job, code, was_accepted=fitted.trial.answer is Answer.ACCEPTED)
         return job
-
-    def _dry_run_held(self, ask: Ask, queue: Queue, request: Request, path: str, forced: Submit) -> DryRun:
-        """Dry-run the page's own request as a held job. Only the account is the site's, since one may be required."""
-
-        def save(text: str) -> str:
-            self._write(path, text)
-            return path
-
-        def attempt(terms: Submit, walltime: float | None = None) -> DryRun:
-            home, scheduler = self.session.workspace.home, queue.scheduler
-            trial = self.session.tracker.dry_run_held(
-                queue, lambda tag: scheduler.held_dry_run(ask, request, save, Terms(tag, home, walltime, terms))
-            )
-            if trial.answer is Answer.UNAVAILABLE:
-                raise SiteError(f"The scheduler would not look at the request.{last_lines(trial.message)}")
-            return trial
-
-        trial = attempt(Submit().model_copy(update={"account": forced.account}))
-        # A command that waits for its job and is refused looks like one whose job has failed.
-        if request.waits and trial.answer is Answer.ACCEPTED and _changed(request, forced) - {"account"}:
-            least = queue.scheduler.shortest_walltime(ask, request, forced)
-            other = attempt(forced, max(least or 0, 60))
-            if other.answer is Answer.REFUSED:
-                raise SiteError(f"The request is good, but not with the site's `submit`.{last_lines(other.message)}")
-        return trial
 
     def _submit_now(self, call: Call, job: Job, code: str, was_accepted: bool) -> None:
         tracker, scheduler = self.session.tracker, job.queue.scheduler
@@ -321,54 +294,6 @@ def submit_code(job: Job, request: Request, copy: str | None, program: Sequence[
     command = words(scheduler.command(request, job.terms, operands), scheduler.runner(request, job.terms))
     code = " ".join([*settings, f"GUIDECHECK_TAG={job.tag}", command])
     return f"{{ {code} <{quote(copy)}; }}" if copy and dialect.reads_script_from_input else code
-
-
-def _dry_run(ask: Ask, scheduler: Scheduler, request: Request, copy: str | None, forced: Submit) -> DryRun:
-    """Dry-run the page's own request. Raises SiteError if the scheduler is away, or the account that pays is spent."""
-    trial = scheduler.dry_run(ask, request, copy)
-    flag = scheduler.spec.submit_flags.get("account")
-    if flag and forced.account and "account" in _changed(request, forced):
-        # The login's default account is not the page's, and may be spent or limited where the site's is not.
-        is_of_default = "account" in trial.at_fault and "account" not in request.values
-        # An attached command that is refused looks like one whose program failed, so its account is tried first.
-        may_be_spent = request.waits and trial.answer is Answer.ACCEPTED
-        if is_of_default or may_be_spent or (trial.answer is Answer.UNAVAILABLE and trial.at_fault):
-            option = Option("account", forced.account, (flag, forced.account))
-            values = {**request.values, "account": forced.account}
-            other = scheduler.dry_run(ask, replace(request, options=(*request.options, option), values=values), copy)
-            if may_be_spent and other.answer is Answer.REFUSED:
-                raise SiteError(f"The request is good, but not with `submit.account`.{last_lines(other.message)}")
-            trial = other
-    if trial.answer is Answer.UNAVAILABLE:
-        cause = (
-            "The account is spent, or at its limit" if trial.at_fault else "The scheduler would not look at the request"
-        )
-        raise SiteError(f"{cause}.{last_lines(trial.message)}")
-    return trial
-
-
-def _check_doubt(trial: DryRun, changed: Collection[str], is_capped: bool) -> None:
-    """Raise Failure if the dry run left a doubt that a real job would not settle, since our terms hide the answer."""
-    if trial.answer is not Answer.UNSURE or not trial.message:
-        return
-    said, is_moved = last_lines(trial.message), bool({"partition", "qos", "args"} & {*changed})
-    if trial.at_fault and (is_moved or (is_capped and "time" in trial.at_fault)):
-        message = (
-            f"The job was only dry-run: with the site's `submit` and `limits`, it could not show if it may start.{said}"
-        )
-        raise Failure(
-            Status.UNCHECKED, f"{message}\nName the QoS in the request.", reason="limits", kind=Kind.OVER_LIMIT
-        )
-    if {"partition", "args"} & {*changed}:
-        raise Failure(
-            Status.ERROR, f"No node that is up can serve the request as written. One that is down might.{said}"
-        )
-
-
-def _changed(request: Request, forced: Submit) -> frozenset[str]:
-    """Return the keys of the site's `submit` that change the request."""
-    given = forced.model_dump(exclude_defaults=True)
-    return frozenset(name for name, value in given.items() if request.values.get(name) != value)
 
 
 def _with_input(code: str, request: Request) -> str:

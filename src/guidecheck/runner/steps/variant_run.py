@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 from guidecheck.errors import SiteError
 from guidecheck.plan import Plan, Step, plan_again
 from guidecheck.results import Result, Status
-from guidecheck.results.diagnosis.explanation import Explanation
 from guidecheck.results.misprint import as_details
 from guidecheck.results.page_order import is_put_off
 from guidecheck.runner.access import Access
@@ -20,6 +19,7 @@ from guidecheck.runner.failure import Failure, Kind, failure_in
 from guidecheck.runner.session import SiteSession
 from guidecheck.runner.shims.budgeting import within_budget
 from guidecheck.runner.steps.attempt import Attempt
+from guidecheck.runner.steps.claims import gpu_result, with_known
 from guidecheck.runner.steps.confined.review import reviewed
 from guidecheck.runner.steps.containers import Containers
 from guidecheck.runner.steps.context import PageContext
@@ -140,7 +140,7 @@ class VariantRun:
         if step.kind == "step" and result.status is not Status.PASSED:
             self._containers.note_unfinished(step)
         if step.annotation.known is not None:
-            result = self._as_known(step, result)
+            result = with_known(step, result, self._plan.steps, self._results)
         plain, result = result, self._doubt.judge(step, result, self._session)
         if self._plan.infer:
             result = self._by_inference(step, result, plain)
@@ -246,7 +246,7 @@ class VariantRun:
                 reason=refusal.reason,
             )
         if step.kind == "gpu":
-            return self._gpu(step, blank)
+            return gpu_result(step, blank, self._attempts[step.parent].proof, self._access.run.root)
         if step.kind == "job":
             return self._conclude(blank, step.parent, lambda: self._attempts[step.parent].finish())
         return self._with_retries(step, blank)
@@ -357,45 +357,6 @@ class VariantRun:
 
     def _failure_in(self, action: Callable[[], object]) -> Failure | None:
         return failure_in(action, self._access.run.root)
-
-    def _gpu(self, step: Step, blank: Result) -> Result:
-        proof = self._attempts[step.parent].proof
-        if proof is None:
-            return replace(
-                blank,
-                status=Status.UNCHECKED,
-                message="A rehearsal has no GPU, so the script's use of one is not checked.",
-                reason="needs",
-            )
-        verdicts = []
-        if failure := self._failure_in(lambda: verdicts.append(proof.verdict())):
-            return replace(blank, status=failure.status, message=failure.message)
-        adaptations = (f"a check is put into the workspace's copy of {step.annotation.gpu}",)
-        verdict = verdicts[0]
-        told = Explanation(verdict.cause, verdict.cure)
-        return replace(
-            blank,
-            status=Status(verdict.status),
-            message=verdict.message,
-            details=verdict.details | (told.as_details(verdict.message) if verdict.cure else {}),
-            metrics=verdict.metrics,
-            adaptations=adaptations,
-        )
-
-    def _as_known(self, step: Step, result: Result) -> Result:
-        """Apply `known=`, which claims that the step fails, or one of the items that follow from it."""
-        why, owner = step.annotation.known, step.parent or step.name
-        if result.status is Status.FAILED:
-            return replace(result, status=Status.KNOWN, message=f"Known: {why}. {result.message}")
-        group = [each for each in self._plan.steps if owner in (each.name, each.parent)]
-        has_failed = any(
-            self._results[self._index[each.name]].status is Status.KNOWN for each in group[: group.index(step)]
-        )
-        if result.status is Status.PASSED and step is group[-1] and not has_failed:
-            return replace(
-                result, status=Status.FAILED, message=f'It is marked known="{why}", but it works now. Remove that.'
-            )
-        return result
 
 
 def _is_always(step: Step) -> bool:
