@@ -1,5 +1,6 @@
 """Whole pages on a stand-in for LSF, which really runs their jobs. support/lsf_commands.py gives its sources."""
 
+import fcntl
 import json
 import subprocess
 import sys
@@ -35,7 +36,9 @@ class Site(Guide):
 
     @property
     def tasks(self):
-        return json.loads((self.top / "jobs.json").read_text())
+        with (self.top / "jobs.json").open() as file:
+            fcntl.flock(file, fcntl.LOCK_SH)
+            return json.load(file)
 
     @property
     def real_tasks(self):

@@ -50,9 +50,10 @@ def server():
         fcntl.flock(file, fcntl.LOCK_EX)
         tasks = json.load(file)
         yield tasks
+        # One write, which covers the old text, so that the file stays whole if this process is killed.
+        size = file.tell()
         file.seek(0)
-        file.truncate()
-        json.dump(tasks, file)
+        file.write(json.dumps(tasks).ljust(size))
 
 
 def parse(words):

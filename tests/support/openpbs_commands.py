@@ -41,9 +41,9 @@ def server():
         try:
             yield jobs
         finally:
+            size = file.tell()
             file.seek(0)
-            file.truncate()
-            file.write(json.dumps(jobs))
+            file.write(json.dumps(jobs).ljust(size))
 
 
 def is_known(job):
