@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from guidecheck.errors import SiteError
 
 SHELL, RELAY = 1, 2
-#: The seconds after a request in which its answer is polled for. To sleep and be woken takes about as long as most do.
+#: The seconds in which a statement's answer is polled for. To sleep and be woken takes about as long as a short one.
 _SPIN = 0.002
 _STOP_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
 
@@ -79,7 +79,7 @@ class Link:
         self._channels = 2
         self._stderr_tail = b""
         self._is_owner = True
-        self._written = 0.0
+        self._polls_until = 0.0
 
     @property
     def is_open(self) -> bool:
@@ -92,7 +92,10 @@ class Link:
     def write(self, data: bytes) -> None:
         self._unsent += data
         self._flush()
-        self._written = time.monotonic()
+
+    def expect_answer(self) -> None:
+        """Have `receive` poll for a moment before it sleeps."""
+        self._polls_until = time.monotonic() + _SPIN
 
     def receive(self, timeout: float) -> tuple[int, bytes | Mark] | None:
         """Return the next piece of output or mark with its channel, or None if nothing has come yet."""
@@ -124,8 +127,8 @@ class Link:
                 self._channels -= 1
 
     def _spin(self, timeout: float) -> list[tuple[selectors.SelectorKey, int]]:
-        """Return the pipes that become readable just after a request. Any other process may have the core meanwhile."""
-        while timeout > 0 and time.monotonic() < self._written + _SPIN:
+        """Return the pipes that become readable while an answer is expected. Others may have the core meanwhile."""
+        while timeout > 0 and time.monotonic() < self._polls_until:
             if ready := self._selector.select(0):
                 return ready
             os.sched_yield()

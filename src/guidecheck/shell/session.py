@@ -232,6 +232,7 @@ class Shell:
         begin = " ".join([str(statement.number), str(self._step), "1" if strict else "''", *lists])
         self._send(f'{self._pending}__gc_begin {begin}; builtin eval {group} <&"$__gc_in"', self.depth + 1, _CUT)
         self._pending = ""
+        self.relay.link.expect_answer()
         return statement
 
     def _finish(self, statement: _Statement, poll: Poller) -> Outcome:
