@@ -2,6 +2,9 @@
 
 import pytest
 
+from guidecheck.errors import SiteError
+from guidecheck.runner.steps import preparation
+
 from support.harness import Guide, block
 
 FAILING = {
@@ -109,6 +112,24 @@ def test_a_failure_names_its_line_and_blocks_the_rest(local_guide):
     results = local_guide.follow(block("true\nls /nope\ntrue"), block("true"))
     assert results.statuses == ["failed", "blocked"]
     assert (results[0].line, results[0].command) == (5, "ls /nope")
+
+
+def test_a_fault_in_preparing_the_next_step_is_not_this_steps(local_guide, monkeypatch):
+    real = preparation.instrument
+
+    def instrument(text, *rest):
+        if "second" in text:
+            raise SiteError("It cannot be prepared.")
+        return real(text, *rest)
+
+    monkeypatch.setattr(preparation, "instrument", instrument)
+    results = local_guide.follow(block("echo first"), block("echo second"))
+    assert results.statuses == ["passed", "error"], results.messages
+
+
+def test_a_step_that_was_prepared_is_not_run_after_a_failure(local_guide, tmp_path):
+    results = local_guide.follow(block("$ echo a\nb", label="console"), block(f"touch {tmp_path}/ran"))
+    assert results.statuses == ["failed", "blocked"] and not (tmp_path / "ran").exists()
 
 
 def test_a_traceback_at_pythons_prompt_fails_at_its_line(local_guide):

@@ -35,13 +35,14 @@ def test_each_format_opens_however_it_was_saved(tmp_path, text):
         (TEXT.replace('"format": 1', '"format": 9'), "has format 9.*Upgrade"),
         ('{"format": 1}', "is damaged at 'target'"),
         (TEXT.replace('"mpi/4"', '"../mpi"'), "not a usable name"),
+        (TEXT.replace('"mpi/4"', '"mpi/4\\n"'), "not a usable name"),
         (TEXT.replace('"old":', '"old\\nInclude x":'), "not a usable name"),
         (TEXT_2.replace('"ALL"', '"ALL\\nInclude x"'), "is damaged at 'settings > EnforcePartLimits'"),
         (TEXT_2.replace('"MaxArraySize"', '"Prolog"'), "is damaged at 'settings > Prolog"),
         (TEXT_2.replace("cpu=4,mem", "cpu=4 mem"), "is damaged at 'qos > debug': in MaxTRESPerJob, .* cannot be read"),
         (TEXT_2.replace('"brief"', '"a b"'), "not a usable name"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_bad_file_is_a_clear_error(tmp_path, text, said):
     (tmp_path / "s.json").write_text(text)

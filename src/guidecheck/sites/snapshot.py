@@ -26,8 +26,8 @@ _PART = r"(?:[^\x00-\x20/.]|\.[^\x00-\x20/.])[^\x00-\x20/]{0,199}"
 MODULE_NAME = rf"{_PART}(?:/{_PART}){{0,9}}"
 PROGRAM = r"[A-Za-z][A-Za-z0-9_.+-]*"
 Program = Annotated[str, StringConstraints(pattern=f"^{PROGRAM}$")]
-# pydantic's own engine would take a tenth of a second to compile these bounded repeats.
-Word = Annotated[str, StringConstraints(pattern=re.compile(rf"\A{WORD}\Z"))]
+# pydantic's own engine would take a tenth of a second to compile the bounded repeats of WORD and MODULE_NAME.
+Word = Annotated[str, StringConstraints(pattern=f"^{WORD.replace('{0,99}', '*')}$", max_length=100)]
 ModuleName = Annotated[str, StringConstraints(pattern=re.compile(rf"\A{MODULE_NAME}\Z"))]
 _Loaded = Annotated[str, StringConstraints(pattern=r"^[^\x00-\x1f]+$")]
 _Folder = Annotated[str, StringConstraints(pattern=r"^(?:/[^\x00-\x20]*)?$")]

@@ -158,7 +158,7 @@ def _with_edits(tasks: list[Dated], project: Project, site: str) -> list[Dated]:
     try:
         planned = plan_checks(outline_checks(path, project.site_names), project.site(site))
     except GuidecheckError:
-        # It could be read when it was run, so it has been edited.
+        # It could be read when it was run, so something has changed since.
         return [task._replace(is_old=True) for task in tasks]
     digests = {item.name: item.digest for item in planned}
     return [
