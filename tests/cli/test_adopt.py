@@ -60,6 +60,8 @@ def test_a_passing_page_is_listed_and_then_runs_as_it_was_followed(local_guide):
     assert "site_docs/bad.md: does not pass (failed=1)" in shown.stdout
     assert "site_docs/faulty.md:3: unknown annotation key 'colour'" in shown.stdout
     assert "site_docs/words.md has no step" in shown.stdout
+    (record,) = (line.removeprefix("Record: ") for line in shown.stderr.split("\n") if line.startswith("Record: "))
+    assert (guide.root / record).exists()
 
     assert "Wrote checks/sites/demo.yml" in adopt(guide, *named, "--write").stdout
     written = checks(guide)

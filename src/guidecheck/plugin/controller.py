@@ -29,7 +29,7 @@ from guidecheck.results.dating import dated_from
 from guidecheck.results.machines import machines
 from guidecheck.results.record import from_json, now, to_json
 from guidecheck.results.result import node_verdicts
-from guidecheck.results.scratch import scratch
+from guidecheck.results.scratch import is_in_scratch, scratch
 from guidecheck.runner import Access, Ledger, Run, clear
 from guidecheck.shell import Route, logged_in
 from guidecheck.sites import Site
@@ -251,7 +251,8 @@ class Controller:
         for path in paths:
             try:
                 record.write(path)
-                self._notes.append(f"Record: {self._selection.relative(path)}")
+                if not is_in_scratch(path):
+                    self._notes.append(f"Record: {self._selection.relative(path)}")
             except OSError as error:
                 self._notes.append(f"Cannot write the record to {path}: {error.strerror}. Check its folder.")
                 is_saved = False

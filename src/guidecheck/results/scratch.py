@@ -34,6 +34,11 @@ def scratch(kind: Literal["run", "nightly"]) -> Iterator[Scratch]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
+def is_in_scratch(path: Path) -> bool:
+    """Return whether a file is in such a folder, and so will be gone once its run has ended."""
+    return (path.parent / _LOCK).exists()
+
+
 def remove_stale() -> list[Path]:
     """Remove the folders that this user made on this machine and that no process holds. Return their paths."""
     base, removed = Path(tempfile.gettempdir()), []
