@@ -6,8 +6,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from filelock import FileLock
-
+from guidecheck.files import file_lock
 from guidecheck.rehearsal import host
 from guidecheck.rehearsal.layout import APPS, RUN, outside, provide, write
 from guidecheck.rehearsal.store import Store
@@ -56,7 +55,7 @@ def downloads(cache: Path) -> dict[str, Path]:
 def keep_packages(root: Path, cache: Path) -> None:
     """Move the packages that a stopped cluster unpacked into the cache. Failing that, they are fetched again."""
     kept, draft = _kept(cache), cache / "conda-packages.draft"
-    with FileLock(cache / "conda-packages.lock"):
+    with file_lock(cache / "conda-packages.lock"):
         # conda writes this file last, so its package is whole.
         for record in outside(root, _FETCHED).glob("*/info/repodata_record.json"):
             package = record.parent.parent

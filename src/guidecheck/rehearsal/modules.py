@@ -46,12 +46,8 @@ class Dialect:
 
 def _lua(function: str, *arguments: str) -> str:
     """Return a call in Lua. Decimal escapes keep any text a string, in every version."""
-    return function + '("' + '", "'.join(map(_in_lua, arguments)) + '")'
-
-
-def _in_lua(text: str) -> str:
-    data = text.encode()
-    return _NOT_LUA.sub(lambda found: b"\\%03d" % found[0][0], data).decode() if _NOT_LUA.search(data) else text
+    texts = (_NOT_LUA.sub(lambda found: b"\\%03d" % found[0][0], text.encode()).decode() for text in arguments)
+    return function + '("' + '", "'.join(texts) + '")'
 
 
 def _tcl(function: str, *arguments: str) -> str:

@@ -7,8 +7,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from filelock import FileLock
-
+from guidecheck.files import file_lock
 from guidecheck.rehearsal import host
 
 SYSTEM = ("openssh-server", "bubblewrap", "python3-venv", "python3-pip", "procps", "less", "rsync")
@@ -26,7 +25,7 @@ def unpacked(cache: Path, packages: Sequence[str]) -> Path:
     key = hashlib.sha256(repr((packages, releases, platform.machine())).encode()).hexdigest()[:12]
     tree = cache / f"parts-{key}"
     if not tree.is_dir():
-        with FileLock(cache / "parts.lock"):
+        with file_lock(cache / "parts.lock"):
             if not tree.is_dir():
                 # Only a whole tree gets the final name.
                 draft = cache / "parts-draft"

@@ -5,9 +5,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from filelock import FileLock
-
 from guidecheck.errors import SiteError
+from guidecheck.files import file_lock
 from guidecheck.rehearsal import host, modules, pip, system
 from guidecheck.rehearsal.layout import APPS, outside, provide
 from guidecheck.rehearsal.state import State
@@ -30,7 +29,7 @@ class Store:
         name = f"{kind}-{hashlib.sha256(repr(key).encode()).hexdigest()[:12]}"
         folder, inside = self.cache / name, f"/rehearsal/store/{name}"
         if not folder.is_dir():
-            with FileLock(self.cache / f"{name}.lock"):
+            with file_lock(self.cache / f"{name}.lock"):
                 if not folder.is_dir():
                     # Only a whole folder gets the final name.
                     draft = self.cache / f"{name}.draft"

@@ -35,7 +35,7 @@ def scratch(kind: Literal["run", "nightly"]) -> Iterator[Scratch]:
 
 
 def is_in_scratch(path: Path) -> bool:
-    """Return whether a file is in such a folder, and so will be gone once its run has ended."""
+    """Return whether a file is in a run's temporary folder, and so will be gone once that run has ended."""
     return (path.parent / _LOCK).exists()
 
 

@@ -80,7 +80,7 @@ class Access:
 
         Once a login has been refused, no worker tries again.
         """
-        if self.route.host is None:
+        if self.route.host is None:  # There is no login to share, or to be refused.
             return Relay(self.route)
         refusal = self.shared("refused")
         with file_lock(self.shared("login.lock")):

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from guidecheck.errors import SiteError
 
 SHELL, RELAY = 1, 2
-#: The seconds in which a statement's answer is polled for. To sleep and be woken takes about as long as a short one.
+#: For how many seconds we poll for a statement's answer before we sleep. Waking up costs as much as a short statement.
 _SPIN = 0.002
 _STOP_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
 

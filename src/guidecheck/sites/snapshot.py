@@ -21,13 +21,14 @@ from guidecheck.syntax.catalogue import Catalogue, Chain
 FORMAT = 4
 
 # Anyone who can open a pull request can edit the file, and its names end up in slurm.conf and in paths.
-WORD = r"[\w+][\w.+@:-]{0,99}"
+_FIRST, _LATER, _LONGEST_WORD = r"[\w+]", r"[\w.+@:-]", 100
+WORD = f"{_FIRST}{_LATER}{{0,{_LONGEST_WORD - 1}}}"
 _PART = r"(?:[^\x00-\x20/.]|\.[^\x00-\x20/.])[^\x00-\x20/]{0,199}"
 MODULE_NAME = rf"{_PART}(?:/{_PART}){{0,9}}"
 PROGRAM = r"[A-Za-z][A-Za-z0-9_.+-]*"
 Program = Annotated[str, StringConstraints(pattern=f"^{PROGRAM}$")]
 # pydantic's own engine would take a tenth of a second to compile the bounded repeats of WORD and MODULE_NAME.
-Word = Annotated[str, StringConstraints(pattern=f"^{WORD.replace('{0,99}', '*')}$", max_length=100)]
+Word = Annotated[str, StringConstraints(pattern=f"^{_FIRST}{_LATER}*$", max_length=_LONGEST_WORD)]
 ModuleName = Annotated[str, StringConstraints(pattern=re.compile(rf"\A{MODULE_NAME}\Z"))]
 _Loaded = Annotated[str, StringConstraints(pattern=r"^[^\x00-\x1f]+$")]
 _Folder = Annotated[str, StringConstraints(pattern=r"^(?:/[^\x00-\x20]*)?$")]

@@ -8,7 +8,7 @@ import posixpath
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -90,8 +90,6 @@ class OwnScripts:
 
     def prepare(self, text: str, run: Callable[[str], Done], context: Context | None = None) -> Context:
         """Make copies of the scripts that a text may run, and return the context in which it runs those."""
-        if context is None and not self._paths:
-            return self._without_scripts
         context = context or self.context
         used = self._used_in(text) if self._paths else set()
         for name in sorted(used):
@@ -106,13 +104,6 @@ class OwnScripts:
                     context = _joined(context, own)
                     if checked(script, own).may_end_false:
                         context = replace(context, may_end_false=context.may_end_false | {name})
-        return self._watching(context)
-
-    @cached_property
-    def _without_scripts(self) -> Context:
-        return self._watching(self.context)
-
-    def _watching(self, context: Context) -> Context:
         wrappers = partial(through_wrapper, state=self.state)
         context = replace(context, copies=self._edits, wrappers=wrappers, launchers=START_RANKS)
         return replace(context, inline=partial(inline_checks, state=self.state, outer=context))

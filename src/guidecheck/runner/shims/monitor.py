@@ -43,8 +43,6 @@ class StepMonitor:
         """Answer pending shim calls, update jobs, and return the seconds until the next poll."""
         while self.chores:
             self.chores.pop()()
-        if not self._tracker.jobs and not self._session.shell.calls:
-            return self._charge_time([])
         blocking = self._blocking()
         self._charge_time(blocking)
         polls = self._tracker.polls
